@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.18)
+project(unstack VERSION 0.1.0 LANGUAGES C)
+
+option(UNSTACK_TESTS "Build the unit tests, which need cmocka" OFF)
+option(UNSTACK_WERROR "Treat warnings as errors" OFF)
+set(UNSTACK_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_DEFAULT_SOURCE _DARWIN_C_SOURCE _FILE_OFFSET_BITS=64 UNSTACK_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes
+                    -Wmissing-prototypes -Wwrite-strings $<$<BOOL:${UNSTACK_WERROR}>:-Werror>)
+if(UNSTACK_SANITIZE)
+  add_compile_options(-fsanitize=${UNSTACK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${UNSTACK_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma zlib minizip libcjson)
+
+# Everything but the command line. The program and the unit tests link this directly.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(REMOVE_ITEM core_sources ${cli_sources})
+add_library(unstack_core OBJECT ${core_sources})
+target_include_directories(unstack_core PUBLIC include src)
+target_link_libraries(unstack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
+include(cmake/Demangler.cmake)
+
+# The library that others link. It exports what include/unstack/ marks UNSTACK_API, and nothing else.
+add_library(unstack_library SHARED)
+target_link_libraries(unstack_library PRIVATE unstack_core)
+target_include_directories(unstack_library INTERFACE include)
+set_target_properties(unstack_library PROPERTIES OUTPUT_NAME unstack VERSION ${PROJECT_VERSION} SOVERSION 0)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_link_options(unstack_library PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+
+add_executable(unstack ${cli_sources})
+target_link_libraries(unstack PRIVATE unstack_core)
+
+if(UNSTACK_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,54 @@
+# A thin front for CMake. Each target first installs the packages that it lacks: see scripts/setup.
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+# Debian's pytest belongs to Debian's Python, which need not be first on PATH.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+MAKEFLAGS += --no-print-directory
+
+# $(call build,FOLDER,CMAKE OPTIONS)
+define build
+	@cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(1) -j $(JOBS)
+endef
+
+# $(call test,FOLDER,CMAKE OPTIONS)
+define test
+	@scripts/setup build test
+	$(call build,$(1),-DUNSTACK_TESTS=ON $(2))
+	cd $(1) && ctest --output-on-failure --no-tests=error
+	UNSTACK=$(1)/unstack $(PYTHON) -B -m pytest -q -p no:cacheprovider tests/e2e
+endef
+
+.PHONY: all demo test test-asan test-tsan lint bench clean
+
+all:
+	@scripts/setup build
+	$(call build,build)
+
+demo: all
+	@scripts/setup demo
+	@examples/shop/demo build/unstack build/demo
+
+test:
+	$(call test,build)
+
+test-asan:
+	$(call test,build/asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=address$(comma)undefined)
+
+test-tsan:
+	@scripts/setup build test
+	$(call build,build/tsan,-DUNSTACK_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=thread)
+	cd build/tsan && ctest --output-on-failure --no-tests=error -R threads
+
+lint:
+	@scripts/setup build lint
+	scripts/lint
+
+bench: all
+	@scripts/setup bench
+	$(PYTHON) -B bench/run.py
+
+clean:
+	rm -rf build
+
+comma := ,

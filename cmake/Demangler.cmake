@@ -1,0 +1,1 @@
+# Links the C++ and Rust demanglers into unstack_core.

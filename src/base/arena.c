@@ -1,0 +1,82 @@
+#include "base/arena.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ALIGNMENT = 8, FIRST_BLOCK = 4096, LARGEST_BLOCK = 256 * 1024 };
+
+struct arena_block {
+    struct arena_block *next;
+    size_t size;
+    _Alignas(ALIGNMENT) char bytes[];
+};
+
+static bool grow(struct arena *arena, size_t needed) {
+    size_t size = arena->blocks ? arena->blocks->size * 2 : FIRST_BLOCK;
+    size = size < LARGEST_BLOCK ? size : LARGEST_BLOCK;
+    size = size < needed ? needed : size;
+    struct arena_block *block = malloc(sizeof *block + size);
+    if (!block)
+        return false;
+    block->next = arena->blocks;
+    block->size = size;
+    arena->blocks = block;
+    arena->at = block->bytes;
+    arena->end = block->bytes + size;
+    return true;
+}
+
+static char *take(struct arena *arena, size_t count, size_t size) {
+    size_t bytes = 0;
+    bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 2;
+    bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    bool has_room = arena->at && bytes <= (size_t)(arena->end - arena->at);
+    if (!fits || (!has_room && !grow(arena, bytes))) {
+        arena->failed = true;
+        return NULL;
+    }
+    arena->at += bytes;
+    return arena->at - bytes;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size) {
+    char *memory = take(arena, count, size);
+    return memory ? memset(memory, 0, count * size) : NULL;
+}
+
+struct slice arena_copy(struct arena *arena, struct slice text) {
+    char *copy = text.size ? take(arena, text.size + 1, 1) : NULL;
+    if (!copy)
+        return slice_of("");
+    memcpy(copy, text.data, text.size);
+    copy[text.size] = '\0';
+    return (struct slice){copy, text.size};
+}
+
+struct slice arena_vprintf(struct arena *arena, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    int size = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    char *text = size > 0 ? take(arena, (size_t)size + 1, 1) : NULL;
+    if (!text)
+        return slice_of("");
+    vsnprintf(text, (size_t)size + 1, format, arguments);
+    return (struct slice){text, (size_t)size};
+}
+
+struct slice arena_printf(struct arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    struct slice text = arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void arena_free(struct arena *arena) {
+    for (struct arena_block *block = arena->blocks, *next; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}

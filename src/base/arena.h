@@ -1,0 +1,32 @@
+/*
+ * Memory that is freed all at once. A zeroed struct is an empty arena; one thread uses it at a time.
+ *
+ * Running out of memory is sticky: the text functions then return empty text, and the owner checks `failed` once,
+ * before it uses the result.
+ */
+#ifndef BASE_ARENA_H
+#define BASE_ARENA_H
+
+#include "base/compiler.h"
+#include "base/slice.h"
+
+#include <stdarg.h>
+
+struct arena {
+    struct arena_block *blocks;
+    char *at, *end;
+    bool failed;
+};
+
+/* Zeroed and aligned for pointers and 64-bit numbers, or NULL. */
+void *arena_alloc(struct arena *arena, size_t count, size_t size);
+#define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
+
+/* A NUL follows the text, so `.data` is also a C string. */
+struct slice arena_copy(struct arena *arena, struct slice text);
+struct slice arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+struct slice arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+
+void arena_free(struct arena *arena);
+
+#endif

@@ -1,0 +1,23 @@
+/* Bounds on everything that input controls. docs/limits.md says what happens at each. */
+#ifndef BASE_BOUNDS_H
+#define BASE_BOUNDS_H
+
+#include <stdint.h>
+
+#define MEBIBYTES(count) ((uint64_t)(count) << 20)
+
+#define LIMIT_INFLATED_BYTES MEBIBYTES(8192) /* one section or archive entry */
+#define LIMIT_WHOLE_LOG_BYTES MEBIBYTES(512) /* a log that must be held whole: gzip, JSON, protobuf */
+#define LIMIT_LINE_BYTES MEBIBYTES(1)
+#define LIMIT_HELD_BYTES MEBIBYTES(32) /* lines that wait for their report to close */
+
+enum {
+    LIMIT_INLINE_DEPTH = 256,
+    LIMIT_REPORT_FRAMES = 100000,
+    LIMIT_OPEN_REPORTS = 64,
+    LIMIT_FOLDER_DEPTH = 64,
+    LIMIT_ARCHIVE_ENTRIES = 1000000,
+    LIMIT_OPEN_BINARIES = 64,
+};
+
+#endif

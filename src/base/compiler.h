@@ -1,0 +1,12 @@
+/* Annotations that GCC and Clang both understand. */
+#ifndef BASE_COMPILER_H
+#define BASE_COMPILER_H
+
+#define PRINTF_LIKE(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* -1, 0 or 1, for the comparison functions of qsort(). */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#endif

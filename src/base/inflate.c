@@ -1,0 +1,89 @@
+#include "base/inflate.h"
+
+#include "base/bounds.h"
+
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <limits.h>
+#include <lzma.h>
+#include <stdlib.h>
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+
+enum { STEP = 64 * 1024 };
+
+static bool fail_limit(struct unstack_error *error, uint64_t limit) {
+    return fail(error, UNSTACK_LIMIT, "it inflates past the limit of %" PRIu64 " MiB", limit >> 20);
+}
+
+static bool fail_damaged(struct unstack_error *error) {
+    return fail(error, UNSTACK_DAMAGED, "the compressed data is cut short or damaged");
+}
+
+static bool unpack(enum packing packing, struct slice packed, char *out, size_t size, struct unstack_error *error) {
+    if (packing == PACKING_ZSTD)
+        return ZSTD_decompress(out, size, packed.data, packed.size) == size || fail_damaged(error);
+    struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+    if (!state)
+        return fail_no_memory(error);
+    enum libdeflate_result result =
+        (packing == PACKING_ZLIB ? libdeflate_zlib_decompress
+                                 : libdeflate_deflate_decompress)(state, packed.data, packed.size, out, size, NULL);
+    libdeflate_free_decompressor(state);
+    return result == LIBDEFLATE_SUCCESS || fail_damaged(error);
+}
+
+char *inflate_sized(enum packing packing, struct slice packed, uint64_t size, struct unstack_error *error) {
+    if (size > LIMIT_INFLATED_BYTES || size >= SIZE_MAX) {
+        fail_limit(error, LIMIT_INFLATED_BYTES);
+        return NULL;
+    }
+    char *out = malloc((size_t)size + 1);
+    if (out ? unpack(packing, packed, out, (size_t)size, error) : fail_no_memory(error))
+        return out;
+    free(out);
+    return NULL;
+}
+
+static bool make_room(struct buffer *out, uint64_t limit, struct unstack_error *error) {
+    if (out->size > limit)
+        return fail_limit(error, limit);
+    return buffer_reserve(out, STEP) || fail_no_memory(error);
+}
+
+bool inflate_xz(struct slice packed, uint64_t limit, struct buffer *out, struct unstack_error *error) {
+    lzma_stream stream = {.next_in = (const uint8_t *)packed.data, .avail_in = packed.size};
+    lzma_ret result = lzma_stream_decoder(&stream, limit, 0);
+    while (result == LZMA_OK && make_room(out, limit, error)) {
+        stream.next_out = (uint8_t *)out->data + out->size;
+        stream.avail_out = STEP;
+        result = lzma_code(&stream, LZMA_FINISH);
+        out->size += STEP - stream.avail_out;
+    }
+    lzma_end(&stream);
+    if (result == LZMA_OK || result == LZMA_STREAM_END)
+        return result == LZMA_STREAM_END;
+    return result == LZMA_MEM_ERROR ? fail_no_memory(error) : fail_damaged(error);
+}
+
+/* zlib rather than libdeflate, because it gives the start of a file that was cut short. */
+bool inflate_gzip(struct slice packed, uint64_t limit, struct buffer *out, struct unstack_error *error) {
+    enum { GZIP_WRAPPER = 16 };
+    if (packed.size > UINT_MAX)
+        return fail_limit(error, limit);
+    z_stream stream = {.next_in = (const Bytef *)packed.data, .avail_in = (uInt)packed.size};
+    int result = inflateInit2(&stream, MAX_WBITS + GZIP_WRAPPER);
+    while (result == Z_OK && make_room(out, limit, error)) {
+        stream.next_out = (Bytef *)out->data + out->size;
+        stream.avail_out = STEP;
+        result = inflate(&stream, Z_NO_FLUSH);
+        out->size += STEP - stream.avail_out;
+        if (result == Z_STREAM_END && stream.avail_in && *stream.next_in == 0x1f)
+            result = inflateReset(&stream);
+    }
+    inflateEnd(&stream);
+    if (result == Z_OK || result == Z_STREAM_END)
+        return result == Z_STREAM_END;
+    return result == Z_MEM_ERROR ? fail_no_memory(error) : fail_damaged(error);
+}

@@ -1,0 +1,17 @@
+/* Decompression of whole blocks, within LIMIT_INFLATED_BYTES. */
+#ifndef BASE_INFLATE_H
+#define BASE_INFLATE_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum packing { PACKING_DEFLATE, PACKING_ZLIB, PACKING_ZSTD };
+
+/* For containers that state the size. Returns exactly `size` bytes for the caller to free(), or NULL. */
+char *inflate_sized(enum packing packing, struct slice packed, uint64_t size, struct unstack_error *error);
+
+/* These append to `out`, up to `limit` bytes. After a failure it holds what could be read. */
+bool inflate_xz(struct slice packed, uint64_t limit, struct buffer *out, struct unstack_error *error);
+bool inflate_gzip(struct slice packed, uint64_t limit, struct buffer *out, struct unstack_error *error);
+
+#endif

@@ -1,0 +1,82 @@
+/* Every call to the operating system. Paths are UTF-8, and errors name them. */
+#ifndef BASE_OS_H
+#define BASE_OS_H
+
+#include "base/error.h"
+#include "base/slice.h"
+
+#include <pthread.h>
+
+/* Files */
+
+enum file_kind { FILE_REGULAR, FILE_FOLDER, FILE_OTHER };
+
+/* Enough to tell that a path now holds other contents. */
+struct file_stamp {
+    enum file_kind kind;
+    uint64_t device, inode, size;
+    int64_t modified_ns, changed_ns;
+};
+
+bool file_stamp(const char *path, struct file_stamp *stamp, struct unstack_error *error);
+bool file_exists(const char *path);
+
+/* Whether the path still holds what `stamp` was taken from. */
+bool file_is_unchanged(const char *path, const struct file_stamp *stamp);
+
+struct mapped_file {
+    struct slice bytes;
+    struct file_stamp stamp;
+};
+
+/* Maps a regular file; anything else, such as a FIFO, is refused without blocking. No descriptor stays open. */
+bool file_map(const char *path, struct mapped_file *file, struct unstack_error *error);
+void file_unmap(struct mapped_file *file); /* also of a zeroed one */
+
+/* Reads up to *size bytes from the start of a regular file, and sets *size. */
+bool file_read_head(const char *path, char *out, size_t *size, struct unstack_error *error);
+
+/*
+ * From now on, a mapped page that its file has lost reads as zeros, where it would have killed the process.
+ * This sets the process's SIGBUS handler, so it is the program's to call, never the library's.
+ */
+void os_survive_truncation(void);
+
+/* Folders */
+
+/* Return false to stop. The kind of a symbolic link is that of its target. */
+typedef bool folder_visitor(void *context, const char *name, enum file_kind kind);
+
+/* False if the folder cannot be read. A visitor that stops early keeps its own reason. */
+bool folder_list(const char *path, folder_visitor *visit, void *context, struct unstack_error *error);
+
+/* Streams */
+
+enum { STREAM_INPUT, STREAM_OUTPUT, STREAM_REMARKS };
+
+bool stream_open(const char *path, int *stream, struct unstack_error *error);
+void stream_close(int stream);
+
+/* Reads what is there, up to *size bytes, and sets *size; 0 at the end. Errors start with `name`. */
+bool stream_read(int stream, const char *name, char *out, size_t *size, struct unstack_error *error);
+bool stream_write(int stream, const char *name, struct slice bytes, struct unstack_error *error);
+
+/* Whether a read would return at once, after waiting up to `milliseconds` for that. */
+bool stream_wait(int stream, unsigned milliseconds);
+bool stream_is_terminal(int stream);
+
+/* Time and threads */
+
+/* From an arbitrary start; never goes back. */
+uint64_t clock_ns(void);
+
+struct lock {
+    pthread_mutex_t mutex;
+};
+
+void lock_init(struct lock *lock);
+void lock_acquire(struct lock *lock);
+void lock_release(struct lock *lock);
+void lock_destroy(struct lock *lock);
+
+#endif

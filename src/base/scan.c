@@ -1,0 +1,62 @@
+#include "base/scan.h"
+
+struct slice scan_while(struct slice *text, bool (*test)(char)) {
+    size_t size = 0;
+    while (size < text->size && test(text->data[size]))
+        size++;
+    struct slice taken = slice_first(*text, size);
+    *text = slice_from(*text, size);
+    return taken;
+}
+
+static bool is_not_blank(char byte) {
+    return !is_blank(byte);
+}
+
+struct slice scan_word(struct slice *text) {
+    scan_blanks(text);
+    struct slice word = scan_while(text, is_not_blank);
+    scan_blanks(text);
+    return word;
+}
+
+struct slice scan_line(struct slice *text) {
+    struct slice line = slice_first(*text, slice_find_byte(*text, '\n'));
+    *text = slice_from(*text, line.size + 1);
+    return line;
+}
+
+bool scan_blanks(struct slice *text) {
+    return scan_while(text, is_blank).size > 0;
+}
+
+static bool scan_number(struct slice *text, size_t skip, unsigned radix, uint64_t *value) {
+    struct slice rest = slice_from(*text, skip);
+    struct slice digits = scan_while(&rest, radix == 16 ? is_hex_digit : is_digit);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < digits.size; i++)
+        if (__builtin_mul_overflow(sum, radix, &sum) ||
+            __builtin_add_overflow(sum, hex_digit_value(digits.data[i]), &sum))
+            return false;
+    if (digits.size == 0)
+        return false;
+    *text = rest;
+    *value = sum;
+    return true;
+}
+
+bool scan_decimal(struct slice *text, uint64_t *value) {
+    return scan_number(text, 0, 10, value);
+}
+
+bool scan_0x(struct slice *text, uint64_t *value) {
+    return (slice_starts(*text, "0x") || slice_starts(*text, "0X")) && scan_number(text, 2, 16, value);
+}
+
+bool scan_hex(struct slice *text, uint64_t *value) {
+    return scan_0x(text, value) || scan_number(text, 0, 16, value);
+}
+
+bool slice_all(struct slice text, bool (*test)(char)) {
+    return scan_while(&text, test).size > 0 && text.size == 0;
+}

@@ -1,0 +1,54 @@
+/* Reading text from the front of a slice. Each function consumes what it names and returns true, or changes nothing. */
+#ifndef BASE_SCAN_H
+#define BASE_SCAN_H
+
+#include "base/slice.h"
+
+static inline bool is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+static inline bool is_letter(char byte) {
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
+}
+
+static inline bool is_hex_digit(char byte) {
+    return is_digit(byte) || (byte >= 'a' && byte <= 'f') || (byte >= 'A' && byte <= 'F');
+}
+
+static inline bool is_blank(char byte) {
+    return byte == ' ' || byte == '\t';
+}
+
+static inline unsigned hex_digit_value(char digit) {
+    return (unsigned)(is_digit(digit) ? digit - '0' : (digit | 0x20) - 'a' + 10);
+}
+
+/* The next byte, or NUL at the end. */
+static inline char scan_peek(struct slice text) {
+    return (char)(text.size ? text.data[0] : 0);
+}
+
+static inline bool scan_text(struct slice *text, const char *wanted) {
+    if (!slice_starts(*text, wanted))
+        return false;
+    *text = slice_from(*text, strlen(wanted));
+    return true;
+}
+
+/* These three return what they consumed, which may be nothing. */
+struct slice scan_while(struct slice *text, bool (*test)(char));
+struct slice scan_word(struct slice *text); /* up to the next blank; blanks on both sides are consumed too */
+struct slice scan_line(struct slice *text); /* the line feed is consumed but not returned */
+
+bool scan_blanks(struct slice *text);
+
+/* A number that does not fit 64 bits is no number. */
+bool scan_decimal(struct slice *text, uint64_t *value);
+bool scan_hex(struct slice *text, uint64_t *value); /* with or without 0x */
+bool scan_0x(struct slice *text, uint64_t *value);  /* only with 0x */
+
+/* Whether the slice is not empty and `test` holds for each byte. */
+bool slice_all(struct slice text, bool (*test)(char));
+
+#endif

@@ -1,0 +1,108 @@
+#include "base/slice.h"
+
+#include "base/compiler.h"
+
+size_t slice_search(struct slice slice, struct slice wanted) {
+    if (wanted.size == 0)
+        return 0;
+    for (size_t start = 0; slice.size - start >= wanted.size; start++) {
+        const char *at = memchr(slice.data + start, wanted.data[0], slice.size - start - wanted.size + 1);
+        if (!at)
+            break;
+        start = (size_t)(at - slice.data);
+        if (memcmp(at, wanted.data, wanted.size) == 0)
+            return start;
+    }
+    return NOT_FOUND;
+}
+
+size_t slice_find(struct slice slice, const char *text) {
+    return slice_search(slice, slice_of(text));
+}
+
+size_t slice_find_last(struct slice slice, const char *text) {
+    struct slice wanted = slice_of(text);
+    for (size_t end = slice.size; end >= wanted.size && end > 0; end--)
+        if (slice.data[end - wanted.size] == text[0] && slice_has_suffix(slice_first(slice, end), wanted))
+            return end - wanted.size;
+    return NOT_FOUND;
+}
+
+static struct slice past(struct slice slice, size_t at, const char *mark) {
+    return at == NOT_FOUND ? NO_SLICE : slice_from(slice, at + strlen(mark));
+}
+
+struct slice slice_before(struct slice slice, const char *mark) {
+    return slice_first(slice, slice_find(slice, mark));
+}
+
+struct slice slice_after(struct slice slice, const char *mark) {
+    return past(slice, slice_find(slice, mark), mark);
+}
+
+struct slice slice_before_last(struct slice slice, const char *mark) {
+    return slice_first(slice, slice_find_last(slice, mark));
+}
+
+struct slice slice_after_last(struct slice slice, const char *mark) {
+    return past(slice, slice_find_last(slice, mark), mark);
+}
+
+bool slice_any(struct slice slice, bool (*test)(struct slice, const char *), const char *const *texts) {
+    for (; *texts; texts++)
+        if (test(slice, *texts))
+            return true;
+    return false;
+}
+
+static bool is_white(char byte) {
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
+struct slice slice_trim(struct slice slice) {
+    while (slice.size && is_white(slice.data[0]))
+        slice = slice_from(slice, 1);
+    while (slice.size && is_white(slice.data[slice.size - 1]))
+        slice.size--;
+    return slice;
+}
+
+int slice_compare(struct slice a, struct slice b) {
+    size_t shared = a.size < b.size ? a.size : b.size;
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : COMPARE(a.size, b.size);
+}
+
+bool slice_matches(struct slice slice, struct slice pattern) {
+    /* Only the latest star is ever retried, which keeps the work to the product of the two sizes. */
+    size_t at = 0, wanted = 0, star = NOT_FOUND, star_at = 0;
+    while (at < slice.size) {
+        if (wanted < pattern.size && pattern.data[wanted] == '*') {
+            star = ++wanted;
+            star_at = at;
+        } else if (wanted < pattern.size && (pattern.data[wanted] == '?' || pattern.data[wanted] == slice.data[at])) {
+            wanted++;
+            at++;
+        } else if (star != NOT_FOUND) {
+            wanted = star;
+            at = ++star_at;
+        } else {
+            return false;
+        }
+    }
+    while (wanted < pattern.size && pattern.data[wanted] == '*')
+        wanted++;
+    return wanted == pattern.size;
+}
+
+struct slice path_name(struct slice path) {
+    size_t start = path.size;
+    while (start > 0 && path.data[start - 1] != '/' && path.data[start - 1] != '\\')
+        start--;
+    return slice_from(path, start);
+}
+
+struct slice path_folder(struct slice path) {
+    size_t size = path.size - path_name(path).size;
+    return size ? slice_first(path, size - 1) : slice_of(".");
+}

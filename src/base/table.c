@@ -1,0 +1,60 @@
+#include "base/table.h"
+
+#include <stdlib.h>
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}
+
+static uint64_t hash_of(struct slice key) {
+    uint64_t hash = key.size, word = 0;
+    for (; key.size >= sizeof word; key = slice_from(key, sizeof word)) {
+        memcpy(&word, key.data, sizeof word);
+        hash = mix(hash, word);
+    }
+    word = 0;
+    for (size_t i = 0; i < key.size; i++)
+        word = word << 8 | (uint8_t)key.data[i];
+    return mix(mix(hash, word), 0);
+}
+
+static struct table_slot *slot_for(const struct table *table, struct slice key, uint64_t hash) {
+    for (size_t at = (size_t)hash;; at++) {
+        struct table_slot *slot = &table->slots[at & (table->capacity - 1)];
+        if (!slot->value || (slot->hash == hash && slice_equal(slot->key, key)))
+            return slot;
+    }
+}
+
+static bool grow(struct table *table) {
+    struct table larger = {.count = table->count, .capacity = table->capacity ? table->capacity * 2 : 16};
+    larger.slots = calloc(larger.capacity, sizeof *larger.slots);
+    if (!larger.slots)
+        return false;
+    for (size_t i = 0; i < table->capacity; i++)
+        if (table->slots[i].value)
+            *slot_for(&larger, table->slots[i].key, table->slots[i].hash) = table->slots[i];
+    free(table->slots);
+    *table = larger;
+    return true;
+}
+
+void *table_get(const struct table *table, struct slice key) {
+    return table->count ? slot_for(table, key, hash_of(key))->value : NULL;
+}
+
+bool table_put(struct table *table, struct slice key, void *value) {
+    if (table->count >= table->capacity / 4 * 3 && !grow(table))
+        return false;
+    uint64_t hash = hash_of(key);
+    struct table_slot *slot = slot_for(table, key, hash);
+    table->count += !slot->value;
+    *slot = (struct table_slot){key, hash, value};
+    return true;
+}
+
+void table_free(struct table *table) {
+    free(table->slots);
+    *table = (struct table){0};
+}

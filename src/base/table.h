@@ -1,0 +1,25 @@
+/* A hash table from borrowed keys to pointers. A zeroed one is empty. Many threads may read one that none writes. */
+#ifndef BASE_TABLE_H
+#define BASE_TABLE_H
+
+#include "base/slice.h"
+
+struct table_slot {
+    struct slice key;
+    uint64_t hash;
+    void *value; /* NULL in a free slot */
+};
+
+struct table {
+    struct table_slot *slots;
+    size_t count, capacity;
+};
+
+void *table_get(const struct table *table, struct slice key);
+
+/* Adds or replaces. The key's bytes must outlive the table, and `value` is not NULL. False when out of memory. */
+bool table_put(struct table *table, struct slice key, void *value);
+
+void table_free(struct table *table);
+
+#endif

@@ -1,0 +1,23 @@
+#ifndef BASE_UTF8_H
+#define BASE_UTF8_H
+
+#include "base/slice.h"
+
+/* The size of the well-formed UTF-8 character that starts `text`, which is not empty; 0 if there is none. */
+static inline size_t utf8_size(struct slice text) {
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    if (bytes[0] < 0x80)
+        return 1;
+    size_t size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || size > text.size)
+        return 0;
+    /* The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF. */
+    uint8_t low = bytes[0] == 0xe0 ? 0xa0 : bytes[0] == 0xf0 ? 0x90 : 0x80;
+    uint8_t high = bytes[0] == 0xed ? 0x9f : bytes[0] == 0xf4 ? 0x8f : 0xbf;
+    for (size_t i = 1; i < size; i++, low = 0x80, high = 0xbf)
+        if (bytes[i] < low || bytes[i] > high)
+            return 0;
+    return size;
+}
+
+#endif

@@ -1,0 +1,36 @@
+/* Chooses the command: by the name that the program was called by, else by its first argument. */
+#include "base/os.h"
+#include "cli/cli.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    bool is_drop_in;
+} commands[] = {
+    {"addr2line", addr2line_main, true},
+    {"llvm-symbolizer", llvm_symbolizer_main, true},
+};
+
+/* Toolchains decorate these names: aarch64-linux-android-addr2line, llvm-symbolizer-19. */
+static const struct command *drop_in_called(const char *program) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i].is_drop_in && slice_contains(path_name(slice_of(program)), commands[i].name))
+            return &commands[i];
+    return NULL;
+}
+
+static const struct command *command_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    os_survive_truncation();
+    const struct command *command = drop_in_called(argv[0]);
+    if (command)
+        return command->run(argc, argv);
+    command = argc > 1 ? command_named(argv[1]) : NULL;
+    return command ? command->run(argc - 1, argv + 1) : EXIT_USAGE;
+}

@@ -1,0 +1,10 @@
+/* Readable names for C++ and Rust symbols. */
+#ifndef FORMATS_DEMANGLE_H
+#define FORMATS_DEMANGLE_H
+
+#include "base/buffer.h"
+
+/* Appends the readable form of `name`, or `name` itself if it is not mangled or cannot be read. Thread-safe. */
+void demangle(struct slice name, struct buffer *out);
+
+#endif

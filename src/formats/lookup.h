@@ -1,0 +1,32 @@
+/* The one question that every source of native symbols answers: which functions and lines is this address in? */
+#ifndef FORMATS_LOOKUP_H
+#define FORMATS_LOOKUP_H
+
+#include "base/bounds.h"
+#include "base/error.h"
+#include "base/slice.h"
+
+/* The text is borrowed from whatever answered, and lives as long as that does. */
+struct inline_frame {
+    struct slice function; /* the linkage name where there is one, still mangled; empty if unknown */
+    struct slice file;     /* the whole path as the compiler recorded it; empty if unknown */
+    uint32_t line, column; /* from 1; 0 if unknown */
+    uint32_t discriminator;
+};
+
+/* Innermost first; the last frame is the function that really exists. */
+struct inline_chain {
+    size_t count;
+    struct inline_frame frames[LIMIT_INLINE_DEPTH];
+};
+
+struct lookup {
+    /*
+     * Fills `chain`, with no frames if nothing is known at `address`, an ELF virtual address without a Thumb bit.
+     * False means damage or no memory. Any number of threads may call this at once.
+     */
+    bool (*find)(void *source, uint64_t address, struct inline_chain *chain, struct unstack_error *error);
+    void *source;
+};
+
+#endif
