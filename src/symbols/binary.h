@@ -62,7 +62,7 @@ const struct binary_info *binary_info(const struct binary *binary);
 enum binary_detail { DETAIL_EXPORTS, DETAIL_NAMES, DETAIL_LINES };
 enum binary_detail binary_detail(struct binary *binary);
 
-/* Whether each file that has been mapped for this binary is still as it was. */
+/* Whether each file that has been mapped for this binary is still as it was. An archive is its opener's to check. */
 bool binary_is_current(struct binary *binary);
 
 /*
@@ -86,6 +86,13 @@ bool binary_symbols_at(struct binary *binary, uint64_t address, symbol_visitor *
 
 /* Visits each defined symbol, of code or data, in no order; one may come twice. This is a linear pass. */
 bool binary_each_symbol(struct binary *binary, symbol_visitor *visit, void *context, struct unstack_error *error);
+
+/* The variable that covers `address`, with no name if there is none, and the file and line that declare it. */
+bool binary_variable_at(struct binary *binary, uint64_t address, struct binary_symbol *symbol,
+                        struct inline_frame *place, struct unstack_error *error);
+
+/* Where a section is loaded; false if there is none of that name. */
+bool binary_section(const struct binary *binary, const char *name, uint64_t *address, uint64_t *size);
 
 /* Up to `size` bytes of machine code from `address` on; nothing if the file holds none there. */
 struct slice binary_code(const struct binary *binary, uint64_t address, size_t size);

@@ -1,0 +1,60 @@
+#include "base/lazy.h"
+
+struct kept_error {
+    enum unstack_error_code code;
+    char message[];
+};
+
+void lazy_pool_init(struct lazy_pool *pool) {
+    pool->arena = (struct arena){0};
+    lock_init(&pool->lock);
+}
+
+void lazy_pool_free(struct lazy_pool *pool) {
+    arena_free(&pool->arena);
+    lock_destroy(&pool->lock);
+}
+
+void *lazy_get_nested(struct lazy_pool *pool, struct lazy *lazy, lazy_builder *build, void *context,
+                      struct unstack_error *error) {
+    void *value = atomic_load_explicit(&lazy->value, memory_order_relaxed);
+    if (value || !lazy_check(lazy->failure, error))
+        return value;
+    value = build(context, error);
+    if (value)
+        atomic_store_explicit(&lazy->value, value, memory_order_release);
+    else
+        lazy_keep_error(pool, &lazy->failure, error);
+    return value;
+}
+
+void *lazy_alloc(struct lazy_pool *pool, size_t count, size_t size, struct unstack_error *error) {
+    void *memory = arena_alloc(&pool->arena, count, size);
+    if (!memory)
+        fail_no_memory(error);
+    return memory;
+}
+
+void *lazy_copy(struct lazy_pool *pool, const void *items, size_t count, size_t size, struct unstack_error *error) {
+    void *copy = lazy_alloc(pool, count, size, error);
+    return copy && count ? memcpy(copy, items, count * size) : copy;
+}
+
+bool lazy_keep_error(struct lazy_pool *pool, const struct kept_error **kept, struct unstack_error *error) {
+    if (error->code == UNSTACK_NO_MEMORY)
+        return false;
+    if (*kept)
+        return true;
+    size_t size = strlen(error->message) + 1;
+    struct kept_error *copy = lazy_alloc(pool, 1, sizeof *copy + size, error);
+    if (!copy)
+        return false;
+    copy->code = error->code;
+    memcpy(copy->message, error->message, size);
+    *kept = copy;
+    return true;
+}
+
+bool lazy_check(const struct kept_error *kept, struct unstack_error *error) {
+    return !kept || fail(error, kept->code, "%s", kept->message);
+}

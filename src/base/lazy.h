@@ -1,0 +1,57 @@
+/*
+ * Tables that are built on first use, published once and then never change, so that readers take no lock.
+ * Damage is remembered, and reported again without the work; running out of memory is not, so a later call may succeed.
+ */
+#ifndef BASE_LAZY_H
+#define BASE_LAZY_H
+
+#include "base/arena.h"
+#include "base/os.h"
+
+#include <stdatomic.h>
+
+/* Builders of one pool run one at a time, and only they may use its arena. */
+struct lazy_pool {
+    struct lock lock;
+    struct arena arena;
+};
+
+/* A zeroed one is not built yet. */
+struct lazy {
+    _Atomic(void *) value;
+    const struct kept_error *failure;
+};
+
+/* Returns the table, or NULL with an error. */
+typedef void *lazy_builder(void *context, struct unstack_error *error);
+
+void lazy_pool_init(struct lazy_pool *pool);
+void lazy_pool_free(struct lazy_pool *pool);
+
+/* For a builder that needs another table of its own pool. */
+void *lazy_get_nested(struct lazy_pool *pool, struct lazy *lazy, lazy_builder *build, void *context,
+                      struct unstack_error *error);
+
+static inline void *lazy_get(struct lazy_pool *pool, struct lazy *lazy, lazy_builder *build, void *context,
+                             struct unstack_error *error) {
+    void *value = atomic_load_explicit(&lazy->value, memory_order_acquire);
+    if (UNLIKELY(!value)) {
+        lock_acquire(&pool->lock);
+        value = lazy_get_nested(pool, lazy, build, context, error);
+        lock_release(&pool->lock);
+    }
+    return value;
+}
+
+/* For builders: zeroed memory that lives as long as the pool, or NULL with an error. */
+void *lazy_alloc(struct lazy_pool *pool, size_t count, size_t size, struct unstack_error *error);
+void *lazy_copy(struct lazy_pool *pool, const void *items, size_t count, size_t size, struct unstack_error *error);
+#define LAZY_NEW(pool, type, error) ((type *)lazy_alloc(pool, 1, sizeof(type), error))
+
+/* For a table that is usable in part: keeps the first error in *kept. False if it is, or meets, a lack of memory. */
+bool lazy_keep_error(struct lazy_pool *pool, const struct kept_error **kept, struct unstack_error *error);
+
+/* True if nothing was kept, else false with that error. */
+bool lazy_check(const struct kept_error *kept, struct unstack_error *error);
+
+#endif

@@ -1,0 +1,16 @@
+/* Bounds on what symbol files control. docs/native-symbols.md says what happens at each. */
+#ifndef FORMATS_BOUNDS_H
+#define FORMATS_BOUNDS_H
+
+#include "base/bounds.h"
+
+#define LIMIT_MINI_DEBUG_BYTES MEBIBYTES(512)
+#define LIMIT_DEMANGLER_BYTES MEBIBYTES(4) /* to read one name */
+
+enum {
+    LIMIT_MANGLED_BYTES = 8192,
+    LIMIT_DWARF_ATTRIBUTES = 256, /* of one entry */
+    LIMIT_DWARF_REFERENCES = 32,  /* followed to find one name */
+};
+
+#endif

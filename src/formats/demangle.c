@@ -1,0 +1,134 @@
+/*
+ * The demanglers are others' code, and trust their input: they recurse on it, abort when memory runs out, and can be
+ * made to print gigabytes by a short name that refers to its own parts. So names are limited in size, and an attempt
+ * that needs too much is abandoned with longjmp(). scripts/fetch-demangler points LLVM's at the hooks here.
+ */
+#include "formats/demangle.h"
+
+#include "formats/bounds.h"
+
+#include <setjmp.h>
+#include <stdlib.h>
+#ifdef UNSTACK_RUST_DEMANGLER
+#include <libiberty/demangle.h>
+#endif
+
+struct block {
+    _Alignas(max_align_t) struct block *next;
+    size_t size;
+};
+
+struct attempt {
+    jmp_buf escape;
+    struct buffer *out;
+    struct block *blocks; /* all that the demangler has allocated */
+    size_t spent;
+};
+
+/* The hooks have no argument to carry it. It is set only during a call of demangle(). */
+static _Thread_local struct attempt *current;
+
+#if defined UNSTACK_LLVM_DEMANGLER || defined UNSTACK_RUST_DEMANGLER
+static void spend(size_t size) {
+    if (size > LIMIT_DEMANGLER_BYTES - current->spent)
+        longjmp(current->escape, 1);
+    current->spent += size;
+}
+#endif
+
+#ifdef UNSTACK_LLVM_DEMANGLER
+char *demangler_run(const char *name, char *buffer, size_t *size, int *status);
+void *demangler_malloc(size_t size);
+void *demangler_realloc(void *old, size_t size);
+void demangler_free(void *memory);
+_Noreturn void demangler_give_up(void);
+
+void demangler_give_up(void) {
+    longjmp(current->escape, 1);
+}
+
+void *demangler_malloc(size_t size) {
+    spend(size);
+    struct block *block = malloc(sizeof *block + size);
+    if (!block)
+        demangler_give_up();
+    *block = (struct block){current->blocks, size};
+    current->blocks = block;
+    return block + 1;
+}
+
+void *demangler_realloc(void *old, size_t size) {
+    size_t kept = old ? ((struct block *)old)[-1].size : 0;
+    void *memory = demangler_malloc(size);
+    return kept ? memcpy(memory, old, kept < size ? kept : size) : memory;
+}
+
+void demangler_free(void *memory) {
+    (void)memory; /* with the others, when the attempt ends */
+}
+#else
+char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+#define demangler_run __cxa_demangle
+#define demangler_free free
+#endif
+
+static bool read_cxx(const char *name) {
+    int status;
+    char *text = demangler_run(name, NULL, NULL, &status);
+    bool is_read = text;
+    buffer_add_text(current->out, text);
+    demangler_free(text);
+    return is_read;
+}
+
+#ifdef UNSTACK_RUST_DEMANGLER
+static void add_rust_piece(const char *text, size_t size, void *out) {
+    spend(size);
+    buffer_add(out, (struct slice){text, size});
+}
+
+/* A legacy name is also valid C++, but for its escapes and the hash that ends it. */
+static bool read_rust(struct slice name) {
+    size_t start = current->out->size;
+    if ((slice_starts(name, "_R") || slice_contains(name, "17h")) &&
+        rust_demangle_callback(name.data, 0, add_rust_piece, current->out))
+        return true;
+    current->out->size = start;
+    return false;
+}
+#else
+static bool read_rust(struct slice name) {
+    (void)name;
+    return false;
+}
+#endif
+
+static bool try_demanglers(struct slice name) {
+    if (setjmp(current->escape))
+        return false;
+    return read_rust(name) || (slice_starts(name, "_Z") && read_cxx(name.data));
+}
+
+static bool add_demangled(struct slice name, struct buffer *out) {
+    char copy[LIMIT_MANGLED_BYTES + 1];
+    memcpy(copy, name.data, name.size);
+    copy[name.size] = '\0';
+    struct attempt attempt = {.out = out};
+    current = &attempt;
+    bool is_read = strlen(copy) == name.size && try_demanglers((struct slice){copy, name.size});
+    current = NULL;
+    for (struct block *block = attempt.blocks, *next; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    return is_read;
+}
+
+void demangle(struct slice name, struct buffer *out) {
+    size_t start = out->size;
+    bool is_mangled = slice_starts(name, "_Z") || slice_starts(name, "_R");
+    if (is_mangled && name.size <= LIMIT_MANGLED_BYTES && add_demangled(name, out))
+        return;
+    out->size = start;
+    buffer_add(out, name);
+}

@@ -1,0 +1,145 @@
+#include "formats/dwarf/abbrev.h"
+
+#include "base/array.h"
+#include "formats/bounds.h"
+
+static enum field field_of(uint64_t attribute, uint32_t tag) {
+    bool is_variable = tag == DW_TAG_variable;
+    switch (attribute) {
+    case DW_AT_sibling:
+        return FIELD_SIBLING;
+    case DW_AT_name:
+        return FIELD_NAME;
+    case DW_AT_linkage_name:
+    case DW_AT_MIPS_linkage_name:
+        return FIELD_LINKAGE_NAME;
+    case DW_AT_abstract_origin:
+    case DW_AT_specification:
+        return FIELD_ORIGIN;
+    case DW_AT_low_pc:
+        return FIELD_LOW_PC;
+    case DW_AT_high_pc:
+        return FIELD_HIGH_PC;
+    case DW_AT_ranges:
+        return FIELD_RANGES;
+    case DW_AT_call_file:
+        return FIELD_FILE;
+    case DW_AT_call_line:
+        return FIELD_LINE;
+    case DW_AT_call_column:
+        return FIELD_COLUMN;
+    case DW_AT_GNU_discriminator:
+        return FIELD_DISCRIMINATOR;
+    case DW_AT_decl_file:
+        return is_variable ? FIELD_FILE : FIELD_IGNORED;
+    case DW_AT_decl_line:
+        return is_variable ? FIELD_LINE : FIELD_IGNORED;
+    case DW_AT_location:
+        return is_variable ? FIELD_LOCATION : FIELD_IGNORED;
+    case DW_AT_language:
+        return FIELD_LANGUAGE;
+    case DW_AT_stmt_list:
+        return FIELD_STMT_LIST;
+    case DW_AT_comp_dir:
+        return FIELD_COMP_DIR;
+    case DW_AT_str_offsets_base:
+        return FIELD_STR_OFFSETS_BASE;
+    case DW_AT_addr_base:
+    case DW_AT_GNU_addr_base:
+        return FIELD_ADDR_BASE;
+    case DW_AT_rnglists_base:
+        return FIELD_RNGLISTS_BASE;
+    case DW_AT_GNU_ranges_base:
+        return FIELD_SPLIT_RANGES_BASE;
+    case DW_AT_dwo_name:
+    case DW_AT_GNU_dwo_name:
+        return FIELD_DWO_NAME;
+    case DW_AT_GNU_dwo_id:
+        return FIELD_DWO_ID;
+    default:
+        return FIELD_IGNORED;
+    }
+}
+
+/* False at the end of an entry's attributes. */
+static inline bool read_attribute(struct cursor *cursor, uint64_t *name, struct step *step) {
+    *name = cursor_uleb(cursor);
+    step->form = (uint32_t)cursor_uleb(cursor);
+    step->constant = step->form == DW_FORM_implicit_const ? (uint64_t)cursor_sleb(cursor) : 0;
+    return *name || step->form;
+}
+
+static bool is_plain_skip(const struct step *step) {
+    return step->field == FIELD_IGNORED && step->size != VARIABLE_SIZE;
+}
+
+static void compile(struct cursor *cursor, struct encoding encoding, struct abbrev *abbrev, struct step *steps) {
+    struct step step;
+    uint64_t name;
+    for (size_t count = 0; read_attribute(cursor, &name, &step); count++) {
+        if (count == LIMIT_DWARF_ATTRIBUTES) {
+            cursor_fail(cursor);
+            return;
+        }
+        step.size = (int16_t)form_size(step.form, encoding);
+        step.field = (uint8_t)(step.size > 8 ? FIELD_IGNORED : field_of(name, abbrev->tag));
+        abbrev->fields |= 1U << step.field;
+        bool is_fixed = abbrev->size != VARIABLE_SIZE && step.size != VARIABLE_SIZE;
+        abbrev->size = (int16_t)(is_fixed ? abbrev->size + step.size : VARIABLE_SIZE);
+        struct step *last = abbrev->step_count ? &steps[abbrev->step_count - 1] : NULL;
+        if (last && is_plain_skip(last) && is_plain_skip(&step))
+            last->size = (int16_t)(last->size + step.size);
+        else
+            steps[abbrev->step_count++] = step;
+    }
+}
+
+static void skip_attributes(struct cursor *cursor) {
+    struct step step;
+    uint64_t name;
+    while (read_attribute(cursor, &name, &step)) {
+    }
+}
+
+static int by_code(const void *a, const void *b) {
+    return COMPARE(((const struct abbrev *)a)->code, ((const struct abbrev *)b)->code);
+}
+
+typedef ARRAY_OF(struct abbrev) abbrev_list;
+
+static bool read_entries(struct cursor *cursor, struct encoding encoding, uint64_t only, abbrev_list *list,
+                         struct lazy_pool *pool, struct unstack_error *error) {
+    struct step steps[LIMIT_DWARF_ATTRIBUTES];
+    bool is_sorted = true;
+    for (uint64_t code; !(only && list->count) && cursor_left(cursor) && (code = cursor_uleb(cursor));) {
+        struct abbrev abbrev = {.code = code, .tag = (uint32_t)cursor_uleb(cursor)};
+        abbrev.has_children = cursor_u8(cursor);
+        if (only && code != only) {
+            skip_attributes(cursor);
+            continue;
+        }
+        compile(cursor, encoding, &abbrev, steps);
+        abbrev.steps = lazy_copy(pool, steps, abbrev.step_count, sizeof *steps, error);
+        is_sorted &= !list->count || list->items[list->count - 1].code < code;
+        if (!abbrev.steps || !ARRAY_PUSH(list, abbrev))
+            return fail_no_memory(error);
+    }
+    if (!is_sorted)
+        ARRAY_SORT(list, by_code);
+    return cursor_check(cursor, ".debug_abbrev", error);
+}
+
+struct abbrev_table *abbrev_table_read(struct cursor *cursor, struct encoding encoding, uint64_t only,
+                                       struct lazy_pool *pool, struct unstack_error *error) {
+    abbrev_list list = {0};
+    struct abbrev_table *table = LAZY_NEW(pool, struct abbrev_table, error);
+    if (table && read_entries(cursor, encoding, only, &list, pool, error))
+        *table = (struct abbrev_table){lazy_copy(pool, list.items, list.count, sizeof *list.items, error), list.count};
+    free(list.items);
+    return table && table->items ? table : NULL;
+}
+
+const struct abbrev *abbrev_search(const struct abbrev_table *table, uint64_t code) {
+    struct abbrev wanted = {.code = code};
+    return bsearch(&wanted, table->items, table->count, sizeof wanted, by_code);
+}

@@ -1,0 +1,75 @@
+/*
+ * .debug_abbrev: the layouts of a unit's entries. Each is compiled into steps that keep the attributes that matter here
+ * and pass over whole runs of the others, so that most entries are skipped with one addition.
+ */
+#ifndef FORMATS_DWARF_ABBREV_H
+#define FORMATS_DWARF_ABBREV_H
+
+#include "base/lazy.h"
+#include "formats/dwarf/form.h"
+
+/* The attributes that are kept. Those that mean the same share a field. */
+enum field {
+    FIELD_SIBLING,
+    FIELD_NAME,
+    FIELD_LINKAGE_NAME,
+    FIELD_ORIGIN,
+    FIELD_LOW_PC,
+    FIELD_HIGH_PC,
+    FIELD_RANGES,
+    FIELD_FILE,
+    FIELD_LINE,
+    FIELD_COLUMN,
+    FIELD_DISCRIMINATOR,
+    FIELD_LOCATION,
+    FIELD_LANGUAGE,
+    FIELD_STMT_LIST,
+    FIELD_COMP_DIR,
+    FIELD_STR_OFFSETS_BASE,
+    FIELD_ADDR_BASE,
+    FIELD_RNGLISTS_BASE,
+    FIELD_SPLIT_RANGES_BASE,
+    FIELD_DWO_NAME,
+    FIELD_DWO_ID,
+    FIELD_IGNORED,
+};
+
+struct step {
+    uint64_t constant; /* of DW_FORM_implicit_const */
+    uint32_t form;
+    int16_t size; /* or VARIABLE_SIZE */
+    uint8_t field;
+};
+
+struct abbrev {
+    uint64_t code;
+    const struct step *steps;
+    uint32_t tag;
+    uint32_t fields; /* a bit for each that is present */
+    int16_t size;    /* of all attributes, or VARIABLE_SIZE */
+    uint16_t step_count;
+    bool has_children;
+};
+
+struct abbrev_table {
+    const struct abbrev *items; /* by code */
+    size_t count;
+};
+
+static inline bool abbrev_has(const struct abbrev *abbrev, enum field field) {
+    return abbrev->fields >> field & 1;
+}
+
+/* For builders of `pool`. Reads the table at `cursor`; or, if `only` is not 0, just that code's entry. */
+struct abbrev_table *abbrev_table_read(struct cursor *cursor, struct encoding encoding, uint64_t only,
+                                       struct lazy_pool *pool, struct unstack_error *error);
+
+const struct abbrev *abbrev_search(const struct abbrev_table *table, uint64_t code);
+
+/* NULL for an unknown code. Compilers count from 1 without gaps. */
+static inline const struct abbrev *abbrev_find(const struct abbrev_table *table, uint64_t code) {
+    return code - 1 < table->count && table->items[code - 1].code == code ? &table->items[code - 1]
+                                                                          : abbrev_search(table, code);
+}
+
+#endif

@@ -1,0 +1,164 @@
+/* Reading entries, and following their values to strings, addresses and other entries. */
+#include "formats/dwarf/unit.h"
+
+#include <inttypes.h>
+
+/* Constant sizes, so that each read is one load. */
+static inline uint64_t read_constant(struct cursor *cursor, const struct step *step) {
+    switch (step->size) {
+    case 0:
+        return step->constant;
+    case 1:
+        return cursor_u8(cursor);
+    case 2:
+        return cursor_u16(cursor);
+    case 4:
+        return cursor_u32(cursor);
+    case 8:
+        return cursor_u64(cursor);
+    default:
+        return cursor_uint(cursor, (size_t)step->size);
+    }
+}
+
+void die_read(const struct unit *unit, struct cursor *cursor, const struct abbrev *abbrev, struct die *die) {
+    die->abbrev = abbrev;
+    for (const struct step *step = abbrev->steps, *end = step + abbrev->step_count; step < end; step++) {
+        if (step->size == VARIABLE_SIZE)
+            die->values[step->field] = form_read(cursor, step->form, unit->encoding);
+        else if (step->field == FIELD_IGNORED)
+            cursor_skip(cursor, (uint64_t)step->size);
+        else
+            die->values[step->field] = (struct value){read_constant(cursor, step), step->form, 0};
+    }
+}
+
+bool die_read_at(struct die_place place, struct die *die, struct unstack_error *error) {
+    struct cursor cursor;
+    if (!unit_entries_at(place.unit, place.offset, &cursor, error))
+        return false;
+    const struct abbrev *abbrev = die_begin(place.unit, &cursor);
+    if (abbrev)
+        die_read(place.unit, &cursor, abbrev, die);
+    else
+        cursor_fail(&cursor);
+    return file_check(place.unit->file, DEBUG_INFO, &cursor, error) && abbrev;
+}
+
+static bool is_local_reference(struct value value) {
+    return value.form >= DW_FORM_ref1 && value.form <= DW_FORM_ref_udata;
+}
+
+bool die_skip_children(const struct unit *unit, struct cursor *cursor, const struct die *die) {
+    struct value sibling = die_value(die, FIELD_SIBLING);
+    uint64_t distance = unit->offset + sibling.number - cursor_position(cursor);
+    return is_local_reference(sibling) && distance <= cursor_left(cursor) && cursor_skip(cursor, distance);
+}
+
+static bool read_indexed(struct dwarf_file *file, enum section section, uint64_t base, uint64_t index, size_t size,
+                         uint64_t *number, struct unstack_error *error) {
+    struct slice bytes;
+    if (!file_section(file, section, &bytes, error))
+        return false;
+    struct cursor cursor = cursor_at(bytes, base);
+    cursor_skip(&cursor, index <= bytes.size ? index * size : UINT64_MAX);
+    *number = cursor_uint(&cursor, size);
+    return file_check(file, section, &cursor, error);
+}
+
+static bool read_string(struct dwarf_file *file, enum section section, uint64_t offset, struct slice *text,
+                        struct unstack_error *error) {
+    struct slice bytes;
+    if (!file || !file_section(file, section, &bytes, error))
+        return false;
+    struct cursor cursor = cursor_at(bytes, offset);
+    *text = cursor_string(&cursor);
+    return file_check(file, section, &cursor, error);
+}
+
+static bool fail_form(const struct unit *unit, struct value value, const char *wanted, struct unstack_error *error) {
+    return fail(error, UNSTACK_DAMAGED, "the unit at offset %#" PRIx64 " has form %#" PRIx32 " where %s belongs",
+                unit->offset, value.form, wanted);
+}
+
+bool value_string(struct unit *unit, struct value value, struct slice *text, struct unstack_error *error) {
+    uint64_t offset = value.number;
+    *text = NO_SLICE;
+    switch (value.form) {
+    case 0:
+        return true;
+    case DW_FORM_string:
+        return read_string(unit->file, DEBUG_INFO, offset, text, error);
+    case DW_FORM_strp:
+        return read_string(unit->file, DEBUG_STR, offset, text, error);
+    case DW_FORM_line_strp:
+        return read_string(unit->file, DEBUG_LINE_STR, offset, text, error);
+    case DW_FORM_strp_sup:
+    case DW_FORM_GNU_strp_alt:
+        return read_string(dwarf_supplement(unit->file->dwarf, error), DEBUG_STR, offset, text, error);
+    case DW_FORM_strx:
+    case DW_FORM_strx1:
+    case DW_FORM_strx2:
+    case DW_FORM_strx3:
+    case DW_FORM_strx4:
+    case DW_FORM_GNU_str_index:
+        return read_indexed(unit->file, DEBUG_STR_OFFSETS, unit->root.str_offsets_base, value.number,
+                            unit->encoding.offset_size, &offset, error) &&
+               read_string(unit->file, DEBUG_STR, offset, text, error);
+    default:
+        return fail_form(unit, value, "a string", error);
+    }
+}
+
+bool value_is_address(struct value value) {
+    return value.form == DW_FORM_addr || value.form == DW_FORM_addrx || value.form == DW_FORM_GNU_addr_index ||
+           value.form == DW_FORM_LLVM_addrx_offset || (value.form >= DW_FORM_addrx1 && value.form <= DW_FORM_addrx4);
+}
+
+bool value_address(struct unit *unit, struct value value, uint64_t *address, struct unstack_error *error) {
+    *address = value.number;
+    if (value.form == DW_FORM_addr)
+        return true;
+    if (!value_is_address(value))
+        return fail_form(unit, value, "an address", error);
+    const struct unit *linked = unit->skeleton ? unit->skeleton : unit;
+    if (!read_indexed(linked->file, DEBUG_ADDR, linked->root.addr_base, value.number, unit->encoding.address_size,
+                      address, error))
+        return false;
+    *address += dwarf_is_code(unit->file->dwarf, *address) ? value.extra : 0;
+    return true;
+}
+
+static int locate_offset(const void *wanted, const void *item) {
+    const struct unit *unit = item;
+    uint64_t offset = *(const uint64_t *)wanted;
+    return offset < unit->offset ? -1 : offset >= cursor_position(&unit->entries) + cursor_left(&unit->entries);
+}
+
+static bool find_place(struct dwarf_file *file, uint64_t offset, struct die_place *place, struct unstack_error *error) {
+    const struct unit_list *units = file ? file_units(file, error) : NULL;
+    if (!units)
+        return false;
+    *place =
+        (struct die_place){bsearch(&offset, units->items, units->count, sizeof *units->items, locate_offset), offset};
+    return place->unit || (lazy_check(units->damage, error) &&
+                           fail(error, UNSTACK_DAMAGED, "a reference to offset %#" PRIx64 " is in no unit", offset));
+}
+
+bool value_follow(struct die_place *place, struct value value, struct unstack_error *error) {
+    struct unit *unit = place->unit;
+    switch (value.form) {
+    case DW_FORM_ref_addr:
+        return find_place(unit->file, value.number, place, error);
+    case DW_FORM_GNU_ref_alt:
+    case DW_FORM_ref_sup4:
+    case DW_FORM_ref_sup8:
+        return find_place(dwarf_supplement(unit->file->dwarf, error), value.number, place, error);
+    case DW_FORM_ref_sig8:
+        place->unit = NULL;
+        return true;
+    default:
+        place->offset = unit->offset + value.number;
+        return is_local_reference(value) || fail_form(unit, value, "a reference", error);
+    }
+}

@@ -1,0 +1,166 @@
+/* From an address to its unit, and from that unit's tables to an inline chain. */
+#include "formats/dwarf/line.h"
+#include "formats/dwarf/scopes.h"
+
+bool dwarf_is_in(const struct elf *elf) {
+    return elf_section(elf, ".debug_info");
+}
+
+struct dwarf *dwarf_open(struct elf *elf, struct dwarf_companions companions, struct unstack_error *error) {
+    struct dwarf *dwarf = malloc(sizeof *dwarf);
+    if (!dwarf) {
+        fail_no_memory(error);
+        return NULL;
+    }
+    *dwarf = (struct dwarf){.main = {.dwarf = dwarf, .elf = elf}, .companions = companions, .budget = MEBIBYTES(16)};
+    lazy_pool_init(&dwarf->pool);
+    elf_code_span(elf, &dwarf->code_low, &dwarf->code_high);
+    if (dwarf->code_low >= dwarf->code_high) { /* then rule out the tombstones alone */
+        dwarf->code_low = 2;
+        dwarf->code_high = (elf->header.word == 8 ? UINT64_MAX : UINT32_MAX) - 1;
+    }
+    return dwarf;
+}
+
+void dwarf_close(struct dwarf *dwarf) {
+    if (!dwarf)
+        return;
+    table_free(&dwarf->abbrev_tables);
+    lazy_pool_free(&dwarf->pool);
+    free(dwarf);
+}
+
+struct unit_map {
+    struct unit *units;
+    struct range_map map;
+    const struct kept_error *damage; /* an address that no unit claims may belong to the damaged one */
+};
+
+/* DWARF 2 cannot state the addresses of a unit with several sections, but its line program shows them. */
+static bool add_ranges_by_lines(struct unit *unit, size_t owner, range_list *ranges, struct unstack_error *error) {
+    const struct line_table *lines = lazy_get_nested(unit_pool(unit), &unit->lines, line_table_build, unit, error);
+    for (size_t i = 0; lines && i < lines->sequences.count; i++) {
+        struct range sequence = lines->sequences.ranges[i];
+        if (!ARRAY_PUSH(ranges, (struct range){sequence.low, sequence.high, owner}))
+            return fail_no_memory(error);
+    }
+    return lines && lazy_check(lines->damage, error);
+}
+
+static bool add_unit_ranges(struct unit *unit, size_t owner, range_list *ranges, struct unstack_error *error) {
+    const struct unit_root *root = &unit->root;
+    if (root->tag != DW_TAG_compile_unit && root->tag != DW_TAG_skeleton_unit)
+        return true;
+    if (!root->ranges.form && !root->high_pc.form)
+        return add_ranges_by_lines(unit, owner, ranges, error);
+    return unit_add_ranges(unit, root->low_pc, root->high_pc, root->ranges, owner, ranges, error);
+}
+
+/* Every unit that used an inline function may claim its one copy. The linker kept the first. */
+static void *build_unit_map(void *context, struct unstack_error *error) {
+    struct dwarf *dwarf = context;
+    const struct unit_list *units = file_units(&dwarf->main, error);
+    struct unit_map *map = units ? LAZY_NEW(&dwarf->pool, struct unit_map, error) : NULL;
+    if (!map)
+        return NULL;
+    *map = (struct unit_map){.units = units->items, .damage = units->damage};
+    range_list ranges = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < units->count; i++)
+        ok = add_unit_ranges(&units->items[i], i, &ranges, error) || lazy_keep_error(&dwarf->pool, &map->damage, error);
+    ok = ok && range_map_build(&map->map, &ranges, LOWEST_OWNER_WINS, &dwarf->pool, error);
+    free(ranges.items);
+    return ok ? map : NULL;
+}
+
+/* A look-up goes on after a failure, to learn what it can. It reports the first. */
+struct query {
+    uint64_t address;
+    struct inline_chain *chain;
+    struct line_table *lines;
+    bool ok;
+    struct unstack_error *error, later_error;
+};
+
+static bool note(struct query *query, bool ok) {
+    if (!ok) {
+        query->ok = false;
+        query->error = &query->later_error;
+    }
+    return ok;
+}
+
+static void place_innermost(struct query *query, struct unit *unit) {
+    struct inline_frame *frame = &query->chain->frames[0];
+    struct line_row row;
+    *frame = (struct inline_frame){0};
+    query->lines = lazy_get(unit_pool(unit), &unit->lines, line_table_build, unit, query->error);
+    if (!note(query, query->lines))
+        return;
+    if (!line_table_find(query->lines, query->address, &row)) {
+        note(query, lazy_check(query->lines->damage, query->error));
+        return;
+    }
+    *frame = (struct inline_frame){.line = row.line, .column = row.column, .discriminator = row.discriminator};
+    note(query, line_table_path(query->lines, row.file, &frame->file, query->error));
+    query->chain->count = 1;
+}
+
+static void name_last_frame(struct query *query, struct unit *unit, struct scope *scope) {
+    const struct scope_name *name = scope_name(unit, scope, query->error);
+    query->chain->has_linkage_name = note(query, name) && name->is_linkage_name;
+    query->chain->frames[query->chain->count - 1].function = name ? name->text : NO_SLICE;
+}
+
+static void add_caller(struct query *query, const struct inlined_call *call) {
+    struct inline_chain *chain = query->chain;
+    /* Past the limit each caller replaces the one before, so that the chain still ends in the real function. */
+    if (chain->count < LIMIT_INLINE_DEPTH)
+        chain->count++;
+    else
+        note(query, fail(query->error, UNSTACK_LIMIT, "calls are inlined more than %d deep", LIMIT_INLINE_DEPTH));
+    struct inline_frame *frame = &chain->frames[chain->count - 1];
+    *frame = (struct inline_frame){.line = call->line, .column = call->column, .discriminator = call->discriminator};
+    if (query->lines && call->has_file)
+        note(query, line_table_path(query->lines, call->file, &frame->file, query->error));
+}
+
+static void add_functions(struct query *query, struct unit *unit) {
+    struct function *function;
+    struct inlined_call *call;
+    if (!note(query, unit_function_at(unit, query->address, &function, query->error)) || !function)
+        return;
+    note(query, function_call_at(unit, function, query->address, &call, query->error));
+    for (query->chain->count = 1; call; call = call->caller) {
+        name_last_frame(query, unit, &call->scope);
+        add_caller(query, call);
+    }
+    name_last_frame(query, unit, &function->scope);
+}
+
+static bool find(void *source, uint64_t address, struct inline_chain *chain, struct unstack_error *error) {
+    struct dwarf *dwarf = source;
+    chain->count = 0;
+    chain->has_linkage_name = false;
+    const struct unit_map *map = lazy_get(&dwarf->pool, &dwarf->unit_map, build_unit_map, dwarf, error);
+    size_t index = map ? range_map_find(&map->map, address) : NOT_FOUND;
+    if (index == NOT_FOUND)
+        return map && lazy_check(map->damage, error);
+
+    struct query query; /* not zeroed, for the size of its spare error */
+    query.address = address;
+    query.chain = chain;
+    query.ok = true;
+    query.error = error;
+    struct unit *unit = &map->units[index];
+    place_innermost(&query, unit);
+    if (unit->root.dwo_name.form)
+        unit = lazy_get(&dwarf->pool, &unit->split, unit_find_split, unit, query.error);
+    if (note(&query, unit))
+        add_functions(&query, unit);
+    return query.ok;
+}
+
+struct lookup dwarf_lookup(struct dwarf *dwarf) {
+    return (struct lookup){find, dwarf};
+}

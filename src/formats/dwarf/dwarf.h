@@ -1,0 +1,52 @@
+/*
+ * Addresses to inline chains, from DWARF 2 to 5.
+ *
+ * Nothing is read until it is asked for. The first look-up reads each unit's first entry, for its addresses; a unit
+ * that is hit gets an index of its functions and of its line program; a function that is hit gets a map of its inlined
+ * calls. Any number of threads may look up at once. Errors name a companion file, but not the main one.
+ */
+#ifndef FORMATS_DWARF_DWARF_H
+#define FORMATS_DWARF_DWARF_H
+
+#include "formats/elf/elf.h"
+#include "formats/lookup.h"
+
+enum companion_kind {
+    COMPANION_DEBUG,      /* the debug file of a stripped binary */
+    COMPANION_SUPPLEMENT, /* what dwz moved out of several files */
+    COMPANION_SPLIT,      /* a unit's .dwo, or the .dwp that holds it */
+};
+
+struct companion_request {
+    enum companion_kind kind;
+    struct slice path;     /* as recorded, so perhaps on another machine */
+    struct slice folder;   /* what a relative path started from, if that is recorded */
+    struct slice build_id; /* if the file is known by one */
+
+    /* Whether this is the file; if not, says why. An accepted file and its path must outlive the asker. */
+    bool (*accept)(void *asker, struct elf *elf, const char *path, struct unstack_error *error);
+    void *asker;
+};
+
+struct dwarf_companions {
+    /* Offers files to `request->accept` until it takes one, or fails with the reason. */
+    bool (*find)(void *context, const struct companion_request *request, struct unstack_error *error);
+    void *context;
+};
+
+struct dwarf;
+
+bool dwarf_is_in(const struct elf *elf);
+
+/* `elf` must outlive the result. NULL when out of memory. */
+struct dwarf *dwarf_open(struct elf *elf, struct dwarf_companions companions, struct unstack_error *error);
+void dwarf_close(struct dwarf *dwarf); /* NULL is allowed */
+
+/* After a failure, the chain still holds what could be read. */
+struct lookup dwarf_lookup(struct dwarf *dwarf);
+
+/* Sets the file and line that declare the variable that starts at `address`, if there is one. Reads every unit. */
+bool dwarf_find_variable(struct dwarf *dwarf, uint64_t address, struct inline_frame *place,
+                         struct unstack_error *error);
+
+#endif

@@ -1,0 +1,168 @@
+/* Running line programs. */
+#include "formats/dwarf/line.h"
+
+enum { ROWS_PER_BOOKMARK = 24 };
+
+struct line_bookmark {
+    struct line_row row;
+    const uint8_t *next; /* the opcode after that row */
+};
+
+enum outcome { NO_ROW, ROW, END_OF_SEQUENCE, END_OF_PROGRAM };
+
+static const struct line_row first_state = {.file = 1, .line = 1};
+
+ALWAYS_INLINE enum outcome run_extended(struct cursor *code, struct line_row *row) {
+    struct cursor operands = cursor_split(code, cursor_uleb(code));
+    switch (cursor_u8(&operands)) {
+    case DW_LNE_end_sequence:
+        return END_OF_SEQUENCE;
+    case DW_LNE_set_address:
+        row->address = cursor_left(&operands) == 8 ? cursor_u64(&operands) : cursor_u32(&operands);
+        return NO_ROW;
+    case DW_LNE_set_discriminator:
+        row->discriminator = (uint32_t)cursor_uleb(&operands);
+        return NO_ROW;
+    default:
+        return NO_ROW;
+    }
+}
+
+ALWAYS_INLINE enum outcome run_standard(const struct line_program *program, uint8_t opcode, struct cursor *code,
+                                        struct line_row *row) {
+    switch (opcode) {
+    case DW_LNS_extended:
+        return run_extended(code, row);
+    case DW_LNS_copy:
+        return ROW;
+    case DW_LNS_advance_pc:
+        row->address += cursor_uleb(code) * program->instruction_size;
+        break;
+    case DW_LNS_advance_line:
+        row->line += (uint32_t)cursor_sleb(code);
+        break;
+    case DW_LNS_set_file:
+        row->file = (uint32_t)cursor_uleb(code);
+        break;
+    case DW_LNS_set_column:
+        row->column = (uint32_t)cursor_uleb(code);
+        break;
+    case DW_LNS_negate_stmt:
+        break;
+    case DW_LNS_const_add_pc:
+        row->address += program->specials[UINT8_MAX].address_step;
+        break;
+    case DW_LNS_fixed_advance_pc:
+        row->address += cursor_u16(code);
+        break;
+    default:
+        for (uint8_t count = (uint8_t)program->operand_counts.data[opcode - 1]; count; count--)
+            cursor_uleb(code);
+    }
+    return NO_ROW;
+}
+
+/* Inlined into its two callers, so that the cursor and the row stay in registers. */
+ALWAYS_INLINE enum outcome next_row(const struct line_program *program, struct cursor *code, struct line_row *row) {
+    row->discriminator = 0;
+    while (cursor_left(code)) {
+        uint8_t opcode = cursor_u8(code);
+        if (opcode >= program->opcode_base) {
+            row->address += program->specials[opcode].address_step;
+            row->line += program->specials[opcode].line_step;
+            return ROW;
+        }
+        enum outcome outcome = run_standard(program, opcode, code, row);
+        if (outcome != NO_ROW)
+            return outcome;
+    }
+    return END_OF_PROGRAM;
+}
+
+struct line_index {
+    ARRAY_OF(struct line_bookmark) bookmarks;
+    ARRAY_OF(size_t) starts;
+    range_list ranges;
+};
+
+/* Keeps the bookmarks from `first` on as a sequence, unless its code was dropped. */
+static bool close_sequence(const struct line_table *table, struct line_index *index, size_t first, uint64_t end) {
+    uint64_t start = first < index->bookmarks.count ? index->bookmarks.items[first].row.address : end;
+    if (start < end && dwarf_is_code(table->unit->file->dwarf, start))
+        return ARRAY_PUSH(&index->ranges, (struct range){start, end, index->starts.count}) &&
+               ARRAY_PUSH(&index->starts, first);
+    index->bookmarks.count = first;
+    return true;
+}
+
+/* False when out of memory. Damage is left in `rest`. */
+static bool index_program(const struct line_table *table, struct line_index *index, struct cursor *rest) {
+    struct cursor code = *rest;
+    struct line_row row = first_state;
+    size_t first = 0, until_bookmark = 0;
+    for (enum outcome outcome; (outcome = next_row(&table->program, &code, &row)) != END_OF_PROGRAM;) {
+        if (outcome == END_OF_SEQUENCE) {
+            if (!close_sequence(table, index, first, row.address))
+                return false;
+            row = first_state;
+            first = index->bookmarks.count;
+            until_bookmark = 0;
+        } else if (until_bookmark) {
+            until_bookmark--;
+        } else {
+            if (!ARRAY_PUSH(&index->bookmarks, (struct line_bookmark){row, code.at}))
+                return false;
+            until_bookmark = ROWS_PER_BOOKMARK - 1;
+        }
+    }
+    if (first < index->bookmarks.count)
+        cursor_fail(&code); /* the last sequence has no end */
+    *rest = code;
+    return ARRAY_PUSH(&index->starts, first);
+}
+
+/* Identical functions that the linker folded leave a sequence each at one address. It keeps the first one's code. */
+static bool keep_index(struct line_table *table, struct line_index *index, struct unstack_error *error) {
+    struct lazy_pool *pool = unit_pool(table->unit);
+    table->bookmarks = lazy_copy(pool, index->bookmarks.items, index->bookmarks.count, sizeof *table->bookmarks, error);
+    table->sequence_starts = lazy_copy(pool, index->starts.items, index->starts.count, sizeof(size_t), error);
+    return table->bookmarks && table->sequence_starts &&
+           range_map_build(&table->sequences, &index->ranges, LOWEST_OWNER_WINS, pool, error);
+}
+
+void *line_table_build(void *unit, struct unstack_error *error) {
+    struct line_table *table = LAZY_NEW(unit_pool(unit), struct line_table, error);
+    if (!table)
+        return NULL;
+    table->unit = unit;
+    if (!table->unit->root.stmt_list.form)
+        return table;
+    if (!line_header_read(table, error))
+        return NULL;
+    struct line_index index = {0};
+    struct cursor code = table->program.code;
+    bool ok = (index_program(table, &index, &code) || fail_no_memory(error)) && keep_index(table, &index, error) &&
+              (file_check(table->unit->file, DEBUG_LINE, &code, error) ||
+               lazy_keep_error(unit_pool(unit), &table->damage, error));
+    free(index.bookmarks.items);
+    free(index.starts.items);
+    free(index.ranges.items);
+    return ok ? table : NULL;
+}
+
+bool line_table_find(const struct line_table *table, uint64_t address, struct line_row *row) {
+    size_t sequence = range_map_find(&table->sequences, address);
+    if (sequence == NOT_FOUND)
+        return false;
+    const size_t *starts = &table->sequence_starts[sequence];
+    const struct line_bookmark *bookmark = &table->bookmarks[starts[0]];
+    for (size_t count = starts[1] - starts[0]; count > 1; count -= count / 2)
+        bookmark += bookmark[count / 2].row.address <= address ? count / 2 : 0;
+    struct cursor code = table->program.code;
+    cursor_skip(&code, (size_t)(bookmark->next - code.at));
+    struct line_row next = bookmark->row;
+    do
+        *row = next;
+    while (next_row(&table->program, &code, &next) == ROW && next.address <= address);
+    return true;
+}

@@ -1,0 +1,123 @@
+/* The addresses of an entry: one run, or a list in .debug_ranges or .debug_rnglists. */
+#include "formats/dwarf/unit.h"
+
+struct reader {
+    struct unit *unit;
+    struct cursor cursor;
+    uint64_t base;
+    bool is_base_dropped; /* offsets from a tombstone could otherwise reach live code */
+    size_t owner;
+    range_list *list;
+    struct unstack_error *error;
+};
+
+static bool add(struct reader *reader, uint64_t low, uint64_t high) {
+    return low >= high || !dwarf_is_code(reader->unit->file->dwarf, low) ||
+           ARRAY_PUSH(reader->list, (struct range){low, high, reader->owner}) || fail_no_memory(reader->error);
+}
+
+static bool add_from_base(struct reader *reader, uint64_t start, uint64_t end) {
+    return reader->is_base_dropped || add(reader, reader->base + start, reader->base + end);
+}
+
+static void set_base(struct reader *reader, uint64_t base, bool zero_is_absolute) {
+    reader->base = base;
+    reader->is_base_dropped = !(base == 0 && zero_is_absolute) && !dwarf_is_code(reader->unit->file->dwarf, base);
+}
+
+static uint64_t read_address(struct reader *reader) {
+    return reader->unit->encoding.address_size == 8 ? cursor_u64(&reader->cursor) : cursor_u32(&reader->cursor);
+}
+
+static bool read_indexed_address(struct reader *reader, uint64_t *address) {
+    struct value index = {cursor_uleb(&reader->cursor), DW_FORM_addrx, 0};
+    return value_address(reader->unit, index, address, reader->error);
+}
+
+static bool read_pairs(struct reader *reader) {
+    uint64_t base_marker = reader->unit->encoding.address_size == 8 ? UINT64_MAX : UINT32_MAX;
+    for (;;) {
+        uint64_t start = read_address(reader), end = read_address(reader);
+        if (!start && !end)
+            return true;
+        if (start == base_marker)
+            set_base(reader, end, true);
+        else if (!add_from_base(reader, start, end))
+            return false;
+    }
+}
+
+static bool read_entry(struct reader *reader, uint8_t kind) {
+    struct cursor *cursor = &reader->cursor;
+    uint64_t start = 0, end = 0;
+    if (kind <= DW_RLE_startx_length && !read_indexed_address(reader, &start))
+        return false;
+    if (kind >= DW_RLE_base_address)
+        start = read_address(reader);
+    switch (kind) {
+    case DW_RLE_base_addressx:
+    case DW_RLE_base_address:
+        set_base(reader, start, false);
+        return true;
+    case DW_RLE_startx_endx:
+        return read_indexed_address(reader, &end) && add(reader, start, end);
+    case DW_RLE_start_end:
+        return add(reader, start, read_address(reader));
+    case DW_RLE_startx_length:
+    case DW_RLE_start_length:
+        return add(reader, start, start + cursor_uleb(cursor));
+    case DW_RLE_offset_pair:
+        start = cursor_uleb(cursor);
+        return add_from_base(reader, start, cursor_uleb(cursor));
+    default:
+        cursor_fail(cursor);
+        return true;
+    }
+}
+
+static bool read_entries(struct reader *reader) {
+    for (uint8_t kind; (kind = cursor_u8(&reader->cursor)) != DW_RLE_end_of_list;)
+        if (!read_entry(reader, kind))
+            return false;
+    return true;
+}
+
+static struct cursor list_start(const struct unit *unit, struct slice section, struct value list) {
+    if (list.form != DW_FORM_rnglistx) {
+        bool is_rebased = unit->skeleton && unit->encoding.version < 5;
+        return cursor_at(section, list.number + (is_rebased ? unit->skeleton->root.split_ranges_base : 0));
+    }
+    struct cursor start = cursor_at(section, unit->root.rnglists_base), offsets = start;
+    cursor_skip(&offsets, list.number <= section.size ? list.number * unit->encoding.offset_size : UINT64_MAX);
+    cursor_skip(&start, cursor_uint(&offsets, unit->encoding.offset_size));
+    return cursor_ok(&offsets) ? start : offsets;
+}
+
+static bool add_list(struct reader *reader, struct value list) {
+    struct unit *unit = reader->unit, *linked = unit->skeleton ? unit->skeleton : unit;
+    enum section section = unit->encoding.version < 5 ? DEBUG_RANGES : DEBUG_RNGLISTS;
+    struct dwarf_file *file = section == DEBUG_RANGES ? linked->file : unit->file;
+    struct slice bytes;
+    if (!file_section(file, section, &bytes, reader->error) || !dwarf_spend(file->dwarf, 0, reader->error))
+        return false;
+    reader->cursor = list_start(unit, bytes, list);
+    set_base(reader, linked->root.base_address, true);
+    size_t left = cursor_left(&reader->cursor);
+    return (section == DEBUG_RANGES ? read_pairs(reader) : read_entries(reader)) &&
+           dwarf_spend(file->dwarf, left - cursor_left(&reader->cursor), reader->error) &&
+           file_check(file, section, &reader->cursor, reader->error);
+}
+
+bool unit_add_ranges(struct unit *unit, struct value low_pc, struct value high_pc, struct value ranges, size_t owner,
+                     range_list *list, struct unstack_error *error) {
+    struct reader reader = {.unit = unit, .owner = owner, .list = list, .error = error};
+    uint64_t low, high;
+    if (ranges.form)
+        return add_list(&reader, ranges);
+    if (!low_pc.form || !high_pc.form)
+        return true;
+    if (!value_address(unit, low_pc, &low, error))
+        return false;
+    high = low + high_pc.number;
+    return (!value_is_address(high_pc) || value_address(unit, high_pc, &high, error)) && add(&reader, low, high);
+}

@@ -1,0 +1,229 @@
+#include "formats/dwarf/scopes.h"
+
+static bool has_addresses(const struct abbrev *abbrev) {
+    return abbrev_has(abbrev, FIELD_HIGH_PC) || abbrev_has(abbrev, FIELD_RANGES);
+}
+
+static bool add_ranges(struct unit *unit, const struct die *die, size_t owner, range_list *list,
+                       struct unstack_error *error) {
+    return unit_add_ranges(unit, die_value(die, FIELD_LOW_PC), die_value(die, FIELD_HIGH_PC),
+                           die_value(die, FIELD_RANGES), owner, list, error);
+}
+
+/* Functions */
+
+struct function_table {
+    struct function *functions;
+    struct range_map map;
+    bool is_complete;
+    const struct kept_error *damage; /* the functions before it still answer */
+};
+
+struct function_scan {
+    struct unit *unit;
+    bool may_leap; /* over the children of types and functions, which seldom hold a function's code */
+    bool has_leapt;
+    ARRAY_OF(struct function) functions;
+    range_list ranges;
+};
+
+static bool add_function(struct function_scan *scan, const struct die *die, uint64_t offset,
+                         struct unstack_error *error) {
+    size_t known = scan->ranges.count;
+    if (!ARRAY_PUSH(&scan->functions, (struct function){.scope.offset = offset}))
+        return fail_no_memory(error);
+    bool ok = add_ranges(scan->unit, die, scan->functions.count - 1, &scan->ranges, error);
+    scan->functions.count -= scan->ranges.count == known;
+    return ok;
+}
+
+static bool is_worth_leaping(const struct abbrev *abbrev) {
+    return abbrev_has(abbrev, FIELD_SIBLING) && abbrev->tag != DW_TAG_namespace && abbrev->tag != DW_TAG_module &&
+           abbrev->tag != DW_TAG_compile_unit;
+}
+
+static bool scan_functions(struct function_scan *scan, struct unstack_error *error) {
+    struct unit *unit = scan->unit;
+    struct cursor cursor;
+    struct die die;
+    if (!unit_entries_at(unit, cursor_position(&unit->entries), &cursor, error))
+        return false;
+    while (cursor_left(&cursor)) {
+        uint64_t offset = cursor_position(&cursor);
+        const struct abbrev *abbrev = die_begin(unit, &cursor);
+        if (!abbrev)
+            continue;
+        bool is_function = abbrev->tag == DW_TAG_subprogram && has_addresses(abbrev);
+        bool leaps = scan->may_leap && is_worth_leaping(abbrev);
+        if (!is_function && !leaps) {
+            die_skip(unit, &cursor, abbrev);
+            continue;
+        }
+        die_read(unit, &cursor, abbrev, &die);
+        if (is_function && cursor_ok(&cursor) && !add_function(scan, &die, offset, error))
+            return false;
+        scan->has_leapt |= leaps && die_skip_children(unit, &cursor, &die);
+    }
+    return file_check(unit->file, DEBUG_INFO, &cursor, error);
+}
+
+static void *build_functions(struct unit *unit, bool may_leap, struct unstack_error *error) {
+    struct function_scan scan = {.unit = unit, .may_leap = may_leap};
+    struct lazy_pool *pool = unit_pool(unit);
+    struct function_table *table = LAZY_NEW(pool, struct function_table, error);
+    bool ok = table && (scan_functions(&scan, error) || lazy_keep_error(pool, &table->damage, error)) &&
+              range_map_build(&table->map, &scan.ranges, LOWEST_OWNER_WINS, pool, error);
+    if (ok) {
+        table->functions = lazy_copy(pool, scan.functions.items, scan.functions.count, sizeof(struct function), error);
+        table->is_complete = !scan.has_leapt;
+    }
+    free(scan.functions.items);
+    free(scan.ranges.items);
+    return ok && table->functions ? table : NULL;
+}
+
+static void *build_outer_functions(void *unit, struct unstack_error *error) {
+    return build_functions(unit, true, error);
+}
+
+static void *build_all_functions(void *unit, struct unstack_error *error) {
+    return build_functions(unit, false, error);
+}
+
+/* Nested functions, and GCC's lambdas and local classes, are found by a second scan that only a miss pays for. */
+bool unit_function_at(struct unit *unit, uint64_t address, struct function **function, struct unstack_error *error) {
+    struct lazy_pool *pool = unit_pool(unit);
+    struct function_table *table = lazy_get(pool, &unit->outer_functions, build_outer_functions, unit, error);
+    size_t index = table ? range_map_find(&table->map, address) : NOT_FOUND;
+    if (table && index == NOT_FOUND && !table->is_complete) {
+        table = lazy_get(pool, &unit->all_functions, build_all_functions, unit, error);
+        index = table ? range_map_find(&table->map, address) : NOT_FOUND;
+    }
+    *function = index == NOT_FOUND ? NULL : &table->functions[index];
+    return *function || (table && lazy_check(table->damage, error));
+}
+
+/* Inlined calls */
+
+struct call_table {
+    struct inlined_call **calls;
+    struct range_map map;
+};
+
+struct call_scan {
+    struct unit *unit;
+    const struct function *function;
+    struct cursor cursor;
+    ARRAY_OF(struct inlined_call *) calls;
+    range_list ranges;
+    ARRAY_OF(struct level {
+        struct inlined_call *call;
+        bool is_foreign;
+    })
+    levels; /* the entries that are open */
+};
+
+static struct inlined_call *add_call(struct call_scan *scan, const struct die *die, uint64_t offset,
+                                     struct inlined_call *caller, struct unstack_error *error) {
+    struct inlined_call *call = LAZY_NEW(unit_pool(scan->unit), struct inlined_call, error);
+    if (!call || !ARRAY_PUSH(&scan->calls, call)) {
+        fail_no_memory(error);
+        return NULL;
+    }
+    *call = (struct inlined_call){.scope.offset = offset,
+                                  .caller = caller,
+                                  .file = (uint32_t)die_value(die, FIELD_FILE).number,
+                                  .line = (uint32_t)die_value(die, FIELD_LINE).number,
+                                  .column = (uint32_t)die_value(die, FIELD_COLUMN).number,
+                                  .discriminator = (uint32_t)die_value(die, FIELD_DISCRIMINATOR).number,
+                                  .has_file = abbrev_has(die->abbrev, FIELD_FILE)};
+    return add_ranges(scan->unit, die, scan->calls.count - 1, &scan->ranges, error) ? call : NULL;
+}
+
+static bool scan_entry(struct call_scan *scan, struct unstack_error *error) {
+    uint64_t offset = cursor_position(&scan->cursor);
+    const struct abbrev *abbrev = die_begin(scan->unit, &scan->cursor);
+    if (!abbrev) {
+        scan->levels.count -= scan->levels.count > 0;
+        return true;
+    }
+    struct level level = scan->levels.count ? scan->levels.items[scan->levels.count - 1] : (struct level){0};
+    level.is_foreign |= abbrev->tag == DW_TAG_subprogram && scan->levels.count; /* a nested function's own calls */
+    if (abbrev->tag == DW_TAG_inlined_subroutine && !level.is_foreign) {
+        struct die die;
+        die_read(scan->unit, &scan->cursor, abbrev, &die);
+        level.call = add_call(scan, &die, offset, level.call, error);
+        if (!level.call)
+            return false;
+    } else {
+        die_skip(scan->unit, &scan->cursor, abbrev);
+    }
+    return !abbrev->has_children || ARRAY_PUSH(&scan->levels, level) || fail_no_memory(error);
+}
+
+static bool scan_calls(struct call_scan *scan, struct unstack_error *error) {
+    uint64_t start = scan->function->scope.offset;
+    bool ok = unit_entries_at(scan->unit, start, &scan->cursor, error) && scan_entry(scan, error);
+    while (ok && scan->levels.count && cursor_left(&scan->cursor))
+        ok = scan_entry(scan, error);
+    return ok && file_check(scan->unit->file, DEBUG_INFO, &scan->cursor, error);
+}
+
+/* A call comes after its caller, so the later entry is the deeper one. */
+static void *build_calls(void *context, struct unstack_error *error) {
+    struct call_scan *scan = context;
+    struct lazy_pool *pool = unit_pool(scan->unit);
+    struct call_table *table = LAZY_NEW(pool, struct call_table, error);
+    if (table && scan_calls(scan, error) &&
+        range_map_build(&table->map, &scan->ranges, HIGHEST_OWNER_WINS, pool, error))
+        table->calls = lazy_copy(pool, scan->calls.items, scan->calls.count, ARRAY_ITEM_SIZE(&scan->calls), error);
+    free(scan->calls.items);
+    free(scan->ranges.items);
+    free(scan->levels.items);
+    return table && table->calls ? table : NULL;
+}
+
+bool function_call_at(struct unit *unit, struct function *function, uint64_t address, struct inlined_call **call,
+                      struct unstack_error *error) {
+    struct call_scan scan = {.unit = unit, .function = function};
+    const struct call_table *table = lazy_get(unit_pool(unit), &function->calls, build_calls, &scan, error);
+    size_t index = table ? range_map_find(&table->map, address) : NOT_FOUND;
+    *call = index == NOT_FOUND ? NULL : table->calls[index];
+    return table;
+}
+
+/* Names */
+
+/* An instance refers to its abstract function, and that to its declaration. Any of them may hold the names. */
+static bool find_name(struct die_place place, struct scope_name *name, struct unstack_error *error) {
+    struct die die;
+    for (size_t hops = 0; hops < LIMIT_DWARF_REFERENCES; hops++) {
+        if (!die_read_at(place, &die, error))
+            return false;
+        name->is_linkage_name = abbrev_has(die.abbrev, FIELD_LINKAGE_NAME);
+        if (name->is_linkage_name)
+            return value_string(place.unit, die.values[FIELD_LINKAGE_NAME], &name->text, error);
+        if (!name->text.size && !value_string(place.unit, die_value(&die, FIELD_NAME), &name->text, error))
+            return false;
+        if (!abbrev_has(die.abbrev, FIELD_ORIGIN)) {
+            name->is_linkage_name = place.unit->root.is_c && name->text.size;
+            return true;
+        }
+        if (!value_follow(&place, die.values[FIELD_ORIGIN], error))
+            return false;
+        if (!place.unit)
+            return true;
+    }
+    return fail(error, UNSTACK_DAMAGED, "the entries that name a function in .debug_info refer to each other");
+}
+
+static void *build_name(void *context, struct unstack_error *error) {
+    const struct die_place *place = context;
+    struct scope_name *name = LAZY_NEW(unit_pool(place->unit), struct scope_name, error);
+    return name && find_name(*place, name, error) ? name : NULL;
+}
+
+const struct scope_name *scope_name(struct unit *unit, struct scope *scope, struct unstack_error *error) {
+    struct die_place place = {unit, scope->offset};
+    return lazy_get(unit_pool(unit), &scope->name, build_name, &place, error);
+}

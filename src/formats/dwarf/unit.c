@@ -1,0 +1,187 @@
+/* A file's sections, and the headers and first entries of its units. */
+#include "formats/dwarf/unit.h"
+
+#include <inttypes.h>
+
+enum { BUDGET_PER_BYTE = 64 };
+
+static const char *const section_names[SECTION_COUNT][2] = {
+    [DEBUG_INFO] = {".debug_info", ".debug_info.dwo"},
+    [DEBUG_ABBREV] = {".debug_abbrev", ".debug_abbrev.dwo"},
+    [DEBUG_STR] = {".debug_str", ".debug_str.dwo"},
+    [DEBUG_STR_OFFSETS] = {".debug_str_offsets", ".debug_str_offsets.dwo"},
+    [DEBUG_LINE] = {".debug_line", ".debug_line.dwo"},
+    [DEBUG_LINE_STR] = {".debug_line_str", ".debug_line_str.dwo"},
+    [DEBUG_ADDR] = {".debug_addr", ".debug_addr.dwo"},
+    [DEBUG_RANGES] = {".debug_ranges", ".debug_ranges.dwo"},
+    [DEBUG_RNGLISTS] = {".debug_rnglists", ".debug_rnglists.dwo"},
+};
+
+static bool fail_in(const struct dwarf_file *file, struct unstack_error *error) {
+    return file->path && fail_within(error, "%s", file->path);
+}
+
+bool file_section(struct dwarf_file *file, enum section section, struct slice *bytes, struct unstack_error *error) {
+    if (!file->is_loaded[section]) {
+        struct elf_section *found = elf_section(file->elf, section_names[section][file->is_split]);
+        if (!elf_contents(file->elf, found, &file->sections[section], error))
+            return fail_in(file, error);
+        file->is_loaded[section] = true;
+        file->dwarf->budget += (uint64_t)file->sections[section].size * BUDGET_PER_BYTE;
+    }
+    *bytes = file->sections[section];
+    return true;
+}
+
+bool file_check(const struct dwarf_file *file, enum section section, const struct cursor *cursor,
+                struct unstack_error *error) {
+    return cursor_check(cursor, section_names[section][file->is_split], error) || fail_in(file, error);
+}
+
+bool dwarf_spend(struct dwarf *dwarf, uint64_t bytes, struct unstack_error *error) {
+    bool is_affordable = bytes < dwarf->budget;
+    dwarf->budget = is_affordable ? dwarf->budget - bytes : 0;
+    return is_affordable || fail(error, UNSTACK_LIMIT, "its DWARF refers to the same tables too many times");
+}
+
+static struct abbrev_table *read_abbrevs(struct unit *unit, uint64_t only, struct unstack_error *error) {
+    struct slice section;
+    if (!file_section(unit->file, DEBUG_ABBREV, &section, error) || !dwarf_spend(unit->file->dwarf, 0, error))
+        return NULL;
+    struct cursor cursor = cursor_at(section, unit->abbrev_offset);
+    size_t left = cursor_left(&cursor);
+    struct abbrev_table *table = abbrev_table_read(&cursor, unit->encoding, only, unit_pool(unit), error);
+    if (!table)
+        fail_in(unit->file, error);
+    return dwarf_spend(unit->file->dwarf, left - cursor_left(&cursor), error) ? table : NULL;
+}
+
+/* After LTO or dwz, many units share one table. */
+static bool load_abbrevs(struct unit *unit, struct unstack_error *error) {
+    struct dwarf *dwarf = unit->file->dwarf;
+    uint64_t identity[] = {(uintptr_t)unit->file, unit->abbrev_offset, 0};
+    memcpy(&identity[2], &unit->encoding, sizeof unit->encoding);
+    struct slice key = {(const char *)identity, sizeof identity};
+    struct abbrev_table *table = table_get(&dwarf->abbrev_tables, key);
+    if (!table) {
+        table = read_abbrevs(unit, 0, error);
+        if (!table)
+            return false;
+        key.data = lazy_copy(&dwarf->pool, identity, 1, sizeof identity, error);
+        if (!key.data || !table_put(&dwarf->abbrev_tables, key, table))
+            return fail_no_memory(error);
+    }
+    unit->abbrevs = table;
+    return true;
+}
+
+bool unit_entries_at(struct unit *unit, uint64_t offset, struct cursor *cursor, struct unstack_error *error) {
+    *cursor = unit->entries;
+    cursor_skip(cursor, offset - cursor_position(cursor)); /* an offset before the unit wraps round, and fails */
+    return file_check(unit->file, DEBUG_INFO, cursor, error) && (unit->abbrevs || load_abbrevs(unit, error));
+}
+
+static bool is_c(uint64_t language) {
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11 ||
+           language == DW_LANG_C17;
+}
+
+static void keep_root(struct unit *unit, const struct die *die) {
+    unit->root = (struct unit_root){.tag = die->abbrev->tag,
+                                    .is_c = is_c(die_value(die, FIELD_LANGUAGE).number),
+                                    .addr_base = die_value(die, FIELD_ADDR_BASE).number,
+                                    .str_offsets_base = die_value(die, FIELD_STR_OFFSETS_BASE).number,
+                                    .rnglists_base = die_value(die, FIELD_RNGLISTS_BASE).number,
+                                    .split_ranges_base = die_value(die, FIELD_SPLIT_RANGES_BASE).number,
+                                    .low_pc = die_value(die, FIELD_LOW_PC),
+                                    .high_pc = die_value(die, FIELD_HIGH_PC),
+                                    .ranges = die_value(die, FIELD_RANGES),
+                                    .stmt_list = die_value(die, FIELD_STMT_LIST),
+                                    .comp_dir = die_value(die, FIELD_COMP_DIR),
+                                    .dwo_name = die_value(die, FIELD_DWO_NAME)};
+    if (abbrev_has(die->abbrev, FIELD_DWO_ID))
+        unit->dwo_id = die->values[FIELD_DWO_ID].number;
+    /* A split unit has its tables to itself, so it states no bases: they are just past the tables' headers. */
+    if (unit->file->is_split && unit->encoding.version >= 5) {
+        uint64_t length_size = unit->encoding.offset_size == 8 ? 12 : 4;
+        unit->root.str_offsets_base = length_size + 4;
+        unit->root.rnglists_base = length_size + 8;
+    }
+}
+
+/* Compiles only the one abbreviation, since most units are never looked into. */
+static bool read_root(struct unit *unit, struct unstack_error *error) {
+    struct cursor cursor = unit->entries;
+    uint64_t code = cursor_uleb(&cursor);
+    if (!code)
+        return file_check(unit->file, DEBUG_INFO, &cursor, error);
+    const struct abbrev_table *table = read_abbrevs(unit, code, error);
+    if (!table)
+        return false;
+    struct die die;
+    if (table->count) {
+        die_read(unit, &cursor, table->items, &die);
+        keep_root(unit, &die);
+    } else {
+        cursor_fail(&cursor);
+    }
+    return file_check(unit->file, DEBUG_INFO, &cursor, error) &&
+           (unit->file->is_split || !unit->root.low_pc.form ||
+            value_address(unit, unit->root.low_pc, &unit->root.base_address, error));
+}
+
+static bool read_header(struct unit *unit, uint8_t *type, struct unstack_error *error) {
+    struct cursor *cursor = &unit->entries;
+    uint16_t version = cursor_u16(cursor);
+    if (cursor_ok(cursor) && (version < 2 || version > 5)) {
+        error_set(error, UNSTACK_DAMAGED, "the unit at offset %#" PRIx64 " of .debug_info has version %u, not 2 to 5",
+                  unit->offset, version);
+        return fail_in(unit->file, error);
+    }
+    unit->encoding.version = (uint8_t)version;
+    *type = version == 5 ? cursor_u8(cursor) : DW_UT_compile;
+    if (version == 5)
+        unit->encoding.address_size = cursor_u8(cursor);
+    unit->abbrev_offset = cursor_uint(cursor, unit->encoding.offset_size);
+    if (version < 5)
+        unit->encoding.address_size = cursor_u8(cursor);
+    if (*type == DW_UT_skeleton || *type == DW_UT_split_compile)
+        unit->dwo_id = cursor_u64(cursor);
+    if ((unit->encoding.address_size != 4 && unit->encoding.address_size != 8) || !*type || *type > DW_UT_split_type)
+        cursor_fail(cursor);
+    return file_check(unit->file, DEBUG_INFO, cursor, error);
+}
+
+typedef ARRAY_OF(struct unit) unit_array;
+
+static bool add_unit(struct dwarf_file *file, struct cursor *section, unit_array *units, struct unstack_error *error) {
+    struct unit unit = {.file = file, .offset = cursor_position(section)};
+    uint8_t type = 0;
+    unit.entries = form_split_unit(section, &unit.encoding);
+    if (!read_header(&unit, &type, error))
+        return false;
+    if (type == DW_UT_type || type == DW_UT_split_type)
+        return true;
+    return read_root(&unit, error) && (ARRAY_PUSH(units, unit) || fail_no_memory(error));
+}
+
+static void *list_units(void *context, struct unstack_error *error) {
+    struct dwarf_file *file = context;
+    struct lazy_pool *pool = &file->dwarf->pool;
+    struct slice info;
+    struct unit_list *list = LAZY_NEW(pool, struct unit_list, error);
+    if (!list || !file_section(file, DEBUG_INFO, &info, error))
+        return NULL;
+    unit_array units = {0};
+    bool ok = true;
+    for (struct cursor section = cursor_over(info); ok && cursor_left(&section);)
+        ok = add_unit(file, &section, &units, error) || lazy_keep_error(pool, &list->damage, error);
+    list->items = ok ? lazy_copy(pool, units.items, units.count, sizeof *units.items, error) : NULL;
+    list->count = units.count;
+    free(units.items);
+    return list->items ? list : NULL;
+}
+
+const struct unit_list *file_units(struct dwarf_file *file, struct unstack_error *error) {
+    return lazy_get_nested(&file->dwarf->pool, &file->units, list_units, file, error);
+}

@@ -1,0 +1,166 @@
+/*
+ * What the parts of the DWARF reader share: files, their units, and the entries in those.
+ * Unless a function says otherwise, it is for builders of the reader's pool, which run one at a time.
+ */
+#ifndef FORMATS_DWARF_UNIT_H
+#define FORMATS_DWARF_UNIT_H
+
+#include "base/table.h"
+#include "formats/bounds.h"
+#include "formats/dwarf/abbrev.h"
+#include "formats/dwarf/dwarf.h"
+#include "formats/ranges.h"
+
+enum section {
+    DEBUG_INFO,
+    DEBUG_ABBREV,
+    DEBUG_STR,
+    DEBUG_STR_OFFSETS,
+    DEBUG_LINE,
+    DEBUG_LINE_STR,
+    DEBUG_ADDR,
+    DEBUG_RANGES,
+    DEBUG_RNGLISTS,
+    SECTION_COUNT,
+};
+
+/* The main file, dwz's supplement, a .dwo, or one unit's share of a .dwp. */
+struct dwarf_file {
+    struct dwarf *dwarf;
+    struct elf *elf;
+    const char *path; /* of a companion, for errors; NULL for the main file */
+    bool is_split;
+    bool is_loaded[SECTION_COUNT];
+    struct slice sections[SECTION_COUNT];
+    struct lazy units; /* struct unit_list */
+};
+
+struct dwarf {
+    struct lazy_pool pool;
+    struct dwarf_file main;
+    struct dwarf_companions companions;
+    uint64_t code_low, code_high;
+    uint64_t budget; /* see dwarf_spend() */
+    struct table abbrev_tables;
+    struct elf *package; /* the .dwp, once found */
+    const char *package_path;
+    struct lazy unit_map, variables, supplement;
+};
+
+/* What a unit's first entry says about the whole. */
+struct unit_root {
+    uint32_t tag;
+    bool is_c;
+    uint64_t base_address, addr_base, str_offsets_base, rnglists_base, split_ranges_base;
+    struct value low_pc, high_pc, ranges, stmt_list, comp_dir, dwo_name;
+};
+
+struct unit {
+    struct dwarf_file *file;
+    struct encoding encoding;
+    uint64_t offset, abbrev_offset, dwo_id;
+    struct cursor entries; /* positions count from the start of .debug_info */
+    struct unit_root root;
+    struct unit *skeleton; /* of a split unit: its stub in the main file */
+    const struct abbrev_table *abbrevs;
+    struct lazy split, lines, outer_functions, all_functions;
+};
+
+struct unit_list {
+    struct unit *items; /* by offset; without type units and damaged ones */
+    size_t count;
+    const struct kept_error *damage;
+};
+
+/* A debugging information entry. Only the values that its abbreviation has are set. */
+struct die {
+    const struct abbrev *abbrev;
+    struct value values[FIELD_IGNORED + 1];
+};
+
+/* Where an entry is. */
+struct die_place {
+    struct unit *unit;
+    uint64_t offset;
+};
+
+static inline struct lazy_pool *unit_pool(const struct unit *unit) {
+    return &unit->file->dwarf->pool;
+}
+
+/* unit.c */
+
+bool file_section(struct dwarf_file *file, enum section section, struct slice *bytes, struct unstack_error *error);
+
+/* cursor_check(), for a cursor over one of the file's sections. */
+bool file_check(const struct dwarf_file *file, enum section section, const struct cursor *cursor,
+                struct unstack_error *error);
+
+/*
+ * Many entries may point at one long table, which would make reading them quadratic. So such work is charged to a
+ * budget that grows with the size of the sections, and that no compiler's output comes near.
+ */
+bool dwarf_spend(struct dwarf *dwarf, uint64_t bytes, struct unstack_error *error);
+
+const struct unit_list *file_units(struct dwarf_file *file, struct unstack_error *error);
+
+/* A cursor from that entry to the unit's end. Loads the abbreviations, which die_begin() needs. */
+bool unit_entries_at(struct unit *unit, uint64_t offset, struct cursor *cursor, struct unstack_error *error);
+
+/* die.c */
+
+/* NULL at the end of a list of children, and when the cursor fails. Then either skip or read the attributes. */
+static inline const struct abbrev *die_begin(const struct unit *unit, struct cursor *cursor) {
+    uint64_t code = cursor_uleb(cursor);
+    const struct abbrev *abbrev = code ? abbrev_find(unit->abbrevs, code) : NULL;
+    if (UNLIKELY(code && !abbrev))
+        cursor_fail(cursor);
+    return abbrev;
+}
+
+void die_read(const struct unit *unit, struct cursor *cursor, const struct abbrev *abbrev, struct die *die);
+
+static inline void die_skip(const struct unit *unit, struct cursor *cursor, const struct abbrev *abbrev) {
+    struct die unwanted;
+    if (abbrev->size != VARIABLE_SIZE)
+        cursor_skip(cursor, (uint64_t)abbrev->size);
+    else
+        die_read(unit, cursor, abbrev, &unwanted);
+}
+
+static inline struct value die_value(const struct die *die, enum field field) {
+    return abbrev_has(die->abbrev, field) ? die->values[field] : (struct value){0};
+}
+
+bool die_read_at(struct die_place place, struct die *die, struct unstack_error *error);
+
+/* Moves past the children of the entry just read, if it tells where they end. */
+bool die_skip_children(const struct unit *unit, struct cursor *cursor, const struct die *die);
+
+/* No value gives no text. */
+bool value_string(struct unit *unit, struct value value, struct slice *text, struct unstack_error *error);
+bool value_address(struct unit *unit, struct value value, uint64_t *address, struct unstack_error *error);
+bool value_is_address(struct value value);
+
+/* Moves `place`, whose entry holds `value`, to the entry referred to; its unit is NULL if that is in a type unit. */
+bool value_follow(struct die_place *place, struct value value, struct unstack_error *error);
+
+/* range_lists.c */
+
+/* Linkers leave the debug data of dropped code in place, with its address set to 0, 1, -1 or -2. Any thread. */
+static inline bool dwarf_is_code(const struct dwarf *dwarf, uint64_t address) {
+    return address >= dwarf->code_low && address < dwarf->code_high;
+}
+
+/* Appends the addresses that those attributes of an entry give, except for dropped code. */
+bool unit_add_ranges(struct unit *unit, struct value low_pc, struct value high_pc, struct value ranges, size_t owner,
+                     range_list *list, struct unstack_error *error);
+
+/* companions.c */
+
+struct dwarf_file *dwarf_supplement(struct dwarf *dwarf, struct unstack_error *error);
+
+/* A builder, for `unit->split`: the unit that holds a skeleton's entries. */
+void *unit_find_split(void *skeleton, struct unstack_error *error);
+
+#endif

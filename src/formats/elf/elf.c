@@ -1,0 +1,229 @@
+#include "formats/elf/elf.h"
+
+#include "base/inflate.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { ELFCOMPRESS_ZLIB = 1, ELFCOMPRESS_ZSTD = 2, SMALLEST_ENTRY = 32 };
+
+static bool fail_cut_short(const struct elf *elf, struct slice part, struct unstack_error *error) {
+    return fail(error, UNSTACK_DAMAGED, "the file is cut short: its %zu bytes end before %.*s does", elf->bytes.size,
+                SLICE_ARG(part));
+}
+
+static bool holds(const struct elf *elf, uint64_t offset, uint64_t size) {
+    return offset <= elf->bytes.size && size <= elf->bytes.size - offset;
+}
+
+static bool check_table(const struct elf *elf, uint64_t offset, uint64_t count, uint16_t size, const char *name,
+                        struct unstack_error *error) {
+    if (count && size < SMALLEST_ENTRY)
+        return fail(error, UNSTACK_DAMAGED, "%s has entries of %u bytes", name, size);
+    return !count || (count <= elf->bytes.size && holds(elf, offset, count * size)) ||
+           fail_cut_short(elf, slice_of(name), error);
+}
+
+/* Counts that do not fit the header's 16 bits are kept in the first section's entry. */
+static bool read_extended_counts(struct elf *elf, struct unstack_error *error) {
+    struct elf_header *header = &elf->header;
+    struct elf_section_header first;
+    if (!header->sections_at) {
+        header->section_count = 0;
+        return true;
+    }
+    if (!check_table(elf, header->sections_at, 1, header->section_size, "the section table", error))
+        return false;
+    elf_read_section(elf->bytes, header, 0, &first);
+    header->section_count = header->section_count ? header->section_count : first.size;
+    header->names_section = header->names_section == SHN_XINDEX ? first.link : header->names_section;
+    header->segment_count = header->segment_count == PN_XNUM ? first.info : header->segment_count;
+    return true;
+}
+
+static bool read_segments(struct elf *elf, struct unstack_error *error) {
+    const struct elf_header *header = &elf->header;
+    if (!check_table(elf, header->segments_at, header->segment_count, header->segment_size, "the segment table", error))
+        return false;
+    elf->segments = lazy_alloc(&elf->pool, (size_t)header->segment_count, sizeof *elf->segments, error);
+    if (!elf->segments)
+        return false;
+    for (; elf->segment_count < header->segment_count; elf->segment_count++) {
+        struct elf_segment *segment = &elf->segments[elf->segment_count];
+        if (!elf_read_segment(elf->bytes, header, elf->segment_count, segment))
+            return fail(error, UNSTACK_DAMAGED, "the segment table is malformed");
+        /* Debug files keep the segments of their originals, so only a file without sections must hold them. */
+        if (!header->section_count && segment->type == PT_LOAD && !holds(elf, segment->offset, segment->file_size))
+            return fail_cut_short(elf, slice_of("a segment"), error);
+    }
+    return true;
+}
+
+static bool name_sections(struct elf *elf, struct unstack_error *error) {
+    enum { LONGEST_NAME = 256 };
+    if (!elf->section_count || elf->header.names_section == SHN_UNDEF)
+        return true;
+    if (elf->header.names_section >= elf->section_count)
+        return fail(error, UNSTACK_DAMAGED, "the table of section names is missing");
+    const struct elf_section_header *table = &elf->sections[elf->header.names_section].header;
+    struct cursor file = cursor_at(elf->bytes, table->offset);
+    struct slice names = cursor_bytes(&file, table->size);
+    for (size_t i = 0; i < elf->section_count; i++) {
+        struct slice name = slice_first(slice_from(names, elf->sections[i].header.name_at), LONGEST_NAME);
+        elf->sections[i].name = slice_first(name, slice_find_byte(name, '\0'));
+    }
+    return cursor_ok(&file) || fail_cut_short(elf, slice_of("the table of section names"), error);
+}
+
+static bool read_sections(struct elf *elf, struct unstack_error *error) {
+    const struct elf_header *header = &elf->header;
+    if (!check_table(elf, header->sections_at, header->section_count, header->section_size, "the section table", error))
+        return false;
+    elf->sections = lazy_alloc(&elf->pool, (size_t)header->section_count, sizeof *elf->sections, error);
+    if (!elf->sections)
+        return false;
+    for (; elf->section_count < header->section_count; elf->section_count++)
+        if (!elf_read_section(elf->bytes, header, elf->section_count, &elf->sections[elf->section_count].header))
+            return fail(error, UNSTACK_DAMAGED, "the section table is malformed");
+    return name_sections(elf, error);
+}
+
+/* Sections first: the segments of a debug file may point at other bytes. The ID is copied, as the file may change. */
+static bool read_build_id(struct elf *elf, struct unstack_error *error) {
+    struct slice id = NO_SLICE;
+    for (size_t i = 0; i < elf->section_count && !id.size; i++) {
+        const struct elf_section_header *section = &elf->sections[i].header;
+        if (section->type == SHT_NOTE)
+            id = elf_build_id_in(elf->bytes, section->offset, section->size, section->alignment);
+    }
+    for (size_t i = 0; i < elf->segment_count && !id.size; i++) {
+        const struct elf_segment *segment = &elf->segments[i];
+        if (segment->type == PT_NOTE)
+            id = elf_build_id_in(elf->bytes, segment->offset, segment->file_size, segment->alignment);
+    }
+    elf->build_id = arena_copy(&elf->pool.arena, id);
+    return elf->build_id.size == id.size || fail_no_memory(error);
+}
+
+bool elf_open(struct elf *elf, struct slice bytes, struct unstack_error *error) {
+    *elf = (struct elf){.bytes = bytes};
+    lazy_pool_init(&elf->pool);
+    return elf_read_header(bytes, &elf->header, error) && read_extended_counts(elf, error) &&
+           read_segments(elf, error) && read_sections(elf, error) && read_build_id(elf, error);
+}
+
+void elf_close(struct elf *elf) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        free(elf->sections[i].heap);
+    lazy_pool_free(&elf->pool);
+}
+
+static bool is_gnu_compressed(const struct elf_section *section) {
+    return slice_starts(section->name, ".zdebug_");
+}
+
+struct elf_section *elf_next_section(const struct elf *elf, const char *name, const struct elf_section *previous) {
+    for (size_t i = previous ? (size_t)(previous - elf->sections) + 1 : 0; i < elf->section_count; i++) {
+        struct elf_section *section = &elf->sections[i];
+        if (section->header.type != SHT_NOBITS && section->header.size &&
+            slice_is(slice_from(section->name, is_gnu_compressed(section) ? 2 : 1), name + 1))
+            return section;
+    }
+    return NULL;
+}
+
+struct elf_section *elf_section_of_type(const struct elf *elf, uint32_t type) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        if (elf->sections[i].header.type == type)
+            return &elf->sections[i];
+    return NULL;
+}
+
+struct inflation {
+    struct elf *elf;
+    struct elf_section *section;
+    struct cursor packed;
+};
+
+static bool read_packing(struct inflation *job, enum packing *packing, uint64_t *size, struct unstack_error *error) {
+    struct cursor *cursor = &job->packed;
+    uint32_t type = ELFCOMPRESS_ZLIB;
+    if (job->section->header.flags & SHF_COMPRESSED) {
+        size_t word = job->elf->header.word;
+        type = (uint32_t)cursor_uint(cursor, word);
+        *size = cursor_uint(cursor, word);
+        cursor_skip(cursor, word); /* alignment */
+    } else {
+        cursor_skip(cursor, strlen("ZLIB"));
+        *size = __builtin_bswap64(cursor_u64(cursor));
+    }
+    *packing = type == ELFCOMPRESS_ZSTD ? PACKING_ZSTD : PACKING_ZLIB;
+    return cursor_check(cursor, "the compression header", error) &&
+           (type == ELFCOMPRESS_ZLIB || type == ELFCOMPRESS_ZSTD ||
+            fail(error, UNSTACK_UNSUPPORTED, "compression type %" PRIu32 " is not read", type));
+}
+
+static void *inflate_section(void *context, struct unstack_error *error) {
+    struct inflation *job = context;
+    enum packing packing;
+    uint64_t size;
+    struct slice *bytes = LAZY_NEW(&job->elf->pool, struct slice, error);
+    if (!bytes || !read_packing(job, &packing, &size, error))
+        return NULL;
+    job->section->heap = inflate_sized(packing, cursor_bytes(&job->packed, cursor_left(&job->packed)), size, error);
+    *bytes = (struct slice){job->section->heap, (size_t)size};
+    return bytes->data ? bytes : NULL;
+}
+
+bool elf_contents(struct elf *elf, struct elf_section *section, struct slice *bytes, struct unstack_error *error) {
+    *bytes = NO_SLICE;
+    if (!section || section->header.type == SHT_NOBITS)
+        return true;
+    struct cursor file = cursor_at(elf->bytes, section->header.offset);
+    struct slice stored = cursor_bytes(&file, section->header.size);
+    if (!cursor_ok(&file))
+        return fail_cut_short(elf, section->name, error);
+    const struct slice *found = &stored;
+    if ((section->header.flags & SHF_COMPRESSED) || (is_gnu_compressed(section) && slice_starts(stored, "ZLIB"))) {
+        struct inflation job = {elf, section, cursor_over(stored)};
+        found = lazy_get(&elf->pool, &section->inflated, inflate_section, &job, error);
+    }
+    if (!found)
+        return fail_within(error, "%.*s", SLICE_ARG(section->name));
+    *bytes = *found;
+    return true;
+}
+
+struct slice elf_bytes_at(const struct elf *elf, uint64_t address, uint32_t flags) {
+    for (size_t i = 0; i < elf->segment_count; i++) {
+        const struct elf_segment *segment = &elf->segments[i];
+        if (segment->type != PT_LOAD || (segment->flags & flags) != flags || address < segment->address ||
+            address - segment->address >= segment->file_size)
+            continue;
+        struct cursor file = cursor_at(elf->bytes, segment->offset);
+        return slice_from(cursor_bytes(&file, segment->file_size), (size_t)(address - segment->address));
+    }
+    return NO_SLICE;
+}
+
+bool elf_has_code(const struct elf *elf) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        if ((elf->sections[i].header.flags & SHF_EXECINSTR) && elf->sections[i].header.size)
+            return elf->sections[i].header.type != SHT_NOBITS;
+    for (size_t i = 0; i < elf->segment_count; i++)
+        if (elf->segments[i].type == PT_LOAD && (elf->segments[i].flags & PF_X) && elf->segments[i].file_size)
+            return true;
+    return false;
+}
+
+void elf_code_span(const struct elf *elf, uint64_t *low, uint64_t *high) {
+    *low = UINT64_MAX;
+    *high = 0;
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const struct elf_section_header *section = &elf->sections[i].header;
+        if (!(section->flags & SHF_EXECINSTR) || !(section->flags & SHF_ALLOC) || !section->size)
+            continue;
+        *low = section->address < *low ? section->address : *low;
+        *high = section->address + section->size > *high ? section->address + section->size : *high;
+    }
+}

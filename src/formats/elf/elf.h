@@ -1,0 +1,52 @@
+/*
+ * One ELF file, over bytes that the caller keeps alive. Opening reads the headers; a compressed section is inflated
+ * when it is first asked for. Any number of threads may share one. Errors do not name the file: the caller does.
+ */
+#ifndef FORMATS_ELF_ELF_H
+#define FORMATS_ELF_ELF_H
+
+#include "base/lazy.h"
+#include "formats/elf/headers.h"
+
+struct elf_section {
+    struct slice name;
+    struct elf_section_header header;
+    struct lazy inflated;
+    char *heap; /* what `inflated` points into */
+};
+
+struct elf {
+    struct slice bytes;
+    struct elf_header header;
+    struct elf_segment *segments;
+    struct elf_section *sections;
+    size_t segment_count, section_count;
+    struct slice build_id;
+    struct lazy_pool pool;
+};
+
+/* Call elf_close() whether or not this succeeds. */
+bool elf_open(struct elf *elf, struct slice bytes, struct unstack_error *error);
+void elf_close(struct elf *elf);
+
+/* The next section with contents after `previous`, which may be NULL. ".debug_x" also finds ".zdebug_x". */
+struct elf_section *elf_next_section(const struct elf *elf, const char *name, const struct elf_section *previous);
+struct elf_section *elf_section_of_type(const struct elf *elf, uint32_t type);
+
+static inline struct elf_section *elf_section(const struct elf *elf, const char *name) {
+    return elf_next_section(elf, name, NULL);
+}
+
+/* The contents, inflated. A NULL section has none. */
+bool elf_contents(struct elf *elf, struct elf_section *section, struct slice *bytes, struct unstack_error *error);
+
+/* What the file holds from `address` to the end of its segment, if that segment has all of `flags`. */
+struct slice elf_bytes_at(const struct elf *elf, uint64_t address, uint32_t flags);
+
+/* False in a file made with --only-keep-debug. */
+bool elf_has_code(const struct elf *elf);
+
+/* The span that holds all of the file's code; empty if its headers show none. */
+void elf_code_span(const struct elf *elf, uint64_t *low, uint64_t *high);
+
+#endif

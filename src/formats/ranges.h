@@ -1,0 +1,45 @@
+/* Address ranges, sorted and searched. Units, functions, inlined calls, line sequences and symbols all use these. */
+#ifndef FORMATS_RANGES_H
+#define FORMATS_RANGES_H
+
+#include "base/array.h"
+#include "base/lazy.h"
+
+struct range {
+    uint64_t low, high; /* high is past the end */
+    size_t owner;       /* an index into the user's own table */
+};
+
+/* On the heap, while a table is being built. */
+typedef ARRAY_OF(struct range) range_list;
+
+/* Sorted, with no overlap. */
+struct range_map {
+    const struct range *ranges;
+    size_t count;
+};
+
+/* By `low`, keeping the order of equals. False when out of memory. */
+bool ranges_sort(range_list *list);
+
+/* How many of the sorted ranges start at or before `address`. */
+static inline size_t ranges_started(const struct range *ranges, size_t count, uint64_t address) {
+    size_t first = 0;
+    for (; count > 1; count -= count / 2)
+        first += ranges[first + count / 2].low <= address ? count / 2 : 0;
+    return first + (count && ranges[first].low <= address);
+}
+
+enum overlap_rule { LOWEST_OWNER_WINS, HIGHEST_OWNER_WINS };
+
+/* For a builder of `pool`. Sorts the list, which stays the caller's to free. */
+bool range_map_build(struct range_map *map, range_list *list, enum overlap_rule rule, struct lazy_pool *pool,
+                     struct unstack_error *error);
+
+/* The owner of `address`, or NOT_FOUND. */
+static inline size_t range_map_find(const struct range_map *map, uint64_t address) {
+    size_t started = ranges_started(map->ranges, map->count, address);
+    return started && address < map->ranges[started - 1].high ? map->ranges[started - 1].owner : NOT_FOUND;
+}
+
+#endif

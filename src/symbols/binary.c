@@ -1,0 +1,243 @@
+#include "symbols/binary.h"
+
+#include "symbols/binary_names.h"
+
+#include <stdlib.h>
+
+struct binary {
+    atomic_size_t references;
+    struct binary_info info;
+    struct file_set files;
+    struct lazy_pool pool;
+    struct lazy debug, tables, code_names, data_names;
+};
+
+/* Where the binary's debug data turned out to be. */
+struct debug_data {
+    struct file_set *files;
+    struct held_file *file; /* the binary itself, its debug file, or NULL */
+    struct dwarf *dwarf;    /* NULL without DWARF */
+    const struct kept_error *refusal;
+};
+
+static bool describe(struct binary *binary, struct unstack_error *error) {
+    const struct elf *elf = &binary->files.main->elf;
+    if (elf->header.type != ET_EXEC && elf->header.type != ET_DYN)
+        return fail(error, UNSTACK_UNSUPPORTED, "%s, not a linked program or library",
+                    elf->header.type == ET_REL ? "an object file" : "a core dump or another kind of ELF file");
+    struct binary_segment *segments = lazy_alloc(&binary->pool, elf->segment_count, sizeof *segments, error);
+    if (!segments)
+        return false;
+    binary->info = (struct binary_info){.path = binary->files.main->path,
+                                        .abi = elf->header.abi,
+                                        .is_fixed = elf->header.type == ET_EXEC,
+                                        .has_code = elf_has_code(elf),
+                                        .build_id = elf->build_id,
+                                        .soname = elf_soname(elf),
+                                        .segments = segments};
+    for (size_t i = 0; i < elf->segment_count; i++) {
+        const struct elf_segment *from = &elf->segments[i];
+        if (from->type == PT_LOAD)
+            segments[binary->info.segment_count++] = (struct binary_segment){
+                from->address, from->memory_size, from->offset, from->file_size, from->alignment, from->flags & PF_X};
+    }
+    return true;
+}
+
+static struct binary *wrap(struct held_file *file, const struct companion_search *search, struct unstack_error *error) {
+    if (!file)
+        return NULL;
+    struct binary *binary = calloc(1, sizeof *binary);
+    if (!binary) {
+        error_set(error, UNSTACK_NO_MEMORY, "%s: out of memory", file->path);
+        held_file_close(file);
+        return NULL;
+    }
+    atomic_init(&binary->references, 1);
+    lazy_pool_init(&binary->pool);
+    binary->files.main = file;
+    if (search)
+        binary->files.search = *search;
+    if (describe(binary, error))
+        return binary;
+    error_prefix(error, "%s", file->path);
+    binary_release(binary);
+    return NULL;
+}
+
+struct binary *binary_open(const char *path, const struct companion_search *search, struct unstack_error *error) {
+    return wrap(held_file_open(path, error), search, error);
+}
+
+struct binary *binary_adopt(const char *name, struct binary_storage storage, const struct companion_search *search,
+                            struct unstack_error *error) {
+    return wrap(held_file_adopt(name, storage, error), search, error);
+}
+
+struct binary *binary_retain(struct binary *binary) {
+    atomic_fetch_add(&binary->references, 1);
+    return binary;
+}
+
+void binary_release(struct binary *binary) {
+    if (!binary || atomic_fetch_sub(&binary->references, 1) > 1)
+        return;
+    const struct debug_data *debug = atomic_load(&binary->debug.value);
+    if (debug)
+        dwarf_close(debug->dwarf);
+    file_set_close(&binary->files);
+    lazy_pool_free(&binary->pool);
+    free(binary);
+}
+
+const struct binary_info *binary_info(const struct binary *binary) {
+    return &binary->info;
+}
+
+bool binary_is_current(struct binary *binary) {
+    return file_set_is_current(&binary->files);
+}
+
+struct slice binary_code(const struct binary *binary, uint64_t address, size_t size) {
+    return binary->info.has_code ? slice_first(elf_bytes_at(&binary->files.main->elf, address, PF_X), size) : NO_SLICE;
+}
+
+bool binary_section(const struct binary *binary, const char *name, uint64_t *address, uint64_t *size) {
+    const struct elf *elf = &binary->files.main->elf;
+    for (size_t i = 0; i < elf->section_count; i++) {
+        if (slice_is(elf->sections[i].name, name)) {
+            *address = elf->sections[i].header.address;
+            *size = elf->sections[i].header.size;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_for_dwarf(void *context, const struct companion_request *request, struct unstack_error *error) {
+    const struct debug_data *debug = context;
+    return companion_find(debug->files, debug->file, request, error);
+}
+
+static void *find_debug_data(void *context, struct unstack_error *error) {
+    struct binary *binary = context;
+    struct debug_data *debug = LAZY_NEW(&binary->pool, struct debug_data, error);
+    if (!debug)
+        return NULL;
+    *debug = (struct debug_data){.files = &binary->files, .file = binary->files.main};
+    if (!dwarf_is_in(&debug->file->elf) && !companion_find_debug(&binary->files, &debug->file, error))
+        return lazy_keep_error(&binary->pool, &debug->refusal, error) ? debug : NULL;
+    if (!debug->file || !dwarf_is_in(&debug->file->elf))
+        return debug;
+    debug->dwarf = dwarf_open(&debug->file->elf, (struct dwarf_companions){find_for_dwarf, debug}, error);
+    return debug->dwarf ? debug : NULL;
+}
+
+static const struct debug_data *debug_data(struct binary *binary, struct unstack_error *error) {
+    return lazy_get(&binary->pool, &binary->debug, find_debug_data, binary, error);
+}
+
+static void *open_tables(void *context, struct unstack_error *error) {
+    struct binary *binary = context;
+    const struct debug_data *debug = lazy_get_nested(&binary->pool, &binary->debug, find_debug_data, binary, error);
+    if (!debug)
+        return NULL;
+    return name_tables_open(&binary->files, debug->file == binary->files.main ? NULL : debug->file, &binary->pool,
+                            error);
+}
+
+static void *build_names(struct binary *binary, bool of_code, struct unstack_error *error) {
+    const struct name_tables *tables = lazy_get_nested(&binary->pool, &binary->tables, open_tables, binary, error);
+    return tables ? name_index_build(tables, of_code, &binary->pool, error) : NULL;
+}
+
+static void *build_code_names(void *binary, struct unstack_error *error) {
+    return build_names(binary, true, error);
+}
+
+static void *build_data_names(void *binary, struct unstack_error *error) {
+    return build_names(binary, false, error);
+}
+
+static const struct name_index *code_names(struct binary *binary, struct unstack_error *error) {
+    return lazy_get(&binary->pool, &binary->code_names, build_code_names, binary, error);
+}
+
+static bool fail_in(const struct binary *binary, struct unstack_error *error) {
+    return fail_within(error, "%s", binary->info.path);
+}
+
+enum binary_detail binary_detail(struct binary *binary) {
+    struct unstack_error told_by_lookups;
+    const struct debug_data *debug = debug_data(binary, &told_by_lookups);
+    const struct elf *elf = &binary->files.main->elf;
+    if (debug && debug->dwarf)
+        return DETAIL_LINES;
+    bool has_names =
+        (debug && debug->file) || elf_section_of_type(elf, SHT_SYMTAB) || elf_section(elf, ".gnu_debugdata");
+    return has_names ? DETAIL_NAMES : DETAIL_EXPORTS;
+}
+
+static bool ask_dwarf(struct binary *binary, uint64_t address, struct inline_chain *chain,
+                      struct unstack_error *error) {
+    const struct debug_data *debug = debug_data(binary, error);
+    if (!debug || !lazy_check(debug->refusal, error))
+        return fail_in(binary, error);
+    struct lookup lookup = dwarf_lookup(debug->dwarf);
+    return !debug->dwarf || lookup.find(lookup.source, address, chain, error) ||
+           fail_within(error, "%s", debug->file->path);
+}
+
+/* DWARF may have only `add` for a static function or with -gline-tables-only; its symbol has the scope and types. */
+static bool ask_symbols(struct binary *binary, uint64_t address, struct inline_chain *chain,
+                        struct unstack_error *error) {
+    const struct name_index *names = code_names(binary, error);
+    struct binary_symbol symbol;
+    if (!names)
+        return fail_in(binary, error);
+    if (!name_index_find(names, address, &symbol))
+        return true;
+    if (!chain->count)
+        chain->frames[chain->count++] = (struct inline_frame){0};
+    struct slice *function = &chain->frames[chain->count - 1].function;
+    if (!function->size || slice_starts(symbol.name, "_Z") || slice_starts(symbol.name, "_R")) {
+        *function = symbol.name;
+        chain->has_linkage_name = true;
+    }
+    return true;
+}
+
+bool binary_lookup(struct binary *binary, uint64_t address, struct inline_chain *chain, struct unstack_error *error) {
+    struct unstack_error later_error;
+    chain->count = 0;
+    chain->has_linkage_name = false;
+    bool ok = ask_dwarf(binary, address, chain, error);
+    return (chain->has_linkage_name || ask_symbols(binary, address, chain, ok ? error : &later_error)) && ok;
+}
+
+bool binary_symbols_at(struct binary *binary, uint64_t address, symbol_visitor *visit, void *context,
+                       struct unstack_error *error) {
+    const struct name_index *names = code_names(binary, error);
+    if (names)
+        name_index_visit(names, address, visit, context);
+    return names || fail_in(binary, error);
+}
+
+bool binary_each_symbol(struct binary *binary, symbol_visitor *visit, void *context, struct unstack_error *error) {
+    const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
+    if (tables)
+        name_tables_visit(tables, visit, context);
+    return tables || fail_in(binary, error);
+}
+
+bool binary_variable_at(struct binary *binary, uint64_t address, struct binary_symbol *symbol,
+                        struct inline_frame *place, struct unstack_error *error) {
+    *symbol = (struct binary_symbol){0};
+    *place = (struct inline_frame){0};
+    const struct name_index *names = lazy_get(&binary->pool, &binary->data_names, build_data_names, binary, error);
+    const struct debug_data *debug = names ? debug_data(binary, error) : NULL;
+    if (!debug)
+        return fail_in(binary, error);
+    return !name_index_find(names, address, symbol) || !debug->dwarf ||
+           dwarf_find_variable(debug->dwarf, symbol->address, place, error) || fail_in(binary, error);
+}

@@ -1,0 +1,67 @@
+#include "symbols/binary_files.h"
+
+#include <stdlib.h>
+
+static void free_storage(struct binary_storage *storage) {
+    file_unmap(&storage->mapping);
+    free(storage->heap);
+}
+
+struct held_file *held_file_adopt(const char *name, struct binary_storage storage, struct unstack_error *error) {
+    size_t name_size = strlen(name) + 1;
+    struct held_file *file = calloc(1, sizeof *file + name_size);
+    if (file) {
+        memcpy(file->path, name, name_size);
+        file->storage = storage;
+        if (elf_open(&file->elf, storage.bytes, error))
+            return file;
+        held_file_close(file);
+    } else {
+        free_storage(&storage);
+        fail_no_memory(error);
+    }
+    error_prefix(error, "%s", name);
+    return NULL;
+}
+
+struct held_file *held_file_open(const char *path, struct unstack_error *error) {
+    struct binary_storage storage = {0};
+    if (!file_map(path, &storage.mapping, error))
+        return NULL;
+    storage.bytes = storage.mapping.bytes;
+    struct held_file *file = held_file_adopt(path, storage, error);
+    if (file)
+        file->is_on_disk = true;
+    return file;
+}
+
+void held_file_close(struct held_file *file) {
+    elf_close(&file->elf);
+    free_storage(&file->storage);
+    free(file);
+}
+
+void file_set_add(struct file_set *files, struct held_file *file) {
+    file->next = atomic_load(&files->companions);
+    while (!atomic_compare_exchange_weak(&files->companions, &file->next, file)) {
+    }
+}
+
+static bool is_current(const struct held_file *file) {
+    return !file->is_on_disk || file_is_unchanged(file->path, &file->storage.mapping.stamp);
+}
+
+bool file_set_is_current(struct file_set *files) {
+    for (const struct held_file *file = atomic_load(&files->companions); file; file = file->next)
+        if (!is_current(file))
+            return false;
+    return is_current(files->main);
+}
+
+void file_set_close(struct file_set *files) {
+    for (struct held_file *file = atomic_load(&files->companions), *next; file; file = next) {
+        next = file->next;
+        held_file_close(file);
+    }
+    held_file_close(files->main);
+}

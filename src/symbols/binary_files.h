@@ -1,0 +1,42 @@
+/* The ELF files that one binary holds open: itself, and the companions that were sought and accepted. */
+#ifndef SYMBOLS_BINARY_FILES_H
+#define SYMBOLS_BINARY_FILES_H
+
+#include "formats/dwarf/dwarf.h"
+#include "symbols/binary.h"
+
+struct held_file {
+    struct held_file *next;
+    struct binary_storage storage;
+    struct elf elf;
+    bool is_on_disk; /* under `path`, unlike an archive's entry */
+    char path[];
+};
+
+/* Takes over `storage`, also when it fails. Errors name the file. */
+struct held_file *held_file_adopt(const char *name, struct binary_storage storage, struct unstack_error *error);
+struct held_file *held_file_open(const char *path, struct unstack_error *error);
+void held_file_close(struct held_file *file);
+
+/* Files are only ever added, so any thread may walk or extend the list without a lock. */
+struct file_set {
+    struct held_file *main;
+    _Atomic(struct held_file *) companions;
+    struct companion_search search;
+};
+
+void file_set_add(struct file_set *files, struct held_file *file);
+bool file_set_is_current(struct file_set *files);
+void file_set_close(struct file_set *files);
+
+/*
+ * Offers the conventional places, and then what the search knows, until one is accepted; that file joins the set.
+ * `referrer` is the file that names the companion. If none was found at all, the error's code is UNSTACK_SYSTEM.
+ */
+struct held_file *companion_find(struct file_set *files, const struct held_file *referrer,
+                                 const struct companion_request *request, struct unstack_error *error);
+
+/* Sets *debug to the main file's separate debug file, or NULL. False if only a wrong or damaged one was found. */
+bool companion_find_debug(struct file_set *files, struct held_file **debug, struct unstack_error *error);
+
+#endif

@@ -1,0 +1,175 @@
+#include "symbols/binary_names.h"
+
+#include "base/inflate.h"
+#include "formats/bounds.h"
+#include "formats/ranges.h"
+
+struct name_index {
+    const struct name_tables *tables;
+    const struct range *ranges; /* sorted, and may overlap; owners count through both tables */
+    const uint64_t *reach;      /* the highest end among the ranges up to each */
+    size_t count;
+};
+
+/* MiniDebugInfo: an xz-packed ELF file with the function symbols that .dynsym lacks. */
+static struct held_file *open_mini_debug_info(struct file_set *files, struct slice packed,
+                                              struct unstack_error *error) {
+    struct buffer bytes = {0};
+    if (!inflate_xz(packed, LIMIT_MINI_DEBUG_BYTES, &bytes, error)) {
+        buffer_free(&bytes);
+        error_prefix(error, ".gnu_debugdata");
+        return NULL;
+    }
+    struct binary_storage storage = {.bytes = buffer_slice(&bytes), .heap = bytes.data};
+    struct held_file *file = held_file_adopt(".gnu_debugdata", storage, error);
+    if (file)
+        file_set_add(files, file);
+    return file;
+}
+
+static bool open_full_table(struct held_file *file, struct name_tables *tables, struct unstack_error *error) {
+    return elf_symbols_open(&file->elf, SHT_SYMTAB, &tables->full, error) || fail_within(error, "%s", file->path);
+}
+
+static bool open_tables(struct file_set *files, struct held_file *debug, struct name_tables *tables,
+                        struct unstack_error *error) {
+    struct elf *elf = &files->main->elf;
+    struct slice packed;
+    if (!elf_symbols_open(elf, SHT_DYNSYM, &tables->exports, error))
+        return false;
+    if (debug && elf_section_of_type(&debug->elf, SHT_SYMTAB)
+            ? !open_full_table(debug, tables, error)
+            : !elf_symbols_open(elf, SHT_SYMTAB, &tables->full, error))
+        return false;
+    tables->is_complete = tables->full.count && tables->full.count >= tables->exports.count;
+    if (tables->is_complete) {
+        tables->exports.count = 0;
+        return true;
+    }
+    if (!elf_contents(elf, elf_section(elf, ".gnu_debugdata"), &packed, error))
+        return false;
+    if (!packed.size)
+        return true;
+    struct held_file *mini = open_mini_debug_info(files, packed, error);
+    tables->is_complete = true;
+    return mini && open_full_table(mini, tables, error);
+}
+
+struct name_tables *name_tables_open(struct file_set *files, struct held_file *debug, struct lazy_pool *pool,
+                                     struct unstack_error *error) {
+    struct name_tables *tables = LAZY_NEW(pool, struct name_tables, error);
+    return tables && open_tables(files, debug, tables, error) ? tables : NULL;
+}
+
+static size_t symbol_count(const struct name_tables *tables) {
+    return tables->full.count + tables->exports.count;
+}
+
+static bool read_symbol(const struct name_tables *tables, size_t number, struct elf_symbol *symbol) {
+    return number < tables->full.count ? elf_symbol_read(&tables->full, number, symbol)
+                                       : elf_symbol_read(&tables->exports, number - tables->full.count, symbol);
+}
+
+static struct slice name_of(const struct name_tables *tables, size_t number, const struct elf_symbol *symbol) {
+    return elf_symbol_name(number < tables->full.count ? &tables->full : &tables->exports, symbol);
+}
+
+void name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, void *context) {
+    struct elf_symbol symbol;
+    for (size_t i = 0; i < symbol_count(tables); i++)
+        if (read_symbol(tables, i, &symbol) &&
+            !visit(context, &(struct binary_symbol){name_of(tables, i, &symbol), symbol.address, symbol.size}))
+            return;
+}
+
+/*
+ * Assembly often states no size. Such a function runs to the next symbol or the end of its section, but only where
+ * every function has a symbol: among exports alone, that would put its name on the hidden functions after it.
+ */
+static void size_the_unsized(const struct name_tables *tables, range_list *list) {
+    uint64_t next = UINT64_MAX;
+    struct elf_symbol symbol;
+    for (size_t i = list->count; i-- > 0;) {
+        struct range *range = &list->items[i];
+        if (i + 1 < list->count && range[1].low > range->low)
+            next = range[1].low;
+        if (range->high != range->low || !read_symbol(tables, range->owner, &symbol))
+            continue;
+        uint64_t end = tables->is_complete && symbol.is_code ? symbol.section_end : range->low + 1;
+        range->high = end < next ? end : next;
+    }
+}
+
+static bool list_symbols(const struct name_tables *tables, bool of_code, range_list *list) {
+    struct elf_symbol symbol;
+    for (size_t i = 0; i < symbol_count(tables); i++)
+        if (read_symbol(tables, i, &symbol) && symbol.is_code == of_code &&
+            !ARRAY_PUSH(list, (struct range){symbol.address, symbol.address + symbol.size, i}))
+            return false;
+    if (!ranges_sort(list))
+        return false;
+    size_the_unsized(tables, list);
+    return true;
+}
+
+struct name_index *name_index_build(const struct name_tables *tables, bool of_code, struct lazy_pool *pool,
+                                    struct unstack_error *error) {
+    range_list list = {0};
+    struct name_index index = {.tables = tables};
+    if (list_symbols(tables, of_code, &list) || fail_no_memory(error))
+        index.ranges = lazy_copy(pool, list.items, list.count, sizeof *list.items, error);
+    free(list.items);
+    uint64_t *reach = index.ranges ? lazy_alloc(pool, list.count, sizeof *reach, error) : NULL;
+    if (!reach)
+        return NULL;
+    for (size_t i = 0; i < list.count; i++)
+        reach[i] = i && reach[i - 1] > index.ranges[i].high ? reach[i - 1] : index.ranges[i].high;
+    index.reach = reach;
+    index.count = list.count;
+    return lazy_copy(pool, &index, 1, sizeof index, error);
+}
+
+/* Steps back from *position to the next symbol that covers `address`, so the nearest come first. */
+static const struct range *next_cover(const struct name_index *index, uint64_t address, size_t *position,
+                                      struct elf_symbol *symbol) {
+    while (*position > 0 && index->reach[*position - 1] > address) {
+        const struct range *range = &index->ranges[--*position];
+        if (address < range->high && read_symbol(index->tables, range->owner, symbol))
+            return range;
+    }
+    return NULL;
+}
+
+static struct binary_symbol describe(const struct name_index *index, const struct range *range,
+                                     const struct elf_symbol *symbol) {
+    return (struct binary_symbol){name_of(index->tables, range->owner, symbol), range->low, range->high - range->low};
+}
+
+void name_index_visit(const struct name_index *index, uint64_t address, symbol_visitor *visit, void *context) {
+    size_t position = ranges_started(index->ranges, index->count, address);
+    struct elf_symbol symbol;
+    for (const struct range *range; (range = next_cover(index, address, &position, &symbol));) {
+        struct binary_symbol found = describe(index, range, &symbol);
+        if (!visit(context, &found))
+            return;
+    }
+}
+
+/* A sized symbol before a mere label; then the nearest; then a global name before a local alias. */
+bool name_index_find(const struct name_index *index, uint64_t address, struct binary_symbol *symbol) {
+    size_t position = ranges_started(index->ranges, index->count, address);
+    const struct range *best = NULL;
+    struct elf_symbol chosen = {0}, other;
+    for (const struct range *range; (range = next_cover(index, address, &position, &other));) {
+        if (best && chosen.size && range->low != best->low)
+            break;
+        if (!best || (other.size && !chosen.size) ||
+            (!other.size == !chosen.size && other.is_global >= chosen.is_global)) {
+            best = range;
+            chosen = other;
+        }
+    }
+    if (best)
+        *symbol = describe(index, best, &chosen);
+    return best;
+}

@@ -1,0 +1,28 @@
+/* A binary's symbol tables taken together, and their index by address. Any thread may use what has been built. */
+#ifndef SYMBOLS_BINARY_NAMES_H
+#define SYMBOLS_BINARY_NAMES_H
+
+#include "formats/elf/symbols.h"
+#include "symbols/binary_files.h"
+
+struct name_tables {
+    struct elf_symbols full;    /* .symtab of the file, of its debug file or of its MiniDebugInfo */
+    struct elf_symbols exports; /* .dynsym, unless `full` repeats it */
+    bool is_complete;           /* whether every function can be expected to have a symbol */
+};
+
+struct name_index;
+
+/* For builders of `pool`. `debug` may be NULL. Errors do not name the main file. */
+struct name_tables *name_tables_open(struct file_set *files, struct held_file *debug, struct lazy_pool *pool,
+                                     struct unstack_error *error);
+struct name_index *name_index_build(const struct name_tables *tables, bool of_code, struct lazy_pool *pool,
+                                    struct unstack_error *error);
+
+void name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, void *context);
+void name_index_visit(const struct name_index *index, uint64_t address, symbol_visitor *visit, void *context);
+
+/* The symbol that best names `address`; false if none covers it. */
+bool name_index_find(const struct name_index *index, uint64_t address, struct binary_symbol *symbol);
+
+#endif

@@ -1,0 +1,182 @@
+/* Where the files that complete a binary are sought, and how a debug file proves that it belongs. */
+#include "symbols/binary_files.h"
+
+#include "formats/paths.h"
+
+#include <libdeflate.h>
+
+static const char debug_root[] = "/usr/lib/debug";
+
+struct hunt {
+    struct file_set *files;
+    const struct companion_request *request;
+    struct held_file *found;
+    struct unstack_error *refusal; /* the first that is about a wrong file; UNSTACK_OK until there is any */
+    struct buffer path, name;
+};
+
+static bool is_over(const struct hunt *hunt) {
+    return hunt->found || hunt->refusal->code == UNSTACK_NO_MEMORY || hunt->path.failed || hunt->name.failed;
+}
+
+static bool is_accepted(const struct hunt *hunt, struct held_file *file, struct unstack_error *error) {
+    return hunt->request->accept(hunt->request->asker, &file->elf, file->path, error) ||
+           (!slice_starts(slice_of(error->message), file->path) && fail_within(error, "%s", file->path));
+}
+
+static bool offer(void *asker, const char *path) {
+    struct hunt *hunt = asker;
+    struct unstack_error error;
+    if (is_over(hunt) || !file_exists(path))
+        return is_over(hunt);
+    struct held_file *file = held_file_open(path, &error);
+    if (file && is_accepted(hunt, file, &error)) {
+        file_set_add(hunt->files, file);
+        hunt->found = file;
+        return true;
+    }
+    if (file)
+        held_file_close(file);
+    if (hunt->refusal->code == UNSTACK_OK || hunt->refusal->code == UNSTACK_SYSTEM || error.code == UNSTACK_NO_MEMORY)
+        *hunt->refusal = error;
+    return is_over(hunt);
+}
+
+static void try_path(struct hunt *hunt, struct slice root, struct slice folder, struct slice name) {
+    hunt->path.size = 0;
+    path_append(&hunt->path, root);
+    path_append(&hunt->path, folder);
+    path_append(&hunt->path, name);
+    if (name.size)
+        offer(hunt, buffer_text(&hunt->path));
+}
+
+static void try_search(struct hunt *hunt, struct slice name) {
+    const struct companion_search *search = &hunt->files->search;
+    if (search->find && name.size && !is_over(hunt))
+        search->find(search->context, name, offer, hunt);
+}
+
+/* With its last separator, so that the root is not empty. */
+static struct slice folder_of(const struct held_file *file) {
+    struct slice path = slice_of(file->path);
+    return slice_first(path, path.size - path_name(path).size);
+}
+
+/* Leaves the file's path within a tree in `hunt->name`. */
+static void try_build_id_trees(struct hunt *hunt) {
+    struct slice id = hunt->request->build_id;
+    hunt->name.size = 0;
+    if (id.size < 2)
+        return;
+    buffer_add_text(&hunt->name, ".build-id/");
+    buffer_add_hex_bytes(&hunt->name, slice_first(id, 1));
+    buffer_add_byte(&hunt->name, '/');
+    buffer_add_hex_bytes(&hunt->name, slice_from(id, 1));
+    buffer_add_text(&hunt->name, ".debug");
+    try_path(hunt, NO_SLICE, folder_of(hunt->files->main), buffer_slice(&hunt->name));
+    try_path(hunt, NO_SLICE, slice_of(debug_root), buffer_slice(&hunt->name));
+}
+
+static void try_linked_file(struct hunt *hunt, const struct held_file *referrer) {
+    struct slice path = hunt->request->path, folder = folder_of(referrer), name = path_name(path);
+    if (hunt->request->kind == COMPANION_SUPPLEMENT)
+        try_path(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : folder, path);
+    try_path(hunt, NO_SLICE, folder, name);
+    try_path(hunt, folder, slice_of(".debug"), name);
+    try_build_id_trees(hunt);
+    if (scan_peek(folder) == '/')
+        try_path(hunt, slice_of(debug_root), slice_from(folder, 1), name);
+    try_search(hunt, name);
+    try_search(hunt, path_name(buffer_slice(&hunt->name)));
+}
+
+/* libx.so.debug and libx.so.dbg share the package of libx.so. */
+static struct slice package_name(struct hunt *hunt, const struct held_file *file) {
+    static const char *const debug_suffixes[] = {".debug", ".dbg", NULL};
+    struct slice name = path_name(slice_of(file->path));
+    hunt->name.size = 0;
+    buffer_add(&hunt->name, slice_any(name, slice_ends, debug_suffixes) ? slice_before_last(name, ".") : name);
+    buffer_add_text(&hunt->name, ".dwp");
+    return buffer_slice(&hunt->name);
+}
+
+static void try_split_file(struct hunt *hunt, const struct held_file *referrer) {
+    const struct held_file *main_file = hunt->files->main;
+    struct slice path = hunt->request->path;
+    try_path(hunt, NO_SLICE, folder_of(main_file), package_name(hunt, main_file));
+    if (referrer != main_file)
+        try_path(hunt, NO_SLICE, folder_of(referrer), package_name(hunt, referrer));
+    try_path(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : hunt->request->folder, path);
+    if (!path_is_absolute(path))
+        try_path(hunt, NO_SLICE, folder_of(referrer), path);
+    try_path(hunt, NO_SLICE, folder_of(referrer), path_name(path));
+    try_search(hunt, package_name(hunt, main_file));
+    try_search(hunt, path_name(path));
+}
+
+struct held_file *companion_find(struct file_set *files, const struct held_file *referrer,
+                                 const struct companion_request *request, struct unstack_error *error) {
+    static const char *const roles[] = {
+        [COMPANION_DEBUG] = "debug file", [COMPANION_SUPPLEMENT] = "dwz file", [COMPANION_SPLIT] = "split DWARF file"};
+    struct hunt hunt = {.files = files, .request = request, .refusal = error};
+    error->code = UNSTACK_OK;
+    (request->kind == COMPANION_SPLIT ? try_split_file : try_linked_file)(&hunt, referrer);
+    if (hunt.path.failed || hunt.name.failed)
+        fail_no_memory(error);
+    else if (error->code != UNSTACK_OK)
+        error_prefix(error, "its %s was refused", roles[request->kind]);
+    else if (!hunt.found)
+        error_set(error, UNSTACK_SYSTEM, "its %s %.*s was not found", roles[request->kind], SLICE_ARG(request->path));
+    buffer_free(&hunt.path);
+    buffer_free(&hunt.name);
+    return hunt.found;
+}
+
+struct debug_link {
+    const struct elf *stripped;
+    uint32_t crc;
+};
+
+static bool fail_other_id(struct slice found, struct slice wanted, struct unstack_error *error) {
+    struct buffer ids = {0};
+    buffer_add_hex_bytes(&ids, found);
+    buffer_add_text(&ids, ", not ");
+    buffer_add_hex_bytes(&ids, wanted);
+    error_set(error, UNSTACK_DAMAGED, "it is from another build: its build ID is %s", buffer_text(&ids));
+    buffer_free(&ids);
+    return false;
+}
+
+/* IDs where both have one: the CRC reads the whole file, and no longer holds once that is recompressed. */
+static bool accept_debug_file(void *asker, struct elf *elf, const char *path, struct unstack_error *error) {
+    const struct debug_link *link = asker;
+    struct slice wanted = link->stripped->build_id;
+    bool adds_names = elf_section_of_type(elf, SHT_SYMTAB) && !elf_section_of_type(link->stripped, SHT_SYMTAB);
+    (void)path;
+    if (!dwarf_is_in(elf) && !adds_names) /* such as the stripped file itself, where the link has the same name */
+        return fail(error, UNSTACK_SYSTEM, "it holds no debug data");
+    if (wanted.size && elf->build_id.size)
+        return slice_equal(elf->build_id, wanted) || fail_other_id(elf->build_id, wanted, error);
+    return libdeflate_crc32(0, elf->bytes.data, elf->bytes.size) == link->crc ||
+           fail(error, UNSTACK_DAMAGED, "it is from another build: its CRC differs from that in .gnu_debuglink");
+}
+
+bool companion_find_debug(struct file_set *files, struct held_file **debug, struct unstack_error *error) {
+    struct elf *elf = &files->main->elf;
+    struct debug_link link = {.stripped = elf};
+    struct companion_request request = {
+        .kind = COMPANION_DEBUG, .build_id = elf->build_id, .accept = accept_debug_file, .asker = &link};
+    struct slice bytes;
+    *debug = NULL;
+    if (!elf_contents(elf, elf_section(elf, ".gnu_debuglink"), &bytes, error))
+        return false;
+    struct cursor cursor = cursor_over(bytes);
+    request.path = cursor_string(&cursor);
+    cursor_skip(&cursor, 3 - request.path.size % 4);
+    link.crc = cursor_u32(&cursor);
+    if (bytes.size && !cursor_check(&cursor, ".gnu_debuglink", error))
+        return false;
+    *debug = companion_find(files, files->main, &request, error);
+    return *debug || error->code == UNSTACK_SYSTEM;
+}
