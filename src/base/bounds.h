@@ -15,8 +15,10 @@ enum {
     LIMIT_INLINE_DEPTH = 256,
     LIMIT_REPORT_FRAMES = 100000,
     LIMIT_OPEN_REPORTS = 64,
+    LIMIT_MARKUP_DECLARATIONS = 20000,
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_ARCHIVE_ENTRIES = 1000000,
+    LIMIT_LOAD_ADDRESSES = 16, /* alternatives tried for a library whose load address is not certain */
     LIMIT_OPEN_BINARIES = 64,
 };
 

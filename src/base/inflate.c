@@ -46,6 +46,18 @@ char *inflate_sized(enum packing packing, struct slice packed, uint64_t size, st
     return NULL;
 }
 
+size_t inflate_head(struct slice packed, char *out, size_t size) {
+    packed = slice_first(packed, UINT_MAX);
+    z_stream stream = {.next_in = (const Bytef *)packed.data,
+                       .avail_in = (uInt)packed.size,
+                       .next_out = (Bytef *)out,
+                       .avail_out = (uInt)size};
+    if (inflateInit2(&stream, -MAX_WBITS) == Z_OK)
+        inflate(&stream, Z_SYNC_FLUSH);
+    inflateEnd(&stream);
+    return size - stream.avail_out;
+}
+
 static bool make_room(struct buffer *out, uint64_t limit, struct unstack_error *error) {
     if (out->size > limit)
         return fail_limit(error, limit);

@@ -2,8 +2,8 @@
 #ifndef BASE_OS_H
 #define BASE_OS_H
 
+#include "base/buffer.h"
 #include "base/error.h"
-#include "base/slice.h"
 
 #include <pthread.h>
 
@@ -20,6 +20,9 @@ struct file_stamp {
 
 bool file_stamp(const char *path, struct file_stamp *stamp, struct unstack_error *error);
 bool file_exists(const char *path);
+
+/* Appends the absolute path, with links resolved. */
+bool file_real_path(const char *path, struct buffer *out, struct unstack_error *error);
 
 /* Whether the path still holds what `stamp` was taken from. */
 bool file_is_unchanged(const char *path, const struct file_stamp *stamp);

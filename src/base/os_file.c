@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,6 +41,15 @@ bool file_stamp(const char *path, struct file_stamp *stamp, struct unstack_error
 
 bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
+}
+
+bool file_real_path(const char *path, struct buffer *out, struct unstack_error *error) {
+    char *real = realpath(path, NULL);
+    if (!real)
+        return fail_errno(error, path);
+    buffer_add_text(out, real);
+    free(real);
+    return !out->failed || fail_no_memory(error);
 }
 
 bool file_is_unchanged(const char *path, const struct file_stamp *stamp) {

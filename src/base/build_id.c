@@ -1,0 +1,22 @@
+#include "base/build_id.h"
+
+#include "base/scan.h"
+
+/* The digits past the end read as 0. */
+static unsigned digit_at(struct slice bytes, size_t index) {
+    unsigned byte = index / 2 < bytes.size ? (uint8_t)bytes.data[index / 2] : 0;
+    return index % 2 ? byte & 0xf : byte >> 4;
+}
+
+bool build_id_matches(struct build_id id, struct slice bytes) {
+    size_t digits = bytes.size * 2;
+    if (digits == 0 || id.hex.size == 0 || (id.part == ID_WHOLE && id.hex.size != digits))
+        return false;
+    if (id.part == ID_END && id.hex.size > digits)
+        id.hex = slice_from(id.hex, id.hex.size - digits);
+    size_t start = id.part == ID_END ? digits - id.hex.size : 0;
+    for (size_t i = 0; i < id.hex.size; i++)
+        if (hex_digit_value(id.hex.data[i]) != digit_at(bytes, start + i))
+            return false;
+    return true;
+}

@@ -1,0 +1,130 @@
+/* The lines around Android's frames: tombstones, ANR traces, xCrash, Crashlytics and Unity. */
+#include "base/scan.h"
+#include "logs/layout.h"
+
+enum { SHORTEST_UNITY_ADDRESS = 8 };
+
+/* Unity rethrows a native crash as a Java error: "at libunity.0x5a0c34(Native Method)", or without the 0x. */
+static bool read_unity_frame(struct slice message, struct sighting *sighting) {
+    struct frame *frame = &sighting->frame;
+    if (!slice_ends(message, "(Native Method)"))
+        return false;
+    frame->text = slice_from(message, slice_find(message, "at lib"));
+    struct slice method = slice_trim(slice_before(slice_after(frame->text, "at "), "("));
+    struct slice number = slice_after_last(method, ".");
+    if (number.size < SHORTEST_UNITY_ADDRESS && !slice_starts(number, "0x"))
+        return false;
+    frame->file.path = slice_before_last(method, ".");
+    frame->printed.role = ROLE_CALL;
+    return scan_hex(&number, &frame->printed.number) && number.size == 0;
+}
+
+/* 'google/sargo/sargo:10/QQ1A.200205.003/6293851:userdebug/dev-keys' */
+static void take_fingerprint(struct draft *draft, struct ruled_line line) {
+    struct slice release = slice_after(line.value, ":");
+    uint64_t version = 0;
+    draft_keep_first(draft, &draft->report.fingerprint, line.value);
+    draft->report.platform = PLATFORM_ANDROID;
+    if (scan_decimal(&release, &version) && version < 100)
+        draft->report.android_version = (unsigned)version;
+}
+
+static void take_own_unwinder(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->report.has_own_unwinder = true;
+}
+
+static bool names_thread(struct slice value) {
+    return slice_contains(value, "tid: ");
+}
+
+/* pid: 4825, tid: 4825, name: RenderThread  >>> com.example.app <<< */
+static void take_thread(struct draft *draft, struct ruled_line line) {
+    struct slice name = slice_before(slice_after(line.value, "name: "), ">>>");
+    draft_heading(draft, name, draft->frame_count == 0);
+    layout_take_package(draft, (struct ruled_line){.value = slice_after(line.value, ">>>")});
+}
+
+static bool names_signal(struct slice value) {
+    uint64_t number;
+    return scan_decimal(&value, &number) && slice_starts(value, " (SIG");
+}
+
+static void take_signal(struct draft *draft, struct ruled_line line) {
+    layout_take_signal(draft, line.value);
+}
+
+static void take_explanation(struct draft *draft, struct ruled_line line) {
+    draft_keep_first(draft, &draft->cause.explanation, line.value);
+}
+
+/* Crashlytics: "Crashed: Thread: SIGSEGV  0x0000000000000008". */
+static void take_crashlytics_heading(struct draft *draft, struct ruled_line line) {
+    struct slice address = slice_after_last(line.value, " ");
+    draft_heading(draft, slice_before(line.value, ":"), true);
+    layout_take_signal(draft, line.value);
+    draft->cause.has_fault_address = scan_0x(&address, &draft->cause.fault_address);
+}
+
+static void take_anr_start(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->report.platform = PLATFORM_ANDROID;
+    draft->cause.other_type = slice_of("ANR");
+}
+
+static void take_anr_end(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->is_complete = true;
+}
+
+static bool is_thread_header(struct slice value) {
+    struct slice after = slice_after_last(value, "\"");
+    return slice_contains(after, "tid=") || slice_contains(after, "Tid=") || slice_contains(after, "prio=");
+}
+
+/* "main" prio=5 tid=1 Blocked */
+static void take_anr_thread(struct draft *draft, struct ruled_line line) {
+    struct slice name = slice_before_last(line.value, "\"");
+    draft_heading(draft, name, slice_is(name, "main") && draft->cause.other_type.size);
+}
+
+static bool is_register_value(struct slice value) {
+    struct slice word = scan_word(&value);
+    return (word.size == 8 || word.size == 16) && slice_all(word, is_hex_digit);
+}
+
+static const struct line_rule rules[] = {
+    {.text = "*** *** *** *** ***", .effect = LINE_BANNER, .is_anywhere = true},
+    {.text = "Build fingerprint:", .effect = LINE_HEADS, .take = take_fingerprint, .is_anywhere = true},
+    {.text = "ABI:", .effect = LINE_OPENS, .take = layout_take_abi},
+    {.text = "Cmdline:", .take = layout_take_package},
+    {.text = "pid:", .effect = LINE_OPENS, .take = take_thread, .applies = names_thread},
+    {.text = "signal", .effect = LINE_HEADS, .take = take_signal, .applies = names_signal},
+    {.text = "Fatal signal", .effect = LINE_HEADS, .take = take_signal, .applies = names_signal},
+    {.text = "Caused by: java.lang.Error: signal", .effect = LINE_OPENS, .take = take_signal, .applies = names_signal},
+    {.text = "Cause:", .take = take_explanation},
+    {.text = "Abort message:", .effect = LINE_OPENS, .take = layout_take_abort_message, .is_anywhere = true},
+    {.text = "sp ", .take = layout_take_stack_pointer, .applies = is_register_value},
+    {.text = " sp ", .take = layout_take_stack_pointer, .is_anywhere = true, .applies = is_register_value},
+    {.text = "allocated by thread", .take = layout_take_heading},
+    {.text = "deallocated by thread", .take = layout_take_heading},
+    {.text = "--------- tail end of log", .take = layout_take_quoted_log},
+    {.text = "--------- log ", .take = layout_take_quoted_log},
+
+    {.text = "----- pid ", .effect = LINE_BANNER, .take = take_anr_start},
+    {.text = "----- end ", .take = take_anr_end},
+    {.text = "Cmd line:", .take = layout_take_package},
+    {.text = "\"", .effect = LINE_OPENS, .take = take_anr_thread, .applies = is_thread_header},
+
+    {.text = "Tombstone maker:", .take = take_own_unwinder},
+    {.text = "App ID:", .take = layout_take_package},
+    {.text = "App version:", .take = layout_take_version},
+    {.text = "logcat:", .take = layout_take_quoted_log},
+
+    {.text = "# Application:", .effect = LINE_HEADS, .take = layout_take_package},
+    {.text = "# Version:", .take = layout_take_version},
+    {.text = "Crashed:", .effect = LINE_HEADS, .take = take_crashlytics_heading},
+    {0},
+};
+
+const struct layout_family android_family = {read_unity_frame, rules};

@@ -1,0 +1,52 @@
+/* Says what happened, from the signal, the fault address, the abort message and a sanitizer's finding. */
+#include "logs/draft.h"
+
+#include <inttypes.h>
+
+enum {
+    NULL_PAGE = 4096,
+    STACK_REACH = 64 * 1024, /* how far from the stack pointer one frame's locals are taken to lie */
+};
+
+static bool is_near_stack_pointer(const struct cause_evidence *cause) {
+    uint64_t distance = cause->fault_address - cause->stack_pointer + STACK_REACH;
+    return cause->has_stack_pointer && distance < STACK_REACH + NULL_PAGE;
+}
+
+static struct slice explain_signal(struct draft *draft) {
+    const struct cause_evidence *cause = &draft->cause;
+    bool is_segv = slice_is(cause->signal, "SIGSEGV");
+    /* A signal that was sent carries the sender's ID where a fault carries its address. */
+    if (!cause->has_fault_address || slice_starts(cause->code, "SI_") || slice_is(cause->signal, "SIGABRT"))
+        return NO_SLICE;
+    if (is_segv && cause->fault_address < NULL_PAGE)
+        return slice_of("null pointer dereference");
+    if (is_segv && is_near_stack_pointer(cause))
+        return slice_of("stack overflow");
+    return arena_printf(&draft->report.arena, "%.*s%sat address 0x%" PRIx64, SLICE_ARG(cause->code),
+                        cause->code.size ? " " : "", cause->fault_address);
+}
+
+static struct slice choose_message(struct draft *draft) {
+    const struct cause_evidence *cause = &draft->cause;
+    struct slice abort_message = draft->report.abort_message;
+    if (cause->finding.size)
+        return cause->finding;
+    /* The last fatal message may be long past when the crash is a fault. */
+    if (abort_message.size && !slice_is(cause->signal, "SIGSEGV") && !slice_is(cause->signal, "SIGBUS"))
+        return abort_message;
+    struct slice message = cause->explanation.size ? cause->explanation : explain_signal(draft);
+    return message.size ? message : abort_message;
+}
+
+void draft_settle_cause(struct draft *draft) {
+    const struct cause_evidence *cause = &draft->cause;
+    struct report *report = &draft->report;
+    report->cause_type = cause->signal.size ? cause->signal : cause->finding_type;
+    if (report->cause_type.size == 0)
+        report->cause_type = cause->other_type;
+    report->cause_message = choose_message(draft);
+    bool is_crash = cause->signal.size || cause->finding_type.size;
+    if (is_crash && !report_main_stack(report)->crashed)
+        report->stacks.items[0]->crashed = true;
+}

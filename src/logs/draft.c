@@ -1,0 +1,89 @@
+/* Sorts frames into stacks. */
+#include "logs/draft.h"
+
+#include "base/scan.h"
+
+void draft_heading(struct draft *draft, struct slice title, bool crashed) {
+    draft->has_heading = true;
+    draft->heading = draft_keep(draft, title);
+    draft->heading_crashed = crashed;
+}
+
+/* Moves the thread's tail to the front. A thread that has none gets an empty one, in place of the oldest. */
+static struct stack_tail *tail_of(struct draft *draft, uint64_t tid) {
+    size_t at = 0;
+    while (at < TRACKED_THREADS - 1 && draft->tails[at].tid != tid)
+        at++;
+    struct stack_tail tail = draft->tails[at].tid == tid ? draft->tails[at] : (struct stack_tail){.tid = tid};
+    memmove(draft->tails + 1, draft->tails, at * sizeof tail);
+    draft->tails[0] = tail;
+    return draft->tails;
+}
+
+void draft_add_gap(struct draft *draft, uint64_t tid) {
+    for (size_t i = 0; i < TRACKED_THREADS; i++)
+        if (draft->tails[i].tid == tid)
+            draft->tails[i].has_gap = true;
+}
+
+static bool continues(const struct stack_tail *tail, const struct sighting *sighting) {
+    if (!tail->stack || sighting->title.size)
+        return false;
+    if (!sighting->has_index || !tail->has_index)
+        return !tail->has_gap;
+    /* The Play Console may number every frame #00. */
+    return sighting->index > tail->index || (sighting->index == tail->index && !tail->has_gap);
+}
+
+static struct stack *start_stack(struct draft *draft, const struct sighting *sighting) {
+    struct report *report = &draft->report;
+    struct stack *stack = ARENA_NEW(&report->arena, struct stack, 1);
+    if (!stack || !ARENA_PUSH(&report->arena, &report->stacks, stack))
+        return NULL;
+    if (sighting->title.size) {
+        stack->title = draft_keep(draft, sighting->title);
+    } else if (draft->has_heading) {
+        stack->title = draft->heading;
+        stack->crashed = draft->heading_crashed;
+        draft->has_heading = false;
+    }
+    return stack;
+}
+
+static struct device_file keep_file(struct draft *draft, struct device_file file) {
+    file.path = draft_keep(draft, file.path);
+    file.id.hex = draft_keep(draft, file.id.hex);
+    char *digits = (char *)file.id.hex.data;
+    for (size_t i = 0; i < file.id.hex.size; i++)
+        digits[i] = "0123456789abcdef"[hex_digit_value(digits[i]) & 0xf];
+    return file;
+}
+
+struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighting, uint64_t tid) {
+    struct arena *arena = &draft->report.arena;
+    struct stack_tail *tail = tail_of(draft, tid);
+    struct stack *stack = !draft->has_heading && continues(tail, sighting) ? tail->stack : start_stack(draft, sighting);
+    struct frame *frame = ARENA_NEW(arena, struct frame, 1);
+    if (!stack || !frame || !ARENA_PUSH(arena, &stack->frames, frame))
+        return NULL;
+    *tail = (struct stack_tail){.stack = stack, .tid = tid, .has_index = sighting->has_index, .index = sighting->index};
+    *frame = sighting->frame;
+    frame->text = draft_keep(draft, frame->text);
+    frame->file = keep_file(draft, frame->file);
+    frame->printed.symbol = draft_keep(draft, frame->printed.symbol);
+    if (frame->printed.role == ROLE_RETURN_BUT_FIRST)
+        frame->printed.role = stack->frames.count == 1 ? ROLE_INTERRUPTED : ROLE_RETURN;
+    draft->frame_count++;
+    return frame;
+}
+
+void draft_add_mapping(struct draft *draft, struct mapping mapping) {
+    mapping.file = keep_file(draft, mapping.file);
+    ARENA_PUSH(&draft->report.arena, &draft->mappings, mapping);
+}
+
+void draft_free(struct draft *draft) {
+    if (draft)
+        arena_free(&draft->report.arena);
+    free(draft);
+}

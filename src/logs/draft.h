@@ -1,0 +1,84 @@
+/* A report while its lines still arrive. */
+#ifndef LOGS_DRAFT_H
+#define LOGS_DRAFT_H
+
+#include "report/report.h"
+
+/* A frame as one line tells it. Its text is borrowed from that line. */
+struct sighting {
+    struct frame frame;
+    bool has_index;
+    uint64_t index;     /* read as hexadecimal, which keeps the order of decimal ones too */
+    struct slice title; /* set if the line is a stack of its own, as a sanitizer's SUMMARY is */
+};
+
+/* A row of a memory map, or a line that only gives a file's build ID, whose range is then empty. */
+struct mapping {
+    uint64_t start, end;
+    struct device_file file;
+};
+
+/* Where a thread's latest stack has got to. */
+struct stack_tail {
+    struct stack *stack;
+    uint64_t tid;
+    bool has_index, has_gap;
+    uint64_t index;
+};
+
+/* What several lines tell of the cause, to be weighed once all are there. */
+struct cause_evidence {
+    struct slice signal, code, explanation;
+    struct slice finding_type, finding; /* a sanitizer's */
+    struct slice other_type;            /* an ANR, a freeze */
+    bool has_fault_address, has_stack_pointer;
+    uint64_t fault_address, stack_pointer;
+};
+
+enum { TRACKED_THREADS = 8 };
+
+struct draft {
+    struct report report;
+    struct cause_evidence cause;
+    ARRAY_OF(struct mapping) mappings;
+    size_t frame_count;
+
+    bool has_heading; /* the next frame starts a stack, with this title */
+    struct slice heading;
+    bool heading_crashed;
+    struct stack_tail tails[TRACKED_THREADS]; /* the latest first */
+
+    bool quotes_log;  /* a tombstone or a cppcrash has come to its copy of the device's log */
+    bool is_complete; /* its last line has said that it is */
+    bool is_closed;
+};
+
+/* Copies text into the report. */
+static inline struct slice draft_keep(struct draft *draft, struct slice text) {
+    return arena_copy(&draft->report.arena, slice_trim(text));
+}
+
+/* Sets a fact that the log may repeat, such as the package; the first value stands. */
+static inline void draft_keep_first(struct draft *draft, struct slice *fact, struct slice text) {
+    if (fact->size == 0)
+        *fact = draft_keep(draft, text);
+}
+
+/* The next frame starts a new stack. */
+void draft_heading(struct draft *draft, struct slice title, bool crashed);
+
+/* Returns the frame as kept, or NULL when memory ran out. */
+struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighting, uint64_t tid);
+
+/* Notes that the thread printed a line that is no frame. */
+void draft_add_gap(struct draft *draft, uint64_t tid);
+
+void draft_add_mapping(struct draft *draft, struct mapping mapping);
+
+/* Weighs the evidence, now that all of it is there. These two are in cause.c and modules.c. */
+void draft_settle_cause(struct draft *draft);
+void draft_settle_modules(struct draft *draft);
+
+void draft_free(struct draft *draft); /* NULL is allowed */
+
+#endif

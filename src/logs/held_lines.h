@@ -1,0 +1,38 @@
+/* The queue of lines that wait for a report to close. */
+#ifndef LOGS_HELD_LINES_H
+#define LOGS_HELD_LINES_H
+
+#include "base/buffer.h"
+#include "logs/draft.h"
+#include "logs/reader.h"
+
+struct held_line {
+    struct log_line line; /* its text has the right size, and lies in `text` after that of the lines before */
+    const struct frame *frame;
+    struct draft *begins, *ends;
+};
+
+/* A zeroed one is empty. It owns a draft from the line that the draft `ends` on. */
+struct held_lines {
+    ARRAY_OF(struct held_line) lines;
+    struct buffer text;
+    uint64_t released; /* how many lines came before lines.items[0] */
+};
+
+bool held_lines_add(struct held_lines *held, struct held_line line);
+
+/* The position in the input of the next line to be added. */
+static inline uint64_t held_lines_next(const struct held_lines *held) {
+    return held->released + held->lines.count;
+}
+
+static inline size_t held_lines_bytes(const struct held_lines *held) {
+    return held->text.size + held->lines.count * sizeof(struct held_line);
+}
+
+/* Passes lines to the sink, up to the first that begins a draft which is not closed. */
+bool held_lines_release(struct held_lines *held, const struct report_sink *sink, struct unstack_error *error);
+
+void held_lines_free(struct held_lines *held);
+
+#endif

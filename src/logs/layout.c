@@ -1,0 +1,153 @@
+#include "logs/layout.h"
+
+#include "base/scan.h"
+
+enum { SHORTEST_BUILD_ID = 8 };
+
+/* The stricter layouts come first. A finding inside an abort message counts as a finding. */
+static const struct layout_family *const families[] = {
+    &pc_column_family, &dart_family,     &sanitizer_family, &harmonyos_family,
+    &android_family,   &breakpad_family, &backtrace_family, &memory_map_family,
+};
+
+bool layout_read_frame(struct slice message, struct sighting *sighting) {
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        if (!families[i]->read_frame)
+            continue;
+        *sighting = (struct sighting){0};
+        if (families[i]->read_frame(message, sighting))
+            return true;
+    }
+    return false;
+}
+
+static bool rule_fits(const struct line_rule *rule, struct slice message, struct slice *value) {
+    if (!rule->is_anywhere && rule->text[0] && rule->text[0] != scan_peek(message))
+        return false;
+    *value = slice_from(message, rule->is_anywhere ? slice_find(message, rule->text) : 0);
+    if (!scan_text(value, rule->text))
+        return false;
+    scan_blanks(value);
+    return !rule->applies || rule->applies(*value);
+}
+
+const struct line_rule *layout_find_rule(struct slice message, struct slice *value) {
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        for (const struct line_rule *rule = families[i]->rules; rule && rule->text; rule++)
+            if (rule_fits(rule, message, value))
+                return rule;
+    return NULL;
+}
+
+bool layout_next_index(struct slice *text, struct sighting *sighting) {
+    while ((*text = slice_from(*text, slice_find_byte(*text, '#'))).size) {
+        sighting->frame.text = *text;
+        *text = slice_from(*text, 1);
+        scan_text(text, " "); /* "#%2d" */
+        sighting->has_index = scan_hex(text, &sighting->index);
+        if (sighting->has_index) {
+            scan_blanks(text);
+            return true;
+        }
+    }
+    return false;
+}
+
+struct build_id layout_take_build_id(struct slice *text) {
+    struct slice rest = slice_trim(slice_after_last(*text, "(BuildId:"));
+    *text = slice_trim(slice_before_last(*text, "(BuildId:"));
+    struct slice hex = scan_while(&rest, is_hex_digit);
+    bool is_cut = scan_peek(rest) != ')' && !slice_starts(rest, ". ");
+    if (is_cut && hex.size < SHORTEST_BUILD_ID)
+        return (struct build_id){0};
+    return (struct build_id){hex, is_cut ? ID_START : ID_WHOLE};
+}
+
+static bool is_in_java_name(char byte) {
+    return is_letter(byte) || is_digit(byte) || (uint8_t)byte >= 0x80 || (byte && strchr("._$<>-", byte));
+}
+
+/* a.b.c, but not the foo.cold or foo.llvm.123 of a C compiler. */
+static bool is_java_method(struct slice symbol) {
+    static const char *const c_suffixes[] = {".cold",       ".llvm.", ".part.",   ".isra.",
+                                             ".constprop.", ".cfi",   ".__uniq.", NULL};
+    return slice_all(symbol, is_in_java_name) && slice_contains(symbol, ".") && !slice_starts(symbol, "_Z") &&
+           !slice_any(symbol, slice_contains, c_suffixes);
+}
+
+enum frame_kind layout_kind_of(const struct frame *frame) {
+    static const char *const ark_files[] = {".hap", ".hsp", ".hqf", ".abc", NULL};
+    static const char *const dex_files[] = {".vdex", ".odex", ".oat", ".dex", ".jar", ".art", NULL};
+    static const char *const dex_memory[] = {"anon:dalvik-", "ashmem/dalvik-", "memfd:jit-", "memfd:/jit-", NULL};
+    struct slice path = frame->file.path;
+    if (slice_any(path, slice_ends, ark_files))
+        return FRAME_ARKTS;
+    if (slice_any(path, slice_ends, dex_files) || slice_any(path, slice_contains, dex_memory))
+        return FRAME_DEX;
+    bool may_be_either = slice_ends(path, ".apk") || slice_starts(path, "<anonymous:");
+    return may_be_either && !frame->file.id.hex.size && is_java_method(frame->printed.symbol) ? FRAME_DEX
+                                                                                              : FRAME_NATIVE;
+}
+
+static bool is_in_constant(char byte) {
+    return (byte >= 'A' && byte <= 'Z') || is_digit(byte) || byte == '_';
+}
+
+void layout_take_signal(struct draft *draft, struct slice text) {
+    struct cause_evidence *cause = &draft->cause;
+    text = slice_from(text, slice_find(text, "SIG"));
+    if (cause->signal.size || text.size == 0)
+        return;
+    cause->signal = draft_keep(draft, scan_while(&text, is_in_constant));
+    struct slice code = slice_after(slice_before(text, " in tid"), "(");
+    cause->code = draft_keep(draft, scan_while(&code, is_in_constant));
+    struct slice address =
+        slice_contains(text, "fault addr ") ? slice_after(text, "fault addr ") : slice_after(text, "@");
+    cause->has_fault_address = scan_hex(&address, &cause->fault_address);
+    /* The top byte is a tag. */
+    cause->fault_address &= UINT64_MAX >> 8;
+}
+
+const char *layout_signal_name(uint64_t number) {
+    static const char *const names[] = {[4] = "SIGILL", [5] = "SIGTRAP",  [6] = "SIGABRT",    [7] = "SIGBUS",
+                                        [8] = "SIGFPE", [11] = "SIGSEGV", [16] = "SIGSTKFLT", [31] = "SIGSYS"};
+    return number < COUNT_OF(names) && names[number] ? names[number] : "";
+}
+
+static struct slice unquoted(struct slice text) {
+    if (scan_text(&text, "'") && slice_ends(text, "'"))
+        text.size--;
+    return text;
+}
+
+void layout_take_abi(struct draft *draft, struct ruled_line line) {
+    if (!draft->report.abi)
+        draft->report.abi = abi_named(unquoted(scan_word(&line.value)));
+}
+
+void layout_take_package(struct draft *draft, struct ruled_line line) {
+    /* com.example.app:remote is a second process of com.example.app. */
+    draft_keep_first(draft, &draft->report.package, slice_before(unquoted(scan_word(&line.value)), ":"));
+}
+
+void layout_take_version(struct draft *draft, struct ruled_line line) {
+    draft_keep_first(draft, &draft->report.version, unquoted(line.value));
+}
+
+void layout_take_abort_message(struct draft *draft, struct ruled_line line) {
+    draft_keep_first(draft, &draft->report.abort_message, unquoted(line.value));
+}
+
+void layout_take_stack_pointer(struct draft *draft, struct ruled_line line) {
+    if (!draft->cause.has_stack_pointer)
+        draft->cause.has_stack_pointer = scan_hex(&line.value, &draft->cause.stack_pointer);
+}
+
+void layout_take_heading(struct draft *draft, struct ruled_line line) {
+    draft_heading(draft, slice_first(line.message, line.message.size - slice_ends(line.message, ":")), false);
+}
+
+void layout_take_quoted_log(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->quotes_log = true;
+}

@@ -1,0 +1,72 @@
+/*
+ * The families of log layouts. Each has a file, which exports a reader of its frames and a table of the other lines
+ * that matter. A new layout is a few lines in one of them.
+ */
+#ifndef LOGS_LAYOUT_H
+#define LOGS_LAYOUT_H
+
+#include "logs/draft.h"
+
+/* What a line does to the report of its process. */
+enum line_effect {
+    LINE_ADDS,   /* adds to an open report; without one it is ordinary text */
+    LINE_OPENS,  /* opens a report if there is none */
+    LINE_HEADS,  /* also ends one that has frames, since this line comes before the frames */
+    LINE_BANNER, /* always starts a new report */
+};
+
+struct ruled_line {
+    struct slice message;
+    struct slice value; /* what follows the rule's text */
+};
+
+struct line_rule {
+    const char *text; /* NULL ends a table */
+    enum line_effect effect;
+    void (*take)(struct draft *draft, struct ruled_line line); /* may be NULL */
+    bool is_anywhere;                                          /* else the text starts the message */
+    /* A further test, for a text too common to go by. May be NULL. */
+    bool (*applies)(struct slice value);
+};
+
+struct layout_family {
+    /* Whether the message holds a frame. `sighting` is zeroed. May be NULL. */
+    bool (*read_frame)(struct slice message, struct sighting *sighting);
+    const struct line_rule *rules;
+};
+
+extern const struct layout_family android_family, backtrace_family, breakpad_family, dart_family, harmonyos_family,
+    memory_map_family, pc_column_family, sanitizer_family;
+
+bool layout_read_frame(struct slice message, struct sighting *sighting);
+
+/* The rule for a message that is no frame, or NULL. */
+const struct line_rule *layout_find_rule(struct slice message, struct slice *value);
+
+/* Pieces that several families share. */
+
+/* Finds the next "#12" in `text`, sets the sighting's index and text, and consumes the blanks after it. */
+bool layout_next_index(struct slice *text, struct sighting *sighting);
+
+/* Cuts "(BuildId: 9f3c...)", and whatever follows it, off the end of `text`. */
+struct build_id layout_take_build_id(struct slice *text);
+
+/* A frame in an app's bytecode, or in code compiled from it on the device, is not native. */
+enum frame_kind layout_kind_of(const struct frame *frame);
+
+/* "SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0" and "SIGSEGV(SEGV_MAPERR)@0x0", from the signal's name on. */
+void layout_take_signal(struct draft *draft, struct slice text);
+
+/* By Linux's numbers, whatever this host's are. Empty for a signal that is no crash. */
+const char *layout_signal_name(uint64_t number);
+
+/* Handlers that fit any family's table. */
+void layout_take_abi(struct draft *draft, struct ruled_line line);
+void layout_take_package(struct draft *draft, struct ruled_line line);
+void layout_take_version(struct draft *draft, struct ruled_line line);
+void layout_take_abort_message(struct draft *draft, struct ruled_line line);
+void layout_take_stack_pointer(struct draft *draft, struct ruled_line line);
+void layout_take_heading(struct draft *draft, struct ruled_line line);
+void layout_take_quoted_log(struct draft *draft, struct ruled_line line);
+
+#endif

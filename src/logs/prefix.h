@@ -1,0 +1,21 @@
+/*
+ * What logcat, hilog, IDEs and mail put before a line. Frames are searched for anywhere in a line, so a prefix that
+ * is not understood loses none; understanding it keeps interleaved processes apart.
+ */
+#ifndef LOGS_PREFIX_H
+#define LOGS_PREFIX_H
+
+#include "base/buffer.h"
+
+struct prefix {
+    uint64_t pid, tid;    /* 0 if not told */
+    bool is_for_next;     /* `logcat -v long` gives the prefix a line of its own */
+    struct slice message; /* trimmed */
+};
+
+struct prefix prefix_parse(struct slice line);
+
+/* The line without colour codes, no-break spaces and zero-width marks. It lies in `line` or in `scratch`. */
+struct slice line_as_typed(struct slice line, struct buffer *scratch);
+
+#endif

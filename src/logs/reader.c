@@ -1,0 +1,198 @@
+/* Decides which report each line belongs to, and when a report closes. */
+#include "logs/reader.h"
+
+#include "base/bounds.h"
+#include "logs/held_lines.h"
+#include "logs/layout.h"
+#include "logs/markup.h"
+#include "logs/prefix.h"
+
+enum {
+    REPORT_SILENCE_LINES = 5000,
+    TRAILING_LINES = 200, /* this much unrecognised text after a loose stack still comes before its summary */
+};
+
+struct open_report {
+    struct draft *draft;
+    uint64_t pid; /* of the process that printed it; 0 in a log without prefixes */
+    bool has_banner;
+    uint64_t last_line, last_news; /* positions in the input */
+    unsigned waited_ms;            /* since the last news */
+};
+
+struct reader {
+    struct report_sink sink;
+    struct held_lines held;
+    struct open_report open[LIMIT_OPEN_REPORTS]; /* the oldest first */
+    size_t open_count;
+    struct prefix previous; /* what a line without a prefix inherits */
+    bool is_inside_long_line;
+    struct markup markup;
+    struct buffer scratch;
+};
+
+/* One line, understood. */
+struct reading {
+    struct prefix prefix;
+    bool is_quoted_log;
+    bool is_framing; /* the prefix or the blank line that `logcat -v long` puts around each message */
+    bool is_frame;
+    struct sighting sighting;
+    const struct line_rule *rule;
+    struct slice value;
+};
+
+struct reader *reader_new(struct report_sink sink) {
+    struct reader *reader = calloc(1, sizeof *reader);
+    if (reader)
+        reader->sink = sink;
+    return reader;
+}
+
+static struct open_report *report_of(struct reader *reader, uint64_t pid) {
+    for (size_t i = 0; i < reader->open_count; i++)
+        if (reader->open[i].pid == pid)
+            return &reader->open[i];
+    return NULL;
+}
+
+static bool close_report(struct reader *reader, struct open_report *open, struct unstack_error *error) {
+    struct draft *draft = open->draft;
+    if (draft->frame_count && !draft->report.arena.failed) {
+        draft_settle_cause(draft);
+        draft_settle_modules(draft);
+    }
+    draft->is_closed = true;
+    reader->held.lines.items[open->last_line - reader->held.released].ends = draft;
+    reader->open_count--;
+    memmove(open, open + 1, (size_t)(reader->open + reader->open_count - open) * sizeof *open);
+    return !draft->report.arena.failed || fail_no_memory(error);
+}
+
+static bool is_over(const struct reader *reader, const struct open_report *open) {
+    bool blocks_too_much = open == reader->open && held_lines_bytes(&reader->held) > LIMIT_HELD_BYTES;
+    return blocks_too_much || open->draft->is_complete || open->draft->frame_count >= LIMIT_REPORT_FRAMES ||
+           open->waited_ms >= REPORT_SILENCE_MS ||
+           held_lines_next(&reader->held) - open->last_news > REPORT_SILENCE_LINES;
+}
+
+static bool close_finished_reports(struct reader *reader, bool is_end, struct unstack_error *error) {
+    for (size_t i = reader->open_count; i-- > 0;)
+        if ((is_end || is_over(reader, &reader->open[i])) && !close_report(reader, &reader->open[i], error))
+            return false;
+    return held_lines_release(&reader->held, &reader->sink, error);
+}
+
+/* An IDE prints the prefix of a long message on its first line alone, and `logcat -v long` on the line before. */
+static void inherit_prefix(struct reader *reader, struct prefix *prefix) {
+    if (prefix->pid) {
+        reader->previous = *prefix;
+    } else if (reader->previous.is_for_next || report_of(reader, reader->previous.pid)) {
+        prefix->pid = reader->previous.pid;
+        prefix->tid = reader->previous.tid;
+    }
+}
+
+static void understand(struct reader *reader, struct slice text, struct reading *reading) {
+    struct prefix *prefix = &reading->prefix;
+    *prefix = prefix_parse(line_as_typed(text, &reader->scratch));
+    const struct open_report *unprefixed = report_of(reader, 0);
+    reading->is_quoted_log = prefix->pid && unprefixed && unprefixed->draft->quotes_log;
+    if (!reading->is_quoted_log)
+        inherit_prefix(reader, prefix);
+    reading->is_framing = reader->previous.is_for_next && prefix->message.size == 0;
+    const struct open_report *open = report_of(reader, prefix->pid);
+    bool in_sanitizer_report = open && open->draft->cause.finding_type.size;
+    reading->is_frame =
+        layout_read_frame(prefix->message, &reading->sighting) ||
+        markup_read(&reader->markup, prefix->pid, prefix->message, in_sanitizer_report, &reading->sighting);
+    if (!reading->is_frame)
+        reading->rule = layout_find_rule(prefix->message, &reading->value);
+    if (!reading->is_quoted_log)
+        return;
+    /* A quoted log repeats the facts of its report, unless another crash's banner shows that the quotation is over. */
+    if (reading->rule && reading->rule->effect == LINE_BANNER) {
+        unprefixed->draft->quotes_log = reading->is_quoted_log = false;
+    } else {
+        reading->rule = NULL;
+        prefix->pid = 0;
+    }
+}
+
+static enum line_effect effect_of(const struct reading *reading) {
+    return reading->is_frame ? LINE_OPENS : reading->rule ? reading->rule->effect : LINE_ADDS;
+}
+
+/* Closes the report that the line ends, and opens the one that it begins. */
+static bool make_way(struct reader *reader, const struct reading *reading, struct held_line *line,
+                     struct unstack_error *error) {
+    enum line_effect effect = effect_of(reading);
+    struct open_report *open = report_of(reader, reading->prefix.pid);
+    bool ends_report = open && (effect == LINE_BANNER || (effect == LINE_HEADS && open->draft->frame_count));
+    if (effect == LINE_ADDS || (open && !ends_report))
+        return true;
+    if ((open || reader->open_count == LIMIT_OPEN_REPORTS) && !close_report(reader, open ? open : reader->open, error))
+        return false;
+    line->begins = calloc(1, sizeof *line->begins);
+    if (!line->begins)
+        return fail_no_memory(error);
+    reader->open[reader->open_count++] = (struct open_report){.draft = line->begins, .pid = reading->prefix.pid};
+    return true;
+}
+
+static void add_to_report(struct open_report *open, struct reading *reading, uint64_t position,
+                          struct held_line *line) {
+    if (reading->is_frame) {
+        reading->sighting.frame.log_line = line->line.number;
+        line->frame = draft_add_frame(open->draft, &reading->sighting, reading->prefix.tid);
+    } else if (!reading->is_framing) {
+        draft_add_gap(open->draft, reading->prefix.tid);
+    }
+    if (reading->rule && reading->rule->take)
+        reading->rule->take(open->draft, (struct ruled_line){reading->prefix.message, reading->value});
+    open->has_banner |= effect_of(reading) >= (open->pid ? LINE_BANNER : LINE_HEADS);
+    /* After a banner, whatever the process prints is the report: registers, memory, open files. */
+    if (reading->is_frame || reading->rule || open->has_banner) {
+        open->last_news = position;
+        open->waited_ms = 0;
+    }
+    if (position - open->last_news <= TRAILING_LINES)
+        open->last_line = position;
+}
+
+bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
+    struct held_line held = {.line = line};
+    struct reading reading = {0};
+    if (!line.is_unfinished && !reader->is_inside_long_line)
+        understand(reader, line.text, &reading);
+    reader->is_inside_long_line = line.is_unfinished;
+    if (!make_way(reader, &reading, &held, error))
+        return false;
+    struct open_report *open = report_of(reader, reading.prefix.pid);
+    if (open)
+        add_to_report(open, &reading, held_lines_next(&reader->held), &held);
+    if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->markup.arena.failed)
+        return fail_no_memory(error);
+    return close_finished_reports(reader, false, error);
+}
+
+bool reader_waited(struct reader *reader, unsigned milliseconds, struct unstack_error *error) {
+    for (size_t i = 0; i < reader->open_count; i++)
+        reader->open[i].waited_ms += milliseconds < REPORT_SILENCE_MS ? milliseconds : REPORT_SILENCE_MS;
+    return close_finished_reports(reader, false, error);
+}
+
+bool reader_close_reports(struct reader *reader, struct unstack_error *error) {
+    return close_finished_reports(reader, true, error);
+}
+
+void reader_free(struct reader *reader) {
+    if (!reader)
+        return;
+    for (size_t i = 0; i < reader->open_count; i++)
+        draft_free(reader->open[i].draft);
+    held_lines_free(&reader->held);
+    markup_free(&reader->markup);
+    buffer_free(&reader->scratch);
+    free(reader);
+}

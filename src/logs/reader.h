@@ -1,0 +1,42 @@
+/*
+ * Lines in, whole reports out.
+ *
+ * Evidence comes late: build IDs may follow the stack, and repairing an address needs all of its library's frames.
+ * So from a report's first line on, lines are held until that report closes, and then passed on in their order.
+ * Reports of different processes may be open at once. One closes at the next one's banner, after REPORT_SILENCE_MS of
+ * waiting or some thousands of lines with nothing for it, at a size cap, or at the end of the input.
+ */
+#ifndef LOGS_READER_H
+#define LOGS_READER_H
+
+#include "base/error.h"
+#include "report/report.h"
+
+enum { REPORT_SILENCE_MS = 250 };
+
+struct log_line {
+    struct slice text;  /* without its line end */
+    uint64_t number;    /* from 1; 0 where the input has no lines */
+    bool is_unfinished; /* a piece of a line that is past the limit, and is not read */
+};
+
+/* A report is announced before its first line, and freed after `end`. A run of lines with no frame is no report. */
+struct report_sink {
+    bool (*begin)(void *context, struct report *report, struct unstack_error *error);
+    bool (*line)(void *context, const struct log_line *line, const struct frame *frame, struct unstack_error *error);
+    bool (*end)(void *context, const struct report *report, struct unstack_error *error);
+    void *context;
+};
+
+struct reader;
+
+struct reader *reader_new(struct report_sink sink);
+bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error);
+
+/* Counts time spent waiting for input, and not time spent working, so that a file never decodes differently. */
+bool reader_waited(struct reader *reader, unsigned milliseconds, struct unstack_error *error);
+
+bool reader_close_reports(struct reader *reader, struct unstack_error *error);
+void reader_free(struct reader *reader);
+
+#endif

@@ -1,0 +1,152 @@
+/*
+ * The model. A report is one crash, one ANR, or a loose run of stacks from one process.
+ * logs/ fills in what the log says, resolve/ adds what the symbols say, and render/ prints both.
+ * Everything lives in the report's arena, so a report outlives the log's bytes and the symbol files.
+ */
+#ifndef REPORT_REPORT_H
+#define REPORT_REPORT_H
+
+#include "base/abi.h"
+#include "base/array.h"
+#include "base/build_id.h"
+
+enum frame_kind { FRAME_NATIVE, FRAME_JAVA, FRAME_DEX, FRAME_ARKTS, FRAME_JS };
+
+enum frame_status {
+    STATUS_MISSING, /* no symbols */
+    STATUS_RESOLVED,
+    STATUS_APPROXIMATE, /* the likeliest answer */
+    STATUS_AMBIGUOUS,   /* several answers, in `alternatives` */
+    STATUS_NAME_ONLY,   /* no line data */
+    STATUS_MISMATCH,    /* only another build's symbols */
+    STATUS_UNMAPPED,    /* the right file has nothing there */
+};
+
+/* What a native frame's number counts from. */
+enum address_kind {
+    ADDRESS_ELF,
+    ADDRESS_PC_COLUMN, /* "#01 pc N": an ELF address, but a file or map offset on Android 10 and older */
+    ADDRESS_FROM_BASE, /* from where the library's first page is loaded */
+    ADDRESS_IN_FILE,
+    ADDRESS_IN_CODE_MAP, /* from the start of the executable mapping */
+    ADDRESS_ABSOLUTE,
+    ADDRESS_FROM_SYMBOL, /* symbol plus offset; the number, unless 0, is an ELF address to fall back on */
+};
+
+/* Which instruction it points at. */
+enum address_role {
+    ROLE_INTERRUPTED,      /* the one that was running */
+    ROLE_CALL,             /* the call: the producer has stepped back already */
+    ROLE_RETURN,           /* the one after the call */
+    ROLE_RETURN_BUT_FIRST, /* for frames without numbers; settled when the frame joins its stack */
+    ROLE_RETURN_ON_X86,    /* Breakpad steps back on ARM alone */
+};
+
+struct native_address {
+    enum address_kind kind;
+    enum address_role role;
+    uint64_t number;
+    struct slice symbol; /* as the device printed it, mangled or not */
+    uint64_t symbol_offset;
+    bool has_symbol_offset;
+};
+
+/* The file that a frame names on the device. */
+struct device_file {
+    struct slice path;
+    struct build_id id;
+    enum abi abi;
+    uint64_t map_offset; /* "(offset N)"; 0 if not printed */
+};
+
+struct source_frame {
+    struct slice function, file; /* empty if unknown */
+    uint32_t line, column;       /* from 1; 0 if unknown */
+    struct slice short_file;     /* for people: without "..", and relative to the project if it lies there */
+};
+
+/* Innermost first. */
+struct source_chain {
+    struct source_frame *frames;
+    size_t count;
+};
+
+struct frame {
+    enum frame_kind kind;
+    uint64_t log_line; /* from 1; 0 where the input has no lines */
+    struct slice text; /* the frame as printed, without the line's prefix */
+    struct device_file file;
+    struct native_address printed;
+    struct module *module; /* of a native frame */
+
+    enum frame_status status;
+    struct slice reason; /* for any status but resolved */
+    bool in_app;
+    bool has_address;
+    uint64_t address; /* the ELF address that was looked up */
+    struct source_chain source;
+    ARRAY_OF(struct source_chain) alternatives;
+};
+
+struct stack {
+    struct slice title;
+    bool crashed;
+    ARRAY_OF(struct frame *) frames;
+};
+
+enum matched_by { MATCHED_BY_NOTHING, MATCHED_BY_BUILD_ID, MATCHED_BY_SYMBOL_OFFSETS, MATCHED_BY_NAME };
+
+/* All frames of one library, because choosing its symbols and repairing its addresses needs them together. */
+struct module {
+    struct slice name; /* libshop.so; the APK's name if the log tells no more; empty if it tells nothing */
+    struct device_file file;
+    bool is_unnamed_in_apk;
+    ARRAY_OF(struct frame *) frames;
+
+    bool in_app;
+    enum matched_by matched_by;
+    struct slice symbols_path;
+    struct slice note;   /* a repair or an inference that the user should know of */
+    struct slice advice; /* the next step, where frames stayed raw */
+};
+
+/* The first frame in the app's own code, and the lines around it if the file is at hand. */
+struct culprit {
+    const struct frame *frame;
+    const struct source_frame *source;
+    uint32_t first_line;
+    ARRAY_OF(struct slice) lines;
+    bool is_newer_than_build;
+};
+
+enum platform { PLATFORM_UNKNOWN, PLATFORM_ANDROID, PLATFORM_HARMONYOS };
+
+struct report {
+    struct arena arena;
+    struct slice package, version;
+    struct slice cause_type, cause_message;
+    struct slice fingerprint, abort_message;
+    enum platform platform;
+    unsigned android_version; /* 0 if unknown */
+    bool has_own_unwinder;    /* a reporter made the frames, so the faults of old Android are not in them */
+    enum abi abi;
+    unsigned pointer_bits; /* 32 or 64 where only hints tell; else 0 */
+    ARRAY_OF(struct stack *) stacks;
+    ARRAY_OF(struct module *) modules;
+
+    struct culprit culprit;
+    ARRAY_OF(struct slice) remarks; /* damaged files that were met on the way */
+};
+
+/* The stack that crashed, else the first. A report has at least one. */
+const struct stack *report_main_stack(const struct report *report);
+
+/* Whether the frame has no single source line. */
+bool frame_is_raw(const struct frame *frame);
+
+/* The names that JSON and the docs use. */
+const char *frame_kind_name(enum frame_kind kind);
+const char *frame_status_name(enum frame_status status);
+const char *matched_by_name(enum matched_by matched_by); /* empty for nothing */
+
+#endif
