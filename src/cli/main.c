@@ -1,14 +1,16 @@
 /* Chooses the command: by the name that the program was called by, else by its first argument. */
-#include "base/os.h"
 #include "cli/cli.h"
+#include "unstack/unstack.h"
 
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
     bool is_drop_in;
 } commands[] = {
+    {"decode", decode_main, false},
     {"addr2line", addr2line_main, true},
     {"llvm-symbolizer", llvm_symbolizer_main, true},
+    {"ndk-stack", ndk_stack_main, true},
 };
 
 /* Toolchains decorate these names: aarch64-linux-android-addr2line, llvm-symbolizer-19. */
@@ -27,10 +29,10 @@ static const struct command *command_named(const char *name) {
 }
 
 int main(int argc, char **argv) {
-    os_survive_truncation();
+    unstack_survive_truncation();
     const struct command *command = drop_in_called(argv[0]);
     if (command)
         return command->run(argc, argv);
     command = argc > 1 ? command_named(argv[1]) : NULL;
-    return command ? command->run(argc - 1, argv + 1) : EXIT_USAGE;
+    return command ? command->run(argc - 1, argv + 1) : decode_main(argc, argv);
 }

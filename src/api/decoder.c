@@ -1,0 +1,155 @@
+/* Joins the stages: logs -> resolve -> render. */
+#include "base/os.h"
+#include "logs/input.h"
+#include "render/render.h"
+#include "resolve/resolve.h"
+
+enum { WRITE_AT_BYTES = 64 * 1024 };
+
+struct unstack_decoder {
+    struct unstack_symbols *symbols;
+    struct unstack_options options;
+    struct reader *reader;
+    struct input *input;
+    struct buffer out;
+    size_t frames, unresolved;
+};
+
+static struct canvas canvas_of(struct unstack_decoder *decoder) {
+    return (struct canvas){&decoder->out, &decoder->options};
+}
+
+static bool write_out(struct unstack_decoder *decoder, struct unstack_error *error) {
+    size_t size = decoder->out.size;
+    decoder->out.size = 0;
+    if (decoder->out.failed)
+        return fail_no_memory(error);
+    return size == 0 || decoder->options.write(decoder->options.context, decoder->out.data, size, error);
+}
+
+static void remark(const struct unstack_decoder *decoder, struct slice message) {
+    if (decoder->options.remark && message.size)
+        decoder->options.remark(decoder->options.context, message.data);
+}
+
+/* ndk-stack's layout has no place for a doubt, so each is told as a remark. */
+static void remark_on_doubts(const struct unstack_decoder *decoder, struct report *report) {
+    for (size_t i = 0; i < report->modules.count; i++) {
+        const struct module *module = report->modules.items[i];
+        struct slice doubt =
+            module->matched_by == MATCHED_BY_NAME ? slice_of("unverified: matched by name alone") : module->note;
+        for (size_t j = 0; j < module->frames.count && (module->in_app || module->matched_by); j++)
+            doubt = module->frames.items[j]->status == STATUS_RESOLVED ? doubt : module->frames.items[j]->reason;
+        if (doubt.size)
+            remark(decoder, arena_printf(&report->arena, "%.*s: %.*s", SLICE_ARG(module->name), SLICE_ARG(doubt)));
+    }
+}
+
+static bool begin_report(void *context, struct report *report, struct unstack_error *error) {
+    struct unstack_decoder *decoder = context;
+    if (!resolve_report(report, decoder->symbols, &decoder->options, error))
+        return false;
+    for (size_t i = 0; i < report->remarks.count; i++)
+        remark(decoder, report->remarks.items[i]);
+    if (decoder->options.format == UNSTACK_JSON) {
+        render_json(canvas_of(decoder), report);
+    } else if (decoder->options.format == UNSTACK_NDK_STACK) {
+        render_ndk_stack(canvas_of(decoder), report);
+        remark_on_doubts(decoder, report);
+    }
+    return true;
+}
+
+static bool take_line(void *context, const struct log_line *line, const struct frame *frame,
+                      struct unstack_error *error) {
+    struct unstack_decoder *decoder = context;
+    decoder->frames += frame != NULL;
+    decoder->unresolved += frame && frame->in_app && frame->status != STATUS_RESOLVED;
+    if (decoder->options.format == UNSTACK_TEXT && line->is_unfinished)
+        render_log_text(canvas_of(decoder), line->text);
+    else if (decoder->options.format == UNSTACK_TEXT)
+        render_line(canvas_of(decoder), line->text, frame);
+    return decoder->out.size < WRITE_AT_BYTES || write_out(decoder, error);
+}
+
+static bool end_report(void *context, const struct report *report, struct unstack_error *error) {
+    struct unstack_decoder *decoder = context;
+    if (decoder->options.format == UNSTACK_TEXT)
+        render_summary(canvas_of(decoder), report);
+    return !decoder->out.failed || fail_no_memory(error);
+}
+
+static bool check_options(const struct unstack_options *options, struct unstack_error *error) {
+    if (options->size < offsetof(struct unstack_options, format) || !options->write)
+        return fail(error, UNSTACK_INVALID, "the options need their `size` and a `write` function");
+    return true;
+}
+
+struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *symbols, const struct unstack_options *options,
+                                            struct unstack_error *error) {
+    if (!check_options(options, error))
+        return NULL;
+    struct unstack_decoder *decoder = calloc(1, sizeof *decoder);
+    if (decoder) {
+        decoder->symbols = symbols;
+        memcpy(&decoder->options, options, options->size < sizeof *options ? options->size : sizeof *options);
+        decoder->reader = reader_new((struct report_sink){begin_report, take_line, end_report, decoder});
+        decoder->input = input_new(decoder->reader);
+    }
+    if (decoder && decoder->reader && decoder->input)
+        return decoder;
+    unstack_decoder_free(decoder);
+    error_set(error, UNSTACK_NO_MEMORY, "out of memory");
+    return NULL;
+}
+
+/* A fault of the log itself is reported after all that came before it has been written. */
+static bool fail_after_writing(struct unstack_decoder *decoder, struct unstack_error *error) {
+    if (error->code == UNSTACK_NO_MEMORY || error->code == UNSTACK_SYSTEM)
+        return false;
+    struct unstack_error fault = *error;
+    if (!reader_close_reports(decoder->reader, error) || !write_out(decoder, error))
+        return false;
+    *error = fault;
+    return decoder->options.input ? fail_within(error, "%s", decoder->options.input) : false;
+}
+
+bool unstack_decoder_feed(struct unstack_decoder *decoder, const void *bytes, size_t size,
+                          struct unstack_error *error) {
+    if (!input_feed(decoder->input, (struct slice){bytes, size}, error))
+        return fail_after_writing(decoder, error);
+    return write_out(decoder, error);
+}
+
+bool unstack_decoder_waited(struct unstack_decoder *decoder, unsigned milliseconds, struct unstack_error *error) {
+    if (!input_pause(decoder->input, error))
+        return fail_after_writing(decoder, error);
+    return reader_waited(decoder->reader, milliseconds, error) && write_out(decoder, error);
+}
+
+bool unstack_decoder_finish(struct unstack_decoder *decoder, struct unstack_error *error) {
+    if (!input_finish(decoder->input, error))
+        return fail_after_writing(decoder, error);
+    return reader_close_reports(decoder->reader, error) && write_out(decoder, error);
+}
+
+size_t unstack_decoder_frames(const struct unstack_decoder *decoder) {
+    return decoder->frames;
+}
+
+size_t unstack_decoder_unresolved(const struct unstack_decoder *decoder) {
+    return decoder->unresolved;
+}
+
+void unstack_decoder_free(struct unstack_decoder *decoder) {
+    if (!decoder)
+        return;
+    input_free(decoder->input);
+    reader_free(decoder->reader);
+    buffer_free(&decoder->out);
+    free(decoder);
+}
+
+void unstack_survive_truncation(void) {
+    os_survive_truncation();
+}

@@ -1,0 +1,43 @@
+/* What the commands that decode share: symbols, options, reading inputs, and the exit status that results. */
+#ifndef CLI_SESSION_H
+#define CLI_SESSION_H
+
+#include "cli/cli.h"
+#include "unstack/unstack.h"
+
+#define NO_FRAMES "found no stack frame to decode, such as \"#00 pc 0001f2a4 libshop.so\""
+
+struct session {
+    struct unstack_symbols *symbols;
+    struct unstack_options options;
+    bool has_bad_input;
+    bool cannot_go_on; /* the output is closed or full, or memory ran out */
+    size_t unresolved;
+};
+
+/* Output goes to standard output, in colour on a terminal. False, after a remark, when memory runs out. */
+bool session_start(struct session *session);
+
+/* These remark on what goes wrong, and remember it. A path of "-" is standard input. */
+void session_add_symbols(struct session *session, const char *path);
+void session_decode(struct session *session, const char *path);
+void session_fail(struct session *session, const struct unstack_error *error);
+
+/* Reads a stream to its end. While nothing comes, `waited` hears how long it has been; it may be NULL. */
+struct stream_reader {
+    bool (*take)(void *context, struct slice bytes, struct unstack_error *error);
+    bool (*waited)(void *context, unsigned milliseconds, struct unstack_error *error);
+    void *context;
+};
+bool read_stream(const char *path, struct stream_reader reader, struct unstack_error *error);
+
+/* The name for messages. */
+const char *input_name(const char *path);
+
+/* Decodes each line of the input as a record {"id": ..., "log" or "log_base64": ...}. It is in records.c. */
+void session_decode_records(struct session *session, const char *path);
+
+/* Frees the symbols and returns the exit status. */
+int session_end(struct session *session, bool is_strict);
+
+#endif

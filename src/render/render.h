@@ -1,0 +1,38 @@
+/* Resolved reports as text. Nothing here fails: the buffer remembers if memory ran out. */
+#ifndef RENDER_RENDER_H
+#define RENDER_RENDER_H
+
+#include "base/buffer.h"
+#include "report/report.h"
+#include "unstack/unstack.h"
+
+struct canvas {
+    struct buffer *out;
+    const struct unstack_options *options;
+};
+
+/* A line of the log with its line end, and beneath it what its frame, which may be NULL, stands for. */
+void render_line(struct canvas canvas, struct slice line, const struct frame *frame);
+
+/* Text from the log, which is passed on byte for byte unless a terminal would act on it. */
+void render_log_text(struct canvas canvas, struct slice text);
+
+/* What happened, where, and why any frame stayed raw. */
+void render_summary(struct canvas canvas, const struct report *report);
+
+void render_json(struct canvas canvas, const struct report *report);
+void render_ndk_stack(struct canvas canvas, const struct report *report);
+
+/* Shared by the two text renderers. */
+
+enum ink { INK_PLAIN, INK_STRONG, INK_QUIET, INK_PLACE, INK_WARNING, INK_ALARM };
+
+/* Adds foreign text, made harmless, in colour if that is on. */
+void paint(struct canvas canvas, enum ink ink, struct slice text);
+void paint_start(struct canvas canvas, enum ink ink);
+void paint_stop(struct canvas canvas, enum ink ink);
+
+/* "function  file:line:column" */
+void render_source(struct canvas canvas, const struct source_frame *source, bool is_emphasised);
+
+#endif

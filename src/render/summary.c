@@ -1,0 +1,151 @@
+/* The answer that follows each report. */
+#include "render/render.h"
+
+enum { MOST_SYSTEM_NAMES = 6, MOST_REASONS = 8 };
+
+static void add_text(struct canvas canvas, const char *text) {
+    buffer_add_text(canvas.out, text);
+}
+
+static void add_labelled(struct canvas canvas, const char *label, struct slice text, const char *end) {
+    if (text.size == 0)
+        return;
+    add_text(canvas, label);
+    paint(canvas, INK_PLAIN, text);
+    add_text(canvas, end);
+}
+
+static void add_headline(struct canvas canvas, const struct report *report) {
+    const struct stack *stack = report_main_stack(report);
+    add_text(canvas, "\n");
+    paint_start(canvas, report->cause_type.size ? INK_ALARM : INK_STRONG);
+    add_text(canvas, "==> ");
+    paint(canvas, INK_PLAIN, report->cause_type.size ? report->cause_type : slice_of("A stack with no stated cause"));
+    add_labelled(canvas, ": ", report->cause_message, "");
+    paint_stop(canvas, INK_STRONG);
+    add_text(canvas, "\n");
+    add_labelled(canvas, "    App: ", report->package, report->version.size ? "" : "\n");
+    add_labelled(canvas, report->package.size ? " " : "    Version: ", report->version, "\n");
+    if (stack->crashed)
+        add_labelled(canvas, "    Stack: ", stack->title, "\n");
+}
+
+/* Tabs are repeated under the line, so that the caret lands where the terminal put the character. */
+static void add_caret(struct canvas canvas, struct slice line, uint32_t column) {
+    if (column == 0 || column > line.size)
+        return;
+    paint(canvas, INK_QUIET, slice_of("            | "));
+    for (size_t i = 0; i + 1 < column; i++)
+        if (((uint8_t)line.data[i] & 0xc0) != 0x80)
+            buffer_add_byte(canvas.out, line.data[i] == '\t' ? '\t' : ' ');
+    paint(canvas, INK_ALARM, slice_of("^"));
+    add_text(canvas, "\n");
+}
+
+static void add_quote(struct canvas canvas, const struct culprit *culprit) {
+    for (size_t i = 0; i < culprit->lines.count; i++) {
+        size_t number = culprit->first_line + i;
+        bool is_the_line = number == culprit->source->line;
+        paint_start(canvas, INK_QUIET);
+        buffer_printf(canvas.out, "    %c %5zu |%s", is_the_line ? '>' : ' ', number,
+                      culprit->lines.items[i].size ? " " : "");
+        paint_stop(canvas, INK_QUIET);
+        paint(canvas, is_the_line ? INK_STRONG : INK_PLAIN, culprit->lines.items[i]);
+        add_text(canvas, "\n");
+        if (is_the_line)
+            add_caret(canvas, culprit->lines.items[i], culprit->source->column);
+    }
+    if (culprit->lines.count && culprit->is_newer_than_build) {
+        paint(canvas, INK_WARNING, slice_of("    This file is newer than the build, so its lines may have moved."));
+        add_text(canvas, "\n");
+    }
+}
+
+static void add_culprit(struct canvas canvas, const struct culprit *culprit) {
+    if (!culprit->frame)
+        return;
+    add_text(canvas, "    First frame in the app: ");
+    if (culprit->source)
+        render_source(canvas, culprit->source, true);
+    else
+        paint(canvas, INK_PLAIN, culprit->frame->text);
+    if (culprit->frame->status != STATUS_RESOLVED)
+        add_labelled(canvas, "  (", slice_of(frame_status_name(culprit->frame->status)), ")");
+    add_text(canvas, "\n");
+    add_quote(canvas, culprit);
+}
+
+/* A line for each distinct reason, with the number of frames that it holds for. */
+static void add_reasons(struct canvas canvas, const struct module *module) {
+    const struct frame *firsts[MOST_REASONS];
+    size_t counts[MOST_REASONS] = {0}, distinct = 0;
+    for (size_t i = 0; i < module->frames.count; i++) {
+        const struct frame *frame = module->frames.items[i];
+        size_t at = 0;
+        while (at < distinct &&
+               (firsts[at]->status != frame->status || !slice_equal(firsts[at]->reason, frame->reason)))
+            at++;
+        if (frame->status == STATUS_RESOLVED || at == MOST_REASONS)
+            continue;
+        if (at == distinct)
+            firsts[distinct++] = frame;
+        counts[at]++;
+    }
+    for (size_t i = 0; i < distinct; i++) {
+        paint_start(canvas, INK_WARNING);
+        buffer_printf(canvas.out, "        %s (%zu frame%s)", frame_status_name(firsts[i]->status), counts[i],
+                      counts[i] == 1 ? "" : "s");
+        paint_stop(canvas, INK_WARNING);
+        add_labelled(canvas, ": ", firsts[i]->reason, "\n");
+    }
+    if (distinct)
+        add_labelled(canvas, "        Next: ", module->advice, "\n");
+}
+
+static void add_module(struct canvas canvas, const struct module *module) {
+    static const char *const matches[] = {
+        [MATCHED_BY_NOTHING] = "",
+        [MATCHED_BY_BUILD_ID] = " (same build ID)",
+        [MATCHED_BY_SYMBOL_OFFSETS] = " (no build ID to compare; the log's symbols fit it)",
+        [MATCHED_BY_NAME] = " (unverified: no build ID to compare, so matched by name alone)",
+    };
+    add_text(canvas, "    ");
+    paint(canvas, INK_STRONG, module->name.size ? module->name : slice_of("(no library)"));
+    add_labelled(canvas, ": ", module->symbols_path, "");
+    paint(canvas, module->matched_by == MATCHED_BY_NAME ? INK_WARNING : INK_QUIET,
+          slice_of(matches[module->matched_by]));
+    add_text(canvas, "\n");
+    add_labelled(canvas, "        ", module->note, "\n");
+    add_reasons(canvas, module);
+}
+
+static bool is_quiet(const struct module *module) {
+    return !module->in_app && !module->matched_by && module->frames.items[0]->status == STATUS_MISSING;
+}
+
+static void add_system_line(struct canvas canvas, const struct report *report) {
+    size_t count = 0;
+    for (size_t i = 0; i < report->modules.count; i++) {
+        const struct module *module = report->modules.items[i];
+        if (!is_quiet(module) || count++ >= MOST_SYSTEM_NAMES)
+            continue;
+        if (count == 1)
+            paint_start(canvas, INK_QUIET);
+        add_labelled(canvas, count == 1 ? "    System libraries without symbols: " : ", ", module->name, "");
+    }
+    if (count == 0)
+        return;
+    if (count > MOST_SYSTEM_NAMES)
+        buffer_printf(canvas.out, " and %zu more", count - MOST_SYSTEM_NAMES);
+    paint_stop(canvas, INK_QUIET);
+    add_text(canvas, "\n");
+}
+
+void render_summary(struct canvas canvas, const struct report *report) {
+    add_headline(canvas, report);
+    add_culprit(canvas, &report->culprit);
+    for (size_t i = 0; i < report->modules.count; i++)
+        if (!is_quiet(report->modules.items[i]))
+            add_module(canvas, report->modules.items[i]);
+    add_system_line(canvas, report);
+}

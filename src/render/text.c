@@ -1,0 +1,91 @@
+/* The log itself, with source frames added. */
+#include "base/scan.h"
+#include "render/render.h"
+
+void paint_start(struct canvas canvas, enum ink ink) {
+    static const char *const codes[] = {
+        [INK_PLAIN] = "",         [INK_STRONG] = "\033[1m",   [INK_QUIET] = "\033[2m",
+        [INK_PLACE] = "\033[36m", [INK_WARNING] = "\033[33m", [INK_ALARM] = "\033[1;31m",
+    };
+    if (canvas.options->colour)
+        buffer_add_text(canvas.out, codes[ink]);
+}
+
+void paint_stop(struct canvas canvas, enum ink ink) {
+    if (canvas.options->colour && ink != INK_PLAIN)
+        buffer_add_text(canvas.out, "\033[0m");
+}
+
+void paint(struct canvas canvas, enum ink ink, struct slice text) {
+    paint_start(canvas, ink);
+    buffer_add_inert(canvas.out, text);
+    paint_stop(canvas, ink);
+}
+
+static bool is_in_colour_code(char byte) {
+    return is_digit(byte) || byte == ';';
+}
+
+void render_log_text(struct canvas canvas, struct slice text) {
+    if (!canvas.options->for_terminal) {
+        buffer_add(canvas.out, text);
+        return;
+    }
+    /* The colours of `logcat -v color` are dropped rather than spelt out. */
+    for (size_t at; (at = slice_find(text, "\033[")) != NOT_FOUND;) {
+        struct slice rest = slice_from(text, at + 2);
+        scan_while(&rest, is_in_colour_code);
+        bool is_colour = scan_text(&rest, "m");
+        buffer_add_inert(canvas.out, slice_first(text, is_colour ? at : text.size - rest.size));
+        text = rest;
+    }
+    buffer_add_inert(canvas.out, text);
+}
+
+void render_source(struct canvas canvas, const struct source_frame *source, bool is_emphasised) {
+    paint(canvas, is_emphasised ? INK_STRONG : INK_PLAIN, source->function.size ? source->function : slice_of("??"));
+    if (source->file.size == 0)
+        return;
+    buffer_add_text(canvas.out, "  ");
+    paint_start(canvas, INK_PLACE);
+    buffer_add_inert(canvas.out, source->short_file);
+    if (source->line)
+        buffer_printf(canvas.out, source->column ? ":%u:%u" : ":%u", source->line, source->column);
+    paint_stop(canvas, INK_PLACE);
+}
+
+static void add_mark(struct canvas canvas, enum ink ink, const char *mark) {
+    buffer_add_text(canvas.out, "  ");
+    paint_start(canvas, ink);
+    buffer_printf(canvas.out, "(%s)", mark);
+    paint_stop(canvas, ink);
+}
+
+static void add_chain(struct canvas canvas, struct slice indent, const struct frame *frame, struct source_chain chain,
+                      const char *lead) {
+    static const struct source_frame nothing = {0};
+    for (size_t i = 0; i == 0 || i < chain.count; i++) {
+        buffer_add(canvas.out, indent);
+        buffer_printf(canvas.out, "    %*s", (int)strlen(lead), i ? "" : lead);
+        render_source(canvas, chain.count ? &chain.frames[i] : &nothing, frame->in_app);
+        if (i + 1 < chain.count)
+            add_mark(canvas, INK_QUIET, "inlined");
+        else if (frame->status != STATUS_RESOLVED)
+            add_mark(canvas, INK_WARNING, frame_status_name(frame->status));
+        else if (frame->module && frame->module->matched_by == MATCHED_BY_NAME)
+            add_mark(canvas, INK_WARNING, "unverified");
+        buffer_add_byte(canvas.out, '\n');
+    }
+}
+
+void render_line(struct canvas canvas, struct slice line, const struct frame *frame) {
+    render_log_text(canvas, line);
+    buffer_add_byte(canvas.out, '\n');
+    if (!frame)
+        return;
+    struct slice indent = scan_while(&line, is_blank);
+    if (frame->source.count)
+        add_chain(canvas, indent, frame, frame->source, "");
+    for (size_t i = 0; i < frame->alternatives.count; i++)
+        add_chain(canvas, indent, frame, frame->alternatives.items[i], i ? "or     " : "either ");
+}

@@ -1,0 +1,117 @@
+#include "resolve/address.h"
+
+/* Android's arm64 kernels give a process 39 bits. With 48, the nine above cancel out when a base is subtracted. */
+#define ARM64_ADDRESS_MASK ((UINT64_C(1) << 39) - 1)
+
+static uint64_t page_of(uint64_t address) {
+    return address & ~(uint64_t)(PAGE_BYTES - 1);
+}
+
+uint64_t plain_address(enum abi abi, uint64_t address) {
+    if (abi == ABI_ARM64)
+        return address & ARM64_ADDRESS_MASK;
+    return abi == ABI_ARM ? address & ~(uint64_t)1 : address;
+}
+
+uint64_t first_page(const struct binary *binary) {
+    const struct binary_info *info = binary_info(binary);
+    return info->segment_count ? page_of(info->segments[0].address) : 0;
+}
+
+struct binary_segment code_segment(const struct binary *binary) {
+    const struct binary_info *info = binary_info(binary);
+    uint64_t file_end = 0;
+    for (size_t i = 0; i < info->segment_count; i++) {
+        struct binary_segment segment = info->segments[i];
+        /* GNU's --only-keep-debug rewrites offsets. Linkers pack segments as tightly as their alignment allows. */
+        uint64_t alignment = segment.alignment ? segment.alignment : PAGE_BYTES;
+        if (!info->has_code)
+            segment.offset = file_end + (segment.address - file_end) % alignment;
+        if (segment.is_code)
+            return segment;
+        file_end = segment.offset + segment.memory_size;
+    }
+    return (struct binary_segment){0};
+}
+
+bool is_in_code(const struct binary *binary, uint64_t address) {
+    const struct binary_info *info = binary_info(binary);
+    for (size_t i = 0; i < info->segment_count; i++)
+        if (info->segments[i].is_code && address - info->segments[i].address < info->segments[i].memory_size)
+            return true;
+    /* A debug file without program headers cannot say. */
+    return code_segment(binary).memory_size == 0;
+}
+
+uint64_t reading_shift(enum reading reading, const struct binary *binary, const struct module *module) {
+    struct binary_segment code = code_segment(binary);
+    switch (reading) {
+    case READ_FILE_OFFSET:
+        return code.address - code.offset;
+    case READ_MAP_OFFSET:
+        return page_of(code.address);
+    case READ_APK_OFFSET:
+        return page_of(code.address) - module->file.map_offset;
+    default:
+        return 0;
+    }
+}
+
+static bool from_symbol(const struct placement *placement, const struct frame *frame, uint64_t *address) {
+    const symbol_list *symbols = named_symbols_of(placement->named, frame);
+    bool is_known = symbols && symbols->count == 1;
+    *address = is_known ? symbols->items[0].address + frame->printed.symbol_offset : frame->printed.number;
+    return is_known || frame->printed.number;
+}
+
+static bool elf_address(const struct placement *placement, const struct frame *frame, uint64_t *address) {
+    const struct binary *binary = placement->build->code;
+    *address = frame->printed.number;
+    switch (frame->printed.kind) {
+    case ADDRESS_ELF:
+        return true;
+    case ADDRESS_PC_COLUMN:
+        *address += placement->shift;
+        return true;
+    case ADDRESS_FROM_BASE:
+        *address += first_page(binary);
+        return true;
+    case ADDRESS_IN_FILE:
+        *address += reading_shift(READ_FILE_OFFSET, binary, frame->module);
+        return true;
+    case ADDRESS_IN_CODE_MAP:
+        *address += reading_shift(READ_MAP_OFFSET, binary, frame->module);
+        return true;
+    case ADDRESS_ABSOLUTE:
+        *address -= placement->bias;
+        return placement->has_bias;
+    case ADDRESS_FROM_SYMBOL:
+        return from_symbol(placement, frame, address);
+    }
+    return false;
+}
+
+static enum address_role role_of(const struct placement *placement, const struct frame *frame) {
+    enum abi abi = binary_info(placement->build->code)->abi;
+    if (frame->printed.kind == ADDRESS_PC_COLUMN && placement->reading == READ_UNADJUSTED)
+        return ROLE_RETURN;
+    if (frame->printed.role == ROLE_RETURN_ON_X86)
+        return abi == ABI_X86 || abi == ABI_X86_64 ? ROLE_RETURN : ROLE_CALL;
+    return frame->printed.role;
+}
+
+bool place_frame(const struct placement *placement, const struct frame *frame, struct placed_frame *placed) {
+    static const uint8_t shortest_call[] = {
+        [ABI_UNKNOWN] = 1, [ABI_ARM] = 2, [ABI_ARM64] = 4, [ABI_X86] = 1, [ABI_X86_64] = 1, [ABI_RISCV64] = 2};
+    const struct binary *binary = placement->build->code;
+    enum abi abi = binary_info(binary)->abi;
+    if (!elf_address(placement, frame, &placed->printed))
+        return false;
+    placed->address = placed->printed = plain_address(abi, placed->printed);
+    placed->role = role_of(placement, frame);
+    /* A backtrace taken in a signal handler lists the interrupted instruction among its return addresses. */
+    if (placed->role == ROLE_RETURN && placed->address >= shortest_call[abi] &&
+        follows_call(binary, placed->printed) != ANSWER_NO)
+        placed->address -= shortest_call[abi];
+    return true;
+}

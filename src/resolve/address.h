@@ -1,0 +1,52 @@
+/* The one place where a number from a log becomes the address to look up. */
+#ifndef RESOLVE_ADDRESS_H
+#define RESOLVE_ADDRESS_H
+
+#include "resolve/symbol_names.h"
+#include "symbols/native_search.h"
+
+/* What the "pc" column holds. */
+enum reading {
+    READ_AS_PRINTED,
+    READ_FILE_OFFSET, /* Android 9 and 10 */
+    READ_MAP_OFFSET,  /* Android 8.1 and older */
+    READ_APK_OFFSET,  /* Android 9, for a library inside its APK */
+    READ_UNADJUSTED,  /* return addresses, from a backtrace that only looks like a tombstone's */
+};
+
+/* Everything that turns a module's numbers into addresses of one build. */
+struct placement {
+    const struct build *build;
+    const struct named_symbols *named;
+    enum reading reading;
+    uint64_t shift; /* added to the "pc" column */
+    bool has_bias;
+    uint64_t bias; /* the run-time address of ELF address 0 */
+};
+
+struct placed_frame {
+    uint64_t printed; /* the instruction that the log points at, as an ELF address */
+    enum address_role role;
+    uint64_t address; /* the one to look up: within the call, for a caller */
+};
+
+/* False if the frame needs a load address or a symbol that the placement lacks. */
+bool place_frame(const struct placement *placement, const struct frame *frame, struct placed_frame *placed);
+
+/* What a reading adds to the "pc" column. */
+uint64_t reading_shift(enum reading reading, const struct binary *binary, const struct module *module);
+
+/* The first executable segment, with the file offset that it has in the library as shipped. Zeroed if there is none. */
+struct binary_segment code_segment(const struct binary *binary);
+
+bool is_in_code(const struct binary *binary, uint64_t address);
+
+/* The ELF address of the library's first page, which is what dladdr() calls its base. */
+uint64_t first_page(const struct binary *binary);
+
+/* Without a pointer's tag and signature, or the Thumb bit. */
+uint64_t plain_address(enum abi abi, uint64_t address);
+
+enum { PAGE_BYTES = 4096 };
+
+#endif

@@ -1,0 +1,57 @@
+#include "resolve/calls.h"
+
+#include "base/cursor.h"
+
+/* Zero, which is no call on any of these machines, where there is no code. */
+static uint32_t code_at(const struct binary *binary, uint64_t address, size_t size) {
+    struct cursor cursor = cursor_over(binary_code(binary, address, size));
+    return (uint32_t)cursor_uint(&cursor, size);
+}
+
+/* BL, BLR, and BLR with pointer authentication. */
+static bool is_arm64_call(uint32_t word) {
+    return (word & 0xfc000000) == 0x94000000 || (word & 0xfffffc1f) == 0xd63f0000 || (word & 0xfefff800) == 0xd63f0800;
+}
+
+/* Nothing here tells Thumb from ARM code, so both are tried. */
+static bool arm_call_ends_at(const struct binary *binary, uint64_t end) {
+    uint32_t word = code_at(binary, end - 4, 4), first = word & 0xffff, second = word >> 16;
+    bool is_thumb_call = ((first & 0xf800) == 0xf000 && (second & 0xc000) == 0xc000) || (second & 0xff87) == 0x4780;
+    bool is_arm_call =
+        (word & 0xff000000) == 0xeb000000 || (word & 0xfe000000) == 0xfa000000 || (word & 0x0ffffff0) == 0x012fff30;
+    return is_thumb_call || (end % 4 == 0 && is_arm_call);
+}
+
+/* CALL rel32, or CALL through a register or memory, which takes 2 to 7 bytes. */
+static bool x86_call_ends_at(const struct binary *binary, uint64_t end) {
+    for (unsigned size = 2; size <= 7; size++)
+        if ((code_at(binary, end - size, 2) & 0x38ff) == 0x10ff)
+            return true;
+    return code_at(binary, end - 5, 1) == 0xe8;
+}
+
+static enum answer answer(bool is_so) {
+    return is_so ? ANSWER_YES : ANSWER_NO;
+}
+
+enum answer follows_call(const struct binary *binary, uint64_t address) {
+    enum abi abi = binary_info(binary)->abi;
+    if (binary_code(binary, address - 1, 1).size == 0)
+        return ANSWER_UNKNOWN;
+    if (abi == ABI_ARM64)
+        return answer(address % 4 == 0 && is_arm64_call(code_at(binary, address - 4, 4)));
+    if (abi == ABI_ARM)
+        return answer(arm_call_ends_at(binary, address));
+    return abi == ABI_X86 || abi == ABI_X86_64 ? answer(x86_call_ends_at(binary, address)) : ANSWER_UNKNOWN;
+}
+
+enum answer is_within_call(const struct binary *binary, uint64_t address) {
+    enum abi abi = binary_info(binary)->abi;
+    if (binary_code(binary, address, 1).size == 0)
+        return ANSWER_UNKNOWN;
+    if (abi == ABI_ARM64)
+        return answer(is_arm64_call(code_at(binary, address & ~(uint64_t)3, 4)));
+    /* x86 instructions cannot be found from a byte within them. */
+    return abi == ABI_ARM ? answer(arm_call_ends_at(binary, address + 2) || arm_call_ends_at(binary, address + 4))
+                          : ANSWER_UNKNOWN;
+}

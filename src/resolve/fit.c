@@ -1,0 +1,139 @@
+#include "resolve/fit.h"
+
+/* A real stack has the odd frame that a signal interrupted, and one address in ten is a call by chance. */
+int calls_verdict(const struct evidence *evidence, size_t least_callers) {
+    if (evidence->callers < least_callers)
+        return 0;
+    return evidence->at_calls * 4 >= evidence->callers * 3 ? 1 : evidence->at_calls * 2 < evidence->callers ? -1 : 0;
+}
+
+static void weigh_frame(const struct placement *placement, const struct frame *frame, struct evidence *evidence) {
+    const struct build *build = placement->build;
+    struct placed_frame placed;
+    if (!place_frame(placement, frame, &placed))
+        return;
+    evidence->outside += !is_in_code(build->code, placed.address);
+    if (frame->printed.has_symbol_offset && frame->printed.kind != ADDRESS_FROM_SYMBOL) {
+        uint64_t start = placed.printed - frame->printed.symbol_offset;
+        enum answer starts = symbol_starts_at(build->symbols, frame->printed.symbol, start, placed.address);
+        evidence->agreeing += starts == ANSWER_YES;
+        evidence->differing += starts == ANSWER_NO;
+    }
+    enum answer at_call = placed.role == ROLE_RETURN ? follows_call(build->code, placed.printed)
+                          : placed.role == ROLE_CALL ? is_within_call(build->code, placed.printed)
+                                                     : ANSWER_UNKNOWN;
+    evidence->callers += at_call != ANSWER_UNKNOWN;
+    evidence->at_calls += at_call == ANSWER_YES;
+}
+
+static struct evidence weigh(const struct placement *placement, const struct module *module) {
+    enum { MOST_WITNESSES = 256 };
+    struct evidence evidence = {0};
+    size_t witnesses = 0;
+    for (size_t i = 0; i < module->frames.count && witnesses < MOST_WITNESSES; i++) {
+        /* A recursion, or a hundred threads parked in one place, is one witness. */
+        const struct frame *frame = module->frames.items[i];
+        size_t earlier = i > MOST_WITNESSES ? i - MOST_WITNESSES : 0;
+        while (earlier < i && (module->frames.items[earlier]->printed.number != frame->printed.number ||
+                               module->frames.items[earlier]->printed.symbol_offset != frame->printed.symbol_offset))
+            earlier++;
+        if (earlier == i) {
+            weigh_frame(placement, frame, &evidence);
+            witnesses++;
+        }
+    }
+    return evidence;
+}
+
+/* How far a log's Android version tells what its "pc" column holds. */
+enum era { ERA_ELF_ADDRESSES, ERA_UNKNOWN, ERA_FILE_OFFSETS, ERA_MAP_OFFSETS };
+
+static enum era era_of(const struct report *report, const struct module *module, const struct binary *binary) {
+    bool has_pc_column = false;
+    for (size_t i = 0; i < module->frames.count; i++)
+        has_pc_column |= module->frames.items[i]->printed.kind == ADDRESS_PC_COLUMN;
+    unsigned version = report->android_version;
+    if (!has_pc_column || version > 10 || report->platform == PLATFORM_HARMONYOS || report->has_own_unwinder)
+        return ERA_ELF_ADDRESSES;
+    if (version >= 9)
+        return ERA_FILE_OFFSETS;
+    /* From 6 on, a segment that starts exactly at its mapping was handled correctly. */
+    uint64_t code_offset = code_segment(binary).offset;
+    if (version)
+        return version >= 6 && code_offset % PAGE_BYTES == 0 ? ERA_UNKNOWN : ERA_MAP_OFFSETS;
+    /* Only old versions print the offset of a plain library's code. */
+    uint64_t printed = module->file.map_offset;
+    return printed && printed == code_offset - code_offset % PAGE_BYTES ? ERA_MAP_OFFSETS : ERA_UNKNOWN;
+}
+
+/* The likeliest first. */
+static const struct {
+    size_t count;
+    enum reading readings[5];
+} readings_of[] = {
+    [ERA_ELF_ADDRESSES] = {2, {READ_AS_PRINTED, READ_UNADJUSTED}},
+    [ERA_UNKNOWN] = {5, {READ_AS_PRINTED, READ_FILE_OFFSET, READ_MAP_OFFSET, READ_APK_OFFSET, READ_UNADJUSTED}},
+    [ERA_FILE_OFFSETS] = {4, {READ_FILE_OFFSET, READ_AS_PRINTED, READ_APK_OFFSET, READ_UNADJUSTED}},
+    [ERA_MAP_OFFSETS] = {4, {READ_MAP_OFFSET, READ_AS_PRINTED, READ_FILE_OFFSET, READ_UNADJUSTED}},
+};
+
+struct trial {
+    struct placement placement;
+    struct evidence evidence;
+    bool is_possible;
+    int support;
+};
+
+static struct trial try_reading(struct placement placement, enum reading reading, const struct module *module,
+                                enum era era) {
+    placement.shift = reading_shift(reading, placement.build->code, module);
+    placement.reading = placement.shift || reading == READ_UNADJUSTED ? reading : READ_AS_PRINTED;
+    struct trial trial = {.placement = placement, .evidence = weigh(&placement, module)};
+    int calls = calls_verdict(&trial.evidence, era >= ERA_FILE_OFFSETS && reading != READ_UNADJUSTED ? 1 : 2);
+    trial.support = 2 * (trial.evidence.agreeing > 0) + calls;
+    trial.is_possible = trial.evidence.outside == 0 && trial.evidence.differing == 0;
+    /* Any small number fits the code as a map offset, so that alone proves nothing. */
+    if (reading == READ_UNADJUSTED)
+        trial.is_possible &= calls > 0;
+    else if (reading == READ_MAP_OFFSET && era == ERA_UNKNOWN)
+        trial.is_possible &= trial.support > 0;
+    return trial;
+}
+
+static void choose_reading(struct fit *fit, const struct report *report, const struct module *module) {
+    enum era era = era_of(report, module, fit->placement.build->code);
+    struct trial best = try_reading(fit->placement, readings_of[era].readings[0], module, era);
+    bool has_rival = false;
+    for (size_t i = 1; i < readings_of[era].count && !(best.is_possible && best.support == 3); i++) {
+        struct trial trial = try_reading(fit->placement, readings_of[era].readings[i], module, era);
+        if (!trial.is_possible ||
+            (trial.placement.reading != READ_UNADJUSTED && trial.placement.shift == best.placement.shift))
+            continue;
+        has_rival = best.is_possible && (trial.support == best.support || (has_rival && trial.support < best.support));
+        if (!best.is_possible || trial.support > best.support)
+            best = trial;
+    }
+    fit->placement = best.placement;
+    fit->evidence = best.evidence;
+    /* Two logs of Android 8.1 are known to disagree. A repair of an unknown version needs more than that it fits. */
+    fit->is_reading_unsure =
+        (era == ERA_MAP_OFFSETS && has_rival) || (era == ERA_UNKNOWN && best.placement.shift && best.support <= 0);
+}
+
+void fit_build(struct fit *fit, const struct build *build, struct report *report, const struct module *module,
+               const struct unstack_options *options) {
+    *fit = (struct fit){.named = named_symbols_find(build->symbols, module, &report->arena)};
+    fit->placement = (struct placement){.build = build, .named = &fit->named};
+    fit->loads = find_load_addresses(fit->placement, module, options);
+    fit->placement.has_bias = fit->loads.count == 1;
+    fit->placement.bias = fit->loads.biases[0];
+    choose_reading(fit, report, module);
+}
+
+void fit_release(struct fit *fit) {
+    table_free(&fit->named.lists);
+}
+
+bool fit_is_refuted(const struct fit *fit) {
+    return fit->evidence.differing || fit->loads.source == LOAD_IMPOSSIBLE;
+}

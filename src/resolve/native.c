@@ -1,0 +1,156 @@
+/* Chooses among the builds that could be a module. */
+#include "resolve/native_frame.h"
+#include "resolve/native_reasons.h"
+
+#include <inttypes.h>
+
+static bool has_lines(const struct fit *fit) {
+    return binary_detail(fit->placement.build->symbols) == DETAIL_LINES;
+}
+
+static bool is_vouched_for(const struct fit *fit) {
+    return fit->evidence.agreeing || fit->loads.source == LOAD_INFERRED;
+}
+
+/* Each kind of evidence outweighs all after it. */
+static int rank_of(const struct fit *fit) {
+    return (fit->evidence.outside == 0) * 8 + is_vouched_for(fit) * 4 + calls_verdict(&fit->evidence, 2) + 1;
+}
+
+static void choose_fits(struct choice *choice, const struct fit *fits, const struct findings *findings, bool has_id) {
+    int best = -1;
+    bool best_has_lines = false;
+    for (size_t i = 0; i < findings->builds.count; i++) {
+        const struct fit *fit = &fits[i];
+        int rank = rank_of(fit);
+        bool is_unlikely = fit->evidence.outside || calls_verdict(&fit->evidence, 2) < 0;
+        if ((!has_id && fit_is_refuted(fit)) || (findings->is_any_library && is_unlikely) || rank < best)
+            continue;
+        if (rank > best) {
+            choice->doubt = NO_SLICE;
+        } else if (has_lines(fit) != best_has_lines) {
+            const struct fit *stripped = has_lines(fit) ? choice->fits.items[0] : fit;
+            choice->doubt =
+                arena_printf(choice->arena, "%s, a stripped copy of another build, fits too", fit_path(stripped));
+            if (best_has_lines)
+                continue;
+        }
+        if (rank > best || has_lines(fit) != best_has_lines)
+            choice->fits.count = 0;
+        best = rank;
+        best_has_lines = has_lines(fit);
+        if (!ARENA_PUSH(choice->arena, &choice->fits, fit))
+            return;
+    }
+}
+
+static struct slice doubt_about(const struct choice *choice, const struct findings *findings, bool has_id) {
+    const struct fit *fit = choice->fits.items[0];
+    if (findings->is_any_library && !is_vouched_for(fit))
+        return slice_of("the log names only the APK; this library was chosen because the addresses fit it");
+    if (!has_id && fit->evidence.outside)
+        return slice_of("some frames lie outside this file's code, so it may be another build");
+    if (!has_id && !is_vouched_for(fit) && calls_verdict(&fit->evidence, 3) < 0)
+        return slice_of("the callers do not lie at calls in this file, so it may be another build");
+    if (fit->is_reading_unsure)
+        return slice_of("old Android prints either an address or an offset here, and nothing in the log tells which");
+    return choice->doubt;
+}
+
+static struct slice ambiguity_of(struct choice *choice) {
+    const struct fit *fit = choice->fits.items[0];
+    struct buffer *text = &choice->scratch;
+    text->size = 0;
+    if (choice->fits.count > 1) {
+        buffer_printf(text, "the log has no build ID, and %zu files fit it equally", choice->fits.count);
+        for (size_t i = 0; i < choice->fits.count; i++)
+            buffer_printf(text, "%s%s", i ? ", " : ": ", fit_path(choice->fits.items[i]));
+        choice->module->advice = slice_of("pass only the file that was shipped with -s");
+    } else if (fit->loads.count > 1) {
+        buffer_printf(text, "%zu load addresses fit the named frames", fit->loads.count);
+        for (size_t i = 0; i < fit->loads.count && i < LIMIT_LOAD_ADDRESSES; i++)
+            buffer_printf(text, "%s0x%" PRIx64, i ? ", " : ": ",
+                          fit->loads.biases[i] + first_page(fit->placement.build->code));
+    }
+    return arena_copy(choice->arena, buffer_slice(text));
+}
+
+static void describe_match(struct choice *choice, bool has_id) {
+    struct module *module = choice->module;
+    const struct fit *fit = choice->fits.items[0];
+    const struct binary_info *info = binary_info(fit->placement.build->code);
+    module->matched_by = has_id                ? MATCHED_BY_BUILD_ID
+                         : is_vouched_for(fit) ? MATCHED_BY_SYMBOL_OFFSETS
+                                               : MATCHED_BY_NAME;
+    if (choice->fits.count > 1)
+        return;
+    module->symbols_path = arena_copy(choice->arena, slice_of(fit_path(fit)));
+    if (module->is_unnamed_in_apk || module->name.size == 0)
+        module->name = arena_copy(choice->arena, info->soname.size ? info->soname : path_name(slice_of(info->path)));
+    note_placement(choice->resolver, module, fit);
+}
+
+static void resolve_with(const struct resolver *resolver, struct module *module, const struct findings *findings) {
+    struct choice choice = {.resolver = resolver, .module = module, .arena = &resolver->report->arena};
+    struct fit *fits = ARENA_NEW(choice.arena, struct fit, findings->builds.count);
+    if (!fits)
+        return;
+    for (size_t i = 0; i < findings->builds.count; i++)
+        fit_build(&fits[i], &findings->builds.items[i], resolver->report, module, resolver->options);
+    bool has_id = findings->builds.count &&
+                  build_id_matches(module->file.id, binary_info(fits->placement.build->symbols)->build_id);
+    choose_fits(&choice, fits, findings, has_id);
+    if (choice.fits.count) {
+        choice.doubt = doubt_about(&choice, findings, has_id);
+        choice.ambiguity = ambiguity_of(&choice);
+        describe_match(&choice, has_id);
+        for (size_t i = 0; i < module->frames.count; i++)
+            resolve_native_frame(&choice, module->frames.items[i]);
+    } else {
+        explain_no_build(resolver, module, findings);
+    }
+    for (size_t i = 0; i < findings->builds.count; i++)
+        fit_release(&fits[i]);
+    choice.arena->failed |= choice.scratch.failed;
+    buffer_free(&choice.scratch);
+}
+
+static bool are_current(const struct findings *findings) {
+    for (size_t i = 0; i < findings->builds.count; i++)
+        if (!binary_is_current(findings->builds.items[i].symbols) || !binary_is_current(findings->builds.items[i].code))
+            return false;
+    return true;
+}
+
+static void forget_answers(struct module *module, const struct module *as_read) {
+    *module = *as_read;
+    for (size_t i = 0; i < module->frames.count; i++) {
+        struct frame *frame = module->frames.items[i];
+        frame->in_app = module->in_app;
+        frame->status = STATUS_MISSING;
+        frame->reason = slice_of("its symbol file kept changing while it was read");
+        frame->has_address = false;
+        frame->source = (struct source_chain){0};
+        frame->alternatives.count = 0;
+    }
+}
+
+bool resolve_native(const struct resolver *resolver, struct module *module, struct unstack_error *error) {
+    enum { MOST_ATTEMPTS = 3 };
+    module->in_app = is_app_file(resolver, module->file.path, module->name);
+    const struct module as_read = *module;
+    forget_answers(module, &as_read);
+    /* A file that a build rewrote while we read it may have given anything. */
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        struct findings findings;
+        bool is_found = symbols_find_native(resolver->symbols, resolver->report, module, &findings, error);
+        if (is_found)
+            resolve_with(resolver, module, &findings);
+        bool is_settled = !is_found || are_current(&findings);
+        findings_release(&findings);
+        if (is_settled)
+            return is_found;
+        forget_answers(module, &as_read);
+    }
+    return true;
+}

@@ -1,0 +1,150 @@
+#include "resolve/native_frame.h"
+
+#include "formats/demangle.h"
+#include "resolve/native_reasons.h"
+
+static void ask_for_base(struct choice *choice) {
+    choice->module->advice =
+        arena_printf(choice->arena, "give its load address, dladdr()'s dli_fbase, with --base %.*s=ADDRESS",
+                     SLICE_ARG(choice->module->name));
+}
+
+struct outcome {
+    enum frame_status status;
+    struct slice reason;
+    bool has_address;
+    uint64_t address;
+    struct source_chain chain;
+};
+
+static struct source_chain keep_chain(struct choice *choice, const struct inline_chain *found) {
+    struct source_chain chain = {ARENA_NEW(choice->arena, struct source_frame, found->count), 0};
+    for (; chain.frames && chain.count < found->count; chain.count++) {
+        const struct inline_frame *frame = &found->frames[chain.count];
+        choice->scratch.size = 0;
+        demangle(frame->function, &choice->scratch);
+        struct slice file = arena_copy(choice->arena, frame->file);
+        chain.frames[chain.count] =
+            (struct source_frame){arena_copy(choice->arena, buffer_slice(&choice->scratch)), file, frame->line,
+                                  frame->column, shorten_source_path(choice->resolver, file)};
+    }
+    return chain;
+}
+
+static void judge(struct choice *choice, const struct build *build, struct outcome *outcome) {
+    const struct source_chain *chain = &outcome->chain;
+    const char *path = binary_info(build->symbols)->path;
+    enum binary_detail detail = binary_detail(build->symbols);
+    if (chain->count && chain->frames[0].line) {
+        outcome->status = STATUS_RESOLVED;
+    } else if (chain->count > 1) {
+        outcome->status = STATUS_APPROXIMATE;
+        outcome->reason = slice_of("the compiler kept no line for this instruction, only the calls around it");
+    } else if (!is_in_code(build->code, outcome->address) || (chain->count == 0 && detail != DETAIL_EXPORTS)) {
+        outcome->status = STATUS_UNMAPPED;
+        outcome->reason = arena_printf(choice->arena, "%s has no function at this address", path);
+        outcome->chain.count = 0;
+    } else if (detail == DETAIL_LINES) {
+        outcome->status = STATUS_NAME_ONLY;
+        outcome->reason = slice_of(chain->frames[0].file.size ? "the compiler kept no line for this instruction"
+                                                              : "this function was built without debug data");
+    } else {
+        outcome->status = chain->count ? STATUS_NAME_ONLY : STATUS_MISSING;
+        outcome->reason = arena_printf(choice->arena, "%s is stripped of %s", path,
+                                       detail == DETAIL_NAMES ? "its line data" : "all but its exported names");
+        advise_on_debug_data(choice->resolver, choice->module);
+    }
+}
+
+static void note_damage(struct choice *choice, const struct unstack_error *error, struct outcome *outcome) {
+    struct report *report = choice->resolver->report;
+    const struct source_chain *chain = &outcome->chain;
+    outcome->reason = arena_copy(choice->arena, slice_of(error->message));
+    outcome->status = chain->count == 0       ? STATUS_MISSING
+                      : chain->frames[0].line ? STATUS_APPROXIMATE
+                                              : STATUS_NAME_ONLY;
+    choice->arena->failed |= error->code == UNSTACK_NO_MEMORY;
+    for (size_t i = 0; i < report->remarks.count; i++)
+        if (slice_equal(report->remarks.items[i], outcome->reason))
+            return;
+    ARENA_PUSH(choice->arena, &report->remarks, outcome->reason);
+}
+
+static struct outcome unplaced(struct choice *choice, const struct fit *fit, const struct frame *frame) {
+    if (frame->printed.kind == ADDRESS_FROM_SYMBOL)
+        return (struct outcome){.status = STATUS_UNMAPPED,
+                                .reason = arena_printf(choice->arena, "%s has no symbol %.*s", fit_path(fit),
+                                                       SLICE_ARG(frame->printed.symbol))};
+    ask_for_base(choice);
+    struct slice reason = arena_printf(
+        choice->arena,
+        "the address is absolute, and no named frame tells where the library was loaded; use --base %.*s=ADDRESS",
+        SLICE_ARG(choice->module->name));
+    return (struct outcome){.status = STATUS_MISSING, .reason = reason};
+}
+
+static struct outcome look_up(struct choice *choice, const struct placement *placement, uint64_t address) {
+    struct inline_chain found;
+    struct unstack_error error;
+    bool is_whole = binary_lookup(placement->build->symbols, address, &found, &error);
+    struct outcome outcome = {.has_address = true, .address = address, .chain = keep_chain(choice, &found)};
+    if (is_whole)
+        judge(choice, placement->build, &outcome);
+    else
+        note_damage(choice, &error, &outcome);
+    return outcome;
+}
+
+static bool is_same_chain(struct source_chain a, struct source_chain b) {
+    for (size_t i = 0; i < a.count && a.count == b.count; i++)
+        if (a.frames[i].line != b.frames[i].line || a.frames[i].column != b.frames[i].column ||
+            !slice_equal(a.frames[i].file, b.frames[i].file) ||
+            !slice_equal(a.frames[i].function, b.frames[i].function))
+            return false;
+    return a.count == b.count;
+}
+
+static void add_outcome(struct choice *choice, struct frame *frame, struct outcome outcome) {
+    for (size_t i = 0; i < frame->alternatives.count; i++)
+        if (is_same_chain(frame->alternatives.items[i], outcome.chain))
+            return;
+    ARENA_PUSH(choice->arena, &frame->alternatives, outcome.chain);
+    frame->status = outcome.status;
+    frame->reason = outcome.reason;
+    frame->has_address = outcome.has_address;
+    frame->address = outcome.address;
+    frame->source = outcome.chain;
+}
+
+static void add_outcomes(struct choice *choice, const struct fit *fit, struct frame *frame) {
+    struct placement placement = fit->placement;
+    struct placed_frame placed;
+    size_t index = 0;
+    do {
+        placement.has_bias = fit->loads.count > 0;
+        placement.bias = fit->loads.biases[index];
+        add_outcome(choice, frame,
+                    place_frame(&placement, frame, &placed) ? look_up(choice, &placement, placed.address)
+                                                            : unplaced(choice, fit, frame));
+    } while (++index < fit->loads.count && index < LIMIT_LOAD_ADDRESSES);
+}
+
+void resolve_native_frame(struct choice *choice, struct frame *frame) {
+    for (size_t i = 0; i < choice->fits.count; i++)
+        add_outcomes(choice, choice->fits.items[i], frame);
+    bool has_several_bases = frame->printed.kind == ADDRESS_ABSOLUTE && choice->fits.items[0]->loads.count > 1;
+    if (frame->alternatives.count > 1 || has_several_bases) {
+        frame->status = STATUS_AMBIGUOUS;
+        frame->reason = choice->ambiguity;
+        frame->has_address = false;
+        frame->source = (struct source_chain){0};
+        if (choice->fits.count == 1)
+            ask_for_base(choice);
+        return;
+    }
+    frame->alternatives.count = 0;
+    if (frame->status == STATUS_RESOLVED && choice->doubt.size) {
+        frame->status = STATUS_APPROXIMATE;
+        frame->reason = choice->doubt;
+    }
+}

@@ -1,0 +1,21 @@
+/* Looks one native frame up in the builds that were chosen for its module, and judges the answer. */
+#ifndef RESOLVE_NATIVE_FRAME_H
+#define RESOLVE_NATIVE_FRAME_H
+
+#include "resolve/fit.h"
+#include "resolve/resolve.h"
+
+/* The builds that fit best. More than one, or more than one load address, can make a frame ambiguous. */
+struct choice {
+    const struct resolver *resolver;
+    struct module *module;
+    struct arena *arena;
+    ARRAY_OF(const struct fit *) fits;
+    struct slice doubt;     /* makes each answer approximate */
+    struct slice ambiguity; /* why answers may differ */
+    struct buffer scratch;
+};
+
+void resolve_native_frame(struct choice *choice, struct frame *frame);
+
+#endif

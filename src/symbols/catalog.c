@@ -1,0 +1,225 @@
+#include "symbols/catalog.h"
+
+#include "base/bounds.h"
+
+enum { DEEPEST_ARCHIVE = 3 };
+
+struct listing {
+    struct catalog *catalog;
+    struct table seen_folders; /* by device and inode, so that a link cannot lead in a circle */
+    struct buffer path;
+};
+
+static void add_problem(struct catalog *catalog, const struct unstack_error *error) {
+    catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
+    struct slice message = arena_copy(&catalog->arena, slice_of(error->message));
+    ARENA_PUSH(&catalog->arena, &catalog->problems, message);
+}
+
+static void file_under(struct catalog *catalog, struct slice stem, struct listed_file *file) {
+    file_list *files = table_get(&catalog->by_stem, stem);
+    if (!files) {
+        files = ARENA_NEW(&catalog->arena, file_list, 1);
+        catalog->arena.failed |= !files || !table_put(&catalog->by_stem, stem, files);
+    }
+    if (files)
+        ARENA_PUSH(&catalog->arena, files, file);
+}
+
+static struct listed_file *add_file(struct catalog *catalog, struct slice path, struct slice name,
+                                    enum file_role role) {
+    struct listed_file *file = ARENA_NEW(&catalog->arena, struct listed_file, 1);
+    if (!file || !ARENA_PUSH(&catalog->arena, &catalog->by_role[role], file))
+        return NULL;
+    file->path = arena_copy(&catalog->arena, path);
+    name = slice_from(file->path, path.size - name.size);
+    if (role == FILE_BY_ID)
+        file_under(catalog,
+                   arena_printf(&catalog->arena, "%.*s%.*s", SLICE_ARG(path_name(path_folder(name))),
+                                SLICE_ARG(slice_before(path_name(name), "."))),
+                   file);
+    else if (role != FILE_ARCHIVE)
+        file_under(catalog, library_stem(name), file);
+    return file;
+}
+
+/* Folders */
+
+struct folder_entry {
+    struct slice name;
+    enum file_kind kind;
+};
+
+struct folder {
+    struct arena arena;
+    ARRAY_OF(struct folder_entry) entries;
+};
+
+static bool note_entry(void *context, const char *name, enum file_kind kind) {
+    static const char *const histories[] = {".git", ".hg", ".svn", ".repo", NULL};
+    struct folder *folder = context;
+    struct slice text = slice_of(name);
+    if (kind == FILE_OTHER || (kind == FILE_REGULAR && file_role_of(text) == FILE_IRRELEVANT) ||
+        slice_any(text, slice_is, histories))
+        return true;
+    struct folder_entry entry = {arena_copy(&folder->arena, text), kind};
+    return ARENA_PUSH(&folder->arena, &folder->entries, entry);
+}
+
+static int by_name(const void *a, const void *b) {
+    return slice_compare(((const struct folder_entry *)a)->name, ((const struct folder_entry *)b)->name);
+}
+
+static bool is_new_folder(struct listing *listing, const char *path) {
+    struct file_stamp stamp;
+    struct unstack_error gone;
+    if (!file_stamp(path, &stamp, &gone))
+        return false;
+    uint64_t identity[] = {stamp.device, stamp.inode};
+    struct slice key = {(const char *)identity, sizeof identity};
+    if (table_get(&listing->seen_folders, key))
+        return false;
+    struct arena *arena = &listing->catalog->arena;
+    arena->failed |= !table_put(&listing->seen_folders, arena_copy(arena, key), listing);
+    return !arena->failed;
+}
+
+static void list_folder(struct listing *listing, unsigned depth) {
+    struct folder folder = {0};
+    struct unstack_error error;
+    const char *path = buffer_text(&listing->path);
+    if (!is_new_folder(listing, path))
+        return;
+    bool is_listed =
+        depth <= LIMIT_FOLDER_DEPTH ||
+        fail(&error, UNSTACK_LIMIT, "%s: not searched: more than %d folders deep", path, LIMIT_FOLDER_DEPTH);
+    if (!is_listed || !folder_list(path, note_entry, &folder, &error))
+        add_problem(listing->catalog, &error);
+    /* The same tree always gives the same order, and so the same choice among equal copies. */
+    ARRAY_SORT(&folder.entries, by_name);
+    if (!slice_ends(buffer_slice(&listing->path), "/"))
+        buffer_add_byte(&listing->path, '/');
+    size_t folder_size = listing->path.size;
+    for (size_t i = 0; i < folder.entries.count; i++) {
+        listing->path.size = folder_size;
+        buffer_add(&listing->path, folder.entries.items[i].name);
+        struct slice whole = buffer_slice(&listing->path);
+        if (folder.entries.items[i].kind == FILE_FOLDER)
+            list_folder(listing, depth + 1);
+        else
+            add_file(listing->catalog, whole, whole, file_role_of(whole));
+    }
+    listing->catalog->arena.failed |= folder.arena.failed;
+    arena_free(&folder.arena);
+}
+
+/* Archives */
+
+struct archive_listing {
+    struct listing *listing;
+    struct listed_file *archive;
+    bool may_nest;
+};
+
+static bool wants_entry(void *context, struct slice name) {
+    const struct archive_listing *listing = context;
+    enum file_role role = file_role_of(name);
+    if (role == FILE_ARCHIVE)
+        return listing->may_nest;
+    /* An app's thousands of resources are not worth a look each. */
+    return role == FILE_LIBRARY || role == FILE_BY_ID || (role == FILE_UNKNOWN && listing->may_nest);
+}
+
+static void add_entry(void *context, struct slice name, const struct zip_entry *entry) {
+    const struct archive_listing *archive = context;
+    struct buffer *path = &archive->listing->path;
+    path->size = 0;
+    buffer_printf(path, "%s!%.*s", archive->archive->path.data, SLICE_ARG(name));
+    struct listed_file *file = add_file(archive->listing->catalog, buffer_slice(path), name, file_role_of(name));
+    if (file) {
+        file->archive = archive->archive;
+        file->entry = *entry;
+    }
+}
+
+static bool list_archive(struct listing *listing, struct listed_file *archive, struct unstack_error *error) {
+    unsigned depth = 1;
+    for (const struct listed_file *outer = archive->archive; outer; outer = outer->archive)
+        depth++;
+    bool is_app = file_role_of(archive->path) == FILE_ARCHIVE && !archive_may_nest(archive->path);
+    struct archive_listing context = {listing, archive, !is_app && depth < DEEPEST_ARCHIVE};
+    struct binary_storage storage;
+    if (!listed_file_load(archive, &storage, error))
+        return false;
+    bool done = zip_list(storage.bytes, (struct zip_visitor){wants_entry, add_entry, &context}, error) ||
+                fail_within(error, "%s", archive->path.data);
+    archive->unpacked = storage.heap;
+    file_unmap(&storage.mapping);
+    return done;
+}
+
+/* Roots */
+
+static void list_root(struct listing *listing, struct slice root) {
+    char bytes[4];
+    size_t size = sizeof bytes;
+    struct unstack_error told_when_added;
+    if (!file_read_head(root.data, bytes, &size, &told_when_added)) {
+        struct file_stamp stamp;
+        listing->path.size = 0;
+        buffer_add(&listing->path, root);
+        if (file_stamp(root.data, &stamp, &told_when_added) && stamp.kind == FILE_FOLDER)
+            list_folder(listing, 0);
+        return;
+    }
+    enum file_role role = file_role_of(root) == FILE_COMPANION ? FILE_COMPANION : FILE_LIBRARY;
+    role = zip_starts((struct slice){bytes, size}) ? FILE_ARCHIVE : role;
+    struct listed_file *file = add_file(listing->catalog, root, root, role);
+    if (!file)
+        return;
+    file->was_named = file->is_problem_told = true;
+    if (role == FILE_LIBRARY)
+        ARENA_PUSH(&listing->catalog->arena, &listing->catalog->named, file);
+}
+
+struct catalog *catalog_make(const struct slice *roots, size_t root_count) {
+    struct catalog *catalog = calloc(1, sizeof *catalog);
+    if (!catalog)
+        return NULL;
+    uint64_t start = clock_ns();
+    struct listing listing = {.catalog = catalog};
+    for (size_t i = 0; i < root_count; i++)
+        list_root(&listing, roots[i]);
+    /* Last, so that loose files come first in every list: they cost least to open. The list grows as we go. */
+    const file_list *archives = &catalog->by_role[FILE_ARCHIVE];
+    for (size_t i = 0; i < archives->count; i++) {
+        struct unstack_error error;
+        if (!list_archive(&listing, archives->items[i], &error) && error.code != UNSTACK_UNSUPPORTED)
+            add_problem(catalog, &error);
+    }
+    bool has_failed = catalog->arena.failed || listing.path.failed;
+    table_free(&listing.seen_folders);
+    buffer_free(&listing.path);
+    catalog->made_ns = clock_ns();
+    catalog->cost_ns = catalog->made_ns - start;
+    if (!has_failed)
+        return catalog;
+    catalog_free(catalog);
+    return NULL;
+}
+
+void catalog_free(struct catalog *catalog) {
+    if (!catalog)
+        return;
+    for (size_t i = 0; i < catalog->by_role[FILE_ARCHIVE].count; i++)
+        free(catalog->by_role[FILE_ARCHIVE].items[i]->unpacked);
+    table_free(&catalog->by_stem);
+    arena_free(&catalog->arena);
+    free(catalog);
+}
+
+const file_list *catalog_with_stem(const struct catalog *catalog, struct slice stem) {
+    static const file_list none = {0};
+    const file_list *files = table_get(&catalog->by_stem, stem);
+    return files ? files : &none;
+}

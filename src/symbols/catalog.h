@@ -1,0 +1,64 @@
+/*
+ * One listing of the places that the user named: every file that could hold symbols, on disk or in an archive.
+ * Making it opens nothing but folders and archives. It is replaced as a whole when the places may have changed.
+ */
+#ifndef SYMBOLS_CATALOG_H
+#define SYMBOLS_CATALOG_H
+
+#include "base/abi.h"
+#include "base/array.h"
+#include "base/os.h"
+#include "base/table.h"
+#include "formats/zip/zip.h"
+#include "symbols/binary.h"
+#include "symbols/file_role.h"
+
+struct listed_file {
+    struct slice path;           /* a C string too; "app.apk!lib/x86/libshop.so" for an archive's entry */
+    struct listed_file *archive; /* that holds it, or NULL */
+    struct zip_entry entry;      /* in that archive */
+    char *unpacked;              /* the bytes of an archive inside another */
+    bool was_named;              /* by the user, rather than found in a folder */
+    bool has_stamp;
+    struct file_stamp stamp; /* from when it was first read */
+
+    /* What a first look inside has shown. */
+    bool is_probed, is_binary, is_problem_told;
+    enum abi abi;
+    struct slice build_id;
+    struct slice problem; /* why it cannot be used; names the file */
+};
+
+typedef ARRAY_OF(struct listed_file *) file_list;
+
+struct catalog {
+    struct arena arena;
+    file_list by_role[FILE_ROLE_COUNT];
+    file_list named;                 /* the libraries that the user gave one by one */
+    struct table by_stem;            /* of file_list; a FILE_BY_ID is filed under its ID in hexadecimal */
+    ARRAY_OF(struct slice) problems; /* not yet told to the user */
+
+    bool is_probed[FILE_ROLE_COUNT];
+    file_list binaries; /* the probed files that are ELF */
+
+    uint64_t made_ns, cost_ns;
+};
+
+/* Lists the roots, each a file, an archive or a folder. NULL only when memory runs out. */
+struct catalog *catalog_make(const struct slice *roots, size_t root_count);
+void catalog_free(struct catalog *catalog);
+
+/* Never NULL. */
+const file_list *catalog_with_stem(const struct catalog *catalog, struct slice stem);
+
+/* The file on disk that is, or holds, `file`. */
+struct listed_file *listed_file_on_disk(struct listed_file *file);
+
+/* Reads up to `size` of the first bytes into `out`, and sets `head` to them. Errors name the file. */
+bool listed_file_head(struct listed_file *file, char *out, size_t size, struct slice *head,
+                      struct unstack_error *error);
+
+/* All its bytes: mapped where they lie as they are, else inflated. */
+bool listed_file_load(struct listed_file *file, struct binary_storage *storage, struct unstack_error *error);
+
+#endif

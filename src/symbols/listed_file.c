@@ -1,0 +1,65 @@
+/* Reading a listed file, wherever it lies. */
+#include "symbols/catalog.h"
+
+struct listed_file *listed_file_on_disk(struct listed_file *file) {
+    while (file->archive)
+        file = file->archive;
+    return file;
+}
+
+static bool map_from_disk(struct listed_file *file, struct mapped_file *mapping, struct unstack_error *error) {
+    if (!file_map(file->path.data, mapping, error))
+        return false;
+    if (!file->has_stamp)
+        file->stamp = mapping->stamp;
+    file->has_stamp = true;
+    return true;
+}
+
+/* The bytes of the archive that holds `file`. The caller unmaps `mapping`. */
+static bool open_archive(const struct listed_file *file, struct mapped_file *mapping, struct slice *bytes,
+                         struct unstack_error *error) {
+    struct listed_file *archive = file->archive;
+    *mapping = (struct mapped_file){0};
+    if (!archive->unpacked && !map_from_disk(archive, mapping, error))
+        return false;
+    *bytes = archive->unpacked ? (struct slice){archive->unpacked, (size_t)archive->entry.size} : mapping->bytes;
+    return true;
+}
+
+bool listed_file_head(struct listed_file *file, char *out, size_t size, struct slice *head,
+                      struct unstack_error *error) {
+    if (!file->archive) {
+        file->has_stamp = file->has_stamp || file_stamp(file->path.data, &file->stamp, error);
+        *head = (struct slice){out, size};
+        return file->has_stamp && file_read_head(file->path.data, out, &head->size, error);
+    }
+    struct mapped_file mapping;
+    struct slice archive;
+    if (!open_archive(file, &mapping, &archive, error))
+        return false;
+    *head = zip_head(archive, &file->entry, out, size);
+    file_unmap(&mapping);
+    return true;
+}
+
+bool listed_file_load(struct listed_file *file, struct binary_storage *storage, struct unstack_error *error) {
+    struct slice archive;
+    *storage = (struct binary_storage){0};
+    if (!file->archive) {
+        bool done = map_from_disk(file, &storage->mapping, error);
+        storage->bytes = storage->mapping.bytes;
+        return done;
+    }
+    if (!open_archive(file, &storage->mapping, &archive, error))
+        return false;
+    /* An inner archive is always copied, because its entries are read long after this mapping is gone. */
+    if (storage->mapping.bytes.size && file_role_of(file->path) != FILE_ARCHIVE)
+        storage->bytes = zip_in_place(archive, &file->entry);
+    if (storage->bytes.size)
+        return true;
+    storage->heap = zip_extract(archive, &file->entry, error);
+    storage->bytes = (struct slice){storage->heap, (size_t)file->entry.size};
+    file_unmap(&storage->mapping);
+    return storage->heap || fail_within(error, "%s", file->path.data);
+}

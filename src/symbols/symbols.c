@@ -1,0 +1,138 @@
+#include "symbols/symbols.h"
+
+#include "formats/elf/identity.h"
+
+/* Looking again may take a ninth of the time at most, however many frames miss. */
+enum { REST_PER_LISTING = 8 };
+
+struct unstack_symbols *unstack_symbols_new(void) {
+    struct unstack_symbols *symbols = calloc(1, sizeof *symbols);
+    if (symbols) {
+        lock_init(&symbols->lock);
+        lock_init(&symbols->catalog_lock);
+    }
+    return symbols;
+}
+
+static void replace_catalog(struct unstack_symbols *symbols, struct catalog *catalog) {
+    lock_acquire(&symbols->catalog_lock);
+    struct catalog *old = symbols->catalog;
+    symbols->catalog = catalog;
+    lock_release(&symbols->catalog_lock);
+    catalog_free(old);
+}
+
+void unstack_symbols_free(struct unstack_symbols *symbols) {
+    if (!symbols)
+        return;
+    for (size_t i = 0; i < COUNT_OF(symbols->open); i++) {
+        binary_release(symbols->open[i].binary);
+        buffer_free(&symbols->open[i].path);
+    }
+    catalog_free(symbols->catalog);
+    lock_destroy(&symbols->lock);
+    lock_destroy(&symbols->catalog_lock);
+    arena_free(&symbols->arena);
+    free(symbols);
+}
+
+static bool check_named_file(const char *path, struct unstack_error *error) {
+    char bytes[ELF_HEAD_BYTES];
+    struct slice head = {bytes, sizeof bytes};
+    if (!file_read_head(path, bytes, &head.size, error))
+        return false;
+    if (zip_starts(head) || file_role_of(slice_of(path)) == FILE_COMPANION)
+        return true;
+    if (!slice_starts(head, "\177ELF"))
+        return fail(error, UNSTACK_UNSUPPORTED, "%s: %s", path,
+                    head.size ? "holds no symbols: it is not an ELF file or a zip archive" : "the file is empty");
+    struct binary *binary = binary_open(path, NULL, error);
+    binary_release(binary);
+    return binary;
+}
+
+static bool add_folder(struct unstack_symbols *symbols, const char *path, struct unstack_error *error) {
+    struct buffer real = {0};
+    bool done = file_real_path(path, &real, error);
+    struct slice folder = arena_copy(&symbols->arena, buffer_slice(&real));
+    buffer_free(&real);
+    return done && (ARENA_PUSH(&symbols->arena, &symbols->folders, folder) || fail_no_memory(error));
+}
+
+bool unstack_symbols_add(struct unstack_symbols *symbols, const char *path, struct unstack_error *error) {
+    struct file_stamp stamp;
+    if (!file_stamp(path, &stamp, error))
+        return false;
+    struct slice root = arena_copy(&symbols->arena, slice_of(path));
+    if (symbols->arena.failed || !ARENA_PUSH(&symbols->arena, &symbols->roots, root))
+        return fail_no_memory(error);
+    replace_catalog(symbols, NULL);
+    return stamp.kind == FILE_FOLDER ? add_folder(symbols, path, error) : check_named_file(path, error);
+}
+
+bool symbols_relist(struct unstack_symbols *symbols, struct unstack_error *error) {
+    struct catalog *catalog = catalog_make(symbols->roots.items, symbols->roots.count);
+    if (!catalog)
+        return fail_no_memory(error);
+    /* An unreadable folder is worth one remark, not one for each crash. */
+    if (symbols->catalog && symbols->catalog->problems.count == 0)
+        catalog->problems.count = 0;
+    replace_catalog(symbols, catalog);
+    return true;
+}
+
+bool symbols_may_be_stale(const struct unstack_symbols *symbols) {
+    return clock_ns() - symbols->catalog->made_ns > REST_PER_LISTING * symbols->catalog->cost_ns;
+}
+
+static void find_companion(void *context, struct slice name, bool (*offer)(void *asker, const char *path),
+                           void *asker) {
+    struct unstack_symbols *symbols = context;
+    struct buffer paths = {0};
+    name = path_name(name);
+    lock_acquire(&symbols->catalog_lock);
+    const file_list *files = symbols->catalog ? catalog_with_stem(symbols->catalog, library_stem(name)) : NULL;
+    for (size_t i = 0; files && i < files->count; i++)
+        if (!files->items[i]->archive && slice_equal(path_name(files->items[i]->path), name))
+            buffer_add(&paths, (struct slice){files->items[i]->path.data, files->items[i]->path.size + 1});
+    lock_release(&symbols->catalog_lock);
+    for (size_t at = 0; at < paths.size && !offer(asker, paths.data + at);)
+        at += strlen(paths.data + at) + 1;
+    buffer_free(&paths);
+}
+
+static struct binary *open_anew(struct unstack_symbols *symbols, struct listed_file *file,
+                                struct unstack_error *error) {
+    struct companion_search search = {find_companion, symbols};
+    struct binary_storage storage;
+    if (!file->archive)
+        return binary_open(file->path.data, &search, error);
+    return listed_file_load(file, &storage, error) ? binary_adopt(file->path.data, storage, &search, error) : NULL;
+}
+
+/* The file's own slot, else the one unused for longest. */
+static struct open_binary *slot_for(struct unstack_symbols *symbols, const struct listed_file *file) {
+    struct open_binary *oldest = symbols->open;
+    for (struct open_binary *slot = symbols->open; slot < symbols->open + COUNT_OF(symbols->open); slot++) {
+        if (slice_equal(buffer_slice(&slot->path), file->path))
+            return slot;
+        oldest = slot->last_use < oldest->last_use ? slot : oldest;
+    }
+    return oldest;
+}
+
+struct binary *symbols_open_binary(struct unstack_symbols *symbols, struct listed_file *file,
+                                   struct unstack_error *error) {
+    struct open_binary *slot = slot_for(symbols, file);
+    const char *on_disk = listed_file_on_disk(file)->path.data;
+    bool is_current = slot->binary && slice_equal(buffer_slice(&slot->path), file->path) &&
+                      (!file->archive || file_is_unchanged(on_disk, &slot->stamp)) && binary_is_current(slot->binary);
+    if (!is_current) {
+        binary_release(slot->binary);
+        buffer_free(&slot->path);
+        buffer_add(&slot->path, file->path);
+        slot->binary = file_stamp(on_disk, &slot->stamp, error) ? open_anew(symbols, file, error) : NULL;
+    }
+    slot->last_use = ++symbols->uses;
+    return slot->binary ? binary_retain(slot->binary) : NULL;
+}

@@ -1,0 +1,47 @@
+/*
+ * The places where symbols lie, and the files that are open from them. Many threads share one of these: a search holds
+ * `lock`, and what it hands out is counted and never changes, so that look-ups need no lock.
+ */
+#ifndef SYMBOLS_SYMBOLS_H
+#define SYMBOLS_SYMBOLS_H
+
+#include "base/bounds.h"
+#include "symbols/catalog.h"
+#include "unstack/unstack.h"
+
+struct open_binary {
+    struct buffer path;
+    struct file_stamp stamp; /* of the file on disk */
+    struct binary *binary;
+    uint64_t last_use;
+};
+
+struct unstack_symbols {
+    /* These change only before the symbols are shared. */
+    struct arena arena;
+    ARRAY_OF(struct slice) roots;
+    ARRAY_OF(struct slice) folders; /* the roots that are folders, as absolute paths */
+
+    struct lock lock;
+    struct open_binary open[LIMIT_OPEN_BINARIES];
+    uint64_t uses;
+
+    /* Replaced under both locks. A binary that seeks its .dwo takes only this one, since a search may be waiting for
+     * it. */
+    struct lock catalog_lock;
+    struct catalog *catalog;
+};
+
+/* All of these need `lock`. */
+
+/* Lists the roots again. */
+bool symbols_relist(struct unstack_symbols *symbols, struct unstack_error *error);
+
+/* Whether the listing is old enough, for what it cost, that a miss is worth another look. */
+bool symbols_may_be_stale(const struct unstack_symbols *symbols);
+
+/* A new reference to the file's binary. When too many are open, the one unused for longest is let go. */
+struct binary *symbols_open_binary(struct unstack_symbols *symbols, struct listed_file *file,
+                                   struct unstack_error *error);
+
+#endif
