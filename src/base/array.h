@@ -26,12 +26,14 @@ void *array_grow(struct arena *arena, void *items, size_t *capacity, size_t item
 /* NOLINTEND(bugprone-sizeof-expression) */
 
 /* Appends to an array whose items live in an arena. The array's expression is evaluated several times. */
+/* NOLINTBEGIN(bugprone-assignment-in-if-condition,bugprone-inc-dec-in-conditions): it is meant for conditions */
 #define ARENA_PUSH(arena, array, ...)                                                                                  \
     (((array)->count < (array)->capacity ||                                                                            \
       ((array)->items = array_grow(arena, (array)->items, &(array)->capacity, ARRAY_ITEM_SIZE(array)),                 \
        (array)->count < (array)->capacity))                                                                            \
          ? ((array)->items[(array)->count] = (__VA_ARGS__), (array)->count++, true)                                    \
          : false)
+/* NOLINTEND(bugprone-assignment-in-if-condition,bugprone-inc-dec-in-conditions) */
 
 #define ARRAY_PUSH(array, ...) ARENA_PUSH(NULL, array, __VA_ARGS__)
 

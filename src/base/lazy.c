@@ -6,11 +6,14 @@ struct kept_error {
 };
 
 void lazy_pool_init(struct lazy_pool *pool) {
-    pool->arena = (struct arena){0};
+    *pool = (struct lazy_pool){0};
     lock_init(&pool->lock);
 }
 
 void lazy_pool_free(struct lazy_pool *pool) {
+    for (size_t i = 0; i < pool->adopted.count; i++)
+        free(pool->adopted.items[i]);
+    free(pool->adopted.items);
     arena_free(&pool->arena);
     lock_destroy(&pool->lock);
 }
@@ -38,6 +41,20 @@ void *lazy_alloc(struct lazy_pool *pool, size_t count, size_t size, struct unsta
 void *lazy_copy(struct lazy_pool *pool, const void *items, size_t count, size_t size, struct unstack_error *error) {
     void *copy = lazy_alloc(pool, count, size, error);
     return copy && count ? memcpy(copy, items, count * size) : copy;
+}
+
+void *lazy_take(struct lazy_pool *pool, void **items, size_t count, size_t size, struct unstack_error *error) {
+    enum { WORTH_ADOPTING = 32 * 1024 };
+    void *taken;
+    memcpy(&taken, items, sizeof taken); /* the caller's pointer has another type */
+    if (count * size < WORTH_ADOPTING)
+        return lazy_copy(pool, taken, count, size, error);
+    if (!ARRAY_PUSH(&pool->adopted, taken)) {
+        fail_no_memory(error);
+        return NULL;
+    }
+    memset(items, 0, sizeof *items);
+    return taken;
 }
 
 bool lazy_keep_error(struct lazy_pool *pool, const struct kept_error **kept, struct unstack_error *error) {

@@ -5,7 +5,7 @@
 #ifndef BASE_LAZY_H
 #define BASE_LAZY_H
 
-#include "base/arena.h"
+#include "base/array.h"
 #include "base/os.h"
 
 #include <stdatomic.h>
@@ -14,6 +14,7 @@
 struct lazy_pool {
     struct lock lock;
     struct arena arena;
+    ARRAY_OF(void *) adopted;
 };
 
 /* A zeroed one is not built yet. */
@@ -46,6 +47,14 @@ static inline void *lazy_get(struct lazy_pool *pool, struct lazy *lazy, lazy_bui
 /* For builders: zeroed memory that lives as long as the pool, or NULL with an error. */
 void *lazy_alloc(struct lazy_pool *pool, size_t count, size_t size, struct unstack_error *error);
 void *lazy_copy(struct lazy_pool *pool, const void *items, size_t count, size_t size, struct unstack_error *error);
+
+/*
+ * Moves a heap array's items into the pool; the caller still frees `items`. A large one is adopted where it lies,
+ * because touching fresh pages is most of what a short run costs.
+ */
+void *lazy_take(struct lazy_pool *pool, void **items, size_t count, size_t size, struct unstack_error *error);
+#define LAZY_TAKE(pool, array, error)                                                                                  \
+    lazy_take(pool, (void **)&(array)->items, (array)->count, ARRAY_ITEM_SIZE(array), error)
 #define LAZY_NEW(pool, type, error) ((type *)lazy_alloc(pool, 1, sizeof(type), error))
 
 /* For a table that is usable in part: keeps the first error in *kept. False if it is, or meets, a lack of memory. */

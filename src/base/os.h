@@ -73,6 +73,9 @@ bool stream_is_terminal(int stream);
 /* From an arbitrary start; never goes back. */
 uint64_t clock_ns(void);
 
+/* Calls `run` on a stack of its own and waits for it. False if there is no memory or thread for that. */
+bool call_with_stack(size_t stack_bytes, void *(*run)(void *context), void *context);
+
 struct lock {
     pthread_mutex_t mutex;
 };

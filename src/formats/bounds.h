@@ -8,7 +8,7 @@
 #define LIMIT_DEMANGLER_BYTES MEBIBYTES(4) /* to read one name */
 
 enum {
-    LIMIT_MANGLED_BYTES = 8192,
+    LIMIT_MANGLED_BYTES = 32768,
     LIMIT_DWARF_ATTRIBUTES = 256, /* of one entry */
     LIMIT_DWARF_REFERENCES = 32,  /* followed to find one name */
 };

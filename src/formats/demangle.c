@@ -5,6 +5,7 @@
  */
 #include "formats/demangle.h"
 
+#include "base/os.h"
 #include "formats/bounds.h"
 
 #include <setjmp.h>
@@ -20,7 +21,9 @@ struct block {
 
 struct attempt {
     jmp_buf escape;
+    struct slice name; /* a copy that ends in NUL */
     struct buffer *out;
+    bool is_read;
     struct block *blocks; /* all that the demangler has allocated */
     size_t spent;
 };
@@ -109,19 +112,34 @@ static bool try_demanglers(struct slice name) {
     return read_rust(name) || (slice_starts(name, "_Z") && read_cxx(name.data));
 }
 
-static bool add_demangled(struct slice name, struct buffer *out) {
-    char copy[LIMIT_MANGLED_BYTES + 1];
-    memcpy(copy, name.data, name.size);
-    copy[name.size] = '\0';
-    struct attempt attempt = {.out = out};
-    current = &attempt;
-    bool is_read = strlen(copy) == name.size && try_demanglers((struct slice){copy, name.size});
-    current = NULL;
-    for (struct block *block = attempt.blocks, *next; block; block = next) {
+static void *run_attempt(void *context) {
+    current = context;
+    current->is_read = try_demanglers(current->name);
+    for (struct block *block = current->blocks, *next; block; block = next) {
         next = block->next;
         free(block);
     }
-    return is_read;
+    current = NULL;
+    return NULL;
+}
+
+/* Each byte can open a level of recursion, so a long name is read on a stack that is sized for it. */
+static bool add_demangled(struct slice name, struct buffer *out) {
+    enum { SHORT_NAME = 640, STACK_PER_BYTE = 2048 }; /* LLVM's was seen to use 570 */
+    char short_copy[SHORT_NAME + 1];
+    char *copy = name.size <= SHORT_NAME ? short_copy : malloc(name.size + 1);
+    if (!copy)
+        return false;
+    memcpy(copy, name.data, name.size);
+    copy[name.size] = '\0';
+    struct attempt attempt = {.name = slice_of(copy), .out = out};
+    if (copy == short_copy) {
+        run_attempt(&attempt);
+    } else {
+        call_with_stack((size_t)MEBIBYTES(name.size * STACK_PER_BYTE / MEBIBYTES(1) + 1), run_attempt, &attempt);
+        free(copy);
+    }
+    return attempt.is_read && attempt.name.size == name.size;
 }
 
 void demangle(struct slice name, struct buffer *out) {

@@ -116,7 +116,7 @@ bool range_map_build(struct range_map *map, range_list *list, enum overlap_rule 
         uint64_t next = i + 1 < list->count ? list->items[i + 1].low : UINT64_MAX;
         ok = enter(&contest, list->items[i]) && settle(&contest, list->items[i].low, next, &flat);
     }
-    map->ranges = ok ? lazy_copy(pool, flat.items, flat.count, sizeof *flat.items, error) : NULL;
+    map->ranges = ok ? LAZY_TAKE(pool, &flat, error) : NULL;
     map->count = map->ranges ? flat.count : 0;
     free(contest.heap.items);
     free(flat.items);

@@ -6,6 +6,7 @@
 
 struct binary {
     atomic_size_t references;
+    atomic_uint symbol_passes;
     struct binary_info info;
     struct file_set files;
     struct lazy_pool pool;
@@ -188,14 +189,29 @@ static bool ask_dwarf(struct binary *binary, uint64_t address, struct inline_cha
            fail_within(error, "%s", debug->file->path);
 }
 
+/* The few frames of one crash are named sooner by a pass over the symbols each than by sorting them all. */
+static bool find_symbol(struct binary *binary, uint64_t address, struct binary_symbol *symbol,
+                        struct unstack_error *error) {
+    enum { MOST_PASSES = 32 };
+    const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
+    if (!tables)
+        return false;
+    if (atomic_load(&binary->symbol_passes) < MOST_PASSES) {
+        atomic_fetch_add(&binary->symbol_passes, 1);
+        if (name_tables_find(tables, address, symbol))
+            return true;
+    }
+    const struct name_index *names = code_names(binary, error);
+    return names && (name_index_find(names, address, symbol) || lazy_check(tables->damage, error));
+}
+
 /* DWARF may have only `add` for a static function or with -gline-tables-only; its symbol has the scope and types. */
 static bool ask_symbols(struct binary *binary, uint64_t address, struct inline_chain *chain,
                         struct unstack_error *error) {
-    const struct name_index *names = code_names(binary, error);
-    struct binary_symbol symbol;
-    if (!names)
+    struct binary_symbol symbol = {0};
+    if (!find_symbol(binary, address, &symbol, error))
         return fail_in(binary, error);
-    if (!name_index_find(names, address, &symbol))
+    if (!symbol.name.size)
         return true;
     if (!chain->count)
         chain->frames[chain->count++] = (struct inline_frame){0};

@@ -27,38 +27,39 @@ static struct held_file *open_mini_debug_info(struct file_set *files, struct sli
     return file;
 }
 
-static bool open_full_table(struct held_file *file, struct name_tables *tables, struct unstack_error *error) {
+static bool open_table_of(struct held_file *file, struct name_tables *tables, struct unstack_error *error) {
     return elf_symbols_open(&file->elf, SHT_SYMTAB, &tables->full, error) || fail_within(error, "%s", file->path);
 }
 
-static bool open_tables(struct file_set *files, struct held_file *debug, struct name_tables *tables,
-                        struct unstack_error *error) {
+static bool open_full_table(struct file_set *files, struct held_file *debug, struct name_tables *tables,
+                            struct unstack_error *error) {
     struct elf *elf = &files->main->elf;
     struct slice packed;
-    if (!elf_symbols_open(elf, SHT_DYNSYM, &tables->exports, error))
+    bool is_in_debug_file = debug && elf_section_of_type(&debug->elf, SHT_SYMTAB);
+    if (!(is_in_debug_file ? open_table_of(debug, tables, error)
+                           : elf_symbols_open(elf, SHT_SYMTAB, &tables->full, error)))
         return false;
-    if (debug && elf_section_of_type(&debug->elf, SHT_SYMTAB)
-            ? !open_full_table(debug, tables, error)
-            : !elf_symbols_open(elf, SHT_SYMTAB, &tables->full, error))
-        return false;
-    tables->is_complete = tables->full.count && tables->full.count >= tables->exports.count;
-    if (tables->is_complete) {
+    /* A table that `strip --keep-symbol` has left is smaller than the exports. */
+    if (tables->full.count && tables->full.count >= tables->exports.count) {
         tables->exports.count = 0;
+        tables->is_complete = true;
         return true;
     }
     if (!elf_contents(elf, elf_section(elf, ".gnu_debugdata"), &packed, error))
         return false;
-    if (!packed.size)
-        return true;
-    struct held_file *mini = open_mini_debug_info(files, packed, error);
-    tables->is_complete = true;
-    return mini && open_full_table(mini, tables, error);
+    struct held_file *mini = packed.size ? open_mini_debug_info(files, packed, error) : NULL;
+    tables->is_complete = mini && open_table_of(mini, tables, error);
+    return tables->is_complete || !packed.size;
 }
 
 struct name_tables *name_tables_open(struct file_set *files, struct held_file *debug, struct lazy_pool *pool,
                                      struct unstack_error *error) {
     struct name_tables *tables = LAZY_NEW(pool, struct name_tables, error);
-    return tables && open_tables(files, debug, tables, error) ? tables : NULL;
+    bool ok = tables &&
+              (elf_symbols_open(&files->main->elf, SHT_DYNSYM, &tables->exports, error) ||
+               lazy_keep_error(pool, &tables->damage, error)) &&
+              (open_full_table(files, debug, tables, error) || lazy_keep_error(pool, &tables->damage, error));
+    return ok ? tables : NULL;
 }
 
 static size_t symbol_count(const struct name_tables *tables) {
@@ -80,6 +81,31 @@ void name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, 
         if (read_symbol(tables, i, &symbol) &&
             !visit(context, &(struct binary_symbol){name_of(tables, i, &symbol), symbol.address, symbol.size}))
             return;
+}
+
+static size_t next_covering(const struct name_tables *tables, size_t from, uint64_t address) {
+    size_t full = tables->full.count, found = elf_symbol_covering(&tables->full, from, address);
+    if (found != NOT_FOUND)
+        return found;
+    found = elf_symbol_covering(&tables->exports, from > full ? from - full : 0, address);
+    return found == NOT_FOUND ? found : full + found;
+}
+
+bool name_tables_find(const struct name_tables *tables, uint64_t address, struct binary_symbol *symbol) {
+    struct elf_symbol chosen = {0}, other;
+    size_t best = NOT_FOUND;
+    for (size_t i = 0; (i = next_covering(tables, i, address)) != NOT_FOUND; i++) {
+        if (!read_symbol(tables, i, &other) || !other.is_code)
+            continue;
+        if (best == NOT_FOUND || other.address > chosen.address ||
+            (other.address == chosen.address && other.is_global > chosen.is_global)) {
+            best = i;
+            chosen = other;
+        }
+    }
+    if (best != NOT_FOUND)
+        *symbol = (struct binary_symbol){name_of(tables, best, &chosen), chosen.address, chosen.size};
+    return best != NOT_FOUND;
 }
 
 /*
@@ -117,7 +143,7 @@ struct name_index *name_index_build(const struct name_tables *tables, bool of_co
     range_list list = {0};
     struct name_index index = {.tables = tables};
     if (list_symbols(tables, of_code, &list) || fail_no_memory(error))
-        index.ranges = lazy_copy(pool, list.items, list.count, sizeof *list.items, error);
+        index.ranges = LAZY_TAKE(pool, &list, error);
     free(list.items);
     uint64_t *reach = index.ranges ? lazy_alloc(pool, list.count, sizeof *reach, error) : NULL;
     if (!reach)

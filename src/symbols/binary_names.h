@@ -6,9 +6,10 @@
 #include "symbols/binary_files.h"
 
 struct name_tables {
-    struct elf_symbols full;    /* .symtab of the file, of its debug file or of its MiniDebugInfo */
-    struct elf_symbols exports; /* .dynsym, unless `full` repeats it */
-    bool is_complete;           /* whether every function can be expected to have a symbol */
+    struct elf_symbols full;         /* .symtab of the file, of its debug file or of its MiniDebugInfo */
+    struct elf_symbols exports;      /* .dynsym, unless `full` repeats it */
+    bool is_complete;                /* whether every function can be expected to have a symbol */
+    const struct kept_error *damage; /* of one table; the other still answers */
 };
 
 struct name_index;
@@ -21,6 +22,9 @@ struct name_index *name_index_build(const struct name_tables *tables, bool of_co
 
 void name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, void *context);
 void name_index_visit(const struct name_index *index, uint64_t address, symbol_visitor *visit, void *context);
+
+/* By a linear pass, and only among sized functions. What it finds is what name_index_find() would. */
+bool name_tables_find(const struct name_tables *tables, uint64_t address, struct binary_symbol *symbol);
 
 /* The symbol that best names `address`; false if none covers it. */
 bool name_index_find(const struct name_index *index, uint64_t address, struct binary_symbol *symbol);

@@ -10,3 +10,6 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE unstack_core PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# It looks up its own addresses.
+target_compile_options(test_binary_threads PRIVATE -g)

@@ -8,13 +8,13 @@
 
 enum { CHUNK_BYTES = 64 * 1024 };
 
-static void complain(struct symbolizer *symbolizer, const char *message) {
+static void complain(struct symbolizer *symbolizer, const struct unstack_error *error) {
+    struct slice message = slice_of(error->message);
     symbolizer->status = EXIT_BAD_INPUT;
-    if (table_get(&symbolizer->remarks, slice_of(message)))
+    if (table_get(&symbolizer->remarks, message))
         return;
-    remark("%s", message);
-    symbolizer->out.failed |=
-        !table_put(&symbolizer->remarks, arena_copy(&symbolizer->arena, slice_of(message)), symbolizer);
+    remark("%s", error->message);
+    symbolizer->out.failed |= !table_put(&symbolizer->remarks, arena_copy(&symbolizer->arena, message), symbolizer);
 }
 
 static void forget_modules(struct symbolizer *symbolizer) {
@@ -73,7 +73,7 @@ static const struct module *module_at(struct symbolizer *symbolizer, struct slic
     module->path = arena_copy(&symbolizer->arena, path).data;
     if (!open_module(module, &error)) {
         module->failure = arena_copy(&symbolizer->arena, slice_of(error.message)).data;
-        complain(symbolizer, error.message);
+        complain(symbolizer, &error);
     }
     return module;
 }
@@ -98,7 +98,7 @@ static void answer(struct symbolizer *symbolizer, const struct request *request,
         print_locals(symbolizer, request);
     }
     if (!ok)
-        complain(symbolizer, error.message);
+        complain(symbolizer, &error);
 }
 
 /* Every line gets an answer, so that a caller on a pipe never waits in vain. One that is no request is echoed. */
@@ -169,7 +169,7 @@ static void run(struct symbolizer *symbolizer, const struct dialect *dialect, ch
     }
     if (!(*arguments ? answer_arguments(symbolizer, dialect, arguments, &error)
                      : answer_input(symbolizer, dialect, &error)))
-        complain(symbolizer, error.message);
+        complain(symbolizer, &error);
 }
 
 int symbolizer_main(const struct dialect *dialect, int argc, char **argv) {

@@ -46,7 +46,7 @@ struct symbolizer {
     struct arena arena;
     ARRAY_OF(struct module *) modules;
     struct table remarks;          /* those made, so that each is made once */
-    struct table functions, files; /* text as recorded -> struct slice, as printed */
+    struct table functions, files; /* how each was printed */
 };
 
 /* What tells the two commands apart. */

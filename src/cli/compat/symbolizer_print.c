@@ -18,22 +18,30 @@ static struct slice readable_file(struct symbolizer *symbolizer, struct slice pa
     return symbolizer->options.shows_base_name ? path_name(path) : path;
 }
 
+struct remembered {
+    struct slice recorded, printed;
+};
+
+/* Where text lies tells it apart, which spares reading it. */
+static struct slice key_of(const struct slice *text) {
+    return (struct slice){(const char *)text, sizeof *text};
+}
+
 /* A batch names the same functions and files again and again, and demangling costs more than a look-up. */
 static void add_remembered(struct symbolizer *symbolizer, struct table *memory, struct slice text,
                            struct slice (*make_readable)(struct symbolizer *, struct slice)) {
     struct buffer *out = &symbolizer->out;
-    struct slice *printed = table_get(memory, text);
-    if (printed || !text.size) {
-        buffer_add(out, printed ? *printed : slice_of("??"));
+    struct remembered *known = table_get(memory, key_of(&text));
+    if (known || !text.size) {
+        buffer_add(out, known ? known->printed : slice_of("??"));
         return;
     }
     size_t start = out->size;
     buffer_add_inert(out, make_readable(symbolizer, text));
-    struct slice added = slice_from(buffer_slice(out), start);
-    printed = ARENA_NEW(&symbolizer->arena, struct slice, 1);
-    if (printed)
-        *printed = slice_equal(added, text) ? text : arena_copy(&symbolizer->arena, added);
-    out->failed |= !printed || symbolizer->arena.failed || !table_put(memory, text, printed);
+    known = ARENA_NEW(&symbolizer->arena, struct remembered, 1);
+    if (known)
+        *known = (struct remembered){text, arena_copy(&symbolizer->arena, slice_from(buffer_slice(out), start))};
+    out->failed |= !known || symbolizer->arena.failed || !table_put(memory, key_of(&known->recorded), known);
 }
 
 static void begin_text(struct symbolizer *symbolizer, const struct request *request) {
@@ -52,7 +60,7 @@ static void end_text(struct symbolizer *symbolizer) {
 static void add_frame(struct symbolizer *symbolizer, const struct inline_frame *frame, bool is_caller) {
     const struct symbolizer_options *options = &symbolizer->options;
     struct buffer *out = &symbolizer->out;
-    if (is_caller && options->is_pretty)
+    if (is_caller && options->is_pretty && options->shows_function)
         buffer_add_text(out, " (inlined by) ");
     if (options->shows_function) {
         add_remembered(symbolizer, &symbolizer->functions, frame->function, readable_name);

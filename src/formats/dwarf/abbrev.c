@@ -64,13 +64,14 @@ static enum field field_of(uint64_t attribute, uint32_t tag) {
 /* False at the end of an entry's attributes. */
 static inline bool read_attribute(struct cursor *cursor, uint64_t *name, struct step *step) {
     *name = cursor_uleb(cursor);
-    step->form = (uint32_t)cursor_uleb(cursor);
-    step->constant = step->form == DW_FORM_implicit_const ? (uint64_t)cursor_sleb(cursor) : 0;
+    uint64_t form = cursor_uleb(cursor);
+    step->form = form < UINT16_MAX ? (uint16_t)form : UINT16_MAX;
+    step->constant = step->form == DW_FORM_implicit_const ? (uint32_t)cursor_sleb(cursor) : 0;
     return *name || step->form;
 }
 
-static bool is_plain_skip(const struct step *step) {
-    return step->field == FIELD_IGNORED && step->size != VARIABLE_SIZE;
+static uint8_t add_sizes(uint8_t a, uint8_t b) {
+    return a + b < VARIABLE_SIZE ? (uint8_t)(a + b) : VARIABLE_SIZE;
 }
 
 static void compile(struct cursor *cursor, struct encoding encoding, struct abbrev *abbrev, struct step *steps) {
@@ -81,14 +82,14 @@ static void compile(struct cursor *cursor, struct encoding encoding, struct abbr
             cursor_fail(cursor);
             return;
         }
-        step.size = (int16_t)form_size(step.form, encoding);
-        step.field = (uint8_t)(step.size > 8 ? FIELD_IGNORED : field_of(name, abbrev->tag));
+        step.size = form_size(step.form, encoding);
+        step.field = (uint8_t)(step.form == DW_FORM_data16 ? FIELD_IGNORED : field_of(name, abbrev->tag));
         abbrev->fields |= 1U << step.field;
-        bool is_fixed = abbrev->size != VARIABLE_SIZE && step.size != VARIABLE_SIZE;
-        abbrev->size = (int16_t)(is_fixed ? abbrev->size + step.size : VARIABLE_SIZE);
+        abbrev->size = add_sizes(abbrev->size, step.size);
         struct step *last = abbrev->step_count ? &steps[abbrev->step_count - 1] : NULL;
-        if (last && is_plain_skip(last) && is_plain_skip(&step))
-            last->size = (int16_t)(last->size + step.size);
+        if (last && last->field == FIELD_IGNORED && step.field == FIELD_IGNORED &&
+            add_sizes(last->size, step.size) != VARIABLE_SIZE)
+            last->size = add_sizes(last->size, step.size);
         else
             steps[abbrev->step_count++] = step;
     }
@@ -134,7 +135,7 @@ struct abbrev_table *abbrev_table_read(struct cursor *cursor, struct encoding en
     abbrev_list list = {0};
     struct abbrev_table *table = LAZY_NEW(pool, struct abbrev_table, error);
     if (table && read_entries(cursor, encoding, only, &list, pool, error))
-        *table = (struct abbrev_table){lazy_copy(pool, list.items, list.count, sizeof *list.items, error), list.count};
+        *table = (struct abbrev_table){LAZY_TAKE(pool, &list, error), list.count};
     free(list.items);
     return table && table->items ? table : NULL;
 }

@@ -35,9 +35,9 @@ enum field {
 };
 
 struct step {
-    uint64_t constant; /* of DW_FORM_implicit_const */
-    uint32_t form;
-    int16_t size; /* or VARIABLE_SIZE */
+    uint32_t constant; /* of DW_FORM_implicit_const: a file, a line or a size */
+    uint16_t form;
+    uint8_t size; /* or VARIABLE_SIZE */
     uint8_t field;
 };
 
@@ -46,7 +46,7 @@ struct abbrev {
     const struct step *steps;
     uint32_t tag;
     uint32_t fields; /* a bit for each that is present */
-    int16_t size;    /* of all attributes, or VARIABLE_SIZE */
+    uint8_t size;    /* of all attributes, or VARIABLE_SIZE */
     uint16_t step_count;
     bool has_children;
 };

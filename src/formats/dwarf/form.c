@@ -1,6 +1,6 @@
 #include "formats/dwarf/form.h"
 
-int form_size(uint64_t form, struct encoding encoding) {
+uint8_t form_size(uint64_t form, struct encoding encoding) {
     switch (form) {
     case DW_FORM_flag_present:
     case DW_FORM_implicit_const:
@@ -54,7 +54,7 @@ static struct value read_block(struct cursor *cursor, uint64_t size) {
     return block;
 }
 
-static struct value read_fixed(struct cursor *cursor, uint64_t form, int size) {
+static struct value read_fixed(struct cursor *cursor, uint64_t form, uint8_t size) {
     if (size == VARIABLE_SIZE) {
         cursor_fail(cursor);
         return (struct value){0};

@@ -17,10 +17,10 @@ struct value {
     uint32_t extra; /* a block's size, or DW_FORM_LLVM_addrx_offset's offset */
 };
 
-enum { VARIABLE_SIZE = -1 };
+enum { VARIABLE_SIZE = UINT8_MAX };
 
 /* In bytes, or VARIABLE_SIZE, also for an unknown form. */
-int form_size(uint64_t form, struct encoding encoding);
+uint8_t form_size(uint64_t form, struct encoding encoding);
 
 /* An unknown form fails the cursor, as nothing after it can be found. */
 struct value form_read(struct cursor *cursor, uint64_t form, struct encoding encoding);

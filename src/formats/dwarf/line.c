@@ -1,7 +1,7 @@
 /* Running line programs. */
 #include "formats/dwarf/line.h"
 
-enum { ROWS_PER_BOOKMARK = 24 };
+enum { ROWS_PER_BOOKMARK = 16 };
 
 struct line_bookmark {
     struct line_row row;
@@ -124,8 +124,8 @@ static bool index_program(const struct line_table *table, struct line_index *ind
 /* Identical functions that the linker folded leave a sequence each at one address. It keeps the first one's code. */
 static bool keep_index(struct line_table *table, struct line_index *index, struct unstack_error *error) {
     struct lazy_pool *pool = unit_pool(table->unit);
-    table->bookmarks = lazy_copy(pool, index->bookmarks.items, index->bookmarks.count, sizeof *table->bookmarks, error);
-    table->sequence_starts = lazy_copy(pool, index->starts.items, index->starts.count, sizeof(size_t), error);
+    table->bookmarks = LAZY_TAKE(pool, &index->bookmarks, error);
+    table->sequence_starts = LAZY_TAKE(pool, &index->starts, error);
     return table->bookmarks && table->sequence_starts &&
            range_map_build(&table->sequences, &index->ranges, LOWEST_OWNER_WINS, pool, error);
 }

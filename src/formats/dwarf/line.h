@@ -2,7 +2,7 @@
  * .debug_line: a unit's files, and the program that gives each address its line.
  *
  * The rows are not stored. One pass over the program leaves a bookmark every few rows, and a look-up runs it again
- * from the nearest one, which takes a tenth of the memory of a table of rows.
+ * from the nearest one, which takes a fraction of the memory of a table of rows.
  */
 #ifndef FORMATS_DWARF_LINE_H
 #define FORMATS_DWARF_LINE_H

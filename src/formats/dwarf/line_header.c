@@ -54,7 +54,7 @@ static bool read_names(struct line_table *table, struct cursor *cursor, struct l
     file_list list = {0};
     if (table->encoding.version < 5 ? read_old_names(cursor, names == &table->files, &list)
                                     : read_described_names(cursor, table->encoding, &list))
-        names->items = lazy_copy(unit_pool(table->unit), list.items, list.count, sizeof *list.items, error);
+        names->items = LAZY_TAKE(unit_pool(table->unit), &list, error);
     names->count = list.count;
     free(list.items);
     return names->items || fail_no_memory(error);

@@ -74,7 +74,7 @@ static void *build_functions(struct unit *unit, bool may_leap, struct unstack_er
     bool ok = table && (scan_functions(&scan, error) || lazy_keep_error(pool, &table->damage, error)) &&
               range_map_build(&table->map, &scan.ranges, LOWEST_OWNER_WINS, pool, error);
     if (ok) {
-        table->functions = lazy_copy(pool, scan.functions.items, scan.functions.count, sizeof(struct function), error);
+        table->functions = LAZY_TAKE(pool, &scan.functions, error);
         table->is_complete = !scan.has_leapt;
     }
     free(scan.functions.items);
@@ -176,7 +176,7 @@ static void *build_calls(void *context, struct unstack_error *error) {
     struct call_table *table = LAZY_NEW(pool, struct call_table, error);
     if (table && scan_calls(scan, error) &&
         range_map_build(&table->map, &scan->ranges, HIGHEST_OWNER_WINS, pool, error))
-        table->calls = lazy_copy(pool, scan->calls.items, scan->calls.count, ARRAY_ITEM_SIZE(&scan->calls), error);
+        table->calls = LAZY_TAKE(pool, &scan->calls, error);
     free(scan->calls.items);
     free(scan->ranges.items);
     free(scan->levels.items);
@@ -194,15 +194,23 @@ bool function_call_at(struct unit *unit, struct function *function, uint64_t add
 
 /* Names */
 
+/* GCC names a constructor or destructor C4 or D4 in DWARF, which no symbol is called. A false match costs only time. */
+static bool may_be_unified(struct slice name) {
+    static const char *const marks[] = {"C4E", "C4I", "C4B", "D4E", "D4B", NULL};
+    return slice_any(name, slice_contains, marks);
+}
+
 /* An instance refers to its abstract function, and that to its declaration. Any of them may hold the names. */
 static bool find_name(struct die_place place, struct scope_name *name, struct unstack_error *error) {
     struct die die;
     for (size_t hops = 0; hops < LIMIT_DWARF_REFERENCES; hops++) {
         if (!die_read_at(place, &die, error))
             return false;
-        name->is_linkage_name = abbrev_has(die.abbrev, FIELD_LINKAGE_NAME);
-        if (name->is_linkage_name)
-            return value_string(place.unit, die.values[FIELD_LINKAGE_NAME], &name->text, error);
+        if (abbrev_has(die.abbrev, FIELD_LINKAGE_NAME)) {
+            bool ok = value_string(place.unit, die.values[FIELD_LINKAGE_NAME], &name->text, error);
+            name->is_linkage_name = !may_be_unified(name->text);
+            return ok;
+        }
         if (!name->text.size && !value_string(place.unit, die_value(&die, FIELD_NAME), &name->text, error))
             return false;
         if (!abbrev_has(die.abbrev, FIELD_ORIGIN)) {

@@ -22,6 +22,7 @@ static bool fail_in(const struct dwarf_file *file, struct unstack_error *error) 
 }
 
 bool file_section(struct dwarf_file *file, enum section section, struct slice *bytes, struct unstack_error *error) {
+    *bytes = NO_SLICE;
     if (!file->is_loaded[section]) {
         struct elf_section *found = elf_section(file->elf, section_names[section][file->is_split]);
         if (!elf_contents(file->elf, found, &file->sections[section], error))
@@ -176,7 +177,7 @@ static void *list_units(void *context, struct unstack_error *error) {
     bool ok = true;
     for (struct cursor section = cursor_over(info); ok && cursor_left(&section);)
         ok = add_unit(file, &section, &units, error) || lazy_keep_error(pool, &list->damage, error);
-    list->items = ok ? lazy_copy(pool, units.items, units.count, sizeof *units.items, error) : NULL;
+    list->items = ok ? LAZY_TAKE(pool, &units, error) : NULL;
     list->count = units.count;
     free(units.items);
     return list->items ? list : NULL;

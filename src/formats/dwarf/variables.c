@@ -60,7 +60,7 @@ static void *build_variables(void *context, struct unstack_error *error) {
     for (size_t i = 0; ok && i < units->count; i++)
         ok = scan_unit(&scan, &units->items[i], error) || error->code != UNSTACK_NO_MEMORY;
     if (ok && range_map_build(&table->map, &scan.ranges, LOWEST_OWNER_WINS, &dwarf->pool, error))
-        table->places = lazy_copy(&dwarf->pool, scan.places.items, scan.places.count, sizeof *table->places, error);
+        table->places = LAZY_TAKE(&dwarf->pool, &scan.places, error);
     free(scan.places.items);
     free(scan.ranges.items);
     return ok && table->places ? table : NULL;

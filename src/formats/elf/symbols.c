@@ -85,6 +85,10 @@ bool elf_symbols_open(struct elf *elf, uint32_t type, struct elf_symbols *table,
     return ok;
 }
 
+static bool is_function_type(uint32_t type) {
+    return type == STT_FUNC || type == STT_GNU_IFUNC;
+}
+
 /* $a, $t, $x and $d mark where code of each kind and data start; .L labels survive in RISC-V files. */
 static bool is_marker(const struct elf_symbols *table, const struct elf_symbol *symbol) {
     struct slice name = slice_from(table->names, symbol->name_at);
@@ -106,7 +110,7 @@ bool elf_symbol_read(const struct elf_symbols *table, size_t index, struct elf_s
 
     const struct elf_section_header *section =
         home < elf->section_count && home < SHN_LORESERVE ? &elf->sections[home].header : NULL;
-    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+    bool is_function = is_function_type(type);
     if (is_function && elf->header.abi == ABI_ARM)
         symbol->address &= ~(uint64_t)1;
     symbol->section_end = section ? section->address + section->size : 0;
@@ -115,6 +119,21 @@ bool elf_symbol_read(const struct elf_symbols *table, size_t index, struct elf_s
     if (home == SHN_UNDEF || !symbol->name_at || (home >= SHN_LORESERVE && home != SHN_XINDEX && !is_function))
         return false;
     return is_function || type == STT_OBJECT || (type == STT_NOTYPE && !is_marker(table, symbol));
+}
+
+size_t elf_symbol_covering(const struct elf_symbols *table, size_t index, uint64_t address) {
+    bool is_wide = table->elf->header.word == 8, has_thumb_bit = table->elf->header.abi == ABI_ARM;
+    struct cursor entries = cursor_at(table->entries, index * entry_size(table->elf));
+    for (; index < table->count; index++) {
+        cursor_skip(&entries, is_wide ? 8 : 4);
+        uint64_t start = is_wide ? cursor_u64(&entries) : cursor_u32(&entries);
+        uint64_t size = is_wide ? cursor_u64(&entries) : cursor_u32(&entries);
+        if (!is_wide && is_function_type(cursor_u32(&entries) & 0xf) && has_thumb_bit)
+            start &= ~(uint64_t)1;
+        if (start <= address && address < start + size)
+            return index;
+    }
+    return NOT_FOUND;
 }
 
 struct slice elf_symbol_name(const struct elf_symbols *table, const struct elf_symbol *symbol) {

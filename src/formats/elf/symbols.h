@@ -23,6 +23,9 @@ bool elf_symbols_open(struct elf *elf, uint32_t type, struct elf_symbols *table,
 /* False for an entry that names no address: an import, a file, a section, a mapping symbol or a local label. */
 bool elf_symbol_read(const struct elf_symbols *table, size_t index, struct elf_symbol *symbol);
 
+/* The first entry from `index` on, of any kind, whose extent holds `address`; or NOT_FOUND. A quick linear pass. */
+size_t elf_symbol_covering(const struct elf_symbols *table, size_t index, uint64_t address);
+
 /* Without a version. */
 struct slice elf_symbol_name(const struct elf_symbols *table, const struct elf_symbol *symbol);
 
