@@ -12,6 +12,7 @@ struct unstack_decoder {
     struct reader *reader;
     struct input *input;
     struct buffer out;
+    bool is_after_summary;
     size_t frames, unresolved;
 };
 
@@ -65,6 +66,9 @@ static bool take_line(void *context, const struct log_line *line, const struct f
     struct unstack_decoder *decoder = context;
     decoder->frames += frame != NULL;
     decoder->unresolved += frame && frame->in_app && frame->status != STATUS_RESOLVED;
+    if (decoder->is_after_summary && line->text.size)
+        buffer_add_byte(&decoder->out, '\n');
+    decoder->is_after_summary = false;
     if (decoder->options.format == UNSTACK_TEXT && line->is_unfinished)
         render_log_text(canvas_of(decoder), line->text);
     else if (decoder->options.format == UNSTACK_TEXT)
@@ -74,7 +78,8 @@ static bool take_line(void *context, const struct log_line *line, const struct f
 
 static bool end_report(void *context, const struct report *report, struct unstack_error *error) {
     struct unstack_decoder *decoder = context;
-    if (decoder->options.format == UNSTACK_TEXT)
+    decoder->is_after_summary = decoder->options.format == UNSTACK_TEXT;
+    if (decoder->is_after_summary)
         render_summary(canvas_of(decoder), report);
     return !decoder->out.failed || fail_no_memory(error);
 }

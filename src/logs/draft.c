@@ -59,6 +59,21 @@ static struct device_file keep_file(struct draft *draft, struct device_file file
     return file;
 }
 
+static bool is_signal_return(const struct frame *frame) {
+    static const char *const names[] = {"__kernel_rt_sigreturn", "__kernel_sigreturn", "__restore_rt", "__restore",
+                                        "__default_rt_sa_restorer", NULL};
+    return slice_any(frame->printed.symbol, slice_is, names) || slice_contains(path_name(frame->file.path), "vdso");
+}
+
+/* For the stack's last frame. What follows a signal handler's return address is where the signal struck. */
+static void settle_role(const struct stack *stack, enum address_role *role) {
+    size_t count = stack->frames.count;
+    if (*role == ROLE_RETURN_BUT_FIRST)
+        *role = count == 1 ? ROLE_INTERRUPTED : ROLE_RETURN;
+    if (*role == ROLE_RETURN && count > 1 && is_signal_return(stack->frames.items[count - 2]))
+        *role = ROLE_INTERRUPTED;
+}
+
 struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighting, uint64_t tid) {
     struct arena *arena = &draft->report.arena;
     struct stack_tail *tail = tail_of(draft, tid);
@@ -71,8 +86,7 @@ struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighti
     frame->text = draft_keep(draft, frame->text);
     frame->file = keep_file(draft, frame->file);
     frame->printed.symbol = draft_keep(draft, frame->printed.symbol);
-    if (frame->printed.role == ROLE_RETURN_BUT_FIRST)
-        frame->printed.role = stack->frames.count == 1 ? ROLE_INTERRUPTED : ROLE_RETURN;
+    settle_role(stack, &frame->printed.role);
     draft->frame_count++;
     return frame;
 }

@@ -96,7 +96,7 @@ static bool is_in_constant(char byte) {
 void layout_take_signal(struct draft *draft, struct slice text) {
     struct cause_evidence *cause = &draft->cause;
     text = slice_from(text, slice_find(text, "SIG"));
-    if (cause->signal.size || text.size == 0)
+    if ((cause->signal.size && draft->frame_count) || text.size == 0)
         return;
     cause->signal = draft_keep(draft, scan_while(&text, is_in_constant));
     struct slice code = slice_after(slice_before(text, " in tid"), "(");

@@ -128,7 +128,8 @@ static bool make_way(struct reader *reader, const struct reading *reading, struc
                      struct unstack_error *error) {
     enum line_effect effect = effect_of(reading);
     struct open_report *open = report_of(reader, reading->prefix.pid);
-    bool ends_report = open && (effect == LINE_BANNER || (effect == LINE_HEADS && open->draft->frame_count));
+    /* libc's "Fatal signal" line comes before the banner of its own tombstone. */
+    bool ends_report = open && effect >= LINE_HEADS && (open->draft->frame_count || (effect == LINE_BANNER && open->has_banner));
     if (effect == LINE_ADDS || (open && !ends_report))
         return true;
     if ((open || reader->open_count == LIMIT_OPEN_REPORTS) && !close_report(reader, open ? open : reader->open, error))
@@ -150,9 +151,9 @@ static void add_to_report(struct open_report *open, struct reading *reading, uin
     }
     if (reading->rule && reading->rule->take)
         reading->rule->take(open->draft, (struct ruled_line){reading->prefix.message, reading->value});
-    open->has_banner |= effect_of(reading) >= (open->pid ? LINE_BANNER : LINE_HEADS);
+    open->has_banner |= effect_of(reading) == LINE_BANNER;
     /* After a banner, whatever the process prints is the report: registers, memory, open files. */
-    if (reading->is_frame || reading->rule || open->has_banner) {
+    if (reading->is_frame || reading->rule || open->has_banner || (!open->pid && open->draft->cause.signal.size)) {
         open->last_news = position;
         open->waited_ms = 0;
     }

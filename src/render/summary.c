@@ -20,7 +20,7 @@ static void add_headline(struct canvas canvas, const struct report *report) {
     add_text(canvas, "\n");
     paint_start(canvas, report->cause_type.size ? INK_ALARM : INK_STRONG);
     add_text(canvas, "==> ");
-    paint(canvas, INK_PLAIN, report->cause_type.size ? report->cause_type : slice_of("A stack with no stated cause"));
+    paint(canvas, INK_PLAIN, report->cause_type.size ? report->cause_type : slice_of("The log states no cause"));
     add_labelled(canvas, ": ", report->cause_message, "");
     paint_stop(canvas, INK_STRONG);
     add_text(canvas, "\n");

@@ -17,14 +17,19 @@ static int rank_of(const struct fit *fit) {
     return (fit->evidence.outside == 0) * 8 + is_vouched_for(fit) * 4 + calls_verdict(&fit->evidence, 2) + 1;
 }
 
+/* For a library that the log does not name. */
+static bool is_worth_guessing(const struct choice *choice, const struct fit *fit) {
+    bool is_abi_known = choice->module->file.abi || choice->resolver->report->abi;
+    return fit->evidence.outside == 0 && (is_vouched_for(fit) || calls_verdict(&fit->evidence, 2) + is_abi_known > 0);
+}
+
 static void choose_fits(struct choice *choice, const struct fit *fits, const struct findings *findings, bool has_id) {
     int best = -1;
     bool best_has_lines = false;
     for (size_t i = 0; i < findings->builds.count; i++) {
         const struct fit *fit = &fits[i];
         int rank = rank_of(fit);
-        bool is_unlikely = fit->evidence.outside || calls_verdict(&fit->evidence, 2) < 0;
-        if ((!has_id && fit_is_refuted(fit)) || (findings->is_any_library && is_unlikely) || rank < best)
+        if ((!has_id && fit_is_refuted(fit)) || (findings->is_any_library && !is_worth_guessing(choice, fit)) || rank < best)
             continue;
         if (rank > best) {
             choice->doubt = NO_SLICE;

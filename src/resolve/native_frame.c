@@ -146,5 +146,7 @@ void resolve_native_frame(struct choice *choice, struct frame *frame) {
     if (frame->status == STATUS_RESOLVED && choice->doubt.size) {
         frame->status = STATUS_APPROXIMATE;
         frame->reason = choice->doubt;
+    } else if (frame->source.count && choice->doubt.size) {
+        frame->reason = arena_printf(choice->arena, "%.*s; also, %s", SLICE_ARG(frame->reason), choice->doubt.data);
     }
 }

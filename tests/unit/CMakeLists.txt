@@ -11,5 +11,6 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-# It looks up its own addresses.
+# These look up their own addresses.
 target_compile_options(test_binary_threads PRIVATE -g)
+target_compile_options(test_api_threads PRIVATE -g)

@@ -1,0 +1,142 @@
+#include "unit.h"
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/build_id.h"
+#include "base/cursor.h"
+#include "base/json_out.h"
+#include "base/json_skim.h"
+#include "base/os.h"
+#include "base/scan.h"
+#include "base/table.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define BYTES(text) ((struct slice){text, sizeof(text) - 1})
+
+UNIT_TEST(a_failed_cursor_stays_failed_and_says_where) {
+    struct unstack_error error;
+    struct cursor cursor = cursor_over(BYTES("\x01\x02\x03"));
+    assert_int_equal(cursor_u16(&cursor), 0x0201);
+    assert_int_equal(cursor_u32(&cursor), 0);
+    assert_int_equal(cursor_u8(&cursor), 0);
+    assert_false(cursor_check(&cursor, "the header", &error));
+    assert_string_equal(error.message, "the header is cut short or malformed at offset 0x2");
+}
+
+UNIT_TEST(a_sub_cursor_cannot_read_its_parents_bytes) {
+    struct cursor parent = cursor_over(BYTES("ab\0"));
+    struct cursor part = cursor_split(&parent, 2);
+    assert_slice(cursor_string(&part), "");
+    assert_false(cursor_ok(&part));
+    assert_true(cursor_ok(&parent));
+}
+
+UNIT_TEST(leb128) {
+    struct cursor cursor = cursor_over(BYTES("\xe5\x8e\x26\xc0\xbb\x78\x80"));
+    assert_int_equal(cursor_uleb(&cursor), 624485);
+    assert_int_equal(cursor_sleb(&cursor), -123456);
+    cursor_uleb(&cursor);
+    assert_false(cursor_ok(&cursor));
+}
+
+UNIT_TEST(a_number_too_large_is_no_number) {
+    struct slice text = slice_of("18446744073709551616");
+    uint64_t value = 7;
+    assert_false(scan_decimal(&text, &value));
+    text = slice_of("0xffffffffffffffff)");
+    assert_true(scan_hex(&text, &value));
+    assert_int_equal(value, UINT64_MAX);
+    assert_slice(text, ")");
+}
+
+UNIT_TEST(patterns) {
+    assert_true(slice_matches(slice_of("/data/app/libshop.so"), slice_of("*/lib*p.s?")));
+    assert_false(slice_matches(slice_of("libshop.so.1"), slice_of("lib*.so")));
+    assert_true(slice_matches(NO_SLICE, slice_of("**")));
+}
+
+UNIT_TEST(a_table_keeps_every_key_as_it_grows) {
+    struct arena arena = {0};
+    struct table table = {0};
+    for (int i = 0; i < 1000; i++) {
+        struct slice key = arena_printf(&arena, "key %d", i);
+        assert_true(table_put(&table, key, (void *)key.data));
+    }
+    for (int i = 0; i < 1000; i++) {
+        struct slice key = arena_printf(&arena, "key %d", i);
+        assert_string_equal(table_get(&table, key), key.data);
+    }
+    assert_null(table_get(&table, slice_of("key")));
+    table_free(&table);
+    arena_free(&arena);
+}
+
+UNIT_TEST(an_arena_refuses_a_size_that_overflows) {
+    struct arena arena = {0};
+    assert_null(ARENA_NEW(&arena, uint64_t, SIZE_MAX / 4));
+    assert_true(arena.failed);
+}
+
+UNIT_TEST(control_characters_are_spelt_out) {
+    struct buffer out = {0};
+    buffer_add_inert(&out, BYTES("\033[2J\t\xe5\xb4\xa9\xc2\x9b\x9b\n"));
+    assert_slice(buffer_slice(&out), "\\x1b[2J\t\xe5\xb4\xa9\\x9b\\x9b\\x0a");
+    out.size = 0;
+    json_string(&out, NULL, BYTES("\"\xed\xa0\x80\0"));
+    assert_slice(buffer_slice(&out), "\"\\\"\\ufffd\\ufffd\\ufffd\\u0000\"");
+    buffer_free(&out);
+}
+
+UNIT_TEST(skimming_json) {
+    struct slice object = slice_of("{\"a\\\\\" : [1, \"]\\\"\"], \"b\": -2.5, \"cut\": {"), key, value;
+    assert_true(json_skim_member(&object, &key, &value));
+    assert_slice(value, "[1, \"]\\\"\"]");
+    assert_true(json_skim_member(&object, &key, &value));
+    assert_slice(value, "-2.5");
+    assert_false(json_skim_member(&object, &key, &value));
+}
+
+UNIT_TEST(parts_of_a_build_id) {
+    struct slice bytes = BYTES("\x9f\x3c\x01");
+    assert_true(build_id_matches((struct build_id){slice_of("9f3c01"), ID_WHOLE}, bytes));
+    assert_false(build_id_matches((struct build_id){slice_of("9f3c"), ID_WHOLE}, bytes));
+    assert_true(build_id_matches((struct build_id){slice_of("9f3"), ID_START}, bytes));
+    assert_true(build_id_matches((struct build_id){slice_of("9f3c010000"), ID_START}, bytes));
+    assert_true(build_id_matches((struct build_id){slice_of("3c01"), ID_END}, bytes));
+    assert_false(build_id_matches((struct build_id){slice_of("9f3c"), ID_END}, bytes));
+}
+
+UNIT_TEST(a_mapped_file_that_is_truncated_reads_as_zeros) {
+    char path[] = "/tmp/unstack-test-XXXXXX";
+    int descriptor = mkstemp(path);
+    struct mapped_file file;
+    struct unstack_error error;
+    assert_int_equal(pwrite(descriptor, "x", 1, 100000), 1);
+    assert_true(file_map(path, &file, &error));
+    assert_int_equal(ftruncate(descriptor, 0), 0);
+    os_survive_truncation();
+    assert_int_equal(((const volatile char *)file.bytes.data)[100000], 0);
+    assert_false(file_is_unchanged(path, &file.stamp));
+    file_unmap(&file);
+    close(descriptor);
+    remove(path);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_failed_cursor_stays_failed_and_says_where),
+        cmocka_unit_test(a_sub_cursor_cannot_read_its_parents_bytes),
+        cmocka_unit_test(leb128),
+        cmocka_unit_test(a_number_too_large_is_no_number),
+        cmocka_unit_test(patterns),
+        cmocka_unit_test(a_table_keeps_every_key_as_it_grows),
+        cmocka_unit_test(an_arena_refuses_a_size_that_overflows),
+        cmocka_unit_test(control_characters_are_spelt_out),
+        cmocka_unit_test(skimming_json),
+        cmocka_unit_test(parts_of_a_build_id),
+        cmocka_unit_test(a_mapped_file_that_is_truncated_reads_as_zeros),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
