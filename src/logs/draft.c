@@ -60,8 +60,8 @@ static struct device_file keep_file(struct draft *draft, struct device_file file
 }
 
 static bool is_signal_return(const struct frame *frame) {
-    static const char *const names[] = {"__kernel_rt_sigreturn", "__kernel_sigreturn", "__restore_rt", "__restore",
-                                        "__default_rt_sa_restorer", NULL};
+    static const char *const names[] = {
+        "__kernel_rt_sigreturn", "__kernel_sigreturn", "__restore_rt", "__restore", "__default_rt_sa_restorer", NULL};
     return slice_any(frame->printed.symbol, slice_is, names) || slice_contains(path_name(frame->file.path), "vdso");
 }
 

@@ -129,7 +129,8 @@ static bool make_way(struct reader *reader, const struct reading *reading, struc
     enum line_effect effect = effect_of(reading);
     struct open_report *open = report_of(reader, reading->prefix.pid);
     /* libc's "Fatal signal" line comes before the banner of its own tombstone. */
-    bool ends_report = open && effect >= LINE_HEADS && (open->draft->frame_count || (effect == LINE_BANNER && open->has_banner));
+    bool ends_report =
+        open && effect >= LINE_HEADS && (open->draft->frame_count || (effect == LINE_BANNER && open->has_banner));
     if (effect == LINE_ADDS || (open && !ends_report))
         return true;
     if ((open || reader->open_count == LIMIT_OPEN_REPORTS) && !close_report(reader, open ? open : reader->open, error))

@@ -29,7 +29,8 @@ static void choose_fits(struct choice *choice, const struct fit *fits, const str
     for (size_t i = 0; i < findings->builds.count; i++) {
         const struct fit *fit = &fits[i];
         int rank = rank_of(fit);
-        if ((!has_id && fit_is_refuted(fit)) || (findings->is_any_library && !is_worth_guessing(choice, fit)) || rank < best)
+        if ((!has_id && fit_is_refuted(fit)) || (findings->is_any_library && !is_worth_guessing(choice, fit)) ||
+            rank < best)
             continue;
         if (rank > best) {
             choice->doubt = NO_SLICE;

@@ -108,7 +108,9 @@ def wanted(path=None):
 
 def reports(log, *symbols, flags=(), status=0):
     arguments = [word for path in symbols for word in ("-s", path)]
-    return [json.loads(line) for line in unstack("--json", *arguments, *flags, stdin=log, status=status).out.splitlines()]
+    return [
+        json.loads(line) for line in unstack("--json", *arguments, *flags, stdin=log, status=status).out.splitlines()
+    ]
 
 
 def frames_of(*found):

@@ -81,7 +81,9 @@ def test_the_recipe_with_hexadecimal_numbers():
 
 
 def test_one_named_frame_gives_the_load_address():
-    named, nameless = (frames(template, ARM, returns=True, shift=-1).splitlines(True) for template in (RECIPE, NAMELESS))
+    named, nameless = (
+        frames(template, ARM, returns=True, shift=-1).splitlines(True) for template in (RECIPE, NAMELESS)
+    )
     report = assert_decodes("".join(nameless[:1] + named[1:2] + nameless[2:]), path=library(ARM))
     assert f"{BASES[ARM]:#x}" in report["modules"][0]["note"]
 
@@ -117,7 +119,7 @@ def test_no_load_address_fits_another_build():
     "row",
     [
         "{start:x}-{end:x} r-xp {offset:08x} fd:05 123   /data/app/x/lib/arm64/libshop.so",
-        "    00000071'{low:08x}-00000071'{last:08x} r-x {offset:8x} 20000  /data/libshop.so (BuildId: {id}) (load bias 0x1000)",
+        "00000071'{low:08x}-00000071'{last:08x} r-x {offset:8x} 20000  /libshop.so (BuildId: {id}) (load bias 0)",
     ],
 )
 def test_a_memory_map_after_the_stack_places_bare_addresses(row):

@@ -120,7 +120,9 @@ def test_a_bad_log_does_not_stop_the_others(tmp_path):
 
 def test_a_full_disk(tmp_path):
     with open("/dev/full", "w") as full:
-        done = subprocess.run([UNSTACK, write(tmp_path / "log", crash())], stdout=full, stderr=subprocess.PIPE, text=True)
+        done = subprocess.run(
+            [UNSTACK, write(tmp_path / "log", crash())], stdout=full, stderr=subprocess.PIPE, text=True
+        )
     assert (done.returncode, done.stderr) == (1, "unstack: standard output: No space left on device\n")
 
 
@@ -149,7 +151,9 @@ class Live:
     """`adb logcat | unstack`, with the test as adb."""
 
     def __init__(self, *args):
-        self.process = subprocess.Popen([UNSTACK, "--json", *args], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        self.process = subprocess.Popen(
+            [UNSTACK, "--json", *args], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+        )
         self.lines = queue.Queue()
         threading.Thread(target=lambda: [self.lines.put(line) for line in self.process.stdout], daemon=True).start()
 
@@ -225,7 +229,9 @@ def test_ndk_stack(tmp_path):
 
 
 def test_a_real_sanitizer_report(tmp_path):
-    write(tmp_path / "bug.c", "#include <stdlib.h>\nint main(void) {\n char *p = malloc(1);\n free(p);\n return *p;\n}\n")
+    write(
+        tmp_path / "bug.c", "#include <stdlib.h>\nint main(void) {\n char *p = malloc(1);\n free(p);\n return *p;\n}\n"
+    )
     tool(llvm("clang"), "-g", "-fsanitize=address", "bug.c", "-o", "bug")
     log = subprocess.run(["./bug"], env={"ASAN_OPTIONS": "symbolize=0"}, capture_output=True).stderr
     (report,) = shop.reports(log, tmp_path)

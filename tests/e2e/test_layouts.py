@@ -134,7 +134,9 @@ def test_interleaved_processes_stay_apart(name):
 
 
 def test_interleaved_threads_stay_apart():
-    log = "".join(f"03-04 10:11:12.345 7 {tid} I Shop: {line}\n" for line in frames(WITH_ID).splitlines() for tid in (8, 9))
+    log = "".join(
+        f"03-04 10:11:12.345 7 {tid} I Shop: {line}\n" for line in frames(WITH_ID).splitlines() for tid in (8, 9)
+    )
     (report,) = reports(log, library())
     assert [shop.lines_of(stack["frames"]) for stack in report["stacks"]] == [shop.wanted()] * 2
 
@@ -160,7 +162,9 @@ def test_threads_and_heap_history():
 def test_anr():
     thread = '"{}" prio=5 tid=1 Native\n  | sysTid=70 nice=0\n' + frames("  native: " + WITH_ID) + "\n"
     process = "----- pid 70 at 2026-03-04 -----\nCmd line: {}\n" + thread.format("worker") + thread.format("main")
-    found = reports(process.format("com.example.shop") + "----- end 70 -----\n" + process.format("system_server"), library())
+    found = reports(
+        process.format("com.example.shop") + "----- end 70 -----\n" + process.format("system_server"), library()
+    )
     assert [report["app"]["package"] for report in found] == ["com.example.shop", "system_server"]
     assert found[0]["cause"]["type"] == "ANR"
     assert [(s["title"], s["crashed"]) for s in found[0]["stacks"]] == [("worker", False), ("main", True)]
@@ -177,7 +181,11 @@ def test_cppcrash():
     (report,) = reports(log, library())
     assert report["app"] == {"package": "com.example.shop", "version": "2.1"}
     assert report["cause"] == {"type": "SIGSEGV", "message": "stack overflow"}
-    assert [(s["title"], s["crashed"]) for s in report["stacks"]] == [("main", True), ("submitter", False), ("gc", False)]
+    assert [(s["title"], s["crashed"]) for s in report["stacks"]] == [
+        ("main", True),
+        ("submitter", False),
+        ("gc", False),
+    ]
 
 
 SEGV = "11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr "
@@ -205,7 +213,9 @@ def test_cause(signal, extra, cause):
 
 
 def test_the_signal_before_a_banner_belongs_to_its_tombstone():
-    log = "F/libc (70): Fatal signal 7 (SIGBUS), code 1, fault addr 0x36013f in tid 71 (ui)\n" + BANNER + frames(WITH_ID)
+    log = (
+        "F/libc (70): Fatal signal 7 (SIGBUS), code 1, fault addr 0x36013f in tid 71 (ui)\n" + BANNER + frames(WITH_ID)
+    )
     assert assert_decodes(log)["cause"] == {"type": "SIGBUS", "message": "at address 0x36013f"}
 
 
@@ -224,7 +234,14 @@ def test_sanitizer_reports():
 
 @pytest.mark.parametrize(
     "line",
-    ["#12 is the issue", "#3: 42 items", "#1: 1772619072345 ms", "size [0x10]", "3 apples + 0x1 pear", "at a.b(Native Method)"],
+    [
+        "#12 is the issue",
+        "#3: 42 items",
+        "#1: 1772619072345 ms",
+        "size [0x10]",
+        "3 apples + 0x1 pear",
+        "at a.b(Native Method)",
+    ],
 )
 def test_ordinary_text_is_no_frame(line):
     done = unstack(stdin=line + "\n", status=1)
@@ -289,7 +306,12 @@ def hiappevent():
         for c in shop.calls()
     ]
     exception = {"signal": {"signo": 11, "code": 1, "address": "0x0"}, "thread_name": "ui", "tid": 7, "frames": stack}
-    return {"crash_type": "NativeCrash", "bundle_name": "com.example.shop", "bundle_version": "2", "exception": exception}
+    return {
+        "crash_type": "NativeCrash",
+        "bundle_name": "com.example.shop",
+        "bundle_version": "2",
+        "exception": exception,
+    }
 
 
 @pytest.mark.parametrize(

@@ -68,9 +68,15 @@ def breakpad_id(path):
     "log",
     [
         lambda: frames(BARE + " [arm64-v8a::" + shop.build_id(library())[8:] + "]"),
-        lambda: frames(BARE) + f"build id:\n    {APP}/lib/arm64/libshop.so (BuildId: {shop.build_id(library())}. FileSize: 9)",
+        lambda: (
+            frames(BARE)
+            + f"build id:\n    {APP}/lib/arm64/libshop.so (BuildId: {shop.build_id(library())}. FileSize: 9)"
+        ),
         lambda: frames(BARE + " (BuildId: " + shop.build_id(library()).upper() + ")"),
-        lambda: frames("{n}  libshop.so + {pc:#x}") + f"libshop.so  ???  (WARNING: No symbols, libshop.so, {breakpad_id(library())})",
+        lambda: (
+            frames("{n}  libshop.so + {pc:#x}")
+            + f"libshop.so  ???  (WARNING: No symbols, libshop.so, {breakpad_id(library())})"
+        ),
     ],
 )
 def test_build_ids_in_other_places_and_spellings(log):
@@ -148,7 +154,10 @@ def test_a_library_that_the_log_does_not_name_is_a_stated_guess(project):
 
 @pytest.mark.parametrize(
     ("place", "advice"),
-    [(APP + "/lib/arm64", "debugSymbolLevel"), ("/data/storage/el1/bundle/libs/arm64", "-DCMAKE_BUILD_TYPE=RelWithDebInfo")],
+    [
+        (APP + "/lib/arm64", "debugSymbolLevel"),
+        ("/data/storage/el1/bundle/libs/arm64", "-DCMAKE_BUILD_TYPE=RelWithDebInfo"),
+    ],
 )
 def test_a_library_without_line_data(tmp_path, place, advice):
     path = objcopy(library(), tmp_path / "libshop.so.sym", "--strip-debug")

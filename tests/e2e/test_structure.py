@@ -10,7 +10,9 @@ LAYERS = ["cli", "api", "render", "resolve", "logs", "symbols", "report", "forma
 def test_includes_run_one_way():
     for path in (ROOT / "src").rglob("*.[ch]"):
         layer = path.relative_to(ROOT / "src").parts[0]
-        allowed = set(LAYERS[LAYERS.index(layer) :]) - ({"symbols", "formats"} if layer in ("logs", "render") else set())
+        allowed = set(LAYERS[LAYERS.index(layer) :]) - (
+            {"symbols", "formats"} if layer in ("logs", "render") else set()
+        )
         assert set(re.findall(r'#include "(\w+)/', path.read_text())) <= allowed | {"unstack"}, path
 
 
