@@ -4,6 +4,7 @@
 #include "base/json_out.h"
 #include "base/json_skim.h"
 #include "base/scan.h"
+#include "base/text.h"
 #include "cli/session.h"
 
 #include <inttypes.h>
@@ -99,8 +100,7 @@ static bool write_error(struct records *records, struct unstack_error *error) {
 }
 
 static bool end_line(struct records *records, struct unstack_error *error) {
-    struct slice line = slice_trim(buffer_slice(&records->line));
-    scan_text(&line, "\xef\xbb\xbf");
+    struct slice line = slice_trim(text_without_bom(buffer_slice(&records->line)));
     records->line_number++;
     records->line.size = records->id.size = records->log.size = 0;
     if (line.size == 0 && !records->is_too_long)

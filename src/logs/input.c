@@ -4,11 +4,10 @@
 #include "base/inflate.h"
 #include "base/json_skim.h"
 #include "base/scan.h"
+#include "base/text.h"
 #include "logs/json_log.h"
 #include "logs/protobuf.h"
 
-#include <errno.h>
-#include <iconv.h>
 #include <inttypes.h>
 
 enum { TELLING_BYTES = 64, MOST_LAYERS = 3 };
@@ -21,7 +20,6 @@ struct input {
     struct buffer pending;
     char line_end;
     uint64_t line_count;
-    iconv_t converter;   /* of UTF-16 */
     struct input *inner; /* reads what UTF-16 or gzip held */
     unsigned layer;
 };
@@ -96,19 +94,18 @@ static bool read_json(struct input *input, bool is_end, struct unstack_error *er
            (!is_broken || !is_end || fail(error, UNSTACK_DAMAGED, "the JSON is cut short or malformed; read as text"));
 }
 
+/* The BOM stays at the front of what is pending, to tell the byte order of each later piece. */
 static bool read_utf16(struct input *input, struct unstack_error *error) {
-    char *from = input->pending.data, out[16384];
-    size_t left = input->pending.size;
-    int problem = E2BIG;
-    while (problem == E2BIG) {
-        char *to = out;
-        size_t room = sizeof out;
-        problem = iconv(input->converter, &from, &left, &to, &room) == (size_t)-1 ? errno : 0;
-        if (!input_feed(input->inner, (struct slice){out, sizeof out - room}, error))
-            return false;
+    struct slice rest = buffer_slice(&input->pending);
+    struct buffer text = {0};
+    bool is_valid = text_take_utf16(&rest, &text, error);
+    bool done = input_feed(input->inner, buffer_slice(&text), error) && is_valid;
+    buffer_free(&text);
+    if (done) {
+        memmove(input->pending.data + UTF16_BOM_BYTES, rest.data, rest.size);
+        input->pending.size = UTF16_BOM_BYTES + rest.size;
     }
-    buffer_drop(&input->pending, input->pending.size - left);
-    return problem != EILSEQ || fail(error, UNSTACK_DAMAGED, "it starts as UTF-16, but holds bytes that are not");
+    return done;
 }
 
 /* For the two forms that are read whole: what could be read goes on first, and the damage is reported after it. */
@@ -136,8 +133,6 @@ static bool add_layer(struct input *input, enum form form, struct unstack_error 
     if (!input->inner)
         return fail_no_memory(error);
     input->inner->layer = input->layer + 1;
-    if (form == FORM_UTF16 && (intptr_t)(input->converter = iconv_open("UTF-8", "UTF-16")) == -1)
-        return fail_errno(error, "cannot convert UTF-16");
     input->form = form;
     return true;
 }
@@ -156,10 +151,9 @@ static bool tell_form(struct input *input, struct unstack_error *error) {
     struct slice head = buffer_slice(&input->pending);
     if (slice_starts(head, "\x1f\x8b"))
         return add_layer(input, FORM_GZIP, error);
-    if (slice_starts(head, "\xff\xfe") || slice_starts(head, "\xfe\xff"))
+    if (text_is_utf16(head))
         return add_layer(input, FORM_UTF16, error);
-    if (slice_starts(head, "\xef\xbb\xbf"))
-        buffer_drop(&input->pending, 3);
+    buffer_drop(&input->pending, head.size - text_without_bom(head).size);
     head = buffer_slice(&input->pending);
     input->form = protobuf_is_tombstone(head) ? FORM_PROTOBUF : json_log_starts(head) ? FORM_JSON : FORM_TEXT;
     bool has_only_returns = slice_find_byte(head, '\n') == NOT_FOUND && slice_contains(slice_trim(head), "\r");
@@ -212,8 +206,6 @@ bool input_finish(struct input *input, struct unstack_error *error) {
 void input_free(struct input *input) {
     if (!input)
         return;
-    if (input->form == FORM_UTF16)
-        iconv_close(input->converter);
     input_free(input->inner);
     buffer_free(&input->pending);
     free(input);

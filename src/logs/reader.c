@@ -108,7 +108,7 @@ static void understand(struct reader *reader, struct slice text, struct reading 
         markup_read(&reader->markup, prefix->pid, prefix->message, in_sanitizer_report, &reading->sighting);
     if (!reading->is_frame)
         reading->rule = layout_find_rule(prefix->message, &reading->value);
-    if (!reading->is_quoted_log)
+    if (!unprefixed || !reading->is_quoted_log)
         return;
     /* A quoted log repeats the facts of its report, unless another crash's banner shows that the quotation is over. */
     if (reading->rule && reading->rule->effect == LINE_BANNER) {

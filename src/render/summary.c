@@ -72,7 +72,8 @@ static void add_culprit(struct canvas canvas, const struct culprit *culprit) {
     if (culprit->frame->status != STATUS_RESOLVED)
         add_labelled(canvas, "  (", slice_of(frame_status_name(culprit->frame->status)), ")");
     add_text(canvas, "\n");
-    add_quote(canvas, culprit);
+    if (culprit->source)
+        add_quote(canvas, culprit);
 }
 
 /* A line for each distinct reason, with the number of frames that it holds for. */

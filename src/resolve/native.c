@@ -32,7 +32,7 @@ static void choose_fits(struct choice *choice, const struct fit *fits, const str
         if ((!has_id && fit_is_refuted(fit)) || (findings->is_any_library && !is_worth_guessing(choice, fit)) ||
             rank < best)
             continue;
-        if (rank > best) {
+        if (rank > best || choice->fits.count == 0) {
             choice->doubt = NO_SLICE;
         } else if (has_lines(fit) != best_has_lines) {
             const struct fit *stripped = has_lines(fit) ? choice->fits.items[0] : fit;

@@ -119,14 +119,14 @@ static void add_outcome(struct choice *choice, struct frame *frame, struct outco
 static void add_outcomes(struct choice *choice, const struct fit *fit, struct frame *frame) {
     struct placement placement = fit->placement;
     struct placed_frame placed;
-    size_t index = 0;
-    do {
+    size_t count = fit->loads.count < LIMIT_LOAD_ADDRESSES ? fit->loads.count : LIMIT_LOAD_ADDRESSES;
+    for (size_t index = 0; index == 0 || index < count; index++) {
         placement.has_bias = fit->loads.count > 0;
         placement.bias = fit->loads.biases[index];
         add_outcome(choice, frame,
                     place_frame(&placement, frame, &placed) ? look_up(choice, &placement, placed.address)
                                                             : unplaced(choice, fit, frame));
-    } while (++index < fit->loads.count && index < LIMIT_LOAD_ADDRESSES);
+    }
 }
 
 void resolve_native_frame(struct choice *choice, struct frame *frame) {

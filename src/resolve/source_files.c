@@ -1,5 +1,6 @@
 /* The source files that debug data names: how to show their paths, and which of their lines to quote. */
 #include "base/scan.h"
+#include "base/text.h"
 #include "resolve/resolve.h"
 #include "symbols/symbols.h"
 
@@ -87,8 +88,7 @@ static void quote_source(const struct resolver *resolver, struct culprit *culpri
     if (!open_source(resolver, culprit->source->file, &file))
         return;
     culprit->first_line = wanted > LINES_AROUND ? wanted - LINES_AROUND : 1;
-    struct slice rest = file.bytes;
-    scan_text(&rest, "\xef\xbb\xbf");
+    struct slice rest = text_without_bom(file.bytes);
     for (uint64_t number = 1; rest.size && number <= (uint64_t)wanted + LINES_AROUND; number++) {
         struct slice line = slice_first(slice_before(scan_line(&rest), "\r"), LONGEST_QUOTE);
         if (number >= culprit->first_line)
