@@ -22,11 +22,17 @@ struct range_map {
 /* By `low`, keeping the order of equals. False when out of memory. */
 bool ranges_sort(range_list *list);
 
+/* A binary search waits on memory, not on comparing. This asks early for both items that its next step may read. */
+#define PREFETCH_HALVES(items, count)                                                                                  \
+    (__builtin_prefetch((items) + (count) / 4), __builtin_prefetch((items) + (count) / 2 + (count) / 4))
+
 /* How many of the sorted ranges start at or before `address`. */
 static inline size_t ranges_started(const struct range *ranges, size_t count, uint64_t address) {
     size_t first = 0;
-    for (; count > 1; count -= count / 2)
+    for (; count > 1; count -= count / 2) {
+        PREFETCH_HALVES(&ranges[first], count);
         first += ranges[first + count / 2].low <= address ? count / 2 : 0;
+    }
     return first + (count && ranges[first].low <= address);
 }
 

@@ -156,8 +156,10 @@ bool line_table_find(const struct line_table *table, uint64_t address, struct li
         return false;
     const size_t *starts = &table->sequence_starts[sequence];
     const struct line_bookmark *bookmark = &table->bookmarks[starts[0]];
-    for (size_t count = starts[1] - starts[0]; count > 1; count -= count / 2)
+    for (size_t count = starts[1] - starts[0]; count > 1; count -= count / 2) {
+        PREFETCH_HALVES(bookmark, count);
         bookmark += bookmark[count / 2].row.address <= address ? count / 2 : 0;
+    }
     struct cursor code = table->program.code;
     cursor_skip(&code, (size_t)(bookmark->next - code.at));
     struct line_row next = bookmark->row;
