@@ -11,6 +11,8 @@ enum {
     LIMIT_MANGLED_BYTES = 32768,
     LIMIT_DWARF_ATTRIBUTES = 256, /* of one entry */
     LIMIT_DWARF_REFERENCES = 32,  /* followed to find one name */
+    LIMIT_R8_FRAMES = 4096,       /* in all the alternatives for one frame */
+    LIMIT_R8_CLAUSES = 64,        /* of a message, searched for names */
 };
 
 #endif
