@@ -1,0 +1,16 @@
+/* Bounds on what DEX files control, beyond their own size. docs/dex.md says what happens at each. */
+#ifndef FORMATS_DEX_BOUNDS_H
+#define FORMATS_DEX_BOUNDS_H
+
+#include "base/bounds.h"
+
+#define LIMIT_DEX_ANSWER_BYTES MEBIBYTES(64) /* the methods that one look-up finds, with their names */
+
+enum {
+    LIMIT_DEX_NAME_LENGTH = 65535, /* what a Java class file can hold */
+    LIMIT_DEX_PARAMETERS = 255,    /* what one invoke can pass */
+    LIMIT_DEX_FILES = 4096,        /* in one archive, and in one container */
+    LIMIT_DEX_MARKERS = 64,
+};
+
+#endif

@@ -1,0 +1,141 @@
+#include "formats/dex/set.h"
+
+#include "base/scan.h"
+#include "formats/dex/bounds.h"
+#include "formats/dex/marker.h"
+
+bool dex_is_entry_name(struct slice name) {
+    if (slice_contains(name, "/")) {
+        name = slice_after(name, "/");
+        if (!scan_text(&name, "dex/"))
+            return false;
+    }
+    if (!scan_text(&name, "classes"))
+        return false;
+    scan_while(&name, is_digit);
+    return slice_is(name, ".dex");
+}
+
+static bool wants_entry(void *context, struct slice name) {
+    const struct dex_set *set = context;
+    return set->entries.count <= LIMIT_DEX_FILES && dex_is_entry_name(name);
+}
+
+static void add_entry(void *context, struct slice name, const struct zip_entry *zip) {
+    struct dex_set *set = context;
+    struct arena *arena = &set->pool.arena;
+    ARENA_PUSH(arena, &set->entries, (struct dex_entry){.name = arena_copy(arena, name), .zip = *zip});
+}
+
+static int module_rank(struct slice folder) {
+    return slice_is(folder, ".") ? 0 : slice_is(folder, "base/dex") ? 1 : 2;
+}
+
+/* Shorter names first, so that classes2.dex comes before classes10.dex. */
+static int compare_entries(const void *first, const void *second) {
+    const struct dex_entry *a = first, *b = second;
+    struct slice folder_a = path_folder(a->name), folder_b = path_folder(b->name);
+    int order = COMPARE(module_rank(folder_a), module_rank(folder_b));
+    order = order ? order : slice_compare(folder_a, folder_b);
+    order = order ? order : COMPARE(a->name.size, b->name.size);
+    order = order ? order : slice_compare(a->name, b->name);
+    return order ? order : COMPARE(a->zip.offset, b->zip.offset);
+}
+
+static bool list_archive(struct dex_set *set, struct unstack_error *error) {
+    if (!zip_list(set->bytes, (struct zip_visitor){wants_entry, add_entry, set}, error))
+        return false;
+    if (set->pool.arena.failed)
+        return fail_no_memory(error);
+    ARRAY_SORT(&set->entries, compare_entries);
+    return set->entries.count <= LIMIT_DEX_FILES ||
+           fail(error, UNSTACK_LIMIT, "the archive has more than %d DEX files", LIMIT_DEX_FILES);
+}
+
+bool dex_set_open(struct dex_set *set, struct slice bytes, struct unstack_error *error) {
+    *set = (struct dex_set){.bytes = bytes};
+    lazy_pool_init(&set->pool);
+    if (zip_starts(bytes))
+        return list_archive(set, error);
+    add_entry(set, NO_SLICE, &(struct zip_entry){.method = ZIP_STORED, .packed_size = bytes.size, .size = bytes.size});
+    return set->pool.arena.failed ? fail_no_memory(error) : dex_set_files(set, set->entries.items, error) != NULL;
+}
+
+static void close_files(struct dex_files *files) {
+    for (size_t i = 0; i < files->list.count; i++)
+        dex_close(files->list.items[i]);
+    free(files->list.items);
+    free(files->inflated);
+}
+
+void dex_set_close(struct dex_set *set) {
+    for (size_t i = 0; i < set->entries.count; i++) {
+        struct dex_files *files = atomic_load(&set->entries.items[i].files.value);
+        if (files)
+            close_files(files);
+    }
+    lazy_pool_free(&set->pool);
+}
+
+static bool open_each(struct lazy_pool *pool, struct slice bytes, struct dex_files *files,
+                      struct unstack_error *error) {
+    for (uint32_t header = 0; files->list.count < LIMIT_DEX_FILES;) {
+        struct dex *dex = LAZY_NEW(pool, struct dex, error);
+        if (!dex || !ARRAY_PUSH(&files->list, dex))
+            return fail_no_memory(error);
+        if (!dex_open(dex, bytes, header, error))
+            return false;
+        header = dex->next_header;
+        if (header == 0)
+            return true;
+    }
+    return fail(error, UNSTACK_LIMIT, "the container has more than %d DEX files", LIMIT_DEX_FILES);
+}
+
+struct opening {
+    struct dex_set *set;
+    const struct zip_entry *zip;
+};
+
+static void *open_files(void *context, struct unstack_error *error) {
+    const struct opening *opening = context;
+    struct dex_files *files = LAZY_NEW(&opening->set->pool, struct dex_files, error);
+    if (!files)
+        return NULL;
+    struct slice bytes = zip_in_place(opening->set->bytes, opening->zip);
+    if (bytes.size != opening->zip->size) {
+        files->inflated = zip_extract(opening->set->bytes, opening->zip, error);
+        if (!files->inflated)
+            return NULL;
+        bytes = (struct slice){files->inflated, (size_t)opening->zip->size};
+    }
+    if (open_each(&opening->set->pool, bytes, files, error))
+        return files;
+    close_files(files);
+    return NULL;
+}
+
+bool dex_entry_blame(const struct dex_entry *entry, struct unstack_error *error) {
+    return entry->name.size && fail_within(error, "%.*s", SLICE_ARG(entry->name));
+}
+
+const struct dex_files *dex_set_files(struct dex_set *set, struct dex_entry *entry, struct unstack_error *error) {
+    const struct dex_files *files =
+        lazy_get(&set->pool, &entry->files, open_files, &(struct opening){set, &entry->zip}, error);
+    if (!files)
+        dex_entry_blame(entry, error);
+    return files;
+}
+
+bool dex_set_map_id(struct dex_set *set, struct slice *id, struct unstack_error *error) {
+    *id = NO_SLICE;
+    for (size_t i = 0; i < set->entries.count && id->size == 0; i++) {
+        const struct dex_files *files = dex_set_files(set, &set->entries.items[i], error);
+        if (!files)
+            return false;
+        for (size_t k = 0; k < files->list.count && id->size == 0; k++)
+            if (!dex_map_id(files->list.items[k], id, error))
+                return dex_entry_blame(&set->entries.items[i], error);
+    }
+    return true;
+}
