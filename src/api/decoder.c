@@ -48,22 +48,23 @@ static void remark_on_doubts(const struct unstack_decoder *decoder, struct repor
 
 static bool begin_report(void *context, struct report *report, struct unstack_error *error) {
     struct unstack_decoder *decoder = context;
+    bool has_library = report->modules.count > 0;
     if (!resolve_report(report, decoder->symbols, &decoder->options, error))
         return false;
     for (size_t i = 0; i < report->remarks.count; i++)
         remark(decoder, report->remarks.items[i]);
     if (decoder->options.format == UNSTACK_JSON) {
         render_json(canvas_of(decoder), report);
-    } else if (decoder->options.format == UNSTACK_NDK_STACK) {
+    } else if (decoder->options.format == UNSTACK_NDK_STACK && has_library) {
         render_ndk_stack(canvas_of(decoder), report);
         remark_on_doubts(decoder, report);
     }
     return true;
 }
 
-static bool take_line(void *context, const struct log_line *line, const struct frame *frame,
-                      struct unstack_error *error) {
+static bool take_line(void *context, const struct log_line *line, struct unstack_error *error) {
     struct unstack_decoder *decoder = context;
+    const struct frame *frame = line->frame;
     decoder->frames += frame != NULL;
     decoder->unresolved += frame && frame->in_app && frame->status != STATUS_RESOLVED;
     if (decoder->is_after_summary && line->text.size)
@@ -72,7 +73,7 @@ static bool take_line(void *context, const struct log_line *line, const struct f
     if (decoder->options.format == UNSTACK_TEXT && line->is_unfinished)
         render_log_text(canvas_of(decoder), line->text);
     else if (decoder->options.format == UNSTACK_TEXT)
-        render_line(canvas_of(decoder), line->text, frame);
+        render_line(canvas_of(decoder), line->text, frame, line->mention);
     return decoder->out.size < WRITE_AT_BYTES || write_out(decoder, error);
 }
 

@@ -19,7 +19,7 @@ enum {
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_ARCHIVE_ENTRIES = 1000000,
     LIMIT_LOAD_ADDRESSES = 16, /* alternatives tried for a library whose load address is not certain */
-    LIMIT_OPEN_BINARIES = 64,
+    LIMIT_OPEN_FILES = 64,
 };
 
 #endif

@@ -2,9 +2,21 @@
 #ifndef BASE_JSON_IN_H
 #define BASE_JSON_IN_H
 
+#include "base/error.h"
 #include "base/slice.h"
 
 #include <cJSON.h>
+
+/* For the caller to cJSON_Delete(), or NULL. */
+static inline cJSON *json_parse(struct slice text, struct unstack_error *error) {
+    const char *end = text.data;
+    cJSON *value = cJSON_ParseWithLengthOpts(text.data, text.size, &end, false);
+    if (!value && text.size == 0)
+        error_set(error, UNSTACK_DAMAGED, "the file is empty");
+    else if (!value)
+        error_set(error, UNSTACK_DAMAGED, "the JSON is cut short or malformed at byte %td", end - text.data);
+    return value;
+}
 
 static inline const cJSON *json_member(const cJSON *object, const char *name) {
     return cJSON_GetObjectItemCaseSensitive(object, name);

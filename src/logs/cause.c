@@ -46,7 +46,13 @@ void draft_settle_cause(struct draft *draft) {
     if (report->cause_type.size == 0)
         report->cause_type = cause->other_type;
     report->cause_message = choose_message(draft);
-    bool is_crash = cause->signal.size || cause->finding_type.size;
+    const struct mention *exception = report_main_stack(report)->exception;
+    if (report->cause_type.size == 0 && exception) {
+        report->cause_exception = exception;
+        report->cause_type = exception->thrown;
+        report->cause_message = mention_message(exception);
+    }
+    bool is_crash = report->cause_type.size && !slice_is(report->cause_type, "ANR");
     if (is_crash && !report_main_stack(report)->crashed)
         report->stacks.items[0]->crashed = true;
 }

@@ -47,6 +47,11 @@ static struct stack *start_stack(struct draft *draft, const struct sighting *sig
         stack->crashed = draft->heading_crashed;
         draft->has_heading = false;
     }
+    if (draft->exception && sighting->span.size) {
+        stack->exception = draft->exception;
+        stack->exception->is_certain = true;
+    }
+    draft->exception = NULL;
     return stack;
 }
 
@@ -74,7 +79,36 @@ static void settle_role(const struct stack *stack, enum address_role *role) {
         *role = ROLE_INTERRUPTED;
 }
 
-struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighting, uint64_t tid) {
+static struct slice text_before(struct slice line, const char *start) {
+    return slice_first(line, (size_t)(start - line.data));
+}
+
+static void keep_place(struct draft *draft, struct frame *frame, struct slice line, struct slice span) {
+    struct printed_place *place = &frame->place;
+    struct slice lead = text_before(line, span.data);
+    place->owner = draft_keep(draft, place->owner);
+    place->function = draft_keep(draft, place->function);
+    place->file = draft_keep(draft, place->file);
+    place->lead = arena_copy(&draft->report.arena, lead);
+    place->trail = arena_copy(&draft->report.arena, slice_from(line, lead.size + span.size));
+    place->origin = draft->origin;
+    if (frame->kind == FRAME_JS && draft->report.platform == PLATFORM_HARMONYOS)
+        frame->kind = FRAME_ARKTS;
+}
+
+struct mention *draft_add_mention(struct draft *draft, struct mention mention, struct slice line, const char *start) {
+    struct report *report = &draft->report;
+    struct mention *kept = ARENA_NEW(&report->arena, struct mention, 1);
+    if (!kept || !ARENA_PUSH(&report->arena, &report->mentions, kept))
+        return NULL;
+    *kept = mention;
+    kept->lead = arena_copy(&report->arena, text_before(line, start));
+    kept->thrown = draft_keep(draft, mention.thrown);
+    kept->rest = arena_copy(&report->arena, slice_from(line, kept->lead.size + mention.thrown.size));
+    return kept;
+}
+
+struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighting, struct slice line, uint64_t tid) {
     struct arena *arena = &draft->report.arena;
     struct stack_tail *tail = tail_of(draft, tid);
     struct stack *stack = !draft->has_heading && continues(tail, sighting) ? tail->stack : start_stack(draft, sighting);
@@ -87,6 +121,8 @@ struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighti
     frame->file = keep_file(draft, frame->file);
     frame->printed.symbol = draft_keep(draft, frame->printed.symbol);
     settle_role(stack, &frame->printed.role);
+    if (sighting->span.size)
+        keep_place(draft, frame, line, sighting->span);
     draft->frame_count++;
     return frame;
 }

@@ -9,6 +9,7 @@ struct sighting {
     struct frame frame;
     bool has_index;
     uint64_t index;     /* read as hexadecimal, which keeps the order of decimal ones too */
+    struct slice span;  /* the part of a managed frame that is rewritten */
     struct slice title; /* set if the line is a stack of its own, as a sanitizer's SUMMARY is */
 };
 
@@ -46,6 +47,8 @@ struct draft {
     bool has_heading; /* the next frame starts a stack, with this title */
     struct slice heading;
     bool heading_crashed;
+    struct mention *exception; /* that the next managed frame would confirm */
+    enum position_origin origin;
     struct stack_tail tails[TRACKED_THREADS]; /* the latest first */
 
     bool quotes_log;  /* a tombstone or a cppcrash has come to its copy of the device's log */
@@ -68,7 +71,10 @@ static inline void draft_keep_first(struct draft *draft, struct slice *fact, str
 void draft_heading(struct draft *draft, struct slice title, bool crashed);
 
 /* Returns the frame as kept, or NULL when memory ran out. */
-struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighting, uint64_t tid);
+struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighting, struct slice line, uint64_t tid);
+
+/* Keeps a mention, whose parts lie in `line` from `start` on. */
+struct mention *draft_add_mention(struct draft *draft, struct mention mention, struct slice line, const char *start);
 
 /* Notes that the thread printed a line that is no frame. */
 void draft_add_gap(struct draft *draft, uint64_t tid);

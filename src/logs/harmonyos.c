@@ -52,6 +52,21 @@ static bool names_thread(struct slice value) {
     return is_digit(scan_peek(value)) && slice_contains(value, "Name:");
 }
 
+/* The device translates a jscrash's positions itself, unless it says that it could not. */
+static void take_stacktrace(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->origin = POSITION_TRANSLATED;
+}
+
+static void take_raw_stack(struct draft *draft, struct ruled_line line) {
+    take_platform(draft, line);
+    draft->origin = POSITION_GENERATED;
+}
+
+static void take_release_type(struct draft *draft, struct ruled_line line) {
+    draft->report.is_debug_build = slice_is(line.value, "debug");
+}
+
 static void take_submitter(struct draft *draft, struct ruled_line line) {
     (void)line;
     draft_heading(draft, slice_of("submitter"), false);
@@ -75,7 +90,15 @@ static const struct line_rule rules[] = {
     {.text = "Reason:", .effect = LINE_HEADS, .take = take_reason, .applies = is_harmonyos_reason},
     {.text = "Reason:", .take = take_reason},
     {.text = "LastFatalMessage:", .effect = LINE_OPENS, .take = layout_take_abort_message},
-    {.text = "Error message:", .take = layout_take_abort_message},
+    {.text = "ReleaseType:", .take = take_release_type},
+    {.text = "Error name:", .effect = LINE_HEADS, .take = take_reason},
+    {.text = "Stacktrace:", .effect = LINE_OPENS, .take = take_stacktrace},
+    {.text = "Cannot get SourceMap info", .effect = LINE_OPENS, .take = take_raw_stack, .is_anywhere = true},
+    {.text = "SourceMap is not initialized", .effect = LINE_OPENS, .take = take_raw_stack, .is_anywhere = true},
+    {.text = "HybridStack:", .take = layout_take_heading},
+    {.text = "AsyncStack:", .take = layout_take_heading},
+    {.text = "submitter#", .take = layout_take_heading},
+    {.text = "Error message:", .effect = LINE_OPENS, .take = layout_take_abort_message},
     {.text = "Tid:", .effect = LINE_OPENS, .take = take_thread, .applies = names_thread},
     {.text = "========SubmitterStacktrace", .take = take_submitter},
     {.text = " sp:", .take = layout_take_stack_pointer, .is_anywhere = true},

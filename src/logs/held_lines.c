@@ -8,7 +8,7 @@ bool held_lines_add(struct held_lines *held, struct held_line line) {
 static bool pass_on(struct held_line *held, const struct report_sink *sink, struct unstack_error *error) {
     if (held->begins && held->begins->frame_count && !sink->begin(sink->context, &held->begins->report, error))
         return false;
-    if (!sink->line(sink->context, &held->line, held->frame, error))
+    if (!sink->line(sink->context, &held->line, error))
         return false;
     if (held->ends && held->ends->frame_count && !sink->end(sink->context, &held->ends->report, error))
         return false;

@@ -8,7 +8,6 @@
 
 struct held_line {
     struct log_line line; /* its text has the right size, and lies in `text` after that of the lines before */
-    const struct frame *frame;
     struct draft *begins, *ends;
 };
 

@@ -60,7 +60,7 @@ static bool read_text(struct input *input, bool is_end, struct unstack_error *er
     while (done && rest.size) {
         size_t end = slice_find_byte(slice_first(rest, LIMIT_LINE_BYTES), input->line_end);
         if (end == NOT_FOUND && rest.size > LIMIT_LINE_BYTES) {
-            struct log_line piece = {slice_first(rest, LIMIT_LINE_BYTES), input->line_count + 1, true};
+            struct log_line piece = {.text = slice_first(rest, LIMIT_LINE_BYTES), .is_unfinished = true};
             done = reader_add_line(input->reader, piece, error);
             rest = slice_from(rest, piece.text.size);
         } else if (end != NOT_FOUND || is_end) {

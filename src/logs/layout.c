@@ -6,8 +6,8 @@ enum { SHORTEST_BUILD_ID = 8 };
 
 /* The stricter layouts come first. A finding inside an abort message counts as a finding. */
 static const struct layout_family *const families[] = {
-    &pc_column_family, &dart_family,     &sanitizer_family, &harmonyos_family,
-    &android_family,   &breakpad_family, &backtrace_family, &memory_map_family,
+    &pc_column_family, &dart_family,      &sanitizer_family,  &harmonyos_family, &android_family,
+    &breakpad_family,  &backtrace_family, &memory_map_family, &script_family,    &java_family,
 };
 
 bool layout_read_frame(struct slice message, struct sighting *sighting) {
@@ -53,6 +53,13 @@ bool layout_next_index(struct slice *text, struct sighting *sighting) {
     return false;
 }
 
+struct slice layout_from_word(struct slice text, const char *word) {
+    for (struct slice rest = text; (rest = slice_from(rest, slice_find(rest, word))).size; rest = slice_from(rest, 1))
+        if ((rest.size == text.size || is_blank(rest.data[-1])) && is_blank(scan_peek(slice_from(rest, strlen(word)))))
+            return rest;
+    return NO_SLICE;
+}
+
 struct build_id layout_take_build_id(struct slice *text) {
     struct slice rest = slice_trim(slice_after_last(*text, "(BuildId:"));
     *text = slice_trim(slice_before_last(*text, "(BuildId:"));
@@ -63,7 +70,7 @@ struct build_id layout_take_build_id(struct slice *text) {
     return (struct build_id){hex, is_cut ? ID_START : ID_WHOLE};
 }
 
-static bool is_in_java_name(char byte) {
+bool layout_is_in_java_name(char byte) {
     return is_letter(byte) || is_digit(byte) || (uint8_t)byte >= 0x80 || (byte && strchr("._$<>-", byte));
 }
 
@@ -71,7 +78,7 @@ static bool is_in_java_name(char byte) {
 static bool is_java_method(struct slice symbol) {
     static const char *const c_suffixes[] = {".cold",       ".llvm.", ".part.",   ".isra.",
                                              ".constprop.", ".cfi",   ".__uniq.", NULL};
-    return slice_all(symbol, is_in_java_name) && slice_contains(symbol, ".") && !slice_starts(symbol, "_Z") &&
+    return slice_all(symbol, layout_is_in_java_name) && slice_contains(symbol, ".") && !slice_starts(symbol, "_Z") &&
            !slice_any(symbol, slice_contains, c_suffixes);
 }
 

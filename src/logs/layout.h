@@ -9,13 +9,16 @@
 
 /* What a line does to the report of its process. */
 enum line_effect {
-    LINE_ADDS,   /* adds to an open report; without one it is ordinary text */
-    LINE_OPENS,  /* opens a report if there is none */
-    LINE_HEADS,  /* also ends one that has frames, since this line comes before the frames */
-    LINE_BANNER, /* always starts a new report */
+    LINE_ADDS,        /* adds to an open report; without one it is ordinary text */
+    LINE_CONTINUES,   /* the same, and stands between the frames of one stack */
+    LINE_OPENS,       /* opens a report if there is none */
+    LINE_HEADS_LOOSE, /* also ends one that is nothing but stacks and exceptions */
+    LINE_HEADS,       /* also ends one that has frames, since this line comes before the frames */
+    LINE_BANNER,      /* always starts a new report */
 };
 
 struct ruled_line {
+    struct slice whole;
     struct slice message;
     struct slice value; /* what follows the rule's text */
 };
@@ -36,7 +39,7 @@ struct layout_family {
 };
 
 extern const struct layout_family android_family, backtrace_family, breakpad_family, dart_family, harmonyos_family,
-    memory_map_family, pc_column_family, sanitizer_family;
+    java_family, script_family, memory_map_family, pc_column_family, sanitizer_family;
 
 bool layout_read_frame(struct slice message, struct sighting *sighting);
 
@@ -47,6 +50,11 @@ const struct line_rule *layout_find_rule(struct slice message, struct slice *val
 
 /* Finds the next "#12" in `text`, sets the sighting's index and text, and consumes the blanks after it. */
 bool layout_next_index(struct slice *text, struct sighting *sighting);
+
+/* The text from the first place where `word` stands by itself, or nothing. */
+struct slice layout_from_word(struct slice text, const char *word);
+
+bool layout_is_in_java_name(char byte);
 
 /* Cuts "(BuildId: 9f3c...)", and whatever follows it, off the end of `text`. */
 struct build_id layout_take_build_id(struct slice *text);

@@ -148,14 +148,17 @@ static void join_module(struct linker *linker, struct frame *frame) {
 
 static void each_native_frame(struct linker *linker, void (*visit)(struct linker *, struct frame *)) {
     const struct report *report = &linker->draft->report;
-    for (size_t i = 0; i < report->stacks.count; i++)
-        for (size_t j = 0; j < report->stacks.items[i]->frames.count; j++)
-            if (report->stacks.items[i]->frames.items[j]->kind == FRAME_NATIVE)
-                visit(linker, report->stacks.items[i]->frames.items[j]);
+    for (size_t i = 0; i < report->frames.count; i++)
+        if (report->frames.items[i]->kind == FRAME_NATIVE)
+            visit(linker, report->frames.items[i]);
 }
 
 void draft_settle_modules(struct draft *draft) {
     struct linker linker = {.draft = draft};
+    struct report *report = &draft->report;
+    for (size_t i = 0; i < report->stacks.count; i++)
+        for (size_t j = 0; j < report->stacks.items[i]->frames.count; j++)
+            ARENA_PUSH(&report->arena, &report->frames, report->stacks.items[i]->frames.items[j]);
     ARRAY_SORT(&draft->mappings, by_start);
     for (size_t i = 0; i < draft->mappings.count; i++)
         learn_id(&linker, &draft->mappings.items[i].file);

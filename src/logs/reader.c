@@ -33,6 +33,7 @@ struct reader {
 
 /* One line, understood. */
 struct reading {
+    struct slice text; /* as it was typed */
     struct prefix prefix;
     bool is_quoted_log;
     bool is_framing; /* the prefix or the blank line that `logcat -v long` puts around each message */
@@ -95,7 +96,8 @@ static void inherit_prefix(struct reader *reader, struct prefix *prefix) {
 
 static void understand(struct reader *reader, struct slice text, struct reading *reading) {
     struct prefix *prefix = &reading->prefix;
-    *prefix = prefix_parse(line_as_typed(text, &reader->scratch));
+    reading->text = line_as_typed(text, &reader->scratch);
+    *prefix = prefix_parse(reading->text);
     const struct open_report *unprefixed = report_of(reader, 0);
     reading->is_quoted_log = prefix->pid && unprefixed && unprefixed->draft->quotes_log;
     if (!reading->is_quoted_log)
@@ -123,15 +125,21 @@ static enum line_effect effect_of(const struct reading *reading) {
     return reading->is_frame ? LINE_OPENS : reading->rule ? reading->rule->effect : LINE_ADDS;
 }
 
+static bool ends(enum line_effect effect, const struct open_report *open) {
+    /* A tombstone, an ANR trace or a freeze may quote exceptions. */
+    if (effect == LINE_HEADS_LOOSE)
+        return open->draft->frame_count && !open->has_banner && !open->draft->cause.signal.size &&
+               !open->draft->cause.other_type.size;
+    /* libc's "Fatal signal" line comes before the banner of its own tombstone. */
+    return effect >= LINE_HEADS && (open->draft->frame_count || (effect == LINE_BANNER && open->has_banner));
+}
+
 /* Closes the report that the line ends, and opens the one that it begins. */
 static bool make_way(struct reader *reader, const struct reading *reading, struct held_line *line,
                      struct unstack_error *error) {
     enum line_effect effect = effect_of(reading);
     struct open_report *open = report_of(reader, reading->prefix.pid);
-    /* libc's "Fatal signal" line comes before the banner of its own tombstone. */
-    bool ends_report =
-        open && effect >= LINE_HEADS && (open->draft->frame_count || (effect == LINE_BANNER && open->has_banner));
-    if (effect == LINE_ADDS || (open && !ends_report))
+    if (effect < LINE_OPENS || (open && !ends(effect, open)))
         return true;
     if ((open || reader->open_count == LIMIT_OPEN_REPORTS) && !close_report(reader, open ? open : reader->open, error))
         return false;
@@ -144,14 +152,18 @@ static bool make_way(struct reader *reader, const struct reading *reading, struc
 
 static void add_to_report(struct open_report *open, struct reading *reading, uint64_t position,
                           struct held_line *line) {
+    const struct report *report = &open->draft->report;
     if (reading->is_frame) {
         reading->sighting.frame.log_line = line->line.number;
-        line->frame = draft_add_frame(open->draft, &reading->sighting, reading->prefix.tid);
-    } else if (!reading->is_framing) {
+        line->line.frame = draft_add_frame(open->draft, &reading->sighting, reading->text, reading->prefix.tid);
+    } else if (!reading->is_framing && effect_of(reading) != LINE_CONTINUES) {
         draft_add_gap(open->draft, reading->prefix.tid);
     }
+    size_t mentions = report->mentions.count;
     if (reading->rule && reading->rule->take)
-        reading->rule->take(open->draft, (struct ruled_line){reading->prefix.message, reading->value});
+        reading->rule->take(open->draft, (struct ruled_line){reading->text, reading->prefix.message, reading->value});
+    if (report->mentions.count > mentions)
+        line->line.mention = report->mentions.items[mentions];
     open->has_banner |= effect_of(reading) == LINE_BANNER;
     /* After a banner, whatever the process prints is the report: registers, memory, open files. */
     if (reading->is_frame || reading->rule || open->has_banner || (!open->pid && open->draft->cause.signal.size)) {

@@ -18,12 +18,15 @@ struct log_line {
     struct slice text;  /* without its line end */
     uint64_t number;    /* from 1; 0 where the input has no lines */
     bool is_unfinished; /* a piece of a line that is past the limit, and is not read */
+    /* What the reader found in it, if anything. */
+    const struct frame *frame;
+    const struct mention *mention;
 };
 
 /* A report is announced before its first line, and freed after `end`. A run of lines with no frame is no report. */
 struct report_sink {
     bool (*begin)(void *context, struct report *report, struct unstack_error *error);
-    bool (*line)(void *context, const struct log_line *line, const struct frame *frame, struct unstack_error *error);
+    bool (*line)(void *context, const struct log_line *line, struct unstack_error *error);
     bool (*end)(void *context, const struct report *report, struct unstack_error *error);
     void *context;
 };

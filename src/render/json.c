@@ -10,6 +10,8 @@ static void add_chain(struct buffer *out, const char *name, struct source_chain 
         json_string_or_null(out, "file", chain.frames[i].file);
         json_number_or_null(out, "line", chain.frames[i].line);
         json_number_or_null(out, "column", chain.frames[i].column);
+        if (chain.frames[i].within.size)
+            json_string(out, "within", chain.frames[i].within);
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -24,12 +26,12 @@ static void add_frame(struct buffer *out, const struct frame *frame) {
         json_string(out, "reason", frame->reason);
     json_bool(out, "in_app", frame->in_app);
     json_string_or_null(out, "module", frame->module ? frame->module->name : path_name(frame->file.path));
-    if (frame->has_address || frame->kind == FRAME_NATIVE)
+    if (frame->kind == FRAME_NATIVE || frame->printed.number)
         json_hex(out, "address", frame->has_address ? frame->address : frame->printed.number);
     else
         json_raw(out, "address", "null");
     json_string(out, "text", frame->text);
-    if (frame->source.count)
+    if (frame->source.count || frame->status == STATUS_RESOLVED)
         add_chain(out, "source", frame->source);
     if (frame->alternatives.count) {
         json_open(out, "alternatives", '[');

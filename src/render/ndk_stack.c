@@ -44,8 +44,8 @@ void render_ndk_stack(struct canvas canvas, const struct report *report) {
         render_log_text(canvas, report->abort_message);
         buffer_add_text(canvas.out, "'\n");
     }
-    for (size_t i = 0; i < report->stacks.count; i++)
-        for (size_t j = 0; j < report->stacks.items[i]->frames.count; j++)
-            add_frame(canvas, report->stacks.items[i]->frames.items[j]);
+    for (size_t i = 0; i < report->frames.count; i++)
+        if (!frame_is_rewritten(report->frames.items[i]))
+            add_frame(canvas, report->frames.items[i]);
     buffer_add_text(canvas.out, "Crash dump is completed\n\n");
 }

@@ -11,8 +11,11 @@ struct canvas {
     const struct unstack_options *options;
 };
 
-/* A line of the log with its line end, and beneath it what its frame, which may be NULL, stands for. */
-void render_line(struct canvas canvas, struct slice line, const struct frame *frame);
+/* A line of the log with its line end. Its frame or its mention, both of which may be NULL, is restored. */
+void render_line(struct canvas canvas, struct slice line, const struct frame *frame, const struct mention *mention);
+
+/* The lines that replace a managed frame's, in its own language's layout so that IDEs link them. */
+void render_rewritten(struct canvas canvas, const struct frame *frame);
 
 /* Text from the log, which is passed on byte for byte unless a terminal would act on it. */
 void render_log_text(struct canvas canvas, struct slice text);

@@ -107,8 +107,9 @@ static void add_module(struct canvas canvas, const struct module *module) {
     static const char *const matches[] = {
         [MATCHED_BY_NOTHING] = "",
         [MATCHED_BY_BUILD_ID] = " (same build ID)",
+        [MATCHED_BY_MAP_ID] = " (same map ID)",
         [MATCHED_BY_SYMBOL_OFFSETS] = " (no build ID to compare; the log's symbols fit it)",
-        [MATCHED_BY_NAME] = " (unverified: no build ID to compare, so matched by name alone)",
+        [MATCHED_BY_NAME] = " (unverified: no ID to compare, so matched by name alone)",
     };
     add_text(canvas, "    ");
     paint(canvas, INK_STRONG, module->name.size ? module->name : slice_of("(no library)"));
@@ -116,7 +117,9 @@ static void add_module(struct canvas canvas, const struct module *module) {
     paint(canvas, module->matched_by == MATCHED_BY_NAME ? INK_WARNING : INK_QUIET,
           slice_of(matches[module->matched_by]));
     add_text(canvas, "\n");
+    paint_start(canvas, module->note.size ? INK_WARNING : INK_PLAIN);
     add_labelled(canvas, "        ", module->note, "\n");
+    paint_stop(canvas, module->note.size ? INK_WARNING : INK_PLAIN);
     add_reasons(canvas, module);
 }
 

@@ -44,6 +44,10 @@ void render_log_text(struct canvas canvas, struct slice text) {
 
 void render_source(struct canvas canvas, const struct source_frame *source, bool is_emphasised) {
     paint(canvas, is_emphasised ? INK_STRONG : INK_PLAIN, source->function.size ? source->function : slice_of("??"));
+    if (source->within.size) {
+        buffer_add_text(canvas.out, " in ");
+        paint(canvas, INK_PLAIN, source->within);
+    }
     if (source->file.size == 0)
         return;
     buffer_add_text(canvas.out, "  ");
@@ -72,20 +76,35 @@ static void add_chain(struct canvas canvas, struct slice indent, const struct fr
             add_mark(canvas, INK_QUIET, "inlined");
         else if (frame->status != STATUS_RESOLVED)
             add_mark(canvas, INK_WARNING, frame_status_name(frame->status));
-        else if (frame->module && frame->module->matched_by == MATCHED_BY_NAME)
+        else if (frame->kind == FRAME_NATIVE && frame->module->matched_by == MATCHED_BY_NAME)
             add_mark(canvas, INK_WARNING, "unverified");
         buffer_add_byte(canvas.out, '\n');
     }
 }
 
-void render_line(struct canvas canvas, struct slice line, const struct frame *frame) {
-    render_log_text(canvas, line);
-    buffer_add_byte(canvas.out, '\n');
-    if (!frame)
-        return;
-    struct slice indent = scan_while(&line, is_blank);
+static void add_beneath(struct canvas canvas, struct slice indent, const struct frame *frame) {
     if (frame->source.count)
         add_chain(canvas, indent, frame, frame->source, "");
     for (size_t i = 0; i < frame->alternatives.count; i++)
         add_chain(canvas, indent, frame, frame->alternatives.items[i], i ? "or     " : "either ");
+}
+
+void render_line(struct canvas canvas, struct slice line, const struct frame *frame, const struct mention *mention) {
+    bool has_answer = frame && !frame->is_as_printed && (frame->source.count || frame->alternatives.count);
+    if (has_answer && frame_is_rewritten(frame)) {
+        render_rewritten(canvas, frame);
+        return;
+    }
+    if (mention && mention->is_restored) {
+        render_log_text(canvas, mention->lead);
+        paint(canvas, INK_PLAIN, mention->thrown);
+        paint(canvas, INK_PLAIN, mention->rest);
+    } else {
+        render_log_text(canvas, line);
+    }
+    if (frame && frame_is_rewritten(frame) && frame->status == STATUS_RESOLVED && frame->source.count == 0)
+        add_mark(canvas, INK_QUIET, "made by the compiler");
+    buffer_add_byte(canvas.out, '\n');
+    if (has_answer)
+        add_beneath(canvas, scan_while(&line, is_blank), frame);
 }

@@ -7,8 +7,12 @@ const struct stack *report_main_stack(const struct report *report) {
     return report->stacks.items[0];
 }
 
-bool frame_is_raw(const struct frame *frame) {
-    return frame->status != STATUS_RESOLVED && frame->status != STATUS_APPROXIMATE;
+void report_remark(struct report *report, struct slice text) {
+    for (size_t i = 0; i < report->remarks.count; i++)
+        if (slice_equal(report->remarks.items[i], text))
+            return;
+    text = arena_copy(&report->arena, text);
+    ARENA_PUSH(&report->arena, &report->remarks, text);
 }
 
 const char *frame_kind_name(enum frame_kind kind) {
@@ -30,9 +34,8 @@ const char *frame_status_name(enum frame_status status) {
 
 const char *matched_by_name(enum matched_by matched_by) {
     static const char *const names[] = {
-        [MATCHED_BY_NOTHING] = "",
-        [MATCHED_BY_BUILD_ID] = "build-id",
-        [MATCHED_BY_SYMBOL_OFFSETS] = "symbol-offsets",
+        [MATCHED_BY_NOTHING] = "",      [MATCHED_BY_BUILD_ID] = "build-id",
+        [MATCHED_BY_MAP_ID] = "map-id", [MATCHED_BY_SYMBOL_OFFSETS] = "symbol-offsets",
         [MATCHED_BY_NAME] = "name",
     };
     return names[matched_by];

@@ -59,9 +59,40 @@ struct device_file {
     uint64_t map_offset; /* "(offset N)"; 0 if not printed */
 };
 
+/* Whether a script frame's position is in the code that ran, or already in the source. */
+enum position_origin { POSITION_UNTOLD, POSITION_GENERATED, POSITION_TRANSLATED };
+
+enum call_style {
+    STYLE_JAVA,      /* class.method(file:line) */
+    STYLE_BRACKETED, /* function (file:line:column) */
+    STYLE_AT_SIGN,   /* function@file:line:column */
+};
+
+/* What a Java, ArkTS or JavaScript frame says. */
+struct printed_place {
+    struct slice owner; /* a Java class; the module that ArkTS prints after the function */
+    struct slice function, file;
+    bool has_line;
+    uint32_t line, column;
+    enum position_origin origin;
+    enum call_style style;
+    struct slice lead, trail; /* the rest of the line, on either side; a frame with neither is on a line by itself */
+};
+
+/* A line beside the frames that names classes: an exception, or a lock in an ANR trace. */
+struct mention {
+    struct slice lead;   /* the line up to what may be restored */
+    struct slice thrown; /* the exception's class; empty for a lock */
+    struct slice rest;   /* what follows that, with its colon */
+    bool is_cause;       /* "Caused by:" */
+    bool is_certain;     /* else it may be ordinary text, and is left alone */
+    bool is_restored;
+};
+
 struct source_frame {
     struct slice function, file; /* empty if unknown */
     uint32_t line, column;       /* from 1; 0 if unknown */
+    struct slice within;         /* the named function around an anonymous one */
     struct slice short_file;     /* for people: without "..", and relative to the project if it lies there */
 };
 
@@ -77,11 +108,13 @@ struct frame {
     struct slice text; /* the frame as printed, without the line's prefix */
     struct device_file file;
     struct native_address printed;
-    struct module *module; /* of a native frame */
+    struct printed_place place;
+    struct module *module; /* NULL for a managed frame that needed no symbols */
 
     enum frame_status status;
     struct slice reason; /* for any status but resolved */
     bool in_app;
+    bool is_as_printed; /* `source` is only what the log says itself */
     bool has_address;
     uint64_t address; /* the ELF address that was looked up */
     struct source_chain source;
@@ -91,13 +124,24 @@ struct frame {
 struct stack {
     struct slice title;
     bool crashed;
+    struct mention *exception; /* that heads it, or NULL */
     ARRAY_OF(struct frame *) frames;
 };
 
-enum matched_by { MATCHED_BY_NOTHING, MATCHED_BY_BUILD_ID, MATCHED_BY_SYMBOL_OFFSETS, MATCHED_BY_NAME };
+enum matched_by {
+    MATCHED_BY_NOTHING,
+    MATCHED_BY_BUILD_ID,
+    MATCHED_BY_MAP_ID,
+    MATCHED_BY_SYMBOL_OFFSETS,
+    MATCHED_BY_NAME
+};
 
-/* All frames of one library, because choosing its symbols and repairing its addresses needs them together. */
+/*
+ * All frames that one file answers for. logs/ makes those of libraries, because choosing a library's symbols and
+ * repairing its addresses needs its frames together; resolve/ adds those of mappings, source maps and DEX files.
+ */
 struct module {
+    enum frame_kind kind;
     struct slice name; /* libshop.so; the APK's name if the log tells no more; empty if it tells nothing */
     struct device_file file;
     bool is_unnamed_in_apk;
@@ -125,13 +169,17 @@ struct report {
     struct arena arena;
     struct slice package, version;
     struct slice cause_type, cause_message;
+    const struct mention *cause_exception; /* that those two come from, or NULL */
     struct slice fingerprint, abort_message;
     enum platform platform;
     unsigned android_version; /* 0 if unknown */
     bool has_own_unwinder;    /* a reporter made the frames, so the faults of old Android are not in them */
+    bool is_debug_build;
     enum abi abi;
     unsigned pointer_bits; /* 32 or 64 where only hints tell; else 0 */
     ARRAY_OF(struct stack *) stacks;
+    ARRAY_OF(struct frame *) frames; /* of all stacks, stack by stack */
+    ARRAY_OF(struct mention *) mentions;
     ARRAY_OF(struct module *) modules;
 
     struct culprit culprit;
@@ -141,8 +189,18 @@ struct report {
 /* The stack that crashed, else the first. A report has at least one. */
 const struct stack *report_main_stack(const struct report *report);
 
-/* Whether the frame has no single source line. */
-bool frame_is_raw(const struct frame *frame);
+/* Adds a remark, unless it is there already. */
+void report_remark(struct report *report, struct slice text);
+
+/* Whether the text output rewrites the frame in its line, rather than adding lines beneath it. */
+static inline bool frame_is_rewritten(const struct frame *frame) {
+    return frame->place.function.size || frame->place.file.size;
+}
+
+/* The exception's message, without the colon. */
+static inline struct slice mention_message(const struct mention *mention) {
+    return slice_trim(slice_after(mention->rest, ":"));
+}
 
 /* The names that JSON and the docs use. */
 const char *frame_kind_name(enum frame_kind kind);

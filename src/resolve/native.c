@@ -131,22 +131,15 @@ static bool are_current(const struct findings *findings) {
 static void forget_answers(struct module *module, const struct module *as_read) {
     *module = *as_read;
     for (size_t i = 0; i < module->frames.count; i++) {
-        struct frame *frame = module->frames.items[i];
-        frame->in_app = module->in_app;
-        frame->status = STATUS_MISSING;
-        frame->reason = slice_of("its symbol file kept changing while it was read");
-        frame->has_address = false;
-        frame->source = (struct source_chain){0};
-        frame->alternatives.count = 0;
+        module->frames.items[i]->in_app = module->in_app;
+        frame_forget_answer(module->frames.items[i]);
     }
 }
 
 bool resolve_native(const struct resolver *resolver, struct module *module, struct unstack_error *error) {
-    enum { MOST_ATTEMPTS = 3 };
     module->in_app = is_app_file(resolver, module->file.path, module->name);
     const struct module as_read = *module;
     forget_answers(module, &as_read);
-    /* A file that a build rewrote while we read it may have given anything. */
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         struct findings findings;
         bool is_found = symbols_find_native(resolver->symbols, resolver->report, module, &findings, error);

@@ -2,20 +2,13 @@
 
 #include "formats/demangle.h"
 #include "resolve/native_reasons.h"
+#include "resolve/outcome.h"
 
 static void ask_for_base(struct choice *choice) {
     choice->module->advice =
         arena_printf(choice->arena, "give its load address, dladdr()'s dli_fbase, with --base %.*s=ADDRESS",
                      SLICE_ARG(choice->module->name));
 }
-
-struct outcome {
-    enum frame_status status;
-    struct slice reason;
-    bool has_address;
-    uint64_t address;
-    struct source_chain chain;
-};
 
 static struct source_chain keep_chain(struct choice *choice, const struct inline_chain *found) {
     struct source_chain chain = {ARENA_NEW(choice->arena, struct source_frame, found->count), 0};
@@ -25,13 +18,16 @@ static struct source_chain keep_chain(struct choice *choice, const struct inline
         demangle(frame->function, &choice->scratch);
         struct slice file = arena_copy(choice->arena, frame->file);
         chain.frames[chain.count] =
-            (struct source_frame){arena_copy(choice->arena, buffer_slice(&choice->scratch)), file, frame->line,
-                                  frame->column, shorten_source_path(choice->resolver, file)};
+            (struct source_frame){.function = arena_copy(choice->arena, buffer_slice(&choice->scratch)),
+                                  .file = file,
+                                  .line = frame->line,
+                                  .column = frame->column,
+                                  .short_file = shorten_source_path(choice->resolver, file)};
     }
     return chain;
 }
 
-static void judge(struct choice *choice, const struct build *build, struct outcome *outcome) {
+static void judge(struct choice *choice, const struct build *build, uint64_t address, struct outcome *outcome) {
     const struct source_chain *chain = &outcome->chain;
     const char *path = binary_info(build->symbols)->path;
     enum binary_detail detail = binary_detail(build->symbols);
@@ -40,7 +36,7 @@ static void judge(struct choice *choice, const struct build *build, struct outco
     } else if (chain->count > 1) {
         outcome->status = STATUS_APPROXIMATE;
         outcome->reason = slice_of("the compiler kept no line for this instruction, only the calls around it");
-    } else if (!is_in_code(build->code, outcome->address) || (chain->count == 0 && detail != DETAIL_EXPORTS)) {
+    } else if (!is_in_code(build->code, address) || (chain->count == 0 && detail != DETAIL_EXPORTS)) {
         outcome->status = STATUS_UNMAPPED;
         outcome->reason = arena_printf(choice->arena, "%s has no function at this address", path);
         outcome->chain.count = 0;
@@ -64,10 +60,7 @@ static void note_damage(struct choice *choice, const struct unstack_error *error
                       : chain->frames[0].line ? STATUS_APPROXIMATE
                                               : STATUS_NAME_ONLY;
     choice->arena->failed |= error->code == UNSTACK_NO_MEMORY;
-    for (size_t i = 0; i < report->remarks.count; i++)
-        if (slice_equal(report->remarks.items[i], outcome->reason))
-            return;
-    ARENA_PUSH(choice->arena, &report->remarks, outcome->reason);
+    report_remark(report, outcome->reason);
 }
 
 static struct outcome unplaced(struct choice *choice, const struct fit *fit, const struct frame *frame) {
@@ -87,66 +80,36 @@ static struct outcome look_up(struct choice *choice, const struct placement *pla
     struct inline_chain found;
     struct unstack_error error;
     bool is_whole = binary_lookup(placement->build->symbols, address, &found, &error);
-    struct outcome outcome = {.has_address = true, .address = address, .chain = keep_chain(choice, &found)};
+    struct outcome outcome = {.chain = keep_chain(choice, &found)};
     if (is_whole)
-        judge(choice, placement->build, &outcome);
+        judge(choice, placement->build, address, &outcome);
     else
         note_damage(choice, &error, &outcome);
     return outcome;
 }
 
-static bool is_same_chain(struct source_chain a, struct source_chain b) {
-    for (size_t i = 0; i < a.count && a.count == b.count; i++)
-        if (a.frames[i].line != b.frames[i].line || a.frames[i].column != b.frames[i].column ||
-            !slice_equal(a.frames[i].file, b.frames[i].file) ||
-            !slice_equal(a.frames[i].function, b.frames[i].function))
-            return false;
-    return a.count == b.count;
-}
-
-static void add_outcome(struct choice *choice, struct frame *frame, struct outcome outcome) {
-    for (size_t i = 0; i < frame->alternatives.count; i++)
-        if (is_same_chain(frame->alternatives.items[i], outcome.chain))
-            return;
-    ARENA_PUSH(choice->arena, &frame->alternatives, outcome.chain);
-    frame->status = outcome.status;
-    frame->reason = outcome.reason;
-    frame->has_address = outcome.has_address;
-    frame->address = outcome.address;
-    frame->source = outcome.chain;
-}
-
 static void add_outcomes(struct choice *choice, const struct fit *fit, struct frame *frame) {
     struct placement placement = fit->placement;
-    struct placed_frame placed;
+    struct placed_frame placed = {0};
     size_t count = fit->loads.count < LIMIT_LOAD_ADDRESSES ? fit->loads.count : LIMIT_LOAD_ADDRESSES;
     for (size_t index = 0; index == 0 || index < count; index++) {
         placement.has_bias = fit->loads.count > 0;
         placement.bias = fit->loads.biases[index];
-        add_outcome(choice, frame,
-                    place_frame(&placement, frame, &placed) ? look_up(choice, &placement, placed.address)
-                                                            : unplaced(choice, fit, frame));
+        frame->has_address = place_frame(&placement, frame, &placed);
+        frame->address = placed.address;
+        frame_add_outcome(choice->resolver->report, frame,
+                          frame->has_address ? look_up(choice, &placement, placed.address)
+                                             : unplaced(choice, fit, frame));
     }
 }
 
 void resolve_native_frame(struct choice *choice, struct frame *frame) {
     for (size_t i = 0; i < choice->fits.count; i++)
         add_outcomes(choice, choice->fits.items[i], frame);
-    bool has_several_bases = frame->printed.kind == ADDRESS_ABSOLUTE && choice->fits.items[0]->loads.count > 1;
-    if (frame->alternatives.count > 1 || has_several_bases) {
-        frame->status = STATUS_AMBIGUOUS;
-        frame->reason = choice->ambiguity;
-        frame->has_address = false;
-        frame->source = (struct source_chain){0};
-        if (choice->fits.count == 1)
-            ask_for_base(choice);
-        return;
-    }
-    frame->alternatives.count = 0;
-    if (frame->status == STATUS_RESOLVED && choice->doubt.size) {
-        frame->status = STATUS_APPROXIMATE;
-        frame->reason = choice->doubt;
-    } else if (frame->source.count && choice->doubt.size) {
-        frame->reason = arena_printf(choice->arena, "%.*s; also, %s", SLICE_ARG(frame->reason), choice->doubt.data);
+    if (frame->printed.kind == ADDRESS_ABSOLUTE && choice->fits.items[0]->loads.count > 1) {
+        frame_make_ambiguous(frame, choice->ambiguity);
+        ask_for_base(choice);
+    } else {
+        frame_settle(choice->resolver->report, frame, choice->ambiguity, choice->doubt);
     }
 }

@@ -1,5 +1,6 @@
 #include "resolve/native_reasons.h"
 
+#include "resolve/outcome.h"
 #include "symbols/symbols.h"
 
 #include <inttypes.h>
@@ -99,10 +100,7 @@ static void add_not_found(struct buffer *text, const struct resolver *resolver, 
     const struct unstack_symbols *symbols = resolver->symbols;
     buffer_add_text(text, "found no ");
     add_wanted(text, resolver, module);
-    for (size_t i = 0; i < symbols->roots.count && i < MOST_LISTED; i++)
-        buffer_printf(text, "%s%s", i ? ", " : " in ", symbols->roots.items[i].data);
-    if (symbols->roots.count > MOST_LISTED)
-        buffer_printf(text, " or %zu more", symbols->roots.count - MOST_LISTED);
+    buffer_add(text, places_searched(resolver));
     if (symbols->roots.count)
         advise_on_debug_data(resolver, module);
     else

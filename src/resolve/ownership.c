@@ -95,15 +95,18 @@ static const char *const system_names[] = {"libc.so",
                                            "appspawn",
                                            NULL};
 
-bool is_app_file(const struct resolver *resolver, struct slice path, struct slice name) {
+bool is_app_name(const struct resolver *resolver, struct slice name, bool by_default) {
     const struct unstack_options *options = resolver->options;
     for (size_t i = 0; i < options->app_pattern_count; i++) {
         struct slice pattern = slice_of(options->app_patterns[i]);
-        if (slice_matches(path, pattern) || slice_matches(name, pattern) || slice_search(path, pattern) != NOT_FOUND)
+        if (slice_matches(name, pattern) || slice_search(name, pattern) != NOT_FOUND)
             return true;
     }
-    if (options->app_pattern_count || slice_any(path, slice_contains, platform_packages) ||
-        slice_any(name, slice_starts, runtimes))
+    return by_default && options->app_pattern_count == 0;
+}
+
+static bool is_usually_apps(struct slice path, struct slice name) {
+    if (slice_any(path, slice_contains, platform_packages) || slice_any(name, slice_starts, runtimes))
         return false;
     /* [vdso], <anonymous:...> and the like are the system's, but an app's DEX may be unpacked into such memory. */
     if (slice_starts(path, "[") || slice_starts(path, "<") || slice_starts(path, "/dev/ashmem/"))
@@ -111,4 +114,8 @@ bool is_app_file(const struct resolver *resolver, struct slice path, struct slic
     if (slice_contains(path, "/"))
         return !slice_any(path, slice_starts, system_folders);
     return !slice_any(name, slice_starts, system_names) && !slice_ends(name, ".z.so") && !slice_is(name, "Not mapped");
+}
+
+bool is_app_file(const struct resolver *resolver, struct slice path, struct slice name) {
+    return is_app_name(resolver, path, is_usually_apps(path, name)) || is_app_name(resolver, name, false);
 }

@@ -1,10 +1,35 @@
 #include "resolve/resolve.h"
 
-static void leave_bytecode_raw(const struct resolver *resolver, struct frame *frame) {
-    frame->in_app = is_app_file(resolver, frame->file.path, path_name(frame->file.path));
-    frame->reason =
-        slice_of(frame->kind == FRAME_ARKTS ? "an offset into ArkTS bytecode, which source maps do not cover"
-                                            : "Java or Kotlin code, not a native library");
+static bool is_among(unsigned kinds, const struct frame *frame) {
+    return kinds >> frame->kind & 1;
+}
+
+static bool has_any(const struct report *report, unsigned kinds) {
+    for (size_t i = 0; i < report->frames.count; i++)
+        if (is_among(kinds, report->frames.items[i]))
+            return true;
+    return false;
+}
+
+void frame_forget_answer(struct frame *frame) {
+    frame->status = STATUS_MISSING;
+    frame->reason = slice_of("its symbol file kept changing while it was read");
+    frame->has_address = frame->is_as_printed = false;
+    frame->source = (struct source_chain){0};
+    frame->alternatives.count = 0;
+    if (frame->kind != FRAME_NATIVE)
+        frame->module = NULL;
+}
+
+static void resolve_managed(const struct resolver *resolver, unsigned kinds, bool (*resolve)(const struct resolver *)) {
+    struct report *report = resolver->report;
+    size_t module_count = report->modules.count;
+    for (int attempt = 0; attempt < MOST_ATTEMPTS && has_any(report, kinds) && !resolve(resolver); attempt++) {
+        report->modules.count = module_count;
+        for (size_t i = 0; i < report->frames.count; i++)
+            if (is_among(kinds, report->frames.items[i]))
+                frame_forget_answer(report->frames.items[i]);
+    }
 }
 
 bool resolve_report(struct report *report, struct unstack_symbols *symbols, const struct unstack_options *options,
@@ -13,10 +38,9 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
     for (size_t i = 0; i < report->modules.count; i++)
         if (!resolve_native(&resolver, report->modules.items[i], error))
             return false;
-    for (size_t i = 0; i < report->stacks.count; i++)
-        for (size_t j = 0; j < report->stacks.items[i]->frames.count; j++)
-            if (report->stacks.items[i]->frames.items[j]->kind != FRAME_NATIVE)
-                leave_bytecode_raw(&resolver, report->stacks.items[i]->frames.items[j]);
-    find_culprit(&resolver);
+    resolve_managed(&resolver, 1 << FRAME_ARKTS, resolve_arkts);
+    resolve_managed(&resolver, 1 << FRAME_JS, resolve_javascript);
+    if (!report->arena.failed)
+        find_culprit(&resolver);
     return !report->arena.failed || fail_no_memory(error);
 }

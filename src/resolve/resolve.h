@@ -19,6 +19,18 @@ struct resolver {
 
 bool resolve_native(const struct resolver *resolver, struct module *module, struct unstack_error *error);
 
+/* Each resolves all frames of its kinds, and returns false if a file changed while it was read. */
+bool resolve_arkts(const struct resolver *resolver);
+bool resolve_javascript(const struct resolver *resolver);
+bool resolve_java(const struct resolver *resolver); /* and DEX */
+
+/* A file that a build rewrote while we read it may have given anything, so its frames are resolved again. */
+enum { MOST_ATTEMPTS = 3 };
+void frame_forget_answer(struct frame *frame);
+
+/* Whether a class or a script is the app's: by the user's patterns if there are any, else as given. */
+bool is_app_name(const struct resolver *resolver, struct slice name, bool by_default);
+
 /* Whether a file on the device holds the app's own code. */
 bool is_app_file(const struct resolver *resolver, struct slice path, struct slice name);
 

@@ -127,7 +127,8 @@ static bool wants_entry(void *context, struct slice name) {
     if (role == FILE_ARCHIVE)
         return listing->may_nest;
     /* An app's thousands of resources are not worth a look each. */
-    return role == FILE_LIBRARY || role == FILE_BY_ID || (role == FILE_UNKNOWN && listing->may_nest);
+    bool is_everyday = role == FILE_UNKNOWN || role == FILE_TEXT || role == FILE_DEX;
+    return role != FILE_IRRELEVANT && role != FILE_COMPANION && (listing->may_nest || !is_everyday);
 }
 
 static void add_entry(void *context, struct slice name, const struct zip_entry *entry) {
@@ -174,10 +175,13 @@ static void list_root(struct listing *listing, struct slice root) {
     }
     enum file_role role = file_role_of(root) == FILE_COMPANION ? FILE_COMPANION : FILE_LIBRARY;
     role = zip_starts((struct slice){bytes, size}) ? FILE_ARCHIVE : role;
+    bool is_elf = slice_is((struct slice){bytes, size}, "\177ELF");
     struct listed_file *file = add_file(listing->catalog, root, root, role);
     if (!file)
         return;
-    file->was_named = file->is_problem_told = true;
+    file->was_named = true;
+    /* A library's faults were told when it was added. */
+    file->is_problem_told = is_elf || file_role_of(root) == FILE_LIBRARY || size == 0;
     if (role == FILE_LIBRARY)
         ARENA_PUSH(&listing->catalog->arena, &listing->catalog->named, file);
 }
@@ -222,4 +226,15 @@ const file_list *catalog_with_stem(const struct catalog *catalog, struct slice s
     static const file_list none = {0};
     const file_list *files = table_get(&catalog->by_stem, stem);
     return files ? files : &none;
+}
+
+void catalog_tell_problems(struct catalog *catalog, struct report *report) {
+    for (size_t i = 0; i < catalog->problems.count; i++)
+        report_remark(report, catalog->problems.items[i]);
+    catalog->problems.count = 0;
+}
+
+void catalog_note_problem(struct catalog *catalog, struct listed_file *file, const struct unstack_error *error) {
+    catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
+    file->problem = arena_copy(&catalog->arena, slice_of(error->message));
 }

@@ -10,7 +10,8 @@
 #include "base/os.h"
 #include "base/table.h"
 #include "formats/zip/zip.h"
-#include "symbols/binary.h"
+#include "report/report.h"
+#include "symbols/document.h"
 #include "symbols/file_role.h"
 
 struct listed_file {
@@ -26,6 +27,9 @@ struct listed_file {
     bool is_probed, is_binary, is_problem_told;
     enum abi abi;
     struct slice build_id;
+    bool is_sniffed; /* for managed code */
+    enum document_kind kind;
+    struct slice map_id;
     struct slice problem; /* why it cannot be used; names the file */
 };
 
@@ -34,7 +38,7 @@ typedef ARRAY_OF(struct listed_file *) file_list;
 struct catalog {
     struct arena arena;
     file_list by_role[FILE_ROLE_COUNT];
-    file_list named;                 /* the libraries that the user gave one by one */
+    file_list named;                 /* what the user gave one by one, except archives */
     struct table by_stem;            /* of file_list; a FILE_BY_ID is filed under its ID in hexadecimal */
     ARRAY_OF(struct slice) problems; /* not yet told to the user */
 
@@ -50,6 +54,18 @@ void catalog_free(struct catalog *catalog);
 
 /* Never NULL. */
 const file_list *catalog_with_stem(const struct catalog *catalog, struct slice stem);
+
+/* Moves what went wrong in the listing to the report's remarks. */
+void catalog_tell_problems(struct catalog *catalog, struct report *report);
+
+/* Remembers why the file cannot be used. */
+void catalog_note_problem(struct catalog *catalog, struct listed_file *file, const struct unstack_error *error);
+
+/* That reason, in the report's arena. The first report to meet it gets it as a remark too. */
+struct slice listed_file_tell_problem(struct listed_file *file, struct report *report);
+
+/* Whether the file is still what it was when first read. */
+bool listed_file_is_current(struct listed_file *file);
 
 /* The file on disk that is, or holds, `file`. */
 struct listed_file *listed_file_on_disk(struct listed_file *file);

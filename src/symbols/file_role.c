@@ -6,7 +6,7 @@ static const char *const library_suffixes[] = {".so", ".dbg", ".sym", ".debug", 
 static const char *const wrapper_suffixes[] = {".zip", ".apks", ".xapk", ".app", NULL};
 static const char *const package_suffixes[] = {".apk", ".aab", ".aar", ".hap", ".hsp", NULL};
 
-/* What fills a project. None of it is ever opened, which keeps the search of a large tree to its listing. */
+/* What fills a project. None of it is opened as a library, which keeps the search of a large tree to its listing. */
 static const char *const everyday_extensions[] = {"java",
                                                   "kt",
                                                   "kts",
@@ -115,12 +115,27 @@ static bool is_in_build_id_tree(struct slice path) {
            slice_all(slice_before(path_name(path), "."), is_hex_digit);
 }
 
+static enum file_role document_role(struct slice name) {
+    bool is_map = slice_ends(name, ".map"), is_script = slice_ends(name, "js.map") || slice_ends(name, "ts.map");
+    if (is_map && slice_contains(name, "ourceMaps"))
+        return FILE_ARK_MAP;
+    if ((is_map && !is_script) || slice_ends(name, ".txt"))
+        if (slice_contains(name, "apping") || slice_contains(name, "proguard"))
+            return FILE_MAPPING;
+    if (slice_ends(name, ".json") && slice_contains(name, "ameCache"))
+        return FILE_NAME_CACHE;
+    if (slice_ends(name, ".dex") && slice_starts(name, "classes"))
+        return FILE_DEX;
+    return is_map ? FILE_OTHER_MAP : slice_ends(name, ".txt") ? FILE_TEXT : FILE_IRRELEVANT;
+}
+
 enum file_role file_role_of(struct slice path) {
     struct slice name = path_name(path);
     /* macOS puts "._name" beside each file that it zips. */
-    if (name.size == 0 || slice_starts(name, "._") ||
-        slice_any(slice_after_last(name, "."), slice_is, everyday_extensions))
+    if (name.size == 0 || slice_starts(name, "._"))
         return FILE_IRRELEVANT;
+    if (slice_any(slice_after_last(name, "."), slice_is, everyday_extensions))
+        return document_role(name);
     if (is_in_build_id_tree(path))
         return FILE_BY_ID;
     if (slice_ends(name, ".dwo") || slice_ends(name, ".dwp"))

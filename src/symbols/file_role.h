@@ -10,7 +10,13 @@ enum file_role {
     FILE_LIBRARY,
     FILE_COMPANION, /* .dwo, .dwp: found by name when a library asks for it */
     FILE_BY_ID,     /* .build-id/9f/3c....debug */
-    FILE_UNKNOWN,   /* a program, or a debug file under any name */
+    FILE_MAPPING,   /* mapping.txt, proguard.map */
+    FILE_ARK_MAP,   /* sourceMaps.map */
+    FILE_NAME_CACHE,
+    FILE_OTHER_MAP,
+    FILE_TEXT,
+    FILE_DEX,
+    FILE_UNKNOWN, /* a program, or a debug file under any name */
     FILE_ROLE_COUNT,
 };
 

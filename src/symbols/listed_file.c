@@ -63,3 +63,15 @@ bool listed_file_load(struct listed_file *file, struct binary_storage *storage, 
     file_unmap(&storage->mapping);
     return storage->heap || fail_within(error, "%s", file->path.data);
 }
+
+bool listed_file_is_current(struct listed_file *file) {
+    const struct listed_file *on_disk = listed_file_on_disk(file);
+    return !on_disk->has_stamp || file_is_unchanged(on_disk->path.data, &on_disk->stamp);
+}
+
+struct slice listed_file_tell_problem(struct listed_file *file, struct report *report) {
+    if (!file->is_problem_told)
+        report_remark(report, file->problem);
+    file->is_problem_told = true;
+    return arena_copy(&report->arena, file->problem);
+}

@@ -29,23 +29,15 @@ static struct slice keep_as_hex(const struct search *search, struct slice bytes)
     return kept;
 }
 
-static void note_problem(const struct search *search, struct listed_file *file, const struct unstack_error *error) {
-    search->report->arena.failed |= error->code == UNSTACK_NO_MEMORY;
-    file->problem = arena_copy(&search->catalog->arena, slice_of(error->message));
-}
-
 static void tell_problem(const struct search *search, struct listed_file *file) {
-    struct slice problem = search->findings->damage = keep(search, file->problem);
-    if (!file->is_problem_told)
-        ARENA_PUSH(&search->report->arena, &search->report->remarks, problem);
-    file->is_problem_told = true;
+    search->findings->damage = listed_file_tell_problem(file, search->report);
 }
 
 static struct binary *open_binary(const struct search *search, struct listed_file *file) {
     struct unstack_error error;
     struct binary *binary = symbols_open_binary(search->symbols, file, &error);
     if (!binary)
-        note_problem(search, file, &error);
+        catalog_note_problem(search->catalog, file, &error);
     return binary;
 }
 
@@ -58,7 +50,7 @@ static void probe(const struct search *search, struct listed_file *file, bool is
         return;
     file->is_probed = true;
     if (!listed_file_head(file, bytes, sizeof bytes, &head, &error)) {
-        note_problem(search, file, &error);
+        catalog_note_problem(search->catalog, file, &error);
         return;
     }
     /* Opening a file that should be a library, and is not, gets the reason in full. */
@@ -85,8 +77,7 @@ static void probe_all(const struct search *search, enum file_role role) {
 }
 
 static bool is_current(struct search *search, struct listed_file *file) {
-    const struct listed_file *on_disk = listed_file_on_disk(file);
-    search->saw_change |= on_disk->has_stamp && !file_is_unchanged(on_disk->path.data, &on_disk->stamp);
+    search->saw_change |= !listed_file_is_current(file);
     return !search->saw_change;
 }
 
@@ -236,7 +227,7 @@ static void consider_by_name(struct search *search) {
         consider(search, files->items[i]);
     for (size_t i = 0; i < search->catalog->named.count && is_current(search, search->catalog->named.items[i]); i++) {
         struct listed_file *file = search->catalog->named.items[i];
-        probe(search, file, true);
+        probe(search, file, false);
         if (stem.size && !slice_equal(library_stem(file->path), stem) && has_soname(search, file, stem))
             consider(search, file);
     }
@@ -266,11 +257,7 @@ static void search_once(struct search *search) {
     search->catalog = search->symbols->catalog;
     search->saw_change = false;
     findings_release(search->findings);
-    for (size_t i = 0; i < search->catalog->problems.count; i++) {
-        struct slice problem = keep(search, search->catalog->problems.items[i]);
-        ARENA_PUSH(&search->report->arena, &search->report->remarks, problem);
-    }
-    search->catalog->problems.count = 0;
+    catalog_tell_problems(search->catalog, search->report);
     if (search->module->is_unnamed_in_apk)
         consider_by_apk_offset(search);
     else
@@ -287,7 +274,6 @@ static bool could_be_bettered(const struct search *search) {
 }
 
 static bool search_locked(struct search *search, struct unstack_error *error) {
-    enum { MOST_LISTINGS = 3 };
     struct unstack_symbols *symbols = search->symbols;
     bool may_be_stale = symbols->catalog && symbols_may_be_stale(symbols);
     if (!symbols->catalog && !symbols_relist(symbols, error))

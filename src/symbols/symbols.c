@@ -22,13 +22,18 @@ static void replace_catalog(struct unstack_symbols *symbols, struct catalog *cat
     catalog_free(old);
 }
 
+static void empty_slot(struct open_file *slot) {
+    binary_release(slot->binary);
+    document_release(slot->document);
+    buffer_free(&slot->path);
+    *slot = (struct open_file){0};
+}
+
 void unstack_symbols_free(struct unstack_symbols *symbols) {
     if (!symbols)
         return;
-    for (size_t i = 0; i < COUNT_OF(symbols->open); i++) {
-        binary_release(symbols->open[i].binary);
-        buffer_free(&symbols->open[i].path);
-    }
+    for (size_t i = 0; i < COUNT_OF(symbols->open); i++)
+        empty_slot(&symbols->open[i]);
     catalog_free(symbols->catalog);
     lock_destroy(&symbols->lock);
     lock_destroy(&symbols->catalog_lock);
@@ -41,11 +46,16 @@ static bool check_named_file(const char *path, struct unstack_error *error) {
     struct slice head = {bytes, sizeof bytes};
     if (!file_read_head(path, bytes, &head.size, error))
         return false;
-    if (zip_starts(head) || file_role_of(slice_of(path)) == FILE_COMPANION)
+    struct buffer map_id = {0};
+    bool is_document = document_kind_of(head, &map_id) != DOCUMENT_NONE;
+    buffer_free(&map_id);
+    if (is_document || zip_starts(head) || file_role_of(slice_of(path)) == FILE_COMPANION)
         return true;
     if (!slice_starts(head, "\177ELF"))
         return fail(error, UNSTACK_UNSUPPORTED, "%s: %s", path,
-                    head.size ? "holds no symbols: it is not an ELF file or a zip archive" : "the file is empty");
+                    head.size ? "holds no symbols: it is not an ELF file, a mapping, a source map, a name cache, a DEX "
+                                "file or a zip archive"
+                              : "the file is empty");
     struct binary *binary = binary_open(path, NULL, error);
     binary_release(binary);
     return binary;
@@ -111,9 +121,9 @@ static struct binary *open_anew(struct unstack_symbols *symbols, struct listed_f
 }
 
 /* The file's own slot, else the one unused for longest. */
-static struct open_binary *slot_for(struct unstack_symbols *symbols, const struct listed_file *file) {
-    struct open_binary *oldest = symbols->open;
-    for (struct open_binary *slot = symbols->open; slot < symbols->open + COUNT_OF(symbols->open); slot++) {
+static struct open_file *slot_for(struct unstack_symbols *symbols, const struct listed_file *file) {
+    struct open_file *oldest = symbols->open;
+    for (struct open_file *slot = symbols->open; slot < symbols->open + COUNT_OF(symbols->open); slot++) {
         if (slice_equal(buffer_slice(&slot->path), file->path))
             return slot;
         oldest = slot->last_use < oldest->last_use ? slot : oldest;
@@ -123,16 +133,28 @@ static struct open_binary *slot_for(struct unstack_symbols *symbols, const struc
 
 struct binary *symbols_open_binary(struct unstack_symbols *symbols, struct listed_file *file,
                                    struct unstack_error *error) {
-    struct open_binary *slot = slot_for(symbols, file);
+    struct open_file *slot = slot_for(symbols, file);
     const char *on_disk = listed_file_on_disk(file)->path.data;
     bool is_current = slot->binary && slice_equal(buffer_slice(&slot->path), file->path) &&
                       (!file->archive || file_is_unchanged(on_disk, &slot->stamp)) && binary_is_current(slot->binary);
     if (!is_current) {
-        binary_release(slot->binary);
-        buffer_free(&slot->path);
+        empty_slot(slot);
         buffer_add(&slot->path, file->path);
         slot->binary = file_stamp(on_disk, &slot->stamp, error) ? open_anew(symbols, file, error) : NULL;
     }
     slot->last_use = ++symbols->uses;
     return slot->binary ? binary_retain(slot->binary) : NULL;
+}
+
+struct document *symbols_open_document(struct unstack_symbols *symbols, struct listed_file *file,
+                                       struct unstack_error *error) {
+    struct open_file *slot = slot_for(symbols, file);
+    if (!slot->document || !slice_equal(buffer_slice(&slot->path), file->path) ||
+        !document_is_current(slot->document)) {
+        empty_slot(slot);
+        buffer_add(&slot->path, file->path);
+        slot->document = document_open(file, file->kind, error);
+    }
+    slot->last_use = ++symbols->uses;
+    return slot->document ? document_retain(slot->document) : NULL;
 }

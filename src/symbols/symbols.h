@@ -9,10 +9,13 @@
 #include "symbols/catalog.h"
 #include "unstack/unstack.h"
 
-struct open_binary {
+enum { MOST_LISTINGS = 3 }; /* for one search, while files keep changing */
+
+struct open_file {
     struct buffer path;
     struct file_stamp stamp; /* of the file on disk */
-    struct binary *binary;
+    struct binary *binary;   /* one of these two */
+    struct document *document;
     uint64_t last_use;
 };
 
@@ -23,7 +26,7 @@ struct unstack_symbols {
     ARRAY_OF(struct slice) folders; /* the roots that are folders, as absolute paths */
 
     struct lock lock;
-    struct open_binary open[LIMIT_OPEN_BINARIES];
+    struct open_file open[LIMIT_OPEN_FILES];
     uint64_t uses;
 
     /* Replaced under both locks. A binary that seeks its .dwo takes only this one, since a search may be waiting for
@@ -43,5 +46,9 @@ bool symbols_may_be_stale(const struct unstack_symbols *symbols);
 /* A new reference to the file's binary. When too many are open, the one unused for longest is let go. */
 struct binary *symbols_open_binary(struct unstack_symbols *symbols, struct listed_file *file,
                                    struct unstack_error *error);
+
+/* The same for a file whose `kind` is known. */
+struct document *symbols_open_document(struct unstack_symbols *symbols, struct listed_file *file,
+                                       struct unstack_error *error);
 
 #endif

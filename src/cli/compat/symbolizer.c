@@ -61,7 +61,7 @@ static const struct module *module_at(struct symbolizer *symbolizer, struct slic
     for (size_t i = 0; i < symbolizer->modules.count; i++)
         if (slice_is(path, symbolizer->modules.items[i]->path))
             return symbolizer->modules.items[i];
-    if (symbolizer->modules.count == LIMIT_OPEN_BINARIES)
+    if (symbolizer->modules.count == LIMIT_OPEN_FILES)
         forget_modules(symbolizer);
     struct unstack_error error;
     struct module *module = ARENA_NEW(&symbolizer->arena, struct module, 1);

@@ -1,0 +1,51 @@
+/* One ECMA-426 source map, plain or an index of sections. Once parsed it never changes, so threads may share it. */
+#ifndef FORMATS_SOURCEMAP_SOURCE_MAP_H
+#define FORMATS_SOURCEMAP_SOURCE_MAP_H
+
+#include "base/array.h"
+#include "base/error.h"
+
+/* Lines and columns count from 0 here, as in the format. */
+struct map_segment {
+    uint32_t line, column;
+    uint32_t source; /* NO_SOURCE for generated code that stands for none */
+    uint32_t source_line, source_column;
+};
+
+#define NO_SOURCE UINT32_MAX
+
+struct map_source {
+    struct slice path; /* with the map's sourceRoot; empty if the map says null */
+    /* Metro's map of the source's functions. */
+    struct slice function_mappings;
+    ARRAY_OF(struct slice) function_names;
+};
+
+struct source_map {
+    struct arena arena;
+    struct slice file;
+    struct slice entry_package, package; /* hvigor's "name|version" of the module built, and of the file's owner */
+    ARRAY_OF(struct map_source) sources;
+    ARRAY_OF(struct map_segment) segments; /* by generated position */
+};
+
+/* The whole map is checked, and an error says which member is wrong and how. Nothing of `json` is kept. */
+struct source_map *source_map_parse(struct slice json, struct unstack_error *error);
+void source_map_free(struct source_map *map); /* NULL is allowed */
+
+/* The standard look-up: the last segment of the line that starts at or before the column. NULL if it has no source. */
+const struct map_segment *source_map_find(const struct source_map *map, uint32_t line, uint32_t column);
+
+/*
+ * The look-up for ArkTS, whose release builds print a placeholder for the column: as above, else the line's first
+ * segment, else the last of an earlier line. NULL before the first mapped line and after the last.
+ */
+const struct map_segment *source_map_find_nearest(const struct source_map *map, uint32_t line, uint32_t column);
+
+/* The last segment of the same generated line that stands for the same source line. */
+const struct map_segment *source_map_end_of_line(const struct source_map *map, const struct map_segment *segment);
+
+/* The function around a segment's source position, where Metro recorded that; else nothing. */
+struct slice source_map_function(const struct source_map *map, const struct map_segment *segment);
+
+#endif

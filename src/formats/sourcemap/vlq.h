@@ -1,0 +1,12 @@
+/* The Base64 VLQ numbers of a source map's "mappings". */
+#ifndef FORMATS_SOURCEMAP_VLQ_H
+#define FORMATS_SOURCEMAP_VLQ_H
+
+#include "base/cursor.h"
+
+enum { VLQ_MOST_FIELDS = 5 };
+
+/* Reads the numbers up to the next comma or semicolon. Returns what is wrong with them, or NULL. */
+const char *vlq_read_segment(struct cursor *cursor, int64_t fields[VLQ_MOST_FIELDS], size_t *count);
+
+#endif

@@ -1,0 +1,234 @@
+/* ArkTS frames: the position through sourceMaps.map, then the name through nameCache.json. */
+#include "base/scan.h"
+#include "resolve/arkts_maps.h"
+
+#define MAP_NAME "sourceMaps.map"
+#define MAP_ADVICE "pass the project as it was built for this release, or its app-symbol.zip, with -s"
+
+/* One frame on its way through one map. */
+struct translation {
+    const struct arkts_files *files;
+    struct source_frame at;
+    struct slice entry_package, package; /* of the map's entry */
+    struct slice doubt, note;
+};
+
+static bool is_systems(struct slice file) {
+    static const char *const folders[] = {"/foundation/",  "/usr1/",        "/system/", "/commonlibrary/",
+                                          "/arkcompiler/", "/third_party/", NULL};
+    return !slice_contains(file, "|") && !slice_contains(file, "src/main/") && slice_any(file, slice_contains, folders);
+}
+
+/* A source's path is relative to the project. Keys have been that too, but the later forms are unmistakable. */
+static bool is_plainly_a_key(struct slice file) {
+    return slice_contains(file, "|") || (slice_contains(file, "/cache/") && slice_contains(file, "/build/"));
+}
+
+/* Moves `at` from generated code to its source. False, with the outcome, if the map has nothing there. */
+static bool translate(struct translation *translation, const struct document *document, struct slice key,
+                      bool is_from_log, struct outcome *outcome) {
+    struct source_frame *at = &translation->at;
+    const struct source_map *map;
+    struct unstack_error error;
+    if (!merged_map_get(&document->index, key, &map, &error)) {
+        *outcome = outcome_of_damage(translation->files->resolver->report, document, &error);
+        return false;
+    }
+    const struct map_segment *segment = source_map_find_nearest(map, at->line - 1, at->column - (at->column > 0));
+    if (!segment) {
+        translation->note = slice_of("the map may be stale: a frame lies beyond the lines that it covers");
+        *outcome = (struct outcome){.status = STATUS_UNMAPPED, .reason = slice_of("the map does not reach this line")};
+        return false;
+    }
+    if (segment->line != at->line - 1)
+        translation->doubt = slice_of("the map has nothing for this line, so this is the nearest position before it");
+    /* Some builds repeat the line as the column. Huawei's own answer for those is the end of the source line. */
+    else if (is_from_log && at->column == at->line)
+        segment = source_map_end_of_line(map, segment);
+    at->file = map->sources.items[segment->source].path;
+    at->line = segment->source_line + 1;
+    at->column = segment->source_column + 1;
+    translation->entry_package = map->entry_package;
+    translation->package = map->package;
+    return true;
+}
+
+static bool looks_obfuscated(struct slice name) {
+    struct slice digits = slice_from(name, 1);
+    return is_letter(scan_peek(name)) && (digits.size == 0 || slice_all(digits, is_digit));
+}
+
+static void restore_name(struct translation *translation, const struct document *map) {
+    struct source_frame *at = &translation->at;
+    struct restored_name restored = arkts_restore_name(translation->files, map, translation->entry_package,
+                                                       (struct name_query){at->file, at->line, at->function});
+    /* Without a map nothing shows that the build was obfuscated, except a function that fits by name and line. */
+    if (!map && restored.basis != NAME_BY_RANGE && !looks_obfuscated(at->function))
+        restored = (struct restored_name){.basis = NAME_KEPT, .within = restored.within};
+    if (restored.name.size)
+        at->function = restored.name;
+    else if (slice_is(at->function, "anonymous"))
+        at->within = restored.within;
+    else if (restored.basis == NAME_UNDECIDED)
+        translation->doubt = slice_of("several names were obfuscated to this one, so it is left as it is");
+    else if (restored.basis == NAME_NO_FILE && looks_obfuscated(at->function))
+        translation->note = slice_of("some names stay obfuscated, because no nameCache.json covers their files");
+    if (restored.basis == NAME_ELSEWHERE && !restored.name.size && looks_obfuscated(at->function))
+        translation->doubt =
+            slice_of("no function of this name holds the line, so the map or the name cache may be stale");
+}
+
+/* A packaged HAR was compiled before, so the position is in its generated code, and its own map has the rest. */
+static void follow_into_har(struct translation *translation) {
+    struct arena *arena = &translation->files->resolver->report->arena;
+    struct slice name = slice_before(translation->package, "|"), version = slice_after(translation->package, "|");
+    struct slice rest = slice_after_last(translation->at.file, "oh_modules/");
+    if (name.size == 0 || rest.size == 0)
+        return;
+    rest = slice_after(scan_peek(rest) == '@' ? slice_after(rest, "/") : rest, "/");
+    const struct slice endings[] = {slice_after_last(rest, "."), slice_of("ts"), slice_of("js")};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct slice key =
+            arena_printf(arena, "%.*s|%.*s|%.*s|%.*s.%.*s", SLICE_ARG(name), SLICE_ARG(name), SLICE_ARG(version),
+                         SLICE_ARG(slice_before_last(rest, ".")), SLICE_ARG(endings[i]));
+        /* A HAR that ships its .ets sources needs no second step. */
+        map_list maps = slice_is(endings[0], "ets") ? (map_list){0} : arkts_maps_with(translation->files, key);
+        struct outcome stays_in_har;
+        if (maps.count == 0)
+            continue;
+        if (translate(translation, maps.items[0], key, false, &stays_in_har))
+            restore_name(translation, maps.items[0]);
+        else
+            translation->doubt =
+                slice_of("the HAR's own map has nothing here, so this is a position in its packaged code");
+        return;
+    }
+    if (!slice_is(endings[0], "ets"))
+        translation->note =
+            arena_printf(arena, "frames in %.*s %.*s stay in its packaged code; pass that HAR's own " MAP_NAME,
+                         SLICE_ARG(name), SLICE_ARG(version));
+}
+
+static struct translation start_at(const struct arkts_files *files, const struct frame *frame) {
+    const struct printed_place *place = &frame->place;
+    return (struct translation){.files = files,
+                                .at = {place->function, place->file, place->line, place->column, NO_SLICE, NO_SLICE}};
+}
+
+static void translate_frame(const struct arkts_files *files, struct frame *frame, struct slice key, map_list maps) {
+    struct report *report = files->resolver->report;
+    struct module *module = frame_join_document(report, frame, maps.items[0]);
+    struct slice doubt = arkts_map_doubt(files, maps.items[0]);
+    for (size_t i = 0; i < maps.count; i++) {
+        struct translation translation = start_at(files, frame);
+        struct outcome outcome = {.status = STATUS_RESOLVED};
+        if (translate(&translation, maps.items[i], key, true, &outcome)) {
+            if (i == 0 && module && module->frames.count == 1)
+                arkts_compare_versions(files, maps.items[i], translation.entry_package, module);
+            restore_name(&translation, maps.items[i]);
+            follow_into_har(&translation);
+            outcome.chain = chain_of(files->resolver, translation.at);
+        }
+        module_add_note(report, module, translation.note);
+        frame_add_outcome(report, frame, outcome);
+        doubt = translation.doubt.size ? translation.doubt : doubt;
+    }
+    frame_settle(report, frame,
+                 maps.count > 1 ? list_documents(report, "maps carry no build ID, and several have this file",
+                                                 maps.items, maps.count)
+                                : NO_SLICE,
+                 doubt);
+}
+
+/* The device translates positions, but knows no original names. */
+static void keep_position(const struct arkts_files *files, struct frame *frame) {
+    struct report *report = files->resolver->report;
+    struct translation translation = start_at(files, frame);
+    frame_take_as_printed(files->resolver, frame);
+    restore_name(&translation, NULL);
+    frame->is_as_printed = slice_equal(translation.at.function, frame->place.function);
+    frame->source = chain_of(files->resolver, translation.at);
+    map_list maps = frame->place.origin == POSITION_UNTOLD ? arkts_maps_with(files, frame->place.file) : (map_list){0};
+    struct outcome unused;
+    translation = start_at(files, frame);
+    if (maps.count == 0 || !translate(&translation, maps.items[0], frame->place.file, true, &unused))
+        return;
+    frame_join_document(report, frame, maps.items[0]);
+    frame_settle(
+        report, frame, NO_SLICE,
+        arena_printf(&report->arena,
+                     "the log does not say whether the device translated this frame; if it did not, the line is %u",
+                     translation.at.line));
+}
+
+static void explain_no_map(const struct arkts_files *files, struct frame *frame) {
+    struct report *report = files->resolver->report;
+    struct slice key = frame->place.file;
+    struct slice wanted = files->maps.found.count
+                              ? arena_printf(&report->arena, MAP_NAME " that has %.*s", SLICE_ARG(key))
+                              : slice_of(MAP_NAME);
+    frame_lacks_file(files->resolver, frame, &files->maps, slice_of(MAP_NAME), wanted, MAP_ADVICE);
+    for (size_t i = 0; i < files->maps.found.count && frame->status == STATUS_MISSING; i++) {
+        struct slice other = merged_map_other_version(&files->maps.found.items[i]->index, key);
+        if (other.size == 0)
+            continue;
+        frame->status = STATUS_MISMATCH;
+        frame->reason = arena_printf(&report->arena, "the map is stale: the log wants version %.*s, and %s is of %.*s",
+                                     SLICE_ARG(slice_after_last(slice_before_last(key, "|"), "|")),
+                                     files->maps.found.items[i]->path.data,
+                                     SLICE_ARG(slice_after_last(slice_before_last(other, "|"), "|")));
+    }
+}
+
+static void resolve_generated(const struct arkts_files *files, struct frame *frame) {
+    struct slice key = frame->place.file;
+    map_list maps = arkts_maps_with(files, key);
+    for (size_t i = 0; maps.count == 0 && i < files->caches.found.count; i++) {
+        key = name_cache_original_key(&files->caches.found.items[i]->index, frame->place.file);
+        maps = arkts_maps_with(files, key);
+    }
+    if (maps.count)
+        translate_frame(files, frame, key, maps);
+    else
+        explain_no_map(files, frame);
+}
+
+static void leave_raw(const struct resolver *resolver, struct frame *frame) {
+    bool is_bytecode = !frame_is_rewritten(frame);
+    struct slice path = frame->file.path;
+    frame->in_app = is_bytecode && is_app_file(resolver, path, path_name(path));
+    frame->reason =
+        slice_of(!is_bytecode ? "the device withheld this frame's file"
+                 : frame->printed.number
+                     ? "a bytecode offset, which only the device can turn into a line; source maps start from lines"
+                     : "the device could not read this frame from its bytecode");
+    if (is_bytecode)
+        frame_join_module(resolver->report, frame, path_name(path), NO_SLICE);
+}
+
+bool resolve_arkts(const struct resolver *resolver) {
+    struct report *report = resolver->report;
+    struct arkts_files files = {.resolver = resolver};
+    symbols_find_documents(resolver->symbols, report, (struct document_query){.kind = DOCUMENT_ARK_MAP}, &files.maps);
+    symbols_find_documents(resolver->symbols, report, (struct document_query){.kind = DOCUMENT_NAME_CACHE},
+                           &files.caches);
+    for (size_t i = 0; i < report->frames.count; i++) {
+        struct frame *frame = report->frames.items[i];
+        struct slice file = frame->place.file;
+        if (frame->kind != FRAME_ARKTS)
+            continue;
+        frame->in_app = is_app_name(resolver, file, !is_systems(file));
+        if (!frame_is_rewritten(frame) || slice_is(file, "?") || slice_is(file, "hidden"))
+            leave_raw(resolver, frame);
+        else if (is_systems(file))
+            frame_take_as_printed(resolver, frame);
+        else if (is_plainly_a_key(file) || frame->place.origin == POSITION_GENERATED)
+            resolve_generated(&files, frame);
+        else
+            keep_position(&files, frame);
+    }
+    bool is_current = documents_are_current(&files.maps) && documents_are_current(&files.caches);
+    documents_release(&files.maps);
+    documents_release(&files.caches);
+    return is_current;
+}

@@ -1,0 +1,122 @@
+#include "resolve/arkts_maps.h"
+
+#include "base/scan.h"
+
+enum flavour { FLAVOUR_PREVIEW, FLAVOUR_DEBUG, FLAVOUR_UNTOLD, FLAVOUR_RELEASE };
+
+/* Only hvigor's own folders count: the user's may be called anything. */
+static enum flavour flavour_of(struct slice path) {
+    static const char *const release[] = {"esmodule/release/", "symbol/release/", "app-symbol.zip!", NULL};
+    static const char *const debug[] = {"esmodule/debug/", "loader_out/", "symbol/debug/", ".hap!", ".hsp!", NULL};
+    if (slice_contains(path, ".preview/"))
+        return FLAVOUR_PREVIEW;
+    return slice_any(path, slice_contains, release) ? FLAVOUR_RELEASE
+           : slice_any(path, slice_contains, debug) ? FLAVOUR_DEBUG
+                                                    : FLAVOUR_UNTOLD;
+}
+
+static int rank_of(const struct report *report, const struct document *map) {
+    enum { NAMED_BY_USER = 8 };
+    enum flavour flavour = flavour_of(map->path);
+    if (report->is_debug_build && flavour != FLAVOUR_PREVIEW)
+        flavour = FLAVOUR_RELEASE + FLAVOUR_DEBUG - flavour;
+    return (int)flavour + (map->was_named && slice_equal(map->path, map->on_disk) ? NAMED_BY_USER : 0);
+}
+
+map_list arkts_maps_with(const struct arkts_files *files, struct slice key) {
+    struct report *report = files->resolver->report;
+    map_list best = {0};
+    int best_rank = 0;
+    for (size_t i = 0; i < files->maps.found.count; i++) {
+        struct document *map = files->maps.found.items[i];
+        int rank = rank_of(report, map);
+        if (rank < best_rank || !table_get(&map->index.by_key, key))
+            continue;
+        best.count = rank > best_rank ? 0 : best.count;
+        best_rank = rank;
+        ARENA_PUSH(&report->arena, &best, map);
+    }
+    return best;
+}
+
+struct slice arkts_map_doubt(const struct arkts_files *files, const struct document *map) {
+    bool wants_debug = files->resolver->report->is_debug_build;
+    if (rank_of(files->resolver->report, map) >= FLAVOUR_UNTOLD)
+        return NO_SLICE;
+    return slice_of(
+        wants_debug ? "the log is of a debug build, and the only map with this file is not"
+                    : "the only map with this file is a debug or preview build's, whose lines differ from a release's");
+}
+
+static size_t shared_start(struct slice a, struct slice b) {
+    size_t size = 0;
+    while (size < a.size && size < b.size && a.data[size] == b.data[size])
+        size++;
+    return size;
+}
+
+/* A shared module's files are obfuscated anew for each module that uses them, and each has a cache. */
+static size_t closeness(const struct document *cache, const struct document *map, struct slice entry_package) {
+    struct slice package = name_cache_entry_package(&cache->index);
+    if (package.size && entry_package.size && !slice_equal(package, entry_package))
+        return 0;
+    return 1 + (map ? shared_start(cache->path, map->path) : 0);
+}
+
+struct restored_name arkts_restore_name(const struct arkts_files *files, const struct document *map,
+                                        struct slice entry_package, struct name_query query) {
+    struct restored_name best = {0};
+    size_t best_closeness = 1;
+    /* Debug builds are not obfuscated, so a release's cache would rename their functions wrongly. */
+    for (size_t i = 0; i < files->caches.found.count && !files->resolver->report->is_debug_build; i++) {
+        const struct document *cache = files->caches.found.items[i];
+        size_t near = closeness(cache, map, entry_package);
+        struct restored_name restored;
+        struct unstack_error error;
+        if (near < best_closeness)
+            continue;
+        if (!name_cache_restore(&cache->index, query, &restored, &error)) {
+            outcome_of_damage(files->resolver->report, cache, &error);
+        } else if (restored.basis != NAME_NO_FILE) {
+            bool is_rival = best.basis != NAME_NO_FILE && near == best_closeness &&
+                            (best.basis == NAME_UNDECIDED || !slice_equal(best.name, restored.name));
+            best = is_rival ? (struct restored_name){.basis = NAME_UNDECIDED} : restored;
+            best_closeness = near;
+        }
+    }
+    return best;
+}
+
+/* "versionName" in AppScope/app.json5 of the project that holds the map. */
+static struct slice project_version(struct arena *arena, struct slice map_path) {
+    struct buffer path = {0};
+    struct mapped_file file = {0};
+    struct unstack_error not_there;
+    bool is_found = false;
+    file_real_path(map_path.data, &path, &not_there);
+    for (size_t folder = path.size;
+         !is_found && (folder = slice_find_last((struct slice){path.data, folder}, "/")) != NOT_FOUND;) {
+        path.size = folder;
+        buffer_add_text(&path, "/AppScope/app.json5");
+        is_found = file_map(buffer_text(&path), &file, &not_there);
+    }
+    struct slice value = slice_trim(slice_after(slice_after(file.bytes, "versionName"), ":"));
+    char quote[] = {scan_peek(value), '\0'};
+    struct slice version = arena_copy(arena, slice_before(slice_from(value, 1), quote));
+    file_unmap(&file);
+    buffer_free(&path);
+    return version;
+}
+
+void arkts_compare_versions(const struct arkts_files *files, const struct document *map, struct slice entry_package,
+                            struct module *module) {
+    struct report *report = files->resolver->report;
+    struct slice version = report->version.size ? project_version(&report->arena, map->on_disk) : NO_SLICE;
+    const char *whose = version.size ? "the project" : "the map's module";
+    version = version.size ? version : slice_after(entry_package, "|");
+    if (report->version.size && version.size && !slice_equal(version, report->version))
+        module_add_note(report, module,
+                        arena_printf(&report->arena,
+                                     "the map may be stale: the log is of version %.*s, and %s is at %.*s",
+                                     SLICE_ARG(report->version), whose, SLICE_ARG(version)));
+}

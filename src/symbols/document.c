@@ -1,0 +1,92 @@
+#include "symbols/document.h"
+
+#include "base/text.h"
+#include "symbols/catalog.h"
+
+#include <stdatomic.h>
+
+static enum document_kind kind_of_text(struct slice head, struct buffer *map_id) {
+    (void)map_id;
+    if (name_cache_starts(head))
+        return DOCUMENT_NAME_CACHE;
+    if (merged_map_starts(head))
+        return DOCUMENT_ARK_MAP;
+    return slice_starts(slice_trim(head), "{") || slice_starts(head, ")]}'") ? DOCUMENT_JS_MAP : DOCUMENT_NONE;
+}
+
+enum document_kind document_kind_of(struct slice head, struct buffer *map_id) {
+    struct buffer utf8 = {0};
+    struct unstack_error told_when_opened;
+    if (slice_starts(head, "dex\n") || slice_starts(head, "cdex") || slice_starts(head, "vdex"))
+        return DOCUMENT_DEX;
+    if (text_is_utf16(head) && text_from_utf16(head, &utf8, &told_when_opened))
+        head = buffer_slice(&utf8);
+    enum document_kind kind = kind_of_text(text_without_bom(head), map_id);
+    buffer_free(&utf8);
+    return kind;
+}
+
+static bool parse(struct document *document, struct unstack_error *error) {
+    struct slice bytes = document->storage.bytes;
+    if (text_is_utf16(bytes)) {
+        if (!text_from_utf16(bytes, &document->utf8, error))
+            return false;
+        bytes = buffer_slice(&document->utf8);
+    }
+    bytes = text_without_bom(bytes);
+    switch (document->kind) {
+    case DOCUMENT_ARK_MAP:
+        return merged_map_open(&document->index, bytes, error);
+    case DOCUMENT_NAME_CACHE:
+        return name_cache_open(&document->index, bytes, error);
+    default:
+        document->js_map = source_map_parse(bytes, error);
+        return document->js_map;
+    }
+}
+
+static bool fill(struct document *document, struct listed_file *file, struct unstack_error *error) {
+    document->was_named = listed_file_on_disk(file)->was_named;
+    document->path = arena_copy(&document->arena, file->path);
+    document->on_disk = arena_copy(&document->arena, listed_file_on_disk(file)->path);
+    if (document->arena.failed)
+        return fail_no_memory(error);
+    return file_stamp(document->on_disk.data, &document->stamp, error) &&
+           listed_file_load(file, &document->storage, error) &&
+           (parse(document, error) || fail_within(error, "%s", document->path.data));
+}
+
+struct document *document_open(struct listed_file *file, enum document_kind kind, struct unstack_error *error) {
+    struct document *document = calloc(1, sizeof *document);
+    if (!document) {
+        error_set(error, UNSTACK_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    document->kind = kind;
+    atomic_init(&document->references, 1);
+    if (fill(document, file, error))
+        return document;
+    document_release(document);
+    return NULL;
+}
+
+struct document *document_retain(struct document *document) {
+    atomic_fetch_add(&document->references, 1);
+    return document;
+}
+
+void document_release(struct document *document) {
+    if (!document || atomic_fetch_sub(&document->references, 1) > 1)
+        return;
+    json_index_close(&document->index);
+    source_map_free(document->js_map);
+    buffer_free(&document->utf8);
+    file_unmap(&document->storage.mapping);
+    free(document->storage.heap);
+    arena_free(&document->arena);
+    free(document);
+}
+
+bool document_is_current(const struct document *document) {
+    return file_is_unchanged(document->on_disk.data, &document->stamp);
+}

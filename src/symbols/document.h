@@ -1,0 +1,53 @@
+/*
+ * A file that answers for managed frames. It is counted, and what it holds never changes once published, so threads
+ * share it without a lock.
+ */
+#ifndef SYMBOLS_DOCUMENT_H
+#define SYMBOLS_DOCUMENT_H
+
+#include "formats/namecache/name_cache.h"
+#include "formats/sourcemap/merged_map.h"
+#include "symbols/binary.h"
+
+enum document_kind {
+    DOCUMENT_NONE,
+    DOCUMENT_MAPPING,
+    DOCUMENT_DEX,
+    DOCUMENT_ARK_MAP,
+    DOCUMENT_NAME_CACHE,
+    DOCUMENT_JS_MAP
+};
+
+struct document {
+    enum document_kind kind;
+    struct slice path, on_disk; /* C strings too; they differ for an archive's entry */
+    bool was_named;             /* by the user, rather than found in a folder */
+
+    /* One of these, by kind. */
+    struct r8_mapping *mapping;
+    struct dex_set *dex;
+    struct json_index index; /* of an ArkTS map or a name cache */
+    struct source_map *js_map;
+
+    _Atomic size_t references;
+    struct arena arena;
+    struct file_stamp stamp;
+    struct binary_storage storage;
+    struct buffer utf8; /* of a file in UTF-16 */
+};
+
+enum { DOCUMENT_HEAD_BYTES = 4096 };
+
+/* By a file's first bytes. Appends a mapping's ID, if it has one, to `map_id`. */
+enum document_kind document_kind_of(struct slice head, struct buffer *map_id);
+
+struct listed_file;
+
+/* Returns one reference. Errors name the file. */
+struct document *document_open(struct listed_file *file, enum document_kind kind, struct unstack_error *error);
+struct document *document_retain(struct document *document);
+void document_release(struct document *document); /* NULL is allowed */
+
+bool document_is_current(const struct document *document);
+
+#endif

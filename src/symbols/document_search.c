@@ -1,0 +1,152 @@
+#include "symbols/document_search.h"
+
+#include "symbols/symbols.h"
+
+struct search {
+    struct unstack_symbols *symbols;
+    struct report *report;
+    struct document_query query;
+    struct documents *documents;
+    bool saw_change;
+};
+
+/* A file with one of the tools' own names is taken at its word, so that damage to it is reported. */
+static enum document_kind kind_by_name(const struct listed_file *file) {
+    struct slice name = path_name(file->path);
+    if (slice_ends(name, "sourceMaps.map"))
+        return DOCUMENT_ARK_MAP;
+    if (slice_ends(name, "nameCache.json"))
+        return DOCUMENT_NAME_CACHE;
+    if (slice_ends(name, ".js.map") || slice_ends(name, "bundle.map"))
+        return DOCUMENT_JS_MAP;
+    return slice_is(name, "mapping.txt") ? DOCUMENT_MAPPING : DOCUMENT_NONE;
+}
+
+static void probe(const struct search *search, struct listed_file *file) {
+    struct catalog *catalog = search->symbols->catalog;
+    char bytes[DOCUMENT_HEAD_BYTES];
+    struct slice head;
+    struct buffer map_id = {0};
+    struct unstack_error error;
+    if (file->is_sniffed)
+        return;
+    uint64_t start = clock_ns();
+    file->is_sniffed = true;
+    file->kind = kind_by_name(file);
+    if (listed_file_head(file, bytes, sizeof bytes, &head, &error)) {
+        enum document_kind by_content = zip_starts(head) ? DOCUMENT_DEX : document_kind_of(head, &map_id);
+        file->kind = file->kind ? file->kind : by_content;
+    }
+    file->map_id = arena_copy(&catalog->arena, buffer_slice(&map_id));
+    catalog->arena.failed |= map_id.failed;
+    buffer_free(&map_id);
+    catalog->cost_ns += clock_ns() - start;
+}
+
+static void open_document(struct search *search, struct listed_file *file) {
+    struct arena *arena = &search->report->arena;
+    struct unstack_error error;
+    struct document *document = file->problem.size ? NULL : symbols_open_document(search->symbols, file, &error);
+    if (document && !ARENA_PUSH(arena, &search->documents->found, document))
+        document_release(document);
+    /* An archive without DEX files is an archive of something else. */
+    if (document || (file->kind == DOCUMENT_DEX && !file->problem.size && error.code == UNSTACK_UNSUPPORTED &&
+                     !slice_ends(file->path, "dex")))
+        return;
+    if (!file->problem.size)
+        catalog_note_problem(search->symbols->catalog, file, &error);
+    search->documents->damage = listed_file_tell_problem(file, search->report);
+}
+
+static void consider(struct search *search, struct listed_file *file) {
+    struct arena *arena = &search->report->arena;
+    search->saw_change |= !listed_file_is_current(file);
+    if (search->saw_change)
+        return;
+    probe(search, file);
+    if (file->kind != search->query.kind)
+        return;
+    if (!search->query.map_id.size || slice_equal(search->query.map_id, file->map_id)) {
+        open_document(search, file);
+        return;
+    }
+    struct other_mapping other = {arena_copy(arena, file->path), arena_copy(arena, file->map_id)};
+    ARENA_PUSH(arena, &search->documents->others, other);
+}
+
+static void consider_all(struct search *search, const file_list *files) {
+    for (size_t i = 0; i < files->count; i++)
+        if (!files->items[i]->was_named)
+            consider(search, files->items[i]);
+}
+
+static void consider_apps(struct search *search, const file_list *archives) {
+    for (size_t i = 0; i < archives->count; i++)
+        if (archives->items[i]->was_named || slice_ends(archives->items[i]->path, ".apk") ||
+            slice_ends(archives->items[i]->path, ".aab"))
+            consider(search, archives->items[i]);
+}
+
+static void consider_by_content(struct search *search, const file_list *files) {
+    for (size_t i = 0; i < files->count; i++)
+        if (!slice_contains(files->items[i]->path, "node_modules/"))
+            consider(search, files->items[i]);
+}
+
+static void search_once(struct search *search) {
+    static const enum file_role usual_role[] = {
+        [DOCUMENT_MAPPING] = FILE_MAPPING, [DOCUMENT_ARK_MAP] = FILE_ARK_MAP, [DOCUMENT_NAME_CACHE] = FILE_NAME_CACHE};
+    struct catalog *catalog = search->symbols->catalog;
+    enum document_kind kind = search->query.kind;
+    search->saw_change = false;
+    documents_release(search->documents);
+    catalog_tell_problems(catalog, search->report);
+    for (size_t i = 0; i < catalog->named.count; i++)
+        consider(search, catalog->named.items[i]);
+    if (kind == DOCUMENT_JS_MAP)
+        consider_all(search, catalog_with_stem(catalog, arena_printf(&search->report->arena, "%.*s.map",
+                                                                     SLICE_ARG(search->query.script))));
+    else if (kind == DOCUMENT_DEX)
+        consider_apps(search, &catalog->by_role[FILE_ARCHIVE]);
+    else
+        consider_all(search, &catalog->by_role[usual_role[kind]]);
+    if (search->documents->found.count)
+        return;
+    if (kind == DOCUMENT_DEX)
+        consider_by_content(search, &catalog->by_role[FILE_DEX]);
+    if (kind == DOCUMENT_MAPPING)
+        consider_by_content(search, &catalog->by_role[FILE_TEXT]);
+    if (kind == DOCUMENT_MAPPING || kind == DOCUMENT_ARK_MAP)
+        consider_by_content(search, &catalog->by_role[FILE_OTHER_MAP]);
+}
+
+void symbols_find_documents(struct unstack_symbols *symbols, struct report *report, struct document_query query,
+                            struct documents *documents) {
+    struct search search = {symbols, report, query, documents, false};
+    struct unstack_error no_memory;
+    *documents = (struct documents){0};
+    lock_acquire(&symbols->lock);
+    /* Few of these files have an ID, so nothing proves that a better one has not been built since. */
+    bool needs_listing = !symbols->catalog || symbols_may_be_stale(symbols);
+    for (int i = 0; i < MOST_LISTINGS && (i == 0 || search.saw_change) && !report->arena.failed; i++) {
+        if ((needs_listing || search.saw_change) && !symbols_relist(symbols, &no_memory))
+            report->arena.failed = true;
+        else
+            search_once(&search);
+    }
+    report->arena.failed |= symbols->catalog && symbols->catalog->arena.failed;
+    lock_release(&symbols->lock);
+}
+
+bool documents_are_current(const struct documents *documents) {
+    for (size_t i = 0; i < documents->found.count; i++)
+        if (!document_is_current(documents->found.items[i]))
+            return false;
+    return true;
+}
+
+void documents_release(struct documents *documents) {
+    for (size_t i = 0; i < documents->found.count; i++)
+        document_release(documents->found.items[i]);
+    *documents = (struct documents){0};
+}

@@ -1,0 +1,36 @@
+/* Which of the user's files could answer for managed frames. */
+#ifndef SYMBOLS_DOCUMENT_SEARCH_H
+#define SYMBOLS_DOCUMENT_SEARCH_H
+
+#include "report/report.h"
+#include "symbols/document.h"
+#include "unstack/unstack.h"
+
+struct document_query {
+    enum document_kind kind;
+    struct slice map_id; /* for mappings: only those with this ID, if it is given */
+    struct slice script; /* for JavaScript maps: the name of the file that ran */
+};
+
+/* A mapping that was passed over, unopened, for having another ID. */
+struct other_mapping {
+    struct slice path, map_id;
+};
+
+struct documents {
+    ARRAY_OF(struct document *) found;
+    ARRAY_OF(struct other_mapping) others;
+    struct slice damage; /* of a file that should have been one */
+};
+
+/*
+ * Fills `documents`, in the report's arena: the files that the user named and those of the usual names, or failing
+ * that, any of the right contents. Thread-safe. Running out of memory marks the report's arena.
+ */
+void symbols_find_documents(struct unstack_symbols *symbols, struct report *report, struct document_query query,
+                            struct documents *documents);
+
+bool documents_are_current(const struct documents *documents);
+void documents_release(struct documents *documents);
+
+#endif
