@@ -47,6 +47,14 @@ endif()
 add_executable(unstack ${cli_sources})
 target_link_libraries(unstack PRIVATE unstack_core)
 
+# Only retrace uses these. They are linked statically where they can be, so that other commands do not wait for them.
+pkg_check_modules(RETRACE REQUIRED libpcre2-8 libmd)
+target_include_directories(unstack SYSTEM PRIVATE ${RETRACE_INCLUDE_DIRS})
+foreach(name ${RETRACE_LIBRARIES})
+  find_library(RETRACE_${name} NAMES lib${name}.a ${name} HINTS ${RETRACE_LIBRARY_DIRS} REQUIRED)
+  target_link_libraries(unstack PRIVATE ${RETRACE_${name}})
+endforeach()
+
 if(UNSTACK_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

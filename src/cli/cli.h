@@ -12,6 +12,7 @@ int decode_main(int argc, char **argv);
 int addr2line_main(int argc, char **argv);
 int llvm_symbolizer_main(int argc, char **argv);
 int ndk_stack_main(int argc, char **argv);
+int retrace_main(int argc, char **argv);
 
 /* Prints "unstack: ..." on standard error, with control characters made harmless. */
 void remark(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -25,7 +25,7 @@ static const char help[] =
     "  adb logcat | unstack -s .\n"
     "\n"
     "Drop-ins, each with its own --help:\n"
-    "  unstack addr2line | llvm-symbolizer | ndk-stack\n";
+    "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace\n";
 
 enum { OPTION_JSON = 256, OPTION_JSONL, OPTION_STRICT, OPTION_APP, OPTION_BASE, OPTION_VERSION };
 enum { GO_ON = -1 };

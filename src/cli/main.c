@@ -11,6 +11,7 @@ static const struct command {
     {"addr2line", addr2line_main, true},
     {"llvm-symbolizer", llvm_symbolizer_main, true},
     {"ndk-stack", ndk_stack_main, true},
+    {"retrace", retrace_main, true},
 };
 
 /* Toolchains decorate these names: aarch64-linux-android-addr2line, llvm-symbolizer-19. */

@@ -178,10 +178,10 @@ static bool restore_cast(struct rewriter *rewriter, struct slice text) {
     return true;
 }
 
-/* A wrapper's message repeats its cause, as "CLASS: message". Without a package, that could be any word. */
+/* A wrapper's message repeats its cause, as "CLASS[: message]". Without a package, that could be any word. */
 static void restore_cause(struct rewriter *rewriter, struct slice text) {
     struct slice name = scan_while(&text, is_in_type);
-    if (slice_contains(name, ".") && slice_starts(text, ": "))
+    if (slice_contains(name, ".") && (text.size == 0 || slice_starts(text, ": ")))
         restore_type(rewriter, name);
 }
 

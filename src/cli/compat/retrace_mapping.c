@@ -1,0 +1,81 @@
+/* The mapping that `unstack retrace` was given, from a file or a pipe. */
+#include "base/bounds.h"
+#include "base/scan.h"
+#include "base/text.h"
+#include "cli/compat/retrace.h"
+#include "cli/session.h"
+
+#include <sha2.h>
+
+static bool keep_bytes(void *context, struct slice bytes, struct unstack_error *error) {
+    struct mapping_file *file = context;
+    if (file->copy.size + bytes.size > LIMIT_WHOLE_LOG_BYTES)
+        return fail(error, UNSTACK_LIMIT, "%s: a mapping this large must be a regular file", file->path);
+    buffer_add(&file->copy, bytes);
+    return !file->copy.failed || fail_no_memory(error);
+}
+
+static bool load(struct mapping_file *file, struct slice *text, struct unstack_error *error) {
+    struct file_stamp stamp;
+    if (!file_stamp(file->path, &stamp, error))
+        return false;
+    file->is_pipe = stamp.kind == FILE_OTHER;
+    if (file->is_pipe ? !read_stream(file->path, (struct stream_reader){.take = keep_bytes, .context = file}, error)
+                      : !file_map(file->path, &file->mapped, error))
+        return false;
+    *text = file->is_pipe ? buffer_slice(&file->copy) : file->mapped.bytes;
+    if (!text_is_utf16(*text))
+        return true;
+    struct buffer converted = {0};
+    bool is_converted = text_from_utf16(*text, &converted, error);
+    buffer_free(&file->copy);
+    file->copy = converted;
+    *text = buffer_slice(&converted);
+    return is_converted || fail_within(error, "%s", file->path);
+}
+
+bool mapping_file_open(struct mapping_file *file, const char *path, struct unstack_error *error) {
+    *file = (struct mapping_file){.path = path};
+    struct slice text;
+    if (!load(file, &text, error))
+        return false;
+    r8_recognize(text, &file->header);
+    file->mapping = r8_open(text, error);
+    if (!file->mapping)
+        return fail_within(error, "%s", path);
+    struct slice version = r8_unknown_version(file->mapping);
+    if (version.size)
+        remark("%s: format version %.*s is unknown, and is read as 2.2", path, SLICE_ARG(version));
+    return true;
+}
+
+void mapping_file_close(struct mapping_file *file) {
+    r8_close(file->mapping);
+    buffer_free(&file->copy);
+    file_unmap(&file->mapped);
+}
+
+/* A file that was only deleted is still whole where it is mapped. */
+bool mapping_file_refresh(struct mapping_file *file, struct unstack_error *error) {
+    if (file->is_pipe || file_is_unchanged(file->path, &file->mapped.stamp) || !file_exists(file->path))
+        return true;
+    remark("%s has changed; the lines from here on are restored with its new contents", file->path);
+    mapping_file_close(file);
+    return mapping_file_open(file, file->path, error);
+}
+
+bool mapping_file_verify(const struct mapping_file *file, struct unstack_error *error) {
+    struct slice stated = file->header.hash, hashed = file->header.hashed;
+    if (stated.size == 0) {
+        remark("%s has no pg_map_hash, so nothing was verified", file->path);
+        return true;
+    }
+    struct slice algorithm = scan_word(&stated);
+    if (!slice_is(algorithm, "SHA-256"))
+        return fail(error, UNSTACK_UNSUPPORTED, "%s: the hash is %.*s, not SHA-256", file->path, SLICE_ARG(algorithm));
+    char actual[SHA256_DIGEST_STRING_LENGTH];
+    SHA256Data((const uint8_t *)hashed.data, hashed.size, actual);
+    return slice_is(stated, actual) ||
+           fail(error, UNSTACK_DAMAGED, "%s was edited or cut short: its hash is %s, but pg_map_hash says %.*s",
+                file->path, actual, SLICE_ARG(stated));
+}
