@@ -26,7 +26,12 @@ static void add_headline(struct canvas canvas, const struct report *report) {
     add_text(canvas, "\n");
     add_labelled(canvas, "    App: ", report->package, report->version.size ? "" : "\n");
     add_labelled(canvas, report->package.size ? " " : "    Version: ", report->version, "\n");
-    if (stack->crashed)
+    if (report->culprit.root_cause) {
+        add_labelled(canvas, "    Root cause: ", report->culprit.root_cause->thrown, "");
+        add_labelled(canvas, ": ", mention_message(report->culprit.root_cause), "");
+        add_text(canvas, "\n");
+    }
+    if (stack->crashed && (!stack->exception || !slice_has_prefix(stack->title, stack->exception->thrown)))
         add_labelled(canvas, "    Stack: ", stack->title, "\n");
 }
 

@@ -156,6 +156,7 @@ struct module {
 
 /* The first frame in the app's own code, and the lines around it if the file is at hand. */
 struct culprit {
+    const struct mention *root_cause; /* the last "Caused by:", or NULL */
     const struct frame *frame;
     const struct source_frame *source;
     uint32_t first_line;

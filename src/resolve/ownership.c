@@ -110,7 +110,7 @@ static bool is_usually_apps(struct slice path, struct slice name) {
         return false;
     /* [vdso], <anonymous:...> and the like are the system's, but an app's DEX may be unpacked into such memory. */
     if (slice_starts(path, "[") || slice_starts(path, "<") || slice_starts(path, "/dev/ashmem/"))
-        return slice_contains(path, " /data/app/");
+        return slice_contains(path, " /data/") || slice_contains(path, " /mnt/");
     if (slice_contains(path, "/"))
         return !slice_any(path, slice_starts, system_folders);
     return !slice_any(name, slice_starts, system_names) && !slice_ends(name, ".z.so") && !slice_is(name, "Not mapped");
@@ -118,4 +118,8 @@ static bool is_usually_apps(struct slice path, struct slice name) {
 
 bool is_app_file(const struct resolver *resolver, struct slice path, struct slice name) {
     return is_app_name(resolver, path, is_usually_apps(path, name)) || is_app_name(resolver, name, false);
+}
+
+bool is_system_file(struct slice path) {
+    return !is_usually_apps(path, path_name(path));
 }

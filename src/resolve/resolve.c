@@ -32,6 +32,21 @@ static void resolve_managed(const struct resolver *resolver, unsigned kinds, boo
     }
 }
 
+/* This waits until now, because an exception's name may have been restored. */
+static void name_by_exceptions(struct report *report) {
+    if (report->cause_exception) {
+        report->cause_type = report->cause_exception->thrown;
+        report->cause_message = mention_message(report->cause_exception);
+    }
+    for (size_t i = 0; i < report->stacks.count; i++) {
+        struct stack *stack = report->stacks.items[i];
+        if (stack->exception && stack->title.size == 0)
+            stack->title =
+                arena_printf(&report->arena, "%s%.*s%.*s", stack->exception->is_cause ? "Caused by: " : "",
+                             SLICE_ARG(stack->exception->thrown), SLICE_ARG(slice_trim(stack->exception->rest)));
+    }
+}
+
 bool resolve_report(struct report *report, struct unstack_symbols *symbols, const struct unstack_options *options,
                     struct unstack_error *error) {
     struct resolver resolver = {report, symbols, options};
@@ -40,6 +55,8 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
             return false;
     resolve_managed(&resolver, 1 << FRAME_ARKTS, resolve_arkts);
     resolve_managed(&resolver, 1 << FRAME_JS, resolve_javascript);
+    resolve_managed(&resolver, 1 << FRAME_JAVA | 1 << FRAME_DEX, resolve_java);
+    name_by_exceptions(report);
     if (!report->arena.failed)
         find_culprit(&resolver);
     return !report->arena.failed || fail_no_memory(error);

@@ -34,6 +34,8 @@ bool is_app_name(const struct resolver *resolver, struct slice name, bool by_def
 /* Whether a file on the device holds the app's own code. */
 bool is_app_file(const struct resolver *resolver, struct slice path, struct slice name);
 
+bool is_system_file(struct slice path);
+
 /* The path for people; see `short_file`. */
 struct slice shorten_source_path(const struct resolver *resolver, struct slice path);
 

@@ -44,8 +44,9 @@ static bool is_toolchain_code(const struct source_frame *source) {
         "/include/c++/", "/usr/include/", "/sysroot/",      "/compiler-rt/", "/libcxx/",
         "/libcxxabi/",   "/libunwind/",   "/libsanitizer/", "/rustc/",       NULL};
     static const char *const runtimes[] = {
-        "__asan",          "__hwasan", "__tsan",       "__ubsan",         "__sanitizer", "__interceptor_",
-        "___interceptor_", "__cxa_",   "operator new", "operator delete", NULL};
+        "__asan",         "__hwasan",        "__tsan",    "__ubsan",      "__sanitizer",
+        "__interceptor_", "___interceptor_", "__cxa_",    "operator new", "operator delete",
+        "kotlin.",        "kotlinx.",        "androidx.", "java.",        NULL};
     return slice_any(source->file, slice_contains, folders) || slice_any(source->function, slice_starts, runtimes);
 }
 
@@ -80,12 +81,42 @@ static bool open_source(const struct resolver *resolver, struct slice recorded, 
     return is_open;
 }
 
+/* A Java frame names a file without its folder, which follows from the package and the Gradle module. */
+static bool open_java_source(const struct resolver *resolver, const struct culprit *culprit, struct mapped_file *file) {
+    static const char *const languages[] = {"java", "kotlin"};
+    struct arena *arena = &resolver->report->arena;
+    struct slice package = arena_copy(arena, slice_before_last(slice_before_last(culprit->source->function, "."), "."));
+    struct slice symbols = culprit->frame->module ? culprit->frame->module->symbols_path : NO_SLICE;
+    struct slice module = slice_contains(symbols, "/build/") ? slice_before_last(symbols, "/build/") : slice_of("app");
+    for (size_t i = 0; i < package.size; i++)
+        if (package.data[i] == '.')
+            ((char *)package.data)[i] = '/';
+    for (size_t i = 0; i < COUNT_OF(languages); i++)
+        if (open_source(resolver,
+                        arena_printf(arena, "%.*s/src/main/%s/%s/%.*s", SLICE_ARG(module), languages[i], package.data,
+                                     SLICE_ARG(path_name(culprit->source->file))),
+                        file))
+            return true;
+    return false;
+}
+
+/* Unless symbols gave it, the path comes from the log, which must not choose what is read. */
+static bool open_culprit(const struct resolver *resolver, const struct culprit *culprit, struct mapped_file *file) {
+    struct slice path = culprit->source->file;
+    if (culprit->frame->kind == FRAME_JAVA || culprit->frame->kind == FRAME_DEX)
+        return (slice_ends(path, ".java") || slice_ends(path, ".kt")) && open_java_source(resolver, culprit, file);
+    bool is_safe = !slice_starts(path, "/") && !slice_contains(path, "..") &&
+                   (slice_ends(path, ".ets") || slice_ends(path, ".ts"));
+    bool is_from_log = culprit->frame->kind != FRAME_NATIVE && slice_equal(path, culprit->frame->place.file);
+    return (is_safe || !is_from_log) && open_source(resolver, path, file);
+}
+
 static void quote_source(const struct resolver *resolver, struct culprit *culprit) {
     struct arena *arena = &resolver->report->arena;
     const struct module *module = culprit->frame->module;
     uint32_t wanted = culprit->source->line;
     struct mapped_file file;
-    if (!open_source(resolver, culprit->source->file, &file))
+    if (!open_culprit(resolver, culprit, &file))
         return;
     culprit->first_line = wanted > LINES_AROUND ? wanted - LINES_AROUND : 1;
     struct slice rest = text_without_bom(file.bytes);
@@ -104,11 +135,25 @@ static void quote_source(const struct resolver *resolver, struct culprit *culpri
     file_unmap(&file);
 }
 
+static bool search_stack(struct culprit *culprit, const struct stack *stack) {
+    for (size_t i = 0; i < stack->frames.count; i++)
+        if (take_as_culprit(culprit, stack->frames.items[i]))
+            return true;
+    return false;
+}
+
 void find_culprit(const struct resolver *resolver) {
+    const struct report *report = resolver->report;
     struct culprit *culprit = &resolver->report->culprit;
-    const struct stack *stack = report_main_stack(resolver->report);
-    for (size_t i = 0; i < stack->frames.count && !take_as_culprit(culprit, stack->frames.items[i]); i++)
-        continue;
+    search_stack(culprit, report_main_stack(report));
+    /* A wrapper's stack shows where the trouble was noticed, and its last cause's where it began. */
+    for (size_t i = 0; i < report->stacks.count && report->cause_exception; i++) {
+        const struct stack *stack = report->stacks.items[i];
+        if (stack->exception && stack->exception->is_cause) {
+            culprit->root_cause = stack->exception;
+            search_stack(culprit, stack);
+        }
+    }
     if (resolver->options->source_lines && culprit->source && culprit->source->line && culprit->source->file.size)
         quote_source(resolver, culprit);
 }

@@ -1,12 +1,18 @@
 #include "symbols/document.h"
 
 #include "base/text.h"
+#include "formats/dex/set.h"
+#include "formats/r8/r8.h"
 #include "symbols/catalog.h"
 
 #include <stdatomic.h>
 
 static enum document_kind kind_of_text(struct slice head, struct buffer *map_id) {
-    (void)map_id;
+    struct r8_header header;
+    if (r8_recognize(head, &header)) {
+        buffer_add(map_id, header.id);
+        return DOCUMENT_MAPPING;
+    }
     if (name_cache_starts(head))
         return DOCUMENT_NAME_CACHE;
     if (merged_map_starts(head))
@@ -26,8 +32,20 @@ enum document_kind document_kind_of(struct slice head, struct buffer *map_id) {
     return kind;
 }
 
+static bool open_mapping(struct document *document, struct slice text, struct unstack_error *error) {
+    struct r8_header header;
+    if (!r8_recognize(slice_first(text, DOCUMENT_HEAD_BYTES), &header))
+        return fail(error, UNSTACK_UNSUPPORTED, text.size ? "not an R8 or ProGuard mapping" : "the file is empty");
+    document->mapping = r8_open(text, error);
+    return document->mapping;
+}
+
 static bool parse(struct document *document, struct unstack_error *error) {
     struct slice bytes = document->storage.bytes;
+    if (document->kind == DOCUMENT_DEX) {
+        document->dex = ARENA_NEW(&document->arena, struct dex_set, 1);
+        return document->dex ? dex_set_open(document->dex, bytes, error) : fail_no_memory(error);
+    }
     if (text_is_utf16(bytes)) {
         if (!text_from_utf16(bytes, &document->utf8, error))
             return false;
@@ -35,6 +53,8 @@ static bool parse(struct document *document, struct unstack_error *error) {
     }
     bytes = text_without_bom(bytes);
     switch (document->kind) {
+    case DOCUMENT_MAPPING:
+        return open_mapping(document, bytes, error);
     case DOCUMENT_ARK_MAP:
         return merged_map_open(&document->index, bytes, error);
     case DOCUMENT_NAME_CACHE:
@@ -49,6 +69,7 @@ static bool fill(struct document *document, struct listed_file *file, struct uns
     document->was_named = listed_file_on_disk(file)->was_named;
     document->path = arena_copy(&document->arena, file->path);
     document->on_disk = arena_copy(&document->arena, listed_file_on_disk(file)->path);
+    document->map_id = arena_copy(&document->arena, file->map_id);
     if (document->arena.failed)
         return fail_no_memory(error);
     return file_stamp(document->on_disk.data, &document->stamp, error) &&
@@ -78,6 +99,9 @@ struct document *document_retain(struct document *document) {
 void document_release(struct document *document) {
     if (!document || atomic_fetch_sub(&document->references, 1) > 1)
         return;
+    if (document->dex)
+        dex_set_close(document->dex);
+    r8_close(document->mapping);
     json_index_close(&document->index);
     source_map_free(document->js_map);
     buffer_free(&document->utf8);

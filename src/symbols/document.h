@@ -23,6 +23,8 @@ struct document {
     struct slice path, on_disk; /* C strings too; they differ for an archive's entry */
     bool was_named;             /* by the user, rather than found in a folder */
 
+    struct slice map_id;
+
     /* One of these, by kind. */
     struct r8_mapping *mapping;
     struct dex_set *dex;

@@ -49,9 +49,8 @@ static void open_document(struct search *search, struct listed_file *file) {
     struct document *document = file->problem.size ? NULL : symbols_open_document(search->symbols, file, &error);
     if (document && !ARENA_PUSH(arena, &search->documents->found, document))
         document_release(document);
-    /* An archive without DEX files is an archive of something else. */
-    if (document || (file->kind == DOCUMENT_DEX && !file->problem.size && error.code == UNSTACK_UNSUPPORTED &&
-                     !slice_ends(file->path, "dex")))
+    /* The listing has told of a damaged archive already. */
+    if (document || file_role_of(file->path) == FILE_ARCHIVE)
         return;
     if (!file->problem.size)
         catalog_note_problem(search->symbols->catalog, file, &error);

@@ -1,0 +1,235 @@
+/*
+ * Frames that ART's unwinder prints for Java code, such as `base.apk (offset 0x4000) (x.Y.m+12)`. In an interpreted
+ * frame the 12 counts bytes of bytecode, and the app's DEX files give its line. In a compiled one it counts machine
+ * code that only the device has.
+ */
+#include "formats/dex/methods.h"
+#include "resolve/shipped.h"
+
+/* How surely a method is the frame's, in rising order. */
+enum likeness { UNLIKE, AT_INSTRUCTION, AT_INVOKE, AT_SAME_OFFSET };
+
+struct candidate {
+    struct dex_method method;
+    uint64_t pc;
+};
+
+/* What one app has for one frame. */
+struct sought {
+    enum likeness likeness;
+    ARRAY_OF(struct candidate) best;
+    bool has_name;
+};
+
+/* An OAT file's symbols may come with their types: "void x.Y.m(int)". */
+static struct slice method_name(const struct frame *frame) {
+    struct slice name = slice_before(frame->printed.symbol, "(");
+    return slice_contains(name, " ") ? slice_after_last(name, " ") : name;
+}
+
+static bool has_neighbour(const shipped_list *frames, size_t index, const char *const *symbols) {
+    const struct shipped_frame *shipped = &frames->items[index];
+    struct frame *const *all = shipped->stack->frames.items;
+    size_t at = shipped->position, count = shipped->stack->frames.count;
+    return (at > 0 && slice_any(all[at - 1]->printed.symbol, slice_starts, symbols)) ||
+           (at + 1 < count && slice_any(all[at + 1]->printed.symbol, slice_starts, symbols));
+}
+
+static bool is_interpreted(const shipped_list *frames, size_t index) {
+    static const char *const interpreters[] = {
+        "nterp_", "Nterp", "mterp_", "ExecuteMterp", "ExecuteNterp", "ExecuteSwitchImpl", NULL};
+    static const char *const compiled[] = {".odex", ".oat", ".art", NULL};
+    struct slice path = frames->items[index].frame->file.path;
+    if (slice_starts(path, "<anonymous:"))
+        return has_neighbour(frames, index, interpreters);
+    return !slice_any(path, slice_ends, compiled) && !slice_contains(path, "jit-");
+}
+
+/* The entry in "[anon:dalvik-classes2.dex extracted in memory from ...]", whose offsets the "pc" column then holds. */
+static struct slice extracted_entry(const struct frame *frame) {
+    struct slice path = frame->file.path;
+    return slice_contains(path, " extracted in memory") ? slice_before(slice_after(path, "dalvik-"), " ") : NO_SLICE;
+}
+
+static bool is_entry(const struct dex_entry *entry, struct slice name) {
+    return name.size && (entry->name.size == 0 || slice_equal(path_name(entry->name), name));
+}
+
+/* A stored entry is mapped where it lies, from the page that holds its start. */
+static bool has_offset(const struct frame *frame, const struct dex_entry *entry, uint64_t offset) {
+    uint64_t pc = frame->printed.number, in_archive = entry->zip.offset + offset;
+    if (extracted_entry(frame).size)
+        return is_entry(entry, extracted_entry(frame)) && pc == offset;
+    if (entry->zip.method != ZIP_STORED)
+        return false;
+    return frame->file.map_offset + pc == in_archive || pc == entry->zip.offset % 4096 + offset ||
+           pc == entry->zip.offset % 16384 + offset;
+}
+
+static enum likeness likeness_of(const struct frame *frame, const struct candidate *candidate) {
+    const struct dex_method *method = &candidate->method;
+    enum dex_pc_kind kind = DEX_PC_PAST_END;
+    struct unstack_error then_it_is_unlike;
+    if (frame->printed.symbol_offset % DEX_UNIT_BYTES ||
+        !dex_pc_kind(&method->code, candidate->pc, &kind, &then_it_is_unlike) || kind < DEX_PC_INSTRUCTION)
+        return UNLIKE;
+    if (has_offset(frame, method->entry, method->code.offset + candidate->pc * DEX_UNIT_BYTES))
+        return AT_SAME_OFFSET;
+    /* Other places depend on how the APK was packed or compiled, but this one is exact. */
+    if (extracted_entry(frame).size)
+        return UNLIKE;
+    return kind == DEX_PC_INVOKE ? AT_INVOKE : AT_INSTRUCTION;
+}
+
+static bool find_methods(struct dex_set *set, const struct frame *frame, struct dex_methods *found,
+                         struct unstack_error *error) {
+    if (frame->printed.symbol.size)
+        return dex_methods_named(set, NULL, method_name(frame), found, error);
+    for (size_t i = 0; i < set->entries.count; i++)
+        if (is_entry(&set->entries.items[i], extracted_entry(frame)) &&
+            !dex_methods_at(set, &set->entries.items[i], frame->printed.number, found, error))
+            return false;
+    return true;
+}
+
+static struct sought seek(struct report *report, const struct document *app, const struct frame *frame) {
+    struct dex_methods found = {.arena = &report->arena};
+    struct unstack_error error;
+    if (!find_methods(app->dex, frame, &found, &error))
+        outcome_of_damage(report, app, &error);
+    struct sought sought = {.has_name = found.list.count > 0};
+    for (size_t i = 0; i < found.list.count; i++) {
+        const struct dex_method *method = &found.list.items[i];
+        uint64_t bytes =
+            frame->printed.symbol.size ? frame->printed.symbol_offset : frame->printed.number - method->code.offset;
+        struct candidate candidate = {*method, bytes / DEX_UNIT_BYTES};
+        enum likeness likeness = likeness_of(frame, &candidate);
+        if (likeness == UNLIKE || likeness < sought.likeness)
+            continue;
+        sought.best.count = likeness > sought.likeness ? 0 : sought.best.count;
+        sought.likeness = likeness;
+        ARENA_PUSH(&report->arena, &sought.best, candidate);
+    }
+    return sought;
+}
+
+struct slice map_id_of_app(struct report *report, const struct document *app) {
+    struct slice id = NO_SLICE;
+    struct unstack_error error;
+    if (!dex_set_map_id(app->dex, &id, &error))
+        outcome_of_damage(report, app, &error);
+    return arena_copy(&report->arena, id);
+}
+
+typedef ARRAY_OF(const struct document *) app_list;
+
+/* A project holds a debug and a release APK at least. The frames together tell which one ran. */
+static app_list likeliest_apps(struct report *report, const shipped_list *frames, const struct documents *apps) {
+    app_list best = {0};
+    for (size_t i = 0, best_score = 0; i < apps->found.count; i++) {
+        const struct document *app = apps->found.items[i];
+        size_t score = 0;
+        for (size_t j = 0; j < frames->count && apps->found.count > 1; j++)
+            if (frames->items[j].frame->kind == FRAME_DEX && is_interpreted(frames, j))
+                score += seek(report, app, frames->items[j].frame).likeness;
+        if (score < best_score || app->dex->entries.count == 0)
+            continue;
+        best.count = score > best_score ? 0 : best.count;
+        best_score = score;
+        ARENA_PUSH(&report->arena, &best, app);
+    }
+    return best;
+}
+
+static void add_name_alone(struct report *report, struct shipped_frame *shipped, struct slice why_no_line) {
+    struct slice name = method_name(shipped->frame);
+    struct shipped_place place = {.query = {.class_name = slice_before_last(name, "."),
+                                            .method = slice_after_last(name, "."),
+                                            .position = R8_ANYWHERE}};
+    shipped->why_no_line = shipped->frame->reason = why_no_line;
+    if (place.query.method.size)
+        ARENA_PUSH(&report->arena, &shipped->places, place);
+}
+
+static void add_place(struct report *report, struct shipped_frame *shipped, const struct document *app,
+                      const struct candidate *candidate) {
+    const struct dex_method *method = &candidate->method;
+    struct unstack_error error;
+    int64_t line = DEX_NO_ROW;
+    struct shipped_place place = {.query = {.class_name = method->class_name,
+                                            .method = method->name,
+                                            .file = method->source_file,
+                                            .descriptor = method->descriptor,
+                                            .position = R8_AT_LINE}};
+    if (!shipped->why_no_line.size && !dex_line_at(&method->code, candidate->pc, &line, &error))
+        shipped->why_no_line = outcome_of_damage(report, app, &error).reason;
+    if (shipped->why_no_line.size)
+        place.query.position = R8_ANYWHERE;
+    place.is_line_a_pc = line == DEX_NO_ROW;
+    place.query.line = place.is_line_a_pc ? candidate->pc : (uint64_t)line;
+    ARENA_PUSH(&report->arena, &shipped->places, place);
+}
+
+static void explain_no_method(const struct resolver *resolver, struct shipped_frame *shipped,
+                              const struct documents *apps, const struct document *look_alike) {
+    struct report *report = resolver->report;
+    struct frame *frame = shipped->frame;
+    if (look_alike && frame->in_app) {
+        frame->status = STATUS_MISMATCH;
+        frame->reason = arena_printf(
+            &report->arena, "the offsets in the log are not those of the methods in %s, which is another build",
+            look_alike->path.data);
+        frame_join_module(report, frame, path_name(look_alike->path), NO_SLICE);
+        return;
+    }
+    if (frame->in_app)
+        frame_lacks_file(resolver, frame, apps, slice_of("base.apk"),
+                         slice_of("APK or DEX file that has these methods"),
+                         "pass the APK or AAB that was installed with -s");
+    add_name_alone(report, shipped, frame->in_app ? frame->reason : slice_of("the platform's DEX file is not at hand"));
+}
+
+static void place_interpreted(const struct resolver *resolver, shipped_list *frames, size_t index,
+                              const app_list *likeliest, const struct documents *apps) {
+    static const char *const switch_interpreter[] = {"ExecuteSwitchImplAsm", NULL};
+    struct report *report = resolver->report;
+    struct shipped_frame *shipped = &frames->items[index];
+    const struct document *look_alike = NULL;
+    if (shipped->frame->printed.symbol_offset == 0 && has_neighbour(frames, index, switch_interpreter))
+        shipped->why_no_line = slice_of("this interpreter records only which method runs, not where");
+    for (size_t i = 0; i < likeliest->count; i++) {
+        const struct document *app = likeliest->items[i];
+        struct sought sought = seek(report, app, shipped->frame);
+        look_alike = sought.has_name ? app : look_alike;
+        if (sought.best.count == 0)
+            continue;
+        struct slice id = map_id_of_app(report, app);
+        shipped->map_id = shipped->places.count == 0 || slice_equal(id, shipped->map_id) ? id : NO_SLICE;
+        struct module *module = shipped->places.count ? NULL : frame_join_document(report, shipped->frame, app);
+        if (module && sought.likeness == AT_SAME_OFFSET)
+            module->matched_by = MATCHED_BY_SYMBOL_OFFSETS;
+        for (size_t j = 0; j < sought.best.count; j++)
+            add_place(report, shipped, app, &sought.best.items[j]);
+    }
+    if (shipped->places.count == 0)
+        explain_no_method(resolver, shipped, apps, look_alike);
+}
+
+void place_dex_frames(const struct resolver *resolver, shipped_list *frames, const struct documents *apps) {
+    app_list likeliest = likeliest_apps(resolver->report, frames, apps);
+    for (size_t i = 0; i < frames->count; i++) {
+        struct shipped_frame *shipped = &frames->items[i];
+        struct frame *frame = shipped->frame;
+        struct slice path = frame->file.path, name = method_name(frame);
+        if (frame->kind != FRAME_DEX)
+            continue;
+        /* The JIT's memory belongs to no file, so there the class alone tells whose code it is. */
+        bool is_in_file = slice_contains(path, "/") && !slice_contains(path, "jit-");
+        shipped->is_foreign = is_boot_class(name) || (is_in_file && is_system_file(path));
+        frame->in_app = !shipped->is_foreign && is_app_class(resolver, name);
+        if (is_interpreted(frames, i))
+            place_interpreted(resolver, frames, i, &likeliest, apps);
+        else
+            add_name_alone(resolver->report, shipped, slice_of("compiled on the device, where its lines stay"));
+    }
+}

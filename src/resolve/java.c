@@ -1,0 +1,236 @@
+/* Chooses the R8 or ProGuard mapping for a report's Java and DEX frames. */
+#include "resolve/java_frame.h"
+
+#define MAPPING_NAME "mapping.txt"
+#define MAPPING_ADVICE "pass this release's build/outputs/mapping/VARIANT/mapping.txt, or its AAB, with -s"
+
+/* The frames that need one mapping, and the mappings that it could be. */
+struct group {
+    const struct resolver *resolver;
+    shipped_list frames;
+    struct slice map_id; /* empty if nothing tells it */
+    struct documents documents;
+    ARRAY_OF(struct document *) chosen;
+};
+
+struct score {
+    size_t misfits, strangers, explained; /* a stranger's class is not in the mapping, whatever its name */
+    bool renames;
+};
+
+static struct score score_of(const struct group *group, const struct document *mapping) {
+    struct retracer retracer = {.resolver = group->resolver, .mapping = mapping};
+    struct score score = {0};
+    for (size_t i = 0; i < group->frames.count; i++) {
+        const struct r8_query *query = &group->frames.items[i].places.items[0].query;
+        struct r8_answer answer;
+        struct outcome told_later;
+        if (!retrace_place(&retracer, &group->frames.items[i], 0, &answer, &told_later))
+            continue;
+        score.misfits += is_misfit(query, &answer);
+        score.strangers += answer.fit == R8_UNKNOWN_CLASS;
+        score.explained += answer.fit == R8_EXPLAINED;
+        score.renames |= answer.fit != R8_UNKNOWN_CLASS && !slice_equal(answer.class_name, query->class_name);
+    }
+    return score;
+}
+
+/* A mapping that lacks what another has is another build's. Nothing else may break a tie. */
+static struct score choose_mappings(struct group *group) {
+    struct score best = {0};
+    for (size_t i = 0; i < group->documents.found.count; i++) {
+        struct score score = score_of(group, group->documents.found.items[i]);
+        size_t faults = score.misfits + score.strangers, fewest = best.misfits + best.strangers;
+        if (i > 0 && faults > fewest)
+            continue;
+        if (i == 0 || faults < fewest) {
+            group->chosen.count = 0;
+            best = score;
+        }
+        ARENA_PUSH(&group->resolver->report->arena, &group->chosen, group->documents.found.items[i]);
+    }
+    return best;
+}
+
+static struct slice why_no_mapping(const struct group *group) {
+    struct arena *arena = &group->resolver->report->arena;
+    const struct documents *documents = &group->documents;
+    if (documents->others.count == 0 || documents->damage.size)
+        return NO_SLICE;
+    const struct other_mapping *other = documents->others.items;
+    return arena_printf(arena, "the app has map ID %.*s; %s has %s%.*s%s", SLICE_ARG(group->map_id), other->path.data,
+                        other->map_id.size ? "" : "none", SLICE_ARG(other->map_id),
+                        documents->others.count > 1 ? ", and the other mappings differ too" : "");
+}
+
+/* `mismatch` is empty if no other build's mapping was found either. */
+static void leave_obfuscated(const struct group *group, struct slice mismatch) {
+    struct slice wanted = group->map_id.size ? arena_printf(&group->resolver->report->arena, "mapping with ID %.*s",
+                                                            SLICE_ARG(group->map_id))
+                                             : slice_of("R8 or ProGuard mapping");
+    for (size_t i = 0; i < group->frames.count; i++) {
+        const struct shipped_frame *shipped = &group->frames.items[i];
+        struct frame *frame = shipped->frame;
+        frame_lacks_file(group->resolver, frame, &group->documents, slice_of(MAPPING_NAME), wanted, MAPPING_ADVICE);
+        frame->status = mismatch.size ? STATUS_MISMATCH : STATUS_MISSING;
+        frame->reason = mismatch.size ? mismatch : frame->reason;
+        /* The shipped line is what a later retrace needs, and the log does not have it. */
+        if (frame->kind == FRAME_DEX && !mismatch.size && shipped->places.items[0].query.position == R8_AT_LINE)
+            take_as_shipped(group->resolver, shipped,
+                            arena_printf(&group->resolver->report->arena, "names and lines are as shipped: %.*s",
+                                         SLICE_ARG(frame->reason)));
+    }
+}
+
+static void mark_ownership(const struct resolver *resolver, struct frame *frame) {
+    const struct source_chain *chain = frame->alternatives.count ? frame->alternatives.items : &frame->source;
+    if (chain->count || frame->status == STATUS_RESOLVED)
+        frame->in_app = false;
+    for (size_t i = 0; i < chain->count; i++)
+        frame->in_app |= is_app_class(resolver, chain->frames[i].function);
+}
+
+static void apply_mappings(const struct group *group, struct slice doubt) {
+    struct report *report = group->resolver->report;
+    bool is_one = group->chosen.count == 1 || group->map_id.size;
+    struct slice ambiguity =
+        is_one
+            ? slice_of("the mapping gives several sources for this line, or the frame has no line to tell them apart")
+            : list_documents(report, "nothing in the log tells these mappings apart", group->chosen.items,
+                             group->chosen.count);
+    for (size_t i = 0; i < (is_one ? 1 : group->chosen.count); i++) {
+        struct retracer retracer = {group->resolver, group->chosen.items[i], group->map_id.size > 0, {0}};
+        for (size_t j = 0; j < group->frames.count; j++)
+            add_mapped_outcomes(&retracer, &group->frames.items[j]);
+    }
+    for (size_t i = 0; i < group->frames.count; i++) {
+        struct frame *frame = group->frames.items[i].frame;
+        frame_settle(report, frame, ambiguity, doubt);
+        mark_ownership(group->resolver, frame);
+        struct module *module = is_one ? frame_join_document(report, frame, group->chosen.items[0])
+                                       : frame_join_module(report, frame, slice_of(MAPPING_NAME), NO_SLICE);
+        if (!module)
+            return;
+        module->file.id.hex = group->map_id;
+        module->matched_by = group->map_id.size ? MATCHED_BY_MAP_ID : MATCHED_BY_NAME;
+        module->advice =
+            slice_of(is_one ? "" : "pass only the mapping that was shipped, or the APK beside them, with -s");
+        module->note = is_one || frame->status == STATUS_AMBIGUOUS
+                           ? module->note
+                           : slice_of("several mappings fit, and agree on the resolved frames");
+    }
+    if (documents_are_current(&group->documents))
+        restore_mentions(report, group->chosen.items, is_one ? 1 : group->chosen.count);
+}
+
+static void resolve_group(struct group *group) {
+    struct report *report = group->resolver->report;
+    struct score score = choose_mappings(group);
+    bool is_obfuscated = group->map_id.size || score.renames || shows_obfuscation(&group->frames);
+    bool was_named = group->chosen.count == 1 && group->chosen.items[0]->was_named;
+    bool has_faults = score.misfits + score.strangers > 0;
+    /* A project keeps its release's mapping while its debug build crashes. */
+    if (!is_obfuscated && (group->chosen.count == 0 || (!was_named && (has_faults || score.explained == 0)))) {
+        for (size_t i = 0; i < group->frames.count; i++)
+            take_as_shipped(group->resolver, &group->frames.items[i], NO_SLICE);
+    } else if (group->chosen.count == 0) {
+        leave_obfuscated(group, why_no_mapping(group));
+    } else if (group->map_id.size || score.misfits == 0) {
+        apply_mappings(group, slice_of(is_obfuscated || was_named
+                                           ? ""
+                                           : "nothing shows that this log is of the build that the mapping is for"));
+    } else if (score.strangers < group->frames.count) {
+        apply_mappings(group, slice_of("the mapping does not explain every frame, so it may be another build's"));
+    } else {
+        leave_obfuscated(
+            group, list_documents(report, "the log's classes are not in", group->chosen.items, group->chosen.count));
+    }
+}
+
+static void find_mappings(struct group *group) {
+    struct document_query query = {.kind = DOCUMENT_MAPPING, .map_id = group->map_id};
+    documents_release(&group->documents);
+    symbols_find_documents(group->resolver->symbols, group->resolver->report, query, &group->documents);
+}
+
+/* R8 marks an app with its mapping's ID. An app that the user named decides; one that was found may only narrow. */
+static void ask_the_apps(struct group *group, const struct documents *apps) {
+    struct report *report = group->resolver->report;
+    struct slice agreed = NO_SLICE;
+    bool any_named = false;
+    for (size_t i = 0; i < apps->found.count; i++)
+        any_named |= apps->found.items[i]->was_named;
+    for (size_t i = 0; i < apps->found.count && group->documents.found.count > !any_named; i++) {
+        struct slice id =
+            apps->found.items[i]->was_named == any_named ? map_id_of_app(report, apps->found.items[i]) : NO_SLICE;
+        bool counts = any_named;
+        for (size_t j = 0; j < group->documents.found.count; j++)
+            counts |= slice_equal(group->documents.found.items[j]->map_id, id);
+        if (!id.size || !counts)
+            continue;
+        if (agreed.size && !slice_equal(agreed, id))
+            return;
+        agreed = id;
+    }
+    group->map_id = agreed;
+    if (agreed.size)
+        find_mappings(group);
+}
+
+/* Takes the frames with the first one's ID out of `rest`. Those with none go along, unless another ID may serve them
+ * better. */
+static struct group take_group(const struct resolver *resolver, shipped_list *rest) {
+    struct group group = {.resolver = resolver};
+    bool has_other_id = false;
+    for (size_t i = 0; i < rest->count; i++) {
+        group.map_id = group.map_id.size ? group.map_id : rest->items[i].map_id;
+        has_other_id |= rest->items[i].map_id.size && !slice_equal(rest->items[i].map_id, group.map_id);
+    }
+    find_mappings(&group);
+    size_t kept = 0;
+    for (size_t i = 0; i < rest->count; i++) {
+        struct slice id = rest->items[i].map_id;
+        if (id.size ? slice_equal(id, group.map_id) : group.documents.found.count || !has_other_id)
+            ARENA_PUSH(&resolver->report->arena, &group.frames, rest->items[i]);
+        else
+            rest->items[kept++] = rest->items[i];
+    }
+    rest->count = kept;
+    return group;
+}
+
+/* Leaves the frames that a mapping may have more to say of. */
+static void settle_foreign_frames(const struct resolver *resolver, shipped_list *frames) {
+    size_t kept = 0;
+    for (size_t i = 0; i < frames->count; i++) {
+        if (frames->items[i].places.count && frames->items[i].is_foreign)
+            take_as_shipped(resolver, &frames->items[i], NO_SLICE);
+        else if (frames->items[i].places.count)
+            frames->items[kept++] = frames->items[i];
+    }
+    frames->count = kept;
+}
+
+bool resolve_java(const struct resolver *resolver) {
+    struct documents apps;
+    shipped_list frames = collect_shipped_frames(resolver);
+    symbols_find_documents(resolver->symbols, resolver->report, (struct document_query){.kind = DOCUMENT_DEX}, &apps);
+    place_dex_frames(resolver, &frames, &apps);
+    settle_foreign_frames(resolver, &frames);
+    bool is_current = true;
+    /* Even a stack of the platform's frames alone may be headed by an exception that names the app's classes. */
+    do {
+        struct group group = take_group(resolver, &frames);
+        if (group.map_id.size == 0)
+            ask_the_apps(&group, &apps);
+        if (group.frames.count)
+            resolve_group(&group);
+        else if (documents_are_current(&group.documents))
+            restore_mentions(resolver->report, group.documents.found.items, group.documents.found.count);
+        is_current &= documents_are_current(&group.documents);
+        documents_release(&group.documents);
+    } while (frames.count);
+    is_current &= documents_are_current(&apps);
+    documents_release(&apps);
+    return is_current;
+}

@@ -1,0 +1,99 @@
+#include "resolve/java_frame.h"
+
+bool retrace_place(struct retracer *retracer, const struct shipped_frame *shipped, size_t place,
+                   struct r8_answer *answer, struct outcome *damage) {
+    struct report *report = retracer->resolver->report;
+    struct r8_query query = shipped->places.items[place].query;
+    struct unstack_error error;
+    if (shipped->position == 0)
+        query.thrown = shipped->stack->exception ? shipped->stack->exception->thrown : NO_SLICE;
+    else
+        query.carry = retracer->carry;
+    bool done = r8_retrace(retracer->mapping->mapping, &query, &report->arena, answer, &error);
+    if (!done)
+        *damage = outcome_of_damage(report, retracer->mapping, &error);
+    if (place + 1 == shipped->places.count)
+        retracer->carry = place == 0 ? answer->carry : (struct r8_carry){0};
+    return done;
+}
+
+/* R8 may leave out a class or a method that kept its name, but never one that it renamed. */
+bool is_misfit(const struct r8_query *query, const struct r8_answer *answer) {
+    return answer->fit == R8_OUTSIDE_RANGES || (answer->fit == R8_UNKNOWN_CLASS && is_short_name(query->class_name)) ||
+           (answer->fit == R8_UNKNOWN_METHOD && is_short_name(query->method));
+}
+
+static struct source_frame source_of(struct arena *arena, struct slice class_name, struct slice method,
+                                     struct slice file, uint64_t line) {
+    struct slice function = arena_printf(arena, "%.*s.%.*s", SLICE_ARG(class_name), SLICE_ARG(method));
+    return (struct source_frame){.function = function, .file = file, .short_file = file, .line = (uint32_t)line};
+}
+
+static struct outcome with_status(const struct shipped_frame *shipped, struct source_chain chain) {
+    struct outcome outcome = {.status = STATUS_RESOLVED, .chain = chain};
+    if (chain.count && chain.frames[0].line == 0) {
+        outcome.status = STATUS_NAME_ONLY;
+        outcome.reason =
+            shipped->why_no_line.size ? shipped->why_no_line : slice_of("there is no line number for this frame");
+    }
+    return outcome;
+}
+
+static struct outcome as_shipped(const struct resolver *resolver, const struct shipped_frame *shipped, size_t index) {
+    const struct shipped_place *place = &shipped->places.items[index];
+    const struct r8_query *query = &place->query;
+    uint64_t line = query->position == R8_AT_LINE && !place->is_line_a_pc ? query->line : 0;
+    struct source_frame source =
+        source_of(&resolver->report->arena, query->class_name, query->method, query->file, line);
+    return with_status(shipped, chain_of(resolver, source));
+}
+
+static struct outcome as_mapped(struct arena *arena, const struct shipped_frame *shipped, size_t index,
+                                const struct r8_answer *answer, const struct r8_chain *found) {
+    struct source_chain chain = {ARENA_NEW(arena, struct source_frame, found->count), 0};
+    bool hides_line = answer->fit != R8_EXPLAINED && shipped->places.items[index].is_line_a_pc;
+    for (; chain.frames && chain.count < found->count; chain.count++) {
+        const struct r8_frame *frame = &found->frames[chain.count];
+        chain.frames[chain.count] =
+            source_of(arena, frame->class_name, frame->name, frame->file, hides_line ? 0 : frame->line);
+    }
+    return with_status(shipped, chain);
+}
+
+static void add_answer(struct retracer *retracer, const struct shipped_frame *shipped, size_t index,
+                       const struct r8_answer *answer) {
+    struct report *report = retracer->resolver->report;
+    const struct r8_query *query = &shipped->places.items[index].query;
+    bool misfits = is_misfit(query, answer) && !(retracer->is_verified && answer->fit == R8_UNKNOWN_METHOD);
+    if (answer->fit == R8_UNKNOWN_CLASS) {
+        struct outcome unmapped = {.status = STATUS_UNMAPPED, .reason = slice_of("the mapping has no such class")};
+        frame_add_outcome(report, shipped->frame, misfits ? unmapped : as_shipped(retracer->resolver, shipped, index));
+    }
+    for (size_t i = 0; i < answer->count; i++) {
+        struct outcome outcome = as_mapped(&report->arena, shipped, index, answer, &answer->alternatives[i]);
+        if (misfits) {
+            outcome.status = STATUS_APPROXIMATE;
+            outcome.reason = slice_of("the mapping has no such method or line, so only the class is restored");
+        }
+        frame_add_outcome(report, shipped->frame, outcome);
+    }
+}
+
+void add_mapped_outcomes(struct retracer *retracer, const struct shipped_frame *shipped) {
+    for (size_t i = 0; i < shipped->places.count; i++) {
+        struct r8_answer answer;
+        struct outcome damage;
+        if (retrace_place(retracer, shipped, i, &answer, &damage))
+            add_answer(retracer, shipped, i, &answer);
+        else
+            frame_add_outcome(retracer->resolver->report, shipped->frame, damage);
+    }
+}
+
+void take_as_shipped(const struct resolver *resolver, const struct shipped_frame *shipped, struct slice doubt) {
+    struct frame *frame = shipped->frame;
+    for (size_t i = 0; i < shipped->places.count; i++)
+        frame_add_outcome(resolver->report, frame, as_shipped(resolver, shipped, i));
+    frame_settle(resolver->report, frame, slice_of("several overloads fit this offset"), doubt);
+    frame->is_as_printed = frame->kind == FRAME_JAVA || (frame->source.count && !frame->source.frames[0].file.size);
+}
