@@ -24,6 +24,8 @@ static const char help[] =
     "  unstack crash.log -s ~/shop\n"
     "  adb logcat | unstack -s .\n"
     "\n"
+    "To read an app's bytecode: unstack dex --help\n"
+    "\n"
     "Drop-ins, each with its own --help:\n"
     "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace\n";
 

@@ -8,6 +8,7 @@ static const struct command {
     bool is_drop_in;
 } commands[] = {
     {"decode", decode_main, false},
+    {"dex", dex_main, false},
     {"addr2line", addr2line_main, true},
     {"llvm-symbolizer", llvm_symbolizer_main, true},
     {"ndk-stack", ndk_stack_main, true},

@@ -4,7 +4,8 @@
 
 #include "base/bounds.h"
 
-#define LIMIT_DEX_ANSWER_BYTES MEBIBYTES(64) /* the methods that one look-up finds, with their names */
+#define LIMIT_DEX_ANSWER_BYTES MEBIBYTES(64)    /* the methods that one look-up finds, with their names */
+#define LIMIT_DEX_LISTING_BYTES MEBIBYTES(1024) /* the text that one run of `unstack dex` makes */
 
 enum {
     LIMIT_DEX_NAME_LENGTH = 65535, /* what a Java class file can hold */

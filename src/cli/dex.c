@@ -1,0 +1,62 @@
+/* unstack dex: its options, and the choice of subcommand. */
+#include "cli/dex.h"
+
+#include <getopt.h>
+
+static const char help[] =
+    "Usage: unstack dex list FILE [PATTERN]\n"
+    "       unstack dex show FILE Class.method[(DESCRIPTOR)][+N] [--line N]\n"
+    "Reads an app's bytecode. FILE is a DEX file, an APK, an AAB or a JAR.\n"
+    "\n"
+    "  list       classes and their methods. PATTERN is part of a name, or a whole name with * and ?\n"
+    "  show       the bytecode of each overload, with its source lines\n"
+    "  +N         mark the instruction N bytes into the method, as a tombstone gives it\n"
+    "  --line N   mark the instructions of that line\n"
+    "  -h, --help\n"
+    "\n"
+    "Examples:\n"
+    "  unstack dex list app.apk 'com.example.*.decode'\n"
+    "  unstack dex show app.apk com.example.Codec.decode+24\n"
+    "  unstack dex show app.apk 'com.example.Codec.decode(I)' --line 57\n";
+
+static const struct subcommand {
+    const char *name, *operands;
+    int least, most; /* after FILE */
+    int (*run)(const struct dex_arguments *arguments);
+} subcommands[] = {
+    {"list", "FILE [PATTERN]", 0, 1, dex_list},
+    {"show", "FILE Class.method", 1, 1, dex_show},
+};
+
+enum { OPTION_LINE = 256 };
+
+static int dispatch(struct dex_arguments *arguments, int count, char **words) {
+    if (count == 0)
+        return usage_error("dex", "say what to do: list or show");
+    for (const struct subcommand *command = subcommands; command < subcommands + COUNT_OF(subcommands); command++) {
+        if (strcmp(words[0], command->name) != 0)
+            continue;
+        arguments->operand_count = count - 2;
+        if (arguments->operand_count < command->least || arguments->operand_count > command->most)
+            return usage_error("dex", "expected: unstack dex %s %s", command->name, command->operands);
+        arguments->path = words[1];
+        arguments->operands = words + 2;
+        return command->run(arguments);
+    }
+    return usage_error("dex", "unknown subcommand %s: expected list or show", words[0]);
+}
+
+int dex_main(int argc, char **argv) {
+    static const struct option options[] = {
+        {"line", required_argument, NULL, OPTION_LINE},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct dex_arguments arguments = {0};
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option != OPTION_LINE)
+            return option == 'h' ? print_text(help) : option_error("dex", option, argv);
+        arguments.line = optarg;
+    }
+    return dispatch(&arguments, argc - optind, argv + optind);
+}
