@@ -90,7 +90,8 @@ static bool print_instructions(struct dex_job *job, const struct dex_method *met
         if (!print_instruction(job, method, &instruction))
             return false;
     }
-    return dex_job_spend(job, cursor_position(&lines.cursor) - method->code.debug_offset);
+    size_t lines_end = cursor_position(&lines.cursor);
+    return lines_end < method->code.debug_offset || dex_job_spend(job, lines_end - method->code.debug_offset);
 }
 
 static bool print_try_block(struct dex_job *job, const struct dex_method *method, struct dex_try block) {

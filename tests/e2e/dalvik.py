@@ -139,7 +139,9 @@ def container(dex, split):
     total = len(body) + CONTAINER_HEADER_BYTES
 
     def header(start, size, first_class, class_count):
-        fields = patched(with_version(body[:HEADER_BYTES], 41), FILE_SIZE, struct.pack("<II", size, CONTAINER_HEADER_BYTES))
+        fields = patched(
+            with_version(body[:HEADER_BYTES], 41), FILE_SIZE, struct.pack("<II", size, CONTAINER_HEADER_BYTES)
+        )
         fields = patched(fields, CLASSES, struct.pack("<II", class_count, u32(dex, CLASSES + 4) + 32 * first_class))
         return fields + struct.pack("<II", total, start)
 

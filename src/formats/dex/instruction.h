@@ -41,7 +41,7 @@ int64_t dex_array_element(const struct dex_instruction *data, uint32_t index);
 
 /* The low `bits` of a value, 1 to 64, as a signed number. */
 static inline int64_t dex_sign_extend(uint64_t value, unsigned bits) {
-    uint64_t sign = (uint64_t)1 << (bits - 1);
+    uint64_t sign = (uint64_t)1 << (bits - 1) % 64;
     return (int64_t)(((value & (sign - 1 + sign)) ^ sign) - sign);
 }
 
