@@ -75,6 +75,7 @@ struct unstack_options {
     bool colour;
     bool for_terminal; /* spell out the control characters in the log's own lines too */
     bool source_lines; /* read the source files that debug data names, to quote them */
+    bool omit_summary; /* in text; doubts then go to `remark` */
     const char *input; /* the name in the JSON's "input" */
     const char *id;    /* a JSON value, for an "id" member */
 

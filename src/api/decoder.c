@@ -33,12 +33,12 @@ static void remark(const struct unstack_decoder *decoder, struct slice message) 
         decoder->options.remark(decoder->options.context, message.data);
 }
 
-/* ndk-stack's layout has no place for a doubt, so each is told as a remark. */
+/* Without the summary there is no place for a doubt, so each is told as a remark. */
 static void remark_on_doubts(const struct unstack_decoder *decoder, struct report *report) {
     for (size_t i = 0; i < report->modules.count; i++) {
         const struct module *module = report->modules.items[i];
-        struct slice doubt =
-            module->matched_by == MATCHED_BY_NAME ? slice_of("unverified: matched by name alone") : module->note;
+        bool is_unverified = module->kind == FRAME_NATIVE && module->matched_by == MATCHED_BY_NAME;
+        struct slice doubt = is_unverified ? slice_of("unverified: matched by name alone") : module->note;
         for (size_t j = 0; j < module->frames.count && (module->in_app || module->matched_by); j++)
             doubt = module->frames.items[j]->status == STATUS_RESOLVED ? doubt : module->frames.items[j]->reason;
         if (doubt.size)
@@ -53,12 +53,13 @@ static bool begin_report(void *context, struct report *report, struct unstack_er
         return false;
     for (size_t i = 0; i < report->remarks.count; i++)
         remark(decoder, report->remarks.items[i]);
-    if (decoder->options.format == UNSTACK_JSON) {
+    bool is_ndk_dump = decoder->options.format == UNSTACK_NDK_STACK && has_library;
+    if (decoder->options.format == UNSTACK_JSON)
         render_json(canvas_of(decoder), report);
-    } else if (decoder->options.format == UNSTACK_NDK_STACK && has_library) {
+    if (is_ndk_dump)
         render_ndk_stack(canvas_of(decoder), report);
+    if (is_ndk_dump || decoder->options.omit_summary)
         remark_on_doubts(decoder, report);
-    }
     return true;
 }
 
@@ -79,7 +80,7 @@ static bool take_line(void *context, const struct log_line *line, struct unstack
 
 static bool end_report(void *context, const struct report *report, struct unstack_error *error) {
     struct unstack_decoder *decoder = context;
-    decoder->is_after_summary = decoder->options.format == UNSTACK_TEXT;
+    decoder->is_after_summary = decoder->options.format == UNSTACK_TEXT && !decoder->options.omit_summary;
     if (decoder->is_after_summary)
         render_summary(canvas_of(decoder), report);
     return !decoder->out.failed || fail_no_memory(error);

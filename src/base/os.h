@@ -45,7 +45,21 @@ bool file_read_head(const char *path, char *out, size_t *size, struct unstack_er
  */
 void os_survive_truncation(void);
 
+/* A file that appears whole or not at all. Its folders are made as needed. `path` must outlive it. */
+struct new_file {
+    int stream;
+    const char *path;
+    struct buffer draft;
+};
+
+bool new_file_start(struct new_file *file, const char *path, struct unstack_error *error);
+bool new_file_commit(struct new_file *file, struct unstack_error *error);
+void new_file_discard(struct new_file *file);
+
 /* Folders */
+
+/* With its parents. One that is there already is fine. */
+bool folder_make(struct slice path, struct unstack_error *error);
 
 /* Return false to stop. The kind of a symbolic link is that of its target. */
 typedef bool folder_visitor(void *context, const char *name, enum file_kind kind);

@@ -12,6 +12,7 @@ int decode_main(int argc, char **argv);
 int dex_main(int argc, char **argv);
 int addr2line_main(int argc, char **argv);
 int llvm_symbolizer_main(int argc, char **argv);
+int hstack_main(int argc, char **argv);
 int ndk_stack_main(int argc, char **argv);
 int retrace_main(int argc, char **argv);
 

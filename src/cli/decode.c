@@ -10,7 +10,8 @@ static const char help[] =
     "Usage: unstack [decode] [LOG...] [-s PATH]... [OPTION]...\n"
     "Decodes the stacks in Android and HarmonyOS crash logs to source lines. With no LOG, reads standard input.\n"
     "\n"
-    "  -s, --symbols PATH       a project's folder, a library or an archive; may be repeated.\n"
+    "  -s, --symbols PATH       a project's folder, a library, a mapping, a source map or an archive; may be "
+    "repeated.\n"
     "                           Default: the current folder, if it is a project's root\n"
     "      --json               one JSON object for each report\n"
     "      --jsonl              read records {\"id\": ..., \"log\" or \"log_base64\": ...}, one to a line; write JSON\n"
@@ -27,7 +28,7 @@ static const char help[] =
     "To read an app's bytecode: unstack dex --help\n"
     "\n"
     "Drop-ins, each with its own --help:\n"
-    "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace\n";
+    "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace | hstack\n";
 
 enum { OPTION_JSON = 256, OPTION_JSONL, OPTION_STRICT, OPTION_APP, OPTION_BASE, OPTION_VERSION };
 enum { GO_ON = -1 };
@@ -119,6 +120,7 @@ static bool is_in_project_root(void) {
         "Cargo.toml",
         "ProjectSettings/ProjectVersion.txt",
         "android/settings.gradle",
+        "android/settings.gradle.kts",
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (file_exists(signs[i]))
@@ -140,8 +142,12 @@ static int run(const struct request *request, int log_count, char **logs) {
         session_add_symbols(&session, request->symbol_paths.items[i]);
     if (request->symbol_paths.count == 0 && is_in_project_root())
         session_add_symbols(&session, ".");
-    for (int i = 0; (i == 0 || i < log_count) && !session.cannot_go_on; i++)
-        (request->has_records ? session_decode_records : session_decode)(&session, log_count ? logs[i] : "-");
+    for (int i = 0; (i == 0 || i < log_count) && !session.cannot_go_on; i++) {
+        if (request->has_records)
+            session_decode_records(&session, log_count ? logs[i] : "-");
+        else
+            session_decode(&session, log_count ? logs[i] : "-");
+    }
     return session_end(&session, request->is_strict);
 }
 

@@ -74,19 +74,6 @@ static const char *id_of(struct records *records) {
     return records->id.size ? buffer_text(&records->id) : "null";
 }
 
-static bool decode_record(struct records *records, struct unstack_error *error) {
-    struct session *session = records->session;
-    session->options.input = NULL;
-    session->options.id = id_of(records);
-    struct unstack_decoder *decoder = unstack_decoder_new(session->symbols, &session->options, error);
-    bool done = decoder && unstack_decoder_feed(decoder, records->log.data, records->log.size, error) &&
-                unstack_decoder_finish(decoder, error) &&
-                (unstack_decoder_frames(decoder) || fail(error, UNSTACK_UNSUPPORTED, NO_FRAMES));
-    session->unresolved += decoder ? unstack_decoder_unresolved(decoder) : 0;
-    unstack_decoder_free(decoder);
-    return done;
-}
-
 static bool write_error(struct records *records, struct unstack_error *error) {
     struct buffer out = {0};
     error_prefix(error, "%s:%" PRIu64, records->name, records->line_number);
@@ -105,7 +92,8 @@ static bool end_line(struct records *records, struct unstack_error *error) {
     records->line.size = records->id.size = records->log.size = 0;
     if (line.size == 0 && !records->is_too_long)
         return true;
-    bool is_good = read_record(records, line, error) && decode_record(records, error);
+    bool is_good = read_record(records, line, error) &&
+                   session_decode_record(records->session, id_of(records), buffer_slice(&records->log), error);
     records->is_too_long = false;
     *(is_good ? &records->good : &records->bad) += 1;
     return is_good ||
@@ -137,7 +125,6 @@ void session_decode_records(struct session *session, const char *path) {
         done = fail(&error, UNSTACK_DAMAGED, "%s: no record could be decoded", records.name);
     if (!done)
         session_fail(session, &error);
-    session->options.id = NULL;
     buffer_free(&records.line);
     buffer_free(&records.id);
     buffer_free(&records.log);

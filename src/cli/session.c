@@ -4,11 +4,13 @@
 
 #include <stdlib.h>
 
+#define NO_FRAMES "found no stack frame to decode, such as \"#00 pc 0001f2a4 libshop.so\" or \"at a.b.c(SourceFile:2)\""
+
 enum { READ_BYTES = 64 * 1024, WAIT_STEP_MS = 50, NS_PER_MS = 1000000 };
 
 static bool write_output(void *context, const char *bytes, size_t size, struct unstack_error *error) {
     struct session *session = context;
-    session->cannot_go_on = !stream_write(STREAM_OUTPUT, "standard output", (struct slice){bytes, size}, error);
+    session->cannot_go_on = !stream_write(session->stream, session->stream_name, (struct slice){bytes, size}, error);
     return !session->cannot_go_on;
 }
 
@@ -21,6 +23,8 @@ bool session_start(struct session *session) {
     bool is_terminal = stream_is_terminal(STREAM_OUTPUT);
     bool wants_colour = slice_of(getenv("NO_COLOR")).size == 0 && !slice_is(slice_of(getenv("TERM")), "dumb");
     *session = (struct session){.symbols = unstack_symbols_new(),
+                                .stream = STREAM_OUTPUT,
+                                .stream_name = "standard output",
                                 .options = {.size = sizeof session->options,
                                             .write = write_output,
                                             .remark = write_remark,
@@ -30,6 +34,12 @@ bool session_start(struct session *session) {
     if (!session->symbols)
         remark("out of memory");
     return session->symbols;
+}
+
+void session_redirect(struct session *session, int stream, const char *name) {
+    session->stream = stream;
+    session->stream_name = name;
+    session->options.colour = session->options.for_terminal = false;
 }
 
 void session_fail(struct session *session, const struct unstack_error *error) {
@@ -102,18 +112,48 @@ static bool tell_wait(void *decoder, unsigned milliseconds, struct unstack_error
     return unstack_decoder_waited(decoder, milliseconds, error);
 }
 
-void session_decode(struct session *session, const char *path) {
-    struct unstack_error error;
-    session->options.input = input_name(path);
-    struct unstack_decoder *decoder = unstack_decoder_new(session->symbols, &session->options, &error);
-    bool done = decoder && read_stream(path, (struct stream_reader){feed, tell_wait, decoder}, &error) &&
-                unstack_decoder_finish(decoder, &error);
-    if (done && unstack_decoder_frames(decoder) == 0)
-        done = fail(&error, UNSTACK_UNSUPPORTED, "%s: " NO_FRAMES, input_name(path));
-    if (!done)
-        session_fail(session, &error);
-    session->unresolved += decoder ? unstack_decoder_unresolved(decoder) : 0;
+/* Reads the log from `path` if there is one. */
+static bool decode(struct session *session, const char *path, struct slice log, size_t *frames,
+                   struct unstack_error *error) {
+    struct unstack_decoder *decoder = unstack_decoder_new(session->symbols, &session->options, error);
+    if (!decoder)
+        return false;
+    bool done = (path ? read_stream(path, (struct stream_reader){feed, tell_wait, decoder}, error)
+                      : feed(decoder, log, error)) &&
+                unstack_decoder_finish(decoder, error);
+    *frames = unstack_decoder_frames(decoder);
+    session->unresolved += unstack_decoder_unresolved(decoder);
     unstack_decoder_free(decoder);
+    if (!done || *frames)
+        return done;
+    error_set(error, UNSTACK_UNSUPPORTED, NO_FRAMES);
+    return session->options.input ? fail_within(error, "%s", session->options.input) : false;
+}
+
+static size_t decode_or_remark(struct session *session, const char *name, const char *path, struct slice log) {
+    struct unstack_error error;
+    size_t frames = 0;
+    session->options.input = name;
+    if (!decode(session, path, log, &frames, &error))
+        session_fail(session, &error);
+    return frames;
+}
+
+size_t session_decode(struct session *session, const char *path) {
+    return decode_or_remark(session, input_name(path), path, NO_SLICE);
+}
+
+size_t session_decode_text(struct session *session, const char *name, struct slice log) {
+    return decode_or_remark(session, name, NULL, log);
+}
+
+bool session_decode_record(struct session *session, const char *id, struct slice log, struct unstack_error *error) {
+    size_t frames;
+    session->options.input = NULL;
+    session->options.id = id;
+    bool done = decode(session, NULL, log, &frames, error);
+    session->options.id = NULL;
+    return done;
 }
 
 int session_end(struct session *session, bool is_strict) {

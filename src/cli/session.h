@@ -5,11 +5,11 @@
 #include "cli/cli.h"
 #include "unstack/unstack.h"
 
-#define NO_FRAMES "found no stack frame to decode, such as \"#00 pc 0001f2a4 libshop.so\""
-
 struct session {
     struct unstack_symbols *symbols;
     struct unstack_options options;
+    int stream;
+    const char *stream_name;
     bool has_bad_input;
     bool cannot_go_on; /* the output is closed or full, or memory ran out */
     size_t unresolved;
@@ -18,9 +18,13 @@ struct session {
 /* Output goes to standard output, in colour on a terminal. False, after a remark, when memory runs out. */
 bool session_start(struct session *session);
 
+/* From now on, output goes to a file. */
+void session_redirect(struct session *session, int stream, const char *name);
+
 /* These remark on what goes wrong, and remember it. A path of "-" is standard input. */
 void session_add_symbols(struct session *session, const char *path);
-void session_decode(struct session *session, const char *path);
+size_t session_decode(struct session *session, const char *path); /* returns the number of frames */
+size_t session_decode_text(struct session *session, const char *name, struct slice log);
 void session_fail(struct session *session, const struct unstack_error *error);
 
 /* Reads a stream to its end. While nothing comes, `waited` hears how long it has been; it may be NULL. */
@@ -33,6 +37,9 @@ bool read_stream(const char *path, struct stream_reader reader, struct unstack_e
 
 /* The name for messages. */
 const char *input_name(const char *path);
+
+/* This one leaves the error to the caller. */
+bool session_decode_record(struct session *session, const char *id, struct slice log, struct unstack_error *error);
 
 /* Decodes each line of the input as a record {"id": ..., "log" or "log_base64": ...}. It is in records.c. */
 void session_decode_records(struct session *session, const char *path);

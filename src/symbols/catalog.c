@@ -38,7 +38,7 @@ static struct listed_file *add_file(struct catalog *catalog, struct slice path, 
                    arena_printf(&catalog->arena, "%.*s%.*s", SLICE_ARG(path_name(path_folder(name))),
                                 SLICE_ARG(slice_before(path_name(name), "."))),
                    file);
-    else if (role != FILE_ARCHIVE)
+    else if (role != FILE_ARCHIVE && role != FILE_TEXT && role != FILE_JSON)
         file_under(catalog, library_stem(name), file);
     return file;
 }
@@ -127,7 +127,7 @@ static bool wants_entry(void *context, struct slice name) {
     if (role == FILE_ARCHIVE)
         return listing->may_nest;
     /* An app's thousands of resources are not worth a look each. */
-    bool is_everyday = role == FILE_UNKNOWN || role == FILE_TEXT || role == FILE_DEX;
+    bool is_everyday = role == FILE_UNKNOWN || role == FILE_TEXT || role == FILE_JSON || role == FILE_DEX;
     return role != FILE_IRRELEVANT && role != FILE_COMPANION && (listing->may_nest || !is_everyday);
 }
 

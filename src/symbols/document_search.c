@@ -95,6 +95,8 @@ static void consider_by_content(struct search *search, const file_list *files) {
 static void search_once(struct search *search) {
     static const enum file_role usual_role[] = {
         [DOCUMENT_MAPPING] = FILE_MAPPING, [DOCUMENT_ARK_MAP] = FILE_ARK_MAP, [DOCUMENT_NAME_CACHE] = FILE_NAME_CACHE};
+    static const enum file_role last_resort[] = {
+        [DOCUMENT_MAPPING] = FILE_TEXT, [DOCUMENT_DEX] = FILE_DEX, [DOCUMENT_NAME_CACHE] = FILE_JSON};
     struct catalog *catalog = search->symbols->catalog;
     enum document_kind kind = search->query.kind;
     search->saw_change = false;
@@ -109,12 +111,11 @@ static void search_once(struct search *search) {
         consider_apps(search, &catalog->by_role[FILE_ARCHIVE]);
     else
         consider_all(search, &catalog->by_role[usual_role[kind]]);
-    if (search->documents->found.count)
+    /* Each module has a map of one name, so people who gather them rename some. */
+    if (search->documents->found.count && kind != DOCUMENT_ARK_MAP)
         return;
-    if (kind == DOCUMENT_DEX)
-        consider_by_content(search, &catalog->by_role[FILE_DEX]);
-    if (kind == DOCUMENT_MAPPING)
-        consider_by_content(search, &catalog->by_role[FILE_TEXT]);
+    if (kind != DOCUMENT_JS_MAP && kind != DOCUMENT_ARK_MAP)
+        consider_by_content(search, &catalog->by_role[last_resort[kind]]);
     if (kind == DOCUMENT_MAPPING || kind == DOCUMENT_ARK_MAP)
         consider_by_content(search, &catalog->by_role[FILE_OTHER_MAP]);
 }

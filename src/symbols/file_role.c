@@ -122,8 +122,8 @@ static enum file_role document_role(struct slice name) {
     if ((is_map && !is_script) || slice_ends(name, ".txt"))
         if (slice_contains(name, "apping") || slice_contains(name, "proguard"))
             return FILE_MAPPING;
-    if (slice_ends(name, ".json") && slice_contains(name, "ameCache"))
-        return FILE_NAME_CACHE;
+    if (slice_ends(name, ".json"))
+        return slice_contains(name, "ameCache") ? FILE_NAME_CACHE : FILE_JSON;
     if (slice_ends(name, ".dex") && slice_starts(name, "classes"))
         return FILE_DEX;
     return is_map ? FILE_OTHER_MAP : slice_ends(name, ".txt") ? FILE_TEXT : FILE_IRRELEVANT;

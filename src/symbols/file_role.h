@@ -15,6 +15,7 @@ enum file_role {
     FILE_NAME_CACHE,
     FILE_OTHER_MAP,
     FILE_TEXT,
+    FILE_JSON,
     FILE_DEX,
     FILE_UNKNOWN, /* a program, or a debug file under any name */
     FILE_ROLE_COUNT,

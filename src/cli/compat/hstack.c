@@ -1,0 +1,148 @@
+/* unstack hstack: the flags and the result files of Huawei's tool. */
+#include "base/array.h"
+#include "base/os.h"
+#include "cli/session.h"
+
+#include <getopt.h>
+
+static const char help[] =
+    "Usage: unstack hstack (-i PATH | -c STACK) [-s PATH] [--so PATH] [-n PATH] [-o PATH]\n"
+    "Decodes HarmonyOS crash stacks, as Huawei's hstack does. Each PATH may be a file or a folder.\n"
+    "\n"
+    "  -i, --input PATH             crash logs; each result is named _LOG\n"
+    "  -c, --crash STACK            one frame, or several lines; the result is printed\n"
+    "  -s, --sourcemapDir PATH      source maps\n"
+    "      --so, --soDir PATH       native libraries; this or -s is required\n"
+    "  -n, --nameObfuscation PATH   name caches\n"
+    "  -o, --output PATH            the folder for the results, or the file for a single one;\n"
+    "                               default: beside the logs\n"
+    "  -v, --version\n"
+    "  -h, --help\n";
+
+struct job {
+    struct session session;
+    struct arena arena;
+    const char *input, *stack, *output;
+    bool has_symbols;
+    ARRAY_OF(struct slice) names; /* of the logs in the input folder */
+};
+
+/* Decodes the log at `path`, or else the stack from the command line, into a file that appears only when it is whole.
+ */
+static void decode_into(struct job *job, const char *path, const char *result) {
+    struct session *session = &job->session;
+    struct new_file file;
+    struct unstack_error error;
+    if (!new_file_start(&file, result, &error)) {
+        session_fail(session, &error);
+        return;
+    }
+    session_redirect(session, file.stream, result);
+    size_t frames = path ? session_decode(session, path) : session_decode_text(session, "-c", slice_of(job->stack));
+    if (frames == 0 || session->cannot_go_on)
+        new_file_discard(&file);
+    else if (!new_file_commit(&file, &error))
+        session_fail(session, &error);
+}
+
+static void decode_to_folder(struct job *job, const char *path, struct slice folder) {
+    struct unstack_error error;
+    struct slice result =
+        arena_printf(&job->arena, "%.*s/_%.*s", SLICE_ARG(folder), SLICE_ARG(path_name(slice_of(path))));
+    if (!job->arena.failed || fail_no_memory(&error))
+        decode_into(job, path, result.data);
+    else
+        session_fail(&job->session, &error);
+}
+
+/* Results of an earlier run may lie among the logs. */
+static bool note_log(void *context, const char *name, enum file_kind kind) {
+    struct job *job = context;
+    struct slice kept = arena_copy(&job->arena, slice_of(name));
+    return kind != FILE_REGULAR || name[0] == '_' || name[0] == '.' || ARENA_PUSH(&job->arena, &job->names, kept);
+}
+
+static int by_name(const void *a, const void *b) {
+    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
+}
+
+static bool decode_folder(struct job *job, struct unstack_error *error) {
+    if (!folder_list(job->input, note_log, job, error))
+        return false;
+    ARRAY_SORT(&job->names, by_name);
+    for (size_t i = 0; i < job->names.count && !job->session.cannot_go_on; i++)
+        decode_to_folder(job, arena_printf(&job->arena, "%s/%s", job->input, job->names.items[i].data).data,
+                         slice_of(job->output ? job->output : job->input));
+    return job->names.count || fail(error, UNSTACK_INVALID, "%s: the folder holds no logs", job->input);
+}
+
+static bool decode_input(struct job *job, struct unstack_error *error) {
+    struct file_stamp input, output;
+    struct slice target = slice_of(job->output);
+    if (!file_stamp(job->input, &input, error))
+        return false;
+    if (input.kind == FILE_FOLDER)
+        return decode_folder(job, error);
+    bool exists = job->output && file_stamp(job->output, &output, error);
+    if (exists && output.device == input.device && output.inode == input.inode)
+        return fail(error, UNSTACK_INVALID, "%s: the result would replace the log itself", job->output);
+    if (exists ? output.kind != FILE_FOLDER : slice_contains(path_name(target), "."))
+        decode_into(job, job->input, job->output);
+    else
+        decode_to_folder(job, job->input, job->output ? target : path_folder(slice_of(job->input)));
+    return true;
+}
+
+static void decode(struct job *job) {
+    struct unstack_error error;
+    job->session.options.omit_summary = job->stack;
+    if (job->stack && job->output)
+        decode_into(job, NULL, job->output);
+    else if (job->stack)
+        session_decode_text(&job->session, "-c", slice_of(job->stack));
+    else if (!decode_input(job, &error))
+        session_fail(&job->session, &error);
+}
+
+static int run(struct job *job, int argc, char **argv) {
+    static const struct option options[] = {
+        {"input", required_argument, NULL, 'i'},
+        {"crash", required_argument, NULL, 'c'},
+        {"output", required_argument, NULL, 'o'},
+        {"sourcemapDir", required_argument, NULL, 's'},
+        {"so", required_argument, NULL, 's'},
+        {"soDir", required_argument, NULL, 's'},
+        {"nameObfuscation", required_argument, NULL, 'n'},
+        {"version", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    for (int option; (option = getopt_long(argc, argv, ":i:c:o:s:n:vh", options, NULL)) != -1;) {
+        if (option == 'h' || option == 'v')
+            return option == 'h' ? print_text(help) : print_version();
+        if (option == ':' || option == '?')
+            return option_error("hstack", option, argv);
+        job->has_symbols |= option == 's';
+        if (option == 's' || option == 'n')
+            session_add_symbols(&job->session, optarg);
+        else
+            *(option == 'i' ? &job->input : option == 'c' ? &job->stack : &job->output) = optarg;
+    }
+    if (optind < argc)
+        return usage_error("hstack", "unexpected argument %s", argv[optind]);
+    if (!job->input == !job->stack)
+        return usage_error("hstack", "give either -i or -c");
+    if (!job->has_symbols)
+        return usage_error("hstack", "give -s, --so or both");
+    decode(job);
+    return EXIT_DONE;
+}
+
+int hstack_main(int argc, char **argv) {
+    struct job job = {0};
+    if (!session_start(&job.session))
+        return EXIT_BAD_INPUT;
+    int usage = run(&job, argc, argv), status = session_end(&job.session, false);
+    arena_free(&job.arena);
+    return usage == EXIT_DONE ? status : usage;
+}
