@@ -5,11 +5,12 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import mapping
 import native
 from race import Cost, NotComparable, Result
 
 # A benchmark is a module's function that takes a scratch folder and yields rows.
-BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {"native": native.results}
+BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {"native": native.results, "mapping": mapping.results}
 
 
 def cell(cost: Cost) -> str:

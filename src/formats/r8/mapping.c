@@ -64,10 +64,24 @@ static void end_last_class(struct r8_mapping *mapping, const char *end) {
     body->size = (size_t)(end - body->data);
 }
 
+/* Consumes the lines that end in a name, which are neither a class nor a record, and counts them. */
+static size_t skip_members(struct slice *text) {
+    struct slice rest = *text;
+    size_t count = 0;
+    for (size_t end; (end = slice_find_byte(rest, '\n')) != NOT_FOUND && end >= 2; count++) {
+        if (!is_letter(rest.data[end - 1 - (rest.data[end - 1] == '\r')]))
+            break;
+        rest = slice_from(rest, end + 1);
+    }
+    *text = rest;
+    return count;
+}
+
 /* Indentation proves nothing, but only a class's line ends in a colon. */
 static bool list_classes(struct r8_mapping *mapping, struct slice text, struct unstack_error *error) {
     enum map_version version = MAP_VERSION_0;
     for (size_t number = 1; text.size; number++) {
+        number += mapping->classes.count ? skip_members(&text) : 0;
         struct slice whole = scan_line(&text), line = slice_trim(whole);
         if (line.size == 0)
             continue;
