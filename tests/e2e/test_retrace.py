@@ -241,6 +241,17 @@ def test_files_from_windows(encoding):
     assert retrace(stack, mapping=mapping).out == "shop.Failure: é\n" + frames(*PAY)
 
 
+def test_a_stack_from_a_web_page_or_a_coloured_terminal():
+    untouched = "\x1b[31mno\u00a0names\x1b[0m\n"
+    stack = "Caused\u00a0by:\u00a0a.d\r\x1b[38;5;1m\tat\u00a0a.b.a(:2)\x1b[0m\r\r\n" + untouched
+    assert retrace(stack).out == "Caused by: shop.Failure\n" + frames(*PAY) + untouched
+
+
+def test_a_mapping_that_restores_nothing_says_why():
+    assert "lists no class" in retrace("a.d\n", mapping="").err
+    assert "carriage return" in retrace("a.d\n", mapping=SHOP.replace("\n", "\r"), status=1).err
+
+
 def test_a_line_past_the_limit_is_passed_on():
     long = "x" * 3_000_000 + frames("a.b.a(:2)")
     assert retrace(long + frames("a.b.a(:2)")).out == long + frames(*PAY)

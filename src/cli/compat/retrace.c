@@ -40,6 +40,17 @@ struct stack_reader {
     bool is_utf8, is_past_first_line, is_in_long_line;
 };
 
+/* As in Java, a carriage return alone ends a line too. */
+static bool retrace_lines(struct retracer *retracer, struct slice text, struct unstack_error *error) {
+    do {
+        if (!retrace_line(retracer, slice_before(text, "\r"), error) ||
+            (retracer->out.size >= FLUSH_BYTES && !flush_output(&retracer->out, error)))
+            return false;
+        text = slice_after(text, "\r");
+    } while (text.size);
+    return true;
+}
+
 static bool end_line(struct stack_reader *reader, struct unstack_error *error) {
     struct retracer *retracer = reader->retracer;
     struct slice line = buffer_slice(&reader->line);
@@ -50,12 +61,11 @@ static bool end_line(struct stack_reader *reader, struct unstack_error *error) {
     reader->line.size = 0;
     reader->is_past_first_line = true;
     reader->is_in_long_line = false;
-    if (is_long) {
-        retrace_pass_on(retracer, line);
-        buffer_add_byte(&retracer->out, '\n');
-    }
-    return (is_long || retrace_line(retracer, line, error)) &&
-           (retracer->out.size < FLUSH_BYTES || flush_output(&retracer->out, error));
+    if (!is_long)
+        return retrace_lines(retracer, line, error);
+    retrace_pass_on(retracer, line);
+    buffer_add_byte(&retracer->out, '\n');
+    return true;
 }
 
 static bool take_text(struct stack_reader *reader, struct slice text, struct unstack_error *error) {
@@ -155,7 +165,7 @@ static int read_options(int argc, char **argv, struct request *request, struct r
     if (argc - optind > 2)
         return usage_error("retrace", "unexpected argument %s", argv[optind + 2]);
     request->mapping = argv[optind];
-    request->stack = optind + 1 < argc ? argv[optind + 1] : "-";
+    request->stack = optind + 1 < argc ? argv[optind + 1] : request->stack;
     return GO_ON;
 }
 
@@ -178,7 +188,7 @@ static bool run(const struct request *request, struct retracer *retracer, struct
 }
 
 int retrace_main(int argc, char **argv) {
-    struct request request = {0};
+    struct request request = {.stack = "-"};
     struct retracer retracer = {.is_for_terminal = stream_is_terminal(STREAM_OUTPUT)};
     struct unstack_error error;
     int status = read_options(argc, argv, &request, &retracer);

@@ -56,6 +56,9 @@ void pieces_add(struct pieces *pieces, enum piece_kind kind, struct slice text);
 void pieces_add_source(struct pieces *pieces, struct slice file_and_line);
 const struct piece *pieces_find(const struct pieces *pieces, enum piece_kind kind, enum piece_kind or_kind);
 
+/* The line without colour codes, and with plain spaces for inner no-break ones. If that differs, it is in `arena`. */
+struct slice layout_plain_line(struct arena *arena, struct slice line);
+
 bool layout_split_frame(struct slice line, struct pieces *pieces);
 void layout_split_exception(const struct r8_mapping *mapping, struct slice line, struct pieces *pieces);
 

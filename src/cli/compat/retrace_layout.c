@@ -48,6 +48,40 @@ static struct slice without_trailing_spaces(struct slice text) {
     }
 }
 
+static bool is_in_colour_code(char byte) {
+    return is_digit(byte) || byte == ';';
+}
+
+static bool scan_colour_code(struct slice *text) {
+    struct slice rest = *text;
+    if (!scan_text(&rest, "\x1b["))
+        return false;
+    scan_while(&rest, is_in_colour_code);
+    if (!scan_text(&rest, "m"))
+        return false;
+    *text = rest;
+    return true;
+}
+
+struct slice layout_plain_line(struct arena *arena, struct slice line) {
+    struct slice rest = without_trailing_spaces(line), trailing = slice_from(line, rest.size);
+    bool is_plain = !slice_contains(rest, "\x1b[") && !slice_contains(rest, "\xc2\xa0");
+    char *plain = is_plain ? NULL : ARENA_NEW(arena, char, line.size);
+    if (!plain)
+        return line;
+    size_t size = 0;
+    while (rest.size) {
+        if (scan_text(&rest, "\xc2\xa0")) {
+            plain[size++] = ' ';
+        } else if (!scan_colour_code(&rest)) {
+            plain[size++] = rest.data[0];
+            rest = slice_from(rest, 1);
+        }
+    }
+    memcpy(plain + size, trailing.data, trailing.size);
+    return (struct slice){plain, size + trailing.size};
+}
+
 /* Logback and Log4j add "~[shop.jar:1.0]" or "[shop.jar:1.0]". */
 static struct slice without_tail(struct slice line) {
     line = without_trailing_spaces(line);

@@ -6,7 +6,7 @@
 enum { MOST_REMARKS = 1000 };
 
 struct line {
-    struct slice text;
+    struct slice given, text; /* as it came, and as it is searched */
     struct pieces pieces;
     struct arena arena;
     struct r8_query query;
@@ -208,8 +208,8 @@ static void print_rewritten(struct retracer *retracer, const struct line *line, 
         buffer_add_text(&retracer->out, "<OR> ");
         text = slice_from(text, at);
     }
-    if (slice_equal(text, line->text))
-        retrace_pass_on(retracer, text);
+    if (!is_alternative && slice_equal(text, line->text))
+        retrace_pass_on(retracer, line->given);
     else
         buffer_add_inert(&retracer->out, text);
     buffer_add_byte(&retracer->out, '\n');
@@ -258,6 +258,7 @@ static bool split(struct retracer *retracer, struct line *line, struct unstack_e
     if (retracer->pattern)
         return line_pattern_split(retracer->pattern, line->text, &line->pieces, error) ||
                survive(retracer, "--regex gave up on a line", error);
+    line->text = layout_plain_line(&line->arena, line->text);
     if (!layout_split_frame(line->text, &line->pieces))
         layout_split_exception(retracer->file.mapping, line->text, &line->pieces);
     return true;
@@ -273,7 +274,7 @@ static void remember(struct retracer *retracer, const struct line *line) {
 }
 
 bool retrace_line(struct retracer *retracer, struct slice text, struct unstack_error *error) {
-    struct line line = {.text = text.size ? text : slice_of("")};
+    struct line line = {.given = text, .text = text.size ? text : slice_of("")};
     bool is_done = split(retracer, &line, error) &&
                    (ask_mapping(retracer, &line, error) || survive(retracer, retracer->file.path, error)) &&
                    print_line(retracer, &line, error);

@@ -43,6 +43,8 @@ bool mapping_file_open(struct mapping_file *file, const char *path, struct unsta
     file->mapping = r8_open(text, error);
     if (!file->mapping)
         return fail_within(error, "%s", path);
+    if (r8_class_count(file->mapping) == 0)
+        remark("%s lists no class, so nothing can be restored", path);
     struct slice version = r8_unknown_version(file->mapping);
     if (version.size)
         remark("%s: format version %.*s is unknown, and is read as 2.2", path, SLICE_ARG(version));

@@ -79,6 +79,9 @@ static size_t skip_members(struct slice *text) {
 
 /* Indentation proves nothing, but only a class's line ends in a colon. */
 static bool list_classes(struct r8_mapping *mapping, struct slice text, struct unstack_error *error) {
+    struct slice start = text;
+    if (slice_contains(slice_trim(scan_line(&start)), "\r"))
+        return fail(error, UNSTACK_UNSUPPORTED, "line 1 holds a carriage return; lines must end in LF or CRLF");
     enum map_version version = MAP_VERSION_0;
     for (size_t number = 1; text.size; number++) {
         number += mapping->classes.count ? skip_members(&text) : 0;
@@ -140,6 +143,10 @@ void r8_close(struct r8_mapping *mapping) {
 
 struct slice r8_unknown_version(const struct r8_mapping *mapping) {
     return mapping->unknown_version;
+}
+
+size_t r8_class_count(const struct r8_mapping *mapping) {
+    return mapping->classes.count;
 }
 
 struct slice r8_class(const struct r8_mapping *mapping, struct slice shipped) {

@@ -38,6 +38,8 @@ struct slice r8_unknown_version(const struct r8_mapping *mapping);
 
 /* Classes */
 
+size_t r8_class_count(const struct r8_mapping *mapping);
+
 /* The original name, which points into the text; empty if the mapping lacks the class or gives it two names. */
 struct slice r8_class(const struct r8_mapping *mapping, struct slice shipped);
 
