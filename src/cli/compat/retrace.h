@@ -56,8 +56,8 @@ void pieces_add(struct pieces *pieces, enum piece_kind kind, struct slice text);
 void pieces_add_source(struct pieces *pieces, struct slice file_and_line);
 const struct piece *pieces_find(const struct pieces *pieces, enum piece_kind kind, enum piece_kind or_kind);
 
-/* The line without colour codes, and with plain spaces for inner no-break ones. If that differs, it is in `arena`. */
-struct slice layout_plain_line(struct arena *arena, struct slice line);
+/* The line without colour codes, and with plain spaces for inner no-break ones. If that differs, it is in `scratch`. */
+struct slice layout_plain_line(struct slice line, struct buffer *scratch);
 
 bool layout_split_frame(struct slice line, struct pieces *pieces);
 void layout_split_exception(const struct r8_mapping *mapping, struct slice line, struct pieces *pieces);
@@ -80,8 +80,8 @@ struct retracer {
 
     struct buffer thrown; /* the class on the line above */
     struct r8_carry carry;
-    struct buffer text;
-    struct table remarks; /* each is made once */
+    struct buffer plain, text; /* the line as it is searched, and as it is rewritten */
+    struct table remarks;      /* each is made once */
     struct arena remark_texts;
 };
 

@@ -1,6 +1,7 @@
 /* The standard layouts of a Java stack's lines, behind any prefix. */
 #include "base/scan.h"
 #include "cli/compat/retrace.h"
+#include "logs/prefix.h"
 
 /* Pieces */
 
@@ -48,38 +49,13 @@ static struct slice without_trailing_spaces(struct slice text) {
     }
 }
 
-static bool is_in_colour_code(char byte) {
-    return is_digit(byte) || byte == ';';
-}
-
-static bool scan_colour_code(struct slice *text) {
-    struct slice rest = *text;
-    if (!scan_text(&rest, "\x1b["))
-        return false;
-    scan_while(&rest, is_in_colour_code);
-    if (!scan_text(&rest, "m"))
-        return false;
-    *text = rest;
-    return true;
-}
-
-struct slice layout_plain_line(struct arena *arena, struct slice line) {
-    struct slice rest = without_trailing_spaces(line), trailing = slice_from(line, rest.size);
-    bool is_plain = !slice_contains(rest, "\x1b[") && !slice_contains(rest, "\xc2\xa0");
-    char *plain = is_plain ? NULL : ARENA_NEW(arena, char, line.size);
-    if (!plain)
+/* R8 prints the spaces after a frame as they came. */
+struct slice layout_plain_line(struct slice line, struct buffer *scratch) {
+    struct slice words = without_trailing_spaces(line);
+    if (line_as_typed(words, scratch).data == words.data)
         return line;
-    size_t size = 0;
-    while (rest.size) {
-        if (scan_text(&rest, "\xc2\xa0")) {
-            plain[size++] = ' ';
-        } else if (!scan_colour_code(&rest)) {
-            plain[size++] = rest.data[0];
-            rest = slice_from(rest, 1);
-        }
-    }
-    memcpy(plain + size, trailing.data, trailing.size);
-    return (struct slice){plain, size + trailing.size};
+    buffer_add(scratch, slice_from(line, words.size));
+    return scratch->size ? buffer_slice(scratch) : slice_of("");
 }
 
 /* Logback and Log4j add "~[shop.jar:1.0]" or "[shop.jar:1.0]". */

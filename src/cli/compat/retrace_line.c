@@ -258,7 +258,7 @@ static bool split(struct retracer *retracer, struct line *line, struct unstack_e
     if (retracer->pattern)
         return line_pattern_split(retracer->pattern, line->text, &line->pieces, error) ||
                survive(retracer, "--regex gave up on a line", error);
-    line->text = layout_plain_line(&line->arena, line->text);
+    line->text = layout_plain_line(line->text, &retracer->plain);
     if (!layout_split_frame(line->text, &line->pieces))
         layout_split_exception(retracer->file.mapping, line->text, &line->pieces);
     return true;
@@ -279,8 +279,8 @@ bool retrace_line(struct retracer *retracer, struct slice text, struct unstack_e
                    (ask_mapping(retracer, &line, error) || survive(retracer, retracer->file.path, error)) &&
                    print_line(retracer, &line, error);
     remember(retracer, &line);
-    bool has_memory =
-        !line.arena.failed && !retracer->text.failed && !retracer->thrown.failed && !retracer->remark_texts.failed;
+    bool has_memory = !line.arena.failed && !retracer->plain.failed && !retracer->text.failed &&
+                      !retracer->thrown.failed && !retracer->remark_texts.failed;
     arena_free(&line.arena);
     return is_done && (has_memory || fail_no_memory(error));
 }
@@ -290,6 +290,7 @@ void retracer_free(struct retracer *retracer) {
     line_pattern_free(retracer->pattern);
     buffer_free(&retracer->out);
     buffer_free(&retracer->thrown);
+    buffer_free(&retracer->plain);
     buffer_free(&retracer->text);
     table_free(&retracer->remarks);
     arena_free(&retracer->remark_texts);
