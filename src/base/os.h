@@ -36,6 +36,9 @@ struct mapped_file {
 bool file_map(const char *path, struct mapped_file *file, struct unstack_error *error);
 void file_unmap(struct mapped_file *file); /* also of a zeroed one */
 
+/* Maps the nearest file at `relative` from a folder above the file `start`. False if there is none. */
+bool file_map_above(const char *start, struct slice relative, struct mapped_file *file);
+
 /* Reads up to *size bytes from the start of a regular file, and sets *size. */
 bool file_read_head(const char *path, char *out, size_t *size, struct unstack_error *error);
 

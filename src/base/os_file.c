@@ -90,6 +90,20 @@ bool file_map(const char *path, struct mapped_file *file, struct unstack_error *
     return mapped;
 }
 
+bool file_map_above(const char *start, struct slice relative, struct mapped_file *file) {
+    struct buffer path = {0};
+    struct unstack_error not_there;
+    bool is_found = false;
+    size_t folder = file_real_path(start, &path, &not_there) ? path.size : 0;
+    while (!is_found && (folder = slice_find_last((struct slice){path.data, folder}, "/")) != NOT_FOUND) {
+        path.size = folder + 1;
+        buffer_add(&path, relative);
+        is_found = file_map(buffer_text(&path), file, &not_there);
+    }
+    buffer_free(&path);
+    return is_found;
+}
+
 void file_unmap(struct mapped_file *file) {
     if (file->bytes.size)
         munmap((void *)file->bytes.data, file->bytes.size);

@@ -34,7 +34,10 @@ static bool read_call(struct slice text, struct sighting *sighting) {
     read_source(slice_from(slice_first(text, end), 1), place);
     sighting->frame.kind = FRAME_JAVA;
     sighting->span = (struct slice){name.data, (size_t)(text.data + end + 1 - name.data)};
-    return place->owner.size && place->function.size && (trail.size == 0 || slice_ends(trail, "]"));
+    /* V8 prints "at Array.map (<anonymous>)" and "at Promise.all (index 0)". */
+    bool is_v8 =
+        slice_is(place->file, "<anonymous>") || slice_is(place->file, "native") || slice_starts(place->file, "index ");
+    return !is_v8 && place->owner.size && place->function.size && (trail.size == 0 || slice_ends(trail, "]"));
 }
 
 static bool is_plainly_a_source(const struct printed_place *place) {

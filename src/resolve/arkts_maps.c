@@ -89,22 +89,12 @@ struct restored_name arkts_restore_name(const struct arkts_files *files, const s
 
 /* "versionName" in AppScope/app.json5 of the project that holds the map. */
 static struct slice project_version(struct arena *arena, struct slice map_path) {
-    struct buffer path = {0};
     struct mapped_file file = {0};
-    struct unstack_error not_there;
-    bool is_found = false;
-    file_real_path(map_path.data, &path, &not_there);
-    for (size_t folder = path.size;
-         !is_found && (folder = slice_find_last((struct slice){path.data, folder}, "/")) != NOT_FOUND;) {
-        path.size = folder;
-        buffer_add_text(&path, "/AppScope/app.json5");
-        is_found = file_map(buffer_text(&path), &file, &not_there);
-    }
+    file_map_above(map_path.data, slice_of("AppScope/app.json5"), &file);
     struct slice value = slice_trim(slice_after(slice_after(file.bytes, "versionName"), ":"));
     char quote[] = {scan_peek(value), '\0'};
     struct slice version = arena_copy(arena, slice_before(slice_from(value, 1), quote));
     file_unmap(&file);
-    buffer_free(&path);
     return version;
 }
 

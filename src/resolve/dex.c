@@ -7,7 +7,7 @@
 #include "resolve/shipped.h"
 
 /* How surely a method is the frame's, in rising order. */
-enum likeness { UNLIKE, AT_INSTRUCTION, AT_INVOKE, AT_SAME_OFFSET };
+enum likeness { UNLIKE, AT_INSTRUCTION, AT_INVOKE, AT_SAME_OFFSET, AT_SAME_INVOKE };
 
 struct candidate {
     struct dex_method method;
@@ -74,7 +74,7 @@ static enum likeness likeness_of(const struct frame *frame, const struct candida
         !dex_pc_kind(&method->code, candidate->pc, &kind, &then_it_is_unlike) || kind < DEX_PC_INSTRUCTION)
         return UNLIKE;
     if (has_offset(frame, method->entry, method->code.offset + candidate->pc * DEX_UNIT_BYTES))
-        return AT_SAME_OFFSET;
+        return kind == DEX_PC_INVOKE ? AT_SAME_INVOKE : AT_SAME_OFFSET;
     /* Other places depend on how the APK was packed or compiled, but this one is exact. */
     if (extracted_entry(frame).size)
         return UNLIKE;
@@ -206,7 +206,7 @@ static void place_interpreted(const struct resolver *resolver, shipped_list *fra
         struct slice id = map_id_of_app(report, app);
         shipped->map_id = shipped->places.count == 0 || slice_equal(id, shipped->map_id) ? id : NO_SLICE;
         struct module *module = shipped->places.count ? NULL : frame_join_document(report, shipped->frame, app);
-        if (module && sought.likeness == AT_SAME_OFFSET)
+        if (module && sought.likeness >= AT_SAME_OFFSET)
             module->matched_by = MATCHED_BY_SYMBOL_OFFSETS;
         for (size_t j = 0; j < sought.best.count; j++)
             add_place(report, shipped, app, &sought.best.items[j]);

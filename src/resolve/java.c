@@ -111,13 +111,14 @@ static void apply_mappings(const struct group *group, struct slice doubt) {
                                        : frame_join_module(report, frame, slice_of(MAPPING_NAME), NO_SLICE);
         if (!module)
             return;
+        if (is_one && r8_unknown_version(group->chosen.items[0]->mapping).size)
+            module_add_note(report, module, slice_of("its format is newer than 2.2, and was read as that"));
+        if (!is_one && frame->status != STATUS_AMBIGUOUS)
+            module_add_note(report, module, slice_of("several mappings fit, and agree on the resolved frames"));
         module->file.id.hex = group->map_id;
         module->matched_by = group->map_id.size ? MATCHED_BY_MAP_ID : MATCHED_BY_NAME;
         module->advice =
             slice_of(is_one ? "" : "pass only the mapping that was shipped, or the APK beside them, with -s");
-        module->note = is_one || frame->status == STATUS_AMBIGUOUS
-                           ? module->note
-                           : slice_of("several mappings fit, and agree on the resolved frames");
     }
     if (documents_are_current(&group->documents))
         restore_mentions(report, group->chosen.items, is_one ? 1 : group->chosen.count);

@@ -77,6 +77,12 @@ static void add_answer(struct retracer *retracer, const struct shipped_frame *sh
         }
         frame_add_outcome(report, shipped->frame, outcome);
     }
+    if (answer->is_cut_short || answer->has_bad_rewrite)
+        report_remark(report,
+                      arena_printf(&report->arena, "%s: %s", retracer->mapping->path.data,
+                                   answer->is_cut_short
+                                       ? "a frame has more alternatives than can be shown"
+                                       : "a rewriteFrame rule removes more frames than there are, and was ignored"));
 }
 
 void add_mapped_outcomes(struct retracer *retracer, const struct shipped_frame *shipped) {

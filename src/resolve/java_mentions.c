@@ -1,25 +1,6 @@
 /* The class names in exceptions, in their messages, and in the lock lines of ANR traces. */
 #include "resolve/shipped.h"
 
-enum { MOST_CAUSES = 16 };
-
-/* A wrapper's message quotes its cause, as in "Unable to start activity: a.b: boom". */
-static struct slice restore_quoted_causes(struct report *report, struct r8_mapping *mapping, size_t index,
-                                          struct slice text) {
-    for (size_t i = index + 1; i < report->mentions.count && i <= index + MOST_CAUSES; i++) {
-        const struct mention *cause = report->mentions.items[i];
-        struct slice original = cause->is_cause ? r8_class(mapping, cause->thrown) : NO_SLICE;
-        if (original.size == 0)
-            continue;
-        struct slice quoted =
-            arena_printf(&report->arena, ": %.*s%.*s", SLICE_ARG(cause->thrown), SLICE_ARG(cause->rest));
-        if (slice_has_suffix(text, quoted))
-            return arena_printf(&report->arena, "%.*s: %.*s%.*s", SLICE_ARG(slice_first(text, text.size - quoted.size)),
-                                SLICE_ARG(original), SLICE_ARG(cause->rest));
-    }
-    return text;
-}
-
 static struct mention restored_with(struct report *report, const struct document *document, size_t index) {
     struct mention mention = *report->mentions.items[index];
     struct buffer message = {0};
@@ -27,8 +8,7 @@ static struct mention restored_with(struct report *report, const struct document
     struct slice original = r8_class(document->mapping, mention.thrown);
     if (original.size)
         mention.thrown = arena_copy(&report->arena, original);
-    if (!r8_restore_message(document->mapping, restore_quoted_causes(report, document->mapping, index, mention.rest),
-                            &message, &error))
+    if (!r8_restore_message(document->mapping, mention.rest, &message, &error))
         outcome_of_damage(report, document, &error);
     mention.rest = arena_copy(&report->arena, buffer_slice(&message));
     report->arena.failed |= message.failed;

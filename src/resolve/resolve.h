@@ -39,6 +39,9 @@ bool is_system_file(struct slice path);
 /* The path for people; see `short_file`. */
 struct slice shorten_source_path(const struct resolver *resolver, struct slice path);
 
+/* Fills in the lines around the culprit, if its file is at hand. */
+void quote_source(const struct resolver *resolver, struct culprit *culprit);
+
 void find_culprit(const struct resolver *resolver);
 
 #endif

@@ -38,29 +38,6 @@ struct slice shorten_source_path(const struct resolver *resolver, struct slice p
     return path;
 }
 
-/* Headers and runtimes that are compiled into the app without being its own code. */
-static bool is_toolchain_code(const struct source_frame *source) {
-    static const char *const folders[] = {
-        "/include/c++/", "/usr/include/", "/sysroot/",      "/compiler-rt/", "/libcxx/",
-        "/libcxxabi/",   "/libunwind/",   "/libsanitizer/", "/rustc/",       NULL};
-    static const char *const runtimes[] = {
-        "__asan",         "__hwasan",        "__tsan",    "__ubsan",      "__sanitizer",
-        "__interceptor_", "___interceptor_", "__cxa_",    "operator new", "operator delete",
-        "kotlin.",        "kotlinx.",        "androidx.", "java.",        NULL};
-    return slice_any(source->file, slice_contains, folders) || slice_any(source->function, slice_starts, runtimes);
-}
-
-static bool take_as_culprit(struct culprit *culprit, const struct frame *frame) {
-    size_t at = 0;
-    while (at < frame->source.count && is_toolchain_code(&frame->source.frames[at]))
-        at++;
-    if (!frame->in_app || (at && at == frame->source.count))
-        return false;
-    culprit->frame = frame;
-    culprit->source = at < frame->source.count ? &frame->source.frames[at] : NULL;
-    return true;
-}
-
 /* A build on another machine had the project elsewhere, so each tail of the path is tried under each folder. */
 static bool open_source(const struct resolver *resolver, struct slice recorded, struct mapped_file *file) {
     struct unstack_error not_there;
@@ -81,37 +58,52 @@ static bool open_source(const struct resolver *resolver, struct slice recorded, 
     return is_open;
 }
 
-/* A Java frame names a file without its folder, which follows from the package and the Gradle module. */
+/* A managed frame's path is relative to a module or a project, which is some folder above the symbols. */
+static bool open_relative(const struct resolver *resolver, const struct module *module, struct slice path,
+                          struct mapped_file *file) {
+    struct arena *arena = &resolver->report->arena;
+    struct slice symbols = arena_copy(arena, module ? slice_before(module->symbols_path, "!") : NO_SLICE);
+    bool is_open = file_map_above(symbols.data, path, file);
+    for (size_t i = 0; !is_open && i < resolver->symbols->folders.count; i++) {
+        struct unstack_error not_there;
+        const char *folder = resolver->symbols->folders.items[i].data;
+        is_open = file_map(arena_printf(arena, "%s/%.*s", folder, SLICE_ARG(path)).data, file, &not_there) ||
+                  file_map(arena_printf(arena, "%s/app/%.*s", folder, SLICE_ARG(path)).data, file, &not_there);
+    }
+    return is_open;
+}
+
+/* A Java frame names a file without its folder, which follows from the package. */
 static bool open_java_source(const struct resolver *resolver, const struct culprit *culprit, struct mapped_file *file) {
     static const char *const languages[] = {"java", "kotlin"};
     struct arena *arena = &resolver->report->arena;
     struct slice package = arena_copy(arena, slice_before_last(slice_before_last(culprit->source->function, "."), "."));
-    struct slice symbols = culprit->frame->module ? culprit->frame->module->symbols_path : NO_SLICE;
-    struct slice module = slice_contains(symbols, "/build/") ? slice_before_last(symbols, "/build/") : slice_of("app");
     for (size_t i = 0; i < package.size; i++)
         if (package.data[i] == '.')
             ((char *)package.data)[i] = '/';
-    for (size_t i = 0; i < COUNT_OF(languages); i++)
-        if (open_source(resolver,
-                        arena_printf(arena, "%.*s/src/main/%s/%s/%.*s", SLICE_ARG(module), languages[i], package.data,
-                                     SLICE_ARG(path_name(culprit->source->file))),
-                        file))
+    for (size_t i = 0; i < COUNT_OF(languages); i++) {
+        struct slice path = arena_printf(arena, "src/main/%s/%s/%.*s", languages[i], package.data,
+                                         SLICE_ARG(path_name(culprit->source->file)));
+        if (open_relative(resolver, culprit->frame->module, path, file))
             return true;
+    }
     return false;
 }
 
-/* Unless symbols gave it, the path comes from the log, which must not choose what is read. */
+/* A managed frame's path may come from the log itself, which may name nothing but a source file in the project. */
 static bool open_culprit(const struct resolver *resolver, const struct culprit *culprit, struct mapped_file *file) {
+    static const char *const sources[] = {".java", ".kt", ".ets", ".ts", ".tsx", ".js", ".jsx", NULL};
+    const struct frame *frame = culprit->frame;
     struct slice path = culprit->source->file;
-    if (culprit->frame->kind == FRAME_JAVA || culprit->frame->kind == FRAME_DEX)
-        return (slice_ends(path, ".java") || slice_ends(path, ".kt")) && open_java_source(resolver, culprit, file);
-    bool is_safe = !slice_starts(path, "/") && !slice_contains(path, "..") &&
-                   (slice_ends(path, ".ets") || slice_ends(path, ".ts"));
-    bool is_from_log = culprit->frame->kind != FRAME_NATIVE && slice_equal(path, culprit->frame->place.file);
-    return (is_safe || !is_from_log) && open_source(resolver, path, file);
+    if (frame->kind == FRAME_NATIVE || (frame->kind == FRAME_JS && !frame->is_as_printed))
+        return open_source(resolver, path, file);
+    if (!slice_any(path, slice_ends, sources) || slice_contains(path, ".."))
+        return false;
+    return frame->kind == FRAME_JAVA || frame->kind == FRAME_DEX ? open_java_source(resolver, culprit, file)
+                                                                 : open_relative(resolver, frame->module, path, file);
 }
 
-static void quote_source(const struct resolver *resolver, struct culprit *culprit) {
+void quote_source(const struct resolver *resolver, struct culprit *culprit) {
     struct arena *arena = &resolver->report->arena;
     const struct module *module = culprit->frame->module;
     uint32_t wanted = culprit->source->line;
@@ -133,27 +125,4 @@ static void quote_source(const struct resolver *resolver, struct culprit *culpri
     culprit->is_newer_than_build =
         file_stamp(on_disk.data, &built, &gone) && file.stamp.modified_ns > built.modified_ns;
     file_unmap(&file);
-}
-
-static bool search_stack(struct culprit *culprit, const struct stack *stack) {
-    for (size_t i = 0; i < stack->frames.count; i++)
-        if (take_as_culprit(culprit, stack->frames.items[i]))
-            return true;
-    return false;
-}
-
-void find_culprit(const struct resolver *resolver) {
-    const struct report *report = resolver->report;
-    struct culprit *culprit = &resolver->report->culprit;
-    search_stack(culprit, report_main_stack(report));
-    /* A wrapper's stack shows where the trouble was noticed, and its last cause's where it began. */
-    for (size_t i = 0; i < report->stacks.count && report->cause_exception; i++) {
-        const struct stack *stack = report->stacks.items[i];
-        if (stack->exception && stack->exception->is_cause) {
-            culprit->root_cause = stack->exception;
-            search_stack(culprit, stack);
-        }
-    }
-    if (resolver->options->source_lines && culprit->source && culprit->source->line && culprit->source->file.size)
-        quote_source(resolver, culprit);
 }

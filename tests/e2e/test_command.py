@@ -243,4 +243,8 @@ def test_a_real_sanitizer_report(tmp_path):
 def test_the_demo_ends_at_the_line_that_crashed(tmp_path):
     out = tool(ROOT / "examples/shop/demo", UNSTACK, tmp_path)
     assert "==> SIGSEGV: null pointer dereference" in out
-    assert re.search(r"> +\d+ \|     return price->cents \* count;", out)
+    assert re.findall(r"(?m)^ +> +\d+ \| +(.*)", out) == [
+        "return priceList[item].cents * count",
+        "throw new NotForSale(item);",
+        "return price->cents * count;",
+    ]

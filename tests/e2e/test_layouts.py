@@ -240,7 +240,9 @@ def test_sanitizer_reports():
         "#1: 1772619072345 ms",
         "size [0x10]",
         "3 apples + 0x1 pear",
-        "meet at noon (room 2)", "at 12:30:45", "me@example.com: hi",
+        "meet at noon (room 2)",
+        "at 12:30:45",
+        "me@example.com: hi",
     ],
 )
 def test_ordinary_text_is_no_frame(line):

@@ -1,0 +1,48 @@
+/* Finds the first frame in the app's own code. */
+#include "resolve/resolve.h"
+
+/* Headers and runtimes that are compiled into the app without being its own code. */
+static bool is_toolchain_code(const struct source_frame *source) {
+    static const char *const folders[] = {
+        "/include/c++/", "/usr/include/", "/sysroot/",      "/compiler-rt/", "/libcxx/",
+        "/libcxxabi/",   "/libunwind/",   "/libsanitizer/", "/rustc/",       NULL};
+    static const char *const runtimes[] = {
+        "__asan",         "__hwasan",        "__tsan",    "__ubsan",      "__sanitizer",
+        "__interceptor_", "___interceptor_", "__cxa_",    "operator new", "operator delete",
+        "kotlin.",        "kotlinx.",        "androidx.", "java.",        NULL};
+    return slice_any(source->file, slice_contains, folders) || slice_any(source->function, slice_starts, runtimes);
+}
+
+static bool take_as_culprit(struct culprit *culprit, const struct frame *frame) {
+    size_t at = 0;
+    while (at < frame->source.count && is_toolchain_code(&frame->source.frames[at]))
+        at++;
+    if (!frame->in_app || (at && at == frame->source.count))
+        return false;
+    culprit->frame = frame;
+    culprit->source = at < frame->source.count ? &frame->source.frames[at] : NULL;
+    return true;
+}
+
+static bool search_stack(struct culprit *culprit, const struct stack *stack) {
+    for (size_t i = 0; i < stack->frames.count; i++)
+        if (take_as_culprit(culprit, stack->frames.items[i]))
+            return true;
+    return false;
+}
+
+void find_culprit(const struct resolver *resolver) {
+    const struct report *report = resolver->report;
+    struct culprit *culprit = &resolver->report->culprit;
+    search_stack(culprit, report_main_stack(report));
+    /* A wrapper's stack shows where the trouble was noticed, and its last cause's where it began. */
+    for (size_t i = 0; i < report->stacks.count && report->cause_exception; i++) {
+        const struct stack *stack = report->stacks.items[i];
+        if (stack->exception && stack->exception->is_cause) {
+            culprit->root_cause = stack->exception;
+            search_stack(culprit, stack);
+        }
+    }
+    if (resolver->options->source_lines && culprit->source && culprit->source->line && culprit->source->file.size)
+        quote_source(resolver, culprit);
+}
