@@ -16,7 +16,7 @@ def vlq(*numbers):
 
 
 def mappings(lines):
-    """From {generated line: [(column, source line, source column[, source index])]}, all counted from 1 but the index."""
+    """From {generated line: [(column, source line, source column[, source index])]}, from 1 but for the index."""
     rows, before = [], (0, 1, 1)
     for line in range(1, max(lines) + 1):
         segments, column = [], 1

@@ -215,7 +215,8 @@ def test_a_jscrash_is_one_report_though_its_hilog_repeats_it(app):
 def test_a_cppcrash_mixes_native_and_arkts_frames(app):
     native = shop.frames("#{n:02} pc {pc:016x} /data/storage/el1/bundle/libs/arm64/libshop.so({id})")
     bundle = "/data/storage/el1/bundle/entry.hap"
-    log = f"Tid:7, Name:main\n{native}#20 at p1 entry ({KEY}:2:26)\n#21 at {bundle}\n    #22 0x6300006a31  ({bundle}+0x7a31)\n"
+    log = f"Tid:7, Name:main\n{native}#20 at p1 entry ({KEY}:2:26)\n"
+    log += f"#21 at {bundle}\n    #22 0x6300006a31  ({bundle}+0x7a31)\n"
     ((stack,),) = (report["stacks"] for report in reports(log, app, shop.library()))
     assert shop.lines_of(stack["frames"]) == [*shop.wanted(), [12], [], []]
     assert "bytecode offset" in stack["frames"][-1]["reason"]

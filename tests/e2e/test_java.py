@@ -20,7 +20,7 @@ shop.{name} -> a.b:
     1:4:void pay():12 -> c
     5:5:void shop.Till.ring():70:70 -> c
     5:5:void pay():13 -> c
-      # {{"id":"com.android.tools.r8.rewriteFrame","conditions":["throws(La/e;)"],"actions":["removeInnerFrames(1)"]}}
+      # {{"id":"com.android.tools.r8.rewriteFrame","conditions":["throws(Lshop/Declined;)"],"actions":["removeInnerFrames(1)"]}}
     9:9:void pay():0:0 -> c
       # {{"id":"com.android.tools.r8.outlineCallsite","positions":{{"1":3}}}}
     void open() -> d
@@ -93,7 +93,8 @@ def test_layouts(app, before, frame, after):
 def test_a_crash_in_logcat(app):
     write(app / "app/src/main/kotlin/shop/Cart.kt", "".join(f"line {n}\n" for n in range(1, 50)))
     log = (
-        "FATAL EXCEPTION: main\nProcess: com.example.shop, PID: 7\njava.lang.RuntimeException: Unable to start: a.e: no a.b\n"
+        "FATAL EXCEPTION: main\nProcess: com.example.shop, PID: 7\n"
+        "java.lang.RuntimeException: Unable to start: a.e: no a.b\n"
         "\tat android.app.ActivityThread.main(ActivityThread.java:70)\nCaused by: a.e: no a.b\n"
         "\tat a.b.c(SourceFile:5)\n\tat a.b.c(SourceFile:5)\n\t... 1 more\n"
     )
