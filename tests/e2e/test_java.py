@@ -20,7 +20,7 @@ shop.{name} -> a.b:
     1:4:void pay():12 -> c
     5:5:void shop.Till.ring():70:70 -> c
     5:5:void pay():13 -> c
-      # {{"id":"com.android.tools.r8.rewriteFrame","conditions":["throws(Lshop/Declined;)"],"actions":["removeInnerFrames(1)"]}}
+    # {{id:"com.android.tools.r8.rewriteFrame",conditions:["throws(Lshop/Declined;)"],actions:["removeInnerFrames(1)"]}}
     9:9:void pay():0:0 -> c
       # {{"id":"com.android.tools.r8.outlineCallsite","positions":{{"1":3}}}}
     void open() -> d
