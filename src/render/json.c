@@ -7,7 +7,8 @@ static void add_chain(struct buffer *out, const char *name, struct source_chain 
     for (size_t i = 0; i < chain.count; i++) {
         json_open(out, NULL, '{');
         json_string_or_null(out, "function", chain.frames[i].function);
-        json_string_or_null(out, "file", chain.frames[i].file);
+        if (chain.frames[i].file.size)
+            json_string(out, "file", chain.frames[i].file);
         json_number_or_null(out, "line", chain.frames[i].line);
         json_number_or_null(out, "column", chain.frames[i].column);
         if (chain.frames[i].within.size)
