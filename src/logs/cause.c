@@ -46,7 +46,8 @@ void draft_settle_cause(struct draft *draft) {
     if (report->cause_type.size == 0)
         report->cause_type = cause->other_type;
     report->cause_message = choose_message(draft);
-    const struct mention *exception = report_main_stack(report)->exception;
+    const struct mention *exception =
+        draft->frameless_exception ? draft->frameless_exception : report_main_stack(report)->exception;
     if (report->cause_type.size == 0 && exception) {
         report->cause_exception = exception;
         report->cause_type = exception->thrown;

@@ -21,6 +21,8 @@ static struct stack_tail *tail_of(struct draft *draft, uint64_t tid) {
 }
 
 void draft_add_gap(struct draft *draft, uint64_t tid) {
+    if (draft->exception && !draft->exception->is_certain && draft->exception_likelihood == UNLIKELY)
+        draft->exception = NULL;
     for (size_t i = 0; i < TRACKED_THREADS; i++)
         if (draft->tails[i].tid == tid)
             draft->tails[i].has_gap = true;
@@ -50,6 +52,7 @@ static struct stack *start_stack(struct draft *draft, const struct sighting *sig
     if (draft->exception && sighting->span.size) {
         stack->exception = draft->exception;
         stack->exception->is_certain = true;
+        stack->exception->stack = stack;
     }
     draft->exception = NULL;
     return stack;
@@ -92,7 +95,10 @@ static void keep_place(struct draft *draft, struct frame *frame, struct slice li
     place->lead = arena_copy(&draft->report.arena, lead);
     place->trail = arena_copy(&draft->report.arena, slice_from(line, lead.size + span.size));
     place->origin = draft->origin;
-    if (frame->kind == FRAME_JS && draft->report.platform == PLATFORM_HARMONYOS)
+    /* React Native and web pages bring engines of their own. */
+    bool is_guest = slice_contains(path_name(place->file), "bundle") || slice_contains(place->file, "://") ||
+                    place->style == STYLE_AT_SIGN;
+    if (frame->kind == FRAME_JS && draft->report.platform == PLATFORM_HARMONYOS && !is_guest)
         frame->kind = FRAME_ARKTS;
 }
 

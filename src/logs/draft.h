@@ -36,6 +36,9 @@ struct cause_evidence {
     uint64_t fault_address, stack_pointer;
 };
 
+/* That a line is an exception, in rising order. An unlikely one counts only right above a frame. */
+enum likelihood { UNLIKELY, LIKELY_TAGGED, LIKELY_REPACKAGED, LIKELY_OBFUSCATED, LIKELY_BY_NAME };
+
 enum { TRACKED_THREADS = 8 };
 
 struct draft {
@@ -48,6 +51,10 @@ struct draft {
     struct slice heading;
     bool heading_crashed;
     struct mention *exception; /* that the next managed frame would confirm */
+    enum likelihood exception_likelihood;
+    const struct mention *frameless_exception; /* the first, if a cause came before any frame */
+    size_t suppressed_indent;                  /* of the suppressed exception being read, or 0 */
+    bool awaits_cause;                         /* "Caused by:" stood alone on its line */
     enum position_origin origin;
     struct stack_tail tails[TRACKED_THREADS]; /* the latest first */
 

@@ -60,6 +60,12 @@ struct slice layout_from_word(struct slice text, const char *word) {
     return NO_SLICE;
 }
 
+struct slice layout_without_closing_marks(struct slice text) {
+    while (text.size && text.data[text.size - 1] && strchr(" \t\"'`,;|\\", text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
 struct build_id layout_take_build_id(struct slice *text) {
     struct slice rest = slice_trim(slice_after_last(*text, "(BuildId:"));
     *text = slice_trim(slice_before_last(*text, "(BuildId:"));

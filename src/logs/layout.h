@@ -54,6 +54,9 @@ bool layout_next_index(struct slice *text, struct sighting *sighting);
 /* The text from the first place where `word` stands by itself, or nothing. */
 struct slice layout_from_word(struct slice text, const char *word);
 
+/* Without the quotation mark, comma or table border that a listing puts after a managed frame. */
+struct slice layout_without_closing_marks(struct slice text);
+
 bool layout_is_in_java_name(char byte);
 
 /* Cuts "(BuildId: 9f3c...)", and whatever follows it, off the end of `text`. */

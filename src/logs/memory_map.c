@@ -22,7 +22,7 @@ static bool read_row(struct slice text, struct mapping *mapping, bool *is_code) 
         return false;
     struct slice rights = scan_word(&text);
     if (rights.size < 3 || rights.size > 4 || (rights.data[0] != 'r' && rights.data[0] != '-') ||
-        !scan_hex(&text, &mapping->file.map_offset))
+        (rights.data[1] != 'w' && rights.data[1] != '-') || !scan_hex(&text, &mapping->file.map_offset))
         return false;
     /* A tombstone gives the last byte, and the kernel the one after it. */
     mapping->end += mapping->end & 1;

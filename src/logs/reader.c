@@ -2,6 +2,7 @@
 #include "logs/reader.h"
 
 #include "base/bounds.h"
+#include "logs/flattened.h"
 #include "logs/held_lines.h"
 #include "logs/layout.h"
 #include "logs/markup.h"
@@ -129,7 +130,7 @@ static bool ends(enum line_effect effect, const struct open_report *open) {
     /* A tombstone, an ANR trace or a freeze may quote exceptions. */
     if (effect == LINE_HEADS_LOOSE)
         return open->draft->frame_count && !open->has_banner && !open->draft->cause.signal.size &&
-               !open->draft->cause.other_type.size;
+               !open->draft->cause.other_type.size && !open->draft->awaits_cause;
     /* libc's "Fatal signal" line comes before the banner of its own tombstone. */
     return effect >= LINE_HEADS && (open->draft->frame_count || (effect == LINE_BANNER && open->has_banner));
 }
@@ -174,7 +175,7 @@ static void add_to_report(struct open_report *open, struct reading *reading, uin
         open->last_line = position;
 }
 
-bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
+static bool add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
     struct held_line held = {.line = line};
     struct reading reading = {0};
     if (!line.is_unfinished && !reader->is_inside_long_line)
@@ -188,6 +189,17 @@ bool reader_add_line(struct reader *reader, struct log_line line, struct unstack
     if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->markup.arena.failed)
         return fail_no_memory(error);
     return close_finished_reports(reader, false, error);
+}
+
+bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
+    if (line.is_unfinished || reader->is_inside_long_line || !line_is_flattened(line.text))
+        return add_line(reader, line, error);
+    for (struct slice rest = line.text; rest.size;) {
+        line.text = flattened_next_line(&rest);
+        if (!add_line(reader, line, error))
+            return false;
+    }
+    return true;
 }
 
 bool reader_waited(struct reader *reader, unsigned milliseconds, struct unstack_error *error) {

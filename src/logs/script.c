@@ -20,13 +20,17 @@ static bool take_number(struct slice *text, uint32_t *number) {
     return true;
 }
 
+static bool is_bundle(struct slice file) {
+    return slice_ends(file, "bundle");
+}
+
 /* [file:]line:column */
 static bool read_position(struct slice text, struct printed_place *place) {
     /* An offset into Hermes's bytecode counts from 0. */
     bool is_offset = scan_text(&text, "address at ");
     place->has_line = take_number(&text, &place->column) && take_number(&text, &place->line);
     place->file = text;
-    is_offset |= place->style == STYLE_AT_SIGN && (text.size == 0 || slice_ends(text, "bundle"));
+    is_offset |= place->style == STYLE_AT_SIGN && (text.size == 0 || is_bundle(text));
     place->column += is_offset;
     return place->has_line;
 }
@@ -41,21 +45,32 @@ static bool is_file_name(struct slice text) {
            (slice_contains(text, "/") || is_letter(scan_peek(slice_after_last(text, "."))));
 }
 
-/* "function [module] (position)", or a position alone. */
+/* Not the hour in "at home (12:30:15)". */
+static bool may_be_script(struct slice file) {
+    return (file.size && !is_digit(file.data[file.size - 1])) || slice_contains(file, ".") || slice_contains(file, "/");
+}
+
+/* "function [module] (position)", or a position alone. Crashlytics leaves out the space before the bracket. */
 static bool read_call(struct slice text, struct sighting *sighting) {
     struct printed_place *place = &sighting->frame.place;
-    bool has_brackets = slice_ends(text, ")") && slice_contains(text, " (");
+    const char *opening = slice_contains(text, " (") && !slice_starts(text, "(") ? " (" : "(";
+    bool has_brackets = slice_ends(text, ")") && slice_contains(text, opening);
     sighting->span = text;
     place->style = STYLE_BRACKETED;
-    if (!read_position(has_brackets ? slice_after(slice_first(text, text.size - 1), " (") : text, place))
+    if (!read_position(has_brackets ? slice_after(slice_first(text, text.size - 1), opening) : text, place))
         return false;
     sighting->frame.kind = is_arkts_file(place->file) ? FRAME_ARKTS : FRAME_JS;
-    place->function = has_brackets ? slice_trim(slice_before(text, " (")) : NO_SLICE;
+    place->function = has_brackets ? slice_trim(slice_before(text, opening)) : NO_SLICE;
     if (sighting->frame.kind == FRAME_ARKTS) {
         place->owner = slice_after(place->function, " ");
         place->function = slice_before(place->function, " ");
     }
-    return has_brackets ? place->file.size > 0 : is_file_name(place->file);
+    if (!has_brackets)
+        return is_file_name(place->file);
+    /* Without the space, "at a.b.c(:play-services@@17:3:46)" is Java's. */
+    return opening[0] == ' '
+               ? may_be_script(place->file)
+               : sighting->frame.kind == FRAME_ARKTS || is_bundle(place->file) || slice_ends(place->file, "js");
 }
 
 static bool read_at_sign_frame(struct slice message, struct sighting *sighting) {
@@ -77,8 +92,15 @@ static bool read_unread_frame(struct slice path, struct sighting *sighting) {
     return sighting->frame.kind == FRAME_ARKTS;
 }
 
+/* In "failed at startup at pay (app.js:1:2)", the frame starts at the last "at" before its bracket. */
+static struct slice from_at(struct slice message) {
+    struct slice text = layout_from_word(message, "at");
+    size_t last = slice_find_last(slice_before(text, "("), " at ");
+    return last == NOT_FOUND ? text : slice_from(text, last + 1);
+}
+
 static bool read_frame(struct slice message, struct sighting *sighting) {
-    struct slice rest = message;
+    struct slice rest = message = layout_without_closing_marks(message);
     if (slice_starts(message, "#") && layout_next_index(&rest, sighting)) {
         if (scan_text(&rest, "at "))
             return read_call(slice_trim(rest), sighting) || read_unread_frame(slice_trim(rest), sighting);
@@ -86,16 +108,24 @@ static bool read_frame(struct slice message, struct sighting *sighting) {
     }
     if (message.size == 0 || !(slice_ends(message, ")") || is_digit(message.data[message.size - 1])))
         return false;
-    sighting->frame.text = layout_from_word(message, "at");
+    if (!scan_text(&message, "\""))
+        scan_text(&message, "`");
+    sighting->frame.text = from_at(message);
     /* Within a sentence, only the full form is a frame. */
     if (sighting->frame.text.size && (sighting->frame.text.size == message.size || slice_ends(message, ")")))
         return read_call(slice_trim(slice_from(sighting->frame.text, strlen("at"))), sighting);
     return slice_contains(message, "@") && read_at_sign_frame(message, sighting);
 }
 
-/* Frames with no position, such as "at Array.map (native)", do not end a stack. */
+static bool is_no_position(struct slice value) {
+    return slice_is(value, "-1") || slice_is(value, "[native code]");
+}
+
+/* Frames with no position, such as "at Array.map (native)" and "forEach@-1", do not end a stack. */
 static const struct line_rule rules[] = {
     {.text = "at ", .effect = LINE_CONTINUES},
+    {.text = "@", .effect = LINE_CONTINUES, .is_anywhere = true, .applies = is_no_position},
+    {.text = "[native code]", .effect = LINE_CONTINUES},
     {0},
 };
 

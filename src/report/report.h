@@ -79,13 +79,16 @@ struct printed_place {
     struct slice lead, trail; /* the rest of the line, on either side; a frame with neither is on a line by itself */
 };
 
+enum mention_role { MENTION_BY_ITSELF, MENTION_CAUSE, MENTION_SUPPRESSED, MENTION_CAUSE_OF_SUPPRESSED };
+
 /* A line beside the frames that names classes: an exception, or a lock in an ANR trace. */
 struct mention {
     struct slice lead;   /* the line up to what may be restored */
     struct slice thrown; /* the exception's class; empty for a lock */
     struct slice rest;   /* what follows that, with its colon */
-    bool is_cause;       /* "Caused by:" */
-    bool is_certain;     /* else it may be ordinary text, and is left alone */
+    enum mention_role role;
+    const struct stack *stack; /* that it heads, or NULL */
+    bool is_certain;           /* else it may be ordinary text, and is left alone */
     bool is_restored;
 };
 

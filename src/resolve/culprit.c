@@ -31,18 +31,27 @@ static bool search_stack(struct culprit *culprit, const struct stack *stack) {
     return false;
 }
 
+/* A wrapper's stack shows where the trouble was noticed, and its last cause's where it began. */
+static void follow_causes(const struct report *report, struct culprit *culprit) {
+    size_t at = 0;
+    while (at < report->mentions.count && report->mentions.items[at] != report->cause_exception)
+        at++;
+    while (++at < report->mentions.count) {
+        const struct mention *mention = report->mentions.items[at];
+        if (mention->role == MENTION_BY_ITSELF && mention->stack)
+            return;
+        if (mention->role == MENTION_CAUSE)
+            culprit->root_cause = mention;
+        if (mention->role == MENTION_CAUSE && mention->stack)
+            search_stack(culprit, mention->stack);
+    }
+}
+
 void find_culprit(const struct resolver *resolver) {
     const struct report *report = resolver->report;
     struct culprit *culprit = &resolver->report->culprit;
     search_stack(culprit, report_main_stack(report));
-    /* A wrapper's stack shows where the trouble was noticed, and its last cause's where it began. */
-    for (size_t i = 0; i < report->stacks.count && report->cause_exception; i++) {
-        const struct stack *stack = report->stacks.items[i];
-        if (stack->exception && stack->exception->is_cause) {
-            culprit->root_cause = stack->exception;
-            search_stack(culprit, stack);
-        }
-    }
+    follow_causes(report, culprit);
     if (resolver->options->source_lines && culprit->source && culprit->source->line && culprit->source->file.size)
         quote_source(resolver, culprit);
 }

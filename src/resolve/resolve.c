@@ -34,6 +34,10 @@ static void resolve_managed(const struct resolver *resolver, unsigned kinds, boo
 
 /* This waits until now, because an exception's name may have been restored. */
 static void name_by_exceptions(struct report *report) {
+    static const char *const labels[] = {[MENTION_BY_ITSELF] = "",
+                                         [MENTION_CAUSE] = "Caused by: ",
+                                         [MENTION_SUPPRESSED] = "Suppressed: ",
+                                         [MENTION_CAUSE_OF_SUPPRESSED] = "Caused by: "};
     if (report->cause_exception) {
         report->cause_type = report->cause_exception->thrown;
         report->cause_message = mention_message(report->cause_exception);
@@ -42,7 +46,7 @@ static void name_by_exceptions(struct report *report) {
         struct stack *stack = report->stacks.items[i];
         if (stack->exception && stack->title.size == 0)
             stack->title =
-                arena_printf(&report->arena, "%s%.*s%.*s", stack->exception->is_cause ? "Caused by: " : "",
+                arena_printf(&report->arena, "%s%.*s%.*s", labels[stack->exception->role],
                              SLICE_ARG(stack->exception->thrown), SLICE_ARG(slice_trim(stack->exception->rest)));
     }
 }

@@ -18,6 +18,9 @@ MAP = source_map(["cart.ts", "node_modules/lib/x.js"], {1: [(1, 3, 1), (41, 8, 5
         ("    at /srv/app.js:1:2", "    at cart.ts:3:1"),
         ("pay@https://example.com/app.js:1:41", "pay@cart.ts:8:5"),
         ("    at pay (address at index.android.bundle:1:41)", "    at pay (cart.ts:9:7)"),
+        ("    at .pay(address at index.android.bundle:1:41)", "    at .pay (cart.ts:9:7)"),
+        ("    at   (/srv/app.js:1:41)", "    at   cart.ts:8:5"),
+        ("failed at noon at pay (app.js:1:41),", "failed at noon at pay (cart.ts:8:5),"),
         ("E/AndroidRuntime( 7): pay@1:40", "E/AndroidRuntime( 7): pay@cart.ts:8:5"),
     ],
 )
@@ -42,6 +45,23 @@ def test_a_stack(tmp_path):
         "missing",
     ]
     assert [frame["in_app"] for frame in stack["frames"]] == [False, True, True, True, False]
+
+
+def test_a_time_of_day_is_no_frame():
+    unstack(stdin="Started at home (12:30:15)\nat 10:30:15\n", status=1)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "t@1:40\nforEach@-1\nt@1:0\n",
+        "Error: x at t (index.android.bundle:1:41) at t (/data/index.android.bundle:1:1)\n",
+        "Device info:Mate\nat t (index.android.bundle:1:41)\nat t (index.android.bundle:1:1)\n",
+    ],
+)
+def test_react_natives_stacks(tmp_path, log):
+    (report,) = reports(log, write(tmp_path / "index.android.bundle.map", json.dumps(MAP)))
+    assert [spots(stack["frames"]) for stack in report["stacks"]] == [[("t", "cart.ts", 8, 5), ("t", "cart.ts", 3, 1)]]
 
 
 def test_metros_function_names(tmp_path):
