@@ -24,7 +24,8 @@ static void add_call(struct canvas canvas, const struct frame *frame, const stru
 }
 
 /* A further alternative is marked as R8 marks one. */
-static void add_chain(struct canvas canvas, const struct frame *frame, struct source_chain chain, bool is_further) {
+static void add_chain(struct canvas canvas, const struct frame *frame, struct source_chain chain, bool is_further,
+                      const char *mark) {
     struct slice lead = frame->place.lead;
     size_t at = slice_find_last(lead, "at ");
     for (size_t i = 0; i < chain.count; i++) {
@@ -34,16 +35,25 @@ static void add_chain(struct canvas canvas, const struct frame *frame, struct so
         render_log_text(canvas, slice_from(lead, at));
         add_call(canvas, frame, &chain.frames[i]);
         render_log_text(canvas, frame->place.trail);
-        if (frame->status == STATUS_APPROXIMATE)
-            paint(canvas, INK_WARNING, slice_of("  (approximate)"));
+        if (mark)
+            paint(canvas, INK_WARNING, slice_of(mark));
         buffer_add_byte(canvas.out, '\n');
     }
 }
 
+/* An alternative with no source prints nothing, so the others must say that they are not all. */
+static const char *mark_of(const struct frame *frame) {
+    for (size_t i = 0; i < frame->alternatives.count; i++)
+        if (frame->alternatives.items[i].count == 0)
+            return "  (ambiguous)";
+    return frame->status == STATUS_APPROXIMATE ? "  (approximate)" : NULL;
+}
+
 void render_rewritten(struct canvas canvas, const struct frame *frame) {
-    add_chain(canvas, frame, frame->source, false);
+    const char *mark = mark_of(frame);
+    add_chain(canvas, frame, frame->source, false, mark);
     for (size_t i = 0, printed = 0; i < frame->alternatives.count; i++) {
-        add_chain(canvas, frame, frame->alternatives.items[i], printed > 0);
+        add_chain(canvas, frame, frame->alternatives.items[i], printed > 0, mark);
         printed += frame->alternatives.items[i].count;
     }
 }

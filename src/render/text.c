@@ -102,7 +102,7 @@ void render_line(struct canvas canvas, struct slice line, const struct frame *fr
     } else {
         render_log_text(canvas, line);
     }
-    if (frame && frame_is_rewritten(frame) && frame->status == STATUS_RESOLVED && frame->source.count == 0)
+    if (frame && frame->kind != FRAME_NATIVE && frame->status == STATUS_RESOLVED && frame->source.count == 0)
         add_mark(canvas, INK_QUIET, "made by the compiler");
     buffer_add_byte(canvas.out, '\n');
     if (has_answer)

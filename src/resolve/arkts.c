@@ -24,6 +24,15 @@ static bool is_plainly_a_key(struct slice file) {
     return slice_contains(file, "|") || (slice_contains(file, "/cache/") && slice_contains(file, "/build/"));
 }
 
+/* A key such as Index.ts, whose source is Index.ets, cannot be what the device translated to. */
+static bool is_key_of_other_source(const struct arkts_files *files, struct slice file) {
+    map_list maps = arkts_maps_with(files, file);
+    const struct source_map *map;
+    struct unstack_error told_when_used;
+    return maps.count && merged_map_get(&maps.items[0]->index, file, &map, &told_when_used) &&
+           map->sources.count == 1 && !slice_equal(path_name(map->sources.items[0].path), path_name(file));
+}
+
 /* Moves `at` from generated code to its source. False, with the outcome, if the map has nothing there. */
 static bool translate(struct translation *translation, const struct document *document, struct slice key,
                       bool is_from_log, struct outcome *outcome) {
@@ -78,6 +87,27 @@ static void restore_name(struct translation *translation, const struct document 
             slice_of("no function of this name holds the line, so the map or the name cache may be stale");
 }
 
+static void translate_in_har(struct translation *translation, map_list maps, struct slice key) {
+    struct outcome stays_in_har;
+    struct translation packaged = *translation;
+    /* What the host's name cache lacks, the HAR's may have. */
+    translation->note = NO_SLICE;
+    if (!translate(translation, maps.items[0], key, false, &stays_in_har)) {
+        translation->doubt = slice_of("the HAR's own map has nothing here, so this is a position in its packaged code");
+        return;
+    }
+    restore_name(translation, maps.items[0]);
+    struct slice doubt = arkts_map_doubt(translation->files, maps.items[0]);
+    for (size_t i = 1; i < maps.count; i++) {
+        struct translation rival = packaged;
+        if (!translate(&rival, maps.items[i], key, false, &stays_in_har) || rival.at.line != translation->at.line)
+            doubt = list_documents(translation->files->resolver->report,
+                                   "the HAR has maps that differ here, of which the first was used", maps.items,
+                                   maps.count);
+    }
+    translation->doubt = doubt.size ? doubt : translation->doubt;
+}
+
 /* A packaged HAR was compiled before, so the position is in its generated code, and its own map has the rest. */
 static void follow_into_har(struct translation *translation) {
     struct arena *arena = &translation->files->resolver->report->arena;
@@ -93,14 +123,9 @@ static void follow_into_har(struct translation *translation) {
                          SLICE_ARG(slice_before_last(rest, ".")), SLICE_ARG(endings[i]));
         /* A HAR that ships its .ets sources needs no second step. */
         map_list maps = slice_is(endings[0], "ets") ? (map_list){0} : arkts_maps_with(translation->files, key);
-        struct outcome stays_in_har;
         if (maps.count == 0)
             continue;
-        if (translate(translation, maps.items[0], key, false, &stays_in_har))
-            restore_name(translation, maps.items[0]);
-        else
-            translation->doubt =
-                slice_of("the HAR's own map has nothing here, so this is a position in its packaged code");
+        translate_in_har(translation, maps, key);
         return;
     }
     if (!slice_is(endings[0], "ets"))
@@ -222,7 +247,8 @@ bool resolve_arkts(const struct resolver *resolver) {
             leave_raw(resolver, frame);
         else if (is_systems(file))
             frame_take_as_printed(resolver, frame);
-        else if (is_plainly_a_key(file) || frame->place.origin == POSITION_GENERATED)
+        else if (is_plainly_a_key(file) || frame->place.origin == POSITION_GENERATED ||
+                 is_key_of_other_source(&files, file))
             resolve_generated(&files, frame);
         else
             keep_position(&files, frame);

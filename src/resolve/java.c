@@ -4,11 +4,14 @@
 #define MAPPING_NAME "mapping.txt"
 #define MAPPING_ADVICE "pass this release's build/outputs/mapping/VARIANT/mapping.txt, or its AAB, with -s"
 
+enum { MOST_MAP_IDS = 64 }; /* in one report, each of which costs a search and a pass over the frames */
+
 /* The frames that need one mapping, and the mappings that it could be. */
 struct group {
     const struct resolver *resolver;
     shipped_list frames;
     struct slice map_id; /* empty if nothing tells it */
+    bool is_id_a_guess;  /* it is that of an app that was merely found, which need not be the one that ran */
     struct documents documents;
     ARRAY_OF(struct document *) chosen;
 };
@@ -17,6 +20,10 @@ struct score {
     size_t misfits, strangers, explained; /* a stranger's class is not in the mapping, whatever its name */
     bool renames;
 };
+
+static bool is_verified(const struct group *group) {
+    return group->map_id.size && !group->is_id_a_guess;
+}
 
 static struct score score_of(const struct group *group, const struct document *mapping) {
     struct retracer retracer = {.resolver = group->resolver, .mapping = mapping};
@@ -99,7 +106,7 @@ static void apply_mappings(const struct group *group, struct slice doubt) {
             : list_documents(report, "nothing in the log tells these mappings apart", group->chosen.items,
                              group->chosen.count);
     for (size_t i = 0; i < (is_one ? 1 : group->chosen.count); i++) {
-        struct retracer retracer = {group->resolver, group->chosen.items[i], group->map_id.size > 0, {0}};
+        struct retracer retracer = {group->resolver, group->chosen.items[i], is_verified(group), {0}};
         for (size_t j = 0; j < group->frames.count; j++)
             add_mapped_outcomes(&retracer, &group->frames.items[j]);
     }
@@ -115,6 +122,9 @@ static void apply_mappings(const struct group *group, struct slice doubt) {
             module_add_note(report, module, slice_of("its format is newer than 2.2, and was read as that"));
         if (!is_one && frame->status != STATUS_AMBIGUOUS)
             module_add_note(report, module, slice_of("several mappings fit, and agree on the resolved frames"));
+        if (group->map_id.size && group->is_id_a_guess)
+            module_add_note(report, module,
+                            slice_of("chosen among several by an app found beside them, not by the log"));
         module->file.id.hex = group->map_id;
         module->matched_by = group->map_id.size ? MATCHED_BY_MAP_ID : MATCHED_BY_NAME;
         module->advice =
@@ -124,19 +134,40 @@ static void apply_mappings(const struct group *group, struct slice doubt) {
         restore_mentions(report, group->chosen.items, is_one ? 1 : group->chosen.count);
 }
 
+/* A class that the mapping renames is in the log by its own name. */
+static bool shows_original_name(const struct group *group) {
+    for (size_t i = 0; i < group->frames.count; i++)
+        if (r8_renames(group->chosen.items[0]->mapping, group->frames.items[i].places.items[0].query.class_name))
+            return true;
+    return false;
+}
+
+/* A release that keeps its names may still have shifted lines, and a class that the mapping lacks may be a vendor's. */
+static void leave_as_printed(const struct group *group, bool may_be_release) {
+    struct slice doubt = slice_of("left as printed, since nothing shows that the log is of this mapping's build");
+    for (size_t i = 0; i < group->frames.count; i++) {
+        struct frame *frame = group->frames.items[i].frame;
+        bool is_in_doubt = may_be_release && r8_class(group->chosen.items[0]->mapping, frame->place.owner).size;
+        take_as_shipped(group->resolver, &group->frames.items[i], is_in_doubt ? doubt : NO_SLICE);
+        struct module *module =
+            is_in_doubt ? frame_join_document(group->resolver->report, frame, group->chosen.items[0]) : NULL;
+        if (module)
+            module->advice = slice_of("if it is, name the mapping itself with -s");
+    }
+}
+
 static void resolve_group(struct group *group) {
     struct report *report = group->resolver->report;
     struct score score = choose_mappings(group);
-    bool is_obfuscated = group->map_id.size || score.renames || shows_obfuscation(&group->frames);
+    bool is_obfuscated = is_verified(group) || score.renames || shows_obfuscation(&group->frames);
     bool was_named = group->chosen.count == 1 && group->chosen.items[0]->was_named;
     bool has_faults = score.misfits + score.strangers > 0;
     /* A project keeps its release's mapping while its debug build crashes. */
     if (!is_obfuscated && (group->chosen.count == 0 || (!was_named && (has_faults || score.explained == 0)))) {
-        for (size_t i = 0; i < group->frames.count; i++)
-            take_as_shipped(group->resolver, &group->frames.items[i], NO_SLICE);
+        leave_as_printed(group, score.explained && !score.misfits && !shows_original_name(group));
     } else if (group->chosen.count == 0) {
         leave_obfuscated(group, why_no_mapping(group));
-    } else if (group->map_id.size || score.misfits == 0) {
+    } else if (is_verified(group) || score.misfits == 0) {
         apply_mappings(group, slice_of(is_obfuscated || was_named
                                            ? ""
                                            : "nothing shows that this log is of the build that the mapping is for"));
@@ -174,12 +205,12 @@ static void ask_the_apps(struct group *group, const struct documents *apps) {
         agreed = id;
     }
     group->map_id = agreed;
+    group->is_id_a_guess = !any_named;
     if (agreed.size)
         find_mappings(group);
 }
 
-/* Takes the frames with the first one's ID out of `rest`. Those with none go along, unless another ID may serve them
- * better. */
+/* Takes the frames with the first ID out of `rest`, and those with none unless another ID may serve them better. */
 static struct group take_group(const struct resolver *resolver, shipped_list *rest) {
     struct group group = {.resolver = resolver};
     bool has_other_id = false;
@@ -219,6 +250,7 @@ bool resolve_java(const struct resolver *resolver) {
     place_dex_frames(resolver, &frames, &apps);
     settle_foreign_frames(resolver, &frames);
     bool is_current = true;
+    size_t group_count = 0;
     /* Even a stack of the platform's frames alone may be headed by an exception that names the app's classes. */
     do {
         struct group group = take_group(resolver, &frames);
@@ -230,7 +262,9 @@ bool resolve_java(const struct resolver *resolver) {
             restore_mentions(resolver->report, group.documents.found.items, group.documents.found.count);
         is_current &= documents_are_current(&group.documents);
         documents_release(&group.documents);
-    } while (frames.count);
+    } while (frames.count && ++group_count < MOST_MAP_IDS);
+    for (size_t i = 0; i < frames.count; i++)
+        frames.items[i].frame->reason = slice_of("the report names too many mappings");
     is_current &= documents_are_current(&apps);
     documents_release(&apps);
     return is_current;

@@ -49,15 +49,22 @@ static struct outcome as_shipped(const struct resolver *resolver, const struct s
 }
 
 static struct outcome as_mapped(struct arena *arena, const struct shipped_frame *shipped, size_t index,
-                                const struct r8_answer *answer, const struct r8_chain *found) {
+                                const struct r8_chain *found) {
     struct source_chain chain = {ARENA_NEW(arena, struct source_frame, found->count), 0};
-    bool hides_line = answer->fit != R8_EXPLAINED && shipped->places.items[index].is_line_a_pc;
+    bool repeats_pc = found->count && found->frames[0].is_line_repeated && shipped->places.items[index].is_line_a_pc;
+    /* A DEX file shows that there is no line. "Unknown Source:8" could also be a line whose file was stripped. */
+    bool hides_line = repeats_pc && shipped->frame->kind == FRAME_DEX;
     for (; chain.frames && chain.count < found->count; chain.count++) {
         const struct r8_frame *frame = &found->frames[chain.count];
         chain.frames[chain.count] =
             source_of(arena, frame->class_name, frame->name, frame->file, hides_line ? 0 : frame->line);
     }
-    return with_status(shipped, chain);
+    struct outcome outcome = with_status(shipped, chain);
+    if (repeats_pc && outcome.status == STATUS_RESOLVED) {
+        outcome.status = STATUS_APPROXIMATE;
+        outcome.reason = slice_of("the mapping has no lines for this method, so the number may be a bytecode offset");
+    }
+    return outcome;
 }
 
 static void add_answer(struct retracer *retracer, const struct shipped_frame *shipped, size_t index,
@@ -70,7 +77,7 @@ static void add_answer(struct retracer *retracer, const struct shipped_frame *sh
         frame_add_outcome(report, shipped->frame, misfits ? unmapped : as_shipped(retracer->resolver, shipped, index));
     }
     for (size_t i = 0; i < answer->count; i++) {
-        struct outcome outcome = as_mapped(&report->arena, shipped, index, answer, &answer->alternatives[i]);
+        struct outcome outcome = as_mapped(&report->arena, shipped, index, &answer->alternatives[i]);
         if (misfits) {
             outcome.status = STATUS_APPROXIMATE;
             outcome.reason = slice_of("the mapping has no such method or line, so only the class is restored");

@@ -19,16 +19,18 @@ bool is_boot_class(struct slice name) {
                                        "org.apache.harmony.",
                                        "org.chromium.",
                                        "$Proxy",
+                                       "_COROUTINE.",
                                        NULL};
-    static const char *const bundled[] = {"android.support.", "android.arch.", "android.databinding.", "javax.inject.",
-                                          NULL};
+    static const char *const bundled[] = {"android.support.", "android.arch.",     "android.databinding.",
+                                          "javax.inject.",    "javax.mail.",       "com.sun.jna.",
+                                          "com.sun.mail.",    "org.chromium.net.", NULL};
     return slice_any(name, slice_starts, boot) && !slice_any(name, slice_starts, bundled);
 }
 
 bool is_app_class(const struct resolver *resolver, struct slice name) {
     /* The platform's libraries that travel inside the app. */
     static const char *const bundled[] = {
-        "android.", "androidx.", "kotlin.", "kotlinx.", "j$.", "com.google.android.material.", NULL};
+        "android.", "androidx.", "kotlin.", "kotlinx.", "j$.", "javax.", "com.google.android.material.", NULL};
     return is_app_name(resolver, name, !is_boot_class(name) && !slice_any(name, slice_starts, bundled));
 }
 

@@ -2,7 +2,7 @@
 
 #include "symbols/symbols.h"
 
-enum { MOST_PLACES = 3, MOST_DOCUMENTS = 12 };
+enum { MOST_PLACES = 3, MOST_DOCUMENTS = 12, RECENT_MODULES = 256 };
 
 struct source_chain chain_of(const struct resolver *resolver, struct source_frame source) {
     struct arena *arena = &resolver->report->arena;
@@ -68,7 +68,9 @@ void frame_take_as_printed(const struct resolver *resolver, struct frame *frame)
 
 struct module *frame_join_module(struct report *report, struct frame *frame, struct slice name, struct slice path) {
     struct module *module = NULL;
-    for (size_t i = report->modules.count; i-- > 0 && !module && report->modules.items[i]->kind != FRAME_NATIVE;)
+    /* A log can name any number of scripts. Past this many, one may be listed twice. */
+    size_t oldest = report->modules.count > RECENT_MODULES ? report->modules.count - RECENT_MODULES : 0;
+    for (size_t i = report->modules.count; i-- > oldest && !module && report->modules.items[i]->kind != FRAME_NATIVE;)
         if (slice_equal(report->modules.items[i]->name, name) &&
             slice_equal(report->modules.items[i]->symbols_path, path))
             module = report->modules.items[i];

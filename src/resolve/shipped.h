@@ -7,7 +7,7 @@
 
 struct shipped_place {
     struct r8_query query;
-    bool is_line_a_pc; /* the DEX file has no line here, so only a mapping can give one */
+    bool is_line_a_pc; /* or may be: the DEX file has no line here, so only a mapping can give one */
 };
 
 struct shipped_frame {

@@ -19,8 +19,10 @@ NAMES = {
         "Cart#pay#round:11:11": "p1",
         "x#one": "u1",
         "y#two": "u1",
+        "z#count": "v1",
+        "z#index": "w2",
     },
-    "MemberMethodCache": {"pay:10:15": "p1", "Cart:20:22": "c1", "clear:40:45": "z1"},
+    "MemberMethodCache": {"pay:10:15": "p1", "Cart:20:22": "c1", "clear:40:45": "z1", "sort:46:47": "w2"},
 }
 
 
@@ -29,7 +31,7 @@ def entry(lines=LINES, source=CART, **members):
 
 
 def name_cache():
-    return {CART: NAMES, "entryPackageInfo": "entry|1.0.0", "PropertyCache": {"onTap": "k1"}}
+    return {CART: NAMES, "entryPackageInfo": "entry|1.0.0", "PropertyCache": {"onTap": "k1", "onDrag": "v1"}}
 
 
 @pytest.fixture
@@ -90,6 +92,8 @@ def test_positions(app, line, column, wanted, status):
         ("build", 6, 1, "build", "resolved"),
         ("u1", 6, 1, "u1", "approximate"),
         ("z1", 6, 1, "z1", "approximate"),
+        ("v1", 6, 1, "v1", "approximate"),
+        ("w2", 6, 1, "w2", "approximate"),
     ],
 )
 def test_names(app, name, line, column, wanted, status):
@@ -102,7 +106,8 @@ def test_an_anonymous_function_is_placed_in_its_method(app):
 
 
 def test_the_older_name_cache(app):
-    old = {"IdentifierCache": {CART.replace(".ets", ".ts"): {"#Cart#pay": "p1"}}, "compileSdkVersion": "4"}
+    files = {"re" + CART: {"#Other#open": "p1"}, CART.replace(".ets", ".ts"): {"#Cart#pay": "p1"}}
+    old = {"IdentifierCache": files, "compileSdkVersion": "4"}
     write(app / RELEASE / "obfuscation/nameCache.json", json.dumps(old))
     assert spots(decode(at(), app)) == [PAY]
 
@@ -130,6 +135,12 @@ def test_an_old_key_is_translated_only_if_the_device_did_not(app):
     (unsure,) = decode(frame, app)
     assert (spots([unsure]), unsure["status"]) == ([("pay", CART, 2, 26)], "approximate")
     assert "the line is 12" in unsure["reason"]
+
+
+def test_a_key_that_is_no_source_was_not_translated(app):
+    key = CART.replace(".ets", ".ts")
+    write(app / RELEASE / "sourceMaps.map", json.dumps({key: entry()}))
+    assert spots(decode(at(key=key), app)) == [PAY]
 
 
 def test_a_translated_frame_still_gets_its_name(app):
@@ -185,6 +196,11 @@ def test_the_second_look_up_through_a_hars_own_map(app):
     write(app / "vendor/pay.map", json.dumps({"@acme/pay|@acme/pay|3.1.0|src/main/ets/q.js": own}))
     write(app / "vendor/pay-nameCache.json", json.dumps({source: {"MemberMethodCache": {"spend:88:95": "w1"}}}))
     assert spots(decode(at("w1", key=key), app)) == [("spend", source, 90, 9)]
+    assert "stay obfuscated" not in unstack("-s", app, stdin=at("w1", key=key)).out
+    rival = source_map(source, {12: [(3, 91, 9)]})
+    write(app / "vendor/rebuilt.map", json.dumps({"@acme/pay|@acme/pay|3.1.0|src/main/ets/q.js": rival}))
+    (frame,) = decode(at("w1", key=key), app)
+    assert frame["status"] == "approximate" and "rebuilt.map" in frame["reason"]
 
 
 def test_signs_of_a_stale_map(app):

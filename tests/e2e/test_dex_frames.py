@@ -106,6 +106,11 @@ def test_a_method_without_lines_is_looked_up_by_its_pc(app):
     assert answer(frame(IN_MEMORY, "a.b.bare"), app / "apk") == ("name-only", [("a.b.bare", None)])
 
 
+def test_a_pc_is_no_line_where_the_mapping_has_none_either(app):
+    write(app / "mapping/release/mapping.txt", "# pg_map_id: abc1234\nshop.Cart -> a.b:\n    void clear() -> bare\n")
+    assert answer(frame(IN_MEMORY, "a.b.bare"), app) == ("name-only", [("shop.Cart.clear", None)])
+
+
 @pytest.mark.parametrize("place", ["/memfd:jit-cache (deleted)", APP + "/oat/arm64/base.odex"])
 def test_compiled_frames_get_a_name_and_no_line(app, place):
     assert answer(frame(place, "a.b.bare", pc=0x2000), app) == ("name-only", [("shop.Cart.clear", None)])

@@ -82,6 +82,9 @@ def test_a_real_program_gets_its_unobfuscated_stack_back(tmp_path):
         ("       at ", "a.b.c + 2(:2)", ""),
         ("\tat app//", "a.b.c(PG:2)", " ~[shop.jar:1.0]"),
         ("3 ", "a.b.c(SourceFile:2)", ""),
+        ("", "a.b.c (PG:2)", ";"),
+        ('  "at ', "a.b.c(SourceFile:2)", '",'),
+        ("failed at noon at ", "a.b.c(SourceFile:2)", ""),
     ],
 )
 def test_layouts(app, before, frame, after):
@@ -125,6 +128,80 @@ def test_each_exception_is_a_report(app):
         ("shop.Declined", "one"),
         ("java.io.IOException", "two"),
     ]
+
+
+def test_each_obfuscated_exception_is_a_report(app):
+    assert [r["cause"]["message"] for r in reports("a.e: one\n" + FRAME + "a.e: two\n" + FRAME, app)] == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    "line", ["  at Cart.Add(Int32 count)", "  at Cart.Add () [0x0001c]", "look at a.b(x)", "at example.com"]
+)
+def test_what_is_no_frame(line):
+    assert unstack(stdin=line + "\n", status=1).out == line + "\n"
+
+
+def test_frames_without_a_position_do_not_end_a_stack(app):
+    (report,) = reports(FRAME + "  at a.b.c\n\t(Coroutine boundary)\n" + FRAME, app)
+    (stack,) = report["stacks"]
+    assert [chain(frame) for frame in stack["frames"]] == [CHAIN, [("shop.Cart.pay", "Cart.kt", None)], CHAIN]
+
+
+def test_a_stack_that_lost_its_line_ends(app):
+    log = "E/Shop( 7): a.e: shut at noon at a.b.c(PG:2) at shop.Main.onCreate(PG:4) Caused by: a.e: x at a.b.c(PG:5)\n"
+    assert restored(log, app).splitlines() == [
+        "E/Shop( 7): shop.Declined: shut at noon",
+        " at shop.Cart.sum(Cart.kt:31)",
+        " at shop.Cart.pay(Cart.kt:12)",
+        " at shop.Main.onCreate(Main.java:24)",
+        " Caused by: shop.Declined: x",
+        " at shop.Cart.pay(Cart.kt:13)",
+    ]
+    assert [frame["log_line"] for frame in decode(log, app)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "System.err: a.e: shut\n",
+        "2025-03-04 10:11:12 ERROR [main] Shop - a.e: shut\n",
+        "5 a.e:shut\n",
+        "a.e: shut\nDetails: java.io.IOException: quoted\n",
+        "W/Net( 7): java.io.IOException: only logged\nE/Shop( 7): a.e: shut\n",
+    ],
+)
+def test_the_exception_among_other_text(app, head):
+    assert reports(head + FRAME, app)[0]["cause"] == {"type": "shop.Declined", "message": "shut"}
+
+
+def test_a_stray_word_is_no_exception(app):
+    assert reports("ok\nsome text\n" + FRAME, app)[0]["stacks"][0]["title"] is None
+
+
+@pytest.mark.parametrize(
+    "causes",
+    [
+        FRAME + "Caused by: a.e: root\n\t... 3 more\n",
+        "Caused by: a.e: root\n" + FRAME,
+        FRAME + "......\nCaused by:\na.e:root\n" + FRAME,
+        f"{FRAME}Caused by: a.e: root\n{FRAME}\tSuppressed: a.e: aside\n\t{FRAME}\tCaused by: a.e: its own\n\t{FRAME}",
+        f"{FRAME}\tSuppressed: a.e: aside\n\t{FRAME}Caused by: a.e: root\n{FRAME}",
+    ],
+)
+def test_the_root_cause(app, causes):
+    out = unstack("-s", app, stdin="java.lang.Error: outer\n" + causes).out
+    assert "==> java.lang.Error: outer\n    Root cause: shop.Declined: root\n" in out and out.count("==>") == 1
+
+
+def test_a_number_that_may_be_a_pc_is_no_sure_line(tmp_path):
+    path = write(tmp_path / "mapping.txt", "shop.Cart -> a.b:\n    void pay() -> c\n")
+    assert [f["status"] for f in decode("at a.b.c(Unknown Source:2)\n" + FRAME, path)] == ["approximate", "resolved"]
+
+
+def test_an_alternative_with_no_source_is_not_hidden(tmp_path):
+    text = mapping(tmp_path / "plain").read_text() + "shop.Two -> a.t:\n    void open() -> a\n    void bridge() -> a\n"
+    path = write(tmp_path / "mapping.txt", text + '      # {"id":"com.android.tools.r8.synthesized"}\n')
+    assert restored("at a.t.a(SourceFile)\n", path) == "at shop.Two.open(Two.java)  (ambiguous)\n"
 
 
 def test_an_outline_passes_its_position_on(app):
@@ -197,6 +274,13 @@ def test_the_apks_marker_chooses_and_refuses(releases, tmp_path):
     assert statuses(decode(FRAME, apk, releases / "Bill.txt")) == {"mismatch"}
 
 
+def test_an_apk_that_was_only_found_proves_nothing_of_the_log(releases):
+    write(releases / "app.apk", dalvik.archive({"classes.dex": dalvik.assemble(dalvik.marker(b"Cart".hex()))}))
+    debug = "\tat shop.Cart.sum(Cart.kt:31)\n\tat shop.Main.onCreate(Main.kt:3)\n"
+    assert restored(debug, releases) == debug
+    assert statuses(decode(FRAME + "\tat a.b.c(SourceFile:77)\n", releases)) == {"approximate"}
+
+
 def test_a_mapping_that_lacks_the_frames_is_passed_over(app):
     write(app / "lib/build/outputs/mapping/release/mapping.txt", "lib.Thing -> z.z:\n    1:1:void run():5:5 -> a\n")
     assert chain(decode(FRAME, app)[0]) == CHAIN
@@ -217,6 +301,17 @@ def test_a_debug_builds_stack_is_left_alone(app):
     assert restored(log, app) == log
     assert statuses(decode(log, app)) == statuses(decode(log)) == {"resolved"}
     assert statuses(decode(log.splitlines()[1], app)) == {"approximate"}
+
+
+def test_a_vendors_frame_does_not_prove_a_debug_build(app):
+    log = "\tat shop.Main.onCreate(Main.kt:3)\n\tat com.vendor.Hook.run(Hook.java:3)\n"
+    assert [frame["status"] for frame in decode(log, app)] == ["approximate", "resolved"]
+    assert "name the mapping itself" in unstack("-s", app, stdin=log).out
+
+
+def test_a_bundled_library_with_a_platforms_package(tmp_path):
+    path = write(tmp_path / "mapping.txt", "com.sun.jna.Native -> com.sun.jna.Native:\n    1:1:void load():9:9 -> load\n")
+    assert chain(decode("at com.sun.jna.Native.load(SourceFile:1)\n", path)[0])[0][2] == 9
 
 
 def test_without_a_mapping_it_says_where_to_find_one():

@@ -82,21 +82,23 @@ static void consider(struct search *search, struct slice key, struct slice obfus
 static void consider_all(struct search *search, const cJSON *names) {
     const cJSON *entry;
     cJSON_ArrayForEach(entry, names) {
-        if (cJSON_IsString(entry))
+        if (entry->string && cJSON_IsString(entry))
             consider(search, slice_of(entry->string), slice_of(entry->valuestring));
     }
 }
 
-static struct slice without_extension(struct slice path) {
-    return slice_before_last(path, ".");
+static bool is_same_file(struct slice listed, struct slice path) {
+    listed = slice_before_last(listed, ".");
+    path = slice_before_last(path, ".");
+    return slice_equal(listed, path) ||
+           (slice_has_suffix(listed, path) && listed.data[listed.size - path.size - 1] == '/');
 }
 
 /* Older builds have one table of all files, in which a path may end in .ts where the source's ends in .ets. */
 static const cJSON *old_names_of(const cJSON *files, struct slice path) {
     const cJSON *names;
     cJSON_ArrayForEach(names, files) {
-        if (cJSON_IsObject(names) &&
-            slice_has_suffix(without_extension(slice_of(names->string)), without_extension(path)))
+        if (names->string && cJSON_IsObject(names) && is_same_file(slice_of(names->string), path))
             return names;
     }
     return NULL;
@@ -106,15 +108,14 @@ static void decide(const struct search *search, const cJSON *properties) {
     struct restored_name *restored = search->restored;
     struct candidates fallback = search->unranged;
     const cJSON *entry;
-    /* An arrow function in a class's field is named only here. */
-    if (fallback.name.size == 0)
-        cJSON_ArrayForEach(entry, properties) {
-            if (slice_equal(slice_of(cJSON_GetStringValue(entry)), search->query.name))
-                add_candidate(&fallback, slice_of(entry->string));
-        }
-    if (fallback.has_several) {
+    /* An arrow function in a class's field is named only here, and a variable in the file may have the same name. */
+    cJSON_ArrayForEach(entry, properties) {
+        if (slice_equal(slice_of(cJSON_GetStringValue(entry)), search->query.name))
+            add_candidate(&fallback, slice_of(entry->string));
+    }
+    if (fallback.has_several || (search->is_ranged_elsewhere && search->unranged.name.size)) {
         restored->basis = NAME_UNDECIDED;
-    } else if (search->is_ranged_elsewhere && !search->unranged.name.size) {
+    } else if (search->is_ranged_elsewhere) {
         restored->basis = NAME_ELSEWHERE;
         restored->name = fallback.name;
     } else {

@@ -142,8 +142,10 @@ static void add_chain(struct search *search, struct members chain, bool has_line
     }
     struct r8_frame *frames = new_alternative(search, count);
     for (size_t i = 0; frames && i < count; i++) {
-        frames[i] = original_of(search->arena, search->class, &chain.items[start + i]);
-        frames[i].line = has_lines ? source_line(&chain.items[start + i], search->query.line) : 0;
+        const struct member *member = &chain.items[start + i];
+        frames[i] = original_of(search->arena, search->class, member);
+        frames[i].line = has_lines ? source_line(member, search->query.line) : 0;
+        frames[i].is_line_repeated = !member->shipped.is_given && !member->source.is_given;
         set_file(search, &frames[i]);
     }
     if (frames && count && has_lines && start == 0 && possible_lines(chain.items) > 1)
@@ -249,7 +251,8 @@ static void add_class_alone(struct search *search, uint64_t line) {
         return;
     *frame = (struct r8_frame){.class_name = search->answer->class_name,
                                .name = arena_copy(search->arena, search->query.method),
-                               .line = line_or_none(line)};
+                               .line = line_or_none(line),
+                               .is_line_repeated = true};
     set_file(search, frame);
 }
 

@@ -173,3 +173,10 @@ bool mapping_find_original(struct r8_mapping *mapping, struct slice original, co
     *found = originals ? table_get(originals, original) : NULL;
     return originals;
 }
+
+bool r8_renames(struct r8_mapping *mapping, struct slice original) {
+    const struct mapped_class *class;
+    struct unstack_error no_memory;
+    return mapping_find_original(mapping, original, &class, &no_memory) && class &&
+           !slice_equal(class->shipped, original);
+}

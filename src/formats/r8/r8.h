@@ -43,6 +43,9 @@ size_t r8_class_count(const struct r8_mapping *mapping);
 /* The original name, which points into the text; empty if the mapping lacks the class or gives it two names. */
 struct slice r8_class(const struct r8_mapping *mapping, struct slice shipped);
 
+/* Whether a class of the source was shipped under another name. False if memory runs out. */
+bool r8_renames(struct r8_mapping *mapping, struct slice original);
+
 /* Frames */
 
 enum r8_position {
@@ -81,6 +84,7 @@ struct r8_frame {
     struct slice file;
     bool is_file_inferred; /* from the class's name, because the mapping records none */
     uint32_t line;         /* 0 if there is none */
+    bool is_line_repeated; /* from the query, because the mapping records no lines for the method */
 };
 
 /* Innermost first. It is empty where the compiler made the frame up: an outline, a lambda's class, a bridge. */
