@@ -1,14 +1,5 @@
 #include "base/scan.h"
 
-struct slice scan_while(struct slice *text, bool (*test)(char)) {
-    size_t size = 0;
-    while (size < text->size && test(text->data[size]))
-        size++;
-    struct slice taken = slice_first(*text, size);
-    *text = slice_from(*text, size);
-    return taken;
-}
-
 static bool is_not_blank(char byte) {
     return !is_blank(byte);
 }
@@ -24,10 +15,6 @@ struct slice scan_line(struct slice *text) {
     struct slice line = slice_first(*text, slice_find_byte(*text, '\n'));
     *text = slice_from(*text, line.size + 1);
     return line;
-}
-
-bool scan_blanks(struct slice *text) {
-    return scan_while(text, is_blank).size > 0;
 }
 
 static bool scan_number(struct slice *text, size_t skip, unsigned radix, uint64_t *value) {
@@ -55,8 +42,4 @@ bool scan_0x(struct slice *text, uint64_t *value) {
 
 bool scan_hex(struct slice *text, uint64_t *value) {
     return scan_0x(text, value) || scan_number(text, 0, 16, value);
-}
-
-bool slice_all(struct slice text, bool (*test)(char)) {
-    return scan_while(&text, test).size > 0 && text.size == 0;
 }

@@ -36,12 +36,22 @@ static inline bool scan_text(struct slice *text, const char *wanted) {
     return true;
 }
 
-/* These three return what they consumed, which may be nothing. */
-struct slice scan_while(struct slice *text, bool (*test)(char));
+/* These three return what they consumed, which may be nothing. This one is inline so that `test` is too. */
+static inline struct slice scan_while(struct slice *text, bool (*test)(char)) {
+    size_t size = 0;
+    while (size < text->size && test(text->data[size]))
+        size++;
+    struct slice taken = slice_first(*text, size);
+    *text = slice_from(*text, size);
+    return taken;
+}
+
 struct slice scan_word(struct slice *text); /* up to the next blank; blanks on both sides are consumed too */
 struct slice scan_line(struct slice *text); /* the line feed is consumed but not returned */
 
-bool scan_blanks(struct slice *text);
+static inline bool scan_blanks(struct slice *text) {
+    return scan_while(text, is_blank).size > 0;
+}
 
 /* A number that does not fit 64 bits is no number. */
 bool scan_decimal(struct slice *text, uint64_t *value);
@@ -49,6 +59,8 @@ bool scan_hex(struct slice *text, uint64_t *value); /* with or without 0x */
 bool scan_0x(struct slice *text, uint64_t *value);  /* only with 0x */
 
 /* Whether the slice is not empty and `test` holds for each byte. */
-bool slice_all(struct slice text, bool (*test)(char));
+static inline bool slice_all(struct slice text, bool (*test)(char)) {
+    return scan_while(&text, test).size > 0 && text.size == 0;
+}
 
 #endif

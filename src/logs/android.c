@@ -127,4 +127,4 @@ static const struct line_rule rules[] = {
     {0},
 };
 
-const struct layout_family android_family = {read_unity_frame, rules};
+const struct layout_family android_family = {read_unity_frame, rules, "("};

@@ -82,4 +82,4 @@ static bool read_frame(struct slice message, struct sighting *sighting) {
     return read_recipe_frame(message, sighting);
 }
 
-const struct layout_family backtrace_family = {.read_frame = read_frame};
+const struct layout_family backtrace_family = {.read_frame = read_frame, .marks = "#["};

@@ -5,38 +5,27 @@
 enum { SHORTEST_BUILD_ID = 8 };
 
 /* The stricter layouts come first. A finding inside an abort message counts as a finding. */
-static const struct layout_family *const families[] = {
+const struct layout_family *const layout_families[] = {
     &pc_column_family, &dart_family,      &sanitizer_family,  &harmonyos_family, &android_family,
-    &breakpad_family,  &backtrace_family, &memory_map_family, &script_family,    &java_family,
+    &breakpad_family,  &backtrace_family, &memory_map_family, &script_family,    &java_family, NULL,
 };
 
+static bool may_hold_frame(const struct layout_family *family, struct slice message) {
+    for (const char *mark = family->marks; mark && *mark; mark++)
+        if (slice_find_byte(message, *mark) != NOT_FOUND)
+            return true;
+    return family->read_frame && !family->marks;
+}
+
 bool layout_read_frame(struct slice message, struct sighting *sighting) {
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        if (!families[i]->read_frame)
+    for (const struct layout_family *const *family = layout_families; *family; family++) {
+        if (!may_hold_frame(*family, message))
             continue;
         *sighting = (struct sighting){0};
-        if (families[i]->read_frame(message, sighting))
+        if ((*family)->read_frame(message, sighting))
             return true;
     }
     return false;
-}
-
-static bool rule_fits(const struct line_rule *rule, struct slice message, struct slice *value) {
-    if (!rule->is_anywhere && rule->text[0] && rule->text[0] != scan_peek(message))
-        return false;
-    *value = slice_from(message, rule->is_anywhere ? slice_find(message, rule->text) : 0);
-    if (!scan_text(value, rule->text))
-        return false;
-    scan_blanks(value);
-    return !rule->applies || rule->applies(*value);
-}
-
-const struct line_rule *layout_find_rule(struct slice message, struct slice *value) {
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        for (const struct line_rule *rule = families[i]->rules; rule && rule->text; rule++)
-            if (rule_fits(rule, message, value))
-                return rule;
-    return NULL;
 }
 
 bool layout_next_index(struct slice *text, struct sighting *sighting) {

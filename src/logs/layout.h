@@ -36,15 +36,16 @@ struct layout_family {
     /* Whether the message holds a frame. `sighting` is zeroed. May be NULL. */
     bool (*read_frame)(struct slice message, struct sighting *sighting);
     const struct line_rule *rules;
+    const char *marks; /* each frame holds one of these bytes, which spares most lines the reader; may be NULL */
 };
 
 extern const struct layout_family android_family, backtrace_family, breakpad_family, dart_family, harmonyos_family,
     java_family, script_family, memory_map_family, pc_column_family, sanitizer_family;
 
-bool layout_read_frame(struct slice message, struct sighting *sighting);
+/* In the order in which they are tried. NULL ends the list. */
+extern const struct layout_family *const layout_families[];
 
-/* The rule for a message that is no frame, or NULL. */
-const struct line_rule *layout_find_rule(struct slice message, struct slice *value);
+bool layout_read_frame(struct slice message, struct sighting *sighting);
 
 /* Pieces that several families share. */
 

@@ -124,4 +124,4 @@ static bool read_frame(struct slice message, struct sighting *sighting) {
     return false;
 }
 
-const struct layout_family pc_column_family = {.read_frame = read_frame};
+const struct layout_family pc_column_family = {.read_frame = read_frame, .marks = "#"};

@@ -123,6 +123,18 @@ static bool is_plain(char byte) {
     return (uint8_t)byte < 0x80 && byte != '\033';
 }
 
+/* Every line comes through here, so it takes eight bytes at a time. */
+static bool is_plain_line(struct slice line) {
+    uint64_t seen = 0, word;
+    for (struct slice rest = line; rest.size >= sizeof word; rest = slice_from(rest, sizeof word)) {
+        memcpy(&word, rest.data, sizeof word);
+        seen |= word;
+    }
+    struct slice end = slice_from(line, line.size - line.size % sizeof word);
+    return !(seen & UINT64_C(0x8080808080808080)) && (end.size == 0 || slice_all(end, is_plain)) &&
+           slice_find_byte(line, '\033') == NOT_FOUND;
+}
+
 static bool is_in_colour_code(char byte) {
     return is_digit(byte) || byte == ';';
 }
@@ -132,7 +144,7 @@ struct slice line_as_typed(struct slice line, struct buffer *scratch) {
         const char *from, *to;
     } swaps[] = {{"\xc2\xa0", " "},     {"\xe2\x80\xaf", " "}, {"\xe2\x80\x82", " "}, {"\xe2\x80\x83", " "},
                  {"\xe3\x80\x80", " "}, {"\xe2\x80\x8b", ""},  {"\xef\xbb\xbf", ""}};
-    if (line.size == 0 || slice_all(line, is_plain))
+    if (is_plain_line(line))
         return line;
     scratch->size = 0;
     while (buffer_add(scratch, scan_while(&line, is_plain)), line.size) {

@@ -7,6 +7,7 @@
 #include "logs/layout.h"
 #include "logs/markup.h"
 #include "logs/prefix.h"
+#include "logs/rule_index.h"
 
 enum {
     REPORT_SILENCE_LINES = 5000,
@@ -29,6 +30,7 @@ struct reader {
     struct prefix previous; /* what a line without a prefix inherits */
     bool is_inside_long_line;
     struct markup markup;
+    struct rule_index rules;
     struct buffer scratch;
 };
 
@@ -46,8 +48,11 @@ struct reading {
 
 struct reader *reader_new(struct report_sink sink) {
     struct reader *reader = calloc(1, sizeof *reader);
-    if (reader)
-        reader->sink = sink;
+    if (!reader || !rule_index_build(&reader->rules)) {
+        reader_free(reader);
+        return NULL;
+    }
+    reader->sink = sink;
     return reader;
 }
 
@@ -110,7 +115,7 @@ static void understand(struct reader *reader, struct slice text, struct reading 
         layout_read_frame(prefix->message, &reading->sighting) ||
         markup_read(&reader->markup, prefix->pid, prefix->message, in_sanitizer_report, &reading->sighting);
     if (!reading->is_frame)
-        reading->rule = layout_find_rule(prefix->message, &reading->value);
+        reading->rule = rule_index_find(&reader->rules, prefix->message, &reading->value);
     if (!unprefixed || !reading->is_quoted_log)
         return;
     /* A quoted log repeats the facts of its report, unless another crash's banner shows that the quotation is over. */
@@ -219,6 +224,7 @@ void reader_free(struct reader *reader) {
         draft_free(reader->open[i].draft);
     held_lines_free(&reader->held);
     markup_free(&reader->markup);
+    rule_index_free(&reader->rules);
     buffer_free(&reader->scratch);
     free(reader);
 }

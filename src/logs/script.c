@@ -129,4 +129,4 @@ static const struct line_rule rules[] = {
     {0},
 };
 
-const struct layout_family script_family = {read_frame, rules};
+const struct layout_family script_family = {read_frame, rules, ":#"};
