@@ -50,6 +50,8 @@ static bool read_frame(struct slice message, struct sighting *sighting) {
 }
 
 static void add_build_id(struct draft *draft, struct slice library, struct slice quoted) {
+    /* Dart prints the banner of a tombstone over any exception's stack. */
+    draft->is_survived = true;
     scan_text(&quoted, "'");
     struct device_file file = {.path = library, .id.hex = scan_while(&quoted, is_hex_digit)};
     draft_add_mapping(draft, (struct mapping){.file = file});
@@ -72,7 +74,17 @@ static void take_architecture(struct draft *draft, struct ruled_line line) {
     layout_take_abi(draft, (struct ruled_line){.value = slice_after(line.value, "arch:")});
 }
 
+/* si_signo=Segmentation fault(11), si_code=SEGV_MAPERR(1), si_addr=0x10 */
+static void take_vm_signal(struct draft *draft, struct ruled_line line) {
+    struct slice number = slice_after(line.value, "("), address = slice_after(line.value, "si_addr=");
+    uint64_t signal = 0;
+    scan_decimal(&number, &signal);
+    layout_take_signal(draft, slice_of(layout_signal_name(signal)));
+    draft->cause.has_fault_address = scan_0x(&address, &draft->cause.fault_address);
+}
+
 static const struct line_rule rules[] = {
+    {.text = "si_signo=", .effect = LINE_HEADS, .take = take_vm_signal},
     {.text = "build_id:", .effect = LINE_HEADS, .take = take_build_id},
     {.text = "loading_unit:", .effect = LINE_HEADS, .take = take_loading_unit},
     {.text = "os: ", .take = take_architecture},

@@ -129,6 +129,7 @@ struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighti
     settle_role(stack, &frame->printed.role);
     if (sighting->span.size)
         keep_place(draft, frame, line, sighting->span);
+    draft->report.has_own_unwinder |= sighting->has_own_unwinder;
     draft->frame_count++;
     return frame;
 }

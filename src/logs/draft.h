@@ -7,6 +7,7 @@
 /* A frame as one line tells it. Its text is borrowed from that line. */
 struct sighting {
     struct frame frame;
+    bool has_own_unwinder; /* as in the report */
     bool has_index;
     uint64_t index;     /* read as hexadecimal, which keeps the order of decimal ones too */
     struct slice span;  /* the part of a managed frame that is rewritten */
@@ -60,6 +61,7 @@ struct draft {
 
     bool quotes_log;  /* a tombstone or a cppcrash has come to its copy of the device's log */
     bool is_complete; /* its last line has said that it is */
+    bool is_survived; /* the process lives on, so what it prints next is no part of the report */
     bool is_closed;
 };
 

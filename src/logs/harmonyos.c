@@ -18,7 +18,12 @@ static bool read_kernel_frame(struct slice message, struct sighting *sighting) {
         frame->printed.symbol = slice_before_last(symbol, "+");
         frame->printed.has_symbol_offset = scan_0x(&offset, &frame->printed.symbol_offset);
     }
-    return scan_hex(&number, &frame->printed.number) && frame->file.path.size;
+    bool has_path = frame->file.path.size > 0;
+    if (slice_is(frame->file.path, "???")) {
+        frame->file.path = slice_of("<unknown>");
+        frame->printed.kind = ADDRESS_ABSOLUTE;
+    }
+    return scan_hex(&number, &frame->printed.number) && has_path;
 }
 
 static void take_platform(struct draft *draft, struct ruled_line line) {

@@ -2,6 +2,7 @@
 
 bool held_lines_add(struct held_lines *held, struct held_line line) {
     buffer_add(&held->text, line.line.text);
+    held->draft_count += line.begins != NULL;
     return !held->text.failed && ARRAY_PUSH(&held->lines, line);
 }
 
@@ -25,6 +26,7 @@ bool held_lines_release(struct held_lines *held, const struct report_sink *sink,
             break;
         line->line.text = slice_first(slice_from(buffer_slice(&held->text), bytes), line->line.text.size);
         bytes += line->line.text.size;
+        held->draft_count -= line->begins != NULL;
         if (!pass_on(line, sink, error))
             return false;
     }

@@ -15,6 +15,7 @@ struct held_line {
 struct held_lines {
     ARRAY_OF(struct held_line) lines;
     struct buffer text;
+    size_t draft_count;
     uint64_t released; /* how many lines came before lines.items[0] */
 };
 
@@ -25,8 +26,10 @@ static inline uint64_t held_lines_next(const struct held_lines *held) {
     return held->released + held->lines.count;
 }
 
+/* Even the smallest report takes the first blocks of an arena. */
 static inline size_t held_lines_bytes(const struct held_lines *held) {
-    return held->text.size + held->lines.count * sizeof(struct held_line);
+    enum { SMALL_REPORT_BYTES = 8192 };
+    return held->text.size + held->lines.count * sizeof(struct held_line) + held->draft_count * SMALL_REPORT_BYTES;
 }
 
 /* Passes lines to the sink, up to the first that begins a draft which is not closed. */

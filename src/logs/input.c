@@ -6,7 +6,9 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "logs/json_log.h"
+#include "logs/prefix.h"
 #include "logs/protobuf.h"
+#include "logs/run_together.h"
 
 #include <inttypes.h>
 
@@ -42,6 +44,19 @@ static bool add_lines(struct input *input, struct buffer *text, uint64_t number,
     return done;
 }
 
+/* A whole event or stack within one line is repeated beneath it, a frame to a line. */
+static void spell_out(struct slice line, struct buffer *text) {
+    struct slice event = json_log_event_in(line);
+    if ((event.size && json_log_to_text(event, text)) || !slice_contains(line, "#"))
+        return;
+    struct buffer scratch = {0};
+    line = line_as_typed(line, &scratch);
+    if (frames_run_together(line))
+        frames_to_lines(line, text);
+    text->failed |= scratch.failed;
+    buffer_free(&scratch);
+}
+
 static bool add_text_line(struct input *input, struct slice text, struct unstack_error *error) {
     /* `adb shell` on Windows doubles the carriage return. */
     while (slice_ends(text, "\r"))
@@ -50,8 +65,8 @@ static bool add_text_line(struct input *input, struct slice text, struct unstack
     if (!reader_add_line(input->reader, line, error))
         return false;
     struct buffer spelt_out = {0};
-    struct slice event = json_log_event_in(text);
-    return !event.size || !json_log_to_text(event, &spelt_out) || add_lines(input, &spelt_out, line.number, error);
+    spell_out(text, &spelt_out);
+    return add_lines(input, &spelt_out, line.number, error);
 }
 
 static bool read_text(struct input *input, bool is_end, struct unstack_error *error) {
@@ -75,6 +90,14 @@ static bool read_text(struct input *input, bool is_end, struct unstack_error *er
     return done;
 }
 
+/* Text may follow, whose lines are numbered from the top of the file. */
+static void drop_json(struct input *input, size_t size) {
+    struct slice json = slice_first(buffer_slice(&input->pending), size);
+    for (; (json = slice_from(json, slice_find_byte(json, '\n'))).size; json = slice_from(json, 1))
+        input->line_count++;
+    buffer_drop(&input->pending, size);
+}
+
 /* Takes the whole values. What follows them and is no JSON is read as text, which finds the frames of a cut file. */
 static bool read_json(struct input *input, bool is_end, struct unstack_error *error) {
     struct slice rest = buffer_slice(&input->pending), after = rest, value;
@@ -86,7 +109,7 @@ static bool read_json(struct input *input, bool is_end, struct unstack_error *er
         rest = after;
     }
     bool is_blank_rest = slice_trim(rest).size == 0, is_broken = json_log_starts(rest) && (is_end || !is_json);
-    buffer_drop(&input->pending, input->pending.size - (is_blank_rest ? 0 : rest.size));
+    drop_json(input, input->pending.size - (is_blank_rest ? 0 : rest.size));
     if (is_blank_rest || (json_log_starts(buffer_slice(&input->pending)) && !is_broken))
         return true;
     input->form = FORM_TEXT;

@@ -91,10 +91,12 @@ static struct slice without_closing_quote(struct slice tail) {
     return slice_trim(tail);
 }
 
-static void read_tail(struct slice tail, struct frame *frame) {
+static void read_tail(struct slice tail, struct sighting *sighting) {
+    struct frame *frame = &sighting->frame;
     static const char *const no_files[] = {"<unknown>", "Not mapped", "[Unknown]", NULL};
     tail = without_closing_quote(tail);
     take_bugly_groups(&tail, &frame->file);
+    sighting->has_own_unwinder = frame->file.abi || frame->file.id.hex.size;
     if (!frame->file.id.hex.size)
         frame->file.id = layout_take_build_id(&tail);
     if (!frame->file.id.hex.size)
@@ -118,7 +120,7 @@ static bool read_frame(struct slice message, struct sighting *sighting) {
             continue;
         address->kind = ADDRESS_PC_COLUMN;
         address->role = sighting->index ? ROLE_CALL : ROLE_INTERRUPTED;
-        read_tail(message, &sighting->frame);
+        read_tail(message, sighting);
         return true;
     }
     return false;

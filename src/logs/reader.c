@@ -8,6 +8,7 @@
 #include "logs/markup.h"
 #include "logs/prefix.h"
 #include "logs/rule_index.h"
+#include "logs/run_together.h"
 
 enum {
     REPORT_SILENCE_LINES = 5000,
@@ -20,6 +21,7 @@ struct open_report {
     bool has_banner;
     uint64_t last_line, last_news; /* positions in the input */
     unsigned waited_ms;            /* since the last news */
+    unsigned age_ms;
 };
 
 struct reader {
@@ -79,7 +81,7 @@ static bool close_report(struct reader *reader, struct open_report *open, struct
 static bool is_over(const struct reader *reader, const struct open_report *open) {
     bool blocks_too_much = open == reader->open && held_lines_bytes(&reader->held) > LIMIT_HELD_BYTES;
     return blocks_too_much || open->draft->is_complete || open->draft->frame_count >= LIMIT_REPORT_FRAMES ||
-           open->waited_ms >= REPORT_SILENCE_MS ||
+           open->waited_ms >= REPORT_SILENCE_MS || open->age_ms >= REPORT_LIFE_MS ||
            held_lines_next(&reader->held) - open->last_news > REPORT_SILENCE_LINES;
 }
 
@@ -112,7 +114,7 @@ static void understand(struct reader *reader, struct slice text, struct reading 
     const struct open_report *open = report_of(reader, prefix->pid);
     bool in_sanitizer_report = open && open->draft->cause.finding_type.size;
     reading->is_frame =
-        layout_read_frame(prefix->message, &reading->sighting) ||
+        (!frames_run_together(prefix->message) && layout_read_frame(prefix->message, &reading->sighting)) ||
         markup_read(&reader->markup, prefix->pid, prefix->message, in_sanitizer_report, &reading->sighting);
     if (!reading->is_frame)
         reading->rule = rule_index_find(&reader->rules, prefix->message, &reading->value);
@@ -170,7 +172,7 @@ static void add_to_report(struct open_report *open, struct reading *reading, uin
         reading->rule->take(open->draft, (struct ruled_line){reading->text, reading->prefix.message, reading->value});
     if (report->mentions.count > mentions)
         line->line.mention = report->mentions.items[mentions];
-    open->has_banner |= effect_of(reading) == LINE_BANNER;
+    open->has_banner = (open->has_banner || effect_of(reading) == LINE_BANNER) && !open->draft->is_survived;
     /* After a banner, whatever the process prints is the report: registers, memory, open files. */
     if (reading->is_frame || reading->rule || open->has_banner || (!open->pid && open->draft->cause.signal.size)) {
         open->last_news = position;
@@ -208,8 +210,11 @@ bool reader_add_line(struct reader *reader, struct log_line line, struct unstack
 }
 
 bool reader_waited(struct reader *reader, unsigned milliseconds, struct unstack_error *error) {
-    for (size_t i = 0; i < reader->open_count; i++)
-        reader->open[i].waited_ms += milliseconds < REPORT_SILENCE_MS ? milliseconds : REPORT_SILENCE_MS;
+    unsigned counted = milliseconds < REPORT_SILENCE_MS ? milliseconds : REPORT_SILENCE_MS;
+    for (size_t i = 0; i < reader->open_count; i++) {
+        reader->open[i].waited_ms += counted;
+        reader->open[i].age_ms += counted;
+    }
     return close_finished_reports(reader, false, error);
 }
 

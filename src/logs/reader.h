@@ -12,7 +12,10 @@
 #include "base/error.h"
 #include "report/report.h"
 
-enum { REPORT_SILENCE_MS = 250 };
+enum {
+    REPORT_SILENCE_MS = 250,
+    REPORT_LIFE_MS = 3000, /* of waiting in all: a process that never falls silent must not hold up the others */
+};
 
 struct log_line {
     struct slice text;  /* without its line end */

@@ -106,6 +106,7 @@ static bool ends_in_colon(struct slice value) {
 static const struct line_rule rules[] = {
     {.text = "ERROR:", .effect = LINE_HEADS, .take = take_finding, .is_anywhere = true, .applies = names_sanitizer},
     {.text = "WARNING:", .effect = LINE_HEADS, .take = take_finding, .is_anywhere = true, .applies = names_sanitizer},
+    {.text = "panic: runtime error:", .is_anywhere = true}, /* Go's, and no sanitizer's */
     {.text = ": runtime error:", .effect = LINE_HEADS, .take = take_undefined_behaviour, .is_anywhere = true},
     {.text = "*** GWP-ASan detected", .effect = LINE_HEADS, .is_anywhere = true},
     {.text = "at 0x", .take = take_gwp_finding, .is_anywhere = true, .applies = is_gwp_finding},

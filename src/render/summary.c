@@ -20,8 +20,9 @@ static void add_headline(struct canvas canvas, const struct report *report) {
     add_text(canvas, "\n");
     paint_start(canvas, report->cause_type.size ? INK_ALARM : INK_STRONG);
     add_text(canvas, "==> ");
-    paint(canvas, INK_PLAIN, report->cause_type.size ? report->cause_type : slice_of("The log states no cause"));
-    add_labelled(canvas, ": ", report->cause_message, "");
+    bool has_cause = report->cause_type.size || report->cause_message.size;
+    paint(canvas, INK_PLAIN, has_cause ? report->cause_type : slice_of("The log states no cause"));
+    add_labelled(canvas, report->cause_type.size ? ": " : "", report->cause_message, "");
     paint_stop(canvas, INK_STRONG);
     add_text(canvas, "\n");
     add_labelled(canvas, "    App: ", report->package, report->version.size ? "" : "\n");
@@ -108,6 +109,10 @@ static void add_reasons(struct canvas canvas, const struct module *module) {
         add_labelled(canvas, "        Next: ", module->advice, "\n");
 }
 
+static struct slice name_of(const struct module *module) {
+    return module->name.size ? module->name : slice_of("(no library)");
+}
+
 static void add_module(struct canvas canvas, const struct module *module) {
     static const char *const matches[] = {
         [MATCHED_BY_NOTHING] = "",
@@ -117,7 +122,7 @@ static void add_module(struct canvas canvas, const struct module *module) {
         [MATCHED_BY_NAME] = " (unverified: no ID to compare, so matched by name alone)",
     };
     add_text(canvas, "    ");
-    paint(canvas, INK_STRONG, module->name.size ? module->name : slice_of("(no library)"));
+    paint(canvas, INK_STRONG, name_of(module));
     add_labelled(canvas, ": ", module->symbols_path, "");
     paint(canvas, module->matched_by == MATCHED_BY_NAME ? INK_WARNING : INK_QUIET,
           slice_of(matches[module->matched_by]));
@@ -140,7 +145,7 @@ static void add_system_line(struct canvas canvas, const struct report *report) {
             continue;
         if (count == 1)
             paint_start(canvas, INK_QUIET);
-        add_labelled(canvas, count == 1 ? "    System libraries without symbols: " : ", ", module->name, "");
+        add_labelled(canvas, count == 1 ? "    System libraries without symbols: " : ", ", name_of(module), "");
     }
     if (count == 0)
         return;

@@ -17,7 +17,8 @@ static bool take_as_culprit(struct culprit *culprit, const struct frame *frame) 
     size_t at = 0;
     while (at < frame->source.count && is_toolchain_code(&frame->source.frames[at]))
         at++;
-    if (!frame->in_app || (at && at == frame->source.count))
+    bool is_nowhere = frame->kind == FRAME_NATIVE && frame->module->name.size == 0;
+    if (!frame->in_app || is_nowhere || (at && at == frame->source.count))
         return false;
     culprit->frame = frame;
     culprit->source = at < frame->source.count ? &frame->source.frames[at] : NULL;

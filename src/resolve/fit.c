@@ -55,10 +55,10 @@ static enum era era_of(const struct report *report, const struct module *module,
     unsigned version = report->android_version;
     if (!has_pc_column || version > 10 || report->platform == PLATFORM_HARMONYOS || report->has_own_unwinder)
         return ERA_ELF_ADDRESSES;
-    if (version >= 9)
-        return ERA_FILE_OFFSETS;
-    /* From 6 on, a segment that starts exactly at its mapping was handled correctly. */
     uint64_t code_offset = code_segment(binary).offset;
+    if (version >= 9)
+        return code_offset ? ERA_FILE_OFFSETS : ERA_UNKNOWN;
+    /* From 6 on, a segment that starts exactly at its mapping was handled correctly. */
     if (version)
         return version >= 6 && code_offset % PAGE_BYTES == 0 ? ERA_UNKNOWN : ERA_MAP_OFFSETS;
     /* Only old versions print the offset of a plain library's code. */
@@ -91,13 +91,20 @@ static struct trial try_reading(struct placement placement, enum reading reading
     struct trial trial = {.placement = placement, .evidence = weigh(&placement, module)};
     int calls = calls_verdict(&trial.evidence, era >= ERA_FILE_OFFSETS && reading != READ_UNADJUSTED ? 1 : 2);
     trial.support = 2 * (trial.evidence.agreeing > 0) + calls;
-    trial.is_possible = trial.evidence.outside == 0 && trial.evidence.differing == 0;
+    /* An unwinder that has lost its way ends with a stray frame, which must not outvote all the others. */
+    size_t objections = trial.evidence.outside + trial.evidence.differing;
+    trial.is_possible = objections * 4 <= trial.evidence.agreeing + (calls > 0 ? trial.evidence.at_calls : 0);
     /* Any small number fits the code as a map offset, so that alone proves nothing. */
     if (reading == READ_UNADJUSTED)
         trial.is_possible &= calls > 0;
     else if (reading == READ_MAP_OFFSET && era == ERA_UNKNOWN)
         trial.is_possible &= trial.support > 0;
     return trial;
+}
+
+/* Android 11 began to install apps under /data/app/~~RANDOM/. */
+static bool is_installed_by_old_android(const struct module *module) {
+    return slice_starts(module->file.path, "/data/app/") && !slice_starts(module->file.path, "/data/app/~~");
 }
 
 static void choose_reading(struct fit *fit, const struct report *report, const struct module *module) {
@@ -116,8 +123,9 @@ static void choose_reading(struct fit *fit, const struct report *report, const s
     fit->placement = best.placement;
     fit->evidence = best.evidence;
     /* Two logs of Android 8.1 are known to disagree. A repair of an unknown version needs more than that it fits. */
-    fit->is_reading_unsure =
-        (era == ERA_MAP_OFFSETS && has_rival) || (era == ERA_UNKNOWN && best.placement.shift && best.support <= 0);
+    bool may_be_old = era == ERA_UNKNOWN && best.support <= 0 && is_installed_by_old_android(module);
+    fit->is_reading_unsure = ((era == ERA_MAP_OFFSETS || may_be_old) && has_rival) ||
+                             (era == ERA_UNKNOWN && best.placement.shift && best.support <= 0);
 }
 
 void fit_build(struct fit *fit, const struct build *build, struct report *report, const struct module *module,

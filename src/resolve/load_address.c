@@ -87,6 +87,12 @@ static struct load_addresses infer(struct placement placement, const struct modu
     return found;
 }
 
+static struct load_addresses take_given(struct placement placement, const struct module *module, uint64_t bias) {
+    struct load_addresses fitting = {0};
+    try_bias(placement, module, bias, &fitting);
+    return (struct load_addresses){fitting.count ? LOAD_GIVEN : LOAD_DISPUTED, 1, {bias}};
+}
+
 struct load_addresses find_load_addresses(struct placement placement, const struct module *module,
                                           const struct unstack_options *options) {
     const struct binary *binary = placement.build->code;
@@ -97,6 +103,6 @@ struct load_addresses find_load_addresses(struct placement placement, const stru
         return (struct load_addresses){.source = LOAD_NOT_NEEDED};
     for (size_t i = 0; i < options->base_count; i++)
         if (slice_equal(library_stem(slice_of(options->bases[i].library)), library_stem(module->name)))
-            return (struct load_addresses){LOAD_GIVEN, 1, {options->bases[i].address - first_page(binary)}};
+            return take_given(placement, module, options->bases[i].address - first_page(binary));
     return binary_info(binary)->is_fixed ? (struct load_addresses){LOAD_GIVEN, 1, {0}} : infer(placement, module);
 }

@@ -6,7 +6,8 @@
 
 enum load_source {
     LOAD_NOT_NEEDED,
-    LOAD_GIVEN, /* by the user, or by the file of a program that is not relocated */
+    LOAD_GIVEN,    /* by the user, or by the file of a program that is not relocated */
+    LOAD_DISPUTED, /* given, but it does not put each frame in the function that it names */
     LOAD_INFERRED,
     LOAD_UNKNOWN,    /* no frame names a function of this file */
     LOAD_IMPOSSIBLE, /* no address puts each frame in the function that it names */

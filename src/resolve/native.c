@@ -50,13 +50,25 @@ static void choose_fits(struct choice *choice, const struct fit *fits, const str
     }
 }
 
+/* Without an offset, the frames of all an APK's libraries look alike, and a symbol speaks for its own frame only. */
+static bool may_mix_libraries(const struct module *module) {
+    for (size_t i = 0; i < module->frames.count && module->file.map_offset == 0; i++)
+        if (!module->frames.items[i]->printed.has_symbol_offset)
+            return true;
+    return false;
+}
+
 static struct slice doubt_about(const struct choice *choice, const struct findings *findings, bool has_id) {
     const struct fit *fit = choice->fits.items[0];
-    if (findings->is_any_library && !is_vouched_for(fit))
+    if (findings->is_any_library && (!is_vouched_for(fit) || may_mix_libraries(choice->module)))
         return slice_of("the log names only the APK; this library was chosen because the addresses fit it");
+    if (fit->loads.source == LOAD_DISPUTED)
+        return slice_of(
+            "the load address given with --base does not put each frame in the function that the log names");
     if (!has_id && fit->evidence.outside)
         return slice_of("some frames lie outside this file's code, so it may be another build");
-    if (!has_id && !is_vouched_for(fit) && calls_verdict(&fit->evidence, 3) < 0)
+    /* A function may keep its start while its body changes, so agreeing symbols do not lift this doubt. */
+    if (!has_id && calls_verdict(&fit->evidence, 3) < 0)
         return slice_of("the callers do not lie at calls in this file, so it may be another build");
     if (fit->is_reading_unsure)
         return slice_of("old Android prints either an address or an offset here, and nothing in the log tells which");

@@ -28,7 +28,7 @@ static bool shares_telling_word(struct slice printed, struct slice demangled) {
 
 struct start_test {
     struct slice name;
-    uint64_t start;
+    uint64_t start, slack; /* how far after `start` the symbol may lie */
     bool saw_any, agrees;
     struct buffer demangled;
 };
@@ -36,7 +36,7 @@ struct start_test {
 static bool test_start(void *context, const struct binary_symbol *symbol) {
     struct start_test *test = context;
     test->saw_any = true;
-    if (symbol->address - test->start + 1 > 2)
+    if (symbol->address - test->start + 1 > test->slack + 1)
         return true;
     /* The HarmonyOS kernel drops a name's first byte, and long names are cut. */
     if (slice_search(symbol->name, slice_before(test->name, ".")) <= 1) {
@@ -50,7 +50,8 @@ static bool test_start(void *context, const struct binary_symbol *symbol) {
 }
 
 enum answer symbol_starts_at(struct binary *binary, struct slice name, uint64_t start, uint64_t address_within) {
-    struct start_test test = {.name = name, .start = start};
+    /* A return address less one loses another byte with the Thumb bit. */
+    struct start_test test = {.name = name, .start = start, .slack = binary_info(binary)->abi == ABI_ARM ? 2 : 1};
     struct unstack_error told_by_the_look_up;
     /* Old unwinders name the nearest exported function, which may have ended well before the address. */
     const uint64_t places[] = {address_within, start + 1};

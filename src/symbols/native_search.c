@@ -233,15 +233,31 @@ static void consider_by_name(struct search *search) {
     }
 }
 
-static bool lies_at(const struct listed_file *file, uint64_t apk_offset) {
-    return file->archive && slice_ends(file->archive->path, ".apk") && file->entry.method == ZIP_STORED &&
-           apk_offset - file->entry.offset < file->entry.size;
+/* A mapping starts at the page of a segment, and pages have 4 or 16 KiB. */
+static bool starts_mapping(const struct binary_info *info, uint64_t offset) {
+    for (size_t i = 0; i < info->segment_count; i++)
+        if (offset == (info->segments[i].offset & ~(uint64_t)0xfff) ||
+            offset == (info->segments[i].offset & ~(uint64_t)0x3fff))
+            return true;
+    return false;
+}
+
+/* In any APK but the installed one, the offset falls somewhere within whichever library is largest. */
+static bool lies_at(const struct search *search, struct listed_file *file, uint64_t apk_offset) {
+    uint64_t offset = apk_offset - file->entry.offset;
+    if (!file->archive || !slice_ends(file->archive->path, ".apk") || file->entry.method != ZIP_STORED ||
+        offset >= file->entry.size)
+        return false;
+    struct binary *binary = offset ? open_binary(search, file) : NULL;
+    bool is_mapped_there = offset == 0 || (binary && starts_mapping(binary_info(binary), offset));
+    binary_release(binary);
+    return is_mapped_there;
 }
 
 static void consider_by_apk_offset(struct search *search) {
     const file_list *files = &search->catalog->by_role[FILE_LIBRARY];
     for (size_t i = 0; i < files->count; i++)
-        if (lies_at(files->items[i], search->module->file.map_offset))
+        if (lies_at(search, files->items[i], search->module->file.map_offset))
             consider(search, files->items[i]);
     if (search->findings->builds.count || search->module->file.id.hex.size || !search->module->in_app)
         return;

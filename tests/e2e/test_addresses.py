@@ -66,18 +66,62 @@ def test_a_repair_that_nothing_confirms_is_approximate(tmp_path):
     assert (shop.lines_of(decoded), shop.statuses(decoded)) == (shop.wanted(), {"approximate"})
 
 
+def undecidable(tmp_path, template):
+    """A caller that fits the code as printed and as repaired, and symbols with no code to tell which is right."""
+    path = library(ARM64, "-Wl,-z,max-page-size=4096")
+    offset, address = shop.code_segment(path)
+    assert offset != address
+    call = shop.calls(path)[0]
+    pc = call.address + 0x1000
+    log = template.format(n=1, pc=pc, folder="arm64", id=shop.build_id(path)) + "\n"
+    return log, objcopy(path, tmp_path / "libshop.so.dbg", "--only-keep-debug"), pc
+
+
+@pytest.mark.parametrize(
+    ("head", "template"),
+    [
+        ("Version '2022.1', Build type 'Release', Scripting Backend 'il2cpp', CPU 'arm64-v8a'\n", WITH_ID),
+        ("", BARE + " [arm64-v8a::{id}]"),
+        ("", "at libshop.0x{pc:x}(Native Method)"),
+    ],
+)
+def test_reporters_with_their_own_unwinder_are_not_repaired(head, template, tmp_path):
+    log, debug, pc = undecidable(tmp_path, template)
+    (frame,) = decode(android("10").replace("\n", "\n" + head, 1) + log, debug)
+    assert frame["address"] == hex(pc)
+
+
+@pytest.mark.parametrize(("folder", "status"), [(APP, "resolved"), ("/data/app/com.example.shop-y2==", "approximate")])
+def test_an_old_install_path_casts_doubt(folder, status, tmp_path):
+    log, debug, _ = undecidable(tmp_path, WITH_ID.replace(APP, folder))
+    assert shop.statuses(decode(log, debug)) == {status}
+
+
+def test_a_stray_frame_does_not_prevent_a_repair():
+    stray = WITH_ID.format(n=99, pc=0x7654320, folder="arm64", id=shop.build_id(library()))
+    assert shop.lines_of(decode(frames(WITH_ID, shift=file_offsets()) + stray, library())) == [*shop.wanted(), []]
+
+
+def test_a_wrong_base_is_doubted():
+    log = frames(RECIPE, returns=True)
+    assert_decodes(log, flags=["--base", f"libshop.so={BASES[ARM64]}"])
+    decoded = decode(log, library(), flags=["--base", f"libshop.so={BASES[ARM64] - 0x1000}"])
+    assert shop.statuses(decoded) == {"approximate"} and "--base" in decoded[0]["reason"]
+
+
 def test_signed_and_tagged_addresses():
     assert_decodes(frames("/opt/libshop.so(+{pc:#x}) [0x7b00001000]", returns=True, shift=0x2A7F << 40))
     assert_decodes(frames(RECIPE, returns=True, shift=0xB41B << 48))
 
 
-def test_the_recipe_with_hexadecimal_numbers():
+@pytest.mark.parametrize(("abi", "thumb_bit"), [(ARM64, 0), (ARM, 0), (ARM, 1)])
+def test_the_recipe_with_hexadecimal_numbers(abi, thumb_bit):
     rows = [
-        f"#{n + 8:02x} pc {c.address + c.size - 1:08x}  {APP}/lib/arm64/libshop.so  "
-        f"({shop.demangled(c.symbol) if n % 2 else '(null)'}+{c.address + c.size - c.start})\n"
-        for n, c in enumerate(shop.calls())
+        f"#{n + 8:02x} pc {c.address + c.size - 1:08x}  {APP}/lib/{abi}/libshop.so  "
+        f"({shop.demangled(c.symbol) if n % 2 else '(null)'}+{c.address + c.size - c.start - thumb_bit})\n"
+        for n, c in enumerate(shop.calls(library(abi)))
     ]
-    assert len(assert_decodes("".join(rows))["stacks"]) == 1
+    assert len(assert_decodes("".join(rows), path=library(abi))["stacks"]) == 1
 
 
 def test_one_named_frame_gives_the_load_address():

@@ -185,11 +185,13 @@ def test_a_live_pipe_follows_rebuilds(tmp_path):
         assert shop.lines_of(live.answer(crash(shop.older()))) == shop.wanted(shop.older())
 
 
-def test_a_crash_is_printed_while_other_processes_chatter():
+@pytest.mark.parametrize("chatter", ["chatter\n", "java.io.IOException: again\n"])
+def test_a_crash_is_printed_while_other_processes_chatter(chatter):
     with Live("-s", library()) as live:
+        live.send(chatter, pid=5)
         live.send(crash())
         for _ in range(3000):
-            live.send("chatter\n", pid=5)
+            live.send(chatter, pid=5)
             try:
                 assert json.loads(live.lines.get(timeout=0.01))["cause"]["type"] == "SIGABRT"
                 return
@@ -198,17 +200,31 @@ def test_a_crash_is_printed_while_other_processes_chatter():
         pytest.fail("the crash was held back")
 
 
+def peak_kilobytes(live):
+    with open(f"/proc/{live.process.pid}/status") as status:
+        return int(re.search(r"VmHWM:\s+(\d+)", status.read())[1])
+
+
 def test_memory_does_not_grow_with_the_log():
     def peak_after(live, megabytes):
         live.send(BANNER)
         for _ in range(megabytes):
             live.send(("x" * 1000 + "\n") * 1000)
         live.answer(crash())
-        with open(f"/proc/{live.process.pid}/status") as status:
-            return int(re.search(r"VmHWM:\s+(\d+)", status.read())[1])
+        return peak_kilobytes(live)
 
     with Live("-s", library()) as live:
         assert peak_after(live, 40) + 40_000 > peak_after(live, 120)
+
+
+def test_reports_do_not_pile_up_behind_an_open_one(monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=1")
+    frame = "#00 pc 00001234  /system/lib/libc.so\n"
+    with Live() as live:
+        for _ in range(500):
+            live.send(frame, pid=1)
+            live.send((BANNER + frame) * 100, pid=2)
+        assert peak_kilobytes(live) < 150_000
 
 
 def test_ndk_stack(tmp_path):

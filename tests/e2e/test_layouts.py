@@ -29,6 +29,7 @@ ADJUSTED = {
     "bugly": "{n} #{n:02} pc {pc:08x} " + LIB + " ({name}+{offset}) [{folder}] [1.2.3]",
     "unity": "\tat libshop.0x{pc:x}(Native Method)",
     "unity-old": "\tat libshop.{pc:08x}(Native Method)",
+    "unity-named": "\tat libshop.{symbol}({symbol}:{offset})",
     "dart": "    #{n:02} abs {abs:016x} virt {pc:016x} _kDartIsolateSnapshotInstructions+0x10",
     "harmonyos": "#{n:02} pc {pc:016x} " + OHOS + "({name}+{offset})({id})",
     "harmonyos-old": "#{n:02} pc {pc:016x} " + OHOS + " ({id})",
@@ -46,6 +47,7 @@ RETURNS = {
     "dart-vm": "  pc {abs:#x} fp 0x885fef58 " + LIB + "+{pc:#x}",
     "recipe": "#{n}: {abs}  {symbol}      libshop.so",
     "recipe-hex": "  #{n:2}: {abs:#x}  {name} " + LIB,
+    "unity-unadjusted": "\tat libshop.0x{pc:x}(Native Method)",
     "xcrash-fallback": "#{n:02} pc {pc:016x}  " + LIB + " ({symbol}+{offset})",
 }
 PREFIXES = {
@@ -210,6 +212,57 @@ ABORT = "6 (SIGABRT), code -1 (SI_QUEUE), fault addr --------"
 )
 def test_cause(signal, extra, cause):
     assert tuple(assert_decodes(tombstone(signal=signal, extra=extra))["cause"].values()) == cause
+
+
+@pytest.mark.parametrize(
+    ("head", "cause"),
+    [
+        ("Crashed: Thread: SIGSEGV  0x0000000000000008", ("SIGSEGV", "null pointer dereference")),
+        ("Crashed: Thread #1\nSIGBUS 0x0000007600000008", ("SIGBUS", "at address 0x7600000008")),
+        ("null pointer dereference: SIGSEGV  0x0000000000000018", ("SIGSEGV", "null pointer dereference")),
+        ("SIGSEGV(SEGV_MAPERR)", ("SIGSEGV", None)),
+        ("SIGABRT\n0x3f7", ("SIGABRT", None)),
+        ("si_signo=Segmentation fault(11), si_code=1, si_addr=0x10", ("SIGSEGV", "null pointer dereference")),
+        ("java.lang.Error: signal " + SEGV + "00000010", ("SIGSEGV", "null pointer dereference")),
+        ("signal " + SEGV + "0x7fe0fff0\nrbp 000000007fe10040  rsp 000000007fe10000", ("SIGSEGV", "stack overflow")),
+        ("panic: runtime error: index out of range", (None, None)),
+    ],
+)
+def test_cause_as_reporters_state_it(head, cause):
+    assert tuple(assert_decodes(head + "\n" + frames(WITH_ID))["cause"].values()) == cause
+
+
+def test_facts_behind_an_unknown_prefix():
+    log = re.sub(r"(?m)^(?=.)", "2026/03/04 10:11:12.345 70 71 Error CRASH ", tombstone())
+    assert assert_decodes(log) | {"stacks": None} == assert_decodes(tombstone()) | {"stacks": None}
+
+
+@pytest.mark.parametrize("joint", [" ", "\\n", "\\r\\n", " 03-04 10:11:12.345 7 7 F DEBUG   : "])
+@pytest.mark.parametrize("name", ["tombstone", "asan"])
+def test_a_stack_that_lost_its_line_ends(name, joint):
+    system = "#00 pc 00000000000104a0  /system/lib64/libc.so (abort+164) (BuildId: 0123456789abcdef)\n"
+    log = (system + frames(ADJUSTED[name])).replace("\n", joint)
+    decoded = decode(log, library())
+    assert shop.lines_of(decoded) == [[], *shop.wanted()]
+    assert {frame["log_line"] for frame in decoded} == {1}
+    assert unstack("-s", library(), stdin=log).out.startswith(log + "\n")
+
+
+def test_an_app_lives_on_after_a_dart_stack():
+    dart = f"{BANNER}pid: 7, tid: 8, name 1.ui\nbuild_id: '{shop.build_id(library())}'\n" + frames(ADJUSTED["dart"])
+    found = reports(dart + "java.lang.IllegalStateException: later\n\tat a.b.c(SourceFile:2)\n", library())
+    assert [report["cause"]["type"] for report in found] == [None, "java.lang.IllegalStateException"]
+    assert found[0]["stacks"][0]["title"] == "1.ui"
+
+
+def test_a_frame_in_no_library_is_not_the_apps_first():
+    kernel = "[0000005b36f41a70][FP: 0000005b36fafbd0]<???+0x0/0x0> (???)\n"
+    out = unstack("-s", library(), stdin=kernel + "#00 pc 0x76961ed164\n" + frames(WITH_ID)).out
+    assert re.search(r"First frame in the app: .*shop.cpp", out)
+
+
+def test_lines_count_from_the_top_when_json_comes_first():
+    assert decode('{"day": 3,\n"hour": 4}\n' + frames(WITH_ID))[0]["log_line"] == 3
 
 
 def test_the_signal_before_a_banner_belongs_to_its_tombstone():

@@ -146,6 +146,22 @@ def test_an_apk_offset_names_the_library(tmp_path, project):
     assert assert_decodes(frames(IN_APK + " (offset 0x8000)"), app, project)["modules"][0]["name"] == "libshop.so"
 
 
+def test_an_offset_into_another_apk_names_nothing(tmp_path):
+    app = shop.apk(tmp_path / "app.apk", library())
+    assert shop.statuses(decode(frames(IN_APK + " (offset 0xa000)"), app)) == {"approximate"}
+
+
+def test_a_symbol_vouches_only_for_its_own_frame_in_an_apk():
+    named, bare = (frames(IN_APK + tail).splitlines(True) for tail in (" ({symbol}+{offset})", ""))
+    assert_decodes("".join(named))
+    assert shop.statuses(decode("".join(named[:1] + bare[1:]), library())) == {"approximate"}
+
+
+def test_a_load_address_that_fits_does_not_prove_the_build():
+    rows = [f"#{n}: {shop.BASES[ARM64] + c.address}  {c.symbol}  libshop.so\n" for n, c in enumerate(shop.calls())]
+    assert shop.statuses(decode("".join(rows), library())) == {"approximate"}
+
+
 def test_a_library_that_the_log_does_not_name_is_a_stated_guess(project):
     decoded = decode(frames(IN_APK.replace("base", "split_config.arm64_v8a")), project)
     assert (shop.lines_of(decoded), shop.statuses(decoded)) == (shop.wanted(), {"approximate"})

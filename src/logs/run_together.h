@@ -1,0 +1,16 @@
+/*
+ * A stack that has lost its line ends: pasted into a web form, or logged as one string with "\n" spelt out.
+ * Read as one frame, it would pair the first address with the last library.
+ */
+#ifndef LOGS_RUN_TOGETHER_H
+#define LOGS_RUN_TOGETHER_H
+
+#include "base/buffer.h"
+
+/* Whether the line holds more than one numbered native frame. */
+bool frames_run_together(struct slice line);
+
+/* Adds each of those frames as a line. */
+void frames_to_lines(struct slice line, struct buffer *text);
+
+#endif
