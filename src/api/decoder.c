@@ -42,7 +42,8 @@ static void remark_on_doubts(const struct unstack_decoder *decoder, struct repor
         for (size_t j = 0; j < module->frames.count && (module->in_app || module->matched_by); j++)
             doubt = module->frames.items[j]->status == STATUS_RESOLVED ? doubt : module->frames.items[j]->reason;
         if (doubt.size)
-            remark(decoder, arena_printf(&report->arena, "%.*s: %.*s", SLICE_ARG(module->name), SLICE_ARG(doubt)));
+            remark(decoder,
+                   arena_printf(&report->arena, "%.*s: %.*s", SLICE_ARG(module_label(module)), SLICE_ARG(doubt)));
     }
 }
 

@@ -75,9 +75,11 @@ static bool names_thread_and_process(struct slice value) {
     return names_thread(value) && slice_ends(value, "<<<");
 }
 
+/* "11 (SIGSEGV)", which some reporters print after a colon, or without the blank. */
 static bool names_signal(struct slice value) {
     uint64_t number;
-    return scan_decimal(&value, &number) && slice_starts(value, " (SIG");
+    scan_text(&value, ": ");
+    return scan_decimal(&value, &number) && slice_starts(slice_trim(value), "(SIG");
 }
 
 static bool names_signal_and_code(struct slice value) {
@@ -152,6 +154,7 @@ static const struct line_rule rules[] = {
     {.text = "Cmdline:", .take = layout_take_package},
     {.text = "pid:", .effect = LINE_OPENS, .take = take_thread, .applies = names_thread},
     {.text = "signal", .effect = LINE_HEADS, .take = take_signal, .applies = names_signal},
+    {.text = "Signal", .effect = LINE_HEADS, .take = take_signal, .applies = names_signal},
     {.text = "Fatal signal", .effect = LINE_HEADS, .take = take_signal, .applies = names_signal},
     {.text = "Caused by: java.lang.Error: signal", .effect = LINE_OPENS, .take = take_signal, .applies = names_signal},
     /* Behind a prefix that is not understood, the full forms still count. */

@@ -18,12 +18,8 @@ static bool read_kernel_frame(struct slice message, struct sighting *sighting) {
         frame->printed.symbol = slice_before_last(symbol, "+");
         frame->printed.has_symbol_offset = scan_0x(&offset, &frame->printed.symbol_offset);
     }
-    bool has_path = frame->file.path.size > 0;
-    if (slice_is(frame->file.path, "???")) {
-        frame->file.path = slice_of("<unknown>");
-        frame->printed.kind = ADDRESS_ABSOLUTE;
-    }
-    return scan_hex(&number, &frame->printed.number) && has_path;
+    layout_note_no_file(frame);
+    return scan_hex(&number, &frame->printed.number) && frame->file.path.size;
 }
 
 static void take_platform(struct draft *draft, struct ruled_line line) {
@@ -51,6 +47,11 @@ static void take_thread(struct draft *draft, struct ruled_line line) {
     struct slice name = slice_after(line.value, "Name:");
     bool is_first = draft->report.stacks.count == 0 && draft->cause.signal.size + draft->cause.other_type.size;
     draft_heading(draft, name, is_first);
+}
+
+/* OpenHarmony 3.2 prints the crashed thread alone. */
+static void take_only_thread(struct draft *draft, struct ruled_line line) {
+    draft_heading(draft, line.value, draft->cause.signal.size && !draft->frame_count);
 }
 
 static bool names_thread(struct slice value) {
@@ -105,6 +106,7 @@ static const struct line_rule rules[] = {
     {.text = "submitter#", .take = layout_take_heading},
     {.text = "Error message:", .effect = LINE_OPENS, .take = layout_take_abort_message},
     {.text = "Tid:", .effect = LINE_OPENS, .take = take_thread, .applies = names_thread},
+    {.text = "Thread name:", .take = take_only_thread},
     {.text = "========SubmitterStacktrace", .take = take_submitter},
     {.text = " sp:", .take = layout_take_stack_pointer, .is_anywhere = true},
     {.text = "HiLog:", .take = layout_take_quoted_log},

@@ -100,6 +100,16 @@ enum frame_kind layout_kind_of(const struct frame *frame) {
                                                                                               : FRAME_NATIVE;
 }
 
+void layout_note_no_file(struct frame *frame) {
+    static const char *const no_files[] = {"<unknown>", "Not mapped", "[Unknown]", "???", NULL};
+    if (!slice_any(frame->file.path, slice_is, no_files))
+        return;
+    frame->file.path = slice_of("<unknown>");
+    frame->printed.kind = ADDRESS_ABSOLUTE;
+    if (frame->printed.role == ROLE_CALL)
+        frame->printed.role = ROLE_RETURN;
+}
+
 static bool is_in_constant(char byte) {
     return (byte >= 'A' && byte <= 'Z') || is_digit(byte) || byte == '_';
 }
@@ -112,8 +122,9 @@ void layout_take_signal(struct draft *draft, struct slice text) {
     cause->signal = draft_keep(draft, scan_while(&text, is_in_constant));
     struct slice code = slice_after(slice_before(text, " in tid"), "(");
     cause->code = draft_keep(draft, scan_while(&code, is_in_constant));
-    struct slice address =
-        slice_contains(text, "fault addr ") ? slice_after(text, "fault addr ") : slice_after(text, "@");
+    struct slice address = slice_after(text, slice_contains(text, "fault addr") ? "fault addr" : "@");
+    scan_text(&address, ":");
+    scan_blanks(&address);
     cause->has_fault_address = scan_hex(&address, &cause->fault_address);
     /* The top byte is a tag. */
     cause->fault_address &= UINT64_MAX >> 8;

@@ -66,6 +66,9 @@ struct build_id layout_take_build_id(struct slice *text);
 /* A frame in an app's bytecode, or in code compiled from it on the device, is not native. */
 enum frame_kind layout_kind_of(const struct frame *frame);
 
+/* Where the path only says that there was no mapping, the unwinder printed the address as it found it. */
+void layout_note_no_file(struct frame *frame);
+
 /* "SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0" and "SIGSEGV(SEGV_MAPERR)@0x0", from the signal's name on. */
 void layout_take_signal(struct draft *draft, struct slice text);
 

@@ -55,7 +55,7 @@ static struct slice file_key(struct buffer *key, const struct device_file *file)
 struct linker {
     struct draft *draft;
     struct table ids;     /* by file_key(); `hex` is empty where two builds share a path */
-    struct table modules; /* by file_key() and build ID */
+    struct table modules; /* by file_key() or name, and build ID */
     struct buffer key;
 };
 
@@ -138,6 +138,11 @@ static void gather_evidence(struct linker *linker, struct frame *frame) {
 
 static void join_module(struct linker *linker, struct frame *frame) {
     complete_id(linker, &frame->file);
+    /* A report may spell one build's path in two ways, as ThreadSanitizer does. */
+    if (frame->file.id.hex.size && !slice_contains(frame->file.path, ".apk")) {
+        linker->key.size = 0;
+        buffer_add(&linker->key, library_name(frame->file.path));
+    }
     buffer_printf(&linker->key, " %.*s", SLICE_ARG(frame->file.id.hex));
     frame->module = table_get(&linker->modules, buffer_slice(&linker->key));
     if (!frame->module)

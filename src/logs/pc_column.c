@@ -93,7 +93,6 @@ static struct slice without_closing_quote(struct slice tail) {
 
 static void read_tail(struct slice tail, struct sighting *sighting) {
     struct frame *frame = &sighting->frame;
-    static const char *const no_files[] = {"<unknown>", "Not mapped", "[Unknown]", NULL};
     tail = without_closing_quote(tail);
     take_bugly_groups(&tail, &frame->file);
     sighting->has_own_unwinder = frame->file.abi || frame->file.id.hex.size;
@@ -104,12 +103,7 @@ static void read_tail(struct slice tail, struct sighting *sighting) {
     take_path(&tail, &frame->file);
     take_symbol(tail, &frame->printed);
     frame->kind = layout_kind_of(frame);
-    if (slice_any(frame->file.path, slice_is, no_files)) {
-        /* With no mapping to go by, the unwinder printed the address as it found it. */
-        frame->printed.kind = ADDRESS_ABSOLUTE;
-        if (frame->printed.role == ROLE_CALL)
-            frame->printed.role = ROLE_RETURN;
-    }
+    layout_note_no_file(frame);
 }
 
 static bool read_frame(struct slice message, struct sighting *sighting) {

@@ -4,7 +4,7 @@
  * Evidence comes late: build IDs may follow the stack, and repairing an address needs all of its library's frames.
  * So from a report's first line on, lines are held until that report closes, and then passed on in their order.
  * Reports of different processes may be open at once. One closes at the next one's banner, after REPORT_SILENCE_MS of
- * waiting or some thousands of lines with nothing for it, at a size cap, or at the end of the input.
+ * waiting or some thousands of lines with nothing for it, at a cap on its size or age, or at the end of the input.
  */
 #ifndef LOGS_READER_H
 #define LOGS_READER_H

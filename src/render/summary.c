@@ -15,14 +15,21 @@ static void add_labelled(struct canvas canvas, const char *label, struct slice t
     add_text(canvas, end);
 }
 
+static void add_cause(struct canvas canvas, const struct report *report) {
+    struct slice type = report->cause_type, message = report->cause_message;
+    /* A sanitizer's finding names its own type. */
+    if (slice_contains(message, "Sanitizer: ") && slice_search(message, type) != NOT_FOUND)
+        type = NO_SLICE;
+    paint(canvas, INK_PLAIN, type.size || message.size ? type : slice_of("The log states no cause"));
+    add_labelled(canvas, type.size ? ": " : "", message, "");
+}
+
 static void add_headline(struct canvas canvas, const struct report *report) {
     const struct stack *stack = report_main_stack(report);
     add_text(canvas, "\n");
     paint_start(canvas, report->cause_type.size ? INK_ALARM : INK_STRONG);
     add_text(canvas, "==> ");
-    bool has_cause = report->cause_type.size || report->cause_message.size;
-    paint(canvas, INK_PLAIN, has_cause ? report->cause_type : slice_of("The log states no cause"));
-    add_labelled(canvas, report->cause_type.size ? ": " : "", report->cause_message, "");
+    add_cause(canvas, report);
     paint_stop(canvas, INK_STRONG);
     add_text(canvas, "\n");
     add_labelled(canvas, "    App: ", report->package, report->version.size ? "" : "\n");
@@ -77,6 +84,8 @@ static void add_culprit(struct canvas canvas, const struct culprit *culprit) {
         paint(canvas, INK_PLAIN, culprit->frame->text);
     if (culprit->frame->status != STATUS_RESOLVED)
         add_labelled(canvas, "  (", slice_of(frame_status_name(culprit->frame->status)), ")");
+    else if (culprit->frame->kind == FRAME_NATIVE && culprit->frame->module->matched_by == MATCHED_BY_NAME)
+        add_text(canvas, "  (unverified)");
     add_text(canvas, "\n");
     if (culprit->source)
         add_quote(canvas, culprit);
@@ -109,10 +118,6 @@ static void add_reasons(struct canvas canvas, const struct module *module) {
         add_labelled(canvas, "        Next: ", module->advice, "\n");
 }
 
-static struct slice name_of(const struct module *module) {
-    return module->name.size ? module->name : slice_of("(no library)");
-}
-
 static void add_module(struct canvas canvas, const struct module *module) {
     static const char *const matches[] = {
         [MATCHED_BY_NOTHING] = "",
@@ -122,7 +127,7 @@ static void add_module(struct canvas canvas, const struct module *module) {
         [MATCHED_BY_NAME] = " (unverified: no ID to compare, so matched by name alone)",
     };
     add_text(canvas, "    ");
-    paint(canvas, INK_STRONG, name_of(module));
+    paint(canvas, INK_STRONG, module_label(module));
     add_labelled(canvas, ": ", module->symbols_path, "");
     paint(canvas, module->matched_by == MATCHED_BY_NAME ? INK_WARNING : INK_QUIET,
           slice_of(matches[module->matched_by]));
@@ -145,7 +150,7 @@ static void add_system_line(struct canvas canvas, const struct report *report) {
             continue;
         if (count == 1)
             paint_start(canvas, INK_QUIET);
-        add_labelled(canvas, count == 1 ? "    System libraries without symbols: " : ", ", name_of(module), "");
+        add_labelled(canvas, count == 1 ? "    System libraries without symbols: " : ", ", module_label(module), "");
     }
     if (count == 0)
         return;

@@ -201,6 +201,11 @@ static inline bool frame_is_rewritten(const struct frame *frame) {
     return frame->place.function.size || frame->place.file.size;
 }
 
+/* The module's name, for people. */
+static inline struct slice module_label(const struct module *module) {
+    return module->name.size ? module->name : slice_of("(no library)");
+}
+
 /* The exception's message, without the colon. */
 static inline struct slice mention_message(const struct mention *mention) {
     return slice_trim(slice_after(mention->rest, ":"));

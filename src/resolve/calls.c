@@ -13,19 +13,29 @@ static bool is_arm64_call(uint32_t word) {
     return (word & 0xfc000000) == 0x94000000 || (word & 0xfffffc1f) == 0xd63f0000 || (word & 0xfefff800) == 0xd63f0800;
 }
 
-/* Nothing here tells Thumb from ARM code, so both are tried. */
+/* Nothing here tells Thumb from ARM code, so both are tried. An ARM call may be conditional. */
 static bool arm_call_ends_at(const struct binary *binary, uint64_t end) {
     uint32_t word = code_at(binary, end - 4, 4), first = word & 0xffff, second = word >> 16;
     bool is_thumb_call = ((first & 0xf800) == 0xf000 && (second & 0xc000) == 0xc000) || (second & 0xff87) == 0x4780;
     bool is_arm_call =
-        (word & 0xff000000) == 0xeb000000 || (word & 0xfe000000) == 0xfa000000 || (word & 0x0ffffff0) == 0x012fff30;
+        (word & 0x0f000000) == 0x0b000000 || (word & 0xfe000000) == 0xfa000000 || (word & 0x0ffffff0) == 0x012fff30;
     return is_thumb_call || (end % 4 == 0 && is_arm_call);
 }
 
-/* CALL rel32, or CALL through a register or memory, which takes 2 to 7 bytes. */
+/* The size of the CALL through a register or memory whose first three bytes these are, or 0. */
+static unsigned x86_indirect_call_size(uint32_t bytes) {
+    if ((bytes & 0x38ff) != 0x10ff)
+        return 0;
+    unsigned mode = bytes >> 14 & 3, base = bytes >> 8 & 7;
+    bool has_index = mode != 3 && base == 4;
+    base = has_index ? bytes >> 16 & 7 : base;
+    unsigned displacement = mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0;
+    return 2U + has_index + displacement;
+}
+
 static bool x86_call_ends_at(const struct binary *binary, uint64_t end) {
     for (unsigned size = 2; size <= 7; size++)
-        if ((code_at(binary, end - size, 2) & 0x38ff) == 0x10ff)
+        if (x86_indirect_call_size(code_at(binary, end - size, size == 2 ? 2 : 3)) == size)
             return true;
     return code_at(binary, end - 5, 1) == 0xe8;
 }

@@ -61,7 +61,7 @@ static bool may_mix_libraries(const struct module *module) {
 static struct slice doubt_about(const struct choice *choice, const struct findings *findings, bool has_id) {
     const struct fit *fit = choice->fits.items[0];
     if (findings->is_any_library && (!is_vouched_for(fit) || may_mix_libraries(choice->module)))
-        return slice_of("the log names only the APK; this library was chosen because the addresses fit it");
+        return slice_of("the log does not name the library; this one was chosen because the addresses fit it");
     if (fit->loads.source == LOAD_DISPUTED)
         return slice_of(
             "the load address given with --base does not put each frame in the function that the log names");

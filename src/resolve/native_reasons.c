@@ -46,7 +46,7 @@ void advise_on_debug_data(const struct resolver *resolver, struct module *module
 static void add_wanted(struct buffer *text, const struct resolver *resolver, const struct module *module) {
     enum abi abi = module->file.abi ? module->file.abi : resolver->report->abi;
     struct build_id id = module->file.id;
-    buffer_add(text, module->name.size ? module->name : slice_of("a library"));
+    buffer_add(text, module->name.size ? module->name : slice_of("library"));
     if (abi)
         buffer_printf(text, " for %s", abi_name(abi));
     else if (resolver->report->pointer_bits)
@@ -88,7 +88,7 @@ static enum frame_status add_mismatch(struct buffer *text, const struct resolver
                       binary_info(findings->builds.items[0].symbols)->path,
                       findings->builds.count > 1 ? " or of any other copy" : "");
     } else {
-        buffer_add_text(text, "the log wants ");
+        buffer_add_text(text, module->name.size ? "the log wants " : "the log wants a ");
         add_wanted(text, resolver, module);
         add_look_alikes(text, findings, module->file.abi ? module->file.abi : resolver->report->abi);
     }
@@ -108,8 +108,8 @@ static void add_not_found(struct buffer *text, const struct resolver *resolver, 
 }
 
 static bool names_no_file(const struct module *module) {
-    return !module->file.id.hex.size && (module->name.size == 0 || slice_starts(module->file.path, "<") ||
-                                         slice_starts(module->file.path, "[") || slice_is(module->name, "Not mapped"));
+    return !module->file.id.hex.size &&
+           (module->name.size == 0 || slice_starts(module->file.path, "<") || slice_starts(module->file.path, "["));
 }
 
 void explain_no_build(const struct resolver *resolver, struct module *module, const struct findings *findings) {
@@ -124,7 +124,7 @@ void explain_no_build(const struct resolver *resolver, struct module *module, co
     } else if (findings->damage.size) {
         buffer_add(&text, findings->damage);
         module->advice = slice_of("pass a whole copy of that file with -s");
-    } else if (findings->builds.count || findings->look_alikes.count) {
+    } else if ((findings->builds.count && !findings->is_any_library) || findings->look_alikes.count) {
         status = add_mismatch(&text, resolver, module, findings);
     } else {
         add_not_found(&text, resolver, module);

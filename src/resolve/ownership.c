@@ -106,6 +106,9 @@ bool is_app_name(const struct resolver *resolver, struct slice name, bool by_def
 }
 
 static bool is_usually_apps(struct slice path, struct slice name) {
+    /* HarmonyOS may name a file through the root of the app's sandbox. */
+    if (slice_starts(path, "/proc/") && slice_contains(path, "/root/"))
+        path = slice_after(path, "/root");
     if (slice_any(path, slice_contains, platform_packages) || slice_any(name, slice_starts, runtimes))
         return false;
     /* [vdso], <anonymous:...> and the like are the system's, but an app's DEX may be unpacked into such memory. */
@@ -113,7 +116,7 @@ static bool is_usually_apps(struct slice path, struct slice name) {
         return slice_contains(path, " /data/") || slice_contains(path, " /mnt/");
     if (slice_contains(path, "/"))
         return !slice_any(path, slice_starts, system_folders);
-    return !slice_any(name, slice_starts, system_names) && !slice_ends(name, ".z.so") && !slice_is(name, "Not mapped");
+    return !slice_any(name, slice_starts, system_names) && !slice_ends(name, ".z.so");
 }
 
 bool is_app_file(const struct resolver *resolver, struct slice path, struct slice name) {

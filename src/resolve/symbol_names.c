@@ -44,6 +44,8 @@ static bool test_start(void *context, const struct binary_symbol *symbol) {
     } else if (!slice_starts(test->name, "_Z")) {
         test->demangled.size = 0;
         demangle(symbol->name, &test->demangled);
+        /* Rust's hash is in the mangled name alone. */
+        buffer_add(&test->demangled, symbol->name);
         test->agrees = shares_telling_word(test->name, buffer_slice(&test->demangled));
     }
     return !test->agrees;

@@ -254,6 +254,22 @@ static bool lies_at(const struct search *search, struct listed_file *file, uint6
     return is_mapped_there;
 }
 
+/* Dart's stacks never name their library. One of the Play Console's that names none at all may be of a single one. */
+static bool may_have_any_name(const struct search *search) {
+    const struct module *module = search->module;
+    bool is_nameless = module->name.size == 0 && search->report->modules.count == 1;
+    return !module->file.id.hex.size && module->frames.items[0]->printed.kind != ADDRESS_ABSOLUTE &&
+           (is_nameless || slice_is(module->file.path, "libapp.so"));
+}
+
+static void consider_any_of(struct search *search, const file_list *files) {
+    search->findings->is_any_library = true;
+    for (size_t i = 0; i < files->count; i++)
+        if (files->items[i]->is_binary && has_right_abi(search, files->items[i]->abi) &&
+            is_current(search, files->items[i]))
+            add_build_of(search, files->items[i]);
+}
+
 static void consider_by_apk_offset(struct search *search) {
     const file_list *files = &search->catalog->by_role[FILE_LIBRARY];
     for (size_t i = 0; i < files->count; i++)
@@ -261,12 +277,8 @@ static void consider_by_apk_offset(struct search *search) {
             consider(search, files->items[i]);
     if (search->findings->builds.count || search->module->file.id.hex.size || !search->module->in_app)
         return;
-    search->findings->is_any_library = true;
     probe_all(search, FILE_LIBRARY);
-    for (size_t i = 0; i < files->count; i++)
-        if (files->items[i]->is_binary && has_right_abi(search, files->items[i]->abi) &&
-            is_current(search, files->items[i]))
-            add_build_of(search, files->items[i]);
+    consider_any_of(search, files);
 }
 
 static void search_once(struct search *search) {
@@ -278,6 +290,8 @@ static void search_once(struct search *search) {
         consider_by_apk_offset(search);
     else
         consider_by_name(search);
+    if (search->findings->builds.count == 0 && may_have_any_name(search))
+        consider_any_of(search, &search->catalog->named);
     if (search->module->file.id.hex.size && search->findings->builds.count == 0)
         find_by_id(search, search->module->file.id);
 }

@@ -3,7 +3,7 @@
 import pytest
 import shop
 from shop import APP, ARM, ARM64, BANNER, BARE, BASES, WITH_ID, WITH_SYMBOL, assert_decodes, decode, frames, library
-from tools import objcopy, tool, unstack
+from tools import TARGETS, llvm, objcopy, tool, unstack, write
 
 RECIPE = "#{n}: {abs}  {symbol}      libshop.so"
 NAMELESS = "#{n}: {abs}            libshop.so"
@@ -107,6 +107,24 @@ def test_a_wrong_base_is_doubted():
     assert_decodes(log, flags=["--base", f"libshop.so={BASES[ARM64]}"])
     decoded = decode(log, library(), flags=["--base", f"libshop.so={BASES[ARM64] - 0x1000}"])
     assert shop.statuses(decoded) == {"approximate"} and "--base" in decoded[0]["reason"]
+
+
+def test_x86_calls_through_memory_are_not_stepped_back_twice():
+    path = library("x86_64", "-fno-plt")
+    rows = [
+        WITH_ID.format(n=n, pc=call.address + call.size - 1, folder="x86_64", id=shop.build_id(path))
+        for n, call in enumerate(shop.calls(path), 1)
+    ]
+    assert assert_decodes("\n".join(rows), path=path)["modules"][0]["note"] is None
+    assert_decodes(frames("/opt/libshop.so(+{pc:#x}) [{abs:#x}]", "x86_64", path, returns=True), path=path)
+
+
+def test_a_conditional_arm_call_is_stepped_back(tmp_path):
+    source = write(tmp_path / "pay.s", ".arm\npay:\n blne pay\n nop\n")
+    path = tmp_path / "libshop.so"
+    tool(llvm("clang"), TARGETS[ARM][0], "-g", "-shared", "-nostdlib", "-fuse-ld=lld", source, "-o", path)
+    log = f"/opt/libshop.so(+{shop.code_segment(path)[1] + 4:#x}) [0xc8d31000]\n"
+    assert shop.lines_of(decode(log, path)) == [[3]]
 
 
 def test_signed_and_tagged_addresses():

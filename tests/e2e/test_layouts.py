@@ -190,6 +190,11 @@ def test_cppcrash():
     ]
 
 
+def test_cppcrash_of_openharmony_3():
+    head = "Reason:Signal:SIGSEGV(SEGV_MAPERR)@0x60\nThread name:ui\n"
+    assert [(s["title"], s["crashed"]) for s in assert_decodes(head + frames(WITH_ID))["stacks"]] == [("ui", True)]
+
+
 SEGV = "11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr "
 ABORT = "6 (SIGABRT), code -1 (SI_QUEUE), fault addr --------"
 
@@ -225,6 +230,8 @@ def test_cause(signal, extra, cause):
         ("si_signo=Segmentation fault(11), si_code=1, si_addr=0x10", ("SIGSEGV", "null pointer dereference")),
         ("java.lang.Error: signal " + SEGV + "00000010", ("SIGSEGV", "null pointer dereference")),
         ("signal " + SEGV + "0x7fe0fff0\nrbp 000000007fe10040  rsp 000000007fe10000", ("SIGSEGV", "stack overflow")),
+        ("signal: 11 (SIGSEGV), code: 1 (SEGV_MAPERR) fault addr: 0x4", ("SIGSEGV", "null pointer dereference")),
+        ("Signal 7(SIGBUS), Code 2(BUS_ADRERR)", ("SIGBUS", None)),
         ("panic: runtime error: index out of range", (None, None)),
     ],
 )
@@ -283,6 +290,8 @@ def test_sanitizer_reports():
     assert race["cause"] == {"type": "data race", "message": "ThreadSanitizer: data race"}
     assert [s["title"].split()[0] for s in race["stacks"]] == ["Write", "Previous"]
     assert freed["cause"]["type"] == "Use After Free"
+    out = unstack("-s", library(), stdin=log).out
+    assert "==> ThreadSanitizer: data race\n" in out
 
 
 @pytest.mark.parametrize(

@@ -146,6 +146,41 @@ def test_an_apk_offset_names_the_library(tmp_path, project):
     assert assert_decodes(frames(IN_APK + " (offset 0x8000)"), app, project)["modules"][0]["name"] == "libshop.so"
 
 
+@pytest.mark.parametrize("template", ["#{n:02} pc 0x{pc:016x}", "#{n:02} abs {abs:016x} virt {pc:016x} _kDartText+0x4"])
+def test_a_file_named_by_the_user_is_tried_where_the_log_names_none(template):
+    decoded = decode(frames(template), library())
+    assert (shop.lines_of(decoded), shop.statuses(decoded)) == (shop.wanted(), {"approximate"})
+    assert shop.statuses(decode(frames(template, shift=0x900000), library())) == {"missing"}
+
+
+def test_a_nameless_frame_among_named_ones_is_not_guessed():
+    assert decode(frames(WITH_ID) + f"#99 pc {shop.calls()[0].address:#x}\n", library())[-1]["status"] == "missing"
+
+
+def test_one_build_under_two_paths_is_one_module():
+    (report,) = shop.reports(frames(WITH_ID) + frames("#{n:02} pc {pc:08x} libshop.so (BuildId: {id})"), library())
+    assert len(report["modules"]) == 1
+
+
+def test_a_rust_name_with_its_hash_agrees(tmp_path):
+    mangled = "_ZN4shop8checkout17h0123456789abcdefE"
+    path = objcopy(library(), tmp_path / "libshop.so", f"--redefine-sym=checkout={mangled}")
+    log = frames(WITH_SYMBOL).replace("(checkout+", "(shop::checkout::h0123456789abcdef+")
+    assert_decodes(log, path)
+
+
+@pytest.mark.parametrize(
+    ("path", "in_app"),
+    [
+        ("/proc/7/root/system/lib64/libace.so", False),
+        ("/proc/7/root/data/storage/el1/libshop.so", True),
+        ("???", False),
+    ],
+)
+def test_whose_frame(path, in_app):
+    assert decode(f"#00 pc 00001234  {path}\n")[0]["in_app"] == in_app
+
+
 def test_an_offset_into_another_apk_names_nothing(tmp_path):
     app = shop.apk(tmp_path / "app.apk", library())
     assert shop.statuses(decode(frames(IN_APK + " (offset 0xa000)"), app)) == {"approximate"}
