@@ -310,7 +310,9 @@ def test_a_vendors_frame_does_not_prove_a_debug_build(app):
 
 
 def test_a_bundled_library_with_a_platforms_package(tmp_path):
-    path = write(tmp_path / "mapping.txt", "com.sun.jna.Native -> com.sun.jna.Native:\n    1:1:void load():9:9 -> load\n")
+    path = write(
+        tmp_path / "mapping.txt", "com.sun.jna.Native -> com.sun.jna.Native:\n    1:1:void load():9:9 -> load\n"
+    )
     assert chain(decode("at com.sun.jna.Native.load(SourceFile:1)\n", path)[0])[0][2] == 9
 
 
