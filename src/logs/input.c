@@ -47,12 +47,15 @@ static bool add_lines(struct input *input, struct buffer *text, uint64_t number,
 /* A whole event or stack within one line is repeated beneath it, a frame to a line. */
 static void spell_out(struct slice line, struct buffer *text) {
     struct slice event = json_log_event_in(line);
-    if ((event.size && json_log_to_text(event, text)) || !slice_contains(line, "#"))
+    if ((event.size && json_log_to_text(event, text)) ||
+        !(slice_contains(line, "#") || slice_contains(slice_after(line, ")"), "at")))
         return;
     struct buffer scratch = {0};
     line = line_as_typed(line, &scratch);
     if (frames_run_together(line))
         frames_to_lines(line, text);
+    else if (managed_frames_run_together(line))
+        managed_frames_to_lines(line, text);
     text->failed |= scratch.failed;
     buffer_free(&scratch);
 }

@@ -319,4 +319,4 @@ static const struct line_rule rules[] = {
     {0},
 };
 
-const struct layout_family java_family = {read_frame, rules, "("};
+const struct layout_family java_family = {read_frame, rules, "."};

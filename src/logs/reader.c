@@ -2,7 +2,6 @@
 #include "logs/reader.h"
 
 #include "base/bounds.h"
-#include "logs/flattened.h"
 #include "logs/held_lines.h"
 #include "logs/layout.h"
 #include "logs/markup.h"
@@ -111,6 +110,9 @@ static void understand(struct reader *reader, struct slice text, struct reading 
     if (!reading->is_quoted_log)
         inherit_prefix(reader, prefix);
     reading->is_framing = reader->previous.is_for_next && prefix->message.size == 0;
+    /* Its exceptions follow with its frames, so they must not count twice. */
+    if (managed_frames_run_together(prefix->message))
+        return;
     const struct open_report *open = report_of(reader, prefix->pid);
     bool in_sanitizer_report = open && open->draft->cause.finding_type.size;
     reading->is_frame =
@@ -182,7 +184,7 @@ static void add_to_report(struct open_report *open, struct reading *reading, uin
         open->last_line = position;
 }
 
-static bool add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
+bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
     struct held_line held = {.line = line};
     struct reading reading = {0};
     if (!line.is_unfinished && !reader->is_inside_long_line)
@@ -196,17 +198,6 @@ static bool add_line(struct reader *reader, struct log_line line, struct unstack
     if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->markup.arena.failed)
         return fail_no_memory(error);
     return close_finished_reports(reader, false, error);
-}
-
-bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
-    if (line.is_unfinished || reader->is_inside_long_line || !line_is_flattened(line.text))
-        return add_line(reader, line, error);
-    for (struct slice rest = line.text; rest.size;) {
-        line.text = flattened_next_line(&rest);
-        if (!add_line(reader, line, error))
-            return false;
-    }
-    return true;
 }
 
 bool reader_waited(struct reader *reader, unsigned milliseconds, struct unstack_error *error) {

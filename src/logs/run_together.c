@@ -1,6 +1,10 @@
 #include "logs/run_together.h"
 
 #include "base/scan.h"
+#include "logs/layout.h"
+#include "logs/prefix.h"
+
+enum { LONGEST_MANAGED_FRAME = 1024 };
 
 /* "#01 pc 1f2a4", "#01 abs 71c4a3f2a4", or a sanitizer's "#1 0x71c4a3f2a4 (PATH+0x1f2a4)". */
 static bool starts_frame(struct slice text) {
@@ -31,5 +35,60 @@ void frames_to_lines(struct slice line, struct buffer *text) {
         buffer_add(text, slice_trim(end == NOT_FOUND ? frame : slice_first(frame, id + end + 1)));
         buffer_add_byte(text, '\n');
         rest = next;
+    }
+}
+
+/* Of the managed frame "at ...)" that starts the text; 0 if none does. */
+static size_t managed_frame_size(struct slice text) {
+    struct sighting sighting;
+    if (!slice_starts(text, "at "))
+        return 0;
+    size_t end = slice_find_byte(slice_first(text, LONGEST_MANAGED_FRAME), ')');
+    bool is_frame = end != NOT_FOUND && layout_read_frame(slice_first(text, end + 1), &sighting) &&
+                    sighting.span.size && sighting.frame.text.data == text.data;
+    return is_frame ? end + 1 : 0;
+}
+
+static bool scan_gap(struct slice *text) {
+    size_t size = text->size;
+    while (scan_blanks(text) || scan_text(text, "\\n") || scan_text(text, "\\t") || scan_text(text, "\\r"))
+        continue;
+    return text->size < size;
+}
+
+/* Consumes a frame, or the text up to the next frame or cause, and the gap after either. */
+static struct slice scan_piece(struct slice *rest, bool *is_frame) {
+    struct slice whole = *rest;
+    size_t size = managed_frame_size(whole);
+    *is_frame = size > 0;
+    for (;; size++) {
+        *rest = slice_from(whole, size);
+        bool has_gap = scan_gap(rest);
+        if (*is_frame || rest->size == 0 ||
+            (has_gap &&
+             (slice_starts(*rest, "Caused by: ") || slice_starts(*rest, "Suppressed: ") || managed_frame_size(*rest))))
+            return slice_first(whole, size);
+        size = whole.size - rest->size;
+    }
+}
+
+bool managed_frames_run_together(struct slice line) {
+    size_t count = 0;
+    if (!slice_contains(slice_after(line, ")"), "at "))
+        return false;
+    for (bool is_frame; line.size && count < 2; count += is_frame)
+        scan_piece(&line, &is_frame);
+    return count == 2;
+}
+
+void managed_frames_to_lines(struct slice line, struct buffer *text) {
+    for (bool is_frame; line.size;) {
+        struct slice piece = scan_piece(&line, &is_frame);
+        /* A separator or the next line's prefix would end the stack. */
+        if (layout_without_closing_marks(prefix_parse(piece).message).size == 0)
+            continue;
+        buffer_add_text(text, is_frame ? "    " : "");
+        buffer_add(text, piece);
+        buffer_add_byte(text, '\n');
     }
 }

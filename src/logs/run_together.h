@@ -13,4 +13,8 @@ bool frames_run_together(struct slice line);
 /* Adds each of those frames as a line. */
 void frames_to_lines(struct slice line, struct buffer *text);
 
+/* The same for Java, ArkTS and JavaScript frames, whose exceptions and causes become lines too. */
+bool managed_frames_run_together(struct slice line);
+void managed_frames_to_lines(struct slice line, struct buffer *text);
+
 #endif

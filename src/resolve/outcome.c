@@ -66,14 +66,18 @@ void frame_take_as_printed(const struct resolver *resolver, struct frame *frame)
     frame->status = STATUS_RESOLVED;
 }
 
+/* A log can name any number of scripts, so only the latest are compared, and an earlier one is listed again. */
+static struct module *find_module(const struct report *report, struct slice name, struct slice path) {
+    for (size_t age = 1; age <= report->modules.count && age <= RECENT_MODULES; age++) {
+        struct module *module = report->modules.items[report->modules.count - age];
+        if (module->kind != FRAME_NATIVE && slice_equal(module->name, name) && slice_equal(module->symbols_path, path))
+            return module;
+    }
+    return NULL;
+}
+
 struct module *frame_join_module(struct report *report, struct frame *frame, struct slice name, struct slice path) {
-    struct module *module = NULL;
-    /* A log can name any number of scripts. Past this many, one may be listed twice. */
-    size_t oldest = report->modules.count > RECENT_MODULES ? report->modules.count - RECENT_MODULES : 0;
-    for (size_t i = report->modules.count; i-- > oldest && !module && report->modules.items[i]->kind != FRAME_NATIVE;)
-        if (slice_equal(report->modules.items[i]->name, name) &&
-            slice_equal(report->modules.items[i]->symbols_path, path))
-            module = report->modules.items[i];
+    struct module *module = find_module(report, name, path);
     if (!module) {
         module = ARENA_NEW(&report->arena, struct module, 1);
         if (!module || !ARENA_PUSH(&report->arena, &report->modules, module))

@@ -87,6 +87,12 @@ def test_a_frame_without_a_name(app):
     assert answer(frame(IN_MEMORY).split(" (a.b")[0], app) == PAY
 
 
+def test_methods_that_share_their_code_are_told_apart_by_name_alone(tmp_path):
+    path = write(tmp_path / "classes2.dex", dalvik.sharing_code(dex(), "a.b.bare", "a.b.c"))
+    assert answer(frame(IN_MEMORY), path)[1] == [("a.b.c", 2)]
+    assert answer(frame(IN_MEMORY).split(" (a.b")[0], path)[0] == "ambiguous"
+
+
 @pytest.mark.parametrize("name", ["base.apk", "plugin.jar"])
 def test_a_dex_file_mapped_from_its_archive(tmp_path, name):
     content = apk_bytes(stored=True)

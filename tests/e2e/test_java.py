@@ -147,17 +147,21 @@ def test_frames_without_a_position_do_not_end_a_stack(app):
     assert [chain(frame) for frame in stack["frames"]] == [CHAIN, [("shop.Cart.pay", "Cart.kt", None)], CHAIN]
 
 
-def test_a_stack_that_lost_its_line_ends(app):
-    log = "E/Shop( 7): a.e: shut at noon at a.b.c(PG:2) at shop.Main.onCreate(PG:4) Caused by: a.e: x at a.b.c(PG:5)\n"
+@pytest.mark.parametrize("gap", [" ", "\\n\\t", " E/Shop( 7): \t"])
+def test_a_stack_that_lost_its_line_ends(app, gap):
+    frames = gap.join(["at a.b.c(PG:2)", "at shop.Main.onCreate(PG:4)", "Caused by: a.e: x at a.b.c(PG:5)"])
+    log = f"E/Shop( 7): a.e: shut at noon {frames}\n"
     assert restored(log, app).splitlines() == [
+        log.rstrip(),
         "E/Shop( 7): shop.Declined: shut at noon",
-        " at shop.Cart.sum(Cart.kt:31)",
-        " at shop.Cart.pay(Cart.kt:12)",
-        " at shop.Main.onCreate(Main.java:24)",
-        " Caused by: shop.Declined: x",
-        " at shop.Cart.pay(Cart.kt:13)",
+        "    at shop.Cart.sum(Cart.kt:31)",
+        "    at shop.Cart.pay(Cart.kt:12)",
+        "    at shop.Main.onCreate(Main.java:24)",
+        "Caused by: shop.Declined: x",
+        "    at shop.Cart.pay(Cart.kt:13)",
     ]
-    assert [frame["log_line"] for frame in decode(log, app)] == [1, 1, 1]
+    (report,) = reports(log, app)
+    assert [[frame["log_line"] for frame in stack["frames"]] for stack in report["stacks"]] == [[1, 1], [1]]
 
 
 @pytest.mark.parametrize(
