@@ -117,15 +117,14 @@ static bool read_frame(struct slice message, struct sighting *sighting) {
     return slice_contains(message, "@") && read_at_sign_frame(message, sighting);
 }
 
-static bool is_no_position(struct slice value) {
-    return slice_is(value, "-1") || slice_is(value, "[native code]");
+static bool has_no_position(struct slice message) {
+    return slice_ends(message, "@-1") || slice_ends(message, "[native code]");
 }
 
 /* Frames with no position, such as "at Array.map (native)" and "forEach@-1", do not end a stack. */
 static const struct line_rule rules[] = {
     {.text = "at ", .effect = LINE_CONTINUES},
-    {.text = "@", .effect = LINE_CONTINUES, .is_anywhere = true, .applies = is_no_position},
-    {.text = "[native code]", .effect = LINE_CONTINUES},
+    {.text = "", .effect = LINE_CONTINUES, .applies = has_no_position},
     {0},
 };
 

@@ -117,6 +117,13 @@ def test_a_pc_is_no_line_where_the_mapping_has_none_either(app):
     assert answer(frame(IN_MEMORY, "a.b.bare"), app) == ("name-only", [("shop.Cart.clear", None)])
 
 
+def test_a_method_that_the_compiler_made_says_so(app):
+    made = '# {"id":"com.android.tools.r8.mapping","version":"2.2"}\nshop.Cart -> a.b:\n    void bridge() -> bare\n'
+    made += '      # {"id":"com.android.tools.r8.synthesized"}\n'
+    write(app / "mapping/release/mapping.txt", "# pg_map_id: abc1234\n" + made)
+    assert "(a.b.bare+2)  (made by the compiler)\n" in unstack("-s", app, stdin=frame(IN_MEMORY, "a.b.bare")).out
+
+
 @pytest.mark.parametrize("place", ["/memfd:jit-cache (deleted)", APP + "/oat/arm64/base.odex"])
 def test_compiled_frames_get_a_name_and_no_line(app, place):
     assert answer(frame(place, "a.b.bare", pc=0x2000), app) == ("name-only", [("shop.Cart.clear", None)])
