@@ -37,6 +37,13 @@ static bool continues(const struct stack_tail *tail, const struct sighting *sigh
     return sighting->index > tail->index || (sighting->index == tail->index && !tail->has_gap);
 }
 
+/* An abort message may quote a Java stack, between the crashed thread's heading and its backtrace. */
+static bool takes_heading(const struct draft *draft, const struct sighting *sighting) {
+    bool is_quoted = sighting->frame.kind == FRAME_JAVA && draft->heading_crashed && draft->cause.signal.size &&
+                     draft->report.abort_message.size;
+    return draft->has_heading && !is_quoted;
+}
+
 static struct stack *start_stack(struct draft *draft, const struct sighting *sighting) {
     struct report *report = &draft->report;
     struct stack *stack = ARENA_NEW(&report->arena, struct stack, 1);
@@ -44,7 +51,7 @@ static struct stack *start_stack(struct draft *draft, const struct sighting *sig
         return NULL;
     if (sighting->title.size) {
         stack->title = draft_keep(draft, sighting->title);
-    } else if (draft->has_heading) {
+    } else if (takes_heading(draft, sighting)) {
         stack->title = draft->heading;
         stack->crashed = draft->heading_crashed;
         draft->has_heading = false;
@@ -117,7 +124,8 @@ struct mention *draft_add_mention(struct draft *draft, struct mention mention, s
 struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighting, struct slice line, uint64_t tid) {
     struct arena *arena = &draft->report.arena;
     struct stack_tail *tail = tail_of(draft, tid);
-    struct stack *stack = !draft->has_heading && continues(tail, sighting) ? tail->stack : start_stack(draft, sighting);
+    struct stack *stack =
+        !takes_heading(draft, sighting) && continues(tail, sighting) ? tail->stack : start_stack(draft, sighting);
     struct frame *frame = ARENA_NEW(arena, struct frame, 1);
     if (!stack || !frame || !ARENA_PUSH(arena, &stack->frames, frame))
         return NULL;

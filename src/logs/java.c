@@ -13,12 +13,14 @@ static bool is_in_qualified_name(char byte) {
     return layout_is_in_java_name(byte) || byte == '/' || byte == '@';
 }
 
+/* ART prints -1 for no line. */
 static void read_source(struct slice source, struct printed_place *place) {
     struct slice digits = slice_after_last(source, ":");
     uint64_t line = 0;
-    place->has_line = scan_decimal(&digits, &line) && digits.size == 0 && line <= INT32_MAX;
+    bool is_negative = scan_text(&digits, "-"), is_number = scan_decimal(&digits, &line) && digits.size == 0;
+    place->has_line = is_number && !is_negative && line <= INT32_MAX;
     place->line = place->has_line ? (uint32_t)line : 0;
-    place->file = place->has_line ? slice_before_last(source, ":") : source;
+    place->file = is_number ? slice_before_last(source, ":") : source;
 }
 
 static struct slice cut_last_while(struct slice *text, bool (*test)(char)) {
@@ -41,15 +43,22 @@ static bool cut_source(struct slice *text, struct slice *source) {
     return false;
 }
 
-/* Cuts "package.Class.method(SOURCE)" off the end, where Crashlytics may add " + 12" and the Play Console a space. */
+static bool is_in_type(char byte) {
+    return layout_is_in_java_name(byte) || byte == '[' || byte == ']';
+}
+
+/*
+ * Cuts "package.Class.method(SOURCE)" off the end, where Crashlytics may add " + 12" and the Play Console a space.
+ * For the exception behind a JNI error, ART prints "void package.Class.method(int) (SOURCE)".
+ */
 static bool cut_call(struct slice *text, struct sighting *sighting) {
     struct printed_place *place = &sighting->frame.place;
-    struct slice whole = *text, source = NO_SLICE;
+    struct slice whole = *text, source = NO_SLICE, arguments;
     if (slice_ends(*text, ")") && !cut_source(text, &source))
         return false;
     if (slice_all(slice_after_last(*text, " + "), is_digit))
         *text = slice_before_last(*text, " + ");
-    cut_last_while(text, is_blank);
+    bool has_signature = cut_last_while(text, is_blank).size && slice_ends(*text, ")") && cut_source(text, &arguments);
     struct slice name = path_name(cut_last_while(text, is_in_qualified_name));
     place->owner = slice_before_last(name, ".");
     place->function = slice_after_last(name, ".");
@@ -57,13 +66,17 @@ static bool cut_call(struct slice *text, struct sighting *sighting) {
         return false;
     read_source(source, place);
     sighting->frame.kind = FRAME_JAVA;
-    sighting->span = slice_from(whole, (size_t)(name.data - whole.data));
+    if (has_signature) {
+        cut_last_while(text, is_blank);
+        cut_last_while(text, is_in_type);
+    }
+    sighting->span = slice_from(whole, has_signature ? text->size : (size_t)(name.data - whole.data));
     return true;
 }
 
 static bool is_plainly_a_source(const struct printed_place *place) {
-    static const char *const files[] = {
-        "SourceFile", "Unknown Source", "Native Method", "Native method", "unavailable", "r8-map-id-", NULL};
+    static const char *const files[] = {"SourceFile",  "Unknown Source", "Native Method", "Native method",
+                                        "unavailable", "r8-map-id-",     "(null)",        NULL};
     static const char *const renamed[] = {"", "PG", "ProGuard", "Proguard", "proguard", NULL};
     return slice_any(place->file, slice_starts, files) || slice_ends(place->file, ".java") ||
            slice_ends(place->file, ".kt") || (place->has_line && slice_any(place->file, slice_is, renamed));
@@ -147,12 +160,12 @@ static bool may_be_exception(struct slice value) {
     return name.size && (slice_contains(name, ".") || name.size <= LONGEST_BARE_CLASS);
 }
 
-/* The text from the exception on, in "AndroidRuntime: a.b: message" or "ERROR [main] - a.b: message"; or nothing. */
+/* The text from the exception on, behind "AndroidRuntime:", "[main] -" or Flutter's "(error, null,"; or nothing. */
 static struct slice behind_tag(struct slice message) {
     for (struct slice rest = message; rest.size && message.size - rest.size < LONGEST_TAG;) {
         struct slice tag = scan_word(&rest);
         bool ends_tag = slice_ends(tag, ":") || slice_ends(tag, "]") || slice_is(tag, "-") || slice_is(tag, "|") ||
-                        (tag.data == message.data && slice_all(tag, is_in_frame_number));
+                        slice_is(tag, "null,") || (tag.data == message.data && slice_all(tag, is_in_frame_number));
         struct slice name = ends_tag ? thrown_class(rest) : NO_SLICE;
         if (slice_contains(name, ".") && is_likely_thrown(name))
             return rest;
@@ -307,6 +320,11 @@ static const struct line_rule rules[] = {
     {.text = "Non-fatal Exception:", .effect = LINE_HEADS_LOOSE, .take = take_thrown, .applies = is_class},
     {.text = "Exception ", .effect = LINE_HEADS_LOOSE, .take = take_thrown, .applies = may_be_exception},
     {.text = "Pending exception", .effect = LINE_OPENS, .take = take_thrown, .applies = is_class},
+    {.text = "with pending exception",
+     .effect = LINE_OPENS,
+     .take = take_thrown,
+     .is_anywhere = true,
+     .applies = is_class},
     {.text = "- ", .effect = LINE_CONTINUES, .take = take_lock, .applies = names_lock},
     {.text = "- waiting ", .effect = LINE_CONTINUES},
     {.text = "- sleeping ", .effect = LINE_CONTINUES},

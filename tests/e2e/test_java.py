@@ -170,12 +170,24 @@ def test_a_stack_that_lost_its_line_ends(app, gap):
         "System.err: a.e: shut\n",
         "2025-03-04 10:11:12 ERROR [main] Shop - a.e: shut\n",
         "5 a.e:shut\n",
+        "PlatformException(error, shut, null, a.e: shut\n",
+        "JNI DETECTED ERROR IN APPLICATION: JNI FindClass called with pending exception a.e: shut\n",
         "a.e: shut\nDetails: java.io.IOException: quoted\n",
         "W/Net( 7): java.io.IOException: only logged\nE/Shop( 7): a.e: shut\n",
     ],
 )
 def test_the_exception_among_other_text(app, head):
     assert reports(head + FRAME, app)[0]["cause"] == {"type": "shop.Declined", "message": "shut"}
+
+
+def test_the_exception_that_a_jni_error_quotes(app):
+    log = "pid: 7, tid: 7, name: main  >>> com.example.shop <<<\nsignal 6 (SIGABRT), code -1 (SI_QUEUE)\n"
+    log += "Abort message: 'JNI DETECTED ERROR IN APPLICATION\n  at long[] a.b.c(a.b, int) (SourceFile:2)\n"
+    log += "  at void a.b.c() ((null):-1)\n'\nbacktrace:\n" + shop.frames(shop.WITH_ID)
+    quoted, crashed = reports(log, app)[0]["stacks"]
+    assert [chain(frame) for frame in quoted["frames"]] == [CHAIN, [("shop.Cart.pay", "Cart.kt", None)]]
+    assert (quoted["crashed"], crashed["crashed"], crashed["title"]) == (False, True, "main")
+    assert "\n  at shop.Cart.sum(Cart.kt:31)\n" in restored(log, app)
 
 
 def test_a_stray_word_is_no_exception(app):
