@@ -31,6 +31,8 @@ static bool refuse(void *context, const char *bytes, size_t size, struct unstack
 /* The second library is nowhere, so that each report also has the places listed again. */
 static struct buffer make_log(void) {
     struct buffer log = {0};
+    /* On an old Android the number could be an offset, which may fall in this program's code too. */
+    buffer_add_text(&log, "Build fingerprint: 'shop/phone/phone:14/UP1A/1:user/release-keys'\n");
     buffer_printf(&log,
                   "signal 6 (SIGABRT)\n#00 pc %08" PRIxPTR "  /data/app/%.*s\n#01 pc 00001000  /data/app/libgone.so\n",
                   (uintptr_t)crash_site - (uintptr_t)__ehdr_start, SLICE_ARG(path_name(slice_of(program))));
