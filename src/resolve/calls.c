@@ -40,6 +40,15 @@ static bool x86_call_ends_at(const struct binary *binary, uint64_t end) {
     return code_at(binary, end - 5, 1) == 0xe8;
 }
 
+static bool x86_call_starts_at(const struct binary *binary, uint64_t start) {
+    bool has_rex_prefix = (code_at(binary, start, 1) & 0xf0) == 0x40;
+    return code_at(binary, start, 1) == 0xe8 || x86_indirect_call_size(code_at(binary, start + has_rex_prefix, 2));
+}
+
+static bool is_x86(enum abi abi) {
+    return abi == ABI_X86 || abi == ABI_X86_64;
+}
+
 static enum answer answer(bool is_so) {
     return is_so ? ANSWER_YES : ANSWER_NO;
 }
@@ -52,7 +61,7 @@ enum answer follows_call(const struct binary *binary, uint64_t address) {
         return answer(address % 4 == 0 && is_arm64_call(code_at(binary, address - 4, 4)));
     if (abi == ABI_ARM)
         return answer(arm_call_ends_at(binary, address));
-    return abi == ABI_X86 || abi == ABI_X86_64 ? answer(x86_call_ends_at(binary, address)) : ANSWER_UNKNOWN;
+    return is_x86(abi) ? answer(x86_call_ends_at(binary, address)) : ANSWER_UNKNOWN;
 }
 
 enum answer is_within_call(const struct binary *binary, uint64_t address) {
@@ -61,7 +70,9 @@ enum answer is_within_call(const struct binary *binary, uint64_t address) {
         return ANSWER_UNKNOWN;
     if (abi == ABI_ARM64)
         return answer(is_arm64_call(code_at(binary, address & ~(uint64_t)3, 4)));
-    /* x86 instructions cannot be found from a byte within them. */
-    return abi == ABI_ARM ? answer(arm_call_ends_at(binary, address + 2) || arm_call_ends_at(binary, address + 4))
-                          : ANSWER_UNKNOWN;
+    if (abi == ABI_ARM)
+        return answer(arm_call_ends_at(binary, address + 2) || arm_call_ends_at(binary, address + 4));
+    /* Unwinders step back one byte on x86, and a person to the call's start. */
+    return is_x86(abi) ? answer(x86_call_ends_at(binary, address + 1) || x86_call_starts_at(binary, address))
+                       : ANSWER_UNKNOWN;
 }

@@ -102,6 +102,11 @@ def test_a_stray_frame_does_not_prevent_a_repair():
     assert shop.lines_of(decode(frames(WITH_ID, shift=file_offsets()) + stray, library())) == [*shop.wanted(), []]
 
 
+def test_stacks_of_two_runs_are_named_as_a_cause_of_misfit():
+    decoded = decode(frames(RECIPE, returns=True) + frames(RECIPE, returns=True, shift=0x500000), library())
+    assert shop.statuses(decoded) == {"mismatch"} and "several runs" in decoded[0]["reason"]
+
+
 def test_a_wrong_base_is_doubted():
     log = frames(RECIPE, returns=True)
     assert_decodes(log, flags=["--base", f"libshop.so={BASES[ARM64]}"])

@@ -55,8 +55,9 @@ def test_without_an_id_symbols_or_the_abi_refuse_it(template, path):
     assert shop.statuses(decode(frames(template), path())) == {"mismatch"}
 
 
-def test_the_code_casts_doubt_on_a_match_by_name():
-    assert "resolved" not in shop.statuses(decode(frames(BARE), shop.older()))
+@pytest.mark.parametrize("abi", [ARM64, "x86_64"])
+def test_the_code_casts_doubt_on_a_match_by_name(abi):
+    assert "resolved" not in shop.statuses(decode(frames(BARE, abi), shop.older(abi)))
 
 
 def breakpad_id(path):
