@@ -55,6 +55,10 @@ foreach(name ${RETRACE_LIBRARIES})
   target_link_libraries(unstack PRIVATE ${RETRACE_${name}})
 endforeach()
 
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|i.86|aarch64|arm.*)$")
+  add_subdirectory(capture)
+endif()
+
 if(UNSTACK_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

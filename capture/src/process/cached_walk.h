@@ -1,0 +1,17 @@
+/*
+ * The everyday walk. Rows are cached by address. Most say no more than "the frame is this large, and the return address
+ * and the frame pointer lie there", which fits one word: a stack of such frames is walked with three registers.
+ * Any other frame sends the walk back to its start, to go through the cached rows with all registers.
+ */
+#ifndef PROCESS_CACHED_WALK_H
+#define PROCESS_CACHED_WALK_H
+
+#include "unwind/unwind.h"
+
+/* From the registers of the function that captures, which is left out. */
+void unstack__walk_own(struct registers *registers, struct unstack_stack *stack);
+
+/* From a ucontext_t of this thread, or of one that stands still. */
+void unstack__walk_context(const void *ucontext, bool is_own_thread, struct unstack_stack *stack);
+
+#endif

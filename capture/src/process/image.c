@@ -1,0 +1,155 @@
+/* An ELF image as the loader has mapped it. It may be unloaded at any moment, so every read is checked. */
+#include "process/kernel.h"
+#include "process/module.h"
+
+#include <elf.h>
+#include <link.h>
+#include <string.h>
+
+#ifdef __arm__
+enum { PT_UNWIND_TABLE = 0x70000001 }; /* PT_ARM_EXIDX */
+#else
+enum { PT_UNWIND_TABLE = PT_GNU_EH_FRAME };
+#endif
+
+enum { MOST_NOTES = 64, MOST_DYNAMIC_ENTRIES = 4096, MOST_SYMBOLS = 1 << 22, SYMBOLS_PER_READ = 48 };
+
+static void find_build_id(struct module *module, struct memory *memory, const ElfW(Phdr) * notes) {
+    struct cursor cursor = cursor_at(memory, module->bias + notes->p_vaddr);
+    struct cursor all = unstack__split(&cursor, notes->p_memsz);
+    for (size_t count = 0; all.at < all.end && count < MOST_NOTES; count++) {
+        uint64_t name_size = cursor_u32(&all), size = cursor_u32(&all), type = cursor_u32(&all);
+        struct cursor name = unstack__split(&all, (name_size + 3) / 4 * 4), id = unstack__split(&all, (size + 3) / 4 * 4);
+        bool is_gnu = cursor_u32(&name) == ('G' | 'N' << 8 | 'U' << 16);
+        if (is_gnu && type == NT_GNU_BUILD_ID && size <= LONGEST_BUILD_ID && !id.failed &&
+            memory->read(memory, id.at, module->build_id, (size_t)size)) {
+            module->build_id_address = id.at;
+            module->build_id_size = (uint8_t)size;
+        }
+    }
+}
+
+static bool read_segment(struct memory *memory, uintptr_t header, const ElfW(Ehdr) * elf, size_t index, ElfW(Phdr) * segment) {
+    return index < elf->e_phnum && memory->read(memory, header + elf->e_phoff + index * sizeof *segment, segment, sizeof *segment);
+}
+
+/* A small library's code is mapped from offset 0 as well, so it takes the arithmetic to tell which copy is the header. */
+static bool find_bias(struct module *module, struct memory *memory, const ElfW(Ehdr) * elf, uintptr_t header, uint64_t header_offset) {
+    ElfW(Phdr) segment;
+    bool has_bias = false;
+    for (size_t i = 0; read_segment(memory, header, elf, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        uintptr_t shift = segment.p_vaddr - segment.p_offset;
+        module->bias = has_bias ? module->bias : header - shift;
+        has_bias = true;
+        if ((segment.p_flags & PF_X) && module->start - module->bias - (uintptr_t)(module->offset - header_offset) == shift &&
+            module->start < module->bias + segment.p_vaddr + segment.p_memsz)
+            return true;
+    }
+    return false;
+}
+
+bool unstack__read_image(struct module *module, uintptr_t header, uint64_t header_offset) {
+    struct process_memory process;
+    struct memory *memory = &process.memory;
+    ElfW(Ehdr) elf;
+    ElfW(Phdr) segment;
+    unstack__memory_init(&process, 0, 0);
+    if (!memory->read(memory, header, &elf, sizeof elf) || memcmp(elf.e_ident, ELFMAG, SELFMAG) != 0 ||
+        elf.e_phentsize != sizeof segment || !find_bias(module, memory, &elf, header, header_offset))
+        return false;
+    module->kind = MODULE_ELF;
+    module->header = header;
+    module->header_offset = header_offset;
+    for (size_t i = 0; read_segment(memory, header, &elf, i, &segment); i++) {
+        if (segment.p_type == PT_UNWIND_TABLE)
+            module->table = (struct unwind_table){module->bias + segment.p_vaddr, segment.p_memsz};
+        else if (segment.p_type == PT_DYNAMIC)
+            module->dynamic = module->bias + segment.p_vaddr;
+        else if (segment.p_type == PT_NOTE)
+            find_build_id(module, memory, &segment);
+    }
+    return true;
+}
+
+/* Exported names */
+
+struct dynamic {
+    uintptr_t symbols, strings, hash, gnu_hash, soname;
+};
+
+static struct dynamic read_dynamic(const struct module *module, struct memory *memory) {
+    struct dynamic dynamic = {0};
+    struct cursor cursor = cursor_at(memory, module->dynamic);
+    for (size_t count = 0; count < MOST_DYNAMIC_ENTRIES; count++) {
+        uint64_t tag = unstack__read_unsigned(&cursor, WORD);
+        uintptr_t value = (uintptr_t)unstack__read_unsigned(&cursor, WORD);
+        /* glibc relocates these entries where they lie; bionic and musl do not. */
+        uintptr_t address = value < module->header ? value + module->bias : value;
+        if (tag == DT_NULL)
+            break;
+        dynamic.symbols = tag == DT_SYMTAB ? address : dynamic.symbols;
+        dynamic.strings = tag == DT_STRTAB ? address : dynamic.strings;
+        dynamic.hash = tag == DT_HASH ? address : dynamic.hash;
+        dynamic.gnu_hash = tag == DT_GNU_HASH ? address : dynamic.gnu_hash;
+        dynamic.soname = tag == DT_SONAME ? value : dynamic.soname;
+    }
+    return dynamic;
+}
+
+/* Only the hash tables tell how many symbols there are: the GNU one by the end of its last chain. */
+static size_t count_symbols(const struct dynamic *dynamic, struct memory *memory) {
+    struct cursor cursor = cursor_at(memory, dynamic->hash ? dynamic->hash : dynamic->gnu_hash);
+    uint32_t buckets = cursor_u32(&cursor), first = cursor_u32(&cursor), last = 0;
+    if (dynamic->hash)
+        return first;
+    unstack__split(&cursor, (uint64_t)cursor_u32(&cursor) * WORD + 4);
+    /* Chains lie in the order of their buckets. */
+    for (uint32_t i = buckets < MOST_SYMBOLS ? buckets : 0; i > 0 && last == 0; i--) {
+        struct cursor bucket = cursor_at(memory, cursor.at + (uintptr_t)(i - 1) * 4);
+        last = cursor_u32(&bucket);
+    }
+    if (last < first)
+        return 0;
+    unstack__split(&cursor, ((uint64_t)buckets + last - first) * 4);
+    while (last < MOST_SYMBOLS && !(cursor_u32(&cursor) & 1) && !cursor.failed)
+        last++;
+    return (size_t)last + 1;
+}
+
+static void read_name(struct memory *memory, uintptr_t address, char *name, size_t size) {
+    struct cursor cursor = cursor_at(memory, address);
+    for (size_t i = 0; i == 0 || name[i - 1]; i++)
+        name[i] = (char)(i + 1 < size ? cursor_u8(&cursor) : 0);
+}
+
+uintptr_t unstack__function_at(const struct module *module, uintptr_t address, char *name, size_t size) {
+    struct process_memory process;
+    ElfW(Sym) symbols[SYMBOLS_PER_READ];
+    unstack__memory_init(&process, 0, 0);
+    struct dynamic dynamic = read_dynamic(module, &process.memory);
+    size_t count = count_symbols(&dynamic, &process.memory);
+    name[0] = '\0';
+    for (size_t done = 0; done < count && count <= MOST_SYMBOLS; done += SYMBOLS_PER_READ) {
+        size_t batch = count - done < SYMBOLS_PER_READ ? count - done : SYMBOLS_PER_READ;
+        if (!unstack__read_checked(dynamic.symbols + done * sizeof *symbols, symbols, batch * sizeof *symbols))
+            break;
+        for (const ElfW(Sym) *symbol = symbols; symbol < symbols + batch; symbol++) {
+            uintptr_t start = plain_pc(module->bias + symbol->st_value);
+            if ((symbol->st_info & 0xf) == STT_FUNC && symbol->st_shndx != SHN_UNDEF && address - start < symbol->st_size) {
+                read_name(&process.memory, dynamic.strings + symbol->st_name, name, size);
+                return start;
+            }
+        }
+    }
+    return 0;
+}
+
+void unstack__soname(const struct module *module, char *name, size_t size) {
+    struct process_memory process;
+    unstack__memory_init(&process, 0, 0);
+    struct dynamic dynamic = read_dynamic(module, &process.memory);
+    /* A string table starts with an empty name. */
+    read_name(&process.memory, dynamic.strings + dynamic.soname, name, size);
+}

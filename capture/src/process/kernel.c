@@ -1,0 +1,102 @@
+#include "process/kernel.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { FUTEX_WAIT_PRIVATE = 128, FUTEX_WAKE_PRIVATE = 129, KERNEL_SIGSET_BYTES = 8 };
+
+int unstack__own_tid(void) {
+    return (int)syscall(SYS_gettid);
+}
+
+NOT_SANITIZED static void copy(void *out, uintptr_t address, size_t size) {
+    const volatile char *from = pointer_to(address);
+    for (size_t i = 0; i < size; i++)
+        ((char *)out)[i] = from[i];
+}
+
+/* The kernel reads the signal set before it rejects the nonsense operation. This needs no descriptor, as a pipe would. */
+static bool is_readable(uintptr_t page) {
+    return page && syscall(SYS_rt_sigprocmask, -1, page, NULL, KERNEL_SIGSET_BYTES) == -1 && errno == EINVAL;
+}
+
+bool unstack__read_checked(uintptr_t address, void *out, size_t size) {
+    static atomic_bool is_refused; /* by seccomp, or by an emulator */
+    if (address + size < address)
+        return false;
+    if (!atomic_load_explicit(&is_refused, memory_order_relaxed)) {
+        struct iovec local = {out, size}, remote = {pointer_to(address), size};
+        /* The thread's own ID, since the main thread may have ended. */
+        long done = syscall(SYS_process_vm_readv, unstack__own_tid(), &local, 1UL, &remote, 1UL, 0UL);
+        if (done >= 0 || errno == EFAULT)
+            return done == (long)size;
+        atomic_store_explicit(&is_refused, true, memory_order_relaxed);
+    }
+    for (uintptr_t page = address / SMALLEST_PAGE; size && page <= (address + size - 1) / SMALLEST_PAGE; page++)
+        if (!is_readable(page * SMALLEST_PAGE))
+            return false;
+    copy(out, address, size);
+    return true;
+}
+
+static bool read_process(struct memory *interface, uintptr_t address, void *out, size_t size) {
+    struct process_memory *memory = (struct process_memory *)interface;
+    uintptr_t offset = address % sizeof memory->block, block = address - offset;
+    if (address >= memory->trusted_low && address < memory->trusted_high && size <= memory->trusted_high - address) {
+        copy(out, address, size);
+        return true;
+    }
+    if (size > sizeof memory->block - offset)
+        return unstack__read_checked(address, out, size);
+    if (memory->block_address != block)
+        memory->block_address = unstack__read_checked(block, memory->block, sizeof memory->block) ? block : 0;
+    if (memory->block_address)
+        memcpy(out, memory->block + offset, size);
+    return memory->block_address;
+}
+
+void unstack__memory_init(struct process_memory *memory, uintptr_t trusted_low, uintptr_t trusted_high) {
+    memory->memory.read = read_process;
+    memory->trusted_low = trusted_low;
+    memory->trusted_high = trusted_high;
+    memory->block_address = 0;
+}
+
+uint64_t unstack__now_ms(void) {
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)(now.tv_nsec / 1000000);
+}
+
+bool unstack__wait_while(atomic_int *word, int value, uint64_t deadline_ms) {
+    enum { LONGEST_WAIT_MS = 999 };
+    while (atomic_load(word) == value) {
+        uint64_t now = unstack__now_ms();
+        if (now >= deadline_ms)
+            return false;
+        /* Two longs are what this system call takes, whatever the C library's time_t is. */
+        long wait[] = {0, (long)(deadline_ms - now < LONGEST_WAIT_MS ? deadline_ms - now : LONGEST_WAIT_MS) * 1000000};
+        syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, wait, NULL, 0);
+    }
+    return true;
+}
+
+void unstack__set_and_wake(atomic_int *word, int value) {
+    atomic_store(word, value);
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+bool unstack__call_handler(const struct sigaction *action, int number, siginfo_t *info, void *ucontext) {
+    if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN)
+        return false;
+    if (action->sa_flags & SA_SIGINFO)
+        action->sa_sigaction(number, info, ucontext);
+    else
+        action->sa_handler(number);
+    return true;
+}

@@ -1,0 +1,49 @@
+/* What is asked of the kernel directly, because some C library lacks it or makes it unsafe in a handler. */
+#ifndef PROCESS_KERNEL_H
+#define PROCESS_KERNEL_H
+
+#include "unwind/memory.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+/* No page is smaller, so memory is readable or not in whole steps of this. */
+enum { SMALLEST_PAGE = 4096 };
+
+/* Copies from this process's own memory, and fails rather than faults. */
+bool unstack__read_checked(uintptr_t address, void *out, size_t size);
+
+/* Checked reads, a block at a time because each costs a system call. Reads within [trusted_low, trusted_high) are direct. */
+struct process_memory {
+    struct memory memory;
+    uintptr_t trusted_low, trusted_high;
+    uintptr_t block_address; /* 0 if the block is empty */
+    char block[256];
+};
+
+void unstack__memory_init(struct process_memory *memory, uintptr_t trusted_low, uintptr_t trusted_high);
+
+/* Other frames' words are no business of a sanitizer's. */
+#if defined(__clang__)
+#define NOT_SANITIZED __attribute__((no_sanitize("address", "hwaddress", "memory", "thread")))
+#else
+#define NOT_SANITIZED __attribute__((no_sanitize("address", "thread")))
+#endif
+
+static inline void *pointer_to(uintptr_t address) {
+    return (void *)address; /* NOLINT(performance-no-int-to-ptr): addresses come from registers and tables */
+}
+
+int unstack__own_tid(void);
+
+/* From an arbitrary start; never goes back. */
+uint64_t unstack__now_ms(void);
+
+/* Waits while `*word` is `value`. False if it still is at the deadline. */
+bool unstack__wait_while(atomic_int *word, int value, uint64_t deadline_ms);
+void unstack__set_and_wake(atomic_int *word, int value);
+
+/* Calls it as the kernel would. False if the action is no function. */
+bool unstack__call_handler(const struct sigaction *action, int number, siginfo_t *info, void *ucontext);
+
+#endif

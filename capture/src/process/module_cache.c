@@ -1,0 +1,136 @@
+/* The modules that captures have met. Nothing tells us when one is unloaded, so an entry is checked before it is used. */
+#include "process/module.h"
+#include "process/versioned.h"
+
+#include <link.h>
+
+enum {
+    SLOTS = 128,
+    MOST_EARLY_MODULES = 1024,
+    MARK_BYTES = 32,
+    UNMARKED_LIFE_MS = 1000, /* a JIT's memory, and a gap, have no bytes to be known by */
+    TICKET_VERSIONS = UINT16_MAX / SLOTS,
+    NO_TICKET = UINT16_MAX, /* never holds */
+};
+
+struct summary {
+    uintptr_t start, end;
+    bool is_early, is_code;
+    uintptr_t mark_address; /* of bytes that another library at this address would not have */
+    uint8_t mark[MARK_BYTES];
+    uint64_t expiry_ms;
+};
+
+static struct slot {
+    atomic_uint version;
+    struct summary summary;
+    struct module module;
+} slots[SLOTS];
+
+static atomic_uint next_slot, epoch;
+
+/* The headers of the modules that were there before this library: the program, the system's, and our own. */
+static atomic_uintptr_t early_headers[MOST_EARLY_MODULES];
+
+static int note_early_module(struct dl_phdr_info *info, size_t size, void *count) {
+    (void)size;
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        if (info->dlpi_phdr[i].p_type == PT_LOAD) {
+            atomic_store(&early_headers[(*(size_t *)count)++], info->dlpi_addr + info->dlpi_phdr[i].p_vaddr - info->dlpi_phdr[i].p_offset);
+            break;
+        }
+    }
+    return *(size_t *)count == MOST_EARLY_MODULES;
+}
+
+/* The one moment when asking the loader is safe. */
+__attribute__((constructor)) static void note_early_modules(void) {
+    size_t count = 0;
+    dl_iterate_phdr(note_early_module, &count);
+}
+
+static atomic_uintptr_t *early_header(uintptr_t header) {
+    for (size_t i = 0; i < MOST_EARLY_MODULES && header; i++)
+        if (atomic_load_explicit(&early_headers[i], memory_order_relaxed) == header)
+            return &early_headers[i];
+    return NULL;
+}
+
+static bool is_unchanged(const struct summary *summary) {
+    uint8_t mark[MARK_BYTES];
+    if (!summary->mark_address)
+        return unstack__now_ms() < summary->expiry_ms;
+    return unstack__read_checked(summary->mark_address, mark, sizeof mark) && memcmp(mark, summary->mark, sizeof mark) == 0;
+}
+
+static struct summary summary_of(const struct module *module) {
+    struct summary summary = {module->start, module->end, early_header(module->header), module->kind != MODULE_NO_CODE, 0, {0},
+                              unstack__now_ms() + UNMARKED_LIFE_MS};
+    /* The bytes that end with the build ID; else those of the ELF header that hold the entry point and the file's size. */
+    uintptr_t mark = module->build_id_size ? module->build_id_address + module->build_id_size - MARK_BYTES
+                                           : module->header + offsetof(ElfW(Ehdr), e_version);
+    if (module->kind == MODULE_ELF && unstack__read_checked(mark, summary.mark, MARK_BYTES))
+        summary.mark_address = mark;
+    return summary;
+}
+
+static module_ticket ticket_for(const struct slot *slot, unsigned version) {
+    return (module_ticket)(1 + version / 2 % TICKET_VERSIONS * SLOTS + (size_t)(slot - slots));
+}
+
+bool unstack__ticket_holds(module_ticket ticket) {
+    const struct slot *slot = &slots[(ticket - 1u) % SLOTS];
+    struct summary summary;
+    unsigned version = versioned_read(&slot->version, &slot->summary, &summary, sizeof summary);
+    return version && ticket_for(slot, version) == ticket && is_unchanged(&summary);
+}
+
+static module_ticket store(struct slot *slot, const struct module *module) {
+    struct summary summary = summary_of(module);
+    unsigned version = versioned_begin(&slot->version);
+    if (!version)
+        return NO_TICKET;
+    slot->summary = summary;
+    slot->module = *module;
+    versioned_end(&slot->version);
+    return summary.is_early ? 0 : ticket_for(slot, version);
+}
+
+static void forget_early(const struct module *module) {
+    atomic_uintptr_t *header = early_header(module->header);
+    if (header)
+        atomic_store(header, 0);
+    atomic_fetch_add(&epoch, 1);
+}
+
+module_ticket unstack__cached_module(uintptr_t address, bool is_guessed, struct module *module) {
+    struct slot *outdated = NULL;
+    for (struct slot *slot = slots; slot < slots + SLOTS; slot++) {
+        struct summary summary;
+        unsigned version = versioned_read(&slot->version, &slot->summary, &summary, sizeof summary);
+        if (!version || address - summary.start >= summary.end - summary.start ||
+            versioned_read(&slot->version, &slot->module, module, sizeof *module) != version)
+            continue;
+        if ((summary.is_code || is_guessed) && is_unchanged(&summary))
+            return summary.is_early ? 0 : ticket_for(slot, version);
+        if (summary.is_early)
+            forget_early(module);
+        outdated = outdated ? outdated : slot;
+    }
+    unstack__scan_for_module(address, module);
+    return store(outdated ? outdated : &slots[atomic_fetch_add(&next_slot, 1) % SLOTS], module);
+}
+
+unsigned unstack__module_epoch(void) {
+    return atomic_load_explicit(&epoch, memory_order_relaxed);
+}
+
+static void find_in_cache(struct module_finder *finder, uintptr_t address, struct module *module) {
+    (void)finder;
+    unstack__cached_module(address, false, module);
+}
+
+struct module_finder *unstack__cache_finder(void) {
+    static struct module_finder finder = {find_in_cache};
+    return &finder;
+}

@@ -1,0 +1,74 @@
+#include "process/row_cache.h"
+
+#include "process/versioned.h"
+
+#include <sys/auxv.h>
+
+enum { SLOTS = 512, ENTRY_CODE_BYTES = 128 };
+
+struct label {
+    uintptr_t pc;
+    bool is_interrupted;
+    module_ticket ticket;
+    unsigned epoch;
+};
+
+static struct slot {
+    atomic_uint version;
+    struct label label;
+    struct row row;
+} slots[SLOTS];
+
+bool unstack__check_ticket(struct cached_unwinder *cached, module_ticket ticket) {
+    module_ticket *remembered = &cached->checked[ticket % REMEMBERED_TICKETS];
+    if (ticket && *remembered != ticket && !unstack__ticket_holds(ticket))
+        return false;
+    *remembered = ticket ? ticket : *remembered;
+    return true;
+}
+
+void unstack__row_in_module(struct memory *memory, const struct module *module, struct frame_place place, struct row *row) {
+    unstack__make_row(memory, module->kind == MODULE_NO_CODE ? NULL : &module->table, place, row);
+    /* On arm and with musl, no table says that a program's entry point has no caller. */
+    if (row->kind == ROW_GUESSED && plain_pc(place.pc) - plain_pc(getauxval(AT_ENTRY)) < ENTRY_CODE_BYTES && !place.is_guessed) {
+        row->kind = ROW_FROM_TABLE;
+        row->rules[row->return_register] = RULE_UNDEFINED;
+    }
+}
+
+static bool read_slot(struct cached_unwinder *cached, const struct slot *slot, struct frame_place place, struct row *row) {
+    struct label label;
+    unsigned version = versioned_read(&slot->version, &slot->label, &label, sizeof label);
+    cached->ticket = label.ticket;
+    return version && label.pc == place.pc && label.is_interrupted == place.is_interrupted &&
+           label.epoch == unstack__module_epoch() && unstack__check_ticket(cached, label.ticket) &&
+           versioned_read(&slot->version, &slot->row, row, sizeof *row) == version;
+}
+
+/* Apart, so that the module's room on the stack is taken only on a miss. */
+__attribute__((noinline)) static void make_row(struct cached_unwinder *cached, struct frame_place place, struct row *row) {
+    struct module module;
+    cached->ticket = unstack__cached_module(plain_pc(place.pc) - !place.is_interrupted, place.is_guessed, &module);
+    unstack__row_in_module(&cached->memory.memory, &module, place, row);
+}
+
+static void find_row(struct unwinder *unwinder, struct frame_place place, struct row *row) {
+    struct cached_unwinder *cached = (struct cached_unwinder *)unwinder;
+    place.pc = plain_pc(place.pc) | (place.pc & 1);
+    size_t index = (place.pc / SHORTEST_CALL ^ place.pc / SLOTS) % SLOTS;
+    if (read_slot(cached, &slots[index], place, row) || read_slot(cached, &slots[index ^ 1], place, row))
+        return;
+    make_row(cached, place, row);
+    struct slot *slot = &slots[index ^ (atomic_load(&slots[index].version) > atomic_load(&slots[index ^ 1].version))];
+    if (row->kind == ROW_NO_CODE || !versioned_begin(&slot->version))
+        return;
+    slot->label = (struct label){place.pc, place.is_interrupted, cached->ticket, unstack__module_epoch()};
+    slot->row = *row;
+    versioned_end(&slot->version);
+}
+
+void unstack__cached_unwinder_init(struct cached_unwinder *cached, uintptr_t low, uintptr_t high) {
+    cached->unwinder = (struct unwinder){&cached->memory.memory, find_row};
+    unstack__memory_init(&cached->memory, low, high);
+    memset(cached->checked, 0, sizeof cached->checked);
+}

@@ -1,0 +1,26 @@
+/* Rows by address, shared by all threads without a lock. Signal-safe. */
+#ifndef PROCESS_ROW_CACHE_H
+#define PROCESS_ROW_CACHE_H
+
+#include "process/kernel.h"
+#include "process/module.h"
+
+enum { REMEMBERED_TICKETS = 4 };
+
+/* The state of one walk. */
+struct cached_unwinder {
+    struct unwinder unwinder;
+    struct process_memory memory;
+    module_ticket checked[REMEMBERED_TICKETS]; /* a module is checked once a walk, not once a frame */
+    module_ticket ticket;                      /* of the latest row */
+};
+
+/* Reads within [low, high) are not checked. */
+void unstack__cached_unwinder_init(struct cached_unwinder *cached, uintptr_t low, uintptr_t high);
+
+bool unstack__check_ticket(struct cached_unwinder *cached, module_ticket ticket);
+
+/* Makes a row for a module that the caller has found. */
+void unstack__row_in_module(struct memory *memory, const struct module *module, struct frame_place place, struct row *row);
+
+#endif

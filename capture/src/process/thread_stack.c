@@ -1,0 +1,75 @@
+/*
+ * pthread_getattr_np() and thread-local variables may both call malloc(), so the bounds are found otherwise. The C
+ * libraries put a thread's descriptor at the top of its stack, and the kernel puts AT_RANDOM's bytes at the top of the
+ * main one. If each page from the stack pointer up to such an anchor is readable, that stretch is the stack.
+ */
+#include "process/thread_stack.h"
+
+#include "process/kernel.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+
+enum { LOW, HIGH, GAP, KEY_COUNT }; /* GAP is an unreadable page below the stack */
+enum { DEEPEST_STACK = 256 << 20 };
+
+static pthread_key_t keys[KEY_COUNT];
+static atomic_int key_count;
+static uintptr_t main_anchor;
+
+__attribute__((constructor)) static void make_keys(void) {
+    main_anchor = getauxval(AT_RANDOM);
+    while (key_count < KEY_COUNT && pthread_key_create(&keys[key_count], NULL) == 0)
+        key_count++;
+}
+
+__attribute__((destructor)) static void delete_keys(void) {
+    while (key_count > 0)
+        pthread_key_delete(keys[--key_count]);
+}
+
+static uintptr_t get(int key) {
+    return (uintptr_t)pthread_getspecific(keys[key]);
+}
+
+static void set(int key, uintptr_t value) {
+    pthread_setspecific(keys[key], pointer_to(value));
+}
+
+static uintptr_t extend_down_to(uintptr_t sp) {
+    uintptr_t descriptor = (uintptr_t)pthread_self(), page = sp - sp % SMALLEST_PAGE;
+    uintptr_t anchor = descriptor - sp < main_anchor - sp ? descriptor : main_anchor;
+    if (anchor - sp > DEEPEST_STACK)
+        return sp;
+    /* In this order, a handler that interrupts us never sees bounds that are too wide. */
+    if (get(HIGH) != anchor) {
+        set(HIGH, 0);
+        set(LOW, anchor);
+        set(GAP, 0);
+        set(HIGH, anchor);
+    }
+    if (sp < get(GAP))
+        return sp;
+    for (uintptr_t at = page, low = get(LOW); at < low; at += SMALLEST_PAGE) {
+        char byte;
+        if (!unstack__read_checked(at, &byte, 1)) {
+            set(GAP, at);
+            return sp;
+        }
+    }
+    set(LOW, page);
+    return get(HIGH) == anchor ? anchor : sp;
+}
+
+uintptr_t unstack__stack_end(uintptr_t sp) {
+    if (atomic_load_explicit(&key_count, memory_order_relaxed) < KEY_COUNT)
+        return sp;
+    uintptr_t high = get(HIGH);
+    if (sp < high && sp >= get(LOW))
+        return high;
+    int saved_errno = errno;
+    high = extend_down_to(sp);
+    errno = saved_errno;
+    return high;
+}

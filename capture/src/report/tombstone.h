@@ -1,0 +1,43 @@
+/* The crash report. Signal-safe, with kernel-checked reads throughout, and trusting no cache. */
+#ifndef REPORT_TOMBSTONE_H
+#define REPORT_TOMBSTONE_H
+
+#include "process/kernel.h"
+#include "report/frames.h"
+
+#include <signal.h>
+
+enum { MOST_MODULES = 2048, MOST_FRAMES = 256, MOST_FELLOW_CRASHES = 64 };
+
+/* A thread that crashed while the report was being written, and waits in the handler. */
+struct fellow_crash {
+    atomic_int tid; /* set last */
+    int signal;
+    const void *ucontext;
+};
+
+/* Reserved at install. */
+struct tombstone_room {
+    struct module modules[MOST_MODULES];
+    uintptr_t pcs[MOST_FRAMES];
+};
+
+struct crash {
+    const siginfo_t *info;
+    const void *ucontext;
+    const char *command;
+    const struct fellow_crash *fellows; /* MOST_FELLOW_CRASHES of them */
+    struct tombstone_room *room;
+};
+
+void unstack__put_tombstone(struct text *text, const struct crash *crash);
+
+/* From the banner to the registers. In heading.c. */
+void unstack__put_heading(struct text *text, const struct crash *crash);
+void unstack__put_thread_line(struct text *text, const struct crash *crash, int tid);
+const char *unstack__signal_name(int number);
+
+/* Reads a short file, such as one of /proc, up to its first NUL or line end. Empty if it cannot be read. */
+void unstack__read_first_line(const char *path, char *out, size_t size);
+
+#endif

@@ -1,0 +1,248 @@
+/* Usage: faults MODE FOLDER [PLUGIN]. Installs the crash handler and crashes. Tests find the marked lines by their names. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#include <unstack/capture.h>
+
+#define KEEP __attribute__((noinline))
+
+enum { CRASHERS = 8, PASSED_ON = 42, WRONG = 43, QUEUED_VALUE = 77 };
+
+static const char *folder, *plugin;
+static volatile int sink;
+static int *volatile nowhere;
+static void (*volatile no_function)(void);
+static pthread_barrier_t together;
+
+KEEP static void null(void) {
+    nowhere[2] = 1; /* @null */
+}
+
+KEEP static void aborts(void) {
+    abort(); /* @abort */
+}
+
+KEEP static void trap(void) {
+    __builtin_trap(); /* @trap */
+}
+
+KEEP static void null_call(void) {
+    no_function(); /* @null-call */
+    sink++;
+}
+
+KEEP static void overflow(void) {
+    if (sink >= 0)
+        overflow(); /* @overflow */
+    sink++;
+}
+
+static void start(void *(*function)(void *)) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, function, NULL);
+}
+
+static void wait_for_ever(void) {
+    for (;;)
+        pause();
+}
+
+static void *overflow_here(void *unused) {
+    unstack_crash_prepare_thread();
+    overflow();
+    return unused;
+}
+
+static void thread_overflow(void) {
+    start(overflow_here);
+    wait_for_ever();
+}
+
+/* Overwrites its own return address and its callers', and then returns through them. */
+KEEP static void smash(void) {
+    volatile char local[8];
+    volatile char *volatile end = local;
+    for (int i = 0; i < 256; i++)
+        end[i] = 0x12; /* NOLINT(clang-analyzer-security.ArrayBound): the overrun is the point */
+    sink += getpid();
+}
+
+static void *idle(void *unused) {
+    pthread_barrier_wait(&together);
+    for (;;)
+        pause(); /* @idle */
+    return unused;
+}
+
+static void start_idler(void) {
+    pthread_barrier_init(&together, NULL, 2);
+    start(idle);
+    pthread_barrier_wait(&together);
+    usleep(2000);
+}
+
+/* With a second thread, the allocator takes its lock before it meets the damage. */
+KEEP static void in_malloc(void) {
+    static char *volatile blocks[3];
+    start_idler();
+    blocks[0] = malloc(2000);
+    blocks[1] = malloc(2000);
+    free(blocks[0]);
+    memset(blocks[0], 0x12, 16); /* NOLINT(clang-analyzer-unix.Malloc): the damage is the point */
+    blocks[2] = malloc(3000); /* @in-malloc */
+}
+
+static void *load_plugin(void *unused) {
+    dlopen(plugin, RTLD_NOW);
+    return unused;
+}
+
+/* The plugin's constructor calls this, from within dl_iterate_phdr() from within dlopen(). */
+void while_loading(void);
+void while_loading(void) {
+    idle(NULL);
+}
+
+static void loader_lock(void) {
+    pthread_barrier_init(&together, NULL, 2);
+    start(load_plugin);
+    pthread_barrier_wait(&together);
+    null();
+}
+
+static void *crash_together(void *unused) {
+    pthread_barrier_wait(&together);
+    null();
+    return unused;
+}
+
+static void threads(void) {
+    pthread_barrier_init(&together, NULL, CRASHERS);
+    for (int i = 0; i < CRASHERS; i++)
+        start(crash_together);
+    wait_for_ever();
+}
+
+/* The main thread would end the process as soon as a signal woke it. */
+static void *crash_soon(void *unused) {
+    usleep(20000);
+    null();
+    return unused;
+}
+
+static void woken_main(void) {
+    start(crash_soon);
+    pause();
+}
+
+static void with_idler(void) {
+    start_idler();
+    null();
+}
+
+static void size_limit(void) {
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
+    null();
+}
+
+static void full_disk(void) {
+    static char block[4096];
+    int filler = chdir(folder) == 0 ? open("filler", O_WRONLY | O_CREAT, 0600) : -1;
+    while (filler >= 0 && write(filler, block, sizeof block) > 0)
+        continue;
+    if (errno == ENOSPC)
+        null();
+}
+
+static void no_descriptor(void) {
+    start_idler();
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64});
+    while (open("/dev/null", O_RDONLY) >= 0)
+        continue;
+    null();
+}
+
+static void earlier_handler(int number, siginfo_t *info, void *context) {
+    (void)context;
+    bool is_original = number == SIGSEGV ? info->si_code == SEGV_MAPERR && info->si_addr == nowhere + 2
+                                         : info->si_code == SI_QUEUE && info->si_value.sival_int == QUEUED_VALUE;
+    _exit(is_original ? PASSED_ON : WRONG);
+}
+
+static struct sigaction displaced;
+
+static void later_handler(int number, siginfo_t *info, void *context) {
+    displaced.sa_sigaction(number, info, context);
+}
+
+static void set_handler(int number, void (*handler)(int, siginfo_t *, void *)) {
+    sigaction(number, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, &displaced);
+}
+
+static void chained(void) {
+    null();
+}
+
+static void chained_sent(void) {
+    sigqueue(getpid(), SIGABRT, (union sigval){.sival_int = QUEUED_VALUE});
+    wait_for_ever();
+}
+
+static void chained_between(void) {
+    set_handler(SIGSEGV, later_handler);
+    null();
+}
+
+static void chained_uninstalled(void) {
+    unstack_crash_uninstall();
+    null();
+}
+
+static void chained_uninstalled_between(void) {
+    set_handler(SIGSEGV, later_handler);
+    chained_uninstalled();
+}
+
+static void chained_reinstalled(void) {
+    set_handler(SIGSEGV, later_handler);
+    unstack_crash_uninstall();
+    if (unstack_crash_install("/dev/null/x") == ENOTDIR && unstack_crash_install(folder) == 0 &&
+        unstack_crash_install(folder) == EALREADY && chdir("/") == 0)
+        null();
+}
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} modes[] = {
+    {"null", null}, {"abort", aborts}, {"trap", trap}, {"null-call", null_call}, {"overflow", overflow},
+    {"thread-overflow", thread_overflow}, {"smash", smash}, {"in-malloc", in_malloc}, {"loader-lock", loader_lock},
+    {"threads", threads}, {"woken-main", woken_main}, {"with-idler", with_idler}, {"size-limit", size_limit},
+    {"full-disk", full_disk}, {"no-descriptor", no_descriptor}, {"chained", chained}, {"chained-sent", chained_sent},
+    {"chained-between", chained_between}, {"chained-uninstalled", chained_uninstalled},
+    {"chained-uninstalled-between", chained_uninstalled_between}, {"chained-reinstalled", chained_reinstalled},
+};
+
+int main(int argc, char **argv) {
+    if (argc < 3)
+        return WRONG;
+    folder = argv[2];
+    plugin = argv[3];
+    if (strncmp(argv[1], "chained", strlen("chained")) == 0) {
+        set_handler(SIGSEGV, earlier_handler);
+        set_handler(SIGABRT, earlier_handler);
+    }
+    if (unstack_crash_install(folder) != 0)
+        return WRONG;
+    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
+        if (strcmp(argv[1], modes[i].name) == 0)
+            modes[i].run(); /* @main */
+    return 0;
+}
