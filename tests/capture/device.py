@@ -26,7 +26,7 @@ class Target(NamedTuple):
 
 def emulated(triple, qemu, flags=""):
     root = "/usr/" + triple.replace("armv7a", "arm")
-    return Target(llvm("clang"), f"--target={triple} {flags}", (qemu, "-L", root))
+    return Target(llvm("clang"), f"--target={triple} {flags}", (qemu, "-L", root, "-E", f"LD_LIBRARY_PATH={root}/lib"))
 
 
 TARGETS = {
@@ -70,7 +70,7 @@ def build(target, source, *flags):
 def run(target, program, *args, before=()):
     limits = ["prlimit", "--core=0", "--stack=1048576:"]
     command = [*before, *limits, *TARGETS[target].runner, program, *map(str, args)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+    return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
 
 def marks(*sources):

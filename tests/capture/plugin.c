@@ -5,6 +5,7 @@
 
 #ifdef BLOCKS_LOADER
 #include <link.h>
+#include <stddef.h>
 
 void while_loading(void);
 

@@ -40,7 +40,7 @@ def test_both_kinds_in_call_order():
 
 
 def test_the_vms_own_native_methods_take_no_native_frames():
-    names = re.findall(r"Java_Mixed_\w+|Mixed\.\w+|Method\.invoke", stacks("reflection")[1])
+    names = re.findall(r"Java_Mixed_\w+|Mixed\.\w+(?=\()|Method\.invoke", stacks("reflection")[1])
     assert names[:6] == ["Java_Mixed_inner", "Mixed.inner", "Method.invoke", "Mixed.callback", "Java_Mixed_outer", "Mixed.outer"]
 
 

@@ -109,7 +109,8 @@ def test_names_are_demangled_except_in_a_handler():
     ("target", "where"), [(target, "calls") for target in GLIBC] + [(target, "timer") for target in ("x86_64", "x86", "arm64")]
 )
 def test_frame_for_frame_with_libgcc(target, where):
-    done = run(target, build(target, "compare.c"), where, 5000)
+    flags = ["-mbranch-protection=none"] if target == "arm64" else []  # libgcc 12 crashes in a signed function's epilogue
+    done = run(target, build(target, "compare.c", *flags), where, 5000)
     points, whole, differing = map(int, done.stdout.split())
     assert points >= 5000 and differing == 0, done.stderr
     assert where == "calls" or whole > 0.9 * points

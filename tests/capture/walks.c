@@ -214,6 +214,10 @@ static void other_thread(void) {
 
 KEEP static void overwritten(void) {
     uintptr_t *volatile frame = __builtin_frame_address(0);
+#ifdef __thumb__
+    while (frame[1] != (uintptr_t)__builtin_return_address(0))
+        frame++;
+#endif
     uintptr_t saved[2] = {frame[0], frame[1]}, value = 0x12345678;
     for (int round = 0; round < 2000; round++) {
         value = value * 1103515245 + 12345;
@@ -254,7 +258,7 @@ KEEP void mangled(void) {
 static ucontext_t caller, fiber;
 
 static void in_fiber(void) {
-    capture(); /* @fiber */
+    sink += capture(); /* @fiber */
     print(&stack);
 }
 
@@ -284,7 +288,8 @@ void *malloc(size_t size) {
 
 static void *allocate(void *unused) {
     is_hooking = true;
-    free(strdup(files[0]));
+    char *volatile copy = strdup(files[0]);
+    free(copy);
     is_hooking = false;
     return unused;
 }

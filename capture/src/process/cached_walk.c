@@ -80,7 +80,7 @@ __attribute__((noinline)) static union step find_step(struct cached_unwinder *ca
         cached->unwinder.find_row(&cached->unwinder, (struct frame_place){.pc = pc, .is_guessed = is_guessed}, &row);
         step = step_of(&row);
         step.ticket = cached->ticket;
-        if (row.kind != ROW_NO_CODE) {
+        if (row.kind != ROW_NO_CODE && step.ticket != NO_TICKET) {
             if (!is_first) {
                 atomic_store_explicit(&slots[index ^ 1].check, atomic_load(&slots[index].check), memory_order_relaxed);
                 atomic_store_explicit(&slots[index ^ 1].step, first.word, memory_order_relaxed);

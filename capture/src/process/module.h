@@ -51,6 +51,8 @@ struct module_finder {
  */
 typedef uint16_t module_ticket;
 
+enum { NO_TICKET = UINT16_MAX }; /* nothing learned from the module may be kept */
+
 /* A guessed address is often no address at all, so a recent "no code there" is good enough for one. */
 module_ticket unstack__cached_module(uintptr_t address, bool is_guessed, struct module *module);
 

@@ -10,12 +10,11 @@ enum {
     MARK_BYTES = 32,
     UNMARKED_LIFE_MS = 1000, /* a JIT's memory, and a gap, have no bytes to be known by */
     TICKET_VERSIONS = UINT16_MAX / SLOTS,
-    NO_TICKET = UINT16_MAX, /* never holds */
 };
 
 struct summary {
     uintptr_t start, end;
-    bool is_early, is_code;
+    bool is_early, is_code, is_nameless;
     uintptr_t mark_address; /* of bytes that another library at this address would not have */
     uint8_t mark[MARK_BYTES];
     uint64_t expiry_ms;
@@ -64,7 +63,7 @@ static bool is_unchanged(const struct summary *summary) {
 }
 
 static struct summary summary_of(const struct module *module) {
-    struct summary summary = {module->start, module->end, early_header(module->header), module->kind != MODULE_NO_CODE, 0, {0},
+    struct summary summary = {module->start, module->end, early_header(module->header), module->kind != MODULE_NO_CODE, module->kind == MODULE_ELF && !module->build_id_size, 0, {0},
                               unstack__now_ms() + UNMARKED_LIFE_MS};
     /* The bytes that end with the build ID; else those of the ELF header that hold the entry point and the file's size. */
     uintptr_t mark = module->build_id_size ? module->build_id_address + module->build_id_size - MARK_BYTES
@@ -76,6 +75,11 @@ static struct summary summary_of(const struct module *module) {
 
 static module_ticket ticket_for(const struct slot *slot, unsigned version) {
     return (module_ticket)(1 + version / 2 % TICKET_VERSIONS * SLOTS + (size_t)(slot - slots));
+}
+
+/* Without a build ID, two builds may differ in nothing but their tables. */
+static module_ticket ticket_to_give(const struct slot *slot, const struct summary *summary, unsigned version) {
+    return summary->is_early ? 0 : summary->is_nameless ? NO_TICKET : ticket_for(slot, version);
 }
 
 bool unstack__ticket_holds(module_ticket ticket) {
@@ -93,7 +97,7 @@ static module_ticket store(struct slot *slot, const struct module *module) {
     slot->summary = summary;
     slot->module = *module;
     versioned_end(&slot->version);
-    return summary.is_early ? 0 : ticket_for(slot, version);
+    return ticket_to_give(slot, &summary, version);
 }
 
 static void forget_early(const struct module *module) {
@@ -112,7 +116,7 @@ module_ticket unstack__cached_module(uintptr_t address, bool is_guessed, struct 
             versioned_read(&slot->version, &slot->module, module, sizeof *module) != version)
             continue;
         if ((summary.is_code || is_guessed) && is_unchanged(&summary))
-            return summary.is_early ? 0 : ticket_for(slot, version);
+            return ticket_to_give(slot, &summary, version);
         if (summary.is_early)
             forget_early(module);
         outdated = outdated ? outdated : slot;
@@ -127,7 +131,8 @@ unsigned unstack__module_epoch(void) {
 
 static void find_in_cache(struct module_finder *finder, uintptr_t address, struct module *module) {
     (void)finder;
-    unstack__cached_module(address, false, module);
+    if (unstack__cached_module(address, false, module) == NO_TICKET)
+        unstack__scan_for_module(address, module);
 }
 
 struct module_finder *unstack__cache_finder(void) {

@@ -60,7 +60,7 @@ static void find_row(struct unwinder *unwinder, struct frame_place place, struct
         return;
     make_row(cached, place, row);
     struct slot *slot = &slots[index ^ (atomic_load(&slots[index].version) > atomic_load(&slots[index ^ 1].version))];
-    if (row->kind == ROW_NO_CODE || !versioned_begin(&slot->version))
+    if (row->kind == ROW_NO_CODE || cached->ticket == NO_TICKET || !versioned_begin(&slot->version))
         return;
     slot->label = (struct label){place.pc, place.is_interrupted, cached->ticket, unstack__module_epoch()};
     slot->row = *row;
