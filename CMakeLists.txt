@@ -17,6 +17,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_DEFAULT_SOURCE _DARWIN_C_SOURCE _FILE_OFFSET_BITS=64 UNSTACK_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes
                     -Wmissing-prototypes -Wwrite-strings $<$<BOOL:${UNSTACK_WERROR}>:-Werror>)
+
+# Before the sanitizers are added: the demo links this into a plain program.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|i.86|aarch64|arm.*)$")
+  add_subdirectory(capture)
+endif()
+
 if(UNSTACK_SANITIZE)
   add_compile_options(-fsanitize=${UNSTACK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${UNSTACK_SANITIZE})
@@ -54,10 +60,6 @@ foreach(name ${RETRACE_LIBRARIES})
   find_library(RETRACE_${name} NAMES lib${name}.a ${name} HINTS ${RETRACE_LIBRARY_DIRS} REQUIRED)
   target_link_libraries(unstack PRIVATE ${RETRACE_${name}})
 endforeach()
-
-if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|i.86|aarch64|arm.*)$")
-  add_subdirectory(capture)
-endif()
 
 if(UNSTACK_TESTS)
   enable_testing()

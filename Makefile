@@ -19,7 +19,7 @@ define test
 	UNSTACK=$(1)/unstack $(PYTHON) -B -m pytest -q -p no:cacheprovider tests/e2e
 endef
 
-.PHONY: all demo test test-asan test-tsan lint bench clean
+.PHONY: all demo test test-capture test-asan test-tsan lint bench clean
 
 all:
 	@scripts/setup build
@@ -31,6 +31,11 @@ demo: all
 
 test:
 	$(call test,build)
+	@$(MAKE) test-capture
+
+test-capture: all
+	@scripts/setup test capture
+	$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/capture
 
 test-asan:
 	$(call test,build/asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=address$(comma)undefined)
@@ -41,7 +46,7 @@ test-tsan:
 	cd build/tsan && ctest --output-on-failure --no-tests=error -R threads
 
 lint:
-	@scripts/setup build lint
+	@scripts/setup build lint capture
 	scripts/lint
 
 bench: all

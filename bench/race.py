@@ -23,7 +23,7 @@ class NotComparable(Exception):
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    peak_bytes: int
+    peak_bytes: int = 0  # 0 where it is not measured
 
 
 @dataclass(frozen=True)

@@ -5,22 +5,24 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import capture
 import mapping
 import native
 from race import Cost, NotComparable, Result
 
 # A benchmark is a module's function that takes a scratch folder and yields rows.
-BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {"native": native.results, "mapping": mapping.results}
+BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {"native": native.results, "mapping": mapping.results, "capture": capture.results}
 
 
 def cell(cost: Cost) -> str:
-    return f"{cost.seconds * 1000:.1f} ms, {cost.peak_bytes / 2**20:.0f} MiB"
+    time = f"{cost.seconds * 1e3:.1f} ms" if cost.seconds > 1e-5 else f"{cost.seconds * 1e9:.1f} ns"
+    return f"{time}, {cost.peak_bytes / 2**20:.0f} MiB" if cost.peak_bytes else time
 
 
 def row(result: Result) -> str:
     speed = result.theirs.seconds / result.ours.seconds
-    memory = result.ours.peak_bytes / result.theirs.peak_bytes
-    cells = [result.work, result.peer, cell(result.ours), cell(result.theirs), f"{speed:.1f}x", f"{memory:.0%}"]
+    memory = f"{result.ours.peak_bytes / result.theirs.peak_bytes:.0%}" if result.theirs.peak_bytes else ""
+    cells = [result.work, result.peer, cell(result.ours), cell(result.theirs), f"{speed:.1f}x", memory]
     return f"| {' | '.join(cells)} |"
 
 

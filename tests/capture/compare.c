@@ -1,5 +1,6 @@
 /* Usage: compare timer|calls POINTS. Holds our stack against _Unwind_Backtrace's at that many points of a workload. */
 #include <regex.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,14 +11,15 @@
 
 #define KEEP __attribute__((noinline))
 
-enum { CAPACITY = 256, WORDS = 200, TIMER_MICROSECONDS = 700 };
+enum { CAPACITY = 256, WORDS = 200, TIMER_MICROSECONDS = 200 };
 
 struct trace {
     uintptr_t pcs[CAPACITY];
     size_t count;
 };
 
-static volatile sig_atomic_t points, whole, differing;
+static volatile sig_atomic_t points, whole, differing, lost, is_in_libgcc;
+static sigjmp_buf libgcc_crashed;
 static volatile unsigned sink;
 static bool is_at_calls;
 
@@ -28,12 +30,26 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
     return _URC_NO_REASON;
 }
 
+/* libgcc reads unchecked, and so crashes where a table is wrong for an instruction. Such a point tells nothing. */
+static void on_fault(int number) {
+    if (is_in_libgcc)
+        siglongjmp(libgcc_crashed, 1); /* NOLINT(bugprone-signal-handler,cert-sig30-c): libgcc holds no lock */
+    signal(number, SIG_DFL);
+}
+
 /* The first frames are two places in this function. libgcc stops where we begin to guess, and on arm one frame sooner. */
 KEEP static void compare(void) {
     struct trace theirs = {0}, ours;
     struct unstack_stack stack = {.pcs = ours.pcs, .capacity = CAPACITY};
     unstack_capture_stack(&stack);
+    if (sigsetjmp(libgcc_crashed, 1) != 0) {
+        is_in_libgcc = false;
+        lost++;
+        return;
+    }
+    is_in_libgcc = true;
     _Unwind_Backtrace(add_frame, &theirs);
+    is_in_libgcc = false;
 #ifdef __arm__
     stack.certain--;
 #endif
@@ -45,9 +61,15 @@ KEEP static void compare(void) {
     points++;
 }
 
+/* One shot at a time, so that the workload moves on between two points however slow a comparison is. */
+static void set_timer(int microseconds) {
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, microseconds}}, NULL);
+}
+
 static void on_timer(int number) {
     (void)number;
     compare(); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it prints only when the test has failed */
+    set_timer(TIMER_MICROSECONDS + points % 97);
 }
 
 static int by_text(const void *a, const void *b) {
@@ -84,16 +106,16 @@ KEEP static void descend(unsigned depth) {
 }
 
 int main(int argc, char **argv) {
-    const struct itimerval every = {{0, TIMER_MICROSECONDS}, {0, TIMER_MICROSECONDS}}, never = {0};
     if (argc != 3)
         return 2;
     is_at_calls = strcmp(argv[1], "calls") == 0;
     compare();
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_timer}, NULL);
-    setitimer(ITIMER_REAL, is_at_calls ? &never : &every, NULL);
+    set_timer(is_at_calls ? 0 : TIMER_MICROSECONDS);
     for (unsigned round = 0; points < strtol(argv[2], NULL, 10); round++)
         descend(round % 20);
-    setitimer(ITIMER_REAL, &never, NULL);
-    printf("%d %d %d\n", points, whole, differing);
+    signal(SIGALRM, SIG_IGN);
+    printf("%d %d %d %d\n", points, whole, differing, lost);
     return 0;
 }

@@ -98,7 +98,8 @@ def test_uninstalled_it_writes_nothing(target, mode, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("target", TARGETS)
+# qemu writes its /proc/self/maps to a file, which the size limit would forbid too.
+@pytest.mark.parametrize("target", ["x86_64", "musl"])
 def test_a_report_that_no_file_can_take_goes_to_standard_error(target, tmp_path):
     for done in repeat(target, lambda _: crash(target, "size-limit", tmp_path)):
         assert done.returncode == SEGV and "(end of stack: " in done.stderr

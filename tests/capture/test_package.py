@@ -24,7 +24,7 @@ ELSEWHERE = {
     "thread_stack": "pthread_key_create pthread_key_delete",
 }
 # What the compiler and this machine's headers add by themselves.
-TOOLCHAINS = r"__aeabi_\w+|__aarch64_\w+|__\w+di3|__stack_chk_\w+|__\w+_chk|__errno_location|_GLOBAL_OFFSET_TABLE_|bcmp"
+TOOLCHAINS = r"__aeabi_\w+|__aarch64_\w+|__\w+di[23]|__stack_chk_\w+|__\w+_chk|__errno_location|_GLOBAL_OFFSET_TABLE_|bcmp"
 
 
 def symbols(path, *flags):

@@ -109,8 +109,8 @@ def test_names_are_demangled_except_in_a_handler():
     ("target", "where"), [(target, "calls") for target in GLIBC] + [(target, "timer") for target in ("x86_64", "x86", "arm64")]
 )
 def test_frame_for_frame_with_libgcc(target, where):
-    flags = ["-mbranch-protection=none"] if target == "arm64" else []  # libgcc 12 crashes in a signed function's epilogue
-    done = run(target, build(target, "compare.c", *flags), where, 5000)
-    points, whole, differing = map(int, done.stdout.split())
-    assert points >= 5000 and differing == 0, done.stderr
+    done = run(target, build(target, "compare.c"), where, 5000)
+    assert done.returncode == 0, done.stderr
+    points, whole, differing, lost_by_libgcc = map(int, done.stdout.split())
+    assert points >= 5000 and differing == 0 and lost_by_libgcc < points / 5, done.stderr
     assert where == "calls" or whole > 0.9 * points

@@ -19,6 +19,8 @@ target_compile_options(test_binary_threads PRIVATE -g)
 target_compile_options(test_api_threads PRIVATE -g)
 
 if(TARGET unstack_capture)
-  target_include_directories(test_unwind_tables PRIVATE ${PROJECT_SOURCE_DIR}/capture/src)
-  target_link_libraries(test_unwind_tables PRIVATE unstack_capture)
+  # Compiled in, so that the sanitizers see it.
+  file(GLOB unwinder ${PROJECT_SOURCE_DIR}/capture/src/unwind/*.c)
+  target_sources(test_unwind_tables PRIVATE ${unwinder})
+  target_include_directories(test_unwind_tables PRIVATE ${PROJECT_SOURCE_DIR}/capture/src ${PROJECT_SOURCE_DIR}/capture/include)
 endif()

@@ -5,10 +5,12 @@
 
 #include <errno.h>
 
-enum { SLOTS = 4096, LARGEST_SAVE_OFFSET = 255 * sizeof(uintptr_t) };
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+enum { SLOTS = 4096 };
 
 enum step_flag {
-    FROM_FP = 1, /* the CFA counts from the frame pointer, and not from the stack pointer */
+    FROM_FP = 1, /* the base register is the frame pointer, and not the stack pointer */
     IS_GUESS = 2,
     IS_OUTERMOST = 4,
     NEEDS_ALL_REGISTERS = 8,
@@ -18,8 +20,9 @@ enum step_flag {
 /* A row in one word. */
 union step {
     struct {
-        uint16_t cfa_words;
-        uint8_t return_words, fp_words; /* below the CFA; the latter is 0 if the frame pointer was not saved */
+        uint16_t return_words; /* from the base register up to the return address */
+        uint8_t cfa_words;     /* from there up to the CFA */
+        uint8_t fp_words;      /* from there down to the saved frame pointer; 0 if it was not saved */
         uint16_t flags;
         module_ticket ticket;
     };
@@ -32,24 +35,28 @@ static struct slot {
     atomic_uint_least64_t step;
 } slots[SLOTS];
 
-static bool is_saved_nearby(const struct row *row, unsigned reg) {
-    intptr_t offset = row->values[reg];
-    return row->rules[reg] == RULE_AT_OFFSET && offset < 0 && offset >= -(intptr_t)LARGEST_SAVE_OFFSET && offset % WORD == 0;
+static bool is_words(intptr_t bytes, intptr_t least, intptr_t most) {
+    return bytes % WORD == 0 && bytes >= least * WORD && bytes <= most * WORD;
 }
 
 static union step step_of(const struct row *row) {
-    bool is_simple = row->kind <= ROW_GUESSED && !row->is_signal_frame && row->rules[REG_SP] == RULE_SAME &&
-                     (row->cfa_register == REG_SP || row->cfa_register == REG_FP) && row->cfa_value % WORD == 0 &&
-                     (uintptr_t)row->cfa_value / WORD <= UINT16_MAX && is_saved_nearby(row, row->return_register) &&
-                     (row->rules[REG_FP] == RULE_SAME || is_saved_nearby(row, REG_FP));
     if (row->kind == ROW_FROM_TABLE && row->rules[row->return_register] == RULE_UNDEFINED)
         return (union step){.flags = IS_OUTERMOST};
-    if (!is_simple)
-        return (union step){.flags = row->kind == ROW_NO_CODE ? IS_NO_CODE : NEEDS_ALL_REGISTERS};
-    return (union step){.cfa_words = (uint16_t)(row->cfa_value / WORD),
-                        .return_words = (uint8_t)(-row->values[row->return_register] / WORD),
-                        .fp_words = (uint8_t)(row->rules[REG_FP] == RULE_SAME ? 0 : -row->values[REG_FP] / WORD),
-                        .flags = (uint16_t)((row->cfa_register == REG_FP ? FROM_FP : 0) | (row->kind == ROW_GUESSED ? IS_GUESS : 0))};
+    if (row->kind == ROW_NO_CODE)
+        return (union step){.flags = IS_NO_CODE};
+    bool saves_fp = row->rules[REG_FP] == RULE_AT_OFFSET, is_from_fp = row->cfa_register == REG_FP;
+    uintptr_t saved_at = (uintptr_t)row->values[row->return_register];
+    intptr_t to_return = (intptr_t)((uintptr_t)row->cfa_value + saved_at), to_cfa = (intptr_t)-saved_at;
+    intptr_t to_fp = saves_fp ? (intptr_t)(saved_at - (uintptr_t)row->values[REG_FP]) : 0;
+    bool has_simple_rules = row->kind != ROW_BAD_TABLE && !row->is_signal_frame && (is_from_fp || row->cfa_register == REG_SP) &&
+                            row->rules[REG_SP] == RULE_SAME && row->rules[row->return_register] == RULE_AT_OFFSET &&
+                            (saves_fp || row->rules[REG_FP] == RULE_SAME);
+    /* All that a step reads lies between its base and its CFA, so the walk need check only those two. */
+    if (!has_simple_rules || !is_words(to_return, 0, UINT16_MAX) || !is_words(to_cfa, 1, UINT8_MAX) ||
+        !is_words(to_fp, saves_fp, UINT8_MAX) || to_fp > to_return)
+        return (union step){.flags = NEEDS_ALL_REGISTERS};
+    return (union step){.return_words = (uint16_t)(to_return / WORD), .cfa_words = (uint8_t)(to_cfa / WORD), .fp_words = (uint8_t)(to_fp / WORD),
+                        .flags = (uint16_t)((is_from_fp ? FROM_FP : 0) | (row->kind == ROW_GUESSED ? IS_GUESS : 0))};
 }
 
 static inline bool read_slot(const struct slot *slot, uint64_t key, union step *step) {
@@ -57,9 +64,9 @@ static inline bool read_slot(const struct slot *slot, uint64_t key, union step *
     return (atomic_load_explicit(&slot->check, memory_order_relaxed) ^ step->word) == key;
 }
 
-/* Addresses near each other never share a slot. */
+/* No mixing: each cycle here delays the next frame, and low bits are as good as random. */
 static inline size_t index_of(uintptr_t pc) {
-    return (pc / SHORTEST_CALL ^ pc >> 14) % SLOTS;
+    return pc / SHORTEST_CALL % SLOTS;
 }
 
 /* The epoch makes all older entries miss. Its top bit keeps a key from ever being that of an empty slot. */
@@ -67,75 +74,99 @@ static inline uint64_t epoch_salt(void) {
     return (uint64_t)(unstack__module_epoch() | 0x8000) << 48;
 }
 
-/* Everything but a hit in the first slot that needs no check. */
-__attribute__((noinline)) static union step find_step(struct cached_unwinder *cached, uintptr_t pc, bool is_guessed) {
-    size_t index = index_of(pc);
+/* The newcomer takes the first of its two slots, and what was there moves to the second. */
+__attribute__((noinline)) static union step learn_step(struct cached_unwinder *cached, uintptr_t pc, bool is_guessed) {
+    struct slot *first = &slots[index_of(pc)], *second = &slots[index_of(pc) ^ 1];
+    struct row row;
+    cached->unwinder.find_row(&cached->unwinder, (struct frame_place){.pc = pc, .is_guessed = is_guessed}, &row);
     uint64_t key = pc ^ epoch_salt();
-    union step step, first;
-    int saved_errno = errno;
-    bool is_first = read_slot(&slots[index], key, &first);
-    step = first;
-    if (!(is_first || read_slot(&slots[index ^ 1], key, &step)) || !unstack__check_ticket(cached, step.ticket)) {
-        struct row row;
-        cached->unwinder.find_row(&cached->unwinder, (struct frame_place){.pc = pc, .is_guessed = is_guessed}, &row);
-        step = step_of(&row);
-        step.ticket = cached->ticket;
-        if (row.kind != ROW_NO_CODE && step.ticket != NO_TICKET) {
-            if (!is_first) {
-                atomic_store_explicit(&slots[index ^ 1].check, atomic_load(&slots[index].check), memory_order_relaxed);
-                atomic_store_explicit(&slots[index ^ 1].step, first.word, memory_order_relaxed);
-            }
-            atomic_store_explicit(&slots[index].step, step.word, memory_order_relaxed);
-            atomic_store_explicit(&slots[index].check, key ^ step.word, memory_order_relaxed);
-        }
+    union step step = step_of(&row), old;
+    step.ticket = cached->ticket;
+    if (row.kind == ROW_NO_CODE || step.ticket == NO_TICKET)
+        return step;
+    if (!read_slot(first, key, &old)) {
+        atomic_store_explicit(&second->check, atomic_load(&first->check), memory_order_relaxed);
+        atomic_store_explicit(&second->step, old.word, memory_order_relaxed);
     }
-    errno = saved_errno;
+    atomic_store_explicit(&first->step, step.word, memory_order_relaxed);
+    atomic_store_explicit(&first->check, key ^ step.word, memory_order_relaxed);
     return step;
 }
 
-static inline bool finish(struct unstack_stack *stack, size_t count, size_t certain, enum unstack_end end) {
-    stack->count = count;
-    stack->certain = certain < count ? certain : count;
-    stack->starts_interrupted = false;
+static union step find_step(struct cached_unwinder *cached, uintptr_t pc, bool is_guessed) {
+    uint64_t key = pc ^ epoch_salt();
+    union step step;
+    bool is_cached = read_slot(&slots[index_of(pc)], key, &step) || read_slot(&slots[index_of(pc) ^ 1], key, &step);
+    return is_cached && (!step.ticket || unstack__check_ticket(cached, step.ticket)) ? step : learn_step(cached, pc, is_guessed);
+}
+
+struct position {
+    uintptr_t pc, sp, fp;
+};
+
+/* False, with nothing changed, if the frame does not lie on the stack. */
+NOT_SANITIZED static inline bool take_step(struct position *at, union step step, uintptr_t high) {
+    uintptr_t base = at->sp;
+    if (step.flags & FROM_FP) {
+        base = at->fp;
+        if (UNLIKELY(base < at->sp || base > high || base % sizeof base))
+            return false;
+    }
+    const uintptr_t *saved = (const uintptr_t *)pointer_to(base) + step.return_words;
+    uintptr_t cfa = (uintptr_t)(saved + step.cfa_words);
+    if (UNLIKELY(cfa - base > high - base))
+        return false;
+    *at = (struct position){plain_pc(*saved) | (*saved & 1), cfa, step.fp_words ? saved[-step.fp_words] : at->fp};
+    return true;
+}
+
+/* Nearly all of a walk: frames that are cached, have tables, and need no check of their module but `ticket`'s. */
+NOT_SANITIZED static size_t run_ahead(struct position *position, uintptr_t high, module_ticket ticket, uintptr_t *pcs, size_t room) {
+    const uint64_t salt = epoch_salt(), wanted = (union step){.ticket = ticket}.word;
+    const uint64_t mask = (union step){.flags = (uint16_t)~FROM_FP, .ticket = UINT16_MAX}.word;
+    struct position at = *position;
+    size_t count = 0;
+    for (union step step; count < room; count++) {
+        uintptr_t pc = at.pc;
+        if (UNLIKELY(!read_slot(&slots[index_of(pc)], pc ^ salt, &step) || (step.word & mask) != wanted || !take_step(&at, step, high)))
+            break;
+        pcs[count] = plain_pc(pc);
+    }
+    *position = at;
+    return count;
+}
+
+static bool finish(struct unstack_stack *stack, enum unstack_end end) {
+    stack->certain = stack->certain < stack->count ? stack->certain : stack->count;
     stack->end = end;
     return true;
 }
 
 /* Gives what unstack__walk() would, or returns false if it takes more than three registers to tell. */
-NOT_SANITIZED static bool walk_quickly(struct cached_unwinder *cached, const struct registers *registers, struct unstack_stack *stack) {
-    uintptr_t pc = registers->r[REG_PC], sp = registers->r[REG_SP], fp = registers->r[REG_FP];
-    const uintptr_t high = cached->memory.trusted_high;
-    const uint64_t salt = epoch_salt();
-    uintptr_t *pcs = stack->pcs;
-    size_t capacity = stack->capacity, certain = SIZE_MAX;
-    union step step = {0};
-    for (size_t count = 0;; count++) {
-        const union step before = step;
-        if (__builtin_expect(!read_slot(&slots[index_of(pc)], pc ^ salt, &step) || (step.ticket && step.ticket != before.ticket), 0))
-            step = find_step(cached, pc, before.flags & IS_GUESS);
+static bool walk_quickly(struct cached_unwinder *cached, const struct registers *registers, struct unstack_stack *stack) {
+    struct position at = {registers->r[REG_PC], registers->r[REG_SP], registers->r[REG_FP]};
+    *stack = (struct unstack_stack){.pcs = stack->pcs, .capacity = stack->capacity, .certain = SIZE_MAX};
+    for (bool is_listed = false, is_guessed = false;; is_listed = true) {
+        if (plain_pc(at.pc) == 0)
+            return finish(stack, is_guessed ? UNSTACK_END_NO_TABLE : UNSTACK_END_OUTERMOST);
+        union step step = find_step(cached, at.pc, is_guessed);
         if (step.flags & (IS_NO_CODE | NEEDS_ALL_REGISTERS))
-            return (step.flags & IS_NO_CODE) && (before.flags & IS_GUESS) && finish(stack, count - 1, certain, UNSTACK_END_NO_TABLE);
-        if (count > capacity)
-            return finish(stack, capacity, certain, UNSTACK_END_FULL);
-        if (count)
-            pcs[count - 1] = plain_pc(pc);
+            return (step.flags & IS_NO_CODE) && is_guessed && finish(stack, UNSTACK_END_NO_TABLE);
+        if (is_listed && stack->count == stack->capacity)
+            return finish(stack, UNSTACK_END_FULL);
+        if (is_listed)
+            stack->pcs[stack->count++] = plain_pc(at.pc);
         if (step.flags & IS_OUTERMOST)
-            return finish(stack, count, certain, UNSTACK_END_OUTERMOST);
-        uintptr_t cfa = (step.flags & FROM_FP ? fp : sp) + step.cfa_words * sizeof sp;
-        uintptr_t return_at = cfa - step.return_words * sizeof sp, fp_at = cfa - step.fp_words * sizeof sp;
-        if (step.flags & IS_GUESS) {
-            certain = certain < count ? certain : count;
-            if (fp % sizeof sp || fp - sp >= LARGEST_GUESSED_FRAME || cfa > high)
-                return finish(stack, count, certain, UNSTACK_END_NO_TABLE);
-        }
-        if (cfa > high || cfa < sp || cfa % sizeof sp || return_at < sp || fp_at < sp)
-            return false;
-        pc = *(const uintptr_t *)pointer_to(return_at);
-        pc = plain_pc(pc) | (pc & 1);
-        fp = step.fp_words ? *(const uintptr_t *)pointer_to(fp_at) : fp;
-        sp = cfa;
-        if (plain_pc(pc) == 0)
-            return finish(stack, count, certain, step.flags & IS_GUESS ? UNSTACK_END_NO_TABLE : UNSTACK_END_OUTERMOST);
+            return finish(stack, UNSTACK_END_OUTERMOST);
+        is_guessed = step.flags & IS_GUESS;
+        if (is_guessed && stack->certain > stack->count)
+            stack->certain = stack->count;
+        if ((is_guessed && at.fp - at.sp >= LARGEST_GUESSED_FRAME) || !take_step(&at, step, cached->memory.trusted_high))
+            return is_guessed && finish(stack, UNSTACK_END_NO_TABLE);
+        size_t room = stack->capacity - stack->count;
+        size_t more = room ? run_ahead(&at, cached->memory.trusted_high, step.ticket, stack->pcs + stack->count, room) : 0;
+        stack->count += more;
+        is_guessed &= more == 0;
     }
 }
 
@@ -143,10 +174,9 @@ void unstack__walk_own(struct registers *registers, struct unstack_stack *stack)
     struct cached_unwinder cached;
     uintptr_t sp = registers->r[REG_SP], high = unstack__stack_end(sp);
     unstack__cached_unwinder_init(&cached, sp, high);
-    if (high > sp && walk_quickly(&cached, registers, stack))
-        return;
     int saved_errno = errno;
-    unstack__walk(&cached.unwinder, registers, false, stack);
+    if (high <= sp || !walk_quickly(&cached, registers, stack))
+        unstack__walk(&cached.unwinder, registers, false, stack);
     errno = saved_errno;
 }
 

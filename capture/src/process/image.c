@@ -33,6 +33,20 @@ static bool read_segment(struct memory *memory, uintptr_t header, const ElfW(Ehd
     return index < elf->e_phnum && memory->read(memory, header + elf->e_phoff + index * sizeof *segment, segment, sizeof *segment);
 }
 
+/* False if the mapping holds none of the segment. An emulator may show one mapping for code and its neighbours. */
+static bool trim_to_segment(struct module *module, const ElfW(Phdr) * segment) {
+    uintptr_t start = (module->bias + segment->p_vaddr) / SMALLEST_PAGE * SMALLEST_PAGE;
+    uintptr_t end = (module->bias + segment->p_vaddr + segment->p_memsz + SMALLEST_PAGE - 1) / SMALLEST_PAGE * SMALLEST_PAGE;
+    if (module->start >= end || module->end <= start)
+        return false;
+    if (module->start < start) {
+        module->offset += start - module->start;
+        module->start = start;
+    }
+    module->end = module->end < end ? module->end : end;
+    return true;
+}
+
 /* A small library's code is mapped from offset 0 as well, so it takes the arithmetic to tell which copy is the header. */
 static bool find_bias(struct module *module, struct memory *memory, const ElfW(Ehdr) * elf, uintptr_t header, uint64_t header_offset) {
     ElfW(Phdr) segment;
@@ -43,8 +57,8 @@ static bool find_bias(struct module *module, struct memory *memory, const ElfW(E
         uintptr_t shift = segment.p_vaddr - segment.p_offset;
         module->bias = has_bias ? module->bias : header - shift;
         has_bias = true;
-        if ((segment.p_flags & PF_X) && module->start - module->bias - (uintptr_t)(module->offset - header_offset) == shift &&
-            module->start < module->bias + segment.p_vaddr + segment.p_memsz)
+        bool is_mapped_so = module->start - module->bias - (uintptr_t)(module->offset - header_offset) == shift;
+        if ((segment.p_flags & PF_X) && is_mapped_so && trim_to_segment(module, &segment))
             return true;
     }
     return false;

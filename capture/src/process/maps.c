@@ -94,11 +94,11 @@ static bool scan(struct module *module, uintptr_t from, bool (*visit)(void *, co
     for (uint64_t inode; read_row(&maps, module, &inode);) {
         if (inode || module->kind != MODULE_NO_CODE)
             recent[count++ % RECENT_MAPPINGS] = (struct mapping){module->start, module->offset, inode};
-        if (module->kind == MODULE_NO_CODE)
-            continue;
-        if (module->end > from)
+        /* Emulators, and the ARM translators of x86 devices, map code without the right to execute it. */
+        bool may_be_code = module->kind != MODULE_NO_CODE || (inode && strncmp(module->path, "/dev/", strlen("/dev/")) != 0);
+        if (may_be_code && module->end > from)
             find_image(module, recent, count);
-        if (!visit(context, module))
+        if (module->kind != MODULE_NO_CODE && !visit(context, module))
             break;
     }
     close(maps.descriptor);
