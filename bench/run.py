@@ -5,13 +5,17 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import capture
 import mapping
 import native
+import walkers
 from race import Cost, NotComparable, Result
 
 # A benchmark is a module's function that takes a scratch folder and yields rows.
-BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {"native": native.results, "mapping": mapping.results, "capture": capture.results}
+BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
+    "native": native.results,
+    "mapping": mapping.results,
+    "capture": walkers.results,
+}
 
 
 def cell(cost: Cost) -> str:

@@ -55,8 +55,9 @@ __attribute__((noinline)) static void measure(void) {
     }
     bool agree = true;
     for (int walker = LIBGCC; walker < WALKERS; walker++)
-        agree &= traces[walker].count == traces[OURS].count &&
-                 memcmp(traces[walker].pcs + 1, traces[OURS].pcs + 1, (traces[OURS].count - 1) * sizeof(uintptr_t)) == 0;
+        agree &=
+            traces[walker].count == traces[OURS].count &&
+            memcmp(traces[walker].pcs + 1, traces[OURS].pcs + 1, (traces[OURS].count - 1) * sizeof(uintptr_t)) == 0;
     printf("%s\n", agree ? "agree" : "differ");
 }
 

@@ -1,4 +1,5 @@
-/* Capturing and formatting. Each function that captures saves its own registers, so that the first frame is its caller's. */
+/* Capturing and formatting. Each function that captures saves its own registers, so that the first frame is its
+ * caller's. */
 #include "process/cached_walk.h"
 #include "process/kernel.h"
 #include "process/threads.h"
@@ -47,7 +48,8 @@ __attribute__((noinline)) int unstack_capture_thread(int tid, unsigned timeout_m
 static size_t format(const struct unstack_stack *stack, bool in_handler, bool says_why, char *out, size_t size) {
     struct text text = {out, size, 0, NULL};
     int saved_errno = errno;
-    unstack__put_frames((struct frame_printer){&text, unstack__cache_finder(), in_handler ? NULL : unstack__find_demangler()}, stack);
+    unstack__put_frames(
+        (struct frame_printer){&text, unstack__cache_finder(), in_handler ? NULL : unstack__find_demangler()}, stack);
     if (says_why)
         unstack__put_end(&text, stack);
     errno = saved_errno;

@@ -1,10 +1,10 @@
 /*
  * The crash handler.
  *
- * The first thread to crash writes the report, on a stack that was reserved for it, because Android's signal stacks have
- * as little as 8 KB. Any other that crashes meanwhile leaves its registers for the report and waits. Then the earlier
- * handlers are put back and the signal comes again: a fault by recurring, anything else by being queued anew with its
- * own siginfo. So those handlers, and the system's, see the crash as if we had not been there.
+ * The first thread to crash writes the report, on a stack that was reserved for it, because Android's signal stacks
+ * have as little as 8 KB. Any other that crashes meanwhile leaves its registers for the report and waits. Then the
+ * earlier handlers are put back and the signal comes again: a fault by recurring, anything else by being queued anew
+ * with its own siginfo. So those handlers, and the system's, see the crash as if we had not been there.
  */
 #include "process/threads.h"
 #include "report/crash_file.h"
@@ -73,7 +73,8 @@ static void put_all_back(void) {
 static bool recurs(const siginfo_t *info) {
     int number = info->si_signo;
     bool is_fault = number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE;
-    bool is_late = (number == SIGSEGV && info->si_code == ASYNCHRONOUS_TAG_FAULT) || (number == SIGBUS && info->si_code == BUS_MCEERR_AO);
+    bool is_late = (number == SIGSEGV && info->si_code == ASYNCHRONOUS_TAG_FAULT) ||
+                   (number == SIGBUS && info->si_code == BUS_MCEERR_AO);
     return is_fault && info->si_code > 0 && info->si_code != SI_KERNEL && !is_late;
 }
 
@@ -142,14 +143,15 @@ static runtime_filter *filter_for(const struct sigaction *displaced) {
     runtime_filter *filter;
     Dl_info owner, runtime;
     *(void **)&filter = dlsym(RTLD_DEFAULT, "JVM_handle_linux_signal");
-    bool is_runtimes = filter && dladdr(*(void **)&filter, &runtime) && dladdr(*(void *const *)&displaced->sa_sigaction, &owner) &&
-                       owner.dli_fbase == runtime.dli_fbase;
+    bool is_runtimes = filter && dladdr(*(void **)&filter, &runtime) &&
+                       dladdr(*(void *const *)&displaced->sa_sigaction, &owner) && owner.dli_fbase == runtime.dli_fbase;
     return is_runtimes ? filter : NULL;
 }
 
 static void take_signals(void) {
     /* A fault in the handler itself gets through, so that the earlier handler still has its turn. Nothing else does. */
-    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};
     sigfillset(&action.sa_mask);
     sigdelset(&action.sa_mask, SIGSEGV);
     sigdelset(&action.sa_mask, SIGBUS);
@@ -165,7 +167,8 @@ static void take_signals(void) {
 static int install(const char *directory) {
     if (atomic_load(&reporter) != OFF)
         return EALREADY;
-    void *memory = reserve ? reserve : mmap(NULL, sizeof *reserve, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory =
+        reserve ? reserve : mmap(NULL, sizeof *reserve, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return errno;
     reserve = memory;

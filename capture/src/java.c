@@ -32,7 +32,8 @@ static bool has_any(const char *text, const char *const *parts, bool at_start) {
 }
 
 static bool is_next_the_vms(const struct merge *merge) {
-    static const char *const files[] = {"/libart.so", "/libartd.so", "/libopenjdk", "/libjvm.so", "/libjava.so", ".oat", ".odex", NULL};
+    static const char *const files[] = {"/libart.so",  "/libartd.so", "/libopenjdk", "/libjvm.so",
+                                        "/libjava.so", ".oat",        ".odex",       NULL};
     struct module module;
     merge->printer.modules->find(merge->printer.modules, merge->native->pcs[merge->next] - 1, &module);
     return module.kind != MODULE_ELF || has_any(module.path, files, false);
@@ -68,7 +69,8 @@ static bool get_elements(struct elements *elements) {
     jobject here = (*env)->NewObject(env, throwable, create);
     elements->all = went_well(env, here) ? (*env)->CallObjectMethod(env, here, get_stack_trace) : NULL;
     jclass element = went_well(env, elements->all) ? (*env)->FindClass(env, "java/lang/StackTraceElement") : NULL;
-    return went_well(env, element) && find_method(env, element, "toString", "()Ljava/lang/String;", &elements->to_string) &&
+    return went_well(env, element) &&
+           find_method(env, element, "toString", "()Ljava/lang/String;", &elements->to_string) &&
            find_method(env, element, "getClassName", "()Ljava/lang/String;", &elements->class_name) &&
            find_method(env, element, "isNativeMethod", "()Z", &elements->is_native);
 }

@@ -17,7 +17,8 @@ static int key_error = EAGAIN;
 /* HarmonyOS unmaps whichever stack is installed when a thread ends, so ours is taken out first. */
 static void free_stack(void *memory) {
     stack_t current, none = {.ss_flags = SS_DISABLE};
-    if (sigaltstack(NULL, &current) == 0 && current.ss_sp == (char *)memory + GUARD_BYTES && sigaltstack(&none, NULL) != 0)
+    if (sigaltstack(NULL, &current) == 0 && current.ss_sp == (char *)memory + GUARD_BYTES &&
+        sigaltstack(&none, NULL) != 0)
         return;
     munmap(memory, GUARD_BYTES + STACK_BYTES);
 }

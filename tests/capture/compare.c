@@ -37,7 +37,8 @@ static void on_fault(int number) {
     signal(number, SIG_DFL);
 }
 
-/* The first frames are two places in this function. libgcc stops where we begin to guess, and on arm one frame sooner. */
+/* The first frames are two places in this function. libgcc stops where we begin to guess, and on arm one frame sooner.
+ */
 KEEP static void compare(void) {
     struct trace theirs = {0}, ours;
     struct unstack_stack stack = {.pcs = ours.pcs, .capacity = CAPACITY};
@@ -53,7 +54,8 @@ KEEP static void compare(void) {
 #ifdef __arm__
     stack.certain--;
 #endif
-    bool is_same = theirs.count == stack.certain && memcmp(theirs.pcs + 1, ours.pcs + 1, (theirs.count - 1) * sizeof(uintptr_t)) == 0;
+    bool is_same = theirs.count == stack.certain &&
+                   memcmp(theirs.pcs + 1, ours.pcs + 1, (theirs.count - 1) * sizeof(uintptr_t)) == 0;
     if (!is_same && differing++ == 0)
         for (size_t i = 0; i < theirs.count || i < stack.count; i++)
             fprintf(stderr, "%zu: %zx %zx\n", i, i < stack.count ? (size_t)ours.pcs[i] : 0, (size_t)theirs.pcs[i]);
@@ -83,7 +85,8 @@ KEEP static void sort_words(size_t count) {
     _Alignas(64) volatile double weights[8] = {1};
     char(*words)[24] = __builtin_alloca(count * sizeof *words);
     for (size_t i = 0; i < count; i++)
-        snprintf(words[i], sizeof *words, "%g", strtod("3.25e-2", NULL) * (double)((sink + i) * 7919 % 1000) + weights[i % 8]);
+        snprintf(words[i], sizeof *words, "%g",
+                 strtod("3.25e-2", NULL) * (double)((sink + i) * 7919 % 1000) + weights[i % 8]);
     qsort(words, count, sizeof *words, by_text);
 }
 

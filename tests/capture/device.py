@@ -52,18 +52,34 @@ def cmake(source, out, target, *options):
 
 @functools.cache
 def library(target):
-    return cmake(ROOT / "capture", BUILDS / target, target, f"-DUNSTACK_JNI_INCLUDE={JDK}/include") / "libunstack_capture.a"
+    return (
+        cmake(ROOT / "capture", BUILDS / target, target, f"-DUNSTACK_JNI_INCLUDE={JDK}/include")
+        / "libunstack_capture.a"
+    )
 
 
 @functools.cache
 def build(target, source, *flags):
     compiler, target_flags, runner = TARGETS[target]
     out = Path(tempfile.mkdtemp(dir=BUILDS)) / Path(source).stem
-    usual = "-O2 -g -fomit-frame-pointer -fasynchronous-unwind-tables -fno-stack-protector -fPIC -D_GNU_SOURCE -rdynamic"
+    usual = (
+        "-O2 -g -fomit-frame-pointer -fasynchronous-unwind-tables -fno-stack-protector -fPIC -D_GNU_SOURCE -rdynamic"
+    )
     link = ["-Wl,--build-id,--eh-frame-hdr", *(["-fuse-ld=lld"] if runner else []), "-pthread"]
     includes = [f"-I{path}" for path in (ROOT / "capture/include", JDK / "include", JDK / "include/linux")]
     kind = [] if "-shared" in flags else ["-pie"]
-    tool(compiler, *f"{target_flags} {usual}".split(), *kind, *includes, *link, *flags, HERE / source, library(target), "-o", out)
+    tool(
+        compiler,
+        *f"{target_flags} {usual}".split(),
+        *kind,
+        *includes,
+        *link,
+        *flags,
+        HERE / source,
+        library(target),
+        "-o",
+        out,
+    )
     return out
 
 

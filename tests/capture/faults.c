@@ -1,4 +1,5 @@
-/* Usage: faults MODE FOLDER [PLUGIN]. Installs the crash handler and crashes. Tests find the marked lines by their names. */
+/* Usage: faults MODE FOLDER [PLUGIN]. Installs the crash handler and crashes. Tests find the marked lines by their
+ * names. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -96,7 +97,7 @@ KEEP static void in_malloc(void) {
     blocks[1] = malloc(2000);
     free(blocks[0]);
     memset(blocks[0], 0x12, 16); /* NOLINT(clang-analyzer-unix.Malloc): the damage is the point */
-    blocks[2] = malloc(3000); /* @in-malloc */
+    blocks[2] = malloc(3000);    /* @in-malloc */
 }
 
 static void *load_plugin(void *unused) {
@@ -222,12 +223,27 @@ static const struct {
     const char *name;
     void (*run)(void);
 } modes[] = {
-    {"null", null}, {"abort", aborts}, {"trap", trap}, {"null-call", null_call}, {"overflow", overflow},
-    {"thread-overflow", thread_overflow}, {"smash", smash}, {"in-malloc", in_malloc}, {"loader-lock", loader_lock},
-    {"threads", threads}, {"woken-main", woken_main}, {"with-idler", with_idler}, {"size-limit", size_limit},
-    {"full-disk", full_disk}, {"no-descriptor", no_descriptor}, {"chained", chained}, {"chained-sent", chained_sent},
-    {"chained-between", chained_between}, {"chained-uninstalled", chained_uninstalled},
-    {"chained-uninstalled-between", chained_uninstalled_between}, {"chained-reinstalled", chained_reinstalled},
+    {"null", null},
+    {"abort", aborts},
+    {"trap", trap},
+    {"null-call", null_call},
+    {"overflow", overflow},
+    {"thread-overflow", thread_overflow},
+    {"smash", smash},
+    {"in-malloc", in_malloc},
+    {"loader-lock", loader_lock},
+    {"threads", threads},
+    {"woken-main", woken_main},
+    {"with-idler", with_idler},
+    {"size-limit", size_limit},
+    {"full-disk", full_disk},
+    {"no-descriptor", no_descriptor},
+    {"chained", chained},
+    {"chained-sent", chained_sent},
+    {"chained-between", chained_between},
+    {"chained-uninstalled", chained_uninstalled},
+    {"chained-uninstalled-between", chained_uninstalled_between},
+    {"chained-reinstalled", chained_reinstalled},
 };
 
 int main(int argc, char **argv) {

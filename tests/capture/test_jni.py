@@ -18,7 +18,17 @@ def classes():
 
 
 def java(*args, flags=("-Xcheck:jni",), cwd=None, **env):
-    command = ["prlimit", "--core=0", "java", *flags, "-cp", classes(), "Mixed", build("x86_64", "mixed.c", "-shared"), *args]
+    command = [
+        "prlimit",
+        "--core=0",
+        "java",
+        *flags,
+        "-cp",
+        classes(),
+        "Mixed",
+        build("x86_64", "mixed.c", "-shared"),
+        *args,
+    ]
     return subprocess.run(command, capture_output=True, text=True, timeout=120, cwd=cwd, env=os.environ | env)
 
 
@@ -35,13 +45,27 @@ def test_java_frames():
 def test_both_kinds_in_call_order():
     text = stacks("plain")[1]
     (report,) = decode(text, build("x86_64", "mixed.c", "-shared"))
-    assert marked(report["stacks"][0], "mixed.c", "Mixed.java") == ["print", "inner", "callback", "outer", "deep", "main"]
+    assert marked(report["stacks"][0], "mixed.c", "Mixed.java") == [
+        "print",
+        "inner",
+        "callback",
+        "outer",
+        "deep",
+        "main",
+    ]
     assert "libjvm" not in text
 
 
 def test_the_vms_own_native_methods_take_no_native_frames():
     names = re.findall(r"Java_Mixed_\w+|Mixed\.\w+(?=\()|Method\.invoke", stacks("reflection")[1])
-    assert names[:6] == ["Java_Mixed_inner", "Mixed.inner", "Method.invoke", "Mixed.callback", "Java_Mixed_outer", "Mixed.outer"]
+    assert names[:6] == [
+        "Java_Mixed_inner",
+        "Mixed.inner",
+        "Method.invoke",
+        "Mixed.callback",
+        "Java_Mixed_outer",
+        "Mixed.outer",
+    ]
 
 
 def test_a_pending_exception_is_kept():

@@ -24,7 +24,9 @@ ELSEWHERE = {
     "thread_stack": "pthread_key_create pthread_key_delete",
 }
 # What the compiler and this machine's headers add by themselves.
-TOOLCHAINS = r"__aeabi_\w+|__aarch64_\w+|__\w+di[23]|__stack_chk_\w+|__\w+_chk|__errno_location|_GLOBAL_OFFSET_TABLE_|bcmp"
+TOOLCHAINS = (
+    r"__aeabi_\w+|__aarch64_\w+|__\w+di[23]|__stack_chk_\w+|__\w+_chk|__errno_location|_GLOBAL_OFFSET_TABLE_|bcmp"
+)
 
 
 def symbols(path, *flags):
@@ -85,7 +87,9 @@ def test_the_android_example_runs_in_a_jvm(tmp_path):
     example = ROOT / "examples/android"
     out = cmake(example / "cpp", tmp_path / "out", "x86_64", f"-DUNSTACK_JNI_INCLUDE={JDK}/include")
     tool("javac", "-d", tmp_path, *example.rglob("*.java"))
-    printed = tool("java", "-Xcheck:jni", f"-Djava.library.path={out}", "-cp", tmp_path, "com.example.shop.Stacks", tmp_path)
+    printed = tool(
+        "java", "-Xcheck:jni", f"-Djava.library.path={out}", "-cp", tmp_path, "com.example.shop.Stacks", tmp_path
+    )
     assert re.search(r"#00 pc .*Java_com_example_shop_Stacks_here.*\n +at com.example.shop.Stacks.here\(", printed)
     assert "unstack" not in tool(llvm("llvm-nm"), "-D", "--defined-only", out / "libshop.so")
 
@@ -96,6 +100,7 @@ def test_the_harmonyos_example_runs_in_node(tmp_path):
     node = tool("node", "-p", "require('path').resolve(process.execPath, '../../include')").strip()
     includes = f"-DCMAKE_C_STANDARD_INCLUDE_DIRECTORIES={tmp_path}/sdk;{node}"
     out = cmake(ROOT / "examples/harmonyos/cpp", tmp_path / "out", "x86_64", includes)
-    script = "const m = {exports: {}}; process.dlopen(m, process.argv[1]); console.log(m.exports.install('r'), m.exports.here())"
+    script = "const m = {exports: {}}; process.dlopen(m, process.argv[1]);"
+        "console.log(m.exports.install('r'), m.exports.here())"
     assert re.match(r"0 +#00 pc \w+  \S+/libshop.so ", tool("node", "-e", script, out / "libshop.so", cwd=tmp_path))
     assert (tmp_path / "r").is_dir()

@@ -15,7 +15,9 @@ def walk(target, mode, *files, symbols=()):
     done = run(target, program, mode, *files)
     assert done.returncode == 0, done.stderr
     text = done.stdout + done.stderr
-    stacks = [stack for report in decode(text, program, *symbols) for stack in report["stacks"]] if "#00" in text else []
+    stacks = (
+        [stack for report in decode(text, program, *symbols) for stack in report["stacks"]] if "#00" in text else []
+    )
     return text, [marked(stack, "walks.c", "plugin.c") for stack in stacks]
 
 
@@ -94,19 +96,25 @@ def test_from_inside_malloc(target):
     assert walk(target, "malloc-hook", "text")[0] == ""
 
 
-@pytest.mark.parametrize(("flag", "lead"), [(None, "Shop: "), ("-DLOGCAT", "logcat 4 Shop: "), ("-DHILOG", "hilog 0 4 0 Shop %{public}s: ")])
+@pytest.mark.parametrize(
+    ("flag", "lead"), [(None, "Shop: "), ("-DLOGCAT", "logcat 4 Shop: "), ("-DHILOG", "hilog 0 4 0 Shop %{public}s: ")]
+)
 def test_logging(flag, lead):
     text, stacks = walk("x86_64", "log", *([build("x86_64", "fake_log.c", "-shared", flag)] if flag else []))
     assert stacks == [["log", "main"]] and all(line.startswith(lead) for line in text.splitlines())
 
 
 def test_names_are_demangled_except_in_a_handler():
-    assert re.findall(r"#01 .* \((.*)\+\d+\)", walk("x86_64", "mangled")[0]) == ["shop::Cart::add(int)", "_ZN4shop4Cart3addEi"]
+    assert re.findall(r"#01 .* \((.*)\+\d+\)", walk("x86_64", "mangled")[0]) == [
+        "shop::Cart::add(int)",
+        "_ZN4shop4Cart3addEi",
+    ]
 
 
 # ARM's tables hold only at calls, and musl has no libgcc that can walk.
 @pytest.mark.parametrize(
-    ("target", "where"), [(target, "calls") for target in GLIBC] + [(target, "timer") for target in ("x86_64", "x86", "arm64")]
+    ("target", "where"),
+    [(target, "calls") for target in GLIBC] + [(target, "timer") for target in ("x86_64", "x86", "arm64")],
 )
 def test_frame_for_frame_with_libgcc(target, where):
     done = run(target, build(target, "compare.c"), where, 5000)

@@ -152,8 +152,9 @@ static void from_apk(void) {
         CHECK(pread(apk, &segment, sizeof segment, (off_t)(APK_OFFSET + elf.e_phoff + i * sizeof segment)) > 0);
         size_t slack = segment.p_vaddr % (size_t)getpagesize();
         if (segment.p_type == PT_LOAD)
-            CHECK(mmap(base + segment.p_vaddr - slack, segment.p_filesz + slack, PROT_READ | (segment.p_flags & PF_X ? PROT_EXEC : 0),
-                       MAP_PRIVATE | MAP_FIXED, apk, (off_t)(APK_OFFSET + segment.p_offset - slack)) != MAP_FAILED);
+            CHECK(mmap(base + segment.p_vaddr - slack, segment.p_filesz + slack,
+                       PROT_READ | (segment.p_flags & PF_X ? PROT_EXEC : 0), MAP_PRIVATE | MAP_FIXED, apk,
+                       (off_t)(APK_OFFSET + segment.p_offset - slack)) != MAP_FAILED);
     }
     plugin_function *function;
     *(void **)&function = base + elf.e_entry;
@@ -190,7 +191,8 @@ static void *watch(void *unused) {
     uintptr_t own[CAPACITY];
     struct unstack_stack watched = {.pcs = own, .capacity = CAPACITY};
     for (int i = 0; i < 20; i++)
-        CHECK(unstack_capture_thread(worker_tid, 20000, &watched) == 0 && watched.count > 0 && watched.starts_interrupted);
+        CHECK(unstack_capture_thread(worker_tid, 20000, &watched) == 0 && watched.count > 0 &&
+              watched.starts_interrupted);
     return unused;
 }
 
@@ -308,11 +310,20 @@ static const struct {
     const char *name;
     void (*run)(void);
 } modes[] = {
-    {"plain", plain}, {"edges", edges}, {"in-handler", in_handler}, {"reload", reload}, {"race", race},
-    {"from-apk", from_apk}, {"other-thread", other_thread}, {"overwritten", overwritten},
-    {"through-library", through_library}, {"log", logs}, {"mangled", mangled},
+    {"plain", plain},
+    {"edges", edges},
+    {"in-handler", in_handler},
+    {"reload", reload},
+    {"race", race},
+    {"from-apk", from_apk},
+    {"other-thread", other_thread},
+    {"overwritten", overwritten},
+    {"through-library", through_library},
+    {"log", logs},
+    {"mangled", mangled},
 #ifdef __GLIBC__
-    {"coroutine", coroutine}, {"malloc-hook", malloc_hook},
+    {"coroutine", coroutine},
+    {"malloc-hook", malloc_hook},
 #endif
 };
 

@@ -39,15 +39,15 @@ UNIT_TEST(expressions) {
         intptr_t result;
     } cases[] = {
         {BYTES(""), 500},
-        {BYTES("\x73\x7e"), 998},                       /* breg3 -2 */
-        {BYTES("\x92\x04\x00\x06"), 0x1234},            /* bregx 4 0, deref */
-        {BYTES("\x74\x00\x94\x01"), 0x34},              /* breg4, deref_size 1 */
-        {BYTES("\x09\xf9\x32\x1b"), -3},                /* const1s -7, lit2, div */
-        {BYTES("\x0a\x00\x01\x1c\x23\x06"), 250},       /* const2u 256, minus, plus_uconst 6 */
-        {BYTES("\x3f\x1a\x34\x2a\x33\x24"), 8},         /* lit15, and, lit4, ge, lit3, shl: the form of a PLT's rule */
-        {BYTES("\x31\x32\x17\x13\x1c"), -498},          /* lit1, lit2, rot, drop, minus */
-        {BYTES("\x31\x16\x14\x22\x1f\x19"), 501},       /* lit1, swap, over, plus, neg, abs */
-        {BYTES("\x11\x70\x32\x26"), -4},                /* consts -16, lit2, shra */
+        {BYTES("\x73\x7e"), 998},                 /* breg3 -2 */
+        {BYTES("\x92\x04\x00\x06"), 0x1234},      /* bregx 4 0, deref */
+        {BYTES("\x74\x00\x94\x01"), 0x34},        /* breg4, deref_size 1 */
+        {BYTES("\x09\xf9\x32\x1b"), -3},          /* const1s -7, lit2, div */
+        {BYTES("\x0a\x00\x01\x1c\x23\x06"), 250}, /* const2u 256, minus, plus_uconst 6 */
+        {BYTES("\x3f\x1a\x34\x2a\x33\x24"), 8},   /* lit15, and, lit4, ge, lit3, shl: the form of a PLT's rule */
+        {BYTES("\x31\x32\x17\x13\x1c"), -498},    /* lit1, lit2, rot, drop, minus */
+        {BYTES("\x31\x16\x14\x22\x1f\x19"), 501}, /* lit1, swap, over, plus, neg, abs */
+        {BYTES("\x11\x70\x32\x26"), -4},          /* consts -16, lit2, shra */
         {BYTES("\x31\x28\x01\x00\x39\x2f\x00\x00"), 500}, /* lit1, bra over lit9, skip */
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -59,11 +59,11 @@ UNIT_TEST(expressions) {
 
 UNIT_TEST(expressions_that_cannot_be_run) {
     uintptr_t result;
-    assert_false(evaluate(BYTES("\x2f\xfd\xff"), &result)); /* for ever */
-    assert_false(evaluate(BYTES("\x2f\x10\x00"), &result)); /* out of the block */
-    assert_false(evaluate(BYTES("\x30\x1b"), &result));     /* by zero */
-    assert_false(evaluate(BYTES("\x13\x13"), &result));     /* an empty stack */
-    assert_false(evaluate(BYTES("\x06"), &result));         /* unreadable */
+    assert_false(evaluate(BYTES("\x2f\xfd\xff"), &result));     /* for ever */
+    assert_false(evaluate(BYTES("\x2f\x10\x00"), &result));     /* out of the block */
+    assert_false(evaluate(BYTES("\x30\x1b"), &result));         /* by zero */
+    assert_false(evaluate(BYTES("\x13\x13"), &result));         /* an empty stack */
+    assert_false(evaluate(BYTES("\x06"), &result));             /* unreadable */
     assert_false(evaluate(BYTES("\x12\x2f\xfc\xff"), &result)); /* a full stack */
 }
 
@@ -85,7 +85,8 @@ static struct fake eh_frame(const char *program, size_t size) {
 
 UNIT_TEST(a_frame_program) {
     /* At +1 the frame is 16 bytes and holds r6. From +5 to +7 it is an epilogue's, and then as before. */
-    struct fake fake = eh_frame(BYTES("\x41\x0e\x10\x86\x02\x44\x0a\x0e\x08\xc6\x09\x03\x02\x02\x02\x0b\x16\x05\x01\x30"));
+    struct fake fake =
+        eh_frame(BYTES("\x41\x0e\x10\x86\x02\x44\x0a\x0e\x08\xc6\x09\x03\x02\x02\x02\x0b\x16\x05\x01\x30"));
     const struct unwind_table table = {BASE, 20};
     struct row row;
     assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE, &row), ROW_FROM_TABLE);
@@ -93,7 +94,8 @@ UNIT_TEST(a_frame_program) {
     unstack__eh_frame_row(&fake.memory, table, CODE + 6, &row);
     assert_true(row.cfa_value == 8 && row.rules[6] == RULE_SAME && row.rules[3] == RULE_IN_REGISTER);
     unstack__eh_frame_row(&fake.memory, table, CODE + 7, &row);
-    assert_true(row.cfa_value == 16 && row.values[6] == -16 && row.rules[3] == RULE_SAME && row.rules[5] == RULE_IS_EXPRESSION);
+    assert_true(row.cfa_value == 16 && row.values[6] == -16 && row.rules[3] == RULE_SAME &&
+                row.rules[5] == RULE_IS_EXPRESSION);
     assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE + 0x100, &row), ROW_GUESSED);
     assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE - 1, &row), ROW_GUESSED);
     fake = eh_frame(BYTES("\x0b"));
@@ -150,8 +152,11 @@ UNIT_TEST(damaged_tables_and_stacks_end_a_walk_with_a_reason) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(expressions), cmocka_unit_test(expressions_that_cannot_be_run), cmocka_unit_test(a_frame_program),
-        cmocka_unit_test(arm_tables), cmocka_unit_test(damaged_tables_and_stacks_end_a_walk_with_a_reason),
+        cmocka_unit_test(expressions),
+        cmocka_unit_test(expressions_that_cannot_be_run),
+        cmocka_unit_test(a_frame_program),
+        cmocka_unit_test(arm_tables),
+        cmocka_unit_test(damaged_tables_and_stacks_end_a_walk_with_a_reason),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -74,8 +74,10 @@ UNSTACK_CAPTURE_API void unstack_capture_context(const void *ucontext, struct un
  */
 UNSTACK_CAPTURE_API int unstack_capture_thread(int tid, unsigned timeout_ms, struct unstack_stack *stack);
 
-/* As unstack_format(), with a last line on why the stack ended. Signal-safe if `in_handler`, which leaves names mangled. */
-UNSTACK_CAPTURE_API size_t unstack_format_stack(const struct unstack_stack *stack, bool in_handler, char *out, size_t size);
+/* As unstack_format(), with a last line on why the stack ended. Signal-safe if `in_handler`, which leaves names
+ * mangled. */
+UNSTACK_CAPTURE_API size_t unstack_format_stack(const struct unstack_stack *stack, bool in_handler, char *out,
+                                                size_t size);
 
 /* Crash reports. None of these is signal-safe. */
 
@@ -85,7 +87,8 @@ UNSTACK_CAPTURE_API size_t unstack_format_stack(const struct unstack_stack *stac
  */
 UNSTACK_CAPTURE_API int unstack_crash_install(const char *directory);
 
-/* Puts the earlier handlers back. Where a later one has taken a signal over, it is left, and signals pass through ours. */
+/* Puts the earlier handlers back. Where a later one has taken a signal over, it is left, and signals pass through ours.
+ */
 UNSTACK_CAPTURE_API void unstack_crash_uninstall(void);
 
 /*

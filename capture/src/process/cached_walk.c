@@ -48,14 +48,17 @@ static union step step_of(const struct row *row) {
     uintptr_t saved_at = (uintptr_t)row->values[row->return_register];
     intptr_t to_return = (intptr_t)((uintptr_t)row->cfa_value + saved_at), to_cfa = (intptr_t)-saved_at;
     intptr_t to_fp = saves_fp ? (intptr_t)(saved_at - (uintptr_t)row->values[REG_FP]) : 0;
-    bool has_simple_rules = row->kind != ROW_BAD_TABLE && !row->is_signal_frame && (is_from_fp || row->cfa_register == REG_SP) &&
-                            row->rules[REG_SP] == RULE_SAME && row->rules[row->return_register] == RULE_AT_OFFSET &&
+    bool has_simple_rules = row->kind != ROW_BAD_TABLE && !row->is_signal_frame &&
+                            (is_from_fp || row->cfa_register == REG_SP) && row->rules[REG_SP] == RULE_SAME &&
+                            row->rules[row->return_register] == RULE_AT_OFFSET &&
                             (saves_fp || row->rules[REG_FP] == RULE_SAME);
     /* All that a step reads lies between its base and its CFA, so the walk need check only those two. */
     if (!has_simple_rules || !is_words(to_return, 0, UINT16_MAX) || !is_words(to_cfa, 1, UINT8_MAX) ||
         !is_words(to_fp, saves_fp, UINT8_MAX) || to_fp > to_return)
         return (union step){.flags = NEEDS_ALL_REGISTERS};
-    return (union step){.return_words = (uint16_t)(to_return / WORD), .cfa_words = (uint8_t)(to_cfa / WORD), .fp_words = (uint8_t)(to_fp / WORD),
+    return (union step){.return_words = (uint16_t)(to_return / WORD),
+                        .cfa_words = (uint8_t)(to_cfa / WORD),
+                        .fp_words = (uint8_t)(to_fp / WORD),
                         .flags = (uint16_t)((is_from_fp ? FROM_FP : 0) | (row->kind == ROW_GUESSED ? IS_GUESS : 0))};
 }
 
@@ -97,7 +100,9 @@ static union step find_step(struct cached_unwinder *cached, uintptr_t pc, bool i
     uint64_t key = pc ^ epoch_salt();
     union step step;
     bool is_cached = read_slot(&slots[index_of(pc)], key, &step) || read_slot(&slots[index_of(pc) ^ 1], key, &step);
-    return is_cached && (!step.ticket || unstack__check_ticket(cached, step.ticket)) ? step : learn_step(cached, pc, is_guessed);
+    return is_cached && (!step.ticket || unstack__check_ticket(cached, step.ticket))
+               ? step
+               : learn_step(cached, pc, is_guessed);
 }
 
 struct position {
@@ -121,14 +126,16 @@ NOT_SANITIZED static inline bool take_step(struct position *at, union step step,
 }
 
 /* Nearly all of a walk: frames that are cached, have tables, and need no check of their module but `ticket`'s. */
-NOT_SANITIZED static size_t run_ahead(struct position *position, uintptr_t high, module_ticket ticket, uintptr_t *pcs, size_t room) {
+NOT_SANITIZED static size_t run_ahead(struct position *position, uintptr_t high, module_ticket ticket, uintptr_t *pcs,
+                                      size_t room) {
     const uint64_t salt = epoch_salt(), wanted = (union step){.ticket = ticket}.word;
     const uint64_t mask = (union step){.flags = (uint16_t)~FROM_FP, .ticket = UINT16_MAX}.word;
     struct position at = *position;
     size_t count = 0;
     for (union step step; count < room; count++) {
         uintptr_t pc = at.pc;
-        if (UNLIKELY(!read_slot(&slots[index_of(pc)], pc ^ salt, &step) || (step.word & mask) != wanted || !take_step(&at, step, high)))
+        if (UNLIKELY(!read_slot(&slots[index_of(pc)], pc ^ salt, &step) || (step.word & mask) != wanted ||
+                     !take_step(&at, step, high)))
             break;
         pcs[count] = plain_pc(pc);
     }
@@ -143,7 +150,8 @@ static bool finish(struct unstack_stack *stack, enum unstack_end end) {
 }
 
 /* Gives what unstack__walk() would, or returns false if it takes more than three registers to tell. */
-static bool walk_quickly(struct cached_unwinder *cached, const struct registers *registers, struct unstack_stack *stack) {
+static bool walk_quickly(struct cached_unwinder *cached, const struct registers *registers,
+                         struct unstack_stack *stack) {
     struct position at = {registers->r[REG_PC], registers->r[REG_SP], registers->r[REG_FP]};
     *stack = (struct unstack_stack){.pcs = stack->pcs, .capacity = stack->capacity, .certain = SIZE_MAX};
     for (bool is_listed = false, is_guessed = false;; is_listed = true) {
@@ -161,10 +169,12 @@ static bool walk_quickly(struct cached_unwinder *cached, const struct registers 
         is_guessed = step.flags & IS_GUESS;
         if (is_guessed && stack->certain > stack->count)
             stack->certain = stack->count;
-        if ((is_guessed && at.fp - at.sp >= LARGEST_GUESSED_FRAME) || !take_step(&at, step, cached->memory.trusted_high))
+        if ((is_guessed && at.fp - at.sp >= LARGEST_GUESSED_FRAME) ||
+            !take_step(&at, step, cached->memory.trusted_high))
             return is_guessed && finish(stack, UNSTACK_END_NO_TABLE);
         size_t room = stack->capacity - stack->count;
-        size_t more = room ? run_ahead(&at, cached->memory.trusted_high, step.ticket, stack->pcs + stack->count, room) : 0;
+        size_t more =
+            room ? run_ahead(&at, cached->memory.trusted_high, step.ticket, stack->pcs + stack->count, room) : 0;
         stack->count += more;
         is_guessed &= more == 0;
     }

@@ -19,7 +19,8 @@ static void find_build_id(struct module *module, struct memory *memory, const El
     struct cursor all = unstack__split(&cursor, notes->p_memsz);
     for (size_t count = 0; all.at < all.end && count < MOST_NOTES; count++) {
         uint64_t name_size = cursor_u32(&all), size = cursor_u32(&all), type = cursor_u32(&all);
-        struct cursor name = unstack__split(&all, (name_size + 3) / 4 * 4), id = unstack__split(&all, (size + 3) / 4 * 4);
+        struct cursor name = unstack__split(&all, (name_size + 3) / 4 * 4),
+                      id = unstack__split(&all, (size + 3) / 4 * 4);
         bool is_gnu = cursor_u32(&name) == ('G' | 'N' << 8 | 'U' << 16);
         if (is_gnu && type == NT_GNU_BUILD_ID && size <= LONGEST_BUILD_ID && !id.failed &&
             memory->read(memory, id.at, module->build_id, (size_t)size)) {
@@ -29,14 +30,17 @@ static void find_build_id(struct module *module, struct memory *memory, const El
     }
 }
 
-static bool read_segment(struct memory *memory, uintptr_t header, const ElfW(Ehdr) * elf, size_t index, ElfW(Phdr) * segment) {
-    return index < elf->e_phnum && memory->read(memory, header + elf->e_phoff + index * sizeof *segment, segment, sizeof *segment);
+static bool read_segment(struct memory *memory, uintptr_t header, const ElfW(Ehdr) * elf, size_t index,
+                         ElfW(Phdr) * segment) {
+    return index < elf->e_phnum &&
+           memory->read(memory, header + elf->e_phoff + index * sizeof *segment, segment, sizeof *segment);
 }
 
 /* False if the mapping holds none of the segment. An emulator may show one mapping for code and its neighbours. */
 static bool trim_to_segment(struct module *module, const ElfW(Phdr) * segment) {
     uintptr_t start = (module->bias + segment->p_vaddr) / SMALLEST_PAGE * SMALLEST_PAGE;
-    uintptr_t end = (module->bias + segment->p_vaddr + segment->p_memsz + SMALLEST_PAGE - 1) / SMALLEST_PAGE * SMALLEST_PAGE;
+    uintptr_t end =
+        (module->bias + segment->p_vaddr + segment->p_memsz + SMALLEST_PAGE - 1) / SMALLEST_PAGE * SMALLEST_PAGE;
     if (module->start >= end || module->end <= start)
         return false;
     if (module->start < start) {
@@ -47,8 +51,10 @@ static bool trim_to_segment(struct module *module, const ElfW(Phdr) * segment) {
     return true;
 }
 
-/* A small library's code is mapped from offset 0 as well, so it takes the arithmetic to tell which copy is the header. */
-static bool find_bias(struct module *module, struct memory *memory, const ElfW(Ehdr) * elf, uintptr_t header, uint64_t header_offset) {
+/* A small library's code is mapped from offset 0 as well, so it takes the arithmetic to tell which copy is the header.
+ */
+static bool find_bias(struct module *module, struct memory *memory, const ElfW(Ehdr) * elf, uintptr_t header,
+                      uint64_t header_offset) {
     ElfW(Phdr) segment;
     bool has_bias = false;
     for (size_t i = 0; read_segment(memory, header, elf, i, &segment); i++) {
@@ -151,7 +157,8 @@ uintptr_t unstack__function_at(const struct module *module, uintptr_t address, c
             break;
         for (const ElfW(Sym) *symbol = symbols; symbol < symbols + batch; symbol++) {
             uintptr_t start = plain_pc(module->bias + symbol->st_value);
-            if ((symbol->st_info & 0xf) == STT_FUNC && symbol->st_shndx != SHN_UNDEF && address - start < symbol->st_size) {
+            if ((symbol->st_info & 0xf) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+                address - start < symbol->st_size) {
                 read_name(&process.memory, dynamic.strings + symbol->st_name, name, size);
                 return start;
             }

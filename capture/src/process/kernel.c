@@ -20,7 +20,8 @@ NOT_SANITIZED static void copy(void *out, uintptr_t address, size_t size) {
         ((char *)out)[i] = from[i];
 }
 
-/* The kernel reads the signal set before it rejects the nonsense operation. This needs no descriptor, as a pipe would. */
+/* The kernel reads the signal set before it rejects the nonsense operation. This needs no descriptor, as a pipe would.
+ */
 static bool is_readable(uintptr_t page) {
     return page && syscall(SYS_rt_sigprocmask, -1, page, NULL, KERNEL_SIGSET_BYTES) == -1 && errno == EINVAL;
 }

@@ -13,7 +13,8 @@ enum { SMALLEST_PAGE = 4096 };
 /* Copies from this process's own memory, and fails rather than faults. */
 bool unstack__read_checked(uintptr_t address, void *out, size_t size);
 
-/* Checked reads, a block at a time because each costs a system call. Reads within [trusted_low, trusted_high) are direct. */
+/* Checked reads, a block at a time because each costs a system call. Reads within [trusted_low, trusted_high) are
+ * direct. */
 struct process_memory {
     struct memory memory;
     uintptr_t trusted_low, trusted_high;

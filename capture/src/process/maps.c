@@ -95,7 +95,8 @@ static bool scan(struct module *module, uintptr_t from, bool (*visit)(void *, co
         if (inode || module->kind != MODULE_NO_CODE)
             recent[count++ % RECENT_MAPPINGS] = (struct mapping){module->start, module->offset, inode};
         /* Emulators, and the ARM translators of x86 devices, map code without the right to execute it. */
-        bool may_be_code = module->kind != MODULE_NO_CODE || (inode && strncmp(module->path, "/dev/", strlen("/dev/")) != 0);
+        bool may_be_code =
+            module->kind != MODULE_NO_CODE || (inode && strncmp(module->path, "/dev/", strlen("/dev/")) != 0);
         if (may_be_code && module->end > from)
             find_image(module, recent, count);
         if (module->kind != MODULE_NO_CODE && !visit(context, module))
@@ -105,7 +106,8 @@ static bool scan(struct module *module, uintptr_t from, bool (*visit)(void *, co
     return true;
 }
 
-bool unstack__each_module(struct module *module, bool (*visit)(void *context, const struct module *module), void *context) {
+bool unstack__each_module(struct module *module, bool (*visit)(void *context, const struct module *module),
+                          void *context) {
     return scan(module, 0, visit, context);
 }
 

@@ -26,7 +26,8 @@ struct module {
 };
 
 /* Visits each mapping of code, in rising order, until `visit` returns false. `module` is the room to work in. */
-bool unstack__each_module(struct module *module, bool (*visit)(void *context, const struct module *module), void *context);
+bool unstack__each_module(struct module *module, bool (*visit)(void *context, const struct module *module),
+                          void *context);
 
 /* Reads the map anew. For an address in no code, this gives the stretch around it that holds none. */
 void unstack__scan_for_module(uintptr_t address, struct module *module);

@@ -1,4 +1,5 @@
-/* The modules that captures have met. Nothing tells us when one is unloaded, so an entry is checked before it is used. */
+/* The modules that captures have met. Nothing tells us when one is unloaded, so an entry is checked before it is used.
+ */
 #include "process/module.h"
 #include "process/versioned.h"
 
@@ -35,7 +36,8 @@ static int note_early_module(struct dl_phdr_info *info, size_t size, void *count
     (void)size;
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         if (info->dlpi_phdr[i].p_type == PT_LOAD) {
-            atomic_store(&early_headers[(*(size_t *)count)++], info->dlpi_addr + info->dlpi_phdr[i].p_vaddr - info->dlpi_phdr[i].p_offset);
+            atomic_store(&early_headers[(*(size_t *)count)++],
+                         info->dlpi_addr + info->dlpi_phdr[i].p_vaddr - info->dlpi_phdr[i].p_offset);
             break;
         }
     }
@@ -59,13 +61,21 @@ static bool is_unchanged(const struct summary *summary) {
     uint8_t mark[MARK_BYTES];
     if (!summary->mark_address)
         return unstack__now_ms() < summary->expiry_ms;
-    return unstack__read_checked(summary->mark_address, mark, sizeof mark) && memcmp(mark, summary->mark, sizeof mark) == 0;
+    return unstack__read_checked(summary->mark_address, mark, sizeof mark) &&
+           memcmp(mark, summary->mark, sizeof mark) == 0;
 }
 
 static struct summary summary_of(const struct module *module) {
-    struct summary summary = {module->start, module->end, early_header(module->header), module->kind != MODULE_NO_CODE, module->kind == MODULE_ELF && !module->build_id_size, 0, {0},
+    struct summary summary = {module->start,
+                              module->end,
+                              early_header(module->header),
+                              module->kind != MODULE_NO_CODE,
+                              module->kind == MODULE_ELF && !module->build_id_size,
+                              0,
+                              {0},
                               unstack__now_ms() + UNMARKED_LIFE_MS};
-    /* The bytes that end with the build ID; else those of the ELF header that hold the entry point and the file's size. */
+    /* The bytes that end with the build ID; else those of the ELF header that hold the entry point and the file's size.
+     */
     uintptr_t mark = module->build_id_size ? module->build_id_address + module->build_id_size - MARK_BYTES
                                            : module->header + offsetof(ElfW(Ehdr), e_version);
     if (module->kind == MODULE_ELF && unstack__read_checked(mark, summary.mark, MARK_BYTES))

@@ -27,16 +27,19 @@ bool unstack__check_ticket(struct cached_unwinder *cached, module_ticket ticket)
     return true;
 }
 
-void unstack__row_in_module(struct memory *memory, const struct module *module, struct frame_place place, struct row *row) {
+void unstack__row_in_module(struct memory *memory, const struct module *module, struct frame_place place,
+                            struct row *row) {
     unstack__make_row(memory, module->kind == MODULE_NO_CODE ? NULL : &module->table, place, row);
     /* On arm and with musl, no table says that a program's entry point has no caller. */
-    if (row->kind == ROW_GUESSED && plain_pc(place.pc) - plain_pc(getauxval(AT_ENTRY)) < ENTRY_CODE_BYTES && !place.is_guessed) {
+    if (row->kind == ROW_GUESSED && plain_pc(place.pc) - plain_pc(getauxval(AT_ENTRY)) < ENTRY_CODE_BYTES &&
+        !place.is_guessed) {
         row->kind = ROW_FROM_TABLE;
         row->rules[row->return_register] = RULE_UNDEFINED;
     }
 }
 
-static bool read_slot(struct cached_unwinder *cached, const struct slot *slot, struct frame_place place, struct row *row) {
+static bool read_slot(struct cached_unwinder *cached, const struct slot *slot, struct frame_place place,
+                      struct row *row) {
     struct label label;
     unsigned version = versioned_read(&slot->version, &slot->label, &label, sizeof label);
     cached->ticket = label.ticket;
@@ -46,7 +49,8 @@ static bool read_slot(struct cached_unwinder *cached, const struct slot *slot, s
 }
 
 /* Apart, so that the module's room on the stack is taken only on a miss. */
-__attribute__((noinline)) static void make_row(struct cached_unwinder *cached, struct frame_place place, struct row *row) {
+__attribute__((noinline)) static void make_row(struct cached_unwinder *cached, struct frame_place place,
+                                               struct row *row) {
     struct module module;
     cached->ticket = unstack__cached_module(plain_pc(place.pc) - !place.is_interrupted, place.is_guessed, &module);
     unstack__row_in_module(&cached->memory.memory, &module, place, row);

@@ -90,7 +90,8 @@ static bool reserve(struct channel *channel, uint64_t deadline_ms) {
 /* A thread that ends takes its pending signal with it. */
 static int await_answer(struct channel *channel, int tid, uint64_t deadline_ms) {
     for (uint64_t now = unstack__now_ms(); now < deadline_ms; now = unstack__now_ms()) {
-        if (unstack__wait_while(&channel->state, tid, now + EXIT_CHECK_MS < deadline_ms ? now + EXIT_CHECK_MS : deadline_ms))
+        if (unstack__wait_while(&channel->state, tid,
+                                now + EXIT_CHECK_MS < deadline_ms ? now + EXIT_CHECK_MS : deadline_ms))
             return 0;
         if (syscall(SYS_tgkill, getpid(), tid, 0) != 0)
             return ESRCH;

@@ -12,7 +12,8 @@ enum hold_channel { HOLD_FOR_CAPTURE, HOLD_FOR_CRASH, HOLD_CHANNELS };
 int unstack__hold_thread(enum hold_channel channel, int tid, uint64_t deadline_ms, const void **ucontext);
 void unstack__release_thread(enum hold_channel channel);
 
-/* While this is on, threads released from the crash's channel wait, so that none ends the process before the crash does. */
+/* While this is on, threads released from the crash's channel wait, so that none ends the process before the crash
+ * does. */
 void unstack__keep_threads_waiting(bool is_on);
 
 #endif

@@ -48,7 +48,8 @@ void unstack__crash_file_free_reserve(struct crash_file *file) {
     for (size_t i = 0; i < SPARE_DESCRIPTORS; i++) {
         /* The app may have closed it, and the number may be another file's by now. */
         struct stat status;
-        if (fstat(file->spares[i], &status) == 0 && status.st_dev == file->reserve.st_dev && status.st_ino == file->reserve.st_ino)
+        if (fstat(file->spares[i], &status) == 0 && status.st_dev == file->reserve.st_dev &&
+            status.st_ino == file->reserve.st_ino)
             close(file->spares[i]);
         file->spares[i] = -1;
     }
@@ -84,7 +85,8 @@ static void take_line(struct text *text, size_t length) {
         return;
     }
     close_report(file);
-    file->is_abandoned = file->is_abandoned || poll(&standard_error, 1, READER_WAIT_MS) == 0 || !write_all(STDERR_FILENO, file->line, length);
+    file->is_abandoned = file->is_abandoned || poll(&standard_error, 1, READER_WAIT_MS) == 0 ||
+                         !write_all(STDERR_FILENO, file->line, length);
 }
 
 void unstack__crash_file_open(struct crash_file *file) {

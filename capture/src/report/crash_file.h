@@ -8,7 +8,8 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-/* One for the report and one for /proc. The rest are for an emulator's own use, and for threads that take one meanwhile. */
+/* One for the report and one for /proc. The rest are for an emulator's own use, and for threads that take one
+ * meanwhile. */
 enum { SPARE_DESCRIPTORS = 4 };
 
 struct crash_file {

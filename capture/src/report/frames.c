@@ -45,7 +45,8 @@ static void put_function(struct frame_printer printer, const struct module *modu
     uintptr_t start = unstack__function_at(module, address, name, sizeof name);
     if (!name[0])
         return;
-    char *readable = printer.demangle && strncmp(name, "_Z", 2) == 0 ? printer.demangle(name, NULL, NULL, &status) : NULL;
+    char *readable =
+        printer.demangle && strncmp(name, "_Z", 2) == 0 ? printer.demangle(name, NULL, NULL, &status) : NULL;
     unstack__put(printer.text, " (");
     unstack__put_name(printer.text, readable ? readable : name);
     unstack__put(printer.text, "+");
@@ -59,7 +60,8 @@ static void put_function(struct frame_printer printer, const struct module *modu
 static bool is_return_address(const struct unstack_stack *stack, size_t index) {
     struct process_memory process;
     unstack__memory_init(&process, 0, 0);
-    bool was_interrupted = index ? unstack__signal_row(&process.memory, stack->pcs[index - 1], NULL) : stack->starts_interrupted;
+    bool was_interrupted =
+        index ? unstack__signal_row(&process.memory, stack->pcs[index - 1], NULL) : stack->starts_interrupted;
     return !was_interrupted && !unstack__signal_row(&process.memory, stack->pcs[index], NULL);
 }
 
@@ -71,7 +73,9 @@ void unstack__put_frame(struct frame_printer printer, const struct unstack_stack
     unstack__put(text, "      #");
     unstack__put_decimal(text, index, 2);
     unstack__put(text, " pc ");
-    unstack__put_hex(text, module.kind == MODULE_NO_CODE ? pc : address - (module.kind == MODULE_ELF ? module.bias : module.start), 2 * WORD);
+    unstack__put_hex(
+        text, module.kind == MODULE_NO_CODE ? pc : address - (module.kind == MODULE_ELF ? module.bias : module.start),
+        2 * WORD);
     unstack__put(text, "  ");
     if (module.kind == MODULE_ELF) {
         put_library(text, &module);

@@ -16,9 +16,16 @@ static const struct signal_names {
 } signals[] = {
     {SIGABRT, "SIGABRT", {0}},
     {SIGBUS, "SIGBUS", {"BUS_ADRALN", "BUS_ADRERR", "BUS_OBJERR", "BUS_MCEERR_AR", "BUS_MCEERR_AO"}},
-    {SIGFPE, "SIGFPE", {"FPE_INTDIV", "FPE_INTOVF", "FPE_FLTDIV", "FPE_FLTOVF", "FPE_FLTUND", "FPE_FLTRES", "FPE_FLTINV", "FPE_FLTSUB"}},
-    {SIGILL, "SIGILL", {"ILL_ILLOPC", "ILL_ILLOPN", "ILL_ILLADR", "ILL_ILLTRP", "ILL_PRVOPC", "ILL_PRVREG", "ILL_COPROC", "ILL_BADSTK"}},
-    {SIGSEGV, "SIGSEGV", {"SEGV_MAPERR", "SEGV_ACCERR", "SEGV_BNDERR", "SEGV_PKUERR", "SEGV_ACCADI", "SEGV_ADIDERR", "SEGV_ADIPERR", "SEGV_MTEAERR", "SEGV_MTESERR"}},
+    {SIGFPE,
+     "SIGFPE",
+     {"FPE_INTDIV", "FPE_INTOVF", "FPE_FLTDIV", "FPE_FLTOVF", "FPE_FLTUND", "FPE_FLTRES", "FPE_FLTINV", "FPE_FLTSUB"}},
+    {SIGILL,
+     "SIGILL",
+     {"ILL_ILLOPC", "ILL_ILLOPN", "ILL_ILLADR", "ILL_ILLTRP", "ILL_PRVOPC", "ILL_PRVREG", "ILL_COPROC", "ILL_BADSTK"}},
+    {SIGSEGV,
+     "SIGSEGV",
+     {"SEGV_MAPERR", "SEGV_ACCERR", "SEGV_BNDERR", "SEGV_PKUERR", "SEGV_ACCADI", "SEGV_ADIDERR", "SEGV_ADIPERR",
+      "SEGV_MTEAERR", "SEGV_MTESERR"}},
     {SIGTRAP, "SIGTRAP", {"TRAP_BRKPT", "TRAP_TRACE", "TRAP_BRANCH", "TRAP_HWBKPT"}},
     {SIGSYS, "SIGSYS", {"SYS_SECCOMP"}},
     {SIGSTKFLT, "SIGSTKFLT", {0}},
@@ -38,10 +45,15 @@ const char *unstack__signal_name(int number) {
 
 static const char *code_name(const siginfo_t *info) {
     int code = info->si_code;
-    const char *own = code > 0 && (size_t)code <= COUNT_OF(signals->codes) ? names_of(info->si_signo)->codes[code - 1] : NULL;
+    const char *own =
+        code > 0 && (size_t)code <= COUNT_OF(signals->codes) ? names_of(info->si_signo)->codes[code - 1] : NULL;
     if (own)
         return own;
-    return code == SI_USER ? "SI_USER" : code == SI_QUEUE ? "SI_QUEUE" : code == SI_TKILL ? "SI_TKILL" : code == SI_KERNEL ? "SI_KERNEL" : "?";
+    return code == SI_USER     ? "SI_USER"
+           : code == SI_QUEUE  ? "SI_QUEUE"
+           : code == SI_TKILL  ? "SI_TKILL"
+           : code == SI_KERNEL ? "SI_KERNEL"
+                               : "?";
 }
 
 static void put_signal(struct text *text, const siginfo_t *info) {
@@ -73,7 +85,8 @@ static void put_timestamp(struct text *text) {
     uint32_t seconds = (uint32_t)now.tv_sec, day = seconds / SECONDS_PER_DAY, months = 1970 * 12;
     for (; day >= days_in(months / 12, months % 12); months++)
         day -= days_in(months / 12, months % 12);
-    const uint32_t parts[] = {months / 12, months % 12 + 1, day + 1, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60};
+    const uint32_t parts[] = {months / 12,         months % 12 + 1,   day + 1,
+                              seconds / 3600 % 24, seconds / 60 % 60, seconds % 60};
     static const char *const marks[] = {"Timestamp: ", "-", "-", " ", ":", ":"};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         unstack__put(text, marks[i]);

@@ -46,7 +46,8 @@ static void find_module(struct module_finder *finder, uintptr_t address, struct 
 
 static void find_row(struct unwinder *unwinder, struct frame_place place, struct row *row) {
     struct module module;
-    find_module(&((struct fresh_unwinder *)unwinder)->writer->finder, plain_pc(place.pc) - !place.is_interrupted, &module);
+    find_module(&((struct fresh_unwinder *)unwinder)->writer->finder, plain_pc(place.pc) - !place.is_interrupted,
+                &module);
     unstack__row_in_module(unwinder->memory, &module, place, row);
 }
 
@@ -68,7 +69,8 @@ static void put_backtrace(struct writer *writer, const void *ucontext) {
 }
 
 static bool put_if_crashed(struct writer *writer, int tid) {
-    for (const struct fellow_crash *fellow = writer->crash->fellows; fellow < writer->crash->fellows + MOST_FELLOW_CRASHES; fellow++) {
+    for (const struct fellow_crash *fellow = writer->crash->fellows;
+         fellow < writer->crash->fellows + MOST_FELLOW_CRASHES; fellow++) {
         if (atomic_load(&fellow->tid) != tid)
             continue;
         unstack__put(writer->text, "This thread crashed too, with ");
@@ -91,7 +93,8 @@ static void put_thread(struct writer *writer, int tid, uint64_t deadline_ms) {
         put_backtrace(writer, ucontext);
         unstack__release_thread(HOLD_FOR_CRASH);
     } else if (!put_if_crashed(writer, tid)) {
-        unstack__put(writer->text, now < deadline_ms ? "(no stack: the thread has ended, or blocks signals)\n" : "(no stack: out of time)\n");
+        unstack__put(writer->text, now < deadline_ms ? "(no stack: the thread has ended, or blocks signals)\n"
+                                                     : "(no stack: out of time)\n");
     }
 }
 
@@ -117,8 +120,10 @@ static size_t list_threads(int *tids) {
 
 static void put_modules(const struct writer *writer) {
     struct text *text = writer->text;
-    unstack__put(text, writer->module_count ? "\nmemory map (code only):\n" : "\n(no modules: /proc/self/maps cannot be read)\n");
-    for (const struct module *module = writer->crash->room->modules; module < writer->crash->room->modules + writer->module_count; module++) {
+    unstack__put(text, writer->module_count ? "\nmemory map (code only):\n"
+                                            : "\n(no modules: /proc/self/maps cannot be read)\n");
+    for (const struct module *module = writer->crash->room->modules;
+         module < writer->crash->room->modules + writer->module_count; module++) {
         unstack__put(text, "    ");
         unstack__put_hex(text, module->start, 2 * WORD);
         unstack__put(text, "-");

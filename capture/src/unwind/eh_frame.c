@@ -69,7 +69,8 @@ static bool read_common(struct cursor record, struct frame_entry *entry) {
     entry->return_register = (uint8_t)return_register;
     bool is_understood = letters[0] == 'z' ? read_augmentation(&record, letters + 1, entry) : !letters[0];
     entry->common_program = record;
-    return is_understood && id == 0 && !letters[LONGEST_AUGMENTATION - 1] && return_register < REG_COUNT && !record.failed;
+    return is_understood && id == 0 && !letters[LONGEST_AUGMENTATION - 1] && return_register < REG_COUNT &&
+           !record.failed;
 }
 
 static bool read_entry(struct memory *memory, uintptr_t address, struct frame_entry *entry) {
@@ -108,7 +109,8 @@ static bool search_index(struct memory *memory, uintptr_t table, uintptr_t addre
     return !cursor.failed;
 }
 
-enum row_kind unstack__eh_frame_row(struct memory *memory, struct unwind_table table, uintptr_t address, struct row *row) {
+enum row_kind unstack__eh_frame_row(struct memory *memory, struct unwind_table table, uintptr_t address,
+                                    struct row *row) {
     struct frame_entry entry = {0};
     uintptr_t found;
     if (!search_index(memory, table.address, address, &found) || (found && !read_entry(memory, found, &entry)))

@@ -1,6 +1,6 @@
 /*
- * .ARM.exidx and .ARM.extab (Exception Handling ABI for the Arm Architecture, sections 6 and 10). Their instructions undo
- * a prologue. Run with the stack pointer kept as "register plus offset", they give a row like any other.
+ * .ARM.exidx and .ARM.extab (Exception Handling ABI for the Arm Architecture, sections 6 and 10). Their instructions
+ * undo a prologue. Run with the stack pointer kept as "register plus offset", they give a row like any other.
  */
 #include "unwind/unwind.h"
 

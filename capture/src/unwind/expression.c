@@ -3,10 +3,47 @@
 
 enum { OP_ADDR = 0x03, OP_DEREF = 0x06 };
 enum {
-    OP_CONST1U = 0x08, OP_CONST1S, OP_CONST2U, OP_CONST2S, OP_CONST4U, OP_CONST4S, OP_CONST8U, OP_CONST8S, OP_CONSTU,
-    OP_CONSTS, OP_DUP, OP_DROP, OP_OVER, OP_PICK, OP_SWAP, OP_ROT, OP_XDEREF, OP_ABS, OP_AND, OP_DIV, OP_MINUS, OP_MOD,
-    OP_MUL, OP_NEG, OP_NOT, OP_OR, OP_PLUS, OP_PLUS_UCONST, OP_SHL, OP_SHR, OP_SHRA, OP_XOR, OP_BRA, OP_EQ, OP_GE, OP_GT,
-    OP_LE, OP_LT, OP_NE, OP_SKIP, OP_LIT0,
+    OP_CONST1U = 0x08,
+    OP_CONST1S,
+    OP_CONST2U,
+    OP_CONST2S,
+    OP_CONST4U,
+    OP_CONST4S,
+    OP_CONST8U,
+    OP_CONST8S,
+    OP_CONSTU,
+    OP_CONSTS,
+    OP_DUP,
+    OP_DROP,
+    OP_OVER,
+    OP_PICK,
+    OP_SWAP,
+    OP_ROT,
+    OP_XDEREF,
+    OP_ABS,
+    OP_AND,
+    OP_DIV,
+    OP_MINUS,
+    OP_MOD,
+    OP_MUL,
+    OP_NEG,
+    OP_NOT,
+    OP_OR,
+    OP_PLUS,
+    OP_PLUS_UCONST,
+    OP_SHL,
+    OP_SHR,
+    OP_SHRA,
+    OP_XOR,
+    OP_BRA,
+    OP_EQ,
+    OP_GE,
+    OP_GT,
+    OP_LE,
+    OP_LT,
+    OP_NE,
+    OP_SKIP,
+    OP_LIT0,
 };
 enum { OP_REG0 = 0x50, OP_BREG0 = 0x70, OP_REGX = 0x90, OP_BREGX = 0x92, OP_DEREF_SIZE = 0x94, OP_NOP = 0x96 };
 enum { STACK_WORDS = 16, MOST_STEPS = 1000 };
@@ -150,8 +187,8 @@ static void run(struct evaluation *state, unsigned opcode) {
         run_arithmetic(state, opcode);
 }
 
-bool unstack__evaluate(struct memory *memory, uintptr_t expression, const struct registers *registers, const uintptr_t *cfa,
-                       uintptr_t *result) {
+bool unstack__evaluate(struct memory *memory, uintptr_t expression, const struct registers *registers,
+                       const uintptr_t *cfa, uintptr_t *result) {
     struct cursor block = cursor_at(memory, expression);
     struct evaluation state = {.code = unstack__split(&block, unstack__read_uleb(&block)), .registers = registers};
     state.start = state.code.at;

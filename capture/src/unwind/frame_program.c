@@ -2,10 +2,29 @@
 #include "unwind/eh_frame.h"
 
 enum {
-    CFA_NOP, CFA_SET_LOC, CFA_ADVANCE_LOC1, CFA_ADVANCE_LOC2, CFA_ADVANCE_LOC4, CFA_OFFSET_EXTENDED, CFA_RESTORE_EXTENDED,
-    CFA_UNDEFINED, CFA_SAME_VALUE, CFA_REGISTER, CFA_REMEMBER_STATE, CFA_RESTORE_STATE, CFA_DEF_CFA, CFA_DEF_CFA_REGISTER,
-    CFA_DEF_CFA_OFFSET, CFA_DEF_CFA_EXPRESSION, CFA_EXPRESSION, CFA_OFFSET_EXTENDED_SF, CFA_DEF_CFA_SF,
-    CFA_DEF_CFA_OFFSET_SF, CFA_VAL_OFFSET, CFA_VAL_OFFSET_SF, CFA_VAL_EXPRESSION,
+    CFA_NOP,
+    CFA_SET_LOC,
+    CFA_ADVANCE_LOC1,
+    CFA_ADVANCE_LOC2,
+    CFA_ADVANCE_LOC4,
+    CFA_OFFSET_EXTENDED,
+    CFA_RESTORE_EXTENDED,
+    CFA_UNDEFINED,
+    CFA_SAME_VALUE,
+    CFA_REGISTER,
+    CFA_REMEMBER_STATE,
+    CFA_RESTORE_STATE,
+    CFA_DEF_CFA,
+    CFA_DEF_CFA_REGISTER,
+    CFA_DEF_CFA_OFFSET,
+    CFA_DEF_CFA_EXPRESSION,
+    CFA_EXPRESSION,
+    CFA_OFFSET_EXTENDED_SF,
+    CFA_DEF_CFA_SF,
+    CFA_DEF_CFA_OFFSET_SF,
+    CFA_VAL_OFFSET,
+    CFA_VAL_OFFSET_SF,
+    CFA_VAL_EXPRESSION,
 };
 enum { CFA_NEGATE_RA_STATE_WITH_PC = 0x2c, CFA_NEGATE_RA_STATE, CFA_ARGS_SIZE, CFA_NEGATIVE_OFFSET_EXTENDED };
 
@@ -74,7 +93,8 @@ static void run_register_instruction(struct program *program, unsigned opcode) {
         break;
     case CFA_EXPRESSION:
     case CFA_VAL_EXPRESSION:
-        set_rule(program, reg, opcode == CFA_EXPRESSION ? RULE_AT_EXPRESSION : RULE_IS_EXPRESSION, skip_expression(program));
+        set_rule(program, reg, opcode == CFA_EXPRESSION ? RULE_AT_EXPRESSION : RULE_IS_EXPRESSION,
+                 skip_expression(program));
         break;
     case CFA_ARGS_SIZE:
         break;
@@ -109,7 +129,9 @@ static void run_instruction(struct program *program, unsigned opcode) {
     case CFA_ADVANCE_LOC1:
     case CFA_ADVANCE_LOC2:
     case CFA_ADVANCE_LOC4:
-        program->location += (uintptr_t)unstack__read_unsigned(&program->code, (size_t)1 << (opcode - CFA_ADVANCE_LOC1)) * program->entry->code_factor;
+        program->location +=
+            (uintptr_t)unstack__read_unsigned(&program->code, (size_t)1 << (opcode - CFA_ADVANCE_LOC1)) *
+            program->entry->code_factor;
         break;
     case CFA_REMEMBER_STATE:
         if (program->depth < MOST_REMEMBERED)
@@ -159,7 +181,8 @@ static bool run(struct program *program, struct cursor code, uintptr_t address) 
 
 bool unstack__run_frame_program(struct frame_entry *entry, uintptr_t address, struct row *row) {
     struct program program = {.entry = entry, .location = entry->start, .row = row};
-    *row = (struct row){.cfa_register = REG_SP, .return_register = entry->return_register, .is_signal_frame = entry->is_signal_frame};
+    *row = (struct row){
+        .cfa_register = REG_SP, .return_register = entry->return_register, .is_signal_frame = entry->is_signal_frame};
     if (!run(&program, entry->common_program, address))
         return false;
     program.initial = *row;

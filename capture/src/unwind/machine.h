@@ -60,11 +60,12 @@ static inline __attribute__((always_inline)) void registers_of_caller(struct reg
                      : "D"(registers)
                      : "rax", "memory");
 #elif defined(__i386__)
-    __asm__ volatile("movl %%ebx, 12(%0); movl %%esp, 16(%0); movl %%ebp, 20(%0); movl %%esi, 24(%0); movl %%edi, 28(%0)\n"
-                     "call 1f; 1: popl 32(%0)"
-                     :
-                     : "a"(registers)
-                     : "memory");
+    __asm__ volatile(
+        "movl %%ebx, 12(%0); movl %%esp, 16(%0); movl %%ebp, 20(%0); movl %%esi, 24(%0); movl %%edi, 28(%0)\n"
+        "call 1f; 1: popl 32(%0)"
+        :
+        : "a"(registers)
+        : "memory");
 #elif defined(__aarch64__)
     __asm__ volatile("stp x19, x20, [%0, #152]; stp x21, x22, [%0, #168]; stp x23, x24, [%0, #184]\n"
                      "stp x25, x26, [%0, #200]; stp x27, x28, [%0, #216]; stp x29, x30, [%0, #232]\n"

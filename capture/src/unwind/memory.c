@@ -2,7 +2,8 @@
 
 uint64_t unstack__read_unsigned(struct cursor *cursor, size_t size) {
     uint64_t value = 0;
-    if (size > sizeof value || size > cursor->end - cursor->at || !cursor->memory->read(cursor->memory, cursor->at, &value, size)) {
+    if (size > sizeof value || size > cursor->end - cursor->at ||
+        !cursor->memory->read(cursor->memory, cursor->at, &value, size)) {
         cursor_fail(cursor);
         return 0;
     }

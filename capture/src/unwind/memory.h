@@ -12,7 +12,8 @@ static inline bool memory_word(struct memory *memory, uintptr_t address, uintptr
     return memory->read(memory, address, word, sizeof *word);
 }
 
-/* Failure is sticky: a bad read returns 0 and moves the cursor to its end, so a parser checks once for a whole record. */
+/* Failure is sticky: a bad read returns 0 and moves the cursor to its end, so a parser checks once for a whole record.
+ */
 struct cursor {
     struct memory *memory;
     uintptr_t at, end;

@@ -1,8 +1,9 @@
 /*
  * The unwinder: a pure function of registers, tables and a checked read. It has no state, and calls nothing outside.
  *
- * Whatever describes a frame, be it .eh_frame, .ARM.exidx, the kernel's signal frame or a frame pointer, is first turned
- * into a row: how to find the caller's registers from this frame's. Rows can be cached, and one function applies them.
+ * Whatever describes a frame, be it .eh_frame, .ARM.exidx, the kernel's signal frame or a frame pointer, is first
+ * turned into a row: how to find the caller's registers from this frame's. Rows can be cached, and one function applies
+ * them.
  */
 #ifndef UNWIND_UNWIND_H
 #define UNWIND_UNWIND_H
@@ -50,7 +51,8 @@ struct unwind_table {
 };
 
 /* `table` is NULL for an address that lies in no code. */
-void unstack__make_row(struct memory *memory, const struct unwind_table *table, struct frame_place place, struct row *row);
+void unstack__make_row(struct memory *memory, const struct unwind_table *table, struct frame_place place,
+                       struct row *row);
 
 /* Whether the code at `pc` returns from a signal handler. If so, and `row` is not NULL, it gets that frame's row. */
 bool unstack__signal_row(struct memory *memory, uintptr_t pc, struct row *row);
@@ -61,18 +63,20 @@ struct unwinder {
 };
 
 /* `registers` are of an interrupted frame, or else of the function that captures, which is left out. */
-void unstack__walk(struct unwinder *unwinder, struct registers *registers, bool is_interrupted, struct unstack_stack *stack);
+void unstack__walk(struct unwinder *unwinder, struct registers *registers, bool is_interrupted,
+                   struct unstack_stack *stack);
 
 /* A frame pointer further up than this is taken for some other value that its register holds. */
 enum { LARGEST_GUESSED_FRAME = 1 << 20 };
 
 /* Within this folder. The table readers return ROW_GUESSED, and leave the row alone, where they have no entry. */
 
-enum row_kind unstack__eh_frame_row(struct memory *memory, struct unwind_table table, uintptr_t address, struct row *row);
+enum row_kind unstack__eh_frame_row(struct memory *memory, struct unwind_table table, uintptr_t address,
+                                    struct row *row);
 enum row_kind unstack__exidx_row(struct memory *memory, struct unwind_table table, uintptr_t address, struct row *row);
 
 /* Runs the DWARF expression whose length lies at `expression`. `cfa`, unless it is NULL, starts on the stack. */
-bool unstack__evaluate(struct memory *memory, uintptr_t expression, const struct registers *registers, const uintptr_t *cfa,
-                       uintptr_t *result);
+bool unstack__evaluate(struct memory *memory, uintptr_t expression, const struct registers *registers,
+                       const uintptr_t *cfa, uintptr_t *result);
 
 #endif

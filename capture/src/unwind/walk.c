@@ -2,7 +2,7 @@
 #include "unwind/unwind.h"
 
 /* Not an end: the walk goes on. */
-#define GO_ON ((enum unstack_end)-1)
+#define GO_ON ((enum unstack_end) - 1)
 
 static bool find_value(struct memory *memory, const struct row *row, unsigned reg, const struct registers *callee,
                        uintptr_t cfa, uintptr_t *value) {
@@ -28,7 +28,8 @@ static bool find_value(struct memory *memory, const struct row *row, unsigned re
     }
 }
 
-static bool apply(struct memory *memory, const struct row *row, const struct registers *callee, struct registers *caller) {
+static bool apply(struct memory *memory, const struct row *row, const struct registers *callee,
+                  struct registers *caller) {
     uintptr_t cfa = (uintptr_t)row->cfa_value;
     if (row->cfa_register < REG_COUNT)
         cfa += callee->r[row->cfa_register];
@@ -48,7 +49,8 @@ static bool is_plausible_guess(const struct row *row, const struct registers *ca
     return base % WORD == 0 && base - callee->r[REG_SP] < LARGEST_GUESSED_FRAME;
 }
 
-static enum unstack_end step(struct memory *memory, const struct row *row, struct frame_place place, struct registers *registers) {
+static enum unstack_end step(struct memory *memory, const struct row *row, struct frame_place place,
+                             struct registers *registers) {
     bool is_guess = row->kind == ROW_GUESSED;
     struct registers caller;
     if (row->kind == ROW_BAD_TABLE)
@@ -68,7 +70,8 @@ static enum unstack_end step(struct memory *memory, const struct row *row, struc
     return GO_ON;
 }
 
-void unstack__walk(struct unwinder *unwinder, struct registers *registers, bool is_interrupted, struct unstack_stack *stack) {
+void unstack__walk(struct unwinder *unwinder, struct registers *registers, bool is_interrupted,
+                   struct unstack_stack *stack) {
     struct frame_place place = {.is_interrupted = is_interrupted};
     struct row row;
     bool is_listed = is_interrupted, is_certain = true, was_in_code = true;
@@ -88,7 +91,8 @@ void unstack__walk(struct unwinder *unwinder, struct registers *registers, bool 
                 stack->certain = stack->count;
             stack->end = step(unwinder->memory, &row, place, registers);
             /* A smashed return address also lands in no code, and what lies on the stack then is anything. */
-            place = (struct frame_place){.is_interrupted = row.is_signal_frame, .is_guessed = row.kind != ROW_FROM_TABLE};
+            place =
+                (struct frame_place){.is_interrupted = row.is_signal_frame, .is_guessed = row.kind != ROW_FROM_TABLE};
             was_in_code = row.kind != ROW_NO_CODE;
             is_certain &= row.kind != ROW_GUESSED;
         }

@@ -23,7 +23,8 @@ static napi_value here(napi_env env, napi_callback_info call) {
 }
 
 static napi_value define_functions(napi_env env, napi_value exports) {
-    const napi_property_descriptor functions[] = {{.utf8name = "install", .method = install}, {.utf8name = "here", .method = here}};
+    const napi_property_descriptor functions[] = {{.utf8name = "install", .method = install},
+                                                  {.utf8name = "here", .method = here}};
     napi_define_properties(env, exports, 2, functions);
     return exports;
 }

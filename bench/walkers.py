@@ -15,6 +15,8 @@ def results(scratch: Path) -> Iterator[Result]:
     *rounds, verdict = output([program]).splitlines()
     if verdict != "agree":
         raise NotComparable("the three walkers see different stacks")
-    ours, *peers = (Cost(statistics.median(map(float, times)) / 1e9) for times in zip(*map(str.split, rounds), strict=True))
+    ours, *peers = (
+        Cost(statistics.median(map(float, times)) / 1e9) for times in zip(*map(str.split, rounds), strict=True)
+    )
     for name, cost in zip(("_Unwind_Backtrace", "unw_backtrace"), peers, strict=True):
         yield Result("Capture, for each frame", name, ours, cost)
