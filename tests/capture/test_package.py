@@ -101,6 +101,6 @@ def test_the_harmonyos_example_runs_in_node(tmp_path):
     includes = f"-DCMAKE_C_STANDARD_INCLUDE_DIRECTORIES={tmp_path}/sdk;{node}"
     out = cmake(ROOT / "examples/harmonyos/cpp", tmp_path / "out", "x86_64", includes)
     script = "const m = {exports: {}}; process.dlopen(m, process.argv[1]);"
-        "console.log(m.exports.install('r'), m.exports.here())"
+    script += "console.log(m.exports.install('r'), m.exports.here())"
     assert re.match(r"0 +#00 pc \w+  \S+/libshop.so ", tool("node", "-e", script, out / "libshop.so", cwd=tmp_path))
     assert (tmp_path / "r").is_dir()

@@ -76,6 +76,7 @@ KEEP static void fault_after_call(void) {
     static int *volatile nowhere;
     int *target = nowhere;
     sink = getpid();
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the fault is the point */
     *target = 1; /* @fault */
 }
 

@@ -1,7 +1,8 @@
 /* Finds a function's entry through .eh_frame_hdr. The format is in the Linux Standard Base. */
 #include "unwind/eh_frame.h"
 
-enum { PE_WORD, PE_ULEB, PE_U16, PE_U32, PE_U64, PE_SLEB = 9, PE_S16 = 10, PE_S32 = 11, PE_S64 = 12 };
+enum { PE_WORD, PE_ULEB, PE_U16, PE_U32, PE_U64 };
+enum { PE_SLEB = 9, PE_S16, PE_S32, PE_S64 };
 enum { PE_FORMAT = 0x0f, PE_BASE = 0x70, PE_FROM_HERE = 0x10, PE_FROM_TABLE = 0x30 };
 enum { LONGEST_AUGMENTATION = 8, INDEX_ROW_BYTES = 8 };
 

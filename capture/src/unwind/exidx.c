@@ -56,8 +56,8 @@ static struct instructions find_instructions(struct cursor cursor) {
 
 /* Offsets count from the base register until the end, when the CFA is known. */
 static void pop_registers(struct row *row, unsigned mask) {
-    for (unsigned reg = 0; reg <= ARM_PC && reg < REG_COUNT; reg++) {
-        if (mask >> reg & 1) {
+    for (unsigned reg = 0; reg < REG_COUNT; reg++) {
+        if ((uint64_t)mask >> reg & 1) {
             row->rules[reg] = RULE_AT_OFFSET;
             row->values[reg] = row->cfa_value;
             row->cfa_value += 4;
@@ -80,7 +80,7 @@ static intptr_t read_large_step(struct instructions *code) {
         byte = next_byte(code);
         words |= (byte & 0x7f) << shift;
     }
-    return (intptr_t)(0x204 + words * 4);
+    return 0x204 + (intptr_t)words * 4;
 }
 
 /* How many bytes an instruction that pops floating-point or coprocessor registers takes off the stack, or 0. */

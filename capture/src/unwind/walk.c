@@ -1,9 +1,6 @@
 /* Applies rows, frame after frame. */
 #include "unwind/unwind.h"
 
-/* Not an end: the walk goes on. */
-#define GO_ON ((enum unstack_end) - 1)
-
 static bool find_value(struct memory *memory, const struct row *row, unsigned reg, const struct registers *callee,
                        uintptr_t cfa, uintptr_t *value) {
     uintptr_t operand = (uintptr_t)row->values[reg], address;
@@ -49,25 +46,33 @@ static bool is_plausible_guess(const struct row *row, const struct registers *ca
     return base % WORD == 0 && base - callee->r[REG_SP] < LARGEST_GUESSED_FRAME;
 }
 
-static enum unstack_end step(struct memory *memory, const struct row *row, struct frame_place place,
-                             struct registers *registers) {
+static bool stop(enum unstack_end *end, enum unstack_end reason) {
+    *end = reason;
+    return false;
+}
+
+/* Moves `registers` to the caller, or returns false and sets `end`. */
+static bool step(struct memory *memory, const struct row *row, struct frame_place place, struct registers *registers,
+                 enum unstack_end *end) {
     bool is_guess = row->kind == ROW_GUESSED;
     struct registers caller;
     if (row->kind == ROW_BAD_TABLE)
-        return UNSTACK_END_BAD_TABLE;
+        return stop(end, UNSTACK_END_BAD_TABLE);
     /* A call through a bad pointer strikes before the callee does anything. */
     if (row->kind == ROW_NO_CODE && !place.is_interrupted)
-        return UNSTACK_END_NO_CODE;
+        return stop(end, UNSTACK_END_NO_CODE);
     if (row->rules[row->return_register] == RULE_UNDEFINED)
-        return UNSTACK_END_OUTERMOST;
+        return stop(end, UNSTACK_END_OUTERMOST);
     if ((is_guess && !is_plausible_guess(row, registers)) || !apply(memory, row, registers, &caller))
-        return is_guess ? UNSTACK_END_NO_TABLE : UNSTACK_END_UNREADABLE;
+        return stop(end, is_guess ? UNSTACK_END_NO_TABLE : UNSTACK_END_UNREADABLE);
     if (plain_pc(caller.r[REG_PC]) == 0 && !row->is_signal_frame)
-        return is_guess ? UNSTACK_END_NO_TABLE : row->kind == ROW_NO_CODE ? UNSTACK_END_NO_CODE : UNSTACK_END_OUTERMOST;
+        return stop(end, is_guess                   ? UNSTACK_END_NO_TABLE
+                         : row->kind == ROW_NO_CODE ? UNSTACK_END_NO_CODE
+                                                    : UNSTACK_END_OUTERMOST);
     if (caller.r[REG_SP] == registers->r[REG_SP] && plain_pc(caller.r[REG_PC]) == plain_pc(registers->r[REG_PC]))
-        return is_guess ? UNSTACK_END_NO_TABLE : UNSTACK_END_BAD_TABLE;
+        return stop(end, is_guess ? UNSTACK_END_NO_TABLE : UNSTACK_END_BAD_TABLE);
     *registers = caller;
-    return GO_ON;
+    return true;
 }
 
 void unstack__walk(struct unwinder *unwinder, struct registers *registers, bool is_interrupted,
@@ -77,19 +82,19 @@ void unstack__walk(struct unwinder *unwinder, struct registers *registers, bool 
     bool is_listed = is_interrupted, is_certain = true, was_in_code = true;
     stack->count = stack->certain = 0;
     stack->starts_interrupted = is_interrupted;
-    for (stack->end = GO_ON; stack->end == GO_ON; is_listed = true) {
+    for (bool goes_on = true; goes_on; is_listed = true) {
         place.pc = registers->r[REG_PC];
         unwinder->find_row(unwinder, place, &row);
         if (place.is_guessed && row.kind == ROW_NO_CODE) {
-            stack->end = was_in_code ? UNSTACK_END_NO_TABLE : UNSTACK_END_NO_CODE;
+            goes_on = stop(&stack->end, was_in_code ? UNSTACK_END_NO_TABLE : UNSTACK_END_NO_CODE);
         } else if (is_listed && stack->count == stack->capacity) {
-            stack->end = UNSTACK_END_FULL;
+            goes_on = stop(&stack->end, UNSTACK_END_FULL);
         } else {
             if (is_listed)
                 stack->pcs[stack->count++] = plain_pc(place.pc);
             if (is_certain)
                 stack->certain = stack->count;
-            stack->end = step(unwinder->memory, &row, place, registers);
+            goes_on = step(unwinder->memory, &row, place, registers, &stack->end);
             /* A smashed return address also lands in no code, and what lies on the stack then is anything. */
             place =
                 (struct frame_place){.is_interrupted = row.is_signal_frame, .is_guessed = row.kind != ROW_FROM_TABLE};
