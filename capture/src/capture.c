@@ -34,7 +34,7 @@ __attribute__((noinline)) int unstack_capture_thread(int tid, unsigned timeout_m
         return 0;
     }
     int saved_errno = errno;
-    stack->count = stack->certain = 0;
+    *stack = (struct unstack_stack){.pcs = stack->pcs, .capacity = stack->capacity, .end = UNSTACK_END_UNREADABLE};
     /* One more, because the clock may be about to tick. */
     int error = unstack__hold_thread(HOLD_FOR_CAPTURE, tid, unstack__now_ms() + timeout_ms + 1, &ucontext);
     if (!error) {

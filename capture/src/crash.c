@@ -65,9 +65,34 @@ static void put_back(size_t index) {
     is_in_chain[index] = false;
 }
 
+static void on_signal(int number, siginfo_t *info, void *ucontext);
+
+/* A handler that came after ours stays. */
 static void put_all_back(void) {
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        put_back(i);
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction current;
+        if (sigaction(signals[i], NULL, &current) == 0 && current.sa_sigaction == on_signal)
+            put_back(i);
+    }
+}
+
+/* A fault in the handler itself gets through, so that the earlier handler still has its turn. Nothing else does. */
+static void fill_with_all_but_faults(sigset_t *set) {
+    sigfillset(set);
+    sigdelset(set, SIGSEGV);
+    sigdelset(set, SIGBUS);
+}
+
+/*
+ * A later handler that calls ours leaves its own mask. Once we are off the signal stack, the kernel takes that for
+ * unused, and would put another signal's frame over the crash's.
+ */
+static void write_on_reserved_stack(struct crash *crash) {
+    sigset_t blocked, before;
+    fill_with_all_but_faults(&blocked);
+    sigprocmask(SIG_BLOCK, &blocked, &before);
+    unstack__call_on_stack(write_report, crash, reserve->stack + STACK_BYTES);
+    sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 static bool recurs(const siginfo_t *info) {
@@ -93,7 +118,7 @@ static void make_it_come_again(int number, siginfo_t *info) {
 static void report(int number, const siginfo_t *info, const void *ucontext) {
     struct crash crash = {info, ucontext, NULL, fellows, &reserve->room};
     unstack__keep_threads_waiting(true);
-    unstack__call_on_stack(write_report, &crash, reserve->stack + STACK_BYTES);
+    write_on_reserved_stack(&crash);
     put_all_back();
     /* Another handler may need a lock that one of them holds. */
     unstack__keep_threads_waiting(previous[index_of(number)].sa_handler == SIG_DFL);
@@ -115,7 +140,15 @@ static void wait_for(int writer) {
     unstack__wait_while(&reporter, OFF, unstack__now_ms() + HEAD_START_MS);
 }
 
+/* A child that was forked during a report has no thread to finish it. */
+static void drop_inherited_report(void) {
+    int writer = atomic_load(&reporter);
+    if (writer > READY && !unstack__has_thread(writer))
+        atomic_compare_exchange_strong(&reporter, &writer, READY);
+}
+
 static void handle(int number, siginfo_t *info, void *ucontext) {
+    drop_inherited_report();
     int tid = unstack__own_tid(), writer = READY;
     if (atomic_compare_exchange_strong(&reporter, &writer, tid)) {
         report(number, info, ucontext);
@@ -149,12 +182,9 @@ static runtime_filter *filter_for(const struct sigaction *displaced) {
 }
 
 static void take_signals(void) {
-    /* A fault in the handler itself gets through, so that the earlier handler still has its turn. Nothing else does. */
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};
-    sigfillset(&action.sa_mask);
-    sigdelset(&action.sa_mask, SIGSEGV);
-    sigdelset(&action.sa_mask, SIGBUS);
+    fill_with_all_but_faults(&action.sa_mask);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         /* Going in twice would make a ring of handlers that call each other. */
         if (is_in_chain[i] || sigaction(signals[i], NULL, &previous[i]) != 0)
@@ -195,11 +225,7 @@ void unstack_crash_uninstall(void) {
     int ready = READY;
     pthread_mutex_lock(&installing);
     if (atomic_compare_exchange_strong(&reporter, &ready, OFF)) {
-        for (size_t i = 0; i < COUNT_OF(signals); i++) {
-            struct sigaction current;
-            if (sigaction(signals[i], NULL, &current) == 0 && current.sa_sigaction == on_signal)
-                put_back(i);
-        }
+        put_all_back();
         unstack__crash_file_free_reserve(&reserve->file);
     }
     pthread_mutex_unlock(&installing);
@@ -207,6 +233,7 @@ void unstack_crash_uninstall(void) {
 
 /* Last of all destructors, so that theirs are still covered. A thread that exits must not cut a report short. */
 __attribute__((destructor(101))) static void unload(void) {
+    drop_inherited_report();
     int writer = atomic_load(&reporter);
     if (writer > READY && writer != unstack__own_tid())
         wait_for(writer);

@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 #include <unstack/capture.h>
 
@@ -153,8 +156,17 @@ static void size_limit(void) {
     null();
 }
 
+/* The child shares the reserved file, and lives until its parent's end of the pipe is closed. */
+static void fork_bystander(void) {
+    int ends[2];
+    char byte;
+    if (pipe(ends) == 0 && fork() == 0)
+        _exit(close(ends[1]) || read(ends[0], &byte, 1));
+}
+
 static void full_disk(void) {
     static char block[4096];
+    fork_bystander();
     int filler = chdir(folder) == 0 ? open("filler", O_WRONLY | O_CREAT, 0600) : -1;
     while (filler >= 0 && write(filler, block, sizeof block) > 0)
         continue;
@@ -184,7 +196,7 @@ static void later_handler(int number, siginfo_t *info, void *context) {
 }
 
 static void set_handler(int number, void (*handler)(int, siginfo_t *, void *)) {
-    sigaction(number, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, &displaced);
+    sigaction(number, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_ONSTACK}, &displaced);
 }
 
 static void chained(void) {
@@ -198,6 +210,70 @@ static void chained_sent(void) {
 
 static void chained_between(void) {
     set_handler(SIGSEGV, later_handler);
+    null();
+}
+
+static void use_signal_stack(int number) {
+    volatile char frame[8192];
+    for (size_t i = 0; i < sizeof frame; i++)
+        frame[i] = (char)number;
+}
+
+/* A profiler's signals keep coming, and the later handler does not block them. */
+static void chained_profiled(void) {
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = use_signal_stack, .sa_flags = SA_ONSTACK}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
+    chained_between();
+}
+
+static sigjmp_buf before_fault;
+
+static void recover(int number, siginfo_t *info, void *context) {
+    (void)info, (void)context;
+    siglongjmp(before_fault, number);
+}
+
+/* The earlier handler carries on after the report, and a later one for another signal must still be there. */
+static void recovered(void) {
+    struct sigaction current;
+    unstack_crash_uninstall();
+    set_handler(SIGSEGV, recover);
+    unstack_crash_install(folder);
+    set_handler(SIGFPE, later_handler);
+    if (!sigsetjmp(before_fault, true))
+        null();
+    sigaction(SIGFPE, NULL, &current);
+    _exit(current.sa_sigaction == later_handler ? PASSED_ON : WRONG);
+}
+
+static void cancelled(void) {
+    pthread_cancel(pthread_self());
+    null();
+}
+
+/* It blocks the reporter's signal, so the report lasts. The first to see the report begin forks a child that crashes.
+ */
+static void *fork_during_report(void *unused) {
+    static atomic_flag has_forked = ATOMIC_FLAG_INIT;
+    struct sigaction on_pipe;
+    sigset_t held;
+    sigemptyset(&held);
+    sigaddset(&held, SIGRTMAX - 5);
+    pthread_sigmask(SIG_BLOCK, &held, NULL);
+    pthread_barrier_wait(&together);
+    while (sigaction(SIGPIPE, NULL, &on_pipe) == 0 && on_pipe.sa_handler != SIG_IGN)
+        usleep(1000);
+    if (!atomic_flag_test_and_set(&has_forked) && fork() == 0)
+        aborts();
+    wait_for_ever();
+    return unused;
+}
+
+static void forked(void) {
+    pthread_barrier_init(&together, NULL, CRASHERS + 1);
+    for (int i = 0; i < CRASHERS; i++)
+        start(fork_during_report);
+    pthread_barrier_wait(&together);
     null();
 }
 
@@ -238,7 +314,11 @@ static const struct {
     {"size-limit", size_limit},
     {"full-disk", full_disk},
     {"no-descriptor", no_descriptor},
+    {"recovered", recovered},
+    {"cancelled", cancelled},
+    {"forked", forked},
     {"chained", chained},
+    {"chained-profiled", chained_profiled},
     {"chained-sent", chained_sent},
     {"chained-between", chained_between},
     {"chained-uninstalled", chained_uninstalled},

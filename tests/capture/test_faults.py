@@ -24,6 +24,9 @@ FAULTS = {
     "threads": (SEGV, ["null"]),
     "woken-main": (SEGV, ["null"]),
     "no-descriptor": (SEGV, NULL),
+    "cancelled": (SEGV, NULL),
+    "recovered": (PASSED_ON, NULL),
+    "chained-profiled": (PASSED_ON, NULL),
     "chained": (PASSED_ON, NULL),
     "chained-sent": (PASSED_ON, []),
     "chained-between": (PASSED_ON, NULL),
@@ -89,6 +92,12 @@ def test_a_trap_is_reported_at_its_own_line(target, tmp_path):
     assert crash(target, "trap", tmp_path).returncode in (-signal.SIGILL, -signal.SIGTRAP)
     (path,) = tmp_path.iterdir()
     assert marked(decode(path.read_text(), build(target, "faults.c"))[0]["stacks"][0], "faults.c") == ["trap", "main"]
+
+
+def test_a_child_forked_during_a_report_writes_its_own(tmp_path):
+    assert crash("x86_64", "forked", tmp_path).returncode == SEGV
+    reports = decode("".join(path.read_text() for path in tmp_path.iterdir()), build("x86_64", "faults.c"))
+    assert sorted(report["cause"]["type"] for report in reports) == ["SIGABRT", "SIGSEGV"]
 
 
 @pytest.mark.parametrize("mode", ["chained-uninstalled", "chained-uninstalled-between"])

@@ -9,13 +9,13 @@ from tools import ROOT, llvm, tool, write
 # Each of these is in bionic at API 21 (libc.map.txt, libdl.map.txt) and in HarmonyOS's NDK (libc.ndk.json).
 # Look a name up in both before adding it.
 SIGNAL_SAFE = """
-    __libc_current_sigrtmax clock_gettime close fstat getauxval getpid llabs memcmp memcpy memmove memset open poll
-    pthread_getspecific pthread_self pthread_setspecific read sigaction sigaddset sigemptyset sigprocmask strcspn strlen
-    strncmp strstr syscall unlink write
+    __libc_current_sigrtmax clock_gettime fstat ftruncate getauxval getpid llabs memcmp memcpy memmove memset poll
+    pthread_getspecific pthread_self pthread_setspecific sigaction sigaddset sigdelset sigemptyset sigfillset
+    sigprocmask strcspn strlen strncmp strstr syscall unlink
 """
 # These are not, so each may be used only by the files named: at load, at install, or when a caller asks for names.
 ELSEWHERE = {
-    "crash": "dladdr dlsym mmap pthread_mutex_lock pthread_mutex_unlock sigdelset sigfillset",
+    "crash": "dladdr dlsym mmap pthread_mutex_lock pthread_mutex_unlock",
     "crash_file": "fcntl getrlimit mkdir posix_fallocate realpath",
     "frames": "__cxa_demangle dlsym free",
     "log": "dlsym fprintf stderr",

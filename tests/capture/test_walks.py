@@ -91,6 +91,30 @@ def test_on_a_coroutines_stack(target):
     assert walk(target, "coroutine")[1] == [["capture", "fiber"]]
 
 
+def test_memory_above_a_coroutines_stack_is_not_trusted():
+    assert walk("x86_64", "hole-above-coroutine")[0] == ""
+
+
+def test_another_threads_stack_in_a_forked_child():
+    assert walk("x86_64", "forked")[0] == ""
+
+
+def hooked(mode):
+    """The frames and the system calls of a warm capture, in a program that captured before any constructor ran."""
+    done = run("x86_64", build("x86_64", "hooks.c", "-Wl,--wrap=syscall"), mode)
+    assert done.returncode == 0
+    return tuple(map(int, done.stdout.split()))
+
+
+def test_a_warm_capture_makes_no_system_call_even_after_an_early_one():
+    frames, system_calls = hooked("plain")
+    assert frames > 2 and system_calls == 0
+
+
+def test_no_heap_is_used_when_the_cheap_thread_keys_are_taken():
+    assert hooked("many-keys")[0] == hooked("plain")[0]
+
+
 @pytest.mark.parametrize("target", GLIBC)
 def test_from_inside_malloc(target):
     assert walk(target, "malloc-hook", "text")[0] == ""

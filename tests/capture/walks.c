@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 #include <unstack/capture.h>
@@ -200,6 +201,7 @@ static void *watch(void *unused) {
 static void other_thread(void) {
     pthread_t watcher, worker = start_spinning("blocks signals");
     CHECK(unstack_capture_thread(worker_tid, 50, &stack) == ETIMEDOUT && stack.count == 0);
+    CHECK(stack.end == UNSTACK_END_UNREADABLE);
     is_done = true;
     pthread_join(worker, NULL);
     CHECK(unstack_capture_thread(worker_tid, 20000, &stack) == ESRCH);
@@ -211,6 +213,27 @@ static void other_thread(void) {
     print(&stack);
     CHECK(unstack_capture_thread(getpid(), 0, &stack) == 0); /* @own-thread */
     print(&stack);
+}
+
+static void *wait_for_worker(void *unused) {
+    unstack_capture_thread(worker_tid, 60000, &(struct unstack_stack){0});
+    return unused;
+}
+
+/* A watchdog is waiting for a thread at the moment of the fork. */
+static void forked(void) {
+    pthread_t watcher;
+    int status;
+    start_spinning("blocks signals");
+    pthread_create(&watcher, NULL, wait_for_worker, NULL);
+    /* While its turn lasts, nobody else gets as far as to learn that there is no such thread. */
+    while (unstack_capture_thread(INT32_MAX, 100, &stack) == ESRCH)
+        usleep(1000);
+    if (fork() == 0) {
+        start_spinning(NULL);
+        _exit(unstack_capture_thread(worker_tid, 20000, &stack));
+    }
+    CHECK(wait(&status) > 0 && status == 0);
 }
 
 /* Stacks that are not as they should be */
@@ -275,6 +298,31 @@ static void coroutine(void) {
     swapcontext(&caller, &fiber);
 }
 
+/* On x86, thread-local variables lie just below the thread's descriptor, as any mapping might. */
+static _Thread_local _Alignas(4096) char beside_descriptor[16][4096];
+
+static void with_frame_pointer_in_hole(void) {
+    uintptr_t *volatile frame = __builtin_frame_address(0);
+    capture();
+    CHECK(mprotect(beside_descriptor[15], 4096, PROT_NONE) == 0);
+    frame[0] = (uintptr_t)beside_descriptor[15];
+    capture();
+    _exit(stack.end != UNSTACK_END_UNREADABLE);
+}
+
+static void calls_with_frame_pointer(void) {
+    void (*volatile callee)(void) = with_frame_pointer_in_hole;
+    callee();
+    sink += __builtin_frame_address(0) != NULL;
+}
+
+static void hole_above_coroutine(void) {
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = beside_descriptor, .ss_size = 14 * sizeof *beside_descriptor};
+    makecontext(&fiber, calls_with_frame_pointer, 0);
+    swapcontext(&caller, &fiber);
+}
+
 void *__libc_malloc(size_t size);
 static atomic_int hooked, depth;
 static atomic_bool is_hooking;
@@ -318,12 +366,14 @@ static const struct {
     {"race", race},
     {"from-apk", from_apk},
     {"other-thread", other_thread},
+    {"forked", forked},
     {"overwritten", overwritten},
     {"through-library", through_library},
     {"log", logs},
     {"mangled", mangled},
 #ifdef __GLIBC__
     {"coroutine", coroutine},
+    {"hole-above-coroutine", hole_above_coroutine},
     {"malloc-hook", malloc_hook},
 #endif
 };

@@ -1,6 +1,7 @@
 #include "process/kernel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -12,6 +13,26 @@ enum { FUTEX_WAIT_PRIVATE = 128, FUTEX_WAKE_PRIVATE = 129, KERNEL_SIGSET_BYTES =
 
 int unstack__own_tid(void) {
     return (int)syscall(SYS_gettid);
+}
+
+bool unstack__has_thread(int tid) {
+    return syscall(SYS_tgkill, getpid(), tid, 0) == 0 || errno != ESRCH;
+}
+
+int unstack__open(const char *path, int flags) {
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
+}
+
+long unstack__read(int descriptor, void *out, size_t size) {
+    return syscall(SYS_read, descriptor, out, size);
+}
+
+long unstack__write(int descriptor, const void *bytes, size_t size) {
+    return syscall(SYS_write, descriptor, bytes, size);
+}
+
+void unstack__close(int descriptor) {
+    syscall(SYS_close, descriptor);
 }
 
 NOT_SANITIZED static void copy(void *out, uintptr_t address, size_t size) {

@@ -37,6 +37,15 @@ static inline void *pointer_to(uintptr_t address) {
 
 int unstack__own_tid(void);
 
+/* False for a thread that has ended, and in a forked child for one of its parent's. */
+bool unstack__has_thread(int tid);
+
+/* As the C library's, which may end a cancelled thread, and which an app may have hooked in order to capture. */
+int unstack__open(const char *path, int flags);
+long unstack__read(int descriptor, void *out, size_t size);
+long unstack__write(int descriptor, const void *bytes, size_t size);
+void unstack__close(int descriptor);
+
 /* From an arbitrary start; never goes back. */
 uint64_t unstack__now_ms(void);
 

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 /* LLD maps an image's header apart from its code, and mprotect() may split either. */
 enum { RECENT_MAPPINGS = 6, END_OF_FILE = -1 };
@@ -23,7 +22,7 @@ struct mapping {
 
 static int next_byte(struct maps *maps) {
     while (maps->at == maps->size) {
-        ssize_t size = read(maps->descriptor, maps->bytes, sizeof maps->bytes);
+        long size = unstack__read(maps->descriptor, maps->bytes, sizeof maps->bytes);
         if (size == 0 || (size < 0 && errno != EINTR))
             return END_OF_FILE;
         maps->at = 0;
@@ -86,7 +85,7 @@ static void find_image(struct module *module, const struct mapping *recent, size
 
 /* Images are read only for code that ends after `from`. */
 static bool scan(struct module *module, uintptr_t from, bool (*visit)(void *, const struct module *), void *context) {
-    struct maps maps = {.descriptor = open("/proc/self/maps", O_RDONLY | O_CLOEXEC)};
+    struct maps maps = {.descriptor = unstack__open("/proc/self/maps", O_RDONLY)};
     struct mapping recent[RECENT_MAPPINGS];
     size_t count = 0;
     if (maps.descriptor < 0)
@@ -102,7 +101,7 @@ static bool scan(struct module *module, uintptr_t from, bool (*visit)(void *, co
         if (module->kind != MODULE_NO_CODE && !visit(context, module))
             break;
     }
-    close(maps.descriptor);
+    unstack__close(maps.descriptor);
     return true;
 }
 

@@ -44,10 +44,20 @@ static int note_early_module(struct dl_phdr_info *info, size_t size, void *count
     return *(size_t *)count == MOST_EARLY_MODULES;
 }
 
+static void empty(struct slot *slot) {
+    if (atomic_load(&slot->version) && versioned_begin(&slot->version)) {
+        slot->summary = (struct summary){0};
+        versioned_end(&slot->version);
+    }
+}
+
 /* The one moment when asking the loader is safe. */
-__attribute__((constructor)) static void note_early_modules(void) {
+__attribute__((constructor(101))) static void note_early_modules(void) {
     size_t count = 0;
     dl_iterate_phdr(note_early_module, &count);
+    /* A hook in malloc() may have captured already. What it met would count as loaded late, and be checked for ever. */
+    for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
+        empty(slot);
 }
 
 static atomic_uintptr_t *early_header(uintptr_t header) {
@@ -132,6 +142,9 @@ module_ticket unstack__cached_module(uintptr_t address, bool is_guessed, struct 
         outdated = outdated ? outdated : slot;
     }
     unstack__scan_for_module(address, module);
+    /* The map could not be read, and that is not worth a slot that holds a module. */
+    if (module->start == module->end)
+        return NO_TICKET;
     return store(outdated ? outdated : &slots[atomic_fetch_add(&next_slot, 1) % SLOTS], module);
 }
 

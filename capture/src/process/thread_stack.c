@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 enum { LOW, HIGH, GAP, KEY_COUNT }; /* GAP is an unreadable page below the stack */
 enum { DEEPEST_STACK = 256 << 20 };
@@ -18,10 +19,25 @@ static pthread_key_t keys[KEY_COUNT];
 static atomic_int key_count;
 static uintptr_t main_anchor;
 
-__attribute__((constructor)) static void make_keys(void) {
+/* glibc keeps the values of its first 32 keys in the thread's descriptor, and calls calloc() for the others. */
+static bool needs_heap(pthread_key_t key) {
+#ifdef __GLIBC__
+    return key >= 32;
+#else
+    (void)key;
+    return false;
+#endif
+}
+
+__attribute__((constructor(101))) static void make_keys(void) {
     main_anchor = getauxval(AT_RANDOM);
-    while (key_count < KEY_COUNT && pthread_key_create(&keys[key_count], NULL) == 0)
+    while (key_count < KEY_COUNT && pthread_key_create(&keys[key_count], NULL) == 0) {
+        if (needs_heap(keys[key_count])) {
+            pthread_key_delete(keys[key_count]);
+            return;
+        }
         key_count++;
+    }
 }
 
 __attribute__((destructor)) static void delete_keys(void) {
@@ -41,6 +57,9 @@ static uintptr_t extend_down_to(uintptr_t sp) {
     uintptr_t descriptor = (uintptr_t)pthread_self(), page = sp - sp % SMALLEST_PAGE;
     uintptr_t anchor = descriptor - sp < main_anchor - sp ? descriptor : main_anchor;
     if (anchor - sp > DEEPEST_STACK)
+        return sp;
+    /* The main thread's descriptor tops no stack: what lies between it and a coroutine's may be unmapped later. */
+    if (anchor == descriptor && get(HIGH) != descriptor && unstack__own_tid() == getpid())
         return sp;
     /* In this order, a handler that interrupts us never sees bounds that are too wide. */
     if (get(HIGH) != anchor) {

@@ -18,6 +18,7 @@ enum { FREE = 0, RESERVED = -1, ANSWERING = -2, HELD = -3 };
 static struct channel {
     atomic_int state;
     atomic_int releases;
+    atomic_int process; /* whose state this is */
     const void *ucontext;
 } channels[HOLD_CHANNELS];
 
@@ -80,7 +81,15 @@ static int send(int tid) {
     return syscall(SYS_rt_tgsigqueueinfo, getpid(), tid, HOLD_SIGNAL, &info) == 0 ? 0 : errno;
 }
 
+/* A forked child inherits the state, but not the thread that would free it. */
+static void drop_inherited_state(struct channel *channel) {
+    int inherited = atomic_load(&channel->state), process = getpid();
+    if (atomic_exchange(&channel->process, process) != process && inherited != FREE)
+        unstack__set_and_wake(&channel->state, FREE);
+}
+
 static bool reserve(struct channel *channel, uint64_t deadline_ms) {
+    drop_inherited_state(channel);
     for (int state = FREE; !atomic_compare_exchange_strong(&channel->state, &state, RESERVED); state = FREE)
         if (!unstack__wait_while(&channel->state, state, deadline_ms))
             return false;
@@ -93,7 +102,7 @@ static int await_answer(struct channel *channel, int tid, uint64_t deadline_ms) 
         if (unstack__wait_while(&channel->state, tid,
                                 now + EXIT_CHECK_MS < deadline_ms ? now + EXIT_CHECK_MS : deadline_ms))
             return 0;
-        if (syscall(SYS_tgkill, getpid(), tid, 0) != 0)
+        if (!unstack__has_thread(tid))
             return ESRCH;
     }
     return ETIMEDOUT;

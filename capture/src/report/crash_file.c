@@ -1,5 +1,7 @@
 #include "report/crash_file.h"
 
+#include "process/kernel.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -22,7 +24,7 @@ static int create(struct crash_file *file, const char *prefix) {
     unstack__put_decimal(&name, (unsigned)getpid(), 1);
     unstack__put(&name, ".txt");
     unstack__finish(&name);
-    return open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return unstack__open(file->path, O_WRONLY | O_CREAT | O_EXCL);
 }
 
 int unstack__crash_file_reserve(struct crash_file *file, const char *directory) {
@@ -44,20 +46,31 @@ int unstack__crash_file_reserve(struct crash_file *file, const char *directory) 
     return 0;
 }
 
+/* The app may have closed it, and the number may be another file's by now. */
+static bool is_spare(const struct crash_file *file, int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && status.st_dev == file->reserve.st_dev &&
+           status.st_ino == file->reserve.st_ino;
+}
+
+/* Closing alone frees nothing while a forked child, or its parent, has the file open too. */
+static void give_room_back(const struct crash_file *file) {
+    for (size_t i = 0; i < SPARE_DESCRIPTORS; i++)
+        if (is_spare(file, file->spares[i]) && ftruncate(file->spares[i], 0) == 0)
+            return;
+}
+
 void unstack__crash_file_free_reserve(struct crash_file *file) {
     for (size_t i = 0; i < SPARE_DESCRIPTORS; i++) {
-        /* The app may have closed it, and the number may be another file's by now. */
-        struct stat status;
-        if (fstat(file->spares[i], &status) == 0 && status.st_dev == file->reserve.st_dev &&
-            status.st_ino == file->reserve.st_ino)
-            close(file->spares[i]);
+        if (is_spare(file, file->spares[i]))
+            unstack__close(file->spares[i]);
         file->spares[i] = -1;
     }
 }
 
 static bool write_all(int descriptor, const char *bytes, size_t size) {
     while (size) {
-        ssize_t done = write(descriptor, bytes, size);
+        long done = unstack__write(descriptor, bytes, size);
         if (done == 0 || (done < 0 && errno != EINTR))
             return false;
         bytes += done < 0 ? 0 : done;
@@ -69,7 +82,7 @@ static bool write_all(int descriptor, const char *bytes, size_t size) {
 static void close_report(struct crash_file *file) {
     if (file->descriptor < 0)
         return;
-    close(file->descriptor);
+    unstack__close(file->descriptor);
     if (file->is_empty)
         unlink(file->path);
     file->descriptor = -1;
@@ -94,6 +107,7 @@ void unstack__crash_file_open(struct crash_file *file) {
     const struct sigaction ignore = {.sa_handler = SIG_IGN};
     sigaction(SIGXFSZ, &ignore, &file->on_file_size);
     sigaction(SIGPIPE, &ignore, &file->on_pipe);
+    give_room_back(file);
     unstack__crash_file_free_reserve(file);
     file->descriptor = create(file, "/crash-");
     file->is_empty = true;

@@ -110,12 +110,12 @@ static void put_registers(struct text *text, const void *ucontext) {
 }
 
 void unstack__read_first_line(const char *path, char *out, size_t size) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = descriptor < 0 ? 0 : read(descriptor, out, size - 1);
+    int descriptor = unstack__open(path, O_RDONLY);
+    long length = descriptor < 0 ? 0 : unstack__read(descriptor, out, size - 1);
     out[length < 0 ? 0 : length] = '\0';
     out[strcspn(out, "\n")] = '\0';
     if (descriptor >= 0)
-        close(descriptor);
+        unstack__close(descriptor);
 }
 
 void unstack__put_thread_line(struct text *text, const struct crash *crash, int tid) {

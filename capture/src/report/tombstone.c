@@ -103,7 +103,7 @@ static size_t list_threads(int *tids) {
     enum { RECORD_SIZE_AT = 16, NAME_AT = 19 };
     _Alignas(8) char records[1024];
     size_t count = 0;
-    int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int folder = unstack__open("/proc/self/task", O_RDONLY | O_DIRECTORY);
     for (long size; folder >= 0 && (size = syscall(SYS_getdents64, folder, records, sizeof records)) > 0;) {
         for (uint16_t at = 0, record_size; at < size && count < MOST_THREADS; at += record_size) {
             memcpy(&record_size, records + at + RECORD_SIZE_AT, sizeof record_size);
@@ -114,7 +114,7 @@ static size_t list_threads(int *tids) {
         }
     }
     if (folder >= 0)
-        close(folder);
+        unstack__close(folder);
     return count;
 }
 
