@@ -51,15 +51,14 @@ def cmake(source, out, target, *options):
 
 
 @functools.cache
-def library(target):
-    return (
-        cmake(ROOT / "capture", BUILDS / target, target, f"-DUNSTACK_JNI_INCLUDE={JDK}/include")
-        / "libunstack_capture.a"
-    )
+def library(target, kind="Release"):
+    options = [f"-DUNSTACK_JNI_INCLUDE={JDK}/include", f"-DCMAKE_BUILD_TYPE={kind}"]
+    return cmake(ROOT / "capture", BUILDS / f"{target}-{kind}", target, *options) / "libunstack_capture.a"
 
 
 @functools.cache
 def build(target, source, *flags):
+    """With -O0 among the flags, the library is unoptimised too."""
     compiler, target_flags, runner = TARGETS[target]
     out = Path(tempfile.mkdtemp(dir=BUILDS)) / Path(source).stem
     usual = (
@@ -76,7 +75,7 @@ def build(target, source, *flags):
         *link,
         *flags,
         HERE / source,
-        library(target),
+        library(target, "Debug") if "-O0" in flags else library(target),
         "-o",
         out,
     )

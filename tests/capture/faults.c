@@ -156,6 +156,11 @@ static void size_limit(void) {
     null();
 }
 
+static void descriptor_limit(void) {
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
+    null();
+}
+
 /* The child shares the reserved file, and lives until its parent's end of the pipe is closed. */
 static void fork_bystander(void) {
     int ends[2];
@@ -312,6 +317,7 @@ static const struct {
     {"woken-main", woken_main},
     {"with-idler", with_idler},
     {"size-limit", size_limit},
+    {"descriptor-limit", descriptor_limit},
     {"full-disk", full_disk},
     {"no-descriptor", no_descriptor},
     {"recovered", recovered},

@@ -109,8 +109,9 @@ def test_uninstalled_it_writes_nothing(target, mode, tmp_path):
 
 # qemu writes its /proc/self/maps to a file, which the size limit would forbid too.
 @pytest.mark.parametrize("target", ["x86_64", "musl"])
-def test_a_report_that_no_file_can_take_goes_to_standard_error(target, tmp_path):
-    for done in repeat(target, lambda _: crash(target, "size-limit", tmp_path)):
+@pytest.mark.parametrize("mode", ["size-limit", "descriptor-limit"])
+def test_a_report_that_no_file_can_take_goes_to_standard_error(target, mode, tmp_path):
+    for done in repeat(target, lambda _: crash(target, mode, tmp_path)):
         assert done.returncode == SEGV and "(end of stack: " in done.stderr
     assert marked(decode(done.stderr, build(target, "faults.c"))[0]["stacks"][0], "faults.c") == NULL
     assert list(tmp_path.iterdir()) == []

@@ -17,9 +17,9 @@ SIGNAL_SAFE = """
 ELSEWHERE = {
     "crash": "dladdr dlsym mmap pthread_mutex_lock pthread_mutex_unlock",
     "crash_file": "fcntl getrlimit mkdir posix_fallocate realpath",
+    "early_modules": "dl_iterate_phdr",
     "frames": "__cxa_demangle dlsym free",
     "log": "dlsym fprintf stderr",
-    "module_cache": "dl_iterate_phdr",
     "signal_stack": "mmap mprotect munmap pthread_key_create pthread_key_delete pthread_once sigaltstack",
     "thread_stack": "pthread_key_create pthread_key_delete",
 }
@@ -57,6 +57,15 @@ def test_the_shared_library_for_arm64():
     segments = re.findall(r"LOAD .* (\w+) (R[ WE]*) (\w+)\n", tool(llvm("llvm-readelf"), "-l", path))
     assert {alignment for *_, alignment in segments} == {"0x4000"}
     assert 0 < sum(int(size, 16) for size, rights, _ in segments if "E" in rights) < 64 * 1024
+
+
+def test_from_cpp(tmp_path):
+    source = "#include <unstack/capture_jni.h>\nint main() { unstack_log(0); return !unstack_format_java(0, 0, 0); }\n"
+    includes = [f"-I{path}" for path in (ROOT / "capture/include", JDK / "include", JDK / "include/linux")]
+    flags = ["-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-pthread", *includes]
+    tool("g++", *flags, write(tmp_path / "app.cpp", source), library("x86_64"), "-o", tmp_path / "app")
+    done = run("x86_64", tmp_path / "app")
+    assert done.returncode == 0 and "#00 pc " in done.stderr
 
 
 WAYS = {

@@ -34,6 +34,11 @@ def test_a_stack_decodes_to_its_lines(target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
+def test_a_first_capture_with_no_free_descriptor(target):
+    assert walk(target, "no-descriptor")[1] == [["capture", "no-descriptor", "main"]]
+
+
+@pytest.mark.parametrize("target", TARGETS)
 def test_small_buffers_and_addresses_of_nothing(target):
     assert walk(target, "edges")[0].count("<unknown>\n") == 3
 
@@ -42,6 +47,20 @@ def test_small_buffers_and_addresses_of_nothing(target):
 def test_through_a_signals_frame_the_faulting_line_is_exact(target):
     interrupted = ["fault", "in-handler", "main"]
     assert walk(target, "in-handler")[1] == [["capture", "handler", *interrupted], interrupted]
+
+
+@pytest.mark.parametrize("target", ["x86_64", "arm64", "thumb"])
+def test_unoptimised(target):
+    program = build(target, "walks.c", "-O0")
+    reports = decode(run(target, program, "in-handler").stdout, program)
+    assert marked(reports[0]["stacks"][0], "walks.c") == ["capture", "handler", "fault", "in-handler", "main"]
+
+
+@pytest.mark.parametrize(("optimisation", "kilobytes"), [("-O0", 6), ("-O2", 5)])
+@pytest.mark.parametrize("target", ["x86_64", "arm64", "thumb"])
+def test_a_handler_needs_little_stack(target, optimisation, kilobytes):
+    used = int(run(target, build(target, "walks.c", optimisation, "-Wl,-z,now"), "stack-use").stdout)
+    assert 0 < used < kilobytes * 1024
 
 
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -42,6 +43,12 @@ KEEP static int capture(void) {
 
 static void plain(void) {
     capture(); /* @plain */
+    print(&stack);
+}
+
+static void no_descriptor(void) {
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0);
+    capture(); /* @no-descriptor */
     print(&stack);
 }
 
@@ -86,6 +93,30 @@ static void in_handler(void) {
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = print_both_ways, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
     fault_after_call(); /* @in-handler */
     sink++;
+}
+
+/* How much of a signal stack a first capture and its text take */
+
+enum { PAINT = 0xa5 };
+static unsigned char painted[1 << 16];
+
+static void capture_cold(int number, siginfo_t *info, void *context) {
+    static char text[8192];
+    unsigned char *top = __builtin_frame_address(0), *lowest = painted;
+    (void)number, (void)info, (void)context;
+    capture();
+    unstack_format_stack(&stack, true, text, sizeof text);
+    while (*lowest == PAINT)
+        lowest++;
+    sink = (int)(top - lowest);
+}
+
+static void stack_use(void) {
+    memset(painted, PAINT, sizeof painted);
+    CHECK(sigaltstack(&(stack_t){.ss_sp = painted, .ss_size = sizeof painted}, NULL) == 0);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = capture_cold, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+    printf("%d\n", sink);
 }
 
 /* Libraries that come and go */
@@ -360,8 +391,10 @@ static const struct {
     void (*run)(void);
 } modes[] = {
     {"plain", plain},
+    {"no-descriptor", no_descriptor},
     {"edges", edges},
     {"in-handler", in_handler},
+    {"stack-use", stack_use},
     {"reload", reload},
     {"race", race},
     {"from-apk", from_apk},

@@ -70,7 +70,7 @@ UNSTACK_CAPTURE_API void unstack_capture_context(const void *ucontext, struct un
 /*
  * The stack of another thread of this process, by its gettid(). The thread is held in a handler for signal
  * SIGRTMAX - 5 meanwhile, so a call that it was blocked in may return EINTR. Returns 0, ESRCH if there is no such
- * thread, or ETIMEDOUT if it did not answer, as when it blocks that signal. Signal-safe.
+ * thread, or ETIMEDOUT if it did not answer, as when it blocks that signal; `stack` is then empty. Signal-safe.
  */
 UNSTACK_CAPTURE_API int unstack_capture_thread(int tid, unsigned timeout_ms, struct unstack_stack *stack);
 

@@ -93,6 +93,34 @@ bool unstack__read_image(struct module *module, uintptr_t header, uint64_t heade
     return true;
 }
 
+static void read_name(struct memory *memory, uintptr_t address, char *name, size_t size) {
+    struct cursor cursor = cursor_at(memory, address);
+    for (size_t i = 0; i == 0 || name[i - 1]; i++)
+        name[i] = (char)(i + 1 < size ? cursor_u8(&cursor) : 0);
+}
+
+bool unstack__read_image_around(struct module *module, uintptr_t header, uintptr_t path, uintptr_t address) {
+    struct process_memory process;
+    ElfW(Ehdr) elf;
+    ElfW(Phdr) segment;
+    uintptr_t bias = 0;
+    unstack__memory_init(&process, 0, 0);
+    if (!unstack__read_checked(header, &elf, sizeof elf))
+        return false;
+    for (size_t i = 0, loads = 0; read_segment(&process.memory, header, &elf, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        bias = loads++ ? bias : header - (segment.p_vaddr - segment.p_offset);
+        uintptr_t start = bias + segment.p_vaddr;
+        if (address - start < segment.p_memsz) {
+            *module = (struct module){.start = start, .end = start + segment.p_memsz, .offset = segment.p_offset};
+            read_name(&process.memory, path, module->path, sizeof module->path);
+            return unstack__read_image(module, header, 0);
+        }
+    }
+    return false;
+}
+
 /* Exported names */
 
 struct dynamic {
@@ -136,12 +164,6 @@ static size_t count_symbols(const struct dynamic *dynamic, struct memory *memory
     while (last < MOST_SYMBOLS && !(cursor_u32(&cursor) & 1) && !cursor.failed)
         last++;
     return (size_t)last + 1;
-}
-
-static void read_name(struct memory *memory, uintptr_t address, char *name, size_t size) {
-    struct cursor cursor = cursor_at(memory, address);
-    for (size_t i = 0; i == 0 || name[i - 1]; i++)
-        name[i] = (char)(i + 1 < size ? cursor_u8(&cursor) : 0);
 }
 
 uintptr_t unstack__function_at(const struct module *module, uintptr_t address, char *name, size_t size) {

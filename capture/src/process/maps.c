@@ -1,6 +1,6 @@
 /* Reads /proc/self/maps a little at a time, with no heap. */
+#include "process/early_modules.h"
 #include "process/kernel.h"
-#include "process/module.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -128,7 +128,7 @@ void unstack__scan_for_module(uintptr_t address, struct module *module) {
     struct search search = {address, 0, UINTPTR_MAX};
     bool is_read = scan(module, address, is_before, &search);
     if (!is_read)
-        *module = (struct module){0};
+        unstack__find_early(address, module);
     else if (search.start_after > address || search.start_after == UINTPTR_MAX)
         *module = (struct module){.start = search.end_before, .end = search.start_after};
 }

@@ -29,11 +29,15 @@ struct module {
 bool unstack__each_module(struct module *module, bool (*visit)(void *context, const struct module *module),
                           void *context);
 
-/* Reads the map anew. For an address in no code, this gives the stretch around it that holds none. */
+/* Reads the map anew. For an address in no code, this gives the stretch around it that holds none.
+ * If the map cannot be read, only the modules that were loaded before this library are found. */
 void unstack__scan_for_module(uintptr_t address, struct module *module);
 
 /* Fills in the ELF members, if the image that starts at `header` is the one that the mapping belongs to. */
 bool unstack__read_image(struct module *module, uintptr_t header, uint64_t header_offset);
+
+/* Fills in all members without the map, if that image has code at `address`. `path` is the address of its name. */
+bool unstack__read_image_around(struct module *module, uintptr_t header, uintptr_t path, uintptr_t address);
 
 /* These two write a name, cut to fit, or an empty one. The first returns the exported function's address. */
 uintptr_t unstack__function_at(const struct module *module, uintptr_t address, char *name, size_t size);

@@ -1,13 +1,12 @@
 /* The modules that captures have met. Nothing tells us when one is unloaded, so an entry is checked before it is used.
  */
-#include "process/module.h"
+#include "process/early_modules.h"
 #include "process/versioned.h"
 
 #include <link.h>
 
 enum {
     SLOTS = 128,
-    MOST_EARLY_MODULES = 1024,
     MARK_BYTES = 32,
     UNMARKED_LIFE_MS = 1000, /* a JIT's memory, and a gap, have no bytes to be known by */
     TICKET_VERSIONS = UINT16_MAX / SLOTS,
@@ -29,21 +28,6 @@ static struct slot {
 
 static atomic_uint next_slot, epoch;
 
-/* The headers of the modules that were there before this library: the program, the system's, and our own. */
-static atomic_uintptr_t early_headers[MOST_EARLY_MODULES];
-
-static int note_early_module(struct dl_phdr_info *info, size_t size, void *count) {
-    (void)size;
-    for (size_t i = 0; i < info->dlpi_phnum; i++) {
-        if (info->dlpi_phdr[i].p_type == PT_LOAD) {
-            atomic_store(&early_headers[(*(size_t *)count)++],
-                         info->dlpi_addr + info->dlpi_phdr[i].p_vaddr - info->dlpi_phdr[i].p_offset);
-            break;
-        }
-    }
-    return *(size_t *)count == MOST_EARLY_MODULES;
-}
-
 static void empty(struct slot *slot) {
     if (atomic_load(&slot->version) && versioned_begin(&slot->version)) {
         slot->summary = (struct summary){0};
@@ -53,18 +37,10 @@ static void empty(struct slot *slot) {
 
 /* The one moment when asking the loader is safe. */
 __attribute__((constructor(101))) static void note_early_modules(void) {
-    size_t count = 0;
-    dl_iterate_phdr(note_early_module, &count);
+    unstack__list_early_modules();
     /* A hook in malloc() may have captured already. What it met would count as loaded late, and be checked for ever. */
     for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
         empty(slot);
-}
-
-static atomic_uintptr_t *early_header(uintptr_t header) {
-    for (size_t i = 0; i < MOST_EARLY_MODULES && header; i++)
-        if (atomic_load_explicit(&early_headers[i], memory_order_relaxed) == header)
-            return &early_headers[i];
-    return NULL;
 }
 
 static bool is_unchanged(const struct summary *summary) {
@@ -78,7 +54,7 @@ static bool is_unchanged(const struct summary *summary) {
 static struct summary summary_of(const struct module *module) {
     struct summary summary = {module->start,
                               module->end,
-                              early_header(module->header),
+                              unstack__is_early(module),
                               module->kind != MODULE_NO_CODE,
                               module->kind == MODULE_ELF && !module->build_id_size,
                               0,
@@ -121,9 +97,7 @@ static module_ticket store(struct slot *slot, const struct module *module) {
 }
 
 static void forget_early(const struct module *module) {
-    atomic_uintptr_t *header = early_header(module->header);
-    if (header)
-        atomic_store(header, 0);
+    unstack__unlist_early(module);
     atomic_fetch_add(&epoch, 1);
 }
 

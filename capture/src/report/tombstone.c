@@ -1,6 +1,7 @@
 /* The stacks and modules of a crash report. What matters most comes first, in case the process is killed meanwhile. */
 #include "report/tombstone.h"
 
+#include "process/early_modules.h"
 #include "process/row_cache.h"
 #include "process/threads.h"
 
@@ -34,6 +35,10 @@ static void find_module(struct module_finder *finder, uintptr_t address, struct 
     const struct writer *writer = (const struct writer *)finder;
     const struct module *modules = writer->crash->room->modules;
     size_t low = 0;
+    if (writer->module_count == 0) {
+        unstack__find_early(address, module);
+        return;
+    }
     for (size_t high = writer->module_count; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (modules[middle].end <= address)
