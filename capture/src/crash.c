@@ -76,23 +76,16 @@ static void put_all_back(void) {
     }
 }
 
-/* A fault in the handler itself gets through, so that the earlier handler still has its turn. Nothing else does. */
-static void fill_with_all_but_faults(sigset_t *set) {
-    sigfillset(set);
-    sigdelset(set, SIGSEGV);
-    sigdelset(set, SIGBUS);
-}
-
 /*
  * A later handler that calls ours leaves its own mask. Once we are off the signal stack, the kernel takes that for
  * unused, and would put another signal's frame over the crash's.
  */
 static void write_on_reserved_stack(struct crash *crash) {
-    sigset_t blocked, before;
-    fill_with_all_but_faults(&blocked);
-    sigprocmask(SIG_BLOCK, &blocked, &before);
+    /* The kernel's own set, since that of 32-bit Android has no room for real-time signals. */
+    uint64_t all_but_faults = ~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1)), before = 0;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all_but_faults, &before, sizeof before);
     unstack__call_on_stack(write_report, crash, reserve->stack + STACK_BYTES);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
 }
 
 static bool recurs(const siginfo_t *info) {
@@ -184,7 +177,10 @@ static runtime_filter *filter_for(const struct sigaction *displaced) {
 static void take_signals(void) {
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};
-    fill_with_all_but_faults(&action.sa_mask);
+    /* A fault in the handler itself gets through, so that the earlier handler still has its turn. Nothing else does. */
+    sigfillset(&action.sa_mask);
+    sigdelset(&action.sa_mask, SIGSEGV);
+    sigdelset(&action.sa_mask, SIGBUS);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         /* Going in twice would make a ring of handlers that call each other. */
         if (is_in_chain[i] || sigaction(signals[i], NULL, &previous[i]) != 0)

@@ -10,12 +10,12 @@ from tools import ROOT, llvm, tool, write
 # Look a name up in both before adding it.
 SIGNAL_SAFE = """
     __libc_current_sigrtmax clock_gettime fstat ftruncate getauxval getpid llabs memcmp memcpy memmove memset poll
-    pthread_getspecific pthread_self pthread_setspecific sigaction sigaddset sigdelset sigemptyset sigfillset
+    pthread_getspecific pthread_self pthread_setspecific sigaction sigaddset sigemptyset
     sigprocmask strcspn strlen strncmp strstr syscall unlink
 """
 # These are not, so each may be used only by the files named: at load, at install, or when a caller asks for names.
 ELSEWHERE = {
-    "crash": "dladdr dlsym mmap pthread_mutex_lock pthread_mutex_unlock",
+    "crash": "dladdr dlsym mmap pthread_mutex_lock pthread_mutex_unlock sigdelset sigfillset",
     "crash_file": "fcntl getrlimit mkdir posix_fallocate realpath",
     "early_modules": "dl_iterate_phdr",
     "frames": "__cxa_demangle dlsym free",
