@@ -94,8 +94,9 @@ bool file_map_above(const char *start, struct slice relative, struct mapped_file
     struct buffer path = {0};
     struct unstack_error not_there;
     bool is_found = false;
-    size_t folder = file_real_path(start, &path, &not_there) ? path.size : 0;
-    while (!is_found && (folder = slice_find_last((struct slice){path.data, folder}, "/")) != NOT_FOUND) {
+    bool has_start = file_real_path(start, &path, &not_there) && path.data;
+    size_t folder = path.size;
+    while (has_start && !is_found && (folder = slice_find_last((struct slice){path.data, folder}, "/")) != NOT_FOUND) {
         path.size = folder + 1;
         buffer_add(&path, relative);
         is_found = file_map(buffer_text(&path), file, &not_there);
