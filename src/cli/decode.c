@@ -26,6 +26,7 @@ static const char help[] =
     "  adb logcat | unstack -s .\n"
     "\n"
     "To read an app's bytecode: unstack dex --help\n"
+    "To read a method trace:    unstack trace --help\n"
     "\n"
     "Drop-ins, each with its own --help:\n"
     "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace | hstack\n";

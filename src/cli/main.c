@@ -10,7 +10,7 @@ static const struct command {
     {"decode", decode_main, false},      {"dex", dex_main, false},
     {"addr2line", addr2line_main, true}, {"llvm-symbolizer", llvm_symbolizer_main, true},
     {"ndk-stack", ndk_stack_main, true}, {"retrace", retrace_main, true},
-    {"hstack", hstack_main, true},
+    {"hstack", hstack_main, true},       {"trace", trace_main, false},
 };
 
 /* Toolchains decorate these names: aarch64-linux-android-addr2line, llvm-symbolizer-19. */

@@ -1,0 +1,37 @@
+/* A hash table from 64-bit numbers to 32-bit ones other than 0. A zeroed one is empty. */
+#ifndef BASE_ID_MAP_H
+#define BASE_ID_MAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct id_slot {
+    uint64_t key;
+    uint32_t value; /* 0 in a free slot */
+};
+
+struct id_map {
+    struct id_slot *slots;
+    size_t count, capacity;
+};
+
+/* The key's slot, or the free one where it would go. The map has a capacity. */
+static inline struct id_slot *id_map_slot(const struct id_map *map, uint64_t key) {
+    size_t at = (size_t)(((key ^ key >> 29) * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+    while (map->slots[at & (map->capacity - 1)].value && map->slots[at & (map->capacity - 1)].key != key)
+        at++;
+    return &map->slots[at & (map->capacity - 1)];
+}
+
+/* 0 if the key is not there. */
+static inline uint32_t id_map_get(const struct id_map *map, uint64_t key) {
+    return map->capacity ? id_map_slot(map, key)->value : 0;
+}
+
+/* Adds or replaces. False when out of memory. */
+bool id_map_put(struct id_map *map, uint64_t key, uint32_t value);
+
+void id_map_free(struct id_map *map);
+
+#endif

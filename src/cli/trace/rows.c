@@ -1,0 +1,53 @@
+#include "cli/trace/rows.h"
+
+#include "base/json_out.h"
+
+bool rows_add(row_list *rows, const struct trace *trace, const struct call_tree *tree, enum tally_kind kind,
+              uint32_t chosen) {
+    struct cost *costs = tree_tally(tree, trace->methods.count, kind, chosen);
+    bool is_ok = costs != NULL;
+    for (uint32_t i = 0; is_ok && i < trace->methods.count; i++)
+        is_ok = !costs[i].calls ||
+                ARRAY_PUSH(rows, (struct row){.method = &trace->methods.items[i], .index = i, .cost = costs[i]});
+    free(costs);
+    return is_ok;
+}
+
+int rows_compare_names(const void *a, const void *b) {
+    const struct trace_method *left = ((const struct row *)a)->method;
+    const struct trace_method *right = ((const struct row *)b)->method;
+    int order = slice_compare(left->name, right->name);
+    return order ? order : slice_compare(left->signature, right->signature);
+}
+
+static int compare_weights(const void *a, const void *b) {
+    int order = COMPARE(((const struct row *)b)->weight, ((const struct row *)a)->weight);
+    return order ? order : rows_compare_names(a, b);
+}
+
+static uint64_t figure_of(struct cost cost, enum sort_key key) {
+    const uint64_t figures[] = {[SORT_SELF] = cost.self, [SORT_TOTAL] = cost.total, [SORT_CALLS] = cost.calls};
+    return figures[key];
+}
+
+void rows_rank(row_list *rows, const struct trace_arguments *arguments) {
+    for (size_t i = 0; i < rows->count; i++) {
+        uint64_t now = figure_of(rows->items[i].cost, arguments->sort);
+        uint64_t before = figure_of(rows->items[i].old_cost, arguments->sort);
+        rows->items[i].weight = now > before ? now - before : before - now;
+    }
+    ARRAY_SORT(rows, compare_weights);
+    if (arguments->limit && rows->count > arguments->limit)
+        rows->count = (size_t)arguments->limit;
+}
+
+void rows_add_json_name(struct buffer *out, const struct row *row) {
+    json_string(out, "name", row->method->name);
+    json_string(out, "signature", row->method->signature);
+}
+
+void rows_add_json_cost(struct buffer *out, struct cost cost) {
+    json_number(out, "calls", cost.calls);
+    json_number(out, "self_us", microseconds(cost.self));
+    json_number(out, "total_us", microseconds(cost.total));
+}

@@ -1,0 +1,30 @@
+/* The table of costs by method that `top` and `diff` print. */
+#ifndef CLI_TRACE_ROWS_H
+#define CLI_TRACE_ROWS_H
+
+#include "cli/trace/job.h"
+#include "trace/tree.h"
+
+struct row {
+    const struct trace_method *method;
+    uint32_t index;
+    struct cost cost, old_cost; /* the second is zero outside `diff` */
+    uint64_t weight;
+};
+
+typedef ARRAY_OF(struct row) row_list;
+
+/* Appends a row for each method that was called. False when out of memory. */
+bool rows_add(row_list *rows, const struct trace *trace, const struct call_tree *tree, enum tally_kind kind,
+              uint32_t chosen);
+
+/* Sorts by how far the figure that --sort names has moved from the old cost, and cuts to --limit. */
+void rows_rank(row_list *rows, const struct trace_arguments *arguments);
+
+int rows_compare_names(const void *a, const void *b);
+
+/* These add members to an open JSON object. */
+void rows_add_json_name(struct buffer *out, const struct row *row);
+void rows_add_json_cost(struct buffer *out, struct cost cost);
+
+#endif

@@ -1,0 +1,36 @@
+/* How the views spell times, methods and threads. */
+#include "cli/trace/job.h"
+
+const char *clock_name(enum trace_clock clock) {
+    return clock == TRACE_WALL ? "wall" : "cpu";
+}
+
+/* By hand, since printf would take most of the time of a long listing. */
+void add_milliseconds(struct buffer *out, uint64_t ns, size_t width) {
+    enum { DECIMALS = 3 };
+    char text[32];
+    size_t size = 0;
+    for (uint64_t rest = microseconds(ns); rest || size < DECIMALS + 2; rest /= 10) {
+        if (size == DECIMALS)
+            text[sizeof text - ++size] = '.';
+        text[sizeof text - ++size] = (char)('0' + rest % 10);
+    }
+    while (size < width && size < sizeof text)
+        text[sizeof text - ++size] = ' ';
+    buffer_add(out, (struct slice){text + sizeof text - size, size});
+}
+
+void add_method(struct buffer *out, const struct trace_method *method) {
+    buffer_add_inert(out, method->name);
+    if (method->signature.size)
+        buffer_add_byte(out, ' ');
+    buffer_add_inert(out, method->signature);
+}
+
+void add_thread(struct buffer *out, const struct trace_thread *thread) {
+    buffer_add_text(out, "Thread ");
+    buffer_add_decimal(out, thread->id);
+    buffer_add_text(out, " \"");
+    buffer_add_inert(out, thread->name);
+    buffer_add_byte(out, '"');
+}

@@ -1,0 +1,121 @@
+/* Versions 1 to 3: records of one size, between which a streaming trace puts names as it meets them. */
+#include "trace/events.h"
+#include "trace/tables.h"
+
+enum { VERSION_1_RECORD = 9, VERSION_2_RECORD = 10, DUAL_RECORD = 14, LEAST_HEADER = 16, VERSION_END = 6 };
+enum escape_kind { ESCAPE_METHOD = 1, ESCAPE_THREAD, ESCAPE_SUMMARY };
+
+struct escape {
+    uint8_t kind;
+    uint16_t thread_id;
+    struct slice text;
+};
+
+/* In a streaming trace, thread 0 marks a name or the summary. The cursor is past that mark. */
+static struct escape read_escape(struct cursor *cursor) {
+    struct escape escape = {.kind = cursor_u8(cursor)};
+    if (escape.kind == ESCAPE_THREAD)
+        escape.thread_id = cursor_u16(cursor);
+    escape.text = cursor_bytes(cursor, escape.kind == ESCAPE_SUMMARY ? cursor_u32(cursor) : cursor_u16(cursor));
+    return escape;
+}
+
+/* False at the end of what can be read. */
+static bool take_escape(struct trace *trace, struct cursor *cursor) {
+    size_t position = cursor_position(cursor);
+    bool has_kind = cursor_left(cursor) > 0;
+    struct escape escape = read_escape(cursor);
+    if (has_kind && (escape.kind < ESCAPE_METHOD || escape.kind > ESCAPE_SUMMARY))
+        trace->damage_at = position;
+    if (trace->damage_at || !cursor_ok(cursor))
+        return false;
+    if (escape.kind == ESCAPE_METHOD)
+        tables_read_method_line(trace, escape.text);
+    else if (escape.kind == ESCAPE_THREAD)
+        tables_name_thread(trace, escape.thread_id, escape.text);
+    else
+        tables_read_text(trace, escape.text);
+    trace->lacks_summary = escape.kind != ESCAPE_SUMMARY;
+    return trace->lacks_summary;
+}
+
+/* Android 6 and 7 write the summary to a file of its own. */
+static void read_second_file(struct trace *trace) {
+    struct mapped_file second = {0};
+    struct unstack_error not_there;
+    struct slice path = arena_printf(&trace->arena, "%s.sec", trace->path);
+    if (path.size && file_map(path.data, &second, &not_there) && slice_starts(second.bytes, "*version\n")) {
+        tables_read_text(trace, arena_copy(&trace->arena, second.bytes));
+        trace->lacks_summary = false;
+    }
+    file_unmap(&second);
+}
+
+static void open_stream(struct trace *trace, struct cursor cursor) {
+    size_t whole;
+    trace->lacks_summary = true;
+    do
+        whole = cursor_position(&cursor);
+    while (cursor_u16(&cursor) ? cursor_skip(&cursor, trace->record_size - 2) : take_escape(trace, &cursor));
+    if (trace->lacks_summary && whole == trace->bytes.size)
+        read_second_file(trace);
+    trace->is_cut |= trace->lacks_summary;
+    trace->bytes = slice_first(trace->bytes, whole);
+}
+
+static void open_buffer(struct trace *trace, struct cursor cursor) {
+    size_t count = cursor_left(&cursor) / trace->record_size;
+    trace->is_cut |= cursor_left(&cursor) % trace->record_size != 0 || count < trace->promised_events;
+    trace->bytes = slice_first(trace->bytes, trace->events_at + count * trace->record_size);
+}
+
+bool records_open(struct trace *trace, struct cursor cursor, struct unstack_error *error) {
+    size_t header_at = cursor_position(&cursor) - VERSION_END;
+    size_t header_size = cursor_u16(&cursor);
+    cursor_u64(&cursor); /* the start, which event times count from */
+    if (trace->version == 3)
+        trace->record_size = cursor_u16(&cursor);
+    else
+        trace->record_size = trace->version == 1 ? VERSION_1_RECORD : VERSION_2_RECORD;
+    if (header_size < LEAST_HEADER || (trace->version == 3 && trace->record_size < VERSION_2_RECORD))
+        cursor_fail(&cursor);
+    trace->events_at = header_at + header_size;
+    struct cursor events = cursor_at(trace->bytes, trace->events_at);
+    if (!cursor_check(&cursor, "the header", error) || !cursor_check(&events, "the header", error))
+        return false;
+    (trace->is_streaming ? open_stream : open_buffer)(trace, events);
+
+    bool is_dual =
+        trace->record_size >= DUAL_RECORD && (slice_is(trace->clock_name, "dual") || !trace->clock_name.size);
+    trace->has_clock[TRACE_CPU] = is_dual || slice_is(trace->clock_name, "thread-cpu");
+    trace->has_clock[TRACE_WALL] = is_dual || !trace->has_clock[TRACE_CPU];
+    trace->is_in_nanoseconds = false;
+    return true;
+}
+
+size_t records_read(struct event_reader *reader, struct trace_event *events, size_t capacity) {
+    const struct trace *trace = reader->trace;
+    const bool is_dual = trace->has_clock[TRACE_WALL] && trace->has_clock[TRACE_CPU];
+    size_t count = 0;
+    while (count < capacity && !event_reader_is_done(reader)) {
+        size_t position = cursor_position(&reader->cursor);
+        uint32_t thread_id = trace->version == 1 ? cursor_u8(&reader->cursor) : cursor_u16(&reader->cursor);
+        if (UNLIKELY(!thread_id && trace->is_streaming)) {
+            read_escape(&reader->cursor);
+            continue;
+        }
+        struct cursor record = cursor_split(&reader->cursor, trace->record_size - (trace->version == 1 ? 1 : 2));
+        if (reader->only && thread_id != reader->only->event_id)
+            continue;
+        uint32_t word = cursor_u32(&record);
+        uint32_t first_time = cursor_u32(&record);
+        events[count++] = (struct trace_event){
+            .method_id = word & ~(uint32_t)ACTION_MASK,
+            .time = {[TRACE_CPU] = first_time, [TRACE_WALL] = is_dual ? cursor_u32(&record) : first_time},
+            .position = position,
+            .thread_id = thread_id,
+            .action = (enum trace_action)(word & ACTION_MASK),
+        };
+    }
+    return count;
+}

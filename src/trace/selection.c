@@ -1,0 +1,77 @@
+#include "trace/selection.h"
+
+#include "base/scan.h"
+
+static bool has_wildcards(struct slice pattern) {
+    return slice_contains(pattern, "*") || slice_contains(pattern, "?");
+}
+
+bool method_is_within(const struct trace_method *method, struct slice pattern) {
+    if (has_wildcards(pattern))
+        return slice_matches(method->name, pattern);
+    char next = scan_peek(slice_from(method->name, pattern.size));
+    return slice_has_prefix(method->name, pattern) && (!next || next == '.' || next == '$' || slice_ends(pattern, "."));
+}
+
+static void add_lower_case(struct buffer *out, struct slice text) {
+    for (size_t i = 0; i < text.size; i++)
+        buffer_add_byte(out, (char)(is_letter(text.data[i]) ? text.data[i] | ('a' - 'A') : text.data[i]));
+}
+
+bool name_is_like(struct slice name, struct slice pattern, struct buffer *scratch) {
+    scratch->size = 0;
+    add_lower_case(scratch, name);
+    add_lower_case(scratch, pattern);
+    pattern = slice_from(buffer_slice(scratch), name.size);
+    name = slice_first(buffer_slice(scratch), name.size);
+    return has_wildcards(pattern) ? slice_matches(name, pattern) : slice_search(name, pattern) != NOT_FOUND;
+}
+
+static bool is_within_any(const struct trace_method *method, const pattern_list *patterns) {
+    for (size_t i = 0; i < patterns->count; i++)
+        if (method_is_within(method, patterns->items[i]))
+            return true;
+    return false;
+}
+
+static enum method_role role_of(const struct trace_method *method, const struct trace_filter *filter) {
+    if (is_within_any(method, &filter->excludes))
+        return METHOD_HIDDEN;
+    return !filter->includes.count || is_within_any(method, &filter->includes) ? METHOD_SHOWN : METHOD_IF_CALLER;
+}
+
+static bool is_thread_wanted(const struct trace_thread *thread, const pattern_list *patterns) {
+    for (size_t i = 0; i < patterns->count; i++) {
+        struct slice rest = patterns->items[i];
+        uint64_t id;
+        if (slice_matches(thread->name, rest) || (scan_decimal(&rest, &id) && !rest.size && id == thread->id))
+            return true;
+    }
+    return !patterns->count;
+}
+
+bool selection_make(struct selection *selection, const struct trace *trace, const struct trace_filter *filter,
+                    enum trace_clock clock) {
+    *selection = (struct selection){
+        .trace = trace,
+        .clock = clock,
+        .from = filter->from,
+        .to = filter->to,
+        .has_thread = calloc(trace->threads.count + 1, sizeof(bool)),
+        .roles = calloc(trace->methods.count + 1, 1),
+    };
+    if (!selection->has_thread || !selection->roles)
+        return false;
+    for (size_t i = 0; i < trace->threads.count; i++)
+        selection->has_thread[i] =
+            trace->threads.items[i].events && is_thread_wanted(&trace->threads.items[i], &filter->threads);
+    for (size_t i = 0; i < trace->methods.count; i++)
+        selection->roles[i] = (uint8_t)role_of(&trace->methods.items[i], filter);
+    return true;
+}
+
+void selection_free(struct selection *selection) {
+    free(selection->has_thread);
+    free(selection->roles);
+    *selection = (struct selection){0};
+}

@@ -1,0 +1,39 @@
+/* The part of a trace that a view shows, and the clock that it shows it by. */
+#ifndef TRACE_SELECTION_H
+#define TRACE_SELECTION_H
+
+#include "trace/trace.h"
+
+typedef ARRAY_OF(struct slice) pattern_list;
+
+struct trace_filter {
+    pattern_list threads, includes, excludes;
+    uint64_t from, to; /* on the main clock, both ends included */
+};
+
+enum method_role {
+    METHOD_SHOWN,
+    METHOD_IF_CALLER, /* shown where it leads to one that is shown */
+    METHOD_HIDDEN,    /* its time and its callees go to its caller */
+};
+
+struct selection {
+    const struct trace *trace;
+    enum trace_clock clock;
+    uint64_t from, to;
+    bool *has_thread; /* by index; false for one without events */
+    uint8_t *roles;   /* by the method's index */
+};
+
+/* False when out of memory. Free the selection either way. */
+bool selection_make(struct selection *selection, const struct trace *trace, const struct trace_filter *filter,
+                    enum trace_clock clock);
+void selection_free(struct selection *selection);
+
+/* A package, a class or a method by its full name, or a whole name with * and ?. */
+bool method_is_within(const struct trace_method *method, struct slice pattern);
+
+/* Any part of the name, or the whole with * and ?, in either case of ASCII letters. `scratch` keeps any failure. */
+bool name_is_like(struct slice name, struct slice pattern, struct buffer *scratch);
+
+#endif

@@ -1,0 +1,123 @@
+#include "trace/tables.h"
+
+#include "base/scan.h"
+
+#include <inttypes.h>
+
+static uint32_t add_id(struct trace *trace, struct id_map *ids, uint64_t id, size_t number) {
+    if (number <= UINT32_MAX && id_map_put(ids, id, (uint32_t)number))
+        return (uint32_t)number;
+    trace->arena.failed = true;
+    return 0;
+}
+
+static uint32_t add_method(struct trace *trace, uint64_t id, struct trace_method method) {
+    return ARENA_PUSH(&trace->arena, &trace->methods, method)
+               ? add_id(trace, &trace->method_ids, id, trace->methods.count)
+               : 0;
+}
+
+uint32_t tables_method(struct trace *trace, uint64_t id) {
+    uint32_t number = id_map_get(&trace->method_ids, id);
+    if (number)
+        return number;
+    struct slice name = arena_printf(&trace->arena, "(unnamed method 0x%" PRIx64 ")", id);
+    return add_method(trace, id, (struct trace_method){.name = name});
+}
+
+/* Up to Android 14, a record holds 16 bits of the kernel's thread ID and the table holds all of it. */
+uint32_t tables_thread(struct trace *trace, uint32_t id) {
+    uint32_t event_id = trace->layout == LAYOUT_RECORDS ? id & UINT16_MAX : id;
+    uint32_t number = id_map_get(&trace->thread_ids, event_id);
+    if (number)
+        return number;
+    struct trace_thread thread = {.id = id, .event_id = event_id, .name = slice_of("(unnamed)")};
+    return ARENA_PUSH(&trace->arena, &trace->threads, thread)
+               ? add_id(trace, &trace->thread_ids, event_id, trace->threads.count)
+               : 0;
+}
+
+void tables_name_thread(struct trace *trace, uint32_t id, struct slice name) {
+    uint32_t number = tables_thread(trace, id);
+    if (!number)
+        return;
+    trace->threads.items[number - 1].id = id;
+    if (name.size)
+        trace->threads.items[number - 1].name = name;
+}
+
+static struct slice next_field(struct slice *fields) {
+    struct slice field = slice_first(*fields, slice_find_byte(*fields, '\t'));
+    *fields = slice_from(*fields, field.size + 1);
+    return field;
+}
+
+/* Dalvik spells classes with slashes. */
+static struct slice dotted_name(struct arena *arena, struct slice class_name, struct slice method) {
+    char *name = arena_alloc(arena, class_name.size + 1 + method.size, 1);
+    if (!name)
+        return NO_SLICE;
+    for (size_t i = 0; i < class_name.size; i++)
+        name[i] = (char)(class_name.data[i] == '/' ? '.' : class_name.data[i]);
+    name[class_name.size] = '.';
+    memcpy(name + class_name.size + 1, method.data, method.size);
+    return (struct slice){name, class_name.size + 1 + method.size};
+}
+
+void tables_name_method(struct trace *trace, uint64_t id, struct slice fields) {
+    fields = scan_line(&fields);
+    struct slice class_name = next_field(&fields);
+    struct slice name = next_field(&fields);
+    if (!class_name.size || !name.size || id_map_get(&trace->method_ids, id))
+        return;
+    struct trace_method method = {.signature = next_field(&fields)};
+    method.file = next_field(&fields);
+
+    /* The oldest lines are "class, source, line", where the first field holds the method's name too. */
+    if (!method.file.size && method.signature.size && !slice_starts(method.signature, "(")) {
+        method = (struct trace_method){.file = name};
+        name = slice_contains(class_name, ".") ? slice_after_last(class_name, ".") : slice_of("?");
+        class_name = slice_before_last(class_name, ".");
+    }
+    method.name = dotted_name(&trace->arena, class_name, name);
+    method.class_size = class_name.size;
+    add_method(trace, id, method);
+}
+
+void tables_read_method_line(struct trace *trace, struct slice line) {
+    uint64_t id;
+    if (scan_hex(&line, &id) && scan_text(&line, "\t"))
+        tables_name_method(trace, id, line);
+}
+
+static void read_thread_line(struct trace *trace, struct slice line) {
+    uint64_t id;
+    if (scan_decimal(&line, &id) && id <= UINT32_MAX && scan_text(&line, "\t"))
+        tables_name_thread(trace, (uint32_t)id, line);
+}
+
+static void read_key(struct trace *trace, struct slice line) {
+    if (scan_text(&line, "clock="))
+        trace->clock_name = line;
+    else if (scan_text(&line, "pid="))
+        scan_decimal(&line, &trace->pid);
+    else if (scan_text(&line, "num-method-calls="))
+        scan_decimal(&line, &trace->promised_events);
+    else if (slice_starts(line, "elapsed-time-nsec="))
+        trace->is_in_nanoseconds = true;
+    else if (slice_is(line, "data-file-overflow=true"))
+        trace->has_overflowed = true;
+}
+
+void tables_read_text(struct trace *trace, struct slice text) {
+    void (*read_line)(struct trace *, struct slice) = read_key;
+    while (text.size) {
+        struct slice line = scan_line(&text);
+        if (slice_is(line, "*threads"))
+            read_line = read_thread_line;
+        else if (slice_is(line, "*methods"))
+            read_line = tables_read_method_line;
+        else
+            read_line(trace, line);
+    }
+}

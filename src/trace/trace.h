@@ -1,0 +1,80 @@
+/*
+ * An Android method trace, versions 1 to 5. Opening reads its tables and counts its events; the events stay in the
+ * mapped file, and each view reads them again. Times are nanoseconds.
+ */
+#ifndef TRACE_TRACE_H
+#define TRACE_TRACE_H
+
+#include "base/array.h"
+#include "base/id_map.h"
+#include "base/os.h"
+
+enum trace_clock { TRACE_WALL, TRACE_CPU, TRACE_CLOCKS };
+
+/* Versions 1 to 3 have records of a fixed size. Versions 4 and 5 have had three kinds of packet under one number. */
+enum trace_layout { LAYOUT_RECORDS, LAYOUT_FIRST_IN_HEADER, LAYOUT_DELTAS, LAYOUT_TICKS };
+
+struct trace_method {
+    struct slice name; /* "package.Class.method" */
+    size_t class_size; /* of the start of `name`; 0 for a method that the file does not name */
+    struct slice signature, file;
+};
+
+struct trace_thread {
+    uint32_t id;
+    uint32_t event_id; /* as the events have it, which may be cut to 16 bits */
+    struct slice name;
+    uint64_t events;
+    uint64_t first[TRACE_CLOCKS], last[TRACE_CLOCKS];
+    size_t first_position, last_position;
+    ARRAY_OF(uint32_t) running; /* methods that exit without having entered, innermost first */
+};
+
+/* Hears how many more events have been read. */
+struct trace_progress {
+    void (*hear)(void *context, size_t events);
+    void *context;
+};
+
+struct trace {
+    const char *path;
+    unsigned version;
+    bool is_streaming;
+    bool has_clock[TRACE_CLOCKS];
+    uint64_t pid, events;
+
+    /* Items are in the order of discovery. The maps give an index plus 1. */
+    ARRAY_OF(struct trace_method) methods;
+    ARRAY_OF(struct trace_thread) threads;
+    struct id_map method_ids, thread_ids;
+
+    /* What a reader of the figures should know. */
+    bool has_overflowed, is_cut, looks_sampled;
+    bool lacks_summary;   /* so the kind of a single clock and the unit of later versions are assumed */
+    size_t damage_at;     /* where reading stopped at bytes that make no sense, or 0 */
+    uint64_t stray_exits; /* of methods that were not running; they are passed over */
+
+    /* How the events are stored. */
+    enum trace_layout layout;
+    struct slice bytes; /* up to the end of the last whole record or packet */
+    size_t events_at, record_size;
+    struct slice clock_name;
+    uint64_t promised_events, first_tick, ticks_per_second;
+    bool is_in_nanoseconds; /* else in microseconds, which wrap at 32 bits */
+
+    struct trace_progress progress;
+    struct mapped_file file;
+    struct buffer inflated;
+    struct arena arena;
+};
+
+/* `path` is borrowed. Errors name it. Close the trace after a failure too. */
+bool trace_open(struct trace *trace, const char *path, struct trace_progress progress, struct unstack_error *error);
+void trace_close(struct trace *trace);
+
+/* The wall clock, unless the trace has none. Time windows are on this one. */
+static inline enum trace_clock trace_main_clock(const struct trace *trace) {
+    return trace->has_clock[TRACE_WALL] ? TRACE_WALL : TRACE_CPU;
+}
+
+#endif

@@ -1,0 +1,130 @@
+#include "trace/tree.h"
+
+#define NO_METHOD UINT32_MAX
+
+struct builder {
+    struct call_tree *tree;
+    struct id_map children; /* by parent and method */
+    uint32_t *current;      /* by thread */
+};
+
+static uint32_t add_child(struct builder *builder, uint64_t key, struct tree_node child) {
+    struct call_tree *tree = builder->tree;
+    child.next_sibling = tree->nodes.items[child.parent].first_child;
+    uint32_t index = (uint32_t)tree->nodes.count;
+    if (index == UINT32_MAX || !ARRAY_PUSH(&tree->nodes, child) || !id_map_put(&builder->children, key, index))
+        return 0;
+    tree->nodes.items[child.parent].first_child = index;
+    return index;
+}
+
+/* A call's mark is its caller's node. */
+static bool enter(void *context, size_t thread, struct call *call) {
+    struct builder *builder = context;
+    uint32_t parent = builder->current[thread];
+    uint64_t key = (uint64_t)parent << 32 | call->method;
+    uint32_t node = id_map_get(&builder->children, key);
+    node = node ? node : add_child(builder, key, (struct tree_node){.method = call->method, .parent = parent});
+    call->mark = parent;
+    builder->current[thread] = node;
+    return node != 0;
+}
+
+static bool leave(void *context, size_t thread, const struct call *call) {
+    struct builder *builder = context;
+    struct cost *cost = &builder->tree->nodes.items[builder->current[thread]].cost;
+    cost->calls++;
+    cost->total += call->duration;
+    builder->current[thread] = (uint32_t)call->mark;
+    return true;
+}
+
+/* A parent lies before its children. */
+static void find_self_times(struct call_tree *tree) {
+    for (size_t i = tree->thread_count; i < tree->nodes.count; i++) {
+        struct tree_node *node = &tree->nodes.items[i];
+        struct cost *parent = &tree->nodes.items[node->parent].cost;
+        node->cost.self = node->cost.total;
+        if (node->parent < tree->thread_count)
+            parent->total += node->cost.total;
+        else
+            parent->self -= node->cost.total;
+    }
+}
+
+bool tree_build(struct call_tree *tree, const struct selection *selection) {
+    *tree = (struct call_tree){.thread_count = selection->trace->threads.count};
+    struct builder builder = {.tree = tree, .current = calloc(tree->thread_count + 1, sizeof(uint32_t))};
+    bool is_ok = builder.current != NULL;
+    for (uint32_t i = 0; is_ok && i < tree->thread_count; i++) {
+        builder.current[i] = i;
+        is_ok = ARRAY_PUSH(&tree->nodes, (struct tree_node){.method = NO_METHOD});
+    }
+    is_ok = is_ok && replay(selection, ALL_THREADS, (struct call_listener){enter, leave, &builder});
+    if (is_ok)
+        find_self_times(tree);
+    id_map_free(&builder.children);
+    free(builder.current);
+    return is_ok;
+}
+
+void tree_free(struct call_tree *tree) {
+    free(tree->nodes.items);
+    *tree = (struct call_tree){0};
+}
+
+/* Without recursion, since the input chooses the depth. */
+bool tree_walk(const struct call_tree *tree, size_t thread, node_visitor *visit, void *context) {
+    uint32_t at = tree->nodes.items[thread].first_child;
+    for (bool is_leaving = false; at >= tree->thread_count;) {
+        const struct tree_node *node = &tree->nodes.items[at];
+        if (!visit(context, node, is_leaving))
+            return false;
+        uint32_t next = is_leaving ? node->next_sibling : node->first_child;
+        if (next || is_leaving)
+            at = next ? next : node->parent;
+        is_leaving = !next;
+    }
+    return true;
+}
+
+struct tally {
+    const struct call_tree *tree;
+    enum tally_kind kind;
+    uint32_t chosen;
+    struct cost *costs;
+    uint32_t *open; /* by method: how many nodes on the path count towards it */
+};
+
+static uint32_t method_charged(const struct tally *tally, const struct tree_node *node) {
+    if (tally->kind == TALLY_METHODS)
+        return node->method;
+    uint32_t caller = tally->tree->nodes.items[node->parent].method;
+    if (tally->kind == TALLY_CALLERS)
+        return node->method == tally->chosen ? caller : NO_METHOD;
+    return caller == tally->chosen ? node->method : NO_METHOD;
+}
+
+static bool charge(void *context, const struct tree_node *node, bool is_leaving) {
+    struct tally *tally = context;
+    uint32_t method = method_charged(tally, node);
+    if (method == NO_METHOD)
+        return true;
+    if (is_leaving) {
+        tally->open[method]--;
+        return true;
+    }
+    tally->costs[method].calls += node->cost.calls;
+    tally->costs[method].self += node->cost.self;
+    tally->costs[method].total += tally->open[method]++ ? 0 : node->cost.total;
+    return true;
+}
+
+struct cost *tree_tally(const struct call_tree *tree, size_t method_count, enum tally_kind kind, uint32_t chosen) {
+    struct tally tally = {tree, kind, chosen, NULL, calloc(method_count + 1, sizeof(uint32_t))};
+    tally.costs = tally.open ? calloc(method_count + 1, sizeof(struct cost)) : NULL;
+    for (size_t i = 0; tally.costs && i < tree->thread_count; i++)
+        tree_walk(tree, i, charge, &tally);
+    free(tally.open);
+    return tally.costs;
+}
