@@ -35,7 +35,9 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma 
 # Everything but the command line. The program and the unit tests link this directly.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-list(REMOVE_ITEM core_sources ${cli_sources})
+file(GLOB bootimg_sources CONFIGURE_DEPENDS src/bootimg/*.c src/cli/bootimg.c)
+list(REMOVE_ITEM core_sources ${cli_sources} ${bootimg_sources})
+list(REMOVE_ITEM cli_sources ${bootimg_sources})
 add_library(unstack_core OBJECT ${core_sources})
 target_include_directories(unstack_core PUBLIC include src)
 target_link_libraries(unstack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
@@ -60,6 +62,14 @@ foreach(name ${RETRACE_LIBRARIES})
   find_library(RETRACE_${name} NAMES lib${name}.a ${name} HINTS ${RETRACE_LIBRARY_DIRS} REQUIRED)
   target_link_libraries(unstack PRIVATE ${RETRACE_${name}})
 endforeach()
+
+# `unstack bootimg` starts this, so that no other command loads its libraries. Of the core it takes only base/.
+pkg_check_modules(BOOTIMG REQUIRED IMPORTED_TARGET libarchive liblz4 libmd)
+add_executable(unstack-bootimg ${bootimg_sources} src/cli/cli.c
+               "$<FILTER:$<TARGET_OBJECTS:unstack_core>,INCLUDE,/src/base/[^/]+$>")
+target_include_directories(unstack-bootimg PRIVATE include src)
+target_link_libraries(unstack-bootimg PRIVATE PkgConfig::BOOTIMG PkgConfig::LIBRARIES Threads::Threads)
+add_dependencies(unstack-bootimg unstack_core)
 
 if(UNSTACK_TESTS)
   enable_testing()

@@ -10,6 +10,7 @@
 #define LIMIT_WHOLE_LOG_BYTES MEBIBYTES(512) /* a log that must be held whole: gzip, JSON, protobuf */
 #define LIMIT_LINE_BYTES MEBIBYTES(1)
 #define LIMIT_HELD_BYTES MEBIBYTES(32) /* lines that wait for their report to close */
+#define LIMIT_RAMDISK_BYTES MEBIBYTES(1024)
 
 enum {
     LIMIT_INLINE_DEPTH = 256,
@@ -20,6 +21,7 @@ enum {
     LIMIT_ARCHIVE_ENTRIES = 1000000,
     LIMIT_LOAD_ADDRESSES = 16, /* alternatives tried for a library whose load address is not certain */
     LIMIT_OPEN_FILES = 64,
+    LIMIT_RAMDISKS = 64, /* in one vendor_boot image */
 };
 
 #endif

@@ -85,6 +85,11 @@ bool stream_write(int stream, const char *name, struct slice bytes, struct unsta
 bool stream_wait(int stream, unsigned milliseconds);
 bool stream_is_terminal(int stream);
 
+/* Programs */
+
+/* Replaces this process with the program `name` from the folder of its own real path. Returns only on failure. */
+void os_become_sibling(const char *name, char **argv, struct unstack_error *error);
+
 /* Time and threads */
 
 /* From an arbitrary start; never goes back. */

@@ -27,6 +27,7 @@ static const char help[] =
     "\n"
     "To read an app's bytecode: unstack dex --help\n"
     "To read a method trace:    unstack trace --help\n"
+    "To make a phone traceable: unstack bootimg --help\n"
     "\n"
     "Drop-ins, each with its own --help:\n"
     "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace | hstack\n";

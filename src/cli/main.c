@@ -1,6 +1,20 @@
 /* Chooses the command: by the name that the program was called by, else by its first argument. */
+#include "base/os.h"
 #include "cli/cli.h"
 #include "unstack/unstack.h"
+
+#include <stdio.h>
+
+/* A command that needs heavy libraries is the program unstack-COMMAND, so that the others do not load them. */
+static int sibling_main(int argc, char **argv) {
+    char name[64];
+    struct unstack_error error;
+    (void)argc;
+    snprintf(name, sizeof name, "unstack-%s", argv[0]);
+    os_become_sibling(name, argv, &error);
+    remark("cannot run `unstack %s`: %s", argv[0], error.message);
+    return EXIT_BAD_INPUT;
+}
 
 static const struct command {
     const char *name;
@@ -11,6 +25,7 @@ static const struct command {
     {"addr2line", addr2line_main, true}, {"llvm-symbolizer", llvm_symbolizer_main, true},
     {"ndk-stack", ndk_stack_main, true}, {"retrace", retrace_main, true},
     {"hstack", hstack_main, true},       {"trace", trace_main, false},
+    {"bootimg", sibling_main, false},
 };
 
 /* Toolchains decorate these names: aarch64-linux-android-addr2line, llvm-symbolizer-19. */

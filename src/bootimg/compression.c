@@ -1,0 +1,155 @@
+#include "bootimg/compression.h"
+
+#include "base/bounds.h"
+#include "base/cursor.h"
+#include "base/scan.h"
+#include "bootimg/bytes.h"
+
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <lz4.h>
+#include <lz4hc.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#define GZIP_MAGIC "\x1f\x8b"
+#define LZ4_MAGIC "\x02\x21\x4c\x18"
+
+enum {
+    GZIP_LEVEL = 9,
+    GZIP_WRAPPER = 16,
+    GZIP_STEP = 256 * 1024,
+    LZ4_MAGIC_NUMBER = 0x184c2102,
+    LZ4_BLOCK_BYTES = 8 * 1024 * 1024,
+};
+
+static bool make_room(struct buffer *out, size_t more, struct unstack_error *error) {
+    if (out->size > LIMIT_RAMDISK_BYTES)
+        return fail(error, UNSTACK_LIMIT, "it expands past the limit of %" PRIu64 " MiB", LIMIT_RAMDISK_BYTES >> 20);
+    return buffer_reserve(out, more) || fail_no_memory(error);
+}
+
+static bool copy(struct slice bytes, struct buffer *out, struct unstack_error *error) {
+    buffer_add(out, bytes);
+    return !out->failed || fail_no_memory(error);
+}
+
+/* Not inflate_gzip(), which passes over whatever follows the stream: writing the ramdisk back would lose that. */
+static bool take_gzip_member(struct slice *stored, struct buffer *out, struct unstack_error *error) {
+    z_stream stream = {.next_in = (const Bytef *)stored->data, .avail_in = (uInt)stored->size};
+    int result = inflateInit2(&stream, MAX_WBITS + GZIP_WRAPPER);
+    while (result == Z_OK && make_room(out, GZIP_STEP, error)) {
+        stream.next_out = (Bytef *)out->data + out->size;
+        stream.avail_out = GZIP_STEP;
+        result = inflate(&stream, Z_NO_FLUSH);
+        out->size += GZIP_STEP - stream.avail_out;
+    }
+    *stored = slice_from(*stored, stream.total_in);
+    inflateEnd(&stream);
+    if (result == Z_OK || result == Z_STREAM_END)
+        return result == Z_STREAM_END;
+    return result == Z_MEM_ERROR ? fail_no_memory(error)
+                                 : fail(error, UNSTACK_DAMAGED, "its gzip data is cut short or damaged");
+}
+
+static bool expand_gzip(struct slice stored, struct buffer *out, struct unstack_error *error) {
+    for (; slice_starts(stored, GZIP_MAGIC); scan_while(&stored, is_zero_byte))
+        if (!take_gzip_member(&stored, out, error))
+            return false;
+    return !stored.size ||
+           fail(error, UNSTACK_UNSUPPORTED, "its gzip data is followed by %zu bytes of another kind", stored.size);
+}
+
+static bool pack_gzip(struct slice plain, struct buffer *out, struct unstack_error *error) {
+    struct libdeflate_compressor *state = libdeflate_alloc_compressor(GZIP_LEVEL);
+    size_t room = libdeflate_gzip_compress_bound(state, plain.size);
+    if (state && buffer_reserve(out, room))
+        out->size = libdeflate_gzip_compress(state, plain.data, plain.size, out->data, room);
+    libdeflate_free_compressor(state);
+    return out->size || fail_no_memory(error);
+}
+
+static bool expand_lz4_block(struct slice block, struct buffer *out) {
+    if (!block.size || block.size > LZ4_COMPRESSBOUND(LZ4_BLOCK_BYTES))
+        return false;
+    int size = LZ4_decompress_safe(block.data, out->data + out->size, (int)block.size, LZ4_BLOCK_BYTES);
+    out->size += size > 0 ? (size_t)size : 0;
+    return size >= 0;
+}
+
+/* The format has no end mark. Streams may be joined or padded, and the kernel's build appends the expanded size. */
+static bool expand_lz4(struct slice stored, struct buffer *out, struct unstack_error *error) {
+    for (struct cursor cursor = cursor_over(stored); cursor_left(&cursor);) {
+        size_t at = cursor_position(&cursor);
+        uint64_t size = cursor_uint(&cursor, cursor_left(&cursor) < 4 ? cursor_left(&cursor) : 4);
+        if (size == LZ4_MAGIC_NUMBER || size == 0 || (size == out->size && !cursor_left(&cursor)))
+            continue;
+        if (!make_room(out, LZ4_BLOCK_BYTES, error))
+            return false;
+        if (!expand_lz4_block(cursor_bytes(&cursor, size), out))
+            return fail(error, UNSTACK_DAMAGED, "its LZ4 block at offset %#zx is cut short or damaged", at);
+    }
+    return true;
+}
+
+static bool pack_lz4(struct slice plain, struct buffer *out, struct unstack_error *error) {
+    buffer_add_text(out, LZ4_MAGIC);
+    for (; plain.size; plain = slice_from(plain, LZ4_BLOCK_BYTES)) {
+        int block = (int)slice_first(plain, LZ4_BLOCK_BYTES).size, room = LZ4_compressBound(block);
+        size_t size_at = out->size;
+        pad_to(out, size_at + 4);
+        int size = buffer_reserve(out, (size_t)room)
+                       ? LZ4_compress_HC(plain.data, out->data + out->size, block, room, LZ4HC_CLEVEL_MAX)
+                       : 0;
+        if (size <= 0)
+            return fail_no_memory(error);
+        out->size += (size_t)size;
+        patch_number(out, size_at, (uint64_t)size, 4);
+    }
+    return !out->failed || fail_no_memory(error);
+}
+
+typedef bool converter(struct slice from, struct buffer *out, struct unstack_error *error);
+
+/* The last matches everything. */
+static const struct compression {
+    const char *magic, *name;
+    converter *expand, *pack;
+} compressions[] = {
+    {GZIP_MAGIC, "gzip", expand_gzip, pack_gzip},
+    {LZ4_MAGIC, "legacy LZ4", expand_lz4, pack_lz4},
+    {"07070", "uncompressed", copy, copy},
+    {"\x04\x22\x4d\x18", "framed LZ4", NULL, NULL},
+    {"\xfd\x37zXZ", "xz", NULL, NULL},
+    {"\x28\xb5\x2f\xfd", "zstd", NULL, NULL},
+    {"BZh", "bzip2", NULL, NULL},
+    {"\x89LZO", "lzop", NULL, NULL},
+    {"\x88\x16\x88\x58", "MediaTek's wrapper", NULL, NULL},
+    {"", "unknown", NULL, NULL},
+};
+
+static const struct compression *compression_of(struct slice stored) {
+    const struct compression *found = compressions;
+    while (!slice_starts(stored, found->magic))
+        found++;
+    return found;
+}
+
+static bool fail_unread(const struct compression *found, struct unstack_error *error) {
+    return fail(error, UNSTACK_UNSUPPORTED, "its format is %s, and only gzip, legacy LZ4 and plain cpio are read",
+                found->name);
+}
+
+const char *compression_name(struct slice stored) {
+    return compression_of(stored)->name;
+}
+
+bool compression_expand(struct slice stored, struct buffer *out, struct unstack_error *error) {
+    const struct compression *found = compression_of(stored);
+    return found->expand ? found->expand(stored, out, error) : fail_unread(found, error);
+}
+
+bool compression_pack_like(struct slice model, struct slice plain, struct buffer *out, struct unstack_error *error) {
+    const struct compression *found = compression_of(model);
+    return found->pack ? found->pack(plain, out, error) : fail_unread(found, error);
+}

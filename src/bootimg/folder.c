@@ -1,0 +1,157 @@
+/*
+ * `unpack` and `repack`: an image as a folder of parts. Every file's name is ours, never one from the image.
+ *
+ * The folder keeps the stock image. It supplies what has no file of its own, and the stock bytes of a ramdisk whose
+ * contents did not change, which no other compressor would give again.
+ */
+#include "bootimg/commands.h"
+#include "bootimg/compression.h"
+
+#define STOCK_NAME "stock.img"
+#define CMDLINE_NAME "cmdline"
+
+struct folder {
+    struct job *job;
+    const char *path;
+    const char *image_path;
+    struct image image;
+    struct buffer plain[LIMIT_RAMDISKS]; /* the stock ramdisks, expanded */
+    bool is_expanded[LIMIT_RAMDISKS];    /* else it is of a kind that is not read, and is passed on as stored */
+    struct buffer packed[LIMIT_RAMDISKS];
+};
+
+static void folder_free(struct folder *folder) {
+    for (size_t i = 0; i < LIMIT_RAMDISKS; i++) {
+        buffer_free(&folder->plain[i]);
+        buffer_free(&folder->packed[i]);
+    }
+}
+
+static const char *path_in(const struct folder *folder, const char *name) {
+    struct slice path = arena_printf(&folder->job->arena, "%s/%s", folder->path, name);
+    return path.size ? path.data : "";
+}
+
+static const char *ramdisk_path(const struct folder *folder, size_t index) {
+    const char *suffix = folder->is_expanded[index] ? ".cpio" : "";
+    struct arena *arena = &folder->job->arena;
+    struct slice name = folder->image.table_entry_size ? arena_printf(arena, "ramdisk%02zu%s", index, suffix)
+                                                       : arena_printf(arena, "ramdisk%s", suffix);
+    return name.size ? path_in(folder, name.data) : "";
+}
+
+static bool has_own_file(enum section_kind kind) {
+    return kind != SECTION_RAMDISK && kind != SECTION_RAMDISK_TABLE;
+}
+
+static bool read_stock(struct folder *folder, struct unstack_error *error) {
+    if (!job_read_image(folder->job, folder->image_path, &folder->image, error))
+        return false;
+    for (size_t i = 0; i < folder->image.ramdisk_count; i++) {
+        folder->is_expanded[i] = compression_expand(folder->image.ramdisks[i].bytes, &folder->plain[i], error);
+        if (!folder->is_expanded[i] && error->code != UNSTACK_UNSUPPORTED)
+            return fail_within(error, "%s: ramdisk %zu", folder->image_path, i);
+    }
+    return true;
+}
+
+static bool note_any_entry(void *has_entries, const char *name, enum file_kind kind) {
+    (void)name, (void)kind;
+    *(bool *)has_entries = true;
+    return false;
+}
+
+/* Files from another image would be packed into this one, and edits made there would be lost. */
+static bool make_empty_folder(const char *path, struct unstack_error *error) {
+    bool has_entries = false;
+    return folder_make(slice_of(path), error) && folder_list(path, note_any_entry, &has_entries, error) &&
+           (!has_entries || fail(error, UNSTACK_INVALID, "%s: the folder is not empty", path));
+}
+
+static bool write_part(struct folder *folder, const char *path, struct slice bytes, struct unstack_error *error) {
+    if (folder->job->arena.failed)
+        return fail_no_memory(error);
+    if (!job_write(folder->job, path, bytes, error))
+        return false;
+    buffer_add_inert(&folder->job->results, slice_of(path));
+    buffer_add_byte(&folder->job->results, '\n');
+    return true;
+}
+
+static bool write_parts(struct folder *folder, struct unstack_error *error) {
+    const struct image *image = &folder->image;
+    for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
+        if (has_own_file(kind) && image->sections[kind].bytes.size &&
+            !write_part(folder, path_in(folder, section_name(kind)), image->sections[kind].bytes, error))
+            return false;
+    for (size_t i = 0; i < image->ramdisk_count; i++)
+        if (!write_part(folder, ramdisk_path(folder, i),
+                        folder->is_expanded[i] ? buffer_slice(&folder->plain[i]) : image->ramdisks[i].bytes, error))
+            return false;
+    /* The stock image goes last, so that a folder left unfinished is not taken for a whole one. */
+    struct slice cmdline = arena_printf(&folder->job->arena, "%s\n", image->cmdline);
+    return write_part(folder, path_in(folder, CMDLINE_NAME), cmdline, error) &&
+           write_part(folder, path_in(folder, STOCK_NAME), image->file, error);
+}
+
+bool bootimg_unpack(struct job *job, const struct bootimg_request *request, struct unstack_error *error) {
+    struct folder folder = {.job = job, .path = request->output, .image_path = request->input};
+    bool done = read_stock(&folder, error) && make_empty_folder(folder.path, error) && write_parts(&folder, error);
+    folder_free(&folder);
+    return done;
+}
+
+static bool read_section(struct folder *folder, enum section_kind kind, struct slice *bytes,
+                         struct unstack_error *error) {
+    const char *path = path_in(folder, section_name(kind));
+    if (folder->image.sections[kind].bytes.size)
+        return job_read(folder->job, path, bytes, error);
+    /* The header would have no load address for it. */
+    return !file_exists(path) || fail(error, UNSTACK_INVALID, "%s: the stock image has no such part to replace", path);
+}
+
+static bool read_ramdisk(struct folder *folder, size_t index, struct slice *stored, struct unstack_error *error) {
+    struct slice given;
+    if (!job_read(folder->job, ramdisk_path(folder, index), &given, error))
+        return false;
+    if (!folder->is_expanded[index]) {
+        *stored = given;
+    } else if (!slice_equal(given, buffer_slice(&folder->plain[index]))) {
+        if (!compression_pack_like(*stored, given, &folder->packed[index], error))
+            return false;
+        *stored = buffer_slice(&folder->packed[index]);
+    }
+    return true;
+}
+
+static bool read_cmdline(struct folder *folder, struct slice *text, struct unstack_error *error) {
+    const char *path = path_in(folder, CMDLINE_NAME);
+    if (!job_read(folder->job, path, text, error))
+        return false;
+    if (slice_ends(*text, "\n"))
+        text->size--;
+    return slice_find_byte(*text, '\0') == NOT_FOUND ||
+           fail(error, UNSTACK_INVALID, "%s: a command line cannot hold a NUL byte", path);
+}
+
+static bool pack_parts(struct folder *folder, const char *output, struct unstack_error *error) {
+    struct image_parts parts = image_parts_of(&folder->image);
+    for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
+        if (has_own_file(kind) && !read_section(folder, kind, &parts.sections[kind], error))
+            return false;
+    for (size_t i = 0; i < folder->image.ramdisk_count; i++)
+        if (!read_ramdisk(folder, i, &parts.ramdisks[i], error))
+            return false;
+    return read_cmdline(folder, &parts.cmdline, error) &&
+           job_write_image(folder->job, output, &folder->image, &parts, error);
+}
+
+bool bootimg_repack(struct job *job, const struct bootimg_request *request, struct unstack_error *error) {
+    struct folder folder = {.job = job, .path = request->input};
+    folder.image_path = path_in(&folder, STOCK_NAME);
+    if (!file_exists(folder.image_path))
+        return fail(error, UNSTACK_INVALID, "%s: not a folder that `unpack` made: it has no " STOCK_NAME, folder.path);
+    bool done = read_stock(&folder, error) && pack_parts(&folder, request->output, error);
+    folder_free(&folder);
+    return done;
+}

@@ -1,0 +1,74 @@
+#include "bootimg/job.h"
+
+void job_free(struct job *job) {
+    for (size_t i = 0; i < job->inputs.count; i++)
+        file_unmap(&job->inputs.items[i]);
+    free(job->inputs.items);
+    arena_free(&job->arena);
+    buffer_free(&job->results);
+    buffer_free(&job->remarks);
+}
+
+bool job_read(struct job *job, const char *path, struct slice *bytes, struct unstack_error *error) {
+    struct mapped_file file;
+    if (!file_map(path, &file, error))
+        return false;
+    *bytes = file.bytes;
+    if (ARRAY_PUSH(&job->inputs, file))
+        return true;
+    file_unmap(&file);
+    return fail_no_memory(error);
+}
+
+bool job_read_image(struct job *job, const char *path, struct image *image, struct unstack_error *error) {
+    struct slice bytes;
+    return job_read(job, path, &bytes, error) && (image_read(bytes, image, error) || fail_within(error, "%s", path));
+}
+
+static bool may_write(const struct job *job, const char *path, struct unstack_error *error) {
+    struct file_stamp there;
+    struct unstack_error absent;
+    if (!file_stamp(path, &there, &absent))
+        return true;
+    if (there.kind != FILE_REGULAR)
+        return fail(error, UNSTACK_INVALID, "%s: not a regular file; images are never written to a device", path);
+    for (size_t i = 0; i < job->inputs.count; i++)
+        if (job->inputs.items[i].stamp.device == there.device && job->inputs.items[i].stamp.inode == there.inode)
+            return fail(error, UNSTACK_INVALID, "%s: this is an input, which is never overwritten", path);
+    return true;
+}
+
+bool job_write(struct job *job, const char *path, struct slice bytes, struct unstack_error *error) {
+    struct new_file file;
+    /* The folders come first: until "new" is made, "new/../boot.img" does not show which file it names. */
+    if (!folder_make(path_folder(slice_of(path)), error) || !may_write(job, path, error) ||
+        !new_file_start(&file, path, error))
+        return false;
+    if (stream_write(file.stream, path, bytes, error))
+        return new_file_commit(&file, error);
+    new_file_discard(&file);
+    return false;
+}
+
+static void tell_written(struct job *job, const char *path, const struct image *stock, struct slice written) {
+    bool is_same = slice_equal(written, stock->file);
+    buffer_add_text(&job->results, "Wrote ");
+    buffer_add_inert(&job->results, slice_of(path));
+    buffer_printf(&job->results, ", %zu bytes%s\n", written.size, is_same ? ", the same as the stock image" : "");
+    if (!is_same)
+        buffer_printf(&job->remarks,
+                      "%s: only an unlocked device boots it. Keep the stock image, and never relock over this one\n",
+                      stock->avb.footer.size ? "the new image does not match its AVB hash"
+                                             : "the new image is not signed");
+}
+
+bool job_write_image(struct job *job, const char *path, const struct image *stock, const struct image_parts *parts,
+                     struct unstack_error *error) {
+    struct buffer built = {0};
+    bool done = (image_build(stock, parts, &built, error) || fail_within(error, "%s", path)) &&
+                job_write(job, path, buffer_slice(&built), error);
+    if (done)
+        tell_written(job, path, stock, buffer_slice(&built));
+    buffer_free(&built);
+    return done;
+}

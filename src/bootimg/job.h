@@ -1,0 +1,30 @@
+/* The host's files: every input is opened and every output written here, so that no output can replace an input. */
+#ifndef BOOTIMG_JOB_H
+#define BOOTIMG_JOB_H
+
+#include "base/array.h"
+#include "base/os.h"
+#include "bootimg/image.h"
+
+/* One command's inputs, and what it has to tell. A zeroed one is ready. */
+struct job {
+    ARRAY_OF(struct mapped_file) inputs;
+    struct arena arena;
+    struct buffer results; /* for standard output, and safe for a terminal */
+    struct buffer remarks; /* one to a line */
+};
+
+void job_free(struct job *job);
+
+/* What these two give lives as long as the job. */
+bool job_read(struct job *job, const char *path, struct slice *bytes, struct unstack_error *error);
+bool job_read_image(struct job *job, const char *path, struct image *image, struct unstack_error *error);
+
+/* Writes a regular file, whole or not at all. It refuses an input, by whatever name, and a device. */
+bool job_write(struct job *job, const char *path, struct slice bytes, struct unstack_error *error);
+
+/* Builds the image and writes it, and remarks on the signatures that a change has broken. */
+bool job_write_image(struct job *job, const char *path, const struct image *stock, const struct image_parts *parts,
+                     struct unstack_error *error);
+
+#endif

@@ -1,0 +1,13 @@
+/* Android's property files: lines of KEY=VALUE, and comments. */
+#ifndef BOOTIMG_PROPERTIES_H
+#define BOOTIMG_PROPERTIES_H
+
+#include "base/buffer.h"
+
+/* The first value of `key`; empty if there is none. */
+struct slice property_get(struct slice text, const char *key);
+
+/* Sets every line for `key`, since releases differ on which one wins, or adds one. Other lines keep their bytes. */
+void property_set(struct buffer *text, const char *key, const char *value);
+
+#endif
