@@ -19,7 +19,7 @@ define test
 	UNSTACK=$(1)/unstack $(PYTHON) -B -m pytest -q -p no:cacheprovider tests/e2e
 endef
 
-.PHONY: all demo test test-capture test-asan test-tsan lint bench clean
+.PHONY: all demo test test-capture test-pages test-asan test-tsan lint bench clean
 
 all:
 	@scripts/setup build
@@ -32,10 +32,16 @@ demo: all
 test:
 	$(call test,build)
 	@$(MAKE) test-capture
+	@$(MAKE) test-pages
 
 test-capture: all
 	@scripts/setup test capture
 	$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/capture
+
+test-pages: all
+	@scripts/setup pages
+	@scripts/node-modules
+	node --test tests/pages/*.test.js
 
 test-asan:
 	$(call test,build/asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=address$(comma)undefined)

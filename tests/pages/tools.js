@@ -1,0 +1,69 @@
+// What the page tests share: the program, traces made in code, and a Chromium that keeps off the network.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+const PROGRAM = resolve(process.env.UNSTACK ?? fileURLToPath(new URL("../../build/unstack", import.meta.url)));
+const OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+export const [ENTER, EXIT, THROW] = [0, 1, 2];
+
+export const folder = mkdtempSync(join(tmpdir(), "unstack-pages-"));
+process.on("exit", () => rmSync(folder, { recursive: true }));
+
+/** Runs `unstack trace` in the folder, and expects it to succeed. @param {string[]} words */
+export function unstackTrace(...words) {
+  const done = spawnSync(PROGRAM, ["trace", ...words], { cwd: folder, encoding: "utf8" });
+  assert.equal(done.status, 0, done.error?.message ?? done.stderr);
+  return done;
+}
+
+/**
+ * Writes a version 3 trace whose cpu clock runs at half the speed of its wall clock.
+ * @param {string} name
+ * @param {{threads: string[], methods: string[], events: number[][], hasOverflowed?: boolean}} content
+ *   A method is "class\tname". An event is the index of a thread, that of a method, an action and microseconds.
+ */
+export function writeTrace(name, { threads, methods, events, hasOverflowed = false }) {
+  const lines = ["*version", "3", `data-file-overflow=${hasOverflowed}`, "clock=dual", "vm=art", "*threads"];
+  const methodLines = methods.map((method, i) => `0x${(4 * i + 4).toString(16)}\t${method}\t()V\tA.java`);
+  lines.push(...threads.map((thread, i) => `${i + 1}\t${thread}`), "*methods", methodLines.join("\n"), "*end", "");
+  const data = Buffer.alloc(32 + 14 * events.length);
+  data.write("SLOW");
+  data.writeUInt16LE(3, 4);
+  data.writeUInt16LE(32, 6);
+  data.writeUInt16LE(14, 16);
+  events.forEach(([thread, method, action, time], i) => {
+    const at = 32 + 14 * i;
+    data.writeUInt16LE(thread + 1, at);
+    data.writeUInt32LE(4 * method + 4 + action, at + 2);
+    data.writeUInt32LE(time >> 1, at + 6);
+    data.writeUInt32LE(time, at + 10);
+  });
+  writeFileSync(join(folder, name), Buffer.concat([Buffer.from(lines.join("\n")), data]));
+}
+
+export function startBrowser() {
+  const onPath = (process.env.PATH ?? "").split(delimiter).map((place) => join(place, "chromium"));
+  const executablePath = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path));
+  assert.ok(executablePath, "put chromium on PATH, or set CHROMIUM");
+  return chromium.launch({ executablePath, args: ["--disable-gpu", ...OFFLINE] });
+}
+
+/**
+ * Opens a file. `problems` gathers the page's errors, and its requests for anything but files, which are not sent.
+ * @param {import("playwright-core").Browser} browser @param {string} path
+ */
+export async function openFile(browser, path) {
+  const page = await browser.newPage({ viewport: { width: 1200, height: 700 } });
+  /** @type {string[]} */
+  const problems = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+  await page.route(/^https?:/, (route) => (problems.push(route.request().url()), route.abort()));
+  await page.goto(pathToFileURL(resolve(folder, path)).href);
+  return { page, problems };
+}

@@ -1,0 +1,144 @@
+// The page of `unstack trace view`, used as a person would use it.
+import assert from "node:assert/strict";
+import { after, afterEach, test } from "node:test";
+import { ENTER, EXIT, openFile, startBrowser, THROW, unstackTrace, writeTrace } from "./tools.js";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+const MARKUP = "</script><!--<script><img src=x>";
+writeTrace("tap.trace", {
+  threads: ["main", MARKUP],
+  methods: ["shop.Cart\tonClick", "shop.Cart\tpay", "shop.Log\twrite", `shop.Odd\t${MARKUP}`],
+  hasOverflowed: true,
+  events: [
+    [0, 0, ENTER, 0], [0, 2, ENTER, 0], [0, 2, EXIT, 1000], [0, 1, ENTER, 2000], [0, 1, EXIT, 4000],
+    [1, 3, ENTER, 4000], [0, 1, ENTER, 5000], [1, 3, EXIT, 6000], [0, 1, THROW, 9000], [0, 0, EXIT, 10000],
+  ],
+});
+
+const browser = await startBrowser();
+after(() => browser.close());
+
+/** @type {Awaited<ReturnType<typeof openFile>>[]} */
+const opened = [];
+afterEach(async () => {
+  for (const { page, problems } of opened.splice(0)) {
+    await page.close();
+    assert.deepEqual(problems, []);
+  }
+});
+
+/** @param {string[]} words */
+async function view(...words) {
+  unstackTrace("view", ...words, "-o", "page.html");
+  opened.unshift(await openFile(browser, "page.html"));
+  return opened[0].page;
+}
+
+/** Points at a row of the chart, at a share of its width. @param {Page} page @param {number} share @param {number} row */
+async function tipAt(page, share, row) {
+  const canvas = page.locator("canvas:visible");
+  const width = await canvas.evaluate((element) => element.clientWidth);
+  await canvas.hover({ position: { x: width * share, y: 30 + 18 * row } });
+  return (await page.textContent("#tip")) ?? "";
+}
+
+/** @param {Page} page */
+async function picture(page) {
+  await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+  return page.locator("canvas:visible").evaluate((canvas) => /** @type {HTMLCanvasElement} */ (canvas).toDataURL());
+}
+
+/** @param {Page} page */
+async function tableRows(page) {
+  await page.click("#show-top");
+  return page.locator("#rows tr").allInnerTexts();
+}
+
+test("the page is named after the trace, and gives the clock and the notes", async () => {
+  assert.match(unstackTrace("view", "tap.trace").stderr, /wrote tap\.html/);
+  opened.push(await openFile(browser, "tap.html"));
+  const { page } = opened[0];
+  assert.match(await page.innerText("#summary"), /^wall clock · 5 calls · 2 threads · 12\.000 ms/);
+  assert.match(await page.innerText("#notes"), /overflow|full/);
+  assert.equal(await page.isVisible("#bounds"), false);
+});
+
+test("the flame graph merges calls, puts the heaviest first, and zooms to a click", async () => {
+  const page = await view("tap.trace");
+  assert.match(await tipAt(page, 0.55, 2), /Log\.write/);
+  assert.equal(await tipAt(page, 0.7, 2), "");
+  assert.equal(await tipAt(page, 0.1, 2), "shop.Cart.pay ()V\n6.000 ms of wall time, 50.0% of all, 2 calls");
+  await page.mouse.down();
+  await page.mouse.up();
+  assert.match(await tipAt(page, 0.95, 2), /Cart\.pay/);
+  await page.keyboard.press("Escape");
+  assert.equal(await tipAt(page, 0.95, 2), "");
+});
+
+test("the timeline keeps calls apart, and zooms about the pointer", async () => {
+  const page = await view("tap.trace");
+  await page.click("#show-timeline");
+  assert.match(await tipAt(page, 0.3, 2), /pay.*\n2\.000 ms of wall time, from 2\.000 ms$/);
+  assert.match(await tipAt(page, 0.5, 4), /shop\.Odd/);
+  assert.match(await tipAt(page, 0.7, 2), /pay.*\n4\.000 ms of wall time, from 5\.000 ms, threw$/);
+  await page.keyboard.down("Control");
+  for (let i = 0; i < 4; i++) await page.mouse.wheel(0, -100);
+  await picture(page);
+  assert.match(await tipAt(page, 0.05, 2), /threw/);
+  await page.selectOption("#thread", { index: 2 });
+  assert.match(await tipAt(page, 0.1, 1), /shop\.Odd/);
+});
+
+test("search marks the chart, goes to a match and narrows the table", async () => {
+  const page = await view("tap.trace");
+  const before = await picture(page);
+  await page.fill("#search", "LOG.w");
+  assert.notEqual(await picture(page), before);
+  await page.keyboard.press("Enter");
+  assert.match(await tipAt(page, 0.2, 2), /Log\.write/);
+  assert.deepEqual(await tableRows(page), ["1.000\t8.3%\t1.000\t1\tshop.Log.write ()V"]);
+});
+
+test("the table sorts, follows the options, and shows markup as text", async () => {
+  const page = await view("tap.trace", "--clock", "cpu", "-x", "shop.Log");
+  assert.deepEqual(await tableRows(page), [
+    "3.000\t50.0%\t3.000\t2\tshop.Cart.pay ()V",
+    "2.000\t33.3%\t5.000\t1\tshop.Cart.onClick ()V",
+    `1.000\t16.7%\t1.000\t1\tshop.Odd.${MARKUP} ()V`,
+  ]);
+  await page.click("#by-total");
+  assert.match((await tableRows(page))[0], /onClick/);
+  assert.equal(await page.locator("img").count(), 0);
+});
+
+test("the chart follows the dark scheme", async () => {
+  const page = await view("tap.trace");
+  const light = await picture(page);
+  await page.emulateMedia({ colorScheme: "dark" });
+  assert.notEqual(await picture(page), light);
+});
+
+test("a selection without calls says so", async () => {
+  const page = await view("tap.trace", "-x", "shop");
+  await picture(page);
+  assert.match(await page.innerText("#notes"), /no calls/);
+});
+
+test("a big trace loses its shortest calls aloud, and keeps its table exact", async () => {
+  const events = [[0, 0, ENTER, 0]];
+  for (let i = 0; i < 700000; i++) {
+    const method = 1 + (i % 120000);
+    events.push([0, method, ENTER, 4 * i], [0, method, EXIT, 4 * i + 1 + (i % 3)]);
+  }
+  events.push([0, 0, EXIT, 2800000]);
+  const methods = Array.from({ length: 120001 }, (_, i) => `big.Loop\tm${i}`);
+  writeTrace("big.trace", { threads: ["main"], methods, events });
+  const page = await view("big.trace");
+  assert.match(await page.innerText("#bounds"), /100,000 heaviest of 120,001 call paths/);
+  await page.click("#show-timeline");
+  assert.match(await page.innerText("#bounds"), /300,000 longest of 700,001 calls.*0\.002 ms or less.*--from/);
+  assert.match(await tipAt(page, 0.5, 1), /Loop\.m0 /);
+  await page.fill("#search", "m119998");
+  assert.deepEqual(await tableRows(page), ["0.005\t0.0%\t0.005\t5\tbig.Loop.m119998 ()V"]);
+});
