@@ -54,6 +54,8 @@ endif()
 
 add_executable(unstack ${cli_sources})
 target_link_libraries(unstack PRIVATE unstack_core)
+include(cmake/TracePage.cmake)
+embed_trace_page(unstack)
 
 # Only retrace uses these. They are linked statically where they can be, so that other commands do not wait for them.
 pkg_check_modules(RETRACE REQUIRED libpcre2-8 libmd)

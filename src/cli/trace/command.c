@@ -17,6 +17,7 @@ static const char help[] =
     "                                   what changed, by method\n"
     "      top and diff take --json, --sort self|total|calls and --limit N (30; 0 for all)\n"
     "  export FILE --format folded|speedscope|chrome [-o OUTPUT]\n"
+    "  view FILE [-o OUTPUT.html]       one page with a flame graph, a timeline, search and the top table\n"
     "\n"
     "For each of them:\n"
     "  -t, --thread THREAD    an ID, or a name with * and ?\n"
@@ -72,6 +73,7 @@ static const struct subcommand {
     {"top", "FILE", "JMSL", 0, 1, trace_top},
     {"diff", "OLD NEW", "JOSL", 0, 2, trace_diff},
     {"export", "FILE --format folded|speedscope|chrome", "Eo", 'E', 1, trace_export},
+    {"view", "FILE", "o", 0, 1, trace_view},
 };
 
 static bool parse_number(struct slice text, uint64_t *number) {

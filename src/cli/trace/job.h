@@ -79,5 +79,6 @@ bool trace_find(struct trace_job *job);
 bool trace_top(struct trace_job *job);
 bool trace_diff(struct trace_job *job);
 bool trace_export(struct trace_job *job);
+bool trace_view(struct trace_job *job);
 
 #endif

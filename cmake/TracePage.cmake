@@ -1,0 +1,23 @@
+# Joins src/cli/trace/page/ into one HTML text, and gives it to the program as the C string `trace_page`.
+function(embed_trace_page target)
+  set(folder ${PROJECT_SOURCE_DIR}/src/cli/trace/page)
+  set(scripts model.js painter.js chart.js controls.js table.js main.js)
+  foreach(name page.html page.css ${scripts})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
+  endforeach()
+
+  set(script "")
+  foreach(name ${scripts})
+    file(READ ${folder}/${name} text)
+    string(APPEND script "${text}")
+  endforeach()
+  file(READ ${folder}/page.css style)
+  file(READ ${folder}/page.html page)
+  string(CONFIGURE "${page}" page @ONLY)
+
+  string(HEX "${page}" bytes)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  set(source ${PROJECT_BINARY_DIR}/trace_page.c)
+  file(CONFIGURE OUTPUT ${source} CONTENT "const unsigned char trace_page[] = {@bytes@0};\n" @ONLY)
+  target_sources(${target} PRIVATE ${source})
+endfunction()

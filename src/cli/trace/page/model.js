@@ -1,0 +1,94 @@
+// What view.c writes, and the rows that the charts make of it. Times are nanoseconds.
+
+/**
+ * @typedef {{name: string, signature: string, calls: number, self: number, total: number}} Method
+ * @typedef {{index: number, id: number, name: string, total: number}} Thread
+ * @typedef {object} PackedRow
+ * @property {number} thread
+ * @property {number} depth
+ * @property {number[]} spans Four numbers each: the start less the one before, then the rest of a Span.
+ * @typedef {{kept: number, offered: number, longestDropped: number, rows: PackedRow[]}} Spans
+ * @typedef {object} Trace
+ * @property {string} name
+ * @property {string} clock
+ * @property {string[]} notes
+ * @property {Thread[]} threads
+ * @property {Method[]} methods
+ * @property {Spans} paths
+ * @property {Spans} calls
+ */
+
+/**
+ * @typedef {object} Span
+ * @property {number} start
+ * @property {number} duration
+ * @property {number} method An index into the methods, or for a thread's own box -1 less its place in the threads.
+ * @property {number} detail How a call ended, or how many calls a path had.
+ * @typedef {{heading?: string, spans: Span[]}} Row Its spans are in order, and do not overlap.
+ */
+
+/** @param {PackedRow} row @param {number} start @param {Span[]} spans */
+function unpackInto({ spans: numbers }, start, spans) {
+  for (let i = 0; i < numbers.length; i += 4) {
+    start += numbers[i];
+    spans.push({ start, duration: numbers[i + 1], method: numbers[i + 2], detail: numbers[i + 3] });
+  }
+  return spans;
+}
+
+/** @param {Spans} spans */
+function rowsByThread(spans) {
+  /** @type {PackedRow[][]} */
+  const groups = [];
+  for (const row of spans.rows) (groups[row.thread] ??= []).push(row);
+  return groups;
+}
+
+/** @param {Thread} thread */
+function threadTitle(thread) {
+  return `${thread.name} (${thread.id})`;
+}
+
+/** The threads side by side, each above its paths. @param {Trace} trace @param {Thread[]} threads */
+function flameRows(trace, threads) {
+  const groups = rowsByThread(trace.paths);
+  /** @type {Row[]} */
+  const rows = [{ spans: [] }];
+  let start = 0;
+  for (const thread of threads) {
+    rows[0].spans.push({ start, duration: thread.total, method: -1 - trace.threads.indexOf(thread), detail: 0 });
+    for (const row of groups[thread.index] ?? []) unpackInto(row, start, (rows[row.depth + 1] ??= { spans: [] }).spans);
+    start += thread.total;
+  }
+  return rows;
+}
+
+/** The threads one below the other. @param {Trace} trace @param {Thread[]} threads @returns {Row[]} */
+function timelineRows(trace, threads) {
+  const groups = rowsByThread(trace.calls);
+  return threads.flatMap((thread) => [
+    { heading: threadTitle(thread), spans: [] },
+    ...(groups[thread.index] ?? []).map((row) => ({ spans: unpackInto(row, 0, []) })),
+  ]);
+}
+
+/** The index of the first span that ends at `time` or later. @param {Span[]} spans @param {number} time */
+function firstReaching(spans, time) {
+  let [low, high] = [0, spans.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (spans[middle].start + spans[middle].duration < time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** @param {number} ns */
+function milliseconds(ns, decimals = 3) {
+  return (decimals === 3 ? Math.round(ns / 1e3) / 1e3 : ns / 1e6).toFixed(decimals);
+}
+
+/** @param {number} count @param {string} noun */
+function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,157 @@
+/* unstack trace view: the page of page/, with a trace's figures in it. page/model.js describes them. */
+#include "base/json_out.h"
+#include "cli/trace/job.h"
+#include "cli/trace/view_spans.h"
+
+enum { MOST_CALLS = 300000, MOST_PATHS = 100000 };
+
+/* From cmake/TracePage.cmake. */
+extern const unsigned char trace_page[];
+#define DATA_MARK "TRACE_DATA"
+
+struct view {
+    struct call_tree tree;
+    struct cost *costs; /* by method */
+    struct spans calls, paths;
+};
+
+/* A string without "<", which could end the script element around it. */
+static void add_string(struct buffer *out, const char *name, struct slice text) {
+    struct buffer quoted = {0};
+    json_string(&quoted, NULL, text);
+    json_raw(out, name, "");
+    for (size_t i = 0; i < quoted.size; i++)
+        buffer_add(out, quoted.data[i] == '<' ? slice_of("\\u003c") : (struct slice){quoted.data + i, 1});
+    out->failed |= quoted.failed;
+    buffer_free(&quoted);
+}
+
+static void add_note(void *out, const char *note) {
+    add_string(out, NULL, slice_of(note));
+}
+
+static void add_cost(struct buffer *out, struct cost cost) {
+    json_number(out, "calls", cost.calls);
+    json_number(out, "self", cost.self);
+    json_number(out, "total", cost.total);
+}
+
+/* Methods that the selection leaves out keep their place in the list, but not their names. */
+static bool add_methods(struct trace_job *job, const struct view *view) {
+    bool is_ok = true;
+    json_open(&job->out, "methods", '[');
+    for (size_t i = 0; is_ok && i < job->input.trace.methods.count; i++) {
+        const struct trace_method *method = &job->input.trace.methods.items[i];
+        json_open(&job->out, NULL, '{');
+        add_string(&job->out, "name", view->costs[i].calls ? method->name : NO_SLICE);
+        add_string(&job->out, "signature", view->costs[i].calls ? method->signature : NO_SLICE);
+        add_cost(&job->out, view->costs[i]);
+        json_close(&job->out, '}');
+        is_ok = job_drain(job);
+    }
+    json_close(&job->out, ']');
+    return is_ok;
+}
+
+static void add_threads(struct trace_job *job, const struct call_tree *tree) {
+    json_open(&job->out, "threads", '[');
+    for (size_t i = 0; i < tree->thread_count; i++) {
+        if (!tree->nodes.items[i].first_child)
+            continue;
+        json_open(&job->out, NULL, '{');
+        json_number(&job->out, "index", i);
+        json_number(&job->out, "id", job->input.trace.threads.items[i].id);
+        add_string(&job->out, "name", job->input.trace.threads.items[i].name);
+        json_number(&job->out, "total", tree->nodes.items[i].cost.total);
+        json_close(&job->out, '}');
+    }
+    json_close(&job->out, ']');
+}
+
+/* Adds the row that starts at `at`, and returns where the next starts. `tree` is NULL for calls. */
+static size_t add_row(struct buffer *out, const struct spans *spans, size_t at, const struct call_tree *tree) {
+    const struct span *first = &spans->kept.items[at];
+    json_open(out, NULL, '{');
+    json_number(out, "thread", first->thread);
+    json_number(out, "depth", first->depth);
+    json_open(out, "spans", '[');
+    for (uint64_t last_start = 0; at < spans->kept.count; at++) {
+        const struct span *span = &spans->kept.items[at];
+        if (span->thread != first->thread || span->depth != first->depth)
+            break;
+        json_number(out, NULL, span->start - last_start);
+        json_number(out, NULL, span->duration);
+        json_number(out, NULL, span->method);
+        json_number(out, NULL, tree ? tree->nodes.items[span->detail].cost.calls : span->detail);
+        last_start = span->start;
+    }
+    buffer_add_text(out, "]}");
+    return at;
+}
+
+static bool add_spans(struct trace_job *job, const char *name, const struct spans *spans,
+                      const struct call_tree *tree) {
+    bool is_ok = true;
+    json_open(&job->out, name, '{');
+    json_number(&job->out, "kept", spans->kept.count);
+    json_number(&job->out, "offered", spans->offered);
+    json_number(&job->out, "longestDropped", spans->longest_dropped);
+    json_open(&job->out, "rows", '[');
+    for (size_t at = 0; is_ok && at < spans->kept.count; is_ok = job_drain(job))
+        at = add_row(&job->out, spans, at, tree);
+    buffer_add_text(&job->out, "]}");
+    return is_ok;
+}
+
+static bool write_page(struct trace_job *job, const void *context) {
+    const struct view *view = context;
+    struct slice page = slice_of((const char *)trace_page);
+    buffer_add(&job->out, slice_before(page, DATA_MARK));
+    buffer_add_byte(&job->out, '{');
+    add_string(&job->out, "name", path_name(slice_of(job->input.trace.path)));
+    add_string(&job->out, "clock", slice_of(clock_name(job->input.selection.clock)));
+    json_open(&job->out, "notes", '[');
+    trace_notes(&job->input.trace, add_note, &job->out);
+    json_close(&job->out, ']');
+    add_threads(job, &view->tree);
+    bool is_ok = add_methods(job, view) && add_spans(job, "paths", &view->paths, &view->tree) &&
+                 add_spans(job, "calls", &view->calls, NULL);
+    json_close(&job->out, '}');
+    buffer_add(&job->out, slice_after(page, DATA_MARK));
+    return is_ok;
+}
+
+static bool gather(struct view *view, const struct selection *selection) {
+    if (!tree_build(&view->tree, selection))
+        return false;
+    view->costs = tree_tally(&view->tree, selection->trace->methods.count, TALLY_METHODS, 0);
+    return view->costs && spans_of_paths(&view->paths, &view->tree) && spans_of_calls(&view->calls, selection);
+}
+
+/* "some/tap.trace.gz" gives "tap.html". NULL when out of memory. */
+static const char *default_output(struct buffer *path, const char *trace_path) {
+    struct slice name = path_name(slice_of(trace_path));
+    if (slice_ends(name, ".gz"))
+        name = slice_before_last(name, ".");
+    if (slice_ends(name, ".trace"))
+        name = slice_before_last(name, ".");
+    buffer_add(path, name);
+    buffer_add_text(path, ".html");
+    const char *text = buffer_text(path);
+    return path->failed ? NULL : text;
+}
+
+bool trace_view(struct trace_job *job) {
+    struct view view = {.calls.limit = MOST_CALLS, .paths.limit = MOST_PATHS};
+    struct buffer name = {0};
+    const char *path = job->arguments->output ? job->arguments->output : default_output(&name, job->input.trace.path);
+    bool is_ok = path && gather(&view, &job->input.selection) && job_write_file(job, path, write_page, &view);
+    if (is_ok)
+        job_remark(job, "wrote %s; open it in a browser", path);
+    buffer_free(&name);
+    free(view.calls.kept.items);
+    free(view.paths.kept.items);
+    free(view.costs);
+    tree_free(&view.tree);
+    return is_ok;
+}
