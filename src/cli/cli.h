@@ -11,6 +11,7 @@ enum exit_status { EXIT_DONE, EXIT_BAD_INPUT, EXIT_USAGE, EXIT_UNRESOLVED };
 int decode_main(int argc, char **argv);
 int dex_main(int argc, char **argv);
 int trace_main(int argc, char **argv);
+int trace_record_main(int argc, char **argv);
 int addr2line_main(int argc, char **argv);
 int llvm_symbolizer_main(int argc, char **argv);
 int hstack_main(int argc, char **argv);

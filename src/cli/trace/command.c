@@ -8,6 +8,7 @@ static const char help[] =
     "Usage: unstack trace SUBCOMMAND [OPTION]...\n"
     "Reads Android method traces, plain or gzipped.\n"
     "\n"
+    "  record PACKAGE                   record one through adb; it has its own options and --help\n"
     "  info FILE [--json]               the format, the threads, and what is missing\n"
     "  calls FILE [--depth N]           each thread's calls in order, with durations and exceptions\n"
     "  split FILE -o DIR [--depth N]    the same, one file for each thread; with a filter, a filtered twin too\n"
@@ -220,8 +221,10 @@ int trace_main(int argc, char **argv) {
     const char *name = argc > 1 ? argv[1] : "";
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
         return print_text(help);
+    if (strcmp(name, "record") == 0)
+        return trace_record_main(argc - 1, argv + 1);
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
         if (strcmp(name, subcommands[i].name) == 0)
             return parse_and_run(&subcommands[i], argc - 1, argv + 1);
-    return usage_error("trace", "say what to do first: info, calls, split, find, top, diff or export");
+    return usage_error("trace", "say what to do first: record, info, calls, split, find, top, diff or export");
 }

@@ -1,0 +1,60 @@
+/* The parts of `unstack trace record`. Those that return bool have set the error in `adb` when false. */
+#ifndef CLI_TRACE_RECORD_H
+#define CLI_TRACE_RECORD_H
+
+#include "cli/trace/adb.h"
+#include "cli/trace/job.h"
+
+struct record_options {
+    const char *process; /* a package, or PACKAGE:NAME for one of its other processes */
+    const char *serial, *output, *activity, *clock;
+    const char *sampling_us, *buffer_mb; /* checked, and left as text for the device */
+    uint64_t duration_ns;                /* 0 for no limit */
+    uint64_t patience_ns;
+    bool should_launch, should_list, may_overwrite;
+};
+
+struct recording {
+    const struct record_options *options;
+    struct adb adb;
+    const char *package, *component, *device_path;
+    uint64_t pid; /* 0 until it is known */
+    bool is_streaming, has_died;
+
+    /* What has to be undone on the device. */
+    bool is_profiling, has_device_file;
+    const char *old_buffer_mb;
+
+    struct new_file file;
+    bool has_draft;
+};
+
+enum { RECORD_POLL_MS = 100 };
+
+int record_run(const struct record_options *options);
+
+/* The app: record_app.c */
+
+bool record_list_processes(struct adb *adb);
+bool record_find_app(struct recording *recording); /* its pid; for a launch, its component */
+bool record_await_launch(struct recording *recording);
+bool record_check_life(struct recording *recording); /* sets `has_died` */
+
+/* The profiler: record_profiler.c */
+
+bool record_start(struct recording *recording);
+bool record_stop(struct recording *recording);
+void record_tidy_device(struct recording *recording); /* remarks on what it could not undo */
+
+/* The file: record_file.c */
+
+bool record_prepare_file(struct recording *recording);
+
+/* True once there is a trace at `file.path`. Close `trace` after a failure too. */
+bool record_fetch(struct recording *recording, struct trace *trace);
+
+static inline bool record_is_whole(const struct trace *trace) {
+    return !trace->is_cut && !trace->lacks_summary;
+}
+
+#endif

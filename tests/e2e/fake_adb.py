@@ -1,0 +1,136 @@
+"""Stands in for adb and one phone, whose state is the JSON file that $FAKE_DEVICE names. It opens no connection."""
+
+import json
+import os
+import re
+import shlex
+import struct
+import sys
+
+BUFFER = "debug.traceview-buffer-size-mb"
+REFUSAL = """
+Exception occurred while executing 'profile':
+java.lang.SecurityException: Process not debuggable, and not profileable by shell: {}
+\tat com.android.server.am.ActivityManagerService.profileControl(ActivityManagerService.java:1)"""
+
+
+def trace(streaming, overflow=False):
+    """One call of onClick, in version 3."""
+    method = b"0x4\tcom.example.Main\tonClick\t()V\tMain.java\n"
+    keys = f"*version\n3\ndata-file-overflow={str(overflow).lower()}\nclock=dual\n".encode()
+    tables = b"*threads\n1\tmain\n*methods\n" + method + b"*end\n"
+    header = struct.pack("<4sHHQH14x", b"SLOW", 0xF3 if streaming else 3, 32, 0, 14)
+    events = struct.pack("<HIIIHIII", 1, 4, 0, 0, 1, 5, 9, 9)
+    if not streaming:
+        return keys + b"num-method-calls=2\n" + tables + header + events
+    names = struct.pack("<HBH", 0, 1, len(method)) + method + struct.pack("<HBHH", 0, 2, 1, 4) + b"main"
+    return header + names + events + struct.pack("<HBI", 0, 3, len(keys + tables)) + keys + tables
+
+
+def leave(text, status=1):
+    print(text, file=sys.stderr)
+    sys.exit(status)
+
+
+def contents(state):
+    """What the app has written so far. It finishes only some looks after the stop."""
+    whole = trace(state["streams"], state.get("overflow", False))
+    if state.get("silent"):
+        return b""
+    if state["profiling"] or state.get("dies") or state["lag"] > 0:
+        return whole[: whole.index(b"*version") - 7] if state["streams"] else b""
+    return whole
+
+
+def start(state, package, path, words):
+    if "--streaming" in words and state["old"]:
+        leave("Error: Unknown option: --streaming")
+    state["files"].append(path)
+    if not state["packages"][package]:
+        leave(REFUSAL.format(package), 255)
+    state.update(profiling=True, streams="--streaming" in words, buffer=state["properties"].get(BUFFER))
+    if state.get("dies"):
+        state["running"].clear()
+    if state.get("unplugs"):
+        state["devices"].clear()
+
+
+def am(state, *words):
+    if words[0] == "help":
+        print("profile start [--sampling INTERVAL]" + ("" if state["old"] else " [--streaming] [--clock-type TYPE]"))
+    elif words[0] == "start":
+        package, activity = words[-1].split("/")
+        print(f"Starting: Intent {{ cmp={words[-1]} }}")
+        if activity == ".Missing":
+            leave(f"Error type 3\nError: Activity class {{{words[-1]}}} does not exist.", 0)
+        state["running"][package] = 900
+        start(state, package, words[words.index("--start-profiler") + 1], words)
+    else:
+        target = words[-2 if words[1] == "start" else -1]
+        names = [name for name, pid in state["running"].items() if target in (name, str(pid))]
+        state["profiling"] = False
+        if not names:
+            leave(f"java.lang.IllegalArgumentException: Unknown process: {target}", 255)
+        if words[1] == "start":
+            start(state, names[0].split(":")[0], words[-1], words)
+
+
+def shell(state, line):
+    assert not re.search(r"[$`;&|<>*()\\]", re.sub(r"'[^']*'|\\'", "", line)), f"a shell would act on: {line}"
+    words = shlex.split(line)
+    state["log"].append(words)
+    match words:
+        case ["am", *rest]:
+            am(state, *rest)
+        case ["ps", *flags]:
+            print("USER PID PPID VSZ RSS WCHAN ADDR S NAME")
+            if bool(flags) != state["old"]:
+                for name, pid in ({"init": 1} | state["running"]).items():
+                    print(f"u0_a7   {pid}  1 100 10 0 0 S {name}")
+        case ["pm", "path", package]:
+            leave("") if package not in state["packages"] else print("package:/data/app/base.apk")
+        case ["cmd", "package", "resolve-activity", *_, package]:
+            print(f"priority=0 isDefault=false\n{package}/.Main$Home")
+        case ["dumpsys", "package", "packages"]:
+            for package, flag in state["packages"].items():
+                print(f"  Package [{package}] (1a2b):\n    flags=[ HAS_CODE {flag} ]")
+        case ["getprop", name]:
+            print(state["properties"].get(name, ""))
+        case ["setprop", name, value]:
+            state["properties"][name] = value
+        case ["ls", "-l", path]:
+            state["lag"] -= 1
+            links = "" if state["old"] else "1 "
+            print(f"-rw-rw-rw- {links}shell shell {len(contents(state))} 2024-01-01 10:00 {path}")
+        case ["rm", "-f", path]:
+            state["files"] = [file for file in state["files"] if file != path]
+        case _:
+            leave(f"/system/bin/sh: {words[0]}: not found", 127)
+
+
+def adb(state, arguments):
+    if state["old"]:
+        sys.stdout.reconfigure(newline="\r\n")
+    match arguments:
+        case ["devices"]:
+            print("List of devices attached", *(f"{s}\t{how}" for s, how in state["devices"].items()), sep="\n")
+        case ["-s", serial, *_] if state["devices"].get(serial) != "device":
+            leave(f"adb: device '{serial}' not found")
+        case ["-s", serial, "shell", line]:
+            state["serial"] = serial
+            shell(state, line)
+        case ["-s", _, "pull", source, target] if source in state["files"]:
+            with open(target, "wb") as file:
+                file.write(contents(state))
+        case _:
+            leave(f"adb: cannot do {arguments}")
+
+
+def main():
+    with open(os.environ["FAKE_DEVICE"]) as file:
+        state = json.load(file)
+    try:
+        adb(state, sys.argv[1:])
+    finally:
+        with open(os.environ["FAKE_DEVICE"], "w") as file:
+            json.dump(state, file)

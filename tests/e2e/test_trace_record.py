@@ -1,0 +1,159 @@
+"""`unstack trace record`, against fake_adb.py. PATH holds nothing else, so no real adb can be reached."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from fake_adb import BUFFER, trace
+from tools import UNSTACK, unstack, write
+
+APP = "com.example"
+PHONE = {
+    "devices": {"A1": "device"},
+    "packages": {APP: "DEBUGGABLE", "com.fast": "PROFILEABLE_BY_SHELL", "com.shop": "", "com.idle": "DEBUGGABLE"},
+    "running": {APP: 700, f"{APP}:sync": 701, "com.fast": 702, "com.shop": 703},
+    "properties": {},
+    "files": [],
+    "log": [],
+    "old": False,
+    "profiling": False,
+    "lag": 0,
+}
+
+
+@pytest.fixture(autouse=True)
+def fake_adb(tmp_path, monkeypatch):
+    folder = str(Path(__file__).resolve().parent)
+    script = f"#!{sys.executable} -S\nimport sys\nsys.path.append({folder!r})\nimport fake_adb\nfake_adb.main()\n"
+    write(tmp_path / "bin/adb", script).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("FAKE_DEVICE", str(tmp_path / "bin/phone.json"))
+    monkeypatch.delenv("ANDROID_SERIAL", raising=False)
+
+
+def plug(**changes):
+    write(Path("bin/phone.json"), json.dumps(PHONE | changes))
+
+
+def phone():
+    return json.loads(Path("bin/phone.json").read_text())
+
+
+def assert_tidy():
+    assert not phone()["profiling"] and not phone()["files"] and not list(Path().glob(".unstack-*"))
+
+
+def record(*args, status=0, stdin="\n", env=None, **changes):
+    plug(**changes)
+    done = unstack("trace", "record", *args, stdin=stdin, status=status, env=env)
+    assert_tidy()
+    return done
+
+
+def started():
+    return next(words for words in phone()["log"] if words[0] == "am" and "start" in words)
+
+
+def test_a_slow_file_is_waited_for():
+    done = record(APP, "-o", "a tap.trace", lag=4)
+    assert started()[:-1] == ["am", "profile", "start", "--streaming", "700"]
+    assert Path("a tap.trace").read_bytes() == trace(streaming=True)
+    assert "unstack trace find onClick 'a tap.trace'" in done.out
+
+
+def test_a_sampled_launch_for_a_duration():
+    record("com.idle", "--launch", "--sampling", 500, "--clock", "cpu", "--duration", "50ms", stdin="")
+    assert " ".join(started()[5:]) == "--streaming --sampling 500 --clock-type thread-cpu -n com.idle/.Main$Home"
+    assert Path("com.idle.trace").exists()
+
+
+def test_an_old_device_gets_a_buffer_and_its_setting_back():
+    done = record(APP, "--buffer-mb", 64, old=True, overflow=True, lag=2)
+    assert (phone()["buffer"], phone()["properties"][BUFFER]) == ("64", "")
+    assert Path(f"{APP}.trace").read_bytes() == trace(streaming=False, overflow=True)
+    assert "raise --buffer-mb" in done.err
+
+
+def test_text_stays_text_in_the_devices_shell():
+    record(APP, "--activity", ".It's $HOME; echo")
+    assert started()[-1] == f"{APP}/.It's $HOME; echo"
+
+
+def test_ctrl_c_stops_and_keeps_the_trace():
+    plug()
+    command = [UNSTACK, "trace", "record", f"{APP}:sync"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as child:
+        assert b"pid 701" in child.stderr.readline()
+        os.killpg(child.pid, signal.SIGINT)
+        assert child.wait(30) == 0
+    assert Path(f"{APP}.trace").read_bytes() == trace(streaming=True)
+    assert_tidy()
+
+
+def test_only_force_overwrites():
+    old = write(Path(f"{APP}.trace"), "old")
+    assert "--force" in record(APP, "-o", old, status=1).err
+    assert f"{APP}-2.trace" in record(APP).out
+    assert old.read_text() == "old"
+    record(APP, "-o", old, "--force")
+    assert old.read_bytes() == trace(streaming=True)
+
+
+@pytest.mark.parametrize(("changes", "cause"), [({"dies": True}, "died during"), ({"lag": 999}, "had not finished")])
+def test_an_unfinished_stream_is_kept(changes, cause):
+    assert cause in record(APP, "--patience", "1ms", status=1, **changes).err
+    assert "onClick" in unstack("trace", "calls", f"{APP}.trace").out
+
+
+def test_list():
+    names = [line.split()[2] for line in record("--list").out.splitlines()]
+    assert names == [APP, f"{APP}:sync", "com.fast"]
+    assert "com.shop" in record("--list", properties={"ro.debuggable": "1"}).out
+
+
+@pytest.mark.parametrize(("args", "serial"), [([], "B2"), (["--serial", "A1"], "A1")])
+def test_the_choice_of_device(args, serial):
+    record("--list", *args, env={"ANDROID_SERIAL": "B2"}, devices={"A1": "device", "B2": "device"})
+    assert phone()["serial"] == serial
+
+
+@pytest.mark.parametrize(
+    ("args", "changes", "cause"),
+    [
+        ([APP], {"env": {"PATH": "nowhere"}}, "adb is not on PATH"),
+        ([APP], {"devices": {}}, "no device is connected"),
+        ([APP], {"devices": {"A1": "unauthorized"}}, "allow USB debugging"),
+        ([APP], {"devices": {"A1": "offline"}}, '"offline"'),
+        ([APP], {"devices": {"A1": "device", "B2": "device"}}, "--serial: A1, B2"),
+        ([APP, "--serial", "C3"], {}, "connected: A1"),
+        (["com.none"], {}, "not installed"),
+        (["com.idle"], {}, "not running"),
+        (["com.shop"], {}, "neither debuggable nor profileable"),
+        ([APP, "--activity", ".Missing"], {}, "does not exist"),
+        ([APP, "--clock", "wall"], {"old": True}, "no choice of clock"),
+        ([APP], {"old": True, "dies": True}, "died before"),
+        ([APP, "--launch", "--patience", "1ms"], {"dies": True}, "died at once"),
+        ([APP, "--patience", "1ms"], {"silent": True}, "wrote no trace"),
+    ],
+)
+def test_refusals(args, changes, cause):
+    assert cause in record(*args, status=1, **changes).err
+    assert not list(Path().glob("*.trace"))
+
+
+def test_a_lost_device_is_told_with_what_is_left_on_it():
+    plug(unplugs=True)
+    err = unstack("trace", "record", APP, stdin="\n", status=1).err
+    assert "no longer answers" in err and f"am profile stop {APP}" in err and phone()["files"][0] in err
+
+
+@pytest.mark.parametrize(
+    "args", [[], ["a b"], [APP, "--list"], [APP, "--duration", "0"], [APP, "--sampling", "x"], ["a:b", "--launch"]]
+)
+def test_usage(args):
+    assert "trace record --help" in record(*args, status=2).err
+    assert not phone()["log"]
