@@ -132,16 +132,17 @@ static const char *take_value(struct trace_arguments *arguments, int option, str
         return parse_number(value, option == 'D' ? &arguments->depth : &arguments->limit) ? NULL : "a number";
     case 'C':
         choice = parse_choice(value, words = "wall|cpu");
-        arguments->clock = (enum trace_clock)choice;
+        arguments->clock = choice == TRACE_CPU ? TRACE_CPU : TRACE_WALL;
         arguments->has_clock = true;
         break;
     case 'S':
         choice = parse_choice(value, words = "self|total|calls");
-        arguments->sort = (enum sort_key)choice;
+        arguments->sort = choice == SORT_TOTAL || choice == SORT_CALLS ? (enum sort_key)choice : SORT_SELF;
         break;
     case 'E':
         choice = parse_choice(value, words = "folded|speedscope|chrome");
-        arguments->format = (enum export_format)choice;
+        arguments->format =
+            choice == EXPORT_SPEEDSCOPE || choice == EXPORT_CHROME ? (enum export_format)choice : EXPORT_FOLDED;
         break;
     case 'M':
         arguments->method = value;
@@ -226,5 +227,5 @@ int trace_main(int argc, char **argv) {
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
         if (strcmp(name, subcommands[i].name) == 0)
             return parse_and_run(&subcommands[i], argc - 1, argv + 1);
-    return usage_error("trace", "say what to do first: record, info, calls, split, find, top, diff or export");
+    return usage_error("trace", "say what to do first: record, info, calls, split, find, top, diff, export or view");
 }

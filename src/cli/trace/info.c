@@ -9,7 +9,7 @@
 void trace_notes(const struct trace *trace, void (*tell)(void *context, const char *note), void *context) {
     char note[128];
     if (trace->has_overflowed)
-        tell(context, "the buffer overflowed, so the later calls are missing; record with --streaming");
+        tell(context, "the buffer overflowed, so the later calls are missing; stream the trace, or enlarge the buffer");
     if (trace->damage_at) {
         (void)snprintf(note, sizeof note, "the file is damaged at offset %#zx; what lies before is read",
                        trace->damage_at);

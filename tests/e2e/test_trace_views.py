@@ -1,0 +1,171 @@
+"""The views of `unstack trace`, and the options that they share."""
+
+import json
+
+import pytest
+from tools import unstack, write
+from trace_files import buffered, script
+
+TAP = """
+    +os.Looper.loop@0 +ui.View.click@1000 +app.Button.onClick@2000 +java.List.add@3000 -java.List.add@4000
+    +app.Cart$Row.sum@5000 !app.Cart$Row.sum@7000 -app.Button.onClick@8000 -ui.View.click@9000
+    +ui.View.draw@10000 -ui.View.draw@12000 #2 +apps.Job.run@3000 -apps.Job.run@11000"""
+
+
+def trace(tmp_path, text=TAP, name="a.trace", threads=("main", "../io/1")):
+    return write(tmp_path / name, buffered(dict(enumerate(threads, 1)), *script(text)))
+
+
+def lines(text):
+    """Each call as its start, its duration, and its name with its marks and indentation."""
+    rows = [line.replace(" ()V", "") for line in text.splitlines() if line[:1] == " " and "start ms" not in line]
+    return [(float(row[:12]), float(row[12:24]), row[25:]) for row in rows]
+
+
+def top(path, *options):
+    methods = json.loads(unstack("trace", "top", "--json", path, *options).out)["methods"]
+    return {row["name"]: (row["calls"], row["self_us"], row["total_us"]) for row in methods}
+
+
+def test_include_keeps_the_callers_and_gives_them_the_hidden_time(tmp_path):
+    assert top(trace(tmp_path), "--include", "app") == {
+        "os.Looper.loop": (1, 4000, 12000),
+        "ui.View.click": (1, 2000, 8000),
+        "app.Button.onClick": (1, 4000, 6000),
+        "app.Cart$Row.sum": (1, 2000, 2000),
+    }
+
+
+def test_exclude_hands_the_callees_to_the_caller(tmp_path):
+    assert lines(unstack("trace", "calls", trace(tmp_path), "-x", "ui", "-x", "*.onClick", "-i", "app.Cart").out) == [
+        (0, 12, "  os.Looper.loop  [unfinished]"),
+        (5, 2, "    app.Cart$Row.sum  [threw]"),
+    ]
+
+
+def test_a_window_cuts_the_calls_at_its_edges(tmp_path):
+    out = unstack("trace", "calls", trace(tmp_path), "--from", "4.5", "--to", "0.006s", "-x", "os", "-x", "ui").out
+    assert lines(out) == [
+        (4.5, 1.5, "  app.Button.onClick  [began earlier]  [unfinished]"),
+        (5, 1, "    app.Cart$Row.sum  [unfinished]"),
+        (4.5, 1.5, "  apps.Job.run  [began earlier]  [unfinished]"),
+    ]
+    assert top(trace(tmp_path), "--to", "2500us", "-t", "2") == {}
+    assert top(trace(tmp_path), "--from", "2", "--to", "8", "--clock", "cpu")["ui.View.click"] == (1, 0, 3000)
+
+
+def test_durations_are_right_around_more_calls_than_are_held_back(tmp_path):
+    leaves = " ".join(f"+a.B.leaf@{10 + 2 * n} -a.B.leaf@{11 + 2 * n}" for n in range(9000))
+    path = trace(tmp_path, f"+a.B.top@0 +a.B.mid@5 {leaves} !a.B.mid@20005 +a.B.end@21000 -a.B.end@22000")
+    listed = lines(unstack("trace", "calls", path).out)
+    assert listed[:2] == [(0, 22, "  a.B.top  [unfinished]"), (0.005, 20, "    a.B.mid  [threw]")]
+    assert listed[2:-1] == [((10 + 2 * n) / 1000, 0.001, "      a.B.leaf") for n in range(9000)]
+    assert listed[-1] == (21, 1, "    a.B.end")
+    assert len(json.loads(unstack("trace", "export", "--format=chrome", path).out)["traceEvents"]) == 9004
+
+
+def test_split_writes_each_thread_and_its_twin_under_a_harmless_name(tmp_path):
+    unstack("trace", "split", trace(tmp_path), "-o", tmp_path / "out", "-i", "java")
+    files = {path.name: len(lines(path.read_text())) for path in (tmp_path / "out").iterdir()}
+    assert files == {"1-main.txt": 6, "1-main.filtered.txt": 4, "2-___io_1.txt": 1, "2-___io_1.filtered.txt": 0}
+
+
+def test_find_shows_the_stack_and_the_callees(tmp_path):
+    found = [name for *_, name in lines(unstack("trace", "find", "ONCLICK", trace(tmp_path)).out)]
+    assert found == [
+        "  os.Looper.loop  [unfinished]",
+        "    ui.View.click",
+        ">     app.Button.onClick",
+        "        java.List.add",
+        "        app.Cart$Row.sum  [threw]",
+    ]
+    assert len(lines(unstack("trace", "find", "--depth=0", "onclick", trace(tmp_path)).out)) == 3
+    assert "no call matches" in unstack("trace", "find", "absent", trace(tmp_path)).err
+
+
+def test_top_counts_a_moment_once_under_recursion(tmp_path):
+    path = trace(tmp_path, "+a.B.f@0 +a.B.g@10 +a.B.f@20 +a.B.g@30 -a.B.g@40 -a.B.f@60 -a.B.g@90 -a.B.f@100")
+    assert top(path) == {"a.B.f": (2, 50, 100), "a.B.g": (2, 50, 80)}
+    assert list(top(path, "--sort=total", "--limit=1")) == ["a.B.f"]
+    (row,) = json.loads(unstack("trace", "top", "--json", "--method", "b.F", path).out)["methods"]
+    relatives = [[(r["name"], r["calls"], r["total_us"]) for r in row[kind]] for kind in ("callers", "callees")]
+    assert relatives == [[("a.B.g", 1, 40)], [("a.B.g", 2, 80)]]
+    assert "called by a.B.g" in unstack("trace", "top", "--method", "b.F", path).out
+
+
+def test_diff_pairs_methods_by_name(tmp_path):
+    old = trace(tmp_path, "+a.B.same@0 -a.B.same@5 +a.B.slow@10 -a.B.slow@20 +a.B.gone@20 -a.B.gone@22", "old.trace")
+    new = trace(tmp_path, "+a.B.slow@0 -a.B.slow@50 +a.B.same@50 -a.B.same@55", "new.trace")
+    rows = json.loads(unstack("trace", "diff", "--json", old, new).out)["methods"]
+    changes = [(row["name"], row["old"]["self_us"], row["new"]["self_us"]) for row in rows]
+    assert changes == [("a.B.slow", 10, 50), ("a.B.gone", 2, 0)]
+    assert unstack("trace", "diff", old, new).out.splitlines()[-1].split()[::6] == ["-0.002", "a.B.gone"]
+
+
+def test_exports(tmp_path):
+    path = trace(tmp_path, "+a.B.f@10 +a.B.g@20 !a.B.g@25 -a.B.f@50", threads=["x;\x1by"])
+    assert unstack("trace", "export", "--format=folded", path).out == "x:\\x1by;a.B.f 35\nx:\\x1by;a.B.f;a.B.g 5\n"
+    scope = json.loads(unstack("trace", "export", "--format=speedscope", path).out)
+    events = [
+        (e["type"], scope["shared"]["frames"][e["frame"]]["name"], e["at"]) for e in scope["profiles"][0]["events"]
+    ]
+    assert events == [("O", "a.B.f", 10), ("O", "a.B.g", 20), ("C", "a.B.g", 25), ("C", "a.B.f", 50)]
+    unstack("trace", "export", "--format=chrome", path, "-o", tmp_path / "chrome.json")
+    name, _, inner = json.loads((tmp_path / "chrome.json").read_text())["traceEvents"]
+    assert (name["args"]["name"], inner["ts"], inner["dur"], inner["args"]) == ("x;\x1by", 20, 5, {"end": "threw"})
+    assert "would replace the trace" in unstack("trace", "export", "--format=chrome", path, "-o", path, status=1).err
+
+
+MAPPING = """\
+com.shop.Cart -> a.b:
+    1:3:void add(com.shop.Cart):10:12 -> a
+    1:1:int lib.Math.half(int):5:5 -> b
+    1:1:int sum():20 -> b
+    4:4:void clear():30:30 -> a
+"""
+
+
+def test_names_are_restored_by_their_signatures(tmp_path):
+    write(tmp_path / "shop/app/build/outputs/mapping/release/mapping.txt", MAPPING)
+    path = trace(tmp_path, "+a.b.a(La/b;)V@0 +a.b.a@1 +a.b.b()I@2 +a.b.onClick@3 +a.b.z@4 +os.Looper.loop@5")
+    done = unstack("trace", "calls", path, "-s", tmp_path / "shop")
+    assert [name.replace("[unfinished]", "").strip() for *_, name in lines(done.out)] == [
+        "com.shop.Cart.add (Lcom/shop/Cart;)V",
+        "com.shop.Cart.clear",
+        "com.shop.Cart.sum ()I",
+        "com.shop.Cart.onClick",
+        "a.b.z",
+        "os.Looper.loop",
+    ]
+    assert "unverified" in done.err and "may be of another build" in done.err
+    write(tmp_path / "shop/app/build/outputs/mapping/beta/mapping.txt", MAPPING.replace("Cart", "Bag"))
+    assert "tells these mappings apart" in unstack("trace", "top", path, "-s", tmp_path / "shop", status=1).err
+
+
+def test_the_map_id_chooses_the_mapping(tmp_path):
+    for name, owner in (("11aa", "Cart"), ("22bb", "Bag")):
+        write(
+            tmp_path / name / "mapping.txt", f"# compiler: R8\n# pg_map_id: {name}\n" + MAPPING.replace("Cart", owner)
+        )
+    path = trace(tmp_path, "+a.b.a@0")
+    write(path, path.read_bytes().replace(b"Source.java", b"r8-map-id-22bb"))
+    assert list(top(path, "-s", tmp_path)) == ["com.shop.Bag.clear"]
+    assert "this build's ID, 22bb" in unstack("trace", "top", path, "-s", tmp_path / "11aa", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["top", "--thread", "absent"], 1, "no thread that ran"),
+        (["top", "--include", "ap"], 0, "leaves no method"),
+        (["top", "--clock", "sun"], 2, "expected wall|cpu"),
+        (["top", "--from", "soon"], 2, "a time such as"),
+        (["top", "--from", "2s", "--to", "5"], 2, "lies after"),
+        (["calls", "--json"], 2, "does not take --json"),
+        (["split"], 2, "-o DIR"),
+        (["export"], 2, "--format"),
+        (["plot"], 2, "say what to do"),
+    ],
+)
+def test_mistakes_are_explained(tmp_path, arguments, status, message):
+    assert message in unstack("trace", *arguments, trace(tmp_path), status=status).err
