@@ -77,12 +77,13 @@ bool records_open(struct trace *trace, struct cursor cursor, struct unstack_erro
         trace->record_size = cursor_u16(&cursor);
     else
         trace->record_size = trace->version == 1 ? VERSION_1_RECORD : VERSION_2_RECORD;
-    if (header_size < LEAST_HEADER || (trace->version == 3 && trace->record_size < VERSION_2_RECORD))
-        cursor_fail(&cursor);
     trace->events_at = header_at + header_size;
     struct cursor events = cursor_at(trace->bytes, trace->events_at);
     if (!cursor_check(&cursor, "the header", error) || !cursor_check(&events, "the header", error))
         return false;
+    if (header_size < LEAST_HEADER || trace->record_size < (trace->version == 1 ? VERSION_1_RECORD : VERSION_2_RECORD))
+        return fail(error, UNSTACK_DAMAGED, "the header gives impossible sizes: %zu for itself and %zu for a record",
+                    header_size, trace->record_size);
     (trace->is_streaming ? open_stream : open_buffer)(trace, events);
 
     bool is_dual =

@@ -136,6 +136,7 @@ def test_overflow_and_sampling_are_told(tmp_path):
         (b"\n\2ab" * 4, "Perfetto"),
         (b"hello", "neither *version nor SLOW"),
         (b"SLOW\x09\0" + bytes(40), "version 0x9"),
+        (b"SLOW\xf3\0\x20" + bytes(40), "impossible sizes"),
         (b"*version\r\n3\r\n", "line ends"),
     ],
 )
