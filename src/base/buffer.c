@@ -44,6 +44,11 @@ void buffer_add_hex_bytes(struct buffer *buffer, struct slice bytes) {
         buffer_add_hex(buffer, (uint8_t)bytes.data[i], 2);
 }
 
+void buffer_add_replacing(struct buffer *buffer, struct slice text, char old, char new) {
+    for (size_t i = 0; i < text.size; i++)
+        buffer_add_byte(buffer, (char)(text.data[i] == old ? new : text.data[i]));
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -44,6 +44,7 @@ static inline struct slice buffer_slice(const struct buffer *buffer) {
 void buffer_add_decimal(struct buffer *buffer, uint64_t value);
 void buffer_add_hex(struct buffer *buffer, uint64_t value, size_t least_digits); /* lower case, no 0x */
 void buffer_add_hex_bytes(struct buffer *buffer, struct slice bytes);
+void buffer_add_replacing(struct buffer *buffer, struct slice text, char old, char new);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Foreign text for a terminal: control characters other than tab are spelt \xNN, so that none can act. */

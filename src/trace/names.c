@@ -11,21 +11,16 @@ struct slice trace_map_id(const struct trace *trace) {
     return NO_SLICE;
 }
 
-static void add_replacing(struct buffer *out, struct slice text, char old, char new) {
-    for (size_t i = 0; i < text.size; i++)
-        buffer_add_byte(out, (char)(text.data[i] == old ? new : text.data[i]));
-}
-
 /* The descriptor as it was shipped, since R8 may have changed the parameters, with its classes' own names. */
 static void add_signature(const struct r8_mapping *mapping, struct slice signature, struct buffer *out) {
     for (size_t at; (at = slice_find_byte(signature, 'L')) != NOT_FOUND;) {
         buffer_add(out, slice_first(signature, at + 1));
         struct slice shipped = slice_before(slice_from(signature, at + 1), ";");
         size_t start = out->size;
-        add_replacing(out, shipped, '/', '.');
+        buffer_add_replacing(out, shipped, '/', '.');
         struct slice original = r8_class(mapping, slice_from(buffer_slice(out), start));
         out->size = start;
-        add_replacing(out, original.size ? original : shipped, '.', '/');
+        buffer_add_replacing(out, original.size ? original : shipped, '.', '/');
         signature = slice_from(signature, at + 1 + shipped.size);
     }
     buffer_add(out, signature);

@@ -24,13 +24,8 @@ static bool is_in_name(char byte) {
     return !is_between_names(byte);
 }
 
-static void add_replacing(struct buffer *out, struct slice text, char old, char new) {
-    for (size_t i = 0; i < text.size; i++)
-        buffer_add_byte(out, (char)(text.data[i] == old ? new : text.data[i]));
-}
-
 void types_add_class_name(struct slice descriptor, struct buffer *out) {
-    add_replacing(out, slice_before(slice_from(descriptor, 1), ";"), '/', '.');
+    buffer_add_replacing(out, slice_before(slice_from(descriptor, 1), ";"), '/', '.');
 }
 
 void types_add_descriptors(struct slice types, struct buffer *out) {
@@ -43,7 +38,7 @@ void types_add_descriptors(struct slice types, struct buffer *out) {
             buffer_add_byte(out, letter);
         } else {
             buffer_add_byte(out, 'L');
-            add_replacing(out, name, '.', '/');
+            buffer_add_replacing(out, name, '.', '/');
             buffer_add_byte(out, ';');
         }
     }
@@ -70,7 +65,7 @@ static void add_original_descriptor(const struct r8_mapping *mapping, struct sli
         struct slice original = r8_class(mapping, slice_from(buffer_slice(out), start));
         out->size = start;
         buffer_add_byte(out, 'L');
-        add_replacing(out, original.size ? original : slice_before(slice_from(shipped, 1), ";"), '.', '/');
+        buffer_add_replacing(out, original.size ? original : slice_before(slice_from(shipped, 1), ";"), '.', '/');
         buffer_add_byte(out, ';');
         shipped = slice_after(shipped, ";");
     }
