@@ -14,6 +14,7 @@ int trace_main(int argc, char **argv);
 int trace_record_main(int argc, char **argv);
 int addr2line_main(int argc, char **argv);
 int llvm_symbolizer_main(int argc, char **argv);
+int dmtracedump_main(int argc, char **argv);
 int hstack_main(int argc, char **argv);
 int ndk_stack_main(int argc, char **argv);
 int retrace_main(int argc, char **argv);

@@ -30,7 +30,7 @@ static const char help[] =
     "To make a phone traceable: unstack bootimg --help\n"
     "\n"
     "Drop-ins, each with its own --help:\n"
-    "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace | hstack\n";
+    "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace | hstack | dmtracedump\n";
 
 enum { OPTION_JSON = 256, OPTION_JSONL, OPTION_STRICT, OPTION_APP, OPTION_BASE, OPTION_VERSION };
 enum { GO_ON = -1 };

@@ -12,6 +12,7 @@ static uint32_t add_id(struct trace *trace, struct id_map *ids, uint64_t id, siz
 }
 
 static uint32_t add_method(struct trace *trace, uint64_t id, struct trace_method method) {
+    method.id = id;
     return ARENA_PUSH(&trace->arena, &trace->methods, method)
                ? add_id(trace, &trace->method_ids, id, trace->methods.count)
                : 0;
@@ -65,7 +66,8 @@ static struct slice dotted_name(struct arena *arena, struct slice class_name, st
 }
 
 void tables_name_method(struct trace *trace, uint64_t id, struct slice fields) {
-    fields = scan_line(&fields);
+    const struct slice line = scan_line(&fields);
+    fields = line;
     struct slice class_name = next_field(&fields);
     struct slice name = next_field(&fields);
     if (!class_name.size || !name.size || id_map_get(&trace->method_ids, id))
@@ -81,6 +83,7 @@ void tables_name_method(struct trace *trace, uint64_t id, struct slice fields) {
     }
     method.name = dotted_name(&trace->arena, class_name, name);
     method.class_size = class_name.size;
+    method.fields = line;
     add_method(trace, id, method);
 }
 

@@ -18,6 +18,8 @@ struct trace_method {
     struct slice name; /* "package.Class.method" */
     size_t class_size; /* of the start of `name`; 0 for a method that the file does not name */
     struct slice signature, file;
+    uint64_t id;
+    struct slice fields; /* its line in the table after the ID, as the file spells it */
 };
 
 struct trace_thread {
