@@ -7,6 +7,7 @@ from pathlib import Path
 
 import mapping
 import native
+import traces
 import walkers
 from race import Cost, NotComparable, Result
 
@@ -14,6 +15,7 @@ from race import Cost, NotComparable, Result
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
     "native": native.results,
     "mapping": mapping.results,
+    "traces": traces.results,
     "capture": walkers.results,
 }
 

@@ -16,9 +16,12 @@ struct id_map {
     size_t count, capacity;
 };
 
-/* The key's slot, or the free one where it would go. The map has a capacity. */
+/*
+ * The key's slot, or the free one where it would go. The map has a capacity.
+ * The top bits of a product with the golden ratio spread consecutive keys evenly, so those hardly ever collide.
+ */
 static inline struct id_slot *id_map_slot(const struct id_map *map, uint64_t key) {
-    size_t at = (size_t)(((key ^ key >> 29) * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+    size_t at = (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> (__builtin_clzll(map->capacity) + 1));
     while (map->slots[at & (map->capacity - 1)].value && map->slots[at & (map->capacity - 1)].key != key)
         at++;
     return &map->slots[at & (map->capacity - 1)];

@@ -98,6 +98,15 @@ uint64_t clock_ns(void);
 /* Calls `run` on a stack of its own and waits for it. False if there is no memory or thread for that. */
 bool call_with_stack(size_t stack_bytes, void *(*run)(void *context), void *context);
 
+/* How many threads can run at once; at least 1. */
+size_t processor_count(void);
+
+/*
+ * Calls `run` with each `part` below `parts`, side by side, and waits for them all. Part 0 runs on this thread, and
+ * so does any part for which no thread can be had. So a part must never wait for another.
+ */
+void run_in_parallel(size_t parts, void (*run)(void *context, size_t part), void *context);
+
 struct lock {
     pthread_mutex_t mutex;
 };

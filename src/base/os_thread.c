@@ -1,7 +1,11 @@
-/* Time and locks on POSIX systems. */
+/* Time, threads and locks on POSIX systems. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): for sched_getaffinity */
 #include "base/os.h"
 
+#include <sched.h>
+#include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 uint64_t clock_ns(void) {
     struct timespec now = {0};
@@ -18,6 +22,44 @@ bool call_with_stack(size_t stack_bytes, void *(*run)(void *context), void *cont
                       pthread_create(&thread, &attributes, run, context) == 0;
     pthread_attr_destroy(&attributes);
     return is_started && pthread_join(thread, NULL) == 0;
+}
+
+size_t processor_count(void) {
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (size_t)CPU_COUNT(&allowed);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 1 ? (size_t)online : 1;
+}
+
+struct part {
+    void (*run)(void *context, size_t part);
+    void *context;
+    size_t number;
+    pthread_t thread;
+};
+
+static void *run_part(void *context) {
+    const struct part *part = context;
+    part->run(part->context, part->number);
+    return NULL;
+}
+
+void run_in_parallel(size_t parts, void (*run)(void *context, size_t part), void *context) {
+    struct part *others = parts > 1 ? calloc(parts, sizeof *others) : NULL;
+    size_t started = 1;
+    for (; others && started < parts; started++) {
+        others[started] = (struct part){.run = run, .context = context, .number = started};
+        if (pthread_create(&others[started].thread, NULL, run_part, &others[started]) != 0)
+            break;
+    }
+    for (size_t number = 0; number < parts; number = number ? number + 1 : started)
+        run(context, number);
+    for (size_t i = 1; i < started; i++)
+        pthread_join(others[i].thread, NULL);
+    free(others);
 }
 
 void lock_init(struct lock *lock) {

@@ -29,6 +29,7 @@ struct packet {
 struct event_reader {
     const struct trace *trace;
     const struct trace_thread *only; /* or NULL for all threads */
+    bool is_quiet;                   /* tells of no progress */
     struct cursor cursor;
     struct packet packet;
 };

@@ -3,6 +3,7 @@
 #include "trace/tables.h"
 
 enum { VERSION_1_RECORD = 9, VERSION_2_RECORD = 10, DUAL_RECORD = 14, LEAST_HEADER = 16, VERSION_END = 6 };
+enum { READ_AHEAD = 8192 }; /* the processor's own prefetching stops at the end of each page */
 enum escape_kind { ESCAPE_METHOD = 1, ESCAPE_THREAD, ESCAPE_SUMMARY };
 
 struct escape {
@@ -94,29 +95,49 @@ bool records_open(struct trace *trace, struct cursor cursor, struct unstack_erro
     return true;
 }
 
+/* `record` is past the thread's ID. */
+ALWAYS_INLINE void read_record(struct cursor record, bool is_dual, struct trace_event *event) {
+    uint32_t word = cursor_u32(&record);
+    event->method_id = word & ~(uint32_t)ACTION_MASK;
+    event->action = (enum trace_action)(word & ACTION_MASK);
+    event->time[TRACE_CPU] = cursor_u32(&record);
+    event->time[TRACE_WALL] = is_dual ? cursor_u32(&record) : event->time[TRACE_CPU];
+}
+
+/* The cursor is a copy, so that it stays in registers. */
+ALWAYS_INLINE size_t read_records(struct event_reader *reader, struct trace_event *events, size_t capacity,
+                                  size_t id_size, size_t record_size, bool is_dual) {
+    const struct trace_thread *only = reader->only;
+    const size_t last_position = only ? only->last_position : SIZE_MAX;
+    const bool is_streaming = reader->trace->is_streaming;
+    struct cursor cursor = reader->cursor;
+    size_t count = 0;
+    while (count < capacity && cursor_left(&cursor) >= record_size && cursor_position(&cursor) <= last_position) {
+        struct trace_event *event = &events[count];
+        if (cursor_left(&cursor) > READ_AHEAD)
+            __builtin_prefetch(cursor.at + READ_AHEAD);
+        event->position = cursor_position(&cursor);
+        event->thread_id = (uint32_t)cursor_uint(&cursor, id_size);
+        if (UNLIKELY(!event->thread_id && is_streaming)) {
+            reader->cursor = cursor;
+            read_escape(&reader->cursor);
+            cursor = reader->cursor;
+            continue;
+        }
+        read_record(cursor_split(&cursor, record_size - id_size), is_dual, event);
+        count += !only || event->thread_id == only->event_id;
+    }
+    reader->cursor = cursor;
+    return count;
+}
+
 size_t records_read(struct event_reader *reader, struct trace_event *events, size_t capacity) {
     const struct trace *trace = reader->trace;
     const bool is_dual = trace->has_clock[TRACE_WALL] && trace->has_clock[TRACE_CPU];
-    size_t count = 0;
-    while (count < capacity && !event_reader_is_done(reader)) {
-        size_t position = cursor_position(&reader->cursor);
-        uint32_t thread_id = trace->version == 1 ? cursor_u8(&reader->cursor) : cursor_u16(&reader->cursor);
-        if (UNLIKELY(!thread_id && trace->is_streaming)) {
-            read_escape(&reader->cursor);
-            continue;
-        }
-        struct cursor record = cursor_split(&reader->cursor, trace->record_size - (trace->version == 1 ? 1 : 2));
-        if (reader->only && thread_id != reader->only->event_id)
-            continue;
-        uint32_t word = cursor_u32(&record);
-        uint32_t first_time = cursor_u32(&record);
-        events[count++] = (struct trace_event){
-            .method_id = word & ~(uint32_t)ACTION_MASK,
-            .time = {[TRACE_CPU] = first_time, [TRACE_WALL] = is_dual ? cursor_u32(&record) : first_time},
-            .position = position,
-            .thread_id = thread_id,
-            .action = (enum trace_action)(word & ACTION_MASK),
-        };
-    }
-    return count;
+    /* With the sizes of today's traces as constants, the cursor's checks fold into one. */
+    if (is_dual && trace->record_size == DUAL_RECORD)
+        return read_records(reader, events, capacity, 2, DUAL_RECORD, true);
+    if (trace->version == 1)
+        return read_records(reader, events, capacity, 1, VERSION_1_RECORD, false);
+    return read_records(reader, events, capacity, 2, trace->record_size, is_dual);
 }

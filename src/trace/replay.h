@@ -11,9 +11,8 @@ enum call_end {
 };
 
 struct call {
-    uint64_t method_id; /* as the file has it */
-    uint32_t method;    /* an index */
-    uint32_t depth;     /* among the calls that are shown, from 0 */
+    uint32_t method; /* an index */
+    uint32_t depth;  /* among the calls that are shown, from 0 */
     uint64_t start, duration;
     uint64_t mark; /* the listener's own */
     enum call_end end;

@@ -13,9 +13,13 @@ static uint32_t add_id(struct trace *trace, struct id_map *ids, uint64_t id, siz
 
 static uint32_t add_method(struct trace *trace, uint64_t id, struct trace_method method) {
     method.id = id;
-    return ARENA_PUSH(&trace->arena, &trace->methods, method)
-               ? add_id(trace, &trace->method_ids, id, trace->methods.count)
-               : 0;
+    if (!ARENA_PUSH(&trace->arena, &trace->methods, method) ||
+        !ARENA_PUSH(&trace->arena, &trace->by_serial, id_map_get(&trace->method_ids, trace->by_serial.count * 4)))
+        return 0;
+    uint32_t number = add_id(trace, &trace->method_ids, id, trace->methods.count);
+    if (id % 4 == 0 && id / 4 < trace->by_serial.count)
+        trace->by_serial.items[id / 4] = number;
+    return number;
 }
 
 uint32_t tables_method(struct trace *trace, uint64_t id) {

@@ -49,6 +49,7 @@ struct trace {
     ARRAY_OF(struct trace_method) methods;
     ARRAY_OF(struct trace_thread) threads;
     struct id_map method_ids, thread_ids;
+    ARRAY_OF(uint32_t) by_serial; /* ART's method IDs count up in fours. For those, this beats the map in the cache. */
 
     /* What a reader of the figures should know. */
     bool has_overflowed, is_cut, looks_sampled;
@@ -73,6 +74,12 @@ struct trace {
 /* `path` is borrowed. Errors name it. Close the trace after a failure too. */
 bool trace_open(struct trace *trace, const char *path, struct trace_progress progress, struct unstack_error *error);
 void trace_close(struct trace *trace);
+
+/* The method's index plus 1, or 0 if the trace has no such ID. */
+static inline uint32_t trace_method_number(const struct trace *trace, uint64_t id) {
+    bool is_serial = id % 4 == 0 && id / 4 < trace->by_serial.count;
+    return is_serial ? trace->by_serial.items[id / 4] : id_map_get(&trace->method_ids, id);
+}
 
 /* The wall clock, unless the trace has none. Time windows are on this one. */
 static inline enum trace_clock trace_main_clock(const struct trace *trace) {

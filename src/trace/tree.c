@@ -2,29 +2,51 @@
 
 #define NO_METHOD UINT32_MAX
 
+/* Most nodes have few children, which lie close to them in memory. A hash table for all would miss the cache. */
+enum { LISTED_CHILDREN = 6 };
+
 struct builder {
     struct call_tree *tree;
-    struct id_map children; /* by parent and method */
-    uint32_t *current;      /* by thread */
+    struct id_map older_children; /* all but the newest LISTED_CHILDREN of each node, by parent and method */
+    uint32_t *current;            /* by thread */
 };
 
-static uint32_t add_child(struct builder *builder, uint64_t key, struct tree_node child) {
+static uint64_t child_key(uint32_t parent, uint32_t method) {
+    return (uint64_t)parent << 32 | method;
+}
+
+/* `displaced` is the child that the new one pushes out of the newest, or 0. */
+static uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t method, uint32_t displaced) {
     struct call_tree *tree = builder->tree;
-    child.next_sibling = tree->nodes.items[child.parent].first_child;
+    struct tree_node child = {method, parent, .next_sibling = tree->nodes.items[parent].first_child};
     uint32_t index = (uint32_t)tree->nodes.count;
-    if (index == UINT32_MAX || !ARRAY_PUSH(&tree->nodes, child) || !id_map_put(&builder->children, key, index))
+    if (index == UINT32_MAX || !ARRAY_PUSH(&tree->nodes, child))
         return 0;
-    tree->nodes.items[child.parent].first_child = index;
-    return index;
+    tree->nodes.items[parent].first_child = index;
+    uint64_t key = child_key(parent, tree->nodes.items[displaced].method);
+    return !displaced || id_map_put(&builder->older_children, key, displaced) ? index : 0;
+}
+
+static uint32_t find_or_add_child(struct builder *builder, uint32_t parent, uint32_t method) {
+    const struct tree_node *nodes = builder->tree->nodes.items;
+    uint32_t child = nodes[parent].first_child;
+    for (size_t seen = 1; child; child = nodes[child].next_sibling, seen++) {
+        if (nodes[child].method == method)
+            return child;
+        if (seen == LISTED_CHILDREN)
+            break;
+    }
+    uint32_t older = child ? id_map_get(&builder->older_children, child_key(parent, method)) : 0;
+    return older ? older : add_child(builder, parent, method, child);
 }
 
 /* A call's mark is its caller's node. */
 static bool enter(void *context, size_t thread, struct call *call) {
     struct builder *builder = context;
     uint32_t parent = builder->current[thread];
-    uint64_t key = (uint64_t)parent << 32 | call->method;
-    uint32_t node = id_map_get(&builder->children, key);
-    node = node ? node : add_child(builder, key, (struct tree_node){.method = call->method, .parent = parent});
+    uint32_t node = find_or_add_child(builder, parent, call->method);
+    /* The next search starts there, and the events before it give the load time to arrive. */
+    __builtin_prefetch(&builder->tree->nodes.items[builder->tree->nodes.items[node].first_child]);
     call->mark = parent;
     builder->current[thread] = node;
     return node != 0;
@@ -63,7 +85,7 @@ bool tree_build(struct call_tree *tree, const struct selection *selection) {
     is_ok = is_ok && replay(selection, ALL_THREADS, (struct call_listener){enter, leave, &builder});
     if (is_ok)
         find_self_times(tree);
-    id_map_free(&builder.children);
+    id_map_free(&builder.older_children);
     free(builder.current);
     return is_ok;
 }

@@ -2,11 +2,7 @@
 #ifndef TRACE_TREE_H
 #define TRACE_TREE_H
 
-#include "trace/replay.h"
-
-struct cost {
-    uint64_t calls, self, total;
-};
+#include "trace/sums.h"
 
 struct tree_node {
     uint32_t method;

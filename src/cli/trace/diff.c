@@ -7,14 +7,7 @@
 enum { TIME_WIDTH = 13 };
 
 static bool add_methods(row_list *rows, const struct trace_input *input) {
-    struct call_tree tree;
-    bool is_ok = tree_build(&tree, &input->selection) && rows_add(rows, &input->trace, &tree, TALLY_METHODS, 0);
-    tree_free(&tree);
-    return is_ok;
-}
-
-static struct cost sum_of(struct cost a, struct cost b) {
-    return (struct cost){a.calls + b.calls, a.self + b.self, a.total + b.total};
+    return rows_add(rows, &input->trace, sum_methods(&input->selection));
 }
 
 /* Merges the rows of one method, and drops those that did not change. */
@@ -24,8 +17,8 @@ static void pair_rows(row_list *rows) {
     for (size_t i = 0; i < rows->count;) {
         struct row pair = {.method = rows->items[i].method};
         for (; i < rows->count && rows_compare_names(&pair, &rows->items[i]) == 0; i++) {
-            pair.cost = sum_of(pair.cost, rows->items[i].cost);
-            pair.old_cost = sum_of(pair.old_cost, rows->items[i].old_cost);
+            pair.cost = cost_sum(pair.cost, rows->items[i].cost);
+            pair.old_cost = cost_sum(pair.old_cost, rows->items[i].old_cost);
         }
         if (memcmp(&pair.cost, &pair.old_cost, sizeof pair.cost) != 0)
             rows->items[kept++] = pair;

@@ -2,9 +2,7 @@
 
 #include "base/json_out.h"
 
-bool rows_add(row_list *rows, const struct trace *trace, const struct call_tree *tree, enum tally_kind kind,
-              uint32_t chosen) {
-    struct cost *costs = tree_tally(tree, trace->methods.count, kind, chosen);
+bool rows_add(row_list *rows, const struct trace *trace, struct cost *costs) {
     bool is_ok = costs != NULL;
     for (uint32_t i = 0; is_ok && i < trace->methods.count; i++)
         is_ok = !costs[i].calls ||
@@ -30,12 +28,34 @@ static uint64_t figure_of(struct cost cost, enum sort_key key) {
     return figures[key];
 }
 
+static int compare_descending(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
+}
+
+/* A row that would miss the ranking of a sample misses the whole one too, and need not be sorted. */
+static void drop_light_rows(row_list *rows, size_t limit) {
+    enum { SAMPLE = 1024 };
+    uint64_t weights[SAMPLE];
+    if (rows->count <= SAMPLE || limit > SAMPLE)
+        return;
+    for (size_t i = 0; i < SAMPLE; i++)
+        weights[i] = rows->items[i].weight;
+    qsort(weights, SAMPLE, sizeof *weights, compare_descending);
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count; i++)
+        if (rows->items[i].weight >= weights[limit - 1])
+            rows->items[kept++] = rows->items[i];
+    rows->count = kept;
+}
+
 void rows_rank(row_list *rows, const struct trace_arguments *arguments) {
     for (size_t i = 0; i < rows->count; i++) {
         uint64_t now = figure_of(rows->items[i].cost, arguments->sort);
         uint64_t before = figure_of(rows->items[i].old_cost, arguments->sort);
         rows->items[i].weight = now > before ? now - before : before - now;
     }
+    if (arguments->limit)
+        drop_light_rows(rows, (size_t)arguments->limit);
     ARRAY_SORT(rows, compare_weights);
     if (arguments->limit && rows->count > arguments->limit)
         rows->count = (size_t)arguments->limit;

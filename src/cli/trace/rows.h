@@ -14,9 +14,8 @@ struct row {
 
 typedef ARRAY_OF(struct row) row_list;
 
-/* Appends a row for each method that was called. False when out of memory. */
-bool rows_add(row_list *rows, const struct trace *trace, const struct call_tree *tree, enum tally_kind kind,
-              uint32_t chosen);
+/* Appends a row for each method that was called, and frees `costs`. False when out of memory, or if that is NULL. */
+bool rows_add(row_list *rows, const struct trace *trace, struct cost *costs);
 
 /* Sorts by how far the figure that --sort names has moved from the old cost, and cuts to --limit. */
 void rows_rank(row_list *rows, const struct trace_arguments *arguments);

@@ -8,7 +8,7 @@ enum { TIME_WIDTH = 13 };
 
 struct top {
     struct trace_job *job;
-    struct call_tree tree;
+    struct call_tree tree; /* only for the callers and callees of a chosen method */
     uint64_t whole_time;
 };
 
@@ -30,8 +30,9 @@ static void open_json_row(struct buffer *out, const struct row *row) {
 
 static bool add_relatives(const struct top *top, const struct row *row, enum tally_kind kind) {
     struct trace_job *job = top->job;
+    const struct trace *trace = &job->input.trace;
     row_list relatives = {0};
-    bool is_ok = rows_add(&relatives, &job->input.trace, &top->tree, kind, row->index);
+    bool is_ok = rows_add(&relatives, trace, tree_tally(&top->tree, trace->methods.count, kind, row->index));
     struct trace_arguments by_total = {.sort = SORT_TOTAL, .limit = job->arguments->limit};
     rows_rank(&relatives, &by_total);
     if (job->arguments->is_json) {
@@ -95,11 +96,11 @@ static void add_heading(const struct top *top) {
 bool trace_top(struct trace_job *job) {
     struct top top = {.job = job};
     row_list rows = {0};
-    bool is_ok =
-        tree_build(&top.tree, &job->input.selection) && rows_add(&rows, &job->input.trace, &top.tree, TALLY_METHODS, 0);
+    bool is_ok = rows_add(&rows, &job->input.trace, sum_methods(&job->input.selection));
     for (size_t i = 0; i < rows.count; i++)
         top.whole_time += rows.items[i].cost.self;
-    is_ok = is_ok && (!job->arguments->method.size || keep_chosen(job, &rows));
+    is_ok = is_ok &&
+            (!job->arguments->method.size || (keep_chosen(job, &rows) && tree_build(&top.tree, &job->input.selection)));
     rows_rank(&rows, job->arguments);
     add_heading(&top);
     for (size_t i = 0; is_ok && i < rows.count; i++)
