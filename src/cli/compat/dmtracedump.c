@@ -9,9 +9,9 @@ static const char help[] = "Usage: unstack dmtracedump [-ho] [-s URL] [-d OTHER]
                            "Prints the profile of an Android method trace, in CPU time if the trace has it.\n"
                            "\n"
                            "  -o          list the events instead; overrides the other options\n"
-                           "  -h          write the profile as HTML\n"
-                           "  -d OTHER    compare with the trace OTHER instead, as HTML\n"
-                           "  -s URL      have the HTML load URL/sortable.js\n"
+                           "  -h          write HTML\n"
+                           "  -d OTHER    show what changed from the trace OTHER to TRACE instead\n"
+                           "  -s URL      have the HTML load sortable.js from URL, which ends in a slash\n"
                            "  -g IMAGE    also draw the call graph as a PNG file, with Graphviz's dot\n"
                            "  -k          keep the graph's source as IMAGE.dot\n"
                            "  -t PERCENT  draw a callee if it takes this share of its caller's time. Default: 20\n"
@@ -19,19 +19,26 @@ static const char help[] = "Usage: unstack dmtracedump [-ho] [-s URL] [-d OTHER]
                            "      --version\n";
 
 enum { OPTION_HELP = 256, OPTION_VERSION };
-enum { GO_ON = -1, DEFAULT_THRESHOLD = 20 };
+enum { GO_ON = -1, DEFAULT_THRESHOLD = 20, HIGHEST_THRESHOLD = 99 };
 
 struct request {
-    const char *path, *other_path, *scripts;
+    const char *path, *other_path;
+    struct page_options page;
     struct graph_options graph;
-    bool is_dump, is_html;
+    bool is_dump;
 };
 
+/* dmtracedump takes its default for a number out of range, so scripts that pass one must go on working. */
 static int set_threshold(struct graph_options *graph, const char *text) {
     struct slice rest = slice_of(text);
-    if (scan_decimal(&rest, &graph->threshold) && !rest.size && graph->threshold <= 100)
-        return GO_ON;
-    return usage_error("dmtracedump", "-t takes a whole number from 0 to 100, not %s", text);
+    bool is_negative = scan_text(&rest, "-");
+    if (!scan_decimal(&rest, &graph->threshold))
+        return usage_error("dmtracedump", "-t takes a number from 0 to 99, not %s", text);
+    if (is_negative || graph->threshold > HIGHEST_THRESHOLD) {
+        remark("-t %s is not from 0 to 99; using %d", text, DEFAULT_THRESHOLD);
+        graph->threshold = DEFAULT_THRESHOLD;
+    }
+    return GO_ON;
 }
 
 static int take_option(struct request *request, int option, char **argv) {
@@ -43,7 +50,7 @@ static int take_option(struct request *request, int option, char **argv) {
         request->graph.path = optarg;
         return GO_ON;
     case 'h':
-        request->is_html = true;
+        request->page.is_html = true;
         return GO_ON;
     case 'k':
         request->graph.keeps_source = true;
@@ -52,7 +59,7 @@ static int take_option(struct request *request, int option, char **argv) {
         request->is_dump = true;
         return GO_ON;
     case 's':
-        request->scripts = optarg;
+        request->page.script_prefix = optarg;
         return GO_ON;
     case 't':
         return set_threshold(&request->graph, optarg);
@@ -96,11 +103,11 @@ static bool open_input(struct trace_job *job, struct trace_input *input, const c
 
 static bool write_profile(struct trace_job *job, const struct request *request, const struct profile *profile) {
     bool is_written =
-        request->is_html ? write_html_profile(job, profile, request->scripts) : write_text_profile(job, profile);
+        request->page.is_html ? write_html_profile(job, profile, request->page.script_prefix) : write_text_profile(job, profile);
     return is_written && job_flush(job) && (!request->graph.path || write_graph(job, profile, &request->graph));
 }
 
-static bool write_difference(struct trace_job *job, const struct request *request, const struct profile *profile) {
+static bool compare_with_other(struct trace_job *job, const struct request *request, const struct profile *profile) {
     if (!open_input(job, &job->old_input, request->other_path))
         return false;
     if (job->input.selection.clock != job->old_input.selection.clock)
@@ -110,7 +117,7 @@ static bool write_difference(struct trace_job *job, const struct request *reques
         job_remark(job, "-g has no effect with -d");
     struct profile other;
     bool is_written = profile_build(&other, &job->old_input.selection) &&
-                      write_html_difference(job, profile, &other, request->scripts);
+                      write_difference(job, &other, profile, &request->page);
     arena_free(&other.arena);
     return is_written;
 }
@@ -122,7 +129,7 @@ static bool run(struct trace_job *job, const struct request *request) {
         return write_event_dump(job);
     struct profile profile;
     bool is_written = profile_build(&profile, &job->input.selection) &&
-                      (request->other_path ? write_difference : write_profile)(job, request, &profile);
+                      (request->other_path ? compare_with_other : write_profile)(job, request, &profile);
     arena_free(&profile.arena);
     return is_written;
 }

@@ -10,7 +10,11 @@ struct spelling {
 };
 
 struct spelling spelling_of(const struct trace_method *method);
-void add_spelling(struct buffer *out, struct spelling spelling); /* "class.name signature", less what it lacks */
+int compare_spellings(struct spelling a, struct spelling b);
+
+/* "class.name" and "class.name signature", less what the method lacks. */
+void add_qualified_name(struct buffer *out, struct spelling spelling);
+void add_spelling(struct buffer *out, struct spelling spelling);
 
 /* A call is recursive if its method is already running on the thread. */
 enum recursion { OUTERMOST, RECURSIVE, RECURSION_KINDS };
@@ -65,7 +69,7 @@ static inline double percent(uint64_t part, uint64_t whole) {
 }
 
 static inline int larger_first(uint64_t a, uint64_t b) {
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 /* Views */
@@ -73,10 +77,14 @@ static inline int larger_first(uint64_t a, uint64_t b) {
 bool write_event_dump(struct trace_job *job);
 bool write_text_profile(struct trace_job *job, const struct profile *profile);
 
-/* `scripts` is the URL of a folder that holds sortable.js, or NULL. */
-bool write_html_profile(struct trace_job *job, const struct profile *profile, const char *scripts);
-bool write_html_difference(struct trace_job *job, const struct profile *first, const struct profile *second,
-                           const char *scripts);
+struct page_options {
+    bool is_html;
+    const char *script_prefix; /* of the URL of sortable.js, or NULL for a page without it */
+};
+
+bool write_html_profile(struct trace_job *job, const struct profile *profile, const char *script_prefix);
+bool write_difference(struct trace_job *job, const struct profile *before, const struct profile *after,
+                      const struct page_options *page);
 
 struct graph_options {
     const char *path;
@@ -90,7 +98,7 @@ bool write_graph(struct trace_job *job, const struct profile *profile, const str
 
 void html_add_text(struct buffer *out, struct slice text); /* fit for a quoted attribute too */
 void html_add_spelling(struct buffer *out, struct spelling spelling);
-void html_start_page(struct buffer *out, const char *title, const char *scripts);
+void html_start_page(struct buffer *out, const char *title, const char *script_prefix);
 void html_add_number(struct buffer *out, uint64_t number); /* as a cell */
 
 /* `columns` ends in NULL. A table whose rows must keep their order has no `sortable_id`. */

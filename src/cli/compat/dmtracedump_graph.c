@@ -1,20 +1,11 @@
 /* -g: the call graph, drawn by Graphviz. */
+#include "base/os_process.h"
+#include "base/scan.h"
 #include "cli/compat/dmtracedump.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <spawn.h>
-#include <stdio.h>
-#include <sys/wait.h>
-
-extern char **environ; /* NOLINT(readability-redundant-declaration): not every unistd.h has it */
 
 enum { US_PER_MS = 1000 };
-
-struct graph {
-    struct buffer source;
-    const char *path;
-};
 
 /* Graphviz reads HTML's entities in any label. */
 static void add_quoted(struct buffer *out, struct slice text) {
@@ -62,7 +53,8 @@ static bool make_source(struct buffer *out, const struct profile *profile, uint6
     size_t *queue = calloc(profile->count, sizeof *queue);
     bool *is_queued = calloc(profile->count, sizeof *is_queued);
     bool has_room = queue && is_queued;
-    buffer_add_text(out, "digraph calls {\nnode [shape = box, height = 0.1];\n");
+    /* dmtracedump's shape, the record, would read the brackets of <init> as markup. */
+    buffer_add_text(out, "digraph g {\nnode [shape = box, height = 0.1];\n");
     if (has_room)
         add_reachable(out, profile, threshold, queue, is_queued);
     buffer_add_text(out, "}\n");
@@ -71,66 +63,54 @@ static bool make_source(struct buffer *out, const struct profile *profile, uint6
     return has_room && !out->failed;
 }
 
-/* Returns 0 or an errno. */
-static int start_dot(pid_t *child, int input, int output) {
-    char program[] = "dot", format[] = "-Tpng";
-    char *arguments[] = {program, format, NULL};
-    posix_spawn_file_actions_t actions;
-    int problem = posix_spawn_file_actions_init(&actions);
-    if (problem)
-        return problem;
-    problem = posix_spawn_file_actions_adddup2(&actions, input, STREAM_INPUT);
-    problem = problem ? problem : posix_spawn_file_actions_adddup2(&actions, output, STREAM_OUTPUT);
-    problem = problem ? problem : posix_spawnp(child, program, &actions, NULL, arguments, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return problem;
-}
-
-static bool run_dot(struct trace_job *job, int input, const char *path) {
-    pid_t child;
-    int status, problem = start_dot(&child, input, job->stream);
-    if (problem)
-        return fail(&job->error, UNSTACK_SYSTEM, "%s: cannot run Graphviz's dot: %s", path, strerror(problem));
-    while (waitpid(child, &status, 0) < 0)
-        if (errno != EINTR)
-            return fail_errno(&job->error, "dot");
-    return (WIFEXITED(status) && WEXITSTATUS(status) == 0) ||
-           fail(&job->error, UNSTACK_SYSTEM, "%s: Graphviz's dot failed to draw the graph", path);
-}
-
-/* The source goes through a nameless file, since a pipe would end this process if dot left early. */
-static bool write_image(struct trace_job *job, const void *context) {
-    static const char name[] = "the graph's temporary file";
-    const struct graph *graph = context;
-    FILE *input = tmpfile();
-    if (!input)
-        return fail_errno(&job->error, name);
-    bool is_stored =
-        fwrite(graph->source.data, graph->source.size, 1, input) == 1 && !fflush(input) && !fseek(input, 0, SEEK_SET);
-    bool is_drawn = is_stored ? run_dot(job, fileno(input), graph->path) : fail_errno(&job->error, name);
-    (void)fclose(input);
-    return is_drawn;
-}
-
-static bool write_source(struct trace_job *job, const void *context) {
-    buffer_add(&job->out, buffer_slice(&((const struct graph *)context)->source));
+static bool write_bytes(struct trace_job *job, const void *buffer) {
+    buffer_add(&job->out, buffer_slice(buffer));
     return true;
 }
 
-static bool keep_source(struct trace_job *job, const struct graph *graph) {
-    struct buffer path = {0};
-    buffer_printf(&path, "%s.dot", graph->path);
-    bool is_kept = !path.failed && job_write_file(job, buffer_text(&path), write_source, graph);
-    buffer_free(&path);
-    return is_kept;
+static bool run_dot(struct process *dot, const char *source_path, struct unstack_error *error) {
+    const char *const arguments[] = {"dot", "-Tpng", source_path, NULL};
+    if (!process_run(dot, arguments, error))
+        return dot->end == PROCESS_NOT_FOUND ? fail(error, UNSTACK_SYSTEM, "-g needs Graphviz, and no dot is on PATH")
+                                             : false;
+    struct slice remarks = slice_trim(buffer_slice(&dot->remarks));
+    struct slice complaint = scan_line(&remarks);
+    return dot->status == 0 || fail(error, UNSTACK_SYSTEM, "Graphviz's dot ended with status %d%s%.*s", dot->status,
+                                    complaint.size ? ": " : "", SLICE_ARG(complaint));
+}
+
+static bool draw(struct trace_job *job, const char *source_path, const char *image_path) {
+    struct process dot = {0};
+    bool is_drawn = run_dot(&dot, source_path, &job->error) ? job_write_file(job, image_path, write_bytes, &dot.output)
+                                                            : fail_within(&job->error, "%s", image_path);
+    process_free(&dot);
+    return is_drawn;
+}
+
+/* The source lies in the draft of a file that is never committed, so an older IMAGE.dot stays as it is. */
+static bool draw_from_draft(struct trace_job *job, const struct buffer *source, const char *source_path,
+                            const char *image_path) {
+    struct new_file file;
+    if (!new_file_start(&file, source_path, &job->error))
+        return fail_within(&job->error, "%s", image_path);
+    bool is_drawn = stream_write(file.stream, source_path, buffer_slice(source), &job->error) &&
+                    draw(job, file.draft.size ? buffer_text(&file.draft) : source_path, image_path);
+    new_file_discard(&file);
+    return is_drawn;
 }
 
 bool write_graph(struct trace_job *job, const struct profile *profile, const struct graph_options *options) {
-    struct graph graph = {.path = options->path};
+    struct buffer source = {0}, path = {0};
+    /* dot would take a leading dash for an option. */
+    buffer_printf(&path, "%s%s.dot", options->path[0] == '-' ? "./" : "", options->path);
+    const char *source_path = buffer_text(&path);
     job_hide_progress(job);
-    bool is_written = make_source(&graph.source, profile, options->threshold) &&
-                      (!options->keeps_source || keep_source(job, &graph)) &&
-                      job_write_file(job, options->path, write_image, &graph);
-    buffer_free(&graph.source);
+    bool is_written = !path.failed && make_source(&source, profile, options->threshold);
+    if (is_written && options->keeps_source)
+        is_written = job_write_file(job, source_path, write_bytes, &source) && draw(job, source_path, options->path);
+    else if (is_written)
+        is_written = draw_from_draft(job, &source, source_path, options->path);
+    buffer_free(&source);
+    buffer_free(&path);
     return is_written;
 }

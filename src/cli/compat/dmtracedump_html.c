@@ -8,7 +8,7 @@ static void add_share(struct buffer *out, uint64_t part, uint64_t whole) {
 }
 
 static void end_with_method(struct buffer *out, const struct profile_method *method) {
-    buffer_printf(out, "<td><a href=\"#m%zu\">[%zu]</a> ", method->rank, method->rank);
+    buffer_printf(out, "<td class=\"name\"><a href=\"#m%zu\">[%zu]</a> ", method->rank, method->rank);
     html_add_spelling(out, method->spelling);
     buffer_add_text(out, "</td></tr>\n");
 }
@@ -102,13 +102,13 @@ static bool add_groups(struct trace_job *job, const struct profile *profile, enu
     return true;
 }
 
-bool write_html_profile(struct trace_job *job, const struct profile *profile, const char *scripts) {
+bool write_html_profile(struct trace_job *job, const struct profile *profile, const char *script_prefix) {
     struct buffer *out = &job->out;
-    html_start_page(out, "Method profile", scripts);
+    html_start_page(out, "Method profile", script_prefix);
     buffer_add_text(out, "<p>");
     html_add_text(out, slice_of(profile->path));
     buffer_printf(out, ": %" PRIu64 " µs of %s time</p>\n", profile->total, clock_name(job->input.selection.clock));
-    buffer_add_text(out, "<p><a href=\"#exclusive\">Exclusive</a> | <a href=\"#inclusive\">Inclusive</a> | "
+    buffer_add_text(out, "<p id=\"contents\"><a href=\"#exclusive\">Exclusive</a> | <a href=\"#inclusive\">Inclusive</a> | "
                          "<a href=\"#class\">By class</a> | <a href=\"#method\">By method name</a></p>\n"
                          "<h2 id=\"exclusive\">Exclusive time</h2>\n");
     add_methods(out, profile->by_exclusive, profile->count, profile->total, "exclusive");

@@ -4,19 +4,31 @@
 static const char style[] = "body{font:14px system-ui,sans-serif;margin:2em}"
                             "table{border-collapse:collapse;margin:.5em 0 1.5em}"
                             "td,th{padding:2px 8px;text-align:right;border-bottom:1px solid #8884;white-space:nowrap}"
-                            "td:last-child,th:last-child{text-align:left}"
+                            ".name{text-align:left}"
                             "h3{font-size:1em}summary{cursor:pointer}:target{background:#fc04}";
+
+static const char *entity_for(char byte) {
+    switch (byte) {
+    case '<':
+        return "&lt;";
+    case '>':
+        return "&gt;";
+    case '&':
+        return "&amp;";
+    case '"':
+        return "&quot;";
+    default:
+        return NULL;
+    }
+}
 
 void html_add_text(struct buffer *out, struct slice text) {
     for (size_t i = 0; i < text.size; i++) {
-        char byte = text.data[i];
-        const char *entity = byte == '<' ? "&lt;" : byte == '>' ? "&gt;" : byte == '&' ? "&amp;" : NULL;
+        const char *entity = entity_for(text.data[i]);
         if (entity)
             buffer_add_text(out, entity);
-        else if (byte == '"')
-            buffer_add_text(out, "&quot;");
         else
-            buffer_add_byte(out, (char)((unsigned char)byte < ' ' ? ' ' : byte));
+            buffer_add_byte(out, (char)((unsigned char)text.data[i] < ' ' ? ' ' : text.data[i]));
     }
 }
 
@@ -30,14 +42,14 @@ void html_add_spelling(struct buffer *out, struct spelling spelling) {
     html_add_text(out, spelling.signature);
 }
 
-void html_start_page(struct buffer *out, const char *title, const char *scripts) {
+void html_start_page(struct buffer *out, const char *title, const char *script_prefix) {
     buffer_printf(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<title>%s</title>\n",
                   title);
     buffer_printf(out, "<style>%s</style>\n", style);
-    if (scripts) {
+    if (script_prefix) {
         buffer_add_text(out, "<script src=\"");
-        html_add_text(out, slice_of(scripts));
-        buffer_add_text(out, "/sortable.js\"></script>\n");
+        html_add_text(out, slice_of(script_prefix));
+        buffer_add_text(out, "sortable.js\"></script>\n");
     }
     buffer_printf(out, "</head>\n<body>\n<h1>%s</h1>\n", title);
 }
@@ -45,11 +57,11 @@ void html_start_page(struct buffer *out, const char *title, const char *scripts)
 /* sortable.js takes the tables of its class that have an ID. */
 void html_start_table(struct buffer *out, const char *const *columns, const char *sortable_id) {
     if (sortable_id)
-        buffer_printf(out, "<table class=\"sortable\" id=\"%s-table\">\n<tr>", sortable_id);
+        buffer_printf(out, "<table class=\"sortable\" id=\"%s_table\">\n<tr>", sortable_id);
     else
         buffer_add_text(out, "<table>\n<tr>");
     for (; *columns; columns++)
-        buffer_printf(out, "<th>%s</th>", *columns);
+        buffer_printf(out, "<th%s>%s</th>", strcmp(*columns, "Method") == 0 ? " class=\"name\"" : "", *columns);
     buffer_add_text(out, "</tr>\n");
 }
 

@@ -112,9 +112,8 @@ static bool sum_calls(struct profile *profile, const struct selection *selection
 /* Orders */
 
 static int compare_names(const struct profile_method *a, const struct profile_method *b) {
-    int order = slice_compare(a->spelling.class_name, b->spelling.class_name);
-    order = order ? order : slice_compare(a->spelling.name, b->spelling.name);
-    return order ? order : larger_first(b->id, a->id);
+    int order = compare_spellings(a->spelling, b->spelling);
+    return order ? order : COMPARE(a->id, b->id);
 }
 
 static int by_time(const void *left, const void *right) {
@@ -150,9 +149,12 @@ static int by_name(const void *left, const void *right) {
     return compare_members(left, right, BY_NAME);
 }
 
+/* Ties go by the class of the first member, even between groups of one name, as in dmtracedump. */
 static int by_group_time(const void *left, const void *right) {
     const struct profile_group *a = left, *b = right;
-    return a->exclusive != b->exclusive ? larger_first(a->exclusive, b->exclusive) : slice_compare(a->name, b->name);
+    int order = larger_first(a->exclusive, b->exclusive);
+    order = order ? order : slice_compare(a->members[0]->spelling.class_name, b->members[0]->spelling.class_name);
+    return order ? order : COMPARE(a->members[0]->id, b->members[0]->id);
 }
 
 static void finish_links(link_list *links) {
