@@ -102,8 +102,8 @@ static bool open_input(struct trace_job *job, struct trace_input *input, const c
 }
 
 static bool write_profile(struct trace_job *job, const struct request *request, const struct profile *profile) {
-    bool is_written =
-        request->page.is_html ? write_html_profile(job, profile, request->page.script_prefix) : write_text_profile(job, profile);
+    bool is_written = request->page.is_html ? write_html_profile(job, profile, request->page.script_prefix)
+                                            : write_text_profile(job, profile);
     return is_written && job_flush(job) && (!request->graph.path || write_graph(job, profile, &request->graph));
 }
 
@@ -116,8 +116,8 @@ static bool compare_with_other(struct trace_job *job, const struct request *requ
     if (request->graph.path)
         job_remark(job, "-g has no effect with -d");
     struct profile other;
-    bool is_written = profile_build(&other, &job->old_input.selection) &&
-                      write_difference(job, &other, profile, &request->page);
+    bool is_written =
+        profile_build(&other, &job->old_input.selection) && write_difference(job, &other, profile, &request->page);
     arena_free(&other.arena);
     return is_written;
 }

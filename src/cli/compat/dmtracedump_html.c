@@ -108,9 +108,10 @@ bool write_html_profile(struct trace_job *job, const struct profile *profile, co
     buffer_add_text(out, "<p>");
     html_add_text(out, slice_of(profile->path));
     buffer_printf(out, ": %" PRIu64 " µs of %s time</p>\n", profile->total, clock_name(job->input.selection.clock));
-    buffer_add_text(out, "<p id=\"contents\"><a href=\"#exclusive\">Exclusive</a> | <a href=\"#inclusive\">Inclusive</a> | "
-                         "<a href=\"#class\">By class</a> | <a href=\"#method\">By method name</a></p>\n"
-                         "<h2 id=\"exclusive\">Exclusive time</h2>\n");
+    buffer_add_text(out,
+                    "<p id=\"contents\"><a href=\"#exclusive\">Exclusive</a> | <a href=\"#inclusive\">Inclusive</a> | "
+                    "<a href=\"#class\">By class</a> | <a href=\"#method\">By method name</a></p>\n"
+                    "<h2 id=\"exclusive\">Exclusive time</h2>\n");
     add_methods(out, profile->by_exclusive, profile->count, profile->total, "exclusive");
     if (!add_inclusive(job, profile) || !add_groups(job, profile, BY_CLASS) || !add_groups(job, profile, BY_NAME))
         return false;
