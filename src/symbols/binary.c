@@ -168,6 +168,14 @@ static bool fail_in(const struct binary *binary, struct unstack_error *error) {
     return fail_within(error, "%s", binary->info.path);
 }
 
+bool binary_gather_files(struct binary *binary, struct file_set **files, struct unstack_error *error) {
+    const struct debug_data *debug = debug_data(binary, error);
+    *files = &binary->files;
+    return (debug && lazy_check(debug->refusal, error) &&
+            (!debug->dwarf || dwarf_seek_companions(debug->dwarf, error))) ||
+           fail_in(binary, error);
+}
+
 enum binary_detail binary_detail(struct binary *binary) {
     struct unstack_error told_by_lookups;
     const struct debug_data *debug = debug_data(binary, &told_by_lookups);

@@ -10,6 +10,9 @@ struct held_file {
     struct binary_storage storage;
     struct elf elf;
     bool is_on_disk; /* under `path`, unlike an archive's entry */
+    bool was_sought; /* as a companion, of this kind and perhaps by this ID */
+    enum companion_kind kind;
+    struct slice sought_id;
     char path[];
 };
 
@@ -35,6 +38,9 @@ void file_set_close(struct file_set *files);
  */
 struct held_file *companion_find(struct file_set *files, const struct held_file *referrer,
                                  const struct companion_request *request, struct unstack_error *error);
+
+/* Seeks all of a binary's companions at once. After a failure, *files still holds those that were found. */
+bool binary_gather_files(struct binary *binary, struct file_set **files, struct unstack_error *error);
 
 /* Sets *debug to the main file's separate debug file, or NULL. False if only a wrong or damaged one was found. */
 bool companion_find_debug(struct file_set *files, struct held_file **debug, struct unstack_error *error);

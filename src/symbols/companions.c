@@ -31,6 +31,9 @@ static bool offer(void *asker, const char *path) {
         return is_over(hunt);
     struct held_file *file = held_file_open(path, &error);
     if (file && is_accepted(hunt, file, &error)) {
+        file->was_sought = true;
+        file->kind = hunt->request->kind;
+        file->sought_id = hunt->request->build_id;
         file_set_add(hunt->files, file);
         hunt->found = file;
         return true;

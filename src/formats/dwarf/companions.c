@@ -225,3 +225,20 @@ void *unit_find_split(void *skeleton, struct unstack_error *error) {
                  dwarf->companions.find(dwarf->companions.context, &request, error);
     return found ? search.found : NULL;
 }
+
+bool dwarf_seek_companions(struct dwarf *dwarf, struct unstack_error *error) {
+    const struct elf *elf = dwarf->main.elf;
+    struct unstack_error later_error;
+    lock_acquire(&dwarf->pool.lock);
+    bool has_supplement = elf_section(elf, ".debug_sup") || elf_section(elf, ".gnu_debugaltlink");
+    bool ok = !has_supplement || dwarf_supplement(dwarf, error);
+    const struct unit_list *units = file_units(&dwarf->main, ok ? error : &later_error);
+    ok = ok && units;
+    for (size_t i = 0; units && i < units->count; i++) {
+        struct unit *unit = &units->items[i];
+        if (unit->root.dwo_name.form)
+            ok = lazy_get_nested(&dwarf->pool, &unit->split, unit_find_split, unit, ok ? error : &later_error) && ok;
+    }
+    lock_release(&dwarf->pool.lock);
+    return ok;
+}

@@ -45,6 +45,9 @@ void dwarf_close(struct dwarf *dwarf); /* NULL is allowed */
 /* After a failure, the chain still holds what could be read. */
 struct lookup dwarf_lookup(struct dwarf *dwarf);
 
+/* Asks for every companion that a look-up could need. It goes on after a failure, and reports the first. */
+bool dwarf_seek_companions(struct dwarf *dwarf, struct unstack_error *error);
+
 /* Sets the file and line that declare the variable that starts at `address`, if there is one. Reads every unit. */
 bool dwarf_find_variable(struct dwarf *dwarf, uint64_t address, struct inline_frame *place,
                          struct unstack_error *error);
