@@ -59,6 +59,9 @@ bool new_file_start(struct new_file *file, const char *path, struct unstack_erro
 bool new_file_commit(struct new_file *file, struct unstack_error *error);
 void new_file_discard(struct new_file *file);
 
+/* Fails if a new file at `path` would replace `input`. Makes the path's folders, as new_file_start() would. */
+bool new_file_spares(const char *path, const struct file_stamp *input, struct unstack_error *error);
+
 /* Folders */
 
 /* With its parents. One that is there already is fine. */

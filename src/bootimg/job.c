@@ -26,23 +26,18 @@ bool job_read_image(struct job *job, const char *path, struct image *image, stru
 }
 
 static bool may_write(const struct job *job, const char *path, struct unstack_error *error) {
+    for (size_t i = 0; i < job->inputs.count; i++)
+        if (!new_file_spares(path, &job->inputs.items[i].stamp, error))
+            return false;
     struct file_stamp there;
     struct unstack_error absent;
-    if (!file_stamp(path, &there, &absent))
-        return true;
-    if (there.kind != FILE_REGULAR)
-        return fail(error, UNSTACK_INVALID, "%s: not a regular file; images are never written to a device", path);
-    for (size_t i = 0; i < job->inputs.count; i++)
-        if (job->inputs.items[i].stamp.device == there.device && job->inputs.items[i].stamp.inode == there.inode)
-            return fail(error, UNSTACK_INVALID, "%s: this is an input, which is never overwritten", path);
-    return true;
+    return !file_stamp(path, &there, &absent) || there.kind == FILE_REGULAR ||
+           fail(error, UNSTACK_INVALID, "%s: not a regular file; images are never written to a device", path);
 }
 
 bool job_write(struct job *job, const char *path, struct slice bytes, struct unstack_error *error) {
     struct new_file file;
-    /* The folders come first: until "new" is made, "new/../boot.img" does not show which file it names. */
-    if (!folder_make(path_folder(slice_of(path)), error) || !may_write(job, path, error) ||
-        !new_file_start(&file, path, error))
+    if (!may_write(job, path, error) || !new_file_start(&file, path, error))
         return false;
     if (stream_write(file.stream, path, bytes, error))
         return new_file_commit(&file, error);

@@ -113,7 +113,14 @@ def test_exports(tmp_path):
     unstack("trace", "export", "--format=chrome", path, "-o", tmp_path / "chrome.json")
     name, _, inner = json.loads((tmp_path / "chrome.json").read_text())["traceEvents"]
     assert (name["args"]["name"], inner["ts"], inner["dur"], inner["args"]) == ("x;\x1by", 20, 5, {"end": "threw"})
-    assert "would replace the trace" in unstack("trace", "export", "--format=chrome", path, "-o", path, status=1).err
+
+
+@pytest.mark.parametrize("output", ["a.trace", "new/../a.trace"])
+@pytest.mark.parametrize("command", [["export", "--format=chrome"], ["view"]])
+def test_the_trace_is_never_overwritten(tmp_path, command, output):
+    before = trace(tmp_path).read_bytes()
+    assert "never overwritten" in unstack("trace", *command, "a.trace", "-o", output, status=1).err
+    assert (tmp_path / "a.trace").read_bytes() == before
 
 
 MAPPING = """\

@@ -83,9 +83,9 @@ static bool decode_input(struct job *job, struct unstack_error *error) {
         return false;
     if (input.kind == FILE_FOLDER)
         return decode_folder(job, error);
+    if (job->output && !new_file_spares(job->output, &input, error))
+        return false;
     bool exists = job->output && file_stamp(job->output, &output, error);
-    if (exists && output.device == input.device && output.inode == input.inode)
-        return fail(error, UNSTACK_INVALID, "%s: the result would replace the log itself", job->output);
     if (exists ? output.kind != FILE_FOLDER : slice_contains(path_name(target), "."))
         decode_into(job, job->input, job->output);
     else

@@ -92,19 +92,11 @@ bool job_flush(struct trace_job *job) {
     return job->out.size ? write_output(job, job->out.size) : !job->out.failed;
 }
 
-static bool is_input(const struct trace_job *job, const char *path) {
-    struct file_stamp stamp;
-    struct unstack_error not_there;
-    const struct file_stamp *input = &job->input.trace.file.stamp;
-    return file_stamp(path, &stamp, &not_there) && stamp.device == input->device && stamp.inode == input->inode;
-}
-
 bool job_write_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
                     const void *context) {
     struct new_file file;
-    if (is_input(job, path))
-        return fail(&job->error, UNSTACK_INVALID, "%s: the output would replace the trace", path);
-    if (!job_flush(job) || !new_file_start(&file, path, &job->error))
+    if (!job_flush(job) || !new_file_spares(path, &job->input.trace.file.stamp, &job->error) ||
+        !new_file_start(&file, path, &job->error))
         return false;
     job->stream = file.stream;
     job->stream_name = path;
