@@ -286,7 +286,8 @@ def test_hstack_with_logs(app, tmp_path):
     for output, result in (("new/folder", "new/folder/_js.log"), ("result.txt", "result.txt")):
         unstack("hstack", "-i", log, "-s", app, "-o", output)
         assert f"at pay ({CART}:12:5)" in (tmp_path / result).read_text()
-    assert "replace the log" in unstack("hstack", "-i", log, "-s", app, "-o", log, status=1).err
+    for output in (log, "fresh/../logs/js.log"):
+        assert "never overwritten" in unstack("hstack", "-i", log, "-s", app, "-o", output, status=1).err
     assert log.read_text() == RAW + at()
 
 
