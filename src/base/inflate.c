@@ -80,22 +80,28 @@ bool inflate_xz(struct slice packed, uint64_t limit, struct buffer *out, struct 
 }
 
 /* zlib rather than libdeflate, because it gives the start of a file that was cut short. */
-bool inflate_gzip(struct slice packed, uint64_t limit, struct buffer *out, struct unstack_error *error) {
+bool inflate_gzip_member(struct slice *packed, uint64_t limit, struct buffer *out, struct unstack_error *error) {
     enum { GZIP_WRAPPER = 16 };
-    if (packed.size > UINT_MAX)
+    if (packed->size > UINT_MAX)
         return fail_limit(error, limit);
-    z_stream stream = {.next_in = (const Bytef *)packed.data, .avail_in = (uInt)packed.size};
+    z_stream stream = {.next_in = (const Bytef *)packed->data, .avail_in = (uInt)packed->size};
     int result = inflateInit2(&stream, MAX_WBITS + GZIP_WRAPPER);
     while (result == Z_OK && make_room(out, limit, error)) {
         stream.next_out = (Bytef *)out->data + out->size;
         stream.avail_out = STEP;
         result = inflate(&stream, Z_NO_FLUSH);
         out->size += STEP - stream.avail_out;
-        if (result == Z_STREAM_END && stream.avail_in && *stream.next_in == 0x1f)
-            result = inflateReset(&stream);
     }
+    *packed = slice_from(*packed, stream.total_in);
     inflateEnd(&stream);
     if (result == Z_OK || result == Z_STREAM_END)
         return result == Z_STREAM_END;
     return result == Z_MEM_ERROR ? fail_no_memory(error) : fail_damaged(error);
+}
+
+bool inflate_gzip(struct slice packed, uint64_t limit, struct buffer *out, struct unstack_error *error) {
+    while (inflate_gzip_member(&packed, limit, out, error))
+        if (!slice_starts(packed, "\x1f"))
+            return true;
+    return false;
 }

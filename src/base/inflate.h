@@ -17,4 +17,7 @@ size_t inflate_head(struct slice packed, char *out, size_t size);
 bool inflate_xz(struct slice packed, uint64_t limit, struct buffer *out, struct unstack_error *error);
 bool inflate_gzip(struct slice packed, uint64_t limit, struct buffer *out, struct unstack_error *error);
 
+/* One member of a gzip file, for a caller that cares what follows: that is left in `packed`. */
+bool inflate_gzip_member(struct slice *packed, uint64_t limit, struct buffer *out, struct unstack_error *error);
+
 #endif

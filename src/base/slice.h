@@ -86,6 +86,15 @@ int slice_compare(struct slice a, struct slice b);
 /* Whether the whole slice matches a pattern in which `*` is any run and `?` any byte. */
 bool slice_matches(struct slice slice, struct slice pattern);
 
+static inline bool slice_has_wildcards(struct slice pattern) {
+    return slice_contains(pattern, "*") || slice_contains(pattern, "?");
+}
+
+/* A search as people type it: the whole slice if the pattern has wildcards, and else any part. */
+static inline bool slice_is_like(struct slice slice, struct slice pattern) {
+    return slice_has_wildcards(pattern) ? slice_matches(slice, pattern) : slice_search(slice, pattern) != NOT_FOUND;
+}
+
 /* Paths come from every host, so both separators count. The folder has no separator at its end. */
 struct slice path_name(struct slice path);
 struct slice path_folder(struct slice path);

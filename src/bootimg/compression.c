@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/cursor.h"
+#include "base/inflate.h"
 #include "base/scan.h"
 #include "bootimg/bytes.h"
 
@@ -9,16 +10,12 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <lz4hc.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #define GZIP_MAGIC "\x1f\x8b"
 #define LZ4_MAGIC "\x02\x21\x4c\x18"
 
 enum {
     GZIP_LEVEL = 9,
-    GZIP_WRAPPER = 16,
-    GZIP_STEP = 256 * 1024,
     LZ4_MAGIC_NUMBER = 0x184c2102,
     LZ4_BLOCK_BYTES = 8 * 1024 * 1024,
 };
@@ -35,26 +32,9 @@ static bool copy(struct slice bytes, struct buffer *out, struct unstack_error *e
 }
 
 /* Not inflate_gzip(), which passes over whatever follows the stream: writing the ramdisk back would lose that. */
-static bool take_gzip_member(struct slice *stored, struct buffer *out, struct unstack_error *error) {
-    z_stream stream = {.next_in = (const Bytef *)stored->data, .avail_in = (uInt)stored->size};
-    int result = inflateInit2(&stream, MAX_WBITS + GZIP_WRAPPER);
-    while (result == Z_OK && make_room(out, GZIP_STEP, error)) {
-        stream.next_out = (Bytef *)out->data + out->size;
-        stream.avail_out = GZIP_STEP;
-        result = inflate(&stream, Z_NO_FLUSH);
-        out->size += GZIP_STEP - stream.avail_out;
-    }
-    *stored = slice_from(*stored, stream.total_in);
-    inflateEnd(&stream);
-    if (result == Z_OK || result == Z_STREAM_END)
-        return result == Z_STREAM_END;
-    return result == Z_MEM_ERROR ? fail_no_memory(error)
-                                 : fail(error, UNSTACK_DAMAGED, "its gzip data is cut short or damaged");
-}
-
 static bool expand_gzip(struct slice stored, struct buffer *out, struct unstack_error *error) {
     for (; slice_starts(stored, GZIP_MAGIC); scan_while(&stored, is_zero_byte))
-        if (!take_gzip_member(&stored, out, error))
+        if (!inflate_gzip_member(&stored, LIMIT_RAMDISK_BYTES, out, error))
             return false;
     return !stored.size ||
            fail(error, UNSTACK_UNSUPPORTED, "its gzip data is followed by %zu bytes of another kind", stored.size);

@@ -8,12 +8,6 @@ struct listing {
     bool wants_whole_class, has_listed_class, has_listed_any;
 };
 
-static bool is_match(struct slice name, struct slice pattern) {
-    if (slice_contains(pattern, "*") || slice_contains(pattern, "?"))
-        return slice_matches(name, pattern);
-    return pattern.size == 0 || slice_search(name, pattern) != NOT_FOUND;
-}
-
 static bool list_class(struct listing *listing, const struct dex_visit *visit) {
     struct dex_job *job = listing->job;
     listing->has_listed_class = listing->has_listed_any = true;
@@ -33,7 +27,7 @@ static bool visit_method(void *context, const struct dex_visit *visit) {
     struct listing *listing = context;
     struct dex_job *job = listing->job;
     struct dex_code code;
-    if (!listing->wants_whole_class && !is_match(visit->name, listing->pattern))
+    if (!listing->wants_whole_class && !slice_is_like(visit->name, listing->pattern))
         return true;
     if (!listing->has_listed_class && !list_class(listing, visit))
         return false;
@@ -50,7 +44,7 @@ static bool visit_method(void *context, const struct dex_visit *visit) {
 static bool visit_class(void *context, const struct dex_visit *visit) {
     struct listing *listing = context;
     listing->has_listed_class = false;
-    listing->wants_whole_class = is_match(visit->class_name, listing->pattern);
+    listing->wants_whole_class = slice_is_like(visit->class_name, listing->pattern);
     return (!listing->wants_whole_class || list_class(listing, visit)) &&
            dex_each_method(listing->job, visit, visit_method, listing);
 }

@@ -94,9 +94,7 @@ static bool read_number(struct slice text, int64_t *number) {
 /* A method may also be written as the bytecode refers to it, Lx/Y;.m:(I)V, or as smali does, Lx/Y;->m(I)V. */
 static void add_dotted_name(struct slice name, struct buffer *out) {
     if (slice_starts(name, "L") && slice_contains(name, ";")) {
-        struct slice path = slice_before(slice_from(name, 1), ";");
-        for (size_t i = 0; i < path.size; i++)
-            buffer_add_byte(out, (char)(path.data[i] == '/' ? '.' : path.data[i]));
+        buffer_add_replacing(out, slice_before(slice_from(name, 1), ";"), '/', '.');
         name = slice_before(slice_after(name, ";"), ":");
         if (scan_text(&name, "->"))
             buffer_add_byte(out, '.');

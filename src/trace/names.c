@@ -11,21 +11,6 @@ struct slice trace_map_id(const struct trace *trace) {
     return NO_SLICE;
 }
 
-/* The descriptor as it was shipped, since R8 may have changed the parameters, with its classes' own names. */
-static void add_signature(const struct r8_mapping *mapping, struct slice signature, struct buffer *out) {
-    for (size_t at; (at = slice_find_byte(signature, 'L')) != NOT_FOUND;) {
-        buffer_add(out, slice_first(signature, at + 1));
-        struct slice shipped = slice_before(slice_from(signature, at + 1), ";");
-        size_t start = out->size;
-        buffer_add_replacing(out, shipped, '/', '.');
-        struct slice original = r8_class(mapping, slice_from(buffer_slice(out), start));
-        out->size = start;
-        buffer_add_replacing(out, original.size ? original : shipped, '.', '/');
-        signature = slice_from(signature, at + 1 + shipped.size);
-    }
-    buffer_add(out, signature);
-}
-
 struct restorer {
     struct trace *trace;
     struct r8_mapping *mapping;
@@ -64,8 +49,9 @@ static bool restore_method(struct restorer *restorer, struct trace_method *metho
     else
         restorer->restoration->misfits += original.size && !slice_equal(original, query.class_name);
 
+    /* The parameters stay those that were shipped, since R8 may have changed them. */
     restorer->text.size = 0;
-    add_signature(restorer->mapping, method->signature, &restorer->text);
+    r8_restore_descriptor(restorer->mapping, method->signature, &restorer->text);
     method->signature = arena_copy(&restorer->trace->arena, buffer_slice(&restorer->text));
     return true;
 }

@@ -2,12 +2,8 @@
 
 #include "base/scan.h"
 
-static bool has_wildcards(struct slice pattern) {
-    return slice_contains(pattern, "*") || slice_contains(pattern, "?");
-}
-
 bool method_is_within(const struct trace_method *method, struct slice pattern) {
-    if (has_wildcards(pattern))
+    if (slice_has_wildcards(pattern))
         return slice_matches(method->name, pattern);
     char next = scan_peek(slice_from(method->name, pattern.size));
     return slice_has_prefix(method->name, pattern) && (!next || next == '.' || next == '$' || slice_ends(pattern, "."));
@@ -24,7 +20,7 @@ bool name_is_like(struct slice name, struct slice pattern, struct buffer *scratc
     add_lower_case(scratch, pattern);
     pattern = slice_from(buffer_slice(scratch), name.size);
     name = slice_first(buffer_slice(scratch), name.size);
-    return has_wildcards(pattern) ? slice_matches(name, pattern) : slice_search(name, pattern) != NOT_FOUND;
+    return slice_is_like(name, pattern);
 }
 
 static bool is_within_any(const struct trace_method *method, const pattern_list *patterns) {

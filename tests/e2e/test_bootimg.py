@@ -317,7 +317,7 @@ def test_damage_is_named():
         (patched(signed, len(signed) - 44, ">Q", 2**64 - 1), "vbmeta outside the file"),
         (patched(vendor, 2116, "<I", 2), "table cannot hold 2 entries"),
         (patched(vendor, 24, "<I", 3), "ramdisk 0 outside its section"),
-        (boot(3, gz(STOCK)[:-9]), "gzip data is cut short"),
+        (boot(3, gz(STOCK)[:-9]), "compressed data is cut short"),
         (boot(3, lz4(STOCK)[:-9]), "LZ4 block at offset 0x4"),
     ]:
         message = refusal(image, command="unpack")

@@ -77,37 +77,23 @@ static const struct subcommand {
     {"view", "FILE", "o", 0, 1, trace_view},
 };
 
-static bool parse_number(struct slice text, uint64_t *number) {
-    return scan_decimal(&text, number) && !text.size;
+/* Each take_*() returns what the value should have been, or NULL if it is good. */
+
+static const char *take_number(struct slice text, uint64_t *number) {
+    return scan_decimal(&text, number) && !text.size ? NULL : "a number";
 }
 
-static bool parse_time(struct slice text, uint64_t *ns) {
-    uint64_t whole;
-    if (!scan_decimal(&text, &whole))
-        return false;
-    struct slice fraction = scan_text(&text, ".") ? scan_while(&text, is_digit) : NO_SLICE;
-    uint64_t unit = 1000000;
-    if (slice_is(text, "s") || slice_is(text, "us"))
-        unit = slice_is(text, "s") ? 1000000000 : 1000;
-    else if (text.size && !slice_is(text, "ms"))
-        return false;
-    if (whole >= UINT64_MAX / unit)
-        return false;
-    *ns = whole * unit;
-    for (size_t i = 0; i < fraction.size; i++) {
-        unit /= 10;
-        *ns += hex_digit_value(fraction.data[i]) * unit;
-    }
-    return true;
+static const char *take_time(struct slice text, uint64_t *ns) {
+    return parse_time(text, "ms", ns) ? NULL : "a time such as 1.5s, 200ms or 80us";
 }
 
-/* The place of `text` among words that bars divide, or -1. */
-static int parse_choice(struct slice text, const char *words) {
+/* Bars divide the words, which are in the order of their enum. */
+static const char *take_choice(struct slice text, const char *words, unsigned *place) {
     struct slice rest = slice_of(words);
-    for (int place = 0; rest.size; place++, rest = slice_after(rest, "|"))
+    for (*place = 0; rest.size; ++*place, rest = slice_after(rest, "|"))
         if (slice_equal(slice_before(rest, "|"), text))
-            return place;
-    return -1;
+            return NULL;
+    return words;
 }
 
 static pattern_list *list_for(struct trace_arguments *arguments, int option) {
@@ -117,43 +103,33 @@ static pattern_list *list_for(struct trace_arguments *arguments, int option) {
     return place == NOT_FOUND ? NULL : lists[place];
 }
 
-/* Returns what the value should have been, or NULL if it is good. */
 static const char *take_value(struct trace_arguments *arguments, int option, struct slice value) {
-    const char *words = NULL;
-    int choice = 0;
     switch (option) {
     case 'F':
+        return take_time(value, &arguments->filter.from);
     case 'T':
-        return parse_time(value, option == 'F' ? &arguments->filter.from : &arguments->filter.to)
-                   ? NULL
-                   : "a time such as 1.5s, 200ms or 80us";
+        return take_time(value, &arguments->filter.to);
     case 'D':
+        return take_number(value, &arguments->depth);
     case 'L':
-        return parse_number(value, option == 'D' ? &arguments->depth : &arguments->limit) ? NULL : "a number";
+        return take_number(value, &arguments->limit);
     case 'C':
-        choice = parse_choice(value, words = "wall|cpu");
-        arguments->clock = choice == TRACE_CPU ? TRACE_CPU : TRACE_WALL;
         arguments->has_clock = true;
-        break;
+        return take_choice(value, "wall|cpu", &arguments->clock);
     case 'S':
-        choice = parse_choice(value, words = "self|total|calls");
-        arguments->sort = choice == SORT_TOTAL || choice == SORT_CALLS ? (enum sort_key)choice : SORT_SELF;
-        break;
+        return take_choice(value, "self|total|calls", &arguments->sort);
     case 'E':
-        choice = parse_choice(value, words = "folded|speedscope|chrome");
-        arguments->format =
-            choice == EXPORT_SPEEDSCOPE || choice == EXPORT_CHROME ? (enum export_format)choice : EXPORT_FOLDED;
-        break;
+        return take_choice(value, "folded|speedscope|chrome", &arguments->format);
     case 'M':
         arguments->method = value;
-        break;
+        return value.size ? NULL : "a part of a method's name";
     case 'o':
         arguments->output = value.data;
         return value.size ? NULL : "a path";
     default:
         arguments->is_json |= option == 'J';
+        return NULL;
     }
-    return choice < 0 ? words : NULL;
 }
 
 static const char *long_name(int letter) {

@@ -11,13 +11,11 @@ enum export_format { EXPORT_FOLDED, EXPORT_SPEEDSCOPE, EXPORT_CHROME };
 struct trace_arguments {
     struct trace_filter filter;
     pattern_list symbols, old_symbols; /* C strings too */
-    enum trace_clock clock;
+    unsigned clock, sort, format;      /* an enum trace_clock, sort_key and export_format */
     bool has_clock, is_json;
     const char *output;
     struct slice method; /* of `find` and `top --method` */
     uint64_t depth, limit;
-    enum sort_key sort;
-    enum export_format format;
 };
 
 struct trace_input {
@@ -65,6 +63,9 @@ const char *clock_name(enum trace_clock clock);                       /* "wall" 
 void add_milliseconds(struct buffer *out, uint64_t ns, size_t width); /* as "12.345", padded on the left */
 void add_method(struct buffer *out, const struct trace_method *method);
 void add_thread(struct buffer *out, const struct trace_thread *thread);
+
+/* Reads "1.5s", "200ms" or "80us". A plain number counts in `plain_unit`, such as "ms". */
+bool parse_time(struct slice text, const char *plain_unit, uint64_t *ns);
 
 static inline uint64_t microseconds(uint64_t ns) {
     return ns / 1000 + (ns % 1000 >= 500);

@@ -33,7 +33,7 @@ static const char help[] =
 #define SECOND_NS UINT64_C(1000000000)
 
 /* ART takes the buffer's size in bytes as an int. */
-enum { GO_ON = -1, MOST_BUFFER_MB = 2047, MOST_SECONDS = 1000000, DEFAULT_PATIENCE_S = 15 };
+enum { GO_ON = -1, MOST_BUFFER_MB = 2047, DEFAULT_PATIENCE_S = 15 };
 
 static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
@@ -56,18 +56,8 @@ static bool is_count(struct slice text, uint64_t most) {
     return scan_peek(text) != '0' && scan_decimal(&text, &count) && !text.size && count <= most;
 }
 
-static bool parse_duration(struct slice text, uint64_t *ns) {
-    uint64_t whole;
-    if (!scan_decimal(&text, &whole) || whole > MOST_SECONDS)
-        return false;
-    struct slice fraction = scan_text(&text, ".") ? scan_while(&text, is_digit) : NO_SLICE;
-    uint64_t unit = slice_is(text, "ms") ? SECOND_NS / 1000 : SECOND_NS;
-    *ns = whole * unit;
-    for (size_t i = 0; i < fraction.size; i++) {
-        unit /= 10;
-        *ns += hex_digit_value(fraction.data[i]) * unit;
-    }
-    return *ns && (!text.size || slice_is(text, "s") || slice_is(text, "ms"));
+static const char *take_duration(struct slice text, uint64_t *ns) {
+    return parse_time(text, "s", ns) && *ns ? NULL : "a time such as 5s or 500ms";
 }
 
 /* Returns what the value should have been, or NULL if it is good. */
@@ -94,10 +84,9 @@ static const char *take_value(struct record_options *options, int option, const 
         options->clock = slice_is(text, "cpu") ? "thread-cpu" : value;
         return slice_any(slice_of(options->clock), slice_is, clocks) ? NULL : "wall|cpu|dual";
     case 'D':
+        return take_duration(text, &options->duration_ns);
     case 'P':
-        return parse_duration(text, option == 'D' ? &options->duration_ns : &options->patience_ns)
-                   ? NULL
-                   : "a time such as 5s or 500ms";
+        return take_duration(text, &options->patience_ns);
     default:
         return NULL;
     }

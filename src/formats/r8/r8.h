@@ -136,6 +136,9 @@ bool r8_members(struct r8_mapping *mapping, const struct r8_member_query *query,
 /* Appends types such as "a.b[], int" with their classes restored. Spacing is kept. */
 void r8_restore_types(const struct r8_mapping *mapping, struct slice types, struct buffer *out);
 
+/* The same for a descriptor, such as "(La/b;I)V". */
+void r8_restore_descriptor(const struct r8_mapping *mapping, struct slice shipped, struct buffer *out);
+
 /*
  * Appends an exception's message, or a thread dump's lock line with any prefix, with the names restored that stand
  * where ART, the JVM and Kotlin put names. Other words and ambiguous members stay. If a class turns out to be damaged,

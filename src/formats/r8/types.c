@@ -53,7 +53,7 @@ void r8_restore_types(const struct r8_mapping *mapping, struct slice types, stru
     }
 }
 
-static void add_original_descriptor(const struct r8_mapping *mapping, struct slice shipped, struct buffer *out) {
+void r8_restore_descriptor(const struct r8_mapping *mapping, struct slice shipped, struct buffer *out) {
     while (shipped.size) {
         if (shipped.data[0] != 'L') {
             buffer_add_byte(out, shipped.data[0]);
@@ -87,6 +87,6 @@ bool types_match(const struct r8_mapping *mapping, const struct member *member, 
     }
     types_add_descriptors(member->type, scratch);
     size_t declared = scratch->size;
-    add_original_descriptor(mapping, descriptor, scratch);
+    r8_restore_descriptor(mapping, descriptor, scratch);
     return is_or_starts(slice_first(buffer_slice(scratch), declared), slice_from(buffer_slice(scratch), declared));
 }
