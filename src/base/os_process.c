@@ -80,14 +80,16 @@ static bool read_pipes(struct process *process, struct pollfd *readers, int wait
 /* Waits for the child and not for the pipes' ends, which a daemon that it started may hold open for ever. */
 static enum process_end follow(struct process *process, pid_t child, struct pollfd *readers) {
     uint64_t deadline = process->limit_ms ? clock_ns() + (uint64_t)process->limit_ms * 1000000 : UINT64_MAX;
+    unsigned earlier_interrupts = interrupts_caught();
     int status = 0;
     pid_t ended;
     while ((ended = waitpid(child, &status, WNOHANG)) == 0) {
-        if (clock_ns() > deadline) {
+        bool is_given_up = interrupts_caught() - earlier_interrupts > (process->is_shielded ? 1U : 0U);
+        if (is_given_up || clock_ns() > deadline) {
             kill(process->is_shielded ? -child : child, SIGKILL);
             while (waitpid(child, &status, 0) < 0 && errno == EINTR)
                 continue;
-            return PROCESS_TIMED_OUT;
+            return is_given_up ? PROCESS_KILLED : PROCESS_TIMED_OUT;
         }
         read_pipes(process, readers, readers[0].fd < 0 && readers[1].fd < 0 ? 1 : IDLE_MS);
     }

@@ -19,7 +19,8 @@ struct process {
 
 /*
  * Runs arguments[0], found on PATH, with no shell and no input, and waits for it. The list ends in NULL.
- * True if the program exited by itself, whatever its status.
+ * True if the program exited by itself, whatever its status. An interrupt that is caught meanwhile kills it; a shielded
+ * one takes two.
  */
 bool process_run(struct process *process, const char *const *arguments, struct unstack_error *error);
 void process_free(struct process *process);

@@ -4,14 +4,24 @@ import json
 import os
 import re
 import shlex
+import signal
 import struct
 import sys
+import time
 
 BUFFER = "debug.traceview-buffer-size-mb"
 REFUSAL = """
 Exception occurred while executing 'profile':
 java.lang.SecurityException: Process not debuggable, and not profileable by shell: {}
 \tat com.android.server.am.ActivityManagerService.profileControl(ActivityManagerService.java:1)"""
+LAUNCHER = """\
+  Activity #0:
+    ActivityInfo:
+      packageName={0}
+      launchMode=2 flags=0x202 privateFlags=0x800000 theme=0x0
+      ApplicationInfo:
+        packageName={0}
+        uid=10007 flags={1:#x} privateFlags={2:#x} theme=0x0"""
 
 
 def trace(streaming, overflow=False):
@@ -63,8 +73,10 @@ def am(state, *words):
         print(f"Starting: Intent {{ cmp={words[-1]} }}")
         if activity == ".Missing":
             leave(f"Error type 3\nError: Activity class {{{words[-1]}}} does not exist.", 0)
+        state["dying"] = {package: state["running"][package]} if package in state["running"] else {}
         state["running"][package] = 900
-        start(state, package, words[words.index("--start-profiler") + 1], words)
+        if state["packages"][package]:  # else Android only logs that it ignores the profiler
+            start(state, package, words[words.index("--start-profiler") + 1], words)
     else:
         target = words[-2 if words[1] == "start" else -1]
         names = [name for name, pid in state["running"].items() if target in (name, str(pid))]
@@ -85,15 +97,19 @@ def shell(state, line):
         case ["ps", *flags]:
             print("USER PID PPID VSZ RSS WCHAN ADDR S NAME")
             if bool(flags) != state["old"]:
-                for name, pid in ({"init": 1} | state["running"]).items():
+                for name, pid in ({"init": 1} | state["running"] | state.pop("dying", {})).items():
                     print(f"u0_a7   {pid}  1 100 10 0 0 S {name}")
         case ["pm", "path", package]:
             leave("") if package not in state["packages"] else print("package:/data/app/base.apk")
         case ["cmd", "package", "resolve-activity", *_, package]:
             print(f"priority=0 isDefault=false\n{package}/.Main$Home")
+        case ["cmd", "package", "query-activities", "-a", _, "-c", _, *only] if not state["old"]:
+            for package in only or state["packages"]:
+                kind = state["packages"][package]
+                print(LAUNCHER.format(package, 0x44 | (kind == "debuggable") << 1, (kind == "profileable") << 23))
         case ["dumpsys", "package", "packages"]:
-            for package, flag in state["packages"].items():
-                print(f"  Package [{package}] (1a2b):\n    flags=[ HAS_CODE {flag} ]")
+            for package, kind in state["packages"].items():
+                print(f"  Package [{package}] (1a2b):\n    flags=[ {'DEBUGGABLE ' * (kind == 'debuggable')}HAS_CODE ]")
         case ["getprop", name]:
             print(state["properties"].get(name, ""))
         case ["setprop", name, value]:
@@ -108,7 +124,17 @@ def shell(state, line):
             leave(f"/system/bin/sh: {words[0]}: not found", 127)
 
 
+def hang():
+    """Never answers, and plays the user who loses patience."""
+    recorder = os.getppid()
+    while os.getppid() == recorder:
+        os.kill(recorder, signal.SIGTERM)
+        time.sleep(0.3)
+
+
 def adb(state, arguments):
+    if state.get("hangs_at") and state["hangs_at"] in arguments[-1].split() + arguments:
+        hang()
     if state["old"]:
         sys.stdout.reconfigure(newline="\r\n")
     match arguments:
@@ -119,6 +145,8 @@ def adb(state, arguments):
         case ["-s", serial, "shell", line]:
             state["serial"] = serial
             shell(state, line)
+        case ["-s", _, "pull", source, target] if state.get("pull_fails"):
+            leave(f"adb: error: failed to copy '{source}' to '{target}': couldn't read from device")
         case ["-s", _, "pull", source, target] if source in state["files"]:
             with open(target, "wb") as file:
                 file.write(contents(state))

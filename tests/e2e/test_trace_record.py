@@ -14,7 +14,7 @@ from tools import UNSTACK, unstack, write
 APP = "com.example"
 PHONE = {
     "devices": {"A1": "device"},
-    "packages": {APP: "DEBUGGABLE", "com.fast": "PROFILEABLE_BY_SHELL", "com.shop": "", "com.idle": "DEBUGGABLE"},
+    "packages": {APP: "debuggable", "com.fast": "profileable", "com.shop": "", "com.idle": "debuggable"},
     "running": {APP: 700, f"{APP}:sync": 701, "com.fast": 702, "com.shop": 703},
     "properties": {},
     "files": [],
@@ -83,12 +83,13 @@ def test_text_stays_text_in_the_devices_shell():
     assert started()[-1] == f"{APP}/.It's $HOME; echo"
 
 
-def test_ctrl_c_stops_and_keeps_the_trace():
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupt_stops_and_keeps_the_trace(number):
     plug()
     command = [UNSTACK, "trace", "record", f"{APP}:sync"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as child:
         assert b"pid 701" in child.stderr.readline()
-        os.killpg(child.pid, signal.SIGINT)
+        os.killpg(child.pid, number)
         assert child.wait(30) == 0
     assert Path(f"{APP}.trace").read_bytes() == trace(streaming=True)
     assert_tidy()
@@ -103,15 +104,48 @@ def test_only_force_overwrites():
     assert old.read_bytes() == trace(streaming=True)
 
 
-@pytest.mark.parametrize(("changes", "cause"), [({"dies": True}, "died during"), ({"lag": 999}, "had not finished")])
-def test_an_unfinished_stream_is_kept(changes, cause):
-    assert cause in record(APP, "--patience", "1ms", status=1, **changes).err
+def test_the_stream_of_an_app_that_died_is_kept():
+    assert "died during" in record(APP, status=1, dies=True).err
     assert "onClick" in unstack("trace", "calls", f"{APP}.trace").out
 
 
+@pytest.mark.parametrize(
+    ("changes", "cause", "files"),
+    [
+        ({"lag": 999}, "had not finished", [f"{APP}.trace"]),
+        ({"pull_fails": True}, "couldn't read from device", []),
+        ({"hangs_at": "pull"}, "adb was ended", []),
+    ],
+)
+def test_a_trace_that_did_not_come_home_stays_on_the_device(changes, cause, files):
+    plug(**changes)
+    err = unstack("trace", "record", APP, "--patience", "1ms", stdin="\n", status=1).err
+    assert cause in err and f"adb -s A1 pull {phone()['files'][0]}" in err
+    assert [path.name for path in Path().iterdir() if path.is_file()] == files
+    assert not phone()["profiling"]
+
+
+def test_a_hanging_adb_can_be_given_up():
+    plug(hangs_at="stop")
+    err = unstack("trace", "record", APP, stdin="\n", status=1).err
+    assert f"am profile stop {APP}" in err and f"{phone()['files'][0]} may be left" in err
+    assert not list(Path().glob(".unstack-*"))
+
+
+def test_a_launch_does_not_take_the_old_process_for_the_new():
+    assert "pid 900" in record(APP, "--launch").err
+
+
+def test_a_launch_that_would_go_untraced_is_refused_first():
+    assert "neither debuggable nor profileable" in record("com.shop", "--launch", status=1).err
+    assert phone()["running"]["com.shop"] == 703
+    record("com.fast", "--launch")
+
+
 def test_list():
-    names = [line.split()[2] for line in record("--list").out.splitlines()]
-    assert names == [APP, f"{APP}:sync", "com.fast"]
+    rows = [line.split()[1:] for line in record("--list").out.splitlines()]
+    assert rows == [["debuggable", APP], ["debuggable", f"{APP}:sync"], ["profileable", "com.fast"]]
+    assert record("--list", old=True).out.split()[2::3] == [APP, f"{APP}:sync"]
     assert "com.shop" in record("--list", properties={"ro.debuggable": "1"}).out
 
 

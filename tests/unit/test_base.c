@@ -7,6 +7,7 @@
 #include "base/json_out.h"
 #include "base/json_skim.h"
 #include "base/os.h"
+#include "base/os_process.h"
 #include "base/scan.h"
 #include "base/table.h"
 
@@ -124,6 +125,14 @@ UNIT_TEST(a_mapped_file_that_is_truncated_reads_as_zeros) {
     remove(path);
 }
 
+UNIT_TEST(a_program_that_hangs_is_killed_at_its_limit) {
+    struct unstack_error error;
+    struct process process = {.limit_ms = 50, .is_shielded = true};
+    assert_false(process_run(&process, (const char *const[]){"sleep", "600", NULL}, &error));
+    assert_string_equal(error.message, "sleep did not finish within 0.05 s");
+    process_free(&process);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failed_cursor_stays_failed_and_says_where),
@@ -137,6 +146,7 @@ int main(void) {
         cmocka_unit_test(skimming_json),
         cmocka_unit_test(parts_of_a_build_id),
         cmocka_unit_test(a_mapped_file_that_is_truncated_reads_as_zeros),
+        cmocka_unit_test(a_program_that_hangs_is_killed_at_its_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 
 enum { ANSWER_LIMIT_MS = 30000 };
 
-/* Commands with a time limit are shielded, so that Ctrl-C cannot cut off the one that stops the profiler. */
+/* Commands with a time limit are shielded, so that one Ctrl-C cannot cut off the one that stops the profiler. */
 static bool run(struct adb *adb, const char *const *arguments, unsigned limit_ms) {
     struct process *process = &adb->process;
     process->limit_ms = limit_ms;

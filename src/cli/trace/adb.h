@@ -25,7 +25,7 @@ void adb_free(struct adb *adb);
 bool adb_shell(struct adb *adb, const char *const *words);
 #define ADB_SHELL(adb, ...) adb_shell(adb, (const char *const[]){__VA_ARGS__, NULL})
 
-/* It has no time limit, so Ctrl-C ends it. */
+/* It has no time limit, so one interrupt ends it. */
 bool adb_pull(struct adb *adb, const char *device_path, const char *path);
 
 /* Quoted, if a shell would take it for anything but text. */

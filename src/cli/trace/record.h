@@ -19,10 +19,12 @@ struct recording {
     struct adb adb;
     const char *package, *component, *device_path;
     uint64_t pid; /* 0 until it is known */
+    uint64_t replaced_pid; /* what a launch stops, which ps may list for a moment longer */
     bool is_streaming, has_died;
 
     /* What has to be undone on the device. */
     bool is_profiling, has_device_file;
+    bool is_device_file_needed; /* it holds what has not come home */
     const char *old_buffer_mb;
 
     struct new_file file;
@@ -35,10 +37,27 @@ int record_run(const struct record_options *options);
 
 /* The app: record_app.c */
 
-bool record_list_processes(struct adb *adb);
+#define LAUNCHER_INTENT "-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER"
+
+struct device_process {
+    uint64_t pid;
+    struct slice name;
+};
+
+bool record_ask_processes(struct adb *adb); /* the reply is the listing */
+bool record_next_process(struct slice *listing, struct device_process *process);
+
 bool record_find_app(struct recording *recording); /* its pid; for a launch, its component */
 bool record_await_launch(struct recording *recording);
 bool record_check_life(struct recording *recording); /* sets `has_died` */
+
+/* Whether it may be traced: record_permission.c */
+
+bool record_list_processes(struct adb *adb);
+bool record_refuse_closed_app(struct recording *recording);
+
+/* For a launch, where `am` may start the app untraced and say nothing. An app whose flags are not told passes. */
+bool record_check_permission(struct recording *recording);
 
 /* The profiler: record_profiler.c */
 

@@ -109,11 +109,17 @@ static bool keep(struct recording *recording) {
 bool record_fetch(struct recording *recording, struct trace *trace) {
     struct fetch fetch = {.trace = trace, .grown_at_ns = clock_ns()};
     unsigned interrupts = interrupts_caught();
+    recording->is_device_file_needed = true;
     for (bool is_over = false; !is_over;) {
         sleep_ms(RECORD_POLL_MS);
         is_over = interrupts_caught() != interrupts;
         if (!poll_file(recording, &fetch, &is_over))
             return false;
     }
-    return fetch.is_readable ? keep(recording) : explain_no_trace(recording, &fetch);
+    if (fetch.is_readable && !keep(recording))
+        return false;
+    /* An app that lives may yet finish what it has begun. */
+    recording->is_device_file_needed =
+        fetch.size && !recording->has_died && !(fetch.is_readable && record_is_whole(trace));
+    return fetch.is_readable || explain_no_trace(recording, &fetch);
 }

@@ -74,10 +74,7 @@ static bool check_started(struct recording *recording) {
     /* A stop could now only end somebody else's recording. */
     recording->is_profiling = false;
     if (slice_contains(adb->reply, "not debuggable"))
-        return adb_fail(adb,
-                        "%s is neither debuggable nor profileable; install a debug build, or from Android 10 put "
-                        "<profileable android:shell=\"true\"/> in its manifest's <application>",
-                        recording->package);
+        return record_refuse_closed_app(recording);
     if (slice_contains(adb->reply, "Unknown process"))
         return adb_fail(adb, "%s is no longer running; open it, or add --launch", recording->options->process);
     refusal = refusal.size ? refusal : slice_before(adb->reply, "\n");
@@ -125,13 +122,21 @@ bool record_stop(struct recording *recording) {
     return !recording->is_profiling;
 }
 
+/* After one step that gets no answer the rest are only told, since each might wait out its time limit. */
 void record_tidy_device(struct recording *recording) {
     struct adb *adb = &recording->adb;
-    if (recording->is_profiling && !record_stop(recording))
+    bool answers = !recording->is_profiling || record_stop(recording);
+    if (!answers)
         remark("the profiler may still run; stop it with: adb -s %s shell am profile stop %s", adb->serial,
                recording->options->process);
-    if (recording->has_device_file && !ADB_SHELL(adb, "rm", "-f", recording->device_path))
-        remark("%s may be left on the device", recording->device_path);
-    if (recording->old_buffer_mb && !ADB_SHELL(adb, "setprop", BUFFER_PROPERTY, recording->old_buffer_mb))
+    if (recording->is_device_file_needed) {
+        remark("the trace is left on the device; fetch it with: adb -s %s pull %s", adb->serial,
+               recording->device_path);
+    } else if (recording->has_device_file) {
+        answers = answers && ADB_SHELL(adb, "rm", "-f", recording->device_path);
+        if (!answers)
+            remark("%s may be left on the device", recording->device_path);
+    }
+    if (recording->old_buffer_mb && !(answers && ADB_SHELL(adb, "setprop", BUFFER_PROPERTY, recording->old_buffer_mb)))
         remark("%s stays set until the device restarts", BUFFER_PROPERTY);
 }
