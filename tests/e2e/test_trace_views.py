@@ -1,9 +1,14 @@
 """The views of `unstack trace`, and the options that they share."""
 
 import json
+import os
+import pty
+import re
+import subprocess
+import time
 
 import pytest
-from tools import unstack, write
+from tools import UNSTACK, unstack, write
 from trace_files import buffered, script
 
 TAP = """
@@ -68,6 +73,7 @@ def test_split_writes_each_thread_and_its_twin_under_a_harmless_name(tmp_path):
     unstack("trace", "split", trace(tmp_path), "-o", tmp_path / "out", "-i", "java")
     files = {path.name: len(lines(path.read_text())) for path in (tmp_path / "out").iterdir()}
     assert files == {"1-main.txt": 6, "1-main.filtered.txt": 4, "2-___io_1.txt": 1, "2-___io_1.filtered.txt": 0}
+    assert "has no call" in (tmp_path / "out/2-___io_1.filtered.txt").read_text()
 
 
 def test_find_shows_the_stack_and_the_callees(tmp_path):
@@ -81,6 +87,31 @@ def test_find_shows_the_stack_and_the_callees(tmp_path):
     ]
     assert len(lines(unstack("trace", "find", "--depth=0", "onclick", trace(tmp_path)).out)) == 3
     assert "no call matches" in unstack("trace", "find", "absent", trace(tmp_path)).err
+
+
+def test_find_tells_of_matches_that_the_filter_hides(tmp_path):
+    assert "hides 1 of the 2 calls" in unstack("trace", "find", "ui.view", trace(tmp_path), "-i", "app").err
+    hidden = unstack("trace", "find", "onclick", trace(tmp_path), "-i", "apps").err
+    assert "hides 1 of the 1 calls" in hidden and "no call matches" not in hidden
+    assert unstack("trace", "find", "onclick", trace(tmp_path), "-i", "java").err == ""
+
+
+def test_progress_is_shown_only_on_a_terminal_and_taken_off_again(tmp_path):
+    calls = " ".join(f"#{thread} +a.B.f@{n} -a.B.f@{n + 1}" for thread in (1, 2) for n in range(0, 40000, 2))
+    command = [UNSTACK, "trace", "calls", trace(tmp_path, calls)]
+    screen, terminal = pty.openpty()
+    jobs = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=to) for to in (terminal, subprocess.PIPE)]
+    for job in jobs:
+        job.stdout.read(1)
+    time.sleep(1.1)  # the jobs wait at their full pipes, so they take over a second on any machine
+    assert [job.communicate()[1] for job in jobs] == [None, b""]
+    os.write(terminal, b".")
+    shown = b""
+    while not shown.endswith(b"."):
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    assert re.fullmatch(rb"(\runstack: went through \d+ events)+\r\x1b\[K\.", shown)
 
 
 def test_top_counts_a_moment_once_under_recursion(tmp_path):
@@ -165,6 +196,9 @@ def test_the_map_id_chooses_the_mapping(tmp_path):
     [
         (["top", "--thread", "absent"], 1, "no thread that ran"),
         (["top", "--include", "ap"], 0, "leaves no method"),
+        (["top", "--limit", "2"], 0, "2 of 7 methods"),
+        (["calls", "--from", "13"], 0, "no call lies between"),
+        (["calls", "--to", "2", "-t", "2"], 0, "no call lies between"),
         (["top", "--clock", "sun"], 2, "expected wall|cpu"),
         (["top", "--from", "soon"], 2, "a time such as"),
         (["top", "--from", "2s", "--to", "5"], 2, "lies after"),

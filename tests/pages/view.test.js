@@ -1,7 +1,9 @@
 // The page of `unstack trace view`, used as a person would use it.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
-import { ENTER, EXIT, openFile, startBrowser, THROW, unstackTrace, writeTrace } from "./tools.js";
+import { ENTER, EXIT, folder, openFile, startBrowser, THROW, unstackTrace, writeTrace } from "./tools.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -88,6 +90,61 @@ test("the timeline keeps calls apart, and zooms about the pointer", async () => 
   assert.match(await tipAt(page, 0.05, 2), /threw/);
   await page.selectOption("#thread", { index: 2 });
   assert.match(await tipAt(page, 0.1, 1), /shop\.Odd/);
+});
+
+test("keys zoom and move the chart, with caps lock too", async () => {
+  const page = await view("tap.trace");
+  await page.click("#show-timeline");
+  /** @param {string} keys */
+  const leftEdgeAfter = async (keys) => {
+    await page.keyboard.type(keys);
+    await tipAt(page, 0.5, 0);
+    return tipAt(page, 0.01, 2);
+  };
+  assert.match(await leftEdgeAfter(""), /Log\.write/);
+  assert.match(await leftEdgeAfter("wW"), /from 2\.000 ms$/);
+  assert.match(await leftEdgeAfter("dddDDD"), /threw/);
+  assert.match(await leftEdgeAfter("aaaAAA"), /from 2\.000 ms$/);
+  assert.match(await leftEdgeAfter("sS"), /Log\.write/);
+  await page.keyboard.type("/w");
+  assert.equal(await page.inputValue("#search"), "w");
+});
+
+test("a drag moves the chart, and is no click", async () => {
+  const page = await view("tap.trace");
+  await page.click("#show-timeline");
+  await page.keyboard.type("ww");
+  await tipAt(page, 0.9, 2);
+  const box = await page.locator("canvas:visible").boundingBox();
+  assert.ok(box);
+  await page.mouse.down();
+  await page.mouse.move(box.width * 0.95, box.y + 66);
+  await page.mouse.move(box.width * 0.7, box.y + 66, { steps: 4 });
+  await page.mouse.up();
+  assert.match(await tipAt(page, 0.02, 2), /from 2\.000 ms$/);
+  assert.equal(await tipAt(page, 0.2, 2), "");
+  assert.match(await tipAt(page, 0.4, 2), /threw/);
+});
+
+test("a long table comes a page at a time", async () => {
+  const methods = Array.from({ length: 250 }, (_, i) => `long.List\tm${i}`);
+  const events = methods.flatMap((_, i) => [[0, i, ENTER, 1000 * i], [0, i, EXIT, 1000 * i + 500 - i]]);
+  writeTrace("long.trace", { threads: ["main"], methods, events });
+  const page = await view("long.trace");
+  assert.equal((await tableRows(page)).length, 200);
+  await page.click("#more");
+  assert.deepEqual((await tableRows(page)).map((row) => row.split(".").at(-1)), methods.map((_, i) => `m${i} ()V`));
+  assert.equal(await page.isVisible("#more"), false);
+});
+
+test("the page says what was chosen, and that its names are unverified", async () => {
+  writeFileSync(join(folder, "mapping.txt"), "com.Basket -> shop.Cart:\n    1:1:void checkOut():7:7 -> pay\n");
+  const page = await view("tap.trace", "-s", "mapping.txt", "--from", "6", "-t", "main", "-x", "<b>");
+  assert.match(await page.innerText("#notes"), /with --thread main --exclude <b> --from 6\.000ms\n.*unverified/);
+  assert.deepEqual(await tableRows(page), [
+    "3.000\t75.0%\t3.000\t1\tcom.Basket.checkOut ()V",
+    "1.000\t25.0%\t4.000\t1\tcom.Basket.onClick ()V",
+  ]);
 });
 
 test("search marks the chart, goes to a match and narrows the table", async () => {

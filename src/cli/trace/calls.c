@@ -3,6 +3,8 @@
 #include "cli/trace/job.h"
 #include "trace/outline.h"
 
+#include <inttypes.h>
+
 enum { TIME_WIDTH = 12, MOST_INDENTS = 200, MOST_NAME_BYTES = 100 };
 
 struct listing {
@@ -57,13 +59,28 @@ bool trace_calls(struct trace_job *job) {
     return true;
 }
 
+static bool filters_methods(const struct trace_job *job) {
+    return job->arguments->filter.includes.count || job->arguments->filter.excludes.count;
+}
+
+/* The job's threads and window, without --include and --exclude. Free it either way. */
+static bool select_every_method(const struct trace_job *job, struct selection *whole) {
+    struct trace_filter filter = job->arguments->filter;
+    filter.includes.count = filter.excludes.count = 0;
+    return selection_make(whole, &job->input.trace, &filter, job->input.selection.clock);
+}
+
 /* split */
 
 static bool write_listing(struct trace_job *job, const void *context) {
-    (void)job;
     struct listing listing = *(const struct listing *)context;
-    add_heading(&listing);
-    return outline_thread(listing.selection, listing.thread, list_call, &listing);
+    if (!outline_thread(listing.selection, listing.thread, list_call, &listing))
+        return false;
+    if (!listing.has_heading) {
+        add_thread(&job->out, &listing.selection->trace->threads.items[listing.thread]);
+        buffer_add_text(&job->out, " has no call that the filter and the window keep\n");
+    }
+    return true;
 }
 
 /* The ID keeps threads of one name apart. The name is the app's, so only its harmless bytes are kept. */
@@ -92,11 +109,9 @@ static bool split_off(struct trace_job *job, const struct selection *selection, 
 
 bool trace_split(struct trace_job *job) {
     const struct selection *filtered = &job->input.selection;
-    struct trace_filter filter = job->arguments->filter;
-    bool has_twins = filter.includes.count || filter.excludes.count;
-    filter.includes.count = filter.excludes.count = 0;
+    bool has_twins = filters_methods(job);
     struct selection whole;
-    bool is_ok = selection_make(&whole, filtered->trace, &filter, filtered->clock);
+    bool is_ok = select_every_method(job, &whole);
     for (size_t i = 0; is_ok && i < filtered->trace->threads.count; i++)
         if (filtered->has_thread[i])
             is_ok = split_off(job, &whole, i, ".txt") && (!has_twins || split_off(job, filtered, i, ".filtered.txt"));
@@ -111,7 +126,7 @@ struct search {
     const bool *is_wanted; /* by method */
     call_list path;        /* a call's mark counts the levels from the nearest match, itself 1; 0 if there is none */
     size_t printed;        /* of the path */
-    uint64_t matches;
+    uint64_t matches, unfiltered_matches;
 };
 
 static bool print_path(struct search *search) {
@@ -143,6 +158,41 @@ static bool search_call(void *context, const struct call *found) {
     return !call.mark || call.mark - 1 > search->listing.depth || print_path(search);
 }
 
+static bool count_match(void *context, size_t thread, struct call *call) {
+    (void)thread;
+    struct search *search = context;
+    search->unfiltered_matches += search->is_wanted[call->method];
+    return true;
+}
+
+static bool pass_over(void *context, size_t thread, const struct call *call) {
+    (void)context, (void)thread, (void)call;
+    return true;
+}
+
+/* A click's handler often lies in a library or a lambda's class, which a filter on the app's package can hide. */
+static bool count_unfiltered(struct search *search) {
+    struct selection whole;
+    bool is_ok = select_every_method(search->listing.job, &whole) &&
+                 replay(&whole, ALL_THREADS, (struct call_listener){count_match, pass_over, search});
+    selection_free(&whole);
+    return is_ok;
+}
+
+static bool tell_what_is_missing(struct search *search) {
+    struct trace_job *job = search->listing.job;
+    const char *path = job->input.trace.path;
+    if ((filters_methods(job) && !count_unfiltered(search)) || !job_flush(job))
+        return false;
+    if (search->unfiltered_matches > search->matches)
+        job_remark(job, "%s: --include or --exclude hides %" PRIu64 " of the %" PRIu64 " calls that match", path,
+                   search->unfiltered_matches - search->matches, search->unfiltered_matches);
+    else if (!search->matches)
+        job_remark(job, "%s: no call matches %.*s%s", path, SLICE_ARG(job->arguments->method),
+                   job->arguments->symbols.count ? "" : "; in a release build, restore names with -s");
+    return true;
+}
+
 bool trace_find(struct trace_job *job) {
     const struct trace *trace = &job->input.trace;
     struct buffer scratch = {0};
@@ -155,9 +205,7 @@ bool trace_find(struct trace_job *job) {
         search.listing.thread = i;
         is_ok = !job->input.selection.has_thread[i] || outline_thread(&job->input.selection, i, search_call, &search);
     }
-    if (is_ok && !search.matches)
-        job_remark(job, "%s: no call matches %.*s; in a release build, restore names with -s", trace->path,
-                   SLICE_ARG(job->arguments->method));
+    is_ok = is_ok && tell_what_is_missing(&search);
     free(search.path.items);
     free(is_wanted);
     buffer_free(&scratch);

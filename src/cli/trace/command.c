@@ -165,6 +165,28 @@ static void remark_on_trace(void *context, const char *note) {
     remark("%s: %s", ((const struct trace *)context)->path, note);
 }
 
+static void remark_on_window(struct trace_job *job, const struct trace_input *input) {
+    const struct trace_filter *filter = &job->arguments->filter;
+    enum trace_clock clock = trace_main_clock(&input->trace);
+    bool has_threads = false;
+    for (size_t i = 0; i < input->trace.threads.count; i++) {
+        const struct trace_thread *thread = &input->trace.threads.items[i];
+        if (!input->selection.has_thread[i])
+            continue;
+        if (thread->first[clock] <= filter->to && thread->last[clock] >= filter->from)
+            return;
+        has_threads = true;
+    }
+    job_remark(job, has_threads ? "%s: no call lies between --from and --to; `unstack trace info` gives the span"
+                                : "%s: it holds no calls", input->trace.path);
+}
+
+static void remark_on_input(struct trace_job *job, struct trace_input *input) {
+    job_hide_progress(job);
+    trace_notes(&input->trace, remark_on_trace, &input->trace);
+    remark_on_window(job, input);
+}
+
 static int run(const struct subcommand *command, struct trace_arguments *arguments, char **operands) {
     struct trace_job job;
     if (command->run == trace_find)
@@ -173,11 +195,10 @@ static int run(const struct subcommand *command, struct trace_arguments *argumen
     const pattern_list *old_symbols = arguments->old_symbols.count ? &arguments->old_symbols : &arguments->symbols;
     bool is_ok = (command->run != trace_diff || job_open(&job, &job.old_input, operands[0], old_symbols)) &&
                  job_open(&job, &job.input, operands[command->operand_count - 1], &arguments->symbols);
-    if (is_ok && command->run != trace_info) {
-        job_hide_progress(&job);
-        trace_notes(&job.old_input.trace, remark_on_trace, &job.old_input.trace);
-        trace_notes(&job.input.trace, remark_on_trace, &job.input.trace);
-    }
+    if (is_ok && command->run == trace_diff)
+        remark_on_input(&job, &job.old_input);
+    if (is_ok && command->run != trace_info)
+        remark_on_input(&job, &job.input);
     return job_end(&job, is_ok && command->run(&job));
 }
 

@@ -89,8 +89,9 @@ bool trace_diff(struct trace_job *job) {
         rows.items[i] = (struct row){.method = rows.items[i].method, .old_cost = rows.items[i].cost};
     is_ok = is_ok && add_methods(&rows, &job->input);
     pair_rows(&rows);
+    size_t all = rows.count;
     rows_rank(&rows, job->arguments);
-    is_ok = is_ok && add_rows(job, &rows);
+    is_ok = is_ok && add_rows(job, &rows) && rows_tell_limit(job, all);
     free(rows.items);
     return is_ok;
 }

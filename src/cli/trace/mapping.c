@@ -28,6 +28,10 @@ static bool apply(struct trace_job *job, struct trace *trace, const struct docum
     if (done.misfits)
         job_remark(job, "%s: the mapping lacks %zu methods of its own classes, so it may be of another build",
                    trace->path, done.misfits);
+    if (done.misfits)
+        job->doubt_about_names = "its names come from a mapping that may be of another build";
+    else if (!trace_map_id(trace).size)
+        job->doubt_about_names = "its names come from a mapping that is unverified, since the trace has no map ID";
     return true;
 }
 

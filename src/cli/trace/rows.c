@@ -61,6 +61,15 @@ void rows_rank(row_list *rows, const struct trace_arguments *arguments) {
         rows->count = (size_t)arguments->limit;
 }
 
+bool rows_tell_limit(struct trace_job *job, size_t all) {
+    uint64_t limit = job->arguments->limit;
+    if (!job_flush(job))
+        return false;
+    if (limit && all > limit)
+        job_remark(job, "these are %zu of %zu methods; --limit 0 lists all", (size_t)limit, all);
+    return true;
+}
+
 void rows_add_json_name(struct buffer *out, const struct row *row) {
     json_string(out, "name", row->method->name);
     json_string(out, "signature", row->method->signature);

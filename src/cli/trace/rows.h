@@ -23,6 +23,9 @@ void rows_rank(row_list *rows, const struct trace_arguments *arguments);
 int rows_compare_names(const void *a, const void *b);
 
 /* These add members to an open JSON object. */
+/* Ends the output, with a remark if --limit left out some of `all` rows. */
+bool rows_tell_limit(struct trace_job *job, size_t all);
+
 void rows_add_json_name(struct buffer *out, const struct row *row);
 void rows_add_json_cost(struct buffer *out, struct cost cost);
 

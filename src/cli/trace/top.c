@@ -101,6 +101,7 @@ bool trace_top(struct trace_job *job) {
         top.whole_time += rows.items[i].cost.self;
     is_ok = is_ok &&
             (!job->arguments->method.size || (keep_chosen(job, &rows) && tree_build(&top.tree, &job->input.selection)));
+    size_t all = rows.count;
     rows_rank(&rows, job->arguments);
     add_heading(&top);
     for (size_t i = 0; is_ok && i < rows.count; i++)
@@ -109,5 +110,5 @@ bool trace_top(struct trace_job *job) {
         buffer_add_text(&job->out, "]}\n");
     free(rows.items);
     tree_free(&top.tree);
-    return is_ok;
+    return is_ok && rows_tell_limit(job, all);
 }

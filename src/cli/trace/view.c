@@ -30,6 +30,42 @@ static void add_note(void *out, const char *note) {
     add_string(out, NULL, slice_of(note));
 }
 
+static void add_patterns(struct buffer *text, const char *option, const pattern_list *patterns) {
+    for (size_t i = 0; i < patterns->count; i++)
+        buffer_printf(text, " %s %.*s", option, SLICE_ARG(patterns->items[i]));
+}
+
+static void add_edge(struct buffer *text, const char *option, uint64_t ns) {
+    buffer_printf(text, " %s ", option);
+    add_milliseconds(text, ns, 0);
+    buffer_add_text(text, "ms");
+}
+
+/* A page is passed on without the command that made it, and without that command's remarks. */
+static void add_notes(struct trace_job *job) {
+    const struct trace_filter *filter = &job->arguments->filter;
+    struct buffer text = {0};
+    buffer_add_text(&text, "this is a part of the trace, chosen with");
+    size_t bare_size = text.size;
+    add_patterns(&text, "--thread", &filter->threads);
+    add_patterns(&text, "--include", &filter->includes);
+    add_patterns(&text, "--exclude", &filter->excludes);
+    if (filter->from)
+        add_edge(&text, "--from", filter->from);
+    if (filter->to != UINT64_MAX)
+        add_edge(&text, "--to", filter->to);
+
+    json_open(&job->out, "notes", '[');
+    trace_notes(&job->input.trace, add_note, &job->out);
+    if (text.size > bare_size)
+        add_string(&job->out, NULL, buffer_slice(&text));
+    if (job->doubt_about_names)
+        add_note(&job->out, job->doubt_about_names);
+    json_close(&job->out, ']');
+    job->out.failed |= text.failed;
+    buffer_free(&text);
+}
+
 static void add_cost(struct buffer *out, struct cost cost) {
     json_number(out, "calls", cost.calls);
     json_number(out, "self", cost.self);
@@ -110,9 +146,7 @@ static bool write_page(struct trace_job *job, const void *context) {
     buffer_add_byte(&job->out, '{');
     add_string(&job->out, "name", path_name(slice_of(job->input.trace.path)));
     add_string(&job->out, "clock", slice_of(clock_name(job->input.selection.clock)));
-    json_open(&job->out, "notes", '[');
-    trace_notes(&job->input.trace, add_note, &job->out);
-    json_close(&job->out, ']');
+    add_notes(job);
     add_threads(job, &view->tree);
     bool is_ok = add_methods(job, view) && add_spans(job, "paths", &view->paths, &view->tree) &&
                  add_spans(job, "calls", &view->calls, NULL);

@@ -51,7 +51,7 @@ function turnWheel(chart, event) {
 function pressKey(chart, key) {
   if (key === "w" || key === "s") chart.zoom(key === "w" ? 2 / 3 : 3 / 2, 0.5);
   else if (key === "a" || key === "d") chart.pan(key === "a" ? -120 : 120);
-  else if (key === "Escape") chart.reset();
+  else if (key === "escape") chart.reset();
 }
 
 /** @param {Chart} chart @param {HTMLElement} tip */

@@ -111,7 +111,7 @@ function handleKey(event) {
     event.preventDefault();
     searchBox.focus();
   } else if (shownChart) {
-    pressKey(shownChart, event.key);
+    pressKey(shownChart, event.key.toLowerCase());
   }
 }
 
