@@ -2,11 +2,23 @@
 
 #include "base/scan.h"
 
-bool method_is_within(const struct trace_method *method, struct slice pattern) {
+/* A restored name that is ambiguous lists its alternatives with bars. */
+static bool holds_for_any(bool (*test)(struct slice, struct slice), struct slice names, struct slice pattern) {
+    for (; names.size; names = slice_after(names, "|"))
+        if (test(slice_before(names, "|"), pattern))
+            return true;
+    return false;
+}
+
+static bool name_is_within(struct slice name, struct slice pattern) {
     if (slice_has_wildcards(pattern))
-        return slice_matches(method->name, pattern);
-    char next = scan_peek(slice_from(method->name, pattern.size));
-    return slice_has_prefix(method->name, pattern) && (!next || next == '.' || next == '$' || slice_ends(pattern, "."));
+        return slice_matches(name, pattern);
+    char next = scan_peek(slice_from(name, pattern.size));
+    return slice_has_prefix(name, pattern) && (!next || next == '.' || next == '$' || slice_ends(pattern, "."));
+}
+
+bool method_is_within(const struct trace_method *method, struct slice pattern) {
+    return holds_for_any(name_is_within, method->name, pattern);
 }
 
 static void add_lower_case(struct buffer *out, struct slice text) {
@@ -20,7 +32,7 @@ bool name_is_like(struct slice name, struct slice pattern, struct buffer *scratc
     add_lower_case(scratch, pattern);
     pattern = slice_from(buffer_slice(scratch), name.size);
     name = slice_first(buffer_slice(scratch), name.size);
-    return slice_is_like(name, pattern);
+    return slice_is_like(name, pattern) || holds_for_any(slice_is_like, name, pattern);
 }
 
 static bool is_within_any(const struct trace_method *method, const pattern_list *patterns) {

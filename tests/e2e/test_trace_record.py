@@ -128,7 +128,7 @@ def test_a_trace_that_did_not_come_home_stays_on_the_device(changes, cause, file
 def test_a_hanging_adb_can_be_given_up():
     plug(hangs_at="stop")
     err = unstack("trace", "record", APP, stdin="\n", status=1).err
-    assert f"am profile stop {APP}" in err and f"{phone()['files'][0]} may be left" in err
+    assert f"am profile stop {APP}" in err and f"pull {phone()['files'][0]}" in err
     assert not list(Path().glob(".unstack-*"))
 
 

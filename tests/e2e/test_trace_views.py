@@ -180,6 +180,14 @@ def test_names_are_restored_by_their_signatures(tmp_path):
     assert "tells these mappings apart" in unstack("trace", "top", path, "-s", tmp_path / "shop", status=1).err
 
 
+def test_filters_see_each_alternative_of_an_ambiguous_name(tmp_path):
+    mapping = "lib.Job -> a.b:\n    1:1:void run():1:1 -> a\n    2:2:void app.Cart.pay():2:2 -> a\n"
+    path, symbols = trace(tmp_path, "+a.b.a@0"), write(tmp_path / "mapping.txt", mapping)
+    for option in ("-iapp", "-ilib", "--method=*.run", "--method=*.pay"):
+        (name,) = top(path, "-s", symbols, option)
+        assert sorted(name.split("|")) == ["app.Cart.pay", "lib.Job.run"]
+
+
 def test_the_map_id_chooses_the_mapping(tmp_path):
     for name, owner in (("11aa", "Cart"), ("22bb", "Bag")):
         write(

@@ -177,8 +177,10 @@ static void remark_on_window(struct trace_job *job, const struct trace_input *in
             return;
         has_threads = true;
     }
-    job_remark(job, has_threads ? "%s: no call lies between --from and --to; `unstack trace info` gives the span"
-                                : "%s: it holds no calls", input->trace.path);
+    job_remark(job,
+               has_threads ? "%s: no call lies between --from and --to; `unstack trace info` gives the span"
+                           : "%s: it holds no calls",
+               input->trace.path);
 }
 
 static void remark_on_input(struct trace_job *job, struct trace_input *input) {

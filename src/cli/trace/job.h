@@ -27,7 +27,7 @@ struct trace_job {
     const struct trace_arguments *arguments;
     struct trace_input input, old_input; /* only `diff` has the second */
     struct unstack_error error;          /* its code stays UNSTACK_OK when memory runs out */
-    const char *doubt_about_names; /* after -s, or NULL */
+    const char *doubt_about_names;       /* after -s, or NULL */
 
     struct buffer out;
     int stream;

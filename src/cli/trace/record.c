@@ -79,7 +79,10 @@ static bool record(struct recording *recording, struct trace *trace) {
         return false;
     /* From here on there is something to tidy up. */
     interrupts_catch();
-    if (!record_prepare_file(recording) || !record_start(recording) || !await_end(recording) || !record_stop(recording))
+    if (!record_prepare_file(recording) || !record_start(recording))
+        return false;
+    recording->is_device_file_needed = true;
+    if (!await_end(recording) || !record_stop(recording))
         return false;
     remark("stopped; waiting for the device to write the trace");
     if (!record_fetch(recording, trace))

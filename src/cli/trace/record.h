@@ -18,7 +18,7 @@ struct recording {
     const struct record_options *options;
     struct adb adb;
     const char *package, *component, *device_path;
-    uint64_t pid; /* 0 until it is known */
+    uint64_t pid;          /* 0 until it is known */
     uint64_t replaced_pid; /* what a launch stops, which ps may list for a moment longer */
     bool is_streaming, has_died;
 

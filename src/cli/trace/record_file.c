@@ -109,7 +109,6 @@ static bool keep(struct recording *recording) {
 bool record_fetch(struct recording *recording, struct trace *trace) {
     struct fetch fetch = {.trace = trace, .grown_at_ns = clock_ns()};
     unsigned interrupts = interrupts_caught();
-    recording->is_device_file_needed = true;
     for (bool is_over = false; !is_over;) {
         sleep_ms(RECORD_POLL_MS);
         is_over = interrupts_caught() != interrupts;
