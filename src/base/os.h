@@ -59,6 +59,12 @@ bool new_file_start(struct new_file *file, const char *path, struct unstack_erro
 bool new_file_commit(struct new_file *file, struct unstack_error *error);
 void new_file_discard(struct new_file *file);
 
+/*
+ * Until its commit or discard, a signal that ends the process removes this file's draft first. One file at a time.
+ * This sets the process's handlers, so it is the program's to call, never the library's.
+ */
+void new_file_guard(struct new_file *file);
+
 /* Fails if a new file at `path` would replace `input`. Makes the path's folders, as new_file_start() would. */
 bool new_file_spares(const char *path, const struct file_stamp *input, struct unstack_error *error);
 

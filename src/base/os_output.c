@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -57,9 +59,33 @@ bool new_file_spares(const char *path, const struct file_stamp *input, struct un
            fail(error, UNSTACK_INVALID, "%s: this is an input, which is never overwritten", path);
 }
 
+static _Atomic(const char *) guarded_draft;
+
+static void end_without_draft(int number) {
+    const char *draft = atomic_load(&guarded_draft);
+    if (draft)
+        unlink(draft);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void new_file_guard(struct new_file *file) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
+    atomic_store(&guarded_draft, file->draft.size ? buffer_text(&file->draft) : NULL);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        /* A signal that is ignored, as under nohup, stays so. */
+        struct sigaction old, action = {.sa_handler = end_without_draft};
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(numbers[i], &action, NULL);
+    }
+}
+
 static void remove_draft(struct new_file *file) {
-    if (file->draft.size)
-        unlink(buffer_text(&file->draft));
+    const char *draft = file->draft.size ? buffer_text(&file->draft) : NULL;
+    if (draft) {
+        unlink(draft);
+        atomic_compare_exchange_strong(&guarded_draft, &draft, NULL);
+    }
     buffer_free(&file->draft);
 }
 

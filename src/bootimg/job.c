@@ -39,6 +39,7 @@ bool job_write(struct job *job, const char *path, struct slice bytes, struct uns
     struct new_file file;
     if (!may_write(job, path, error) || !new_file_start(&file, path, error))
         return false;
+    new_file_guard(&file);
     if (stream_write(file.stream, path, bytes, error))
         return new_file_commit(&file, error);
     new_file_discard(&file);

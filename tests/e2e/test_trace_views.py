@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import signal
 import subprocess
 import time
 
@@ -152,6 +153,13 @@ def test_the_trace_is_never_overwritten(tmp_path, command, output):
     before = trace(tmp_path).read_bytes()
     assert "never overwritten" in unstack("trace", *command, "a.trace", "-o", output, status=1).err
     assert (tmp_path / "a.trace").read_bytes() == before
+
+
+def test_a_signal_in_mid_write_leaves_no_draft(tmp_path):
+    trace(tmp_path)
+    limited = ["sh", "-c", 'ulimit -c 0 && ulimit -f 1 && exec "$@"', "sh"]
+    assert subprocess.run([*limited, UNSTACK, "trace", "view", "a.trace"]).returncode == -signal.SIGXFSZ
+    assert [path.name for path in tmp_path.iterdir()] == ["a.trace"]
 
 
 MAPPING = """\

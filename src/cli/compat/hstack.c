@@ -37,6 +37,7 @@ static void decode_into(struct job *job, const char *path, const char *result) {
         session_fail(session, &error);
         return;
     }
+    new_file_guard(&file);
     session_redirect(session, file.stream, result);
     size_t frames = path ? session_decode(session, path) : session_decode_text(session, "-c", slice_of(job->stack));
     if (frames == 0 || session->cannot_go_on)

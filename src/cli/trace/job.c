@@ -98,6 +98,7 @@ bool job_write_file(struct trace_job *job, const char *path, bool (*write)(struc
     if (!job_flush(job) || !new_file_spares(path, &job->input.trace.file.stamp, &job->error) ||
         !new_file_start(&file, path, &job->error))
         return false;
+    new_file_guard(&file);
     job->stream = file.stream;
     job->stream_name = path;
     bool is_written = write(job, context) && job_flush(job);
