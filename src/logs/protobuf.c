@@ -1,11 +1,9 @@
 /* The field numbers are those of tombstone.proto in Android's debuggerd. */
 #include "logs/protobuf.h"
 
-#include "base/cursor.h"
+#include "base/wire.h"
 
 #include <inttypes.h>
-
-enum wire_type { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_BYTES = 2, WIRE_32_BITS = 5 };
 
 enum { ARCH = 1, FINGERPRINT = 2, TIMESTAMP = 4, PID = 5, TID = 6, COMMAND_LINE = 9, SIGNAL = 10, ABORT_MESSAGE = 14 };
 enum { CAUSES = 15, THREADS = 16, MAPPINGS = 17, GUEST_THREADS = 25 };
@@ -27,51 +25,8 @@ enum { CAUSE_TEXT = 1, CAUSE_MEMORY_ERROR, ERROR_HEAP_OBJECT };
 enum { ALLOCATION_TID = 3, ALLOCATION_FRAMES, DEALLOCATION_TID, DEALLOCATION_FRAMES };
 enum { MAP_BEGIN = 1, MAP_END, MAP_OFFSET, MAP_READ, MAP_WRITE, MAP_EXECUTE, MAP_NAME, MAP_BUILD_ID };
 
-struct field {
-    uint64_t number, value;
-    struct slice bytes;
-};
-
-static bool next_field(struct cursor *message, struct field *field) {
-    if (cursor_left(message) == 0)
-        return false;
-    uint64_t tag = cursor_uleb(message), type = tag & 7;
-    *field = (struct field){.number = tag >> 3};
-    if (type == WIRE_VARINT) {
-        field->value = cursor_uleb(message);
-    } else if (type == WIRE_64_BITS || type == WIRE_32_BITS) {
-        field->value = cursor_uint(message, type == WIRE_64_BITS ? 8 : 4);
-    } else if (type == WIRE_BYTES) {
-        /* The start of a field that was cut short still holds whole frames. */
-        uint64_t size = cursor_uleb(message);
-        bool is_cut = size > cursor_left(message);
-        field->bytes = cursor_bytes(message, is_cut ? cursor_left(message) : size);
-        if (is_cut)
-            cursor_fail(message);
-        return true;
-    } else {
-        cursor_fail(message);
-    }
-    return cursor_ok(message);
-}
-
-/* The next field with this number. */
-static bool next_numbered(struct cursor *message, uint64_t number, struct field *field) {
-    while (next_field(message, field))
-        if (field->number == number)
-            return true;
-    return false;
-}
-
-/* A field that is absent is zero or empty. */
-static struct field field_of(struct slice message, uint64_t number) {
-    struct cursor cursor = cursor_over(message);
-    struct field field;
-    return next_numbered(&cursor, number, &field) ? field : (struct field){0};
-}
-
-#define NUMBER(message, number) field_of(message, number).value
-#define BYTES(message, number) field_of(message, number).bytes
+#define NUMBER(message, number) wire_find(message, number).value
+#define BYTES(message, number) wire_find(message, number).bytes
 #define TEXT(message, number) SLICE_ARG(BYTES(message, number))
 
 struct printer {
@@ -87,8 +42,8 @@ static void print_build_id(struct buffer *out, struct slice id) {
 
 static void print_frames(const struct printer *printer, struct slice owner, uint64_t number) {
     struct cursor cursor = cursor_over(owner);
-    struct field field;
-    for (unsigned index = 0; next_numbered(&cursor, number, &field) && cursor_ok(&cursor); index++) {
+    struct wire_field field;
+    for (unsigned index = 0; wire_next_numbered(&cursor, number, &field) && cursor_ok(&cursor); index++) {
         struct slice frame = field.bytes;
         buffer_printf(printer->out, "      #%02u pc %0*" PRIx64 "  %.*s", index, printer->digits,
                       NUMBER(frame, FRAME_PC), TEXT(frame, FRAME_FILE));
@@ -105,9 +60,9 @@ static void print_frames(const struct printer *printer, struct slice owner, uint
 static void print_registers(const struct printer *printer, struct slice thread) {
     enum { PER_LINE = 4 };
     struct cursor cursor = cursor_over(thread);
-    struct field field;
+    struct wire_field field;
     unsigned count = 0;
-    while (next_numbered(&cursor, THREAD_REGISTERS, &field)) {
+    while (wire_next_numbered(&cursor, THREAD_REGISTERS, &field)) {
         buffer_printf(printer->out, "%s%-3.*s %0*" PRIx64, count % PER_LINE ? "  " : "    ",
                       TEXT(field.bytes, ENTRY_KEY), printer->digits, NUMBER(field.bytes, ENTRY_VALUE));
         if (++count % PER_LINE == 0)
@@ -126,7 +81,7 @@ static void print_cause(const struct printer *printer) {
     else
         buffer_add_text(printer->out, "--------\n");
     struct cursor cursor = cursor_over(printer->tombstone);
-    for (struct field field; next_numbered(&cursor, CAUSES, &field);)
+    for (struct wire_field field; wire_next_numbered(&cursor, CAUSES, &field);)
         buffer_printf(printer->out, "Cause: %.*s\n", TEXT(field.bytes, CAUSE_TEXT));
     if (BYTES(printer->tombstone, ABORT_MESSAGE).size)
         buffer_printf(printer->out, "Abort message: '%.*s'\n", TEXT(printer->tombstone, ABORT_MESSAGE));
@@ -139,7 +94,7 @@ static void print_heap_history(const struct printer *printer) {
     } events[] = {{"deallocated", DEALLOCATION_TID, DEALLOCATION_FRAMES},
                   {"allocated", ALLOCATION_TID, ALLOCATION_FRAMES}};
     struct cursor cursor = cursor_over(printer->tombstone);
-    for (struct field field; next_numbered(&cursor, CAUSES, &field);) {
+    for (struct wire_field field; wire_next_numbered(&cursor, CAUSES, &field);) {
         struct slice object = BYTES(BYTES(field.bytes, CAUSE_MEMORY_ERROR), ERROR_HEAP_OBJECT);
         for (size_t i = 0; i < COUNT_OF(events); i++) {
             if (!BYTES(object, events[i].frames).size)
@@ -154,7 +109,7 @@ static void print_threads(const struct printer *printer, uint64_t number, bool w
     uint64_t pid = NUMBER(printer->tombstone, PID), crashed = NUMBER(printer->tombstone, TID);
     struct slice process = BYTES(printer->tombstone, COMMAND_LINE);
     struct cursor cursor = cursor_over(printer->tombstone);
-    for (struct field field; next_numbered(&cursor, number, &field);) {
+    for (struct wire_field field; wire_next_numbered(&cursor, number, &field);) {
         uint64_t tid = NUMBER(field.bytes, ENTRY_KEY);
         struct slice thread = BYTES(field.bytes, ENTRY_VALUE);
         if ((number == THREADS && tid == crashed) != wants_crashed)
@@ -178,7 +133,7 @@ static void print_threads(const struct printer *printer, uint64_t number, bool w
 static void print_memory_map(const struct printer *printer) {
     const char *heading = "\nmemory map (code only):\n";
     struct cursor cursor = cursor_over(printer->tombstone);
-    for (struct field field; next_numbered(&cursor, MAPPINGS, &field) && cursor_ok(&cursor);) {
+    for (struct wire_field field; wire_next_numbered(&cursor, MAPPINGS, &field) && cursor_ok(&cursor);) {
         struct slice map = field.bytes;
         uint64_t begin = NUMBER(map, MAP_BEGIN), end = NUMBER(map, MAP_END);
         if (!NUMBER(map, MAP_EXECUTE))
@@ -201,7 +156,7 @@ bool protobuf_is_tombstone(struct slice head) {
 
 static bool check_whole(struct slice tombstone, struct unstack_error *error) {
     struct cursor cursor = cursor_over(tombstone);
-    for (struct field field; next_field(&cursor, &field);)
+    for (struct wire_field field; wire_next(&cursor, &field);)
         continue;
     if (!cursor_ok(&cursor) && slice_contains(tombstone, "\xef\xbf\xbd"))
         return fail(error, UNSTACK_DAMAGED,
