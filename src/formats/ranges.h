@@ -42,10 +42,33 @@ enum overlap_rule { LOWEST_OWNER_WINS, HIGHEST_OWNER_WINS };
 bool range_map_build(struct range_map *map, range_list *list, enum overlap_rule rule, struct lazy_pool *pool,
                      struct unstack_error *error);
 
-/* The owner of `address`, or NOT_FOUND. */
+/*
+ * An address that is being looked up. Every search that it takes part in lowers `until` to where that search would
+ * turn out otherwise, so whatever is made of the results holds for all addresses from `address` up to `until`.
+ */
+struct probe {
+    uint64_t address, until;
+};
+
+static inline bool probe_is_before(struct probe *probe, uint64_t bound) {
+    bool is_before = probe->address < bound;
+    uint64_t limit = is_before ? bound : UINT64_MAX;
+    probe->until = limit < probe->until ? limit : probe->until;
+    return is_before;
+}
+
+/* The owner of the address, or NOT_FOUND. */
+static inline size_t range_map_probe(const struct range_map *map, struct probe *probe) {
+    size_t started = ranges_started(map->ranges, map->count, probe->address);
+    if (started && probe_is_before(probe, map->ranges[started - 1].high))
+        return map->ranges[started - 1].owner;
+    if (started < map->count)
+        probe_is_before(probe, map->ranges[started].low);
+    return NOT_FOUND;
+}
+
 static inline size_t range_map_find(const struct range_map *map, uint64_t address) {
-    size_t started = ranges_started(map->ranges, map->count, address);
-    return started && address < map->ranges[started - 1].high ? map->ranges[started - 1].owner : NOT_FOUND;
+    return range_map_probe(map, &(struct probe){.address = address});
 }
 
 #endif

@@ -110,6 +110,7 @@ static bool pick_from_object(struct split_search *search, struct elf *elf, const
         if (!file || !elf_contents(elf, info, &file->sections[DEBUG_INFO], error))
             return false;
         file->is_loaded[DEBUG_INFO] = true;
+        dwarf_earn(dwarf, file->sections[DEBUG_INFO]);
         if (pick_unit(search, file, error))
             return true;
         if (error->code == UNSTACK_NO_MEMORY)

@@ -14,6 +14,7 @@ struct dwarf *dwarf_open(struct elf *elf, struct dwarf_companions companions, st
     }
     *dwarf = (struct dwarf){.main = {.dwarf = dwarf, .elf = elf}, .companions = companions, .budget = MEBIBYTES(16)};
     lazy_pool_init(&dwarf->pool);
+    dwarf->unit_tables = &dwarf->pool;
     elf_code_span(elf, &dwarf->code_low, &dwarf->code_high);
     if (dwarf->code_low >= dwarf->code_high) { /* then rule out the tombstones alone */
         dwarf->code_low = 2;
@@ -29,12 +30,6 @@ void dwarf_close(struct dwarf *dwarf) {
     lazy_pool_free(&dwarf->pool);
     free(dwarf);
 }
-
-struct unit_map {
-    struct unit *units;
-    struct range_map map;
-    const struct kept_error *damage; /* an address that no unit claims may belong to the damaged one */
-};
 
 /* DWARF 2 cannot state the addresses of a unit with several sections, but its line program shows them. */
 static bool add_ranges_by_lines(struct unit *unit, size_t owner, range_list *ranges, struct unstack_error *error) {
@@ -73,9 +68,13 @@ static void *build_unit_map(void *context, struct unstack_error *error) {
     return ok ? map : NULL;
 }
 
+const struct unit_map *dwarf_unit_map(struct dwarf *dwarf, struct unstack_error *error) {
+    return lazy_get(&dwarf->pool, &dwarf->unit_map, build_unit_map, dwarf, error);
+}
+
 /* A look-up goes on after a failure, to learn what it can. It reports the first. */
 struct query {
-    uint64_t address;
+    struct probe *probe;
     struct inline_chain *chain;
     struct line_table *lines;
     bool ok;
@@ -97,7 +96,7 @@ static void place_innermost(struct query *query, struct unit *unit) {
     query->lines = lazy_get(unit_pool(unit), &unit->lines, line_table_build, unit, query->error);
     if (!note(query, query->lines))
         return;
-    if (!line_table_find(query->lines, query->address, &row)) {
+    if (!line_table_find(query->lines, query->probe, &row)) {
         note(query, lazy_check(query->lines->damage, query->error));
         return;
     }
@@ -128,9 +127,9 @@ static void add_caller(struct query *query, const struct inlined_call *call) {
 static void add_functions(struct query *query, struct unit *unit) {
     struct function *function;
     struct inlined_call *call;
-    if (!note(query, unit_function_at(unit, query->address, &function, query->error)) || !function)
+    if (!note(query, unit_function_at(unit, query->probe, &function, query->error)) || !function)
         return;
-    note(query, function_call_at(unit, function, query->address, &call, query->error));
+    note(query, function_call_at(unit, function, query->probe, &call, query->error));
     for (query->chain->count = 1; call; call = call->caller) {
         name_last_frame(query, unit, &call->scope);
         add_caller(query, call);
@@ -138,27 +137,30 @@ static void add_functions(struct query *query, struct unit *unit) {
     name_last_frame(query, unit, &function->scope);
 }
 
-static bool find(void *source, uint64_t address, struct inline_chain *chain, struct unstack_error *error) {
-    struct dwarf *dwarf = source;
-    chain->count = 0;
-    chain->has_linkage_name = false;
-    const struct unit_map *map = lazy_get(&dwarf->pool, &dwarf->unit_map, build_unit_map, dwarf, error);
-    size_t index = map ? range_map_find(&map->map, address) : NOT_FOUND;
-    if (index == NOT_FOUND)
-        return map && lazy_check(map->damage, error);
-
+bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *chain, struct unstack_error *error) {
     struct query query; /* not zeroed, for the size of its spare error */
-    query.address = address;
+    query.probe = probe;
     query.chain = chain;
     query.ok = true;
     query.error = error;
-    struct unit *unit = &map->units[index];
+    chain->count = 0;
+    chain->has_linkage_name = false;
     place_innermost(&query, unit);
     if (unit->root.dwo_name.form)
-        unit = lazy_get(&dwarf->pool, &unit->split, unit_find_split, unit, query.error);
+        unit = lazy_get(&unit->file->dwarf->pool, &unit->split, unit_find_split, unit, query.error);
     if (note(&query, unit))
         add_functions(&query, unit);
     return query.ok;
+}
+
+static bool find(void *source, uint64_t address, struct inline_chain *chain, struct unstack_error *error) {
+    const struct unit_map *map = dwarf_unit_map(source, error);
+    size_t index = map ? range_map_find(&map->map, address) : NOT_FOUND;
+    if (index != NOT_FOUND)
+        return unit_lookup(&map->units[index], &(struct probe){.address = address}, chain, error);
+    chain->count = 0;
+    chain->has_linkage_name = false;
+    return map && lazy_check(map->damage, error);
 }
 
 struct lookup dwarf_lookup(struct dwarf *dwarf) {

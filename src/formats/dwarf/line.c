@@ -150,21 +150,21 @@ void *line_table_build(void *unit, struct unstack_error *error) {
     return ok ? table : NULL;
 }
 
-bool line_table_find(const struct line_table *table, uint64_t address, struct line_row *row) {
-    size_t sequence = range_map_find(&table->sequences, address);
+bool line_table_find(const struct line_table *table, struct probe *probe, struct line_row *row) {
+    size_t sequence = range_map_probe(&table->sequences, probe);
     if (sequence == NOT_FOUND)
         return false;
     const size_t *starts = &table->sequence_starts[sequence];
     const struct line_bookmark *bookmark = &table->bookmarks[starts[0]];
     for (size_t count = starts[1] - starts[0]; count > 1; count -= count / 2) {
         PREFETCH_HALVES(bookmark, count);
-        bookmark += bookmark[count / 2].row.address <= address ? count / 2 : 0;
+        bookmark += probe_is_before(probe, bookmark[count / 2].row.address) ? 0 : count / 2;
     }
     struct cursor code = table->program.code;
     cursor_skip(&code, (size_t)(bookmark->next - code.at));
     struct line_row next = bookmark->row;
     do
         *row = next;
-    while (next_row(&table->program, &code, &next) == ROW && next.address <= address);
+    while (next_row(&table->program, &code, &next) == ROW && !probe_is_before(probe, next.address));
     return true;
 }

@@ -52,7 +52,7 @@ void *line_table_build(void *unit, struct unstack_error *error);
 bool line_header_read(struct line_table *table, struct unstack_error *error);
 
 /* These two are for any thread, but not for builders. */
-bool line_table_find(const struct line_table *table, uint64_t address, struct line_row *row);
+bool line_table_find(const struct line_table *table, struct probe *probe, struct line_row *row);
 bool line_table_path(struct line_table *table, uint64_t file, struct slice *path, struct unstack_error *error);
 
 #endif

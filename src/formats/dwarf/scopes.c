@@ -91,13 +91,13 @@ static void *build_all_functions(void *unit, struct unstack_error *error) {
 }
 
 /* Nested functions, and GCC's lambdas and local classes, are found by a second scan that only a miss pays for. */
-bool unit_function_at(struct unit *unit, uint64_t address, struct function **function, struct unstack_error *error) {
+bool unit_function_at(struct unit *unit, struct probe *probe, struct function **function, struct unstack_error *error) {
     struct lazy_pool *pool = unit_pool(unit);
     struct function_table *table = lazy_get(pool, &unit->outer_functions, build_outer_functions, unit, error);
-    size_t index = table ? range_map_find(&table->map, address) : NOT_FOUND;
+    size_t index = table ? range_map_probe(&table->map, probe) : NOT_FOUND;
     if (table && index == NOT_FOUND && !table->is_complete) {
         table = lazy_get(pool, &unit->all_functions, build_all_functions, unit, error);
-        index = table ? range_map_find(&table->map, address) : NOT_FOUND;
+        index = table ? range_map_probe(&table->map, probe) : NOT_FOUND;
     }
     *function = index == NOT_FOUND ? NULL : &table->functions[index];
     return *function || (table && lazy_check(table->damage, error));
@@ -163,10 +163,14 @@ static bool scan_entry(struct call_scan *scan, struct unstack_error *error) {
 
 static bool scan_calls(struct call_scan *scan, struct unstack_error *error) {
     uint64_t start = scan->function->scope.offset;
-    bool ok = unit_entries_at(scan->unit, start, &scan->cursor, error) && scan_entry(scan, error);
+    struct dwarf *dwarf = scan->unit->file->dwarf;
+    bool ok = dwarf_spend(dwarf, 0, error) && unit_entries_at(scan->unit, start, &scan->cursor, error) &&
+              scan_entry(scan, error);
     while (ok && scan->levels.count && cursor_left(&scan->cursor))
         ok = scan_entry(scan, error);
-    return ok && file_check(scan->unit->file, DEBUG_INFO, &scan->cursor, error);
+    /* A nested function is read again for each function around it. */
+    return ok && file_check(scan->unit->file, DEBUG_INFO, &scan->cursor, error) &&
+           dwarf_spend(dwarf, cursor_position(&scan->cursor) - start, error);
 }
 
 /* A call comes after its caller, so the later entry is the deeper one. */
@@ -183,11 +187,11 @@ static void *build_calls(void *context, struct unstack_error *error) {
     return table && table->calls ? table : NULL;
 }
 
-bool function_call_at(struct unit *unit, struct function *function, uint64_t address, struct inlined_call **call,
+bool function_call_at(struct unit *unit, struct function *function, struct probe *probe, struct inlined_call **call,
                       struct unstack_error *error) {
     struct call_scan scan = {.unit = unit, .function = function};
     const struct call_table *table = lazy_get(unit_pool(unit), &function->calls, build_calls, &scan, error);
-    size_t index = table ? range_map_find(&table->map, address) : NOT_FOUND;
+    size_t index = table ? range_map_probe(&table->map, probe) : NOT_FOUND;
     *call = index == NOT_FOUND ? NULL : table->calls[index];
     return table;
 }

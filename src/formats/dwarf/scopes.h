@@ -28,8 +28,8 @@ struct inlined_call {
 };
 
 /* Each sets its result to NULL if there is none. The call is the innermost one. */
-bool unit_function_at(struct unit *unit, uint64_t address, struct function **function, struct unstack_error *error);
-bool function_call_at(struct unit *unit, struct function *function, uint64_t address, struct inlined_call **call,
+bool unit_function_at(struct unit *unit, struct probe *probe, struct function **function, struct unstack_error *error);
+bool function_call_at(struct unit *unit, struct function *function, struct probe *probe, struct inlined_call **call,
                       struct unstack_error *error);
 
 const struct scope_name *scope_name(struct unit *unit, struct scope *scope, struct unstack_error *error);

@@ -28,7 +28,7 @@ bool file_section(struct dwarf_file *file, enum section section, struct slice *b
         if (!elf_contents(file->elf, found, &file->sections[section], error))
             return fail_in(file, error);
         file->is_loaded[section] = true;
-        file->dwarf->budget += (uint64_t)file->sections[section].size * BUDGET_PER_BYTE;
+        dwarf_earn(file->dwarf, file->sections[section]);
     }
     *bytes = file->sections[section];
     return true;
@@ -37,6 +37,10 @@ bool file_section(struct dwarf_file *file, enum section section, struct slice *b
 bool file_check(const struct dwarf_file *file, enum section section, const struct cursor *cursor,
                 struct unstack_error *error) {
     return cursor_check(cursor, section_names[section][file->is_split], error) || fail_in(file, error);
+}
+
+void dwarf_earn(struct dwarf *dwarf, struct slice section) {
+    dwarf->budget += (uint64_t)section.size * BUDGET_PER_BYTE;
 }
 
 bool dwarf_spend(struct dwarf *dwarf, uint64_t bytes, struct unstack_error *error) {
@@ -51,7 +55,7 @@ static struct abbrev_table *read_abbrevs(struct unit *unit, uint64_t only, struc
         return NULL;
     struct cursor cursor = cursor_at(section, unit->abbrev_offset);
     size_t left = cursor_left(&cursor);
-    struct abbrev_table *table = abbrev_table_read(&cursor, unit->encoding, only, unit_pool(unit), error);
+    struct abbrev_table *table = abbrev_table_read(&cursor, unit->encoding, only, &unit->file->dwarf->pool, error);
     if (!table)
         fail_in(unit->file, error);
     return dwarf_spend(unit->file->dwarf, left - cursor_left(&cursor), error) ? table : NULL;

@@ -37,6 +37,7 @@ struct dwarf_file {
 
 struct dwarf {
     struct lazy_pool pool;
+    struct lazy_pool *unit_tables; /* for lines, functions and calls: `pool`, except during a walk */
     struct dwarf_file main;
     struct dwarf_companions companions;
     uint64_t code_low, code_high;
@@ -85,8 +86,21 @@ struct die_place {
 };
 
 static inline struct lazy_pool *unit_pool(const struct unit *unit) {
-    return &unit->file->dwarf->pool;
+    return unit->file->dwarf->unit_tables;
 }
+
+/* dwarf.c: for any thread, but not for builders */
+
+struct unit_map {
+    struct unit *units;
+    struct range_map map;
+    const struct kept_error *damage; /* an address that no unit claims may belong to the damaged one */
+};
+
+const struct unit_map *dwarf_unit_map(struct dwarf *dwarf, struct unstack_error *error);
+
+/* The answer for an address that the map gives to `unit`. */
+bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *chain, struct unstack_error *error);
 
 /* unit.c */
 
@@ -101,6 +115,7 @@ bool file_check(const struct dwarf_file *file, enum section section, const struc
  * budget that grows with the size of the sections, and that no compiler's output comes near.
  */
 bool dwarf_spend(struct dwarf *dwarf, uint64_t bytes, struct unstack_error *error);
+void dwarf_earn(struct dwarf *dwarf, struct slice section);
 
 const struct unit_list *file_units(struct dwarf_file *file, struct unstack_error *error);
 
