@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include "symbols/binary_index.h"
 #include "symbols/binary_names.h"
 
 #include <stdlib.h>
@@ -11,6 +12,7 @@ struct binary {
     struct file_set files;
     struct lazy_pool pool;
     struct lazy debug, tables, code_names, data_names;
+    struct kept_index index;
 };
 
 /* Where the binary's debug data turned out to be. */
@@ -45,6 +47,9 @@ static bool describe(struct binary *binary, struct unstack_error *error) {
     return true;
 }
 
+static original_describer describe_original;
+static original_namer list_names;
+
 static struct binary *wrap(struct held_file *file, const struct companion_search *search, struct unstack_error *error) {
     if (!file)
         return NULL;
@@ -56,6 +61,7 @@ static struct binary *wrap(struct held_file *file, const struct companion_search
     }
     atomic_init(&binary->references, 1);
     lazy_pool_init(&binary->pool);
+    kept_index_init(&binary->index, describe_original, list_names, binary);
     binary->files.main = file;
     if (search)
         binary->files.search = *search;
@@ -86,6 +92,7 @@ void binary_release(struct binary *binary) {
     const struct debug_data *debug = atomic_load(&binary->debug.value);
     if (debug)
         dwarf_close(debug->dwarf);
+    kept_index_close(&binary->index);
     file_set_close(&binary->files);
     lazy_pool_free(&binary->pool);
     free(binary);
@@ -96,7 +103,7 @@ const struct binary_info *binary_info(const struct binary *binary) {
 }
 
 bool binary_is_current(struct binary *binary) {
-    return file_set_is_current(&binary->files);
+    return file_set_is_current(&binary->files) && kept_index_is_current(&binary->index);
 }
 
 struct slice binary_code(const struct binary *binary, uint64_t address, size_t size) {
@@ -187,11 +194,40 @@ enum binary_detail binary_detail(struct binary *binary) {
     return has_names ? DETAIL_NAMES : DETAIL_EXPORTS;
 }
 
+static bool describe_original(void *context, struct original *original, struct unstack_error *error) {
+    struct binary *binary = context;
+    const struct debug_data *debug = debug_data(binary, error);
+    if (debug)
+        *original = (struct original){.files = &binary->files, .debug = debug->file, .has_dwarf = debug->dwarf};
+    return debug || fail_in(binary, error);
+}
+
+static bool list_names(void *context, const struct name_index **names, struct unstack_error *error) {
+    struct binary *binary = context;
+    const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
+    bool is_damaged = tables && tables->damage;
+    *names = tables && !is_damaged ? code_names(binary, error) : NULL;
+    return *names || is_damaged || fail_in(binary, error);
+}
+
+void binary_keep_index(struct binary *binary) {
+    binary->index.is_wanted = binary->files.main->is_on_disk;
+}
+
+bool binary_write_index(struct binary *binary, struct unstack_error *error) {
+    return binary->files.main->is_on_disk
+               ? kept_index_write(&binary->index, error)
+               : fail(error, UNSTACK_UNSUPPORTED, "%s: an archive's entry cannot have an index", binary->info.path);
+}
+
 static bool ask_dwarf(struct binary *binary, uint64_t address, struct inline_chain *chain,
                       struct unstack_error *error) {
     const struct debug_data *debug = debug_data(binary, error);
     if (!debug || !lazy_check(debug->refusal, error))
         return fail_in(binary, error);
+    const struct index *index = kept_index_get(&binary->index);
+    if (index && kept_index_answered(&binary->index, index, index_lookup(index, address, chain)))
+        return true;
     struct lookup lookup = dwarf_lookup(debug->dwarf);
     return !debug->dwarf || lookup.find(lookup.source, address, chain, error) ||
            fail_within(error, "%s", debug->file->path);
@@ -201,6 +237,9 @@ static bool ask_dwarf(struct binary *binary, uint64_t address, struct inline_cha
 static bool find_symbol(struct binary *binary, uint64_t address, struct binary_symbol *symbol,
                         struct unstack_error *error) {
     enum { MOST_PASSES = 32 };
+    const struct index *index = kept_index_get(&binary->index);
+    if (index && kept_index_answered(&binary->index, index, stored_names_find(index, address, symbol)))
+        return true;
     const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
     if (!tables)
         return false;
@@ -241,6 +280,9 @@ bool binary_lookup(struct binary *binary, uint64_t address, struct inline_chain 
 
 bool binary_symbols_at(struct binary *binary, uint64_t address, symbol_visitor *visit, void *context,
                        struct unstack_error *error) {
+    const struct index *index = kept_index_get(&binary->index);
+    if (index && kept_index_answered(&binary->index, index, stored_names_visit(index, address, visit, context)))
+        return true;
     const struct name_index *names = code_names(binary, error);
     if (names)
         name_index_visit(names, address, visit, context);

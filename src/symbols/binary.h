@@ -37,6 +37,15 @@ struct binary_storage {
 struct binary *binary_adopt(const char *name, struct binary_storage storage, const struct companion_search *search,
                             struct unstack_error *error);
 
+/*
+ * From now on look-ups come from "<path>.index", with the same answers. Call it before the binary is shared.
+ * The first look-up rebuilds an index that is missing, outdated or damaged; if it cannot, the original answers.
+ */
+void binary_keep_index(struct binary *binary);
+
+/* Checks all of "<path>.index", and writes it unless it is good. Errors name the file. */
+bool binary_write_index(struct binary *binary, struct unstack_error *error);
+
 struct binary *binary_retain(struct binary *binary);
 void binary_release(struct binary *binary); /* NULL is allowed */
 

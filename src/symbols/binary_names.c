@@ -181,16 +181,36 @@ void name_index_visit(const struct name_index *index, uint64_t address, symbol_v
     }
 }
 
+static struct symbol_rank rank_of(const struct range *range, const struct elf_symbol *symbol) {
+    return (struct symbol_rank){range->low, symbol->size != 0, symbol->is_global};
+}
+
+/* The choice among the symbols that cover an address, which come nearest first. */
+struct name_choice {
+    struct symbol_rank best;
+    bool has_best;
+};
+
+static bool is_settled(const struct name_choice *choice, struct symbol_rank next) {
+    return choice->has_best && choice->best.is_sized && next.address != choice->best.address;
+}
+
 /* A sized symbol before a mere label; then the nearest; then a global name before a local alias. */
+static bool takes_lead(struct name_choice *choice, struct symbol_rank next) {
+    if (choice->has_best &&
+        (next.is_sized == choice->best.is_sized ? next.is_global < choice->best.is_global : !next.is_sized))
+        return false;
+    *choice = (struct name_choice){next, true};
+    return true;
+}
+
 bool name_index_find(const struct name_index *index, uint64_t address, struct binary_symbol *symbol) {
     size_t position = ranges_started(index->ranges, index->count, address);
-    const struct range *best = NULL;
+    struct name_choice choice = {0};
+    const struct range *best = NULL, *range;
     struct elf_symbol chosen = {0}, other;
-    for (const struct range *range; (range = next_cover(index, address, &position, &other));) {
-        if (best && chosen.size && range->low != best->low)
-            break;
-        if (!best || (other.size && !chosen.size) ||
-            (!other.size == !chosen.size && other.is_global >= chosen.is_global)) {
+    while ((range = next_cover(index, address, &position, &other)) && !is_settled(&choice, rank_of(range, &other))) {
+        if (takes_lead(&choice, rank_of(range, &other))) {
             best = range;
             chosen = other;
         }
@@ -198,4 +218,45 @@ bool name_index_find(const struct name_index *index, uint64_t address, struct bi
     if (best)
         *symbol = describe(index, best, &chosen);
     return best;
+}
+
+bool name_index_get(const struct name_index *index, size_t position, struct index_symbol *symbol) {
+    struct elf_symbol entry;
+    if (position >= index->count)
+        return false;
+    const struct range *range = &index->ranges[position];
+    read_symbol(index->tables, range->owner, &entry);
+    *symbol = (struct index_symbol){name_of(index->tables, range->owner, &entry), rank_of(range, &entry), range->high};
+    return true;
+}
+
+static struct binary_symbol describe_stored(const struct index_symbol *symbol) {
+    return (struct binary_symbol){symbol->name, symbol->rank.address, symbol->end - symbol->rank.address};
+}
+
+enum index_outcome stored_names_find(const struct index *index, uint64_t address, struct binary_symbol *symbol) {
+    struct symbol_search search = index_search_symbols(index, address);
+    struct name_choice choice = {0};
+    struct index_symbol chosen = {0}, other;
+    while (index_next_symbol(&search, &other) && !is_settled(&choice, other.rank))
+        if (takes_lead(&choice, other.rank))
+            chosen = other;
+    if (search.outcome == INDEX_ANSWERED && choice.has_best)
+        *symbol = describe_stored(&chosen);
+    return search.outcome;
+}
+
+enum index_outcome stored_names_visit(const struct index *index, uint64_t address, symbol_visitor *visit,
+                                      void *context) {
+    struct symbol_search search = index_search_symbols(index, address), rehearsal = search;
+    struct index_symbol stored;
+    /* Damage must show before the first visit, or the original's answer would repeat some. */
+    while (index_next_symbol(&rehearsal, &stored)) {
+    }
+    while (rehearsal.outcome == INDEX_ANSWERED && index_next_symbol(&search, &stored)) {
+        struct binary_symbol found = describe_stored(&stored);
+        if (!visit(context, &found))
+            break;
+    }
+    return rehearsal.outcome;
 }

@@ -3,6 +3,7 @@
 #define SYMBOLS_BINARY_NAMES_H
 
 #include "formats/elf/symbols.h"
+#include "formats/index/index.h"
 #include "symbols/binary_files.h"
 
 struct name_tables {
@@ -28,5 +29,13 @@ bool name_tables_find(const struct name_tables *tables, uint64_t address, struct
 
 /* The symbol that best names `address`; false if none covers it. */
 bool name_index_find(const struct name_index *index, uint64_t address, struct binary_symbol *symbol);
+
+/* Those two again, from a stored index. Nothing is visited, and *symbol is left alone, unless there is an answer. */
+enum index_outcome stored_names_visit(const struct index *index, uint64_t address, symbol_visitor *visit,
+                                      void *context);
+enum index_outcome stored_names_find(const struct index *index, uint64_t address, struct binary_symbol *symbol);
+
+/* The symbols in the order of their addresses, for storing them. False past the last. */
+bool name_index_get(const struct name_index *index, size_t position, struct index_symbol *symbol);
 
 #endif

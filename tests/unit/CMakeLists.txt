@@ -14,6 +14,11 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# tests/e2e/test_index.py drives this, and finds it beside the program.
+add_executable(index_probe ../e2e/index_probe.c)
+target_link_libraries(index_probe PRIVATE unstack_core)
+set_target_properties(index_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 # These look up their own addresses.
 target_compile_options(test_binary_threads PRIVATE -g)
 target_compile_options(test_api_threads PRIVATE -g)

@@ -1,0 +1,16 @@
+/* Advice about memory on POSIX systems. */
+#include "base/os_memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+void file_shed_pages(const struct mapped_file *file, struct slice part) {
+    size_t start = (uintptr_t)part.data - (uintptr_t)file->bytes.data, page = (size_t)sysconf(_SC_PAGESIZE);
+    if (start >= file->bytes.size || part.size > file->bytes.size - start)
+        return;
+    size_t end = start + part.size;
+    start -= start % page;
+    end -= end % page;
+    if (start < end)
+        madvise((void *)(file->bytes.data + start), end - start, MADV_DONTNEED);
+}

@@ -1,0 +1,10 @@
+/* Advice to the operating system about memory. */
+#ifndef BASE_OS_MEMORY_H
+#define BASE_OS_MEMORY_H
+
+#include "base/os.h"
+
+/* Lets go of the pages that hold `part`, if it lies in that file. They come back when they are read. */
+void file_shed_pages(const struct mapped_file *file, struct slice part);
+
+#endif
