@@ -4,9 +4,13 @@
 #include "formats/demangle.h"
 #include "symbols/binary.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 enum { THREADS = 8, ROUNDS = 10 };
 
 static const char *program;
+static struct buffer index_path;
 
 struct worker {
     pthread_t thread;
@@ -48,36 +52,95 @@ static void *work(void *context) {
     return NULL;
 }
 
-static struct binary *open_program(void) {
+static struct binary *open_program(const char *path, bool is_indexed) {
     struct unstack_error error;
-    struct binary *binary = binary_open(program, NULL, &error);
+    struct binary *binary = binary_open(path, NULL, &error);
     assert_non_null(binary);
+    if (is_indexed)
+        binary_keep_index(binary);
     return binary;
 }
 
-UNIT_TEST(threads_that_share_a_binary_get_the_answers_of_one_alone) {
-    struct worker alone = {.binary = open_program()};
+static struct buffer answers_of_one_alone(void) {
+    struct worker alone = {.binary = open_program(program, false)};
     work(&alone);
     assert_true(alone.lines > 0);
-    for (size_t round = 0; round < ROUNDS; round++) {
-        struct binary *shared = open_program();
-        struct worker workers[THREADS] = {0};
-        for (size_t i = 0; i < THREADS; i++) {
-            workers[i].binary = binary_retain(shared);
-            assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
-        }
-        binary_release(shared);
-        for (size_t i = 0; i < THREADS; i++) {
-            pthread_join(workers[i].thread, NULL);
-            assert_true(slice_equal(buffer_slice(&workers[i].answers), buffer_slice(&alone.answers)));
-            buffer_free(&workers[i].answers);
-        }
+    return alone.answers;
+}
+
+static void assert_threads_answer(struct binary *shared, const struct buffer *wanted) {
+    struct worker workers[THREADS] = {0};
+    for (size_t i = 0; i < THREADS; i++) {
+        workers[i].binary = binary_retain(shared);
+        assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
     }
-    buffer_free(&alone.answers);
+    binary_release(shared);
+    for (size_t i = 0; i < THREADS; i++) {
+        pthread_join(workers[i].thread, NULL);
+        assert_true(slice_equal(buffer_slice(&workers[i].answers), buffer_slice(wanted)));
+        buffer_free(&workers[i].answers);
+    }
+}
+
+UNIT_TEST(threads_that_share_a_binary_get_the_answers_of_one_alone) {
+    struct buffer wanted = answers_of_one_alone();
+    for (size_t round = 0; round < ROUNDS; round++)
+        assert_threads_answer(open_program(program, false), &wanted);
+    buffer_free(&wanted);
+}
+
+static size_t find_in_index(const char *text) {
+    struct mapped_file file;
+    struct unstack_error error;
+    assert_true(file_map(index_path.data, &file, &error));
+    size_t position = slice_find(file.bytes, text);
+    file_unmap(&file);
+    return position;
+}
+
+/* In place, as a failing disk would. The workers ask about every function, so they need this name. */
+static void damage_index(void) {
+    size_t position = find_in_index("ask_about");
+    FILE *file = fopen(index_path.data, "r+b");
+    assert_non_null(file);
+    assert_int_equal(fseek(file, (long)position, SEEK_SET), 0);
+    assert_int_equal(fputc('?', file), '?');
+    assert_int_equal(fclose(file), 0);
+}
+
+UNIT_TEST(threads_share_an_index_that_is_missing_good_or_damaged) {
+    struct buffer wanted = answers_of_one_alone();
+    remove(index_path.data);
+    assert_threads_answer(open_program(program, true), &wanted);
+    assert_threads_answer(open_program(program, true), &wanted);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        damage_index();
+        assert_threads_answer(open_program(program, true), &wanted);
+        assert_true(find_in_index("?sk_about") == NOT_FOUND);
+    }
+    remove(index_path.data);
+    buffer_free(&wanted);
+}
+
+UNIT_TEST(a_binary_is_not_current_once_its_index_is_overwritten) {
+    struct binary *binary = open_program(program, true);
+    struct inline_chain chain;
+    struct unstack_error error;
+    assert_true(binary_lookup(binary, 0, &chain, &error));
+    assert_true(binary_is_current(binary));
+    assert_int_equal(truncate(index_path.data, 1), 0);
+    assert_false(binary_is_current(binary));
+    remove(index_path.data);
+    binary_release(binary);
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(threads_that_share_a_binary_get_the_answers_of_one_alone)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(threads_that_share_a_binary_get_the_answers_of_one_alone),
+                                       cmocka_unit_test(threads_share_an_index_that_is_missing_good_or_damaged),
+                                       cmocka_unit_test(a_binary_is_not_current_once_its_index_is_overwritten)};
     program = argc ? argv[0] : "";
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    buffer_printf(&index_path, "%s.index", program);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    buffer_free(&index_path);
+    return failures;
 }
