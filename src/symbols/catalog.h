@@ -20,6 +20,7 @@ struct listed_file {
     struct zip_entry entry;      /* in that archive */
     char *unpacked;              /* the bytes of an archive inside another */
     bool was_named;              /* by the user, rather than found in a folder */
+    bool keeps_index;            /* at "<path>.index", as a file in a store does */
     bool has_stamp;
     struct file_stamp stamp; /* from when it was first read */
 

@@ -32,11 +32,67 @@ enum document_kind document_kind_of(struct slice head, struct buffer *map_id) {
     return kind;
 }
 
+static bool holds_already(const char *path, struct slice bytes) {
+    struct mapped_file file = {0};
+    struct unstack_error absent;
+    bool is_same = file_map(path, &file, &absent) && slice_equal(file.bytes, bytes);
+    file_unmap(&file);
+    return is_same;
+}
+
+static bool write_whole(const char *path, struct slice bytes, struct unstack_error *error) {
+    struct new_file file;
+    if (!new_file_start(&file, path, error))
+        return false;
+    if (stream_write(file.stream, path, bytes, error))
+        return new_file_commit(&file, error);
+    new_file_discard(&file);
+    return false;
+}
+
+/* Opening a pipe that lies in the index's place would wait for ever. */
+static bool check_replaceable(const char *path, struct unstack_error *error) {
+    struct file_stamp stamp;
+    return !file_stamp(path, &stamp, error) || stamp.kind == FILE_REGULAR ||
+           fail(error, UNSTACK_INVALID, "%s: not a regular file", path);
+}
+
+/* An index depends on nothing but the text, so to make it again and compare is to verify every byte. */
+static bool write_index(const struct document *document, const struct r8_mapping *mapping,
+                        struct unstack_error *error) {
+    const char *path = document->index_path.data;
+    struct buffer made = {0};
+    bool done = r8_make_index(mapping, &made, error);
+    if (done && made.size && !holds_already(path, buffer_slice(&made)))
+        done = (document_is_current(document) ||
+                fail(error, UNSTACK_DAMAGED, "%s: it changed while it was read", document->path.data)) &&
+               check_replaceable(path, error) && write_whole(path, buffer_slice(&made), error);
+    buffer_free(&made);
+    return done;
+}
+
+bool document_write_index(struct document *document, struct unstack_error *error) {
+    return !document->index_path.size || write_index(document, document->mapping, error);
+}
+
+static void renew_index(void *document, const struct r8_mapping *mapping) {
+    struct unstack_error read_only;
+    write_index(document, mapping, &read_only);
+}
+
+static struct r8_index stored_index(struct document *document) {
+    struct unstack_error absent;
+    if (!document->keeps_index)
+        return (struct r8_index){0};
+    bool is_there = file_map(document->index_path.data, &document->index_file, &absent);
+    return (struct r8_index){is_there ? document->index_file.bytes : NO_SLICE, renew_index, document};
+}
+
 static bool open_mapping(struct document *document, struct slice text, struct unstack_error *error) {
     struct r8_header header;
     if (!r8_recognize(slice_first(text, DOCUMENT_HEAD_BYTES), &header))
         return fail(error, UNSTACK_UNSUPPORTED, text.size ? "not an R8 or ProGuard mapping" : "the file is empty");
-    document->mapping = r8_open(text, error);
+    document->mapping = r8_open_indexed(text, stored_index(document), error);
     return document->mapping;
 }
 
@@ -70,6 +126,9 @@ static bool fill(struct document *document, struct listed_file *file, struct uns
     document->path = arena_copy(&document->arena, file->path);
     document->on_disk = arena_copy(&document->arena, listed_file_on_disk(file)->path);
     document->map_id = arena_copy(&document->arena, file->map_id);
+    if (document->kind == DOCUMENT_MAPPING && !file->archive)
+        document->index_path = arena_printf(&document->arena, "%s.index", file->path.data);
+    document->keeps_index = file->keeps_index && document->index_path.size;
     if (document->arena.failed)
         return fail_no_memory(error);
     return file_stamp(document->on_disk.data, &document->stamp, error) &&
@@ -102,6 +161,7 @@ void document_release(struct document *document) {
     if (document->dex)
         dex_set_close(document->dex);
     r8_close(document->mapping);
+    file_unmap(&document->index_file);
     json_index_close(&document->index);
     source_map_free(document->js_map);
     buffer_free(&document->utf8);

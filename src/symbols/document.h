@@ -36,6 +36,10 @@ struct document {
     struct file_stamp stamp;
     struct binary_storage storage;
     struct buffer utf8; /* of a file in UTF-16 */
+
+    struct slice index_path; /* a C string too; only a mapping outside any archive has one */
+    bool keeps_index;
+    struct mapped_file index_file;
 };
 
 enum { DOCUMENT_HEAD_BYTES = 4096 };
@@ -45,11 +49,17 @@ enum document_kind document_kind_of(struct slice head, struct buffer *map_id);
 
 struct listed_file;
 
-/* Returns one reference. Errors name the file. */
+/*
+ * Returns one reference. Errors name the file. A mapping whose file `keeps_index` is read through "<path>.index"; one
+ * that is missing, or proves outdated or damaged now or later, is written again if it can be, and no error is told.
+ */
 struct document *document_open(struct listed_file *file, enum document_kind kind, struct unstack_error *error);
 struct document *document_retain(struct document *document);
 void document_release(struct document *document); /* NULL is allowed */
 
 bool document_is_current(const struct document *document);
+
+/* Makes "<path>.index" right for a mapping, and leaves it untouched if all of it is. Does nothing for other kinds. */
+bool document_write_index(struct document *document, struct unstack_error *error);
 
 #endif

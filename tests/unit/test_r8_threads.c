@@ -41,12 +41,10 @@ static void *work(void *context) {
     return NULL;
 }
 
-UNIT_TEST(threads_share_a_mapping_from_its_first_use) {
-    struct buffer text = {0};
-    write_mapping(&text);
+static void race_for(struct slice text, struct slice index) {
     for (size_t round = 0; round < ROUNDS; round++) {
         struct unstack_error error;
-        struct r8_mapping *shared = r8_open(buffer_slice(&text), &error);
+        struct r8_mapping *shared = r8_open_indexed(text, (struct r8_index){.bytes = index}, &error);
         assert_non_null(shared);
         struct worker workers[THREADS];
         for (size_t i = 0; i < THREADS; i++) {
@@ -59,6 +57,21 @@ UNIT_TEST(threads_share_a_mapping_from_its_first_use) {
         }
         r8_close(shared);
     }
+}
+
+UNIT_TEST(threads_share_a_mapping_from_its_first_use) {
+    struct buffer text = {0}, index = {0};
+    struct unstack_error error;
+    write_mapping(&text);
+    race_for(buffer_slice(&text), NO_SLICE);
+
+    struct r8_mapping *mapping = r8_open(buffer_slice(&text), &error);
+    assert_true(r8_make_index(mapping, &index, &error));
+    r8_close(mapping);
+    race_for(buffer_slice(&text), buffer_slice(&index));
+    index.data[index.size / 2] ^= 1; /* so that they give it up midway */
+    race_for(buffer_slice(&text), buffer_slice(&index));
+    buffer_free(&index);
     buffer_free(&text);
 }
 

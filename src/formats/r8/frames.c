@@ -5,7 +5,7 @@
 
 struct search {
     struct r8_mapping *mapping;
-    const struct mapped_class *class;
+    struct mapped_class *class;
     struct r8_query query; /* an outline's call site replaces the line, and a descriptor that nothing has is dropped */
     struct members lines;  /* those of the method's name */
     struct arena *arena;
@@ -32,9 +32,9 @@ static struct slice inferred_file(struct arena *arena, struct slice class_name, 
 }
 
 static void set_file(struct search *search, struct r8_frame *frame) {
-    const struct mapped_class *class = search->class;
+    struct mapped_class *class = search->class;
     if (!slice_equal(frame->class_name, class->original))
-        search->has_failed |= !mapping_find_original(search->mapping, frame->class_name, &class, search->error);
+        search->has_failed |= !mapping_find(search->mapping, BY_ORIGINAL, frame->class_name, &class, search->error);
     struct slice comments = class ? class->body : NO_SLICE, record;
     if (record_next(&comments, RECORD_SOURCE_FILE, &record))
         frame->file = record_unescape(search->arena, record_member(record, "fileName"));
@@ -312,7 +312,9 @@ static void find_alternatives(struct search *search) {
 bool r8_retrace(struct r8_mapping *mapping, const struct r8_query *query, struct arena *arena, struct r8_answer *answer,
                 struct unstack_error *error) {
     *answer = (struct r8_answer){0};
-    struct mapped_class *class = table_get(&mapping->by_shipped, query->class_name);
+    struct mapped_class *class;
+    if (!mapping_find(mapping, BY_SHIPPED, query->class_name, &class, error))
+        return false;
     if (!class)
         return true;
     struct search search = {
@@ -330,7 +332,9 @@ bool r8_retrace(struct r8_mapping *mapping, const struct r8_query *query, struct
 bool r8_members(struct r8_mapping *mapping, const struct r8_member_query *query, struct arena *arena,
                 struct r8_chain *members, struct unstack_error *error) {
     *members = (struct r8_chain){0};
-    struct mapped_class *class = table_get(&mapping->by_shipped, query->class_name);
+    struct mapped_class *class;
+    if (!mapping_find(mapping, BY_SHIPPED, query->class_name, &class, error))
+        return false;
     struct search search = {.mapping = mapping, .query.descriptor = query->descriptor};
     if (class && !members_named(mapping, class, query->name, query->is_field, &search.lines, error))
         return false;

@@ -33,6 +33,20 @@ struct r8_mapping;
 struct r8_mapping *r8_open(struct slice text, struct unstack_error *error);
 void r8_close(struct r8_mapping *mapping); /* also of NULL */
 
+/* A stored index, which spares the pass over the text. The answers are the same whatever its bytes are. */
+struct r8_index {
+    struct slice bytes; /* borrowed until r8_close(); empty if there is none yet */
+
+    /* Optional. Called at most once, by the thread that finds `bytes` missing, outdated or damaged. */
+    void (*renew)(void *context, const struct r8_mapping *mapping);
+    void *context;
+};
+
+struct r8_mapping *r8_open_indexed(struct slice text, struct r8_index index, struct unstack_error *error);
+
+/* Fills the empty `out` with the index, from the text alone. It stays empty for a text of 4 GiB or more. */
+bool r8_make_index(const struct r8_mapping *mapping, struct buffer *out, struct unstack_error *error);
+
 /* The first format version that the mapping declares and this reader does not know, or nothing. It is read as 2.2. */
 struct slice r8_unknown_version(const struct r8_mapping *mapping);
 
