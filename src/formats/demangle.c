@@ -144,8 +144,7 @@ static bool add_demangled(struct slice name, struct buffer *out) {
 
 void demangle(struct slice name, struct buffer *out) {
     size_t start = out->size;
-    bool is_mangled = slice_starts(name, "_Z") || slice_starts(name, "_R");
-    if (is_mangled && name.size <= LIMIT_MANGLED_BYTES && add_demangled(name, out))
+    if (is_mangled(name) && name.size <= LIMIT_MANGLED_BYTES && add_demangled(name, out))
         return;
     out->size = start;
     buffer_add(out, name);

@@ -1,8 +1,8 @@
 #include "resolve/native_frame.h"
 
-#include "formats/demangle.h"
 #include "resolve/native_reasons.h"
 #include "resolve/outcome.h"
+#include "symbols/symbols.h"
 
 static void ask_for_base(struct choice *choice) {
     choice->module->advice =
@@ -11,14 +11,13 @@ static void ask_for_base(struct choice *choice) {
 }
 
 static struct source_chain keep_chain(struct choice *choice, const struct inline_chain *found) {
+    struct demangle_cache *names = &choice->resolver->symbols->demangled;
     struct source_chain chain = {ARENA_NEW(choice->arena, struct source_frame, found->count), 0};
     for (; chain.frames && chain.count < found->count; chain.count++) {
         const struct inline_frame *frame = &found->frames[chain.count];
-        choice->scratch.size = 0;
-        demangle(frame->function, &choice->scratch);
         struct slice file = arena_copy(choice->arena, frame->file);
         chain.frames[chain.count] =
-            (struct source_frame){.function = arena_copy(choice->arena, buffer_slice(&choice->scratch)),
+            (struct source_frame){.function = demangle_cached(names, frame->function, choice->arena),
                                   .file = file,
                                   .line = frame->line,
                                   .column = frame->column,

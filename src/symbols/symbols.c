@@ -10,6 +10,7 @@ struct unstack_symbols *unstack_symbols_new(void) {
     if (symbols) {
         lock_init(&symbols->lock);
         lock_init(&symbols->catalog_lock);
+        demangle_cache_init(&symbols->demangled);
     }
     return symbols;
 }
@@ -37,6 +38,7 @@ void unstack_symbols_free(struct unstack_symbols *symbols) {
     catalog_free(symbols->catalog);
     lock_destroy(&symbols->lock);
     lock_destroy(&symbols->catalog_lock);
+    demangle_cache_free(&symbols->demangled);
     arena_free(&symbols->arena);
     free(symbols);
 }

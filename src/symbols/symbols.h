@@ -6,6 +6,7 @@
 #define SYMBOLS_SYMBOLS_H
 
 #include "base/bounds.h"
+#include "formats/demangle_cache.h"
 #include "symbols/catalog.h"
 #include "unstack/unstack.h"
 
@@ -33,6 +34,8 @@ struct unstack_symbols {
      * it. */
     struct lock catalog_lock;
     struct catalog *catalog;
+
+    struct demangle_cache demangled; /* has its own locks */
 };
 
 /* All of these need `lock`. */

@@ -17,13 +17,49 @@ static void complain(struct symbolizer *symbolizer, const struct unstack_error *
     symbolizer->out.failed |= !table_put(&symbolizer->remarks, arena_copy(&symbolizer->arena, message), symbolizer);
 }
 
+static void write_answers(struct symbolizer *symbolizer) {
+    struct unstack_error error;
+    if (symbolizer->is_cut_off || flush_output(&symbolizer->out, &error))
+        return;
+    symbolizer->is_cut_off = true;
+    complain(symbolizer, &error);
+}
+
+/* A list is written whole, because its commas depend on what the buffer holds. */
+static void write_if_full(struct symbolizer *symbolizer) {
+    if (symbolizer->out.size >= CHUNK_BYTES && !symbolizer->is_in_list)
+        write_answers(symbolizer);
+}
+
+static void print_answer(struct symbolizer *symbolizer, struct query *query) {
+    struct unstack_error error;
+    /* Asked again for its error, which is too large to keep with each query. */
+    if (query->has_failed)
+        batch_answer_one(&symbolizer->batch, query, &error);
+    if (query->has_failed)
+        complain(symbolizer, &error);
+    struct request request = {.object = query->module->path, .address = query->address};
+    const struct spelt_frame *frames = symbolizer->batch.workers[query->worker].frames.items;
+    print_code(symbolizer, &request, frames + query->first_frame, query->frame_count);
+    write_if_full(symbolizer);
+}
+
+/* Must come before anything else is printed, to keep the answers in order. */
+static void finish_batch(struct symbolizer *symbolizer) {
+    struct batch *batch = &symbolizer->batch;
+    symbolizer->out.failed |= batch->queries.count && !batch_answer(batch);
+    for (size_t i = 0; i < batch->queries.count && !symbolizer->out.failed && !symbolizer->is_cut_off; i++)
+        print_answer(symbolizer, &batch->queries.items[i]);
+    batch->queries.count = 0;
+}
+
 static void forget_modules(struct symbolizer *symbolizer) {
     for (size_t i = 0; i < symbolizer->modules.count; i++)
         binary_release(symbolizer->modules.items[i]->binary);
     symbolizer->modules.count = 0;
     table_free(&symbolizer->remarks);
-    table_free(&symbolizer->functions);
-    table_free(&symbolizer->files);
+    batch_forget(&symbolizer->batch);
+    speller_forget(&symbolizer->speller);
     arena_free(&symbolizer->arena);
 }
 
@@ -43,7 +79,7 @@ static void search_debug_folders(void *context, struct slice name, bool (*offer)
 
 static bool open_module(struct module *module, struct unstack_error *error) {
     const struct symbolizer_options *options = module->options;
-    module->binary = binary_open(module->path, &(struct companion_search){search_debug_folders, module}, error);
+    module->binary = binary_open(module->path.data, &(struct companion_search){search_debug_folders, module}, error);
     if (!module->binary)
         return false;
     const struct binary_info *info = binary_info(module->binary);
@@ -53,14 +89,15 @@ static bool open_module(struct module *module, struct unstack_error *error) {
         return true;
     binary_release(module->binary);
     module->binary = NULL;
-    return fail(error, UNSTACK_INVALID, "%s: it has no section %s", module->path, options->section);
+    return fail(error, UNSTACK_INVALID, "%s: it has no section %s", module->path.data, options->section);
 }
 
 /* NULL when out of memory. */
 static const struct module *module_at(struct symbolizer *symbolizer, struct slice path) {
     for (size_t i = 0; i < symbolizer->modules.count; i++)
-        if (slice_is(path, symbolizer->modules.items[i]->path))
+        if (slice_equal(path, symbolizer->modules.items[i]->path))
             return symbolizer->modules.items[i];
+    finish_batch(symbolizer);
     if (symbolizer->modules.count == LIMIT_OPEN_FILES)
         forget_modules(symbolizer);
     struct unstack_error error;
@@ -70,7 +107,7 @@ static const struct module *module_at(struct symbolizer *symbolizer, struct slic
         return NULL;
     }
     module->options = &symbolizer->options;
-    module->path = arena_copy(&symbolizer->arena, path).data;
+    module->path = arena_copy(&symbolizer->arena, path);
     if (!open_module(module, &error)) {
         module->failure = arena_copy(&symbolizer->arena, slice_of(error.message)).data;
         complain(symbolizer, &error);
@@ -78,41 +115,52 @@ static const struct module *module_at(struct symbolizer *symbolizer, struct slic
     return module;
 }
 
-static void answer(struct symbolizer *symbolizer, const struct request *request, const struct module *module) {
+static void ask_for_code(struct symbolizer *symbolizer, const struct request *request, const struct module *module) {
+    struct query query = {.module = module, .address = request->address, .is_void = request->is_void};
+    symbolizer->out.failed |= !ARRAY_PUSH(&symbolizer->batch.queries, query);
+    if (symbolizer->batch.queries.count == BATCH_QUERIES)
+        finish_batch(symbolizer);
+}
+
+static void answer_data(struct symbolizer *symbolizer, const struct request *request, const struct module *module) {
     struct unstack_error error;
-    uint64_t offset = request->address - symbolizer->options.load_address, address = module->base + offset;
-    struct binary *binary = !request->is_void && offset < module->size ? module->binary : NULL;
-    bool ok = true;
-    if (request->kind == REQUEST_CODE) {
-        struct inline_chain chain;
-        chain.count = 0;
-        ok = !binary || binary_lookup(binary, address, &chain, &error);
-        print_code(symbolizer, request, &chain);
-    } else if (request->kind == REQUEST_DATA) {
-        struct binary_symbol symbol = {0};
-        struct inline_frame place = {0};
-        ok = !binary || binary_variable_at(binary, address, &symbol, &place, &error);
-        symbol.address += symbol.name.size ? request->address - address : 0;
-        print_data(symbolizer, request, &symbol, &place);
-    } else {
-        print_locals(symbolizer, request);
-    }
-    if (!ok)
+    struct binary_symbol symbol = {0};
+    struct inline_frame place = {0};
+    uint64_t address;
+    if (module_locate(module, request->address, &address) &&
+        !binary_variable_at(module->binary, address, &symbol, &place, &error))
         complain(symbolizer, &error);
+    symbol.address += symbol.name.size ? request->address - address : 0;
+    print_data(symbolizer, request, &symbol, &place);
+}
+
+static void answer(struct symbolizer *symbolizer, const struct request *request, const struct module *module) {
+    bool tells_failure = module->failure && symbolizer->options.style == STYLE_JSON;
+    if (request->kind == REQUEST_CODE && !tells_failure) {
+        ask_for_code(symbolizer, request, module);
+        return;
+    }
+    finish_batch(symbolizer);
+    if (tells_failure)
+        print_json_error(symbolizer, request->object, module->failure);
+    else if (request->kind == REQUEST_DATA)
+        answer_data(symbolizer, request, module);
+    else
+        print_locals(symbolizer, request);
 }
 
 /* Every line gets an answer, so that a caller on a pipe never waits in vain. One that is no request is echoed. */
 static void answer_line(struct symbolizer *symbolizer, const struct dialect *dialect, struct slice line) {
     struct request request = {.object = slice_of(symbolizer->options.object)};
-    bool is_json = symbolizer->options.style == STYLE_JSON;
     line = slice_trim(line);
     if (dialect->parse(line, &request)) {
         const struct module *module = module_at(symbolizer, request.object);
-        if (module && module->failure && is_json)
-            print_json_error(symbolizer, request.object, module->failure);
-        else if (module)
+        if (module)
             answer(symbolizer, &request, module);
-    } else if (is_json) {
+        return;
+    }
+    finish_batch(symbolizer);
+    if (symbolizer->options.style == STYLE_JSON) {
         print_json_error(symbolizer, request.object, "the line is not a request");
     } else {
         buffer_add_inert(&symbolizer->out, line);
@@ -120,56 +168,63 @@ static void answer_line(struct symbolizer *symbolizer, const struct dialect *dia
     }
 }
 
-static bool answer_arguments(struct symbolizer *symbolizer, const struct dialect *dialect, char **arguments,
-                             struct unstack_error *error) {
+static void answer_arguments(struct symbolizer *symbolizer, const struct dialect *dialect, char **arguments) {
     symbolizer->is_in_list = symbolizer->options.style == STYLE_JSON;
     if (symbolizer->is_in_list)
         json_open(&symbolizer->out, NULL, '[');
     for (; *arguments; arguments++)
         answer_line(symbolizer, dialect, slice_of(*arguments));
+    finish_batch(symbolizer);
     if (symbolizer->is_in_list)
         buffer_add_text(&symbolizer->out, "]\n");
-    return flush_output(&symbolizer->out, error);
 }
 
-/* Answers the whole lines in `input`, removes them, and flushes: the next read may block. */
-static bool answer_lines(struct symbolizer *symbolizer, const struct dialect *dialect, struct buffer *input,
-                         bool is_last, struct unstack_error *error) {
+/* Takes the whole lines out of `input`. Nothing is held back if the next read would wait. */
+static void answer_lines(struct symbolizer *symbolizer, const struct dialect *dialect, struct buffer *input,
+                         bool is_last) {
     struct slice rest = buffer_slice(input);
-    while (rest.size && (is_last || slice_find_byte(rest, '\n') != NOT_FOUND)) {
+    while (rest.size && (is_last || slice_find_byte(rest, '\n') != NOT_FOUND) && !symbolizer->is_cut_off) {
         answer_line(symbolizer, dialect, scan_line(&rest));
-        if (symbolizer->out.size >= CHUNK_BYTES && !flush_output(&symbolizer->out, error))
-            return false;
+        write_if_full(symbolizer);
     }
     buffer_drop(input, input->size - rest.size);
-    return flush_output(&symbolizer->out, error) &&
-           (input->size <= LIMIT_LINE_BYTES || fail(error, UNSTACK_LIMIT, "standard input: a line is too long"));
+    if (symbolizer->out.failed || !stream_wait(STREAM_INPUT, 0)) {
+        finish_batch(symbolizer);
+        write_answers(symbolizer);
+    }
 }
 
-static bool answer_input(struct symbolizer *symbolizer, const struct dialect *dialect, struct unstack_error *error) {
+static void answer_input(struct symbolizer *symbolizer, const struct dialect *dialect) {
     struct buffer input = {0};
+    struct unstack_error error;
     bool ok = true;
-    for (size_t size = 1; ok && size;) {
+    for (size_t size = 1; ok && size && !symbolizer->is_cut_off;) {
         size = CHUNK_BYTES;
-        ok = (buffer_reserve(&input, size) || fail_no_memory(error)) &&
-             stream_read(STREAM_INPUT, "standard input", input.data + input.size, &size, error);
-        input.size += ok ? size : 0;
-        ok = ok && answer_lines(symbolizer, dialect, &input, size == 0, error);
+        ok = (input.size <= LIMIT_LINE_BYTES || fail(&error, UNSTACK_LIMIT, "standard input: a line is too long")) &&
+             (buffer_reserve(&input, size) || fail_no_memory(&error)) &&
+             stream_read(STREAM_INPUT, "standard input", input.data + input.size, &size, &error);
+        if (ok) {
+            input.size += size;
+            answer_lines(symbolizer, dialect, &input, size == 0);
+        }
     }
     buffer_free(&input);
-    return ok;
+    finish_batch(symbolizer);
+    if (!ok)
+        complain(symbolizer, &error);
 }
 
 static void run(struct symbolizer *symbolizer, const struct dialect *dialect, char **arguments) {
-    struct unstack_error error;
     if (dialect->needs_its_file) {
         const struct module *module = module_at(symbolizer, slice_of(symbolizer->options.object));
         if (module && module->failure)
             return;
     }
-    if (!(*arguments ? answer_arguments(symbolizer, dialect, arguments, &error)
-                     : answer_input(symbolizer, dialect, &error)))
-        complain(symbolizer, &error);
+    if (*arguments)
+        answer_arguments(symbolizer, dialect, arguments);
+    else
+        answer_input(symbolizer, dialect);
+    write_answers(symbolizer);
 }
 
 int symbolizer_main(const struct dialect *dialect, int argc, char **argv) {
@@ -180,6 +235,5 @@ int symbolizer_main(const struct dialect *dialect, int argc, char **argv) {
     free(symbolizer.modules.items);
     free(symbolizer.options.debug_folders.items);
     buffer_free(&symbolizer.out);
-    buffer_free(&symbolizer.scratch);
     return symbolizer.status;
 }
