@@ -1,0 +1,108 @@
+"""The libraries that are measured, and the one peer that needs building. What takes long to make is kept."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from race import ROOT, NotComparable, llvm, output
+
+CACHE = Path(os.environ.get("UNSTACK_BENCH_CACHE", ROOT / "build/bench")).resolve()
+
+GOOGLETEST = Path("/usr/src/googletest")
+GOOGLETEST_UNITS = [
+    "googletest/test/gtest_unittest.cc",
+    "googletest/test/googletest-printers-test.cc",
+    "googlemock/test/gmock-actions_test.cc",
+    "googlemock/test/gmock-more-actions_test.cc",
+    "googlemock/test/gmock-matchers-arithmetic_test.cc",
+    "googlemock/test/gmock-matchers-comparisons_test.cc",
+    "googlemock/test/gmock-matchers-containers_test.cc",
+    "googlemock/test/gmock-matchers-misc_test.cc",
+    "googlemock/test/gmock-function-mocker_test.cc",
+    "googletest/src/gtest-all.cc",
+    "googlemock/src/gmock-all.cc",
+]
+CRATES = Path("/usr/share/cargo/registry")
+
+
+def cached(name: str, make: Callable[[Path], Path]) -> Path:
+    """`make` works in an empty folder and returns its product, so that an interrupted run leaves no half of one."""
+    kept = CACHE / name
+    if not kept.exists():
+        print(f"bench: making {kept}", file=sys.stderr)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+            make(Path(folder)).rename(kept)
+    return kept
+
+
+def installed(package: str, pattern: str, folder: Path = Path("/usr")) -> Path:
+    found = max(folder.glob(pattern), default=None)
+    if not found:
+        raise NotComparable(f"{folder / pattern} is missing: install {package}")
+    return found.resolve()
+
+
+def python() -> Path:
+    return installed("python3.11-dbg", "bin/python3.11d")
+
+
+def libstdcxx() -> Path:
+    return installed("libstdc++6-12-dbg", "lib/*/debug/libstdc++.so.6")
+
+
+def _build_googletest(folder: Path) -> Path:
+    installed("googletest", "CMakeLists.txt", GOOGLETEST)
+    clang, library = [llvm("clang++"), "--target=aarch64-linux-gnu"], folder / "library"
+    headers = [f"-I{GOOGLETEST / part / sub}" for part in ("googletest", "googlemock") for sub in (".", "include")]
+
+    def compile_unit(unit: str) -> Path:
+        made = folder / f"{Path(unit).stem}.o"
+        output([*clang, "-O2", "-gdwarf-4", "-fPIC", "-w", *headers, "-c", GOOGLETEST / unit, "-o", made])
+        return made
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = list(pool.map(compile_unit, GOOGLETEST_UNITS))
+    # Several of the tests have a main().
+    output([*clang, "-shared", "-fuse-ld=lld", "-Wl,--build-id=sha1,-z,muldefs", *objects, "-o", library])
+    return library
+
+
+def googletest() -> Path:
+    """Shaped like an app's library: optimised C++ for arm64, with DWARF 4 and no .debug_aranges."""
+    return cached("libgtest-arm64.so", _build_googletest)
+
+
+def _unpack_ceph(folder: Path) -> Path:
+    output(["env", "-C", folder, "apt-get", "download", "ceph-osd-dbg"])
+    output(["dpkg-deb", "-x", next(folder.glob("*.deb")), folder / "files"])
+    largest = max(folder.glob("files/**/*.debug"), key=lambda file: file.stat().st_size)
+    output(["objcopy", "--decompress-debug-sections", largest, folder / "inflated"])
+    return folder / "inflated"
+
+
+def ceph() -> Path:
+    """The size of a game engine. Its package, 512 MB, is downloaded but not installed."""
+    return cached("ceph-osd.debug", _unpack_ceph)
+
+
+def _build_gimli(folder: Path) -> Path:
+    crate = folder / "crate"
+    shutil.copytree(installed("librust-addr2line-dev", "addr2line-*", CRATES), crate)
+    manifest = crate / "Cargo.toml"  # These two serve only the crate's tests, and need many more packages.
+    manifest.write_text(re.sub(r"\[dev-dependencies\.(backtrace|findshlibs)\]\n.*\n", "", manifest.read_text()))
+    (folder / "config.toml").write_text(
+        f'[source.crates-io]\nreplace-with = "debian"\n[source.debian]\ndirectory = "{CRATES}"\n'
+    )
+    cargo = ["cargo", "--config", folder / "config.toml", "build", "--offline", "--release", "--example", "addr2line"]
+    output(["env", "-C", crate, *cargo, "--target-dir", folder / "target"])
+    return folder / "target/release/examples/addr2line"
+
+
+def gimli() -> Path:
+    return cached("gimli-addr2line", _build_gimli)
