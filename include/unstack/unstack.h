@@ -43,8 +43,14 @@ struct unstack_symbols;
 /* NULL when memory runs out. */
 UNSTACK_API struct unstack_symbols *unstack_symbols_new(void);
 
-/* Adds a file, an archive or a folder. After a failure the symbols remain usable. */
+/*
+ * Adds a file, an archive, a folder or a store. After a failure the symbols remain usable.
+ * Decoding writes nothing, except that it rebuilds a store's missing or damaged indexes where it may.
+ */
 UNSTACK_API bool unstack_symbols_add(struct unstack_symbols *symbols, const char *path, struct unstack_error *error);
+
+/* From now on, a build ID without debug data is asked of the program debuginfod-find, which reads DEBUGINFOD_URLS. */
+UNSTACK_API void unstack_symbols_use_debuginfod(struct unstack_symbols *symbols);
 
 /* NULL is allowed. */
 UNSTACK_API void unstack_symbols_free(struct unstack_symbols *symbols);
@@ -84,6 +90,9 @@ struct unstack_options {
     size_t app_pattern_count;
     const struct unstack_base *bases;
     size_t base_count;
+
+    /* The version, version code or ID of the stored release that answers for frames without an ID of their own. */
+    const char *release;
 };
 
 /* Decodes one log, in bounded memory. One thread uses it at a time. After a failure it can only be counted and freed.

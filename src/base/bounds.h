@@ -10,6 +10,7 @@
 #define LIMIT_WHOLE_LOG_BYTES MEBIBYTES(512) /* a log that must be held whole: gzip, JSON, protobuf */
 #define LIMIT_LINE_BYTES MEBIBYTES(1)
 #define LIMIT_HELD_BYTES MEBIBYTES(32) /* lines that wait for their report to close */
+#define LIMIT_MANIFEST_BYTES MEBIBYTES(16)
 #define LIMIT_RAMDISK_BYTES MEBIBYTES(1024)
 
 enum {

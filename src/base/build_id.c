@@ -20,3 +20,11 @@ bool build_id_matches(struct build_id id, struct slice bytes) {
             return false;
     return true;
 }
+
+bool build_id_matches_hex(struct build_id id, struct slice hex) {
+    char bytes[64];
+    size_t size = 0;
+    for (; size < hex.size / 2 && size < sizeof bytes; size++)
+        bytes[size] = (char)(hex_digit_value(hex.data[2 * size]) << 4 | hex_digit_value(hex.data[2 * size + 1]));
+    return build_id_matches(id, (struct slice){bytes, size});
+}

@@ -18,4 +18,7 @@ struct build_id {
 /* Whether `id` is, or is the stated part of, the ID whose raw bytes are given. */
 bool build_id_matches(struct build_id id, struct slice bytes);
 
+/* The same for a whole ID in hexadecimal. */
+bool build_id_matches_hex(struct build_id id, struct slice hex);
+
 #endif

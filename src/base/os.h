@@ -20,6 +20,19 @@ struct file_stamp {
 
 bool file_stamp(const char *path, struct file_stamp *stamp, struct unstack_error *error);
 bool file_exists(const char *path);
+bool file_is_absent(const char *path); /* for certain, and not merely out of reach */
+
+/* Replaces `to` in one step. */
+bool file_move(const char *from, const char *to, struct unstack_error *error);
+
+/* A file, a link or an empty folder. One that is not there is fine. */
+bool file_remove(const char *path, struct unstack_error *error);
+
+/*
+ * Takes the only lock on a file, which is made if need be, until *stream is closed or the process dies.
+ * If it is taken and `may_wait` is false, the error is UNSTACK_LIMIT.
+ */
+bool file_lock(const char *path, bool may_wait, int *stream, struct unstack_error *error);
 
 /* Appends the absolute path, with links resolved. */
 bool file_real_path(const char *path, struct buffer *out, struct unstack_error *error);
@@ -48,6 +61,9 @@ bool file_read_head(const char *path, char *out, size_t *size, struct unstack_er
  */
 void os_survive_truncation(void);
 
+/* How the name of a new file starts until it is whole. A process that is killed leaves one behind. */
+#define DRAFT_PREFIX ".unstack-"
+
 /* A file that appears whole or not at all. Its folders are made as needed. `path` must outlive it. */
 struct new_file {
     int stream;
@@ -73,6 +89,11 @@ bool new_file_spares(const char *path, const struct file_stamp *input, struct un
 /* With its parents. One that is there already is fine. */
 bool folder_make(struct slice path, struct unstack_error *error);
 
+bool folder_is_real(const char *path); /* and not a link to one */
+
+/* Where this user's programs keep their data, into an empty buffer. False if the environment does not say. */
+bool folder_of_user_data(struct buffer *path);
+
 /* Return false to stop. The kind of a symbolic link is that of its target. */
 typedef bool folder_visitor(void *context, const char *name, enum file_kind kind);
 
@@ -90,6 +111,9 @@ void stream_close(int stream);
 bool stream_read(int stream, const char *name, char *out, size_t *size, struct unstack_error *error);
 bool stream_write(int stream, const char *name, struct slice bytes, struct unstack_error *error);
 
+/* Waits until what was written would outlast a loss of power. */
+bool stream_make_durable(int stream, const char *name, struct unstack_error *error);
+
 /* Whether a read would return at once, after waiting up to `milliseconds` for that. */
 bool stream_wait(int stream, unsigned milliseconds);
 bool stream_is_terminal(int stream);
@@ -103,6 +127,12 @@ void os_become_sibling(const char *name, char **argv, struct unstack_error *erro
 
 /* From an arbitrary start; never goes back. */
 uint64_t clock_ns(void);
+
+/* Since 1970. */
+uint64_t calendar_us(void);
+
+/* Appends "2026-01-31 12:00", in UTC. */
+void calendar_add_time(struct buffer *out, uint64_t us);
 
 /* Calls `run` on a stack of its own and waits for it. False if there is no memory or thread for that. */
 bool call_with_stack(size_t stack_bytes, void *(*run)(void *context), void *context);

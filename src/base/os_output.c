@@ -27,7 +27,7 @@ bool folder_make(struct slice path, struct unstack_error *error) {
 
 static bool open_draft(struct new_file *file, struct unstack_error *error) {
     struct slice path = slice_of(file->path);
-    buffer_printf(&file->draft, "%.*s/.unstack-%ld-%llx", SLICE_ARG(path_folder(path)), (long)getpid(),
+    buffer_printf(&file->draft, "%.*s/" DRAFT_PREFIX "%ld-%llx", SLICE_ARG(path_folder(path)), (long)getpid(),
                   (unsigned long long)clock_ns());
     if (file->draft.failed)
         return fail_no_memory(error);

@@ -13,6 +13,20 @@ uint64_t clock_ns(void) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+uint64_t calendar_us(void) {
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+void calendar_add_time(struct buffer *out, uint64_t us) {
+    time_t seconds = (time_t)(us / 1000000);
+    struct tm parts;
+    char text[32];
+    if (gmtime_r(&seconds, &parts))
+        buffer_add(out, (struct slice){text, strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts)});
+}
+
 bool call_with_stack(size_t stack_bytes, void *(*run)(void *context), void *context) {
     pthread_attr_t attributes;
     pthread_t thread;

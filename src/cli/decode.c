@@ -10,9 +10,9 @@ static const char help[] =
     "Usage: unstack [decode] [LOG...] [-s PATH]... [OPTION]...\n"
     "Decodes the stacks in Android and HarmonyOS crash logs to source lines. With no LOG, reads standard input.\n"
     "\n"
-    "  -s, --symbols PATH       a project's folder, a library, a mapping, a source map or an archive; may be "
-    "repeated.\n"
-    "                           Default: the current folder, if it is a project's root\n"
+    "  -s, --symbols PATH       a project's folder, a library, a mapping, a source map, an archive or a store; may be\n"
+    "                           repeated. Default: the current folder, if it is a project's root, and your store\n"
+    "      --release VERSION    the stored release that crashed, where the log does not tell; or its ID\n"
     "      --json               one JSON object for each report\n"
     "      --jsonl              read records {\"id\": ..., \"log\" or \"log_base64\": ...}, one to a line; write JSON\n"
     "      --strict             exit with 3 if a frame of the app stays unresolved\n"
@@ -25,6 +25,7 @@ static const char help[] =
     "  unstack crash.log -s ~/shop\n"
     "  adb logcat | unstack -s .\n"
     "\n"
+    "To keep a build's symbols: unstack store --help\n"
     "To read an app's bytecode: unstack dex --help\n"
     "To read a method trace:    unstack trace --help\n"
     "To make a phone traceable: unstack bootimg --help\n"
@@ -32,7 +33,7 @@ static const char help[] =
     "Drop-ins, each with its own --help:\n"
     "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace | hstack | dmtracedump\n";
 
-enum { OPTION_JSON = 256, OPTION_JSONL, OPTION_STRICT, OPTION_APP, OPTION_BASE, OPTION_VERSION };
+enum { OPTION_JSON = 256, OPTION_JSONL, OPTION_STRICT, OPTION_APP, OPTION_BASE, OPTION_RELEASE, OPTION_VERSION };
 enum { GO_ON = -1 };
 
 struct request {
@@ -40,6 +41,7 @@ struct request {
     ARRAY_OF(const char *) symbol_paths;
     ARRAY_OF(const char *) app_patterns;
     ARRAY_OF(struct unstack_base) bases;
+    const char *release;
     bool is_json, has_records, is_strict;
 };
 
@@ -70,6 +72,9 @@ static int take_option(struct request *request, int option, char **argv) {
         request->is_json = true;
         request->has_records |= option == OPTION_JSONL;
         return GO_ON;
+    case OPTION_RELEASE:
+        request->release = optarg;
+        return GO_ON;
     case OPTION_STRICT:
         request->is_strict = true;
         return GO_ON;
@@ -90,6 +95,7 @@ static int parse_options(struct request *request, int argc, char **argv) {
         {"strict", no_argument, NULL, OPTION_STRICT},
         {"app", required_argument, NULL, OPTION_APP},
         {"base", required_argument, NULL, OPTION_BASE},
+        {"release", required_argument, NULL, OPTION_RELEASE},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, OPTION_VERSION},
         {0},
@@ -106,30 +112,6 @@ static int parse_options(struct request *request, int argc, char **argv) {
     return status;
 }
 
-/* Searching any current folder could mean searching a whole home folder. */
-static bool is_in_project_root(void) {
-    static const char *const signs[] = {
-        "settings.gradle",
-        "settings.gradle.kts",
-        "build.gradle",
-        "build.gradle.kts",
-        "build-profile.json5",
-        "hvigorfile.ts",
-        "CMakeLists.txt",
-        "jni/Android.mk",
-        "Android.mk",
-        "pubspec.yaml",
-        "Cargo.toml",
-        "ProjectSettings/ProjectVersion.txt",
-        "android/settings.gradle",
-        "android/settings.gradle.kts",
-    };
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (file_exists(signs[i]))
-            return true;
-    return false;
-}
-
 static int run(const struct request *request, int log_count, char **logs) {
     struct session session;
     if (!session_start(&session))
@@ -140,10 +122,7 @@ static int run(const struct request *request, int log_count, char **logs) {
     session.options.app_pattern_count = request->app_patterns.count;
     session.options.bases = request->bases.items;
     session.options.base_count = request->bases.count;
-    for (size_t i = 0; i < request->symbol_paths.count; i++)
-        session_add_symbols(&session, request->symbol_paths.items[i]);
-    if (request->symbol_paths.count == 0 && is_in_project_root())
-        session_add_symbols(&session, ".");
+    session_choose_symbols(&session, request->symbol_paths.items, request->symbol_paths.count, request->release);
     for (int i = 0; (i == 0 || i < log_count) && !session.cannot_go_on; i++) {
         if (request->has_records)
             session_decode_records(&session, log_count ? logs[i] : "-");

@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include "base/os.h"
+#include "symbols/symbols.h"
 
 #include <stdlib.h>
 
@@ -57,6 +58,53 @@ void session_add_symbols(struct session *session, const char *path) {
         session_fail(session, &error);
     else
         remark("%s", error.message);
+}
+
+/* Searching any current folder could mean searching a whole home folder. */
+static bool is_in_project_root(void) {
+    static const char *const signs[] = {
+        "settings.gradle",
+        "settings.gradle.kts",
+        "build.gradle",
+        "build.gradle.kts",
+        "build-profile.json5",
+        "hvigorfile.ts",
+        "CMakeLists.txt",
+        "jni/Android.mk",
+        "Android.mk",
+        "pubspec.yaml",
+        "Cargo.toml",
+        "ProjectSettings/ProjectVersion.txt",
+        "android/settings.gradle",
+        "android/settings.gradle.kts",
+    };
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (file_exists(signs[i]))
+            return true;
+    return false;
+}
+
+static void add_default_symbols(struct session *session) {
+    struct buffer store = {0};
+    if (is_in_project_root())
+        session_add_symbols(session, ".");
+    if (store_default_path(&store) && store_is_at(buffer_slice(&store)))
+        session_add_symbols(session, buffer_text(&store));
+    buffer_free(&store);
+}
+
+void session_choose_symbols(struct session *session, const char *const *paths, size_t count, const char *release) {
+    for (size_t i = 0; i < count; i++)
+        session_add_symbols(session, paths[i]);
+    if (count == 0)
+        add_default_symbols(session);
+    if (slice_trim(slice_of(getenv("DEBUGINFOD_URLS"))).size)
+        unstack_symbols_use_debuginfod(session->symbols);
+    session->options.release = release;
+    if (release && !symbols_have_release(session->symbols, release)) {
+        remark("--release %s: no store here has that release; `unstack store list` shows them", release);
+        session->has_bad_input = session->cannot_go_on = true;
+    }
 }
 
 const char *input_name(const char *path) {

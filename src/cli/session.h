@@ -23,6 +23,8 @@ void session_redirect(struct session *session, int stream, const char *name);
 
 /* These remark on what goes wrong, and remember it. A path of "-" is standard input. */
 void session_add_symbols(struct session *session, const char *path);
+void session_choose_symbols(struct session *session, const char *const *paths, size_t count,
+                            const char *release); /* the defaults if there are no paths; `release` may be NULL */
 size_t session_decode(struct session *session, const char *path); /* returns the number of frames */
 size_t session_decode_text(struct session *session, const char *name, struct slice log);
 void session_fail(struct session *session, const struct unstack_error *error);

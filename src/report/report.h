@@ -186,6 +186,9 @@ struct report {
     ARRAY_OF(struct mention *) mentions;
     ARRAY_OF(struct module *) modules;
 
+    struct slice chosen_release;    /* by the user, among those in the stores */
+    struct slice possible_releases; /* those that answered for want of an ID, as a list for people */
+
     struct culprit culprit;
     ARRAY_OF(struct slice) remarks; /* damaged files that were met on the way */
 };

@@ -26,7 +26,7 @@ static bool is_plainly_a_key(struct slice file) {
 
 /* A key such as Index.ts, whose source is Index.ets, cannot be what the device translated to. */
 static bool is_key_of_other_source(const struct arkts_files *files, struct slice file) {
-    map_list maps = arkts_maps_with(files, file);
+    document_list maps = arkts_maps_with(files, file);
     const struct source_map *map;
     struct unstack_error told_when_used;
     return maps.count && merged_map_get(&maps.items[0]->index, file, &map, &told_when_used) &&
@@ -87,7 +87,7 @@ static void restore_name(struct translation *translation, const struct document 
             slice_of("no function of this name holds the line, so the map or the name cache may be stale");
 }
 
-static void translate_in_har(struct translation *translation, map_list maps, struct slice key) {
+static void translate_in_har(struct translation *translation, document_list maps, struct slice key) {
     struct outcome stays_in_har;
     struct translation packaged = *translation;
     /* What the host's name cache lacks, the HAR's may have. */
@@ -122,7 +122,7 @@ static void follow_into_har(struct translation *translation) {
             arena_printf(arena, "%.*s|%.*s|%.*s|%.*s.%.*s", SLICE_ARG(name), SLICE_ARG(name), SLICE_ARG(version),
                          SLICE_ARG(slice_before_last(rest, ".")), SLICE_ARG(endings[i]));
         /* A HAR that ships its .ets sources needs no second step. */
-        map_list maps = slice_is(endings[0], "ets") ? (map_list){0} : arkts_maps_with(translation->files, key);
+        document_list maps = slice_is(endings[0], "ets") ? (document_list){0} : arkts_maps_with(translation->files, key);
         if (maps.count == 0)
             continue;
         translate_in_har(translation, maps, key);
@@ -140,7 +140,7 @@ static struct translation start_at(const struct arkts_files *files, const struct
                                 .at = {place->function, place->file, place->line, place->column, NO_SLICE, NO_SLICE}};
 }
 
-static void translate_frame(const struct arkts_files *files, struct frame *frame, struct slice key, map_list maps) {
+static void translate_frame(const struct arkts_files *files, struct frame *frame, struct slice key, document_list maps) {
     struct report *report = files->resolver->report;
     struct module *module = frame_join_document(report, frame, maps.items[0]);
     struct slice doubt = arkts_map_doubt(files, maps.items[0]);
@@ -173,7 +173,7 @@ static void keep_position(const struct arkts_files *files, struct frame *frame) 
     restore_name(&translation, NULL);
     frame->is_as_printed = slice_equal(translation.at.function, frame->place.function);
     frame->source = chain_of(files->resolver, translation.at);
-    map_list maps = frame->place.origin == POSITION_UNTOLD ? arkts_maps_with(files, frame->place.file) : (map_list){0};
+    document_list maps = frame->place.origin == POSITION_UNTOLD ? arkts_maps_with(files, frame->place.file) : (document_list){0};
     struct outcome unused;
     translation = start_at(files, frame);
     if (maps.count == 0 || !translate(&translation, maps.items[0], frame->place.file, true, &unused))
@@ -207,7 +207,7 @@ static void explain_no_map(const struct arkts_files *files, struct frame *frame)
 
 static void resolve_generated(const struct arkts_files *files, struct frame *frame) {
     struct slice key = frame->place.file;
-    map_list maps = arkts_maps_with(files, key);
+    document_list maps = arkts_maps_with(files, key);
     for (size_t i = 0; maps.count == 0 && i < files->caches.found.count; i++) {
         key = name_cache_original_key(&files->caches.found.items[i]->index, frame->place.file);
         maps = arkts_maps_with(files, key);

@@ -1,6 +1,6 @@
 #include "resolve/arkts_maps.h"
 
-#include "base/scan.h"
+#include "formats/manifest/manifest.h"
 
 enum flavour { FLAVOUR_PREVIEW, FLAVOUR_DEBUG, FLAVOUR_UNTOLD, FLAVOUR_RELEASE };
 
@@ -23,20 +23,18 @@ static int rank_of(const struct report *report, const struct document *map) {
     return (int)flavour + (map->was_named && slice_equal(map->path, map->on_disk) ? NAMED_BY_USER : 0);
 }
 
-map_list arkts_maps_with(const struct arkts_files *files, struct slice key) {
+document_list arkts_maps_with(const struct arkts_files *files, struct slice key) {
     struct report *report = files->resolver->report;
-    map_list best = {0};
-    int best_rank = 0;
+    ranked_list suited = {0}, unsuited = {0};
     for (size_t i = 0; i < files->maps.found.count; i++) {
         struct document *map = files->maps.found.items[i];
-        int rank = rank_of(report, map);
-        if (rank < best_rank || !table_get(&map->index.by_key, key))
+        if (!table_get(&map->index.by_key, key))
             continue;
-        best.count = rank > best_rank ? 0 : best.count;
-        best_rank = rank;
-        ARENA_PUSH(&report->arena, &best, map);
+        struct ranked_document ranked = {map, (size_t)rank_of(report, map)};
+        ranked_list *list = ranked.rank >= FLAVOUR_UNTOLD ? &suited : &unsuited;
+        ARENA_PUSH(&report->arena, list, ranked);
     }
-    return best;
+    return best_ranked(report, suited.count ? &suited : &unsuited);
 }
 
 struct slice arkts_map_doubt(const struct arkts_files *files, const struct document *map) {
@@ -53,6 +51,17 @@ static size_t shared_start(struct slice a, struct slice b) {
     while (size < a.size && size < b.size && a.data[size] == b.data[size])
         size++;
     return size;
+}
+
+/* A cache that was stored with maps of its own belongs to those. */
+static bool is_of_other_release(const struct arkts_files *files, const struct document *cache,
+                                const struct document *map) {
+    if (!map || cache->was_named || slice_equal(cache->release, map->release))
+        return false;
+    for (size_t i = 0; i < files->maps.found.count; i++)
+        if (slice_equal(files->maps.found.items[i]->release, cache->release))
+            return true;
+    return false;
 }
 
 /* A shared module's files are obfuscated anew for each module that uses them, and each has a cache. */
@@ -73,7 +82,7 @@ struct restored_name arkts_restore_name(const struct arkts_files *files, const s
         size_t near = closeness(cache, map, entry_package);
         struct restored_name restored;
         struct unstack_error error;
-        if (near < best_closeness)
+        if (near < best_closeness || is_of_other_release(files, cache, map))
             continue;
         if (!name_cache_restore(&cache->index, query, &restored, &error)) {
             outcome_of_damage(files->resolver->report, cache, &error);
@@ -87,24 +96,15 @@ struct restored_name arkts_restore_name(const struct arkts_files *files, const s
     return best;
 }
 
-/* "versionName" in AppScope/app.json5 of the project that holds the map. */
-static struct slice project_version(struct arena *arena, struct slice map_path) {
-    struct mapped_file file = {0};
-    file_map_above(map_path.data, slice_of("AppScope/app.json5"), &file);
-    struct slice value = slice_trim(slice_after(slice_after(file.bytes, "versionName"), ":"));
-    char quote[] = {scan_peek(value), '\0'};
-    struct slice version = arena_copy(arena, slice_before(slice_from(value, 1), quote));
-    file_unmap(&file);
-    return version;
-}
-
 void arkts_compare_versions(const struct arkts_files *files, const struct document *map, struct slice entry_package,
                             struct module *module) {
     struct report *report = files->resolver->report;
-    struct slice version = report->version.size ? project_version(&report->arena, map->on_disk) : NO_SLICE;
+    if (!report->version.size || (map->release.size && files->maps.named_releases))
+        return;
+    struct slice version = map->release.size ? NO_SLICE : manifest_of_project(map->on_disk.data, &report->arena).version;
     const char *whose = version.size ? "the project" : "the map's module";
     version = version.size ? version : slice_after(entry_package, "|");
-    if (report->version.size && version.size && !slice_equal(version, report->version))
+    if (version.size && !slice_equal(version, report->version))
         module_add_note(report, module,
                         arena_printf(&report->arena,
                                      "the map may be stale: the log is of version %.*s, and %s is at %.*s",

@@ -9,10 +9,8 @@ struct arkts_files {
     struct documents maps, caches;
 };
 
-typedef ARRAY_OF(struct document *) map_list;
-
 /* The maps that have the key and suit the log's kind of build best. */
-map_list arkts_maps_with(const struct arkts_files *files, struct slice key);
+document_list arkts_maps_with(const struct arkts_files *files, struct slice key);
 
 /* Why a map may be the wrong kind of build's, or nothing. */
 struct slice arkts_map_doubt(const struct arkts_files *files, const struct document *map);

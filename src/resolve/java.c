@@ -79,7 +79,7 @@ static void leave_obfuscated(const struct group *group, struct slice mismatch) {
         const struct shipped_frame *shipped = &group->frames.items[i];
         struct frame *frame = shipped->frame;
         frame_lacks_file(group->resolver, frame, &group->documents, slice_of(MAPPING_NAME), wanted, MAPPING_ADVICE);
-        frame->status = mismatch.size ? STATUS_MISMATCH : STATUS_MISSING;
+        frame->status = mismatch.size ? STATUS_MISMATCH : frame->status;
         frame->reason = mismatch.size ? mismatch : frame->reason;
         /* The shipped line is what a later retrace needs, and the log does not have it. */
         if (frame->kind == FRAME_DEX && !mismatch.size && shipped->places.items[0].query.position == R8_AT_LINE)
@@ -185,6 +185,13 @@ static void find_mappings(struct group *group) {
     symbols_find_documents(group->resolver->symbols, group->resolver->report, query, &group->documents);
 }
 
+static bool spans_releases(const struct documents *mappings) {
+    for (size_t i = 1; i < mappings->found.count; i++)
+        if (!slice_equal(mappings->found.items[i]->release, mappings->found.items[0]->release))
+            return true;
+    return false;
+}
+
 /* R8 marks an app with its mapping's ID. An app that the user named decides; one that was found may only narrow. */
 static void ask_the_apps(struct group *group, const struct documents *apps) {
     struct report *report = group->resolver->report;
@@ -192,6 +199,9 @@ static void ask_the_apps(struct group *group, const struct documents *apps) {
     bool any_named = false;
     for (size_t i = 0; i < apps->found.count; i++)
         any_named |= apps->found.items[i]->was_named;
+    /* That one release was stored with its APK, and another without, says nothing of which crashed. */
+    if (!any_named && apps->named_releases != 1 && spans_releases(&group->documents))
+        return;
     for (size_t i = 0; i < apps->found.count && group->documents.found.count > !any_named; i++) {
         struct slice id =
             apps->found.items[i]->was_named == any_named ? map_id_of_app(report, apps->found.items[i]) : NO_SLICE;

@@ -57,14 +57,13 @@ static struct outcome look_up(const struct resolver *resolver, const struct sour
 static void resolve_frame(const struct resolver *resolver, const struct documents *maps, struct frame *frame) {
     struct report *report = resolver->report;
     struct slice path = script_path(frame), name = path_name(path);
-    ARRAY_OF(struct document *) best = {0};
-    for (size_t i = 0, best_rank = 1; i < maps->found.count; i++) {
-        size_t rank = rank_of(maps->found.items[i], path);
-        best.count = rank > best_rank ? 0 : best.count;
-        best_rank = rank > best_rank ? rank : best_rank;
-        if (rank == best_rank)
-            ARENA_PUSH(&report->arena, &best, maps->found.items[i]);
+    ranked_list ranked = {0};
+    for (size_t i = 0; i < maps->found.count; i++) {
+        struct ranked_document map = {maps->found.items[i], rank_of(maps->found.items[i], path)};
+        if (map.rank)
+            ARENA_PUSH(&report->arena, &ranked, map);
     }
+    document_list best = best_ranked(report, &ranked);
     if (best.count == 0) {
         struct slice wanted = arena_printf(&report->arena, "%.*s.map", SLICE_ARG(name));
         frame_lacks_file(resolver, frame, maps, name, wanted,

@@ -128,6 +128,10 @@ void explain_no_build(const struct resolver *resolver, struct module *module, co
         module->advice = slice_of("pass a whole copy of that file with -s");
     } else if ((findings->builds.count && !findings->is_any_library) || findings->look_alikes.count) {
         status = add_mismatch(&text, resolver, module, findings);
+    } else if (findings->passed_over.size) {
+        buffer_add(&text, findings->passed_over);
+        status = STATUS_MISMATCH;
+        module->advice = slice_of(STORE_ADVICE);
     } else {
         add_not_found(&text, resolver, module);
     }

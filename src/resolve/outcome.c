@@ -100,6 +100,13 @@ void frame_lacks_file(const struct resolver *resolver, struct frame *frame, cons
                       struct slice name, struct slice wanted, const char *advice) {
     struct report *report = resolver->report;
     struct module *module = frame_join_module(report, frame, name, NO_SLICE);
+    if (documents->passed_over.size && !documents->damage.size) {
+        frame->status = STATUS_MISMATCH;
+        frame->reason = documents->passed_over;
+        if (module)
+            module->advice = slice_of(STORE_ADVICE);
+        return;
+    }
     frame->status = STATUS_MISSING;
     frame->reason = documents->damage.size ? documents->damage
                                            : arena_printf(&report->arena, "found no %.*s%.*s", SLICE_ARG(wanted),
@@ -113,6 +120,20 @@ struct outcome outcome_of_damage(struct report *report, const struct document *d
     error_prefix(error, "%s", document->path.data);
     report_remark(report, slice_of(error->message));
     return (struct outcome){.status = STATUS_MISSING, .reason = arena_copy(&report->arena, slice_of(error->message))};
+}
+
+document_list best_ranked(struct report *report, const ranked_list *ranked) {
+    document_list best = {0};
+    for (size_t i = 0; i < ranked->count; i++) {
+        const struct ranked_document *one = &ranked->items[i];
+        bool is_beaten = false;
+        for (const struct ranked_document *other = ranked->items; other < ranked->items + ranked->count; other++)
+            is_beaten |= other->rank > one->rank &&
+                         (other->document->was_named || slice_equal(other->document->release, one->document->release));
+        if (!is_beaten)
+            ARENA_PUSH(&report->arena, &best, one->document);
+    }
+    return best;
 }
 
 void module_add_note(struct report *report, struct module *module, struct slice note) {

@@ -5,6 +5,8 @@
 #include "resolve/resolve.h"
 #include "symbols/document_search.h"
 
+#define STORE_ADVICE "keep the build that crashed with `unstack store add`, or pass it with -s"
+
 struct outcome {
     enum frame_status status;
     struct slice reason;
@@ -37,6 +39,16 @@ void frame_lacks_file(const struct resolver *resolver, struct frame *frame, cons
 
 /* The outcome of a look-up that met damage, of which the user is also told. */
 struct outcome outcome_of_damage(struct report *report, const struct document *document, struct unstack_error *error);
+
+struct ranked_document {
+    struct document *document;
+    size_t rank;
+};
+typedef ARRAY_OF(struct ranked_document) ranked_list;
+typedef ARRAY_OF(struct document *) document_list;
+
+/* Those of the highest rank. A rank comes from names and paths, which cannot tell one release from another. */
+document_list best_ranked(struct report *report, const ranked_list *ranked);
 
 /* Adds a sentence to the module's note, once. */
 void module_add_note(struct report *report, struct module *module, struct slice note);

@@ -51,9 +51,22 @@ static void name_by_exceptions(struct report *report) {
     }
 }
 
+static void offer_releases(struct report *report) {
+    for (size_t i = 0; i < report->modules.count && report->possible_releases.size; i++) {
+        struct module *module = report->modules.items[i];
+        bool is_ambiguous = false;
+        for (size_t j = 0; j < module->frames.count; j++)
+            is_ambiguous |= module->frames.items[j]->status == STATUS_AMBIGUOUS;
+        if (is_ambiguous)
+            module->advice = arena_printf(&report->arena, "choose the release that crashed with --release: %.*s",
+                                          SLICE_ARG(report->possible_releases));
+    }
+}
+
 bool resolve_report(struct report *report, struct unstack_symbols *symbols, const struct unstack_options *options,
                     struct unstack_error *error) {
     struct resolver resolver = {report, symbols, options};
+    report->chosen_release = slice_of(options->release);
     for (size_t i = 0; i < report->modules.count; i++)
         if (!resolve_native(&resolver, report->modules.items[i], error))
             return false;
@@ -61,6 +74,7 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
     resolve_managed(&resolver, 1 << FRAME_JS, resolve_javascript);
     resolve_managed(&resolver, 1 << FRAME_JAVA | 1 << FRAME_DEX, resolve_java);
     name_by_exceptions(report);
+    offer_releases(report);
     if (!report->arena.failed)
         find_culprit(&resolver);
     return !report->arena.failed || fail_no_memory(error);

@@ -23,6 +23,8 @@ struct companion_search {
     /* Calls `offer` with the path of each file called `name`, until that returns true. */
     void (*find)(void *context, struct slice name, bool (*offer)(void *asker, const char *path), void *asker);
     void *context;
+    /* Appends the path of a file with this ID, from afar, or nothing. May be NULL. */
+    void (*fetch)(void *context, struct slice id_hex, struct buffer *path);
 };
 
 /* Both return one reference. `search` is copied, and may be NULL. Errors name the file. */

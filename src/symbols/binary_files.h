@@ -10,9 +10,9 @@ struct held_file {
     struct binary_storage storage;
     struct elf elf;
     bool is_on_disk; /* under `path`, unlike an archive's entry */
-    bool was_sought; /* as a companion, of this kind and perhaps by this ID */
+    bool was_sought; /* as a companion, of this kind, by this name and perhaps by this ID */
     enum companion_kind kind;
-    struct slice sought_id;
+    struct slice sought_name, sought_id;
     char path[];
 };
 
@@ -38,6 +38,10 @@ void file_set_close(struct file_set *files);
  */
 struct held_file *companion_find(struct file_set *files, const struct held_file *referrer,
                                  const struct companion_request *request, struct unstack_error *error);
+
+/* Sets `path` to where a store keeps a library's companion. Those that share a name are numbered from 1. */
+#define PARTS_SUFFIX ".parts"
+void companion_part_path(struct buffer *path, const char *library, struct slice name, size_t number);
 
 /* Seeks all of a binary's companions at once. After a failure, *files still holds those that were found. */
 bool binary_gather_files(struct binary *binary, struct file_set **files, struct unstack_error *error);

@@ -10,13 +10,13 @@ struct listing {
     struct buffer path;
 };
 
-static void add_problem(struct catalog *catalog, const struct unstack_error *error) {
+void catalog_add_problem(struct catalog *catalog, const struct unstack_error *error) {
     catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
     struct slice message = arena_copy(&catalog->arena, slice_of(error->message));
     ARENA_PUSH(&catalog->arena, &catalog->problems, message);
 }
 
-static void file_under(struct catalog *catalog, struct slice stem, struct listed_file *file) {
+void catalog_file_under(struct catalog *catalog, struct slice stem, struct listed_file *file) {
     file_list *files = table_get(&catalog->by_stem, stem);
     if (!files) {
         files = ARENA_NEW(&catalog->arena, file_list, 1);
@@ -34,12 +34,12 @@ static struct listed_file *add_file(struct catalog *catalog, struct slice path, 
     file->path = arena_copy(&catalog->arena, path);
     name = slice_from(file->path, path.size - name.size);
     if (role == FILE_BY_ID)
-        file_under(catalog,
+        catalog_file_under(catalog,
                    arena_printf(&catalog->arena, "%.*s%.*s", SLICE_ARG(path_name(path_folder(name))),
                                 SLICE_ARG(slice_before(path_name(name), "."))),
                    file);
     else if (role != FILE_ARCHIVE && role != FILE_TEXT && role != FILE_JSON)
-        file_under(catalog, library_stem(name), file);
+        catalog_file_under(catalog, library_stem(name), file);
     return file;
 }
 
@@ -53,12 +53,14 @@ struct folder_entry {
 struct folder {
     struct arena arena;
     ARRAY_OF(struct folder_entry) entries;
+    bool may_be_store;
 };
 
 static bool note_entry(void *context, const char *name, enum file_kind kind) {
     static const char *const histories[] = {".git", ".hg", ".svn", ".repo", NULL};
     struct folder *folder = context;
     struct slice text = slice_of(name);
+    folder->may_be_store |= slice_is(text, STORE_MARK);
     if (kind == FILE_OTHER || (kind == FILE_REGULAR && file_role_of(text) == FILE_IRRELEVANT) ||
         slice_any(text, slice_is, histories))
         return true;
@@ -84,6 +86,16 @@ static bool is_new_folder(struct listing *listing, const char *path) {
     return !arena->failed;
 }
 
+static void add_store(struct catalog *catalog, struct slice path) {
+    struct unstack_error error;
+    while (path.size > 1 && slice_ends(path, "/"))
+        path.size--;
+    if (store_check_version(path, &error))
+        ARENA_PUSH(&catalog->arena, &catalog->stores, arena_copy(&catalog->arena, path));
+    else
+        catalog_add_problem(catalog, &error);
+}
+
 static void list_folder(struct listing *listing, unsigned depth) {
     struct folder folder = {0};
     struct unstack_error error;
@@ -94,7 +106,11 @@ static void list_folder(struct listing *listing, unsigned depth) {
         depth <= LIMIT_FOLDER_DEPTH ||
         fail(&error, UNSTACK_LIMIT, "%s: not searched: more than %d folders deep", path, LIMIT_FOLDER_DEPTH);
     if (!is_listed || !folder_list(path, note_entry, &folder, &error))
-        add_problem(listing->catalog, &error);
+        catalog_add_problem(listing->catalog, &error);
+    if (folder.may_be_store && store_is_at(buffer_slice(&listing->path))) {
+        add_store(listing->catalog, buffer_slice(&listing->path));
+        folder.entries.count = 0;
+    }
     /* The same tree always gives the same order, and so the same choice among equal copies. */
     ARRAY_SORT(&folder.entries, by_name);
     if (!slice_ends(buffer_slice(&listing->path), "/"))
@@ -159,6 +175,33 @@ static bool list_archive(struct listing *listing, struct listed_file *archive, s
     return done;
 }
 
+static bool is_library_entry(void *context, struct slice name) {
+    (void)context;
+    return file_role_of(name) == FILE_LIBRARY;
+}
+
+static void add_own_entry(void *context, struct slice name, const struct zip_entry *entry) {
+    const struct archive_listing *listing = context;
+    struct arena *arena = &listing->listing->catalog->arena;
+    struct listed_file *file = ARENA_NEW(arena, struct listed_file, 1);
+    if (file && ARENA_PUSH(arena, &listing->archive->entries, file))
+        *file = (struct listed_file){.path = arena_printf(arena, "%s!%.*s", listing->archive->path.data, SLICE_ARG(name)),
+                                     .archive = listing->archive,
+                                     .entry = *entry};
+}
+
+const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file *archive) {
+    struct archive_listing context = {&(struct listing){.catalog = catalog}, archive, false};
+    struct binary_storage storage;
+    struct unstack_error told_when_opened;
+    if (!archive->has_entries && listed_file_load(archive, &storage, &told_when_opened)) {
+        zip_list(storage.bytes, (struct zip_visitor){is_library_entry, add_own_entry, &context}, &told_when_opened);
+        file_unmap(&storage.mapping);
+    }
+    archive->has_entries = true;
+    return &archive->entries;
+}
+
 /* Roots */
 
 static void list_root(struct listing *listing, struct slice root) {
@@ -199,7 +242,7 @@ struct catalog *catalog_make(const struct slice *roots, size_t root_count) {
     for (size_t i = 0; i < archives->count; i++) {
         struct unstack_error error;
         if (!list_archive(&listing, archives->items[i], &error) && error.code != UNSTACK_UNSUPPORTED)
-            add_problem(catalog, &error);
+            catalog_add_problem(catalog, &error);
     }
     bool has_failed = catalog->arena.failed || listing.path.failed;
     table_free(&listing.seen_folders);
@@ -218,6 +261,8 @@ void catalog_free(struct catalog *catalog) {
     for (size_t i = 0; i < catalog->by_role[FILE_ARCHIVE].count; i++)
         free(catalog->by_role[FILE_ARCHIVE].items[i]->unpacked);
     table_free(&catalog->by_stem);
+    table_free(&catalog->stored_by_path);
+    table_free(&catalog->filed_from_stores);
     arena_free(&catalog->arena);
     free(catalog);
 }

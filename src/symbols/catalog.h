@@ -13,6 +13,9 @@
 #include "report/report.h"
 #include "symbols/document.h"
 #include "symbols/file_role.h"
+#include "symbols/store.h"
+
+typedef ARRAY_OF(struct listed_file *) file_list;
 
 struct listed_file {
     struct slice path;           /* a C string too; "app.apk!lib/x86/libshop.so" for an archive's entry */
@@ -32,9 +35,12 @@ struct listed_file {
     enum document_kind kind;
     struct slice map_id;
     struct slice problem; /* why it cannot be used; names the file */
-};
 
-typedef ARRAY_OF(struct listed_file *) file_list;
+    /* Of a file in a store. */
+    bool has_entries;
+    struct slice release; /* its ID */
+    file_list entries;    /* the libraries in an APK */
+};
 
 struct catalog {
     struct arena arena;
@@ -46,6 +52,12 @@ struct catalog {
     bool is_probed[FILE_ROLE_COUNT];
     file_list binaries; /* the probed files that are ELF */
 
+    /* See stored_files.h. */
+    ARRAY_OF(struct slice) stores;
+    bool has_releases;
+    release_list releases;
+    struct table stored_by_path, filed_from_stores; /* of listed_file, by path */
+
     uint64_t made_ns, cost_ns;
 };
 
@@ -55,6 +67,14 @@ void catalog_free(struct catalog *catalog);
 
 /* Never NULL. */
 const file_list *catalog_with_stem(const struct catalog *catalog, struct slice stem);
+
+/* The stem must live as long as the catalog. */
+void catalog_file_under(struct catalog *catalog, struct slice stem, struct listed_file *file);
+
+/* The libraries in an archive that was not listed with the rest. They stay out of the catalog's lists. */
+const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file *archive);
+
+void catalog_add_problem(struct catalog *catalog, const struct unstack_error *error);
 
 /* Moves what went wrong in the listing to the report's remarks. */
 void catalog_tell_problems(struct catalog *catalog, struct report *report);

@@ -1,6 +1,7 @@
 /* Where the files that complete a binary are sought, and how a debug file proves that it belongs. */
 #include "symbols/binary_files.h"
 
+#include "base/file_name.h"
 #include "formats/paths.h"
 
 #include <libdeflate.h>
@@ -33,6 +34,7 @@ static bool offer(void *asker, const char *path) {
     if (file && is_accepted(hunt, file, &error)) {
         file->was_sought = true;
         file->kind = hunt->request->kind;
+        file->sought_name = path_name(hunt->request->path);
         file->sought_id = hunt->request->build_id;
         file_set_add(hunt->files, file);
         hunt->found = file;
@@ -79,6 +81,39 @@ static void try_build_id_trees(struct hunt *hunt) {
     buffer_add_text(&hunt->name, ".debug");
     try_path(hunt, NO_SLICE, folder_of(hunt->files->main), buffer_slice(&hunt->name));
     try_path(hunt, NO_SLICE, slice_of(debug_root), buffer_slice(&hunt->name));
+    struct slice tree = path_folder(path_folder(slice_of(hunt->files->main->path)));
+    if (hunt->request->kind == COMPANION_SUPPLEMENT && slice_is(path_name(tree), ".build-id"))
+        try_path(hunt, NO_SLICE, tree, slice_after(buffer_slice(&hunt->name), "/"));
+}
+
+void companion_part_path(struct buffer *path, const char *library, struct slice name, size_t number) {
+    path->size = 0;
+    buffer_printf(path, "%s" PARTS_SUFFIX "/", library);
+    if (number > 1)
+        buffer_printf(path, "%zu/", number);
+    buffer_add(path, name);
+}
+
+static void try_stored_parts(struct hunt *hunt) {
+    hunt->name.size = 0;
+    buffer_add_file_name(&hunt->name, path_name(hunt->request->path));
+    struct slice name = buffer_slice(&hunt->name);
+    for (size_t number = 1; name.size && !is_over(hunt); number++) {
+        companion_part_path(&hunt->path, hunt->files->main->path, name, number);
+        if (!file_exists(buffer_text(&hunt->path)))
+            break;
+        offer(hunt, buffer_text(&hunt->path));
+    }
+}
+
+static void try_fetching(struct hunt *hunt) {
+    const struct companion_search *search = &hunt->files->search;
+    if (!search->fetch || hunt->request->kind != COMPANION_SUPPLEMENT || is_over(hunt))
+        return;
+    hunt->name.size = hunt->path.size = 0;
+    buffer_add_hex_bytes(&hunt->name, hunt->request->build_id);
+    search->fetch(search->context, buffer_slice(&hunt->name), &hunt->path);
+    offer(hunt, buffer_text(&hunt->path));
 }
 
 static void try_linked_file(struct hunt *hunt, const struct held_file *referrer) {
@@ -92,6 +127,7 @@ static void try_linked_file(struct hunt *hunt, const struct held_file *referrer)
         try_path(hunt, slice_of(debug_root), slice_from(folder, 1), name);
     try_search(hunt, name);
     try_search(hunt, path_name(buffer_slice(&hunt->name)));
+    try_fetching(hunt);
 }
 
 /* libx.so.debug and libx.so.dbg share the package of libx.so. */
@@ -107,6 +143,9 @@ static struct slice package_name(struct hunt *hunt, const struct held_file *file
 static void try_split_file(struct hunt *hunt, const struct held_file *referrer) {
     const struct held_file *main_file = hunt->files->main;
     struct slice path = hunt->request->path;
+    hunt->path.size = 0;
+    buffer_printf(&hunt->path, "%s.dwp", main_file->path);
+    offer(hunt, buffer_text(&hunt->path));
     try_path(hunt, NO_SLICE, folder_of(main_file), package_name(hunt, main_file));
     if (referrer != main_file)
         try_path(hunt, NO_SLICE, folder_of(referrer), package_name(hunt, referrer));
@@ -124,6 +163,7 @@ struct held_file *companion_find(struct file_set *files, const struct held_file 
         [COMPANION_DEBUG] = "debug file", [COMPANION_SUPPLEMENT] = "dwz file", [COMPANION_SPLIT] = "split DWARF file"};
     struct hunt hunt = {.files = files, .request = request, .refusal = error};
     error->code = UNSTACK_OK;
+    try_stored_parts(&hunt);
     (request->kind == COMPANION_SPLIT ? try_split_file : try_linked_file)(&hunt, referrer);
     if (hunt.path.failed || hunt.name.failed)
         fail_no_memory(error);

@@ -129,6 +129,7 @@ static bool fill(struct document *document, struct listed_file *file, struct uns
     if (document->kind == DOCUMENT_MAPPING && !file->archive)
         document->index_path = arena_printf(&document->arena, "%s.index", file->path.data);
     document->keeps_index = file->keeps_index && document->index_path.size;
+    document->release = arena_copy(&document->arena, file->release);
     if (document->arena.failed)
         return fail_no_memory(error);
     return file_stamp(document->on_disk.data, &document->stamp, error) &&

@@ -24,6 +24,7 @@ struct document {
     bool was_named;             /* by the user, rather than found in a folder */
 
     struct slice map_id;
+    struct slice release; /* its ID, if the file lies in a store */
 
     /* One of these, by kind. */
     struct r8_mapping *mapping;

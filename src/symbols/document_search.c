@@ -1,5 +1,6 @@
 #include "symbols/document_search.h"
 
+#include "symbols/stored_files.h"
 #include "symbols/symbols.h"
 
 struct search {
@@ -92,21 +93,22 @@ static void consider_by_content(struct search *search, const file_list *files) {
             consider(search, files->items[i]);
 }
 
-static void search_once(struct search *search) {
+static struct slice map_name(const struct search *search) {
+    struct slice script = search->query.script;
+    return script.size ? arena_printf(&search->report->arena, "%.*s.map", SLICE_ARG(script)) : NO_SLICE;
+}
+
+static void consider_found(struct search *search) {
     static const enum file_role usual_role[] = {
         [DOCUMENT_MAPPING] = FILE_MAPPING, [DOCUMENT_ARK_MAP] = FILE_ARK_MAP, [DOCUMENT_NAME_CACHE] = FILE_NAME_CACHE};
     static const enum file_role last_resort[] = {
         [DOCUMENT_MAPPING] = FILE_TEXT, [DOCUMENT_DEX] = FILE_DEX, [DOCUMENT_NAME_CACHE] = FILE_JSON};
     struct catalog *catalog = search->symbols->catalog;
     enum document_kind kind = search->query.kind;
-    search->saw_change = false;
-    documents_release(search->documents);
-    catalog_tell_problems(catalog, search->report);
-    for (size_t i = 0; i < catalog->named.count; i++)
-        consider(search, catalog->named.items[i]);
-    if (kind == DOCUMENT_JS_MAP)
-        consider_all(search, catalog_with_stem(catalog, arena_printf(&search->report->arena, "%.*s.map",
-                                                                     SLICE_ARG(search->query.script))));
+    if (kind == DOCUMENT_JS_MAP && !search->query.script.size)
+        consider_by_content(search, &catalog->by_role[FILE_OTHER_MAP]);
+    else if (kind == DOCUMENT_JS_MAP)
+        consider_all(search, catalog_with_stem(catalog, map_name(search)));
     else if (kind == DOCUMENT_DEX)
         consider_apps(search, &catalog->by_role[FILE_ARCHIVE]);
     else
@@ -118,6 +120,23 @@ static void search_once(struct search *search) {
         consider_by_content(search, &catalog->by_role[last_resort[kind]]);
     if (kind == DOCUMENT_MAPPING || kind == DOCUMENT_ARK_MAP)
         consider_by_content(search, &catalog->by_role[FILE_OTHER_MAP]);
+}
+
+static void search_once(struct search *search) {
+    struct catalog *catalog = search->symbols->catalog;
+    struct stored_query query = {.kind = search->query.kind, .stem = map_name(search), .map_id = search->query.map_id};
+    search->saw_change = false;
+    documents_release(search->documents);
+    struct stored_choice stored = stores_choose(catalog, search->report, query);
+    for (size_t i = 0; i < catalog->named.count; i++)
+        consider(search, catalog->named.items[i]);
+    if (!stored.is_users_choice || query.map_id.size)
+        consider_found(search);
+    size_t unstored = search->documents->found.count;
+    for (size_t i = 0; i < stored.files.count; i++)
+        consider(search, stored.files.items[i]);
+    search->documents->passed_over = search->documents->found.count ? NO_SLICE : stored.passed_over;
+    search->documents->named_releases = unstored ? 0 : stored.named_releases;
 }
 
 void symbols_find_documents(struct unstack_symbols *symbols, struct report *report, struct document_query query,

@@ -5,6 +5,7 @@
 #include "symbols/native_search.h"
 
 #include "formats/elf/identity.h"
+#include "symbols/stored_files.h"
 #include "symbols/symbols.h"
 
 struct search {
@@ -123,21 +124,65 @@ static void add_copies(struct search *search, const file_list *files, struct bui
     }
 }
 
+static bool has_lines(const struct build *build) {
+    return build->symbols && binary_detail(build->symbols) == DETAIL_LINES;
+}
+
+static void add_filed_copies(struct search *search, struct build_id id, struct build *build) {
+    stores_file_library(search->catalog, id.hex);
+    const file_list *filed = catalog_with_stem(search->catalog, id.hex);
+    for (size_t i = 0; i < filed->count && is_current(search, filed->items[i]); i++) {
+        probe(search, filed->items[i], true);
+        if (filed->items[i]->problem.size)
+            tell_problem(search, filed->items[i]);
+    }
+    add_copies(search, filed, id, build);
+}
+
+/* The stores' records tell which whole IDs a part may belong to. */
+static void add_copies_by_part(struct search *search, struct build_id id, struct build *build) {
+    file_list files = stores_choose(search->catalog, search->report, (struct stored_query){.id = id}).files;
+    for (size_t i = 0; i < files.count && !is_complete(build); i++) {
+        probe(search, files.items[i], true);
+        add_filed_copies(search, (struct build_id){keep_as_hex(search, files.items[i]->build_id), ID_WHOLE}, build);
+    }
+}
+
+static void add_fetched_copy(struct search *search, struct build_id id, struct build *build) {
+    struct buffer path = {0};
+    struct unstack_error error;
+    struct listed_file *file = NULL;
+    if (!debuginfod_fetch(&search->symbols->debuginfod, id.hex, &path, &error))
+        report_remark(search->report, slice_of(error.message));
+    /* One that has been filed before was no use. */
+    const file_list *filed = catalog_with_stem(search->catalog, id.hex);
+    if (path.size && !(filed->count && slice_equal(filed->items[filed->count - 1]->path, buffer_slice(&path))))
+        file = ARENA_NEW(&search->catalog->arena, struct listed_file, 1);
+    if (file) {
+        file->path = arena_copy(&search->catalog->arena, buffer_slice(&path));
+        catalog_file_under(search->catalog, arena_copy(&search->catalog->arena, id.hex), file);
+        add_filed_copies(search, id, build);
+    }
+    buffer_free(&path);
+}
+
 static void find_by_id(struct search *search, struct build_id id) {
-    const file_list *in_tree = catalog_with_stem(search->catalog, id.hex);
     struct build build = {0};
-    for (size_t i = 0; i < in_tree->count; i++)
-        probe(search, in_tree->items[i], true);
+    add_filed_copies(search, id, &build);
+    if (id.part != ID_WHOLE && !build.symbols)
+        add_copies_by_part(search, id, &build);
     add_copies(search, &search->catalog->binaries, id, &build);
     /* A tree is filed by whole IDs, so only a part of one needs each of its files read. */
     const enum file_role wider[] = {FILE_LIBRARY, id.part == ID_WHOLE ? FILE_LIBRARY : FILE_BY_ID,
                                     search->module->in_app ? FILE_UNKNOWN : FILE_LIBRARY};
     for (size_t i = 0; i < COUNT_OF(wider); i++) {
-        if (search->catalog->is_probed[wider[i]] || (build.symbols && binary_detail(build.symbols) == DETAIL_LINES))
+        if (search->catalog->is_probed[wider[i]] || has_lines(&build))
             continue;
         probe_all(search, wider[i]);
         add_copies(search, &search->catalog->binaries, id, &build);
     }
+    if (!has_lines(&build) && id.part == ID_WHOLE && !search->saw_change)
+        add_fetched_copy(search, id, &build);
     keep_build(search, build);
 }
 
@@ -220,11 +265,28 @@ static bool has_soname(struct search *search, struct listed_file *file, struct s
     return has;
 }
 
+static struct stored_choice choose_stored(struct search *search, struct stored_query query) {
+    struct stored_choice choice = stores_choose(search->catalog, search->report, query);
+    search->findings->passed_over = choice.passed_over;
+    return choice;
+}
+
+/* Whether the user's choice of release has settled it. */
+static bool consider_stored(struct search *search) {
+    struct stored_query query = {.stem = library_stem(search->module->name)};
+    struct stored_choice stored = query.stem.size ? choose_stored(search, query) : (struct stored_choice){0};
+    for (size_t i = 0; i < stored.files.count; i++)
+        consider(search, stored.files.items[i]);
+    return stored.is_users_choice;
+}
+
 static void consider_by_name(struct search *search) {
     struct slice stem = library_stem(search->module->name);
+    bool is_settled = !search->module->file.id.hex.size && consider_stored(search);
     const file_list *files = catalog_with_stem(search->catalog, stem);
     for (size_t i = 0; i < files->count; i++)
-        consider(search, files->items[i]);
+        if (!is_settled || listed_file_on_disk(files->items[i])->was_named)
+            consider(search, files->items[i]);
     for (size_t i = 0; i < search->catalog->named.count && is_current(search, search->catalog->named.items[i]); i++) {
         struct listed_file *file = search->catalog->named.items[i];
         probe(search, file, false);
@@ -270,15 +332,34 @@ static void consider_any_of(struct search *search, const file_list *files) {
             add_build_of(search, files->items[i]);
 }
 
-static void consider_by_apk_offset(struct search *search) {
-    const file_list *files = &search->catalog->by_role[FILE_LIBRARY];
+static void consider_at_offset(struct search *search, const file_list *files) {
     for (size_t i = 0; i < files->count; i++)
         if (lies_at(search, files->items[i], search->module->file.map_offset))
             consider(search, files->items[i]);
-    if (search->findings->builds.count || search->module->file.id.hex.size || !search->module->in_app)
+}
+
+static void consider_any_stored(struct search *search) {
+    file_list files = choose_stored(search, (struct stored_query){0}).files;
+    for (size_t i = 0; i < files.count; i++)
+        probe(search, files.items[i], true);
+    consider_any_of(search, &files);
+}
+
+static void consider_by_apk_offset(struct search *search) {
+    const file_list *files = &search->catalog->by_role[FILE_LIBRARY];
+    bool has_id = search->module->file.id.hex.size > 0;
+    struct stored_choice apps = {0};
+    if (!has_id)
+        apps = choose_stored(search, (struct stored_query){.kind = DOCUMENT_DEX});
+    file_list in_apps = stores_libraries_in(search->catalog, search->report, &apps.files);
+    consider_at_offset(search, &in_apps);
+    if (!apps.is_users_choice)
+        consider_at_offset(search, files);
+    if (search->findings->builds.count || has_id || !search->module->in_app)
         return;
     probe_all(search, FILE_LIBRARY);
     consider_any_of(search, files);
+    consider_any_stored(search);
 }
 
 static void search_once(struct search *search) {
@@ -292,8 +373,12 @@ static void search_once(struct search *search) {
         consider_by_name(search);
     if (search->findings->builds.count == 0 && may_have_any_name(search))
         consider_any_of(search, &search->catalog->named);
-    if (search->module->file.id.hex.size && search->findings->builds.count == 0)
-        find_by_id(search, search->module->file.id);
+    if (!search->module->file.id.hex.size || search->findings->builds.count)
+        return;
+    find_by_id(search, search->module->file.id);
+    /* Only now are the stores' records worth reading: for the builds that it is not, or one without an ID. */
+    if (search->findings->builds.count == 0 && search->module->in_app)
+        consider_stored(search);
 }
 
 /* Only a build ID proves that nothing better can have been built since. */

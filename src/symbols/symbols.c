@@ -1,6 +1,7 @@
 #include "symbols/symbols.h"
 
 #include "formats/elf/identity.h"
+#include "symbols/stored_files.h"
 
 /* Looking again may take a ninth of the time at most, however many frames miss. */
 enum { REST_PER_LISTING = 8 };
@@ -11,6 +12,7 @@ struct unstack_symbols *unstack_symbols_new(void) {
         lock_init(&symbols->lock);
         lock_init(&symbols->catalog_lock);
         demangle_cache_init(&symbols->demangled);
+        lock_init(&symbols->debuginfod.lock);
     }
     return symbols;
 }
@@ -30,11 +32,17 @@ static void empty_slot(struct open_file *slot) {
     *slot = (struct open_file){0};
 }
 
+void symbols_close_files(struct unstack_symbols *symbols) {
+    for (size_t i = 0; i < COUNT_OF(symbols->open); i++)
+        empty_slot(&symbols->open[i]);
+}
+
 void unstack_symbols_free(struct unstack_symbols *symbols) {
     if (!symbols)
         return;
-    for (size_t i = 0; i < COUNT_OF(symbols->open); i++)
-        empty_slot(&symbols->open[i]);
+    symbols_close_files(symbols);
+    debuginfod_forget(&symbols->debuginfod);
+    lock_destroy(&symbols->debuginfod.lock);
     catalog_free(symbols->catalog);
     lock_destroy(&symbols->lock);
     lock_destroy(&symbols->catalog_lock);
@@ -75,17 +83,35 @@ bool unstack_symbols_add(struct unstack_symbols *symbols, const char *path, stru
     struct file_stamp stamp;
     if (!file_stamp(path, &stamp, error))
         return false;
+    bool is_store = stamp.kind == FILE_FOLDER && store_is_at(slice_of(path));
+    if (is_store && !store_check_version(slice_of(path), error))
+        return false;
     struct slice root = arena_copy(&symbols->arena, slice_of(path));
     if (symbols->arena.failed || !ARENA_PUSH(&symbols->arena, &symbols->roots, root))
         return fail_no_memory(error);
     replace_catalog(symbols, NULL);
-    return stamp.kind == FILE_FOLDER ? add_folder(symbols, path, error) : check_named_file(path, error);
+    return stamp.kind == FILE_FOLDER ? is_store || add_folder(symbols, path, error) : check_named_file(path, error);
+}
+
+void unstack_symbols_use_debuginfod(struct unstack_symbols *symbols) {
+    symbols->debuginfod.is_wanted = true;
+}
+
+bool symbols_have_release(struct unstack_symbols *symbols, const char *name) {
+    struct unstack_error no_memory;
+    lock_acquire(&symbols->lock);
+    bool has = (symbols->catalog || symbols_relist(symbols, &no_memory)) &&
+               stores_have_release(symbols->catalog, slice_of(name));
+    lock_release(&symbols->lock);
+    return has;
 }
 
 bool symbols_relist(struct unstack_symbols *symbols, struct unstack_error *error) {
     struct catalog *catalog = catalog_make(symbols->roots.items, symbols->roots.count);
     if (!catalog)
         return fail_no_memory(error);
+    if (symbols->ignores_stores)
+        catalog->stores.count = 0;
     /* An unreadable folder is worth one remark, not one for each crash. */
     if (symbols->catalog && symbols->catalog->problems.count == 0)
         catalog->problems.count = 0;
@@ -113,13 +139,21 @@ static void find_companion(void *context, struct slice name, bool (*offer)(void 
     buffer_free(&paths);
 }
 
+static void fetch_companion(void *context, struct slice id_hex, struct buffer *path) {
+    struct unstack_error told_as_a_missing_file;
+    debuginfod_fetch(&((struct unstack_symbols *)context)->debuginfod, id_hex, path, &told_as_a_missing_file);
+}
+
 static struct binary *open_anew(struct unstack_symbols *symbols, struct listed_file *file,
                                 struct unstack_error *error) {
-    struct companion_search search = {find_companion, symbols};
+    struct companion_search search = {find_companion, symbols, fetch_companion};
     struct binary_storage storage;
-    if (!file->archive)
-        return binary_open(file->path.data, &search, error);
-    return listed_file_load(file, &storage, error) ? binary_adopt(file->path.data, storage, &search, error) : NULL;
+    if (file->archive)
+        return listed_file_load(file, &storage, error) ? binary_adopt(file->path.data, storage, &search, error) : NULL;
+    struct binary *binary = binary_open(file->path.data, &search, error);
+    if (binary && file->keeps_index)
+        binary_keep_index(binary);
+    return binary;
 }
 
 /* The file's own slot, else the one unused for longest. */

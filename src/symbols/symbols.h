@@ -8,6 +8,7 @@
 #include "base/bounds.h"
 #include "formats/demangle_cache.h"
 #include "symbols/catalog.h"
+#include "symbols/debuginfod.h"
 #include "unstack/unstack.h"
 
 enum { MOST_LISTINGS = 3 }; /* for one search, while files keep changing */
@@ -24,7 +25,9 @@ struct unstack_symbols {
     /* These change only before the symbols are shared. */
     struct arena arena;
     ARRAY_OF(struct slice) roots;
-    ARRAY_OF(struct slice) folders; /* the roots that are folders, as absolute paths */
+    ARRAY_OF(struct slice) folders; /* the roots that are folders, as absolute paths; no store is among them */
+    bool ignores_stores;
+    struct debuginfod debuginfod;
 
     struct lock lock;
     struct open_file open[LIMIT_OPEN_FILES];
@@ -38,7 +41,13 @@ struct unstack_symbols {
     struct demangle_cache demangled; /* has its own locks */
 };
 
+/* Whether a store among the roots has a release of this name. */
+bool symbols_have_release(struct unstack_symbols *symbols, const char *name);
+
 /* All of these need `lock`. */
+
+/* Lets go of the open files. */
+void symbols_close_files(struct unstack_symbols *symbols);
 
 /* Lists the roots again. */
 bool symbols_relist(struct unstack_symbols *symbols, struct unstack_error *error);

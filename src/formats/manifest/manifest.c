@@ -1,0 +1,129 @@
+#include "formats/manifest/manifest.h"
+
+#include "base/bounds.h"
+#include "base/json_in.h"
+#include "base/os.h"
+#include "base/scan.h"
+#include "base/wire.h"
+#include "formats/zip/zip.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* The field numbers are those of aapt2's Resources.proto. */
+enum { NODE_ELEMENT = 1, ELEMENT_ATTRIBUTE = 4, ATTRIBUTE_NAME = 2, ATTRIBUTE_TEXT = 3, ATTRIBUTE_ITEM = 6 };
+enum { ITEM_REFERENCE = 1, ITEM_PRIMITIVE = 7, PRIMITIVE_DECIMAL = 6, PRIMITIVE_HEXADECIMAL = 7 };
+
+static bool of_protobuf(struct slice node, struct arena *arena, struct app_identity *app, struct unstack_error *error) {
+    struct cursor element = cursor_over(wire_find(node, NODE_ELEMENT).bytes);
+    for (struct wire_field attribute; wire_next_numbered(&element, ELEMENT_ATTRIBUTE, &attribute);) {
+        struct slice name = wire_find(attribute.bytes, ATTRIBUTE_NAME).bytes;
+        struct slice text = wire_find(attribute.bytes, ATTRIBUTE_TEXT).bytes;
+        struct slice item = wire_find(attribute.bytes, ATTRIBUTE_ITEM).bytes;
+        struct slice number = wire_find(item, ITEM_PRIMITIVE).bytes;
+        if (slice_is(name, "package"))
+            app->package = arena_copy(arena, text);
+        else if (slice_is(name, "versionName") && !wire_find(item, ITEM_REFERENCE).number)
+            app->version = arena_copy(arena, text);
+        else if (slice_is(name, "versionCode"))
+            app->version_code =
+                wire_find(number, PRIMITIVE_DECIMAL).value | wire_find(number, PRIMITIVE_HEXADECIMAL).value;
+    }
+    return cursor_check(&element, "the first element", error);
+}
+
+static bool of_module_json(struct slice text, struct arena *arena, struct app_identity *app,
+                           struct unstack_error *error) {
+    cJSON *module = json_parse(text, error);
+    const cJSON *facts = json_member(module, "app");
+    *app = (struct app_identity){arena_copy(arena, json_text_of(facts, "bundleName")),
+                                 arena_copy(arena, json_text_of(facts, "versionName")),
+                                 json_count_of(facts, "versionCode")};
+    bool is_parsed = module != NULL;
+    cJSON_Delete(module);
+    return is_parsed;
+}
+
+static const struct manifest_kind {
+    const char *name;
+    bool (*read)(struct slice, struct arena *, struct app_identity *, struct unstack_error *);
+} kinds[] = {
+    {"AndroidManifest.xml", manifest_of_binary_xml},
+    {"base/manifest/AndroidManifest.xml", of_protobuf},
+    {"module.json", of_module_json},
+};
+
+struct found_manifest {
+    const struct manifest_kind *kind;
+    struct zip_entry entry;
+};
+
+static const struct manifest_kind *kind_named(struct slice name) {
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (slice_is(name, kinds[i].name))
+            return &kinds[i];
+    return NULL;
+}
+
+static bool is_manifest(void *context, struct slice name) {
+    (void)context;
+    return kind_named(name) != NULL;
+}
+
+static void note_manifest(void *context, struct slice name, const struct zip_entry *entry) {
+    *(struct found_manifest *)context = (struct found_manifest){kind_named(name), *entry};
+}
+
+bool manifest_of_archive(struct slice archive, struct arena *arena, struct app_identity *app,
+                         struct unstack_error *error) {
+    struct found_manifest found = {0};
+    *app = (struct app_identity){0};
+    if (!zip_list(archive, (struct zip_visitor){is_manifest, note_manifest, &found}, error))
+        return false;
+    if (!found.kind)
+        return true;
+    if (found.entry.size > LIMIT_MANIFEST_BYTES)
+        return fail(error, UNSTACK_LIMIT, "%s: larger than %" PRIu64 " bytes", found.kind->name, LIMIT_MANIFEST_BYTES);
+    char *bytes = zip_extract(archive, &found.entry, error);
+    bool is_read = bytes && found.kind->read((struct slice){bytes, (size_t)found.entry.size}, arena, app, error);
+    free(bytes);
+    return is_read || fail_within(error, "%s", found.kind->name);
+}
+
+static bool is_word_byte(char byte) {
+    return is_letter(byte) || is_digit(byte) || byte == '_';
+}
+
+/* The next string, word or sign, past blanks and comments. cJSON does not read JSON5, and three members are enough. */
+static struct slice next_token(struct slice *text) {
+    for (*text = slice_trim(*text); slice_starts(*text, "//") || slice_starts(*text, "/*"); *text = slice_trim(*text))
+        *text = slice_starts(*text, "//") ? slice_after(*text, "\n") : slice_after(slice_from(*text, 2), "*/");
+    if (is_word_byte(scan_peek(*text)))
+        return scan_while(text, is_word_byte);
+    struct slice token = slice_first(*text, 1);
+    *text = slice_from(*text, 1);
+    if (slice_is(token, "\"") || slice_is(token, "'")) {
+        token = slice_first(*text, slice_find_byte(*text, scan_peek(token)));
+        *text = slice_from(*text, token.size + 1);
+    }
+    return token;
+}
+
+static struct slice json5_member(struct slice text, const char *name) {
+    while (text.size)
+        if (slice_is(next_token(&text), name) && slice_is(next_token(&text), ":"))
+            return next_token(&text);
+    return NO_SLICE;
+}
+
+struct app_identity manifest_of_project(const char *path, struct arena *arena) {
+    struct mapped_file file = {0};
+    file_map_above(path, slice_of("AppScope/app.json5"), &file);
+    struct slice json5 = file.bytes;
+    struct app_identity app = {.package = arena_copy(arena, json5_member(json5, "bundleName")),
+                               .version = arena_copy(arena, json5_member(json5, "versionName"))};
+    struct slice code = json5_member(json5, "versionCode");
+    scan_decimal(&code, &app.version_code);
+    file_unmap(&file);
+    return app;
+}

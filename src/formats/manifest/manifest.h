@@ -1,0 +1,27 @@
+/* Which app and version a package file holds. */
+#ifndef FORMATS_MANIFEST_MANIFEST_H
+#define FORMATS_MANIFEST_MANIFEST_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+/* What is not known is empty, or 0. */
+struct app_identity {
+    struct slice package, version;
+    uint64_t version_code;
+};
+
+/* The text goes in `arena`. Errors name the archive's entry, and the caller names the file. */
+
+/* Of an APK, AAB, HAP or HSP. An archive without a manifest is no failure, and tells nothing. */
+bool manifest_of_archive(struct slice archive, struct arena *arena, struct app_identity *app,
+                         struct unstack_error *error);
+
+/* Of an APK's compiled AndroidManifest.xml. In binary_xml.c. */
+bool manifest_of_binary_xml(struct slice xml, struct arena *arena, struct app_identity *app,
+                            struct unstack_error *error);
+
+/* Of the HarmonyOS project that holds this file, by its AppScope/app.json5. */
+struct app_identity manifest_of_project(const char *path, struct arena *arena);
+
+#endif

@@ -1,0 +1,44 @@
+/* The one process at a time that changes a store. Functions that return bool have set its error when false. */
+#ifndef STORE_WRITER_H
+#define STORE_WRITER_H
+
+#include "store/store.h"
+
+#define PENDING_RECORD "pending.json" /* the record of a release that is being added or pruned */
+
+struct writer {
+    struct slice store;
+    struct store_listener listener;
+    struct unstack_error *error;
+    struct arena arena;
+    int lock;
+    bool is_locked, is_marked_busy;
+    size_t changes;
+};
+
+/* Waits for the lock. Close the writer after a failure too. */
+bool writer_open(struct writer *writer, const char *store, struct store_listener listener, struct unstack_error *error);
+void writer_close(struct writer *writer);
+
+/* Fails unless the folder is a store that this program can read, is empty, or is not there. */
+bool store_check_place(struct slice store, struct unstack_error *error);
+
+/* Bytes to keep. If they are mapped from a file, a change to that file meanwhile fails the write. */
+struct source {
+    struct slice bytes;
+    const char *path; /* or NULL */
+    struct file_stamp stamp;
+};
+
+/* Makes `path` hold the bytes, whole or not at all. A file that holds them already is not touched. */
+bool writer_put(struct writer *writer, struct slice path, struct source source);
+
+/* Removes a file, or a folder with all that is in it, and adds its size to *bytes. Links are not followed. */
+bool writer_remove(struct writer *writer, struct slice path, bool is_dry_run, uint64_t *bytes);
+
+/* Removes the drafts that killed processes left. */
+bool writer_sweep(struct writer *writer);
+
+void writer_remark(struct writer *writer, bool is_fault, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif

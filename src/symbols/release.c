@@ -1,0 +1,141 @@
+/* The record of one release in a store. */
+#include "base/json_in.h"
+#include "base/json_out.h"
+#include "base/scan.h"
+#include "base/text.h"
+#include "symbols/store.h"
+
+#include <inttypes.h>
+
+static const char *const kind_names[] = {
+    [DOCUMENT_NONE] = "library",       [DOCUMENT_MAPPING] = "mapping",       [DOCUMENT_DEX] = "app",
+    [DOCUMENT_ARK_MAP] = "arkts-map", [DOCUMENT_NAME_CACHE] = "name-cache", [DOCUMENT_JS_MAP] = "js-map"};
+
+const char *release_kind_name(enum document_kind kind) {
+    return kind_names[kind];
+}
+
+/* A store may be someone else's, and its records must lead nowhere but into it. */
+static bool stays_within(struct slice path) {
+    for (struct slice rest = path; rest.size; rest = slice_after(rest, "/"))
+        if (slice_is(slice_before(rest, "/"), ".."))
+            return false;
+    return path.size && !slice_contains(path, "\\");
+}
+
+static bool read_file(const cJSON *json, struct release *release, struct arena *arena, struct unstack_error *error) {
+    struct release_file file = {.path = arena_copy(arena, json_text_of(json, "path")),
+                                .map_id = arena_copy(arena, json_text_of(json, "map_id")),
+                                .sha256 = arena_copy(arena, json_text_of(json, "sha256")),
+                                .was_named = cJSON_IsTrue(json_member(json, "named"))};
+    if (!stays_within(file.path))
+        return fail(error, UNSTACK_DAMAGED, "a file's path is empty or leaves the release's folder");
+    /* A kind that a later unstack adds is passed over. */
+    for (size_t kind = 0; kind < COUNT_OF(kind_names); kind++) {
+        file.kind = (enum document_kind)kind;
+        if (slice_is(json_text_of(json, "kind"), kind_names[kind]))
+            ARENA_PUSH(arena, &release->files, file);
+    }
+    return true;
+}
+
+static bool read_library(const cJSON *json, struct release *release, struct arena *arena, struct unstack_error *error) {
+    struct release_library library = {arena_copy(arena, json_text_of(json, "name")),
+                                      arena_copy(arena, json_text_of(json, "build_id")),
+                                      abi_named(json_text_of(json, "abi"))};
+    ARENA_PUSH(arena, &release->libraries, library);
+    return slice_all(library.id_hex, is_hex_digit) || fail(error, UNSTACK_DAMAGED, "a library has no build ID");
+}
+
+static bool read_record(const cJSON *json, struct release *release, struct arena *arena, struct unstack_error *error) {
+    const cJSON *files = json_member(json, "files"), *libraries = json_member(json, "libraries");
+    if (!cJSON_IsArray(files) || !cJSON_IsArray(libraries))
+        return fail(error, UNSTACK_DAMAGED, "it lacks its lists of files and libraries");
+    release->app = (struct app_identity){arena_copy(arena, json_text_of(json, "package")),
+                                         arena_copy(arena, json_text_of(json, "version")),
+                                         json_count_of(json, "version_code")};
+    release->added_us = json_count_of(json, "added_us");
+    bool is_read = true;
+    for (const cJSON *file = files->child; is_read && file; file = file->next)
+        is_read = read_file(file, release, arena, error);
+    for (const cJSON *library = libraries->child; is_read && library; library = library->next)
+        is_read = read_library(library, release, arena, error);
+    return arena->failed ? fail_no_memory(error) : is_read;
+}
+
+struct release *release_read(struct slice folder, const char *record_name, struct arena *arena,
+                             struct unstack_error *error) {
+    struct slice path = arena_printf(arena, "%.*s/%s", SLICE_ARG(folder), record_name);
+    struct release *release = ARENA_NEW(arena, struct release, 1);
+    struct mapped_file file;
+    if (!release || arena->failed) {
+        fail_no_memory(error);
+        return NULL;
+    }
+    if (!file_map(path.data, &file, error))
+        return NULL;
+    release->folder = folder;
+    cJSON *json = json_parse(text_without_bom(file.bytes), error);
+    bool is_read = (json && read_record(json, release, arena, error)) || fail_within(error, "%s", path.data);
+    cJSON_Delete(json);
+    file_unmap(&file);
+    return is_read ? release : NULL;
+}
+
+static void write_file(const struct release_file *file, struct buffer *json) {
+    json_open(json, NULL, '{');
+    json_string(json, "kind", slice_of(kind_names[file->kind]));
+    json_string(json, "path", file->path);
+    json_string(json, "sha256", file->sha256);
+    json_string_or_null(json, "map_id", file->map_id);
+    json_bool(json, "named", file->was_named);
+    json_close(json, '}');
+}
+
+static void write_library(const struct release_library *library, const char *detail, struct buffer *json) {
+    json_open(json, NULL, '{');
+    json_string_or_null(json, "name", library->name);
+    json_string(json, "build_id", library->id_hex);
+    json_string_or_null(json, "abi", slice_of(library->abi ? abi_name(library->abi) : ""));
+    if (detail)
+        json_string(json, "detail", slice_of(detail));
+    json_close(json, '}');
+}
+
+void release_write(const struct release *release, library_describer *detail, struct buffer *json) {
+    json_open(json, NULL, '{');
+    json_string(json, "id", release_id(release));
+    json_string_or_null(json, "package", release->app.package);
+    json_string_or_null(json, "version", release->app.version);
+    json_number_or_null(json, "version_code", release->app.version_code);
+    json_number(json, "added_us", release->added_us);
+    json_open(json, "libraries", '[');
+    for (size_t i = 0; i < release->libraries.count; i++)
+        write_library(&release->libraries.items[i], detail ? detail(release, &release->libraries.items[i]) : NULL, json);
+    json_close(json, ']');
+    json_open(json, "files", '[');
+    for (size_t i = 0; i < release->files.count; i++)
+        write_file(&release->files.items[i], json);
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+bool release_is_called(const struct release *release, struct slice word) {
+    enum { LEAST_DIGITS = 6 }; /* so that a short version code is not taken for the start of an ID */
+    struct slice rest = word;
+    uint64_t code;
+    return slice_equal(word, release->app.version) || slice_equal(word, path_name(release->folder)) ||
+           (scan_decimal(&rest, &code) && !rest.size && code && code == release->app.version_code) ||
+           (word.size >= LEAST_DIGITS && slice_has_prefix(release_id(release), word));
+}
+
+void release_describe(const struct release *release, struct buffer *out) {
+    const struct app_identity *app = &release->app;
+    if (app->package.size)
+        buffer_printf(out, "%.*s ", SLICE_ARG(app->package));
+    if (app->version.size)
+        buffer_printf(out, "%.*s ", SLICE_ARG(app->version));
+    if (app->version_code)
+        buffer_printf(out, "(%" PRIu64 ") ", app->version_code);
+    buffer_printf(out, "[%.*s]", SLICE_ARG(release_id(release)));
+}

@@ -1,0 +1,84 @@
+/* Reading a symbol store, whose layout docs/store.md gives. Readers take no lock. src/store/ does the writing. */
+#ifndef SYMBOLS_STORE_H
+#define SYMBOLS_STORE_H
+
+#include "formats/manifest/manifest.h"
+#include "symbols/document.h"
+
+#define STORE_MARK "unstack-store"
+#define STORE_MARK_TEXT "unstack symbol store, version "
+#define RELEASE_RECORD "release.json"
+enum { STORE_VERSION = 1, RELEASE_ID_DIGITS = 12 };
+
+/* One in the release's own folder. */
+struct release_file {
+    struct slice path;       /* from that folder */
+    enum document_kind kind; /* DOCUMENT_NONE for a library without a build ID */
+    struct slice map_id, sha256;
+    bool was_named; /* by the user, so its name may be anything */
+};
+
+/* One in the .build-id tree. A dwz file has no name. */
+struct release_library {
+    struct slice name, id_hex;
+    enum abi abi;
+};
+
+struct release {
+    struct slice folder; /* a C string too; it ends in the release's ID */
+    struct app_identity app;
+    uint64_t added_us; /* since 1970 */
+    ARRAY_OF(struct release_file) files;
+    ARRAY_OF(struct release_library) libraries;
+};
+
+typedef ARRAY_OF(struct release *) release_list;
+
+bool store_is_at(struct slice folder);
+
+/* Whether this program can read the store. */
+bool store_check_version(struct slice store, struct unstack_error *error);
+
+/* The user's own, which may not exist yet. False if the environment names no home for it. */
+bool store_default_path(struct buffer *path);
+
+/* "STORE/.build-id/9f/3c...SUFFIX"; nothing unless `id_hex` is a possible ID, since it may come from a log. */
+struct slice store_library_path(struct arena *arena, struct slice store, struct slice id_hex, const char *suffix);
+
+/* Hears of each release that cannot be read. */
+struct problem_sink {
+    void (*tell)(void *context, const struct unstack_error *problem);
+    void *context;
+};
+
+/* Appends each release whose record has this name, oldest first. A lack of memory marks the arena. */
+void store_read_releases(struct slice store, const char *record_name, struct arena *arena, release_list *releases,
+                         struct problem_sink problems);
+
+/* In release.c */
+
+struct release *release_read(struct slice folder, const char *record_name, struct arena *arena,
+                             struct unstack_error *error);
+
+/* `detail` may be NULL. If not, it gives each library a member of that name. */
+typedef const char *library_describer(const struct release *release, const struct release_library *library);
+void release_write(const struct release *release, library_describer *detail, struct buffer *json);
+
+/* As in the record: "mapping", "library" and so on. */
+const char *release_kind_name(enum document_kind kind);
+
+static inline struct slice release_id(const struct release *release) {
+    return slice_from(release->folder, release->folder.size - RELEASE_ID_DIGITS);
+}
+
+static inline struct slice release_store(const struct release *release) {
+    return path_folder(path_folder(release->folder));
+}
+
+/* Whether the user's word is the release's version, version code, folder, or the start of its ID. */
+bool release_is_called(const struct release *release, struct slice word);
+
+/* "com.example.shop 2.1 (21) [ID]", without what is not known. */
+void release_describe(const struct release *release, struct buffer *out);
+
+#endif
