@@ -122,7 +122,8 @@ static void follow_into_har(struct translation *translation) {
             arena_printf(arena, "%.*s|%.*s|%.*s|%.*s.%.*s", SLICE_ARG(name), SLICE_ARG(name), SLICE_ARG(version),
                          SLICE_ARG(slice_before_last(rest, ".")), SLICE_ARG(endings[i]));
         /* A HAR that ships its .ets sources needs no second step. */
-        document_list maps = slice_is(endings[0], "ets") ? (document_list){0} : arkts_maps_with(translation->files, key);
+        document_list maps =
+            slice_is(endings[0], "ets") ? (document_list){0} : arkts_maps_with(translation->files, key);
         if (maps.count == 0)
             continue;
         translate_in_har(translation, maps, key);
@@ -140,7 +141,8 @@ static struct translation start_at(const struct arkts_files *files, const struct
                                 .at = {place->function, place->file, place->line, place->column, NO_SLICE, NO_SLICE}};
 }
 
-static void translate_frame(const struct arkts_files *files, struct frame *frame, struct slice key, document_list maps) {
+static void translate_frame(const struct arkts_files *files, struct frame *frame, struct slice key,
+                            document_list maps) {
     struct report *report = files->resolver->report;
     struct module *module = frame_join_document(report, frame, maps.items[0]);
     struct slice doubt = arkts_map_doubt(files, maps.items[0]);
@@ -173,7 +175,8 @@ static void keep_position(const struct arkts_files *files, struct frame *frame) 
     restore_name(&translation, NULL);
     frame->is_as_printed = slice_equal(translation.at.function, frame->place.function);
     frame->source = chain_of(files->resolver, translation.at);
-    document_list maps = frame->place.origin == POSITION_UNTOLD ? arkts_maps_with(files, frame->place.file) : (document_list){0};
+    document_list maps =
+        frame->place.origin == POSITION_UNTOLD ? arkts_maps_with(files, frame->place.file) : (document_list){0};
     struct outcome unused;
     translation = start_at(files, frame);
     if (maps.count == 0 || !translate(&translation, maps.items[0], frame->place.file, true, &unused))

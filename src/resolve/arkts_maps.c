@@ -101,7 +101,8 @@ void arkts_compare_versions(const struct arkts_files *files, const struct docume
     struct report *report = files->resolver->report;
     if (!report->version.size || (map->release.size && files->maps.named_releases))
         return;
-    struct slice version = map->release.size ? NO_SLICE : manifest_of_project(map->on_disk.data, &report->arena).version;
+    struct slice version =
+        map->release.size ? NO_SLICE : manifest_of_project(map->on_disk.data, &report->arena).version;
     const char *whose = version.size ? "the project" : "the map's module";
     version = version.size ? version : slice_after(entry_package, "|");
     if (version.size && !slice_equal(version, report->version))

@@ -73,9 +73,9 @@ static struct slice id_of(struct arena *arena, const struct app_identity *app, c
 
 static struct slice folder_of(struct writer *writer, const struct app_identity *app, const item_list *items) {
     struct slice id = id_of(&writer->arena, app, items);
-    struct slice name = arena_printf(&writer->arena, "%.*s%s%.*s%s%.*s", SLICE_ARG(app->package),
-                                     app->package.size ? "-" : "", SLICE_ARG(app->version),
-                                     app->version.size ? "-" : "", SLICE_ARG(id));
+    struct slice name =
+        arena_printf(&writer->arena, "%.*s%s%.*s%s%.*s", SLICE_ARG(app->package), app->package.size ? "-" : "",
+                     SLICE_ARG(app->version), app->version.size ? "-" : "", SLICE_ARG(id));
     struct buffer path = {0};
     buffer_printf(&path, "%s/releases/", writer->store.data);
     buffer_add_file_name(&path, name);
@@ -88,7 +88,8 @@ static struct slice folder_of(struct writer *writer, const struct app_identity *
 static bool lists_library(const struct release *release, const struct release_library *library) {
     for (size_t i = 0; i < release->libraries.count; i++)
         if (slice_equal(release->libraries.items[i].id_hex, library->id_hex) &&
-            (!library->name.size || slice_equal(library_stem(release->libraries.items[i].name), library_stem(library->name))))
+            (!library->name.size ||
+             slice_equal(library_stem(release->libraries.items[i].name), library_stem(library->name))))
             return true;
     return false;
 }
@@ -128,7 +129,8 @@ static bool index_mapping(struct writer *writer, struct slice path) {
 static bool put_item(struct writer *writer, struct slice path, const struct hauled *item) {
     const struct document *document = item->document;
     if (document)
-        return writer_put(writer, path, (struct source){document->storage.bytes, document->on_disk.data, document->stamp});
+        return writer_put(writer, path,
+                          (struct source){document->storage.bytes, document->on_disk.data, document->stamp});
     struct file_set *files;
     struct unstack_error told_when_gathered;
     binary_gather_files(item->binary, &files, &told_when_gathered);
@@ -139,8 +141,8 @@ static bool put_files(struct writer *writer, const struct release *release, cons
     struct table by_contents = {0};
     bool is_ok = true;
     for (size_t i = 0; is_ok && i < items->count; i++)
-        is_ok = table_put(&by_contents, key_of(items->items[i]), (void *)items->items[i]) ||
-                fail_no_memory(writer->error);
+        is_ok =
+            table_put(&by_contents, key_of(items->items[i]), (void *)items->items[i]) || fail_no_memory(writer->error);
     for (size_t i = 0; is_ok && i < release->files.count; i++) {
         const struct release_file *file = &release->files.items[i];
         const struct hauled *item = table_get(&by_contents, file->sha256);

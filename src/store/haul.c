@@ -140,7 +140,9 @@ static bool is_worth_opening(struct haul *haul, struct listed_file *file) {
     if (!file->was_named && slice_contains(file->path, "/CMakeFiles/"))
         return false;
     if (listed_file_head(file, bytes, sizeof bytes, &head, &error))
-        return elf_identify(head, &identity) ? identity.is_loadable : slice_starts(head, "\177ELF");
+        return elf_identify(head, &identity)
+                   ? identity.is_loadable
+                   : slice_starts(head, "\177ELF") && file_role_of(file->path) != FILE_UNKNOWN;
     writer_remark(haul->writer, true, "%s", error.message);
     return false;
 }

@@ -1,4 +1,5 @@
-/* What one `store add` has found. Libraries with a build ID are in the store already; the rest waits for its release. */
+/* What one `store add` has found. Libraries with a build ID are in the store already; the rest waits for its release.
+ */
 #ifndef STORE_HAUL_H
 #define STORE_HAUL_H
 

@@ -168,7 +168,8 @@ const char *store_library_detail(const struct release *release, const struct rel
                                         [HOLDS_NAMES] = "names",
                                         [HOLDS_LINES] = "lines"};
     struct arena arena = {0};
-    struct held_file *file = open_stored(store_library_path(&arena, release_store(release), library->id_hex, ".debug"), NO_SLICE);
+    struct held_file *file =
+        open_stored(store_library_path(&arena, release_store(release), library->id_hex, ".debug"), NO_SLICE);
     const char *name = names[detail_of(file)];
     if (file)
         held_file_close(file);

@@ -22,7 +22,8 @@ bool store_list(const char *store, struct arena *arena, release_list *releases, 
     struct listing listing = {listener, 0};
     if (!store_check_place(slice_of(store), error))
         return false;
-    store_read_releases(slice_of(store), RELEASE_RECORD, arena, releases, (struct problem_sink){tell_problem, &listing});
+    store_read_releases(slice_of(store), RELEASE_RECORD, arena, releases,
+                        (struct problem_sink){tell_problem, &listing});
     return !arena->failed || fail_no_memory(error);
 }
 
@@ -65,9 +66,10 @@ static bool is_among_newest(struct pruner *pruner, struct slice name, struct sli
 static bool is_kept_by_count(struct pruner *pruner, const struct release *release) {
     struct arena *arena = &pruner->writer.arena;
     const struct app_identity *app = &release->app;
-    struct slice version = app->version.size || app->version_code
-                               ? arena_printf(arena, "%.*s %" PRIu64, SLICE_ARG(app->version), app->version.size ? 0 : app->version_code)
-                               : release_id(release);
+    struct slice version =
+        app->version.size || app->version_code
+            ? arena_printf(arena, "%.*s %" PRIu64, SLICE_ARG(app->version), app->version.size ? 0 : app->version_code)
+            : release_id(release);
     if (app->package.size)
         return is_among_newest(pruner, app->package, version);
     bool is_kept = false;
@@ -78,7 +80,8 @@ static bool is_kept_by_count(struct pruner *pruner, const struct release *releas
     }
     for (size_t i = 0; i < release->files.count; i++) {
         const struct release_file *file = &release->files.items[i];
-        struct slice name = file->kind == DOCUMENT_NONE ? path_name(file->path) : slice_of(release_kind_name(file->kind));
+        struct slice name =
+            file->kind == DOCUMENT_NONE ? path_name(file->path) : slice_of(release_kind_name(file->kind));
         is_kept |= is_among_newest(pruner, arena_printf(arena, "/%.*s", SLICE_ARG(name)), version);
     }
     return is_kept;
@@ -126,12 +129,15 @@ static bool prune_open_store(struct pruner *pruner) {
     struct writer *writer = &pruner->writer;
     struct listing listing = {writer->listener, 0};
     release_list releases = {0}, doomed = {0}, pending = {0};
-    store_read_releases(writer->store, RELEASE_RECORD, &writer->arena, &releases, (struct problem_sink){tell_problem, &listing});
+    store_read_releases(writer->store, RELEASE_RECORD, &writer->arena, &releases,
+                        (struct problem_sink){tell_problem, &listing});
     if (listing.problems)
         return fail(writer->error, UNSTACK_DAMAGED,
                     "%s: nothing is pruned, since a release that cannot be read may need any library; add that release "
-                    "again, or remove its folder", writer->store.data);
-    store_read_releases(writer->store, PENDING_RECORD, &writer->arena, &pending, (struct problem_sink){tell_problem, &listing});
+                    "again, or remove its folder",
+                    writer->store.data);
+    store_read_releases(writer->store, PENDING_RECORD, &writer->arena, &pending,
+                        (struct problem_sink){tell_problem, &listing});
     const uint64_t now = calendar_us();
     bool is_ok = true;
     for (size_t i = releases.count; is_ok && i-- > 0;)
@@ -153,9 +159,9 @@ bool store_prune(const char *store, const struct store_pruning *pruning, struct 
                             .pruning = pruning};
     if (!store_check_place(slice_of(store), error))
         return false;
-    bool is_pruned = !store_is_at(slice_of(store)) ||
-                     ((pruning->is_dry_run || writer_open(&pruner.writer, store, listener, error)) &&
-                      prune_open_store(&pruner));
+    bool is_pruned =
+        !store_is_at(slice_of(store)) ||
+        ((pruning->is_dry_run || writer_open(&pruner.writer, store, listener, error)) && prune_open_store(&pruner));
     table_free(&pruner.series);
     table_free(&pruner.libraries);
     writer_close(&pruner.writer);

@@ -22,7 +22,8 @@ static const char *in_store(struct writer *writer, const char *name) {
 static bool note_stranger(void *has_stranger, const char *name, enum file_kind kind) {
     static const char *const harmless[] = {LOCK_NAME, "lost+found", ".DS_Store", ".gitkeep", NULL};
     (void)kind;
-    *(bool *)has_stranger = !slice_starts(slice_of(name), DRAFT_PREFIX) && !slice_any(slice_of(name), slice_is, harmless);
+    *(bool *)has_stranger =
+        !slice_starts(slice_of(name), DRAFT_PREFIX) && !slice_any(slice_of(name), slice_is, harmless);
     return !*(bool *)has_stranger;
 }
 
@@ -71,7 +72,8 @@ bool writer_open(struct writer *writer, const char *store, struct store_listener
     if (!store_check_place(writer->store, error) || !folder_make(writer->store, error) || !take_lock(writer))
         return false;
     if (!store_is_at(writer->store))
-        return writer_sweep(writer) && write_whole(writer, in_store(writer, STORE_MARK), (struct source){.bytes = mark});
+        return writer_sweep(writer) &&
+               write_whole(writer, in_store(writer, STORE_MARK), (struct source){.bytes = mark});
     writer->is_marked_busy = file_exists(in_store(writer, BUSY_NAME));
     return !writer->is_marked_busy || writer_sweep(writer);
 }

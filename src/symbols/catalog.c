@@ -35,9 +35,9 @@ static struct listed_file *add_file(struct catalog *catalog, struct slice path, 
     name = slice_from(file->path, path.size - name.size);
     if (role == FILE_BY_ID)
         catalog_file_under(catalog,
-                   arena_printf(&catalog->arena, "%.*s%.*s", SLICE_ARG(path_name(path_folder(name))),
-                                SLICE_ARG(slice_before(path_name(name), "."))),
-                   file);
+                           arena_printf(&catalog->arena, "%.*s%.*s", SLICE_ARG(path_name(path_folder(name))),
+                                        SLICE_ARG(slice_before(path_name(name), "."))),
+                           file);
     else if (role != FILE_ARCHIVE && role != FILE_TEXT && role != FILE_JSON)
         catalog_file_under(catalog, library_stem(name), file);
     return file;
@@ -185,9 +185,10 @@ static void add_own_entry(void *context, struct slice name, const struct zip_ent
     struct arena *arena = &listing->listing->catalog->arena;
     struct listed_file *file = ARENA_NEW(arena, struct listed_file, 1);
     if (file && ARENA_PUSH(arena, &listing->archive->entries, file))
-        *file = (struct listed_file){.path = arena_printf(arena, "%s!%.*s", listing->archive->path.data, SLICE_ARG(name)),
-                                     .archive = listing->archive,
-                                     .entry = *entry};
+        *file =
+            (struct listed_file){.path = arena_printf(arena, "%s!%.*s", listing->archive->path.data, SLICE_ARG(name)),
+                                 .archive = listing->archive,
+                                 .entry = *entry};
 }
 
 const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file *archive) {

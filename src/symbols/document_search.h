@@ -20,14 +20,15 @@ struct other_mapping {
 struct documents {
     ARRAY_OF(struct document *) found;
     ARRAY_OF(struct other_mapping) others;
-    struct slice damage; /* of a file that should have been one */
+    struct slice damage;      /* of a file that should have been one */
     struct slice passed_over; /* if none was found: why the stores' other releases do not answer */
     size_t named_releases;    /* if all are of stored releases that the log or the user names: how many */
 };
 
 /*
  * Fills `documents`, in the report's arena: the files that the user named and those of the usual names, or failing
- * that, any of the right contents; and those of the stored releases that fit the report. Thread-safe. Running out of memory marks the report's arena.
+ * that, any of the right contents; and those of the stored releases that fit the report. Thread-safe. Running out of
+ * memory marks the report's arena.
  */
 void symbols_find_documents(struct unstack_symbols *symbols, struct report *report, struct document_query query,
                             struct documents *documents);

@@ -21,9 +21,9 @@ struct look_alike {
 struct findings {
     ARRAY_OF(struct build) builds; /* one at most if the log gives a build ID */
     ARRAY_OF(struct look_alike) look_alikes;
-    struct slice damage; /* of a file of the right name */
+    struct slice damage;      /* of a file of the right name */
     struct slice passed_over; /* why the stores' other releases do not answer */
-    bool is_any_library; /* the log names only an APK, so these are all the libraries at hand */
+    bool is_any_library;      /* the log names only an APK, so these are all the libraries at hand */
 };
 
 /*

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 static const char *const kind_names[] = {
-    [DOCUMENT_NONE] = "library",       [DOCUMENT_MAPPING] = "mapping",       [DOCUMENT_DEX] = "app",
+    [DOCUMENT_NONE] = "library",      [DOCUMENT_MAPPING] = "mapping",       [DOCUMENT_DEX] = "app",
     [DOCUMENT_ARK_MAP] = "arkts-map", [DOCUMENT_NAME_CACHE] = "name-cache", [DOCUMENT_JS_MAP] = "js-map"};
 
 const char *release_kind_name(enum document_kind kind) {
@@ -51,9 +51,9 @@ static bool read_record(const cJSON *json, struct release *release, struct arena
     const cJSON *files = json_member(json, "files"), *libraries = json_member(json, "libraries");
     if (!cJSON_IsArray(files) || !cJSON_IsArray(libraries))
         return fail(error, UNSTACK_DAMAGED, "it lacks its lists of files and libraries");
-    release->app = (struct app_identity){arena_copy(arena, json_text_of(json, "package")),
-                                         arena_copy(arena, json_text_of(json, "version")),
-                                         json_count_of(json, "version_code")};
+    release->app =
+        (struct app_identity){arena_copy(arena, json_text_of(json, "package")),
+                              arena_copy(arena, json_text_of(json, "version")), json_count_of(json, "version_code")};
     release->added_us = json_count_of(json, "added_us");
     bool is_read = true;
     for (const cJSON *file = files->child; is_read && file; file = file->next)
@@ -111,7 +111,8 @@ void release_write(const struct release *release, library_describer *detail, str
     json_number(json, "added_us", release->added_us);
     json_open(json, "libraries", '[');
     for (size_t i = 0; i < release->libraries.count; i++)
-        write_library(&release->libraries.items[i], detail ? detail(release, &release->libraries.items[i]) : NULL, json);
+        write_library(&release->libraries.items[i], detail ? detail(release, &release->libraries.items[i]) : NULL,
+                      json);
     json_close(json, ']');
     json_open(json, "files", '[');
     for (size_t i = 0; i < release->files.count; i++)
@@ -120,13 +121,22 @@ void release_write(const struct release *release, library_describer *detail, str
     json_close(json, '}');
 }
 
+static bool has_id_that_starts(const struct release *release, struct slice start) {
+    bool has = slice_has_prefix(release_id(release), start);
+    for (size_t i = 0; i < release->libraries.count; i++)
+        has |= slice_has_prefix(release->libraries.items[i].id_hex, start);
+    for (size_t i = 0; i < release->files.count; i++)
+        has |= slice_has_prefix(release->files.items[i].map_id, start);
+    return has;
+}
+
 bool release_is_called(const struct release *release, struct slice word) {
     enum { LEAST_DIGITS = 6 }; /* so that a short version code is not taken for the start of an ID */
     struct slice rest = word;
     uint64_t code;
-    return slice_equal(word, release->app.version) || slice_equal(word, path_name(release->folder)) ||
+    return (word.size && slice_equal(word, release->app.version)) || slice_equal(word, path_name(release->folder)) ||
            (scan_decimal(&rest, &code) && !rest.size && code && code == release->app.version_code) ||
-           (word.size >= LEAST_DIGITS && slice_has_prefix(release_id(release), word));
+           (word.size >= LEAST_DIGITS && has_id_that_starts(release, word));
 }
 
 void release_describe(const struct release *release, struct buffer *out) {

@@ -67,8 +67,8 @@ static bool take_release(void *context, const char *name, enum file_kind kind) {
     struct release *release = release_read(folder, reading->record_name, reading->arena, &error);
     if (release)
         return ARENA_PUSH(reading->arena, reading->releases, release);
-    if (error.code != UNSTACK_SYSTEM || !file_is_absent(
-            arena_printf(reading->arena, "%s/%s", folder.data, reading->record_name).data))
+    if (error.code != UNSTACK_SYSTEM ||
+        !file_is_absent(arena_printf(reading->arena, "%s/%s", folder.data, reading->record_name).data))
         reading->problems.tell(reading->problems.context, &error);
     return !reading->arena->failed;
 }

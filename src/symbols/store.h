@@ -75,7 +75,7 @@ static inline struct slice release_store(const struct release *release) {
     return path_folder(path_folder(release->folder));
 }
 
-/* Whether the user's word is the release's version, version code, folder, or the start of its ID. */
+/* Whether the user's word is the release's version, version code, folder, or the start of its ID or of one in it. */
 bool release_is_called(const struct release *release, struct slice word);
 
 /* "com.example.shop 2.1 (21) [ID]", without what is not known. */

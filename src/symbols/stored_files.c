@@ -189,7 +189,8 @@ static struct slice why_passed_over(struct report *report, const release_list *o
     if (report->chosen_release.size)
         return arena_printf(&report->arena, "release %.*s lacks the file for this frame; the store has one for %.*s",
                             SLICE_ARG(report->chosen_release), SLICE_ARG(list));
-    return arena_printf(&report->arena, "the log is of version %.*s, and the store has only %.*s; --release overrides that",
+    return arena_printf(&report->arena,
+                        "the log is of version %.*s, and the store has only %.*s; --release overrides that",
                         SLICE_ARG(report->version), SLICE_ARG(list));
 }
 

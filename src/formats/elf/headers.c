@@ -108,7 +108,7 @@ bool elf_identify(struct slice head, struct elf_identity *identity) {
     struct unstack_error told_on_opening;
     *identity = (struct elf_identity){0};
     if (!elf_read_header(head, &header, &told_on_opening))
-        return slice_starts(head, magic);
+        return false;
     identity->is_loadable = header.type == ET_EXEC || header.type == ET_DYN;
     identity->abi = header.abi;
     for (size_t i = 0; i < header.segment_count && elf_read_segment(head, &header, i, &segment); i++)

@@ -12,7 +12,7 @@ struct elf_identity {
     struct slice build_id; /* raw bytes within the head; empty if there is none, or if it lies further on */
 };
 
-/* False if `head`, the start of a file, is not that of an ELF file. */
+/* False if `head`, the start of a file, holds no ELF header that can be read. */
 bool elf_identify(struct slice head, struct elf_identity *identity);
 
 #endif

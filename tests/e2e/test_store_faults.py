@@ -1,0 +1,289 @@
+"""A store under kill -9, a full disk, many writers and damage; and debuginfod."""
+
+import contextlib
+import http.server
+import itertools
+import os
+import resource
+import shutil
+import signal
+import socket
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import ledger
+import pytest
+import releases
+import shop
+from releases import JAVA_FRAME, add, listed, prune, snapshot
+from shop import WITH_ID, assert_decodes, build_id, decode, frames, library, older, statuses, stripped
+from tools import UNSTACK, objcopy, tool, unstack, write
+
+STORE = Path("store")
+ADD = [UNSTACK, "store", "add", "--store", STORE]
+NO_LEAK_CHECK = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}  # it cannot work under a tracer
+
+
+@pytest.fixture
+def build(tmp_path):
+    """A release that betters the stripped library in the store, and an older release that must not suffer."""
+    add("--release", "1", older(), stripped(library(), tmp_path / "old/libshop.so"))
+    objcopy(library(), tmp_path / "build/libshop.so.debug", "--only-keep-debug")
+    write(tmp_path / "build/mapping.txt", releases.mapping_text("Cart", "abc1234") + "# padding\n" * 9000)
+    return tmp_path / "build"
+
+
+def contents():
+    """Without the records, which hold the time."""
+    return {path: path.read_bytes() if path.name != "release.json" else None for path in snapshot(STORE)}
+
+
+def assert_whole(*states):
+    """Each file is as in one of the states, and each frame has a right answer or none."""
+    for path, content in contents().items():
+        if not path.name.startswith(".unstack-") and path.name not in ("busy", "pending.json"):
+            assert content in [state.get(path, b"absent") for state in states], path
+    native, java = decode(frames(WITH_ID), STORE), decode(JAVA_FRAME, STORE)[0]
+    assert shop.lines_of(native) == shop.wanted() or statuses(native) <= {"name-only", "missing", "mismatch"}
+    assert java["status"] == "missing" or java["source"][0]["function"] == "shop.Cart.pay"
+    listed()
+
+
+def killed_at_each_change(command):
+    """Runs the command on a fresh copy of the store, killed at each call that changes the disk in turn."""
+    shutil.copytree(STORE, "pristine")
+    for call in ("write", "fsync", "/^mkdir", "/^rename", "/^(unlink|rmdir)"):
+        for number in itertools.count(1):
+            shutil.rmtree(STORE)
+            shutil.copytree("pristine", STORE)
+            kill = ["strace", "-fo", os.devnull, "-e", f"inject={call}:signal=KILL:when={number}"]
+            done = subprocess.run([*kill, *command], capture_output=True, env=NO_LEAK_CHECK)
+            if done.returncode == 0:
+                break
+            assert done.returncode == -signal.SIGKILL, done.stderr
+            yield
+
+
+def before_and_after(command):
+    before = contents()
+    shutil.copytree(STORE, "saved")
+    tool(*command)
+    after = contents()
+    shutil.rmtree(STORE)
+    Path("saved").rename(STORE)
+    return before, after
+
+
+def test_adding_can_be_killed_at_any_moment_and_run_again(build):
+    before, after = before_and_after([*ADD, build])
+    kills = 0
+    for _ in killed_at_each_change([*ADD, build]):
+        kills += 1
+        assert_whole(before, after)
+        assert_decodes(frames(WITH_ID, path=older()), STORE, path=older())
+        add(build)
+        assert contents() == after
+    assert kills > 15
+
+
+def test_pruning_can_be_killed_at_any_moment_and_run_again(build):
+    add("--release", "1", write(build / "old.txt", releases.mapping_text("Cart")))
+    add("--release", "2", build)
+    command = [UNSTACK, "store", "prune", "--store", STORE, "--keep", "1"]
+    before, after = before_and_after(command)
+    kills = 0
+    for _ in killed_at_each_change(command):
+        kills += 1
+        assert_whole(before)
+        assert_decodes(frames(WITH_ID), STORE)
+        prune("--keep", "1")
+        assert contents() == after
+    assert kills > 8 and len(after) < len(before)
+
+
+def test_a_full_disk_at_any_write_loses_nothing(build):
+    before, after = before_and_after([*ADD, build])
+    shutil.copytree(STORE, "pristine")
+    failures = 0
+    for call, number in itertools.product(("write", "fsync", "/^mkdir"), range(1, 9)):
+        shutil.rmtree(STORE)
+        shutil.copytree("pristine", STORE)
+        full = ["strace", "-fo", os.devnull, "-e", f"inject={call}:error=ENOSPC:when={number}"]
+        done = subprocess.run([*full, *ADD, build], capture_output=True, text=True, env=NO_LEAK_CHECK)
+        failures += done.returncode
+        assert done.returncode == 0 or (done.returncode == 1 and "No space left on device" in done.stderr)
+        assert not list(STORE.rglob(".unstack-*"))
+        assert_whole(before, after)
+        add(build)
+        assert contents() == after
+    assert failures > 8
+
+
+def test_a_write_that_stops_half_way_leaves_no_half(build):
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (60000, 60000))
+
+    before, after = before_and_after([*ADD, build])
+    done = subprocess.run([*ADD, build], capture_output=True, text=True, preexec_fn=limit)
+    assert done.returncode == 1 and "File too large" in done.stderr
+    assert_whole(before, after)
+    assert len(listed()) == 1
+
+
+def test_eight_writers_beside_readers(tmp_path):
+    bare = stripped(library(), tmp_path / "libshop.so")
+    log, sources = frames(WITH_ID) + "\n" + JAVA_FRAME, []
+    for n in range(8):
+        sources.append(
+            [write(tmp_path / f"{n}/mapping.txt", releases.mapping_text("Cart", f"{n:07}")), [bare, library()][n % 2]]
+        )
+
+    def keep_adding(n):
+        for version in range(3):
+            add("--release", f"{n}.{version}", *sources[n])
+
+    with ThreadPoolExecutor(8) as pool:
+        writers, has_had_lines = [pool.submit(keep_adding, n) for n in range(8)], False
+        while not all(writer.done() for writer in writers):
+            if not (STORE / "unstack-store").exists():
+                continue
+            assert unstack("-s", STORE, stdin=log).err == ""
+            *native, java = decode(log, STORE)
+            has_had_lines |= statuses(native) == {"resolved"}
+            assert shop.lines_of(native) == shop.wanted() or not has_had_lines
+            assert java["status"] == "missing" or java["source"][0]["line"] == 12
+        [writer.result() for writer in writers]
+    assert len(listed()) == 24
+    assert_decodes(frames(WITH_ID), STORE)
+
+
+DAMAGE = {
+    "missing": lambda path: path.unlink(),
+    "empty": lambda path: path.write_bytes(b""),
+    "cut": lambda path: path.write_bytes(path.read_bytes()[:-20]),
+    "zeroed": lambda path: path.write_bytes(path.read_bytes()[:64].ljust(path.stat().st_size, b"\0")),
+    "another version": lambda path: path.write_bytes(path.read_bytes()[:8] + b"\x63" + path.read_bytes()[9:]),
+}
+
+
+@contextlib.contextmanager
+def read_only(folder):
+    """Yields what to start the program with. Permissions do not bind root, so root gives up that right."""
+    tool("chmod", "-R", "a-w", folder)
+    try:
+        yield ["setpriv", "--bounding-set=-dac_override", UNSTACK] if os.geteuid() == 0 else [UNSTACK]
+    finally:
+        tool("chmod", "-R", "u+w", folder)
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_bad_index_is_passed_over_or_rebuilt(tmp_path, damage):
+    add(library(), write(tmp_path / "mapping.txt", releases.mapping_text("Cart", "abc1234")))
+    log, good = frames(WITH_ID) + "\n" + JAVA_FRAME, contents()
+    wanted, indexes = unstack("-s", STORE, stdin=log).out, list(STORE.rglob("*.index"))
+    assert len(indexes) == 2
+    for index in indexes:
+        DAMAGE[damage](index)
+    damaged = contents()
+    with read_only(STORE) as (program, *rest):
+        done = unstack(*rest, "-s", STORE, stdin=log, program=program)
+        assert (done.out, done.err, contents()) == (wanted, "", damaged)
+        assert "Permission denied" in unstack(*rest, *ADD[1:], older(), program=program, status=1).err
+    assert unstack("-s", STORE, stdin=log).out == wanted
+    assert contents() == good
+
+
+def test_a_damaged_original_is_named_and_adding_mends_it(tmp_path):
+    originals = library(), write(tmp_path / "mapping.txt", releases.mapping_text("Cart", "abc1234"))
+    add(*originals)
+    good = contents()
+    for path in [*STORE.rglob("*.debug"), *STORE.rglob("mapping.txt")]:
+        path.write_bytes(path.read_bytes()[:20])
+    done = unstack("-s", STORE, stdin=frames(WITH_ID))
+    assert ".debug: " in done.err and statuses(decode(frames(WITH_ID), STORE)) == {"missing"}
+    assert "add it again" in unstack("store", "list", "--store", STORE).out
+    add(*originals)
+    assert contents() == good
+
+
+def test_a_running_decoder_meets_what_is_added_later(tmp_path):
+    add(older())
+    with subprocess.Popen([UNSTACK, "-s", STORE, "--jsonl"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as decoder:
+        for path, wanted in [
+            (older(), b"mismatch"),
+            (stripped(library(), tmp_path / "a.so"), b"name-only"),
+            (library(), b"resolved"),
+        ]:
+            add(path)
+            decoder.stdin.write(b'{"id": 1, "log": "%s"}\n' % frames(WITH_ID).splitlines()[0].encode())
+            decoder.stdin.flush()
+            assert b'"status":"%s"' % wanted in decoder.stdout.readline()
+        decoder.stdin.close()
+
+
+@pytest.fixture
+def debuginfod(tmp_path):
+    """A server of the files in `files`, by ID. Also the requests that it had, and the client's environment."""
+    files, requests = {}, []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            content = files.get(self.path.split("/")[2], b"")
+            self.send_response(200 if content else 404)
+            self.send_header("Content-Length", len(content))
+            self.end_headers()
+            self.wfile.write(content)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        yield (
+            files,
+            requests,
+            {"DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"), "no_proxy": "*"},
+        )
+        server.shutdown()
+
+
+def test_a_missing_build_id_is_fetched_once(debuginfod, tmp_path):
+    files, requests, env = debuginfod
+    files[build_id(library())] = library().read_bytes()
+    log = (shop.BANNER + frames(WITH_ID) + frames(WITH_ID, path=older())) * 3
+    unstack("-s", library(), "-s", older(), stdin=log, env=env)
+    assert requests == []
+    done = unstack("--json", "-s", stripped(library(), tmp_path / "libshop.so"), stdin=log, env=env)
+    assert (done.out.count('"resolved"'), done.err) == (3 * len(shop.calls()), "")
+    assert requests == [f"/buildid/{build_id(path)}/debuginfo" for path in (library(), older())]
+
+
+def test_a_server_that_sends_another_build_gives_no_line(debuginfod):
+    files, _, env = debuginfod
+    files[build_id(library())] = older().read_bytes()
+    assert '"source"' not in unstack("--json", stdin=frames(WITH_ID), env=env).out
+
+
+def test_a_dwz_file_is_fetched_too(debuginfod, tmp_path):
+    files, _, env = debuginfod
+    path = ledger.build(tmp_path / "build", "", "gcc")
+    rows = [
+        f"#{n} pc {a:016x} libledger.so (BuildId: {build_id(path)})\n" for n, a in enumerate(ledger.addresses(path))
+    ]
+    wanted = unstack("-s", path, stdin="".join(rows)).out.split("==>")[0]
+    tool("dwz", "-m", tmp_path / "build/common", path, shop.copy(path, tmp_path / "build/twin"))
+    files |= {build_id(file): file.read_bytes() for file in (path, tmp_path / "build/common")}
+    shutil.rmtree(tmp_path / "build")
+    assert unstack(stdin="".join(rows), env=env).out.split("==>")[0] == wanted
+
+
+def test_a_failing_server_or_a_missing_client_is_told_once(debuginfod):
+    env = debuginfod[2]
+    log = frames(WITH_ID) + frames(WITH_ID, path=older())
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        env["DEBUGINFOD_URLS"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        assert unstack(stdin=log, env=env).err.count("DEBUGINFOD_URLS is set, but") == 1
+    assert unstack(stdin=log, env=env | {"PATH": "/absent"}).err.count("debuginfod-find is not installed") == 1
