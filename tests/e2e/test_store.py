@@ -146,7 +146,7 @@ def test_a_log_without_ids_is_ambiguous_until_a_release_is_chosen():
     assert statuses(decode(frames(BARE), STORE)) == {"ambiguous"}
     assert "--release: 1.1 [" in unstack("-s", STORE, stdin=frames(BARE)).out
     assert_decodes(frames(BARE), STORE, flags=["--release", "1.0"])
-    assert_decodes("App version: '1.0'\n" + frames(BARE), STORE)
+    assert_decodes(shop.BANNER + "App version: '1.0'\n" + frames(BARE), STORE)
     assert_decodes(frames(WITH_ID), STORE, flags=["--release", "1.1"])
 
 
