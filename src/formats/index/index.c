@@ -68,6 +68,8 @@ bool index_is_intact(const struct index *index) {
 
 /* Tables and texts */
 
+enum { CACHE_LINE_BYTES = 64 };
+
 ALWAYS_INLINE uint64_t address_of_entry(struct slice entries, size_t entry_size, size_t number) {
     struct cursor cursor = cursor_at(entries, number * entry_size);
     return cursor_u64(&cursor);
@@ -81,7 +83,7 @@ ALWAYS_INLINE size_t count_started(struct slice entries, size_t entry_size, uint
     return first + (count && address_of_entry(entries, entry_size, first) <= address);
 }
 
-/* The same of a whole table, or NOT_FOUND for damage. The fences narrow the search to a block or two. */
+/* The same of a whole table, or NOT_FOUND for damage. The fences narrow the search to a few blocks. */
 ALWAYS_INLINE size_t search_table(const struct blocks *blocks, struct index_table table, struct slice fences,
                                   size_t entry_size, uint64_t address) {
     size_t passed = count_started(fences, 8, address);
@@ -91,6 +93,9 @@ ALWAYS_INLINE size_t search_table(const struct blocks *blocks, struct index_tabl
     struct cursor part = blocks_read(blocks, table.offset + first * entry_size,
                                      (left < INDEX_FENCE_STRIDE ? left : INDEX_FENCE_STRIDE) * entry_size);
     struct slice entries = cursor_bytes(&part, cursor_left(&part));
+    /* The search would wait for one cache line after another. */
+    for (size_t at = 0; at < entries.size; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(entries.data + at);
     return cursor_ok(&part) ? first + count_started(entries, entry_size, address) : NOT_FOUND;
 }
 

@@ -11,10 +11,10 @@ enum {
     INDEX_VERSION = 1,
     INDEX_HEADER_BYTES = 12,
     INDEX_FOOTER_BYTES = 36,
-    INDEX_BLOCK_BYTES = 4096, /* under one checksum */
+    INDEX_BLOCK_BYTES = 1024, /* under one checksum */
     INDEX_RUN_BYTES = 12,     /* an entry of the table of runs */
     INDEX_SYMBOL_BYTES = 32,
-    INDEX_FENCE_STRIDE = 128, /* entries of a table between two fences */
+    INDEX_FENCE_STRIDE = 64, /* entries of a table between two fences */
     INDEX_NUMBER_BYTES = 10,  /* the longest LEB128 */
     INDEX_SCOPE_BYTES = 30,   /* the longest scope: six numbers of 32 bits */
 };

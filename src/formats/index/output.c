@@ -26,7 +26,7 @@ static bool send_blocks(struct index_output *output, size_t size, struct unstack
 }
 
 bool output_flush(struct index_output *output, struct unstack_error *error) {
-    enum { WORTH_WRITING = 64 * INDEX_BLOCK_BYTES };
+    enum { WORTH_WRITING = 256 * INDEX_BLOCK_BYTES };
     size_t size = output->pending.size;
     return size < WORTH_WRITING || send_blocks(output, size - size % WORTH_WRITING, error);
 }
