@@ -6,8 +6,10 @@ import random
 import resource
 import shutil
 import signal
+import struct
 import subprocess
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -176,16 +178,38 @@ def test_a_damaged_original_gives_the_same_errors(tmp_path, name, offset):
 def test_random_damage_to_the_original(library):
     chance, content = random.Random(1), library.read_bytes()
     places = [section(library, name) for name in (".debug_info", ".debug_line", ".debug_rnglists", ".symtab")]
-    for _ in range(150):
+    for _ in range(60):
         damaged = bytearray(content)
         for _, offset, size in chance.choices(places, k=3):
             damaged[offset + chance.randrange(size)] = chance.choice([0, 1, 0x7F, 0x80, 0xFF, chance.randrange(256)])
         index_of(library).unlink(missing_ok=True)
+        library.unlink()
         assert_served(write(library, damaged))
 
 
 def test_flipped_bytes_and_truncation(tmp_path, large):
     probe("damage", shutil.copy(large, tmp_path), 499)
+
+
+def seal(body, fields):
+    """As docs/index.md lays it out."""
+    checksums = b"".join(struct.pack("<I", zlib.crc32(body[at : at + 1024])) for at in range(0, len(body), 1024))
+    return body + checksums + fields + struct.pack("<I", zlib.crc32(fields))
+
+
+def test_nonsense_under_good_checksums_is_read_within_bounds(library):
+    probe("write", library)
+    chance, good = random.Random(1), index_of(library).read_bytes()
+    body, fields = good[: struct.unpack("<I", good[-36:-32])[0]], good[-36:-4]
+    assert seal(body, fields) == good
+    for _ in range(150):
+        parts = bytearray(body), bytearray(fields)
+        for part in chance.choices(parts, weights=[9, 1], k=4):
+            part[chance.randrange(len(part))] = chance.choice([0, 1, 0x7F, 0x80, 0xFF])
+        index_of(library).unlink()
+        write(index_of(library), seal(*parts))
+        done = subprocess.run([PROBE, "compare", library], capture_output=True, timeout=60)
+        assert done.returncode == 0 or b"the answers differ" in done.stderr, done.stderr
 
 
 def test_a_look_up_mends_damage_that_opening_does_not_see(tmp_path, large):

@@ -4,6 +4,7 @@
 #include "formats/demangle.h"
 #include "symbols/binary.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -101,11 +102,9 @@ static size_t find_in_index(const char *text) {
 /* In place, as a failing disk would. The workers ask about every function, so they need this name. */
 static void damage_index(void) {
     size_t position = find_in_index("ask_about");
-    FILE *file = fopen(index_path.data, "r+b");
-    assert_non_null(file);
-    assert_int_equal(fseek(file, (long)position, SEEK_SET), 0);
-    assert_int_equal(fputc('?', file), '?');
-    assert_int_equal(fclose(file), 0);
+    int file = open(index_path.data, O_WRONLY);
+    assert_int_equal(pwrite(file, "?", 1, (off_t)position), 1);
+    assert_int_equal(close(file), 0);
 }
 
 UNIT_TEST(threads_share_an_index_that_is_missing_good_or_damaged) {

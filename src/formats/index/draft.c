@@ -84,16 +84,19 @@ static bool describe_chain(struct drafter *drafter, const struct inline_chain *c
     return true;
 }
 
+static bool continues(const struct draft_row *last, const struct draft_row *row) {
+    return last->high == row->low && last->scope == row->scope && is_same_place(last->place, row->place);
+}
+
 bool drafter_add(struct drafter *drafter, uint64_t low, uint64_t high, const struct inline_chain *chain,
                  struct unstack_error *error) {
     struct unit_draft *draft = drafter->draft;
     struct draft_row row = {.low = low, .high = high, .scope = chain ? SCOPE_NOTHING : SCOPE_DEFERRED};
     if (chain && !describe_chain(drafter, chain, &row, error))
         return false;
-    struct draft_row *last = draft->rows.count ? &draft->rows.items[draft->rows.count - 1] : NULL;
-    if (!last || last->high != low || last->scope != row.scope || !is_same_place(last->place, row.place))
+    if (!draft->rows.count || !continues(&draft->rows.items[draft->rows.count - 1], &row))
         return ARRAY_PUSH(&draft->rows, row) || fail_no_memory(error);
-    last->high = high;
+    draft->rows.items[draft->rows.count - 1].high = high;
     return true;
 }
 

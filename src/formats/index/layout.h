@@ -15,8 +15,8 @@ enum {
     INDEX_RUN_BYTES = 12,     /* an entry of the table of runs */
     INDEX_SYMBOL_BYTES = 32,
     INDEX_FENCE_STRIDE = 64, /* entries of a table between two fences */
-    INDEX_NUMBER_BYTES = 10,  /* the longest LEB128 */
-    INDEX_SCOPE_BYTES = 30,   /* the longest scope: six numbers of 32 bits */
+    INDEX_NUMBER_BYTES = 10, /* the longest LEB128 */
+    INDEX_SCOPE_BYTES = 30,  /* the longest scope: six numbers of 32 bits */
 };
 
 /* In place of a scope's offset. */
