@@ -3,7 +3,7 @@
 #include "base/os_memory.h"
 #include "formats/dwarf/walk.h"
 
-/* Writing is serial and about a fifth of the work, so more would only queue up drafts. */
+/* Each holds a unit's tables, and writing is serial, so more would add memory and little speed. */
 enum { MOST_WORKERS = 4 };
 
 /* Each has a reader and companions of its own, so that none waits for another's tables or keeps them afterwards. */
@@ -57,7 +57,7 @@ static bool add_answer(void *context, uint64_t low, uint64_t high, const struct 
     return drafter_add(&worker->drafter, low, high, chain, error);
 }
 
-/* A split unit lies in the companion that was found last, or in a package, which is the only one. */
+/* A split unit lies in the .dwo or .dwp that was found last. */
 static void shed_pages(void *context, struct slice bytes) {
     struct worker *worker = context;
     const struct held_file *companion = atomic_load(&worker->files.companions);
