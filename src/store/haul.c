@@ -208,7 +208,8 @@ static void keep_document(struct haul *haul, struct document *document) {
     if (document->kind == DOCUMENT_DEX) {
         item.app = app_of(haul, document->path, document->storage.bytes);
         dex_set_map_id(document->dex, &item.tie, &told_when_decoding);
-    } else if (document->kind == DOCUMENT_ARK_MAP || document->kind == DOCUMENT_NAME_CACHE) {
+    } else if ((document->kind == DOCUMENT_ARK_MAP || document->kind == DOCUMENT_NAME_CACHE) &&
+               !haul->writer->is_confined) {
         item.app = manifest_of_project(document->on_disk.data, arena);
     }
     if (ARENA_PUSH(arena, &haul->items, item))
@@ -261,6 +262,7 @@ bool haul_gather(struct haul *haul, struct writer *writer, const struct store_ad
     if (!haul->symbols)
         return fail_no_memory(writer->error);
     haul->symbols->ignores_stores = true;
+    haul->symbols->is_confined = writer->is_confined = addition->is_confined;
     if (!add_roots(haul, addition))
         return false;
     struct catalog *catalog = haul->symbols->catalog;

@@ -141,7 +141,8 @@ bool library_put(struct writer *writer, struct file_set *files) {
 }
 
 bool library_index(struct writer *writer, struct slice path) {
-    struct binary *binary = binary_open(path.data, NULL, writer->error);
+    struct binary *binary =
+        binary_open(path.data, &(struct companion_search){.is_confined = writer->is_confined}, writer->error);
     bool is_indexed = binary && binary_write_index(binary, writer->error);
     binary_release(binary);
     return is_indexed;

@@ -12,7 +12,7 @@ struct writer {
     struct unstack_error *error;
     struct arena arena;
     int lock;
-    bool is_locked, is_marked_busy;
+    bool is_locked, is_marked_busy, is_confined;
     size_t changes;
 };
 

@@ -25,6 +25,8 @@ struct companion_search {
     void *context;
     /* Appends the path of a file with this ID, from afar, or nothing. May be NULL. */
     void (*fetch)(void *context, struct slice id_hex, struct buffer *path);
+    /* The binary is a stranger's, so no path that it records is tried: only a store's places, and these two. */
+    bool is_confined;
 };
 
 /* Both return one reference. `search` is copied, and may be NULL. Errors name the file. */

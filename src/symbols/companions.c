@@ -56,6 +56,12 @@ static void try_path(struct hunt *hunt, struct slice root, struct slice folder, 
         offer(hunt, buffer_text(&hunt->path));
 }
 
+/* For a place that the binary's own text leads to, or that lies outside its folder. */
+static void try_trusting(struct hunt *hunt, struct slice root, struct slice folder, struct slice name) {
+    if (!hunt->files->search.is_confined)
+        try_path(hunt, root, folder, name);
+}
+
 static void try_search(struct hunt *hunt, struct slice name) {
     const struct companion_search *search = &hunt->files->search;
     if (search->find && name.size && !is_over(hunt))
@@ -80,7 +86,7 @@ static void try_build_id_trees(struct hunt *hunt) {
     buffer_add_hex_bytes(&hunt->name, slice_from(id, 1));
     buffer_add_text(&hunt->name, ".debug");
     try_path(hunt, NO_SLICE, folder_of(hunt->files->main), buffer_slice(&hunt->name));
-    try_path(hunt, NO_SLICE, slice_of(debug_root), buffer_slice(&hunt->name));
+    try_trusting(hunt, NO_SLICE, slice_of(debug_root), buffer_slice(&hunt->name));
     struct slice tree = path_folder(path_folder(slice_of(hunt->files->main->path)));
     if (hunt->request->kind == COMPANION_SUPPLEMENT && slice_is(path_name(tree), ".build-id"))
         try_path(hunt, NO_SLICE, tree, slice_after(buffer_slice(&hunt->name), "/"));
@@ -119,12 +125,12 @@ static void try_fetching(struct hunt *hunt) {
 static void try_linked_file(struct hunt *hunt, const struct held_file *referrer) {
     struct slice path = hunt->request->path, folder = folder_of(referrer), name = path_name(path);
     if (hunt->request->kind == COMPANION_SUPPLEMENT)
-        try_path(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : folder, path);
-    try_path(hunt, NO_SLICE, folder, name);
-    try_path(hunt, folder, slice_of(".debug"), name);
+        try_trusting(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : folder, path);
+    try_trusting(hunt, NO_SLICE, folder, name);
+    try_trusting(hunt, folder, slice_of(".debug"), name);
     try_build_id_trees(hunt);
     if (scan_peek(folder) == '/')
-        try_path(hunt, slice_of(debug_root), slice_from(folder, 1), name);
+        try_trusting(hunt, slice_of(debug_root), slice_from(folder, 1), name);
     try_search(hunt, name);
     try_search(hunt, path_name(buffer_slice(&hunt->name)));
     try_fetching(hunt);
@@ -149,10 +155,10 @@ static void try_split_file(struct hunt *hunt, const struct held_file *referrer) 
     try_path(hunt, NO_SLICE, folder_of(main_file), package_name(hunt, main_file));
     if (referrer != main_file)
         try_path(hunt, NO_SLICE, folder_of(referrer), package_name(hunt, referrer));
-    try_path(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : hunt->request->folder, path);
+    try_trusting(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : hunt->request->folder, path);
     if (!path_is_absolute(path))
-        try_path(hunt, NO_SLICE, folder_of(referrer), path);
-    try_path(hunt, NO_SLICE, folder_of(referrer), path_name(path));
+        try_trusting(hunt, NO_SLICE, folder_of(referrer), path);
+    try_trusting(hunt, NO_SLICE, folder_of(referrer), path_name(path));
     try_search(hunt, package_name(hunt, main_file));
     try_search(hunt, path_name(path));
 }

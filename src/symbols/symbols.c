@@ -146,7 +146,7 @@ static void fetch_companion(void *context, struct slice id_hex, struct buffer *p
 
 static struct binary *open_anew(struct unstack_symbols *symbols, struct listed_file *file,
                                 struct unstack_error *error) {
-    struct companion_search search = {find_companion, symbols, fetch_companion};
+    struct companion_search search = {find_companion, symbols, fetch_companion, symbols->is_confined};
     struct binary_storage storage;
     if (file->archive)
         return listed_file_load(file, &storage, error) ? binary_adopt(file->path.data, storage, &search, error) : NULL;

@@ -27,6 +27,7 @@ struct unstack_symbols {
     ARRAY_OF(struct slice) roots;
     ARRAY_OF(struct slice) folders; /* the roots that are folders, as absolute paths; no store is among them */
     bool ignores_stores;
+    bool is_confined; /* the files are a stranger's: nothing outside the roots is read on their word */
     struct debuginfod debuginfod;
 
     struct lock lock;

@@ -79,7 +79,8 @@ static void search_debug_folders(void *context, struct slice name, bool (*offer)
 
 static bool open_module(struct module *module, struct unstack_error *error) {
     const struct symbolizer_options *options = module->options;
-    module->binary = binary_open(module->path.data, &(struct companion_search){search_debug_folders, module, NULL}, error);
+    module->binary = binary_open(module->path.data,
+                                 &(struct companion_search){.find = search_debug_folders, .context = module}, error);
     if (!module->binary)
         return false;
     const struct binary_info *info = binary_info(module->binary);
