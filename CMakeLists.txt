@@ -34,7 +34,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma 
 
 # What decoding and tracing need, without the command line. The program and the unit tests link this directly.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/store/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/group/*.c src/store/*.c)
 file(GLOB bootimg_sources CONFIGURE_DEPENDS src/bootimg/*.c src/cli/bootimg.c)
 list(REMOVE_ITEM core_sources ${cli_sources} ${bootimg_sources})
 list(REMOVE_ITEM cli_sources ${bootimg_sources})
@@ -57,7 +57,7 @@ target_link_libraries(unstack PRIVATE unstack_core)
 include(cmake/TracePage.cmake)
 embed_trace_page(unstack)
 
-# Only retrace and store use these. They are linked statically where they can be, so that other commands do not wait for them.
+# Only retrace, store and group use these. They are linked statically where they can be, so that other commands do not wait for them.
 pkg_check_modules(RETRACE REQUIRED libpcre2-8 libmd)
 target_include_directories(unstack SYSTEM PRIVATE ${RETRACE_INCLUDE_DIRS})
 foreach(name ${RETRACE_LIBRARIES})

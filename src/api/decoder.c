@@ -1,4 +1,6 @@
 /* Joins the stages: logs -> resolve -> render. */
+#include "api/decoder.h"
+
 #include "base/os.h"
 #include "logs/input.h"
 #include "render/render.h"
@@ -11,6 +13,7 @@ struct unstack_decoder {
     struct unstack_options options;
     struct reader *reader;
     struct input *input;
+    report_taker *take;
     struct buffer out;
     bool is_after_summary;
     size_t frames, unresolved;
@@ -54,6 +57,8 @@ static bool begin_report(void *context, struct report *report, struct unstack_er
         return false;
     for (size_t i = 0; i < report->remarks.count; i++)
         remark(decoder, report->remarks.items[i]);
+    if (decoder->take)
+        return decoder->take(decoder->options.context, report, error);
     bool is_ndk_dump = decoder->options.format == UNSTACK_NDK_STACK && has_library;
     if (decoder->options.format == UNSTACK_JSON)
         render_json(canvas_of(decoder), report);
@@ -109,6 +114,11 @@ struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *symbols, con
     unstack_decoder_free(decoder);
     error_set(error, UNSTACK_NO_MEMORY, "out of memory");
     return NULL;
+}
+
+void decoder_divert(struct unstack_decoder *decoder, report_taker *take) {
+    decoder->take = take;
+    decoder->options.format = UNSTACK_JSON; /* in which lines and summaries leave no text */
 }
 
 /* A fault of the log itself is reported after all that came before it has been written. */

@@ -25,6 +25,8 @@ static const char help[] =
     "  unstack crash.log -s ~/shop\n"
     "  adb logcat | unstack -s .\n"
     "\n"
+    "To sort many crashes:      unstack group --help\n"
+    "To serve a page and API:   unstack serve --help\n"
     "To keep a build's symbols: unstack store --help\n"
     "To read an app's bytecode: unstack dex --help\n"
     "To read a method trace:    unstack trace --help\n"

@@ -29,7 +29,7 @@ static const struct command {
     {"retrace", retrace_main, true},
     {"hstack", hstack_main, true},
     {"trace", trace_main, false},
-    {"store", store_main, false},
+    {"group", group_main, false}, {"store", store_main, false},
     {"bootimg", sibling_main, false},
     {"dmtracedump", dmtracedump_main, true},
 };

@@ -1,21 +1,101 @@
-/* --jsonl: many logs in one stream, each with an ID that its results carry. */
+#include "cli/records.h"
+
 #include "base/bounds.h"
 #include "base/json_in.h"
 #include "base/json_out.h"
 #include "base/json_skim.h"
+#include "base/os.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "cli/session.h"
 
 #include <inttypes.h>
 
-struct records {
-    struct session *session;
-    const char *name;
-    struct buffer line, id, log;
-    bool is_too_long;
-    uint64_t line_number, good, bad;
-};
+enum { READ_BYTES = 256 * 1024 };
+
+/* Lines */
+
+bool record_stream_open(struct record_stream *records, const char *path, struct unstack_error *error) {
+    *records = (struct record_stream){.stream = STREAM_INPUT, .name = input_name(path)};
+    return strcmp(path, "-") == 0 || stream_open(path, &records->stream, error);
+}
+
+void record_stream_close(struct record_stream *records) {
+    if (records->stream != STREAM_INPUT)
+        stream_close(records->stream);
+    buffer_free(&records->unread);
+    buffer_free(&records->utf16);
+}
+
+static bool read_into(struct record_stream *records, struct buffer *bytes, struct unstack_error *error) {
+    size_t size = READ_BYTES;
+    if (!buffer_reserve(bytes, size))
+        return fail_no_memory(error);
+    if (!stream_read(records->stream, records->name, bytes->data + bytes->size, &size, error))
+        return false;
+    bytes->size += size;
+    records->has_ended = size == 0;
+    return true;
+}
+
+/* `utf16` keeps the BOM, and a last character that is not whole. */
+static bool convert(struct record_stream *records, struct unstack_error *error) {
+    struct slice rest = buffer_slice(&records->utf16);
+    if (!text_take_utf16(&rest, &records->unread, error))
+        return fail_within(error, "%s", records->name);
+    memmove(records->utf16.data + UTF16_BOM_BYTES, rest.data, rest.size);
+    records->utf16.size = UTF16_BOM_BYTES + rest.size;
+    return true;
+}
+
+static bool refill(struct record_stream *records, struct unstack_error *error) {
+    records->unread.size = records->taken = 0;
+    if (!read_into(records, records->is_utf16 ? &records->utf16 : &records->unread, error))
+        return false;
+    if (!records->has_started && text_is_utf16(buffer_slice(&records->unread))) {
+        records->utf16 = records->unread;
+        records->unread = (struct buffer){0};
+        records->is_utf16 = true;
+    }
+    records->has_started = true;
+    return !records->is_utf16 || convert(records, error);
+}
+
+static bool take_line(struct record_stream *records, struct record *record, struct unstack_error *error) {
+    record->line.size = 0;
+    record->is_too_long = false;
+    for (bool has_end = false; !has_end && !records->has_ended;) {
+        if (records->taken == records->unread.size && !refill(records, error))
+            return false;
+        struct slice rest = slice_from(buffer_slice(&records->unread), records->taken);
+        struct slice piece = slice_first(rest, slice_find_byte(rest, '\n'));
+        has_end = piece.size < rest.size;
+        records->taken += piece.size + has_end;
+        record->is_too_long |= record->line.size + piece.size > LIMIT_WHOLE_LOG_BYTES;
+        if (!record->is_too_long)
+            buffer_add(&record->line, piece);
+    }
+    record->stream_name = records->name;
+    record->line_number = ++records->line_number;
+    return !record->line.failed || fail_no_memory(error);
+}
+
+static struct slice text_of(const struct record *record) {
+    return slice_trim(text_without_bom(buffer_slice(&record->line)));
+}
+
+bool record_stream_next(struct record_stream *records, struct record *record, struct unstack_error *error) {
+    while (!records->has_ended) {
+        if (!take_line(records, record, error))
+            return false;
+        if (text_of(record).size || record->is_too_long)
+            return true;
+    }
+    error->code = UNSTACK_OK;
+    return false;
+}
+
+/* Records */
 
 /* Either alphabet, with or without padding and line breaks. */
 static bool add_base64(struct buffer *out, struct slice text) {
@@ -36,96 +116,54 @@ static bool add_base64(struct buffer *out, struct slice text) {
 }
 
 /* A number keeps its own digits, because cJSON would round a 64-bit ID. */
-static void keep_id(struct records *records, struct slice line, const cJSON *id) {
+static void keep_id(struct record *record, struct slice line, const cJSON *id) {
     struct slice key, value;
     while (cJSON_IsNumber(id) && json_skim_member(&line, &key, &value)) {
         if (slice_is(key, "\"id\"") && slice_all(value, is_digit) && value.data[0] != '0') {
-            buffer_add(&records->id, value);
+            buffer_add(&record->id, value);
             return;
         }
     }
     if (cJSON_IsString(id)) {
-        json_string(&records->id, NULL, slice_of(id->valuestring));
+        json_string(&record->id, NULL, slice_of(id->valuestring));
         return;
     }
     char *printed = id ? cJSON_PrintUnformatted(id) : NULL;
-    buffer_add_text(&records->id, printed);
+    buffer_add_text(&record->id, printed);
     cJSON_free(printed);
 }
 
-static bool read_record(struct records *records, struct slice line, struct unstack_error *error) {
-    if (records->is_too_long)
+static bool read_members(struct record *record, struct slice line, struct unstack_error *error) {
+    if (record->is_too_long)
         return fail(error, UNSTACK_LIMIT, "the record is longer than %" PRIu64 " MiB", LIMIT_WHOLE_LOG_BYTES >> 20);
-    cJSON *record = cJSON_ParseWithLength(line.data, line.size);
-    bool done = cJSON_IsObject(record) || fail(error, UNSTACK_DAMAGED, "the record is not a JSON object");
-    keep_id(records, line, json_member(record, "id"));
-    if (cJSON_IsString(json_member(record, "log")))
-        buffer_add(&records->log, json_text_of(record, "log"));
-    else if (cJSON_IsString(json_member(record, "log_base64")))
-        done = add_base64(&records->log, json_text_of(record, "log_base64")) ||
+    cJSON *json = cJSON_ParseWithLength(line.data, line.size);
+    bool done = cJSON_IsObject(json) || fail(error, UNSTACK_DAMAGED, "the record is not a JSON object");
+    keep_id(record, line, json_member(json, "id"));
+    if (cJSON_IsString(json_member(json, "log")))
+        buffer_add(&record->log, json_text_of(json, "log"));
+    else if (cJSON_IsString(json_member(json, "log_base64")))
+        done = add_base64(&record->log, json_text_of(json, "log_base64")) ||
                fail(error, UNSTACK_DAMAGED, "\"log_base64\" is not Base64");
     else if (done)
         done = fail(error, UNSTACK_DAMAGED, "the record has no string \"log\" or \"log_base64\"");
-    cJSON_Delete(record);
-    return records->id.failed || records->log.failed ? fail_no_memory(error) : done;
+    cJSON_Delete(json);
+    return record->id.failed || record->log.failed ? fail_no_memory(error) : done;
 }
 
-static const char *id_of(struct records *records) {
-    return records->id.size ? buffer_text(&records->id) : "null";
+bool record_parse(struct record *record, struct unstack_error *error) {
+    record->id.size = record->log.size = 0;
+    bool done = read_members(record, text_of(record), error);
+    if (record->id.size == 0)
+        buffer_add_text(&record->id, "null");
+    return done;
 }
 
-static bool write_error(struct records *records, struct unstack_error *error) {
-    struct buffer out = {0};
-    error_prefix(error, "%s:%" PRIu64, records->name, records->line_number);
-    json_open(&out, NULL, '{');
-    json_raw(&out, "id", id_of(records));
-    json_string(&out, "error", slice_of(error->message));
-    buffer_add_text(&out, "}\n");
-    records->session->cannot_go_on = !flush_output(&out, error);
-    buffer_free(&out);
-    return !records->session->cannot_go_on;
+void record_blame(const struct record *record, struct unstack_error *error) {
+    error_prefix(error, "%s:%" PRIu64, record->stream_name, record->line_number);
 }
 
-static bool end_line(struct records *records, struct unstack_error *error) {
-    struct slice line = slice_trim(text_without_bom(buffer_slice(&records->line)));
-    records->line_number++;
-    records->line.size = records->id.size = records->log.size = 0;
-    if (line.size == 0 && !records->is_too_long)
-        return true;
-    bool is_good = read_record(records, line, error) &&
-                   session_decode_record(records->session, id_of(records), buffer_slice(&records->log), error);
-    records->is_too_long = false;
-    *(is_good ? &records->good : &records->bad) += 1;
-    return is_good ||
-           (!records->session->cannot_go_on && error->code != UNSTACK_NO_MEMORY && write_error(records, error));
-}
-
-static bool take(void *context, struct slice bytes, struct unstack_error *error) {
-    struct records *records = context;
-    while (bytes.size) {
-        bool ends_line = slice_find_byte(bytes, '\n') != NOT_FOUND;
-        struct slice piece = scan_line(&bytes);
-        records->is_too_long |= records->line.size + piece.size > LIMIT_WHOLE_LOG_BYTES;
-        if (!records->is_too_long)
-            buffer_add(&records->line, piece);
-        if (records->line.failed)
-            return fail_no_memory(error);
-        if (ends_line && !end_line(records, error))
-            return false;
-    }
-    return true;
-}
-
-void session_decode_records(struct session *session, const char *path) {
-    struct records records = {.session = session, .name = input_name(path)};
-    struct unstack_error error;
-    bool done = read_stream(path, (struct stream_reader){.take = take, .context = &records}, &error) &&
-                end_line(&records, &error);
-    if (done && records.good == 0 && records.bad)
-        done = fail(&error, UNSTACK_DAMAGED, "%s: no record could be decoded", records.name);
-    if (!done)
-        session_fail(session, &error);
-    buffer_free(&records.line);
-    buffer_free(&records.id);
-    buffer_free(&records.log);
+void record_free(struct record *record) {
+    buffer_free(&record->line);
+    buffer_free(&record->id);
+    buffer_free(&record->log);
 }

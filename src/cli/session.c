@@ -1,6 +1,8 @@
 #include "cli/session.h"
 
+#include "base/json_out.h"
 #include "base/os.h"
+#include "cli/records.h"
 #include "symbols/symbols.h"
 
 #include <stdlib.h>
@@ -160,31 +162,33 @@ static bool tell_wait(void *decoder, unsigned milliseconds, struct unstack_error
     return unstack_decoder_waited(decoder, milliseconds, error);
 }
 
-/* Reads the log from `path` if there is one. */
-static bool decode(struct session *session, const char *path, struct slice log, size_t *frames,
-                   struct unstack_error *error) {
-    struct unstack_decoder *decoder = unstack_decoder_new(session->symbols, &session->options, error);
+bool decode_log(struct decoding *decoding, const char *path, struct slice log, struct unstack_error *error) {
+    struct unstack_decoder *decoder = unstack_decoder_new(decoding->symbols, &decoding->options, error);
     if (!decoder)
         return false;
-    bool done = (path ? read_stream(path, (struct stream_reader){feed, tell_wait, decoder}, error)
-                      : feed(decoder, log, error)) &&
+    if (decoding->take)
+        decoder_divert(decoder, decoding->take);
+    /* Where nothing is written as it comes, a slow pipe must not change the result. */
+    struct stream_reader reader = {feed, decoding->take ? NULL : tell_wait, decoder};
+    bool done = (path ? read_stream(path, reader, error) : feed(decoder, log, error)) &&
                 unstack_decoder_finish(decoder, error);
-    *frames = unstack_decoder_frames(decoder);
-    session->unresolved += unstack_decoder_unresolved(decoder);
+    decoding->frames = unstack_decoder_frames(decoder);
+    decoding->unresolved = unstack_decoder_unresolved(decoder);
     unstack_decoder_free(decoder);
-    if (!done || *frames)
+    if (!done || decoding->frames)
         return done;
     error_set(error, UNSTACK_UNSUPPORTED, NO_FRAMES);
-    return session->options.input ? fail_within(error, "%s", session->options.input) : false;
+    return decoding->options.input ? fail_within(error, "%s", decoding->options.input) : false;
 }
 
 static size_t decode_or_remark(struct session *session, const char *name, const char *path, struct slice log) {
     struct unstack_error error;
-    size_t frames = 0;
-    session->options.input = name;
-    if (!decode(session, path, log, &frames, &error))
+    struct decoding decoding = {.symbols = session->symbols, .options = session->options};
+    decoding.options.input = name;
+    if (!decode_log(&decoding, path, log, &error))
         session_fail(session, &error);
-    return frames;
+    session->unresolved += decoding.unresolved;
+    return decoding.frames;
 }
 
 size_t session_decode(struct session *session, const char *path) {
@@ -195,13 +199,51 @@ size_t session_decode_text(struct session *session, const char *name, struct sli
     return decode_or_remark(session, name, NULL, log);
 }
 
-bool session_decode_record(struct session *session, const char *id, struct slice log, struct unstack_error *error) {
-    size_t frames;
-    session->options.input = NULL;
-    session->options.id = id;
-    bool done = decode(session, NULL, log, &frames, error);
-    session->options.id = NULL;
+static bool decode_record(struct session *session, struct record *record, struct unstack_error *error) {
+    struct decoding decoding = {.symbols = session->symbols, .options = session->options};
+    if (!record_parse(record, error))
+        return false;
+    decoding.options.id = buffer_text(&record->id);
+    bool done = decode_log(&decoding, NULL, buffer_slice(&record->log), error);
+    session->unresolved += decoding.unresolved;
     return done;
+}
+
+/* False if nothing more can be written. */
+static bool write_bad_record(struct session *session, struct record *record, struct unstack_error *error) {
+    struct buffer out = {0};
+    if (session->cannot_go_on || error->code == UNSTACK_NO_MEMORY)
+        return false;
+    record_blame(record, error);
+    json_open(&out, NULL, '{');
+    json_raw(&out, "id", buffer_text(&record->id));
+    json_string(&out, "error", slice_of(error->message));
+    buffer_add_text(&out, "}\n");
+    session->cannot_go_on = !flush_output(&out, error);
+    buffer_free(&out);
+    return !session->cannot_go_on;
+}
+
+void session_decode_records(struct session *session, const char *path) {
+    struct record_stream records;
+    struct record record = {0};
+    struct unstack_error error;
+    size_t good = 0, bad = 0;
+    if (!record_stream_open(&records, path, &error)) {
+        session_fail(session, &error);
+        return;
+    }
+    for (bool can_go_on = true; can_go_on && record_stream_next(&records, &record, &error);) {
+        bool is_good = decode_record(session, &record, &error);
+        *(is_good ? &good : &bad) += 1;
+        can_go_on = is_good || write_bad_record(session, &record, &error);
+    }
+    if (error.code == UNSTACK_OK && good == 0 && bad)
+        error_set(&error, UNSTACK_DAMAGED, "%s: no record could be decoded", records.name);
+    if (error.code != UNSTACK_OK)
+        session_fail(session, &error);
+    record_free(&record);
+    record_stream_close(&records);
 }
 
 int session_end(struct session *session, bool is_strict) {

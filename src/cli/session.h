@@ -2,8 +2,8 @@
 #ifndef CLI_SESSION_H
 #define CLI_SESSION_H
 
+#include "api/decoder.h"
 #include "cli/cli.h"
-#include "unstack/unstack.h"
 
 struct session {
     struct unstack_symbols *symbols;
@@ -40,10 +40,18 @@ bool read_stream(const char *path, struct stream_reader reader, struct unstack_e
 /* The name for messages. */
 const char *input_name(const char *path);
 
-/* This one leaves the error to the caller. */
-bool session_decode_record(struct session *session, const char *id, struct slice log, struct unstack_error *error);
+/* One log, apart from any session, so that any thread can decode it. */
+struct decoding {
+    struct unstack_symbols *symbols;
+    struct unstack_options options;
+    report_taker *take;        /* or NULL, for the options' output */
+    size_t frames, unresolved; /* afterwards */
+};
 
-/* Decodes each line of the input as a record {"id": ..., "log" or "log_base64": ...}. It is in records.c. */
+/* Reads the log from `path` if there is one. A log without a frame is a failure. */
+bool decode_log(struct decoding *decoding, const char *path, struct slice log, struct unstack_error *error);
+
+/* Decodes each line of the input as a record {"id": ..., "log" or "log_base64": ...}. */
 void session_decode_records(struct session *session, const char *path);
 
 /* Frees the symbols and returns the exit status. */

@@ -1,8 +1,7 @@
 /* Finds the first frame in the app's own code. */
 #include "resolve/resolve.h"
 
-/* Headers and runtimes that are compiled into the app without being its own code. */
-static bool is_toolchain_code(const struct source_frame *source) {
+bool is_toolchain_code(const struct source_frame *source) {
     static const char *const folders[] = {
         "/include/c++/", "/usr/include/", "/sysroot/",      "/compiler-rt/", "/libcxx/",
         "/libcxxabi/",   "/libunwind/",   "/libsanitizer/", "/rustc/",       NULL};

@@ -10,6 +10,9 @@
 bool resolve_report(struct report *report, struct unstack_symbols *symbols, const struct unstack_options *options,
                     struct unstack_error *error);
 
+/* Headers and runtimes that are compiled into the app without being its own code. */
+bool is_toolchain_code(const struct source_frame *source);
+
 /* What the files of this folder share. */
 struct resolver {
     struct report *report;

@@ -96,7 +96,7 @@ static bool open_input(struct trace_job *job, struct trace_input *input, const c
         return false;
     if (input->trace.has_clock[TRACE_CPU])
         input->selection.clock = TRACE_CPU;
-    job_hide_progress(job);
+    progress_hide(&job->progress);
     trace_notes(&input->trace, remark_on_trace, &input->trace);
     return true;
 }

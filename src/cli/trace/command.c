@@ -184,7 +184,7 @@ static void remark_on_window(struct trace_job *job, const struct trace_input *in
 }
 
 static void remark_on_input(struct trace_job *job, struct trace_input *input) {
-    job_hide_progress(job);
+    progress_hide(&job->progress);
     trace_notes(&input->trace, remark_on_trace, &input->trace);
     remark_on_window(job, input);
 }

@@ -2,31 +2,13 @@
 #include "cli/trace/job.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-enum { DRAIN_BYTES = 1 << 16, FIRST_PROGRESS_NS = 1000000000, NEXT_PROGRESS_NS = 200000000 };
-
-static void show_on_terminal(const char *text) {
-    struct unstack_error of_no_use;
-    stream_write(STREAM_REMARKS, "standard error", slice_of(text), &of_no_use);
-}
-
-void job_hide_progress(struct trace_job *job) {
-    if (job->shows_progress)
-        show_on_terminal("\r\x1b[K");
-    job->shows_progress = false;
-}
+enum { DRAIN_BYTES = 1 << 16 };
 
 static void hear_progress(void *context, size_t events) {
     struct trace_job *job = context;
     job->events_read += events;
-    if (!job->may_show_progress || clock_ns() < job->next_progress_ns)
-        return;
-    char line[64];
-    (void)snprintf(line, sizeof line, "\runstack: went through %" PRIu64 " events", job->events_read);
-    show_on_terminal(line);
-    job->shows_progress = true;
-    job->next_progress_ns = clock_ns() + NEXT_PROGRESS_NS;
+    progress_show(&job->progress, "went through %" PRIu64 " events", job->events_read);
 }
 
 void job_start(struct trace_job *job, const struct trace_arguments *arguments) {
@@ -34,8 +16,7 @@ void job_start(struct trace_job *job, const struct trace_arguments *arguments) {
         .arguments = arguments,
         .stream = STREAM_OUTPUT,
         .stream_name = "standard output",
-        .may_show_progress = stream_is_terminal(STREAM_REMARKS),
-        .next_progress_ns = clock_ns() + FIRST_PROGRESS_NS,
+        .progress = progress_start(),
     };
 }
 
@@ -75,9 +56,9 @@ static bool write_output(struct trace_job *job, size_t size) {
     if (job->out.failed)
         return false;
     /* Output on the terminal is progress enough. */
-    if (job->may_show_progress && stream_is_terminal(job->stream)) {
-        job_hide_progress(job);
-        job->may_show_progress = false;
+    if (job->progress.may_show && stream_is_terminal(job->stream)) {
+        progress_hide(&job->progress);
+        job->progress.may_show = false;
     }
     bool is_written = stream_write(job->stream, job->stream_name, (struct slice){job->out.data, size}, &job->error);
     buffer_drop(&job->out, size);
@@ -117,7 +98,7 @@ static void close_input(struct trace_input *input) {
 
 int job_end(struct trace_job *job, bool is_ok) {
     is_ok = is_ok && job_flush(job);
-    job_hide_progress(job);
+    progress_hide(&job->progress);
     if (!is_ok)
         remark("%s", job->error.code == UNSTACK_OK ? "out of memory" : job->error.message);
     close_input(&job->input);

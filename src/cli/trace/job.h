@@ -3,6 +3,7 @@
 #define CLI_TRACE_JOB_H
 
 #include "cli/cli.h"
+#include "cli/progress.h"
 #include "trace/replay.h"
 
 enum sort_key { SORT_SELF, SORT_TOTAL, SORT_CALLS };
@@ -33,8 +34,8 @@ struct trace_job {
     int stream;
     const char *stream_name;
 
-    bool may_show_progress, shows_progress;
-    uint64_t next_progress_ns, events_read;
+    struct progress progress;
+    uint64_t events_read;
 };
 
 void job_start(struct trace_job *job, const struct trace_arguments *arguments);
@@ -50,8 +51,7 @@ bool job_write_file(struct trace_job *job, const char *path, bool (*write)(struc
                     const void *context);
 
 /* Remarks, after taking the progress line off the terminal. */
-#define job_remark(job, ...) (job_hide_progress(job), remark(__VA_ARGS__))
-void job_hide_progress(struct trace_job *job);
+#define job_remark(job, ...) (progress_hide(&(job)->progress), remark(__VA_ARGS__))
 
 /* Tells `tell` each thing that a reader of the trace's figures should know, as a sentence. */
 void trace_notes(const struct trace *trace, void (*tell)(void *context, const char *note), void *context);

@@ -1,0 +1,160 @@
+#include "group/groups.h"
+
+#include <inttypes.h>
+#include <sha2.h>
+
+void groups_init(struct groups *groups, size_t frame_count, bool wants_examples) {
+    *groups = (struct groups){.frame_count = frame_count, .wants_examples = wants_examples};
+    lock_init(&groups->lock);
+}
+
+void groups_free(struct groups *groups) {
+    for (size_t i = 0; i < groups->all.count; i++) {
+        struct group *group = groups->all.items[i];
+        free(group->inputs.items);
+        buffer_free(&group->message);
+        buffer_free(&group->place);
+        buffer_free(&group->example);
+    }
+    table_free(&groups->by_key);
+    table_free(&groups->versions);
+    arena_free(&groups->arena);
+    lock_destroy(&groups->lock);
+}
+
+static struct group *group_for(struct groups *groups, struct slice key) {
+    struct group *group = table_get(&groups->by_key, key);
+    if (group)
+        return group;
+    char digest[SHA256_DIGEST_STRING_LENGTH];
+    group = ARENA_NEW(&groups->arena, struct group, 1);
+    if (!group || !ARENA_PUSH(&groups->arena, &groups->all, group))
+        return NULL;
+    *group = (struct group){.key = arena_copy(&groups->arena, key), .first_sequence = UINT64_MAX};
+    memcpy(group->fingerprint, SHA256Data((const uint8_t *)key.data, key.size, digest), FINGERPRINT_DIGITS);
+    return !groups->arena.failed && table_put(&groups->by_key, group->key, group) ? group : NULL;
+}
+
+static bool count_version(struct groups *groups, struct group *group, struct report *report) {
+    struct slice key = arena_printf(&report->arena, "%s%.*s\n%.*s", group->fingerprint, SLICE_ARG(report->package),
+                                    SLICE_ARG(report->version));
+    struct version_count *version = table_get(&groups->versions, key);
+    if (!version) {
+        key = arena_copy(&groups->arena, key);
+        version = ARENA_NEW(&groups->arena, struct version_count, 1);
+        if (!version || !key.size || !table_put(&groups->versions, key, version) ||
+            !ARENA_PUSH(&groups->arena, &group->versions, version))
+            return false;
+        version->package = slice_first(slice_from(key, FINGERPRINT_DIGITS), report->package.size);
+        version->version = slice_from(key, key.size - report->version.size);
+    }
+    version->count++;
+    return true;
+}
+
+static bool take_as_first(const struct groups *groups, struct group *group, const struct report *report,
+                          const struct signature *signature) {
+    const struct source_frame *source = report->culprit.source;
+    group->message.size = group->place.size = group->example.size = 0;
+    buffer_add(&group->message, signature->message);
+    if (source && source->file.size && source->line)
+        buffer_printf(&group->place, "%.*s:%u", SLICE_ARG(path_name(source->file)), source->line);
+    if (groups->wants_examples)
+        page_add_example(&group->example, signature->stack);
+    return !group->message.failed && !group->place.failed && !group->example.failed;
+}
+
+static struct origin keep_origin(struct groups *groups, struct origin origin) {
+    struct slice label = arena_copy(&groups->arena, origin.label);
+    origin.id = slice_equal(origin.id, label) ? label : arena_copy(&groups->arena, origin.id);
+    origin.label = label;
+    return origin;
+}
+
+static bool add_locked(struct groups *groups, struct report *report, const struct signature *signature,
+                       struct origin origin) {
+    struct group *group = group_for(groups, signature->key);
+    origin = keep_origin(groups, origin);
+    if (!group || !ARRAY_PUSH(&group->inputs, origin) || !count_version(groups, group, report))
+        return false;
+    groups->reports++;
+    group->count++;
+    group->is_unsure |= signature->is_unsure;
+    bool is_first = origin.sequence < group->first_sequence;
+    group->first_sequence = is_first ? origin.sequence : group->first_sequence;
+    return !groups->arena.failed && (!is_first || take_as_first(groups, group, report, signature));
+}
+
+bool groups_add(struct groups *groups, struct report *report, struct origin origin, struct unstack_error *error) {
+    struct signature signature = signature_of(report, groups->frame_count);
+    lock_acquire(&groups->lock);
+    bool is_added = !report->arena.failed && add_locked(groups, report, &signature, origin);
+    lock_release(&groups->lock);
+    return is_added || fail_no_memory(error);
+}
+
+bool groups_add_bad_log(struct groups *groups, struct origin origin, const char *why, struct unstack_error *error) {
+    lock_acquire(&groups->lock);
+    origin = keep_origin(groups, origin);
+    struct bad_log bad = {origin, arena_copy(&groups->arena, slice_of(why))};
+    bool is_added = ARENA_PUSH(&groups->arena, &groups->bad_logs, bad) && !groups->arena.failed;
+    lock_release(&groups->lock);
+    return is_added || fail_no_memory(error);
+}
+
+static int by_size(const void *a, const void *b) {
+    const struct group *one = *(struct group *const *)a, *other = *(struct group *const *)b;
+    return one->count != other->count ? COMPARE(other->count, one->count) : strcmp(one->fingerprint, other->fingerprint);
+}
+
+/* Also of a struct bad_log, which starts with its origin. */
+static int by_sequence(const void *a, const void *b) {
+    return COMPARE(((const struct origin *)a)->sequence, ((const struct origin *)b)->sequence);
+}
+
+static int by_count(const void *a, const void *b) {
+    const struct version_count *one = *(struct version_count *const *)a, *other = *(struct version_count *const *)b;
+    int order = COMPARE(other->count, one->count);
+    order = order ? order : slice_compare(other->version, one->version);
+    return order ? order : slice_compare(one->package, other->package);
+}
+
+/* A log with several reports of one bug is listed once. */
+static void sort_inputs(struct group *group) {
+    size_t kept = 0;
+    ARRAY_SORT(&group->inputs, by_sequence);
+    for (size_t i = 0; i < group->inputs.count; i++)
+        if (kept == 0 || group->inputs.items[i].sequence != group->inputs.items[kept - 1].sequence)
+            group->inputs.items[kept++] = group->inputs.items[i];
+    group->inputs.count = kept;
+}
+
+void groups_sort(struct groups *groups) {
+    ARRAY_SORT(&groups->all, by_size);
+    ARRAY_SORT(&groups->bad_logs, by_sequence);
+    for (size_t i = 0; i < groups->all.count; i++) {
+        sort_inputs(groups->all.items[i]);
+        ARRAY_SORT(&groups->all.items[i]->versions, by_count);
+    }
+}
+
+void group_add_title(struct buffer *out, const struct group *group) {
+    struct slice cause = group_cause(group), function = slice_before(group_functions(group), "\n");
+    buffer_add(out, cause.size ? cause : slice_of("A stack"));
+    buffer_add_text(out, function.size ? " in " : "");
+    buffer_add(out, function);
+}
+
+void group_add_versions(struct buffer *out, const struct group *group, size_t most) {
+    for (size_t i = 0; i < group->versions.count && i < most; i++) {
+        const struct version_count *version = group->versions.items[i];
+        bool is_shared = false;
+        for (size_t j = 0; j < group->versions.count && j < most; j++)
+            is_shared |= !slice_equal(group->versions.items[j]->package, version->package);
+        buffer_printf(out, "%s%.*s%s%.*s \u00d7%" PRIu64, i ? ", " : "", SLICE_ARG(is_shared ? version->package : NO_SLICE),
+                      is_shared && version->package.size ? " " : "",
+                      SLICE_ARG(version->version.size ? version->version : slice_of("unknown")), version->count);
+    }
+    if (group->versions.count > most)
+        buffer_printf(out, " and %zu more", group->versions.count - most);
+}

@@ -1,0 +1,92 @@
+/* Reports sorted into bugs. Many threads may add to one of these, and the result does not depend on their order. */
+#ifndef GROUP_GROUPS_H
+#define GROUP_GROUPS_H
+
+#include "base/os.h"
+#include "base/table.h"
+#include "group/signature.h"
+
+enum { FINGERPRINT_DIGITS = 16 };
+
+/* Where a report came from. */
+struct origin {
+    uint64_t sequence;  /* of its log, among all */
+    struct slice label; /* for people; a file's path */
+    struct slice id;    /* of a record, as JSON */
+};
+
+struct version_count {
+    struct slice package, version;
+    uint64_t count;
+};
+
+struct group {
+    struct slice key;
+    char fingerprint[FINGERPRINT_DIGITS + 1];
+    uint64_t count;
+    bool is_unsure;
+    ARRAY_OF(struct origin) inputs;
+    ARRAY_OF(struct version_count *) versions;
+
+    /* Of its first report. */
+    uint64_t first_sequence;
+    struct buffer message, place, example;
+};
+
+struct bad_log {
+    struct origin origin;
+    struct slice error;
+};
+
+struct groups {
+    size_t frame_count; /* in a signature */
+    bool wants_examples;
+
+    struct lock lock;
+    struct arena arena;
+    struct table by_key, versions;
+    ARRAY_OF(struct group *) all;
+    ARRAY_OF(struct bad_log) bad_logs;
+    uint64_t reports;
+};
+
+void groups_init(struct groups *groups, size_t frame_count, bool wants_examples);
+void groups_free(struct groups *groups);
+
+/* Both copy what they keep, and fail only when memory runs out. */
+bool groups_add(struct groups *groups, struct report *report, struct origin origin, struct unstack_error *error);
+bool groups_add_bad_log(struct groups *groups, struct origin origin, const char *why, struct unstack_error *error);
+
+/* After the last addition: puts the largest group first, and each group's inputs in their order. */
+void groups_sort(struct groups *groups);
+
+/* "SIGSEGV in shop::Cart::add" */
+void group_add_title(struct buffer *out, const struct group *group);
+
+static inline struct slice group_cause(const struct group *group) {
+    return slice_before(group->key, "\n");
+}
+
+/* One to a line. */
+static inline struct slice group_functions(const struct group *group) {
+    return slice_after(group->key, "\n");
+}
+
+/* In print.c and page.c */
+
+void groups_print_table(const struct groups *groups, struct buffer *out);
+void groups_print_json(const struct groups *groups, struct buffer *out);
+void groups_print_page(const struct groups *groups, struct buffer *out);
+
+/* The HTML of one report's stack, for `example`. */
+void page_add_example(struct buffer *out, const struct stack *stack);
+
+/* "3 bugs in 40 reports" */
+void groups_add_totals(struct buffer *out, const struct groups *groups);
+
+#define UNSURE_NOTE "A top frame stayed raw or ambiguous, so other builds' reports of this bug may be grouped apart. Decode one of its logs to see why."
+
+/* Each version with its count. */
+void group_add_versions(struct buffer *out, const struct group *group, size_t most);
+
+#endif

@@ -1,0 +1,163 @@
+/* Groups as one HTML file, which has no script and loads nothing. */
+#include "base/scan.h"
+#include "base/utf8.h"
+#include "group/groups.h"
+
+#include <inttypes.h>
+
+enum { MOST_FRAMES = 48, MOST_INPUTS = 10, MOST_VERSIONS = 12, MOST_BAD_LOGS = 200, MOST_TEXT_BYTES = 2000 };
+
+static const char head[] =
+    "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+    "<title>Crashes by cause</title><style>\n"
+    ":root { color-scheme: light dark; --paper: #fff; --panel: #f1f3f6; --line: #d5d9e0; --ink: #1b1f27;"
+    " --faint: #5b6472; --accent: #1f5fd1; --note: #fff3d1; }\n"
+    "@media (prefers-color-scheme: dark) { :root { --paper: #14171c; --panel: #1f242c; --line: #363d49;"
+    " --ink: #e9ecf1; --faint: #9ca6b5; --accent: #82b1ff; --note: #3b3216; } }\n"
+    "body { margin: 0 auto; padding: 1rem; max-width: 70rem; background: var(--paper); color: var(--ink);"
+    " font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere; }\n"
+    "h1 { font-size: 1.4rem; margin-bottom: 0; } h2 { font-size: 1.1rem; }\n"
+    "details { border-top: 1px solid var(--line); content-visibility: auto; contain-intrinsic-size: auto 4rem; }\n"
+    "summary { display: grid; grid-template-columns: 5.5rem 1fr; gap: .8rem; padding: .6rem .2rem; cursor: pointer; }\n"
+    "summary:hover { background: var(--panel); } summary:focus-visible { outline-offset: -2px; }\n"
+    "summary > span > b::before { content: '\\25b8  '; color: var(--faint); }\n"
+    "details[open] summary > span > b::before { content: '\\25be  '; }\n"
+    ".count { text-align: right; font-variant-numeric: tabular-nums; }\n"
+    ".bar { display: block; height: 4px; background: var(--line); }\n"
+    ".bar i { display: block; height: 4px; min-width: 2px; background: var(--accent); }\n"
+    "small, .faint, dt, .stack li { color: var(--faint); } small { display: block; }\n"
+    "dl { display: grid; grid-template-columns: 5.5rem 1fr; gap: .2rem .8rem; margin: .3rem .2rem; }\n"
+    "dt { text-align: right; } dd { margin: 0; white-space: pre-wrap; }\n"
+    ".stack { margin: .6rem 0 1rem; padding: .6rem .6rem .6rem 3rem; background: var(--panel); border-radius: 6px;"
+    " font: 13px/1.5 ui-monospace, monospace; }\n"
+    ".stack li.app { color: var(--ink); } .app .place { color: var(--accent); }\n"
+    "mark { background: var(--note); color: var(--ink); padding: 0 .3em; border-radius: 3px; font-weight: normal; }\n"
+    "</style></head><body>\n<h1>Crashes by cause</h1>\n<p class=\"faint\">";
+
+static void add_escaped(struct buffer *out, struct slice text) {
+    for (size_t added = 0; text.size && added < MOST_TEXT_BYTES; added++) {
+        size_t size = utf8_size(text);
+        uint8_t byte = (uint8_t)text.data[0];
+        if (byte && strchr("<>&\"'", byte))
+            buffer_printf(out, "&#%d;", byte);
+        else
+            buffer_add(out, !size || (byte < ' ' && byte != '\n' && byte != '\t') ? slice_of("\ufffd") : slice_first(text, size));
+        text = slice_from(text, size ? size : 1);
+    }
+    buffer_add_text(out, text.size ? "\u2026" : "");
+}
+
+/* Nothing for no text. */
+static void add_between(struct buffer *out, const char *open, struct slice text, const char *close) {
+    if (text.size == 0)
+        return;
+    buffer_add_text(out, open);
+    add_escaped(out, text);
+    buffer_add_text(out, close);
+}
+
+static void add_chain(struct buffer *out, struct source_chain chain, const char *lead) {
+    for (size_t i = 0; i < chain.count; i++) {
+        const struct source_frame *source = &chain.frames[i];
+        buffer_printf(out, "<div>%s", i ? "" : lead);
+        add_escaped(out, source->function.size ? source->function : slice_of("??"));
+        add_between(out, " in ", source->within, "");
+        add_between(out, " <span class=\"place\">", source->short_file, "");
+        if (source->short_file.size && source->line)
+            buffer_printf(out, ":%u", source->line);
+        buffer_printf(out, "%s%s</div>", source->short_file.size ? "</span>" : "",
+                      i + 1 < chain.count ? " <span class=\"faint\">(inlined)</span>" : "");
+    }
+}
+
+static void add_frame(struct buffer *out, const struct frame *frame, const struct frame *previous) {
+    bool is_unverified = frame->kind == FRAME_NATIVE && frame->module->matched_by == MATCHED_BY_NAME;
+    buffer_add_text(out, frame->in_app ? "<li class=\"app\">" : "<li>");
+    add_chain(out, frame->source, "");
+    for (size_t i = 0; i < frame->alternatives.count; i++)
+        add_chain(out, frame->alternatives.items[i], i ? "or " : "either ");
+    if (!frame->source.count && !frame->alternatives.count)
+        add_between(out, "<div>", slice_trim(frame->text), "</div>");
+    if (frame->status == STATUS_RESOLVED ? is_unverified : frame->in_app || frame->source.count) {
+        buffer_printf(out, "<mark>%s", frame->status == STATUS_RESOLVED ? "unverified" : frame_status_name(frame->status));
+        if (frame->status != STATUS_RESOLVED && !(previous && slice_equal(previous->reason, frame->reason)))
+            add_between(out, ": ", frame->reason, "");
+        buffer_add_text(out, "</mark>");
+    }
+    buffer_add_text(out, "</li>\n");
+}
+
+void page_add_example(struct buffer *out, const struct stack *stack) {
+    struct frame *const *frames = stack->frames.items;
+    buffer_add_text(out, "<ol class=\"stack\" start=\"0\">\n");
+    for (size_t i = 0; i < stack->frames.count && i < MOST_FRAMES; i++)
+        add_frame(out, frames[i], i ? frames[i - 1] : NULL);
+    if (stack->frames.count > MOST_FRAMES)
+        buffer_printf(out, "<li>and %zu more</li>", stack->frames.count - MOST_FRAMES);
+    buffer_add_text(out, "</ol>\n");
+}
+
+static void add_summary(struct buffer *out, const struct groups *groups, const struct group *group, struct buffer *text) {
+    double share = 100.0 * (double)group->count / (double)groups->reports;
+    buffer_printf(out,
+                  "<summary><span class=\"count\"><strong>%" PRIu64 "</strong><small>%.1f%%</small>"
+                  "<span class=\"bar\"><i style=\"width:%.0f%%\"></i></span></span><span>",
+                  group->count, share, share);
+    text->size = 0;
+    group_add_title(text, group);
+    add_between(out, "<b>", buffer_slice(text), "</b>");
+    add_between(out, " <span class=\"faint\">", buffer_slice(&group->place), "</span>");
+    buffer_add_text(out, group->is_unsure ? " <mark>unresolved</mark>" : "");
+    for (struct slice rest = slice_after(group_functions(group), "\n"), lead = slice_of("<small>from "); rest.size;) {
+        add_between(out, lead.data, scan_line(&rest), rest.size ? "" : "</small>");
+        lead = slice_of(" &lt; ");
+    }
+    text->size = 0;
+    group_add_versions(text, group, MOST_VERSIONS);
+    add_between(out, "<small>versions: ", buffer_slice(text), "</small>");
+    buffer_add_text(out, "</span></summary>\n");
+}
+
+static void add_facts(struct buffer *out, const struct group *group) {
+    buffer_printf(out, "<dl><dt>Fingerprint</dt><dd><a href=\"#%s\">%s</a></dd>", group->fingerprint, group->fingerprint);
+    buffer_add_text(out, group->is_unsure ? "<dt>Unresolved</dt><dd>" UNSURE_NOTE "</dd>" : "");
+    buffer_add_text(out, "<dt>Logs</dt><dd>");
+    for (size_t i = 0; i < group->inputs.count && i < MOST_INPUTS; i++)
+        add_between(out, i ? ", " : "", group->inputs.items[i].label, "");
+    if (group->inputs.count > MOST_INPUTS)
+        buffer_printf(out, " and %zu more", group->inputs.count - MOST_INPUTS);
+    add_between(out, "</dd><dt>Example</dt><dd>", group->inputs.items[0].label, "");
+    add_between(out, ": ", buffer_slice(&group->message), "");
+    buffer_add_text(out, "</dd></dl>\n");
+}
+
+static void add_bad_logs(struct buffer *out, const struct groups *groups) {
+    buffer_add_text(out, "<h2>Logs that could not be read</h2>\n<ul>\n");
+    for (size_t i = 0; i < groups->bad_logs.count && i < MOST_BAD_LOGS; i++)
+        add_between(out, "<li>", groups->bad_logs.items[i].error, "</li>\n");
+    if (groups->bad_logs.count > MOST_BAD_LOGS)
+        buffer_printf(out, "<li>and %zu more</li>\n", groups->bad_logs.count - MOST_BAD_LOGS);
+    buffer_add_text(out, "</ul>\n");
+}
+
+void groups_print_page(const struct groups *groups, struct buffer *out) {
+    struct buffer text = {0};
+    buffer_add_text(out, head);
+    groups_add_totals(out, groups);
+    buffer_add_text(out, "</p>\n");
+    for (size_t i = 0; i < groups->all.count; i++) {
+        const struct group *group = groups->all.items[i];
+        buffer_printf(out, "<details id=\"%s\"%s>", group->fingerprint, i ? "" : " open");
+        add_summary(out, groups, group, &text);
+        add_facts(out, group);
+        buffer_add(out, buffer_slice(&group->example));
+        buffer_add_text(out, "</details>\n");
+    }
+    if (groups->bad_logs.count)
+        add_bad_logs(out, groups);
+    buffer_add_text(out, "</body></html>\n");
+    out->failed |= text.failed;
+    buffer_free(&text);
+}

@@ -1,0 +1,16 @@
+/* A function's name without what changes from one build, compiler or ABI to the next. */
+#ifndef GROUP_PLAIN_NAME_H
+#define GROUP_PLAIN_NAME_H
+
+#include "base/buffer.h"
+
+/* Appends a demangled name without its return type, parameters, template arguments, clone suffix and lambda numbers. */
+void add_plain_native_name(struct buffer *out, struct slice name);
+
+/* Appends "package.Class.method" without the numbers of anonymous classes and lambdas. */
+void add_plain_java_name(struct buffer *out, struct slice name);
+
+/* Whether a function of this plain name only carries out a crash or a call that another asked for. */
+bool is_plumbing(struct slice name);
+
+#endif
