@@ -3,6 +3,7 @@ project(unstack VERSION 0.1.0 LANGUAGES C)
 
 option(UNSTACK_TESTS "Build the unit tests, which need cmocka" OFF)
 option(UNSTACK_WERROR "Treat warnings as errors" OFF)
+option(UNSTACK_PREFER_STATIC "Link the program with static libraries where they exist, so that it starts sooner" ON)
 set(UNSTACK_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -53,6 +54,17 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
 endif()
 
 add_executable(unstack ${cli_sources})
+# Loading these as shared libraries would take longer than decoding a crash from the store. Their archives come first,
+# so the shared ones that unstack_core brings are left with nothing to give.
+if(UNSTACK_PREFER_STATIC AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_link_options(unstack PRIVATE LINKER:--as-needed)
+  foreach(name minizip z deflate zstd lzma cjson)
+    find_library(STATIC_${name} NAMES lib${name}.a HINTS ${LIBRARIES_LIBRARY_DIRS})
+    if(STATIC_${name})
+      target_link_libraries(unstack PRIVATE ${STATIC_${name}})
+    endif()
+  endforeach()
+endif()
 target_link_libraries(unstack PRIVATE unstack_core)
 include(cmake/TracePage.cmake)
 embed_trace_page(unstack)

@@ -70,9 +70,21 @@ static bool is_control(struct slice character) {
     return first == 0xc2 && (uint8_t)character.data[1] < 0xa0;
 }
 
+/* How many bytes at the start are surely printable ASCII, tested eight at a time. */
+static size_t plain_start(struct slice text) {
+    const uint64_t ones = 0x0101010101010101;
+    size_t at = 0;
+    for (uint64_t word; text.size - at >= sizeof word; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        if (((word - ' ' * ones) | (word + ones) | word) & 0x80 * ones)
+            break;
+    }
+    return at;
+}
+
 void buffer_add_inert(struct buffer *buffer, struct slice text) {
     size_t start = 0;
-    for (size_t at = 0, size; at < text.size; at += size) {
+    for (size_t at = plain_start(text), size; at < text.size; at += size) {
         size = utf8_size(slice_from(text, at));
         size += size == 0;
         if (!is_control((struct slice){text.data + at, size}))

@@ -1,6 +1,7 @@
 #include "base/inflate.h"
 
 #include "base/bounds.h"
+#include "base/os_memory.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>
@@ -40,6 +41,8 @@ char *inflate_sized(enum packing packing, struct slice packed, uint64_t size, st
         return NULL;
     }
     char *out = malloc((size_t)size + 1);
+    if (out)
+        memory_expect_filling(out, (size_t)size);
     if (out ? unpack(packing, packed, out, (size_t)size, error) : fail_no_memory(error))
         return out;
     free(out);

@@ -14,3 +14,14 @@ void file_shed_pages(const struct mapped_file *file, struct slice part) {
     if (start < end)
         madvise((void *)(file->bytes.data + start), end - start, MADV_DONTNEED);
 }
+
+void memory_expect_filling(void *block, size_t size) {
+#ifdef MADV_HUGEPAGE
+    const size_t large_page = 2 << 20, before_first = -(uintptr_t)block % large_page;
+    if (size >= before_first + large_page)
+        madvise((char *)block + before_first, (size - before_first) / large_page * large_page, MADV_HUGEPAGE);
+#else
+    (void)block;
+    (void)size;
+#endif
+}

@@ -14,7 +14,6 @@ void demangle_cache_init(struct demangle_cache *cache) {
 static void empty(struct demangle_shelf *shelf) {
     table_free(&shelf->by_name);
     arena_free(&shelf->arena);
-    shelf->arena = (struct arena){0};
     shelf->bytes = 0;
 }
 

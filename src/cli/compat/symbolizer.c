@@ -31,6 +31,21 @@ static void write_if_full(struct symbolizer *symbolizer) {
         write_answers(symbolizer);
 }
 
+static const struct spelt_frame *frames_of(const struct batch *batch, const struct query *query) {
+    return batch->workers[query->worker].frames.items + query->first_frame;
+}
+
+/* The answers lie in the order of addresses, so printing them in the order asked would wait for memory at each. */
+static void prefetch_after(const struct batch *batch, size_t at) {
+    enum { TEXT_AHEAD = 4, FRAMES_AHEAD = 12 };
+    if (at + FRAMES_AHEAD >= batch->queries.count)
+        return;
+    const struct query *soon = &batch->queries.items[at + TEXT_AHEAD];
+    __builtin_prefetch(frames_of(batch, &batch->queries.items[at + FRAMES_AHEAD]));
+    for (size_t i = 0; i < soon->frame_count; i++)
+        __builtin_prefetch(frames_of(batch, soon)[i].function);
+}
+
 static void print_answer(struct symbolizer *symbolizer, struct query *query) {
     struct unstack_error error;
     /* Asked again for its error, which is too large to keep with each query. */
@@ -39,8 +54,7 @@ static void print_answer(struct symbolizer *symbolizer, struct query *query) {
     if (query->has_failed)
         complain(symbolizer, &error);
     struct request request = {.object = query->module->path, .address = query->address};
-    const struct spelt_frame *frames = symbolizer->batch.workers[query->worker].frames.items;
-    print_code(symbolizer, &request, frames + query->first_frame, query->frame_count);
+    print_code(symbolizer, &request, frames_of(&symbolizer->batch, query), query->frame_count);
     write_if_full(symbolizer);
 }
 
@@ -48,8 +62,10 @@ static void print_answer(struct symbolizer *symbolizer, struct query *query) {
 static void finish_batch(struct symbolizer *symbolizer) {
     struct batch *batch = &symbolizer->batch;
     symbolizer->out.failed |= batch->queries.count && !batch_answer(batch);
-    for (size_t i = 0; i < batch->queries.count && !symbolizer->out.failed && !symbolizer->is_cut_off; i++)
+    for (size_t i = 0; i < batch->queries.count && !symbolizer->out.failed && !symbolizer->is_cut_off; i++) {
+        prefetch_after(batch, i);
         print_answer(symbolizer, &batch->queries.items[i]);
+    }
     batch->queries.count = 0;
 }
 

@@ -66,11 +66,16 @@ struct job {
 };
 
 static void answer_part(void *context, size_t part) {
+    enum { AHEAD = 4 };
     const struct job *job = context;
+    struct query *queries = job->batch->queries.items;
     size_t count = job->batch->queries.count, end = count * (part + 1) / job->parts;
     struct unstack_error asked_again_in_order;
-    for (size_t i = count * part / job->parts; i < end; i++)
-        answer(job->batch, part, &job->batch->queries.items[job->order[i]], &asked_again_in_order);
+    for (size_t i = count * part / job->parts; i < end; i++) {
+        if (i + AHEAD < end)
+            __builtin_prefetch(&queries[job->order[i + AHEAD]], true);
+        answer(job->batch, part, &queries[job->order[i]], &asked_again_in_order);
+    }
 }
 
 static size_t parts_for(size_t count) {

@@ -139,10 +139,22 @@ struct elf_section *elf_section_of_type(const struct elf *elf, uint32_t type) {
     return NULL;
 }
 
+static bool stored_bytes(const struct elf *elf, const struct elf_section *section, struct slice *stored,
+                         struct unstack_error *error) {
+    struct cursor file = cursor_at(elf->bytes, section->header.offset);
+    *stored = cursor_bytes(&file, section->header.size);
+    return cursor_ok(&file) || fail_cut_short(elf, section->name, error);
+}
+
+static bool is_compressed(const struct elf_section *section, struct slice stored) {
+    return (section->header.flags & SHF_COMPRESSED) || (is_gnu_compressed(section) && slice_starts(stored, "ZLIB"));
+}
+
 struct inflation {
     struct elf *elf;
     struct elf_section *section;
     struct cursor packed;
+    struct unstack_error *error;
 };
 
 static bool read_packing(struct inflation *job, enum packing *packing, uint64_t *size, struct unstack_error *error) {
@@ -163,34 +175,63 @@ static bool read_packing(struct inflation *job, enum packing *packing, uint64_t 
             fail(error, UNSTACK_UNSUPPORTED, "compression type %" PRIu32 " is not read", type));
 }
 
-static void *inflate_section(void *context, struct unstack_error *error) {
-    struct inflation *job = context;
+static void inflate_one(struct inflation *job) {
     enum packing packing;
     uint64_t size;
-    struct slice *bytes = LAZY_NEW(&job->elf->pool, struct slice, error);
-    if (!bytes || !read_packing(job, &packing, &size, error))
-        return NULL;
-    job->section->heap = inflate_sized(packing, cursor_bytes(&job->packed, cursor_left(&job->packed)), size, error);
-    *bytes = (struct slice){job->section->heap, (size_t)size};
-    return bytes->data ? bytes : NULL;
+    if (job->section->heap || !read_packing(job, &packing, &size, job->error))
+        return;
+    job->section->heap = inflate_sized(packing, cursor_bytes(&job->packed, cursor_left(&job->packed)), size, job->error);
+    job->section->heap_size = (size_t)size;
+}
+
+/* What a reader of .debug_info goes on to ask for. A failure here is met again, and told, when it does. */
+static void inflate_ahead(struct elf *elf) {
+    static const char *const names[] = {".debug_abbrev", ".debug_str",  ".debug_str_offsets", ".debug_line",
+                                        ".debug_line_str", ".debug_addr", ".debug_ranges",      ".debug_rnglists"};
+    struct unstack_error error;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct elf_section *section = elf_section(elf, names[i]);
+        struct slice stored;
+        if (section && stored_bytes(elf, section, &stored, &error) && is_compressed(section, stored))
+            inflate_one(&(struct inflation){elf, section, cursor_over(stored), &error});
+    }
+}
+
+static void inflate_part(void *context, size_t part) {
+    struct inflation *job = context;
+    if (part == 0)
+        inflate_one(job);
+    else
+        inflate_ahead(job->elf);
+}
+
+/* One stream cannot be split, but .debug_info takes about as long as the other sections together. */
+static void *inflate_section(void *context, struct unstack_error *error) {
+    enum { WORTH_A_THREAD = 64 * 1024 };
+    struct inflation *job = context;
+    struct elf_section *section = job->section;
+    bool has_company = section == elf_section(job->elf, ".debug_info") && section->header.size >= WORTH_A_THREAD &&
+                       processor_count() > 1;
+    job->error = error;
+    run_in_parallel(has_company ? 2 : 1, inflate_part, job);
+    return section->heap;
 }
 
 bool elf_contents(struct elf *elf, struct elf_section *section, struct slice *bytes, struct unstack_error *error) {
     *bytes = NO_SLICE;
     if (!section || section->header.type == SHT_NOBITS)
         return true;
-    struct cursor file = cursor_at(elf->bytes, section->header.offset);
-    struct slice stored = cursor_bytes(&file, section->header.size);
-    if (!cursor_ok(&file))
-        return fail_cut_short(elf, section->name, error);
-    const struct slice *found = &stored;
-    if ((section->header.flags & SHF_COMPRESSED) || (is_gnu_compressed(section) && slice_starts(stored, "ZLIB"))) {
-        struct inflation job = {elf, section, cursor_over(stored)};
-        found = lazy_get(&elf->pool, &section->inflated, inflate_section, &job, error);
+    struct slice stored;
+    if (!stored_bytes(elf, section, &stored, error))
+        return false;
+    if (!is_compressed(section, stored)) {
+        *bytes = stored;
+        return true;
     }
-    if (!found)
+    struct inflation job = {.elf = elf, .section = section, .packed = cursor_over(stored)};
+    if (!lazy_get(&elf->pool, &section->inflated, inflate_section, &job, error))
         return fail_within(error, "%.*s", SLICE_ARG(section->name));
-    *bytes = *found;
+    *bytes = (struct slice){section->heap, section->heap_size};
     return true;
 }
 

@@ -12,7 +12,8 @@ struct elf_section {
     struct slice name;
     struct elf_section_header header;
     struct lazy inflated;
-    char *heap; /* what `inflated` points into */
+    char *heap; /* the inflated bytes; to be read only through `inflated`, or under the pool's lock */
+    size_t heap_size;
 };
 
 struct elf {
