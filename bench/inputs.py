@@ -91,6 +91,11 @@ def ceph() -> Path:
     return cached("ceph-osd.debug", _unpack_ceph)
 
 
+def libraries() -> dict[str, Path]:
+    usual = {"python3.11d": python(), "libstdc++": libstdcxx(), "googletest": googletest()}
+    return usual | {"ceph-osd": ceph()} if os.environ.get("UNSTACK_BENCH_CEPH") else usual
+
+
 def _build_gimli(folder: Path) -> Path:
     crate = folder / "crate"
     shutil.copytree(installed("librust-addr2line-dev", "addr2line-*", CRATES), crate)

@@ -3,13 +3,13 @@
 import random
 import string
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from race import UNSTACK, NotComparable, Result, output, race
+from crashes import FRAMES, decode, store_add
+from race import UNSTACK, Command, Entrant, NotComparable, output, race
+from tables import Row, about_the_same, duel, tenfold
 
-MAPPING_BYTES = 100 * 10**6
-FRAMES = 32
-ROUNDS = 5
 JARS = [Path("/usr/share/java/retrace.jar"), Path("/usr/share/java/proguard.jar")]
 TYPES = ["void", "int", "boolean", "java.lang.String", "java.util.List", "android.content.Context"]
 
@@ -48,29 +48,49 @@ def one_class(number: int, chance: random.Random) -> tuple[str, str, list[str]]:
     return "\n".join(lines) + "\n", frame, [f"\tat {original(c)}.{m}(Screen{c}.java:{n})" for c, m, n in chain]
 
 
-def generate(mapping: Path, stack: Path) -> list[str]:
-    """Writes both files, and returns the restored stack."""
+@dataclass(frozen=True)
+class Release:
+    mapping: Path
+    stack: Path
+    restored: list[str]
+
+    def check(self, command: Command) -> Entrant:
+        """The command, which reads the stack from standard input or its file, must print the source's stack first."""
+        if output(command, self.stack).splitlines()[: len(self.restored)] != self.restored:
+            raise NotComparable(f"{' '.join(map(str, command))} does not restore the generated stack")
+        return Entrant(command, self.stack)
+
+
+def generate(folder: Path, size: int, frames: int = FRAMES, map_id: str = "") -> Release:
+    """With a `map_id`, the frames name their mapping by it."""
     chance, sites = random.Random(1), []
+    folder.mkdir(parents=True, exist_ok=True)
+    mapping, stack = folder / "mapping.txt", folder / "stack.log"
     with mapping.open("w") as out:
-        size = out.write('# compiler: R8\n# {"id":"com.android.tools.r8.mapping","version":"2.2"}\n')
-        while size < MAPPING_BYTES:
+        size -= out.write('# compiler: R8\n# {"id":"com.android.tools.r8.mapping","version":"2.2"}\n')
+        size -= out.write(f"# pg_map_id: {map_id or '5ca1ab1'}\n")
+        while size > 0:
             text, frame, chain = one_class(len(sites), chance)
-            size += out.write(text)
-            sites.append((frame, chain))
-    chosen, title = chance.sample(sites, FRAMES), "java.lang.IllegalStateException: no cart"
+            size -= out.write(text)
+            sites.append((frame.replace("SourceFile", f"r8-map-id-{map_id}") if map_id else frame, chain))
+    chosen, title = chance.choices(sites, k=frames), "java.lang.IllegalStateException: no cart"
     stack.write_text("\n".join([title, *(frame for frame, _ in chosen)]) + "\n")
-    return [title, *(line for _, chain in chosen for line in chain)]
+    return Release(mapping, stack, [title, *(line for _, chain in chosen for line in chain)])
 
 
-def results(scratch: Path) -> Iterator[Result]:
+def results(scratch: Path) -> Iterator[Row]:
     if not all(jar.exists() for jar in JARS):
         raise NotComparable("ProGuard's retrace is missing: install proguard-cli")
-    mapping, stack, peer = scratch / "mapping.txt", scratch / "stack.txt", scratch / "proguard-retrace"
-    wanted = generate(mapping, stack)
-    peer.write_text(f'#!/bin/sh\nexec java -cp {":".join(map(str, JARS))} proguard.retrace.ReTrace "$@"\n')
-    peer.chmod(0o755)
-    ours, theirs = [UNSTACK, "retrace", mapping], [peer, mapping]
-    for command in (ours, theirs):
-        if output(command, stack).splitlines() != wanted:
-            raise NotComparable(f"{command[0]} does not restore the generated stack")
-    yield race(f"100 MB mapping, {FRAMES} frames", ours, theirs, stack, ROUNDS)
+    releases = [generate(scratch / f"{megabytes}", megabytes * 10**6) for megabytes in (10, 100)]
+    stores, large = [scratch / "small-store", scratch / "large-store"], releases[1]
+    pairs = list(zip(releases, stores, strict=True))
+    adding = race(*(Entrant(store_add(store, each.mapping), product=store) for each, store in pairs))
+    plain = [each.check([UNSTACK, "retrace", each.mapping]) for each in releases]
+    stored = [each.check(decode(each.stack, store)) for each, store in pairs]
+    peer = large.check(["java", "-cp", ":".join(map(str, JARS)), "proguard.retrace.ReTrace", large.mapping])
+    *ours, theirs = race(*plain, *stored, peer)
+    yield duel(f"100 MB mapping, {FRAMES} frames", "ProGuard's retrace", [ours[1], theirs])
+    yield duel("The same from the store", "ProGuard's retrace", [ours[3], theirs])
+    yield about_the_same("The stored mapping: 10 to 100 MB", ours[2:])
+    yield tenfold("The mapping, with no index: 10 to 100 MB", ours[:2])
+    yield tenfold("The mapping, in `store add`: 10 to 100 MB", adding)

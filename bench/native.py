@@ -1,52 +1,59 @@
 """Addresses to source lines, straight from DWARF."""
 
 import os
-import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from race import UNSTACK, NotComparable, Result, llvm, output, race
+import inputs
+from crashes import FRAMES, write_addresses
+from race import UNSTACK, Command, Entrant, NotComparable, llvm, output, race
+from tables import Row, no_index
 
-# Each input's name, its package, and where that puts it.
-INPUTS = [
-    ("python3.11d", "python3.11-dbg", "bin/python3.11d"),
-    ("libstdc++", "libstdc++6-12-dbg", "lib/*/debug/libstdc++.so.6"),
-]
-ROUNDS_BY_ADDRESSES = {32: 21, 100_000: 5}
+BATCH, SAMPLE = 100_000, 2_000
+GOALS_OVER_LLVM = {FRAMES: 6, BATCH: 4}
+
+# The shares of answers that may differ. Against llvm, two units may describe the same code. The other peers are known
+# to differ from llvm too, on up to 2%: they name a unit's file in place of a header, or lose an inlined call.
+LLVM_TOLERANCE, PEER_TOLERANCE = 0.001, 0.03
 
 
-def random_addresses(binary: Path, count: int) -> str:
-    """A random function, then a random byte in it."""
-    listing = output([llvm("llvm-nm"), "-S", "--defined-only", binary])
-    sized = [(int(a, 16), int(b, 16)) for a, b in re.findall(r"(?m)^(\w+) (0*[1-9a-f]\w*) [tTwW] ", listing)]
-    chance = random.Random(1)
-    return "".join(f"{start + chance.randrange(size):#x}\n" for start, size in chance.choices(sized, k=count))
+def answers(text: str) -> list[list[str]]:
+    return [block.splitlines() for block in re.split(r"(?m)^0x\w+\n", text)[1:]]
 
 
 def chains(text: str) -> list[tuple[list[str], list[str]]]:
     """Each answer's places and inlined functions. The outermost name is left out: any alias of it is right."""
-    answers = [block.splitlines() for block in re.split(r"(?m)^0x\w+\n", text)[1:]]
-    return [([os.path.normpath(p) for p in lines[1::2] if not p.endswith(":0")], lines[:-2:2]) for lines in answers]
+    return [([os.path.normpath(p) for p in each[1::2] if not p.endswith(":0")], each[:-2:2]) for each in answers(text)]
 
 
-def check_agreement(binary: Path, asked: Path) -> None:
-    """One answer in a thousand may differ, as where two units describe the same code."""
-    tools = ([str(UNSTACK), "addr2line"], [llvm("llvm-addr2line")])
-    ours, theirs = (chains(output([*tool, "-afie", binary], asked)) for tool in tools)
-    differing = sum(a != b for a, b in zip(ours, theirs, strict=True))
-    if differing > len(theirs) // 1000:
-        raise NotComparable(f"{binary}: {differing} of {len(theirs)} answers differ")
+def places(text: str) -> list[list[tuple[str, str]]]:
+    """Only the base names and lines, which every peer spells alike."""
+    return [re.findall(r"(?m)([^/\n]+):([1-9]\d*)", "\n".join(each[1::2])) for each in answers(text)]
 
 
-def results(scratch: Path) -> Iterator[Result]:
-    for name, package, pattern in INPUTS:
-        binary = next(Path("/usr").glob(pattern), None)
-        if not binary:
-            raise NotComparable(f"{name} is missing: install {package}")
-        for count, rounds in ROUNDS_BY_ADDRESSES.items():
-            asked = scratch / "addresses"
-            asked.write_text(random_addresses(binary, count))
-            check_agreement(binary, asked)
-            ours, theirs = [UNSTACK, "addr2line", "-afiCe", binary], [llvm("llvm-addr2line"), "-afiCe", binary]
-            yield race(f"{name}, {count:,} addresses", ours, theirs, asked, rounds)
+def require_agreement(what: str, ours: Sequence[object], theirs: Sequence[object], tolerance: float) -> None:
+    differing = sum(a != b for a, b in zip(ours, theirs, strict=False)) + abs(len(ours) - len(theirs))
+    if not any(ours) or differing > len(theirs) * tolerance:
+        raise NotComparable(f"{what}: {differing} of {len(theirs)} answers differ")
+
+
+def check_agreement(tools: list[Command], binary: Path, scratch: Path) -> None:
+    ours, reference, *others = ([*tool, "-a", "-f", "-i", "-e", binary] for tool in tools)
+    asked = write_addresses(scratch / "addresses", binary, BATCH)
+    wanted = chains(output(reference, asked))
+    require_agreement(f"{binary} by {reference[0]}", chains(output(ours, asked)), wanted, LLVM_TOLERANCE)
+    write_addresses(asked, binary, SAMPLE)
+    given = places(output(ours, asked))
+    for peer in others:
+        require_agreement(f"{binary} by {peer[0]}", given, places(output(peer, asked)), PEER_TOLERANCE)
+
+
+def results(scratch: Path) -> Iterator[Row]:
+    tools: list[Command] = [[UNSTACK, "addr2line"], [llvm("llvm-addr2line")], ["addr2line"], [inputs.gimli()]]
+    for name, binary in inputs.libraries().items():
+        check_agreement(tools, binary, scratch)
+        for count, goal in GOALS_OVER_LLVM.items():
+            asked = write_addresses(scratch / "addresses", binary, count)
+            costs = race(*(Entrant([*tool, "-a", "-f", "-i", "-C", "-e", binary], asked) for tool in tools))
+            yield no_index(f"{name}, {count:,} addresses", costs, goal)

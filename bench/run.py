@@ -1,45 +1,47 @@
-"""Measures unstack beside its peers and prints a Markdown table. Arguments choose among the benchmarks."""
+"""Measures unstack beside its peers and prints Markdown tables. Arguments choose among the benchmarks."""
 
+import os
+import shlex
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import growth
 import mapping
 import native
+import store
+import tables
 import traces
 import walkers
-from race import Cost, NotComparable, Result
+from race import NotComparable
 
 # A benchmark is a module's function that takes a scratch folder and yields rows.
-BENCHMARKS: dict[str, Callable[[Path], Iterator[Result]]] = {
+BENCHMARKS: dict[str, Callable[[Path], Iterator[tables.Row]]] = {
     "native": native.results,
+    "store": store.results,
     "mapping": mapping.results,
     "traces": traces.results,
     "capture": walkers.results,
+    "growth": growth.results,
 }
 
 
-def cell(cost: Cost) -> str:
-    time = f"{cost.seconds * 1e3:.1f} ms" if cost.seconds > 1e-5 else f"{cost.seconds * 1e9:.1f} ns"
-    return f"{time}, {cost.peak_bytes / 2**20:.0f} MiB" if cost.peak_bytes else time
-
-
-def row(result: Result) -> str:
-    speed = result.theirs.seconds / result.ours.seconds
-    memory = f"{result.ours.peak_bytes / result.theirs.peak_bytes:.0%}" if result.theirs.peak_bytes else ""
-    cells = [result.work, result.peer, cell(result.ours), cell(result.theirs), f"{speed:.1f}x", memory]
-    return f"| {' | '.join(cells)} |"
+def run(name: str) -> Iterator[tables.Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        # No tool may find symbols in the user's store or on a server.
+        os.environ["XDG_DATA_HOME"] = scratch
+        os.environ.pop("DEBUGINFOD_URLS", None)
+        for row in BENCHMARKS[name](Path(scratch)):
+            print(f"{name}: {'; '.join(row.cells)}", file=sys.stderr)
+            yield row
 
 
 def main(names: list[str]) -> None:
     if not set(names) <= set(BENCHMARKS):
         sys.exit(f"usage: run.py [{'|'.join(BENCHMARKS)}]...")
-    print("| Work | Peer | unstack | The peer | Speed | Memory |\n|---|---|---|---|---|---|")
-    for name in names or BENCHMARKS:
-        with tempfile.TemporaryDirectory() as scratch:
-            for result in BENCHMARKS[name](Path(scratch)):
-                print(row(result), flush=True)
+    print(tables.markdown([row for name in names or BENCHMARKS for row in run(name)]))
 
 
 if __name__ == "__main__":
@@ -47,3 +49,5 @@ if __name__ == "__main__":
         main(sys.argv[1:])
     except NotComparable as reason:
         sys.exit(f"bench: {reason}")
+    except subprocess.CalledProcessError as failure:
+        sys.exit(f"bench: this failed: {shlex.join(map(str, failure.cmd))}\n{failure.stderr or ''}")

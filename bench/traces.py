@@ -8,10 +8,11 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from race import UNSTACK, Command, NotComparable, Result, output, race
+from race import UNSTACK, Command, Entrant, NotComparable, output, race
+from tables import Row, duel
 
 EVENTS, METHODS, THREADS = 7_000_000, 30_000, 20
-TASKS, ROUNDS = 400, 3
+TASKS = 400
 ENTER, EXIT = 0, 1
 
 
@@ -57,11 +58,11 @@ def check_agreement(trace: Path) -> None:
         raise NotComparable("the profiles' self times differ")
 
 
-def results(scratch: Path) -> Iterator[Result]:
-    trace, nothing = scratch / "big.trace", scratch / "empty"
-    nothing.touch()
+def results(scratch: Path) -> Iterator[Row]:
+    trace = scratch / "big.trace"
     generate(trace)
     check_agreement(trace)
-    yield race("100 MB trace, `trace top`", [UNSTACK, "trace", "top", trace], ["dmtracedump", trace], nothing, ROUNDS)
-    ours, theirs = [UNSTACK, "dmtracedump", "-o", trace], ["dmtracedump", "-o", trace]
-    yield race("100 MB trace, `dmtracedump -o`", ours, theirs, nothing, ROUNDS)
+    costs = race(Entrant([UNSTACK, "trace", "top", trace]), Entrant(["dmtracedump", trace]))
+    yield duel("100 MB trace, `trace top`", "dmtracedump", costs, speed=15)
+    costs = race(Entrant([UNSTACK, "dmtracedump", "-o", trace]), Entrant(["dmtracedump", "-o", trace]))
+    yield duel("100 MB trace, `dmtracedump -o`", "dmtracedump", costs, speed=5)

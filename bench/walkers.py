@@ -4,10 +4,11 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
-from race import ROOT, UNSTACK, Cost, NotComparable, Result, output
+from race import ROOT, UNSTACK, Cost, NotComparable, output
+from tables import Row, duel
 
 
-def results(scratch: Path) -> Iterator[Result]:
+def results(scratch: Path) -> Iterator[Row]:
     program, library = scratch / "walkers", UNSTACK.parent / "capture/libunstack_capture.a"
     flags = ["-O2", "-fomit-frame-pointer", f"-I{ROOT}/capture/include"]
     # libunwind has an _Unwind_Backtrace too, so libgcc's is linked first.
@@ -18,5 +19,5 @@ def results(scratch: Path) -> Iterator[Result]:
     ours, *peers = (
         Cost(statistics.median(map(float, times)) / 1e9) for times in zip(*map(str.split, rounds), strict=True)
     )
-    for name, cost in zip(("_Unwind_Backtrace", "unw_backtrace"), peers, strict=True):
-        yield Result("Capture, for each frame", name, ours, cost)
+    for (name, goal), cost in zip([("_Unwind_Backtrace", 20), ("unw_backtrace", 1.2)], peers, strict=True):
+        yield duel("Capture, for each frame", name, [ours, cost], speed=goal)
