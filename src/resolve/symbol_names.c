@@ -26,6 +26,15 @@ static bool shares_telling_word(struct slice printed, struct slice demangled) {
     return slice_search(demangled, word) != NOT_FOUND;
 }
 
+/* A mangled name holds most words as they are, which spares demangling it, and it alone holds Rust's hash. */
+static bool may_be_demangled_from(struct slice printed, struct slice mangled, struct buffer *scratch) {
+    if (shares_telling_word(printed, mangled))
+        return true;
+    scratch->size = 0;
+    demangle(mangled, scratch);
+    return shares_telling_word(printed, buffer_slice(scratch));
+}
+
 struct start_test {
     struct slice name;
     uint64_t start, slack; /* how far after `start` the symbol may lie */
@@ -42,11 +51,7 @@ static bool test_start(void *context, const struct binary_symbol *symbol) {
     if (slice_search(symbol->name, slice_before(test->name, ".")) <= 1) {
         test->agrees = true;
     } else if (!slice_starts(test->name, "_Z")) {
-        test->demangled.size = 0;
-        demangle(symbol->name, &test->demangled);
-        /* Rust's hash is in the mangled name alone. */
-        buffer_add(&test->demangled, symbol->name);
-        test->agrees = shares_telling_word(test->name, buffer_slice(&test->demangled));
+        test->agrees = may_be_demangled_from(test->name, symbol->name, &test->demangled);
     }
     return !test->agrees;
 }

@@ -1,3 +1,4 @@
+import random
 import re
 import select
 import subprocess
@@ -59,6 +60,14 @@ def test_each_answer_comes_before_the_next_request(library, asked):
             process.stdin.write(f"{request}\n".encode())
             assert select.select([process.stdout], [], [], 60)[0]
             assert wanted in process.stdout.readline()
+
+
+def test_a_long_batch_keeps_the_order_of_its_requests(library):
+    each = [hex(address) for address in addresses(library)] + [",", "0xffffff00"]
+    answers = re.findall(r"(?ms)^0x.*?(?=^0x|\Z)", unstack("addr2line", "-afiCe", library, *each).out)
+    order = random.Random(1).choices(range(len(each)), k=70_000)
+    given = unstack("addr2line", "-afiCe", library, stdin="".join(f"{each[i]}\n" for i in order)).out
+    assert given.splitlines() == [line for i in order for line in answers[i].splitlines()]
 
 
 def test_names_cannot_act_on_a_terminal(tmp_path, library):

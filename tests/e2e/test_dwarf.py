@@ -111,6 +111,15 @@ def test_repacked(tmp_path, plain, flag):
     assert_agrees(objcopy(plain, tmp_path / "packed.so", flag), plain)
 
 
+def test_sections_large_enough_to_inflate_side_by_side(tmp_path):
+    types = "".join(f"struct s{n} {{ char a[{n + 1}], b{n}; }} *v{n};\n" for n in range(6000))
+    source = write(tmp_path / "wide.c", types + "int one(void) { return 1; }\n")
+    library = build(tmp_path, "", sources=[source])
+    packed = objcopy(library, tmp_path / "packed.so", "--compress-debug-sections=zlib")
+    assert section(packed, ".debug_info")[2] > 64 * 1024
+    assert_agrees(packed, library, least_depth=1)
+
+
 @pytest.mark.parametrize("version", [4, 5])
 @pytest.mark.parametrize("abi", ["arm64-v8a", "gcc"])
 def test_split_dwarf(tmp_path, abi, version):

@@ -90,6 +90,20 @@ UNIT_TEST(control_characters_are_spelt_out) {
     buffer_free(&out);
 }
 
+UNIT_TEST(a_control_character_is_found_anywhere_in_plain_text) {
+    for (size_t at = 0; at < 20; at++) {
+        for (unsigned byte = 0; byte < 0xa0; byte++) {
+            char text[20];
+            struct buffer out = {0};
+            memset(text, at % 2 ? ' ' : '~', sizeof text);
+            text[at] = (char)byte;
+            buffer_add_inert(&out, (struct slice){text, sizeof text});
+            assert_int_equal(out.size > sizeof text, (byte < ' ' && byte != '\t') || byte > '~');
+            buffer_free(&out);
+        }
+    }
+}
+
 UNIT_TEST(skimming_json) {
     struct slice object = slice_of("{\"a\\\\\" : [1, \"]\\\"\"], \"b\": -2.5, \"cut\": {"), key, value;
     assert_true(json_skim_member(&object, &key, &value));
@@ -143,6 +157,7 @@ int main(void) {
         cmocka_unit_test(a_table_keeps_every_key_as_it_grows),
         cmocka_unit_test(an_arena_refuses_a_size_that_overflows),
         cmocka_unit_test(control_characters_are_spelt_out),
+        cmocka_unit_test(a_control_character_is_found_anywhere_in_plain_text),
         cmocka_unit_test(skimming_json),
         cmocka_unit_test(parts_of_a_build_id),
         cmocka_unit_test(a_mapped_file_that_is_truncated_reads_as_zeros),

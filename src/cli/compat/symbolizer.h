@@ -30,7 +30,7 @@ struct request {
 /* One file that requests have named. */
 struct module {
     const struct symbolizer_options *options;
-    struct slice path; /* a C string too */
+    struct slice path;     /* a C string too */
     struct binary *binary; /* NULL if it cannot be read */
     const char *failure;   /* why not */
     uint64_t base, size;   /* of what addresses count from */
@@ -51,7 +51,8 @@ struct speller {
 };
 
 /* The results last until speller_forget(), which must come before the binary that holds the text is released. */
-const struct slice *spell_function(struct speller *speller, const struct symbolizer_options *options, struct slice name);
+const struct slice *spell_function(struct speller *speller, const struct symbolizer_options *options,
+                                   struct slice name);
 const struct slice *spell_file(struct speller *speller, const struct symbolizer_options *options, struct slice path);
 void speller_forget(struct speller *speller);
 
@@ -127,7 +128,7 @@ bool symbolizer_parse_options(const struct dialect *dialect, int argc, char **ar
 bool symbolizer_parse_number(struct slice text, uint64_t *number);
 
 void print_code(struct symbolizer *symbolizer, const struct request *request, const struct spelt_frame *frames,
- size_t count);
+                size_t count);
 void print_data(struct symbolizer *symbolizer, const struct request *request, const struct binary_symbol *symbol,
                 const struct inline_frame *place);
 void print_locals(struct symbolizer *symbolizer, const struct request *request);

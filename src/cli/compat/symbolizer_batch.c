@@ -31,9 +31,9 @@ static void answer(struct batch *batch, size_t number, struct query *query, stru
     query->worker = (uint16_t)number;
     query->first_frame = (uint32_t)worker->frames.count;
     for (const struct inline_frame *frame = chain.frames; frame < chain.frames + chain.count; frame++) {
-        struct spelt_frame spelt = {spell_function(speller, options, options->shows_function ? frame->function : NO_SLICE),
-                                    spell_file(speller, options, frame->file), frame->line, frame->column,
-                                    frame->discriminator};
+        struct spelt_frame spelt = {
+            spell_function(speller, options, options->shows_function ? frame->function : NO_SLICE),
+            spell_file(speller, options, frame->file), frame->line, frame->column, frame->discriminator};
         speller->arena.failed |= !ARRAY_PUSH(&worker->frames, spelt);
     }
     query->frame_count = (uint32_t)worker->frames.count - query->first_frame;

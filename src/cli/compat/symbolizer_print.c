@@ -67,7 +67,8 @@ static void add_json_frame(struct symbolizer *symbolizer, const struct spelt_fra
     json_close(out, '}');
 }
 
-void print_code(struct symbolizer *symbolizer, const struct request *request, const struct spelt_frame *frames, size_t count) {
+void print_code(struct symbolizer *symbolizer, const struct request *request, const struct spelt_frame *frames,
+                size_t count) {
     if (symbolizer->options.style == STYLE_JSON) {
         begin_json(symbolizer, request);
         json_open(&symbolizer->out, "Symbol", '[');

@@ -30,7 +30,8 @@ static const struct slice *remember(struct speller *speller, const struct symbol
     return &spelling->printed;
 }
 
-const struct slice *spell_function(struct speller *speller, const struct symbolizer_options *options, struct slice name) {
+const struct slice *spell_function(struct speller *speller, const struct symbolizer_options *options,
+                                   struct slice name) {
     const struct spelling *known = table_get(&speller->functions, key_of(&name));
     if (known)
         return &known->printed;

@@ -180,13 +180,14 @@ static void inflate_one(struct inflation *job) {
     uint64_t size;
     if (job->section->heap || !read_packing(job, &packing, &size, job->error))
         return;
-    job->section->heap = inflate_sized(packing, cursor_bytes(&job->packed, cursor_left(&job->packed)), size, job->error);
+    job->section->heap =
+        inflate_sized(packing, cursor_bytes(&job->packed, cursor_left(&job->packed)), size, job->error);
     job->section->heap_size = (size_t)size;
 }
 
 /* What a reader of .debug_info goes on to ask for. A failure here is met again, and told, when it does. */
 static void inflate_ahead(struct elf *elf) {
-    static const char *const names[] = {".debug_abbrev", ".debug_str",  ".debug_str_offsets", ".debug_line",
+    static const char *const names[] = {".debug_abbrev",   ".debug_str",  ".debug_str_offsets", ".debug_line",
                                         ".debug_line_str", ".debug_addr", ".debug_ranges",      ".debug_rnglists"};
     struct unstack_error error;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -210,7 +211,7 @@ static void *inflate_section(void *context, struct unstack_error *error) {
     enum { WORTH_A_THREAD = 64 * 1024 };
     struct inflation *job = context;
     struct elf_section *section = job->section;
-    bool has_company = section == elf_section(job->elf, ".debug_info") && section->header.size >= WORTH_A_THREAD &&
+    bool has_company = section->header.size >= WORTH_A_THREAD && section == elf_section(job->elf, ".debug_info") &&
                        processor_count() > 1;
     job->error = error;
     run_in_parallel(has_company ? 2 : 1, inflate_part, job);
