@@ -11,7 +11,7 @@ from pathlib import Path
 import growth
 import mapping
 import native
-import store
+import stored
 import tables
 import traces
 import walkers
@@ -20,7 +20,7 @@ from race import NotComparable
 # A benchmark is a module's function that takes a scratch folder and yields rows.
 BENCHMARKS: dict[str, Callable[[Path], Iterator[tables.Row]]] = {
     "native": native.results,
-    "store": store.results,
+    "store": stored.results,
     "mapping": mapping.results,
     "traces": traces.results,
     "capture": walkers.results,
