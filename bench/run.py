@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import grouping
 import growth
 import mapping
 import native
@@ -22,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[tables.Row]]] = {
     "native": native.results,
     "store": stored.results,
     "mapping": mapping.results,
+    "group": grouping.results,
     "traces": traces.results,
     "capture": walkers.results,
     "growth": growth.results,

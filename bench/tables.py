@@ -53,6 +53,10 @@ def _rise(ratio: float, goal: float | None) -> str:
     return _judged(f"{ratio:.1f}x", f"≤{goal:g}x", ratio <= goal) if goal else f"{ratio:.1f}x"
 
 
+def rate(each_second: float, goal: int) -> str:
+    return _judged(f"{each_second:,.0f} a second", f"≥{goal:,}", each_second >= goal)
+
+
 def no_index(work: str, costs: list[Cost], goal_over_llvm: float) -> Row:
     """`costs` are in the order of the heading."""
     ours, *peers = costs
