@@ -3,6 +3,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 # Debian's pytest belongs to Debian's Python, which need not be first on PATH.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+SPARK ?= $(CURDIR)/build/spark
 MAKEFLAGS += --no-print-directory
 
 # $(call build,FOLDER,CMAKE OPTIONS)
@@ -19,7 +20,7 @@ define test
 	UNSTACK=$(1)/unstack $(PYTHON) -B -m pytest -q -p no:cacheprovider tests/e2e
 endef
 
-.PHONY: all demo test test-capture test-pages test-asan test-tsan lint bench clean
+.PHONY: all demo test test-capture test-pages test-spark test-asan test-tsan lint bench clean
 
 all:
 	@scripts/setup build
@@ -42,6 +43,12 @@ test-pages: all
 	@scripts/setup pages
 	@scripts/node-modules
 	node --test tests/pages/*.test.js
+
+# Opt-in: it fetches Spark, half a gigabyte.
+test-spark: all
+	@scripts/setup test
+	@test -x $(SPARK)/bin/spark-submit || micromamba create -y -q -p $(SPARK) -c conda-forge pyspark
+	SPARK=$(SPARK) $(PYTHON) -B -m pytest -q -p no:cacheprovider tests/spark
 
 test-asan:
 	$(call test,build/asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=address$(comma)undefined)

@@ -41,4 +41,9 @@ def results(scratch: Path) -> Iterator[tables.Row]:
     if json.loads(output(ours.command, records))["reports"] != LOGS:
         raise NotComparable("not every log was grouped")
     costs = race(ours, Entrant([llvm("llvm-symbolizer"), f"--obj={library}"], asked))
-    yield tables.duel(f"`group`, {LOGS:,} logs: {tables.rate(LOGS / costs[0].seconds, LOGS_A_SECOND)}", "llvm-symbolizer", costs, speed=5)
+    yield tables.duel(
+        f"`group`, {LOGS:,} logs: {tables.rate(LOGS / costs[0].seconds, LOGS_A_SECOND)}",
+        "llvm-symbolizer",
+        costs,
+        speed=5,
+    )

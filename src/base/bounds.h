@@ -9,7 +9,9 @@
 #define LIMIT_INFLATED_BYTES MEBIBYTES(8192) /* one section or archive entry */
 #define LIMIT_WHOLE_LOG_BYTES MEBIBYTES(512) /* a log that must be held whole: gzip, JSON, protobuf */
 #define LIMIT_LINE_BYTES MEBIBYTES(1)
-#define LIMIT_HELD_BYTES MEBIBYTES(32) /* lines that wait for their report to close */
+#define LIMIT_HELD_BYTES MEBIBYTES(32)        /* lines that wait for their report to close */
+#define LIMIT_NAME_CACHE_BYTES MEBIBYTES(32)  /* demangled names */
+#define LIMIT_CHAIN_CACHE_BYTES MEBIBYTES(96) /* the answers for native addresses */
 #define LIMIT_MANIFEST_BYTES MEBIBYTES(16)
 #define LIMIT_RAMDISK_BYTES MEBIBYTES(1024)
 

@@ -36,8 +36,13 @@ static inline bool slice_equal(struct slice a, struct slice b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* Most comparisons with a list of texts end at the first byte, before any text is measured. */
+static inline bool slice_may_start(struct slice slice, const char *text) {
+    return !text || !*text || (slice.size && *slice.data == *text);
+}
+
 static inline bool slice_is(struct slice slice, const char *text) {
-    return slice_equal(slice, slice_of(text));
+    return slice_may_start(slice, text) && slice_equal(slice, slice_of(text));
 }
 
 static inline bool slice_has_prefix(struct slice slice, struct slice prefix) {
@@ -49,7 +54,7 @@ static inline bool slice_has_suffix(struct slice slice, struct slice suffix) {
 }
 
 static inline bool slice_starts(struct slice slice, const char *text) {
-    return slice_has_prefix(slice, slice_of(text));
+    return slice_may_start(slice, text) && slice_has_prefix(slice, slice_of(text));
 }
 
 static inline bool slice_ends(struct slice slice, const char *text) {

@@ -67,7 +67,8 @@ static void remark_once(struct job *job, const char *message) {
     lock_acquire(&job->lock);
     if (job->remarks.count <= MOST_REMARKS && !table_get(&job->remarks, slice_of(message))) {
         progress_hide(&job->progress);
-        remark("%s", job->remarks.count < MOST_REMARKS ? message : "there is more to remark on; --json lists each bad log");
+        remark("%s",
+               job->remarks.count < MOST_REMARKS ? message : "there is more to remark on; --json lists each bad log");
         table_put(&job->remarks, arena_copy(&job->arena, slice_of(message)), job);
     }
     lock_release(&job->lock);
@@ -128,7 +129,8 @@ static void count_log(struct job *job) {
 static void note_bad_log(struct worker *worker, struct unstack_error *error) {
     if (error->code != UNSTACK_NO_MEMORY)
         remark_once(worker->job, error->message);
-    if (error->code == UNSTACK_NO_MEMORY || !groups_add_bad_log(&worker->job->groups, worker->origin, error->message, error))
+    if (error->code == UNSTACK_NO_MEMORY ||
+        !groups_add_bad_log(&worker->job->groups, worker->origin, error->message, error))
         fail_job(worker->job, error);
 }
 
@@ -172,8 +174,9 @@ static bool print_groups(struct groups *groups, const struct request *request, s
     bool is_to_file = request->output == OUTPUT_PAGE && strcmp(request->page_path, "-") != 0 && groups->reports;
     bool is_written = is_to_file ? write_page(request->page_path, &out, error) : flush_output(&out, error);
     buffer_free(&out);
-    /* An empty stream of records is an empty partition of a larger job, and no fault. */
-    return is_written && (groups->reports || (request->has_records && !groups->bad_logs.count) ||
+    /* Records may be one small partition of a larger job, which the JSON's list of errors serves better than a failure.
+     */
+    return is_written && (groups->reports || (request->has_records && request->output == OUTPUT_JSON) ||
                           fail(error, UNSTACK_UNSUPPORTED, "no log held a stack"));
 }
 

@@ -31,7 +31,8 @@ static bool add_entry(void *context, const char *name, enum file_kind kind) {
     struct log_queue *queue = inner.queue;
     if (name[0] == '.' || kind == FILE_OTHER)
         return true;
-    inner.folder = arena_printf(&queue->arena, "%s%s%s", inner.folder.data, slice_ends(inner.folder, "/") ? "" : "/", name);
+    inner.folder =
+        arena_printf(&queue->arena, "%s%s%s", inner.folder.data, slice_ends(inner.folder, "/") ? "" : "/", name);
     inner.depth++;
     if (kind == FILE_REGULAR)
         queue->arena.failed |= !ARRAY_PUSH(&queue->paths, inner.folder);

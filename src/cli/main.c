@@ -21,17 +21,12 @@ static const struct command {
     int (*run)(int argc, char **argv);
     bool is_drop_in;
 } commands[] = {
-    {"decode", decode_main, false},
-    {"dex", dex_main, false},
-    {"addr2line", addr2line_main, true},
-    {"llvm-symbolizer", llvm_symbolizer_main, true},
-    {"ndk-stack", ndk_stack_main, true},
-    {"retrace", retrace_main, true},
-    {"hstack", hstack_main, true},
-    {"trace", trace_main, false},
-    {"group", group_main, false}, {"store", store_main, false},
-    {"bootimg", sibling_main, false},
-    {"dmtracedump", dmtracedump_main, true},
+    {"decode", decode_main, false},      {"dex", dex_main, false},
+    {"addr2line", addr2line_main, true}, {"llvm-symbolizer", llvm_symbolizer_main, true},
+    {"ndk-stack", ndk_stack_main, true}, {"retrace", retrace_main, true},
+    {"hstack", hstack_main, true},       {"trace", trace_main, false},
+    {"group", group_main, false},        {"store", store_main, false},
+    {"bootimg", sibling_main, false},    {"dmtracedump", dmtracedump_main, true},
 };
 
 /* Toolchains decorate these names: aarch64-linux-android-addr2line, llvm-symbolizer-19. */

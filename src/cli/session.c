@@ -170,8 +170,8 @@ bool decode_log(struct decoding *decoding, const char *path, struct slice log, s
         decoder_divert(decoder, decoding->take);
     /* Where nothing is written as it comes, a slow pipe must not change the result. */
     struct stream_reader reader = {feed, decoding->take ? NULL : tell_wait, decoder};
-    bool done = (path ? read_stream(path, reader, error) : feed(decoder, log, error)) &&
-                unstack_decoder_finish(decoder, error);
+    bool done =
+        (path ? read_stream(path, reader, error) : feed(decoder, log, error)) && unstack_decoder_finish(decoder, error);
     decoding->frames = unstack_decoder_frames(decoder);
     decoding->unresolved = unstack_decoder_unresolved(decoder);
     unstack_decoder_free(decoder);

@@ -7,7 +7,6 @@
 #define LIMIT_MINI_DEBUG_BYTES MEBIBYTES(512)
 #define LIMIT_DEMANGLER_BYTES MEBIBYTES(4)      /* to read one name */
 #define LIMIT_INDEX_BYTES (MEBIBYTES(4096) - 1) /* so that an offset fits 32 bits */
-#define LIMIT_DEMANGLE_CACHE_BYTES MEBIBYTES(32)
 
 enum {
     LIMIT_MANGLED_BYTES = 32768,

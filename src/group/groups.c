@@ -104,7 +104,8 @@ bool groups_add_bad_log(struct groups *groups, struct origin origin, const char 
 
 static int by_size(const void *a, const void *b) {
     const struct group *one = *(struct group *const *)a, *other = *(struct group *const *)b;
-    return one->count != other->count ? COMPARE(other->count, one->count) : strcmp(one->fingerprint, other->fingerprint);
+    return one->count != other->count ? COMPARE(other->count, one->count)
+                                      : strcmp(one->fingerprint, other->fingerprint);
 }
 
 /* Also of a struct bad_log, which starts with its origin. */
@@ -151,8 +152,8 @@ void group_add_versions(struct buffer *out, const struct group *group, size_t mo
         bool is_shared = false;
         for (size_t j = 0; j < group->versions.count && j < most; j++)
             is_shared |= !slice_equal(group->versions.items[j]->package, version->package);
-        buffer_printf(out, "%s%.*s%s%.*s \u00d7%" PRIu64, i ? ", " : "", SLICE_ARG(is_shared ? version->package : NO_SLICE),
-                      is_shared && version->package.size ? " " : "",
+        buffer_printf(out, "%s%.*s%s%.*s \u00d7%" PRIu64, i ? ", " : "",
+                      SLICE_ARG(is_shared ? version->package : NO_SLICE), is_shared && version->package.size ? " " : "",
                       SLICE_ARG(version->version.size ? version->version : slice_of("unknown")), version->count);
     }
     if (group->versions.count > most)

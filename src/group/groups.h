@@ -84,7 +84,9 @@ void page_add_example(struct buffer *out, const struct stack *stack);
 /* "3 bugs in 40 reports" */
 void groups_add_totals(struct buffer *out, const struct groups *groups);
 
-#define UNSURE_NOTE "A top frame stayed raw or ambiguous, so other builds' reports of this bug may be grouped apart. Decode one of its logs to see why."
+#define UNSURE_NOTE                                                                                                    \
+    "A top frame stayed raw or ambiguous, so other builds' reports of this bug may be grouped apart. Decode one of "   \
+    "its logs to see why."
 
 /* Each version with its count. */
 void group_add_versions(struct buffer *out, const struct group *group, size_t most);

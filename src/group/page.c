@@ -43,7 +43,8 @@ static void add_escaped(struct buffer *out, struct slice text) {
         if (byte && strchr("<>&\"'", byte))
             buffer_printf(out, "&#%d;", byte);
         else
-            buffer_add(out, !size || (byte < ' ' && byte != '\n' && byte != '\t') ? slice_of("\ufffd") : slice_first(text, size));
+            buffer_add(out, !size || (byte < ' ' && byte != '\n' && byte != '\t') ? slice_of("\ufffd")
+                                                                                  : slice_first(text, size));
         text = slice_from(text, size ? size : 1);
     }
     buffer_add_text(out, text.size ? "\u2026" : "");
@@ -81,7 +82,8 @@ static void add_frame(struct buffer *out, const struct frame *frame, const struc
     if (!frame->source.count && !frame->alternatives.count)
         add_between(out, "<div>", slice_trim(frame->text), "</div>");
     if (frame->status == STATUS_RESOLVED ? is_unverified : frame->in_app || frame->source.count) {
-        buffer_printf(out, "<mark>%s", frame->status == STATUS_RESOLVED ? "unverified" : frame_status_name(frame->status));
+        buffer_printf(out, "<mark>%s",
+                      frame->status == STATUS_RESOLVED ? "unverified" : frame_status_name(frame->status));
         if (frame->status != STATUS_RESOLVED && !(previous && slice_equal(previous->reason, frame->reason)))
             add_between(out, ": ", frame->reason, "");
         buffer_add_text(out, "</mark>");
@@ -99,7 +101,8 @@ void page_add_example(struct buffer *out, const struct stack *stack) {
     buffer_add_text(out, "</ol>\n");
 }
 
-static void add_summary(struct buffer *out, const struct groups *groups, const struct group *group, struct buffer *text) {
+static void add_summary(struct buffer *out, const struct groups *groups, const struct group *group,
+                        struct buffer *text) {
     double share = 100.0 * (double)group->count / (double)groups->reports;
     buffer_printf(out,
                   "<summary><span class=\"count\"><strong>%" PRIu64 "</strong><small>%.1f%%</small>"
@@ -121,7 +124,8 @@ static void add_summary(struct buffer *out, const struct groups *groups, const s
 }
 
 static void add_facts(struct buffer *out, const struct group *group) {
-    buffer_printf(out, "<dl><dt>Fingerprint</dt><dd><a href=\"#%s\">%s</a></dd>", group->fingerprint, group->fingerprint);
+    buffer_printf(out, "<dl><dt>Fingerprint</dt><dd><a href=\"#%s\">%s</a></dd>", group->fingerprint,
+                  group->fingerprint);
     buffer_add_text(out, group->is_unsure ? "<dt>Unresolved</dt><dd>" UNSURE_NOTE "</dd>" : "");
     buffer_add_text(out, "<dt>Logs</dt><dd>");
     for (size_t i = 0; i < group->inputs.count && i < MOST_INPUTS; i++)

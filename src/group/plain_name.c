@@ -55,15 +55,16 @@ static bool skip_qualifier(struct slice *rest) {
     static const char *const qualifiers[] = {"const", "volatile", NULL};
     struct slice after = slice_from(*rest, 1);
     char next = scan_peek(after);
-    bool is_qualifier = slice_any(scan_while(&after, is_in_word), slice_is, qualifiers) ||
-                        (next && strchr("(<[", next)) || (next == '&' && scan_while(&after, is_operator_sign).size);
+    bool is_qualifier = !slice_starts(after, "(anonymous");
+    is_qualifier &= slice_any(scan_while(&after, is_in_word), slice_is, qualifiers) || (next && strchr("(<[", next)) ||
+                    (next == '&' && scan_while(&after, is_operator_sign).size);
     *rest = is_qualifier ? after : slice_from(*rest, 1);
     return is_qualifier;
 }
 
 void add_plain_native_name(struct buffer *out, struct slice name) {
-    static const char *const clones[] = {".cold", ".part.", ".isra.", ".constprop.", ".llvm.", ".lto_priv.",
-                                         ".__uniq.", ".cfi", ".specialized.", ".localalias", NULL};
+    static const char *const clones[] = {".cold",    ".part.", ".isra.",        ".constprop.", ".llvm.", ".lto_priv.",
+                                         ".__uniq.", ".cfi",   ".specialized.", ".localalias", NULL};
     const size_t start = out->size;
     /* Rust's "<Cart as Drop>::drop". */
     if (scan_text(&name, "<")) {
@@ -101,20 +102,78 @@ void add_plain_java_name(struct buffer *out, struct slice name) {
 }
 
 bool is_plumbing(struct slice name) {
-    static const char *const names[] = {
-        "abort",   "raise",   "tgkill",  "tkill",          "kill",           "pthread_kill",
-        "syscall", "inline_tgkill", "inline_raise", "malloc",  "calloc",  "realloc", "free",           "memalign",       "posix_memalign",
-        "aligned_alloc", "strdup", "operator new", "operator delete", "terminate", "demangling_terminate_handler", "default_terminate_handler",
-        "abort_message", "rust_panic", "rust_begin_unwind", "__restore_rt", "__kernel_rt_sigreturn", "__kernel_vsyscall", "__clang_call_terminate", "get_meta", NULL};
-    static const char *const starts[] = {
-        "std::",         "core::",      "alloc::",      "panic_abort::", "__rust_",    "__gnu_cxx::",
-        "__cxxabiv1::",  "__cxa_",      "__gxx_personality", "_Unwind_", "__assert",   "__stack_chk_fail",
-        "__fortify_",    "__android_log_", "android_set_abort_message", "async_safe_fatal", "__libc_", "__pthread_kill",
-        "android::base::LogMessage", "android::base::DefaultAborter", "android::base::SetAborter", "art::Runtime::Abort", "art::JavaVMExt::JniAbort",
-        "google::LogMessage", "absl::log_internal::", "logging::LogMessage", "scudo::", "scudo_", "je_", "tc_", "tcmalloc::", "mi_", "_mi_",
-        "dlmalloc", "dlfree", "OUTLINED_FUNCTION_", "unstack__", NULL};
-    static const char *const made_by_compilers[] = {"$$ExternalSynthetic", "$$InternalSynthetic", "$$Lambda", ".-$$Nest$",
-                                                    ".$r8$lambda$",        ".access$",            NULL};
+    static const char *const names[] = {"abort",
+                                        "raise",
+                                        "tgkill",
+                                        "tkill",
+                                        "kill",
+                                        "pthread_kill",
+                                        "syscall",
+                                        "inline_tgkill",
+                                        "inline_raise",
+                                        "malloc",
+                                        "calloc",
+                                        "realloc",
+                                        "free",
+                                        "memalign",
+                                        "posix_memalign",
+                                        "aligned_alloc",
+                                        "strdup",
+                                        "operator new",
+                                        "operator delete",
+                                        "terminate",
+                                        "demangling_terminate_handler",
+                                        "default_terminate_handler",
+                                        "abort_message",
+                                        "rust_panic",
+                                        "rust_begin_unwind",
+                                        "__restore_rt",
+                                        "__kernel_rt_sigreturn",
+                                        "__kernel_vsyscall",
+                                        "__clang_call_terminate",
+                                        "get_meta",
+                                        NULL};
+    static const char *const starts[] = {"std::",
+                                         "core::",
+                                         "alloc::",
+                                         "panic_abort::",
+                                         "__rust_",
+                                         "__gnu_cxx::",
+                                         "__cxxabiv1::",
+                                         "__cxa_",
+                                         "__gxx_personality",
+                                         "_Unwind_",
+                                         "__assert",
+                                         "__stack_chk_fail",
+                                         "__fortify_",
+                                         "__android_log_",
+                                         "android_set_abort_message",
+                                         "async_safe_fatal",
+                                         "__libc_",
+                                         "__pthread_kill",
+                                         "android::base::LogMessage",
+                                         "android::base::DefaultAborter",
+                                         "android::base::SetAborter",
+                                         "art::Runtime::Abort",
+                                         "art::JavaVMExt::JniAbort",
+                                         "google::LogMessage",
+                                         "absl::log_internal::",
+                                         "logging::LogMessage",
+                                         "scudo::",
+                                         "scudo_",
+                                         "je_",
+                                         "tc_",
+                                         "tcmalloc::",
+                                         "mi_",
+                                         "_mi_",
+                                         "dlmalloc",
+                                         "dlfree",
+                                         "OUTLINED_FUNCTION_",
+                                         "unstack__",
+                                         NULL};
+    static const char *const made_by_compilers[] = {
+        "$$ExternalSynthetic", "$$InternalSynthetic", "$$Lambda", ".-$$Nest$", ".$r8$lambda$", ".access$", NULL};
     return slice_any(name, slice_is, names) || slice_any(name, slice_starts, starts) ||
-           (slice_contains(name, "$") && (slice_any(name, slice_contains, made_by_compilers) || slice_ends(name, "$default")));
+           (slice_contains(name, "$") &&
+            (slice_any(name, slice_contains, made_by_compilers) || slice_ends(name, "$default")));
 }

@@ -33,8 +33,8 @@ static void add_shortened(struct buffer *out, struct slice text) {
 }
 
 static void add_row(const struct groups *groups, const struct group *group, struct buffer *out, struct buffer *text) {
-    buffer_printf(out, "%7" PRIu64 " %5.1f%%  %s  ", group->count, 100.0 * (double)group->count / (double)groups->reports,
-                  group->fingerprint);
+    buffer_printf(out, "%7" PRIu64 " %5.1f%%  %s  ", group->count,
+                  100.0 * (double)group->count / (double)groups->reports, group->fingerprint);
     group_add_title(text, group);
     buffer_printf(text, "%s%.*s%s", group->place.size ? "  " : "", SLICE_ARG(buffer_slice(&group->place)),
                   group->is_unsure ? "  (unresolved)" : "");

@@ -57,7 +57,8 @@ static void take_raw_frame(struct walk *walk, const struct frame *frame) {
     const struct printed_place *place = &frame->place;
     struct source_frame printed = {.function = place->function, .file = place->file};
     if (frame->kind == FRAME_JAVA)
-        printed.function = arena_printf(&walk->report->arena, "%.*s.%.*s", SLICE_ARG(place->owner), SLICE_ARG(place->function));
+        printed.function =
+            arena_printf(&walk->report->arena, "%.*s.%.*s", SLICE_ARG(place->owner), SLICE_ARG(place->function));
     if (frame->printed.symbol.size) {
         walk->demangled.size = 0;
         demangle(frame->printed.symbol, &walk->demangled);
@@ -66,9 +67,11 @@ static void take_raw_frame(struct walk *walk, const struct frame *frame) {
     if (printed.function.size || printed.file.size)
         add_name(&walk->name, frame->kind, &printed);
     else if (frame->in_app || frame->file.path.size)
-        buffer_add(&walk->name, path_name(frame->module && frame->module->name.size ? frame->module->name : frame->file.path));
+        buffer_add(&walk->name,
+                   path_name(frame->module && frame->module->name.size ? frame->module->name : frame->file.path));
     /* A frame in no library is a jump to nowhere, and an absolute address differs in each run. */
-    if (walk->name.size && !printed.function.size && frame->in_app && frame->printed.kind != ADDRESS_ABSOLUTE && !printed.file.size)
+    if (walk->name.size && !printed.function.size && frame->in_app && frame->printed.kind != ADDRESS_ABSOLUTE &&
+        !printed.file.size)
         buffer_printf(&walk->name, "+0x%" PRIx64, frame->printed.number);
     take_name(walk, frame->in_app);
 }
@@ -76,7 +79,8 @@ static void take_raw_frame(struct walk *walk, const struct frame *frame) {
 /* Inlined calls count as frames, since each build inlines others. */
 static void take_frame(struct walk *walk, const struct frame *frame) {
     struct source_chain chain = frame->alternatives.count ? frame->alternatives.items[0] : frame->source;
-    bool is_nowhere = frame->kind == FRAME_NATIVE && (slice_starts(frame->file.path, "<") || slice_starts(frame->file.path, "["));
+    bool is_nowhere =
+        frame->kind == FRAME_NATIVE && (slice_starts(frame->file.path, "<") || slice_starts(frame->file.path, "["));
     if (walk->reach == REACH_APP ? !frame->in_app : is_nowhere && walk->reach != REACH_PLUMBING)
         return;
     if (frame->status != STATUS_RESOLVED && (chain.count == 0 || !chain.frames[chain.count - 1].function.size)) {

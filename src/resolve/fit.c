@@ -27,10 +27,13 @@ static void weigh_frame(const struct placement *placement, const struct frame *f
 }
 
 static struct evidence weigh(const struct placement *placement, const struct module *module) {
-    enum { MOST_WITNESSES = 256 };
+    /* Where a build ID has named the file, only the reading is in question, and a few frames settle that. */
+    enum { MOST_WITNESSES = 256, MOST_WITNESSES_WITH_ID = 8 };
+    bool has_id = build_id_matches(module->file.id, binary_info(placement->build->symbols)->build_id);
+    const size_t most = has_id ? MOST_WITNESSES_WITH_ID : MOST_WITNESSES;
     struct evidence evidence = {0};
     size_t witnesses = 0;
-    for (size_t i = 0; i < module->frames.count && witnesses < MOST_WITNESSES; i++) {
+    for (size_t i = 0; i < module->frames.count && witnesses < most; i++) {
         /* A recursion, or a hundred threads parked in one place, is one witness. */
         const struct frame *frame = module->frames.items[i];
         size_t earlier = i > MOST_WITNESSES ? i - MOST_WITNESSES : 0;
@@ -112,9 +115,12 @@ static void choose_reading(struct fit *fit, const struct report *report, const s
     struct trial best = try_reading(fit->placement, readings_of[era].readings[0], module, era);
     bool has_rival = false;
     for (size_t i = 1; i < readings_of[era].count && !(best.is_possible && best.support == 3); i++) {
-        struct trial trial = try_reading(fit->placement, readings_of[era].readings[i], module, era);
-        if (!trial.is_possible ||
-            (trial.placement.reading != READ_UNADJUSTED && trial.placement.shift == best.placement.shift))
+        enum reading reading = readings_of[era].readings[i];
+        if (reading != READ_UNADJUSTED &&
+            reading_shift(reading, fit->placement.build->code, module) == best.placement.shift)
+            continue;
+        struct trial trial = try_reading(fit->placement, reading, module, era);
+        if (!trial.is_possible)
             continue;
         has_rival = best.is_possible && (trial.support == best.support || (has_rival && trial.support < best.support));
         if (!best.is_possible || trial.support > best.support)

@@ -1,29 +1,13 @@
 #include "resolve/native_frame.h"
 
+#include "resolve/native_chain.h"
 #include "resolve/native_reasons.h"
 #include "resolve/outcome.h"
-#include "symbols/symbols.h"
 
 static void ask_for_base(struct choice *choice) {
     choice->module->advice =
         arena_printf(choice->arena, "give its load address, dladdr()'s dli_fbase, with --base %.*s=ADDRESS",
                      SLICE_ARG(choice->module->name));
-}
-
-static struct source_chain keep_chain(struct choice *choice, const struct inline_chain *found) {
-    struct demangle_cache *names = &choice->resolver->symbols->demangled;
-    struct source_chain chain = {ARENA_NEW(choice->arena, struct source_frame, found->count), 0};
-    for (; chain.frames && chain.count < found->count; chain.count++) {
-        const struct inline_frame *frame = &found->frames[chain.count];
-        struct slice file = arena_copy(choice->arena, frame->file);
-        chain.frames[chain.count] =
-            (struct source_frame){.function = demangle_cached(names, frame->function, choice->arena),
-                                  .file = file,
-                                  .line = frame->line,
-                                  .column = frame->column,
-                                  .short_file = shorten_source_path(choice->resolver, file)};
-    }
-    return chain;
 }
 
 static void judge(struct choice *choice, const struct build *build, uint64_t address, struct outcome *outcome) {
@@ -76,11 +60,9 @@ static struct outcome unplaced(struct choice *choice, const struct fit *fit, con
 }
 
 static struct outcome look_up(struct choice *choice, const struct placement *placement, uint64_t address) {
-    struct inline_chain found;
+    struct outcome outcome = {0};
     struct unstack_error error;
-    bool is_whole = binary_lookup(placement->build->symbols, address, &found, &error);
-    struct outcome outcome = {.chain = keep_chain(choice, &found)};
-    if (is_whole)
+    if (find_native_chain(choice->resolver, placement->build->symbols, address, &outcome.chain, &error))
         judge(choice, placement->build, address, &outcome);
     else
         note_damage(choice, &error, &outcome);

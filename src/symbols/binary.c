@@ -37,7 +37,8 @@ static bool describe(struct binary *binary, struct unstack_error *error) {
                                         .has_code = elf_has_code(elf),
                                         .build_id = elf->build_id,
                                         .soname = elf_soname(elf),
-                                        .segments = segments};
+                                        .segments = segments,
+                                        .opened_ns = clock_ns()};
     for (size_t i = 0; i < elf->segment_count; i++) {
         const struct elf_segment *from = &elf->segments[i];
         if (from->type == PT_LOAD)

@@ -67,6 +67,7 @@ struct binary_info {
     struct slice soname;                   /* may be empty */
     const struct binary_segment *segments; /* the PT_LOAD entries, in order */
     size_t segment_count;
+    uint64_t opened_ns; /* tells it from an earlier binary at the same place in memory */
 };
 
 const struct binary_info *binary_info(const struct binary *binary);

@@ -11,7 +11,8 @@ struct unstack_symbols *unstack_symbols_new(void) {
     if (symbols) {
         lock_init(&symbols->lock);
         lock_init(&symbols->catalog_lock);
-        demangle_cache_init(&symbols->demangled);
+        shared_cache_init(&symbols->names, LIMIT_NAME_CACHE_BYTES);
+        shared_cache_init(&symbols->chains, LIMIT_CHAIN_CACHE_BYTES);
         lock_init(&symbols->debuginfod.lock);
     }
     return symbols;
@@ -46,7 +47,8 @@ void unstack_symbols_free(struct unstack_symbols *symbols) {
     catalog_free(symbols->catalog);
     lock_destroy(&symbols->lock);
     lock_destroy(&symbols->catalog_lock);
-    demangle_cache_free(&symbols->demangled);
+    shared_cache_free(&symbols->names);
+    shared_cache_free(&symbols->chains);
     arena_free(&symbols->arena);
     free(symbols);
 }

@@ -6,10 +6,12 @@
 #define SYMBOLS_SYMBOLS_H
 
 #include "base/bounds.h"
-#include "formats/demangle_cache.h"
+#include "base/shared_cache.h"
 #include "symbols/catalog.h"
 #include "symbols/debuginfod.h"
 #include "unstack/unstack.h"
+
+#include <stdatomic.h>
 
 enum { MOST_LISTINGS = 3 }; /* for one search, while files keep changing */
 
@@ -39,7 +41,9 @@ struct unstack_symbols {
     struct lock catalog_lock;
     struct catalog *catalog;
 
-    struct demangle_cache demangled; /* has its own locks */
+    /* For resolve/native_chain.c. They have their own locks. */
+    struct shared_cache names, chains;
+    atomic_uint lookups;
 };
 
 /* Whether a store among the roots has a release of this name. */

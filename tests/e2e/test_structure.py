@@ -4,7 +4,21 @@ import re
 
 from tools import ROOT, UNSTACK, tool
 
-LAYERS = ["cli", "group", "bootimg", "store", "api", "trace", "render", "resolve", "logs", "symbols", "report", "formats", "base"]
+LAYERS = [
+    "cli",
+    "group",
+    "bootimg",
+    "store",
+    "api",
+    "trace",
+    "render",
+    "resolve",
+    "logs",
+    "symbols",
+    "report",
+    "formats",
+    "base",
+]
 
 
 def test_includes_run_one_way():

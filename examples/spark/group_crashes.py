@@ -1,0 +1,53 @@
+"""Groups crash logs on a Spark cluster, by piping each partition through `unstack group`.
+
+    spark-submit group_crashes.py RECORDS OUTPUT --store DIR
+
+RECORDS are JSON Lines of {"id": ..., "log": ...}. Each executor needs the program, and the store at the same path, which
+may be read-only. OUTPUT becomes a folder: groups/ has one bug to a line, the largest first, and errors/ the bad records.
+"""
+
+import argparse
+import collections
+import json
+import shlex
+from typing import Any
+
+from pyspark import SparkConf, SparkContext
+
+Group = dict[str, Any]
+
+
+def merge(one: Group, other: Group) -> Group:
+    """A group's title, cause and functions follow from its fingerprint, so only these members differ."""
+    versions: collections.Counter[tuple[str | None, str | None]] = collections.Counter()
+    for row in one["versions"] + other["versions"]:
+        versions[row["package"], row["version"]] += row["count"]
+    one["versions"] = [{"package": p, "version": v, "count": count} for (p, v), count in versions.most_common()]
+    one["count"] += other["count"]
+    one["resolved"] &= other["resolved"]
+    one["inputs"] += other["inputs"]
+    return one
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("records")
+    parser.add_argument("output")
+    parser.add_argument("--store", required=True)
+    parser.add_argument("--unstack", default="unstack", help="the program's path on the executors")
+    parser.add_argument("--partitions", type=int, help="at least this many")
+    options = parser.parse_args()
+
+    # Spark gives each task one core.
+    command = shlex.join([options.unstack, "group", "--jsonl", "--json", "--jobs", "1", "-s", options.store])
+    with SparkContext(conf=SparkConf().setAppName("unstack group")) as spark:
+        records = spark.textFile(options.records, options.partitions)
+        results = records.pipe(command, checkCode=True).map(json.loads).cache()
+        groups = results.flatMap(lambda result: result["groups"]).keyBy(lambda group: group["fingerprint"])
+        ranked = groups.reduceByKey(merge).values().sortBy(lambda group: (-group["count"], group["fingerprint"]))
+        ranked.map(json.dumps).saveAsTextFile(f"{options.output}/groups")
+        results.flatMap(lambda result: result["errors"]).map(json.dumps).saveAsTextFile(f"{options.output}/errors")
+
+
+if __name__ == "__main__":
+    main()

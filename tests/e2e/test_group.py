@@ -1,0 +1,257 @@
+"""`unstack group`: which reports are one bug, and how the result is shown."""
+
+import base64
+import gzip
+import json
+import os
+import pty
+import select
+import subprocess
+from pathlib import Path
+
+import pytest
+import releases
+import shop
+from shop import APP, BANNER, build_id, library
+from tools import UNSTACK, unstack, write
+
+SEGV = "signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0\n"
+WILD = SEGV.replace("0x0", "0x7fc0001000")
+ABORT = "signal 6 (SIGABRT), code -1 (SI_QUEUE), fault addr --------\n"
+
+
+def records(*logs):
+    return "".join(json.dumps({"id": number, "log": log}) + "\n" for number, log in enumerate(logs))
+
+
+def grouped(*logs, flags=()):
+    return json.loads(unstack("group", "--jsonl", *flags, stdin=records(*logs)).out)
+
+
+def members(*logs, flags=()):
+    return sorted(group["inputs"] for group in grouped(*logs, flags=flags)["groups"])
+
+
+def tombstone(signal, *functions):
+    """Of frames that name their functions. A name with a slash is the system's."""
+    rows = []
+    for number, name in enumerate(functions):
+        path = f"/system/lib64/{name.split('/')[0]}.so" if "/" in name else f"{APP}/lib/arm64/libshop.so"
+        rows.append(f"  #{number:02} pc {0x1000 + len(functions) * number:016x}  {path} ({name.split('/')[-1]}+8)\n")
+    return BANNER + signal + "backtrace:\n" + "".join(rows)
+
+
+def thrown(exception, *methods):
+    return exception + "\n" + "".join(f"\tat {name}(Main.java:{len(methods) + n})\n" for n, name in enumerate(methods))
+
+
+def crash_in(path, function):
+    call = next(call for call in shop.calls(path) if function in call.symbol)
+    return f"{BANNER}{SEGV}  #01 pc {call.address:016x}  {APP}/lib/libshop.so (BuildId: {build_id(path)})\n"
+
+
+def test_a_native_bug_is_one_group_across_builds_and_abis():
+    builds = [library(), shop.older(), library(shop.ARM), library("x86_64")]
+    logs = [crash_in(path, "Cart3add") for path in builds] + [crash_in(library(), "checkout")]
+    found = grouped(*logs, flags=[word for path in builds for word in ("-s", path)])["groups"]
+    assert [(group["count"], group["inputs"], group["resolved"]) for group in found] == [
+        (4, [0, 1, 2, 3], True),
+        (1, [4], True),
+    ]
+    raw = grouped(*logs)["groups"]
+    assert len(raw) > 2 and not any(group["resolved"] for group in raw)
+
+
+def test_a_java_bug_is_one_group_however_it_was_obfuscated(tmp_path):
+    write(tmp_path / "1/mapping.txt", releases.mapping_text("Cart", "aaa1111") + "shop.Declined -> a.e:\n")
+    inlined = "shop.Cart -> x.y:\n    7:7:void pay():30 -> z\nshop.Declined -> x.q:\n"
+    write(tmp_path / "2/mapping.txt", "# compiler: R8\n# pg_map_id: bbb2222\n" + inlined)
+    logs = ["a.e: card 1\n\tat a.b.c(r8-map-id-aaa1111:2)\n", "x.q: card 2\n\tat x.y.z(r8-map-id-bbb2222:7)\n"]
+    (group,) = grouped(*logs, thrown("shop.Declined", "shop.Cart.pay"), flags=["-s", tmp_path])["groups"]
+    assert (group["title"], group["count"]) == ("shop.Declined in shop.Cart.pay", 3)
+
+
+def test_an_arkts_bug_is_one_group_across_releases(tmp_path):
+    releases.add(releases.hvigor(tmp_path / "1", "1.2", 11, "pay"))
+    releases.add(releases.hvigor(tmp_path / "2", "1.3", 25, "pay"))
+    logs = [
+        f"Module name:{releases.PACKAGE}\nVersion:{v}\nReason:TypeError\nStacktrace:\n{releases.ARK_FRAME}"
+        for v in ("1.2", "1.3", "1.3")
+    ]
+    (group,) = grouped(*logs, flags=["-s", "store"])["groups"]
+    assert group["title"] == "TypeError in pay (Cart.ets)"
+    assert [(row["version"], row["count"]) for row in group["versions"]] == [("1.3", 2), ("1.2", 1)]
+
+
+SAME = {
+    "plumbing": (
+        tombstone(ABORT, "libc/abort", "libc/scudo::die()", "libc/free", "operator delete(void*)", "pay()", "main"),
+        tombstone(ABORT, "libc/tgkill", "abort_message", "std::terminate()", "__cxa_throw", "pay()", "main"),
+    ),
+    "parameters": (tombstone(SEGV, "int pay<long>(unsigned long)"), tombstone(SEGV, "_Z3payIiEij")),
+    "traps": (tombstone("signal 5 (SIGTRAP)\n", "pay"), tombstone("signal 4 (SIGILL)\n", "pay")),
+    "callers below the top": (tombstone(SEGV, "a", "b", "c", "d"), tombstone(SEGV, "a", "b", "c", "e", "libc/start")),
+    "recursion": (tombstone(SEGV, "leaf", "walk", "main"), tombstone(SEGV, "leaf", *["walk"] * 40, "main")),
+    "a cycle cut anywhere": (tombstone(WILD, *["a", "b", "c", "d"] * 9), tombstone(WILD, *["c", "d", "a", "b"] * 7)),
+    "an overflow in whatever the cycle calls": (
+        thrown("java.lang.StackOverflowError", "shop.L.log", *["shop.A.a", "shop.B.b"] * 20),
+        thrown(
+            "java.lang.StackOverflowError: 8MB", "java.lang.String.trim", *["shop.B.b", "shop.A.a"] * 9, "shop.M.main"
+        ),
+    ),
+    "wrappers": (
+        thrown("java.io.IOException: 1", "shop.Cart.load"),
+        thrown("java.lang.RuntimeException", "shop.Main.run")
+        + thrown("Caused by: java.io.IOException: 2", "shop.Cart.load"),
+    ),
+    "lambdas": (
+        thrown("shop.E", "shop.Main.lambda$run$1", "shop.Main$$ExternalSyntheticLambda4.run", "shop.Main$2.go"),
+        thrown("shop.E", "shop.Main.lambda$run$3", "kotlin.Lazy.get", "shop.Main$7.go"),
+    ),
+    "the system's own": (
+        tombstone(ABORT, "libc/abort", "libhwui/draw()"),
+        tombstone(ABORT, "libc/tgkill", "libc/abort", "libhwui/draw()"),
+    ),
+}
+DIFFERENT = {
+    "causes": (tombstone(SEGV, "pay"), tombstone(ABORT, "pay")),
+    "classes": (tombstone(SEGV, "Cart::add(int)"), tombstone(SEGV, "Till::add(int)")),
+    "callers": (tombstone(SEGV, "at", "pay"), tombstone(SEGV, "at", "refund")),
+    "beneath plumbing": (
+        tombstone(ABORT, "abort", "free", "malloc", "a"),
+        tombstone(ABORT, "abort", "free", "malloc", "b"),
+    ),
+    "faults within one recursion": (tombstone(SEGV, *["a", "b"] * 5), tombstone(SEGV, *["b", "a"] * 5)),
+    "root causes": tuple(thrown("shop.E", "shop.M.run") + thrown(f"Caused by: shop.{n}", "shop.C.load") for n in "AB"),
+    "the system's own": (
+        tombstone(ABORT, "libc/abort", "libhwui/draw()"),
+        tombstone(ABORT, "libc/abort", "libgui/swap()"),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SAME)
+def test_what_does_not_split_a_bug(case):
+    assert members(*SAME[case]) == [[0, 1]]
+
+
+@pytest.mark.parametrize("case", DIFFERENT)
+def test_what_tells_bugs_apart(case):
+    assert members(*DIFFERENT[case]) == [[0], [1]]
+
+
+def test_options_change_which_frames_count():
+    assert members(*SAME["callers below the top"], flags=["--frames", "4"]) == [[0], [1]]
+    logs = [thrown("shop.E", f"okhttp3.{name}.read", "shop.Api.get") for name in "AB"]
+    assert (members(*logs), members(*logs, flags=["--app", "shop."])) == ([[0], [1]], [[0, 1]])
+
+
+def test_a_fingerprint_stays_what_users_have_filed():
+    """The first 16 digits of the SHA-256 of the cause and the functions, one to a line."""
+    (group,) = grouped(tombstone(SEGV, "shop::Cart::add(int)", "main"))["groups"]
+    assert (group["cause"], group["functions"]) == ("SIGSEGV", ["shop::Cart::add", "main"])
+    assert group["fingerprint"] == "d47151fb3ec19808"
+
+
+def test_a_folder_of_any_logs_with_bad_ones_among_them(tmp_path):
+    log = tombstone(SEGV, "pay")
+    write(tmp_path / "日志 1/a.txt", log * 2)
+    write(tmp_path / "日志 1/deep/b.gz", gzip.compress(log.encode()))
+    write(tmp_path / "日志 1/deep/c", log.replace("\n", "\r\n").encode("utf-16"))
+    write(tmp_path / "日志 1/d.txt", thrown("shop.E", "shop.Cart.pay"))
+    write(tmp_path / "日志 1/empty.txt", "")
+    write(tmp_path / "日志 1/.hidden", log)
+    os.mkfifo(tmp_path / "日志 1/pipe")
+    (tmp_path / "日志 1/deep/loop").symlink_to("..")
+    done = unstack("group", "--json", "日志 1/")
+    found = json.loads(done.out)
+    assert [(group["count"], group["inputs"]) for group in found["groups"]] == [
+        (4, ["日志 1/a.txt", "日志 1/deep/b.gz", "日志 1/deep/c"]),
+        (1, ["日志 1/d.txt"]),
+    ]
+    assert [error["input"] for error in found["errors"]] == ["日志 1/empty.txt"] and "empty.txt: found no" in done.err
+    table = unstack("group", "日志 1").out.splitlines()
+    assert table[1].split()[:2] == ["4", "80.0%"] and "2 bugs in 5 reports; 1 log could not be read" in table
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_records_keep_their_ids_and_a_bad_one_stops_nothing(encoding):
+    log = tombstone(SEGV, "支付") + "x" * 300000
+    rows = [
+        {"id": 2**63 + 1, "log": log},
+        {"id": "b"},
+        {"id": {"k": 1}, "log_base64": base64.b64encode(log.encode()).decode()},
+    ]
+    text = "\r\n".join([*(json.dumps(row, ensure_ascii=False) for row in rows), "", "{"])
+    found = json.loads(unstack("group", "--jsonl", stdin=text.encode(encoding)).out)
+    assert [(group["title"], group["inputs"]) for group in found["groups"]] == [
+        ("SIGSEGV in 支付", [2**63 + 1, {"k": 1}])
+    ]
+    assert [(error["id"], error["error"].split(": ")[0]) for error in found["errors"]] == [
+        ("b", "standard input:2"),
+        (None, "standard input:5"),
+    ]
+
+
+@pytest.mark.parametrize("output", [["--json"], ["--table"], ["--html", "-"]])
+def test_the_result_does_not_depend_on_the_threads(output):
+    symbols = sorted({call.symbol for call in shop.calls()})
+    logs = (
+        [crash_in(library(), symbol) for symbol in symbols] + [log for pair in SAME.values() for log in pair] + ["bad"]
+    )
+    alone, together = (
+        unstack("group", "--jsonl", *output, "-s", library(), "-j", jobs, stdin=records(*logs * 90)).out
+        for jobs in (1, 8)
+    )
+    assert alone == together
+
+
+def test_remembered_answers_are_those_of_the_first_look_up():
+    first, *later = shop.reports((BANNER + shop.frames(shop.WITH_ID)) * 150, library())
+    assert all([f["source"] for f in shop.frames_of(r)] == [f["source"] for f in shop.frames_of(first)] for r in later)
+
+
+def test_text_from_a_log_stays_text():
+    log = (
+        BANNER
+        + "App version: '<b>1'\n"
+        + ABORT
+        + "Abort message: '<script>\x1b[2J'\n"
+        + tombstone("", "x").split("backtrace:")[1]
+    )
+    write(Path('logs/<img src="x">'), log)
+    unstack("group", "--html", "out/report.html", "logs")
+    page = Path("out/report.html").read_text()
+    assert "&#60;script&#62;" in page and not any(raw in page for raw in ("<script", "<img", "<b>1", "\x1b"))
+    assert "\x1b" not in unstack("group", "logs").out
+
+
+def test_progress_shows_on_a_terminal():
+    terminal, other_end = pty.openpty()
+    command = [UNSTACK, "group", "--jsonl", "-j1"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=other_end, bufsize=0
+    ) as job:
+        while not select.select([terminal], [], [], 0.1)[0]:
+            job.stdin.write(records(tombstone(SEGV, "pay")).encode())
+        assert b"\runstack: grouped " in os.read(terminal, 100)
+    os.close(terminal)
+    os.close(other_end)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("absent a.log", 1, "absent: No such file"),
+        ("empty", 1, "empty: the folder holds no file"),
+        ("notes.txt", 1, "no log held a stack"),
+        ("--frames 0 a.log", 2, "from 1 to 64"),
+        ("--json --html x.html a.log", 2, "choose one"),
+        ("--html a.log notes.txt", 2, "is not overwritten"),
+    ],
+)
+def test_mistakes_are_explained(tmp_path, arguments, status, message):
+    write(tmp_path / "a.log", tombstone(SEGV, "pay"))
+    write(tmp_path / "notes.txt", "notes")
+    (tmp_path / "empty").mkdir()
+    assert message in unstack("group", *arguments.split(), status=status).err
