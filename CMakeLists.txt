@@ -21,6 +21,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -W
 
 # Before the sanitizers are added: the demo links this into a plain program.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|i.86|aarch64|arm.*)$")
+  set(UNSTACK_CAPTURE_INSTALL ON)
   add_subdirectory(capture)
 endif()
 
@@ -47,7 +48,7 @@ include(cmake/Demangler.cmake)
 # The library that others link. It exports what include/unstack/ marks UNSTACK_API, and nothing else.
 add_library(unstack_library SHARED)
 target_link_libraries(unstack_library PRIVATE unstack_core)
-target_include_directories(unstack_library INTERFACE include)
+target_include_directories(unstack_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(unstack_library PROPERTIES OUTPUT_NAME unstack VERSION ${PROJECT_VERSION} SOVERSION 0)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(unstack_library PRIVATE LINKER:--exclude-libs,ALL)
@@ -88,4 +89,8 @@ add_dependencies(unstack-bootimg unstack_core)
 if(UNSTACK_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+endif()
+
+if(NOT UNSTACK_SANITIZE)
+  include(cmake/Install.cmake)
 endif()
