@@ -1,6 +1,7 @@
 # A thin front for CMake. Each target first installs the packages that it lacks: see scripts/setup.
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 # Debian's pytest belongs to Debian's Python, which need not be first on PATH.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 SPARK ?= $(CURDIR)/build/spark
@@ -29,6 +30,19 @@ all:
 demo: all
 	@scripts/setup demo
 	@examples/shop/demo build/unstack build/demo
+
+.PHONY: install package test-package
+
+install: all
+	cmake --install build --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+package: all
+	@scripts/setup package
+	@packaging/make-packages build build/packages
+
+test-package: package
+	@scripts/setup test-package
+	$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/package
 
 test:
 	$(call test,build)
