@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -65,6 +66,20 @@ def bundletool() -> Path:
     return jar
 
 
+def _platform() -> Path:
+    """Java 11's signatures, out of javac's own archive: this R8 refuses the sealed classes of a newer JDK."""
+
+    def extract(out: Path) -> None:
+        jdk = Path(shutil.which("javac") or "javac").resolve().parents[1]
+        with zipfile.ZipFile(jdk / "lib/ct.sym") as signatures, zipfile.ZipFile(out / "java.jar", "w") as jar:
+            for name in signatures.namelist():
+                releases, _, path = name.partition("/java.base/")
+                if "B" in releases and path.startswith("java/") and path.endswith(".sig"):  # B is 11
+                    jar.writestr(path.removesuffix(".sig") + ".class", signatures.read(name))
+
+    return _cached("platform", extract) / "java.jar"
+
+
 def java_classes(sources: Sequence[Path]) -> Path:
     """The folder of class files, for `java -cp`."""
     digest = hashlib.sha256(repr([(path.name, path.read_bytes()) for path in sources]).encode()).hexdigest()
@@ -81,9 +96,8 @@ def java_to_dex(sources: Sequence[Path], mode: str = "release-21") -> Path:
         if compiler == "R8":
             (out / "rules.pro").write_text(R8_RULES)
             flags.extend(["--pg-conf", str(out / "rules.pro"), "--pg-map-output", str(out / "mapping.txt")])
-        jdk = Path(shutil.which("javac") or "javac").resolve().parents[1]
         java = ["java", *SHORT_LIVED_JVM, "-cp", bundletool(), f"com.android.tools.r8.{compiler}"]
-        _run(*java, *flags, "--lib", jdk, "--output", out, *sorted(classes.rglob("*.class")))
+        _run(*java, *flags, "--lib", _platform(), "--output", out, *sorted(classes.rglob("*.class")))
 
     digest = hashlib.sha256(repr((classes.name, MODES[mode], R8_RULES)).encode()).hexdigest()
     return _cached(f"{mode}-{digest[:16]}", compile_into) / "classes.dex"
