@@ -36,7 +36,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma 
 
 # What decoding and tracing need, without the command line. The program and the unit tests link this directly.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/group/*.c src/store/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/group/*.c src/store/*.c src/vm/*.c)
 file(GLOB bootimg_sources CONFIGURE_DEPENDS src/bootimg/*.c src/cli/bootimg.c)
 list(REMOVE_ITEM core_sources ${cli_sources} ${bootimg_sources})
 list(REMOVE_ITEM cli_sources ${bootimg_sources})
@@ -66,7 +66,10 @@ if(UNSTACK_PREFER_STATIC AND CMAKE_SYSTEM_NAME STREQUAL Linux)
     endif()
   endforeach()
 endif()
-target_link_libraries(unstack PRIVATE unstack_core)
+target_link_libraries(unstack PRIVATE unstack_core m)
+# Java rounds after every operation, and the machine reads one array's elements as several types.
+file(GLOB_RECURSE vm_sources src/vm/*.c)
+set_source_files_properties(${vm_sources} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-strict-aliasing")
 include(cmake/TracePage.cmake)
 embed_trace_page(unstack)
 

@@ -9,6 +9,7 @@ LAYERS = [
     "group",
     "bootimg",
     "store",
+    "vm",
     "api",
     "trace",
     "render",
