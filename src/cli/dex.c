@@ -6,10 +6,12 @@
 static const char help[] =
     "Usage: unstack dex list FILE [PATTERN]\n"
     "       unstack dex show FILE Class.method[(DESCRIPTOR)][+N] [--line N]\n"
-    "Reads an app's bytecode. FILE is a DEX file, an APK, an AAB or a JAR.\n"
+    "       unstack dex run FILE Class.method [ARG...]\n"
+    "Reads or runs an app's bytecode. FILE is a DEX file, an APK, an AAB or a JAR.\n"
     "\n"
     "  list       classes and their methods. PATTERN is part of a name, or a whole name with * and ?\n"
     "  show       the bytecode of each overload, with its source lines\n"
+    "  run        run one method, with no phone: see `unstack dex run --help`\n"
     "  +N         mark the instruction N bytes into the method, as a tombstone gives it\n"
     "  --line N   mark the instructions of that line\n"
     "  -h, --help\n"
@@ -32,7 +34,7 @@ enum { OPTION_LINE = 256 };
 
 static int dispatch(struct dex_arguments *arguments, int count, char **words) {
     if (count == 0)
-        return usage_error("dex", "say what to do: list or show");
+        return usage_error("dex", "say what to do: list, show or run");
     for (const struct subcommand *command = subcommands; command < subcommands + COUNT_OF(subcommands); command++) {
         if (strcmp(words[0], command->name) != 0)
             continue;
@@ -43,7 +45,7 @@ static int dispatch(struct dex_arguments *arguments, int count, char **words) {
         arguments->operands = words + 2;
         return command->run(arguments);
     }
-    return usage_error("dex", "unknown subcommand %s: expected list or show", words[0]);
+    return usage_error("dex", "unknown subcommand %s: expected list, show or run", words[0]);
 }
 
 int dex_main(int argc, char **argv) {
@@ -52,6 +54,8 @@ int dex_main(int argc, char **argv) {
         {"help", no_argument, NULL, 'h'},
         {0},
     };
+    if (argc > 1 && strcmp(argv[1], "run") == 0)
+        return dex_run_main(argc - 1, argv + 1);
     struct dex_arguments arguments = {0};
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option != OPTION_LINE)

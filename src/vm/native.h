@@ -79,7 +79,7 @@ struct vm_object {
     struct vm_class *class;
     uint32_t identity;
     uint16_t lock_count;
-    uint8_t element_bytes; /* of an array of primitives, else 0 */
+    uint8_t shape;
     bool is_marked;
 };
 

@@ -1,0 +1,29 @@
+/* Bounds on what bytecode controls. docs/dex-run.md says what happens at each. */
+#ifndef VM_BOUNDS_H
+#define VM_BOUNDS_H
+
+#include "base/bounds.h"
+
+/* The user may change these. */
+#define DEFAULT_VM_STEPS UINT64_C(5000000000)
+#define DEFAULT_VM_DEPTH UINT64_C(20000)
+#define DEFAULT_VM_HEAP_BYTES MEBIBYTES(256)
+#define DEFAULT_VM_OUTPUT_BYTES MEBIBYTES(64)
+#define DEFAULT_VM_TRACE_BYTES MEBIBYTES(256)
+
+#define LIMIT_VM_METADATA_BYTES MEBIBYTES(1024) /* classes, names and translated code */
+#define LIMIT_VM_VERIFIER_BYTES MEBIBYTES(256)  /* for one method */
+#define LIMIT_VM_C_STACK_BYTES MEBIBYTES(64)    /* for calls that pass through natives and initialisers */
+
+enum {
+    LIMIT_VM_DEPTH = 1000000,
+    LIMIT_VM_HIERARCHY = 256,
+    LIMIT_VM_INTERFACES = 1024, /* of one class, with the inherited ones */
+    LIMIT_VM_DIMENSIONS = 255,
+    LIMIT_VM_BACKTRACE = 1024,
+};
+
+/* What work other than an instruction costs in steps, so that the limit on steps also bounds the time. */
+enum { STEPS_OF_NATIVE_CALL = 8, STEPS_OF_ALLOCATION = 16, STEPS_OF_LOOKUP = 16, STEPS_OF_THROW = 64 };
+
+#endif
