@@ -4,6 +4,7 @@
 
 #include "base/id_map.h"
 #include "cli/dex.h"
+#include "formats/r8/r8.h"
 #include "symbols/document_search.h"
 #include "trace/writer.h"
 #include "vm/vm.h"
