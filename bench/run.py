@@ -10,6 +10,7 @@ from pathlib import Path
 
 import grouping
 import growth
+import interpreter
 import mapping
 import native
 import stored
@@ -25,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[tables.Row]]] = {
     "mapping": mapping.results,
     "group": grouping.results,
     "traces": traces.results,
+    "interpreter": interpreter.results,
     "capture": walkers.results,
     "growth": growth.results,
 }

@@ -1,0 +1,189 @@
+"""The command `unstack dex run`: its arguments, its output, original names, and traces."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from dalvik import archive, assemble, marker
+from machine import OBJECT, OUT, SAY, STRING, catching, klass, method, new, run, say, static
+from tools import UNSTACK, tool, unstack, write
+
+TYPES = ["Z", "B", "C", "S", "I", "J", "F", "D", STRING, OBJECT, "[B", "[C", "[[I", f"[{STRING}", "Ljava/lang/Long;"]
+
+
+def echo(kind):
+    suffix = "-object" if kind[0] in "L[" else "-wide" * (kind in "JD")
+    return static(f"echo({kind}){kind}", f"return{suffix} p0")
+
+
+SOURCES = [
+    OUT,
+    marker("abc1234"),
+    klass(
+        "App",
+        *map(echo, TYPES),
+        static(f"main([{STRING})V", f"array-length v0, p0|:more|add-int/lit8 v0, v0, -1|if-ltz v0, :end|aget-object v1, p0, v0|"
+               f"invoke-static {{v1}}, {SAY}|goto :more|:end|return-void"),
+        static("add(I)I", "return p0"),
+        static("add(IJ)J", say("adding") + "int-to-long v0, p0|add-long/2addr v0, p1|return-wide v0"),
+        static(
+            "fib(I)I",
+            "const/4 v0, 2|if-lt p0, v0, :end|add-int/lit8 v0, p0, -1|invoke-static {v0}, LApp;->fib(I)I|move-result v0|"
+            "add-int/lit8 p0, p0, -2|invoke-static {p0}, LApp;->fib(I)I|move-result p0|add-int/2addr p0, v0|:end|return p0",
+        ),
+        static("traced()V", catching("const/4 v0, 0|invoke-static {v0}, La;->a(I)I") + "const/16 v0, 10|invoke-static {v0}, LApp;->fib(I)I|return-void"),
+    ),
+    klass(
+        "Counter",
+        ".field n:I",
+        method("public constructor <init>()V", f"invoke-direct {{p0}}, {OBJECT}-><init>()V|const/4 v0, 7|iput v0, p0, LCounter;->n:I|return-void"),
+        method("public get()I", "iget v0, p0, LCounter;->n:I|return v0"),
+        constructor=False,
+    ),
+    klass("Unmade", method("public get()I", "const/4 v0, 1|return v0"), constructor=False),
+    klass("b", extends="java/lang/RuntimeException"),
+    klass(
+        "a",
+        static("a(I)I", f".line 1|if-nez p0, :fine|.line 2|{new('v0', 'b')}throw v0|:fine|invoke-static {{}}, La;->b()I|move-result v0|return v0"),
+        static("b()I", "const/4 v0, 3|return v0"),
+    ),
+]
+MAPPING = """# compiler: R8
+# pg_map_id: abc1234
+shop.Cart -> a:
+    1:1:int total(int):20:20 -> a
+    2:2:void shop.Checks.require(int):5:5 -> a
+    2:2:int total(int):21 -> a
+    int shop.Tax.rate() -> b
+shop.EmptyCart -> b:
+"""
+
+
+@pytest.fixture(scope="module")
+def app():
+    return archive({"classes.dex": assemble(*SOURCES)})
+
+
+@pytest.mark.parametrize(
+    ("kind", "word", "printed"),
+    [
+        ("Z", "true", "true"),
+        ("B", "0xff", "-1"),
+        ("C", "é", "é"),
+        ("C", "\\u0041", "A"),
+        ("S", "-32768", "-32768"),
+        ("I", "-0x10", "-16"),
+        ("J", "-9223372036854775808", "-9223372036854775808"),
+        ("F", "-.1", "-0.1"),
+        ("D", "-Infinity", "-Infinity"),
+        ("D", "1e21", "1.0E21"),
+        (STRING, "", ""),
+        (STRING, '"😀"', '"😀"'),
+        (OBJECT, "null", "null"),
+        ("[B", "00FFa0", "00ffa0"),
+        ("[B", "[1,-1]", "01ff"),
+        ("[C", 'a,","', "[a, ,]"),
+        ("[[I", "[[1, -2], [], null]", "[[1, -2], [], null]"),
+        (f"[{STRING}", '[a b, "c,\\"d", ""]', '[a b, c,"d, ]'),
+        ("Ljava/lang/Long;", "5", "5"),
+    ],
+)
+def test_arguments_are_read_by_the_signature(app, kind, word, printed):
+    assert run(app, f"App.echo({kind})", word, "--gc-stress").out == printed + "\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "word"),
+    [("Z", "1"), ("B", "128"), ("C", "ab"), ("I", "2147483648"), ("I", "1.5"), ("I", "null"), ("D", "1x"), ("[B", "abc"), ("[[I", "[[1,]]")],
+)
+def test_an_argument_that_does_not_fit_is_wrong_usage(app, kind, word):
+    assert "argument 1: " in run(app, f"App.echo({kind})", word, status=2).err
+
+
+def test_main_takes_the_rest(app):
+    assert run(app, "App.main").out == ""
+    assert run(app, "App.main", "null", "-1", "--max-depth", 9, "--", "-s", "[x]").out == "[x]\n-s\n-1\nnull\n"
+
+
+def test_overloads_are_chosen_by_count_or_listed(app):
+    assert run(app, "App.add", -1, -2).out == "adding\n-3\n"
+    assert run(app, "App.echo", 1, status=2).err.count("App.echo(") == len(TYPES)
+    assert "takes 0 arguments; the app has:\nunstack:   App.add(I)I\n" in run(app, "App.add", status=2).err
+    assert "nearest: " in run(app, "App.ad", status=1).err
+
+
+def test_an_instance_method_gets_a_default_constructed_object(app):
+    assert run(app, "Counter.get").out == "7\n"
+    assert "--stub 'Unmade.<init>()='" in run(app, "Unmade.get", status=1).err
+    assert run(app, "Unmade.get", "--stub", "Unmade.<init>()=").out == "1\n"
+
+
+@pytest.mark.parametrize("words", [[], ["A.f", "--stub", "f=1"], ["A.f", "--max-heap", "1x"], ["A.f", "--max-depth", "2M"], ["A.f", "-x"]])
+def test_wrong_usage(app, words):
+    assert "unstack dex run --help" in run(app, *words, status=2).err
+
+
+def test_output_is_inert_on_a_terminal_only(app):
+    assert run(app, "App.main", "\x1b[2J").out == "\x1b[2J\n"
+    reader, terminal = pty.openpty()
+    subprocess.run([UNSTACK, "dex", "run", "app", "App.main", "\x1b[2J"], stdout=terminal, check=True)
+    assert os.read(reader, 100) == b"\\x1b[2J\r\n"
+    os.close(reader)
+    os.close(terminal)
+
+
+def test_original_names_are_taken_and_shown(app):
+    symbols = ["-s", write(Path("mapping.txt"), MAPPING)]
+    assert run(app, "shop.Cart.total", 1, *symbols).out == run(app, "a.a", 1, *symbols).out == "3\n"
+    assert run(app, "shop.Tax.rate", *symbols).out == "3\n"
+    assert run(app, "shop.Cart.total", 1, "--stub", "shop.Tax.rate=9", *symbols).out == "9\n"
+    assert "inlined or removed" in run(app, "shop.Checks.require", 1, *symbols, status=1).err
+    assert run(app, "shop.Cart.total", 0, *symbols, status=1).err == (
+        'Exception in thread "main" shop.EmptyCart\n\tat shop.Checks.require(Checks.java:5)\n\tat shop.Cart.total(Cart.java:21)\n'
+    )
+
+
+def test_another_builds_mapping_is_refused(app):
+    mapping = write(Path("mapping.txt"), MAPPING.replace("abc1234", "0000000"))
+    assert "this build's ID, abc1234" in run(app, "a.b", "-s", mapping, status=1).err
+
+
+def calls_in(trace):
+    top = unstack("trace", "top", "--json", "--limit", 0, trace)
+    return {row["name"]: row["calls"] for row in json.loads(top.out)["methods"]}
+
+
+def test_a_trace_has_each_call(app):
+    run(app, "App.traced", "--trace", "run.trace", "-s", write(Path("mapping.txt"), MAPPING))
+    wanted = {"App.traced": 1, "App.fib": 177, "shop.Cart.total": 1, "java.io.PrintStream.println": 1}
+    assert calls_in("run.trace").items() >= wanted.items()
+    events = re.findall(r"(?m)^ *1 (ent|xit|unr) +\d+ \.*(\S+)", tool("dmtracedump", "-o", "run.trace"))
+    assert events.count(("ent", "App.fib")) == events.count(("xit", "App.fib")) == 177
+    assert [name for action, name in events if action == "unr"] == ["shop.Cart.total"]
+    assert re.search(r" 1\+176 .*App\.fib", tool("dmtracedump", "run.trace"))
+
+
+@pytest.mark.parametrize(
+    "view",
+    [["info"], ["calls"], ["find", "--method", "fib"], ["diff", "run.trace"], ["export", "--format", "folded"], ["split", "-o", "out"], ["view", "-o", "out.html"]],
+)
+def test_every_view_reads_the_trace(app, view):
+    run(app, "App.fib", 12, "--trace", "run.trace")
+    unstack("trace", view[0], "run.trace", *view[1:])
+
+
+def test_a_run_that_is_stopped_leaves_a_whole_trace(app):
+    run(app, "App.fib", 40, "--trace", "run.trace", "--max-steps", "50K", status=1)
+    actions = re.findall(r"(?m)^ *1 (ent|xit|unr) ", tool("dmtracedump", "-o", "run.trace"))
+    assert "unr" in actions and 2 * actions.count("ent") == len(actions)
+
+
+def test_a_trace_has_a_limit_and_spares_the_app(app):
+    assert "--max-trace" in run(app, "App.fib", 15, "--trace", "run.trace", "--max-trace", 1000).err
+    assert json.loads(unstack("trace", "info", "--json", "run.trace").out)["events"] == 100
+    run(app, "App.fib", 1, "--trace", "app", status=1)
+    assert Path("app").read_bytes() == app
