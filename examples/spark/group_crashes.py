@@ -2,8 +2,9 @@
 
     spark-submit group_crashes.py RECORDS OUTPUT --store DIR
 
-RECORDS are JSON Lines of {"id": ..., "log": ...}. Each executor needs the program, and the store at the same path, which
-may be read-only. OUTPUT becomes a folder: groups/ has one bug to a line, the largest first, and errors/ the bad records.
+RECORDS are JSON Lines of {"id": ..., "log": ...}. Each executor needs the program, and the store at the same path,
+which may be read-only. OUTPUT becomes a folder: groups/ has one bug to a line, the largest first, and errors/ has the
+bad records.
 """
 
 import argparse

@@ -46,13 +46,13 @@ def thrown(exception, *methods):
 
 
 def crash_in(path, function):
-    call = next(call for call in shop.calls(path) if function in call.symbol)
+    call = next(call for call in reversed(shop.calls(path)) if function in call.symbol)
     return f"{BANNER}{SEGV}  #01 pc {call.address:016x}  {APP}/lib/libshop.so (BuildId: {build_id(path)})\n"
 
 
 def test_a_native_bug_is_one_group_across_builds_and_abis():
     builds = [library(), shop.older(), library(shop.ARM), library("x86_64")]
-    logs = [crash_in(path, "Cart3add") for path in builds] + [crash_in(library(), "checkout")]
+    logs = [crash_in(path, "shop3add") for path in builds] + [crash_in(library(), "checkout")]
     found = grouped(*logs, flags=[word for path in builds for word in ("-s", path)])["groups"]
     assert [(group["count"], group["inputs"], group["resolved"]) for group in found] == [
         (4, [0, 1, 2, 3], True),
