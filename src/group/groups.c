@@ -1,5 +1,7 @@
 #include "group/groups.h"
 
+#include "base/scan.h"
+
 #include <inttypes.h>
 #include <sha2.h>
 
@@ -146,7 +148,23 @@ void group_add_title(struct buffer *out, const struct group *group) {
     buffer_add(out, function);
 }
 
+void group_add_callers(struct buffer *out, const struct group *group) {
+    for (struct slice rest = slice_after(group_functions(group), "\n"); rest.size;) {
+        buffer_add(out, scan_line(&rest));
+        buffer_add_text(out, rest.size ? " < " : "");
+    }
+}
+
+static bool knows_a_version(const struct group *group) {
+    for (size_t i = 0; i < group->versions.count; i++)
+        if (group->versions.items[i]->version.size)
+            return true;
+    return false;
+}
+
 void group_add_versions(struct buffer *out, const struct group *group, size_t most) {
+    if (!knows_a_version(group))
+        return;
     for (size_t i = 0; i < group->versions.count && i < most; i++) {
         const struct version_count *version = group->versions.items[i];
         bool is_shared = false;

@@ -88,7 +88,10 @@ void groups_add_totals(struct buffer *out, const struct groups *groups);
     "A top frame stayed raw or ambiguous, so other builds' reports of this bug may be grouped apart. Decode one of "   \
     "its logs to see why."
 
-/* Each version with its count. */
+/* The functions after the title's. */
+void group_add_callers(struct buffer *out, const struct group *group);
+
+/* Each version with its count; nothing if none is known. */
 void group_add_versions(struct buffer *out, const struct group *group, size_t most);
 
 #endif

@@ -1,5 +1,4 @@
 /* Groups as one HTML file, which has no script and loads nothing. */
-#include "base/scan.h"
 #include "base/utf8.h"
 #include "group/groups.h"
 
@@ -113,10 +112,9 @@ static void add_summary(struct buffer *out, const struct groups *groups, const s
     add_between(out, "<b>", buffer_slice(text), "</b>");
     add_between(out, " <span class=\"faint\">", buffer_slice(&group->place), "</span>");
     buffer_add_text(out, group->is_unsure ? " <mark>unresolved</mark>" : "");
-    for (struct slice rest = slice_after(group_functions(group), "\n"), lead = slice_of("<small>from "); rest.size;) {
-        add_between(out, lead.data, scan_line(&rest), rest.size ? "" : "</small>");
-        lead = slice_of(" &lt; ");
-    }
+    text->size = 0;
+    group_add_callers(text, group);
+    add_between(out, "<small>from ", buffer_slice(text), "</small>");
     text->size = 0;
     group_add_versions(text, group, MOST_VERSIONS);
     add_between(out, "<small>versions: ", buffer_slice(text), "</small>");

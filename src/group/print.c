@@ -7,13 +7,6 @@
 
 enum { MOST_VERSIONS = 4, MOST_MESSAGE_BYTES = 160 };
 
-static bool knows_a_version(const struct group *group) {
-    for (size_t i = 0; i < group->versions.count; i++)
-        if (group->versions.items[i]->version.size)
-            return true;
-    return false;
-}
-
 /* Takes what is in `text`. */
 static void add_detail(struct buffer *out, const char *label, struct buffer *text) {
     if (text->size) {
@@ -41,15 +34,11 @@ static void add_row(const struct groups *groups, const struct group *group, stru
     buffer_add_inert(out, buffer_slice(text));
     buffer_add_byte(out, '\n');
     text->size = 0;
-    for (struct slice rest = slice_after(group_functions(group), "\n"); rest.size;) {
-        buffer_add_text(text, text->size ? " < " : "");
-        buffer_add(text, scan_line(&rest));
-    }
+    group_add_callers(text, group);
     add_detail(out, "from:     ", text);
     add_shortened(text, buffer_slice(&group->message));
     add_detail(out, "message:  ", text);
-    if (knows_a_version(group))
-        group_add_versions(text, group, MOST_VERSIONS);
+    group_add_versions(text, group, MOST_VERSIONS);
     add_detail(out, "versions: ", text);
     buffer_add(text, group->inputs.items[0].label);
     add_detail(out, "first in: ", text);

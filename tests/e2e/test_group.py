@@ -8,6 +8,7 @@ import pty
 import select
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import releases
@@ -52,7 +53,7 @@ def crash_in(path, function):
 
 def test_a_native_bug_is_one_group_across_builds_and_abis():
     builds = [library(), shop.older(), library(shop.ARM), library("x86_64")]
-    logs = [crash_in(path, "shop3add") for path in builds] + [crash_in(library(), "checkout")]
+    logs = [crash_in(path, "shop5total") for path in builds] + [crash_in(library(), "checkout")]
     found = grouped(*logs, flags=[word for path in builds for word in ("-s", path)])["groups"]
     assert [(group["count"], group["inputs"], group["resolved"]) for group in found] == [
         (4, [0, 1, 2, 3], True),
@@ -224,6 +225,14 @@ def test_text_from_a_log_stays_text():
     page = Path("out/report.html").read_text()
     assert "&#60;script&#62;" in page and not any(raw in page for raw in ("<script", "<img", "<b>1", "\x1b"))
     assert "\x1b" not in unstack("group", "logs").out
+
+
+def test_the_page_closes_each_element_that_it_opens():
+    logs = [log for pair in SAME.values() for log in pair] + [shop.frames(shop.WITH_ID), "bad"]
+    page = unstack("group", "--jsonl", "--html", "-", "-s", library(), stdin=records(*logs)).out
+    body = ElementTree.fromstring(page[page.index("<body>") :].removesuffix("</html>\n").replace(" open>", ">"))
+    assert len(body.findall("details/ol")) == len(grouped(*logs, flags=["-s", library()])["groups"])
+    assert "shop.cpp:" in "".join(body.itertext())
 
 
 def test_progress_shows_on_a_terminal():
