@@ -58,14 +58,17 @@ static void add_title(struct buffer *out, const struct release *release) {
     buffer_free(&title);
 }
 
+static const char *note_on_detail(const char *detail) {
+    if (strcmp(detail, "nothing") == 0)
+        return "  (missing or damaged: add it again)";
+    return strcmp(detail, "lines") == 0 ? "" : "  (stripped: no lines)";
+}
+
 static void add_library(struct buffer *out, const struct release *release, const struct release_library *library) {
-    struct slice detail = slice_of(store_library_detail(release, library));
     buffer_printf(out, "  %-11s", "library");
     buffer_add_inert(out, library->name);
     buffer_printf(out, "  %s  %s%s\n", abi_name(library->abi), library->id_hex.data,
-                  slice_is(detail, "lines")     ? ""
-                  : slice_is(detail, "nothing") ? "  (missing or damaged: add it again)"
-                                                : "  (stripped: no lines)");
+                  note_on_detail(store_library_detail(release, library)));
 }
 
 static void add_contents(struct buffer *out, const struct release *release) {
@@ -76,7 +79,8 @@ static void add_contents(struct buffer *out, const struct release *release) {
         const struct release_file *file = &release->files.items[i];
         buffer_printf(out, "  %-11s", release_kind_name(file->kind));
         buffer_add_inert(out, slice_after(file->path, "/"));
-        buffer_add_text(out, file->map_id.size ? "  " : file->kind == DOCUMENT_NONE ? "  (no build ID)" : "");
+        buffer_add_text(out, file->kind == DOCUMENT_NONE ? "  (no build ID)" : "");
+        buffer_add_text(out, file->map_id.size ? "  " : "");
         buffer_add_inert(out, file->map_id);
         buffer_add_byte(out, '\n');
     }
@@ -127,12 +131,18 @@ static bool list(struct job *job, struct store_listener listener, struct unstack
     return is_listed;
 }
 
-static int run(struct job *job) {
+static bool do_verb(struct job *job, struct unstack_error *error) {
     struct store_listener listener = {hear_release, hear_remark, job};
+    if (job->verb == VERB_ADD)
+        return store_add(job->store, &job->addition, listener, error);
+    if (job->verb == VERB_PRUNE)
+        return store_prune(job->store, &job->pruning, listener, error);
+    return list(job, listener, error);
+}
+
+static int run(struct job *job) {
     struct unstack_error error, output_error;
-    bool is_done = job->verb == VERB_ADD    ? store_add(job->store, &job->addition, listener, &error)
-                   : job->verb == VERB_LIST ? list(job, listener, &error)
-                                            : store_prune(job->store, &job->pruning, listener, &error);
+    bool is_done = do_verb(job, &error);
     if (!flush_output(&job->out, &output_error))
         hear_remark(job, output_error.message, true);
     if (!is_done)

@@ -10,9 +10,9 @@ static enum flavour flavour_of(struct slice path) {
     static const char *const debug[] = {"esmodule/debug/", "loader_out/", "symbol/debug/", ".hap!", ".hsp!", NULL};
     if (slice_contains(path, ".preview/"))
         return FLAVOUR_PREVIEW;
-    return slice_any(path, slice_contains, release) ? FLAVOUR_RELEASE
-           : slice_any(path, slice_contains, debug) ? FLAVOUR_DEBUG
-                                                    : FLAVOUR_UNTOLD;
+    if (slice_any(path, slice_contains, release))
+        return FLAVOUR_RELEASE;
+    return slice_any(path, slice_contains, debug) ? FLAVOUR_DEBUG : FLAVOUR_UNTOLD;
 }
 
 static int rank_of(const struct report *report, const struct document *map) {

@@ -192,31 +192,54 @@ static bool spans_releases(const struct documents *mappings) {
     return false;
 }
 
-/* R8 marks an app with its mapping's ID. An app that the user named decides; one that was found may only narrow. */
-static void ask_the_apps(struct group *group, const struct documents *apps) {
-    struct report *report = group->resolver->report;
+static bool is_all_stored(const struct documents *mappings) {
+    for (size_t i = 0; i < mappings->found.count; i++)
+        if (!mappings->found.items[i]->release.size)
+            return false;
+    return true;
+}
+
+static bool has_map_id(const struct documents *mappings, struct slice id) {
+    for (size_t i = 0; i < mappings->found.count; i++)
+        if (slice_equal(mappings->found.items[i]->map_id, id))
+            return true;
+    return false;
+}
+
+/* The one ID that the apps carry, if they agree. Without `may_be_new`, those that no mapping has are passed over. */
+static struct slice agreed_map_id(const struct group *group, const struct documents *apps, bool only_named,
+                                  bool may_be_new) {
     struct slice agreed = NO_SLICE;
+    for (size_t i = 0; i < apps->found.count; i++) {
+        if (only_named && !apps->found.items[i]->was_named)
+            continue;
+        struct slice id = map_id_of_app(group->resolver->report, apps->found.items[i]);
+        if (!id.size || !(may_be_new || has_map_id(&group->documents, id)))
+            continue;
+        if (agreed.size && !slice_equal(agreed, id))
+            return NO_SLICE;
+        agreed = id;
+    }
+    return agreed;
+}
+
+/*
+ * R8 marks an app with its mapping's ID. An app that the user named decides, and so does the stored app of the log's
+ * version against stored mappings of no version. One that was merely found may only narrow.
+ */
+static void ask_the_apps(struct group *group, const struct documents *apps) {
+    const struct documents *mappings = &group->documents;
     bool any_named = false;
     for (size_t i = 0; i < apps->found.count; i++)
         any_named |= apps->found.items[i]->was_named;
+    bool decides = any_named || (apps->named_releases && !mappings->named_releases && is_all_stored(mappings));
     /* That one release was stored with its APK, and another without, says nothing of which crashed. */
-    if (!any_named && apps->named_releases != 1 && spans_releases(&group->documents))
+    bool is_one_release = !spans_releases(mappings) || (apps->named_releases == 1 && mappings->named_releases == 0);
+    if (mappings->found.count == 0 || !(decides || (mappings->found.count > 1 && is_one_release)))
         return;
-    for (size_t i = 0; i < apps->found.count && group->documents.found.count > !any_named; i++) {
-        struct slice id =
-            apps->found.items[i]->was_named == any_named ? map_id_of_app(report, apps->found.items[i]) : NO_SLICE;
-        bool counts = any_named;
-        for (size_t j = 0; j < group->documents.found.count; j++)
-            counts |= slice_equal(group->documents.found.items[j]->map_id, id);
-        if (!id.size || !counts)
-            continue;
-        if (agreed.size && !slice_equal(agreed, id))
-            return;
-        agreed = id;
-    }
-    group->map_id = agreed;
+    group->map_id = agreed_map_id(group, apps, any_named, decides);
     group->is_id_a_guess = !any_named;
-    if (agreed.size)
+    if (group->map_id.size)
         find_mappings(group);
 }
 
@@ -253,10 +276,23 @@ static void settle_foreign_frames(const struct resolver *resolver, shipped_list 
     frames->count = kept;
 }
 
+/* A store may hold a thousand apps, and a log that tells its map ID needs none of them. */
+static bool needs_apps(const shipped_list *frames) {
+    struct slice id = NO_SLICE;
+    bool has_one_id = true;
+    for (size_t i = 0; i < frames->count; i++) {
+        const struct shipped_frame *shipped = &frames->items[i];
+        id = id.size ? id : shipped->map_id;
+        has_one_id &= shipped->frame->kind != FRAME_DEX && (!shipped->map_id.size || slice_equal(shipped->map_id, id));
+    }
+    return !id.size || !has_one_id;
+}
+
 bool resolve_java(const struct resolver *resolver) {
-    struct documents apps;
+    struct documents apps = {0};
     shipped_list frames = collect_shipped_frames(resolver);
-    symbols_find_documents(resolver->symbols, resolver->report, (struct document_query){.kind = DOCUMENT_DEX}, &apps);
+    if (needs_apps(&frames))
+        symbols_find_documents(resolver->symbols, resolver->report, (struct document_query){.kind = DOCUMENT_DEX}, &apps);
     place_dex_frames(resolver, &frames, &apps);
     settle_foreign_frames(resolver, &frames);
     bool is_current = true;

@@ -1,45 +1,9 @@
-/* Sorts what was found into releases, and writes each. */
+/* Writes each release that `store add` has found. */
 #include "base/file_name.h"
-#include "store/haul.h"
 #include "store/libraries.h"
+#include "store/sorting.h"
 
 #include <inttypes.h>
-
-typedef ARRAY_OF(const struct hauled *) item_list;
-
-/* Which release */
-
-/* Whether a package file of this app, or of any if that is NULL, is the mapping's. */
-static bool has_package_of(const struct haul *haul, struct slice map_id, const struct app_identity *app) {
-    for (size_t i = 0; i < haul->items.count; i++) {
-        const struct hauled *other = &haul->items.items[i];
-        bool is_debug_build = slice_contains(other->file.path, "/debug/") || slice_ends(other->file.path, "-debug.apk");
-        if (other->file.kind == DOCUMENT_DEX && slice_equal(other->tie, map_id) && (map_id.size || !is_debug_build) &&
-            (!app || app_equals(&other->app, app)))
-            return true;
-    }
-    return false;
-}
-
-static bool has_android_app(const struct haul *haul) {
-    for (size_t i = 0; i < haul->items.count; i++)
-        if (haul->items.items[i].file.kind == DOCUMENT_DEX && app_is_known(&haul->items.items[i].app))
-            return true;
-    return false;
-}
-
-/*
- * A build folder holds several variants, and stale ones. A file that names its app goes with that. A mapping goes with
- * the app that R8 marked with its ID, else with the unmarked release builds, else with none. The rest goes with all.
- */
-static bool belongs_to(const struct haul *haul, const struct hauled *item, const struct app_identity *app) {
-    if (app_is_known(&item->app))
-        return app_equals(&item->app, app);
-    if (item->file.kind != DOCUMENT_MAPPING || !has_android_app(haul))
-        return app_is_known(app) || haul->apps.count == 0;
-    struct slice tie = has_package_of(haul, item->file.map_id, NULL) ? item->file.map_id : NO_SLICE;
-    return has_package_of(haul, tie, NULL) ? has_package_of(haul, tie, app) : !app_is_known(app);
-}
 
 /* Its record */
 
@@ -61,7 +25,7 @@ static struct slice id_of(struct arena *arena, const struct app_identity *app, c
     buffer_printf(&text, "%.*s\n%.*s\n%" PRIu64 "\n", SLICE_ARG(app->package), SLICE_ARG(app->version),
                   app->version_code);
     for (size_t i = 0; i < sorted.count; i++) {
-        bool is_dwz_file = sorted.items[i]->library.id_hex.size && !sorted.items[i]->library.name.size;
+        bool is_dwz_file = library_is_dwz_file(&sorted.items[i]->library);
         if (!is_dwz_file && (i == 0 || by_key(&sorted.items[i - 1], &sorted.items[i]) != 0))
             buffer_printf(&text, "%s\n", key_of(sorted.items[i]).data);
     }
@@ -85,35 +49,13 @@ static struct slice folder_of(struct writer *writer, const struct app_identity *
     return folder;
 }
 
-static bool lists_library(const struct release *release, const struct release_library *library) {
-    for (size_t i = 0; i < release->libraries.count; i++)
-        if (slice_equal(release->libraries.items[i].id_hex, library->id_hex) &&
-            (!library->name.size ||
-             slice_equal(library_stem(release->libraries.items[i].name), library_stem(library->name))))
-            return true;
-    return false;
-}
-
 /* A release that is there keeps its files' paths and its date. It may gain a dwz file, or a library's other name. */
-static void fill_record(struct arena *arena, struct release *release, const item_list *items, bool is_new) {
-    for (size_t i = 0; i < items->count; i++) {
-        const struct hauled *item = items->items[i];
-        if (item->library.id_hex.size && !lists_library(release, &item->library))
-            ARENA_PUSH(arena, &release->libraries, item->library);
-        else if (!item->library.id_hex.size && is_new)
-            ARENA_PUSH(arena, &release->files, item->file);
-    }
-}
-
-static bool put_record(struct writer *writer, const struct release *release, const char *name) {
-    struct buffer json = {0};
-    release_write(release, NULL, &json);
-    buffer_add_byte(&json, '\n');
-    writer->arena.failed |= json.failed;
-    bool is_put = writer_put(writer, arena_printf(&writer->arena, "%s/%s", release->folder.data, name),
-                             (struct source){.bytes = buffer_slice(&json)});
-    buffer_free(&json);
-    return is_put;
+static bool gains_libraries(struct arena *arena, struct release *release, const item_list *items) {
+    const struct release known = *release;
+    for (size_t i = 0; i < items->count; i++)
+        if (items->items[i]->library.id_hex.size && !release_lists_library(&known, &items->items[i]->library))
+            ARENA_PUSH(arena, &release->libraries, items->items[i]->library);
+    return release->libraries.count > known.libraries.count;
 }
 
 /* Its files */
@@ -154,76 +96,83 @@ static bool put_files(struct writer *writer, const struct release *release, cons
 }
 
 /* The originals are safe by now, so a failure here loses nothing. */
-static void index_files(struct writer *writer, const struct release *release) {
-    bool is_ok = true;
-    for (size_t i = 0; i < release->libraries.count + release->files.count && !writer->arena.failed; i++) {
-        if (i < release->libraries.count) {
-            const struct release_library *library = &release->libraries.items[i];
-            is_ok = !library->name.size ||
-                    library_index(writer, store_library_path(&writer->arena, writer->store, library->id_hex, ".debug"));
-        } else {
-            const struct release_file *file = &release->files.items[i - release->libraries.count];
-            struct slice path = arena_printf(&writer->arena, "%s/%s", release->folder.data, file->path.data);
-            is_ok = file->kind == DOCUMENT_NONE      ? library_index(writer, path)
-                    : file->kind == DOCUMENT_MAPPING ? index_mapping(writer, path)
-                                                     : true;
-        }
-        if (!is_ok)
-            writer_remark(writer, false, "%s; it is kept without an index, so decoding is slower",
-                          writer->error->message);
+static void index_file(struct writer *writer, struct slice path, enum document_kind kind) {
+    if (!path.size || (kind != DOCUMENT_NONE && kind != DOCUMENT_MAPPING))
+        return;
+    if (!(kind == DOCUMENT_MAPPING ? index_mapping : library_index)(writer, path))
+        writer_remark(writer, false, "%s; it is kept without an index, so decoding is slower", writer->error->message);
+}
+
+static void index_files(struct haul *haul, const struct release *release) {
+    struct writer *writer = haul->writer;
+    for (size_t i = 0; i < release->libraries.count; i++) {
+        const struct release_library *library = &release->libraries.items[i];
+        struct slice path = store_library_path(&writer->arena, writer->store, library->id_hex, ".debug");
+        if (library->name.size && haul_is_new(haul, path))
+            index_file(writer, path, DOCUMENT_NONE);
+    }
+    for (size_t i = 0; i < release->files.count; i++) {
+        const struct release_file *file = &release->files.items[i];
+        index_file(writer, arena_printf(&writer->arena, "%s/%s", release->folder.data, file->path.data), file->kind);
     }
 }
 
-static bool put_release(struct writer *writer, struct app_identity app, const item_list *items) {
-    struct slice folder = folder_of(writer, &app, items);
-    struct unstack_error then_it_is_new;
-    if (writer->arena.failed)
-        return fail_no_memory(writer->error);
-    struct release *release = release_read(folder, RELEASE_RECORD, &writer->arena, &then_it_is_new);
-    struct release new_release = {.folder = folder, .app = app, .added_us = calendar_us()};
-    const bool is_new = !release;
-    release = is_new ? &new_release : release;
-    size_t known_libraries = release->libraries.count;
-    fill_record(&writer->arena, release, items, is_new);
-    if (is_new && !put_record(writer, release, PENDING_RECORD))
-        return false;
-    if (!put_files(writer, release, items))
-        return false;
-    if (is_new ? !file_move(arena_printf(&writer->arena, "%s/" PENDING_RECORD, folder.data).data,
-                            arena_printf(&writer->arena, "%s/" RELEASE_RECORD, folder.data).data, writer->error)
-               : release->libraries.count > known_libraries && !put_record(writer, release, RELEASE_RECORD))
-        return false;
-    index_files(writer, release);
-    if (writer->listener.release)
-        writer->listener.release(writer->listener.context, release, writer->changes > 0, 0);
-    return true;
+/* Releases */
+
+static bool put_new_release(struct writer *writer, struct release *release, const item_list *items) {
+    gains_libraries(&writer->arena, release, items);
+    for (size_t i = 0; i < items->count; i++)
+        if (!items->items[i]->library.id_hex.size)
+            ARENA_PUSH(&writer->arena, &release->files, items->items[i]->file);
+    return writer_put_record(writer, release, PENDING_RECORD) && put_files(writer, release, items) &&
+           writer_rename_record(writer, release, PENDING_RECORD, RELEASE_RECORD);
 }
 
-static struct app_identity overridden(struct app_identity app, const struct app_identity *given) {
-    bool is_other_version = given->version.size && !slice_equal(given->version, app.version);
-    return (struct app_identity){given->package.size ? given->package : app.package,
-                                 given->version.size ? given->version : app.version,
-                                 is_other_version ? 0 : app.version_code};
+static bool mend_release(struct writer *writer, struct release *release, const item_list *items) {
+    return put_files(writer, release, items) &&
+           (!gains_libraries(&writer->arena, release, items) || writer_put_record(writer, release, RELEASE_RECORD));
+}
+
+static void remark_on_left_over(struct writer *writer, const struct release *release) {
+    struct buffer title = {0};
+    release_describe(release, &title);
+    writer_remark(writer, false,
+                  "%s was found beside a later version, so it gets only the files whose IDs it carries; "
+                  "if others are its own, add them with --release",
+                  buffer_text(&title));
+    buffer_free(&title);
+}
+
+static bool put_release(struct haul *haul, const struct lot *lot, bool has_new_libraries) {
+    struct writer *writer = haul->writer;
+    struct release new_release = {.folder = folder_of(writer, &lot->app, &lot->items), .app = lot->app, .added_us = calendar_us()};
+    struct unstack_error then_it_is_new;
+    const size_t changes = writer->changes;
+    if (writer->arena.failed)
+        return fail_no_memory(writer->error);
+    struct release *known = release_read(new_release.folder, RELEASE_RECORD, &writer->arena, &then_it_is_new);
+    struct release *release = known ? known : &new_release;
+    if (!(known ? mend_release : put_new_release)(writer, release, &lot->items))
+        return false;
+    index_files(haul, release);
+    if (!known && lot->is_left_over)
+        remark_on_left_over(writer, release);
+    if (writer->listener.release)
+        writer->listener.release(writer->listener.context, release, has_new_libraries || writer->changes > changes, 0);
+    return true;
 }
 
 static bool put_releases(struct haul *haul, const struct store_addition *addition) {
     struct writer *writer = haul->writer;
+    const bool has_new_libraries = writer->changes > 0;
     if (haul->items.count == 0)
         return fail(writer->error, UNSTACK_INVALID,
                     "%s%s: found no library, mapping, source map, name cache or APK to keep", addition->paths[0],
                     addition->path_count > 1 ? " and the rest" : "");
-    /* The last round is for what belongs to no app. A version from the user is for all that was found. */
-    const bool is_one = addition->app.version.size > 0;
-    for (size_t round = is_one ? haul->apps.count : 0; round <= haul->apps.count; round++) {
-        struct app_identity app = round < haul->apps.count ? haul->apps.items[round] : (struct app_identity){0};
-        item_list items = {0};
-        for (size_t i = 0; i < haul->items.count; i++)
-            if (is_one || belongs_to(haul, &haul->items.items[i], &app))
-                ARENA_PUSH(&writer->arena, &items, &haul->items.items[i]);
-        app = is_one && haul->apps.count == 1 ? haul->apps.items[0] : app;
-        if (items.count && !put_release(writer, overridden(app, &addition->app), &items))
+    lot_list lots = sort_into_releases(haul, &addition->app);
+    for (size_t i = 0; i < lots.count; i++)
+        if (lots.items[i]->items.count && !put_release(haul, lots.items[i], has_new_libraries))
             return false;
-    }
     return !writer->arena.failed || fail_no_memory(writer->error);
 }
 

@@ -1,5 +1,4 @@
-/* What one `store add` has found. Libraries with a build ID are in the store already; the rest waits for its release.
- */
+/* What one `store add` has found. Libraries with a build ID are stored at once; the rest waits for its release. */
 #ifndef STORE_HAUL_H
 #define STORE_HAUL_H
 
@@ -11,31 +10,40 @@ struct hauled {
     struct release_file file;
     struct document *document;
     struct binary *binary;
-
-    struct app_identity app; /* that the file itself names */
-    struct slice tie;        /* of an APK or AAB: its mapping's ID */
+    struct app_identity app; /* that the file itself names, or its project */
 };
 
-/* An archive that names an app and need not be kept, such as a HAP, is an app here and no item. */
+/* An APK, an AAB, or a HAP, which is not kept itself. */
+struct package_file {
+    struct slice path;
+    struct app_identity app;
+    struct slice map_id; /* with which R8 marked it */
+    bool is_android;
+};
+
+struct packed_library {
+    struct slice id_hex, archive_path;
+};
+
 struct haul {
     struct writer *writer;
     struct unstack_symbols *symbols;
     ARRAY_OF(struct hauled) items;
-    ARRAY_OF(struct app_identity) apps;
+    ARRAY_OF(struct package_file) packages;
+    ARRAY_OF(struct packed_library) packed;
     struct table seen; /* build IDs and contents */
 };
 
 bool haul_gather(struct haul *haul, struct writer *writer, const struct store_addition *addition);
 void haul_free(struct haul *haul);
 
-static inline bool app_is_known(const struct app_identity *app) {
-    return app->package.size || app->version.size || app->version_code;
-}
+/* Whether this is the first call with the key, which must live in the writer's arena. */
+bool haul_is_new(struct haul *haul, struct slice key);
 
-static inline bool app_equals(const struct app_identity *a, const struct app_identity *b) {
-    return slice_equal(a->package, b->package) && slice_equal(a->version, b->version) &&
-           a->version_code == b->version_code;
-}
+/* A path within a release's folder that no other file of the haul has. */
+struct slice haul_place_file(struct haul *haul, struct slice path);
+
+bool haul_libraries(struct haul *haul, const file_list *files);
 
 /* In hexadecimal. */
 struct slice sha256_of(struct arena *arena, struct slice bytes);

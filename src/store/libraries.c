@@ -51,6 +51,19 @@ static struct held_file *open_stored(struct slice path, struct slice id) {
     return NULL;
 }
 
+/* A file that is out of reach for now may be the best copy there is, so it is never replaced. */
+static bool check_readable(struct writer *writer, struct slice path) {
+    struct mapped_file file;
+    if (!path.size)
+        return fail_no_memory(writer->error);
+    if (file_is_absent(path.data))
+        return true;
+    if (!file_map(path.data, &file, writer->error))
+        return false;
+    file_unmap(&file);
+    return true;
+}
+
 static bool has_code(const struct held_file *file) {
     return file && elf_has_code(&file->elf);
 }
@@ -65,6 +78,8 @@ static bool put_code(struct writer *writer, struct slice best_path, const struct
 }
 
 static bool offer_copy(struct writer *writer, struct slice path, const struct held_file *offered, struct slice id) {
+    if (!check_readable(writer, path))
+        return false;
     struct held_file *stored = open_stored(path, id);
     bool replaces = is_better(offered, stored);
     const struct held_file *best = replaces ? offered : stored, *other = replaces ? stored : offered;
@@ -96,7 +111,8 @@ static bool put_part(struct writer *writer, struct slice library, const struct h
         is_taken = is_there;
     }
     writer->arena.failed |= name.failed || path.failed;
-    is_kept = is_kept || writer_put(writer, slice_of(buffer_text(&path)), library_source(part));
+    struct slice place = slice_of(buffer_text(&path));
+    is_kept = is_kept || (check_readable(writer, place) && writer_put(writer, place, library_source(part)));
     buffer_free(&name);
     buffer_free(&path);
     return is_kept;
@@ -105,6 +121,8 @@ static bool put_part(struct writer *writer, struct slice library, const struct h
 /* Where gdb and LLVM look for it. A package that lacks some units is smaller than a whole one. */
 static bool put_package(struct writer *writer, struct slice library, const struct held_file *package) {
     struct slice path = arena_printf(&writer->arena, "%s.dwp", library.data);
+    if (!check_readable(writer, path))
+        return false;
     struct held_file *stored = open_stored(path, NO_SLICE);
     bool is_needed = !stored || stored->storage.bytes.size < package->storage.bytes.size;
     if (stored)

@@ -114,6 +114,23 @@ bool writer_put(struct writer *writer, struct slice path, struct source source) 
     return mark_busy(writer) && write_whole(writer, path.data, source);
 }
 
+bool writer_put_record(struct writer *writer, const struct release *release, const char *name) {
+    struct buffer json = {0};
+    release_write(release, NULL, &json);
+    buffer_add_byte(&json, '\n');
+    writer->arena.failed |= json.failed;
+    bool is_put = writer_put(writer, arena_printf(&writer->arena, "%s/%s", release->folder.data, name),
+                             (struct source){.bytes = buffer_slice(&json)});
+    buffer_free(&json);
+    return is_put;
+}
+
+bool writer_rename_record(struct writer *writer, const struct release *release, const char *from, const char *to) {
+    struct slice old_path = arena_printf(&writer->arena, "%s/%s", release->folder.data, from);
+    struct slice new_path = arena_printf(&writer->arena, "%s/%s", release->folder.data, to);
+    return writer->arena.failed ? fail_no_memory(writer->error) : file_move(old_path.data, new_path.data, writer->error);
+}
+
 /* Removing */
 
 struct removal {

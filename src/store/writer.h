@@ -23,6 +23,10 @@ void writer_close(struct writer *writer);
 /* Fails unless the folder is a store that this program can read, is empty, or is not there. */
 bool store_check_place(struct slice store, struct unstack_error *error);
 
+/* As store_read_releases(). Returns how many could not be read, of which the listener hears. */
+size_t store_read_records(struct slice store, const char *name, struct arena *arena, release_list *releases,
+                          struct store_listener listener);
+
 /* Bytes to keep. If they are mapped from a file, a change to that file meanwhile fails the write. */
 struct source {
     struct slice bytes;
@@ -32,6 +36,10 @@ struct source {
 
 /* Makes `path` hold the bytes, whole or not at all. A file that holds them already is not touched. */
 bool writer_put(struct writer *writer, struct slice path, struct source source);
+
+/* The names are RELEASE_RECORD and PENDING_RECORD. */
+bool writer_put_record(struct writer *writer, const struct release *release, const char *name);
+bool writer_rename_record(struct writer *writer, const struct release *release, const char *from, const char *to);
 
 /* Removes a file, or a folder with all that is in it, and adds its size to *bytes. Links are not followed. */
 bool writer_remove(struct writer *writer, struct slice path, bool is_dry_run, uint64_t *bytes);

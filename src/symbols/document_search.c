@@ -8,7 +8,7 @@ struct search {
     struct report *report;
     struct document_query query;
     struct documents *documents;
-    bool saw_change;
+    bool saw_change, needs_id;
 };
 
 /* A file with one of the tools' own names is taken at its word, so that damage to it is reported. */
@@ -64,7 +64,7 @@ static void consider(struct search *search, struct listed_file *file) {
     if (search->saw_change)
         return;
     probe(search, file);
-    if (file->kind != search->query.kind)
+    if (file->kind != search->query.kind || (search->needs_id && !file->map_id.size))
         return;
     if (!search->query.map_id.size || slice_equal(search->query.map_id, file->map_id)) {
         open_document(search, file);
@@ -114,12 +114,14 @@ static void consider_found(struct search *search) {
     else
         consider_all(search, &catalog->by_role[usual_role[kind]]);
     /* Each module has a map of one name, so people who gather them rename some. */
-    if (search->documents->found.count && kind != DOCUMENT_ARK_MAP)
+    if (search->documents->found.count && kind != DOCUMENT_ARK_MAP && !search->query.is_for_any_id)
         return;
+    search->needs_id = search->documents->found.count && search->query.is_for_any_id;
     if (kind != DOCUMENT_JS_MAP && kind != DOCUMENT_ARK_MAP)
         consider_by_content(search, &catalog->by_role[last_resort[kind]]);
     if (kind == DOCUMENT_MAPPING || kind == DOCUMENT_ARK_MAP)
         consider_by_content(search, &catalog->by_role[FILE_OTHER_MAP]);
+    search->needs_id = false;
 }
 
 static void search_once(struct search *search) {
@@ -141,7 +143,7 @@ static void search_once(struct search *search) {
 
 void symbols_find_documents(struct unstack_symbols *symbols, struct report *report, struct document_query query,
                             struct documents *documents) {
-    struct search search = {symbols, report, query, documents, false};
+    struct search search = {.symbols = symbols, .report = report, .query = query, .documents = documents};
     struct unstack_error no_memory;
     *documents = (struct documents){0};
     lock_acquire(&symbols->lock);

@@ -3,6 +3,7 @@
 #include "base/json_out.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "symbols/file_role.h"
 #include "symbols/store.h"
 
 #include <inttypes.h>
@@ -55,7 +56,8 @@ static bool read_record(const cJSON *json, struct release *release, struct arena
         (struct app_identity){arena_copy(arena, json_text_of(json, "package")),
                               arena_copy(arena, json_text_of(json, "version")), json_count_of(json, "version_code")};
     release->added_us = json_count_of(json, "added_us");
-    bool is_read = true;
+    /* Pruning would take it for the oldest. */
+    bool is_read = release->added_us || fail(error, UNSTACK_DAMAGED, "it lacks added_us, a number");
     for (const cJSON *file = files->child; is_read && file; file = file->next)
         is_read = read_file(file, release, arena, error);
     for (const cJSON *library = libraries->child; is_read && library; library = library->next)
@@ -119,6 +121,15 @@ void release_write(const struct release *release, library_describer *detail, str
         write_file(&release->files.items[i], json);
     json_close(json, ']');
     json_close(json, '}');
+}
+
+bool release_lists_library(const struct release *release, const struct release_library *library) {
+    for (size_t i = 0; i < release->libraries.count; i++)
+        if (slice_equal(release->libraries.items[i].id_hex, library->id_hex) &&
+            (!library->name.size ||
+             slice_equal(library_stem(release->libraries.items[i].name), library_stem(library->name))))
+            return true;
+    return false;
 }
 
 static bool has_id_that_starts(const struct release *release, struct slice start) {

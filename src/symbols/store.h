@@ -24,6 +24,10 @@ struct release_library {
     enum abi abi;
 };
 
+static inline bool library_is_dwz_file(const struct release_library *library) {
+    return library->id_hex.size && !library->name.size;
+}
+
 struct release {
     struct slice folder; /* a C string too; it ends in the release's ID */
     struct app_identity app;
@@ -74,6 +78,9 @@ static inline struct slice release_id(const struct release *release) {
 static inline struct slice release_store(const struct release *release) {
     return path_folder(path_folder(release->folder));
 }
+
+/* Under that name, if it has one. */
+bool release_lists_library(const struct release *release, const struct release_library *library);
 
 /* Whether the user's word is the release's version, version code, folder, or the start of its ID or of one in it. */
 bool release_is_called(const struct release *release, struct slice word);

@@ -82,10 +82,19 @@ static enum release_fit fit_of_version(const struct app_identity *app, struct sl
     return has_codes && code == app->version_code ? FIT_NAMED : FIT_POSSIBLE;
 }
 
-static enum release_fit fit_of(const struct release *release, const struct report *report) {
+static bool has_package(const release_list *releases, struct slice package) {
+    for (size_t i = 0; i < releases->count; i++)
+        if (slice_equal(releases->items[i]->app.package, package))
+            return true;
+    return false;
+}
+
+static enum release_fit fit_of(const struct release *release, const struct report *report, bool is_app_stored) {
     const struct app_identity *app = &release->app;
     bool is_other_app = app->package.size && report->package.size && !slice_equal(app->package, report->package);
-    /* A process may be called anything, so the user's choice stands even then, unless it fits the log's app too. */
+    if (is_other_app && is_app_stored)
+        return FIT_OTHER_APP;
+    /* A process may be called anything, so the user's choice stands for an app that the store does not know. */
     if (report->chosen_release.size && release_is_called(release, report->chosen_release))
         return is_other_app ? FIT_POSSIBLE : FIT_NAMED;
     if (is_other_app)
@@ -198,8 +207,9 @@ static void take_by_release(struct chooser *chooser, const release_list *release
     struct report *report = chooser->report;
     release_list best = {0};
     enum release_fit best_fit = FIT_OTHER_VERSION;
+    const bool is_app_stored = has_package(releases, report->package);
     for (size_t i = 0; i < releases->count; i++) {
-        enum release_fit fit = fit_of(releases->items[i], report);
+        enum release_fit fit = fit_of(releases->items[i], report, is_app_stored);
         if (fit < best_fit || !has_answer(releases->items[i], &chooser->query))
             continue;
         best.count = fit > best_fit ? 0 : best.count;

@@ -156,6 +156,22 @@ def test_a_library_without_an_id_is_found_by_its_name():
     assert_decodes(frames(BARE, path=path), STORE, path=path)
 
 
+@pytest.mark.parametrize(
+    ("name", "flags", "logged"),
+    [
+        ("app.android-arm64.symbols", ["-Wl,-soname,app.so"], "libapp.so"),
+        ("libshop.debug", ["-Wl,-soname,libother.so"], "libshop.so"),
+        ("shop-2.1.so", ["-Wl,-soname,libshop.so"], "libshop.so"),
+        ("download", ["-Wl,-soname,libshop.so", "-Wl,--build-id=none"], "libshop.so"),
+    ],
+)
+def test_a_library_answers_to_the_names_that_it_did_outside_the_store(tmp_path, name, flags, logged):
+    path = shop.copy(library(shop.ARM64, *flags), tmp_path / name)
+    log = frames(BARE, path=path).replace("libshop.so", logged)
+    add(path)
+    assert shop.lines_of(decode(log, STORE)) == shop.lines_of(decode(log, path)) == shop.wanted(path=path)
+
+
 def test_part_of_an_id_finds_the_library():
     add(library())
     add(older())
@@ -238,6 +254,61 @@ def test_variants_in_one_folder_become_releases_of_their_own(tmp_path):
     assert found == {"2.0": ["aaa1111"], "2.1": ["bbb2222"], "1.9": [], None: ["ccc3333"]}
 
 
+def test_a_version_that_is_left_over_gets_nothing_of_the_later_build(tmp_path):
+    build = gradle(tmp_path / "build", "2.1", 21, "New", variant="a")
+    gradle(build, "2.0", 20, None, variant="b")
+    with zipfile.ZipFile(build / "outputs/apk/b/app-b.apk", "a") as apk:
+        apk.write(older(), "lib/arm64-v8a/libshop.so")
+    shop.copy(library(), build / "cxx/libshop.so")
+    write(build / "index.android.bundle.map", json.dumps(source_map("cart.ts", {1: [(1, 3, 1)]})))
+    assert "2.0 (20)" in add(build).err
+    found = [([one["build_id"] for one in row["libraries"]], [one["kind"] for one in row["files"]]) for row in listed()]
+    assert found == [([build_id(older())], ["app"]), ([build_id(library())], ["app", "mapping", "js-map"])]
+    assert answers(of_version("2.0")) == ("mismatch", [])
+    prune("--keep", "1")
+    assert answers(of_version("2.1")) == ("resolved", [NEW])
+
+
+def test_a_split_apk_is_of_its_base_apks_release(tmp_path):
+    entries = {"AndroidManifest.xml": releases.manifest(tmp_path, "", 21), "lib/arm64-v8a/libshop.so": library()}
+    shop.archive(tmp_path / "build/split_config.arm64_v8a.apk", entries)
+    add(gradle(tmp_path / "build", "2.1", 21, None))
+    assert [(row["version"], len(row["libraries"]), len(row["files"])) for row in listed()] == [("2.1", 1, 2)]
+
+
+def test_a_version_from_the_user_keeps_the_package_that_the_variants_share(tmp_path):
+    gradle(tmp_path / "build", "2.1-debug", 21, None, variant="debug")
+    add("--release", "2.1", gradle(tmp_path / "build", "2.1", 21, "New"))
+    assert [(row["package"], row["version"]) for row in listed()] == [(PACKAGE, "2.1")]
+
+
+def test_a_renamed_mapping_is_kept_beside_one_of_the_usual_name(tmp_path):
+    write(tmp_path / "build/v2.0.txt", releases.mapping_text("Old", "aaa1111"))
+    add(gradle(tmp_path / "build", "2.1", 21, "New", "bbb2222"))
+    assert answers("\tat a.b.c(r8-map-id-aaa1111:2)\n") == ("resolved", [OLD])
+
+
+def test_the_stored_app_of_a_version_refuses_a_mapping_of_another_id(tmp_path):
+    add(gradle(tmp_path / "1", "2.0", 20, None, "aaa1111"))
+    add(write(tmp_path / "2/mapping.txt", releases.mapping_text("New", "bbb2222")))
+    assert answers(of_version("2.0")) == ("mismatch", [])
+    add(write(tmp_path / "3/mapping.txt", releases.mapping_text("Old", "aaa1111")))
+    assert answers(of_version("2.0")) == ("resolved", [OLD])
+
+
+def test_a_rebuild_without_its_apk_is_as_likely_as_the_first_build(tmp_path):
+    add(gradle(tmp_path / "1", "2.0", 20, "Old", "aaa1111"))
+    add("--release", "2.0", write(tmp_path / "mapping.txt", releases.mapping_text("New", "bbb2222")))
+    assert answers(of_version("2.0")) == ("ambiguous", [NEW, OLD])
+
+
+def test_a_chosen_version_is_never_another_apps(tmp_path):
+    add(gradle(tmp_path / "1", "2.0", 20, "Old", package="com.example.other"))
+    assert answers(of_version("2.0"), "--release", "2.0") == ("resolved", [OLD])
+    add(gradle(tmp_path / "2", "2.1", 21, "New"))
+    assert answers(of_version("2.0"), "--release", "2.0") == ("mismatch", [])
+
+
 def test_a_bundle_brings_its_version_mapping_and_libraries(tmp_path):
     entries = {
         "base/manifest/AndroidManifest.xml": releases.manifest(tmp_path, "3.0", 300, flags=["--proto-format"]),
@@ -285,6 +356,14 @@ def test_two_arkts_builds_under_one_version_are_both_kept(tmp_path):
     assert answers(log, "--release", second["id"][:6]) == ("resolved", [("p1", 22)])
     assert answers(log.replace("1.2", "1.3")) == ("resolved", [("refund", 33)])
     assert answers(log.replace("1.2", "1.4")) == ("mismatch", [])
+
+
+@pytest.mark.parametrize("before", ["vendor: 'Bob\\'s',", "// a remark\r", '"a": "versionName",'])
+def test_the_version_is_found_in_any_json5(tmp_path, before):
+    hvigor(tmp_path / "app", "0", 11)
+    write(tmp_path / "app/AppScope/app.json5", f"{{app: {{{before} versionName: '1.2'}}}}")
+    add(tmp_path / "app")
+    assert listed()[0]["version"] == "1.2"
 
 
 def test_a_folders_name_does_not_choose_between_releases(tmp_path):
@@ -335,6 +414,47 @@ def test_prune_counts_files_without_an_app_by_their_names(tmp_path):
         add(path)
     prune("--keep", "1")
     assert len(listed()) == 3 and not stored(older()).exists()
+
+
+def test_releases_without_a_version_crowd_out_neither_versions_nor_each_other(tmp_path):
+    add("--package", "a", "--release", "1", older())
+    add("--package", "a", library())
+    add("--package", "a", write(tmp_path / "mapping.txt", releases.mapping_text("Old")))
+    for name in ("a.js.map", "b.js.map"):
+        add("--package", "a", write(tmp_path / name, json.dumps(source_map(name, {1: [(1, 3, 1)]}))))
+    assert "nothing to remove" in prune("--keep", "1").err
+
+
+def test_a_dwz_file_stays_while_a_library_needs_it(tmp_path):
+    path = ledger.build(tmp_path / "build", "", "gcc")
+    whole = shop.copy(path, tmp_path / "whole.bin")
+    tool("dwz", "-m", tmp_path / "build/common", path, shop.copy(path, tmp_path / "twin"))
+    add("--release", "1", path)
+    add("--release", "2", stripped(whole, tmp_path / "libledger.so"))
+    shutil.rmtree(tmp_path / "build")
+    assert prune("--keep", "1").out.startswith("removed 1 ")
+    stored(whole, ".debug.index").unlink()
+    assert answers_for_all_of(whole, STORE) == answers_for_all_of(whole, whole)
+    prune("--keep", "0")
+    assert {path.name for path in snapshot(STORE)} == {"unstack-store", "lock"}
+
+
+def test_prune_follows_no_link_out_of_the_store(tmp_path):
+    add(write(tmp_path / "mapping.txt", releases.mapping_text("Old")))
+    (folder,) = (STORE / "releases").iterdir()
+    outside = folder.rename(tmp_path / "outside")
+    folder.symlink_to(outside)
+    before = snapshot(outside)
+    prune("--keep", "0")
+    assert (listed(), snapshot(outside)) == ([], before)
+
+
+def test_a_record_without_its_date_is_not_taken_for_old():
+    add(library())
+    (record,) = STORE.glob("releases/*/release.json")
+    record.write_text(record.read_text().replace("added_us", "added"))
+    assert "lacks added_us" in prune("--older-than", "90d", status=1).err
+    assert stored(library()).exists()
 
 
 def test_prune_by_age():

@@ -196,6 +196,18 @@ def test_a_bad_index_is_passed_over_or_rebuilt(tmp_path, damage):
     assert contents() == good
 
 
+def test_a_copy_that_cannot_be_read_is_not_replaced(tmp_path):
+    add(library())
+    (copy,) = STORE.rglob("*.debug")
+    copy.chmod(0)
+    as_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    command = [*as_user, *ADD, stripped(library(), tmp_path / "libshop.so")]
+    done = subprocess.run(command, capture_output=True, text=True)
+    copy.chmod(0o644)
+    assert (done.returncode, copy.read_bytes()) == (1, library().read_bytes())
+    assert "Permission denied" in done.stderr
+
+
 def test_a_damaged_original_is_named_and_adding_mends_it(tmp_path):
     originals = library(), write(tmp_path / "mapping.txt", releases.mapping_text("Cart", "abc1234"))
     add(*originals)

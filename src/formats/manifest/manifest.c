@@ -94,16 +94,36 @@ static bool is_word_byte(char byte) {
     return is_letter(byte) || is_digit(byte) || byte == '_';
 }
 
+/* Up to the closing quote, with its escapes as they are. */
+static struct slice quoted_text(struct slice text, char quote) {
+    size_t size = 0;
+    while (size < text.size && text.data[size] != quote)
+        size += text.data[size] == '\\' ? 2 : 1;
+    return slice_first(text, size);
+}
+
+static bool is_within_line(char byte) {
+    return byte != '\n' && byte != '\r';
+}
+
+static void skip_comments(struct slice *text) {
+    for (*text = slice_trim(*text); slice_starts(*text, "//") || slice_starts(*text, "/*"); *text = slice_trim(*text)) {
+        if (slice_starts(*text, "//"))
+            scan_while(text, is_within_line);
+        else
+            *text = slice_after(slice_from(*text, 2), "*/");
+    }
+}
+
 /* The next string, word or sign, past blanks and comments. cJSON does not read JSON5, and three members are enough. */
 static struct slice next_token(struct slice *text) {
-    for (*text = slice_trim(*text); slice_starts(*text, "//") || slice_starts(*text, "/*"); *text = slice_trim(*text))
-        *text = slice_starts(*text, "//") ? slice_after(*text, "\n") : slice_after(slice_from(*text, 2), "*/");
+    skip_comments(text);
     if (is_word_byte(scan_peek(*text)))
         return scan_while(text, is_word_byte);
     struct slice token = slice_first(*text, 1);
     *text = slice_from(*text, 1);
     if (slice_is(token, "\"") || slice_is(token, "'")) {
-        token = slice_first(*text, slice_find_byte(*text, scan_peek(token)));
+        token = quoted_text(*text, scan_peek(token));
         *text = slice_from(*text, token.size + 1);
     }
     return token;
