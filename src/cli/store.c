@@ -147,7 +147,7 @@ static int run(struct job *job) {
         hear_remark(job, output_error.message, true);
     if (!is_done)
         hear_remark(job, error.message, true);
-    else if (job->releases == 0)
+    else if (job->releases == 0 && !job->has_fault)
         remark("%s: %s", job->store, job->verb == VERB_LIST ? "the store is empty" : "nothing to remove");
     return job->has_fault ? EXIT_BAD_INPUT : EXIT_DONE;
 }

@@ -292,7 +292,8 @@ bool resolve_java(const struct resolver *resolver) {
     struct documents apps = {0};
     shipped_list frames = collect_shipped_frames(resolver);
     if (needs_apps(&frames))
-        symbols_find_documents(resolver->symbols, resolver->report, (struct document_query){.kind = DOCUMENT_DEX}, &apps);
+        symbols_find_documents(resolver->symbols, resolver->report, (struct document_query){.kind = DOCUMENT_DEX},
+                               &apps);
     place_dex_frames(resolver, &frames, &apps);
     settle_foreign_frames(resolver, &frames);
     bool is_current = true;

@@ -145,7 +145,8 @@ static void remark_on_left_over(struct writer *writer, const struct release *rel
 
 static bool put_release(struct haul *haul, const struct lot *lot, bool has_new_libraries) {
     struct writer *writer = haul->writer;
-    struct release new_release = {.folder = folder_of(writer, &lot->app, &lot->items), .app = lot->app, .added_us = calendar_us()};
+    struct release new_release = {
+        .folder = folder_of(writer, &lot->app, &lot->items), .app = lot->app, .added_us = calendar_us()};
     struct unstack_error then_it_is_new;
     const size_t changes = writer->changes;
     if (writer->arena.failed)

@@ -74,7 +74,8 @@ static void keep_document(struct haul *haul, struct document *document) {
 static void gather_documents(struct haul *haul, enum document_kind kind) {
     struct report report = {0};
     struct documents documents;
-    struct document_query query = {.kind = kind, .is_for_any_id = kind == DOCUMENT_MAPPING};
+    /* Beside an APK, loose DEX files are only the build's steps towards it. */
+    struct document_query query = {.kind = kind, .wants_all = kind != DOCUMENT_DEX};
     symbols_find_documents(haul->symbols, &report, query, &documents);
     for (size_t i = 0; i < report.remarks.count; i++)
         writer_remark(haul->writer, true, "%s", report.remarks.items[i].data);

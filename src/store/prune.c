@@ -7,9 +7,9 @@
 struct pruner {
     struct writer writer;
     const struct store_pruning *pruning;
-    struct table series;    /* of struct series */
-    struct table keepers;   /* by build ID: the newest release that stays and has that library */
-    struct table removed;   /* build IDs */
+    struct table series;  /* of struct series */
+    struct table keepers; /* by build ID: the newest release that stays and has that library */
+    struct table removed; /* build IDs */
 };
 
 /* The releases of one app, or those without an app or a version that hold a file of one name. */
@@ -61,7 +61,8 @@ static bool is_kept_by_count(struct pruner *pruner, const struct release *releas
     }
     for (size_t i = 0; i < release->files.count; i++) {
         struct slice role = role_of(&release->files.items[i]);
-        is_kept |= is_among_newest(pruner, arena_printf(arena, "%.*s//%.*s", SLICE_ARG(app->package), SLICE_ARG(role)), version);
+        is_kept |= is_among_newest(pruner, arena_printf(arena, "%.*s//%.*s", SLICE_ARG(app->package), SLICE_ARG(role)),
+                                   version);
     }
     return is_kept;
 }
@@ -156,7 +157,8 @@ static bool remove_release(struct pruner *pruner, const struct release *release,
         return false;
     if (!remove_libraries(pruner, release, &bytes))
         return false;
-    if (empties && !(folder_list(release->folder.data, remove_unless_record, &emptying, writer->error) && emptying.is_ok))
+    if (empties &&
+        !(folder_list(release->folder.data, remove_unless_record, &emptying, writer->error) && emptying.is_ok))
         return false;
     if (!writer_remove(writer, release->folder, is_dry_run, &bytes))
         return false;

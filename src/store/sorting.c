@@ -64,7 +64,8 @@ static void take_package(struct sorter *sorter, const struct package_file *packa
     if (!app_is_known(&package->app))
         return;
     struct lot *lot = lot_of(sorter, package->app);
-    bool is_debug_build = slice_is(path_name(path_folder(package->path)), "debug") || slice_ends(package->path, "-debug.apk");
+    bool is_debug_build =
+        slice_is(path_name(path_folder(package->path)), "debug") || slice_ends(package->path, "-debug.apk");
     sorter->arena->failed |= !table_put(&sorter->by_path, package->path, lot);
     sorter->has_android_app |= package->is_android;
     sorter->has_hap |= !package->is_android;

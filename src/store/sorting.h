@@ -8,7 +8,7 @@ typedef ARRAY_OF(const struct hauled *) item_list;
 
 struct lot {
     struct app_identity app;
-    item_list items; /* may be none */
+    item_list items;   /* may be none */
     bool is_left_over; /* from an earlier build, since a later version of its package was found too */
 };
 

@@ -128,7 +128,8 @@ bool writer_put_record(struct writer *writer, const struct release *release, con
 bool writer_rename_record(struct writer *writer, const struct release *release, const char *from, const char *to) {
     struct slice old_path = arena_printf(&writer->arena, "%s/%s", release->folder.data, from);
     struct slice new_path = arena_printf(&writer->arena, "%s/%s", release->folder.data, to);
-    return writer->arena.failed ? fail_no_memory(writer->error) : file_move(old_path.data, new_path.data, writer->error);
+    return writer->arena.failed ? fail_no_memory(writer->error)
+                                : file_move(old_path.data, new_path.data, writer->error);
 }
 
 /* Removing */

@@ -8,7 +8,7 @@ struct search {
     struct report *report;
     struct document_query query;
     struct documents *documents;
-    bool saw_change, needs_id;
+    bool saw_change;
 };
 
 /* A file with one of the tools' own names is taken at its word, so that damage to it is reported. */
@@ -64,7 +64,7 @@ static void consider(struct search *search, struct listed_file *file) {
     if (search->saw_change)
         return;
     probe(search, file);
-    if (file->kind != search->query.kind || (search->needs_id && !file->map_id.size))
+    if (file->kind != search->query.kind)
         return;
     if (!search->query.map_id.size || slice_equal(search->query.map_id, file->map_id)) {
         open_document(search, file);
@@ -114,14 +114,12 @@ static void consider_found(struct search *search) {
     else
         consider_all(search, &catalog->by_role[usual_role[kind]]);
     /* Each module has a map of one name, so people who gather them rename some. */
-    if (search->documents->found.count && kind != DOCUMENT_ARK_MAP && !search->query.is_for_any_id)
+    if (search->documents->found.count && kind != DOCUMENT_ARK_MAP && !search->query.wants_all)
         return;
-    search->needs_id = search->documents->found.count && search->query.is_for_any_id;
     if (kind != DOCUMENT_JS_MAP && kind != DOCUMENT_ARK_MAP)
         consider_by_content(search, &catalog->by_role[last_resort[kind]]);
     if (kind == DOCUMENT_MAPPING || kind == DOCUMENT_ARK_MAP)
         consider_by_content(search, &catalog->by_role[FILE_OTHER_MAP]);
-    search->needs_id = false;
 }
 
 static void search_once(struct search *search) {

@@ -10,7 +10,7 @@ struct document_query {
     enum document_kind kind;
     struct slice map_id; /* for mappings: only those with this ID, if it is given */
     struct slice script; /* for JavaScript maps: the name of the file that ran; empty for all */
-    bool is_for_any_id;  /* for mappings: also those of unusual names that only a search for their ID would reach */
+    bool wants_all;      /* those of unusual names too, even where one has the usual name */
 };
 
 /* A mapping that was passed over, unopened, for having another ID. */

@@ -345,6 +345,13 @@ static void consider_any_stored(struct search *search) {
     consider_any_of(search, &files);
 }
 
+/* To choose a release is to name its files. */
+static void consider_any_named(struct search *search) {
+    consider_any_of(search, &search->catalog->named);
+    if (search->report->chosen_release.size)
+        consider_any_stored(search);
+}
+
 static void consider_by_apk_offset(struct search *search) {
     const file_list *files = &search->catalog->by_role[FILE_LIBRARY];
     bool has_id = search->module->file.id.hex.size > 0;
@@ -357,8 +364,10 @@ static void consider_by_apk_offset(struct search *search) {
         consider_at_offset(search, files);
     if (search->findings->builds.count || has_id || !search->module->in_app)
         return;
-    probe_all(search, FILE_LIBRARY);
-    consider_any_of(search, files);
+    if (!apps.is_users_choice) {
+        probe_all(search, FILE_LIBRARY);
+        consider_any_of(search, files);
+    }
     consider_any_stored(search);
 }
 
@@ -372,7 +381,7 @@ static void search_once(struct search *search) {
     else
         consider_by_name(search);
     if (search->findings->builds.count == 0 && may_have_any_name(search))
-        consider_any_of(search, &search->catalog->named);
+        consider_any_named(search);
     if (!search->module->file.id.hex.size || search->findings->builds.count)
         return;
     find_by_id(search, search->module->file.id);

@@ -172,6 +172,14 @@ def test_a_library_answers_to_the_names_that_it_did_outside_the_store(tmp_path, 
     assert shop.lines_of(decode(log, STORE)) == shop.lines_of(decode(log, path)) == shop.wanted(path=path)
 
 
+def test_a_chosen_release_is_tried_where_the_log_names_no_library():
+    add("--release", "1.0", library())
+    add("--release", "0.9", older())
+    log = frames("#{n:02} pc 0x{pc:016x}")
+    found = decode(log, STORE, flags=["--release", "1.0"])
+    assert (statuses(found), shop.lines_of(found)) == ({"approximate"}, shop.wanted())
+
+
 def test_part_of_an_id_finds_the_library():
     add(library())
     add(older())
@@ -284,7 +292,14 @@ def test_a_version_from_the_user_keeps_the_package_that_the_variants_share(tmp_p
 
 def test_a_renamed_mapping_is_kept_beside_one_of_the_usual_name(tmp_path):
     write(tmp_path / "build/v2.0.txt", releases.mapping_text("Old", "aaa1111"))
+    write(tmp_path / "build/v1.0.txt", releases.mapping_text("Older"))
+    write(tmp_path / "build/usage.txt", "shop.Unused\nshop.Cart:\n    public void unused()\n")
+    write(tmp_path / "build/seeds.txt", "shop.Cart\nshop.Cart: void pay()\n")
+    write(tmp_path / "build/configuration.txt", "# The proguard configuration file\n-keep class shop.Cart\n")
+    write(tmp_path / "build/output-metadata.json", '{"version": 3, "elements": []}')
     add(gradle(tmp_path / "build", "2.1", 21, "New", "bbb2222"))
+    kept = {Path(file["path"]).name for row in listed() for file in row["files"]}
+    assert kept == {"v2.0.txt", "v1.0.txt", "mapping.txt", "app-release.apk"}
     assert answers("\tat a.b.c(r8-map-id-aaa1111:2)\n") == ("resolved", [OLD])
 
 
@@ -473,6 +488,7 @@ def test_prune_removes_nothing_while_a_record_is_damaged_and_adding_mends_it():
     (record,) = STORE.glob("releases/*/release.json")
     record.write_text("{")
     assert "release.json: the JSON is cut short" in prune("--keep", "0", status=1).err
+    assert "empty" not in unstack("store", "list", "--store", STORE, status=1).err
     assert_decodes(frames(WITH_ID), STORE)
     add(library())
     assert len(listed()) == 1
