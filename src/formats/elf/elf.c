@@ -218,6 +218,17 @@ static void *inflate_section(void *context, struct unstack_error *error) {
     return section->heap;
 }
 
+uint64_t elf_inflated_size(struct elf *elf, struct elf_section *section) {
+    struct unstack_error told_when_inflated;
+    struct slice stored;
+    if (!stored_bytes(elf, section, &stored, &told_when_inflated) || !is_compressed(section, stored))
+        return 0;
+    struct inflation job = {.elf = elf, .section = section, .packed = cursor_over(stored)};
+    enum packing packing;
+    uint64_t size;
+    return read_packing(&job, &packing, &size, &told_when_inflated) ? size : 0;
+}
+
 bool elf_contents(struct elf *elf, struct elf_section *section, struct slice *bytes, struct unstack_error *error) {
     *bytes = NO_SLICE;
     if (!section || section->header.type == SHT_NOBITS)

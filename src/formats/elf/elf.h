@@ -41,6 +41,9 @@ static inline struct elf_section *elf_section(const struct elf *elf, const char 
 /* The contents, inflated. A NULL section has none. */
 bool elf_contents(struct elf *elf, struct elf_section *section, struct slice *bytes, struct unstack_error *error);
 
+/* The size that a compressed section states for its contents, without inflating it; 0 for any other section. */
+uint64_t elf_inflated_size(struct elf *elf, struct elf_section *section);
+
 /* What the file holds from `address` to the end of its segment, if that segment has all of `flags`. */
 struct slice elf_bytes_at(const struct elf *elf, uint64_t address, uint32_t flags);
 
