@@ -148,8 +148,11 @@ void interrupts_catch(void) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     struct sigaction action = {.sa_handler = count_interrupt, .sa_flags = SA_RESTART};
     sigfillset(&action.sa_mask);
+    struct sigaction hang_up = {0};
+    sigaction(SIGHUP, NULL, &hang_up);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaction(numbers[i], &action, NULL);
+        if (numbers[i] != SIGHUP || hang_up.sa_handler != SIG_IGN) /* as under nohup */
+            sigaction(numbers[i], &action, NULL);
 }
 
 unsigned interrupts_caught(void) {
