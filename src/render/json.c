@@ -2,20 +2,27 @@
 #include "base/json_out.h"
 #include "render/render.h"
 
+static void add_source(struct buffer *out, const char *name, const struct source_frame *source) {
+    json_open(out, name, '{');
+    json_string_or_null(out, "function", source->function);
+    if (source->file.size)
+        json_string(out, "file", source->file);
+    json_number_or_null(out, "line", source->line);
+    json_number_or_null(out, "column", source->column);
+    if (source->within.size)
+        json_string(out, "within", source->within);
+    json_close(out, '}');
+}
+
 static void add_chain(struct buffer *out, const char *name, struct source_chain chain) {
     json_open(out, name, '[');
-    for (size_t i = 0; i < chain.count; i++) {
-        json_open(out, NULL, '{');
-        json_string_or_null(out, "function", chain.frames[i].function);
-        if (chain.frames[i].file.size)
-            json_string(out, "file", chain.frames[i].file);
-        json_number_or_null(out, "line", chain.frames[i].line);
-        json_number_or_null(out, "column", chain.frames[i].column);
-        if (chain.frames[i].within.size)
-            json_string(out, "within", chain.frames[i].within);
-        json_close(out, '}');
-    }
+    for (size_t i = 0; i < chain.count; i++)
+        add_source(out, NULL, &chain.frames[i]);
     json_close(out, ']');
+}
+
+static struct slice module_name(const struct frame *frame) {
+    return frame->module ? frame->module->name : path_name(frame->file.path);
 }
 
 static void add_frame(struct buffer *out, const struct frame *frame) {
@@ -26,7 +33,7 @@ static void add_frame(struct buffer *out, const struct frame *frame) {
     if (frame->status != STATUS_RESOLVED)
         json_string(out, "reason", frame->reason);
     json_bool(out, "in_app", frame->in_app);
-    json_string_or_null(out, "module", frame->module ? frame->module->name : path_name(frame->file.path));
+    json_string_or_null(out, "module", module_name(frame));
     if (frame->kind == FRAME_NATIVE || frame->printed.number)
         json_hex(out, "address", frame->has_address ? frame->address : frame->printed.number);
     else
@@ -73,6 +80,21 @@ static void add_pair(struct buffer *out, const char *name, const char *first_nam
     json_close(out, '}');
 }
 
+static void add_culprit(struct buffer *out, const struct culprit *culprit) {
+    if (culprit->root_cause)
+        add_pair(out, "root_cause", "type", culprit->root_cause->thrown, "message",
+                 mention_message(culprit->root_cause));
+    if (!culprit->frame)
+        return;
+    json_open(out, "first_in_app", '{');
+    json_string(out, "status", slice_of(frame_status_name(culprit->frame->status)));
+    json_string_or_null(out, "module", module_name(culprit->frame));
+    json_string(out, "text", culprit->frame->text);
+    if (culprit->source)
+        add_source(out, "source", culprit->source);
+    json_close(out, '}');
+}
+
 void render_json(struct canvas canvas, const struct report *report) {
     struct buffer *out = canvas.out;
     json_open(out, NULL, '{');
@@ -81,6 +103,7 @@ void render_json(struct canvas canvas, const struct report *report) {
     json_string_or_null(out, "input", slice_of(canvas.options->input));
     add_pair(out, "app", "package", report->package, "version", report->version);
     add_pair(out, "cause", "type", report->cause_type, "message", report->cause_message);
+    add_culprit(out, &report->culprit);
     json_open(out, "stacks", '[');
     for (size_t i = 0; i < report->stacks.count; i++)
         add_stack(out, report->stacks.items[i]);
