@@ -38,8 +38,9 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/group/*.c src/store/*.c)
 file(GLOB bootimg_sources CONFIGURE_DEPENDS src/bootimg/*.c src/cli/bootimg.c)
-list(REMOVE_ITEM core_sources ${cli_sources} ${bootimg_sources})
-list(REMOVE_ITEM cli_sources ${bootimg_sources})
+file(GLOB serve_sources CONFIGURE_DEPENDS src/serve/*.c src/cli/serve.c)
+list(REMOVE_ITEM core_sources ${cli_sources} ${bootimg_sources} ${serve_sources})
+list(REMOVE_ITEM cli_sources ${bootimg_sources} ${serve_sources})
 add_library(unstack_core OBJECT ${core_sources})
 target_include_directories(unstack_core PUBLIC include src)
 target_link_libraries(unstack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
@@ -77,6 +78,8 @@ foreach(name ${RETRACE_LIBRARIES})
   find_library(RETRACE_${name} NAMES lib${name}.a ${name} HINTS ${RETRACE_LIBRARY_DIRS} REQUIRED)
   target_link_libraries(unstack PRIVATE ${RETRACE_${name}})
 endforeach()
+
+include(cmake/Serve.cmake)
 
 # `unstack bootimg` starts this, so that no other command loads its libraries. Of the core it takes only base/.
 pkg_check_modules(BOOTIMG REQUIRED IMPORTED_TARGET libarchive liblz4 libmd)

@@ -27,6 +27,7 @@ static const struct command {
     {"hstack", hstack_main, true},       {"trace", trace_main, false},
     {"group", group_main, false},        {"store", store_main, false},
     {"bootimg", sibling_main, false},    {"dmtracedump", dmtracedump_main, true},
+    {"serve", sibling_main, false},
 };
 
 /* Toolchains decorate these names: aarch64-linux-android-addr2line, llvm-symbolizer-19. */

@@ -6,6 +6,7 @@ from tools import ROOT, UNSTACK, tool
 
 LAYERS = [
     "cli",
+    "serve",
     "group",
     "bootimg",
     "store",

@@ -7,7 +7,7 @@ import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-const PROGRAM = resolve(process.env.UNSTACK ?? fileURLToPath(new URL("../../build/unstack", import.meta.url)));
+export const PROGRAM = resolve(process.env.UNSTACK ?? fileURLToPath(new URL("../../build/unstack", import.meta.url)));
 const OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
 export const [ENTER, EXIT, THROW] = [0, 1, 2];
 

@@ -1,0 +1,14 @@
+# `unstack serve` starts this program, so that no other command loads libmicrohttpd.
+include(${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
+
+pkg_check_modules(SERVE REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74 libmd)
+file(GLOB store_sources CONFIGURE_DEPENDS src/store/*.c)
+add_executable(unstack-serve ${serve_sources} ${store_sources} src/cli/cli.c)
+target_link_libraries(unstack-serve PRIVATE unstack_core PkgConfig::SERVE)
+
+set(serve_page ${PROJECT_SOURCE_DIR}/src/serve/page)
+embed_files(unstack-serve serve_html ${serve_page} page.html)
+embed_files(unstack-serve serve_css ${serve_page} page.css)
+embed_files(unstack-serve serve_js ${serve_page} elements.js api.js report.js decode.js symbols.js main.js)
+embed_files(unstack-serve serve_icon ${serve_page} icon.svg)
+embed_files(unstack-serve serve_openapi ${PROJECT_SOURCE_DIR}/src/serve openapi.json)

@@ -1,0 +1,48 @@
+/* What a network service needs of the operating system. */
+#ifndef BASE_OS_SERVICE_H
+#define BASE_OS_SERVICE_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Sockets are streams: stream_close() closes one. */
+
+struct listener {
+    int stream;
+    bool is_loopback;
+    char address[80]; /* "127.0.0.1:8642" or "[::1]:8642", with the port that was chosen */
+};
+
+/* Takes the address without listening yet, so that the caller may still decline it. Port 0 means any free one. */
+bool listener_bind(struct listener *listener, const char *host, unsigned port, struct unstack_error *error);
+bool listener_start(const struct listener *listener, struct unstack_error *error);
+
+/* Sends as much as fits without waiting, and then the end of the stream. Reading goes on. */
+void socket_send_last(int stream, struct slice bytes);
+
+/* Ends both directions, which wakes a thread that waits on it. The stream stays open. */
+void socket_cut(int stream);
+
+enum host_kind { HOST_NAME, HOST_LOOPBACK_ADDRESS, HOST_OTHER_ADDRESS };
+
+/* Asks no name server. An IPv6 address comes without brackets. */
+enum host_kind host_kind_of(struct slice host);
+
+/* A new folder that only this user can enter, in the system's place for those. Appends its path. */
+bool folder_make_temporary(struct buffer *path, struct unstack_error *error);
+
+/* Opens a file for writing that must not be there yet. */
+bool stream_create(const char *path, int *stream, struct unstack_error *error);
+
+bool stream_size(int stream, const char *name, uint64_t *size, struct unstack_error *error);
+
+/* While they are held, interrupts pass over this thread, and for good over the threads that it starts. */
+void interrupts_hold(bool is_held);
+
+/* Raises the process's limit on open streams to `count`, if it is lower. False if the system does not allow that. */
+bool streams_allow(uint64_t count);
+
+/* Ends the process without waiting for its threads or running exit handlers. */
+_Noreturn void os_exit_at_once(int status);
+
+#endif

@@ -1,0 +1,75 @@
+/* Who may ask. docs/serve.md gives the rules and their reasons. */
+#include "base/scan.h"
+#include "serve/request.h"
+
+static int lower(char byte) {
+    return is_letter(byte) ? byte | ('a' - 'A') : byte;
+}
+
+static bool equal_in_any_case(struct slice a, struct slice b) {
+    size_t at = 0;
+    while (at < a.size && at < b.size && lower(a.data[at]) == lower(b.data[at]))
+        at++;
+    return at == a.size && at == b.size;
+}
+
+static struct slice without_port(struct slice authority) {
+    return scan_text(&authority, "[") ? slice_before(authority, "]") : slice_before(authority, ":");
+}
+
+/* Rebinding needs a name that the attacker controls, so an address in digits is safe. */
+static bool is_known_host(const struct serve_settings *settings, struct slice authority) {
+    struct slice name = without_port(authority);
+    bool is_known = host_kind_of(name) != HOST_NAME || equal_in_any_case(name, slice_of("localhost"));
+    for (size_t i = 0; i < settings->allowed_hosts.count; i++)
+        is_known |= equal_in_any_case(name, without_port(settings->allowed_hosts.items[i]));
+    /* A server on the network cannot know all its names. It has a token, which a rebound page lacks. */
+    return is_known || (!settings->listener.is_loopback && settings->allowed_hosts.count == 0);
+}
+
+/* A proxy may have replaced the Host, and may speak HTTPS for us. */
+static bool is_own_origin(const struct serve_settings *settings, struct slice origin, struct slice host) {
+    if (!scan_text(&origin, "http://") && !scan_text(&origin, "https://"))
+        return false;
+    bool is_own = equal_in_any_case(origin, host);
+    for (size_t i = 0; i < settings->allowed_hosts.count; i++)
+        is_own |= equal_in_any_case(origin, settings->allowed_hosts.items[i]);
+    return is_own;
+}
+
+/* Browsers send no Origin for an image or a script, but they do tell whose page wants it. */
+static bool is_from_another_site(const struct request *request, struct slice host) {
+    struct slice origin = request_header(request, "Origin"), site = request_header(request, "Sec-Fetch-Site");
+    if (origin.data && !is_own_origin(request->server->settings, origin, host))
+        return true;
+    bool is_public = request->route && request->route->is_public;
+    return !is_public && (slice_is(site, "cross-site") || slice_is(site, "same-site"));
+}
+
+/* Its time depends on the length of the guess alone. */
+static bool is_secret(struct slice guess, struct slice secret) {
+    volatile size_t difference = guess.size ^ secret.size;
+    for (size_t i = 0; i < guess.size; i++)
+        difference |= (uint8_t)(guess.data[i] ^ secret.data[i % secret.size]);
+    return difference == 0;
+}
+
+static bool has_token(const struct request *request, struct slice token) {
+    struct slice credentials = request_header(request, "Authorization");
+    return equal_in_any_case(scan_word(&credentials), slice_of("Bearer")) && is_secret(slice_trim(credentials), token);
+}
+
+bool access_is_granted(struct request *request) {
+    const struct serve_settings *settings = request->server->settings;
+    struct slice host = request_header(request, "Host");
+    /* Browsers always send a Host. Load balancers' health checks may not. */
+    if (host.data && !is_known_host(settings, host))
+        return refuse(request, MHD_HTTP_FORBIDDEN, "this server does not answer to the name %.*s (--allow-host)",
+                      SLICE_ARG(slice_first(host, 255)));
+    if (is_from_another_site(request, host))
+        return refuse(request, MHD_HTTP_FORBIDDEN, "requests from another site's page are refused (--allow-host)");
+    if (!settings->token.size || (request->route && request->route->is_public) || has_token(request, settings->token))
+        return true;
+    request->reply.headers[0] = (struct header){"WWW-Authenticate", "Bearer realm=\"unstack\""};
+    return refuse(request, MHD_HTTP_UNAUTHORIZED, "send this server's token as `Authorization: Bearer TOKEN`");
+}

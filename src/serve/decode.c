@@ -1,0 +1,152 @@
+/* POST /api/decode */
+#include "base/inflate.h"
+#include "base/json_out.h"
+#include "serve/request.h"
+
+enum { LARGE_LOG_BYTES = 1 << 20, PIECE_BYTES = 64 * 1024, MOST_GZIP_LAYERS = 3 };
+
+struct decoding {
+    struct request *request;
+    bool is_text, is_reply_too_large;
+    struct unstack_error damage; /* of the log, which is decoded as far as it goes */
+};
+
+bool decode_begin(struct request *request) {
+    struct slice format = request_parameter(request, "format");
+    if (format.size && !slice_is(format, "json") && !slice_is(format, "text"))
+        return refuse(request, MHD_HTTP_BAD_REQUEST, "`format` is json or text");
+    return true;
+}
+
+bool decode_allows(struct request *request, uint64_t bytes) {
+    uint64_t limit = request->server->settings->limits.log_bytes;
+    return bytes <= limit || refuse_size(request, "the log", limit, "--max-log");
+}
+
+bool decode_take(struct request *request, struct slice part) {
+    buffer_add(&request->log, part);
+    return !request->log.failed || refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
+}
+
+static bool is_gzip(const struct buffer *log) {
+    return slice_starts(buffer_slice(log), "\x1f\x8b");
+}
+
+/* The decoder would do this too, but within the command line's far higher limit. */
+static bool inflate_log(struct decoding *job) {
+    struct request *request = job->request;
+    uint64_t limit = request->server->settings->limits.inflated_log_bytes;
+    for (unsigned layer = 0; is_gzip(&request->log); layer++) {
+        if (layer == MOST_GZIP_LAYERS)
+            return refuse(request, MHD_HTTP_UNPROCESSABLE_CONTENT, "the log is packed too many times over");
+        struct buffer text = {0};
+        struct unstack_error error;
+        bool is_whole = inflate_gzip(buffer_slice(&request->log), limit, &text, &error);
+        buffer_free(&request->log);
+        request->log = text;
+        if (is_whole)
+            continue;
+        if (error.code == UNSTACK_LIMIT)
+            return refuse_size(request, "the inflated log", limit, "--max-inflated-log");
+        if (error.code != UNSTACK_DAMAGED)
+            return refuse_for(request, &error);
+        job->damage = error;
+    }
+    return true;
+}
+
+static bool write_reply(void *context, const char *bytes, size_t size, struct unstack_error *error) {
+    struct decoding *job = context;
+    const struct server *server = job->request->server;
+    struct buffer *body = &job->request->reply.body;
+    job->is_reply_too_large = body->size + size > server->settings->limits.reply_bytes;
+    if (job->is_reply_too_large)
+        return fail(error, UNSTACK_SYSTEM, "the reply is too large");
+    add_hiding_folder(body, (struct slice){bytes, size}, job->is_text ? server->store.root : server->store.root_in_json,
+                      STORE_NAME);
+    return !body->failed || fail_no_memory(error);
+}
+
+static void tell_operator(void *context, const char *message) {
+    ((struct decoding *)context)->request->server->settings->remark(message);
+}
+
+/* In pieces, since the decoder copies what it is fed. */
+static bool feed(struct unstack_decoder *decoder, struct slice log, struct unstack_error *error) {
+    for (; log.size; log = slice_from(log, PIECE_BYTES))
+        if (!unstack_decoder_feed(decoder, log.data, slice_first(log, PIECE_BYTES).size, error))
+            return false;
+    return unstack_decoder_finish(decoder, error);
+}
+
+static bool run_decoder(struct decoding *job, const char *release, size_t *frames, struct unstack_error *error) {
+    struct server *server = job->request->server;
+    struct unstack_options options = {.size = sizeof options,
+                                      .write = write_reply,
+                                      .remark = tell_operator,
+                                      .context = job,
+                                      .format = job->is_text ? UNSTACK_TEXT : UNSTACK_JSON,
+                                      .release = release};
+    struct unstack_decoder *decoder = unstack_decoder_new(server->store.symbols, &options, error);
+    if (!decoder)
+        return false;
+    bool is_decoded = feed(decoder, buffer_slice(&job->request->log), error);
+    *frames = unstack_decoder_frames(decoder);
+    metrics_count_frames(&server->metrics, *frames, unstack_decoder_unresolved(decoder));
+    unstack_decoder_free(decoder);
+    return is_decoded;
+}
+
+static void add_damage(const struct decoding *job) {
+    struct buffer *body = &job->request->reply.body;
+    if (job->is_text) {
+        buffer_printf(body, "\nunstack: %s\n", job->damage.message);
+    } else {
+        json_open(body, NULL, '{');
+        json_string(body, "error", slice_of(job->damage.message));
+        buffer_add_text(body, "}\n");
+    }
+}
+
+static bool decode_log(struct decoding *job, const char *release) {
+    struct request *request = job->request;
+    struct unstack_error error;
+    size_t frames = 0;
+    if (!run_decoder(job, release, &frames, &error)) {
+        if (job->is_reply_too_large)
+            return refuse_size(request, "the decoded log", request->server->settings->limits.reply_bytes,
+                               "--max-reply");
+        if (error.code != UNSTACK_DAMAGED)
+            return refuse_for(request, &error);
+        job->damage = error;
+    }
+    if (frames == 0)
+        return job->damage.code ? refuse_for(request, &job->damage)
+                                : refuse(request, MHD_HTTP_UNPROCESSABLE_CONTENT, "found no stack frame in this log");
+    if (job->damage.code)
+        add_damage(job);
+    request->reply.type = job->is_text ? TEXT_TYPE : "application/x-ndjson";
+    return true;
+}
+
+static bool check_store(struct request *request, struct slice release) {
+    struct served_store *store = &request->server->store;
+    struct unstack_error error;
+    if (!served_store_refresh(store, &error))
+        return refuse_for(request, &error);
+    return !release.size || symbols_have_release(store->symbols, release.data) ||
+           refuse(request, MHD_HTTP_UNPROCESSABLE_CONTENT, "the store has no release %s", release.data);
+}
+
+void decode_answer(struct request *request) {
+    struct decoding job = {.request = request, .is_text = slice_is(request_parameter(request, "format"), "text")};
+    struct slice release = request_parameter(request, "release");
+    const bool is_large = request->log.size > LARGE_LOG_BYTES || is_gzip(&request->log);
+    if (is_large)
+        lock_acquire(&request->server->large_log_turn);
+    if (check_store(request, release) && inflate_log(&job))
+        decode_log(&job, release.size ? release.data : NULL);
+    buffer_free(&request->log);
+    if (is_large)
+        lock_release(&request->server->large_log_turn);
+}

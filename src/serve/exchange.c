@@ -1,0 +1,147 @@
+#include "serve/exchange.h"
+
+#include "base/scan.h"
+#include "serve/request.h"
+
+#include <inttypes.h>
+
+/* One that cannot be read is left to libmicrohttpd, which refuses it. */
+static uint64_t declared_size(const struct request *request) {
+    struct slice digits = request_header(request, "Content-Length");
+    uint64_t size;
+    return scan_decimal(&digits, &size) ? size : 0;
+}
+
+static bool has_body(const struct request *request) {
+    return declared_size(request) || request_header(request, "Transfer-Encoding").size;
+}
+
+static bool enter(struct request *request, enum connection_phase phase, uint64_t bytes) {
+    return connection_enter(&request->server->connections, request->connection, phase, bytes);
+}
+
+static void end_route(struct request *request) {
+    if (request->route && request->route->end)
+        request->route->end(request);
+    buffer_free(&request->log);
+}
+
+/* Before the reply goes out, so that a client which has it finds the request counted and tidied away. */
+static void conclude(struct request *request) {
+    static const char no_route[] = "other";
+    end_route(request);
+    if (request->reply.body.failed || request->arena.failed) {
+        reply_free(&request->reply);
+        request->reply = (struct reply){0};
+        reply_set_error(&request->reply, MHD_HTTP_INTERNAL_SERVER_ERROR, slice_of("out of memory"));
+    }
+    metrics_count_request(&request->server->metrics, request->route ? request->route->path : no_route,
+                          request->reply.status, clock_ns() - request->start_ns);
+}
+
+static bool send_reply(struct request *request) {
+    struct reply *reply = &request->reply;
+    conclude(request);
+    return enter(request, PHASE_SENDING, reply->body.size + reply->file_size) &&
+           reply_queue(reply, request->http, connections_are_draining(&request->server->connections));
+}
+
+/* libmicrohttpd would first read all of the body, or else close with some unread, which resets the connection. */
+static void interrupt_body(struct request *request) {
+    struct buffer wire = {0};
+    conclude(request);
+    reply_spell(&request->reply, &wire);
+    connection_end_with(&request->server->connections, request->connection, buffer_slice(&wire));
+    buffer_free(&wire);
+}
+
+static bool check_room(struct request *request) {
+    if (!request->connection->is_surplus)
+        return true;
+    request->reply.headers[0] = (struct header){"Retry-After", "1"};
+    return refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                  "this server is at its limit of %" PRIu64 " connections (--max-connections); try again",
+                  request->server->settings->limits.connections);
+}
+
+static bool check_route(struct request *request, struct slice method) {
+    const struct route *route = request->route;
+    if (!route)
+        return refuse(request, MHD_HTTP_NOT_FOUND, "no such route; /openapi.json lists them");
+    if (!slice_is(method, route->method) && (route->take || !slice_is(method, "HEAD"))) {
+        request->reply.headers[0] = (struct header){"Allow", route->take ? route->method : "GET, HEAD"};
+        return refuse(request, MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes %s", route->path, route->method);
+    }
+    if (!route->take)
+        return !has_body(request) || refuse(request, MHD_HTTP_BAD_REQUEST, "%s takes no body", route->path);
+    return route->allows(request, declared_size(request)) && route->begin(request);
+}
+
+static bool take_headers(struct request *request, const char *method) {
+    if (!enter(request, PHASE_RECEIVING, 0))
+        return false;
+    if (check_room(request) && access_is_granted(request) && check_route(request, slice_of(method)))
+        return true;
+    if (!has_body(request))
+        return send_reply(request);
+    interrupt_body(request);
+    return true;
+}
+
+static void take_part(struct request *request, struct slice part) {
+    if (!enter(request, PHASE_RECEIVING, part.size))
+        return;
+    request->received += part.size;
+    if (!request->route->allows(request, request->received) || !request->route->take(request, part))
+        interrupt_body(request);
+}
+
+static bool answer(struct request *request) {
+    if (!enter(request, PHASE_WORKING, 0))
+        return false;
+    request->route->answer(request);
+    return send_reply(request);
+}
+
+static struct request *request_new(struct server *server, struct MHD_Connection *http, const char *path) {
+    struct connection *connection = MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    struct request *request = connection ? malloc(sizeof *request) : NULL;
+    if (request)
+        *request = (struct request){.server = server,
+                                    .http = http,
+                                    .connection = connection,
+                                    .route = route_for(slice_of(path)),
+                                    .path = slice_of(path),
+                                    .start_ns = clock_ns(),
+                                    .reply = {.status = MHD_HTTP_OK, .type = JSON_TYPE}};
+    return request;
+}
+
+enum MHD_Result exchange_advance(void *server, struct MHD_Connection *http, const char *path, const char *method,
+                                 const char *version, const char *part, size_t *part_size, void **state) {
+    (void)version;
+    if (!*state) {
+        *state = request_new(server, http, path);
+        return *state && take_headers(*state, method) ? MHD_YES : MHD_NO;
+    }
+    if (*part_size == 0)
+        return answer(*state) ? MHD_YES : MHD_NO;
+    take_part(*state, (struct slice){part, *part_size});
+    *part_size = 0;
+    return MHD_YES;
+}
+
+void exchange_finish(void *server, struct MHD_Connection *http, void **state, enum MHD_RequestTerminationCode reason) {
+    struct request *request = *state;
+    (void)server;
+    (void)http;
+    (void)reason;
+    if (!request)
+        return;
+    enter(request, PHASE_RESTING, 0);
+    end_route(request);
+    reply_free(&request->reply);
+    arena_free(&request->arena);
+    free(request);
+    *state = NULL;
+}

@@ -1,0 +1,61 @@
+/* GET /buildid/ID/...: the store's libraries, for debuginfod clients. */
+#include "formats/dwarf/dwarf.h"
+#include "serve/request.h"
+
+#include <inttypes.h>
+
+typedef bool elf_test(const struct elf *elf);
+
+static bool file_passes(const char *path, elf_test *test) {
+    struct mapped_file file;
+    struct elf elf;
+    struct unstack_error then_it_does_not;
+    if (!file_map(path, &file, &then_it_does_not))
+        return false;
+    bool passes = elf_open(&elf, file.bytes, &then_it_does_not) && test(&elf);
+    elf_close(&elf);
+    file_unmap(&file);
+    return passes;
+}
+
+static void send_file(struct request *request, struct slice path) {
+    struct reply *reply = &request->reply;
+    struct unstack_error error;
+    reply->is_file = stream_open(path.data, &reply->file, &error);
+    if (!reply->is_file || !stream_size(reply->file, path.data, &reply->file_size, &error)) {
+        reply_free(reply);
+        refuse_for(request, &error);
+        return;
+    }
+    reply->type = "application/octet-stream";
+    reply->headers[0] =
+        (struct header){"X-DEBUGINFOD-SIZE", arena_printf(&request->arena, "%" PRIu64, reply->file_size).data};
+    reply->headers[1] =
+        (struct header){"X-DEBUGINFOD-FILE", slice_from(path, request->server->store.root.size + 1).data};
+}
+
+static void send_copy(struct request *request, elf_test *is_wanted, const char *what) {
+    static const char *const suffixes[] = {".debug", ""};
+    struct slice id = slice_before(slice_after(request->path, "/buildid/"), "/");
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        struct slice path = store_library_path(&request->arena, request->server->store.root, id, suffixes[i]);
+        if (path.size && file_passes(path.data, is_wanted)) {
+            send_file(request, path);
+            return;
+        }
+    }
+    request_set_error(request, MHD_HTTP_NOT_FOUND, "the store has no %s with this build ID", what);
+}
+
+/* Clients cache what they get, so a stripped copy would hide a better one that comes later. dwz's file may hold only strings. */
+static bool has_debug_data(const struct elf *elf) {
+    return dwarf_is_in(elf) || elf_section(elf, ".debug_str");
+}
+
+void debuginfo_answer(struct request *request) {
+    send_copy(request, has_debug_data, "debug data");
+}
+
+void executable_answer(struct request *request) {
+    send_copy(request, elf_has_code, "code");
+}

@@ -1,0 +1,29 @@
+/* Counts for Prometheus. Labels come from the table of routes and from HTTP's statuses, never from a request. */
+#ifndef SERVE_METRICS_H
+#define SERVE_METRICS_H
+
+#include "base/os.h"
+
+enum { MOST_ROUTES = 16, STATUS_END = 600, DURATION_BUCKETS = 8 };
+
+struct route_metrics {
+    const char *label; /* NULL until its first request */
+    uint64_t by_status[STATUS_END];
+    uint64_t by_duration[DURATION_BUCKETS];
+    uint64_t total_ns;
+};
+
+struct metrics {
+    struct lock lock;
+    struct route_metrics routes[MOST_ROUTES];
+    uint64_t frames, unresolved_frames, timeouts;
+};
+
+/* Routes are told apart by the address of `label`. */
+void metrics_count_request(struct metrics *metrics, const char *label, unsigned status, uint64_t duration_ns);
+void metrics_count_frames(struct metrics *metrics, size_t frames, size_t unresolved);
+void metrics_count_timeouts(struct metrics *metrics, size_t count);
+
+void metrics_write(struct metrics *metrics, size_t connections, struct buffer *out);
+
+#endif

@@ -1,0 +1,80 @@
+// Talking to the server, and asking for its token when it wants one.
+
+/** @typedef {{status: number, text: string}} Answer */
+/** @typedef {{body?: Blob | string, progress?: HTMLProgressElement}} Sending */
+
+const TOKEN_KEY = "unstack-token";
+const tokenDialog = byId("token-dialog", HTMLDialogElement);
+const tokenField = byId("token", HTMLInputElement);
+let token = withStorage((storage) => storage.getItem(TOKEN_KEY)) ?? "";
+
+/** Requests that are refused together share one question. @type {Promise<boolean> | null} */
+let tokenQuestion = null;
+
+/** Where the browser forbids storage, the token lasts until a reload. @template Result @param {(storage: Storage) => Result} use */
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
+  }
+}
+
+/** Resolves to whether a token was given. */
+function askForToken() {
+  tokenQuestion ??= new Promise((resolve) => {
+    byId("token-problem", HTMLElement).hidden = !token;
+    tokenField.value = tokenDialog.returnValue = "";
+    tokenDialog.onclose = () => {
+      tokenQuestion = null;
+      resolve(tokenDialog.returnValue === "given");
+    };
+    tokenDialog.showModal();
+  });
+  return tokenQuestion;
+}
+
+function setUpTokenDialog() {
+  byId("token-cancel", HTMLElement).addEventListener("click", () => tokenDialog.close());
+  byId("token-form", HTMLElement).addEventListener("submit", (event) => {
+    event.preventDefault();
+    token = tokenField.value.trim();
+    withStorage((storage) => storage.setItem(TOKEN_KEY, token));
+    tokenDialog.close("given");
+  });
+}
+
+/** fetch() tells nothing of an upload's progress. @param {string} url @param {Sending} sending @returns {Promise<Answer>} */
+function send(url, { body, progress }) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(body === undefined ? "GET" : "POST", url);
+    if (token) request.setRequestHeader("Authorization", `Bearer ${token}`);
+    request.upload.onprogress = ({ loaded, total }) =>
+      loaded < total ? progress?.setAttribute("value", String(loaded / total)) : progress?.removeAttribute("value");
+    request.onload = () => resolve({ status: request.status, text: request.responseText });
+    request.onerror = () => reject(new Error("the server cannot be reached, or the file cannot be read"));
+    request.send(body);
+  });
+}
+
+/** A proxy's refusal is not in our JSON. @param {Answer} answer @returns {string} */
+function problemIn({ status, text }) {
+  try {
+    return JSON.parse(text).error ?? `the server answered ${status}`;
+  } catch {
+    return `the server answered ${status}`;
+  }
+}
+
+/** The reply's text. Empty parameters are left out. @param {string} route @param {Record<string, string>} parameters @param {Sending} sending */
+async function callApi(route, parameters = {}, sending = {}) {
+  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
+  for (;;) {
+    const tried = token;
+    const answer = await send(`api/${route}?${query}`, sending);
+    if (answer.status < 300) return answer.text;
+    if (answer.status !== 401) throw new Error(problemIn(answer));
+    if (tried === token && !(await askForToken())) throw new Error("this server needs its token");
+  }
+}

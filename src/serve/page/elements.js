@@ -1,0 +1,84 @@
+"use strict";
+// Making elements. Foreign text enters the page only as text nodes, and the server's policy forbids anything else.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+/** @typedef {"" | "success" | "doubt" | "failure"} Tone */
+
+/** @template {keyof HTMLElementTagNameMap} Tag @param {Tag} tag @param {string} className @param {Child[]} children */
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  for (const child of children) if (child) made.append(child);
+  return made;
+}
+
+/** @template {HTMLElement} Kind @param {string} id @param {new () => Kind} kind */
+function byId(id, kind) {
+  const found = document.getElementById(id);
+  if (!(found instanceof kind)) throw new Error(`the page lacks #${id}`);
+  return found;
+}
+
+/** @param {string} text @param {Tone} tone */
+function badge(text, tone = "") {
+  return element("span", `badge ${tone}`, text);
+}
+
+/** @param {number} count @param {string} noun */
+function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${count === 1 ? noun : noun + "s"}`;
+}
+
+/**
+ * A log may hold more than a browser can lay out, so long lists grow on request.
+ * @template Item
+ * @param {HTMLElement} list @param {Item[]} items @param {number} batch
+ * @param {(item: Item, index: number) => HTMLElement} view
+ */
+function inBatches(list, items, batch, view) {
+  const more = element("button", "more");
+  const showBatch = () => {
+    const start = list.childElementCount;
+    const added = items.slice(start, start + batch).map((item, i) => view(item, start + i));
+    list.append(...added);
+    more.textContent = `Show more (${(items.length - list.childElementCount).toLocaleString("en")} left)`;
+    more.hidden = list.childElementCount === items.length;
+    return added[0];
+  };
+  more.addEventListener("click", () => {
+    const first = showBatch();
+    first.tabIndex = -1;
+    first.focus();
+  });
+  showBatch();
+  return element("div", "", list, more);
+}
+
+/** Its content is made when it first opens. @param {string} className @param {Child[]} summary @param {() => Node} content */
+function foldable(className, summary, content, isOpen = false) {
+  const details = element("details", className, element("summary", "", ...summary));
+  const fill = () => details.open && details.childElementCount === 1 && details.append(content());
+  details.open = isOpen;
+  details.addEventListener("toggle", fill);
+  fill();
+  return details;
+}
+
+const notices = byId("notices", HTMLElement);
+
+/** Adds a line at the top of the page, which screen readers announce. @param {Tone} tone @param {Child[]} children */
+function notify(tone, ...children) {
+  const notice = notices.appendChild(element("div", `notice ${tone}`, ...children));
+  notice.scrollIntoView({ block: "nearest" });
+  return notice;
+}
+
+/** Work that is under way keeps its line. */
+function clearNotices() {
+  for (const notice of [...notices.children]) if (!notice.querySelector("progress")) notice.remove();
+}
+
+/** @param {string} what @param {unknown} error */
+function notifyFailure(what, error) {
+  notify("failure", element("strong", "", `${what}: `), error instanceof Error ? error.message : String(error));
+}

@@ -1,0 +1,123 @@
+// The view that adds symbols and lists the store. docs/store.md describes a release's members.
+
+/** @typedef {{name: string | null, build_id: string, abi: string | null, detail: string}} StoredLibrary */
+/** @typedef {{kind: string, path: string, map_id: string | null}} StoredFile */
+/**
+ * @typedef {{id: string, package: string | null, version: string | null, version_code: number | null, added_us: number,
+ *   libraries: StoredLibrary[], files: StoredFile[]}} Release
+ */
+
+const RELEASES_AT_ONCE = 50;
+const filterField = byId("filter", HTMLInputElement);
+const releaseList = byId("releases", HTMLElement);
+
+/** @type {Record<string, string>} */
+const KIND_WORDS = { "arkts-map": "ArkTS map", "js-map": "JavaScript map", "name-cache": "name cache" };
+
+/** The newest first. @type {Release[]} */
+let releases = [];
+
+/** @param {string} path */
+function fileName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** dwz's shared files have no name, and mean nothing to a reader. @param {Release} release */
+function namedLibraries(release) {
+  return release.libraries.filter((library) => library.name);
+}
+
+/** @param {Release} release */
+function releaseName(release) {
+  const code = release.version_code && `(${release.version_code})`;
+  const names = new Set([...namedLibraries(release).map((library) => library.name), ...release.files.map((file) => fileName(file.path))]);
+  return joined([release.package, release.version, code], " ") || joined([...names].slice(0, 2), ", ") + (names.size > 2 ? ", …" : "");
+}
+
+/** @param {StoredLibrary} library */
+function libraryView({ name, build_id, abi, detail }) {
+  const mark = detail === "lines" ? badge("source lines", "success")
+    : detail === "nothing" ? badge("missing or damaged", "failure") : badge("stripped: no lines", "doubt");
+  return element("li", "file", element("p", "", element("strong", "", name), abi && badge(abi), mark, element("code", "hint", build_id)));
+}
+
+/** @param {StoredFile} file */
+function storedFileView({ kind, path, map_id }) {
+  const parts = [element("strong", "", fileName(path)), badge(KIND_WORDS[kind] ?? kind), map_id && element("code", "hint", map_id)];
+  return element("li", "file", element("p", "", ...parts));
+}
+
+/** @param {Release} release @param {number} index */
+function releaseView(release, index) {
+  const libraries = namedLibraries(release);
+  const added = new Date(release.added_us / 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  const facts = [counted(libraries.length + release.files.length, "file"), `added ${added}`, release.id];
+  const contents = () => element("ul", "", ...libraries.map(libraryView), ...release.files.map(storedFileView));
+  return foldable("card", [element("strong", "", releaseName(release)), element("span", "hint", facts.join(" · "))], contents, index === 0);
+}
+
+/** @param {Release} release */
+function searchableText(release) {
+  const libraries = release.libraries.flatMap(({ name, build_id, abi }) => [name, build_id, abi]);
+  const files = release.files.flatMap(({ path, map_id }) => [fileName(path), map_id]);
+  return joined([releaseName(release), release.id, ...libraries, ...files], " ").toLowerCase();
+}
+
+function showReleases() {
+  const words = filterField.value.toLowerCase().split(/\s+/);
+  const found = releases.filter((release) => words.every((word) => searchableText(release).includes(word)));
+  filterField.hidden = releases.length === 0;
+  releaseList.replaceChildren(found.length
+    ? inBatches(element("div", ""), found, RELEASES_AT_ONCE, releaseView)
+    : element("p", "hint", releases.length ? "No release matches." : "The store is empty."));
+}
+
+function offerReleases() {
+  const chosen = releaseField.value;
+  const options = releases.map((release) => new Option(`${releaseName(release)} · ${release.id.slice(0, 6)}`, release.id, false, release.id === chosen));
+  releaseField.replaceChildren(new Option("As the log says", ""), ...options);
+  byId("release-choice", HTMLElement).hidden = releases.length === 0;
+}
+
+async function loadReleases() {
+  try {
+    releases = JSON.parse(await callApi("releases")).releases.reverse();
+    showReleases();
+    offerReleases();
+  } catch (error) {
+    notifyFailure("The store cannot be listed", error);
+  }
+}
+
+/** Resolves to whether the store changed. @param {File} file */
+async function uploadFile(file) {
+  const progress = element("progress", "");
+  const notice = notify("", `Adding ${file.name}…`, progress);
+  const parameters = { name: file.name, package: byId("package", HTMLInputElement).value.trim(), release: byId("version", HTMLInputElement).value.trim() };
+  try {
+    /** @type {{changed: boolean, complete: boolean, remarks: string[]}} */
+    const { changed, complete, remarks } = JSON.parse(await callApi("symbols", parameters, { body: file, progress }));
+    const outcome = !complete ? `Only part of ${file.name} could be added.` : changed ? `Added ${file.name}.` : `The store has ${file.name} already.`;
+    notify(remarks.length ? "doubt" : "success", element("strong", "", outcome), ...remarks.map((remark) => element("p", "", remark)));
+    return changed;
+  } catch (error) {
+    notifyFailure(`${file.name} was not added`, error);
+    return false;
+  } finally {
+    notice.remove();
+  }
+}
+
+/** @param {File[]} files */
+async function uploadFiles(files) {
+  let hasChanged = false;
+  for (const file of files) hasChanged = (await uploadFile(file)) || hasChanged;
+  if (!hasChanged) return;
+  await loadReleases();
+  if (shown && hasLog()) await decodeLog();
+}
+
+function setUpSymbols() {
+  setUpFileChooser("open-symbols", "symbol-files", uploadFiles);
+  filterField.addEventListener("input", showReleases);
+}

@@ -1,0 +1,76 @@
+#include "serve/reply.h"
+
+#include "base/json_out.h"
+#include "base/os.h"
+
+#include <stdlib.h>
+
+static const struct header common_headers[] = {
+    {"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+                                "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+                                "require-trusted-types-for 'script'"},
+    {"X-Content-Type-Options", "nosniff"},
+    {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Cache-Control", "no-store"},
+};
+
+void reply_set_error(struct reply *reply, unsigned status, struct slice message) {
+    buffer_free(&reply->body);
+    reply->status = status;
+    reply->type = JSON_TYPE;
+    json_open(&reply->body, NULL, '{');
+    json_string(&reply->body, "error", message);
+    buffer_add_text(&reply->body, "}\n");
+}
+
+static struct MHD_Response *hand_over_body(struct reply *reply) {
+    struct MHD_Response *response =
+        reply->is_file ? MHD_create_response_from_fd64(reply->file_size, reply->file)
+                       : MHD_create_response_from_buffer_with_free_callback(reply->body.size, reply->body.data, free);
+    if (response && reply->is_file)
+        reply->is_file = false;
+    else if (response)
+        reply->body = (struct buffer){0};
+    return response;
+}
+
+static bool add_headers(struct MHD_Response *response, const struct header *headers, size_t count) {
+    for (size_t i = 0; i < count && headers[i].name; i++)
+        if (MHD_add_response_header(response, headers[i].name, headers[i].value) != MHD_YES)
+            return false;
+    return true;
+}
+
+bool reply_queue(struct reply *reply, struct MHD_Connection *http, bool is_last) {
+    const struct header framing[] = {{"Content-Type", reply->type}, {is_last ? "Connection" : NULL, "close"}};
+    struct MHD_Response *response = hand_over_body(reply);
+    if (!response)
+        return false;
+    bool is_queued = add_headers(response, framing, COUNT_OF(framing)) &&
+                     add_headers(response, reply->headers, COUNT_OF(reply->headers)) &&
+                     add_headers(response, common_headers, COUNT_OF(common_headers)) &&
+                     MHD_queue_response(http, reply->status, response) == MHD_YES;
+    MHD_destroy_response(response);
+    return is_queued;
+}
+
+static void spell_headers(struct buffer *out, const struct header *headers, size_t count) {
+    for (size_t i = 0; i < count && headers[i].name; i++)
+        buffer_printf(out, "%s: %s\r\n", headers[i].name, headers[i].value);
+}
+
+void reply_spell(const struct reply *reply, struct buffer *out) {
+    buffer_printf(out, "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Type: %s\r\nContent-Length: %zu\r\n",
+                  reply->status, MHD_get_reason_phrase_for(reply->status), reply->type, reply->body.size);
+    spell_headers(out, reply->headers, COUNT_OF(reply->headers));
+    spell_headers(out, common_headers, COUNT_OF(common_headers));
+    buffer_add_text(out, "\r\n");
+    buffer_add(out, buffer_slice(&reply->body));
+}
+
+void reply_free(struct reply *reply) {
+    if (reply->is_file)
+        stream_close(reply->file);
+    reply->is_file = false;
+    buffer_free(&reply->body);
+}

@@ -1,0 +1,40 @@
+/* A reply under construction, and its two ways out. */
+#ifndef SERVE_REPLY_H
+#define SERVE_REPLY_H
+
+#include "base/buffer.h"
+
+#include <microhttpd.h>
+
+#define JSON_TYPE "application/json"
+#define TEXT_TYPE "text/plain; charset=utf-8"
+
+enum { MOST_OWN_HEADERS = 2 };
+
+struct header {
+    const char *name, *value;
+};
+
+struct reply {
+    unsigned status;
+    const char *type;
+    struct header headers[MOST_OWN_HEADERS]; /* beside those that every reply has */
+    struct buffer body;
+
+    bool is_file; /* in place of `body`; the reply owns the stream */
+    int file;
+    uint64_t file_size;
+};
+
+/* Replaces the body with {"error": message}. */
+void reply_set_error(struct reply *reply, unsigned status, struct slice message);
+
+/* Hands the body or the file over to libmicrohttpd. */
+bool reply_queue(struct reply *reply, struct MHD_Connection *http, bool is_last);
+
+/* As it goes over the wire, for the moments at which libmicrohttpd takes no reply: before and within a request. */
+void reply_spell(const struct reply *reply, struct buffer *out);
+
+void reply_free(struct reply *reply);
+
+#endif

@@ -1,0 +1,48 @@
+#include "serve/request.h"
+
+#include <inttypes.h>
+
+struct slice request_header(const struct request *request, const char *name) {
+    return slice_of(MHD_lookup_connection_value(request->http, MHD_HEADER_KIND, name));
+}
+
+struct slice request_parameter(const struct request *request, const char *name) {
+    return slice_of(MHD_lookup_connection_value(request->http, MHD_GET_ARGUMENT_KIND, name));
+}
+
+void request_set_error(struct request *request, unsigned status, const char *format, ...) {
+    struct buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    add_hiding_folder(&message, arena_vprintf(&request->arena, format, arguments), request->server->store.root,
+                      STORE_NAME);
+    va_end(arguments);
+    reply_set_error(&request->reply, status, buffer_slice(&message));
+    buffer_free(&message);
+}
+
+static unsigned status_for(enum unstack_error_code code) {
+    switch (code) {
+    case UNSTACK_LIMIT:
+        return MHD_HTTP_CONTENT_TOO_LARGE;
+    case UNSTACK_UNSUPPORTED:
+    case UNSTACK_DAMAGED:
+    case UNSTACK_INVALID:
+        return MHD_HTTP_UNPROCESSABLE_CONTENT;
+    default:
+        return MHD_HTTP_INTERNAL_SERVER_ERROR;
+    }
+}
+
+bool refuse_for(struct request *request, const struct unstack_error *error) {
+    unsigned status = status_for(error->code);
+    if (status == MHD_HTTP_INTERNAL_SERVER_ERROR)
+        request->server->settings->remark(error->message);
+    return refuse(request, status, "%s", error->message);
+}
+
+bool refuse_size(struct request *request, const char *what, uint64_t limit, const char *option) {
+    bool is_round = limit % MEBIBYTES(1) == 0;
+    return refuse(request, MHD_HTTP_CONTENT_TOO_LARGE, "%s is larger than this server's limit of %" PRIu64 " %s (%s)",
+                  what, is_round ? limit / MEBIBYTES(1) : limit, is_round ? "MiB" : "bytes", option);
+}

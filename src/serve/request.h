@@ -1,0 +1,95 @@
+/*
+ * One request, and what its route may use. Every connection has a thread of its own, so a route may block.
+ * A function that refuses a request fills in the reply and returns false.
+ */
+#ifndef SERVE_REQUEST_H
+#define SERVE_REQUEST_H
+
+#include "serve/connections.h"
+#include "serve/metrics.h"
+#include "serve/reply.h"
+#include "serve/serve.h"
+#include "serve/served_store.h"
+
+#define STORE_NAME "the store"
+
+struct server {
+    const struct serve_settings *settings;
+    struct MHD_Daemon *daemon;
+    struct served_store store;
+    struct connections connections;
+    struct metrics metrics;
+    struct buffer too_slow;
+
+    /* Work that may take much memory takes turns. Ordinary logs wait for neither. */
+    struct lock large_log_turn, upload_turn;
+};
+
+struct request {
+    struct server *server;
+    struct MHD_Connection *http;
+    struct connection *connection;
+    const struct route *route; /* NULL if there is none */
+    struct slice path;
+    uint64_t start_ns, received;
+    struct arena arena;
+    struct buffer log;
+    struct upload *upload;
+    struct reply reply;
+};
+
+/* Only `answer` is needed. A route without `take` has no body. */
+struct route {
+    const char *method;
+    const char *path; /* as openapi.json has it */
+    void (*answer)(struct request *request);
+    bool is_public; /* it needs no token, and another site may link to it */
+
+    bool (*begin)(struct request *request);                   /* when the headers are there */
+    bool (*allows)(struct request *request, uint64_t bytes);  /* a body of at least this size */
+    bool (*take)(struct request *request, struct slice part); /* of the body */
+    void (*end)(struct request *request);                     /* after `begin`, whatever happened */
+
+    const char *type; /* these two are for a file that the program embeds */
+    const unsigned char *text;
+};
+
+/* These are C strings too. One that is absent is empty, and its `data` is NULL. */
+struct slice request_header(const struct request *request, const char *name);
+struct slice request_parameter(const struct request *request, const char *name);
+
+void request_set_error(struct request *request, unsigned status, const char *format, ...) PRINTF_LIKE(3, 4);
+#define refuse(...) (request_set_error(__VA_ARGS__), failed())
+
+/* With the status that fits the error's code. A fault of the server's own is told to the operator too. */
+bool refuse_for(struct request *request, const struct unstack_error *error);
+
+/* Says that `what` is past a limit, and which option sets that. */
+bool refuse_size(struct request *request, const char *what, uint64_t limit, const char *option);
+
+/* In routes.c */
+
+const struct route *route_for(struct slice path);
+
+/* In access.c */
+
+/* Checks the Host, the Origin and the token. */
+bool access_is_granted(struct request *request);
+
+/* In decode.c, upload.c and libraries.c */
+
+bool decode_begin(struct request *request);
+bool decode_allows(struct request *request, uint64_t bytes);
+bool decode_take(struct request *request, struct slice part);
+void decode_answer(struct request *request);
+
+bool upload_begin(struct request *request);
+bool upload_allows(struct request *request, uint64_t bytes);
+bool upload_take(struct request *request, struct slice part);
+void upload_answer(struct request *request);
+void upload_end(struct request *request);
+
+void debuginfo_answer(struct request *request);
+void executable_answer(struct request *request);
+
+#endif

@@ -1,0 +1,37 @@
+/* The HTTP service, which docs/serve.md describes. */
+#ifndef SERVE_SERVE_H
+#define SERVE_SERVE_H
+
+#include "base/array.h"
+#include "base/os_service.h"
+
+struct serve_limits {
+    uint64_t log_bytes, inflated_log_bytes, reply_bytes;
+    uint64_t upload_bytes, inflated_upload_bytes;
+    uint64_t connections, idle_seconds;
+};
+
+struct serve_settings {
+    const char *store;
+    struct slice token; /* empty if none is asked for */
+    struct listener listener;
+    ARRAY_OF(struct slice) allowed_hosts; /* NAME or NAME:PORT, as a browser's address bar has them */
+    struct serve_limits limits;
+    void (*remark)(const char *message); /* for the operator; called on any thread */
+};
+
+struct server;
+
+/* Serves on threads of its own. The settings and their listener must outlive it. */
+struct server *server_start(const struct serve_settings *settings, struct unstack_error *error);
+
+/* Drops the connections whose time is up, and returns how many are left. Call it several times a second. */
+size_t server_tend(struct server *server);
+
+/* Takes no more connections, and closes each of the others after its request in flight. */
+void server_drain(struct server *server);
+
+/* Only after server_drain(). */
+void server_free(struct server *server);
+
+#endif

@@ -1,0 +1,26 @@
+/* The store as the service sees it: it may not exist yet, others change it, and its place is not the clients' business. */
+#ifndef SERVE_SERVED_STORE_H
+#define SERVE_SERVED_STORE_H
+
+#include "symbols/symbols.h"
+
+struct served_store {
+    struct slice root; /* a C string too: its path, spelt so that no text of a log is taken for it */
+    struct slice root_in_json;
+    struct unstack_symbols *symbols;
+
+    struct lock lock;
+    struct file_stamp stamp; /* of its folder, when it was last listed */
+};
+
+/* Call served_store_close() whether or not this succeeds. */
+bool served_store_open(struct served_store *store, const char *path, struct unstack_error *error);
+void served_store_close(struct served_store *store);
+
+/* Makes decoding see what was added or pruned since the last call. */
+bool served_store_refresh(struct served_store *store, struct unstack_error *error);
+
+/* Appends `text` with the paths in `folder` made relative to it, and the folder itself called `name`. */
+void add_hiding_folder(struct buffer *out, struct slice text, struct slice folder, const char *name);
+
+#endif

@@ -1,0 +1,104 @@
+/* Starting and stopping libmicrohttpd. */
+#include "serve/exchange.h"
+#include "serve/request.h"
+
+#include <inttypes.h>
+
+enum {
+    STACK_BYTES = 8 << 20,     /* what the command line decodes with; some systems give a thread far less */
+    CONNECTION_BYTES = 64 << 10, /* for a request's headers and the part of its body that is at hand */
+    SPARE_STREAMS = 64,
+    BACKSTOP_SECONDS = 3, /* libmicrohttpd's timeout comes this much after ours, and catches a client that stops reading */
+};
+
+static void note_connection(void *context, struct MHD_Connection *http, void **state,
+                            enum MHD_ConnectionNotificationCode event) {
+    struct connections *all = &((struct server *)context)->connections;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+        *state = connection_open(all, MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else if (*state)
+        connection_close(all, *state);
+}
+
+static void spell_timeout(struct buffer *out, uint64_t idle_seconds) {
+    struct buffer message = {0};
+    struct reply reply = {0};
+    buffer_printf(&message, "the request came too slowly: %" PRIu64 " s (--idle-timeout) behind %d bytes a second",
+                  idle_seconds, LEAST_BYTES_PER_SECOND);
+    reply_set_error(&reply, MHD_HTTP_REQUEST_TIMEOUT, buffer_slice(&message));
+    reply_spell(&reply, out);
+    reply_free(&reply);
+    buffer_free(&message);
+}
+
+static bool prepare(struct server *server, struct unstack_error *error) {
+    const struct serve_limits *limits = &server->settings->limits;
+    lock_init(&server->metrics.lock);
+    lock_init(&server->large_log_turn);
+    lock_init(&server->upload_turn);
+    spell_timeout(&server->too_slow, limits->idle_seconds);
+    bool has_memory = connections_init(&server->connections, (size_t)limits->connections, limits->idle_seconds,
+                                       buffer_slice(&server->too_slow));
+    if (!served_store_open(&server->store, server->settings->store, error))
+        return false;
+    /* Each has its socket, and may have a file. */
+    if (!streams_allow(2 * limits->connections + SURPLUS_CONNECTIONS + SPARE_STREAMS))
+        return fail(error, UNSTACK_LIMIT, "the system allows too few open files for %" PRIu64 " connections",
+                    limits->connections);
+    return has_memory || fail_no_memory(error);
+}
+
+static bool start_daemon(struct server *server, struct unstack_error *error) {
+    const struct serve_settings *settings = server->settings;
+    struct MHD_OptionItem numbers[] = {
+        {MHD_OPTION_LISTEN_SOCKET, settings->listener.stream, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)settings->limits.connections + SURPLUS_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, (intptr_t)settings->limits.idle_seconds + BACKSTOP_SECONDS, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
+        {MHD_OPTION_THREAD_STACK_SIZE, STACK_BYTES, NULL},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    interrupts_hold(true);
+    server->daemon = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0,
+                                      NULL, NULL, exchange_advance, server, MHD_OPTION_ARRAY, numbers,
+                                      MHD_OPTION_NOTIFY_COMPLETED, exchange_finish, server,
+                                      MHD_OPTION_NOTIFY_CONNECTION, note_connection, server, MHD_OPTION_END);
+    interrupts_hold(false);
+    return server->daemon || fail(error, UNSTACK_SYSTEM, "libmicrohttpd did not start");
+}
+
+struct server *server_start(const struct serve_settings *settings, struct unstack_error *error) {
+    struct server *server = calloc(1, sizeof *server);
+    if (!server) {
+        error_set(error, UNSTACK_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    server->settings = settings;
+    if (prepare(server, error) && listener_start(&settings->listener, error) && start_daemon(server, error))
+        return server;
+    server_free(server);
+    return NULL;
+}
+
+size_t server_tend(struct server *server) {
+    metrics_count_timeouts(&server->metrics, connections_expire(&server->connections));
+    return connections_count(&server->connections);
+}
+
+void server_drain(struct server *server) {
+    connections_drain(&server->connections);
+    /* It may not be closed while libmicrohttpd runs, but new clients should be refused rather than left waiting. */
+    socket_cut(MHD_quiesce_daemon(server->daemon));
+}
+
+void server_free(struct server *server) {
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon);
+    served_store_close(&server->store);
+    connections_destroy(&server->connections);
+    lock_destroy(&server->metrics.lock);
+    lock_destroy(&server->large_log_turn);
+    lock_destroy(&server->upload_turn);
+    buffer_free(&server->too_slow);
+    free(server);
+}
