@@ -1,0 +1,243 @@
+"""Whom the service refuses, its limits, and how it stops."""
+
+import fcntl
+import gzip
+import select
+import signal
+import time
+from pathlib import Path
+
+import ledger
+import pytest
+import shop
+from releases import JAVA_FRAME, add, listed, mapping_text
+from service import read_reply, serving
+from tools import objcopy, tool, unstack, write
+
+# Starting
+
+
+@pytest.mark.parametrize("token", ["", " \n"])
+def test_an_address_that_others_can_reach_needs_a_token(token):
+    assert "UNSTACK_TOKEN" in unstack("serve", "--listen", "0.0.0.0:0", env={"UNSTACK_TOKEN": token}, status=2).err
+
+
+@pytest.mark.parametrize(
+    "words", ["--listen 80", "--listen :80", "--listen localhost:65536", "--max-log 1X", "--max-log 99999999999G",
+              "--max-connections 0", "--allow-host https://a/", "store"]
+)  # fmt: skip
+def test_usage_errors(words):
+    assert "unstack serve --help" in unstack("serve", *words.split(), status=2).err
+
+
+def test_it_does_not_start_on_a_taken_port_or_in_a_folder_that_is_no_store(tmp_path):
+    with serving() as service:
+        assert "in use" in unstack("serve", "--listen", f"127.0.0.1:{service.port}", status=1).err
+    write(tmp_path / "letters/a.txt", "")
+    assert "no symbol store" in unstack("serve", "--listen", "127.0.0.1:0", "--store", "letters", status=1).err
+
+
+# Who may ask
+
+
+def test_only_the_whole_token_is_taken():
+    with serving(token="sesame") as service:
+        for wrong in ("", "Bearer", "Bearer sesam", "Bearer sesamesesame", "Bearer SESAME", "Basic sesame", "sesame"):
+            reply = service.get("/api/releases", Authorization=wrong)
+            assert (reply.status, reply.headers["WWW-Authenticate"].split()[0]) == (401, "Bearer")
+        assert service.get("/nowhere", Authorization="").status == 401
+        assert service.get("/api/releases", Authorization="bearer  sesame").status == 200
+        assert service.ask("POST", "/api/symbols?name=a", bytes(4 << 20), {"Authorization": ""}).status == 401
+
+
+@pytest.mark.parametrize("token", ["", "sesame"])
+def test_other_names_and_other_sites_are_refused(token):
+    with serving("--allow-host", "crashes.example", token=token) as service:
+        for host in ("localhost", "LOCALHOST:1", "[::1]:2", "127.0.0.1", "crashes.example:443"):
+            assert service.get("/api/releases", Host=host).status == 200
+        for host in ("other.example", "localhost.example", "127.0.0.1.example", "crashes.example.example", ""):
+            assert service.get("/", Host=host).refuses(403, "--allow-host")
+        for origin in (service.url, "https://crashes.example"):
+            assert service.ask("POST", "/api/decode", JAVA_FRAME, {"Origin": origin}).status == 200
+        for origin in ("null", "http://other.example", "http://127.0.0.1:1", "https://crashes.example:8", ""):
+            reply = service.ask("POST", "/api/symbols?name=m", mapping_text("A"), {"Origin": origin})
+            assert reply.refuses(403, "another site")
+        assert service.get("/api/releases", Sec_Fetch_Site="cross-site").status == 403
+        page = service.get("/", Sec_Fetch_Site="cross-site")
+        assert page.status == 200
+        assert "default-src 'none'" in page.headers["Content-Security-Policy"]
+    assert not Path("store").exists()
+
+
+def test_on_the_network_any_name_will_do_since_the_token_guards_it():
+    with serving("--listen", "0.0.0.0:0", token="sesame") as service:
+        assert service.get("/api/releases", Host="build-7", Origin="http://build-7").status == 200
+        assert service.get("/api/releases", Host="build-7", Origin="http://other.example").status == 403
+
+
+# Paths that a stranger names
+
+
+def library_that_names(kind, folder):
+    path = ledger.build(folder, "-gsplit-dwarf" if kind == "dwo" else "", "gcc" if kind == "dwz" else "arm64-v8a")
+    if kind == "dwz":
+        tool("dwz", "-m", folder / "common", path, shop.copy(path, folder / "twin"))
+    if kind == "debuglink":
+        name = bytes(objcopy(path, folder / "lines", "--only-keep-debug"))
+        link = write(folder / "link", name + bytes(8 - len(name) % 4))
+        objcopy(path, path, "--strip-debug", f"--add-section=.gnu_debuglink={link}")
+    return path
+
+
+@pytest.mark.parametrize("kind", ["dwo", "dwz", "debuglink", "source"])
+def test_no_path_in_a_library_or_a_log_is_touched(tmp_path, kind):
+    path = library_that_names(kind, tmp_path / "private")
+    assert bytes(path.parent) in path.read_bytes()
+    rows = [f"#00 pc {start:016x}  {path} (BuildId: {shop.build_id(path)})\n" for start, _, _ in ledger.functions(path)]
+    log = "".join(rows) + f"#01 pc 00001000  {path}\n    at f ({path.parent}/a.js:1:1)\n"
+    with serving(wrapper=["strace", "-f", "-e", "trace=%file", "-o", "calls"]) as service:
+        assert service.decode(log).status == 200
+        assert service.upload(path).status == 201
+        assert service.decode(log, format="text").status == 200
+        for index in Path("store").rglob("*.index"):
+            index.unlink()
+        service.upload(mapping_text("A"), name="mapping.txt")
+        assert service.decode(log).status == 200
+    calls = Path("calls").read_text()
+    assert "/upload/libledger.so" in calls
+    assert str(path.parent) not in calls
+    assert str(ledger.FIXTURES) not in calls
+
+
+def test_no_name_leads_out_of_the_store(tmp_path):
+    outside = tmp_path / "outside"
+    with serving() as service:
+        for number, name in enumerate(["../../../outside", str(outside), "..", "..\\outside", "x" * 999]):
+            assert service.upload(mapping_text(f"C{number}"), name=name, package=name, release=name).status == 201
+        entries = {"../../../../../../outside/mapping.txt": mapping_text("A"), f"{outside}/mapping.txt": mapping_text("B")}
+        assert service.upload(shop.archive(tmp_path / "a.zip", entries)).status == 201
+    assert {path.name for path in tmp_path.iterdir()} == {"a.zip", "store", "temporary"}
+    assert len(listed()) == 6
+
+
+# Sizes
+
+
+@pytest.mark.parametrize(("path", "option"), [("/api/decode", "--max-log"), ("/api/symbols?name=a", "--max-upload")])
+def test_a_large_body_is_refused_without_waiting_for_it(path, option):
+    with serving(option, "1K") as service:
+        assert service.ask("POST", path, b"x" * 1024).status == 422
+        assert service.ask("POST", path, b"x" * 1025).refuses(413, f"1024 bytes ({option})")
+        assert service.ask("POST", path, bytes(4 << 20)).refuses(413, option)
+        with service.start_post(path, "Content-Length: 99999999999") as peer:
+            assert read_reply(peer).refuses(413, option)
+        with service.start_post(path, "Content-Length: 2000", "Expect: 100-continue") as peer:
+            assert peer.recv(12) == b"HTTP/1.1 413"
+        with service.start_post(path, "Transfer-Encoding: chunked") as peer:
+            peer.sendall((b"200\r\n" + b"x" * 0x200 + b"\r\n") * 3)
+            assert read_reply(peer).refuses(413, option)
+
+
+def test_a_log_may_not_inflate_or_decode_to_much():
+    with serving("--max-inflated-log", "1M", "--max-reply", "64K") as service:
+        packed = gzip.compress(b"\n" * (2 << 20))
+        assert service.decode(packed).refuses(413, "1 MiB (--max-inflated-log)")
+        assert service.decode(gzip.compress(packed)).refuses(413, "--max-inflated-log")
+        assert service.decode(gzip.compress(gzip.compress(gzip.compress(packed)))).refuses(422, "too many times")
+        assert service.decode(JAVA_FRAME * 1000).refuses(413, "--max-reply")
+        assert service.decode(JAVA_FRAME * 10).status == 200
+
+
+def test_an_upload_may_not_inflate_to_much(tmp_path):
+    wide = shop.archive(tmp_path / "wide.zip", {f"{number}.so": bytes(400_000) for number in range(3)})
+    filler = write(tmp_path / "filler", bytes(2 << 20))
+    library = objcopy(shop.library(), tmp_path / "libshop.so", f"--add-section=.debug_filler={filler}")
+    objcopy(library, library, "--compress-debug-sections")
+    holders = [shop.archive(tmp_path / f"{path.stem}-holder.zip", {path.name: path}) for path in (wide, library)]
+    with serving("--max-inflated-upload", "1M", "--max-upload", "500K") as service:
+        for path in (wide, library, *holders):
+            assert service.upload(path).refuses(413, "--max-inflated-upload")
+        assert not Path("store").exists()
+
+
+def test_an_upload_goes_to_a_private_folder_which_a_lost_client_does_not_leave_behind():
+    with serving() as service, service.start_body("/api/symbols?name=a.so", 1 << 20) as peer:
+        peer.sendall(bytes(1000))
+        (folder,) = Path("temporary").iterdir()
+        assert folder.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("head", [b"\0\1\2\r\n\r\n", b"GET / HTTP/1.1\r\nX: " + b"x" * 99999 + b"\r\n\r\n", b"GET"], ids=len)
+def test_what_is_not_http_does_no_harm(head):
+    with serving() as service:
+        with service.connect() as peer:
+            peer.send(head)
+        assert service.get("/healthz").json == {"status": "ok"}
+
+
+# Connections and time
+
+
+def test_a_connection_past_the_limit_is_told_so():
+    with serving("--max-connections", "2") as service:
+        with service.start_body("/api/decode", 1), service.start_body("/api/decode", 1):
+            for reply in (service.get("/healthz"), service.decode(JAVA_FRAME)):
+                assert reply.refuses(503, "--max-connections")
+                assert reply.headers["Retry-After"]
+        assert any(service.get("/healthz").status == 200 or time.sleep(0.05) for _ in range(1000))
+
+
+def test_silent_and_dripping_clients_are_dropped():
+    with serving("--idle-timeout", "1") as service, service.connect() as silent, service.connect() as in_head:
+        in_head.sendall(b"GET / HTTP/1.1\r\nX: ")
+        with service.start_post("/api/symbols?name=a", "Content-Length: 9999") as in_body:
+            dripping = {in_head, in_body}
+            for _ in range(600):
+                dripping -= set(select.select(dripping, [], [], 0.1)[0])
+                if not dripping:
+                    break
+                for peer in dripping:
+                    peer.send(b"x")
+            assert not dripping
+            for peer in (silent, in_head, in_body):
+                assert read_reply(peer).refuses(408, "--idle-timeout")
+        assert b"unstack_timeouts_total 3\n" in service.get("/metrics").body
+
+
+def test_waiting_for_the_server_is_not_idling():
+    add(shop.library())
+    content = mapping_text("A").encode()
+    with serving("--idle-timeout", "1") as service, open("store/lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with service.start_body("/api/symbols?name=mapping.txt", len(content)) as peer:
+            peer.sendall(content)
+            assert not select.select([peer], [], [], 5)[0]
+            fcntl.flock(lock, fcntl.LOCK_UN)
+            assert read_reply(peer).status == 201
+            assert peer.recv(1) == b""
+
+
+# Stopping
+
+
+def test_sigterm_finishes_the_requests_in_flight():
+    content = shop.library().read_bytes()
+    with serving() as service, service.connect() as idle:
+        with service.start_body("/api/symbols?name=libshop.so", len(content)) as peer:
+            service.process.terminate()
+            assert idle.recv(1) == b""
+            with pytest.raises(ConnectionError):
+                service.get("/healthz")
+            peer.sendall(content)
+            reply = read_reply(peer)
+        assert (reply.status, reply.headers["Connection"]) == (201, "close")
+        service.process.wait()
+    assert len(listed()) == 1
+
+
+def test_a_second_signal_stops_it_at_once():
+    with serving(status=1) as service, service.connect() as idle, service.start_body("/api/decode", 1):
+        service.process.terminate()
+        assert idle.recv(1) == b""
+        service.process.send_signal(signal.SIGINT)
+        service.process.wait()
