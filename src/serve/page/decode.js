@@ -34,6 +34,7 @@ function showResult(reports, damage) {
     damage ? element("p", "notice doubt", `The log is damaged, so this may not be all of it: ${damage}`) : "",
     inBatches(element("div", ""), reports, REPORTS_AT_ONCE, reportView));
   resultSection.hidden = false;
+  logField.scrollTo(0, 0);
   // Arrow keys change a closed list at each press, so it must keep the focus.
   if (document.activeElement !== releaseField) resultTitle.focus();
 }

@@ -83,9 +83,15 @@ function callView(source, ...after) {
   return element("div", "call", element("code", "function", functionName(source)), place, ...after);
 }
 
+/** A frame as the log has it, less the number, the device's folders and the build ID. @param {string} text @param {Child[]} after */
+function rawCallView(text, ...after) {
+  const brief = text.trim().replace(/^#\d+ pc 0*(\w+) +(?:\S*\/)?(\S+)/, "$2 at 0x$1").replace(/ \(BuildId: \w+\)$/, "");
+  return element("div", "call", Object.assign(element("code", "", brief), { title: text }), ...after);
+}
+
 /** @param {Source[]} chain @param {Child} tag */
 function chainViews(chain, tag) {
-  return chain.map((source, i) => callView(source, i + 1 < chain.length ? badge("inlined") : tag));
+  return chain.map((source, i) => callView(source, i + 1 < chain.length ? element("span", "inlined", "inlined into") : tag));
 }
 
 /** @param {CrashReport} report @param {Frame} frame @param {number} index */
@@ -93,7 +99,7 @@ function frameView(report, frame, index) {
   const body = element("div", "");
   const tag = element("span", "module", frame.module);
   if (frame.source?.length) body.append(...chainViews(frame.source, tag));
-  else body.append(element("div", "call", element("code", "", frame.text.trim())));
+  else body.append(rawCallView(frame.text));
   for (const [i, chain] of (frame.alternatives ?? []).entries())
     body.append(element("div", "reason", i ? "or" : "either"), ...chainViews(chain, null));
   if (frame.status !== "resolved")
@@ -131,7 +137,7 @@ function culpritView(report, { status, module, text, source }) {
   const isNative = report.stacks.some((stack) => stack.frames.some((frame) => frame.text === text && frame.kind === "native"));
   const doubt = status !== "resolved" ? STATUS_WORDS[status] : isNative && isUnverified(report, module) && "unverified";
   const mark = doubt && badge(doubt, "doubt");
-  return source ? callView(source, mark) : element("div", "call", element("code", "", text.trim()), mark);
+  return source ? callView(source, mark) : rawCallView(text, mark);
 }
 
 /** @param {CrashReport} report */
