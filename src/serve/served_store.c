@@ -1,3 +1,4 @@
+#define _GNU_SOURCE /* for memmem */
 #include "serve/served_store.h"
 
 #include "base/json_out.h"
@@ -59,8 +60,14 @@ bool served_store_refresh(struct served_store *store, struct unstack_error *erro
     return is_current;
 }
 
+/* Replies are full of slashes, at each of which slice_search() would stop. */
+static size_t find_folder(struct slice text, struct slice folder) {
+    const char *at = text.size && folder.size ? memmem(text.data, text.size, folder.data, folder.size) : NULL;
+    return at ? (size_t)(at - text.data) : NOT_FOUND;
+}
+
 void add_hiding_folder(struct buffer *out, struct slice text, struct slice folder, const char *name) {
-    for (size_t at; folder.size && (at = slice_search(text, folder)) != NOT_FOUND;) {
+    for (size_t at; (at = find_folder(text, folder)) != NOT_FOUND;) {
         buffer_add(out, slice_first(text, at));
         text = slice_from(text, at + folder.size);
         if (!scan_text(&text, "/"))

@@ -78,6 +78,14 @@ def test_the_root_cause_and_the_first_frame_in_the_app_are_named(service):
     assert report["first_in_app"]["source"]["function"] == "shop.Cart.pay"
 
 
+def test_a_character_is_escaped_wherever_it_stands(service):
+    messages = [f"<{'a' * at}{odd}{'b' * (17 - at)}>" for odd in '"\\\x01\x1f\x7f\x85é' for at in range(18)]
+    for message in messages:
+        reply = service.decode(f"java.lang.Error: {message}\n{JAVA_FRAME}")
+        assert reply.json["cause"]["message"] == message
+        assert not re.search("[\x7f\x85]", reply.body.decode())
+
+
 def test_a_damaged_log_is_decoded_as_far_as_it_goes(service):
     *reports, last = map(json.loads, service.decode(gzip.compress(crash().encode())[:-4]).body.splitlines())
     assert shop.frames_of(*reports)
