@@ -12,6 +12,7 @@ import grouping
 import growth
 import mapping
 import native
+import serve
 import stored
 import tables
 import traces
@@ -24,6 +25,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[tables.Row]]] = {
     "store": stored.results,
     "mapping": mapping.results,
     "group": grouping.results,
+    "serve": serve.results,
     "traces": traces.results,
     "capture": walkers.results,
     "growth": growth.results,

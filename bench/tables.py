@@ -1,4 +1,4 @@
-"""The three shapes of result, each a row of its own Markdown table."""
+"""The shapes of result, each a row of its own Markdown table."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ NO_INDEX = (
 )
 DUELS = ("Work", "Peer", "unstack", "The peer", "Speed", "Memory")
 GROWTH = ("What grows", "From", "To", "Time", "Memory")
+LOAD = ("Load", "Rate", "Median", "99th percentile", "Resident MiB, over time", "Rise in the second half")
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,20 @@ def about_the_same(work: str, costs: list[Cost]) -> Row:
     return Row(GROWTH, (work, *map(_cost, costs), *rises))
 
 
+def load(work: str, each_second: str, delays: list[float], resident_bytes: list[int]) -> Row:
+    """`delays` are in seconds. Caches fill at first, so only the second half is expected to be flat."""
+    rise = resident_bytes[-1] / resident_bytes[len(resident_bytes) // 2] - 1
+    memory = " ".join(f"{each / 2**20:.1f}" for each in resident_bytes), _judged(f"{rise:.1%}", "≤5%", rise <= 0.05)
+    return Row(LOAD, (work, each_second, *(f"{delay * 1e3:.1f} ms" for delay in delays), *memory))
+
+
 def line(cells: tuple[str, ...]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
 def markdown(rows: list[Row]) -> str:
     tables = []
-    for heading in (NO_INDEX, DUELS, GROWTH):
+    for heading in (NO_INDEX, DUELS, LOAD, GROWTH):
         body = [line(row.cells) for row in rows if row.heading == heading]
         if body:
             tables.append("\n".join([line(heading), "|---" * len(heading) + "|", *body]))
