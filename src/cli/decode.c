@@ -28,7 +28,6 @@ static const char help[] =
     "To sort many crashes:      unstack group --help\n"
     "To serve a page and API:   unstack serve --help\n"
     "To keep a build's symbols: unstack store --help\n"
-    "To serve a page and API:   unstack serve --help\n"
     "To read an app's bytecode: unstack dex --help\n"
     "To read a method trace:    unstack trace --help\n"
     "To make a phone traceable: unstack bootimg --help\n"

@@ -50,8 +50,10 @@ static void count_entry(void *context, struct slice name, const struct zip_entry
     struct unstack_error told_by_the_store;
     count(archive->tally, entry->size);
     /* A zip may start with anything, so its name counts too. */
-    bool holds_more = file_role_of(name) == FILE_ARCHIVE || is_elf(zip_head(archive->bytes, entry, magic, sizeof magic));
-    char *bytes = holds_more && !archive->tally->is_over ? zip_extract(archive->bytes, entry, &told_by_the_store) : NULL;
+    bool holds_more =
+        file_role_of(name) == FILE_ARCHIVE || is_elf(zip_head(archive->bytes, entry, magic, sizeof magic));
+    char *bytes =
+        holds_more && !archive->tally->is_over ? zip_extract(archive->bytes, entry, &told_by_the_store) : NULL;
     if (bytes)
         count_file(archive->tally, (struct slice){bytes, (size_t)entry->size}, archive->depth + 1);
     free(bytes);

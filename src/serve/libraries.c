@@ -47,7 +47,8 @@ static void send_copy(struct request *request, elf_test *is_wanted, const char *
     request_set_error(request, MHD_HTTP_NOT_FOUND, "the store has no %s with this build ID", what);
 }
 
-/* Clients cache what they get, so a stripped copy would hide a better one that comes later. dwz's file may hold only strings. */
+/* Clients cache what they get, so a stripped copy would hide a better one that comes later. dwz's file may hold only
+ * strings. */
 static bool has_debug_data(const struct elf *elf) {
     return dwarf_is_in(elf) || elf_section(elf, ".debug_str");
 }

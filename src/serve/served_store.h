@@ -1,4 +1,5 @@
-/* The store as the service sees it: it may not exist yet, others change it, and its place is not the clients' business. */
+/* The store as the service sees it: it may not exist yet, others change it, and its place is not the clients' business.
+ */
 #ifndef SERVE_SERVED_STORE_H
 #define SERVE_SERVED_STORE_H
 

@@ -5,10 +5,11 @@
 #include <inttypes.h>
 
 enum {
-    STACK_BYTES = 8 << 20,     /* what the command line decodes with; some systems give a thread far less */
+    STACK_BYTES = 8 << 20,       /* what the command line decodes with; some systems give a thread far less */
     CONNECTION_BYTES = 64 << 10, /* for a request's headers and the part of its body that is at hand */
     SPARE_STREAMS = 64,
-    BACKSTOP_SECONDS = 3, /* libmicrohttpd's timeout comes this much after ours, and catches a client that stops reading */
+    BACKSTOP_SECONDS =
+        3, /* libmicrohttpd's timeout comes this much after ours, and catches a client that stops reading */
 };
 
 static void note_connection(void *context, struct MHD_Connection *http, void **state,

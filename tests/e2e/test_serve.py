@@ -120,7 +120,14 @@ def test_mistakes_are_told_in_json(service):
     assert service.upload(b"PK\3\4" + bytes(99), name="cut.zip").refuses(422, "cut.zip")
     assert service.ask("POST", "/api/symbols?name=a", b"x", {"Content-Type": "multipart/form-data"}).status == 415
     assert service.ask("GET", "/healthz", b"x").refuses(400, "no body")
-    for path in ("/api", "/api/decode/", "/../store/unstack-store", "/buildid/", "/buildid/abcd", "/buildid/a/b/debuginfo"):
+    for path in (
+        "/api",
+        "/api/decode/",
+        "/../store/unstack-store",
+        "/buildid/",
+        "/buildid/abcd",
+        "/buildid/a/b/debuginfo",
+    ):
         assert service.get(path).refuses(404, "no such route")
 
 

@@ -114,7 +114,10 @@ def test_no_name_leads_out_of_the_store(tmp_path):
     with serving() as service:
         for number, name in enumerate(["../../../outside", str(outside), "..", "..\\outside", "x" * 999]):
             assert service.upload(mapping_text(f"C{number}"), name=name, package=name, release=name).status == 201
-        entries = {"../../../../../../outside/mapping.txt": mapping_text("A"), f"{outside}/mapping.txt": mapping_text("B")}
+        entries = {
+            "../../../../../../outside/mapping.txt": mapping_text("A"),
+            f"{outside}/mapping.txt": mapping_text("B"),
+        }
         assert service.upload(shop.archive(tmp_path / "a.zip", entries)).status == 201
     assert {path.name for path in tmp_path.iterdir()} == {"a.zip", "store", "temporary"}
     assert len(listed()) == 6
@@ -167,7 +170,9 @@ def test_an_upload_goes_to_a_private_folder_which_a_lost_client_does_not_leave_b
         assert folder.stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize("head", [b"\0\1\2\r\n\r\n", b"GET / HTTP/1.1\r\nX: " + b"x" * 99999 + b"\r\n\r\n", b"GET"], ids=len)
+@pytest.mark.parametrize(
+    "head", [b"\0\1\2\r\n\r\n", b"GET / HTTP/1.1\r\nX: " + b"x" * 99999 + b"\r\n\r\n", b"GET"], ids=len
+)
 def test_what_is_not_http_does_no_harm(head):
     with serving() as service:
         with service.connect() as peer:
