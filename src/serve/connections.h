@@ -1,6 +1,6 @@
 /*
  * The open connections and their deadlines. libmicrohttpd's own timeout starts anew with every byte, so a sender that
- * drips would keep its place for ever, and its limit on connections leaves a client waiting without a word.
+ * drips would keep its place for ever, and its limit on connections turns a client away without a word.
  */
 #ifndef SERVE_CONNECTIONS_H
 #define SERVE_CONNECTIONS_H

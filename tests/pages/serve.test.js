@@ -125,6 +125,7 @@ test("a gzip log and its mapping are dropped together, and the result is copied 
   await drop(page, { "crash.log.gz": gzipSync(JAVA_LOG), "mapping.txt": MAPPING });
   await shown(page, "1 report in crash.log.gz");
   assert.match(await page.innerText(".verdict"), /Root cause\s+shop\.EmptyCart: nothing to pay for/);
+  assert.match(await page.locator("summary", { hasText: "Symbol files" }).innerText(), /unverified/);
   await picture(page, "java");
   await page.click("#copy");
   await shown(page, "Copied");

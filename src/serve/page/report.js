@@ -174,7 +174,12 @@ function reportView(report) {
   const { modules } = report;
   const stacks = crashedFirst(report);
   const opened = stacks.length <= MOST_OPEN_STACKS ? stacks.length : 1;
-  const summary = [element("strong", "", "Symbol files"), element("span", "hint", `${modules.filter((module) => module.matched_by).length} of ${modules.length} found`)];
+  const summary = [
+    element("strong", "", "Symbol files"),
+    modules.some((module) => module.matched_by === "name") && badge("unverified", "doubt"),
+    modules.some((module) => module.note) && badge("see the notes", "doubt"),
+    element("span", "hint", `${modules.filter((module) => module.matched_by).length} of ${modules.length} found`),
+  ];
   return element("article", "card",
     verdictView(report),
     inBatches(element("div", ""), stacks, STACKS_AT_ONCE, (stack, i) => stackView(report, stack, i < opened)),
