@@ -18,7 +18,7 @@ define test
 	@scripts/setup build test
 	$(call build,$(1),-DUNSTACK_TESTS=ON $(2))
 	cd $(1) && ctest --output-on-failure --no-tests=error
-	UNSTACK=$(1)/unstack $(PYTHON) -B -m pytest -q -p no:cacheprovider tests/e2e
+	UNSTACK=$(1)/unstack $(PYTHON) -B -m pytest -q -p no:cacheprovider -n $(JOBS) --dist loadfile tests/e2e
 endef
 
 .PHONY: all demo test test-capture test-pages test-spark test-asan test-tsan lint bench clean
