@@ -1,4 +1,11 @@
+import signal
+
 import pytest
+
+# Under nohup, or in the background, the program would inherit ignored signals. A handler is not inherited.
+for number in (signal.SIGHUP, signal.SIGINT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

@@ -283,7 +283,7 @@ def test_failure_of_dot_is_told_and_spares_an_older_image(trace, tmp_path):
 
 def test_graph_does_not_replace_the_trace(trace):
     content = trace.read_bytes()
-    assert "would replace the trace" in ours("-g", trace, trace, status=1).err
+    assert "this is an input, which is never overwritten" in ours("-g", trace, trace, status=1).err
     assert trace.read_bytes() == content
 
 

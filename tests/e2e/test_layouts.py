@@ -348,7 +348,7 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_as_people_save_it(name):
     def without_text(report):
-        for frame in frames_of(report):
+        for frame in [*frames_of(report), report["first_in_app"]]:
             del frame["text"]
         return report
 
