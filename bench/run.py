@@ -13,6 +13,7 @@ import growth
 import interpreter
 import mapping
 import native
+import serve
 import stored
 import tables
 import traces
@@ -25,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[tables.Row]]] = {
     "store": stored.results,
     "mapping": mapping.results,
     "group": grouping.results,
+    "serve": serve.results,
     "traces": traces.results,
     "interpreter": interpreter.results,
     "capture": walkers.results,
