@@ -10,8 +10,10 @@ from pathlib import Path
 
 import grouping
 import growth
+import interpreter
 import mapping
 import native
+import serve
 import stored
 import tables
 import traces
@@ -24,7 +26,9 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[tables.Row]]] = {
     "store": stored.results,
     "mapping": mapping.results,
     "group": grouping.results,
+    "serve": serve.results,
     "traces": traces.results,
+    "interpreter": interpreter.results,
     "capture": walkers.results,
     "growth": growth.results,
 }

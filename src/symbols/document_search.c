@@ -114,7 +114,7 @@ static void consider_found(struct search *search) {
     else
         consider_all(search, &catalog->by_role[usual_role[kind]]);
     /* Each module has a map of one name, so people who gather them rename some. */
-    if (search->documents->found.count && kind != DOCUMENT_ARK_MAP)
+    if (search->documents->found.count && kind != DOCUMENT_ARK_MAP && !search->query.wants_all)
         return;
     if (kind != DOCUMENT_JS_MAP && kind != DOCUMENT_ARK_MAP)
         consider_by_content(search, &catalog->by_role[last_resort[kind]]);
@@ -141,7 +141,7 @@ static void search_once(struct search *search) {
 
 void symbols_find_documents(struct unstack_symbols *symbols, struct report *report, struct document_query query,
                             struct documents *documents) {
-    struct search search = {symbols, report, query, documents, false};
+    struct search search = {.symbols = symbols, .report = report, .query = query, .documents = documents};
     struct unstack_error no_memory;
     *documents = (struct documents){0};
     lock_acquire(&symbols->lock);
