@@ -192,7 +192,6 @@ struct vm_array *array_resized(struct vm *vm, struct vm_array *array, int64_t le
 void sort_objects(struct vm *vm, struct vm_array *array, int32_t from, int32_t to, void *comparator);
 SHARED_NATIVE(system_arraycopy);
 void *comparator_reversed(struct vm *vm, void *comparator); /* of natural order, for null */
-int32_t random_below(struct vm *vm, void *random, int32_t bound);
 
 static inline struct slice bytes_all(struct vm_array *bytes) {
     return (struct slice){VM_ELEMENTS(char, bytes), (size_t)bytes->length};

@@ -322,7 +322,7 @@ const struct vm_library_class throwable_classes[] = {
     BAD_FORMAT("IllegalFormatConversionException"),
     BAD_FORMAT("MissingFormatArgumentException"),
     BAD_FORMAT("UnknownFormatConversionException"),
-    BAD_FORMAT("FormatFlagsConversionMismatchException"),
+    BAD_FORMAT("IllegalFormatCodePointException"),
     BAD_FORMAT("IllegalFormatPrecisionException"),
     {0},
 };
