@@ -36,11 +36,12 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma 
 
 # What decoding and tracing need, without the command line. The program and the unit tests link this directly.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/group/*.c src/store/*.c src/vm/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/group/*.c src/store/*.c)
 file(GLOB bootimg_sources CONFIGURE_DEPENDS src/bootimg/*.c src/cli/bootimg.c)
 file(GLOB serve_sources CONFIGURE_DEPENDS src/serve/*.c src/cli/serve.c)
-list(REMOVE_ITEM core_sources ${cli_sources} ${bootimg_sources} ${serve_sources})
-list(REMOVE_ITEM cli_sources ${bootimg_sources} ${serve_sources})
+file(GLOB_RECURSE run_sources CONFIGURE_DEPENDS src/vm/*.c src/cli/run/*.c)
+list(REMOVE_ITEM core_sources ${cli_sources} ${bootimg_sources} ${serve_sources} ${run_sources})
+list(REMOVE_ITEM cli_sources ${bootimg_sources} ${serve_sources} ${run_sources})
 add_library(unstack_core OBJECT ${core_sources})
 target_include_directories(unstack_core PUBLIC include src)
 target_link_libraries(unstack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
@@ -67,10 +68,7 @@ if(UNSTACK_PREFER_STATIC AND CMAKE_SYSTEM_NAME STREQUAL Linux)
     endif()
   endforeach()
 endif()
-target_link_libraries(unstack PRIVATE unstack_core m)
-# Java rounds after every operation, and the machine reads one array's elements as several types.
-file(GLOB_RECURSE vm_sources src/vm/*.c)
-set_source_files_properties(${vm_sources} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-strict-aliasing")
+target_link_libraries(unstack PRIVATE unstack_core)
 include(cmake/TracePage.cmake)
 embed_trace_page(unstack)
 
@@ -83,6 +81,7 @@ foreach(name ${RETRACE_LIBRARIES})
 endforeach()
 
 include(cmake/Serve.cmake)
+include(cmake/Run.cmake)
 
 # `unstack bootimg` starts this, so that no other command loads its libraries. Of the core it takes only base/.
 pkg_check_modules(BOOTIMG REQUIRED IMPORTED_TARGET libarchive liblz4 libmd)

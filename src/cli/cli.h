@@ -10,7 +10,6 @@ enum exit_status { EXIT_DONE, EXIT_BAD_INPUT, EXIT_USAGE, EXIT_UNRESOLVED };
 /* Each gets the arguments from its own name on, parses them with getopt_long(), and returns an exit_status. */
 int decode_main(int argc, char **argv);
 int dex_main(int argc, char **argv);
-int dex_run_main(int argc, char **argv);
 int group_main(int argc, char **argv);
 int store_main(int argc, char **argv);
 int trace_main(int argc, char **argv);

@@ -33,6 +33,8 @@ static const struct subcommand {
 enum { OPTION_LINE = 256 };
 
 static int dispatch(struct dex_arguments *arguments, int count, char **words) {
+    if (count && strcmp(words[0], "run") == 0)
+        return usage_error("dex", "put the options after `run`");
     if (count == 0)
         return usage_error("dex", "say what to do: list, show or run");
     for (const struct subcommand *command = subcommands; command < subcommands + COUNT_OF(subcommands); command++) {
@@ -48,6 +50,14 @@ static int dispatch(struct dex_arguments *arguments, int count, char **words) {
     return usage_error("dex", "unknown subcommand %s: expected list, show or run", words[0]);
 }
 
+/* The interpreter is a program of its own, so that the other commands start without it. */
+static int become_runner(char **argv) {
+    struct unstack_error error;
+    os_become_sibling("unstack-run", argv, &error);
+    remark("cannot run `unstack dex run`: %s", error.message);
+    return EXIT_BAD_INPUT;
+}
+
 int dex_main(int argc, char **argv) {
     static const struct option options[] = {
         {"line", required_argument, NULL, OPTION_LINE},
@@ -55,7 +65,7 @@ int dex_main(int argc, char **argv) {
         {0},
     };
     if (argc > 1 && strcmp(argv[1], "run") == 0)
-        return dex_run_main(argc - 1, argv + 1);
+        return become_runner(argv + 1);
     struct dex_arguments arguments = {0};
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option != OPTION_LINE)

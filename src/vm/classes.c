@@ -20,8 +20,8 @@ static const struct primitive *primitive_described(struct slice descriptor) {
 
 /* Only the platform defines such a class, so its supertypes are never the app's. */
 static bool is_of_platform(const struct vm_class *class) {
-    static const char *const packages[] = {"java.",     "javax.",   "android.",     "dalvik.",
-                                           "org.json.", "org.w3c.", "org.xmlpull.", "org.xml.", NULL};
+    static const char *const packages[] = {"java.",    "javax.",       "android.", "dalvik.", "org.json.",
+                                           "org.w3c.", "org.xmlpull.", "org.xml.", NULL};
     struct slice name = slice_of(class->name);
     return slice_any(name, slice_starts, packages) && !slice_starts(name, "android.support.");
 }
@@ -248,7 +248,7 @@ struct vm_class *vm_class(struct vm *vm, const char *name) {
 struct vm_class *vm_find_class(struct vm *vm, struct slice name) {
     if (!is_descriptor(descriptor_of(vm, name)) || slice_contains(name, "/") || slice_ends(name, "[V"))
         return NULL;
-    struct vm_class *class = class_named(vm, name), *innermost = class;
+    struct vm_class *class = vm_class_described(vm, descriptor_of(vm, name)), *innermost = class;
     while (innermost->element)
         innermost = innermost->element;
     return innermost->origin == ORIGIN_MISSING ? NULL : class;

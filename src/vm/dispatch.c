@@ -40,8 +40,9 @@ static struct vm_method *find_in_interfaces(struct vm *vm, const struct vm_class
         if (!is_overridable(method) || is_overridden(vm, class, method))
             continue;
         if (found && !((found->flags | method->flags) & VM_ABSTRACT))
-            vm_throw_new(vm, "java.lang.IncompatibleClassChangeError", "%s inherits conflicting defaults of %s from %s and %s",
-                         class->name, symbol->text.data, found->class->name, method->class->name);
+            vm_throw_new(vm, "java.lang.IncompatibleClassChangeError",
+                         "%s inherits conflicting defaults of %s from %s and %s", class->name, symbol->text.data,
+                         found->class->name, method->class->name);
         if (!found || found->flags & VM_ABSTRACT)
             found = method;
     }

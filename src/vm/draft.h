@@ -9,8 +9,8 @@ struct vm_draft {
     struct vm_method *method;
     struct vm_op *ops;
     uint32_t count;
-    uint32_t *op_at;   /* for each dex pc, one more than the index of the op that a jump there runs, or 0 */
-    uint8_t *takes;    /* for each op, the opcode of the move-result that it took in, or 0 */
+    uint32_t *op_at;    /* for each dex pc, one more than the index of the op that a jump there runs, or 0 */
+    uint8_t *takes;     /* for each op, the opcode of the move-result that it took in, or 0 */
     bool *starts_block; /* for each op, whether anything jumps to it */
 };
 

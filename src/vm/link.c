@@ -89,8 +89,8 @@ static enum vm_op_code link_static_field(struct vm *vm, const struct dex *dex, s
 
 /* In a class, `super` means the caller's own superclass, whichever ancestor the instruction names. */
 static struct vm_class *class_to_search(const struct vm_method *caller, enum vm_invoke kind, struct vm_class *named) {
-    bool is_superclass = named->origin == ORIGIN_MISSING ? is_subclass(caller->class, named)
-                                                         : !(named->flags & VM_INTERFACE);
+    bool is_superclass =
+        named->origin == ORIGIN_MISSING ? is_subclass(caller->class, named) : !(named->flags & VM_INTERFACE);
     return kind == INVOKE_SUPER && is_superclass ? caller->class->super : named;
 }
 
@@ -100,7 +100,8 @@ static enum vm_op_code link_call(struct vm *vm, const struct vm_method *caller, 
     enum vm_invoke kind = (enum vm_invoke)(op->opcode - DALVIK_INVOKE_VIRTUAL);
     if (!site->selector) {
         struct vm_class *owner;
-        const struct vm_symbol *symbol = vm_symbol_at(vm, caller->class->dex, DEX_METHODS, (uint32_t)op->literal, &owner);
+        const struct vm_symbol *symbol =
+            vm_symbol_at(vm, caller->class->dex, DEX_METHODS, (uint32_t)op->literal, &owner);
         if (symbol != site->symbol)
             vm_malformed(vm, "the file changed while it ran");
         site->selector = vm_selector(vm, owner, symbol);

@@ -27,7 +27,8 @@ const struct vm_symbol *vm_symbol_at(struct vm *vm, const struct dex *dex, enum 
     buffer_add_text(&vm->text, table == DEX_FIELDS ? ":" : "");
     vm_require(vm, (table == DEX_FIELDS ? dex_add_type : dex_add_proto)(dex, reference.shape, &vm->text, vm_error(vm)));
     const struct vm_symbol *symbol = vm_symbol(vm, vm_take_text(vm));
-    if (symbol->name.size != name_size || !symbol->type.size || slice_starts(symbol->type, "(") != (table != DEX_FIELDS))
+    if (symbol->name.size != name_size || !symbol->type.size ||
+        slice_starts(symbol->type, "(") != (table != DEX_FIELDS))
         vm_malformed(vm, "\"%s\" is no member's name", symbol->text.data);
     return symbol;
 }

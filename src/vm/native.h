@@ -109,7 +109,7 @@ struct vm_throwable { /* the machine makes its own exceptions without a construc
     struct vm_object object;
     struct vm_string *message;
     struct vm_throwable *cause;
-    struct vm_array *backtrace;            /* from vm_backtrace() */
+    struct vm_array *backtrace;             /* from vm_backtrace() */
     struct vm_array *suppressed, *elements; /* the library's, as is the next */
     bool has_cause;
 };
@@ -117,17 +117,17 @@ struct vm_throwable { /* the machine makes its own exceptions without a construc
 /* Declaring classes */
 
 enum vm_access { /* as in a DEX file */
-    VM_PUBLIC = 0x1,
-    VM_PRIVATE = 0x2,
-    VM_PROTECTED = 0x4,
-    VM_STATIC = 0x8,
-    VM_FINAL = 0x10,
-    VM_BRIDGE = 0x40,
-    VM_NATIVE = 0x100,
-    VM_INTERFACE = 0x200,
-    VM_ABSTRACT = 0x400,
-    VM_SYNTHETIC = 0x1000,
-    VM_ENUM = 0x4000,
+                 VM_PUBLIC = 0x1,
+                 VM_PRIVATE = 0x2,
+                 VM_PROTECTED = 0x4,
+                 VM_STATIC = 0x8,
+                 VM_FINAL = 0x10,
+                 VM_BRIDGE = 0x40,
+                 VM_NATIVE = 0x100,
+                 VM_INTERFACE = 0x200,
+                 VM_ABSTRACT = 0x400,
+                 VM_SYNTHETIC = 0x1000,
+                 VM_ENUM = 0x4000,
 };
 
 /* args[0] is the receiver, unless the method is static. */
@@ -174,11 +174,11 @@ void vm_describe_throwable(struct vm *vm, struct vm_throwable *throwable, struct
 
 /* Never NULL: a class that nobody defines is a placeholder, which stops the run when something depends on it. */
 struct vm_class *vm_class(struct vm *vm, const char *name);
-struct vm_class *vm_find_class(struct vm *vm, struct slice name); /* for any text; NULL if nobody defines it */
+struct vm_class *vm_find_class(struct vm *vm, struct slice name); /* no primitive; NULL if nobody defines it */
 struct vm_class *vm_array_class(struct vm *vm, struct vm_class *element);
 
 const char *vm_class_name(const struct vm_class *class);
-char vm_class_kind(const struct vm_class *class); /* its descriptor's first letter: L, [, I, Z, V... */
+char vm_class_kind(const struct vm_class *class);                /* its descriptor's first letter: L, [, I, Z, V... */
 struct vm_class *vm_class_element(const struct vm_class *class); /* NULL unless it is an array */
 uint32_t vm_class_flags(struct vm *vm, const struct vm_class *class);
 struct vm_class *vm_class_super(struct vm *vm, const struct vm_class *class); /* NULL for Object and primitives */
@@ -219,7 +219,8 @@ void vm_release(struct vm *vm, size_t scope);
 
 /* An empty buffer that is freed when the native ends. Its size is not limited: vm_reserve() before a large addition. */
 struct buffer *vm_buffer(struct vm *vm);
-void vm_reserve(struct vm *vm, struct buffer *buffer, uint64_t more); /* OutOfMemoryError if the heap could not hold it */
+void vm_reserve(struct vm *vm, struct buffer *buffer,
+                uint64_t more); /* OutOfMemoryError if the heap could not hold it */
 
 /* Strings */
 
@@ -267,10 +268,11 @@ void vm_charge(struct vm *vm, uint64_t steps);
 struct vm_place {
     const char *class_name, *method;
     const char *file; /* NULL if the class names none */
-    int32_t line;     /* -2 in a native method. With no line table it is the dex pc and `file` is NULL, as on Android. */
+    int32_t line; /* -2 in a native method. With no line table it is the dex pc and `file` is NULL, as on Android. */
 };
 
-/* The stack, innermost first, less the frames on top that construct `throwable` or fill in its trace. That may be NULL. */
+/* The stack, innermost first, less the frames on top that construct `throwable` or fill in its trace. That may be NULL.
+ */
 struct vm_array *vm_backtrace(struct vm *vm, const struct vm_throwable *throwable);
 int32_t vm_backtrace_depth(const struct vm_array *backtrace); /* 0 for NULL */
 struct vm_place vm_backtrace_place(struct vm *vm, const struct vm_array *backtrace, int32_t index);

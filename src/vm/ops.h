@@ -98,7 +98,8 @@ struct vm_op {
      * caller's frame. An instance field's instruction keeps the field's index in `c`.
      */
     uint16_t a, b, c;
-    int32_t literal; /* also a jump in ops, an index until it is linked, a field's offset, or a return's cost in steps */
+    int32_t
+        literal; /* also a jump in ops, an index until it is linked, a field's offset, or a return's cost in steps */
     uint32_t pc;
     union {
         uint64_t wide;

@@ -32,13 +32,16 @@ int32_t vm_backtrace_depth(const struct vm_array *backtrace) {
 }
 
 /* A damaged line table counts as none, because this also serves to report other damage. */
-static struct vm_place place_of(const struct vm_method *method, uint32_t pc) {
+static struct vm_place place_of(struct vm *vm, const struct vm_method *method, uint32_t pc) {
     struct vm_place place = {method->class->name, method->name.name, method->class->file, NATIVE_LINE};
     struct unstack_error ignored;
     int64_t line;
     if (!method->ops)
         return place;
-    bool has_line = dex_line_at(&method->code, pc, &line, &ignored) && line >= 0 && line <= INT32_MAX;
+    struct dex_lines lines = dex_lines_of(&method->code);
+    bool has_line = dex_lines_advance(&lines, pc, &line, &ignored) && line >= 0 && line <= INT32_MAX;
+    if (cursor_position(&lines.cursor) > method->code.debug_offset)
+        vm->steps_left -= (int64_t)(cursor_position(&lines.cursor) - method->code.debug_offset);
     place.file = has_line ? place.file : NULL;
     place.line = has_line ? (int32_t)line : (int32_t)pc;
     return place;
@@ -46,14 +49,14 @@ static struct vm_place place_of(const struct vm_method *method, uint32_t pc) {
 
 struct vm_place vm_backtrace_place(struct vm *vm, const struct vm_array *backtrace, int32_t index) {
     const uint32_t *words = (const uint32_t *)backtrace->elements + (size_t)index * WORDS_PER_FRAME;
-    vm_charge(vm, STEPS_OF_LOOKUP + words[1]);
-    return place_of(vm->methods.items[words[0] - 1], words[1]);
+    vm_charge(vm, STEPS_OF_LOOKUP);
+    return place_of(vm, vm->methods.items[words[0] - 1], words[1]);
 }
 
 void vm_describe_stack(struct vm *vm, struct buffer *out) {
     for (int32_t i = 0; i < depth_from(vm, vm->frame); i++) {
         const struct vm_frame *frame = vm->frame - i;
-        struct vm_place place = place_of(frame->method, frame->op ? frame->op->pc : 0);
+        struct vm_place place = place_of(vm, frame->method, frame->op ? frame->op->pc : 0);
         buffer_printf(out, "\tat %s.%s(", place.class_name, place.method);
         if (place.line == NATIVE_LINE)
             buffer_add_text(out, "Native Method)\n");

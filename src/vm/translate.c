@@ -83,7 +83,8 @@ static void add_site(const struct vm_draft *draft, struct vm_op *op, const struc
         site->arguments[i] = (uint16_t)number;
     }
     if (instruction->is_range && op->code != OP_REFUSED)
-        op->opcode = (uint8_t)(op->opcode - (dex_is_invoke(op->opcode) ? DALVIK_INVOKE_RANGE - DALVIK_INVOKE_VIRTUAL : 1));
+        op->opcode =
+            (uint8_t)(op->opcode - (dex_is_invoke(op->opcode) ? DALVIK_INVOKE_RANGE - DALVIK_INVOKE_VIRTUAL : 1));
     if (dex_is_invoke(op->opcode) && op->code != OP_REFUSED)
         site->symbol = vm_symbol_at(vm, method->class->dex, DEX_METHODS, (uint32_t)op->literal, NULL);
     op->site = site;
@@ -160,7 +161,8 @@ static int32_t jump_from(const struct vm_draft *draft, const struct vm_op *op, i
 
 static void add_cases(const struct vm_draft *draft, struct vm_op *op) {
     bool is_packed = op->code == OP_PACKED_SWITCH;
-    struct dex_instruction data = decode_data(draft, op, is_packed ? DEX_OP_PACKED_SWITCH_DATA : DEX_OP_SPARSE_SWITCH_DATA);
+    struct dex_instruction data =
+        decode_data(draft, op, is_packed ? DEX_OP_PACKED_SWITCH_DATA : DEX_OP_SPARSE_SWITCH_DATA);
     struct vm_switch *table = vm_permanent(draft->vm, 1, sizeof *table + data.payload.count * sizeof *table->cases);
     table->count = data.payload.count;
     for (uint32_t i = 0; i < table->count; i++) {
@@ -213,7 +215,7 @@ static void require_body(struct vm *vm, const struct vm_method *method) {
         vm_throw_new(vm, "java.lang.AbstractMethodError", "abstract method %s.%s", method->class->name,
                      method->symbol->text.data);
     if (method->flags & VM_NATIVE) {
-        buffer_printf(&vm->outcome->lacking, "%s.%s", method->class->name, method->name.name);
+        buffer_printf(&vm->outcome->lacking, "%s.%s", method->class->name, method->symbol->text.data);
         vm_stop(vm, UNSTACK_UNSUPPORTED, "the method %s.%s is native, and no native library is ever loaded",
                 method->class->name, method->symbol->text.data);
     }

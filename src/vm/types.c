@@ -79,7 +79,7 @@ static bool is_known_subtype(struct vm *vm, const struct vm_class *class, const 
         return true;
     if (of->origin != ORIGIN_MISSING && !(of->flags & VM_INTERFACE))
         return false;
-    vm->steps_left -= (int64_t) class->interfaces.count;
+    vm->steps_left -= (int64_t)class->interfaces.count;
     for (size_t i = 0; i < class->interfaces.count; i++)
         if (class->interfaces.items[i] == of)
             return true;

@@ -100,7 +100,8 @@ static struct vm_array *parse_hex_bytes(struct literal literal) {
         refuse(literal, "pairs of hexadecimal digits, or [1,2,3]");
     struct vm_array *array = vm_new_array_of(literal.vm, literal.type, (int64_t)(digits.size / 2));
     for (size_t i = 0; i < digits.size; i += 2)
-        VM_ELEMENTS(uint8_t, array)[i / 2] = (uint8_t)(hex_digit_value(digits.data[i]) << 4 | hex_digit_value(digits.data[i + 1]));
+        VM_ELEMENTS(uint8_t, array)
+        [i / 2] = (uint8_t)(hex_digit_value(digits.data[i]) << 4 | hex_digit_value(digits.data[i + 1]));
     return array;
 }
 
@@ -237,7 +238,8 @@ static const char *value_of_signature(char kind) {
     case 'D':
         return "valueOf(D)Ljava/lang/String;";
     default:
-        return is_reference_kind(kind) ? "valueOf(Ljava/lang/Object;)Ljava/lang/String;" : "valueOf(I)Ljava/lang/String;";
+        return is_reference_kind(kind) ? "valueOf(Ljava/lang/Object;)Ljava/lang/String;"
+                                       : "valueOf(I)Ljava/lang/String;";
     }
 }
 
@@ -257,7 +259,8 @@ static void add_array(struct vm *vm, struct buffer *out, struct vm_array *array,
         union vm_value element = VM_VOID;
         memcpy(&element, VM_ELEMENTS(char, array) + (size_t)i * size, size);
         buffer_add_text(out, i ? ", " : "");
-        add_value(vm, out, kind, size < sizeof(int32_t) ? vm_int((int32_t)narrowed(kind, (uint32_t)element.i)) : element, depth + 1);
+        add_value(vm, out, kind,
+                  size < sizeof(int32_t) ? vm_int((int32_t)narrowed(kind, (uint32_t)element.i)) : element, depth + 1);
     }
     buffer_add_text(out, depth < deepest ? "]" : "...]");
 }

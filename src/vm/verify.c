@@ -12,8 +12,8 @@ enum { AS_NUMBER = 1, AS_REFERENCE = 2, AS_LOW_HALF = 4, AS_HIGH_HALF = 8 };
 struct verifier {
     const struct vm_draft *draft;
     uint32_t register_count;
-    uint8_t *registers;  /* before the current op */
-    uint8_t **at_block;  /* for each op that starts a block, once it is reached */
+    uint8_t *registers; /* before the current op */
+    uint8_t **at_block; /* for each op that starts a block, once it is reached */
     uint32_t *pending, pending_count;
     bool *is_pending;
     uint64_t state_bytes;
@@ -73,8 +73,9 @@ static void flow_to(struct verifier *verifier, int64_t index) {
 
 /* The kinds that an op writes to `a` and reads from `a`, `b` and `c`; a space for none. */
 static const char *operands_of_arithmetic(unsigned code) {
-    static const char *const unary[] = {"I I ", "I I ", "J J ", "J J ", "I I ", "J J ", "J I ", "I I ", "J I ", "I J ", "I J ",
-                                        "J J ", "I I ", "J I ", "J I ", "I J ", "J J ", "I J ", "I I ", "I I ", "I I "};
+    static const char *const unary[] = {"I I ", "I I ", "J J ", "J J ", "I I ", "J J ", "J I ",
+                                        "I I ", "J I ", "I J ", "I J ", "J J ", "I I ", "J I ",
+                                        "J I ", "I J ", "J J ", "I J ", "I I ", "I I ", "I I "};
     if (code < OP_ADD_INT)
         return unary[code - OP_NEG_INT];
     if (code >= OP_ADD_LITERAL)
@@ -205,7 +206,8 @@ static void check_call(const struct verifier *verifier, const struct vm_op *op) 
 
 /* Compilers rely on the others never reaching a handler. */
 static bool may_throw(const struct vm_op *op) {
-    static const uint8_t divisions[] = {OP_DIV_INT, OP_REM_INT, OP_DIV_LONG, OP_REM_LONG, OP_DIV_LITERAL, OP_REM_LITERAL};
+    static const uint8_t divisions[] = {OP_DIV_INT,  OP_REM_INT,     OP_DIV_LONG,
+                                        OP_REM_LONG, OP_DIV_LITERAL, OP_REM_LITERAL};
     return (op->opcode >= DALVIK_CONST_STRING && op->opcode <= DALVIK_THROW) ||
            (op->opcode >= DALVIK_AGET && op->opcode < DALVIK_NEG_INT) || memchr(divisions, op->code, sizeof divisions);
 }

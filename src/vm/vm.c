@@ -56,7 +56,7 @@ void vm_stop_without_memory(struct vm *vm) {
 }
 
 void vm_stop_lacking(struct vm *vm, const struct vm_class *class, const struct vm_symbol *member) {
-    buffer_printf(&vm->outcome->lacking, "%s.%s", class->name, member->name.data);
+    buffer_printf(&vm->outcome->lacking, "%s.%s", class->name, member->text.data);
     vm_stop(vm, UNSTACK_UNSUPPORTED, "the %s %s.%s is in neither the app nor the core library",
             slice_starts(member->type, "(") ? "method" : "field", class->name, member->text.data);
 }
@@ -138,6 +138,9 @@ static void run_body(struct run *run) {
     if (!run->uncaught)
         return;
     vm->outcome->end = VM_THREW;
+    /* Printing needs room, also when the exception says that there is none. */
+    if (vm->options.most_heap_bytes < UINT64_MAX - LIMIT_VM_REPORT_BYTES)
+        vm->options.most_heap_bytes += LIMIT_VM_REPORT_BYTES;
     if (vm_try(vm, describe_uncaught, run)) {
         vm->outcome->stack.size = 0;
         buffer_printf(&vm->outcome->stack, "%s (which threw again as it was printed)\n",

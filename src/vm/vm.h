@@ -49,7 +49,7 @@ struct vm_outcome {
     enum vm_end end;
     int32_t status;             /* VM_CALLED_EXIT */
     struct unstack_error error; /* VM_STOPPED; UNSTACK_INVALID blames an argument or a stub */
-    struct buffer lacking;      /* VM_STOPPED for want of this "Class.member", which a stub could supply */
+    struct buffer lacking;      /* VM_STOPPED for want of this "x.Y.m(I)V" or "x.Y.f:I", which a stub could supply */
     struct buffer stack;        /* VM_THREW: what printStackTrace() prints. VM_STOPPED: only the "\tat" lines. */
 };
 

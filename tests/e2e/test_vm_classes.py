@@ -35,7 +35,12 @@ CALLS = [
     ("OwnHeir", "interface", "Left", "Own"),
     ("Torn", "interface", "Top", "java.lang.IncompatibleClassChangeError: Torn inherits conflicting defaults"),
     ("Undone", "interface", "Top", "java.lang.AbstractMethodError: abstract method Again.who"),
-    ("Out", "interface", "Top", "java.lang.IncompatibleClassChangeError: Class 'Out' does not implement interface 'Top'"),
+    (
+        "Out",
+        "interface",
+        "Top",
+        "java.lang.IncompatibleClassChangeError: Class 'Out' does not implement interface 'Top'",
+    ),
 ]
 DISPATCH = [
     klass("a/Base", text("who", "a.Base")),
@@ -59,7 +64,10 @@ DISPATCH = [
         text("private who", "Bottom"),
         method(
             "public supers()V",
-            call("super", "Own", "p0") + call("super/range", "Left", "p0") + call("direct/range", "Bottom", "p0") + "return-void",
+            call("super", "Own", "p0")
+            + call("super/range", "Left", "p0")
+            + call("direct/range", "Bottom", "p0")
+            + "return-void",
         ),
         extends="Middle",
         implements=["Left"],
@@ -71,20 +79,39 @@ INITIALISATION = [
     interface("Loud", initializer(say("Loud")), text("public who", "")),
     klass("Parent", initializer(say("Parent")), ".field static n:I"),
     klass("Child", initializer(say("Child")), extends="Parent", implements=["Quiet", "Loud"]),
-    klass("Fails", ".field static n:I", initializer("invoke-static {}, LInit;->read()V|const/4 v0, 0|div-int v0, v0, v0|")),
+    klass(
+        "Fails", ".field static n:I", initializer("invoke-static {}, LInit;->read()V|const/4 v0, 0|div-int v0, v0, v0|")
+    ),
     klass(
         "Constants",
         '.field static a:B = -2t\n.field static b:D = 1.5\n.field static c:Ljava/lang/String; = "text"',
         ".field static d:Ljava/lang/Class; = LOut;\n.field static e:F = -2.0f\n.field static f:J",
-        *(static(f"{name}(){kind}", f"sget{get} v0, LConstants;->{name}:{kind}|return{get.replace('-byte', '')} v0")
-          for name, kind, get in [("a", "B", "-byte"), ("b", "D", "-wide"), ("c", STRING, "-object"),
-                                  ("d", "Ljava/lang/Class;", "-object"), ("e", "F", ""), ("f", "J", "-wide")]),
+        *(
+            static(f"{name}(){kind}", f"sget{get} v0, LConstants;->{name}:{kind}|return{get.replace('-byte', '')} v0")
+            for name, kind, get in [
+                ("a", "B", "-byte"),
+                ("b", "D", "-wide"),
+                ("c", STRING, "-object"),
+                ("d", "Ljava/lang/Class;", "-object"),
+                ("e", "F", ""),
+                ("f", "J", "-wide"),
+            ]
+        ),
     ),
     klass(
         "Init",
         scene("read", "sget v0, LFails;->n:I|"),
-        scene("order", "const-class v0, LChild;|" + say("1") + "sget v0, LChild;->n:I|" + say("2") + new("v0", "Child")
-              + new("v0", "Child") + say("3") + "sget v0, LChild;->N:I|"),
+        scene(
+            "order",
+            "const-class v0, LChild;|"
+            + say("1")
+            + "sget v0, LChild;->n:I|"
+            + say("2")
+            + new("v0", "Child")
+            + new("v0", "Child")
+            + say("3")
+            + "sget v0, LChild;->N:I|",
+        ),
         scene("twice", "".join(catching("invoke-static {}, LInit;->read()V", label=label) for label in "ab")),
     ),
 ]
@@ -95,7 +122,9 @@ EXCEPTIONS = [
         static("inner()V", f".line 7|{new('v0', 'Oops')}.line 8|throw v0"),
         scene("middle", ".line 12|" + catching("invoke-static {}, LThrows;->inner()V", "java/lang/Error")),
         scene("outer", "nop|nop|invoke-static {}, LThrows;->middle()V|"),
-        scene("caught", catching(catching("invoke-static {}, LThrows;->outer()V", "Absent", "b"), "java/lang/Exception")),
+        scene(
+            "caught", catching(catching("invoke-static {}, LThrows;->outer()V", "Absent", "b"), "java/lang/Exception")
+        ),
         method(f"public toString(){STRING}", f"{new('v0', 'Oops')}throw v0"),
         scene("through", catching(f"{new('v0', 'Throws')}invoke-static {{v0}}, {SAY}")),
     ),
@@ -106,13 +135,27 @@ MISSING = [
     klass(
         "Needs",
         static("sdk()I", "sget v0, Landroid/os/Build$VERSION;->SDK_INT:I|return v0"),
-        static("maybe(Z)V", "if-eqz p0, :no|.line 3|" + catching("invoke-static {}, Lx/Gone;->f()V") + ":no|return-void"),
-        static(f"name(Lx/Gone;){STRING}", f"invoke-virtual {{p0}}, Lx/Gone;->{WHO}|move-result-object v0|return-object v0"),
+        static(
+            "maybe(Z)V", "if-eqz p0, :no|.line 3|" + catching("invoke-static {}, Lx/Gone;->f()V") + ":no|return-void"
+        ),
+        static(
+            f"name(Lx/Gone;){STRING}", f"invoke-virtual {{p0}}, Lx/Gone;->{WHO}|move-result-object v0|return-object v0"
+        ),
         static("size(Lx/Gone;)J", "iget-wide v0, p0, Lx/Gone;->size:J|return-wide v0"),
         method("public static native jni(I)[B"),
-        *(static(f"is{n}()Z", f"new-instance v0, L{own};|instance-of v0, v0, L{other};|return v0")
-          for n, (own, other) in enumerate([("Parcel", "android/os/Parcelable"), ("Parcel", "Top"), ("Screen", "java/lang/String"),
-                                            ("Out", "x/Gone"), ("Parcel", "java/lang/Comparable"), ("Screen", "x/Gone")])),
+        *(
+            static(f"is{n}()Z", f"new-instance v0, L{own};|instance-of v0, v0, L{other};|return v0")
+            for n, (own, other) in enumerate(
+                [
+                    ("Parcel", "android/os/Parcelable"),
+                    ("Parcel", "Top"),
+                    ("Screen", "java/lang/String"),
+                    ("Out", "x/Gone"),
+                    ("Parcel", "java/lang/Comparable"),
+                    ("Screen", "x/Gone"),
+                ]
+            )
+        ),
     ),
 ]
 COLLECTOR = klass(
@@ -162,8 +205,14 @@ def test_static_values(dex):
 
 
 def test_a_failed_initialiser_fails_each_later_use_even_where_it_ran_before(dex):
-    assert lines(dex, "Init.twice") == ["java.lang.ExceptionInInitializerError", "java.lang.NoClassDefFoundError: Fails"]
-    assert "Caused by: java.lang.ArithmeticException: divide by zero\n\tat Fails.<clinit>" in run(dex, "Init.read", status=1).err
+    assert lines(dex, "Init.twice") == [
+        "java.lang.ExceptionInInitializerError",
+        "java.lang.NoClassDefFoundError: Fails",
+    ]
+    assert (
+        "Caused by: java.lang.ArithmeticException: divide by zero\n\tat Fails.<clinit>"
+        in run(dex, "Init.read", status=1).err
+    )
 
 
 def test_an_uncaught_exception_has_its_lines_and_a_dex_pc_where_there_are_none(dex):
@@ -183,7 +232,7 @@ def test_what_is_missing_stops_the_run_past_handlers_and_only_when_needed(dex):
     stopped = run(dex, "Needs.maybe", "true", status=1)
     assert stopped.out == ""
     assert "x.Gone.f()V is in neither the app nor the core library\n\tat Needs.maybe(Needs.java:3)\n" in stopped.err
-    assert "--stub 'x.Gone.f=VALUE'" in stopped.err
+    assert "--stub 'x.Gone.f='" in stopped.err
 
 
 def test_instance_of_never_guesses(dex):
@@ -215,7 +264,9 @@ def test_a_stub_overrides_the_app(dex):
 
 
 def test_the_first_dex_file_that_has_a_class_wins(dex):
-    first = assemble(klass("Top", flags="public abstract interface", constructor=False), klass("Own", text("public who", "first")))
+    first = assemble(
+        klass("Top", flags="public abstract interface", constructor=False), klass("Own", text("public who", "first"))
+    )
     assert lines(archive({"classes2.dex": dex, "classes.dex": first}), "Own.who") == ["first"]
     assert lines(archive({"classes2.dex": dex, "classes.dex": first}), "Bottom.supers")[0] == "Middle"
 

@@ -26,8 +26,11 @@ SOURCES = [
     klass(
         "App",
         *map(echo, TYPES),
-        static(f"main([{STRING})V", f"array-length v0, p0|:more|add-int/lit8 v0, v0, -1|if-ltz v0, :end|aget-object v1, p0, v0|"
-               f"invoke-static {{v1}}, {SAY}|goto :more|:end|return-void"),
+        static(
+            f"main([{STRING})V",
+            f"array-length v0, p0|:more|add-int/lit8 v0, v0, -1|if-ltz v0, :end|aget-object v1, p0, v0|"
+            f"invoke-static {{v1}}, {SAY}|goto :more|:end|return-void",
+        ),
         static("add(I)I", "return p0"),
         static("add(IJ)J", say("adding") + "int-to-long v0, p0|add-long/2addr v0, p1|return-wide v0"),
         static(
@@ -35,12 +38,19 @@ SOURCES = [
             "const/4 v0, 2|if-lt p0, v0, :end|add-int/lit8 v0, p0, -1|invoke-static {v0}, LApp;->fib(I)I|move-result v0|"
             "add-int/lit8 p0, p0, -2|invoke-static {p0}, LApp;->fib(I)I|move-result p0|add-int/2addr p0, v0|:end|return p0",
         ),
-        static("traced()V", catching("const/4 v0, 0|invoke-static {v0}, La;->a(I)I") + "const/16 v0, 10|invoke-static {v0}, LApp;->fib(I)I|return-void"),
+        static(
+            "traced()V",
+            catching("const/4 v0, 0|invoke-static {v0}, La;->a(I)I")
+            + "const/16 v0, 10|invoke-static {v0}, LApp;->fib(I)I|return-void",
+        ),
     ),
     klass(
         "Counter",
         ".field n:I",
-        method("public constructor <init>()V", f"invoke-direct {{p0}}, {OBJECT}-><init>()V|const/4 v0, 7|iput v0, p0, LCounter;->n:I|return-void"),
+        method(
+            "public constructor <init>()V",
+            f"invoke-direct {{p0}}, {OBJECT}-><init>()V|const/4 v0, 7|iput v0, p0, LCounter;->n:I|return-void",
+        ),
         method("public get()I", "iget v0, p0, LCounter;->n:I|return v0"),
         constructor=False,
     ),
@@ -48,7 +58,10 @@ SOURCES = [
     klass("b", extends="java/lang/RuntimeException"),
     klass(
         "a",
-        static("a(I)I", f".line 1|if-nez p0, :fine|.line 2|{new('v0', 'b')}throw v0|:fine|invoke-static {{}}, La;->b()I|move-result v0|return v0"),
+        static(
+            "a(I)I",
+            f".line 1|if-nez p0, :fine|.line 2|{new('v0', 'b')}throw v0|:fine|invoke-static {{}}, La;->b()I|move-result v0|return v0",
+        ),
         static("b()I", "const/4 v0, 3|return v0"),
     ),
 ]
@@ -98,7 +111,17 @@ def test_arguments_are_read_by_the_signature(app, kind, word, printed):
 
 @pytest.mark.parametrize(
     ("kind", "word"),
-    [("Z", "1"), ("B", "128"), ("C", "ab"), ("I", "2147483648"), ("I", "1.5"), ("I", "null"), ("D", "1x"), ("[B", "abc"), ("[[I", "[[1,]]")],
+    [
+        ("Z", "1"),
+        ("B", "128"),
+        ("C", "ab"),
+        ("I", "2147483648"),
+        ("I", "1.5"),
+        ("I", "null"),
+        ("D", "1x"),
+        ("[B", "abc"),
+        ("[[I", "[[1,]]"),
+    ],
 )
 def test_an_argument_that_does_not_fit_is_wrong_usage(app, kind, word):
     assert "argument 1: " in run(app, f"App.echo({kind})", word, status=2).err
@@ -122,7 +145,9 @@ def test_an_instance_method_gets_a_default_constructed_object(app):
     assert run(app, "Unmade.get", "--stub", "Unmade.<init>()=").out == "1\n"
 
 
-@pytest.mark.parametrize("words", [[], ["A.f", "--stub", "f=1"], ["A.f", "--max-heap", "1x"], ["A.f", "--max-depth", "2M"], ["A.f", "-x"]])
+@pytest.mark.parametrize(
+    "words", [[], ["A.f", "--stub", "f=1"], ["A.f", "--max-heap", "1x"], ["A.f", "--max-depth", "2M"], ["A.f", "-x"]]
+)
 def test_wrong_usage(app, words):
     assert "unstack dex run --help" in run(app, *words, status=2).err
 
@@ -169,11 +194,19 @@ def test_a_trace_has_each_call(app):
 
 @pytest.mark.parametrize(
     "view",
-    [["info"], ["calls"], ["find", "--method", "fib"], ["diff", "run.trace"], ["export", "--format", "folded"], ["split", "-o", "out"], ["view", "-o", "out.html"]],
+    [
+        ["info"],
+        ["calls"],
+        ["find", "fib"],
+        ["diff", "run.trace"],
+        ["export", "--format", "folded"],
+        ["split", "-o", "out"],
+        ["view", "-o", "out.html"],
+    ],
 )
 def test_every_view_reads_the_trace(app, view):
     run(app, "App.fib", 12, "--trace", "run.trace")
-    unstack("trace", view[0], "run.trace", *view[1:])
+    unstack("trace", *view, "run.trace")
 
 
 def test_a_run_that_is_stopped_leaves_a_whole_trace(app):

@@ -31,7 +31,24 @@ def single(value):
         return math.copysign(INF, value)
 
 
-REALS = [0.0, -0.0, 1.0, -1.5, 0.1, 2.5, -7.0, 2.0**31, -(2.0**31) - 1, 2.0**63, -(2.0**63), 1e-45, 3e38, INF, -INF, NAN]
+REALS = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.5,
+    0.1,
+    2.5,
+    -7.0,
+    2.0**31,
+    -(2.0**31) - 1,
+    2.0**63,
+    -(2.0**63),
+    1e-45,
+    3e38,
+    INF,
+    -INF,
+    NAN,
+]
 INTS = [0, 1, -1, 2, -7, 31, 32, 33, 63, 64, 128, 0xFFFF, 0x8000, 2**24 + 1, 2**31 - 1, -(2**31)]
 EDGES = {
     "I": INTS,
@@ -132,7 +149,11 @@ def switch_cases():
         yield f"packed-switch v0, :table|{arms}{table}", "III", lambda a, _, n=first: {n: 1, n + 1: 2}.get(a, 0)
     keys = {-(2**31): 1, -1: 2, 32: 1, 64: 2, 2**31 - 1: 1}
     table = "".join(f"{key} -> :{'one' if arm == 1 else 'two'}|" for key, arm in keys.items())
-    yield f"sparse-switch v0, :table|{arms}.sparse-switch|{table}.end sparse-switch|:out", "III", lambda a, _: keys.get(a, 0)
+    yield (
+        f"sparse-switch v0, :table|{arms}.sparse-switch|{table}.end sparse-switch|:out",
+        "III",
+        lambda a, _: keys.get(a, 0),
+    )
 
 
 # Code that makes v4 from v0 and v2, the kinds of those three, and the model.
@@ -172,27 +193,36 @@ STORED = {  # a suffix's type, and values
 def round_trip(suffix, kind):
     """Passes a value through each kind of move, a field, a static field and an array."""
     move = suffix if suffix in ("-wide", "-object") else ""
-    return f".field f{suffix[1:]}:{kind}\n.field static s{suffix[1:]}:{kind}\n" + static(
-        f"store{suffix[1:]}({kind}){kind}",
-        f"move{move}/16 v290, p0|move{move}/from16 v1, v290|move{move} v0, v1|nop|{new('v4', 'Ops')}"
-        f"iput{suffix} v0, v4, LOps;->f{suffix[1:]}:{kind}|iget{suffix} v2, v4, LOps;->f{suffix[1:]}:{kind}|"
-        f"sput{suffix} v2, LOps;->s{suffix[1:]}:{kind}|sget{suffix} v6, LOps;->s{suffix[1:]}:{kind}|"
-        f"const/4 v5, 2|new-array v4, v5, [{kind}|const/4 v5, 1|aput{suffix} v6, v4, v5|aget{suffix} v8, v4, v5|"
-        f"invoke-static/range {{v8 .. v{8 + (kind == 'J')}}}, LOps;->same({kind}){kind}|move-result{move} v10|return{move} v10",
-        registers=300,
-    ) + static(f"same({kind}){kind}", f"return{move} p0")
+    return (
+        f".field f{suffix[1:]}:{kind}\n.field static s{suffix[1:]}:{kind}\n"
+        + static(
+            f"store{suffix[1:]}({kind}){kind}",
+            f"move{move}/16 v290, p0|move{move}/from16 v1, v290|move{move} v0, v1|nop|{new('v4', 'Ops')}"
+            f"iput{suffix} v0, v4, LOps;->f{suffix[1:]}:{kind}|iget{suffix} v2, v4, LOps;->f{suffix[1:]}:{kind}|"
+            f"sput{suffix} v2, LOps;->s{suffix[1:]}:{kind}|sget{suffix} v6, LOps;->s{suffix[1:]}:{kind}|"
+            f"const/4 v5, 2|new-array v4, v5, [{kind}|const/4 v5, 1|aput{suffix} v6, v4, v5|aget{suffix} v8, v4, v5|"
+            f"invoke-static/range {{v8 .. v{8 + (kind == 'J')}}}, LOps;->same({kind}){kind}|move-result{move} v10|return{move} v10",
+            registers=300,
+        )
+        + static(f"same({kind}){kind}", f"return{move} p0")
+    )
 
 
 def filled(kind, width, values):
     data = f":data|.array-data {width}|{values}|.end array-data"
-    return static(f"fill{kind}(I)[{kind}", f"new-array v0, p0, [{kind}|fill-array-data v0, :data|return-object v0|{data}")
+    return static(
+        f"fill{kind}(I)[{kind}", f"new-array v0, p0, [{kind}|fill-array-data v0, :data|return-object v0|{data}"
+    )
 
 
 NULL, ARRAY = "const/4 v0, 0|", "const/4 v0, 2|new-array v1, v0, [I|"
 NPE = "NullPointerException: Attempt to "
 FAULTS = {
-    **{f"{NULL}{verb}-int{form}": "ArithmeticException: divide by zero"
-       for verb in ("div", "rem") for form in (" v0, v0, v0", "/2addr v0, v0", "/lit8 v0, v0, 0", "/lit16 v0, v0, 0")},
+    **{
+        f"{NULL}{verb}-int{form}": "ArithmeticException: divide by zero"
+        for verb in ("div", "rem")
+        for form in (" v0, v0, v0", "/2addr v0, v0", "/lit8 v0, v0, 0", "/lit16 v0, v0, 0")
+    },
     **{f"const-wide/16 v0, 0|{verb}-long v0, v0, v0": "ArithmeticException: divide by zero" for verb in ("div", "rem")},
     f"{ARRAY}aget v0, v1, v0": "ArrayIndexOutOfBoundsException: length=2; index=2",
     f"{ARRAY}const/4 v0, -1|aput v0, v1, v0": "ArrayIndexOutOfBoundsException: length=2; index=-1",
@@ -208,8 +238,7 @@ FAULTS = {
     f"{NULL}throw v0": "NullPointerException: throw with null exception",
     f"{ARRAY}monitor-enter v1|monitor-exit v1|monitor-exit v1": "IllegalMonitorStateException: unlock of unowned monitor on a [I",
     f"{ARRAY}check-cast v1, {OBJECT}|check-cast v1, [{OBJECT}": "ClassCastException: int[] cannot be cast to java.lang.Object[]",
-    f"{ARRAY}new-array v2, v0, [{STRING}|{NULL}aput-object v1, v2, v0":
-        "ArrayStoreException: int[] cannot be stored in an array of type java.lang.String[]",
+    f"{ARRAY}new-array v2, v0, [{STRING}|{NULL}aput-object v1, v2, v0": "ArrayStoreException: int[] cannot be stored in an array of type java.lang.String[]",
     "new-instance v0, Ljava/lang/Class;": "InstantiationError: java.lang.Class",
     "sget v0, LOps;->f:I": "IncompatibleClassChangeError: Ops.f is not static",
 }
@@ -227,8 +256,10 @@ REFUSED = [
 SOURCE = OUT + klass(
     "Ops",
     *(over_arrays(number, code, kinds) for number, (code, kinds, _) in enumerate(CASES)),
-    *(static(f"constant{n}(){'J' if 'wide' in code else 'I'}", f"{code}|return{'-wide' * ('wide' in code)} v0")
-      for n, code in enumerate(CONSTANTS)),
+    *(
+        static(f"constant{n}(){'J' if 'wide' in code else 'I'}", f"{code}|return{'-wide' * ('wide' in code)} v0")
+        for n, code in enumerate(CONSTANTS)
+    ),
     *(round_trip(suffix, kind) for suffix, (kind, _) in STORED.items()),
     filled("B", 1, "1t -1t 3t"),
     filled("S", 2, "1s -1s 3s"),

@@ -62,18 +62,32 @@ SOURCES = [
         static("wide(J)V", "return-void"),
         static("number()I", "const/4 v0, 0|goto :end|:end|return v0"),
         method(f"public toString(){STRING}", "return-object p0"),
-        static("unborn()I", f"new-instance v0, {STRING}|invoke-virtual {{v0}}, {STRING}->length()I|move-result v0|return v0"),
+        static(
+            "unborn()I",
+            f"new-instance v0, {STRING}|invoke-virtual {{v0}}, {STRING}->length()I|move-result v0|return v0",
+        ),
         *(static(f"case{n}()V", code + "|return-void") for n, code in enumerate(MALFORMED)),
     ),
     klass(
         "Greedy",
         static("spin()V", ":again|" + catching(":spin|const-class v0, LOut;|goto :spin") + "goto :again"),
         static("count(I)V", ":more|add-int/lit8 p0, p0, -1|if-lez p0, :end|goto :more|nop|nop|:end|return-void"),
-        static("fork()V", ":a|invoke-static {}, LGreedy;->fork()V|:b|.catchall {:a .. :b} :b|invoke-static {}, LGreedy;->fork()V|return-void"),
-        static("down(I)V", "if-eqz p0, :end|add-int/lit8 p0, p0, -1|invoke-static {p0}, LGreedy;->down(I)V|:end|return-void"),
+        static(
+            "fork()V",
+            ":a|invoke-static {}, LGreedy;->fork()V|:b|.catchall {:a .. :b} :b|invoke-static {}, LGreedy;->fork()V|return-void",
+        ),
+        static(
+            "down(I)V",
+            "if-eqz p0, :end|add-int/lit8 p0, p0, -1|invoke-static {p0}, LGreedy;->down(I)V|:end|return-void",
+        ),
         static("large()V", "invoke-static {}, LGreedy;->large()V|return-void", registers=60000),
-        method(f"public toString(){STRING}", f"invoke-static {{p0}}, {STRING}->valueOf({OBJECT}){STRING}|move-result-object v0|return-object v0"),
-        static("recover()V", catching("const/4 v0, -1|invoke-static {v0}, LGreedy;->down(I)V") + say("on") + "return-void"),
+        method(
+            f"public toString(){STRING}",
+            f"invoke-static {{p0}}, {STRING}->valueOf({OBJECT}){STRING}|move-result-object v0|return-object v0",
+        ),
+        static(
+            "recover()V", catching("const/4 v0, -1|invoke-static {v0}, LGreedy;->down(I)V") + say("on") + "return-void"
+        ),
         static("take(I)V", catching("new-array v0, p0, [J") + say("on") + "return-void"),
         static(
             "hoard()V",
@@ -118,7 +132,10 @@ def test_an_object_whose_constructor_never_ran_is_harmless(dex):
 
 @pytest.mark.parametrize("name", ["spin", "fork", "hoard"])
 def test_no_handler_outlasts_the_limit_on_steps(dex, name):
-    assert "limit of 3000000 steps; --max-steps" in run(dex, f"Greedy.{name}", "--max-steps", "3M", "--max-heap", "64K", status=1).err
+    assert (
+        "limit of 3000000 steps; --max-steps"
+        in run(dex, f"Greedy.{name}", "--max-steps", "3M", "--max-heap", "64K", status=1).err
+    )
 
 
 def test_a_step_is_an_instruction(dex):
@@ -152,7 +169,10 @@ def test_output(dex):
 
 ENTRIES = [
     *([f"Calls.call{n}"] for n in range(len(test_vm_classes.CALLS))),
-    *([name] for name in ("Bottom.supers", "Init.order", "Init.twice", "Throws.caught", "Throws.through", "Constants.d")),
+    *(
+        [name]
+        for name in ("Bottom.supers", "Init.order", "Init.twice", "Throws.caught", "Throws.through", "Constants.d")
+    ),
     ["Link.chain", "20"],
 ]
 

@@ -11,7 +11,7 @@ import pytest
 from project import BUILD, COMMANDS, ROOT, run
 
 MADE = BUILD / "packaging"
-HELPS = ["", "trace record", *COMMANDS]
+HELPS = ["", "trace record", "dex run", *COMMANDS]
 
 
 def help_of(command):

@@ -1,4 +1,5 @@
 /* unstack dex run: sets the machine up, passes its output on, and reports how the run ended. */
+#include "base/scan.h"
 #include "cli/run/run.h"
 
 enum { WORTH_WRITING = 64 * 1024 };
@@ -79,17 +80,22 @@ static void print_stack(struct run *run, const char *lead, struct slice stack) {
     buffer_free(&text);
 }
 
+static void suggest_stub(struct run *run, struct slice lacking) {
+    struct slice name = slice_before(slice_before(lacking, "("), ":"), type = slice_from(lacking, name.size);
+    scan_text(&type, ":");
+    struct run_member member = {slice_before_last(name, "."), slice_after_last(name, "."), type, 0};
+    member = run_restore_member(run, member);
+    remark("to go on, supply it: --stub '%.*s.%.*s=%s'", SLICE_ARG(member.class_name), SLICE_ARG(member.name),
+           slice_ends(type, ")V") ? "" : "VALUE");
+}
+
 static int report_stop(struct run *run, const struct vm_outcome *outcome) {
     if (outcome->error.code == UNSTACK_INVALID)
         return usage_error("dex run", "%s", outcome->error.message);
     remark("%s: %s", run->job->path, outcome->error.message);
     print_stack(run, "", buffer_slice(&outcome->stack));
-    struct slice lacking = buffer_slice(&outcome->lacking);
-    if (lacking.size) {
-        struct run_member member = {.class_name = slice_before_last(lacking, "."), .name = slice_after_last(lacking, ".")};
-        member = run_restore_member(run, member);
-        remark("to go on, supply it: --stub '%.*s.%.*s=VALUE'", SLICE_ARG(member.class_name), SLICE_ARG(member.name));
-    }
+    if (outcome->lacking.size)
+        suggest_stub(run, buffer_slice(&outcome->lacking));
     return EXIT_BAD_INPUT;
 }
 

@@ -35,15 +35,17 @@ static bool find_shipped(struct run *run, struct slice name, run_members *found)
 }
 
 static bool find_overloads(struct run *run, struct slice name, run_members *found) {
-    if ((run->mapping && !run_find_original(run, name, false, found)) || (!found->count && !find_shipped(run, name, found)))
+    if ((run->mapping && !run_find_original(run, name, false, found)) ||
+        (!found->count && !find_shipped(run, name, found)))
         return false;
     if (found->count)
         return true;
     if (!run->mapping)
         return dex_fail_unknown(run->job, name);
-    return fail(&run->job->error, UNSTACK_INVALID,
-                "no method was shipped as or for %.*s. If the source has it, R8 has inlined or removed it: run its caller",
-                SLICE_ARG(name));
+    return fail(
+        &run->job->error, UNSTACK_INVALID,
+        "no method was shipped as or for %.*s. If the source has it, R8 has inlined or removed it: run its caller",
+        SLICE_ARG(name));
 }
 
 static bool is_same(const struct run_member *one, const struct run_member *other) {
@@ -74,9 +76,10 @@ static void list_overloads(struct run *run, const run_members *found, struct sli
         struct run_member shipped = found->items[i], original = run_restore_member(run, shipped);
         if (only_fitting && !fits(run, &shipped, descriptor))
             continue;
-        struct slice alias = is_same(&shipped, &original) ? slice_of("")
-                                                          : arena_printf(&run->arena, "  shipped as %s.%s%s", shipped.class_name.data,
-                                                                         shipped.name.data, shipped.descriptor.data);
+        struct slice alias = is_same(&shipped, &original)
+                                 ? slice_of("")
+                                 : arena_printf(&run->arena, "  shipped as %s.%s%s", shipped.class_name.data,
+                                                shipped.name.data, shipped.descriptor.data);
         remark("  %.*s.%.*s%.*s%.*s", SLICE_ARG(original.class_name), SLICE_ARG(original.name),
                SLICE_ARG(original.descriptor), SLICE_ARG(alias));
     }
@@ -109,8 +112,9 @@ static union vm_value make_receiver(struct vm *vm, const struct run *run, struct
     if (vm_class_flags(vm, class) & (VM_ABSTRACT | VM_INTERFACE))
         vm_unsupported(vm, "%s is abstract, so there is no object to call the method on", vm_class_name(class));
     if (!is_constructor && !vm_has_method(vm, class, "<init>()V"))
-        vm_unsupported(vm, "%s has no constructor without parameters; --stub '%s.<init>()=' gives an object with empty fields",
-                       vm_class_name(class), vm_class_name(class));
+        vm_unsupported(
+            vm, "%s has no constructor without parameters; --stub '%s.<init>()=' gives an object with empty fields",
+            vm_class_name(class), vm_class_name(class));
     union vm_value receiver = vm_ref(vm_new_of(vm, class));
     if (!is_constructor)
         vm_call_exact(vm, class, "<init>()V", &receiver);

@@ -1,6 +1,6 @@
 /* The mapping that -s names, and members' names in both directions. */
-#include "cli/run/run.h"
 #include "formats/dex/names.h"
+#include "cli/run/run.h"
 
 static bool fail_to_choose(struct run *run, struct slice id) {
     const struct documents *documents = &run->documents;
@@ -52,7 +52,8 @@ void run_close_mapping(struct run *run) {
 static bool originals_of(struct run *run, struct run_member shipped, struct arena *arena, struct r8_frame *kept,
                          struct r8_chain *originals) {
     struct r8_member_query query = {shipped.class_name, shipped.name,
-                                    shipped.descriptor.size && !slice_starts(shipped.descriptor, "("), shipped.descriptor};
+                                    shipped.descriptor.size && !slice_starts(shipped.descriptor, "("),
+                                    shipped.descriptor};
     struct slice class_name = r8_class(run->mapping, shipped.class_name);
     *originals = (struct r8_chain){0};
     bool is_ok = !class_name.size || r8_members(run->mapping, &query, arena, originals, &run->job->error);
@@ -146,7 +147,8 @@ static bool visit_class(void *context, const struct dex_visit *visit) {
 /* R8 moves members between classes, so all of them are searched if its own class lacks one. */
 bool run_find_original(struct run *run, struct slice name, bool wants_fields, run_members *found) {
     static const char *const platform[] = {"java.", "android.os.", "android.content.", "android.util.", NULL};
-    struct search search = {run, slice_before_last(name, "."), slice_after_last(name, "."), wants_fields, false, found, {0}};
+    struct search search = {run, slice_before_last(name, "."), slice_after_last(name, "."), wants_fields, false, found,
+                            {0}};
     bool is_ok = dex_each_class(run->job, visit_class, &search);
     search.looks_elsewhere = true;
     if (is_ok && found->count == 0 && !slice_any(name, slice_starts, platform))

@@ -1,4 +1,4 @@
-/* unstack dex run: its options. */
+/* unstack dex run, which is the program unstack-run: its options. */
 #include "base/scan.h"
 #include "cli/run/run.h"
 #include "vm/bounds.h"
@@ -118,7 +118,8 @@ static int take_option(struct run_request *request, int option, char **argv) {
 }
 
 static bool is_negative_number(struct slice word) {
-    return scan_text(&word, "-") && (is_digit(scan_peek(word)) || slice_starts(word, ".") || slice_is(word, "Infinity"));
+    return scan_text(&word, "-") &&
+           (is_digit(scan_peek(word)) || slice_starts(word, ".") || slice_is(word, "Infinity"));
 }
 
 static int parse(struct run_request *request, int argc, char **argv) {
@@ -138,12 +139,13 @@ static int parse(struct run_request *request, int argc, char **argv) {
     return status;
 }
 
-int dex_run_main(int argc, char **argv) {
+int main(int argc, char **argv) {
     struct run_request request = {.most_trace_bytes = DEFAULT_VM_TRACE_BYTES,
                                   .options = {.most_steps = DEFAULT_VM_STEPS,
                                               .most_depth = DEFAULT_VM_DEPTH,
                                               .most_heap_bytes = DEFAULT_VM_HEAP_BYTES,
                                               .most_output_bytes = DEFAULT_VM_OUTPUT_BYTES}};
+    os_survive_truncation();
     int status = parse(&request, argc, argv);
     if (status == KEEP_GOING)
         status = run_method(&request);
