@@ -164,10 +164,12 @@ COLLECTOR = klass(
     static(
         "chain(I)I",  # builds a list among garbage, and then sums it
         f":more|{new('v0', 'Link')}sget-object v1, LLink;->last:LLink;|iput-object v1, v0, LLink;->next:LLink;|"
-        "sput-object v0, LLink;->last:LLink;|const/16 v1, 300|new-array v1, v1, [J|filled-new-array {p0}, [I|move-result-object v1|"
+        "sput-object v0, LLink;->last:LLink;|const/16 v1, 300|new-array v1, v1, [J|filled-new-array {p0}, [I|"
+        "move-result-object v1|"
         f"filled-new-array {{v1}}, [{OBJECT}|move-result-object v1|iput-object v1, v0, LLink;->value:[{OBJECT}|"
         "add-int/lit8 p0, p0, -1|if-gtz p0, :more|const/4 v2, 0|"
-        f":sum|iget-object v1, v0, LLink;->value:[{OBJECT}|aget-object v1, v1, p0|check-cast v1, [I|aget v1, v1, p0|add-int/2addr v2, v1|"
+        f":sum|iget-object v1, v0, LLink;->value:[{OBJECT}|aget-object v1, v1, p0|check-cast v1, [I|"
+        "aget v1, v1, p0|add-int/2addr v2, v1|"
         "iget-object v0, v0, LLink;->next:LLink;|if-nez v0, :sum|return v2",
     ),
 )

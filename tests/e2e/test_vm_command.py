@@ -35,8 +35,10 @@ SOURCES = [
         static("add(IJ)J", say("adding") + "int-to-long v0, p0|add-long/2addr v0, p1|return-wide v0"),
         static(
             "fib(I)I",
-            "const/4 v0, 2|if-lt p0, v0, :end|add-int/lit8 v0, p0, -1|invoke-static {v0}, LApp;->fib(I)I|move-result v0|"
-            "add-int/lit8 p0, p0, -2|invoke-static {p0}, LApp;->fib(I)I|move-result p0|add-int/2addr p0, v0|:end|return p0",
+            "const/4 v0, 2|if-lt p0, v0, :end|add-int/lit8 v0, p0, -1|invoke-static {v0}, LApp;->fib(I)I|"
+            "move-result v0|"
+            "add-int/lit8 p0, p0, -2|invoke-static {p0}, LApp;->fib(I)I|move-result p0|add-int/2addr p0, v0|:end|"
+            "return p0",
         ),
         static(
             "traced()V",
@@ -60,7 +62,8 @@ SOURCES = [
         "a",
         static(
             "a(I)I",
-            f".line 1|if-nez p0, :fine|.line 2|{new('v0', 'b')}throw v0|:fine|invoke-static {{}}, La;->b()I|move-result v0|return v0",
+            f".line 1|if-nez p0, :fine|.line 2|{new('v0', 'b')}throw v0|:fine|invoke-static {{}}, La;->b()I|"
+            "move-result v0|return v0",
         ),
         static("b()I", "const/4 v0, 3|return v0"),
     ),
@@ -168,7 +171,8 @@ def test_original_names_are_taken_and_shown(app):
     assert run(app, "shop.Cart.total", 1, "--stub", "shop.Tax.rate=9", *symbols).out == "9\n"
     assert "inlined or removed" in run(app, "shop.Checks.require", 1, *symbols, status=1).err
     assert run(app, "shop.Cart.total", 0, *symbols, status=1).err == (
-        'Exception in thread "main" shop.EmptyCart\n\tat shop.Checks.require(Checks.java:5)\n\tat shop.Cart.total(Cart.java:21)\n'
+        'Exception in thread "main" shop.EmptyCart\n\tat shop.Checks.require(Checks.java:5)\n'
+        "\tat shop.Cart.total(Cart.java:21)\n"
     )
 
 

@@ -165,7 +165,8 @@ def over_arrays(number, code, kinds):
     return static(
         f"case{number}([{kinds[0]}[{kinds[1]})[{kinds[2]}",
         f"array-length v6, p0|new-array v7, v6, [{kinds[2]}|:loop|add-int/lit8 v6, v6, -1|if-ltz v6, :done|"
-        f"aget{first} v0, p0, v6|aget{second} v2, p1, v6|{code}|aput{result} v4, v7, v6|goto :loop|:done|return-object v7",
+        f"aget{first} v0, p0, v6|aget{second} v2, p1, v6|{code}|aput{result} v4, v7, v6|goto :loop|:done|"
+        "return-object v7",
     )
 
 
@@ -201,7 +202,8 @@ def round_trip(suffix, kind):
             f"iput{suffix} v0, v4, LOps;->f{suffix[1:]}:{kind}|iget{suffix} v2, v4, LOps;->f{suffix[1:]}:{kind}|"
             f"sput{suffix} v2, LOps;->s{suffix[1:]}:{kind}|sget{suffix} v6, LOps;->s{suffix[1:]}:{kind}|"
             f"const/4 v5, 2|new-array v4, v5, [{kind}|const/4 v5, 1|aput{suffix} v6, v4, v5|aget{suffix} v8, v4, v5|"
-            f"invoke-static/range {{v8 .. v{8 + (kind == 'J')}}}, LOps;->same({kind}){kind}|move-result{move} v10|return{move} v10",
+            f"invoke-static/range {{v8 .. v{8 + (kind == 'J')}}}, LOps;->same({kind}){kind}|move-result{move} v10|"
+            f"return{move} v10",
             registers=300,
         )
         + static(f"same({kind}){kind}", f"return{move} p0")

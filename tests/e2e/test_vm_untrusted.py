@@ -74,7 +74,8 @@ SOURCES = [
         static("count(I)V", ":more|add-int/lit8 p0, p0, -1|if-lez p0, :end|goto :more|nop|nop|:end|return-void"),
         static(
             "fork()V",
-            ":a|invoke-static {}, LGreedy;->fork()V|:b|.catchall {:a .. :b} :b|invoke-static {}, LGreedy;->fork()V|return-void",
+            ":a|invoke-static {}, LGreedy;->fork()V|:b|.catchall {:a .. :b} :b|"
+            "invoke-static {}, LGreedy;->fork()V|return-void",
         ),
         static(
             "down(I)V",
@@ -92,7 +93,8 @@ SOURCES = [
         static(
             "hoard()V",
             f"const/4 v0, 0|const/4 v1, 0|:a|filled-new-array {{v0, v1}}, [{OBJECT}|move-result-object v0|goto :a|:b|"
-            f".catchall {{:a .. :b}} :b|move-exception v1|:c|filled-new-array {{v0, v1}}, [{OBJECT}|move-result-object v0|:d|"
+            f".catchall {{:a .. :b}} :b|move-exception v1|:c|filled-new-array {{v0, v1}}, [{OBJECT}|"
+            "move-result-object v0|:d|"
             ".catchall {:c .. :d} :b|goto :a",
         ),
         static("shout()V", ":again|" + say("123456789") + "goto :again"),
