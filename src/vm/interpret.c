@@ -155,7 +155,6 @@ ALWAYS_INLINE void clear_registers(vm_register *registers, uint32_t count) {
 #define SET_LONG(value) do { set_wide(&r[op->a], (uint64_t)(value)); NEXT(); } while (0)
 #define SET_FLOAT(value) SET(bits_of_float(value))
 #define SET_DOUBLE(value) SET_LONG(bits_of_double(value))
-#define COPY_PAIR(to, from) memmove(to, from, 2 * sizeof(vm_register))
 #define LABEL_ADDRESS(name) &&name, /* NOLINT(bugprone-macro-parentheses): a label */
 
 /* Each instruction jumps to the next by itself, which GCC and Clang allow, and which processors predict far better. */
@@ -176,7 +175,12 @@ NOP: NEXT();
 LINK: SAVE(); RUN(vm_link(vm, frame->method, op));
 REFUSED: SAVE(); vm_unsupported(vm, "the instruction %s", dex_opcodes[op->opcode].name);
 HEAR_ENTRY: vm_announce(vm, VM_ENTERED, frame->method); NEXT();
-HEAR_EXIT: add_steps(AT, -op[1].literal); vm->steps_left += op[1].literal; vm_announce(vm, VM_EXITED, frame->method); NEXT();
+HEAR_EXIT:
+    /* The return that follows must not stop the run, or its frame would be heard to end twice. */
+    add_steps(AT, -op[1].literal);
+    vm->steps_left += op[1].literal;
+    vm_announce(vm, VM_EXITED, frame->method);
+    NEXT();
 
 MOVE: SET(r[op->b]);
 MOVE_WIDE: SET_LONG(WIDE(b));
@@ -227,8 +231,8 @@ call: {
         add_steps(AT, -op->literal); \
         returned = &r[op->a]; \
         vm->frame = frame - 1; \
-        if (UNLIKELY(frame-- == entry)) { COPY_PAIR(result, returned); return; } \
-        op = frame->op; \
+        if (UNLIKELY(frame == entry)) { memcpy(result, returned, 2 * sizeof *result); return; } \
+        op = (--frame)->op; \
         r = frame->registers; \
         copy_result; \
         NEXT(); \
@@ -278,7 +282,10 @@ IGET_WIDE: SET_LONG(wide_in(field_for(AT, r[op->b])));
 IPUT: *field_for(AT, r[op->b]) = r[op->a]; NEXT();
 IPUT_WIDE: set_wide(field_for(AT, r[op->b]), WIDE(a)); NEXT();
 IPUT_NARROW: *field_for(AT, r[op->b]) = narrowed("ZBCS"[op->opcode - DALVIK_IPUT - VARIANT_BOOLEAN], BITS(a)); NEXT();
-IGET_STUB: object_for(AT, r[op->b]); set_value(&r[op->a], op->field->kind, value_in(op->field->registers, op->field->kind)); NEXT();
+IGET_STUB:
+    object_for(AT, r[op->b]);
+    memcpy(&r[op->a], op->field->registers, registers_of_kind(op->field->kind) * sizeof *r);
+    NEXT();
 IPUT_STUB: object_for(AT, r[op->b]); NEXT();
 SGET: SET(op->field->registers[0]);
 SGET_WIDE: SET_LONG(wide_in(op->field->registers));

@@ -99,9 +99,9 @@ static struct vm_array *parse_hex_bytes(struct literal literal) {
     if (digits.size % 2 || (digits.size && !slice_all(digits, is_hex_digit)))
         refuse(literal, "pairs of hexadecimal digits, or [1,2,3]");
     struct vm_array *array = vm_new_array_of(literal.vm, literal.type, (int64_t)(digits.size / 2));
+    uint8_t *bytes = VM_ELEMENTS(uint8_t, array);
     for (size_t i = 0; i < digits.size; i += 2)
-        VM_ELEMENTS(uint8_t, array)
-        [i / 2] = (uint8_t)(hex_digit_value(digits.data[i]) << 4 | hex_digit_value(digits.data[i + 1]));
+        bytes[i / 2] = (uint8_t)(hex_digit_value(digits.data[i]) << 4 | hex_digit_value(digits.data[i + 1]));
     return array;
 }
 

@@ -71,7 +71,10 @@ static void flow_to(struct verifier *verifier, int64_t index) {
     }
 }
 
-/* The kinds that an op writes to `a` and reads from `a`, `b` and `c`; a space for none. */
+/*
+ * Operands are four kinds: what an op writes to `a`, and what it reads from `a`, `b` and `c`. A space is none, and I
+ * and J stand for float and double too.
+ */
 static const char *operands_of_arithmetic(unsigned code) {
     static const char *const unary[] = {"I I ", "I I ", "J J ", "J J ", "I I ", "J J ", "J I ",
                                         "I I ", "J I ", "I J ", "I J ", "J J ", "I I ", "J I ",
@@ -101,9 +104,7 @@ static const char *operands_of(const struct vm_op *op) {
         char operands[5];
     } rows[] = {
         {DALVIK_NOP, "    "},
-        {DALVIK_MOVE, "I I "},
         {DALVIK_MOVE_WIDE, "J J "},
-        {DALVIK_MOVE_OBJECT, "L L "},
         {DALVIK_MOVE_EXCEPTION, "L   "},
         {DALVIK_RETURN_VOID, "    "},
         {DALVIK_CONST, "I   "},
@@ -137,12 +138,18 @@ static void check_operands(const struct verifier *verifier, const struct vm_op *
     for (size_t i = 0; i < COUNT_OF(read); i++)
         if (kinds[i + 1] != ' ')
             use(verifier, read[i], kinds[i + 1]);
-    /* A zero is null too, also when it has been moved. */
-    uint8_t moved = op->code == OP_MOVE ? verifier->registers[op->b] : 0;
     if (kinds[0] != ' ')
         define(verifier, op->a, kinds[0]);
-    if (moved || (op->code == OP_CONST && op->literal == 0))
-        verifier->registers[op->a] = moved ? moved : AS_NUMBER | AS_REFERENCE;
+    if (op->code == OP_CONST && op->literal == 0)
+        verifier->registers[op->a] = AS_NUMBER | AS_REFERENCE; /* a zero is null too */
+}
+
+/* As on Android, a register that is good for nothing may still be copied. */
+static void check_move(const struct verifier *verifier, const struct vm_op *op) {
+    check_range(verifier, op->a > op->b ? op->a : op->b, 'I');
+    if (verifier->registers[op->b])
+        use(verifier, op->b, op->opcode >= DALVIK_MOVE_OBJECT ? 'L' : 'I');
+    verifier->registers[op->a] = verifier->registers[op->b];
 }
 
 static void check_equality(const struct verifier *verifier, uint32_t left, uint32_t right) {
@@ -246,6 +253,8 @@ static bool check_op(struct verifier *verifier, const struct vm_op *op) {
         flow_to_handlers(verifier, op->pc);
     if (dex_format_has_arguments(dex_opcodes[op->opcode].format))
         check_call(verifier, op);
+    else if (op->code == OP_MOVE)
+        check_move(verifier, op);
     else if (op->code == OP_IF_EQ || op->code == OP_IF_NE)
         check_equality(verifier, op->a, op->b);
     else if (op->code == OP_IF_EQZ || op->code == OP_IF_NEZ)

@@ -238,9 +238,15 @@ FAULTS = {
     + "invoke virtual method 'long Absent.f(int[], java.lang.String)' on a null object reference",
     f"{NULL}monitor-enter v0": NPE + "do a synchronize operation on a null object",
     f"{NULL}throw v0": "NullPointerException: throw with null exception",
-    f"{ARRAY}monitor-enter v1|monitor-exit v1|monitor-exit v1": "IllegalMonitorStateException: unlock of unowned monitor on a [I",
-    f"{ARRAY}check-cast v1, {OBJECT}|check-cast v1, [{OBJECT}": "ClassCastException: int[] cannot be cast to java.lang.Object[]",
-    f"{ARRAY}new-array v2, v0, [{STRING}|{NULL}aput-object v1, v2, v0": "ArrayStoreException: int[] cannot be stored in an array of type java.lang.String[]",
+    f"{ARRAY}monitor-enter v1|monitor-exit v1|monitor-exit v1": (
+        "IllegalMonitorStateException: unlock of unowned monitor on a [I"
+    ),
+    f"{ARRAY}check-cast v1, {OBJECT}|check-cast v1, [{OBJECT}": (
+        "ClassCastException: int[] cannot be cast to java.lang.Object[]"
+    ),
+    f"{ARRAY}new-array v2, v0, [{STRING}|{NULL}aput-object v1, v2, v0": (
+        "ArrayStoreException: int[] cannot be stored in an array of type java.lang.String[]"
+    ),
     "new-instance v0, Ljava/lang/Class;": "InstantiationError: java.lang.Class",
     "sget v0, LOps;->f:I": "IncompatibleClassChangeError: Ops.f is not static",
 }
