@@ -53,7 +53,8 @@ ALWAYS_INLINE int64_t divisor_for(struct vm *vm, struct vm_frame *frame, struct 
 }
 
 ALWAYS_INLINE void add_steps(struct vm *vm, struct vm_frame *frame, struct vm_op *op, int64_t steps) {
-    if (UNLIKELY((vm->steps_left += steps) < 0)) {
+    vm->steps_left += steps;
+    if (UNLIKELY(vm->steps_left < 0)) {
         SAVE();
         vm_out_of_steps(vm);
     }
@@ -136,7 +137,7 @@ ALWAYS_INLINE void clear_registers(vm_register *registers, uint32_t count) {
 }
 
 /* clang-format off */
-#define RUN(code) goto *labels[code]
+#define RUN(code) goto *labels[code] /* NOLINT(bugprone-macro-parentheses): a statement */
 #define NEXT() RUN((++op)->code)
 #define JUMP(distance) do { int64_t by = (distance); add_steps(AT, by - 1); op += by; RUN(op->code); } while (0)
 #define JUMP_IF(condition) do { if (condition) JUMP(op->literal); NEXT(); } while (0)

@@ -90,7 +90,7 @@ struct vm_array {
 };
 
 /* VM_ELEMENTS(uint16_t, chars)[i]. References are `void *`, and booleans `uint8_t`, where any byte but 0 is true. */
-#define VM_ELEMENTS(type, array) ((type *)(void *)(array)->elements) /* NOLINT(bugprone-macro-parentheses): a type */
+#define VM_ELEMENTS(type, array) ((type *)(array)->elements) /* NOLINT(bugprone-macro-parentheses): a type */
 
 /* The machine knows these three layouts. The library declares their classes, with these sizes and references. */
 

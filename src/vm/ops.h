@@ -87,7 +87,8 @@ enum dalvik_opcode {
 };
 
 /* The order within each group of field and array opcodes, and of invokes. */
-enum vm_variant { VARIANT_WORD, VARIANT_WIDE, VARIANT_OBJECT, VARIANT_BOOLEAN, VARIANT_COUNT = 7 };
+enum vm_variant { VARIANT_WORD, VARIANT_WIDE, VARIANT_OBJECT, VARIANT_BOOLEAN };
+enum { VARIANT_COUNT = 7 }; /* byte, char and short follow boolean */
 enum vm_invoke { INVOKE_VIRTUAL, INVOKE_SUPER, INVOKE_DIRECT, INVOKE_STATIC, INVOKE_INTERFACE, INVOKE_KINDS };
 
 struct vm_op {

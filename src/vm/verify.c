@@ -56,7 +56,8 @@ static void flow_to(struct verifier *verifier, int64_t index) {
     bool has_changed = !*known;
     vm_charge(verifier->draft->vm, 1 + verifier->register_count / 4);
     if (!*known) {
-        if ((verifier->state_bytes += verifier->register_count) > LIMIT_VM_VERIFIER_BYTES)
+        verifier->state_bytes += verifier->register_count;
+        if (verifier->state_bytes > LIMIT_VM_VERIFIER_BYTES)
             reject(verifier, "it is too large to verify");
         *known = vm_draft_memory(verifier->draft, verifier->register_count, 1);
         memcpy(*known, verifier->registers, verifier->register_count);

@@ -29,8 +29,9 @@ static const char help[] =
     "  unstack dex run app.apk com.example.Cart.total -s mapping.txt --trace total.trace\n"
     "  unstack dex run app.apk com.example.Compat.name --stub 'android.os.Build$VERSION.SDK_INT=34'\n";
 
+enum { OPERAND = 1 }; /* what getopt_long() returns for one, as the option string starts with - */
+
 enum {
-    OPERAND = 1, /* what getopt_long() returns for one, as the option string starts with - */
     OPTION_STUB = 256,
     OPTION_TRACE,
     OPTION_GC_STRESS,
