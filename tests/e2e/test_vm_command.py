@@ -56,6 +56,20 @@ SOURCES = [
         method("public get()I", "iget v0, p0, LCounter;->n:I|return v0"),
         constructor=False,
     ),
+    klass(
+        "Mode",
+        ".field static final enum a:LMode;",
+        method(
+            "static constructor <clinit>()V",
+            'new-instance v0, LMode;|const-string v1, "FAST"|const/4 v2, 0|'
+            f"invoke-direct {{v0, v1, v2}}, Ljava/lang/Enum;-><init>({STRING}I)V|"
+            "sput-object v0, LMode;->a:LMode;|return-void",
+        ),
+        echo("LMode;"),
+        extends="java/lang/Enum",
+        flags="public final enum",
+        constructor=False,
+    ),
     klass("Unmade", method("public get()I", "const/4 v0, 1|return v0"), constructor=False),
     klass("b", extends="java/lang/RuntimeException"),
     klass(
@@ -66,6 +80,7 @@ SOURCES = [
             "move-result v0|return v0",
         ),
         static("b()I", "const/4 v0, 3|return v0"),
+        method("public static native b(J)I"),
     ),
 ]
 MAPPING = """# compiler: R8
@@ -75,6 +90,7 @@ shop.Cart -> a:
     2:2:void shop.Checks.require(int):5:5 -> a
     2:2:int total(int):21 -> a
     int shop.Tax.rate() -> b
+    int checksum(long) -> b
 shop.EmptyCart -> b:
 """
 
@@ -130,6 +146,11 @@ def test_an_argument_that_does_not_fit_is_wrong_usage(app, kind, word):
     assert "argument 1: " in run(app, f"App.echo({kind})", word, status=2).err
 
 
+def test_an_enum_is_given_by_its_name(app):
+    assert run(app, "Mode.echo", "FAST", "--gc-stress").out == "FAST\n"
+    assert "expected null, FAST" in run(app, "Mode.echo", "SLOW", status=2).err
+
+
 def test_main_takes_the_rest(app):
     assert run(app, "App.main").out == ""
     assert run(app, "App.main", "null", "-1", "--max-depth", 9, "--", "-s", "[x]").out == "[x]\n-s\n-1\nnull\n"
@@ -174,6 +195,12 @@ def test_original_names_are_taken_and_shown(app):
         'Exception in thread "main" shop.EmptyCart\n\tat shop.Checks.require(Checks.java:5)\n'
         "\tat shop.Cart.total(Cart.java:21)\n"
     )
+
+
+def test_a_stop_suggests_the_original_name(app):
+    words = ["shop.Cart.checksum", 1, "-s", write(Path("mapping.txt"), MAPPING)]
+    assert "--stub 'shop.Cart.checksum=VALUE'" in run(app, *words, status=1).err
+    assert run(app, *words, "--stub", "shop.Cart.checksum=4").out == "4\n"
 
 
 def test_another_builds_mapping_is_refused(app):

@@ -80,13 +80,11 @@ static void print_stack(struct run *run, const char *lead, struct slice stack) {
     buffer_free(&text);
 }
 
-static void suggest_stub(struct run *run, struct slice lacking) {
-    struct slice name = slice_before(slice_before(lacking, "("), ":"), type = slice_from(lacking, name.size);
+/* From "x.Y.m(I)V" or "x.Y.f:I". */
+static struct run_member member_named(struct slice text) {
+    struct slice name = slice_before(slice_before(text, "("), ":"), type = slice_from(text, name.size);
     scan_text(&type, ":");
-    struct run_member member = {slice_before_last(name, "."), slice_after_last(name, "."), type, 0};
-    member = run_restore_member(run, member);
-    remark("to go on, supply it: --stub '%.*s.%.*s=%s'", SLICE_ARG(member.class_name), SLICE_ARG(member.name),
-           slice_ends(type, ")V") ? "" : "VALUE");
+    return (struct run_member){slice_before_last(name, "."), slice_after_last(name, "."), type, 0};
 }
 
 static int report_stop(struct run *run, const struct vm_outcome *outcome) {
@@ -94,8 +92,11 @@ static int report_stop(struct run *run, const struct vm_outcome *outcome) {
         return usage_error("dex run", "%s", outcome->error.message);
     remark("%s: %s", run->job->path, outcome->error.message);
     print_stack(run, "", buffer_slice(&outcome->stack));
-    if (outcome->lacking.size)
-        suggest_stub(run, buffer_slice(&outcome->lacking));
+    if (outcome->lacking.size == 0)
+        return EXIT_BAD_INPUT;
+    struct run_member member = run_restore_member(run, member_named(buffer_slice(&outcome->lacking)));
+    remark("to go on, supply it: --stub '%.*s.%.*s=%s'", SLICE_ARG(member.class_name), SLICE_ARG(member.name),
+           slice_ends(member.descriptor, ")V") ? "" : "VALUE");
     return EXIT_BAD_INPUT;
 }
 
