@@ -87,7 +87,8 @@ enum dalvik_opcode {
 };
 
 /* The order within each group of field and array opcodes, and of invokes. */
-enum vm_variant { VARIANT_WORD, VARIANT_WIDE, VARIANT_OBJECT, VARIANT_BOOLEAN, VARIANT_COUNT = 7 };
+enum vm_variant { VARIANT_WORD, VARIANT_WIDE, VARIANT_OBJECT, VARIANT_BOOLEAN };
+enum { VARIANT_COUNT = 7 }; /* byte, char and short follow boolean */
 enum vm_invoke { INVOKE_VIRTUAL, INVOKE_SUPER, INVOKE_DIRECT, INVOKE_STATIC, INVOKE_INTERFACE, INVOKE_KINDS };
 
 struct vm_op {
@@ -98,7 +99,8 @@ struct vm_op {
      * caller's frame. An instance field's instruction keeps the field's index in `c`.
      */
     uint16_t a, b, c;
-    int32_t literal; /* also a jump in ops, an index until it is linked, a field's offset, or a return's cost in steps */
+    int32_t
+        literal; /* also a jump in ops, an index until it is linked, a field's offset, or a return's cost in steps */
     uint32_t pc;
     union {
         uint64_t wide;

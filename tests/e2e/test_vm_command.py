@@ -26,30 +26,61 @@ SOURCES = [
     klass(
         "App",
         *map(echo, TYPES),
-        static(f"main([{STRING})V", f"array-length v0, p0|:more|add-int/lit8 v0, v0, -1|if-ltz v0, :end|aget-object v1, p0, v0|"
-               f"invoke-static {{v1}}, {SAY}|goto :more|:end|return-void"),
+        static(
+            f"main([{STRING})V",
+            f"array-length v0, p0|:more|add-int/lit8 v0, v0, -1|if-ltz v0, :end|aget-object v1, p0, v0|"
+            f"invoke-static {{v1}}, {SAY}|goto :more|:end|return-void",
+        ),
         static("add(I)I", "return p0"),
         static("add(IJ)J", say("adding") + "int-to-long v0, p0|add-long/2addr v0, p1|return-wide v0"),
         static(
             "fib(I)I",
-            "const/4 v0, 2|if-lt p0, v0, :end|add-int/lit8 v0, p0, -1|invoke-static {v0}, LApp;->fib(I)I|move-result v0|"
-            "add-int/lit8 p0, p0, -2|invoke-static {p0}, LApp;->fib(I)I|move-result p0|add-int/2addr p0, v0|:end|return p0",
+            "const/4 v0, 2|if-lt p0, v0, :end|add-int/lit8 v0, p0, -1|invoke-static {v0}, LApp;->fib(I)I|"
+            "move-result v0|"
+            "add-int/lit8 p0, p0, -2|invoke-static {p0}, LApp;->fib(I)I|move-result p0|add-int/2addr p0, v0|:end|"
+            "return p0",
         ),
-        static("traced()V", catching("const/4 v0, 0|invoke-static {v0}, La;->a(I)I") + "const/16 v0, 10|invoke-static {v0}, LApp;->fib(I)I|return-void"),
+        static(
+            "traced()V",
+            catching("const/4 v0, 0|invoke-static {v0}, La;->a(I)I")
+            + "const/16 v0, 10|invoke-static {v0}, LApp;->fib(I)I|return-void",
+        ),
     ),
     klass(
         "Counter",
         ".field n:I",
-        method("public constructor <init>()V", f"invoke-direct {{p0}}, {OBJECT}-><init>()V|const/4 v0, 7|iput v0, p0, LCounter;->n:I|return-void"),
+        method(
+            "public constructor <init>()V",
+            f"invoke-direct {{p0}}, {OBJECT}-><init>()V|const/4 v0, 7|iput v0, p0, LCounter;->n:I|return-void",
+        ),
         method("public get()I", "iget v0, p0, LCounter;->n:I|return v0"),
+        constructor=False,
+    ),
+    klass(
+        "Mode",
+        ".field static final enum a:LMode;",
+        method(
+            "static constructor <clinit>()V",
+            'new-instance v0, LMode;|const-string v1, "FAST"|const/4 v2, 0|'
+            f"invoke-direct {{v0, v1, v2}}, Ljava/lang/Enum;-><init>({STRING}I)V|"
+            "sput-object v0, LMode;->a:LMode;|return-void",
+        ),
+        echo("LMode;"),
+        extends="java/lang/Enum",
+        flags="public final enum",
         constructor=False,
     ),
     klass("Unmade", method("public get()I", "const/4 v0, 1|return v0"), constructor=False),
     klass("b", extends="java/lang/RuntimeException"),
     klass(
         "a",
-        static("a(I)I", f".line 1|if-nez p0, :fine|.line 2|{new('v0', 'b')}throw v0|:fine|invoke-static {{}}, La;->b()I|move-result v0|return v0"),
+        static(
+            "a(I)I",
+            f".line 1|if-nez p0, :fine|.line 2|{new('v0', 'b')}throw v0|:fine|invoke-static {{}}, La;->b()I|"
+            "move-result v0|return v0",
+        ),
         static("b()I", "const/4 v0, 3|return v0"),
+        method("public static native b(J)I"),
     ),
 ]
 MAPPING = """# compiler: R8
@@ -59,6 +90,7 @@ shop.Cart -> a:
     2:2:void shop.Checks.require(int):5:5 -> a
     2:2:int total(int):21 -> a
     int shop.Tax.rate() -> b
+    int checksum(long) -> b
 shop.EmptyCart -> b:
 """
 
@@ -98,10 +130,25 @@ def test_arguments_are_read_by_the_signature(app, kind, word, printed):
 
 @pytest.mark.parametrize(
     ("kind", "word"),
-    [("Z", "1"), ("B", "128"), ("C", "ab"), ("I", "2147483648"), ("I", "1.5"), ("I", "null"), ("D", "1x"), ("[B", "abc"), ("[[I", "[[1,]]")],
+    [
+        ("Z", "1"),
+        ("B", "128"),
+        ("C", "ab"),
+        ("I", "2147483648"),
+        ("I", "1.5"),
+        ("I", "null"),
+        ("D", "1x"),
+        ("[B", "abc"),
+        ("[[I", "[[1,]]"),
+    ],
 )
 def test_an_argument_that_does_not_fit_is_wrong_usage(app, kind, word):
     assert "argument 1: " in run(app, f"App.echo({kind})", word, status=2).err
+
+
+def test_an_enum_is_given_by_its_name(app):
+    assert run(app, "Mode.echo", "FAST", "--gc-stress").out == "FAST\n"
+    assert "expected null, FAST" in run(app, "Mode.echo", "SLOW", status=2).err
 
 
 def test_main_takes_the_rest(app):
@@ -122,7 +169,9 @@ def test_an_instance_method_gets_a_default_constructed_object(app):
     assert run(app, "Unmade.get", "--stub", "Unmade.<init>()=").out == "1\n"
 
 
-@pytest.mark.parametrize("words", [[], ["A.f", "--stub", "f=1"], ["A.f", "--max-heap", "1x"], ["A.f", "--max-depth", "2M"], ["A.f", "-x"]])
+@pytest.mark.parametrize(
+    "words", [[], ["A.f", "--stub", "f=1"], ["A.f", "--max-heap", "1x"], ["A.f", "--max-depth", "2M"], ["A.f", "-x"]]
+)
 def test_wrong_usage(app, words):
     assert "unstack dex run --help" in run(app, *words, status=2).err
 
@@ -143,8 +192,15 @@ def test_original_names_are_taken_and_shown(app):
     assert run(app, "shop.Cart.total", 1, "--stub", "shop.Tax.rate=9", *symbols).out == "9\n"
     assert "inlined or removed" in run(app, "shop.Checks.require", 1, *symbols, status=1).err
     assert run(app, "shop.Cart.total", 0, *symbols, status=1).err == (
-        'Exception in thread "main" shop.EmptyCart\n\tat shop.Checks.require(Checks.java:5)\n\tat shop.Cart.total(Cart.java:21)\n'
+        'Exception in thread "main" shop.EmptyCart\n\tat shop.Checks.require(Checks.java:5)\n'
+        "\tat shop.Cart.total(Cart.java:21)\n"
     )
+
+
+def test_a_stop_suggests_the_original_name(app):
+    words = ["shop.Cart.checksum", 1, "-s", write(Path("mapping.txt"), MAPPING)]
+    assert "--stub 'shop.Cart.checksum=VALUE'" in run(app, *words, status=1).err
+    assert run(app, *words, "--stub", "shop.Cart.checksum=4").out == "4\n"
 
 
 def test_another_builds_mapping_is_refused(app):
@@ -169,11 +225,19 @@ def test_a_trace_has_each_call(app):
 
 @pytest.mark.parametrize(
     "view",
-    [["info"], ["calls"], ["find", "--method", "fib"], ["diff", "run.trace"], ["export", "--format", "folded"], ["split", "-o", "out"], ["view", "-o", "out.html"]],
+    [
+        ["info"],
+        ["calls"],
+        ["find", "fib"],
+        ["diff", "run.trace"],
+        ["export", "--format", "folded"],
+        ["split", "-o", "out"],
+        ["view", "-o", "out.html"],
+    ],
 )
 def test_every_view_reads_the_trace(app, view):
     run(app, "App.fib", 12, "--trace", "run.trace")
-    unstack("trace", view[0], "run.trace", *view[1:])
+    unstack("trace", *view, "run.trace")
 
 
 def test_a_run_that_is_stopped_leaves_a_whole_trace(app):
