@@ -21,7 +21,7 @@ define test
 	UNSTACK=$(1)/unstack $(PYTHON) -B -m pytest -q -p no:cacheprovider -n $(JOBS) --dist loadfile tests/e2e
 endef
 
-.PHONY: all demo test test-capture test-pages test-spark test-asan test-tsan lint bench clean
+.PHONY: all demo test test-capture test-pages test-spark test-vm test-asan test-tsan lint bench clean
 
 all:
 	@scripts/setup build
@@ -63,6 +63,11 @@ test-spark: all
 	@scripts/setup test
 	@test -x $(SPARK)/bin/spark-submit || micromamba create -y -q -p $(SPARK) -c conda-forge pyspark
 	SPARK=$(SPARK) $(PYTHON) -B -m pytest -q -p no:cacheprovider tests/spark
+
+# Opt-in: it fetches D8 and R8, and compares `unstack dex run` with the JVM.
+test-vm: all
+	@scripts/setup test pages
+	$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/vm
 
 test-asan:
 	$(call test,build/asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=address$(comma)undefined)

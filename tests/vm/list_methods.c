@@ -11,7 +11,7 @@ static void list(const char *class_name, const struct vm_native *method) {
 
 int main(void) {
     for (const struct vm_library_class *const *table = vm_library; *table; table++)
-        for (const struct vm_library_class *class = *table; class->name; class++) {
+        for (const struct vm_library_class *class = *table; class->name; class ++) {
             list(class->name, class->methods);
             list(class->name, class->more_methods);
         }

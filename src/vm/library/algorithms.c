@@ -6,7 +6,8 @@
 
 enum { LEAST_MERGED = 32 };
 
-/* Takes the run that the items start with, and inserts the rest by bisection: for few items, Java's very comparisons. */
+/* Takes the run that the items start with, and inserts the rest by bisection: for few items, Java's very comparisons.
+ */
 static void insertion_sort(struct vm *vm, void **items, int32_t count, void *comparator) {
     bool is_falling = object_compare(vm, comparator, items[1], items[0]) < 0;
     int32_t sorted = 2;
@@ -135,15 +136,33 @@ RETURNS_REF(reverse_order_of, comparator_reversed(vm, REF(0)))
 RETURNS_REF(synchronized, NOT_NULL(0)) /* one thread needs no lock */
 
 static const struct vm_native algorithms[] = {
-    STATIC("sort(" LIST ")V", sort), STATIC("sort(" LIST COMPARATOR ")V", sort_by), STATIC("reverse(" LIST ")V", reverse), STATIC("shuffle(" LIST UTIL(Random) ")V", shuffle), STATIC("swap(" LIST "II)V", swap),
-    STATIC("fill(" LIST OBJECT ")V", fill), STATIC("min(" COLLECTION ")" OBJECT, least), STATIC("min(" COLLECTION COMPARATOR ")" OBJECT, least_by), STATIC("max(" COLLECTION ")" OBJECT, greatest),
-    STATIC("max(" COLLECTION COMPARATOR ")" OBJECT, greatest_by), STATIC("binarySearch(" LIST OBJECT ")I", binary_search), STATIC("binarySearch(" LIST OBJECT COMPARATOR ")I", binary_search_by),
-    STATIC("frequency(" COLLECTION OBJECT ")I", frequency), STATIC("nCopies(I" OBJECT ")" LIST, copies), STATIC("addAll(" COLLECTION "[" OBJECT ")Z", add_all),
-    STATIC("reverseOrder()" COMPARATOR, reverse_order), STATIC("reverseOrder(" COMPARATOR ")" COMPARATOR, reverse_order_of),
-    STATIC("synchronizedList(" LIST ")" LIST, synchronized), STATIC("synchronizedSet(" SET ")" SET, synchronized), STATIC("synchronizedMap(" MAP ")" MAP, synchronized), {0},
+    STATIC("sort(" LIST ")V", sort),
+    STATIC("sort(" LIST COMPARATOR ")V", sort_by),
+    STATIC("reverse(" LIST ")V", reverse),
+    STATIC("shuffle(" LIST UTIL(Random) ")V", shuffle),
+    STATIC("swap(" LIST "II)V", swap),
+    STATIC("fill(" LIST OBJECT ")V", fill),
+    STATIC("min(" COLLECTION ")" OBJECT, least),
+    STATIC("min(" COLLECTION COMPARATOR ")" OBJECT, least_by),
+    STATIC("max(" COLLECTION ")" OBJECT, greatest),
+    STATIC("max(" COLLECTION COMPARATOR ")" OBJECT, greatest_by),
+    STATIC("binarySearch(" LIST OBJECT ")I", binary_search),
+    STATIC("binarySearch(" LIST OBJECT COMPARATOR ")I", binary_search_by),
+    STATIC("frequency(" COLLECTION OBJECT ")I", frequency),
+    STATIC("nCopies(I" OBJECT ")" LIST, copies),
+    STATIC("addAll(" COLLECTION "[" OBJECT ")Z", add_all),
+    STATIC("reverseOrder()" COMPARATOR, reverse_order),
+    STATIC("reverseOrder(" COMPARATOR ")" COMPARATOR, reverse_order_of),
+    STATIC("synchronizedList(" LIST ")" LIST, synchronized),
+    STATIC("synchronizedSet(" SET ")" SET, synchronized),
+    STATIC("synchronizedMap(" MAP ")" MAP, synchronized),
+    {0},
 };
 
 const struct vm_library_class algorithm_classes[] = {
-    {.name = "java.util.Collections", .methods = algorithms, .more_methods = read_only_factories, .statics = "EMPTY_LIST:" LIST " EMPTY_SET:" SET " EMPTY_MAP:" MAP},
+    {.name = "java.util.Collections",
+     .methods = algorithms,
+     .more_methods = read_only_factories,
+     .statics = "EMPTY_LIST:" LIST " EMPTY_SET:" SET " EMPTY_MAP:" MAP},
     {0},
 };

@@ -18,12 +18,21 @@ static bool is_array(const void *object) {
 
 static union vm_value load(char kind, const void *address) {
     switch (kind) {
-    case 'Z': return vm_int(*(const uint8_t *)address != 0);
-    case 'B': return vm_int(*(const int8_t *)address);
-    case 'C': return vm_int(*(const uint16_t *)address);
-    case 'S': return vm_int(*(const int16_t *)address);
-    case 'L': return vm_ref(*(void *const *)address);
-    default: { union vm_value value = VM_VOID; memcpy(&value, address, kind == 'I' || kind == 'F' ? 4 : 8); return value; }
+    case 'Z':
+        return vm_int(*(const uint8_t *)address != 0);
+    case 'B':
+        return vm_int(*(const int8_t *)address);
+    case 'C':
+        return vm_int(*(const uint16_t *)address);
+    case 'S':
+        return vm_int(*(const int16_t *)address);
+    case 'L':
+        return vm_ref(*(void *const *)address);
+    default: {
+        union vm_value value = VM_VOID;
+        memcpy(&value, address, kind == 'I' || kind == 'F' ? 4 : 8);
+        return value;
+    }
     }
 }
 
@@ -47,14 +56,17 @@ static void copy(struct vm *vm, struct vm_array *from, int32_t start, struct vm_
 SHARED_NATIVE(system_arraycopy) {
     struct vm_array *from = NOT_NULL(0), *to = NOT_NULL(2);
     if (!is_array(from) || !is_array(to) || kind_of(from) != kind_of(to))
-        vm_throw_new(vm, "java.lang.ArrayStoreException", "Incompatible types: src=%s, dst=%s", vm_class_name(vm_class_of(from)), vm_class_name(vm_class_of(to)));
+        vm_throw_new(vm, "java.lang.ArrayStoreException", "Incompatible types: src=%s, dst=%s",
+                     vm_class_name(vm_class_of(from)), vm_class_name(vm_class_of(to)));
     if (INT(1) < 0 || INT(3) < 0 || INT(4) < 0 || INT(1) > from->length - INT(4) || INT(3) > to->length - INT(4))
-        vm_throw_new(vm, OUTSIDE_ARRAY, "src.length=%d srcPos=%d dst.length=%d dstPos=%d length=%d", from->length, INT(1), to->length, INT(3), INT(4));
+        vm_throw_new(vm, OUTSIDE_ARRAY, "src.length=%d srcPos=%d dst.length=%d dstPos=%d length=%d", from->length,
+                     INT(1), to->length, INT(3), INT(4));
     copy(vm, from, INT(1), to, INT(3), INT(4));
     return VM_VOID;
 }
 
-static struct vm_array *array_part(struct vm *vm, struct vm_array *array, struct vm_class *class, int32_t from, int64_t length) {
+static struct vm_array *array_part(struct vm *vm, struct vm_array *array, struct vm_class *class, int32_t from,
+                                   int64_t length) {
     if (length < 0)
         vm_throw_new(vm, "java.lang.NegativeArraySizeException", "%d", (int32_t)length);
     struct vm_array *part = vm_new_array_of(vm, class, length);
@@ -118,7 +130,9 @@ static bool arrays_equal(struct vm *vm, struct vm_array *a, struct vm_array *b, 
     for (int32_t i = 0; i < a->length; i++) {
         union vm_value x = element(a, i), y = element(b, i);
         vm_charge(vm, 1);
-        if (kind != 'L' ? value_compare(kind, x, y) != 0 : is_deep && is_array(x.ref) && is_array(y.ref) ? !nested(vm, "$equals(" OBJECT OBJECT ")Z", x.ref, y.ref).i : !object_equals(vm, x.ref, y.ref))
+        if (kind != 'L'                                     ? value_compare(kind, x, y) != 0
+            : is_deep && is_array(x.ref) && is_array(y.ref) ? !nested(vm, "$equals(" OBJECT OBJECT ")Z", x.ref, y.ref).i
+                                                            : !object_equals(vm, x.ref, y.ref))
             return false;
     }
     return true;
@@ -129,7 +143,9 @@ static int32_t array_hash(struct vm *vm, struct vm_array *array, bool is_deep) {
     for (int32_t i = 0; array && i < array->length; i++) {
         union vm_value x = element(array, i);
         vm_charge(vm, 1);
-        hash = hash_step(hash, kind_of(array) != 'L' ? value_hash(kind_of(array), x) : is_deep && is_array(x.ref) ? nested(vm, "$hashCode(" OBJECT ")I", x.ref, NULL).i : object_hash(vm, x.ref));
+        hash = hash_step(hash, kind_of(array) != 'L'        ? value_hash(kind_of(array), x)
+                               : is_deep && is_array(x.ref) ? nested(vm, "$hashCode(" OBJECT ")I", x.ref, NULL).i
+                                                            : object_hash(vm, x.ref));
     }
     return hash;
 }
@@ -139,7 +155,8 @@ struct nesting {
     const struct nesting *outer;
 };
 
-static void add_array(struct vm *vm, struct builder *out, struct vm_array *array, bool is_deep, const struct nesting *outer) {
+static void add_array(struct vm *vm, struct builder *out, struct vm_array *array, bool is_deep,
+                      const struct nesting *outer) {
     int depth = 0;
     for (const struct nesting *level = outer; level; level = level->outer, depth++)
         if (level->array == array) {
@@ -181,7 +198,10 @@ RETURNS_INT(deep_hash_code, array_hash(vm, as_array(vm, REF(0)), true))
 RETURNS_REF(to_string, array_string(vm, REF(0), false))
 RETURNS_REF(deep_to_string, array_string(vm, REF(0), true))
 
-#define DEFINE_ORDER(kind) static int order_##kind(const void *a, const void *b) { return value_compare(*#kind, load(*#kind, a), load(*#kind, b)); }
+#define DEFINE_ORDER(kind)                                                                                             \
+    static int order_##kind(const void *a, const void *b) {                                                            \
+        return value_compare(*#kind, load(*#kind, a), load(*#kind, b));                                                \
+    }
 
 DEFINE_ORDER(B)
 DEFINE_ORDER(C)
@@ -193,7 +213,8 @@ DEFINE_ORDER(D)
 
 static void sort_range(struct vm *vm, struct vm_array *array, int32_t from, int32_t to, void *comparator) {
     static const char kinds[] = "BCSIJFD";
-    static int (*const orders[])(const void *, const void *) = {order_B, order_C, order_S, order_I, order_J, order_F, order_D};
+    static int (*const orders[])(const void *, const void *) = {order_B, order_C, order_S, order_I,
+                                                                order_J, order_F, order_D};
     const char *kind = strchr(kinds, kind_of(checked(vm, array, from, to)));
     if (!kind) {
         sort_objects(vm, array, from, to, comparator);
@@ -203,12 +224,14 @@ static void sort_range(struct vm *vm, struct vm_array *array, int32_t from, int3
     qsort(address_of(array, from), (size_t)(to - from), vm_element_size(array), orders[kind - kinds]);
 }
 
-static int32_t search(struct vm *vm, struct vm_array *array, int32_t low, int32_t end, union vm_value key, void *comparator) {
+static int32_t search(struct vm *vm, struct vm_array *array, int32_t low, int32_t end, union vm_value key,
+                      void *comparator) {
     char kind = kind_of(checked(vm, array, low, end));
     for (int32_t high = end - 1; low <= high;) {
         int32_t middle = low + (high - low) / 2;
         union vm_value item = element(array, middle);
-        int32_t order = kind == 'L' ? object_compare(vm, comparator, item.ref, key.ref) : value_compare(kind, item, key);
+        int32_t order =
+            kind == 'L' ? object_compare(vm, comparator, item.ref, key.ref) : value_compare(kind, item, key);
         if (order == 0)
             return middle;
         *(order < 0 ? &low : &high) = middle + (order < 0 ? 1 : -1);
@@ -231,17 +254,37 @@ NATIVE(set_all) {
     return VM_VOID;
 }
 
-#define ANY_TYPE(type) \
-    STATIC("copyOf([" type "I)[" type, copy_of), STATIC("copyOfRange([" type "II)[" type, copy_of_range), STATIC("fill([" type type ")V", fill), STATIC("fill([" type "II" type ")V", fill_between), \
-    STATIC("equals([" type "[" type ")Z", equals), STATIC("hashCode([" type ")I", hash_code), STATIC("toString([" type ")" STRING, to_string)
-#define ORDERED_TYPE(type) \
-    ANY_TYPE(type), STATIC("sort([" type ")V", sort), STATIC("sort([" type "II)V", sort_between), STATIC("binarySearch([" type type ")I", find), STATIC("binarySearch([" type "II" type ")I", find_between)
+#define ANY_TYPE(type)                                                                                                 \
+    STATIC("copyOf([" type "I)[" type, copy_of), STATIC("copyOfRange([" type "II)[" type, copy_of_range),              \
+        STATIC("fill([" type type ")V", fill), STATIC("fill([" type "II" type ")V", fill_between),                     \
+        STATIC("equals([" type "[" type ")Z", equals), STATIC("hashCode([" type ")I", hash_code),                      \
+        STATIC("toString([" type ")" STRING, to_string)
+#define ORDERED_TYPE(type)                                                                                             \
+    ANY_TYPE(type), STATIC("sort([" type ")V", sort), STATIC("sort([" type "II)V", sort_between),                      \
+        STATIC("binarySearch([" type type ")I", find), STATIC("binarySearch([" type "II" type ")I", find_between)
 
 static const struct vm_native arrays_methods[] = {
-    ANY_TYPE("Z"), ORDERED_TYPE("B"), ORDERED_TYPE("C"), ORDERED_TYPE("S"), ORDERED_TYPE("I"), ORDERED_TYPE("J"), ORDERED_TYPE("F"), ORDERED_TYPE("D"), ORDERED_TYPE(OBJECT),
-    STATIC("asList([" OBJECT ")" UTIL(List), as_list), STATIC("copyOf([" OBJECT "I" CLASS ")[" OBJECT, copy_as), STATIC("sort([" OBJECT COMPARATOR ")V", sort_by), STATIC("sort([" OBJECT "II" COMPARATOR ")V", sort_between_by),
-    STATIC("binarySearch([" OBJECT OBJECT COMPARATOR ")I", find_by), STATIC("setAll([I" FUNCTION(IntUnaryOperator) ")V", set_all), STATIC("deepEquals([" OBJECT "[" OBJECT ")Z", deep_equals),
-    STATIC("deepHashCode([" OBJECT ")I", deep_hash_code), STATIC("deepToString([" OBJECT ")" STRING, deep_to_string), STATIC("$equals(" OBJECT OBJECT ")Z", deep_equals), STATIC("$hashCode(" OBJECT ")I", deep_hash_code), {0},
+    ANY_TYPE("Z"),
+    ORDERED_TYPE("B"),
+    ORDERED_TYPE("C"),
+    ORDERED_TYPE("S"),
+    ORDERED_TYPE("I"),
+    ORDERED_TYPE("J"),
+    ORDERED_TYPE("F"),
+    ORDERED_TYPE("D"),
+    ORDERED_TYPE(OBJECT),
+    STATIC("asList([" OBJECT ")" UTIL(List), as_list),
+    STATIC("copyOf([" OBJECT "I" CLASS ")[" OBJECT, copy_as),
+    STATIC("sort([" OBJECT COMPARATOR ")V", sort_by),
+    STATIC("sort([" OBJECT "II" COMPARATOR ")V", sort_between_by),
+    STATIC("binarySearch([" OBJECT OBJECT COMPARATOR ")I", find_by),
+    STATIC("setAll([I" FUNCTION(IntUnaryOperator) ")V", set_all),
+    STATIC("deepEquals([" OBJECT "[" OBJECT ")Z", deep_equals),
+    STATIC("deepHashCode([" OBJECT ")I", deep_hash_code),
+    STATIC("deepToString([" OBJECT ")" STRING, deep_to_string),
+    STATIC("$equals(" OBJECT OBJECT ")Z", deep_equals),
+    STATIC("$hashCode(" OBJECT ")I", deep_hash_code),
+    {0},
 };
 
 static struct vm_array *new_nested(struct vm *vm, struct vm_class *class, const int32_t *lengths, int32_t depth) {
@@ -268,7 +311,10 @@ RETURNS_REF(new_flat, new_instance(vm, NOT_NULL(0), &INT(1), 1))
 RETURNS_REF(new_deep, new_instance(vm, NOT_NULL(0), VM_ELEMENTS(int32_t, ARRAY(1)), ARRAY(1)->length))
 RETURNS_INT(get_length, as_array(vm, NOT_NULL(0))->length)
 
-static const struct vm_native reflection_methods[] = {STATIC("newInstance(" CLASS "I)" OBJECT, new_flat), STATIC("newInstance(" CLASS "[I)" OBJECT, new_deep), STATIC("getLength(" OBJECT ")I", get_length), {0}};
+static const struct vm_native reflection_methods[] = {STATIC("newInstance(" CLASS "I)" OBJECT, new_flat),
+                                                      STATIC("newInstance(" CLASS "[I)" OBJECT, new_deep),
+                                                      STATIC("getLength(" OBJECT ")I", get_length),
+                                                      {0}};
 
 const struct vm_library_class array_classes[] = {
     {.name = "java.util.Arrays", .methods = arrays_methods},

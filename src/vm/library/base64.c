@@ -14,7 +14,8 @@ struct coder {
 };
 
 static const char *alphabet(int32_t options) {
-    return options & URL_SAFE ? "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_" : "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    return options & URL_SAFE ? "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
+                              : "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 }
 
 static struct slice encode(struct vm *vm, struct slice bytes, int32_t options) {
@@ -46,7 +47,8 @@ static struct vm_array *decode(struct vm *vm, struct slice text, int32_t options
         size_t digit = slice_find_byte((struct slice){alphabet(options), 64}, text.data[i]);
         pads += text.data[i] == '=';
         if (digit == NOT_FOUND && text.data[i] != '=' && !is_android && !pads)
-            vm_throw_new(vm, ILLEGAL_ARGUMENT, "Illegal base64 character %s", integer_text((int8_t)text.data[i], true, 16, (char[NUMBER_TEXT_BYTES]){0}));
+            vm_throw_new(vm, ILLEGAL_ARGUMENT, "Illegal base64 character %s",
+                         integer_text((int8_t)text.data[i], true, 16, (char[NUMBER_TEXT_BYTES]){0}));
         is_valid &= digit == NOT_FOUND ? text.data[i] == '=' || is_android : !pads;
         if (digit == NOT_FOUND)
             continue;
@@ -55,7 +57,8 @@ static struct vm_array *decode(struct vm *vm, struct slice text, int32_t options
             buffer_add_byte(out, (char)(bits >> (4 - digits % 4) % 4 * 2));
     }
     if (!is_valid || digits % 4 == 1 || (pads && pads != (4 - digits % 4) % 4))
-        vm_throw_new(vm, ILLEGAL_ARGUMENT, "%s", is_android ? "bad base-64" : "Input byte array has wrong 4-byte ending unit");
+        vm_throw_new(vm, ILLEGAL_ARGUMENT, "%s",
+                     is_android ? "bad base-64" : "Input byte array has wrong 4-byte ending unit");
     return bytes_of(vm, buffer_slice(out));
 }
 
@@ -85,11 +88,24 @@ RETURNS_REF(android_encode_part, vm_string_from_utf8(vm, encode(vm, PART, INT(3)
 RETURNS_REF(android_decode, decode(vm, WHOLE(0), INT(1), true))
 RETURNS_REF(android_decode_text, decode(vm, WHOLE_TEXT(0), INT(1), true))
 
-static const struct vm_native factories[] = {STATIC("getEncoder()" ENCODER, get_encoder), STATIC("getUrlEncoder()" ENCODER, get_url_encoder), STATIC("getDecoder()" DECODER, get_decoder), STATIC("getUrlDecoder()" DECODER, get_url_decoder), {0}};
-static const struct vm_native encoder_methods[] = {METHOD("withoutPadding()" ENCODER, without_padding), METHOD("encode([B)[B", encode_bytes), METHOD("encodeToString([B)" STRING, encode_text), {0}};
-static const struct vm_native decoder_methods[] = {METHOD("decode([B)[B", decode_bytes), METHOD("decode(" STRING ")[B", decode_text), {0}};
+static const struct vm_native factories[] = {STATIC("getEncoder()" ENCODER, get_encoder),
+                                             STATIC("getUrlEncoder()" ENCODER, get_url_encoder),
+                                             STATIC("getDecoder()" DECODER, get_decoder),
+                                             STATIC("getUrlDecoder()" DECODER, get_url_decoder),
+                                             {0}};
+static const struct vm_native encoder_methods[] = {METHOD("withoutPadding()" ENCODER, without_padding),
+                                                   METHOD("encode([B)[B", encode_bytes),
+                                                   METHOD("encodeToString([B)" STRING, encode_text),
+                                                   {0}};
+static const struct vm_native decoder_methods[] = {
+    METHOD("decode([B)[B", decode_bytes), METHOD("decode(" STRING ")[B", decode_text), {0}};
 static const struct vm_native android_methods[] = {
-    STATIC("encode([BI)[B", android_encode), STATIC("encodeToString([BI)" STRING, android_encode_text), STATIC("encodeToString([BIII)" STRING, android_encode_part), STATIC("decode([BI)[B", android_decode), STATIC("decode(" STRING "I)[B", android_decode_text), {0},
+    STATIC("encode([BI)[B", android_encode),
+    STATIC("encodeToString([BI)" STRING, android_encode_text),
+    STATIC("encodeToString([BIII)" STRING, android_encode_part),
+    STATIC("decode([BI)[B", android_decode),
+    STATIC("decode(" STRING "I)[B", android_decode_text),
+    {0},
 };
 
 const struct vm_library_class base64_classes[] = {

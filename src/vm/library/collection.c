@@ -138,14 +138,27 @@ SHARED_NATIVE(collection_to_string) {
     return vm_ref(builder_string(vm, out));
 }
 
-static const struct vm_native iterator_defaults[] = {METHOD("remove()V", native_unsupported_operation), METHOD("forEachRemaining(" FUNCTION(Consumer) ")V", for_each_remaining), {0}};
+static const struct vm_native iterator_defaults[] = {
+    METHOD("remove()V", native_unsupported_operation),
+    METHOD("forEachRemaining(" FUNCTION(Consumer) ")V", for_each_remaining),
+    {0}};
 static const struct vm_native iterable_defaults[] = {METHOD("forEach(" FUNCTION(Consumer) ")V", for_each), {0}};
 static const struct vm_native collection_defaults[] = {METHOD("removeIf(" FUNCTION(Predicate) ")Z", remove_if), {0}};
 static const struct vm_native collection_methods[] = {
-    METHOD("<init>()V", native_nothing), METHOD("isEmpty()Z", is_empty), METHOD("contains(" OBJECT ")Z", contains), METHOD("add(" OBJECT ")Z", native_unsupported_operation),
-    METHOD("remove(" OBJECT ")Z", remove_item), METHOD("clear()V", clear), METHOD("containsAll(" COLLECTION ")Z", contains_all), METHOD("addAll(" COLLECTION ")Z", collection_add_all),
-    METHOD("removeAll(" COLLECTION ")Z", remove_all), METHOD("retainAll(" COLLECTION ")Z", retain_all), METHOD("toArray()[" OBJECT, collection_to_array),
-    METHOD("toArray([" OBJECT ")[" OBJECT, collection_to_typed_array), METHOD("toString()" STRING, collection_to_string), {0},
+    METHOD("<init>()V", native_nothing),
+    METHOD("isEmpty()Z", is_empty),
+    METHOD("contains(" OBJECT ")Z", contains),
+    METHOD("add(" OBJECT ")Z", native_unsupported_operation),
+    METHOD("remove(" OBJECT ")Z", remove_item),
+    METHOD("clear()V", clear),
+    METHOD("containsAll(" COLLECTION ")Z", contains_all),
+    METHOD("addAll(" COLLECTION ")Z", collection_add_all),
+    METHOD("removeAll(" COLLECTION ")Z", remove_all),
+    METHOD("retainAll(" COLLECTION ")Z", retain_all),
+    METHOD("toArray()[" OBJECT, collection_to_array),
+    METHOD("toArray([" OBJECT ")[" OBJECT, collection_to_typed_array),
+    METHOD("toString()" STRING, collection_to_string),
+    {0},
 };
 
 struct attempt {
@@ -162,7 +175,8 @@ static void attempt_test(struct vm *vm, void *context) {
 bool holds_if_comparable(struct vm *vm, vm_function *test, const union vm_value *args) {
     struct attempt attempt = {test, args, false};
     struct vm_throwable *thrown = vm_try(vm, attempt_test, &attempt);
-    if (thrown && !vm_is_instance(vm, thrown, "java.lang.ClassCastException") && !vm_is_instance(vm, thrown, "java.lang.NullPointerException"))
+    if (thrown && !vm_is_instance(vm, thrown, "java.lang.ClassCastException") &&
+        !vm_is_instance(vm, thrown, "java.lang.NullPointerException"))
         vm_throw(vm, thrown);
     return attempt.holds;
 }
@@ -190,7 +204,11 @@ NATIVE(set_remove_all) {
     return vm_int(changed);
 }
 
-static const struct vm_native set_methods[] = {METHOD("<init>()V", native_nothing), METHOD("equals(" OBJECT ")Z", set_equals), METHOD("hashCode()I", set_hash_code), METHOD("removeAll(" COLLECTION ")Z", set_remove_all), {0}};
+static const struct vm_native set_methods[] = {METHOD("<init>()V", native_nothing),
+                                               METHOD("equals(" OBJECT ")Z", set_equals),
+                                               METHOD("hashCode()I", set_hash_code),
+                                               METHOD("removeAll(" COLLECTION ")Z", set_remove_all),
+                                               {0}};
 
 struct projected {
     struct vm_object object;
@@ -209,7 +227,8 @@ void *iterator_projected(struct vm *vm, void *iterator, enum projection projecti
 #define PROJECTS(what) (SELF(projected)->projection == PROJECT_##what)
 
 RETURNS(projected_has_next, ASK(INNER, PROJECTS(BACKWARDS) ? "hasPrevious()Z" : "hasNext()Z"))
-RETURNS(projected_remove, PROJECTS(READ_ONLY) || PROJECTS(READ_ONLY_ENTRIES) ? native_unsupported_operation(vm, args) : ASK(INNER, "remove()V"))
+RETURNS(projected_remove, PROJECTS(READ_ONLY) || PROJECTS(READ_ONLY_ENTRIES) ? native_unsupported_operation(vm, args)
+                                                                             : ASK(INNER, "remove()V"))
 RETURNS(projected_has_previous, ASK(INNER, "hasPrevious()Z"))
 RETURNS(projected_previous, ASK(INNER, "previous()" OBJECT))
 RETURNS(projected_next_index, ASK(INNER, "nextIndex()I"))
@@ -217,20 +236,44 @@ RETURNS(projected_previous_index, ASK(INNER, "previousIndex()I"))
 
 NATIVE(projected_next) {
     void *item = ASK(INNER, PROJECTS(BACKWARDS) ? "previous()" OBJECT : "next()" OBJECT).ref;
-    return vm_ref(PROJECTS(KEYS) ? KEY_OF(item) : PROJECTS(VALUES) ? VALUE_OF(item) : PROJECTS(READ_ONLY_ENTRIES) ? entry_frozen(vm, item) : item);
+    return vm_ref(PROJECTS(KEYS)                ? KEY_OF(item)
+                  : PROJECTS(VALUES)            ? VALUE_OF(item)
+                  : PROJECTS(READ_ONLY_ENTRIES) ? entry_frozen(vm, item)
+                                                : item);
 }
 
 static const struct vm_native projected_methods[] = {
-    METHOD("hasNext()Z", projected_has_next), METHOD("next()" OBJECT, projected_next), METHOD("remove()V", projected_remove), METHOD("hasPrevious()Z", projected_has_previous),
-    METHOD("previous()" OBJECT, projected_previous), METHOD("nextIndex()I", projected_next_index), METHOD("previousIndex()I", projected_previous_index),
-    METHOD("set(" OBJECT ")V", native_unsupported_operation), METHOD("add(" OBJECT ")V", native_unsupported_operation), {0},
+    METHOD("hasNext()Z", projected_has_next),
+    METHOD("next()" OBJECT, projected_next),
+    METHOD("remove()V", projected_remove),
+    METHOD("hasPrevious()Z", projected_has_previous),
+    METHOD("previous()" OBJECT, projected_previous),
+    METHOD("nextIndex()I", projected_next_index),
+    METHOD("previousIndex()I", projected_previous_index),
+    METHOD("set(" OBJECT ")V", native_unsupported_operation),
+    METHOD("add(" OBJECT ")V", native_unsupported_operation),
+    {0},
 };
 
 const struct vm_library_class collection_classes[] = {
-    INTERFACE("java.lang.Iterable", NULL, iterable_defaults), INTERFACE("java.util.Iterator", NULL, iterator_defaults), INTERFACE("java.util.ListIterator", "java.util.Iterator", NULL),
-    INTERFACE("java.util.Collection", "java.lang.Iterable", collection_defaults), INTERFACE("java.util.Queue", "java.util.Collection", NULL), INTERFACE("java.util.Deque", "java.util.Queue", NULL),
-    {.name = "java.util.AbstractCollection", .interfaces = "java.util.Collection", .flags = VM_ABSTRACT, .methods = collection_methods},
-    {.name = "java.util.AbstractSet", .super = "java.util.AbstractCollection", .interfaces = "java.util.Set", .flags = VM_ABSTRACT, .methods = set_methods},
-    {.name = "java.util.Collections$ProjectedIterator", .interfaces = "java.util.ListIterator", FIELDS(projected, AT(projected, inner)), .methods = projected_methods},
+    INTERFACE("java.lang.Iterable", NULL, iterable_defaults),
+    INTERFACE("java.util.Iterator", NULL, iterator_defaults),
+    INTERFACE("java.util.ListIterator", "java.util.Iterator", NULL),
+    INTERFACE("java.util.Collection", "java.lang.Iterable", collection_defaults),
+    INTERFACE("java.util.Queue", "java.util.Collection", NULL),
+    INTERFACE("java.util.Deque", "java.util.Queue", NULL),
+    {.name = "java.util.AbstractCollection",
+     .interfaces = "java.util.Collection",
+     .flags = VM_ABSTRACT,
+     .methods = collection_methods},
+    {.name = "java.util.AbstractSet",
+     .super = "java.util.AbstractCollection",
+     .interfaces = "java.util.Set",
+     .flags = VM_ABSTRACT,
+     .methods = set_methods},
+    {.name = "java.util.Collections$ProjectedIterator",
+     .interfaces = "java.util.ListIterator",
+     FIELDS(projected, AT(projected, inner)),
+     .methods = projected_methods},
     {0},
 };

@@ -92,6 +92,7 @@ extern const struct vm_native list_factories[], map_factories[], read_only_facto
 
 void *hash_map_new(struct vm *vm, const char *class_name, int32_t capacity, float load_factor);
 void hash_map_hide_order(void *map);
+struct entry *hash_map_entry(struct vm *vm, void *map, void *key);
 
 /* compute() and its like grow and fill a HashMap otherwise than put() does. For other maps these do nothing. */
 enum remapping { REMAP_ALWAYS, REMAP_IF_ABSENT, REMAP_IF_PRESENT, REMAP_MERGE };

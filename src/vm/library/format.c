@@ -38,10 +38,14 @@ static int32_t read_number(struct vm *vm, struct vm_text text, int32_t *at) {
 /* Java throws one of several exceptions for flags that do not fit. Which one is not worth a table. */
 static bool is_supported(const struct specifier *s) {
     char c = s->conversion;
-    int allowed = c == 'd' || c == 'f' ? ~ALTERNATE : c == 'e' ? ~(ALTERNATE | GROUPS) : c == 'x' || c == 'o' ? LEFT | ALTERNATE | ZEROS | PREVIOUS : LEFT | PREVIOUS;
+    int allowed = c == 'd' || c == 'f'   ? ~ALTERNATE
+                  : c == 'e'             ? ~(ALTERNATE | GROUPS)
+                  : c == 'x' || c == 'o' ? LEFT | ALTERNATE | ZEROS | PREVIOUS
+                                         : LEFT | PREVIOUS;
     if (c == '%' || c == 'n')
         return s->source.length == 2;
-    return strchr("bcdefhosx", c) && !(s->flags & ~allowed) && (s->width != ABSENT || !(s->flags & (LEFT | ZEROS))) && (~s->flags & (LEFT | ZEROS)) && (~s->flags & (PLUS | SPACE)) && s->argument != 0;
+    return strchr("bcdefhosx", c) && !(s->flags & ~allowed) && (s->width != ABSENT || !(s->flags & (LEFT | ZEROS))) &&
+           (~s->flags & (LEFT | ZEROS)) && (~s->flags & (PLUS | SPACE)) && s->argument != 0;
 }
 
 static struct specifier read_specifier(struct vm *vm, struct vm_text text) {
@@ -65,7 +69,10 @@ static struct specifier read_specifier(struct vm *vm, struct vm_text text) {
     }
     char letter = peek(text, at);
     if (!letter || !strchr("bBcCdeEfgGaAhHnosStTxX%", letter))
-        vm_throw_new(vm, "java.util.UnknownFormatConversionException", "Conversion = '%c'", character_digit(vm, letter, 36) >= 10 ? letter : peek(text, 1) ? peek(text, 1) : '%');
+        vm_throw_new(vm, "java.util.UnknownFormatConversionException", "Conversion = '%c'",
+                     character_digit(vm, letter, 36) >= 10 ? letter
+                     : peek(text, 1)                       ? peek(text, 1)
+                                                           : '%');
     s.source = text_part(text, 0, at + 1);
     s.conversion = (char)(letter | 0x20);
     s.is_upper = letter != s.conversion;
@@ -76,7 +83,8 @@ static struct specifier read_specifier(struct vm *vm, struct vm_text text) {
     return s;
 }
 
-static void add_digits(struct vm *vm, struct builder *out, const struct decimal *decimal, int32_t from, int32_t to, bool has_groups) {
+static void add_digits(struct vm *vm, struct builder *out, const struct decimal *decimal, int32_t from, int32_t to,
+                       bool has_groups) {
     for (int32_t i = from; i < to; i++) {
         if (has_groups && i > from && (to - i) % 3 == 0)
             builder_add_ascii(vm, out, ",");
@@ -105,7 +113,8 @@ static void add_whole(struct vm *vm, struct builder *out, const struct specifier
     struct decimal digits = {0};
     uint64_t shown = s->conversion != 'd' ? (uint64_t)value & mask : value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
     int32_t radix = s->conversion == 'd' ? 10 : s->conversion == 'x' ? 16 : 8;
-    digits.count = snprintf(digits.digits, sizeof digits.digits, "%.22s", integer_text((int64_t)shown, false, radix, text));
+    digits.count =
+        snprintf(digits.digits, sizeof digits.digits, "%.22s", integer_text((int64_t)shown, false, radix, text));
     add_digits(vm, out, &digits, 0, digits.count, s->flags & GROUPS);
 }
 
@@ -113,7 +122,8 @@ static struct vm_string *number_text(struct vm *vm, const struct specifier *s, c
     struct builder *digits = builder_new(vm), *out = builder_new(vm);
     bool is_real = kind == 'F' || kind == 'D';
     double real = kind == 'F' ? value.f : kind == 'D' ? value.d : kind == 'J' ? (double)value.j : value.i;
-    bool is_negative = signbit(real) && (is_real || s->conversion == 'd'), is_enclosed = is_negative && (s->flags & PARENTHESES);
+    bool is_negative = signbit(real) && (is_real || s->conversion == 'd'),
+         is_enclosed = is_negative && (s->flags & PARENTHESES);
     if (isnan(real))
         return string_of(vm, "NaN");
     if (isinf(real))
@@ -123,7 +133,12 @@ static struct vm_string *number_text(struct vm *vm, const struct specifier *s, c
     else
         add_whole(vm, digits, s, kind, kind == 'J' ? value.j : value.i);
     builder_add_ascii(vm, digits, is_enclosed ? ")" : "");
-    builder_add_ascii(vm, out, is_enclosed ? "(" : is_negative ? "-" : s->flags & PLUS ? "+" : (s->flags & SPACE) && !isinf(real) ? " " : "");
+    builder_add_ascii(vm, out,
+                      is_enclosed                          ? "("
+                      : is_negative                        ? "-"
+                      : s->flags & PLUS                    ? "+"
+                      : (s->flags & SPACE) && !isinf(real) ? " "
+                                                           : "");
     builder_add_ascii(vm, out, !(s->flags & ALTERNATE) ? "" : s->conversion == 'x' ? "0x" : "0");
     if ((s->flags & ZEROS) && !isinf(real))
         builder_repeat(vm, out, '0', s->width - out->length - digits->length);
@@ -141,8 +156,12 @@ static struct vm_string *converted(struct vm *vm, const struct specifier *s, voi
         return string_of_object(vm, object);
     if (s->conversion == 'h')
         return string_of(vm, integer_text((uint32_t)object_hash(vm, object), false, 16, text));
-    if (!kind || !strchr(s->conversion == 'c' ? "BSI" : s->conversion == 'e' || s->conversion == 'f' ? "FD" : "BSIJ", kind))
-        vm_throw_new(vm, "java.util.IllegalFormatConversionException", "%c != %s", s->conversion, vm_class_name(vm_class_of(object)));
+    if (!kind || !strchr(s->conversion == 'c'                           ? "BSI"
+                         : s->conversion == 'e' || s->conversion == 'f' ? "FD"
+                                                                        : "BSIJ",
+                         kind))
+        vm_throw_new(vm, "java.util.IllegalFormatConversionException", "%c != %s", s->conversion,
+                     vm_class_name(vm_class_of(object)));
     union vm_value value = ((struct box *)object)->value;
     if (s->conversion != 'c')
         return number_text(vm, s, kind, value);
@@ -181,7 +200,8 @@ struct vm_string *string_format(struct vm *vm, struct vm_string *format, struct 
         }
         index = s.flags & PREVIOUS ? index : s.argument == ABSENT ? used++ : s.argument - 1;
         if (index == ABSENT || (values && index >= values->length))
-            vm_throw_new(vm, "java.util.MissingFormatArgumentException", "Format specifier '%s'", utf8_of(vm, s.source));
+            vm_throw_new(vm, "java.util.MissingFormatArgumentException", "Format specifier '%s'",
+                         utf8_of(vm, s.source));
         add_field(vm, out, &s, values ? vm_keep(vm, ITEMS(values)[index]) : NULL);
     }
     return builder_string(vm, out);

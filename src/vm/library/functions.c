@@ -13,7 +13,8 @@ struct closure {
     vm_function *body;
 };
 
-static struct closure *closure_new(struct vm *vm, const char *class_name, vm_function *body, void *first, void *second) {
+static struct closure *closure_new(struct vm *vm, const char *class_name, vm_function *body, void *first,
+                                   void *second) {
     struct closure *closure = vm_new(vm, class_name);
     closure->first = first;
     closure->second = second;
@@ -86,17 +87,30 @@ MAKES(comparing_values, "$Comparator", by_entry_value, NULL, NULL)
 MAKES(comparing_values_by, "$Comparator", by_entry_value, NOT_NULL(0), NULL)
 
 static const struct vm_native comparator_methods[] = {
-    STATIC("naturalOrder()" COMPARATOR, natural_order), STATIC("reverseOrder()" COMPARATOR, reverse_order), METHOD("reversed()" COMPARATOR, reversed),
-    STATIC("comparing(" FUNCTION(Function) ")" COMPARATOR, comparing), STATIC("comparing(" FUNCTION(Function) COMPARATOR ")" COMPARATOR, comparing_by),
-    STATIC("comparingInt(" FUNCTION(ToIntFunction) ")" COMPARATOR, comparing_int), STATIC("comparingLong(" FUNCTION(ToLongFunction) ")" COMPARATOR, comparing_long),
-    STATIC("comparingDouble(" FUNCTION(ToDoubleFunction) ")" COMPARATOR, comparing_double), STATIC("nullsFirst(" COMPARATOR ")" COMPARATOR, nulls_first), STATIC("nullsLast(" COMPARATOR ")" COMPARATOR, nulls_last),
-    METHOD("thenComparing(" COMPARATOR ")" COMPARATOR, then), METHOD("thenComparing(" FUNCTION(Function) ")" COMPARATOR, then_key), METHOD("thenComparing(" FUNCTION(Function) COMPARATOR ")" COMPARATOR, then_key_by),
-    METHOD("thenComparingInt(" FUNCTION(ToIntFunction) ")" COMPARATOR, then_int), METHOD("thenComparingLong(" FUNCTION(ToLongFunction) ")" COMPARATOR, then_long),
-    METHOD("thenComparingDouble(" FUNCTION(ToDoubleFunction) ")" COMPARATOR, then_double), {0},
+    STATIC("naturalOrder()" COMPARATOR, natural_order),
+    STATIC("reverseOrder()" COMPARATOR, reverse_order),
+    METHOD("reversed()" COMPARATOR, reversed),
+    STATIC("comparing(" FUNCTION(Function) ")" COMPARATOR, comparing),
+    STATIC("comparing(" FUNCTION(Function) COMPARATOR ")" COMPARATOR, comparing_by),
+    STATIC("comparingInt(" FUNCTION(ToIntFunction) ")" COMPARATOR, comparing_int),
+    STATIC("comparingLong(" FUNCTION(ToLongFunction) ")" COMPARATOR, comparing_long),
+    STATIC("comparingDouble(" FUNCTION(ToDoubleFunction) ")" COMPARATOR, comparing_double),
+    STATIC("nullsFirst(" COMPARATOR ")" COMPARATOR, nulls_first),
+    STATIC("nullsLast(" COMPARATOR ")" COMPARATOR, nulls_last),
+    METHOD("thenComparing(" COMPARATOR ")" COMPARATOR, then),
+    METHOD("thenComparing(" FUNCTION(Function) ")" COMPARATOR, then_key),
+    METHOD("thenComparing(" FUNCTION(Function) COMPARATOR ")" COMPARATOR, then_key_by),
+    METHOD("thenComparingInt(" FUNCTION(ToIntFunction) ")" COMPARATOR, then_int),
+    METHOD("thenComparingLong(" FUNCTION(ToLongFunction) ")" COMPARATOR, then_long),
+    METHOD("thenComparingDouble(" FUNCTION(ToDoubleFunction) ")" COMPARATOR, then_double),
+    {0},
 };
 static const struct vm_native entry_methods[] = {
-    STATIC("comparingByKey()" COMPARATOR, comparing_keys), STATIC("comparingByKey(" COMPARATOR ")" COMPARATOR, comparing_keys_by),
-    STATIC("comparingByValue()" COMPARATOR, comparing_values), STATIC("comparingByValue(" COMPARATOR ")" COMPARATOR, comparing_values_by), {0},
+    STATIC("comparingByKey()" COMPARATOR, comparing_keys),
+    STATIC("comparingByKey(" COMPARATOR ")" COMPARATOR, comparing_keys_by),
+    STATIC("comparingByValue()" COMPARATOR, comparing_values),
+    STATIC("comparingByValue(" COMPARATOR ")" COMPARATOR, comparing_values_by),
+    {0},
 };
 
 RETURNS(apply_nothing, args[1])
@@ -116,12 +130,20 @@ MAKES(either, "$Predicate", test_either, REF(0), NOT_NULL(1))
 MAKES(negate, "$Predicate", test_opposite, REF(0), NULL)
 
 static const struct vm_native function_methods[] = {
-    STATIC("identity()" FUNCTION(Function), identity), METHOD("andThen(" FUNCTION(Function) ")" FUNCTION(Function), and_then), METHOD("compose(" FUNCTION(Function) ")" FUNCTION(Function), compose), {0},
+    STATIC("identity()" FUNCTION(Function), identity),
+    METHOD("andThen(" FUNCTION(Function) ")" FUNCTION(Function), and_then),
+    METHOD("compose(" FUNCTION(Function) ")" FUNCTION(Function), compose),
+    {0},
 };
-static const struct vm_native bi_function_methods[] = {METHOD("andThen(" FUNCTION(Function) ")" FUNCTION(BiFunction), two_and_then), {0}};
-static const struct vm_native consumer_methods[] = {METHOD("andThen(" FUNCTION(Consumer) ")" FUNCTION(Consumer), accept_and_then), {0}};
+static const struct vm_native bi_function_methods[] = {
+    METHOD("andThen(" FUNCTION(Function) ")" FUNCTION(BiFunction), two_and_then), {0}};
+static const struct vm_native consumer_methods[] = {
+    METHOD("andThen(" FUNCTION(Consumer) ")" FUNCTION(Consumer), accept_and_then), {0}};
 static const struct vm_native predicate_methods[] = {
-    METHOD("and(" FUNCTION(Predicate) ")" FUNCTION(Predicate), both), METHOD("or(" FUNCTION(Predicate) ")" FUNCTION(Predicate), either), METHOD("negate()" FUNCTION(Predicate), negate), {0},
+    METHOD("and(" FUNCTION(Predicate) ")" FUNCTION(Predicate), both),
+    METHOD("or(" FUNCTION(Predicate) ")" FUNCTION(Predicate), either),
+    METHOD("negate()" FUNCTION(Predicate), negate),
+    {0},
 };
 
 #define PRESENT (SELF(box)->value.ref)
@@ -163,17 +185,33 @@ RETURNS_REF(optional_or, PRESENT ? PRESENT : REF(1))
 RETURNS_REF(optional_or_get, PRESENT ? PRESENT : SUPPLY(REF(1)))
 RETURNS(optional_if_present, PRESENT ? ACCEPT(REF(1), PRESENT) : VM_VOID)
 RETURNS_REF(optional_map, optional_of(vm, NOT_NULL(1) && PRESENT ? APPLY(REF(1), PRESENT) : NULL))
-RETURNS_REF(optional_flat_map, NOT_NULL(1) && PRESENT ? vm_cast(vm, vm_not_null(vm, APPLY(REF(1), PRESENT)), "java.util.Optional") : REF(0))
+RETURNS_REF(optional_flat_map, NOT_NULL(1) && PRESENT
+                                   ? vm_cast(vm, vm_not_null(vm, APPLY(REF(1), PRESENT)), "java.util.Optional")
+                                   : REF(0))
 RETURNS_REF(optional_filter, NOT_NULL(1) && PRESENT && !TEST(REF(1), PRESENT) ? optional_of(vm, NULL) : REF(0))
 RETURNS_INT(optional_hash_code, object_hash(vm, PRESENT))
-RETURNS_INT(optional_equals, vm_is_instance(vm, REF(1), "java.util.Optional") && object_equals(vm, PRESENT, ((struct box *)REF(1))->value.ref))
+RETURNS_INT(optional_equals, vm_is_instance(vm, REF(1), "java.util.Optional") &&
+                                 object_equals(vm, PRESENT, ((struct box *)REF(1))->value.ref))
 
 static const struct vm_native optional_methods[] = {
-    STATIC("empty()" OPTIONAL, optional_empty), STATIC("of(" OBJECT ")" OPTIONAL, optional_required), STATIC("ofNullable(" OBJECT ")" OPTIONAL, optional_nullable), METHOD("isPresent()Z", optional_is_present),
-    METHOD("isEmpty()Z", optional_is_empty), METHOD("get()" OBJECT, optional_get), METHOD("orElseThrow()" OBJECT, optional_get), METHOD("orElseThrow(" FUNCTION(Supplier) ")" OBJECT, optional_or_throw),
-    METHOD("orElse(" OBJECT ")" OBJECT, optional_or), METHOD("orElseGet(" FUNCTION(Supplier) ")" OBJECT, optional_or_get), METHOD("ifPresent(" FUNCTION(Consumer) ")V", optional_if_present),
-    METHOD("map(" FUNCTION(Function) ")" OPTIONAL, optional_map), METHOD("flatMap(" FUNCTION(Function) ")" OPTIONAL, optional_flat_map), METHOD("filter(" FUNCTION(Predicate) ")" OPTIONAL, optional_filter),
-    METHOD("hashCode()I", optional_hash_code), METHOD("equals(" OBJECT ")Z", optional_equals), METHOD("toString()" STRING, optional_to_string), {0},
+    STATIC("empty()" OPTIONAL, optional_empty),
+    STATIC("of(" OBJECT ")" OPTIONAL, optional_required),
+    STATIC("ofNullable(" OBJECT ")" OPTIONAL, optional_nullable),
+    METHOD("isPresent()Z", optional_is_present),
+    METHOD("isEmpty()Z", optional_is_empty),
+    METHOD("get()" OBJECT, optional_get),
+    METHOD("orElseThrow()" OBJECT, optional_get),
+    METHOD("orElseThrow(" FUNCTION(Supplier) ")" OBJECT, optional_or_throw),
+    METHOD("orElse(" OBJECT ")" OBJECT, optional_or),
+    METHOD("orElseGet(" FUNCTION(Supplier) ")" OBJECT, optional_or_get),
+    METHOD("ifPresent(" FUNCTION(Consumer) ")V", optional_if_present),
+    METHOD("map(" FUNCTION(Function) ")" OPTIONAL, optional_map),
+    METHOD("flatMap(" FUNCTION(Function) ")" OPTIONAL, optional_flat_map),
+    METHOD("filter(" FUNCTION(Predicate) ")" OPTIONAL, optional_filter),
+    METHOD("hashCode()I", optional_hash_code),
+    METHOD("equals(" OBJECT ")Z", optional_equals),
+    METHOD("toString()" STRING, optional_to_string),
+    {0},
 };
 
 /* clang-format off */
@@ -186,24 +224,31 @@ static const struct vm_native optional_methods[] = {
 const struct vm_library_class function_classes[] = {
     {.name = "java.util.Optional", .flags = VM_FINAL, FIELDS(box, AT(box, value)), .methods = optional_methods},
     {.name = CLOSURE, FIELDS(closure, AT(closure, first), AT(closure, second))},
-    CLOSURE_CLASS("$Comparator", "java.util.Comparator", "compare(" OBJECT OBJECT ")I"), CLOSURE_CLASS("$Function", "java.util.function.Function", "apply(" OBJECT ")" OBJECT),
-    CLOSURE_CLASS("$BiFunction", "java.util.function.BiFunction", "apply(" OBJECT OBJECT ")" OBJECT), CLOSURE_CLASS("$Consumer", "java.util.function.Consumer", "accept(" OBJECT ")V"),
+    CLOSURE_CLASS("$Comparator", "java.util.Comparator", "compare(" OBJECT OBJECT ")I"),
+    CLOSURE_CLASS("$Function", "java.util.function.Function", "apply(" OBJECT ")" OBJECT),
+    CLOSURE_CLASS("$BiFunction", "java.util.function.BiFunction", "apply(" OBJECT OBJECT ")" OBJECT),
+    CLOSURE_CLASS("$Consumer", "java.util.function.Consumer", "accept(" OBJECT ")V"),
     CLOSURE_CLASS("$Predicate", "java.util.function.Predicate", "test(" OBJECT ")Z"),
-    INTERFACE("java.util.Comparator", NULL, comparator_methods), INTERFACE("java.util.Map$Entry", NULL, entry_methods),
-    INTERFACE("java.util.function.UnaryOperator", "java.util.function.Function", NULL), INTERFACE("java.util.function.BinaryOperator", "java.util.function.BiFunction", NULL),
-    FUNCTIONAL("Function", function_methods), FUNCTIONAL("BiFunction", bi_function_methods), FUNCTIONAL("Consumer", consumer_methods), FUNCTIONAL("Predicate", predicate_methods),
-FUNCTIONAL("Supplier", NULL),
-FUNCTIONAL("BiConsumer", NULL),
-FUNCTIONAL("BiPredicate", NULL),
-FUNCTIONAL("BooleanSupplier", NULL),
-FUNCTIONAL("IntSupplier", NULL),
-FUNCTIONAL("IntFunction", NULL),
-FUNCTIONAL("IntPredicate", NULL),
-FUNCTIONAL("IntConsumer", NULL),
-FUNCTIONAL("IntUnaryOperator", NULL),
-FUNCTIONAL("IntBinaryOperator", NULL),
-FUNCTIONAL("ToIntFunction", NULL),
-FUNCTIONAL("ToLongFunction", NULL),
-FUNCTIONAL("ToDoubleFunction", NULL),
-{0},
+    INTERFACE("java.util.Comparator", NULL, comparator_methods),
+    INTERFACE("java.util.Map$Entry", NULL, entry_methods),
+    INTERFACE("java.util.function.UnaryOperator", "java.util.function.Function", NULL),
+    INTERFACE("java.util.function.BinaryOperator", "java.util.function.BiFunction", NULL),
+    FUNCTIONAL("Function", function_methods),
+    FUNCTIONAL("BiFunction", bi_function_methods),
+    FUNCTIONAL("Consumer", consumer_methods),
+    FUNCTIONAL("Predicate", predicate_methods),
+    FUNCTIONAL("Supplier", NULL),
+    FUNCTIONAL("BiConsumer", NULL),
+    FUNCTIONAL("BiPredicate", NULL),
+    FUNCTIONAL("BooleanSupplier", NULL),
+    FUNCTIONAL("IntSupplier", NULL),
+    FUNCTIONAL("IntFunction", NULL),
+    FUNCTIONAL("IntPredicate", NULL),
+    FUNCTIONAL("IntConsumer", NULL),
+    FUNCTIONAL("IntUnaryOperator", NULL),
+    FUNCTIONAL("IntBinaryOperator", NULL),
+    FUNCTIONAL("ToIntFunction", NULL),
+    FUNCTIONAL("ToLongFunction", NULL),
+    FUNCTIONAL("ToDoubleFunction", NULL),
+    {0},
 };

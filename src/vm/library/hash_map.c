@@ -13,7 +13,7 @@ enum { DEFAULT_BUCKETS = 16, MOST_BUCKETS = 1 << 30, CROWDED_BUCKET = 8, LEAST_B
 
 struct node {
     struct entry entry;
-    struct node *next;           /* in the bucket */
+    struct node *next;          /* in the bucket */
     struct node *older, *newer; /* every map keeps this list, and a linked one iterates by it */
     uint32_t hash;
 };
@@ -40,7 +40,8 @@ static void configure(struct vm *vm, struct hash_map *map, int32_t capacity, flo
     if (capacity < 0)
         vm_throw_new(vm, ILLEGAL_ARGUMENT, "Illegal initial capacity: %d", capacity);
     if (!(load_factor > 0))
-        vm_throw_new(vm, ILLEGAL_ARGUMENT, "Illegal load factor: %s", real_text(load_factor, true, (char[NUMBER_TEXT_BYTES]){0}));
+        vm_throw_new(vm, ILLEGAL_ARGUMENT, "Illegal load factor: %s",
+                     real_text(load_factor, true, (char[NUMBER_TEXT_BYTES]){0}));
     map->threshold = buckets_for(capacity);
     map->load_factor = load_factor;
     map->is_linked = vm_is_instance(vm, map, "java.util.LinkedHashMap");
@@ -94,6 +95,10 @@ static struct node *find_hashed(struct vm *vm, struct hash_map *map, void *key, 
 
 static struct node *find(struct vm *vm, struct hash_map *map, void *key) {
     return find_hashed(vm, map, key, spread_hash(vm, map, key));
+}
+
+struct entry *hash_map_entry(struct vm *vm, void *map, void *key) {
+    return (struct entry *)find(vm, map, key);
 }
 
 /* A callback may have removed the node since it was found. */
@@ -281,7 +286,9 @@ static struct node *node_after(struct vm *vm, const struct hash_map *map, const 
 NATIVE(entry_iterator) {
     struct hash_map *self = REF(0);
     if (self->size > 1 && (self->is_concurrent || (self->is_order_hidden && !self->is_linked)))
-        vm_unsupported(vm, "the order of %s", self->is_concurrent ? "a ConcurrentHashMap" : "a Set.of() or Map.of(), or of a HashMap with a crowded bucket");
+        vm_unsupported(vm, "the order of %s",
+                       self->is_concurrent ? "a ConcurrentHashMap"
+                                           : "a Set.of() or Map.of(), or of a HashMap with a crowded bucket");
     struct node_cursor *cursor = vm_new(vm, "java.util.HashMap$EntryIterator");
     cursor->map = self;
     cursor->next = node_after(vm, self, NULL);
@@ -318,22 +325,51 @@ NATIVE(cursor_remove) {
 
 RETURNS_INT(cursor_has_next, SELF(node_cursor)->next != NULL)
 
-static const struct vm_native cursor_methods[] = {METHOD("hasNext()Z", cursor_has_next), METHOD("next()" OBJECT, cursor_next), METHOD("remove()V", cursor_remove), {0}};
-static const struct vm_native constructors[] = {METHOD("<init>()V", init), METHOD("<init>(I)V", init_capacity), METHOD("<init>(IF)V", init_load), METHOD("<init>(" MAP ")V", init_from), {0}};
-static const struct vm_native linked_methods[] = {METHOD("<init>(IFZ)V", init_order), METHOD("removeEldestEntry(" ENTRY ")Z", native_false), {0}};
+static const struct vm_native cursor_methods[] = {METHOD("hasNext()Z", cursor_has_next),
+                                                  METHOD("next()" OBJECT, cursor_next),
+                                                  METHOD("remove()V", cursor_remove),
+                                                  {0}};
+static const struct vm_native constructors[] = {METHOD("<init>()V", init),
+                                                METHOD("<init>(I)V", init_capacity),
+                                                METHOD("<init>(IF)V", init_load),
+                                                METHOD("<init>(" MAP ")V", init_from),
+                                                {0}};
+static const struct vm_native linked_methods[] = {
+    METHOD("<init>(IFZ)V", init_order), METHOD("removeEldestEntry(" ENTRY ")Z", native_false), {0}};
 static const struct vm_native hash_map_methods[] = {
-    METHOD("size()I", size), METHOD("containsKey(" OBJECT ")Z", has_key), METHOD("containsValue(" OBJECT ")Z", has_value), METHOD("get(" OBJECT ")" OBJECT, get), METHOD("put(" OBJECT OBJECT ")" OBJECT, put),
-    METHOD("remove(" OBJECT ")" OBJECT, remove_key), METHOD("putAll(" MAP ")V", put_all), METHOD("clear()V", clear), METHOD("clone()" OBJECT, clone), METHOD("entrySet()" SET, map_entry_view), METHOD(ENTRY_ITERATOR, entry_iterator), {0},
+    METHOD("size()I", size),
+    METHOD("containsKey(" OBJECT ")Z", has_key),
+    METHOD("containsValue(" OBJECT ")Z", has_value),
+    METHOD("get(" OBJECT ")" OBJECT, get),
+    METHOD("put(" OBJECT OBJECT ")" OBJECT, put),
+    METHOD("remove(" OBJECT ")" OBJECT, remove_key),
+    METHOD("putAll(" MAP ")V", put_all),
+    METHOD("clear()V", clear),
+    METHOD("clone()" OBJECT, clone),
+    METHOD("entrySet()" SET, map_entry_view),
+    METHOD(ENTRY_ITERATOR, entry_iterator),
+    {0},
 };
 
-#define HASH_MAP_CLASS .super = "java.util.AbstractMap", FIELDS(hash_map, AT(hash_map, buckets), AT(hash_map, eldest), AT(hash_map, youngest)), .methods = hash_map_methods, .more_methods = constructors
+#define HASH_MAP_CLASS                                                                                                 \
+    .super = "java.util.AbstractMap",                                                                                  \
+    FIELDS(hash_map, AT(hash_map, buckets), AT(hash_map, eldest), AT(hash_map, youngest)),                             \
+    .methods = hash_map_methods, .more_methods = constructors
 
 const struct vm_library_class hash_map_classes[] = {
     {.name = "java.util.HashMap", .interfaces = "java.util.Map" COPYABLE, HASH_MAP_CLASS},
-    {.name = "java.util.LinkedHashMap", .super = "java.util.HashMap", .methods = linked_methods, .more_methods = constructors},
+    {.name = "java.util.LinkedHashMap",
+     .super = "java.util.HashMap",
+     .methods = linked_methods,
+     .more_methods = constructors},
     INTERFACE("java.util.concurrent.ConcurrentMap", "java.util.Map", NULL),
     {.name = CONCURRENT_MAP, .interfaces = "java.util.concurrent.ConcurrentMap " SERIALIZABLE, HASH_MAP_CLASS},
-    {.name = "java.util.HashMap$Node", .super = "java.util.AbstractMap$SimpleEntry", FIELDS(node, AT(node, next), AT(node, older), AT(node, newer))},
-    {.name = "java.util.HashMap$EntryIterator", .interfaces = "java.util.Iterator", FIELDS(node_cursor, AT(node_cursor, map), AT(node_cursor, next), AT(node_cursor, last)), .methods = cursor_methods},
+    {.name = "java.util.HashMap$Node",
+     .super = "java.util.AbstractMap$SimpleEntry",
+     FIELDS(node, AT(node, next), AT(node, older), AT(node, newer))},
+    {.name = "java.util.HashMap$EntryIterator",
+     .interfaces = "java.util.Iterator",
+     FIELDS(node_cursor, AT(node_cursor, map), AT(node_cursor, next), AT(node_cursor, last)),
+     .methods = cursor_methods},
     {0},
 };

@@ -38,7 +38,8 @@ static struct list_cursor *checked(struct vm *vm, struct list_cursor *cursor, bo
     return cursor;
 }
 
-/* Android's ArrayList goes by the size that the iterator last knew, so it notices the removal that ends a JVM's loop. */
+/* Android's ArrayList goes by the size that the iterator last knew, so it notices the removal that ends a JVM's loop.
+ */
 NATIVE(cursor_has_next) {
     struct list_cursor *self = REF(0);
     if (vm_is_instance(vm, self->list, "java.util.ArrayList"))
@@ -81,8 +82,16 @@ RETURNS_INT(cursor_previous_index, SELF(list_cursor)->next - 1)
 PERFORMS(cursor_set, OWN_SET(checked(vm, REF(0), true)->list, SELF(list_cursor)->last, REF(1)))
 
 static const struct vm_native cursor_methods[] = {
-    METHOD("hasNext()Z", cursor_has_next), METHOD("next()" OBJECT, cursor_next), METHOD("remove()V", cursor_remove), METHOD("hasPrevious()Z", cursor_has_previous), METHOD("previous()" OBJECT, cursor_previous),
-    METHOD("nextIndex()I", cursor_next_index), METHOD("previousIndex()I", cursor_previous_index), METHOD("set(" OBJECT ")V", cursor_set), METHOD("add(" OBJECT ")V", cursor_add), {0},
+    METHOD("hasNext()Z", cursor_has_next),
+    METHOD("next()" OBJECT, cursor_next),
+    METHOD("remove()V", cursor_remove),
+    METHOD("hasPrevious()Z", cursor_has_previous),
+    METHOD("previous()" OBJECT, cursor_previous),
+    METHOD("nextIndex()I", cursor_next_index),
+    METHOD("previousIndex()I", cursor_previous_index),
+    METHOD("set(" OBJECT ")V", cursor_set),
+    METHOD("add(" OBJECT ")V", cursor_add),
+    {0},
 };
 
 struct sublist {
@@ -118,7 +127,12 @@ RETURNS(sublist_insert, resized(REF(0), 1, OWN_INSERT(PARENT, in_parent(vm, REF(
 RETURNS(sublist_remove, resized(REF(0), -1, OWN_REMOVE(PARENT, in_parent(vm, REF(0), INT(1), false))))
 
 static const struct vm_native sublist_methods[] = {
-    METHOD("size()I", sublist_size), METHOD("get(I)" OBJECT, sublist_get), METHOD("set(I" OBJECT ")" OBJECT, sublist_set), METHOD("add(I" OBJECT ")V", sublist_insert), METHOD("remove(I)" OBJECT, sublist_remove), {0},
+    METHOD("size()I", sublist_size),
+    METHOD("get(I)" OBJECT, sublist_get),
+    METHOD("set(I" OBJECT ")" OBJECT, sublist_set),
+    METHOD("add(I" OBJECT ")V", sublist_insert),
+    METHOD("remove(I)" OBJECT, sublist_remove),
+    {0},
 };
 
 NATIVE(list_sublist) {
@@ -126,7 +140,8 @@ NATIVE(list_sublist) {
         vm_throw_new(vm, ILLEGAL_ARGUMENT, "fromIndex(%d) > toIndex(%d)", INT(1), INT(2));
     require_range(vm, OUT_OF_BOUNDS, INT(1), INT(2), OWN_SIZE(REF(0)));
     bool is_random = vm_is_instance(vm, REF(0), "java.util.RandomAccess");
-    struct sublist *sublist = vm_new(vm, is_random ? "java.util.AbstractList$RandomAccessSubList" : "java.util.AbstractList$SubList");
+    struct sublist *sublist =
+        vm_new(vm, is_random ? "java.util.AbstractList$RandomAccessSubList" : "java.util.AbstractList$SubList");
     sublist->parent = REF(0);
     sublist->offset = INT(1);
     sublist->size = INT(2) - INT(1);
@@ -137,7 +152,8 @@ NATIVE(list_sublist) {
 static int32_t find(struct vm *vm, void *list, void *item, int32_t direction) {
     int32_t size = OWN_SIZE(list);
     size_t scope = vm_scope(vm);
-    for (int32_t i = direction > 0 || size <= 0 ? 0 : size - 1; i >= 0 && i < size; i += direction, vm_release(vm, scope))
+    for (int32_t i = direction > 0 || size <= 0 ? 0 : size - 1; i >= 0 && i < size;
+         i += direction, vm_release(vm, scope))
         if (object_equals(vm, item, OWN_GET(list, i)))
             return i;
     return -1;
@@ -183,10 +199,23 @@ NATIVE(list_hash_code) {
 }
 
 static const struct vm_native list_methods[] = {
-    METHOD("<init>()V", native_nothing), METHOD("add(" OBJECT ")Z", list_add), METHOD("add(I" OBJECT ")V", native_unsupported_operation), METHOD("set(I" OBJECT ")" OBJECT, native_unsupported_operation),
-    METHOD("remove(I)" OBJECT, native_unsupported_operation), METHOD("indexOf(" OBJECT ")I", list_index_of), METHOD("lastIndexOf(" OBJECT ")I", list_last_index_of), METHOD("clear()V", list_clear),
-    METHOD("removeRange(II)V", list_remove_range), METHOD("addAll(I" COLLECTION ")Z", list_insert_all), METHOD("iterator()" ITERATOR, list_iterator), METHOD("listIterator()" LIST_ITERATOR, list_iterator),
-    METHOD("listIterator(I)" LIST_ITERATOR, list_iterator_at), METHOD("subList(II)" LIST, list_sublist), METHOD("equals(" OBJECT ")Z", list_equals), METHOD("hashCode()I", list_hash_code), {0},
+    METHOD("<init>()V", native_nothing),
+    METHOD("add(" OBJECT ")Z", list_add),
+    METHOD("add(I" OBJECT ")V", native_unsupported_operation),
+    METHOD("set(I" OBJECT ")" OBJECT, native_unsupported_operation),
+    METHOD("remove(I)" OBJECT, native_unsupported_operation),
+    METHOD("indexOf(" OBJECT ")I", list_index_of),
+    METHOD("lastIndexOf(" OBJECT ")I", list_last_index_of),
+    METHOD("clear()V", list_clear),
+    METHOD("removeRange(II)V", list_remove_range),
+    METHOD("addAll(I" COLLECTION ")Z", list_insert_all),
+    METHOD("iterator()" ITERATOR, list_iterator),
+    METHOD("listIterator()" LIST_ITERATOR, list_iterator),
+    METHOD("listIterator(I)" LIST_ITERATOR, list_iterator_at),
+    METHOD("subList(II)" LIST, list_sublist),
+    METHOD("equals(" OBJECT ")Z", list_equals),
+    METHOD("hashCode()I", list_hash_code),
+    {0},
 };
 
 NATIVE(list_sort) {
@@ -207,7 +236,9 @@ NATIVE(list_replace_all) {
     return VM_VOID;
 }
 
-static const struct vm_native list_defaults[] = {METHOD("sort(" COMPARATOR ")V", list_sort), METHOD("replaceAll(" FUNCTION(UnaryOperator) ")V", list_replace_all), {0}};
+static const struct vm_native list_defaults[] = {METHOD("sort(" COMPARATOR ")V", list_sort),
+                                                 METHOD("replaceAll(" FUNCTION(UnaryOperator) ")V", list_replace_all),
+                                                 {0}};
 
 struct fixed_list {
     struct counted counted;
@@ -244,21 +275,47 @@ NATIVE(array_list_set) {
     return vm_ref(old);
 }
 
-static const struct vm_native array_list_methods[] = {METHOD("size()I", fixed_list_size), METHOD("get(I)" OBJECT, array_list_get), METHOD("set(I" OBJECT ")" OBJECT, array_list_set), {0}};
-static const struct vm_native tiny_list_methods[] = {METHOD("size()I", fixed_list_size), METHOD("get(I)" OBJECT, tiny_list_get), METHOD("sort(" COMPARATOR ")V", native_nothing), {0}};
-static const struct vm_native copies_methods[] = {METHOD("size()I", fixed_list_size), METHOD("get(I)" OBJECT, tiny_list_get), {0}};
+static const struct vm_native array_list_methods[] = {METHOD("size()I", fixed_list_size),
+                                                      METHOD("get(I)" OBJECT, array_list_get),
+                                                      METHOD("set(I" OBJECT ")" OBJECT, array_list_set),
+                                                      {0}};
+static const struct vm_native tiny_list_methods[] = {METHOD("size()I", fixed_list_size),
+                                                     METHOD("get(I)" OBJECT, tiny_list_get),
+                                                     METHOD("sort(" COMPARATOR ")V", native_nothing),
+                                                     {0}};
+static const struct vm_native copies_methods[] = {
+    METHOD("size()I", fixed_list_size), METHOD("get(I)" OBJECT, tiny_list_get), {0}};
 
-#define FIXED_LIST .super = "java.util.AbstractList", .interfaces = "java.util.RandomAccess " SERIALIZABLE, FIELDS(fixed_list, AT(fixed_list, items))
+#define FIXED_LIST                                                                                                     \
+    .super = "java.util.AbstractList", .interfaces = "java.util.RandomAccess " SERIALIZABLE,                           \
+    FIELDS(fixed_list, AT(fixed_list, items))
 
 const struct vm_library_class list_classes[] = {
-    {.name = "java.util.List", .interfaces = "java.util.Collection", .flags = VM_INTERFACE | VM_ABSTRACT, .methods = list_defaults, .more_methods = list_factories},
-    {.name = "java.util.AbstractList", .super = "java.util.AbstractCollection", .interfaces = "java.util.List", .flags = VM_ABSTRACT, FIELDS(counted, 0), .methods = list_methods},
-    {.name = "java.util.AbstractList$ListItr", .interfaces = "java.util.ListIterator", FIELDS(list_cursor, AT(list_cursor, list)), .methods = cursor_methods},
-    {.name = "java.util.AbstractList$SubList", .super = "java.util.AbstractList", FIELDS(sublist, AT(sublist, parent)), .methods = sublist_methods},
-    {.name = "java.util.AbstractList$RandomAccessSubList", .super = "java.util.AbstractList$SubList", .interfaces = "java.util.RandomAccess"},
+    {.name = "java.util.List",
+     .interfaces = "java.util.Collection",
+     .flags = VM_INTERFACE | VM_ABSTRACT,
+     .methods = list_defaults,
+     .more_methods = list_factories},
+    {.name = "java.util.AbstractList",
+     .super = "java.util.AbstractCollection",
+     .interfaces = "java.util.List",
+     .flags = VM_ABSTRACT,
+     FIELDS(counted, 0),
+     .methods = list_methods},
+    {.name = "java.util.AbstractList$ListItr",
+     .interfaces = "java.util.ListIterator",
+     FIELDS(list_cursor, AT(list_cursor, list)),
+     .methods = cursor_methods},
+    {.name = "java.util.AbstractList$SubList",
+     .super = "java.util.AbstractList",
+     FIELDS(sublist, AT(sublist, parent)),
+     .methods = sublist_methods},
+    {.name = "java.util.AbstractList$RandomAccessSubList",
+     .super = "java.util.AbstractList$SubList",
+     .interfaces = "java.util.RandomAccess"},
     {.name = "java.util.Arrays$ArrayList", FIXED_LIST, .methods = array_list_methods},
     {.name = "java.util.Collections$EmptyList", FIXED_LIST, .methods = tiny_list_methods},
     {.name = "java.util.Collections$SingletonList", FIXED_LIST, .methods = tiny_list_methods},
-{.name = "java.util.Collections$CopiesList", FIXED_LIST, .methods = copies_methods},
+    {.name = "java.util.Collections$CopiesList", FIXED_LIST, .methods = copies_methods},
     {0},
 };

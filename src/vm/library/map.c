@@ -44,13 +44,22 @@ PERFORMS(entry_init, (SELF(entry)->key = REF(1), SELF(entry)->value = REF(2)))
 RETURNS_REF(entry_key, SELF(entry)->key)
 RETURNS_REF(entry_value, SELF(entry)->value)
 RETURNS_INT(entry_hash_code, object_hash(vm, SELF(entry)->key) ^ object_hash(vm, SELF(entry)->value))
-RETURNS_INT(entry_equals, vm_is_instance(vm, REF(1), "java.util.Map$Entry") && object_equals(vm, KEY_OF(REF(0)), KEY_OF(REF(1))) && object_equals(vm, VALUE_OF(REF(0)), VALUE_OF(REF(1))))
+RETURNS_INT(entry_equals, vm_is_instance(vm, REF(1), "java.util.Map$Entry") &&
+                              object_equals(vm, KEY_OF(REF(0)), KEY_OF(REF(1))) &&
+                              object_equals(vm, VALUE_OF(REF(0)), VALUE_OF(REF(1))))
 
 static const struct vm_native entry_methods[] = {
-    METHOD("<init>(" OBJECT OBJECT ")V", entry_init), METHOD("getKey()" OBJECT, entry_key), METHOD("getValue()" OBJECT, entry_value), METHOD("hashCode()I", entry_hash_code), METHOD("equals(" OBJECT ")Z", entry_equals), METHOD("toString()" STRING, entry_to_string), {0},
+    METHOD("<init>(" OBJECT OBJECT ")V", entry_init),
+    METHOD("getKey()" OBJECT, entry_key),
+    METHOD("getValue()" OBJECT, entry_value),
+    METHOD("hashCode()I", entry_hash_code),
+    METHOD("equals(" OBJECT ")Z", entry_equals),
+    METHOD("toString()" STRING, entry_to_string),
+    {0},
 };
 static const struct vm_native mutable_entry_methods[] = {METHOD("setValue(" OBJECT ")" OBJECT, entry_set_value), {0}};
-static const struct vm_native frozen_entry_methods[] = {METHOD("setValue(" OBJECT ")" OBJECT, native_unsupported_operation), {0}};
+static const struct vm_native frozen_entry_methods[] = {
+    METHOD("setValue(" OBJECT ")" OBJECT, native_unsupported_operation), {0}};
 
 struct view *view_new(struct vm *vm, const char *class_name, void *map) {
     struct view *view = vm_new(vm, class_name);
@@ -73,8 +82,10 @@ RETURNS(view_clear, OWN("clear()V", VIEWED))
 RETURNS(entries_iterator, OWN(ENTRY_ITERATOR, VIEWED))
 RETURNS_REF(values_iterator, iterator_projected(vm, walk_entries(vm, SELF(view)->map).iterator, PROJECT_VALUES))
 
-static const struct vm_native entries_methods[] = {METHOD("size()I", view_size), METHOD("clear()V", view_clear), METHOD("iterator()" ITERATOR, entries_iterator), {0}};
-static const struct vm_native values_methods[] = {METHOD("size()I", view_size), METHOD("clear()V", view_clear), METHOD("iterator()" ITERATOR, values_iterator), {0}};
+static const struct vm_native entries_methods[] = {
+    METHOD("size()I", view_size), METHOD("clear()V", view_clear), METHOD("iterator()" ITERATOR, entries_iterator), {0}};
+static const struct vm_native values_methods[] = {
+    METHOD("size()I", view_size), METHOD("clear()V", view_clear), METHOD("iterator()" ITERATOR, values_iterator), {0}};
 
 /* The walk, stopped at the first entry with that key or value; with none, its item is NULL. */
 static struct walk seek(struct vm *vm, void *map, void *wanted, bool is_key) {
@@ -108,7 +119,8 @@ SHARED_NATIVE(map_put_all) {
 NATIVE(other_has_all) {
     for (struct walk walk = walk_entries(vm, REF(0)); walk_next(vm, &walk);) {
         void *key = KEY_OF(walk.item), *value = VALUE_OF(walk.item);
-        if (!object_equals(vm, value, ASK1(REF(1), "get(" OBJECT ")" OBJECT, key).ref) || (!value && !ASK1(REF(1), "containsKey(" OBJECT ")Z", key).i))
+        if (!object_equals(vm, value, ASK1(REF(1), "get(" OBJECT ")" OBJECT, key).ref) ||
+            (!value && !ASK1(REF(1), "containsKey(" OBJECT ")Z", key).i))
             return vm_int(false);
     }
     return vm_int(true);
@@ -140,13 +152,27 @@ RETURNS_INT(map_has_key, seek(vm, REF(0), REF(1), true).item != NULL)
 RETURNS_INT(map_has_value, seek(vm, REF(0), REF(1), false).item != NULL)
 RETURNS_REF(map_keys, view_new(vm, "java.util.AbstractMap$KeySet", REF(0)))
 RETURNS_REF(map_values, view_new(vm, "java.util.AbstractMap$Values", REF(0)))
-RETURNS_INT(map_equals, REF(0) == REF(1) || (vm_is_instance(vm, REF(1), "java.util.Map") && SIZE_OF(REF(1)) == SIZE_OF(REF(0)) && holds_if_comparable(vm, other_has_all, args)))
+RETURNS_INT(map_equals,
+            REF(0) == REF(1) || (vm_is_instance(vm, REF(1), "java.util.Map") && SIZE_OF(REF(1)) == SIZE_OF(REF(0)) &&
+                                 holds_if_comparable(vm, other_has_all, args)))
 
 static const struct vm_native map_methods[] = {
-    METHOD("<init>()V", native_nothing), METHOD("size()I", map_size), METHOD("isEmpty()Z", map_is_empty), METHOD("clear()V", map_clear), METHOD("containsKey(" OBJECT ")Z", map_has_key),
-    METHOD("containsValue(" OBJECT ")Z", map_has_value), METHOD("get(" OBJECT ")" OBJECT, map_get), METHOD("put(" OBJECT OBJECT ")" OBJECT, native_unsupported_operation),
-    METHOD("remove(" OBJECT ")" OBJECT, map_remove), METHOD("putAll(" MAP ")V", map_put_all), METHOD("keySet()" SET, map_keys), METHOD("values()" COLLECTION, map_values),
-    METHOD("equals(" OBJECT ")Z", map_equals), METHOD("hashCode()I", map_hash_code), METHOD("toString()" STRING, map_to_string), {0},
+    METHOD("<init>()V", native_nothing),
+    METHOD("size()I", map_size),
+    METHOD("isEmpty()Z", map_is_empty),
+    METHOD("clear()V", map_clear),
+    METHOD("containsKey(" OBJECT ")Z", map_has_key),
+    METHOD("containsValue(" OBJECT ")Z", map_has_value),
+    METHOD("get(" OBJECT ")" OBJECT, map_get),
+    METHOD("put(" OBJECT OBJECT ")" OBJECT, native_unsupported_operation),
+    METHOD("remove(" OBJECT ")" OBJECT, map_remove),
+    METHOD("putAll(" MAP ")V", map_put_all),
+    METHOD("keySet()" SET, map_keys),
+    METHOD("values()" COLLECTION, map_values),
+    METHOD("equals(" OBJECT ")Z", map_equals),
+    METHOD("hashCode()I", map_hash_code),
+    METHOD("toString()" STRING, map_to_string),
+    {0},
 };
 
 NATIVE(get_or_default) {
@@ -160,6 +186,10 @@ NATIVE(put_if_absent) {
 }
 
 static bool maps_to(struct vm *vm, const union vm_value *args) {
+    if (vm_is_instance(vm, REF(0), "java.util.HashMap")) { /* get() would reorder one that is kept by access */
+        struct entry *entry = hash_map_entry(vm, REF(0), REF(1));
+        return entry && object_equals(vm, entry->value, REF(2));
+    }
     return object_equals(vm, OWN_GET, REF(2)) && OWN_HAS_KEY;
 }
 
@@ -209,20 +239,39 @@ NATIVE(replace_all) {
 }
 
 static const struct vm_native map_defaults[] = {
-    METHOD("getOrDefault(" OBJECT OBJECT ")" OBJECT, get_or_default), METHOD("putIfAbsent(" OBJECT OBJECT ")" OBJECT, put_if_absent), METHOD("remove(" OBJECT OBJECT ")Z", remove_pair),
-    METHOD("replace(" OBJECT OBJECT OBJECT ")Z", replace_pair), METHOD("replace(" OBJECT OBJECT ")" OBJECT, replace), METHOD("compute(" OBJECT BI_FUNCTION ")" OBJECT, compute),
-    METHOD("computeIfAbsent(" OBJECT FUNCTION(Function) ")" OBJECT, compute_if_absent), METHOD("computeIfPresent(" OBJECT BI_FUNCTION ")" OBJECT, compute_if_present),
-    METHOD("merge(" OBJECT OBJECT BI_FUNCTION ")" OBJECT, merge), METHOD("forEach(" FUNCTION(BiConsumer) ")V", for_each), METHOD("replaceAll(" BI_FUNCTION ")V", replace_all), {0},
+    METHOD("getOrDefault(" OBJECT OBJECT ")" OBJECT, get_or_default),
+    METHOD("putIfAbsent(" OBJECT OBJECT ")" OBJECT, put_if_absent),
+    METHOD("remove(" OBJECT OBJECT ")Z", remove_pair),
+    METHOD("replace(" OBJECT OBJECT OBJECT ")Z", replace_pair),
+    METHOD("replace(" OBJECT OBJECT ")" OBJECT, replace),
+    METHOD("compute(" OBJECT BI_FUNCTION ")" OBJECT, compute),
+    METHOD("computeIfAbsent(" OBJECT FUNCTION(Function) ")" OBJECT, compute_if_absent),
+    METHOD("computeIfPresent(" OBJECT BI_FUNCTION ")" OBJECT, compute_if_present),
+    METHOD("merge(" OBJECT OBJECT BI_FUNCTION ")" OBJECT, merge),
+    METHOD("forEach(" FUNCTION(BiConsumer) ")V", for_each),
+    METHOD("replaceAll(" BI_FUNCTION ")V", replace_all),
+    {0},
 };
 
-#define ENTRY_CLASS .interfaces = "java.util.Map$Entry " SERIALIZABLE, FIELDS(entry, AT(entry, key), AT(entry, value)), .more_methods = entry_methods
+#define ENTRY_CLASS                                                                                                    \
+    .interfaces = "java.util.Map$Entry " SERIALIZABLE, FIELDS(entry, AT(entry, key), AT(entry, value)),                \
+    .more_methods = entry_methods
 
 const struct vm_library_class map_classes[] = {
-    {.name = "java.util.Map", .flags = VM_INTERFACE | VM_ABSTRACT, .methods = map_defaults, .more_methods = map_factories},
+    {.name = "java.util.Map",
+     .flags = VM_INTERFACE | VM_ABSTRACT,
+     .methods = map_defaults,
+     .more_methods = map_factories},
     {.name = "java.util.AbstractMap", .interfaces = "java.util.Map", .flags = VM_ABSTRACT, .methods = map_methods},
     {.name = "java.util.AbstractMap$SimpleEntry", ENTRY_CLASS, .methods = mutable_entry_methods},
     {.name = "java.util.AbstractMap$SimpleImmutableEntry", ENTRY_CLASS, .methods = frozen_entry_methods},
-    {.name = "java.util.AbstractMap$EntrySet", .super = "java.util.AbstractSet", FIELDS(view, AT(view, map)), .methods = entries_methods},
-    {.name = "java.util.AbstractMap$Values", .super = "java.util.AbstractCollection", FIELDS(view, AT(view, map)), .methods = values_methods},
+    {.name = "java.util.AbstractMap$EntrySet",
+     .super = "java.util.AbstractSet",
+     FIELDS(view, AT(view, map)),
+     .methods = entries_methods},
+    {.name = "java.util.AbstractMap$Values",
+     .super = "java.util.AbstractCollection",
+     FIELDS(view, AT(view, map)),
+     .methods = values_methods},
     {0},
 };

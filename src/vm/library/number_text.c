@@ -43,6 +43,14 @@ static struct decimal decimal_of_whole(double value, bool is_float) {
     return decimal;
 }
 
+/* At a power of two, Android and Java 17 allow the text only half the usual error. */
+static bool identifies(const char *text, double value, bool is_float) {
+    if ((is_float ? strtof(text, NULL) : strtod(text, NULL)) != value)
+        return false;
+    double above = is_float ? nextafterf((float)value, INFINITY) : nextafter(value, INFINITY);
+    return value != ldexp(1, ilogb(value)) || fabsl(strtold(text, NULL) - value) * 4 < above - value;
+}
+
 struct decimal decimal_of(double finite, bool is_float) {
     double value = fabs(finite);
     if (value < 0x1p63 && value == floor(value))
@@ -51,7 +59,7 @@ struct decimal decimal_of(double finite, bool is_float) {
     int fraction = 0;
     do /* from two digits, since two are always printed: the least double is 4.9E-324 and not 5.0E-324 */
         snprintf(text, sizeof text, "%.*e", ++fraction, value);
-    while (fraction < 16 && (is_float ? strtof(text, NULL) : strtod(text, NULL)) != value);
+    while (fraction < 16 && !identifies(text, value, is_float));
     struct decimal decimal = {.digits = {text[0]}, .count = fraction + 1};
     memcpy(decimal.digits + 1, text + 2, (size_t)fraction);
     decimal.point = (int)strtol(text + fraction + 3, NULL, 10) + 1;

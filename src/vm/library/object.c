@@ -226,22 +226,40 @@ struct constant {
     int32_t ordinal;
 };
 
+/* One for each enum that was asked for its constants, in a list that lives as long as the run. */
+struct enum_record {
+    struct vm_object object;
+    struct enum_record *next;
+    struct vm_array *values_signature; /* a C string, which the machine knows by its address */
+    struct vm_class *class;
+};
+
+static const char *values_signature(struct vm *vm, struct vm_class *class) {
+    union vm_value *first = vm_static(vm, "java.lang.Enum", "$records");
+    struct enum_record *record = first->ref;
+    for (; record && record->class != class; record = record->next)
+        vm_charge(vm, 1);
+    if (!record) {
+        struct buffer *text = vm_buffer(vm);
+        buffer_add_text(text, "values()");
+        buffer_add_replacing(text, slice_of(vm_class_name(vm_array_class(vm, class))), '.', '/');
+        const char *signature = buffer_text(text);
+        record = vm_new(vm, "java.lang.EnumRecord");
+        record->values_signature = bytes_of(vm, (struct slice){signature, strlen(signature) + 1});
+        record->class = class;
+        record->next = first->ref;
+        first->ref = record;
+    }
+    return VM_ELEMENTS(char, record->values_signature);
+}
+
 struct vm_array *enum_constants(struct vm *vm, struct vm_mirror *type) {
     struct vm_class *class = ((struct vm_mirror *)vm_not_null(vm, type))->class;
     if (!is_enum(vm, class))
         return NULL;
-    vm_initialize(vm, class);
-    /* R8 may rename or remove values(), so the fields are read instead. */
-    struct vm_array *fields = vm_enum_fields(vm, class);
-    struct vm_array *sorted = vm_new_array_of(vm, vm_array_class(vm, class), fields->length);
-    for (int32_t i = 0; i < fields->length; i++) {
-        struct constant *constant = ITEMS(fields)[i];
-        if (!constant || !vm_is_subtype(vm, vm_class_of(constant), class) || constant->ordinal < 0 ||
-            constant->ordinal >= sorted->length || ITEMS(sorted)[constant->ordinal])
-            vm_unsupported(vm, "the constants of %s, whose fields are incomplete", vm_class_name(class));
-        ITEMS(sorted)[constant->ordinal] = constant;
-    }
-    return sorted;
+    /* As on Android, values() answers: R8 keeps it, while it may drop a constant's field. */
+    const char *signature = values_signature(vm, class);
+    return vm_clone(vm, vm_not_null(vm, vm_call_exact(vm, class, signature, &VM_VOID).ref));
 }
 
 static struct vm_class *declaring_class(struct vm *vm, const void *constant) {
@@ -266,7 +284,7 @@ NATIVE(enum_value_of) {
     if (!constants)
         vm_throw_new(vm, ILLEGAL_ARGUMENT, "%s is not an enum class", vm_class_name(MIRRORED));
     for (int32_t i = 0; i < constants->length; i++)
-        if (object_equals(vm, NOT_NULL(1), ((struct constant *)ITEMS(constants)[i])->name))
+        if (object_equals(vm, NOT_NULL(1), ((struct constant *)vm_not_null(vm, ITEMS(constants)[i]))->name))
             return vm_ref(ITEMS(constants)[i]);
     struct buffer *name = vm_buffer(vm);
     buffer_add_replacing(name, slice_of(vm_class_name(MIRRORED)), '$', '.');
@@ -298,7 +316,11 @@ const struct vm_library_class object_classes[] = {
      .interfaces = "java.lang.Comparable " SERIALIZABLE,
      .flags = VM_ABSTRACT,
      FIELDS(constant, AT(constant, name)),
-     .methods = enum_methods},
+     .methods = enum_methods,
+     .statics = "$records:" OBJECT},
+    {.name = "java.lang.EnumRecord",
+     .flags = VM_FINAL,
+     FIELDS(enum_record, AT(enum_record, next), AT(enum_record, values_signature))},
     {.name = "java.lang.Void", .flags = VM_FINAL},
     INTERFACE("java.lang.Cloneable", NULL, NULL),
     INTERFACE(SERIALIZABLE, NULL, NULL),

@@ -7,7 +7,13 @@
 
 #include "vm/library/library.h"
 
-enum pattern_flag { PATTERN_IGNORES_CASE = 2, PATTERN_MULTILINE = 8, PATTERN_LITERAL = 16, PATTERN_DOT_ALL = 32, PATTERN_UNICODE_CASE = 64 };
+enum pattern_flag {
+    PATTERN_IGNORES_CASE = 2,
+    PATTERN_MULTILINE = 8,
+    PATTERN_LITERAL = 16,
+    PATTERN_DOT_ALL = 32,
+    PATTERN_UNICODE_CASE = 64
+};
 
 /* Jumps count from the step itself, so that code can be moved and copied. */
 enum step_kind {
@@ -21,7 +27,7 @@ enum step_kind {
     STEP_SAVE,       /* the position, in slot a */
     STEP_IF_STALLED, /* leaves a loop by b, if the position is still that in slot a */
     STEP_ENCLOSED,   /* matches up to its STEP_DONE once, then goes to a; b is =, ! or > */
-    STEP_DONE, /* a is set at the end of the whole pattern */
+    STEP_DONE,       /* a is set at the end of the whole pattern */
 };
 
 struct step {
@@ -44,6 +50,7 @@ struct pattern *pattern_compile(struct vm *vm, struct vm_string *source, int32_t
 enum anchoring { MATCH_ANYWHERE, MATCH_START, MATCH_WHOLE };
 
 /* Searches from `start`. `slots` has PATTERN_SLOTS places, and gets the groups, with -1 for those that took no part. */
-bool pattern_match(struct vm *vm, const struct pattern *pattern, struct vm_text text, int32_t start, enum anchoring anchoring, int32_t *slots);
+bool pattern_match(struct vm *vm, const struct pattern *pattern, struct vm_text text, int32_t start,
+                   enum anchoring anchoring, int32_t *slots);
 
 #endif

@@ -129,7 +129,9 @@ static void alternatives(struct compiler *c);
 
 static void read_flags(struct compiler *c) {
     for (bool is_on = true; is_among(peek(c), "ims-");) {
-        int32_t letter = next(c), flag = letter == 'i' ? PATTERN_IGNORES_CASE : letter == 'm' ? PATTERN_MULTILINE : PATTERN_DOT_ALL;
+        int32_t letter = next(c), flag = letter == 'i'   ? PATTERN_IGNORES_CASE
+                                         : letter == 'm' ? PATTERN_MULTILINE
+                                                         : PATTERN_DOT_ALL;
         if (letter == '-')
             is_on = false;
         else
@@ -263,7 +265,12 @@ static void alternatives(struct compiler *c) {
 }
 
 struct pattern *pattern_compile(struct vm *vm, struct vm_string *source, int32_t flags) {
-    struct compiler c = {.vm = vm, .source = vm_text_of(vm, source), .code = vm_buffer(vm), .flags = flags, .next_slot = 2 * PATTERN_MOST_GROUPS, .is_quoting = flags & PATTERN_LITERAL};
+    struct compiler c = {.vm = vm,
+                         .source = vm_text_of(vm, source),
+                         .code = vm_buffer(vm),
+                         .flags = flags,
+                         .next_slot = 2 * PATTERN_MOST_GROUPS,
+                         .is_quoting = flags & PATTERN_LITERAL};
     if (flags & ~(PATTERN_IGNORES_CASE | PATTERN_MULTILINE | PATTERN_LITERAL | PATTERN_DOT_ALL | PATTERN_UNICODE_CASE))
         vm_unsupported(vm, "the flags %#x of a regular expression", (unsigned)flags);
     vm_charge(vm, (uint64_t)c.source.length);

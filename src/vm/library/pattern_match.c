@@ -36,9 +36,12 @@ static bool is_named(struct matching *m, const struct step *step, int32_t c) {
     if (step->a == '.')
         return (step->flags & PATTERN_DOT_ALL) || !is_line_end(m, c);
     int32_t letter = step->a | 0x20;
-    if (letter == 's' && c >= 0x80 && (character_is_whitespace(c) || c == 0x85 || c == 0xa0 || c == 0x2007 || c == 0x202f))
+    if (letter == 's' && c >= 0x80 &&
+        (character_is_whitespace(c) || c == 0x85 || c == 0xa0 || c == 0x2007 || c == 0x202f))
         disputed(m, c);
-    bool is_in = letter == 'd' ? character_digit(m->vm, c, 10) >= 0 : letter == 'w' ? is_word(m, c) : c == ' ' || (c >= '\t' && c <= '\r');
+    bool is_in = letter == 'd'   ? character_digit(m->vm, c, 10) >= 0
+                 : letter == 'w' ? is_word(m, c)
+                                 : c == ' ' || (c >= '\t' && c <= '\r');
     return is_in == (letter == step->a);
 }
 
@@ -67,11 +70,17 @@ static bool is_edge(struct matching *m, const struct step *step, int32_t at) {
     bool is_inside_crlf = at > 0 && left > 0 && units[at - 1] == '\r' && units[at] == '\n';
     switch (step->a) {
     case 'b':
-    case 'B': return ((at > 0 && is_word(m, units[at - 1])) != (left > 0 && is_word(m, units[at]))) == (step->a == 'b');
+    case 'B':
+        return ((at > 0 && is_word(m, units[at - 1])) != (left > 0 && is_word(m, units[at]))) == (step->a == 'b');
     case 'A':
-    case '^': return by_line ? left > 0 && (at == 0 || (is_line_end(m, units[at - 1]) && !is_inside_crlf)) : at == 0;
-    case 'z': return left == 0;
-    default: return left == 0 || (!is_inside_crlf && (by_line || left == 1 || (left == 2 && units[at] == '\r' && units[at + 1] == '\n')) && is_line_end(m, units[at]));
+    case '^':
+        return by_line ? left > 0 && (at == 0 || (is_line_end(m, units[at - 1]) && !is_inside_crlf)) : at == 0;
+    case 'z':
+        return left == 0;
+    default:
+        return left == 0 || (!is_inside_crlf &&
+                             (by_line || left == 1 || (left == 2 && units[at] == '\r' && units[at + 1] == '\n')) &&
+                             is_line_end(m, units[at]));
     }
 }
 
@@ -120,19 +129,35 @@ static int32_t run(struct matching *m, int32_t index, int32_t at);
 static int32_t advance(struct matching *m, int32_t *index, int32_t at) {
     int32_t from = *index;
     const struct step *step = &m->steps[from];
-    bool jumps = step->kind == STEP_CLASS || step->kind == STEP_FORK || step->kind == STEP_JUMP || step->kind == STEP_ENCLOSED;
+    bool jumps =
+        step->kind == STEP_CLASS || step->kind == STEP_FORK || step->kind == STEP_JUMP || step->kind == STEP_ENCLOSED;
     *index += jumps ? step->a : step->kind == STEP_IF_STALLED && m->slots[step->a] == at ? step->b : 1;
     switch (step->kind) {
     case STEP_RANGE:
     case STEP_NAMED:
-    case STEP_CLASS: return at < m->text.length && accepts(m, step, text_code_point(m->text, at)) ? at + code_point_units(text_code_point(m->text, at)) : FAILED;
-    case STEP_EDGE: return is_edge(m, step, at) ? at : FAILED;
-    case STEP_REPEAT_OF: return after_repeat(m, step->a, at);
-    case STEP_FORK: push(m, (struct choice){from + step->b, at, 0}); return at;
-    case STEP_SAVE: push(m, (struct choice){UNDO, m->slots[step->a], step->a}); m->slots[step->a] = at; return at;
-    case STEP_ENCLOSED: { int32_t end = run(m, from + 1, at); return step->b == '>' ? end : (end != FAILED) == (step->b == '=') ? at : FAILED; }
-    case STEP_DONE: return FAILED; /* it came before the text's end */
-    default: return at;
+    case STEP_CLASS:
+        return at < m->text.length && accepts(m, step, text_code_point(m->text, at))
+                   ? at + code_point_units(text_code_point(m->text, at))
+                   : FAILED;
+    case STEP_EDGE:
+        return is_edge(m, step, at) ? at : FAILED;
+    case STEP_REPEAT_OF:
+        return after_repeat(m, step->a, at);
+    case STEP_FORK:
+        push(m, (struct choice){from + step->b, at, 0});
+        return at;
+    case STEP_SAVE:
+        push(m, (struct choice){UNDO, m->slots[step->a], step->a});
+        m->slots[step->a] = at;
+        return at;
+    case STEP_ENCLOSED: {
+        int32_t end = run(m, from + 1, at);
+        return step->b == '>' ? end : (end != FAILED) == (step->b == '=') ? at : FAILED;
+    }
+    case STEP_DONE:
+        return FAILED; /* it came before the text's end */
+    default:
+        return at;
     }
 }
 
@@ -153,7 +178,8 @@ static int32_t run(struct matching *m, int32_t index, int32_t at) {
     return at;
 }
 
-bool pattern_match(struct vm *vm, const struct pattern *pattern, struct vm_text text, int32_t start, enum anchoring anchoring, int32_t *slots) {
+bool pattern_match(struct vm *vm, const struct pattern *pattern, struct vm_text text, int32_t start,
+                   enum anchoring anchoring, int32_t *slots) {
     struct vm_array *steps = vm_not_null(vm, pattern->steps);
     size_t scope = vm_scope(vm);
     struct matching m = {vm, VM_ELEMENTS(struct step, steps), text, slots, vm_buffer(vm), anchoring == MATCH_WHOLE};

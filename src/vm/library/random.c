@@ -55,8 +55,13 @@ RETURNS(next_float, vm_float((float)NEXT(24) * 0x1p-24F))
 RETURNS(next_double, vm_double((double)two_draws(vm, args, 26, 27) * 0x1p-53))
 
 static const struct vm_native random_methods[] = {
-    METHOD("<init>()V", native_nothing), METHOD("<init>(J)V", set_seed), METHOD("setSeed(J)V", set_seed), METHOD("next(I)I", next), METHOD("nextInt()I", next_int), METHOD("nextInt(I)I", next_below),
-    METHOD("nextLong()J", next_long), METHOD("nextBoolean()Z", next_boolean), METHOD("nextFloat()F", next_float), METHOD("nextDouble()D", next_double), METHOD("nextBytes([B)V", next_bytes), {0},
+    METHOD("<init>()V", native_nothing),  METHOD("<init>(J)V", set_seed),
+    METHOD("setSeed(J)V", set_seed),      METHOD("next(I)I", next),
+    METHOD("nextInt()I", next_int),       METHOD("nextInt(I)I", next_below),
+    METHOD("nextLong()J", next_long),     METHOD("nextBoolean()Z", next_boolean),
+    METHOD("nextFloat()F", next_float),   METHOD("nextDouble()D", next_double),
+    METHOD("nextBytes([B)V", next_bytes), {0},
 };
 
-const struct vm_library_class random_classes[] = {{.name = "java.util.Random", .interfaces = SERIALIZABLE, FIELDS(random, 0), .methods = random_methods}, {0}};
+const struct vm_library_class random_classes[] = {
+    {.name = "java.util.Random", .interfaces = SERIALIZABLE, FIELDS(random, 0), .methods = random_methods}, {0}};

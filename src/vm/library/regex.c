@@ -9,8 +9,8 @@ struct matcher {
     struct vm_object object;
     struct pattern *pattern;
     struct vm_string *input;
-    int32_t from, to;     /* the region */
-    int32_t resume;       /* where find() goes on; like the slots, it counts from the region's start */
+    int32_t from, to; /* the region */
+    int32_t resume;   /* where find() goes on; like the slots, it counts from the region's start */
     int32_t appended;
     int32_t slots[PATTERN_SLOTS];
     bool has_match;
@@ -32,7 +32,8 @@ static struct matcher *rewound(struct vm *vm, struct matcher *matcher) {
 static struct matcher *matcher_new(struct vm *vm, struct pattern *pattern, void *input) {
     struct matcher *matcher = vm_new(vm, "java.util.regex.Matcher");
     matcher->pattern = pattern;
-    matcher->input = vm_is_instance(vm, input, "java.lang.String") ? input : string_of_text(vm, text_of_chars(vm, input));
+    matcher->input =
+        vm_is_instance(vm, input, "java.lang.String") ? input : string_of_text(vm, text_of_chars(vm, input));
     return rewound(vm, matcher);
 }
 
@@ -40,7 +41,8 @@ static bool search(struct vm *vm, struct matcher *matcher, enum anchoring anchor
     struct vm_text region = text_part(vm_text_of(vm, matcher->input), matcher->from, matcher->to);
     int32_t *slots = matcher->slots;
     matcher->has_match = false; /* in case the heap runs out midway */
-    matcher->has_match = pattern_match(vm, matcher->pattern, region, anchoring == MATCH_ANYWHERE ? matcher->resume : 0, anchoring, slots);
+    matcher->has_match = pattern_match(vm, matcher->pattern, region, anchoring == MATCH_ANYWHERE ? matcher->resume : 0,
+                                       anchoring, slots);
     if (matcher->has_match)
         matcher->resume = slots[1] + (slots[0] == slots[1]);
     return matcher->has_match;
@@ -79,7 +81,8 @@ static int32_t referenced_group(struct vm *vm, struct vm_text text, int32_t *at,
     return group;
 }
 
-static void add_replacement(struct vm *vm, struct matcher *matcher, struct builder *out, struct vm_string *replacement) {
+static void add_replacement(struct vm *vm, struct matcher *matcher, struct builder *out,
+                            struct vm_string *replacement) {
     builder_add_object(vm, out, input_part(vm, matcher, matcher->appended, boundary(vm, matcher, 0, false)));
     struct vm_text text = vm_text_of(vm, replacement);
     for (int32_t at = 0; at < text.length;) {
@@ -113,7 +116,8 @@ static struct vm_string *replaced(struct vm *vm, struct matcher *matcher, struct
 static struct vm_array *split(struct vm *vm, struct matcher *matcher, int32_t limit) {
     struct vector *parts = vm_new(vm, "java.util.ArrayList");
     int32_t done = 0;
-    for (size_t scope = vm_scope(vm); (limit <= 0 || parts->size < limit - 1) && search(vm, matcher, MATCH_ANYWHERE); vm_release(vm, scope)) {
+    for (size_t scope = vm_scope(vm); (limit <= 0 || parts->size < limit - 1) && search(vm, matcher, MATCH_ANYWHERE);
+         vm_release(vm, scope)) {
         if (matcher->slots[1] > 0) /* an empty match at the start cuts nothing off */
             vector_insert(vm, parts, parts->size, input_part(vm, matcher, done, matcher->slots[0]));
         done = matcher->slots[1];
@@ -128,13 +132,17 @@ static struct vm_array *split(struct vm *vm, struct matcher *matcher, int32_t li
 
 RETURNS_INT(string_matches, search(vm, STRING_MATCHER, MATCH_WHOLE))
 RETURNS_REF(string_replace_all, replaced(vm, STRING_MATCHER, REF(2), INT32_MAX))
-RETURNS_REF(string_replace_first, replaced(vm, STRING_MATCHER, REF(2), 1))
+RETURNS_REF(string_replace_first, replaced(vm, STRING_MATCHER, NOT_NULL(2), 1))
 RETURNS_REF(string_split, split(vm, STRING_MATCHER, 0))
 RETURNS_REF(string_split_up_to, split(vm, STRING_MATCHER, INT(2)))
 
 const struct vm_native string_pattern_methods[] = {
-    METHOD("matches(" STRING ")Z", string_matches), METHOD("replaceAll(" STRING STRING ")" STRING, string_replace_all), METHOD("replaceFirst(" STRING STRING ")" STRING, string_replace_first),
-    METHOD("split(" STRING ")[" STRING, string_split), METHOD("split(" STRING "I)[" STRING, string_split_up_to), {0},
+    METHOD("matches(" STRING ")Z", string_matches),
+    METHOD("replaceAll(" STRING STRING ")" STRING, string_replace_all),
+    METHOD("replaceFirst(" STRING STRING ")" STRING, string_replace_first),
+    METHOD("split(" STRING ")[" STRING, string_split),
+    METHOD("split(" STRING "I)[" STRING, string_split_up_to),
+    {0},
 };
 
 static void *replace_text(struct vm *vm, void *string, const char *old, const char *new) {
@@ -158,8 +166,16 @@ RETURNS_REF(split_all, split(vm, matcher_new(vm, REF(0), REF(1)), 0))
 RETURNS_REF(split_up_to, split(vm, matcher_new(vm, REF(0), REF(1)), INT(2)))
 
 static const struct vm_native pattern_methods[] = {
-    STATIC("compile(" STRING ")" PATTERN, compile), STATIC("compile(" STRING "I)" PATTERN, compile_with), STATIC("matches(" STRING CHARS ")Z", matches_once), STATIC("quote(" STRING ")" STRING, quote),
-    METHOD("pattern()" STRING, source), METHOD("toString()" STRING, source), METHOD("matcher(" CHARS ")" MATCHER, new_matcher), METHOD("split(" CHARS ")[" STRING, split_all), METHOD("split(" CHARS "I)[" STRING, split_up_to), {0},
+    STATIC("compile(" STRING ")" PATTERN, compile),
+    STATIC("compile(" STRING "I)" PATTERN, compile_with),
+    STATIC("matches(" STRING CHARS ")Z", matches_once),
+    STATIC("quote(" STRING ")" STRING, quote),
+    METHOD("pattern()" STRING, source),
+    METHOD("toString()" STRING, source),
+    METHOD("matcher(" CHARS ")" MATCHER, new_matcher),
+    METHOD("split(" CHARS ")[" STRING, split_all),
+    METHOD("split(" CHARS "I)[" STRING, split_up_to),
+    {0},
 };
 
 NATIVE(find_from) {
@@ -173,7 +189,7 @@ NATIVE(use_pattern) {
     if (!REF(1))
         vm_throw_new(vm, ILLEGAL_ARGUMENT, "Pattern cannot be null");
     self->pattern = REF(1);
-    memset(self->slots + 2, 0xff, sizeof self->slots - 2 * sizeof *self->slots);
+    memset(self->slots, 0xff, sizeof self->slots);
     return args[0];
 }
 
@@ -191,22 +207,47 @@ RETURNS_REF(restart, rewound(vm, REF(0)))
 RETURNS_REF(set_region, reset(vm, REF(0), INT(1), INT(2)))
 RETURNS_REF(get_pattern, SELF(matcher)->pattern)
 RETURNS_REF(replace_all, replaced(vm, REF(0), REF(1), INT32_MAX))
-RETURNS_REF(replace_first, replaced(vm, REF(0), REF(1), 1))
+RETURNS_REF(replace_first, replaced(vm, REF(0), NOT_NULL(1), 1))
 RETURNS_SELF(append_replacement, add_replacement(vm, REF(0), NOT_NULL(1), REF(2)))
 RETURNS_REF(append_tail, add_tail(vm, REF(0), NOT_NULL(1)))
 RETURNS_REF(quote_replacement, replace_text(vm, replace_text(vm, REF(0), "\\", "\\\\"), "$", "\\$"))
 
 static const struct vm_native matcher_methods[] = {
-    METHOD("find()Z", find), METHOD("find(I)Z", find_from), METHOD("matches()Z", matches), METHOD("lookingAt()Z", looking_at), METHOD("group()" STRING, whole_match), METHOD("group(I)" STRING, group),
-    METHOD("groupCount()I", group_count), METHOD("start()I", start), METHOD("end()I", end), METHOD("start(I)I", group_start), METHOD("end(I)I", group_end), METHOD("reset()" MATCHER, restart),
-    METHOD("region(II)" MATCHER, set_region), METHOD("pattern()" PATTERN, get_pattern), METHOD("usePattern(" PATTERN ")" MATCHER, use_pattern), METHOD("replaceAll(" STRING ")" STRING, replace_all), METHOD("replaceFirst(" STRING ")" STRING, replace_first),
-    METHOD("appendReplacement(" LANG(StringBuffer) STRING ")" MATCHER, append_replacement), METHOD("appendTail(" LANG(StringBuffer) ")" LANG(StringBuffer), append_tail),
-    STATIC("quoteReplacement(" STRING ")" STRING, quote_replacement), METHOD("toString()" STRING, NULL), {0},
+    METHOD("find()Z", find),
+    METHOD("find(I)Z", find_from),
+    METHOD("matches()Z", matches),
+    METHOD("lookingAt()Z", looking_at),
+    METHOD("group()" STRING, whole_match),
+    METHOD("group(I)" STRING, group),
+    METHOD("groupCount()I", group_count),
+    METHOD("start()I", start),
+    METHOD("end()I", end),
+    METHOD("start(I)I", group_start),
+    METHOD("end(I)I", group_end),
+    METHOD("reset()" MATCHER, restart),
+    METHOD("region(II)" MATCHER, set_region),
+    METHOD("pattern()" PATTERN, get_pattern),
+    METHOD("usePattern(" PATTERN ")" MATCHER, use_pattern),
+    METHOD("replaceAll(" STRING ")" STRING, replace_all),
+    METHOD("replaceFirst(" STRING ")" STRING, replace_first),
+    METHOD("appendReplacement(" LANG(StringBuffer) STRING ")" MATCHER, append_replacement),
+    METHOD("appendTail(" LANG(StringBuffer) ")" LANG(StringBuffer), append_tail),
+    STATIC("quoteReplacement(" STRING ")" STRING, quote_replacement),
+    METHOD("toString()" STRING, NULL),
+    {0},
 };
 
 const struct vm_library_class regex_classes[] = {
     INTERFACE("java.util.regex.MatchResult", NULL, NULL),
-    {.name = "java.util.regex.Pattern", .interfaces = SERIALIZABLE, .flags = VM_FINAL, FIELDS(pattern, AT(pattern, source), AT(pattern, steps)), .methods = pattern_methods},
-    {.name = "java.util.regex.Matcher", .interfaces = "java.util.regex.MatchResult", .flags = VM_FINAL, FIELDS(matcher, AT(matcher, pattern), AT(matcher, input)), .methods = matcher_methods},
+    {.name = "java.util.regex.Pattern",
+     .interfaces = SERIALIZABLE,
+     .flags = VM_FINAL,
+     FIELDS(pattern, AT(pattern, source), AT(pattern, steps)),
+     .methods = pattern_methods},
+    {.name = "java.util.regex.Matcher",
+     .interfaces = "java.util.regex.MatchResult",
+     .flags = VM_FINAL,
+     FIELDS(matcher, AT(matcher, pattern), AT(matcher, input)),
+     .methods = matcher_methods},
     {0},
 };

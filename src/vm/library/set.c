@@ -21,7 +21,9 @@ NATIVE(clone) {
     return vm_ref(copy);
 }
 
-#define KEY_METHODS METHOD("size()I", size), METHOD("clear()V", clear), METHOD("contains(" OBJECT ")Z", contains), METHOD("remove(" OBJECT ")Z", remove_key), METHOD("iterator()" ITERATOR, iterator)
+#define KEY_METHODS                                                                                                    \
+    METHOD("size()I", size), METHOD("clear()V", clear), METHOD("contains(" OBJECT ")Z", contains),                     \
+        METHOD("remove(" OBJECT ")Z", remove_key), METHOD("iterator()" ITERATOR, iterator)
 #define OWNER_METHODS METHOD("add(" OBJECT ")Z", add), METHOD("clone()" OBJECT, clone)
 
 static void start_hashed(struct vm *vm, struct view *set, int32_t capacity, float load_factor) {
@@ -40,7 +42,11 @@ NATIVE(hashed_init_from) {
 
 static const struct vm_native key_methods[] = {KEY_METHODS, {0}};
 static const struct vm_native hashed_methods[] = {KEY_METHODS, OWNER_METHODS, {0}};
-static const struct vm_native hashed_constructors[] = {METHOD("<init>()V", hashed_init), METHOD("<init>(I)V", hashed_init_capacity), METHOD("<init>(IF)V", hashed_init_load), METHOD("<init>(" COLLECTION ")V", hashed_init_from), {0}};
+static const struct vm_native hashed_constructors[] = {METHOD("<init>()V", hashed_init),
+                                                       METHOD("<init>(I)V", hashed_init_capacity),
+                                                       METHOD("<init>(IF)V", hashed_init_load),
+                                                       METHOD("<init>(" COLLECTION ")V", hashed_init_from),
+                                                       {0}};
 
 /* Calls the map's method with the set's own arguments. */
 static void *ask_map(struct vm *vm, const union vm_value *args, size_t count, const char *signature) {
@@ -50,7 +56,8 @@ static void *ask_map(struct vm *vm, const union vm_value *args, size_t count, co
 }
 
 static void *like(struct vm *vm, void *set, void *map) {
-    return view_new(vm, vm_is_instance(vm, set, "java.util.TreeSet") ? "java.util.TreeSet" : "java.util.TreeMap$KeySet", map);
+    return view_new(vm, vm_is_instance(vm, set, "java.util.TreeSet") ? "java.util.TreeSet" : "java.util.TreeMap$KeySet",
+                    map);
 }
 
 static void *key_or_null(struct vm *vm, void *entry) {
@@ -79,16 +86,37 @@ RETURNS(backwards, ASK(descending(vm, args).ref, "iterator()" ITERATOR))
 PERFORMS(sorted_init, KEYS_OF = tree_map_new(vm, NULL))
 PERFORMS(sorted_init_order, KEYS_OF = tree_map_new(vm, REF(1)))
 PERFORMS(sorted_init_from, (sorted_init(vm, args), collection_add_all(vm, args)))
-PERFORMS(sorted_init_sorted, (KEYS_OF = tree_map_new(vm, ASK(REF(1), "comparator()" COMPARATOR).ref), collection_add_all(vm, args)))
+PERFORMS(sorted_init_sorted,
+         (KEYS_OF = tree_map_new(vm, ASK(REF(1), "comparator()" COMPARATOR).ref), collection_add_all(vm, args)))
 
 static const struct vm_native navigable_methods[] = {
-    KEY_METHODS, METHOD("comparator()" COMPARATOR, comparator), METHOD("first()" OBJECT, first), METHOD("last()" OBJECT, last), METHOD("pollFirst()" OBJECT, poll_first), METHOD("pollLast()" OBJECT, poll_last),
-    METHOD("lower(" OBJECT ")" OBJECT, lower_key), METHOD("floor(" OBJECT ")" OBJECT, floor_key), METHOD("ceiling(" OBJECT ")" OBJECT, ceiling_key), METHOD("higher(" OBJECT ")" OBJECT, higher_key),
-    METHOD("descendingSet()" NAVIGABLE_SET, descending), METHOD("descendingIterator()" ITERATOR, backwards), METHOD("headSet(" OBJECT ")" SORTED_SET, head), METHOD("headSet(" OBJECT "Z)" NAVIGABLE_SET, head_to),
-    METHOD("tailSet(" OBJECT ")" SORTED_SET, tail), METHOD("tailSet(" OBJECT "Z)" NAVIGABLE_SET, tail_from), METHOD("subSet(" OBJECT OBJECT ")" SORTED_SET, middle), METHOD("subSet(" OBJECT "Z" OBJECT "Z)" NAVIGABLE_SET, middle_between), {0},
+    KEY_METHODS,
+    METHOD("comparator()" COMPARATOR, comparator),
+    METHOD("first()" OBJECT, first),
+    METHOD("last()" OBJECT, last),
+    METHOD("pollFirst()" OBJECT, poll_first),
+    METHOD("pollLast()" OBJECT, poll_last),
+    METHOD("lower(" OBJECT ")" OBJECT, lower_key),
+    METHOD("floor(" OBJECT ")" OBJECT, floor_key),
+    METHOD("ceiling(" OBJECT ")" OBJECT, ceiling_key),
+    METHOD("higher(" OBJECT ")" OBJECT, higher_key),
+    METHOD("descendingSet()" NAVIGABLE_SET, descending),
+    METHOD("descendingIterator()" ITERATOR, backwards),
+    METHOD("headSet(" OBJECT ")" SORTED_SET, head),
+    METHOD("headSet(" OBJECT "Z)" NAVIGABLE_SET, head_to),
+    METHOD("tailSet(" OBJECT ")" SORTED_SET, tail),
+    METHOD("tailSet(" OBJECT "Z)" NAVIGABLE_SET, tail_from),
+    METHOD("subSet(" OBJECT OBJECT ")" SORTED_SET, middle),
+    METHOD("subSet(" OBJECT "Z" OBJECT "Z)" NAVIGABLE_SET, middle_between),
+    {0},
 };
 static const struct vm_native sorted_methods[] = {
-    OWNER_METHODS, METHOD("<init>()V", sorted_init), METHOD("<init>(" COMPARATOR ")V", sorted_init_order), METHOD("<init>(" COLLECTION ")V", sorted_init_from), METHOD("<init>(" SORTED_SET ")V", sorted_init_sorted), {0},
+    OWNER_METHODS,
+    METHOD("<init>()V", sorted_init),
+    METHOD("<init>(" COMPARATOR ")V", sorted_init_order),
+    METHOD("<init>(" COLLECTION ")V", sorted_init_from),
+    METHOD("<init>(" SORTED_SET ")V", sorted_init_sorted),
+    {0},
 };
 
 static void *enum_set_new(struct vm *vm, struct vm_mirror *type, bool is_full) {
@@ -116,19 +144,40 @@ RETURNS_REF(of_three, enum_set_of(vm, args, 3))
 RETURNS_REF(of_four, enum_set_of(vm, args, 4))
 
 static const struct vm_native enum_set_factories[] = {
-    STATIC("noneOf(" CLASS ")" ENUM_SET, none_of), STATIC("allOf(" CLASS ")" ENUM_SET, all_of), STATIC("of(" ENUM ")" ENUM_SET, of_one), STATIC("of(" ENUM ENUM ")" ENUM_SET, of_two),
-    STATIC("of(" ENUM ENUM ENUM ")" ENUM_SET, of_three), STATIC("of(" ENUM ENUM ENUM ENUM ")" ENUM_SET, of_four), {0},
+    STATIC("noneOf(" CLASS ")" ENUM_SET, none_of),
+    STATIC("allOf(" CLASS ")" ENUM_SET, all_of),
+    STATIC("of(" ENUM ")" ENUM_SET, of_one),
+    STATIC("of(" ENUM ENUM ")" ENUM_SET, of_two),
+    STATIC("of(" ENUM ENUM ENUM ")" ENUM_SET, of_three),
+    STATIC("of(" ENUM ENUM ENUM ENUM ")" ENUM_SET, of_four),
+    {0},
 };
 
 #define SET_CLASS .super = "java.util.AbstractSet", FIELDS(view, AT(view, map))
 
 const struct vm_library_class set_classes[] = {
-    INTERFACE("java.util.SortedSet", "java.util.Set", NULL), INTERFACE("java.util.NavigableSet", "java.util.SortedSet", NULL),
+    INTERFACE("java.util.SortedSet", "java.util.Set", NULL),
+    INTERFACE("java.util.NavigableSet", "java.util.SortedSet", NULL),
     {.name = "java.util.AbstractMap$KeySet", SET_CLASS, .methods = key_methods},
-    {.name = "java.util.HashSet", SET_CLASS, .interfaces = "java.util.Set" COPYABLE, .methods = hashed_methods, .more_methods = hashed_constructors},
+    {.name = "java.util.HashSet",
+     SET_CLASS,
+     .interfaces = "java.util.Set" COPYABLE,
+     .methods = hashed_methods,
+     .more_methods = hashed_constructors},
     {.name = "java.util.LinkedHashSet", .super = "java.util.HashSet", .methods = hashed_constructors},
-    {.name = "java.util.TreeMap$KeySet", SET_CLASS, .interfaces = "java.util.NavigableSet", .methods = navigable_methods},
-    {.name = "java.util.TreeSet", SET_CLASS, .interfaces = "java.util.NavigableSet" COPYABLE, .methods = navigable_methods, .more_methods = sorted_methods},
-    {.name = "java.util.EnumSet", SET_CLASS, .interfaces = "java.util.Set" COPYABLE, .methods = hashed_methods, .more_methods = enum_set_factories},
+    {.name = "java.util.TreeMap$KeySet",
+     SET_CLASS,
+     .interfaces = "java.util.NavigableSet",
+     .methods = navigable_methods},
+    {.name = "java.util.TreeSet",
+     SET_CLASS,
+     .interfaces = "java.util.NavigableSet" COPYABLE,
+     .methods = navigable_methods,
+     .more_methods = sorted_methods},
+    {.name = "java.util.EnumSet",
+     SET_CLASS,
+     .interfaces = "java.util.Set" COPYABLE,
+     .methods = hashed_methods,
+     .more_methods = enum_set_factories},
     {0},
 };

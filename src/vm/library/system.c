@@ -13,12 +13,23 @@ RETURNS_INT(system_identity_hash, REF(0) ? vm_identity_hash(vm, REF(0)) : 0)
 RETURNS_REF(system_line_separator, string_of(vm, "\n"))
 PERFORMS(system_exit, vm_exit(vm, INT(0)))
 
-/* The clock and the properties are left out, so that a call stops the run and --stub can answer it. */
+NATIVE(system_property) {
+    static const char *const same_on_every_device[][2] = {
+        {"java.specification.version", "0.9"}, {"line.separator", "\n"}, {"file.separator", "/"}};
+    const char *name = utf8_of(vm, TEXT(0));
+    for (size_t i = 0; i < COUNT_OF(same_on_every_device); i++)
+        if (strcmp(name, same_on_every_device[i][0]) == 0)
+            return vm_ref(string_of(vm, same_on_every_device[i][1]));
+    vm_unsupported(vm, "the system property %.100s", name);
+}
+
+/* The clock is left out, so that a call stops the run and --stub can answer it. */
 static const struct vm_native system_methods[] = {
     STATIC("<clinit>()V", system_start),
     STATIC("arraycopy(" OBJECT "I" OBJECT "II)V", system_arraycopy),
     STATIC("identityHashCode(" OBJECT ")I", system_identity_hash),
     STATIC("lineSeparator()" STRING, system_line_separator),
+    STATIC("getProperty(" STRING ")" STRING, system_property),
     STATIC("gc()V", native_nothing),
     STATIC("exit(I)V", system_exit),
     {0},

@@ -48,7 +48,8 @@ void *enum_map_new(struct vm *vm, struct vm_mirror *type) {
 static int32_t rank(struct vm *vm, struct tree_map *map, void *key, bool counts_equal) {
     int32_t low = 0, high = entries_of(vm, map)->size;
     while (low < high) {
-        int32_t middle = low + (high - low) / 2, order = object_compare(vm, map->comparator, key, entry_at(vm, map, middle)->key);
+        int32_t middle = low + (high - low) / 2,
+                order = object_compare(vm, map->comparator, key, entry_at(vm, map, middle)->key);
         if (order == 0)
             return middle + counts_equal;
         *(order > 0 ? &low : &high) = middle + (order > 0);
@@ -78,7 +79,8 @@ static bool has_key_type(struct vm *vm, struct tree_map *map, void *key) {
 }
 
 static bool is_at(struct vm *vm, struct tree_map *map, void *key, int32_t index) {
-    return index < entries_of(vm, map)->size && object_compare(vm, map->comparator, key, entry_at(vm, map, index)->key) == 0;
+    return index < entries_of(vm, map)->size &&
+           object_compare(vm, map->comparator, key, entry_at(vm, map, index)->key) == 0;
 }
 
 static int32_t index_of(struct vm *vm, struct tree_map *map, void *key) {
@@ -187,10 +189,21 @@ RETURNS_INT(has_key, index_of(vm, REF(0), REF(1)) >= 0)
 RETURNS_REF(get, value_or_null(entry_or_null(vm, REF(0), index_of(vm, REF(0), REF(1)), false)))
 RETURNS_REF(remove_key, value_or_null(entry_or_null(vm, REF(0), index_of(vm, REF(0), REF(1)), true)))
 
-static const struct vm_native cursor_methods[] = {METHOD("hasNext()Z", cursor_has_next), METHOD("next()" OBJECT, cursor_next), METHOD("remove()V", cursor_remove), {0}};
+static const struct vm_native cursor_methods[] = {METHOD("hasNext()Z", cursor_has_next),
+                                                  METHOD("next()" OBJECT, cursor_next),
+                                                  METHOD("remove()V", cursor_remove),
+                                                  {0}};
 static const struct vm_native storage_methods[] = {
-    METHOD("size()I", size), METHOD("containsKey(" OBJECT ")Z", has_key), METHOD("get(" OBJECT ")" OBJECT, get), METHOD("put(" OBJECT OBJECT ")" OBJECT, put), METHOD("remove(" OBJECT ")" OBJECT, remove_key),
-    METHOD("clear()V", clear), METHOD("clone()" OBJECT, clone), METHOD("entrySet()" SET, map_entry_view), METHOD(ENTRY_ITERATOR, entry_iterator), {0},
+    METHOD("size()I", size),
+    METHOD("containsKey(" OBJECT ")Z", has_key),
+    METHOD("get(" OBJECT ")" OBJECT, get),
+    METHOD("put(" OBJECT OBJECT ")" OBJECT, put),
+    METHOD("remove(" OBJECT ")" OBJECT, remove_key),
+    METHOD("clear()V", clear),
+    METHOD("clone()" OBJECT, clone),
+    METHOD("entrySet()" SET, map_entry_view),
+    METHOD(ENTRY_ITERATOR, entry_iterator),
+    {0},
 };
 
 /* The nearest entry at or past the `start` bound, going forwards or backwards in the map's own direction. */
@@ -198,6 +211,7 @@ static struct entry *nearest(struct vm *vm, struct tree_map *map, struct bound s
     int32_t low = edge(vm, map, LOW), high = edge(vm, map, HIGH);
     bool is_rising = is_forward != map->is_descending;
     if (start.is_set) {
+        is_within(vm, map, start.key, false); /* a submap rejects a key of the wrong type even when it is empty */
         int32_t cut = rank(vm, map, start.key, start.is_inclusive != is_rising);
         low = is_rising && cut > low ? cut : low;
         high = !is_rising && cut < high ? cut : high;
@@ -213,14 +227,15 @@ static void *required_key(struct vm *vm, const struct entry *entry) {
 
 #define UNBOUNDED ((struct bound){0})
 #define BOUND(n, is_inclusive) ((struct bound){REF(n), true, is_inclusive})
-#define DEFINE_END(name, is_forward) \
-    RETURNS_REF(name##_key, required_key(vm, nearest(vm, REF(0), UNBOUNDED, is_forward, false))) \
-    RETURNS_REF(name##_entry, entry_frozen(vm, nearest(vm, REF(0), UNBOUNDED, is_forward, false))) \
+#define DEFINE_END(name, is_forward)                                                                                   \
+    RETURNS_REF(name##_key, required_key(vm, nearest(vm, REF(0), UNBOUNDED, is_forward, false)))                       \
+    RETURNS_REF(name##_entry, entry_frozen(vm, nearest(vm, REF(0), UNBOUNDED, is_forward, false)))                     \
     RETURNS_REF(name##_poll, entry_frozen(vm, nearest(vm, REF(0), UNBOUNDED, is_forward, true)))
-#define DEFINE_NEAR(name, is_forward, is_inclusive) \
-    RETURNS_REF(name##_key, key_or_null(nearest(vm, REF(0), BOUND(1, is_inclusive), is_forward, false))) \
+#define DEFINE_NEAR(name, is_forward, is_inclusive)                                                                    \
+    RETURNS_REF(name##_key, key_or_null(nearest(vm, REF(0), BOUND(1, is_inclusive), is_forward, false)))               \
     RETURNS_REF(name##_entry, entry_frozen(vm, nearest(vm, REF(0), BOUND(1, is_inclusive), is_forward, false)))
-#define NEAR_METHODS(name, parameters) METHOD(#name "Key(" parameters ")" OBJECT, name##_key), METHOD(#name "Entry(" parameters ")" ENTRY, name##_entry)
+#define NEAR_METHODS(name, parameters)                                                                                 \
+    METHOD(#name "Key(" parameters ")" OBJECT, name##_key), METHOD(#name "Entry(" parameters ")" ENTRY, name##_entry)
 
 DEFINE_END(first, true)
 DEFINE_END(last, false)
@@ -236,10 +251,12 @@ static struct tree_map *submap(struct vm *vm, struct tree_map *map, struct bound
     part->is_descending = map->is_descending;
     for (enum side side = LOW; side <= HIGH; side++) {
         if (given[side].is_set && !is_within(vm, map, given[side].key, !given[side].is_inclusive))
-            vm_throw_new(vm, ILLEGAL_ARGUMENT, "%s out of range", (side == LOW) != map->is_descending ? "fromKey" : "toKey");
+            vm_throw_new(vm, ILLEGAL_ARGUMENT, "%s out of range",
+                         (side == LOW) != map->is_descending ? "fromKey" : "toKey");
         part->bounds[side] = given[side].is_set ? given[side] : map->bounds[side];
     }
-    const struct bound *low = &part->bounds[!part->bounds[LOW].is_set], *high = &part->bounds[part->bounds[HIGH].is_set];
+    const struct bound *low = &part->bounds[!part->bounds[LOW].is_set],
+                       *high = &part->bounds[part->bounds[HIGH].is_set];
     if (low->is_set && object_compare(vm, map->comparator, low->key, high->key) > 0)
         vm_throw_new(vm, ILLEGAL_ARGUMENT, "fromKey > toKey");
     return part;
@@ -262,25 +279,50 @@ RETURNS_REF(descending_keys, view_new(vm, "java.util.TreeMap$KeySet", descending
 RETURNS_REF(get_comparator, TREE->is_descending ? comparator_reversed(vm, TREE->comparator) : TREE->comparator)
 PERFORMS(init_order, TREE->comparator = REF(1))
 PERFORMS(init_sorted, (TREE->comparator = ASK(REF(1), "comparator()" COMPARATOR).ref, map_put_all(vm, args)))
-PERFORMS(init_enum, TREE->key_type = NOT_NULL(1))
+PERFORMS(init_enum, (vm_not_null(vm, enum_constants(vm, REF(1))), TREE->key_type = REF(1)))
 
 static const struct vm_native tree_methods[] = {
-    METHOD("<init>()V", native_nothing), METHOD("<init>(" COMPARATOR ")V", init_order), METHOD("<init>(" MAP ")V", map_put_all), METHOD("<init>(" SORTED_MAP ")V", init_sorted), METHOD("comparator()" COMPARATOR, get_comparator),
-    NEAR_METHODS(first, ""), NEAR_METHODS(last, ""), NEAR_METHODS(ceiling, OBJECT), NEAR_METHODS(higher, OBJECT), NEAR_METHODS(floor, OBJECT), NEAR_METHODS(lower, OBJECT),
-    METHOD("pollFirstEntry()" ENTRY, first_poll), METHOD("pollLastEntry()" ENTRY, last_poll), METHOD("descendingMap()" NAVIGABLE_MAP, descending),
-    METHOD("headMap(" OBJECT ")" SORTED_MAP, head), METHOD("headMap(" OBJECT "Z)" NAVIGABLE_MAP, head_to), METHOD("tailMap(" OBJECT ")" SORTED_MAP, tail), METHOD("tailMap(" OBJECT "Z)" NAVIGABLE_MAP, tail_from),
-    METHOD("subMap(" OBJECT OBJECT ")" SORTED_MAP, middle), METHOD("subMap(" OBJECT "Z" OBJECT "Z)" NAVIGABLE_MAP, middle_between),
-    METHOD("keySet()" SET, keys), METHOD("navigableKeySet()" UTIL(NavigableSet), keys), METHOD("descendingKeySet()" UTIL(NavigableSet), descending_keys), {0},
+    METHOD("<init>()V", native_nothing),
+    METHOD("<init>(" COMPARATOR ")V", init_order),
+    METHOD("<init>(" MAP ")V", map_put_all),
+    METHOD("<init>(" SORTED_MAP ")V", init_sorted),
+    METHOD("comparator()" COMPARATOR, get_comparator),
+    NEAR_METHODS(first, ""),
+    NEAR_METHODS(last, ""),
+    NEAR_METHODS(ceiling, OBJECT),
+    NEAR_METHODS(higher, OBJECT),
+    NEAR_METHODS(floor, OBJECT),
+    NEAR_METHODS(lower, OBJECT),
+    METHOD("pollFirstEntry()" ENTRY, first_poll),
+    METHOD("pollLastEntry()" ENTRY, last_poll),
+    METHOD("descendingMap()" NAVIGABLE_MAP, descending),
+    METHOD("headMap(" OBJECT ")" SORTED_MAP, head),
+    METHOD("headMap(" OBJECT "Z)" NAVIGABLE_MAP, head_to),
+    METHOD("tailMap(" OBJECT ")" SORTED_MAP, tail),
+    METHOD("tailMap(" OBJECT "Z)" NAVIGABLE_MAP, tail_from),
+    METHOD("subMap(" OBJECT OBJECT ")" SORTED_MAP, middle),
+    METHOD("subMap(" OBJECT "Z" OBJECT "Z)" NAVIGABLE_MAP, middle_between),
+    METHOD("keySet()" SET, keys),
+    METHOD("navigableKeySet()" UTIL(NavigableSet), keys),
+    METHOD("descendingKeySet()" UTIL(NavigableSet), descending_keys),
+    {0},
 };
-static const struct vm_native enum_methods[] = {METHOD("<init>(" CLASS ")V", init_enum), METHOD("put(" LANG(Enum) OBJECT ")" OBJECT, put), {0}};
+static const struct vm_native enum_methods[] = {
+    METHOD("<init>(" CLASS ")V", init_enum), METHOD("put(" LANG(Enum) OBJECT ")" OBJECT, put), {0}};
 
-#define TREE_CLASS .super = "java.util.AbstractMap", .more_methods = storage_methods, \
-    FIELDS(tree_map, AT(tree_map, entries), AT(tree_map, comparator), AT(tree_map, key_type), AT(tree_map, bounds[LOW].key), AT(tree_map, bounds[HIGH].key))
+#define TREE_CLASS                                                                                                     \
+    .super = "java.util.AbstractMap", .more_methods = storage_methods,                                                 \
+    FIELDS(tree_map, AT(tree_map, entries), AT(tree_map, comparator), AT(tree_map, key_type),                          \
+           AT(tree_map, bounds[LOW].key), AT(tree_map, bounds[HIGH].key))
 
 const struct vm_library_class tree_map_classes[] = {
-    INTERFACE("java.util.SortedMap", "java.util.Map", NULL), INTERFACE("java.util.NavigableMap", "java.util.SortedMap", NULL),
+    INTERFACE("java.util.SortedMap", "java.util.Map", NULL),
+    INTERFACE("java.util.NavigableMap", "java.util.SortedMap", NULL),
     {.name = "java.util.TreeMap", .interfaces = "java.util.NavigableMap" COPYABLE, TREE_CLASS, .methods = tree_methods},
     {.name = "java.util.EnumMap", .interfaces = "java.util.Map" COPYABLE, TREE_CLASS, .methods = enum_methods},
-    {.name = "java.util.TreeMap$EntryIterator", .interfaces = "java.util.Iterator", FIELDS(tree_cursor, AT(tree_cursor, entries)), .methods = cursor_methods},
+    {.name = "java.util.TreeMap$EntryIterator",
+     .interfaces = "java.util.Iterator",
+     FIELDS(tree_cursor, AT(tree_cursor, entries)),
+     .methods = cursor_methods},
     {0},
 };

@@ -83,7 +83,9 @@ RETURNS(remove_last, (non_empty(vm, REF(0), NO_SUCH_ELEMENT), poll_last(vm, args
 RETURNS(stack_peek, (non_empty(vm, REF(0), "java.util.EmptyStackException"), peek_last(vm, args)))
 RETURNS(stack_pop, (non_empty(vm, REF(0), "java.util.EmptyStackException"), poll_last(vm, args)))
 RETURNS(stack_push, (add_last(vm, args), args[1]))
-RETURNS_REF(list_backwards, iterator_projected(vm, OWN("listIterator(I)" LIST_ITERATOR, args[0], vm_int(VECTOR->size)).ref, PROJECT_BACKWARDS))
+RETURNS_REF(list_backwards,
+            iterator_projected(vm, OWN("listIterator(I)" LIST_ITERATOR, args[0], vm_int(VECTOR->size)).ref,
+                               PROJECT_BACKWARDS))
 
 NATIVE(set) {
     void **slot = vector_at(vm, REF(0), INT(1)), *old = *slot;
@@ -112,22 +114,44 @@ NATIVE(clone) {
 }
 
 static const struct vm_native storage_methods[] = {
-    METHOD("<init>()V", native_nothing), METHOD("<init>(" COLLECTION ")V", add_all), METHOD("size()I", size), METHOD("isEmpty()Z", is_empty), METHOD("clear()V", clear), METHOD("add(" OBJECT ")Z", add_last),
-    METHOD("addAll(" COLLECTION ")Z", add_all), METHOD("toArray()[" OBJECT, to_array), METHOD("clone()" OBJECT, clone), {0},
+    METHOD("<init>()V", native_nothing),
+    METHOD("<init>(" COLLECTION ")V", add_all),
+    METHOD("size()I", size),
+    METHOD("isEmpty()Z", is_empty),
+    METHOD("clear()V", clear),
+    METHOD("add(" OBJECT ")Z", add_last),
+    METHOD("addAll(" COLLECTION ")Z", add_all),
+    METHOD("toArray()[" OBJECT, to_array),
+    METHOD("clone()" OBJECT, clone),
+    {0},
 };
 
-#define LIST_METHODS METHOD("get(I)" OBJECT, get), METHOD("set(I" OBJECT ")" OBJECT, set), METHOD("add(I" OBJECT ")V", insert), METHOD("remove(I)" OBJECT, remove_at)
-#define DEQUE_METHODS \
-    METHOD("addFirst(" OBJECT ")V", add_first), METHOD("addLast(" OBJECT ")V", add_last), METHOD("offerFirst(" OBJECT ")Z", add_first), METHOD("offerLast(" OBJECT ")Z", add_last), \
-    METHOD("offer(" OBJECT ")Z", add_last), METHOD("push(" OBJECT ")V", add_first), METHOD("peek()" OBJECT, peek_first), METHOD("peekFirst()" OBJECT, peek_first), METHOD("peekLast()" OBJECT, peek_last), \
-    METHOD("poll()" OBJECT, poll_first), METHOD("pollFirst()" OBJECT, poll_first), METHOD("pollLast()" OBJECT, poll_last), METHOD("element()" OBJECT, get_first), METHOD("getFirst()" OBJECT, get_first), \
-    METHOD("getLast()" OBJECT, get_last), METHOD("remove()" OBJECT, remove_first), METHOD("pop()" OBJECT, remove_first), METHOD("removeFirst()" OBJECT, remove_first), METHOD("removeLast()" OBJECT, remove_last)
+#define LIST_METHODS                                                                                                   \
+    METHOD("get(I)" OBJECT, get), METHOD("set(I" OBJECT ")" OBJECT, set), METHOD("add(I" OBJECT ")V", insert),         \
+        METHOD("remove(I)" OBJECT, remove_at)
+#define DEQUE_METHODS                                                                                                  \
+    METHOD("addFirst(" OBJECT ")V", add_first), METHOD("addLast(" OBJECT ")V", add_last),                              \
+        METHOD("offerFirst(" OBJECT ")Z", add_first), METHOD("offerLast(" OBJECT ")Z", add_last),                      \
+        METHOD("offer(" OBJECT ")Z", add_last), METHOD("push(" OBJECT ")V", add_first),                                \
+        METHOD("peek()" OBJECT, peek_first), METHOD("peekFirst()" OBJECT, peek_first),                                 \
+        METHOD("peekLast()" OBJECT, peek_last), METHOD("poll()" OBJECT, poll_first),                                   \
+        METHOD("pollFirst()" OBJECT, poll_first), METHOD("pollLast()" OBJECT, poll_last),                              \
+        METHOD("element()" OBJECT, get_first), METHOD("getFirst()" OBJECT, get_first),                                 \
+        METHOD("getLast()" OBJECT, get_last), METHOD("remove()" OBJECT, remove_first),                                 \
+        METHOD("pop()" OBJECT, remove_first), METHOD("removeFirst()" OBJECT, remove_first),                            \
+        METHOD("removeLast()" OBJECT, remove_last)
 
-static const struct vm_native array_list_methods[] = {LIST_METHODS, METHOD("<init>(I)V", native_check_capacity), METHOD("ensureCapacity(I)V", native_nothing), METHOD("trimToSize()V", native_nothing), {0}};
-static const struct vm_native linked_list_methods[] = {LIST_METHODS, DEQUE_METHODS, METHOD("descendingIterator()" ITERATOR, list_backwards), {0}};
+static const struct vm_native array_list_methods[] = {LIST_METHODS,
+                                                      METHOD("<init>(I)V", native_check_capacity),
+                                                      METHOD("ensureCapacity(I)V", native_nothing),
+                                                      METHOD("trimToSize()V", native_nothing),
+                                                      {0}};
+static const struct vm_native linked_list_methods[] = {
+    LIST_METHODS, DEQUE_METHODS, METHOD("descendingIterator()" ITERATOR, list_backwards), {0}};
 
 /* A Vector throws an array's exception for a bad index. */
-#define DEFINE_INDEXED(name, extra) RETURNS(legacy_##name, (require_index(vm, OUTSIDE_ARRAY, INT(1), (int64_t)VECTOR->size + (extra)), name(vm, args)))
+#define DEFINE_INDEXED(name, extra)                                                                                    \
+    RETURNS(legacy_##name, (require_index(vm, OUTSIDE_ARRAY, INT(1), (int64_t)VECTOR->size + (extra)), name(vm, args)))
 
 DEFINE_INDEXED(get, 0)
 DEFINE_INDEXED(set, 0)
@@ -135,11 +159,18 @@ DEFINE_INDEXED(insert, 1)
 DEFINE_INDEXED(remove_at, 0)
 
 static const struct vm_native legacy_methods[] = {
-    METHOD("get(I)" OBJECT, legacy_get), METHOD("elementAt(I)" OBJECT, legacy_get), METHOD("set(I" OBJECT ")" OBJECT, legacy_set), METHOD("add(I" OBJECT ")V", legacy_insert),
-    METHOD("remove(I)" OBJECT, legacy_remove_at), METHOD("addElement(" OBJECT ")V", add_last), {0},
+    METHOD("get(I)" OBJECT, legacy_get),
+    METHOD("elementAt(I)" OBJECT, legacy_get),
+    METHOD("set(I" OBJECT ")" OBJECT, legacy_set),
+    METHOD("add(I" OBJECT ")V", legacy_insert),
+    METHOD("remove(I)" OBJECT, legacy_remove_at),
+    METHOD("addElement(" OBJECT ")V", add_last),
+    {0},
 };
 static const struct vm_native stack_methods[] = {
-    METHOD("<init>()V", native_nothing), METHOD("push(" OBJECT ")" OBJECT, stack_push), METHOD("pop()" OBJECT, stack_pop), METHOD("peek()" OBJECT, stack_peek), METHOD("empty()Z", is_empty), {0},
+    METHOD("<init>()V", native_nothing), METHOD("push(" OBJECT ")" OBJECT, stack_push),
+    METHOD("pop()" OBJECT, stack_pop),   METHOD("peek()" OBJECT, stack_peek),
+    METHOD("empty()Z", is_empty),        {0},
 };
 
 /* A binary heap. Where equal items end up shows in the order of polling, so each tie goes the way that Java's does. */
@@ -286,7 +317,8 @@ NATIVE(queue_cursor_next) {
         vm_throw_plain(vm, NO_SUCH_ELEMENT);
     self->is_among_overtakers = self->visited >= self->queue->size;
     self->visited += !self->is_among_overtakers;
-    self->last = self->is_among_overtakers ? vector_remove(vm, self->overtakers, 0) : *vector_at(vm, self->queue, last_index(self));
+    self->last = self->is_among_overtakers ? vector_remove(vm, self->overtakers, 0)
+                                           : *vector_at(vm, self->queue, last_index(self));
     return vm_ref(self->last);
 }
 
@@ -300,7 +332,8 @@ NATIVE(queue_cursor_remove) {
     while (*vector_at(vm, self->queue, index) != self->last)
         index++;
     vm_charge(vm, self->is_among_overtakers ? (uint64_t)index : 0);
-    void *overtaker = self->is_heap ? heap_remove(vm, self->queue, index) : (vector_remove(vm, self->queue, index), NULL);
+    void *overtaker =
+        self->is_heap ? heap_remove(vm, self->queue, index) : (vector_remove(vm, self->queue, index), NULL);
     if (!self->is_among_overtakers && overtaker)
         vector_insert(vm, self->overtakers, self->overtakers->size, overtaker);
     else if (!self->is_among_overtakers)
@@ -314,26 +347,78 @@ RETURNS_INT(queue_cursor_has_next, has_next(vm, REF(0)))
 RETURNS_REF(queue_iterator, queue_cursor_new(vm, REF(0), false))
 RETURNS_REF(queue_backwards, queue_cursor_new(vm, REF(0), true))
 
-static const struct vm_native cursor_methods[] = {METHOD("hasNext()Z", queue_cursor_has_next), METHOD("next()" OBJECT, queue_cursor_next), METHOD("remove()V", queue_cursor_remove), {0}};
-static const struct vm_native array_deque_methods[] = {DEQUE_METHODS, METHOD("<init>(I)V", native_nothing), METHOD("iterator()" ITERATOR, queue_iterator), METHOD("descendingIterator()" ITERATOR, queue_backwards), {0}};
+static const struct vm_native cursor_methods[] = {METHOD("hasNext()Z", queue_cursor_has_next),
+                                                  METHOD("next()" OBJECT, queue_cursor_next),
+                                                  METHOD("remove()V", queue_cursor_remove),
+                                                  {0}};
+static const struct vm_native array_deque_methods[] = {DEQUE_METHODS,
+                                                       METHOD("<init>(I)V", native_nothing),
+                                                       METHOD("iterator()" ITERATOR, queue_iterator),
+                                                       METHOD("descendingIterator()" ITERATOR, queue_backwards),
+                                                       {0}};
 static const struct vm_native heap_methods[] = {
-    METHOD("<init>()V", native_nothing), METHOD("<init>(I)V", heap_init_capacity), METHOD("<init>(" COMPARATOR ")V", heap_init_order), METHOD("<init>(I" COMPARATOR ")V", heap_init_both),
-    METHOD("<init>(" COLLECTION ")V", heap_init_from), METHOD("size()I", size), METHOD("clear()V", clear), METHOD("add(" OBJECT ")Z", heap_offer), METHOD("offer(" OBJECT ")Z", heap_offer),
-    METHOD("peek()" OBJECT, peek_first), METHOD("element()" OBJECT, get_first), METHOD("poll()" OBJECT, heap_poll), METHOD("remove()" OBJECT, heap_remove_least), METHOD("comparator()" COMPARATOR, heap_comparator),
-    METHOD("iterator()" ITERATOR, queue_iterator), METHOD("removeIf(" FUNCTION(Predicate) ")Z", heap_remove_if), METHOD("removeAll(" COLLECTION ")Z", heap_remove_all), METHOD("retainAll(" COLLECTION ")Z", heap_retain_all), {0},
+    METHOD("<init>()V", native_nothing),
+    METHOD("<init>(I)V", heap_init_capacity),
+    METHOD("<init>(" COMPARATOR ")V", heap_init_order),
+    METHOD("<init>(I" COMPARATOR ")V", heap_init_both),
+    METHOD("<init>(" COLLECTION ")V", heap_init_from),
+    METHOD("size()I", size),
+    METHOD("clear()V", clear),
+    METHOD("add(" OBJECT ")Z", heap_offer),
+    METHOD("offer(" OBJECT ")Z", heap_offer),
+    METHOD("peek()" OBJECT, peek_first),
+    METHOD("element()" OBJECT, get_first),
+    METHOD("poll()" OBJECT, heap_poll),
+    METHOD("remove()" OBJECT, heap_remove_least),
+    METHOD("comparator()" COMPARATOR, heap_comparator),
+    METHOD("iterator()" ITERATOR, queue_iterator),
+    METHOD("removeIf(" FUNCTION(Predicate) ")Z", heap_remove_if),
+    METHOD("removeAll(" COLLECTION ")Z", heap_remove_all),
+    METHOD("retainAll(" COLLECTION ")Z", heap_retain_all),
+    {0},
 };
 
 #define VECTOR_FIELDS FIELDS(vector, AT(vector, items), AT(vector, comparator))
 
 const struct vm_library_class vector_classes[] = {
-    {.name = "java.util.ArrayList", .super = "java.util.AbstractList", .interfaces = "java.util.RandomAccess" COPYABLE, VECTOR_FIELDS, .methods = array_list_methods, .more_methods = storage_methods},
-    {.name = "java.util.Vector", .super = "java.util.AbstractList", .interfaces = "java.util.RandomAccess" COPYABLE, VECTOR_FIELDS, .methods = legacy_methods, .more_methods = storage_methods},
+    {.name = "java.util.ArrayList",
+     .super = "java.util.AbstractList",
+     .interfaces = "java.util.RandomAccess" COPYABLE,
+     VECTOR_FIELDS,
+     .methods = array_list_methods,
+     .more_methods = storage_methods},
+    {.name = "java.util.Vector",
+     .super = "java.util.AbstractList",
+     .interfaces = "java.util.RandomAccess" COPYABLE,
+     VECTOR_FIELDS,
+     .methods = legacy_methods,
+     .more_methods = storage_methods},
     {.name = "java.util.Stack", .super = "java.util.Vector", .methods = stack_methods},
     {.name = "java.util.AbstractSequentialList", .super = "java.util.AbstractList", .flags = VM_ABSTRACT},
-    {.name = "java.util.LinkedList", .super = "java.util.AbstractSequentialList", .interfaces = "java.util.Deque" COPYABLE, VECTOR_FIELDS, .methods = linked_list_methods, .more_methods = storage_methods},
-    {.name = "java.util.ArrayDeque", .super = "java.util.AbstractCollection", .interfaces = "java.util.Deque" COPYABLE, VECTOR_FIELDS, .methods = array_deque_methods, .more_methods = storage_methods},
-    {.name = "java.util.AbstractQueue", .super = "java.util.AbstractCollection", .interfaces = "java.util.Queue", .flags = VM_ABSTRACT},
-    {.name = "java.util.PriorityQueue", .super = "java.util.AbstractQueue", .interfaces = SERIALIZABLE, VECTOR_FIELDS, .methods = heap_methods},
-    {.name = "java.util.ArrayDeque$DeqIterator", .interfaces = "java.util.Iterator", FIELDS(queue_cursor, AT(queue_cursor, queue), AT(queue_cursor, overtakers), AT(queue_cursor, last)), .methods = cursor_methods},
+    {.name = "java.util.LinkedList",
+     .super = "java.util.AbstractSequentialList",
+     .interfaces = "java.util.Deque" COPYABLE,
+     VECTOR_FIELDS,
+     .methods = linked_list_methods,
+     .more_methods = storage_methods},
+    {.name = "java.util.ArrayDeque",
+     .super = "java.util.AbstractCollection",
+     .interfaces = "java.util.Deque" COPYABLE,
+     VECTOR_FIELDS,
+     .methods = array_deque_methods,
+     .more_methods = storage_methods},
+    {.name = "java.util.AbstractQueue",
+     .super = "java.util.AbstractCollection",
+     .interfaces = "java.util.Queue",
+     .flags = VM_ABSTRACT},
+    {.name = "java.util.PriorityQueue",
+     .super = "java.util.AbstractQueue",
+     .interfaces = SERIALIZABLE,
+     VECTOR_FIELDS,
+     .methods = heap_methods},
+    {.name = "java.util.ArrayDeque$DeqIterator",
+     .interfaces = "java.util.Iterator",
+     FIELDS(queue_cursor, AT(queue_cursor, queue), AT(queue_cursor, overtakers), AT(queue_cursor, last)),
+     .methods = cursor_methods},
     {0},
 };

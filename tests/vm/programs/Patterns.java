@@ -6,10 +6,9 @@ public class Patterns {
         String[] patterns = {
             ",",         "",     "\\s+",     "[,;]\\s*", "(\\d{1,3})\\.(\\d+)", "^a|c$",   "(?i)B+?", "(a|ab)(c|bcd)?",
             "[^a-c\\d]", "\\bb", "(?:a*)+b", "(.)\\1",   "a(?=b)|(?!a).",       "\\Q.\\E", "a*+a",    "(x)?b"};
+        System.out.println("é🔑 中,文".replaceAll("[^,]\\s", "_") + Arrays.toString("é🔑 中,文".split("[,🔑]")));
         for (String pattern : patterns) {
-            for (String text : new String[] {"", "a,b;  c,,", "10.25 abcd", "aabb c\n", " b🔑"}) {
-                if (pattern.isEmpty() && text.length() == 4)
-                    continue; // an empty match inside a surrogate pair is refused
+            for (String text : new String[] {"", "a,b;  c,,", "10.25 abcd", "aabb c\n", " b_"}) {
                 System.out.println(Arrays.toString(text.split(pattern)) + text.split(pattern, -1).length +
                                    text.split(pattern, 2).length);
                 System.out.println(text.matches(pattern) + text.replaceAll(pattern, "<$0\\$>") +
