@@ -139,25 +139,6 @@ union vm_value *vm_static(struct vm *vm, const char *class_name, const char *nam
     vm_unsupported(vm, "the field %s.%s", class_name, name);
 }
 
-static void *enum_constant_in(const struct vm_field *field) {
-    if (field->class->declaration)
-        return slice_equal(field->symbol->type, field->class->descriptor) ? field->value.ref : NULL;
-    return field->flags & VM_ENUM ? object_or_null_in(field->registers[0]) : NULL;
-}
-
-struct vm_array *vm_enum_fields(struct vm *vm, struct vm_class *class) {
-    vm_initialize(vm, class);
-    int64_t count = 0;
-    for (size_t i = 0; i < class->statics.count; i++)
-        count += enum_constant_in(class->statics.items[i]) != NULL;
-    struct vm_array *constants = vm_new_array(vm, "[Ljava.lang.Object;", count);
-    for (size_t i = 0, filled = 0; i < class->statics.count; i++)
-        if (enum_constant_in(class->statics.items[i]))
-            VM_ELEMENTS(void *, constants)[filled++] = enum_constant_in(class->statics.items[i]);
-    vm_charge(vm, class->statics.count);
-    return constants;
-}
-
 /* Methods */
 
 static struct vm_method *add_method(struct vm *vm, struct vm_class *class, const struct vm_symbol *symbol,

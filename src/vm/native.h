@@ -198,9 +198,6 @@ void vm_check_store(struct vm *vm, const struct vm_array *array, const void *obj
 /* A static field of a library class, by the name in `statics`. It initialises the class. References in it are roots. */
 union vm_value *vm_static(struct vm *vm, const char *class_name, const char *name);
 
-/* A new array of the values of the class's static fields that are marked as enum constants, in no useful order. */
-struct vm_array *vm_enum_fields(struct vm *vm, struct vm_class *class);
-
 /* Allocation. All memory is zeroed. A full heap throws OutOfMemoryError. */
 
 void *vm_new(struct vm *vm, const char *class_name); /* initialises the class, and runs no constructor */

@@ -180,10 +180,11 @@ static struct vm_array *parse_array(struct literal literal) {
 
 static void *parse_enum(struct literal literal) {
     struct vm *vm = literal.vm;
-    struct vm_array *constants = vm_enum_fields(vm, literal.type);
+    union vm_value mirror = vm_ref(vm_class_mirror(vm, literal.type));
+    struct vm_array *constants = VM_CALL(vm, "getEnumConstants()[Ljava/lang/Object;", mirror).ref;
     struct buffer *names = vm_buffer(vm);
     buffer_add_text(names, "null");
-    for (int32_t i = 0; i < constants->length; i++) {
+    for (int32_t i = 0; constants && i < constants->length; i++) {
         void *constant = VM_ELEMENTS(void *, constants)[i];
         buffer_add_text(names, ", ");
         size_t start = names->size;

@@ -65,6 +65,10 @@ SOURCES = [
             f"invoke-direct {{v0, v1, v2}}, Ljava/lang/Enum;-><init>({STRING}I)V|"
             "sput-object v0, LMode;->a:LMode;|return-void",
         ),
+        static(
+            "values()[LMode;",
+            "sget-object v0, LMode;->a:LMode;|filled-new-array {v0}, [LMode;|move-result-object v0|return-object v0",
+        ),
         echo("LMode;"),
         extends="java/lang/Enum",
         flags="public final enum",
