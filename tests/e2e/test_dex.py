@@ -279,7 +279,7 @@ def test_bad_input_is_named(damage, message):
     "args",
     [
         "",
-        "run a.dex",
+        "walk a.dex",
         "list",
         "list a.dex b c",
         "list a.dex --line 3",
