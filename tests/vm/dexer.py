@@ -80,6 +80,10 @@ def _platform() -> Path:
     return _cached("platform", extract) / "java.jar"
 
 
+def _compiler(name: str) -> list[object]:
+    return ["java", *SHORT_LIVED_JVM, "-cp", bundletool(), f"com.android.tools.r8.{name}", "--lib", _platform()]
+
+
 def java_classes(sources: Sequence[Path]) -> Path:
     """The folder of class files, for `java -cp`."""
     digest = hashlib.sha256(repr([(path.name, path.read_bytes()) for path in sources]).encode()).hexdigest()
@@ -96,8 +100,17 @@ def java_to_dex(sources: Sequence[Path], mode: str = "release-21") -> Path:
         if compiler == "R8":
             (out / "rules.pro").write_text(R8_RULES)
             flags.extend(["--pg-conf", str(out / "rules.pro"), "--pg-map-output", str(out / "mapping.txt")])
-        java = ["java", *SHORT_LIVED_JVM, "-cp", bundletool(), f"com.android.tools.r8.{compiler}"]
-        _run(*java, *flags, "--lib", _platform(), "--output", out, *sorted(classes.rglob("*.class")))
+        _run(*_compiler(compiler), *flags, "--output", out, *sorted(classes.rglob("*.class")))
 
     digest = hashlib.sha256(repr((classes.name, MODES[mode], R8_RULES)).encode()).hexdigest()
     return _cached(f"{mode}-{digest[:16]}", compile_into) / "classes.dex"
+
+
+def jars_to_dex(jars: Sequence[Path]) -> Path:
+    """One classes.dex for libraries that are compiled already."""
+    digest = hashlib.sha256(b"".join(jar.read_bytes() for jar in jars)).hexdigest()
+
+    def compile_into(out: Path) -> None:
+        _run(*_compiler("D8"), "--release", "--min-api", "26", "--output", out, *jars)
+
+    return _cached(f"jars-{digest[:16]}", compile_into) / "classes.dex"

@@ -17,7 +17,16 @@ HERE = Path(__file__).parent
 SOURCES = sorted((HERE / "sweep").glob("*.java"))
 TRIALS = int(os.environ.get("TRIALS", 40))
 FLAGS = os.environ.get("RUN_FLAGS", "").split()
-BOXES = {"Z": "Boolean", "B": "Byte", "S": "Short", "C": "Character", "I": "Integer", "J": "Long", "F": "Float", "D": "Double"}
+BOXES = {
+    "Z": "Boolean",
+    "B": "Byte",
+    "S": "Short",
+    "C": "Character",
+    "I": "Integer",
+    "J": "Long",
+    "F": "Float",
+    "D": "Double",
+}
 
 # The interface through which each of the library's private classes is called. The first match counts.
 PRIVATE = {
@@ -30,14 +39,15 @@ PRIVATE = {
     r"\$(Values|.*Collection)": "Collection",
     r"\$.*Comparator": "Comparator",
 }
-INTERFACES = r"java\.lang\.Iterable|java\.util\.(function\.\w+|Iterator|ListIterator|Collection|List|Set|NavigableSet|Map|Map\$Entry|Comparator)"
+INTERFACES = r".*\.(function\.\w+|Iterable|(List)?Iterator|Collection|List|(Navigable)?Set|Map(\$Entry)?|Comparator)"
 NOT_SWEPT = [
     r"^android\.",  # not on the JVM; tests/e2e/test_vm_library.py has them
     r"<clinit>| \$|Closure",  # the library's own
-    r"(Abstract\w+|Number|Enum|io\.OutputStream) <init>|Object clone|ConcurrentHashMap clone| (removeRange|initialValue|removeEldestEntry)|Random next\(",  # not public
+    r"(Abstract\w+|Number|Enum|io\.OutputStream) <init>|(Object|ConcurrentHashMap) clone",  # not public
+    r" (removeRange|initialValue|removeEldestEntry)|Random next\(",  # nor these
     r"PrintStream|printStackTrace\(\)|System exit",  # the sweep itself prints
     r"getProperty",  # Android has its own answers
-    r"identityHashCode|Object (<init>|hashCode)|Thread (getStackTrace|currentThread)|Random <init>\(\)",  # differs between runs
+    r"identityHashCode|Object (<init>|hashCode)|Thread getStackTrace|Random <init>\(\)",  # differs between runs
     r"(Set|Map) of\((\[|(L[\w/]+;){2,}\)Ljava/util/Set|(L[\w/]+;){4,})",  # its order does
 ]
 INEXACT = r"Math (a?(sin|cos|tan)[h2]?|exp|expm1|log|log10|log1p|cbrt|pow|hypot)\("
@@ -54,7 +64,9 @@ class Method:
 
     @property
     def owner(self) -> str:
-        return next((f"java.util.{via}" for name, via in PRIVATE.items() if re.search(name, self.declarer)), self.declarer)
+        return next(
+            (f"java.util.{via}" for name, via in PRIVATE.items() if re.search(name, self.declarer)), self.declarer
+        )
 
     @property
     def parameters(self) -> list[str]:
@@ -89,7 +101,12 @@ def unboxing(type: str, index: int, register: int) -> list[str]:
         return [*code, f"check-cast v0, {type}", f"move-object/from16 v{register}, v0"]
     box, primitive = f"Ljava/lang/{BOXES[type]};", {"C": "char", "I": "int"}.get(type, BOXES[type].lower())
     move = "move-result-wide" if type in "JD" else "move-result"
-    return [*code, f"check-cast v0, {box}", f"invoke-virtual {{v0}}, {box}->{primitive}Value(){type}", f"{move} v{register}"]
+    return [
+        *code,
+        f"check-cast v0, {box}",
+        f"invoke-virtual {{v0}}, {box}->{primitive}Value(){type}",
+        f"{move} v{register}",
+    ]
 
 
 def calling(method: Method) -> list[str]:

@@ -1,11 +1,11 @@
-/* The six charsets that every Java has. */
+/* The six charsets that every Java has, and the names of UTF-32. */
 #include "vm/library/library.h"
 
 #include "base/utf8.h"
 
 #define STANDARD "java.nio.charset.StandardCharsets"
 
-enum encoding { UTF_8, US_ASCII, ISO_8859_1, UTF_16BE, UTF_16LE, UTF_16, ENCODING_COUNT };
+enum encoding { UTF_8, US_ASCII, ISO_8859_1, UTF_16BE, UTF_16LE, UTF_16, UTF_32BE, UTF_32LE, ENCODING_COUNT };
 enum { REPLACEMENT = 0xfffd, BYTE_ORDER_MARK = 0xfeff };
 
 static const struct {
@@ -17,6 +17,8 @@ static const struct {
     {"UTF_16BE", "UTF-16BE", "UTF_16BE"},
     {"UTF_16LE", "UTF-16LE", "UTF_16LE"},
     {"UTF_16", "UTF-16", "UTF16"},
+    {"$UTF_32BE", "UTF-32BE", "UTF_32BE"},
+    {"$UTF_32LE", "UTF-32LE", "UTF_32LE"},
 };
 
 struct charset {
@@ -48,6 +50,14 @@ void *charset_named(struct vm *vm, struct vm_string *name) {
     vm_unsupported(vm, "the charset \"%.100s\"", upper);
 }
 
+/* OkHttp and Okio look UTF-32 up as they start, and seldom use it. */
+static enum encoding usable_encoding(struct vm *vm, void *charset) {
+    enum encoding encoding = ((struct charset *)vm_not_null(vm, charset))->encoding;
+    if (encoding >= UTF_32BE)
+        vm_unsupported(vm, "text in UTF-32");
+    return encoding;
+}
+
 static void add_unit(struct buffer *out, int32_t unit, enum encoding encoding) {
     buffer_add_byte(out, (char)(encoding == UTF_16LE ? unit : unit >> 8));
     buffer_add_byte(out, (char)(encoding == UTF_16LE ? unit >> 8 : unit));
@@ -67,7 +77,7 @@ static void add_encoded(struct buffer *out, int32_t code_point, enum encoding en
 }
 
 struct vm_array *charset_encode(struct vm *vm, void *charset, struct vm_text text) {
-    enum encoding encoding = ((struct charset *)vm_not_null(vm, charset))->encoding;
+    enum encoding encoding = usable_encoding(vm, charset);
     struct buffer *out = vm_buffer(vm);
     vm_charge(vm, (uint64_t)text.length);
     vm_reserve(vm, out, (uint64_t)text.length * 3 + 2);
@@ -119,7 +129,7 @@ static void decode_utf16(struct vm *vm, struct builder *out, struct slice bytes,
 }
 
 struct vm_string *charset_decode(struct vm *vm, void *charset, struct slice bytes) {
-    enum encoding encoding = ((struct charset *)vm_not_null(vm, charset))->encoding;
+    enum encoding encoding = usable_encoding(vm, charset);
     struct builder *out = builder_new(vm);
     if (encoding == UTF_8)
         decode_utf8(vm, out, bytes);
@@ -172,6 +182,6 @@ const struct vm_library_class charset_classes[] = {
      .flags = VM_FINAL,
      .methods = standard_methods,
      .statics = "UTF_8:" CHARSET " US_ASCII:" CHARSET " ISO_8859_1:" CHARSET " UTF_16BE:" CHARSET " UTF_16LE:" CHARSET
-                " UTF_16:" CHARSET},
+                " UTF_16:" CHARSET " $UTF_32BE:" CHARSET " $UTF_32LE:" CHARSET},
     {0},
 };

@@ -29,6 +29,8 @@ public class Sweep {
                 return "" + ((BiFunction)value).apply("a", "b");
             if (value instanceof Predicate)
                 return "" + ((Predicate)value).test("a") + ((Predicate)value).test("bb");
+            if (value instanceof TimeZone)
+                return ((TimeZone)value).getID();
             if (value instanceof Random)
                 return "" + ((Random)value).nextInt();
             if (value instanceof Matcher)

@@ -28,7 +28,8 @@ public class Values {
     static String text() {
         return pick("", "a", "b", "A", "abcabc", " a\tb ", "a,b,,c,,", "Éa ß", "Привет", "中文", "x🔑y", "0", "-128",
                     "+7f", "128", "-2147483648", "2147483648", "9223372036854775807", "1.5e3", "-.5", "0x1p3", "NaN",
-                    "1e", "TRUE", "utf-8", "UTF-16", "%s=%5s", "(a)|b+", "$1\\$", "YWI=", "YQ", "-_8=", "MON");
+                    "1e", "TRUE", "utf-8", "UTF-16", "%s=%5s", "(a)|b+", "$1\\$", "YWI=", "YQ", "-_8=", "MON", "GMT",
+                    "DAYS", "a+%C3%a9%2", "%41.b-c", "a..b");
     }
 
     static <C extends Collection> C filled(C items) {
@@ -222,6 +223,10 @@ public class Values {
             matcher.find();
             return matcher;
         }
+        case "TimeUnit":
+            return pick(java.util.concurrent.TimeUnit.values());
+        case "TimeZone":
+            return TimeZone.getTimeZone(pick("GMT", "UTC"));
         case "Random":
             return new Random(random.nextLong());
         case "Optional":
