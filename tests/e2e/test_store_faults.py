@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import itertools
+import json
 import os
 import resource
 import shutil
@@ -268,7 +269,8 @@ def test_a_missing_build_id_is_fetched_once(debuginfod, tmp_path):
     unstack("-s", library(), "-s", older(), stdin=log, env=env)
     assert requests == []
     done = unstack("--json", "-s", stripped(library(), tmp_path / "libshop.so"), stdin=log, env=env)
-    assert (done.out.count('"resolved"'), done.err) == (3 * len(shop.calls()), "")
+    found = shop.frames_of(*map(json.loads, done.out.splitlines()))
+    assert ([frame["status"] for frame in found].count("resolved"), done.err) == (3 * len(shop.calls()), "")
     assert requests == [f"/buildid/{build_id(path)}/debuginfo" for path in (library(), older())]
 
 
