@@ -75,6 +75,12 @@ bool new_file_start(struct new_file *file, const char *path, struct unstack_erro
 bool new_file_commit(struct new_file *file, struct unstack_error *error);
 void new_file_discard(struct new_file *file);
 
+/* Those three, for bytes that are all at hand. */
+bool file_write_whole(const char *path, struct slice bytes, struct unstack_error *error);
+
+/* Fails if what is there is no regular file. For a path that the user did not choose: a pipe could wait for ever. */
+bool file_is_replaceable(const char *path, struct unstack_error *error);
+
 /*
  * Until its commit or discard, a signal that ends the process removes this file's draft first. One file at a time.
  * This sets the process's handlers, so it is the program's to call, never the library's.

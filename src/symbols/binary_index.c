@@ -1,24 +1,13 @@
 #include "symbols/binary_index.h"
 
-#include <libdeflate.h>
+#include "formats/samples.h"
 
 /* Identity */
 
-/* Evenly spaced from the first byte to the last, so they hold the headers at both ends, and all of a small file. */
-static uint32_t checksum_of_samples(struct slice bytes) {
-    enum { SAMPLES = 8, SAMPLE_BYTES = 4096 };
-    uint64_t last_start = bytes.size > SAMPLE_BYTES ? bytes.size - SAMPLE_BYTES : 0;
-    uint32_t checksum = 0;
-    for (uint64_t i = 0; i < SAMPLES; i++) {
-        struct slice sample = slice_first(slice_from(bytes, (size_t)(last_start * i / (SAMPLES - 1))), SAMPLE_BYTES);
-        checksum = libdeflate_crc32(checksum, sample.data, sample.size);
-    }
-    return checksum;
-}
-
 static void put_identity(struct buffer *out, const struct elf *elf) {
+    enum { SAMPLE_BYTES = 4096 };
     put_uint(out, elf->bytes.size, 8);
-    put_uint(out, checksum_of_samples(elf->bytes), 4);
+    put_uint(out, crc_of_samples(elf->bytes, SAMPLE_BYTES), 4);
     put_sized(out, elf->build_id);
 }
 
@@ -59,14 +48,6 @@ static bool write_bytes(void *context, struct slice bytes, struct unstack_error 
     return stream_write(file->stream, file->path, bytes, error);
 }
 
-/* Opening a pipe of that name could wait for ever. */
-static bool start_file(struct new_file *file, const char *path, struct unstack_error *error) {
-    struct file_stamp stamp;
-    if (file_stamp(path, &stamp, error) && stamp.kind != FILE_REGULAR)
-        return fail(error, UNSTACK_UNSUPPORTED, "%s: not a regular file", path);
-    return new_file_start(file, path, error);
-}
-
 static bool fill_file(const struct kept_index *kept, struct new_file *file, uint64_t *deferred,
                       struct unstack_error *error) {
     const struct name_index *names;
@@ -87,7 +68,7 @@ static bool fill_file(const struct kept_index *kept, struct new_file *file, uint
 static bool write_file(const struct kept_index *kept, const struct index *rival, struct unstack_error *error) {
     struct new_file file;
     uint64_t deferred = 0;
-    if (!start_file(&file, kept->path.data, error))
+    if (!file_is_replaceable(kept->path.data, error) || !new_file_start(&file, kept->path.data, error))
         return false;
     bool ok = fill_file(kept, &file, &deferred, error);
     if (ok && (!rival || deferred < rival->footer.deferred) && file_set_is_current(kept->original.files))
@@ -152,9 +133,21 @@ const struct index *kept_index_get(struct kept_index *kept) {
     return file ? &file->index : NULL;
 }
 
+/* A file that has been replaced or removed leaves the mapped one as it was. */
+static bool is_overwritten(const struct kept_index *kept, const struct index_file *file) {
+    const struct file_stamp *then = &file->mapping.stamp;
+    struct file_stamp now;
+    struct unstack_error gone;
+    return file_stamp(kept->path.data, &now, &gone) && now.device == then->device && now.inode == then->inode &&
+           (now.size != then->size || now.modified_ns != then->modified_ns);
+}
+
 /* Of the threads that meet the damage, one rewrites the index. The others ask the original meanwhile. */
 static void give_up(struct kept_index *kept, const struct index *index) {
     const struct index_file *damaged = index == &kept->found.index ? &kept->found : &kept->rewritten;
+    /* Earlier answers may have come from changed bytes, and rewriting would hide that. */
+    if (is_overwritten(kept, damaged))
+        atomic_store(&kept->was_overwritten, true);
     if (atomic_compare_exchange_strong(&kept->in_use, &damaged, NULL) && damaged == &kept->found) {
         lock_acquire(&kept->lock);
         rewrite(kept);
@@ -168,14 +161,8 @@ bool kept_index_answered(struct kept_index *kept, const struct index *index, enu
     return outcome == INDEX_ANSWERED;
 }
 
-/* A file that has been replaced or removed leaves the mapped one as it was. */
+/* The flag is read last, since another thread may give the file up and replace it meanwhile. */
 bool kept_index_is_current(struct kept_index *kept) {
     const struct index_file *file = atomic_load(&kept->in_use);
-    struct file_stamp now;
-    struct unstack_error gone;
-    if (!file || !file_stamp(kept->path.data, &now, &gone))
-        return true;
-    const struct file_stamp *then = &file->mapping.stamp;
-    return now.device != then->device || now.inode != then->inode ||
-           (now.size == then->size && now.modified_ns == then->modified_ns);
+    return !(file && is_overwritten(kept, file)) && !atomic_load(&kept->was_overwritten);
 }

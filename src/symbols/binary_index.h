@@ -18,7 +18,7 @@ struct kept_index {
     original_namer *list_names;
     void *binary;
     bool is_wanted;
-    atomic_bool was_sought;
+    atomic_bool was_sought, was_overwritten;
     _Atomic(const struct index_file *) in_use;
     struct lock lock; /* for all below */
     struct buffer path, identity;

@@ -40,23 +40,6 @@ static bool holds_already(const char *path, struct slice bytes) {
     return is_same;
 }
 
-static bool write_whole(const char *path, struct slice bytes, struct unstack_error *error) {
-    struct new_file file;
-    if (!new_file_start(&file, path, error))
-        return false;
-    if (stream_write(file.stream, path, bytes, error))
-        return new_file_commit(&file, error);
-    new_file_discard(&file);
-    return false;
-}
-
-/* Opening a pipe that lies in the index's place would wait for ever. */
-static bool check_replaceable(const char *path, struct unstack_error *error) {
-    struct file_stamp stamp;
-    return !file_stamp(path, &stamp, error) || stamp.kind == FILE_REGULAR ||
-           fail(error, UNSTACK_INVALID, "%s: not a regular file", path);
-}
-
 /* An index depends on nothing but the text, so to make it again and compare is to verify every byte. */
 static bool write_index(const struct document *document, const struct r8_mapping *mapping,
                         struct unstack_error *error) {
@@ -66,7 +49,7 @@ static bool write_index(const struct document *document, const struct r8_mapping
     if (done && made.size && !holds_already(path, buffer_slice(&made)))
         done = (document_is_current(document) ||
                 fail(error, UNSTACK_DAMAGED, "%s: it changed while it was read", document->path.data)) &&
-               check_replaceable(path, error) && write_whole(path, buffer_slice(&made), error);
+               file_is_replaceable(path, error) && file_write_whole(path, buffer_slice(&made), error);
     buffer_free(&made);
     return done;
 }

@@ -1,10 +1,10 @@
 /*
  * For test_index.py: reaches a binary's index without a store.
  *
- *     index_probe write FILE          as `store add` does
- *     index_probe compare FILE STEP   asks with and without the index about every STEPth address in and around FILE's
- * code index_probe damage FILE STEP    compares after flipping every STEPth byte of the index, and after cutting it
- * there
+ *     write FILE          as `store add` does
+ *     compare FILE STEP   asks with and without the index about every STEPth address in and around FILE's code
+ *     damage FILE STEP    compares after flipping every STEPth byte of the index, and after cutting it there
+ *     empty FILE          empties the index in place while it is in use, and says whether that is noticed
  */
 #include "symbols/binary.h"
 
@@ -114,11 +114,9 @@ static void load(const char *path, struct buffer *bytes) {
 }
 
 static void save(const char *path, struct slice bytes) {
-    struct new_file file;
     struct unstack_error error;
     remove(path); /* some file systems wait for the disk when one file replaces another */
-    if (!new_file_start(&file, path, &error) || !stream_write(file.stream, path, bytes, &error) ||
-        !new_file_commit(&file, &error))
+    if (!file_write_whole(path, bytes, &error))
         stop(error.message);
 }
 
@@ -153,9 +151,28 @@ static void damage(struct binary *plain, size_t step) {
     buffer_free(&flipped);
 }
 
+static void empty_in_use(struct binary *binary) {
+    struct buffer path = {0}, answer = {0};
+    struct tally unused = {0};
+    uint64_t start = 0, size = 0;
+    os_survive_truncation();
+    binary_keep_index(binary);
+    binary_section(binary, ".text", &start, &size);
+    describe(binary, start, &answer, &unused);
+    buffer_printf(&path, "%s.index", binary_info(binary)->path);
+    FILE *emptied = fopen(buffer_text(&path), "w");
+    if (!emptied || fclose(emptied) != 0)
+        stop("the index cannot be emptied");
+    for (uint64_t at = 0; at < size; at++)
+        describe(binary, start + at, &answer, &unused);
+    puts(binary_is_current(binary) ? "unnoticed" : "noticed");
+    buffer_free(&path);
+    buffer_free(&answer);
+}
+
 int main(int argc, char **argv) {
     if (argc < 3)
-        stop("usage: index_probe write|compare|damage FILE [STEP]");
+        stop("usage: index_probe write|compare|damage|empty FILE [STEP]");
     struct binary *binary = open_binary(argv[2]);
     size_t step = argc > 3 ? strtoul(argv[3], NULL, 10) : 1;
     step += step == 0;
@@ -163,6 +180,8 @@ int main(int argc, char **argv) {
         write_index(binary);
     } else if (slice_is(slice_of(argv[1]), "damage")) {
         damage(binary, step);
+    } else if (slice_is(slice_of(argv[1]), "empty")) {
+        empty_in_use(binary);
     } else {
         struct tally tally = compare(binary, step);
         printf("{\"lines\": %" PRIu64 ", \"names\": %" PRIu64 ", \"errors\": %" PRIu64 "}\n", tally.lines, tally.names,

@@ -221,6 +221,13 @@ def test_a_look_up_mends_damage_that_opening_does_not_see(tmp_path, large):
     assert index_of(library).read_bytes() == good
 
 
+def test_answers_from_an_index_that_was_overwritten_in_use_are_not_trusted(tmp_path, large):
+    """Also once a later look-up has met the damage and mended the file."""
+    library = Path(shutil.copy(large, tmp_path))
+    probe("write", library)
+    assert probe("empty", library).out == "noticed\n"
+
+
 def test_the_first_look_up_builds_what_is_missing_or_outdated(tmp_path, library):
     compare(library)
     good = index_of(library).read_bytes()

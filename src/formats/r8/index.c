@@ -2,11 +2,12 @@
 
 #include "base/cursor.h"
 #include "base/scan.h"
+#include "formats/samples.h"
 
 #include <libdeflate.h>
 
 /* Raise the version also when classes.c would list the same text differently. */
-enum { VERSION = 1, SAMPLES = 8, SAMPLE_BYTES = 1024 };
+enum { VERSION = 1, SAMPLE_BYTES = 1024 };
 static const char MAGIC[8] = "UNSTKMAP";
 
 /* The three kinds of entry are stored as they stand here, and each ends in its check. Classes count from 1. */
@@ -41,14 +42,6 @@ static uint32_t check_of(uint32_t header_check, uint64_t at, const void *entry, 
     return crc_of(header_check ^ (uint32_t)at, (struct slice){entry, size - sizeof(uint32_t)});
 }
 
-static uint32_t sample_of(struct slice text) {
-    uint64_t last_start = text.size > SAMPLE_BYTES ? text.size - SAMPLE_BYTES : 0;
-    uint32_t crc = 0;
-    for (unsigned i = 0; i < SAMPLES; i++)
-        crc = crc_of(crc, slice_first(slice_from(text, (size_t)(last_start * i / (SAMPLES - 1))), SAMPLE_BYTES));
-    return crc;
-}
-
 /* Odd, and so never 0. */
 static uint32_t bucket_count(uint32_t class_count) {
     return class_count | 1;
@@ -74,7 +67,7 @@ static struct header header_of(const struct class_list *list) {
     struct slice unknown = list->unknown_version;
     struct header header = {.version = VERSION,
                             .text_size = (uint32_t)list->text.size,
-                            .text_sample = sample_of(list->text),
+                            .text_sample = crc_of_samples(list->text, SAMPLE_BYTES),
                             .class_count = (uint32_t)list->classes.count,
                             .unknown_version_at = unknown.size ? (uint32_t)(unknown.data - list->text.data) : 0,
                             .unknown_version_size = (uint32_t)unknown.size};
@@ -143,7 +136,7 @@ static bool read_entry(struct slice bytes, uint32_t header_check, uint64_t at, v
 static bool fits(const struct header *header, struct slice bytes, struct slice text) {
     return memcmp(header->magic, MAGIC, sizeof MAGIC) == 0 && header->version == VERSION &&
            bytes.size == record_at(header->class_count, (uint64_t)header->class_count + 1) &&
-           header->text_size == text.size && header->text_sample == sample_of(text);
+           header->text_size == text.size && header->text_sample == crc_of_samples(text, SAMPLE_BYTES);
 }
 
 struct class_index *class_index_open(struct slice bytes, struct slice text) {
