@@ -110,6 +110,12 @@ static bool is_installed_by_old_android(const struct module *module) {
     return slice_starts(module->file.path, "/data/app/") && !slice_starts(module->file.path, "/data/app/~~");
 }
 
+/* Shifted addresses cannot also meet that many symbols to the byte, and trying them would read other pages. */
+static bool is_shift_settled(const struct evidence *evidence) {
+    enum { ENOUGH_SYMBOLS = 4 };
+    return evidence->agreeing >= ENOUGH_SYMBOLS && evidence->differing + evidence->outside == 0;
+}
+
 static void choose_reading(struct fit *fit, const struct report *report, const struct module *module) {
     enum era era = era_of(report, module, fit->placement.build->code);
     struct trial best = try_reading(fit->placement, readings_of[era].readings[0], module, era);
@@ -117,7 +123,8 @@ static void choose_reading(struct fit *fit, const struct report *report, const s
     for (size_t i = 1; i < readings_of[era].count && !(best.is_possible && best.support == 3); i++) {
         enum reading reading = readings_of[era].readings[i];
         if (reading != READ_UNADJUSTED &&
-            reading_shift(reading, fit->placement.build->code, module) == best.placement.shift)
+            (is_shift_settled(&best.evidence) ||
+             reading_shift(reading, fit->placement.build->code, module) == best.placement.shift))
             continue;
         struct trial trial = try_reading(fit->placement, reading, module, era);
         if (!trial.is_possible)

@@ -103,6 +103,21 @@ static bool open_culprit(const struct resolver *resolver, const struct culprit *
                                                                  : open_relative(resolver, frame->module, path, file);
 }
 
+/* Compilers vectorize the count over a stretch, which is several times as fast as finding each line's end. */
+static struct slice without_lines(struct slice text, uint32_t count) {
+    enum { STRETCH = 128 };
+    while (count > STRETCH && text.size >= STRETCH) {
+        uint8_t ends = 0;
+        for (size_t i = 0; i < STRETCH; i++)
+            ends = (uint8_t)(ends + (text.data[i] == '\n'));
+        count -= ends;
+        text = slice_from(text, STRETCH);
+    }
+    for (; count && text.size; count--)
+        scan_line(&text);
+    return text;
+}
+
 void quote_source(const struct resolver *resolver, struct culprit *culprit) {
     struct arena *arena = &resolver->report->arena;
     const struct module *module = culprit->frame->module;
@@ -111,11 +126,10 @@ void quote_source(const struct resolver *resolver, struct culprit *culprit) {
     if (!open_culprit(resolver, culprit, &file))
         return;
     culprit->first_line = wanted > LINES_AROUND ? wanted - LINES_AROUND : 1;
-    struct slice rest = text_without_bom(file.bytes);
-    for (uint64_t number = 1; rest.size && number <= (uint64_t)wanted + LINES_AROUND; number++) {
+    struct slice rest = without_lines(text_without_bom(file.bytes), culprit->first_line - 1);
+    for (uint64_t number = culprit->first_line; rest.size && number <= (uint64_t)wanted + LINES_AROUND; number++) {
         struct slice line = slice_first(slice_before(scan_line(&rest), "\r"), LONGEST_QUOTE);
-        if (number >= culprit->first_line)
-            ARENA_PUSH(arena, &culprit->lines, arena_copy(arena, line));
+        ARENA_PUSH(arena, &culprit->lines, arena_copy(arena, line));
     }
     if (culprit->lines.count <= wanted - culprit->first_line)
         culprit->lines.count = 0;
