@@ -136,21 +136,36 @@ static void keep_id(struct record *record, struct slice line, const cJSON *id) {
 static bool read_members(struct record *record, struct slice line, struct unstack_error *error) {
     if (record->is_too_long)
         return fail(error, UNSTACK_LIMIT, "the record is longer than %" PRIu64 " MiB", LIMIT_WHOLE_LOG_BYTES >> 20);
-    cJSON *json = cJSON_ParseWithLength(line.data, line.size);
-    bool done = cJSON_IsObject(json) || fail(error, UNSTACK_DAMAGED, "the record is not a JSON object");
+    const char *end = NULL;
+    cJSON *json = cJSON_ParseWithLengthOpts(line.data, line.size, &end, false);
+    bool done = (cJSON_IsObject(json) || fail(error, UNSTACK_DAMAGED, "the record is not a JSON object")) &&
+                (end == line.data + line.size ||
+                 fail(error, UNSTACK_DAMAGED, "more follows the record; each needs a line of its own"));
     keep_id(record, line, json_member(json, "id"));
     if (cJSON_IsString(json_member(json, "log")))
         buffer_add(&record->log, json_text_of(json, "log"));
     else if (cJSON_IsString(json_member(json, "log_base64")))
-        done = add_base64(&record->log, json_text_of(json, "log_base64")) ||
-               fail(error, UNSTACK_DAMAGED, "\"log_base64\" is not Base64");
+        done = (add_base64(&record->log, json_text_of(json, "log_base64")) ||
+                fail(error, UNSTACK_DAMAGED, "\"log_base64\" is not Base64")) &&
+               done;
     else if (done)
         done = fail(error, UNSTACK_DAMAGED, "the record has no string \"log\" or \"log_base64\"");
     cJSON_Delete(json);
     return record->id.failed || record->log.failed ? fail_no_memory(error) : done;
 }
 
+/* cJSON would end a log at its first \u0000, so that becomes a blank. */
+static void blank_out_nuls(struct buffer *line) {
+    for (size_t at = 0, next; (next = slice_find_byte(slice_from(buffer_slice(line), at), '\\')) != NOT_FOUND;
+         at += 2) {
+        at += next;
+        if (slice_starts(slice_from(buffer_slice(line), at), "\\u0000"))
+            line->data[at + strlen("\\u00")] = '2';
+    }
+}
+
 bool record_parse(struct record *record, struct unstack_error *error) {
+    blank_out_nuls(&record->line);
     record->id.size = record->log.size = 0;
     bool done = read_members(record, text_of(record), error);
     if (record->id.size == 0)
