@@ -153,15 +153,7 @@ static void work(void *job, size_t part) {
 }
 
 static bool write_page(const char *path, struct buffer *page, struct unstack_error *error) {
-    struct new_file file;
-    if (page->failed)
-        return fail_no_memory(error);
-    if (!new_file_start(&file, path, error))
-        return false;
-    if (stream_write(file.stream, path, buffer_slice(page), error))
-        return new_file_commit(&file, error);
-    new_file_discard(&file);
-    return false;
+    return page->failed ? fail_no_memory(error) : file_write_whole(path, buffer_slice(page), error);
 }
 
 static bool print_groups(struct groups *groups, const struct request *request, struct unstack_error *error) {

@@ -85,8 +85,9 @@ void page_add_example(struct buffer *out, const struct stack *stack);
 void groups_add_totals(struct buffer *out, const struct groups *groups);
 
 #define UNSURE_NOTE                                                                                                    \
-    "A top frame stayed raw or ambiguous, so other builds' reports of this bug may be grouped apart. Decode one of "   \
-    "its logs to see why."
+    "A top frame is raw, ambiguous, unread or without a line, so this group may lack other builds' reports of its "    \
+    "bug, "                                                                                                            \
+    "or hold several bugs. Decode one of its logs to see why."
 
 /* The functions after the title's. */
 void group_add_callers(struct buffer *out, const struct group *group);

@@ -1,6 +1,7 @@
 #include "group/plain_name.h"
 
 #include "base/scan.h"
+#include "formats/demangle.h"
 
 static bool is_in_word(char byte) {
     return is_letter(byte) || is_digit(byte) || byte == '_' || byte == '$' || (uint8_t)byte >= 0x80;
@@ -27,11 +28,28 @@ static void skip_brackets(struct slice *rest) {
     *rest = slice_from(*rest, size);
 }
 
+/* A conversion's type is left out as parameters are, since size_t is another type on each ABI. */
+static void add_worded_operator(struct buffer *out, struct slice *rest) {
+    static const char *const words[] = {"new", "delete", "co_await", NULL};
+    struct slice word = scan_while(rest, is_in_word);
+    bool is_conversion = !slice_any(word, slice_is, words);
+    buffer_add_byte(out, ' ');
+    buffer_add(out, is_conversion ? slice_of("cast") : word);
+    while (is_conversion && rest->size && !slice_starts(*rest, "()")) {
+        if (rest->data[0] == '<' || rest->data[0] == '(')
+            skip_brackets(rest);
+        else
+            *rest = slice_from(*rest, 1);
+    }
+}
+
 static void add_operator(struct buffer *out, struct slice *rest) {
     struct slice start = *rest;
-    if (scan_text(rest, " "))
-        scan_while(rest, is_in_word);
-    else if (!scan_text(rest, "()") && !scan_text(rest, "[]"))
+    if (scan_text(rest, " ")) {
+        add_worded_operator(out, rest);
+        return;
+    }
+    if (!scan_text(rest, "()") && !scan_text(rest, "[]"))
         scan_while(rest, is_operator_sign);
     buffer_add(out, slice_first(start, start.size - rest->size));
 }
@@ -62,7 +80,7 @@ static bool skip_qualifier(struct slice *rest) {
     return is_qualifier;
 }
 
-void add_plain_native_name(struct buffer *out, struct slice name) {
+static void add_demangled_name(struct buffer *out, struct slice name) {
     static const char *const clones[] = {".cold",    ".part.", ".isra.",        ".constprop.", ".llvm.", ".lto_priv.",
                                          ".__uniq.", ".cfi",   ".specialized.", ".localalias", NULL};
     const size_t start = out->size;
@@ -91,89 +109,62 @@ void add_plain_native_name(struct buffer *out, struct slice name) {
     }
 }
 
-void add_plain_java_name(struct buffer *out, struct slice name) {
+/* LLVM's demangler fails on the template arguments of clang's generic lambdas, so it is asked without them. */
+void add_plain_native_name(struct buffer *out, struct slice name) {
+    struct buffer shortened = {0}, demangled = {0};
+    if (is_mangled(name) && slice_contains(name, "clI")) {
+        buffer_add(&shortened, slice_before_last(name, "clI"));
+        buffer_add_text(&shortened, "clEv");
+        demangle(buffer_slice(&shortened), &demangled);
+    }
+    bool is_read = demangled.size && !is_mangled(buffer_slice(&demangled));
+    add_demangled_name(out, is_read ? buffer_slice(&demangled) : name);
+    out->failed |= shortened.failed || demangled.failed;
+    buffer_free(&shortened);
+    buffer_free(&demangled);
+}
+
+/* Kotlin adds the module and the build variant to an internal method: pay$app_freeRelease. */
+static struct slice without_variant(struct slice method) {
+    static const char *const variants[] = {"_release", "_debug", "Release", "Debug", NULL};
+    struct slice suffix = slice_after_last(method, "$");
+    bool has_variant = slice_contains(suffix, "_") && slice_any(suffix, slice_ends, variants);
+    return has_variant ? slice_before_last(method, "$") : method;
+}
+
+/* The number of a lambda, or the hash that ProGuard adds to a method whose parameters it has changed: pay$3f2a. */
+static bool is_serial(struct slice part) {
+    enum { LONGEST_HASH = 8 };
+    struct slice rest = part;
+    scan_while(&rest, is_letter);
+    return rest.size && part.size <= LONGEST_HASH && slice_all(part, is_hex_digit);
+}
+
+/* Kotlin wrote $lambda-1 before it wrote $lambda$1. */
+static void add_method(struct buffer *out, struct slice method) {
+    buffer_add(out, slice_before(method, "$"));
+    for (struct slice rest = method; slice_contains(rest, "$");) {
+        rest = slice_after(rest, "$");
+        struct slice part = slice_before(rest, "$");
+        if (is_serial(part) && !slice_starts(method, "access$"))
+            continue;
+        buffer_add_byte(out, '$');
+        buffer_add(out, slice_starts(part, "lambda-") ? slice_of("lambda") : part);
+    }
+}
+
+void add_plain_class_name(struct buffer *out, struct slice name) {
     while (name.size) {
         char byte = name.data[0];
         buffer_add_byte(out, byte);
         name = slice_from(name, 1);
-        if (byte == '$' || byte == '-')
+        if (byte == '$')
             scan_while(&name, is_digit);
     }
 }
 
-bool is_plumbing(struct slice name) {
-    static const char *const names[] = {"abort",
-                                        "raise",
-                                        "tgkill",
-                                        "tkill",
-                                        "kill",
-                                        "pthread_kill",
-                                        "syscall",
-                                        "inline_tgkill",
-                                        "inline_raise",
-                                        "malloc",
-                                        "calloc",
-                                        "realloc",
-                                        "free",
-                                        "memalign",
-                                        "posix_memalign",
-                                        "aligned_alloc",
-                                        "strdup",
-                                        "operator new",
-                                        "operator delete",
-                                        "terminate",
-                                        "demangling_terminate_handler",
-                                        "default_terminate_handler",
-                                        "abort_message",
-                                        "rust_panic",
-                                        "rust_begin_unwind",
-                                        "__restore_rt",
-                                        "__kernel_rt_sigreturn",
-                                        "__kernel_vsyscall",
-                                        "__clang_call_terminate",
-                                        "get_meta",
-                                        NULL};
-    static const char *const starts[] = {"std::",
-                                         "core::",
-                                         "alloc::",
-                                         "panic_abort::",
-                                         "__rust_",
-                                         "__gnu_cxx::",
-                                         "__cxxabiv1::",
-                                         "__cxa_",
-                                         "__gxx_personality",
-                                         "_Unwind_",
-                                         "__assert",
-                                         "__stack_chk_fail",
-                                         "__fortify_",
-                                         "__android_log_",
-                                         "android_set_abort_message",
-                                         "async_safe_fatal",
-                                         "__libc_",
-                                         "__pthread_kill",
-                                         "android::base::LogMessage",
-                                         "android::base::DefaultAborter",
-                                         "android::base::SetAborter",
-                                         "art::Runtime::Abort",
-                                         "art::JavaVMExt::JniAbort",
-                                         "google::LogMessage",
-                                         "absl::log_internal::",
-                                         "logging::LogMessage",
-                                         "scudo::",
-                                         "scudo_",
-                                         "je_",
-                                         "tc_",
-                                         "tcmalloc::",
-                                         "mi_",
-                                         "_mi_",
-                                         "dlmalloc",
-                                         "dlfree",
-                                         "OUTLINED_FUNCTION_",
-                                         "unstack__",
-                                         NULL};
-    static const char *const made_by_compilers[] = {
-        "$$ExternalSynthetic", "$$InternalSynthetic", "$$Lambda", ".-$$Nest$", ".$r8$lambda$", ".access$", NULL};
-    return slice_any(name, slice_is, names) || slice_any(name, slice_starts, starts) ||
-           (slice_contains(name, "$") &&
-            (slice_any(name, slice_contains, made_by_compilers) || slice_ends(name, "$default")));
+void add_plain_java_name(struct buffer *out, struct slice name) {
+    struct slice method = slice_after_last(name, ".");
+    add_plain_class_name(out, slice_first(name, name.size - method.size));
+    add_method(out, without_variant(method));
 }

@@ -7,10 +7,10 @@
 /* Appends a demangled name without its return type, parameters, template arguments, clone suffix and lambda numbers. */
 void add_plain_native_name(struct buffer *out, struct slice name);
 
-/* Appends "package.Class.method" without the numbers of anonymous classes and lambdas. */
-void add_plain_java_name(struct buffer *out, struct slice name);
+/* Appends "package.Class" without the numbers of anonymous classes. */
+void add_plain_class_name(struct buffer *out, struct slice name);
 
-/* Whether a function of this plain name only carries out a crash or a call that another asked for. */
-bool is_plumbing(struct slice name);
+/* Appends "package.Class.method" without those, and without the numbers and suffixes that tools give methods. */
+void add_plain_java_name(struct buffer *out, struct slice name);
 
 #endif

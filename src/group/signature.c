@@ -1,7 +1,9 @@
 #include "group/signature.h"
 
+#include "base/scan.h"
 #include "formats/demangle.h"
 #include "group/plain_name.h"
+#include "group/plumbing.h"
 #include "resolve/resolve.h"
 
 #include <inttypes.h>
@@ -24,12 +26,15 @@ struct walk {
     struct buffer name, demangled;
     struct function functions[MOST_FUNCTIONS];
     size_t count;
+    bool lacks_top; /* the function that crashed may not be among them */
 };
 
 /* Takes what is in `walk->name`. */
 static void take_name(struct walk *walk, bool is_unsure) {
     struct slice name = buffer_slice(&walk->name);
     walk->name.size = 0;
+    /* -Oz moves instructions of several functions into one, and keeps no record of where they were. */
+    walk->lacks_top |= walk->count == 0 && slice_starts(name, "OUTLINED_FUNCTION_");
     for (size_t i = 0; i < walk->count; i++) {
         if (slice_equal(walk->functions[i].name, name)) {
             walk->functions[i].count++;
@@ -52,47 +57,116 @@ static void add_name(struct buffer *out, enum frame_kind kind, const struct sour
     }
 }
 
-/* The system's addresses differ on each phone, so there the library alone stands for a frame without a name. */
-static void take_raw_frame(struct walk *walk, const struct frame *frame) {
+static struct slice printed_function(struct walk *walk, const struct frame *frame) {
     const struct printed_place *place = &frame->place;
-    struct source_frame printed = {.function = place->function, .file = place->file};
+    struct slice symbol = frame->printed.symbol;
     if (frame->kind == FRAME_JAVA)
-        printed.function =
-            arena_printf(&walk->report->arena, "%.*s.%.*s", SLICE_ARG(place->owner), SLICE_ARG(place->function));
-    if (frame->printed.symbol.size) {
-        walk->demangled.size = 0;
-        demangle(frame->printed.symbol, &walk->demangled);
-        printed.function = buffer_slice(&walk->demangled);
-    }
+        return arena_printf(&walk->report->arena, "%.*s.%.*s", SLICE_ARG(place->owner), SLICE_ARG(place->function));
+    if (frame->kind == FRAME_DEX)
+        return frame_dex_method(frame);
+    if (!symbol.size)
+        return place->function;
+    /* The HarmonyOS kernel drops a name's first byte. */
+    struct slice mended =
+        symbol.data[0] == 'Z' ? arena_printf(&walk->report->arena, "_%.*s", SLICE_ARG(symbol)) : symbol;
+    walk->demangled.size = 0;
+    demangle(mended, &walk->demangled);
+    return slice_equal(buffer_slice(&walk->demangled), mended) ? symbol : buffer_slice(&walk->demangled);
+}
+
+/*
+ * An address holds only in the app's own library: the system's files and compiled Java differ on each phone, and an
+ * absolute address in each run. A frame in no library is a jump to nowhere.
+ */
+static void add_nameless(struct buffer *out, const struct frame *frame) {
+    if (frame->in_app || frame->file.path.size)
+        buffer_add(out, path_name(frame->module && frame->module->name.size ? frame->module->name : frame->file.path));
+    if (out->size && frame->in_app && frame->kind != FRAME_DEX && frame->printed.kind != ADDRESS_ABSOLUTE)
+        buffer_printf(out, "+0x%" PRIx64, frame->printed.number);
+}
+
+static void take_raw_frame(struct walk *walk, const struct frame *frame) {
+    struct source_frame printed = {.function = printed_function(walk, frame), .file = frame->place.file};
     if (printed.function.size || printed.file.size)
         add_name(&walk->name, frame->kind, &printed);
-    else if (frame->in_app || frame->file.path.size)
-        buffer_add(&walk->name,
-                   path_name(frame->module && frame->module->name.size ? frame->module->name : frame->file.path));
-    /* A frame in no library is a jump to nowhere, and an absolute address differs in each run. */
-    if (walk->name.size && !printed.function.size && frame->in_app && frame->printed.kind != ADDRESS_ABSOLUTE &&
-        !printed.file.size)
-        buffer_printf(&walk->name, "+0x%" PRIx64, frame->printed.number);
+    else
+        add_nameless(&walk->name, frame);
     take_name(walk, frame->in_app);
 }
 
+static bool is_wanted(const struct walk *walk, const struct source_frame *source) {
+    return walk->reach != REACH_APP || !is_toolchain_code(source);
+}
+
 /* Inlined calls count as frames, since each build inlines others. */
+static void take_chain(struct walk *walk, enum frame_kind kind, struct source_chain chain, bool is_unsure) {
+    for (size_t i = 0; i < chain.count; i++) {
+        if (!is_wanted(walk, &chain.frames[i]))
+            continue;
+        add_name(&walk->name, kind, &chain.frames[i]);
+        take_name(walk, is_unsure);
+    }
+}
+
+/* Its functions that count, each followed by a line feed. */
+static struct slice spell_chain(struct walk *walk, enum frame_kind kind, struct source_chain chain) {
+    for (size_t i = 0; i < chain.count; i++) {
+        const size_t start = walk->name.size;
+        add_name(&walk->name, kind, &chain.frames[i]);
+        if (is_wanted(walk, &chain.frames[i]) && !is_plumbing(slice_from(buffer_slice(&walk->name), start)))
+            buffer_add_byte(&walk->name, '\n');
+        else
+            walk->name.size = start;
+    }
+    struct slice spelt = arena_copy(&walk->report->arena, buffer_slice(&walk->name));
+    walk->name.size = 0;
+    return spelt;
+}
+
+static bool do_alternatives_agree(struct walk *walk, const struct frame *frame) {
+    struct slice first = spell_chain(walk, frame->kind, frame->alternatives.items[0]);
+    for (size_t i = 1; i < frame->alternatives.count; i++)
+        if (!slice_equal(spell_chain(walk, frame->kind, frame->alternatives.items[i]), first))
+            return false;
+    return true;
+}
+
+/* "shop.Cart.add or shop.Cart.pay": to pick one would blame a function in silence. */
+static void take_alternatives(struct walk *walk, const struct frame *frame) {
+    enum { MOST_NAMED = 4 };
+    struct slice names[MOST_NAMED];
+    size_t count = 0;
+    for (size_t i = 0; i < frame->alternatives.count && count < MOST_NAMED; i++) {
+        names[count] = slice_before(spell_chain(walk, frame->kind, frame->alternatives.items[i]), "\n");
+        size_t earlier = 0;
+        while (!slice_equal(names[earlier], names[count]))
+            earlier++;
+        count += earlier == count && names[count].size;
+    }
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(&walk->name, "%s%.*s", i ? " or " : "", SLICE_ARG(names[i]));
+    take_name(walk, frame->in_app);
+}
+
+/* Native code without a line does not tell which calls were inlined there. */
+static bool is_in_doubt(const struct frame *frame) {
+    return frame->in_app &&
+           (frame->status == STATUS_MISSING || (frame->status == STATUS_AMBIGUOUS && frame->alternatives.count < 2) ||
+            (frame->status == STATUS_NAME_ONLY && frame->kind == FRAME_NATIVE));
+}
+
 static void take_frame(struct walk *walk, const struct frame *frame) {
     struct source_chain chain = frame->alternatives.count ? frame->alternatives.items[0] : frame->source;
     bool is_nowhere =
         frame->kind == FRAME_NATIVE && (slice_starts(frame->file.path, "<") || slice_starts(frame->file.path, "["));
     if (walk->reach == REACH_APP ? !frame->in_app : is_nowhere && walk->reach != REACH_PLUMBING)
         return;
-    if (frame->status != STATUS_RESOLVED && (chain.count == 0 || !chain.frames[chain.count - 1].function.size)) {
+    if (frame->status != STATUS_RESOLVED && (chain.count == 0 || !chain.frames[chain.count - 1].function.size))
         take_raw_frame(walk, frame);
-        return;
-    }
-    for (size_t i = 0; i < chain.count; i++) {
-        if (walk->reach == REACH_APP && is_toolchain_code(&chain.frames[i]))
-            continue;
-        add_name(&walk->name, frame->kind, &chain.frames[i]);
-        take_name(walk, frame->in_app && (frame->status == STATUS_AMBIGUOUS || frame->status == STATUS_MISSING));
-    }
+    else if (frame->alternatives.count > 1 && !do_alternatives_agree(walk, frame))
+        take_alternatives(walk, frame);
+    else
+        take_chain(walk, frame->kind, chain, is_in_doubt(frame));
 }
 
 /* The stack of the culprit, which is that of the deepest cause with a frame in the app. */
@@ -105,14 +179,28 @@ static const struct stack *telling_stack(const struct report *report) {
     return root_cause && root_cause->stack ? root_cause->stack : report_main_stack(report);
 }
 
-enum overflow { OVERFLOW_NO, OVERFLOW_MAYBE, OVERFLOW_STATED };
+enum overflow { OVERFLOW_NO, OVERFLOW_MAYBE, OVERFLOW_SURE };
 
-static enum overflow overflow_of(struct slice cause, struct slice message) {
+/* An unwinder gives up on an endless stack, and so stops at a call that it has printed many times. */
+static bool is_cut_in_a_cycle(const struct stack *stack) {
+    enum { FEWEST_FRAMES_WHEN_CUT = 48 };
+    if (stack->frames.count < FEWEST_FRAMES_WHEN_CUT)
+        return false;
+    const struct frame *last = stack->frames.items[stack->frames.count - 1];
+    size_t repeats = 0;
+    for (size_t i = 0; i < stack->frames.count; i++)
+        repeats += stack->frames.items[i]->printed.number == last->printed.number;
+    return last->printed.number && repeats >= RECURRING;
+}
+
+static enum overflow overflow_of(struct slice cause, const struct signature *signature) {
     static const char *const signs[] = {"tack overflow", "tack-overflow", "StackOverflow", "call stack size", NULL};
-    if (slice_any(cause, slice_contains, signs) || slice_any(message, slice_contains, signs))
-        return OVERFLOW_STATED;
+    if (slice_any(cause, slice_contains, signs) || slice_any(signature->message, slice_contains, signs))
+        return OVERFLOW_SURE;
     bool is_fault = cause.size == 0 || slice_is(cause, "SIGSEGV") || slice_is(cause, "SIGBUS");
-    return is_fault && !slice_contains(message, "pointer dereference") ? OVERFLOW_MAYBE : OVERFLOW_NO;
+    if (!is_fault || slice_contains(signature->message, "pointer dereference"))
+        return OVERFLOW_NO;
+    return is_cut_in_a_cycle(signature->stack) ? OVERFLOW_SURE : OVERFLOW_MAYBE;
 }
 
 static int by_name(const void *a, const void *b) {
@@ -122,11 +210,11 @@ static int by_name(const void *a, const void *b) {
 /* A stack runs out anywhere in a cycle of calls, or in whatever the cycle calls, so the cycle itself is the bug. */
 static void settle_cycle(struct walk *walk, enum overflow overflow) {
     size_t cycle = 0;
-    for (size_t i = 0; i < walk->count && (overflow == OVERFLOW_STATED || i == cycle); i++)
+    for (size_t i = 0; i < walk->count && (overflow == OVERFLOW_SURE || i == cycle); i++)
         if (walk->functions[i].count >= RECURRING)
             walk->functions[cycle++] = walk->functions[i];
     qsort(walk->functions, cycle, sizeof *walk->functions, by_name);
-    if (cycle && overflow == OVERFLOW_STATED)
+    if (cycle && overflow == OVERFLOW_SURE)
         walk->count = cycle;
 }
 
@@ -138,14 +226,45 @@ static bool has_enough(const struct walk *walk, enum overflow overflow, size_t f
             (overflow == OVERFLOW_MAYBE && frames_taken >= FRAMES_TO_SHOW_A_CYCLE && walk->functions[0].count == 1));
 }
 
-/* The same __builtin_trap() raises either signal, by the processor. */
-static struct slice plain_cause(struct slice cause) {
-    return slice_is(cause, "SIGILL") || slice_is(cause, "SIGTRAP") ? slice_of("SIGILL or SIGTRAP") : cause;
+/* Which managed callers a native stack shows depends on the system's version, and on what it had compiled. */
+static void take_stack(struct walk *walk, const struct stack *stack, enum overflow overflow, size_t wanted) {
+    bool has_native_function = false;
+    for (size_t i = 0; i < stack->frames.count && !has_enough(walk, overflow, i, wanted); i++) {
+        const struct frame *frame = stack->frames.items[i];
+        const size_t before = walk->count;
+        if (has_native_function && frame->kind != FRAME_NATIVE && overflow != OVERFLOW_SURE)
+            return;
+        take_frame(walk, frame);
+        has_native_function |= frame->kind == FRAME_NATIVE && walk->count > before;
+    }
+}
+
+/* A sanitizer's finding comes before the abort that follows it, which only some logs show. */
+static struct slice cause_of(const struct report *report) {
+    if (report->culprit.root_cause)
+        return report->culprit.root_cause->thrown;
+    struct slice cause = report->finding_type.size ? report->finding_type : report->cause_type;
+    /* The same __builtin_trap() raises either signal, by the processor. */
+    if (slice_is(cause, "SIGILL") || slice_is(cause, "SIGTRAP"))
+        return slice_of("SIGILL or SIGTRAP");
+    return slice_is(cause, "SEGV") ? slice_of("SIGSEGV") : cause;
+}
+
+/* The frames that a sanitizer has symbolized itself are not read, which leaves gaps among the numbers. */
+static bool lacks_top_frames(const struct report *report, const struct stack *stack, size_t wanted) {
+    for (size_t i = 0; report->finding_type.size && i < stack->frames.count && i < wanted; i++) {
+        struct slice text = slice_trim(stack->frames.items[i]->text);
+        uint64_t number;
+        if (scan_text(&text, "#") && scan_decimal(&text, &number) && number > i)
+            return true;
+    }
+    return false;
 }
 
 static void spell_key(struct walk *walk, struct slice cause, size_t frame_count, struct signature *signature) {
     struct buffer *key = &walk->name;
-    add_plain_java_name(key, plain_cause(cause));
+    signature->is_unsure = walk->lacks_top;
+    add_plain_class_name(key, cause);
     for (size_t i = 0; i < walk->count && i < frame_count; i++) {
         buffer_add_byte(key, '\n');
         buffer_add_replacing(key, walk->functions[i].name, '\n', ' ');
@@ -156,18 +275,18 @@ static void spell_key(struct walk *walk, struct slice cause, size_t frame_count,
 
 struct signature signature_of(struct report *report, size_t frame_count) {
     const struct mention *root_cause = report->culprit.root_cause;
-    struct slice cause = root_cause ? root_cause->thrown : report->cause_type;
+    struct slice cause = cause_of(report);
     struct signature signature = {.stack = telling_stack(report),
                                   .message = root_cause ? mention_message(root_cause) : report->cause_message};
-    const enum overflow overflow = overflow_of(cause, signature.message);
+    const enum overflow overflow = overflow_of(cause, &signature);
     struct walk walk; /* not zeroed, for its size */
     walk.report = report;
     walk.name = walk.demangled = (struct buffer){0};
     walk.count = 0;
+    walk.lacks_top = lacks_top_frames(report, signature.stack, frame_count);
     for (unsigned reach = REACH_APP; walk.count == 0 && reach <= REACH_PLUMBING; reach++) {
         walk.reach = (enum reach)reach;
-        for (size_t i = 0; i < signature.stack->frames.count && !has_enough(&walk, overflow, i, frame_count); i++)
-            take_frame(&walk, signature.stack->frames.items[i]);
+        take_stack(&walk, signature.stack, overflow, frame_count);
     }
     if (overflow != OVERFLOW_NO)
         settle_cycle(&walk, overflow);

@@ -42,6 +42,7 @@ static struct slice choose_message(struct draft *draft) {
 void draft_settle_cause(struct draft *draft) {
     const struct cause_evidence *cause = &draft->cause;
     struct report *report = &draft->report;
+    report->finding_type = cause->finding_type;
     report->cause_type = cause->signal.size ? cause->signal : cause->finding_type;
     if (report->cause_type.size == 0)
         report->cause_type = cause->other_type;

@@ -174,6 +174,7 @@ struct report {
     struct slice package, version;
     struct slice cause_type, cause_message;
     const struct mention *cause_exception; /* that those two come from, or NULL */
+    struct slice finding_type;             /* a sanitizer's, also where a signal followed it */
     struct slice fingerprint, abort_message;
     enum platform platform;
     unsigned android_version; /* 0 if unknown */
@@ -202,6 +203,12 @@ void report_remark(struct report *report, struct slice text);
 /* Whether the text output rewrites the frame in its line, rather than adding lines beneath it. */
 static inline bool frame_is_rewritten(const struct frame *frame) {
     return frame->place.function.size || frame->place.file.size;
+}
+
+/* A DEX frame's "package.Class.method", without the types that old versions of ART print around it. */
+static inline struct slice frame_dex_method(const struct frame *frame) {
+    struct slice name = slice_before(frame->printed.symbol, "(");
+    return slice_contains(name, " ") ? slice_after_last(name, " ") : name;
 }
 
 /* The module's name, for people. */

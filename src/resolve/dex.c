@@ -22,11 +22,6 @@ struct sought {
 };
 
 /* An OAT file's symbols may come with their types: "void x.Y.m(int)". */
-static struct slice method_name(const struct frame *frame) {
-    struct slice name = slice_before(frame->printed.symbol, "(");
-    return slice_contains(name, " ") ? slice_after_last(name, " ") : name;
-}
-
 static bool has_neighbour(const shipped_list *frames, size_t index, const char *const *symbols) {
     const struct shipped_frame *shipped = &frames->items[index];
     struct frame *const *all = shipped->stack->frames.items;
@@ -84,7 +79,7 @@ static enum likeness likeness_of(const struct frame *frame, const struct candida
 static bool find_methods(struct dex_set *set, const struct frame *frame, struct dex_methods *found,
                          struct unstack_error *error) {
     if (frame->printed.symbol.size)
-        return dex_methods_named(set, NULL, method_name(frame), found, error);
+        return dex_methods_named(set, NULL, frame_dex_method(frame), found, error);
     for (size_t i = 0; i < set->entries.count; i++)
         if (is_entry(&set->entries.items[i], extracted_entry(frame)) &&
             !dex_methods_at(set, &set->entries.items[i], frame->printed.number, found, error))
@@ -142,7 +137,7 @@ static app_list likeliest_apps(struct report *report, const shipped_list *frames
 }
 
 static void add_name_alone(struct report *report, struct shipped_frame *shipped, struct slice why_no_line) {
-    struct slice name = method_name(shipped->frame);
+    struct slice name = frame_dex_method(shipped->frame);
     struct shipped_place place = {.query = {.class_name = slice_before_last(name, "."),
                                             .method = slice_after_last(name, "."),
                                             .position = R8_ANYWHERE}};
@@ -220,7 +215,7 @@ void place_dex_frames(const struct resolver *resolver, shipped_list *frames, con
     for (size_t i = 0; i < frames->count; i++) {
         struct shipped_frame *shipped = &frames->items[i];
         struct frame *frame = shipped->frame;
-        struct slice path = frame->file.path, name = method_name(frame);
+        struct slice path = frame->file.path, name = frame_dex_method(frame);
         if (frame->kind != FRAME_DEX)
             continue;
         /* The JIT's memory belongs to no file, so there the class alone tells whose code it is. */

@@ -14,7 +14,7 @@ import pytest
 import releases
 import shop
 from shop import APP, BANNER, build_id, library
-from tools import UNSTACK, unstack, write
+from tools import UNSTACK, llvm, tool, unstack, write
 
 SEGV = "signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0\n"
 WILD = SEGV.replace("0x0", "0x7fc0001000")
@@ -44,6 +44,27 @@ def tombstone(signal, *functions):
 
 def thrown(exception, *methods):
     return exception + "\n" + "".join(f"\tat {name}(Main.java:{len(methods) + n})\n" for n, name in enumerate(methods))
+
+
+def with_rows(log, *rows):
+    return log + "".join(f"  #{90 + n} pc 0000{n}f00  {row}\n" for n, row in enumerate(rows))
+
+
+def endless(*functions):
+    """Cut at 64 frames, and without the registers that would prove an overflow."""
+    places = [*functions, *functions[-2:] * 32][:64]
+    rows = (f"  #{n:02} pc {ord(f[0]):08x}  {APP}/lib/libshop.so ({f}+8)\n" for n, f in enumerate(places))
+    return BANNER + WILD + "backtrace:\n" + "".join(rows)
+
+
+def finding(kind, *functions):
+    rows = (f"    #{n} 0x7c7e71{n}0 in {f} ({APP}/lib/libshop.so+0x{n}f0)\n" for n, f in enumerate(functions))
+    return f"==7==ERROR: AddressSanitizer: {kind} on address 0x60 at pc 0x55\n" + "".join(rows)
+
+
+def aborted_after(kind, *functions):
+    message = f"Abort message: '==7==ERROR: AddressSanitizer: {kind} on address 0x60 at pc 0x55'\n"
+    return tombstone(ABORT + message, "libc/abort", "__asan_report_load4", *functions)
 
 
 def crash_in(path, function):
@@ -84,7 +105,23 @@ def test_an_arkts_bug_is_one_group_across_releases(tmp_path):
     assert [(row["version"], row["count"]) for row in group["versions"]] == [("1.3", 2), ("1.2", 1)]
 
 
+ODEX = f"{APP}/oat/arm64/base.odex"
 SAME = {
+    "how the Java callers ran": (
+        with_rows(tombstone(SEGV, "Java_pay"), f"{ODEX} (art_jni_trampoline+9)", f"{ODEX} (shop.Cart.pay+8)"),
+        with_rows(tombstone(SEGV, "Java_pay"), f"{APP}/base.apk (shop.Main.run+0)"),
+    ),
+    "how ART names a method": (
+        with_rows(tombstone(SEGV, "libhwui/draw"), f"{ODEX} (art_jni_trampoline+9)", f"{ODEX} (shop.Cart.pay+8)"),
+        with_rows(tombstone(SEGV, "libhwui/draw"), f"{ODEX} (void shop.Cart.pay(int)+8)"),
+    ),
+    "an overflow that the log does not state": (endless("leaf", "a", "b"), endless("b", "a")),
+    "the abort after a finding": (finding("heap-use-after-free", "pay"), aborted_after("heap-use-after-free", "pay")),
+    "a fault that a sanitizer caught": (finding("SEGV", "pay"), tombstone(SEGV, "pay")),
+    "the kernel's spelling": (tombstone(SEGV, "ZL3payi"), tombstone(SEGV, "_ZL3payi")),
+    "helpers of one ABI": (tombstone(SEGV, "__aarch64_ldadd4_acq_rel", "pay"), tombstone(SEGV, "pay")),
+    "proxies": tuple(thrown("shop.E", "shop.Net.get", f"$Proxy{n}.get", "shop.Main.run") for n in (3, 12)),
+    "Rust's panics": (tombstone(ABORT, "core::panicking::panic", "pay"), tombstone(ABORT, "rust_panic", "pay")),
     "plumbing": (
         tombstone(ABORT, "libc/abort", "libc/scudo::die()", "libc/free", "operator delete(void*)", "pay()", "main"),
         tombstone(ABORT, "libc/tgkill", "abort_message", "std::terminate()", "__cxa_throw", "pay()", "main"),
@@ -115,6 +152,10 @@ SAME = {
     ),
 }
 DIFFERENT = {
+    "an app's own namespace core": tuple(tombstone(SEGV, f"core::{name}::load()", "main") for name in ("Mesh", "Font")),
+    "an app's own prefix": (tombstone(SEGV, "mi_login", "main"), tombstone(SEGV, "mi_pay", "main")),
+    "findings": (aborted_after("heap-use-after-free", "pay"), aborted_after("heap-buffer-overflow", "pay")),
+    "conversions": tuple(tombstone(SEGV, f"{name}::operator unsigned long() const") for name in ("Cart", "Till")),
     "causes": (tombstone(SEGV, "pay"), tombstone(ABORT, "pay")),
     "classes": (tombstone(SEGV, "Cart::add(int)"), tombstone(SEGV, "Till::add(int)")),
     "callers": (tombstone(SEGV, "at", "pay"), tombstone(SEGV, "at", "refund")),
@@ -139,6 +180,39 @@ def test_what_does_not_split_a_bug(case):
 @pytest.mark.parametrize("case", DIFFERENT)
 def test_what_tells_bugs_apart(case):
     assert members(*DIFFERENT[case]) == [[0], [1]]
+
+
+def test_an_ambiguous_frame_blames_no_single_function(tmp_path):
+    methods = "    void access$000() -> a\n    void pay() -> a\n    void add() -> a\n"
+    overloads = "    void total(int) -> b\n    void total(long) -> b\n"
+    write(tmp_path / "mapping.txt", "shop.Cart -> a.b:\n" + methods + overloads)
+    logs = [f"shop.E\n\tat a.b.{name}(Unknown Source)\n" for name in "aab"]
+    found = grouped(*logs, flags=["-s", tmp_path])["groups"]
+    assert [(sorted(group["functions"][0].split(" or ")), group["resolved"]) for group in found] == [
+        (["shop.Cart.add", "shop.Cart.pay"], False),
+        (["shop.Cart.total"], True),
+    ]
+
+
+def test_a_group_whose_top_function_may_be_lost_says_so(tmp_path):
+    path = library()
+    below = crash_in(path, "checkout").splitlines(keepends=True)[-1]
+    call = next(call for call in reversed(shop.calls(path)) if "checkout" in call.symbol)
+    symbolized = finding("heap-use-after-free") + "    #0 0x7c7e7100 in pay /src/cart.cpp:3\n"
+    logs = [
+        symbolized + f"    #1 0x7c7e7110 ({APP}/lib/libshop.so+{call.address:#x}) (BuildId: {build_id(path)})\n",
+        tombstone(SEGV, "OUTLINED_FUNCTION_4").replace("libshop", "libother") + below,
+    ]
+    assert [group["resolved"] for group in grouped(*logs, flags=["-s", path])["groups"]] == [False, False]
+    tool(llvm("llvm-strip"), "--strip-debug", path, "-o", tmp_path / "libshop.so")
+    assert not grouped(crash_in(path, "checkout"), flags=["-s", tmp_path])["groups"][0]["resolved"]
+
+
+def test_no_part_of_a_record_is_lost_in_silence():
+    record = records("\0" + tombstone(SEGV, "pay")).strip()
+    found = json.loads(unstack("group", "--jsonl", stdin=f"{record}\n{record}{record}\n").out)
+    assert [group["count"] for group in found["groups"]] == [1]
+    assert "each needs a line of its own" in found["errors"][0]["error"]
 
 
 def test_options_change_which_frames_count():

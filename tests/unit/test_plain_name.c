@@ -22,7 +22,10 @@ UNIT_TEST(native_names_lose_what_differs_between_builds) {
         {"shop::run(int)::{lambda(int)#2}::operator()(int) const", "shop::run::lambda::operator()"},
         {"bool shop::operator< <int>(Row<int>, Row<int>)", "shop::operator<"},
         {"shop::Row::operator->() const", "shop::Row::operator->"},
-        {"shop::Row::operator bool() const", "shop::Row::operator bool"},
+        {"shop::Row::operator bool() const", "shop::Row::operator cast"},
+        {"shop::Row::operator unsigned long() const", "shop::Row::operator cast"},
+        {"shop::Row::operator std::function<void ()> const&() const", "shop::Row::operator cast"},
+        {"_ZZN4shop3runEvENK3$_0clIiEEDaT_", "shop::run::lambda::operator()"},
         {"operator new[](unsigned int)", "operator new"},
         {"non-virtual thunk to shop::Cart::~Cart()", "shop::Cart::~Cart"},
         {"shop::checkout::h0123456789abcdef", "shop::checkout"},
@@ -36,8 +39,18 @@ UNIT_TEST(native_names_lose_what_differs_between_builds) {
 }
 
 UNIT_TEST(java_names_lose_their_numbers) {
-    assert_plain(add_plain_java_name, "shop.Main2$12.lambda$onCreate$3", "shop.Main2$.lambda$onCreate$");
-    assert_plain(add_plain_java_name, "shop.MainKt.run$lambda-7", "shop.MainKt.run$lambda-");
+    static const char *const cases[][2] = {
+        {"shop.Main2$12.lambda$onCreate$3", "shop.Main2$.lambda$onCreate"},
+        {"shop.MainKt.run$lambda-7$lambda-2", "shop.MainKt.run$lambda$lambda"},
+        {"shop.MainKt.run$lambda$7$lambda$2", "shop.MainKt.run$lambda$lambda"},
+        {"shop.Cart.refund$e2", "shop.Cart.refund"},
+        {"shop.CartKt.pay$add", "shop.CartKt.pay$add"},
+        {"shop.Cart.pay$app_freeRelease", "shop.Cart.pay"},
+        {"shop.Cart.pay$app_debug", "shop.Cart.pay"},
+        {"shop.Cart.lambda$onRelease$0", "shop.Cart.lambda$onRelease"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_plain(add_plain_java_name, cases[i][0], cases[i][1]);
 }
 
 int main(void) {
