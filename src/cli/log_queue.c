@@ -25,11 +25,11 @@ struct listing {
 
 static void add_folder(struct listing listing);
 
-/* A link to a folder could lead in a circle, or count a log twice. */
+/* A link to a folder could lead in a circle, or count a log twice. So could an earlier --html, by its examples. */
 static bool add_entry(void *context, const char *name, enum file_kind kind) {
     struct listing inner = *(const struct listing *)context;
     struct log_queue *queue = inner.queue;
-    if (name[0] == '.' || kind == FILE_OTHER)
+    if (name[0] == '.' || kind == FILE_OTHER || (kind == FILE_REGULAR && slice_ends(slice_of(name), ".html")))
         return true;
     inner.folder =
         arena_printf(&queue->arena, "%s%s%s", inner.folder.data, slice_ends(inner.folder, "/") ? "" : "/", name);

@@ -236,6 +236,7 @@ def test_a_folder_of_any_logs_with_bad_ones_among_them(tmp_path):
     write(tmp_path / "日志 1/d.txt", thrown("shop.E", "shop.Cart.pay"))
     write(tmp_path / "日志 1/empty.txt", "")
     write(tmp_path / "日志 1/.hidden", log)
+    unstack("group", "--html", "日志 1/report.html", "日志 1/a.txt")
     os.mkfifo(tmp_path / "日志 1/pipe")
     (tmp_path / "日志 1/deep/loop").symlink_to("..")
     done = unstack("group", "--json", "日志 1/")
