@@ -7,6 +7,6 @@ bool blocks_check(const struct blocks *blocks, size_t block) {
     struct cursor checksum = cursor_at(blocks->checksums, (uint64_t)block * 4);
     if (libdeflate_crc32(0, bytes.data, bytes.size) != cursor_u32(&checksum))
         return false;
-    atomic_store_explicit(&blocks->is_checked[block], true, memory_order_relaxed);
+    atomic_fetch_or_explicit(&blocks->checked[block / 8], (unsigned char)(1U << block % 8), memory_order_relaxed);
     return true;
 }

@@ -9,8 +9,12 @@
 
 struct blocks {
     struct slice body, checksums;
-    atomic_bool *is_checked; /* one for each block */
+    atomic_uchar *checked; /* a bit for each block, so that a large index does not cost pages of zeros */
 };
+
+static inline bool blocks_is_checked(const struct blocks *blocks, uint64_t block) {
+    return atomic_load_explicit(&blocks->checked[block / 8], memory_order_relaxed) >> block % 8 & 1;
+}
 
 bool blocks_check(const struct blocks *blocks, size_t block);
 
@@ -19,8 +23,7 @@ static inline struct cursor blocks_read(const struct blocks *blocks, uint64_t of
     struct cursor body = cursor_at(blocks->body, offset), part = cursor_split(&body, size);
     for (uint64_t block = offset / INDEX_BLOCK_BYTES; cursor_ok(&part) && block * INDEX_BLOCK_BYTES < offset + size;
          block++)
-        if (UNLIKELY(!atomic_load_explicit(&blocks->is_checked[block], memory_order_relaxed)) &&
-            !blocks_check(blocks, (size_t)block))
+        if (UNLIKELY(!blocks_is_checked(blocks, block)) && !blocks_check(blocks, (size_t)block))
             cursor_fail(&part);
     return part;
 }

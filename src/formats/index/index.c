@@ -29,8 +29,8 @@ static bool open_blocks(struct blocks *blocks, struct slice bytes, uint32_t body
     blocks->checksums = cursor_bytes(&file, count * 4);
     if (!count || cursor_left(&file) != INDEX_FOOTER_BYTES)
         return false;
-    blocks->is_checked = calloc((size_t)count, sizeof *blocks->is_checked);
-    return blocks->is_checked;
+    blocks->checked = calloc((size_t)index_parts(count, 8), sizeof *blocks->checked);
+    return blocks->checked;
 }
 
 static bool has_header(const struct blocks *blocks, struct slice identity) {
@@ -57,7 +57,7 @@ bool index_open(struct index *index, struct slice bytes, struct slice identity) 
 }
 
 void index_close(struct index *index) {
-    free(index->blocks.is_checked);
+    free(index->blocks.checked);
     *index = (struct index){0};
 }
 
