@@ -14,6 +14,7 @@
 #include "formats/lookup.h"
 
 struct binary;
+struct held_file;
 
 /*
  * Where to look for a companion file, after the conventional places beside the binary. A project's files have often
@@ -25,8 +26,14 @@ struct companion_search {
     void *context;
     /* Appends the path of a file with this ID, from afar, or nothing. May be NULL. */
     void (*fetch)(void *context, struct slice id_hex, struct buffer *path);
-    /* The binary is a stranger's, so no path that it records is tried: only a store's places, and these two. */
+    /* The binary is a stranger's, so no path that it records is tried: only a store's places, and these functions. */
     bool is_confined;
+    /*
+     * Opens the next entry of an archive that is called `name` and, unless that is empty, has the whole path `path`.
+     * *next starts at 0. False after the last. For a damaged one *file is NULL, and `error` is set. May be NULL.
+     */
+    bool (*open_entry)(void *context, struct slice name, struct slice path, size_t *next, struct held_file **file,
+                       struct unstack_error *error);
 };
 
 /* Both return one reference. `search` is copied, and may be NULL. Errors name the file. */

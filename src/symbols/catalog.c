@@ -16,14 +16,18 @@ void catalog_add_problem(struct catalog *catalog, const struct unstack_error *er
     ARENA_PUSH(&catalog->arena, &catalog->problems, message);
 }
 
-void catalog_file_under(struct catalog *catalog, struct slice stem, struct listed_file *file) {
-    file_list *files = table_get(&catalog->by_stem, stem);
+static void file_under(struct catalog *catalog, struct table *table, struct slice key, struct listed_file *file) {
+    file_list *files = table_get(table, key);
     if (!files) {
         files = ARENA_NEW(&catalog->arena, file_list, 1);
-        catalog->arena.failed |= !files || !table_put(&catalog->by_stem, stem, files);
+        catalog->arena.failed |= !files || !table_put(table, key, files);
     }
     if (files)
         ARENA_PUSH(&catalog->arena, files, file);
+}
+
+void catalog_file_under(struct catalog *catalog, struct slice stem, struct listed_file *file) {
+    file_under(catalog, &catalog->by_stem, stem, file);
 }
 
 static struct listed_file *add_file(struct catalog *catalog, struct slice path, struct slice name,
@@ -33,6 +37,8 @@ static struct listed_file *add_file(struct catalog *catalog, struct slice path, 
         return NULL;
     file->path = arena_copy(&catalog->arena, path);
     name = slice_from(file->path, path.size - name.size);
+    if (role == FILE_LIBRARY || role == FILE_COMPANION || role == FILE_BY_ID || role == FILE_UNKNOWN)
+        file_under(catalog, &catalog->by_name, path_name(name), file);
     if (role == FILE_BY_ID)
         catalog_file_under(catalog,
                            arena_printf(&catalog->arena, "%.*s%.*s", SLICE_ARG(path_name(path_folder(name))),
@@ -144,7 +150,7 @@ static bool wants_entry(void *context, struct slice name) {
         return listing->may_nest;
     /* An app's thousands of resources are not worth a look each. */
     bool is_everyday = role == FILE_UNKNOWN || role == FILE_TEXT || role == FILE_JSON || role == FILE_DEX;
-    return role != FILE_IRRELEVANT && role != FILE_COMPANION && (listing->may_nest || !is_everyday);
+    return role != FILE_IRRELEVANT && (listing->may_nest || !is_everyday);
 }
 
 static void add_entry(void *context, struct slice name, const struct zip_entry *entry) {
@@ -262,16 +268,25 @@ void catalog_free(struct catalog *catalog) {
     for (size_t i = 0; i < catalog->by_role[FILE_ARCHIVE].count; i++)
         free(catalog->by_role[FILE_ARCHIVE].items[i]->unpacked);
     table_free(&catalog->by_stem);
+    table_free(&catalog->by_name);
     table_free(&catalog->stored_by_path);
     table_free(&catalog->filed_from_stores);
     arena_free(&catalog->arena);
     free(catalog);
 }
 
-const file_list *catalog_with_stem(const struct catalog *catalog, struct slice stem) {
+static const file_list *files_under(const struct table *table, struct slice key) {
     static const file_list none = {0};
-    const file_list *files = table_get(&catalog->by_stem, stem);
+    const file_list *files = table_get(table, key);
     return files ? files : &none;
+}
+
+const file_list *catalog_with_stem(const struct catalog *catalog, struct slice stem) {
+    return files_under(&catalog->by_stem, stem);
+}
+
+const file_list *catalog_with_name(const struct catalog *catalog, struct slice name) {
+    return files_under(&catalog->by_name, name);
 }
 
 void catalog_tell_problems(struct catalog *catalog, struct report *report) {

@@ -47,6 +47,7 @@ struct catalog {
     file_list by_role[FILE_ROLE_COUNT];
     file_list named;                 /* what the user gave one by one, except archives */
     struct table by_stem;            /* of file_list; a FILE_BY_ID is filed under its ID in hexadecimal */
+    struct table by_name;            /* of file_list; unlike `by_stem`, it never changes after the listing */
     ARRAY_OF(struct slice) problems; /* not yet told to the user */
 
     bool is_probed[FILE_ROLE_COUNT];
@@ -67,6 +68,9 @@ void catalog_free(struct catalog *catalog);
 
 /* Never NULL. */
 const file_list *catalog_with_stem(const struct catalog *catalog, struct slice stem);
+
+/* The files of this name that may complete a library. Never NULL. */
+const file_list *catalog_with_name(const struct catalog *catalog, struct slice name);
 
 /* The stem must live as long as the catalog. */
 void catalog_file_under(struct catalog *catalog, struct slice stem, struct listed_file *file);

@@ -25,25 +25,28 @@ static bool is_accepted(const struct hunt *hunt, struct held_file *file, struct 
            (!slice_starts(slice_of(error->message), file->path) && fail_within(error, "%s", file->path));
 }
 
-static bool offer(void *asker, const char *path) {
-    struct hunt *hunt = asker;
-    struct unstack_error error;
-    if (is_over(hunt) || !file_exists(path))
-        return is_over(hunt);
-    struct held_file *file = held_file_open(path, &error);
-    if (file && is_accepted(hunt, file, &error)) {
+/* Takes over `file`, which is NULL if `error` tells why it did not open. */
+static void consider(struct hunt *hunt, struct held_file *file, struct unstack_error *error) {
+    if (file && is_accepted(hunt, file, error)) {
         file->was_sought = true;
         file->kind = hunt->request->kind;
         file->sought_name = path_name(hunt->request->path);
         file->sought_id = hunt->request->build_id;
         file_set_add(hunt->files, file);
         hunt->found = file;
-        return true;
+        return;
     }
     if (file)
         held_file_close(file);
-    if (hunt->refusal->code == UNSTACK_OK || hunt->refusal->code == UNSTACK_SYSTEM || error.code == UNSTACK_NO_MEMORY)
-        *hunt->refusal = error;
+    if (hunt->refusal->code == UNSTACK_OK || hunt->refusal->code == UNSTACK_SYSTEM || error->code == UNSTACK_NO_MEMORY)
+        *hunt->refusal = *error;
+}
+
+static bool offer(void *asker, const char *path) {
+    struct hunt *hunt = asker;
+    struct unstack_error error;
+    if (!is_over(hunt) && file_exists(path))
+        consider(hunt, held_file_open(path, &error), &error);
     return is_over(hunt);
 }
 
@@ -66,6 +69,16 @@ static void try_search(struct hunt *hunt, struct slice name) {
     const struct companion_search *search = &hunt->files->search;
     if (search->find && name.size && !is_over(hunt))
         search->find(search->context, name, offer, hunt);
+}
+
+static void try_entries(struct hunt *hunt, struct slice name, struct slice path) {
+    const struct companion_search *search = &hunt->files->search;
+    struct held_file *file;
+    struct unstack_error error;
+    size_t next = 0;
+    while (search->open_entry && name.size && !is_over(hunt) &&
+           search->open_entry(search->context, name, path, &next, &file, &error))
+        consider(hunt, file, &error);
 }
 
 /* With its last separator, so that the root is not empty. */
@@ -133,6 +146,11 @@ static void try_linked_file(struct hunt *hunt, const struct held_file *referrer)
         try_trusting(hunt, slice_of(debug_root), slice_from(folder, 1), name);
     try_search(hunt, name);
     try_search(hunt, path_name(buffer_slice(&hunt->name)));
+    /* A debug file in an archive is matched by its build ID, without inflating every library of that name. */
+    if (hunt->request->kind == COMPANION_SUPPLEMENT) {
+        try_entries(hunt, name, NO_SLICE);
+        try_entries(hunt, path_name(buffer_slice(&hunt->name)), NO_SLICE);
+    }
     try_fetching(hunt);
 }
 
@@ -144,6 +162,15 @@ static struct slice package_name(struct hunt *hunt, const struct held_file *file
     buffer_add(&hunt->name, slice_any(name, slice_ends, debug_suffixes) ? slice_before_last(name, ".") : name);
     buffer_add_text(&hunt->name, ".dwp");
     return buffer_slice(&hunt->name);
+}
+
+/* Only the one beside the library: each ABI has a large package of that name, and every unit would inflate them all. */
+static void try_package_entry(struct hunt *hunt, const struct held_file *file) {
+    struct slice name = package_name(hunt, file);
+    hunt->path.size = 0;
+    buffer_add(&hunt->path, folder_of(file));
+    buffer_add(&hunt->path, name);
+    try_entries(hunt, slice_contains(name, "!") ? slice_after_last(name, "!") : name, buffer_slice(&hunt->path));
 }
 
 static void try_split_file(struct hunt *hunt, const struct held_file *referrer) {
@@ -161,6 +188,9 @@ static void try_split_file(struct hunt *hunt, const struct held_file *referrer) 
     try_trusting(hunt, NO_SLICE, folder_of(referrer), path_name(path));
     try_search(hunt, package_name(hunt, main_file));
     try_search(hunt, path_name(path));
+    if (!main_file->is_on_disk)
+        try_package_entry(hunt, main_file);
+    try_entries(hunt, path_name(path), NO_SLICE);
 }
 
 struct held_file *companion_find(struct file_set *files, const struct held_file *referrer,

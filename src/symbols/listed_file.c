@@ -10,9 +10,11 @@ struct listed_file *listed_file_on_disk(struct listed_file *file) {
 static bool map_from_disk(struct listed_file *file, struct mapped_file *mapping, struct unstack_error *error) {
     if (!file_map(file->path.data, mapping, error))
         return false;
-    if (!file->has_stamp)
+    /* An archive has its stamp from the listing, so threads that load its entries write nothing here. */
+    if (!file->has_stamp) {
         file->stamp = mapping->stamp;
-    file->has_stamp = true;
+        file->has_stamp = true;
+    }
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "symbols/symbols.h"
 
 #include "formats/elf/identity.h"
+#include "symbols/binary_files.h"
 #include "symbols/stored_files.h"
 
 /* Looking again may take a ninth of the time at most, however many frames miss. */
@@ -129,16 +130,38 @@ static void find_companion(void *context, struct slice name, bool (*offer)(void 
                            void *asker) {
     struct unstack_symbols *symbols = context;
     struct buffer paths = {0};
-    name = path_name(name);
     lock_acquire(&symbols->catalog_lock);
-    const file_list *files = symbols->catalog ? catalog_with_stem(symbols->catalog, library_stem(name)) : NULL;
+    const file_list *files = symbols->catalog ? catalog_with_name(symbols->catalog, path_name(name)) : NULL;
     for (size_t i = 0; files && i < files->count; i++)
-        if (!files->items[i]->archive && slice_equal(path_name(files->items[i]->path), name))
+        if (!files->items[i]->archive)
             buffer_add(&paths, (struct slice){files->items[i]->path.data, files->items[i]->path.size + 1});
     lock_release(&symbols->catalog_lock);
     for (size_t at = 0; at < paths.size && !offer(asker, paths.data + at);)
         at += strlen(paths.data + at) + 1;
     buffer_free(&paths);
+}
+
+static struct listed_file *next_entry(const file_list *files, struct slice path, size_t *next) {
+    while (*next < files->count) {
+        struct listed_file *file = files->items[(*next)++];
+        if (file->archive && (!path.size || slice_equal(file->path, path)))
+            return file;
+    }
+    return NULL;
+}
+
+/* It is inflated under the lock, since an inner archive's bytes go with the catalog. */
+static bool open_companion_entry(void *context, struct slice name, struct slice path, size_t *next,
+                                 struct held_file **file, struct unstack_error *error) {
+    struct unstack_symbols *symbols = context;
+    struct binary_storage storage;
+    lock_acquire(&symbols->catalog_lock);
+    struct listed_file *entry =
+        symbols->catalog ? next_entry(catalog_with_name(symbols->catalog, name), path, next) : NULL;
+    bool is_loaded = entry && listed_file_load(entry, &storage, error);
+    *file = is_loaded ? held_file_adopt(entry->path.data, storage, error) : NULL;
+    lock_release(&symbols->catalog_lock);
+    return entry;
 }
 
 static void fetch_companion(void *context, struct slice id_hex, struct buffer *path) {
@@ -148,7 +171,8 @@ static void fetch_companion(void *context, struct slice id_hex, struct buffer *p
 
 static struct binary *open_anew(struct unstack_symbols *symbols, struct listed_file *file,
                                 struct unstack_error *error) {
-    struct companion_search search = {find_companion, symbols, fetch_companion, symbols->is_confined};
+    struct companion_search search = {find_companion, symbols, fetch_companion, symbols->is_confined,
+                                      open_companion_entry};
     struct binary_storage storage;
     if (file->archive)
         return listed_file_load(file, &storage, error) ? binary_adopt(file->path.data, storage, &search, error) : NULL;

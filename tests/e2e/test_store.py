@@ -124,6 +124,31 @@ def test_companions_come_along(tmp_path, kind):
     assert {path.name for path in snapshot(STORE)} == {"unstack-store", "lock"}
 
 
+@pytest.mark.parametrize("kind", ["dwo", "dwp", "dwz"])
+@pytest.mark.parametrize("place", ["", "arm64-v8a/"])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_companions_are_found_in_an_archive(tmp_path, kind, place, is_nested):
+    folder = tmp_path / "build"
+    path = ledger.build(folder, *(("", "gcc") if kind == "dwz" else ("-gsplit-dwarf", "arm64-v8a")))
+    whole = shop.copy(path, tmp_path / "whole.bin")
+    wanted = answers_for_all_of(whole, folder)
+    if kind == "dwp":
+        tool(llvm("llvm-dwp"), "-e", path, "-o", f"{path}.dwp", cwd=folder)
+    if kind == "dwz":
+        tool("dwz", "-m", folder / "common.dwz", path, shop.copy(path, tmp_path / "twin"))
+    parts = list(folder.glob(f"*.{kind}"))
+    namesakes = {f"a/{part.name}": b"another file" for part in parts}
+    archive = shop.archive(tmp_path / "a.zip", namesakes | {place + file.name: file for file in (path, *parts)})
+    if is_nested:
+        archive = shop.archive(tmp_path / "outer.zip", {"a.zip": archive})
+    shutil.rmtree(folder)
+    assert max(len(source or []) for _, source in wanted) >= 3
+    assert answers_for_all_of(whole, archive) == wanted
+    assert add(archive).err == ""
+    stored(whole, ".debug.index").unlink()
+    assert answers_for_all_of(whole, STORE) == wanted
+
+
 def test_dwo_files_of_one_name_are_all_kept_even_if_they_come_late(tmp_path):
     folder = tmp_path / "build"
     for source in ledger.SOURCES:
