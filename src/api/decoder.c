@@ -15,12 +15,13 @@ struct unstack_decoder {
     struct input *input;
     report_taker *take;
     struct buffer out;
-    bool is_after_summary;
+    uint64_t output_left;
+    bool is_after_summary, is_over_limit;
     size_t frames, unresolved;
 };
 
 static struct canvas canvas_of(struct unstack_decoder *decoder) {
-    return (struct canvas){&decoder->out, &decoder->options};
+    return (struct canvas){&decoder->out, &decoder->options, decoder->output_left};
 }
 
 static bool write_out(struct unstack_decoder *decoder, struct unstack_error *error) {
@@ -28,6 +29,10 @@ static bool write_out(struct unstack_decoder *decoder, struct unstack_error *err
     decoder->out.size = 0;
     if (decoder->out.failed)
         return fail_no_memory(error);
+    decoder->is_over_limit |= size > decoder->output_left;
+    if (decoder->is_over_limit)
+        return fail(error, UNSTACK_LIMIT, "the output is too large");
+    decoder->output_left -= size;
     return size == 0 || decoder->options.write(decoder->options.context, decoder->out.data, size, error);
 }
 
@@ -105,6 +110,7 @@ struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *symbols, con
     struct unstack_decoder *decoder = calloc(1, sizeof *decoder);
     if (decoder) {
         decoder->symbols = symbols;
+        decoder->output_left = UINT64_MAX;
         memcpy(&decoder->options, options, options->size < sizeof *options ? options->size : sizeof *options);
         decoder->reader = reader_new((struct report_sink){begin_report, take_line, end_report, decoder});
         decoder->input = input_new(decoder->reader);
@@ -121,9 +127,17 @@ void decoder_divert(struct unstack_decoder *decoder, report_taker *take) {
     decoder->options.format = UNSTACK_JSON; /* in which lines and summaries leave no text */
 }
 
+void decoder_limit_output(struct unstack_decoder *decoder, uint64_t bytes) {
+    decoder->output_left = bytes;
+}
+
+bool decoder_is_over_limit(const struct unstack_decoder *decoder) {
+    return decoder->is_over_limit;
+}
+
 /* A fault of the log itself is reported after all that came before it has been written. */
 static bool fail_after_writing(struct unstack_decoder *decoder, struct unstack_error *error) {
-    if (error->code == UNSTACK_NO_MEMORY || error->code == UNSTACK_SYSTEM)
+    if (error->code == UNSTACK_NO_MEMORY || error->code == UNSTACK_SYSTEM || decoder->is_over_limit)
         return false;
     struct unstack_error fault = *error;
     if (!reader_close_reports(decoder->reader, error) || !write_out(decoder, error))

@@ -11,4 +11,10 @@ typedef bool report_taker(void *context, struct report *report, struct unstack_e
 /* From now on each report goes to `take`, with the options' context, and nothing is written. */
 void decoder_divert(struct unstack_decoder *decoder, report_taker *take);
 
+/* Output of more than this is an UNSTACK_LIMIT error, which comes before much more than that is in memory. */
+void decoder_limit_output(struct unstack_decoder *decoder, uint64_t bytes);
+
+/* Whether that limit was the cause of an error. */
+bool decoder_is_over_limit(const struct unstack_decoder *decoder);
+
 #endif

@@ -3,6 +3,8 @@
 #include "base/bounds.h"
 #include "base/scan.h"
 
+enum { LONGEST_PATH = 1024, LONGEST_ID = 256 }; /* every frame in the module gets a copy of both */
+
 static struct slice next_field(struct slice *fields) {
     struct slice field = slice_before(*fields, ":");
     *fields = slice_after(*fields, ":");
@@ -20,8 +22,10 @@ static uint64_t next_number(struct slice *fields) {
 static void declare_module(struct markup *markup, uint64_t pid, struct slice fields) {
     struct markup_module module = {.pid = pid, .number = next_number(&fields)};
     struct slice hex = slice_after_last(fields, ":elf:");
-    module.file.path = arena_copy(&markup->arena, slice_before_last(fields, ":elf:"));
-    module.file.id.hex = arena_copy(&markup->arena, scan_while(&hex, is_hex_digit));
+    struct slice path = slice_before_last(fields, ":elf:");
+    module.file.path =
+        arena_copy(&markup->arena, slice_from(path, path.size > LONGEST_PATH ? path.size - LONGEST_PATH : 0));
+    module.file.id.hex = arena_copy(&markup->arena, slice_first(scan_while(&hex, is_hex_digit), LONGEST_ID));
     ARENA_PUSH(&markup->arena, &markup->modules, module);
 }
 

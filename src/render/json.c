@@ -50,12 +50,14 @@ static void add_frame(struct buffer *out, const struct frame *frame) {
     json_close(out, '}');
 }
 
-static void add_stack(struct buffer *out, const struct stack *stack) {
+/* Each frame repeats its module's name and its reason, so a report can be thousands of times its log. */
+static void add_stack(struct canvas canvas, const struct stack *stack) {
+    struct buffer *out = canvas.out;
     json_open(out, NULL, '{');
     json_string_or_null(out, "title", stack->title);
     json_bool(out, "crashed", stack->crashed);
     json_open(out, "frames", '[');
-    for (size_t i = 0; i < stack->frames.count; i++)
+    for (size_t i = 0; i < stack->frames.count && out->size <= canvas.most_bytes; i++)
         add_frame(out, stack->frames.items[i]);
     json_close(out, ']');
     json_close(out, '}');
@@ -106,7 +108,7 @@ void render_json(struct canvas canvas, const struct report *report) {
     add_culprit(out, &report->culprit);
     json_open(out, "stacks", '[');
     for (size_t i = 0; i < report->stacks.count; i++)
-        add_stack(out, report->stacks.items[i]);
+        add_stack(canvas, report->stacks.items[i]);
     json_close(out, ']');
     json_open(out, "modules", '[');
     for (size_t i = 0; i < report->modules.count; i++)

@@ -9,6 +9,7 @@
 struct canvas {
     struct buffer *out;
     const struct unstack_options *options;
+    uint64_t most_bytes; /* past this, render_json() leaves out frames, so the caller must discard the output */
 };
 
 /* A line of the log with its line end. Its frame or its mention, both of which may be NULL, is restored. */
