@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,20 @@ def link_with_cmake(prefix):
     return out
 
 
+def decode_by_service(program, log):
+    """The page is inside the program, and the store is the default one."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    command = [program, "serve", "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"UNSTACK_TOKEN": ""}) as server:
+        try:
+            url = server.stdout.readline().strip()
+            with direct.open(url) as page, direct.open(f"{url}api/decode?format=text", log.read_bytes()) as reply:
+                assert b"Crash log" in page.read()
+                return reply.read().decode()
+        finally:
+            server.terminate()
+
+
 def use(prefix):
     program = prefix / "bin/unstack"
     shutil.copytree(ROOT / "tests/package/app", "app")
@@ -66,6 +81,7 @@ def use(prefix):
     run(program, "store", "add", out / "crash")
     address = json.loads(run(program, "--json", log))["stacks"][0]["frames"][0]["address"]
     assert TRAP in run(program, log)
+    assert TRAP in decode_by_service(program, log)
 
     path = f"{prefix}/libexec/unstack/drop-ins{os.pathsep}{os.environ['PATH']}"
     assert TRAP in run("addr2line", "-e", out / "crash", address, PATH=path)
@@ -90,7 +106,8 @@ def test_the_deb(tmp_path):
     run("dpkg-deb", "--extract", deb, unpacked)
     check_files(unpacked / "usr")
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    assert all(name in depends for name in ("libc6 (>=", "libcjson", "libarchive")) and "unstack" not in depends
+    assert all(name in depends for name in ("libc6 (>=", "libcjson", "libarchive", "libmicrohttpd"))
+    assert "unstack" not in depends
     if not may_install(unpacked):
         use(unpacked / "usr")
         return
