@@ -2,7 +2,7 @@
 #include "serve/serve.h"
 
 #include "base/bounds.h"
-#include "base/os.h"
+#include "base/os_capacity.h"
 #include "base/os_process.h"
 #include "base/scan.h"
 #include "cli/cli.h"
@@ -22,8 +22,9 @@ static const char help[] =
     "      --max-log SIZE              of a log as it is sent; default 16M\n"
     "      --max-inflated-log SIZE     of a gzip log's text; default 64M\n"
     "      --max-reply SIZE            of a decoded log; default 128M\n"
+    "      --max-held SIZE             of all logs and replies in memory at once; default 512M\n"
     "      --max-upload SIZE           of a symbol file or archive; default 2G\n"
-    "      --max-inflated-upload SIZE  of all that one inflates to; default 8G\n"
+    "      --max-inflated-upload SIZE  of all that one inflates to; default 8G, or half the memory if that is less\n"
     "      --max-connections N         default 256\n"
     "      --idle-timeout SECONDS      default 30\n"
     "  -h, --help\n"
@@ -40,6 +41,7 @@ enum {
     OPTION_MAX_LOG,
     OPTION_MAX_INFLATED_LOG,
     OPTION_MAX_REPLY,
+    OPTION_MAX_HELD,
     OPTION_MAX_UPLOAD,
     OPTION_MAX_INFLATED_UPLOAD,
     OPTION_MAX_CONNECTIONS,
@@ -47,10 +49,11 @@ enum {
 };
 enum { GO_ON = -1, TEND_EVERY_MS = 100, MOST_CONNECTIONS = 10000, MOST_IDLE_SECONDS = 86400 };
 
-static const struct serve_limits default_limits = {
+static const struct serve_limits usual_limits = {
     .log_bytes = MEBIBYTES(16),
     .inflated_log_bytes = MEBIBYTES(64),
     .reply_bytes = MEBIBYTES(128),
+    .held_bytes = MEBIBYTES(512),
     .upload_bytes = MEBIBYTES(2048),
     .inflated_upload_bytes = MEBIBYTES(8192),
     .connections = 256,
@@ -63,6 +66,14 @@ struct job {
     const char *address;
     struct buffer default_store;
 };
+
+/* An upload's entries are inflated in memory. */
+static struct serve_limits default_limits(void) {
+    struct serve_limits limits = usual_limits;
+    uint64_t half = memory_installed() / 2 / MEBIBYTES(1) * MEBIBYTES(1);
+    limits.inflated_upload_bytes = half < limits.inflated_upload_bytes ? half : limits.inflated_upload_bytes;
+    return limits;
+}
 
 static int take_size(uint64_t *bytes) {
     struct slice text = slice_of(optarg);
@@ -106,6 +117,8 @@ static int take_option(struct job *job, int option, char **argv) {
         return take_size(&limits->inflated_log_bytes);
     case OPTION_MAX_REPLY:
         return take_size(&limits->reply_bytes);
+    case OPTION_MAX_HELD:
+        return take_size(&limits->held_bytes);
     case OPTION_MAX_UPLOAD:
         return take_size(&limits->upload_bytes);
     case OPTION_MAX_INFLATED_UPLOAD:
@@ -129,6 +142,7 @@ static int take_options(struct job *job, int argc, char **argv) {
         {"max-log", required_argument, NULL, OPTION_MAX_LOG},
         {"max-inflated-log", required_argument, NULL, OPTION_MAX_INFLATED_LOG},
         {"max-reply", required_argument, NULL, OPTION_MAX_REPLY},
+        {"max-held", required_argument, NULL, OPTION_MAX_HELD},
         {"max-upload", required_argument, NULL, OPTION_MAX_UPLOAD},
         {"max-inflated-upload", required_argument, NULL, OPTION_MAX_INFLATED_UPLOAD},
         {"max-connections", required_argument, NULL, OPTION_MAX_CONNECTIONS},
@@ -208,7 +222,7 @@ static void tell_operator(const char *message) {
 int main(int argc, char **argv) {
     /* A token that was read from a file may end in a line feed, which no header can carry. */
     struct slice token = slice_trim(slice_of(getenv("UNSTACK_TOKEN")));
-    struct job job = {.settings = {.token = token, .limits = default_limits, .remark = tell_operator},
+    struct job job = {.settings = {.token = token, .limits = default_limits(), .remark = tell_operator},
                       .address = "127.0.0.1:8642"};
     unstack_survive_truncation();
     int status = take_options(&job, argc, argv);

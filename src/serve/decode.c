@@ -1,12 +1,24 @@
 /* POST /api/decode */
+#include "api/decoder.h"
 #include "base/inflate.h"
 #include "base/json_out.h"
 #include "serve/request.h"
 
-enum { LARGE_LOG_BYTES = 1 << 20, PIECE_BYTES = 64 * 1024, MOST_GZIP_LAYERS = 3 };
+enum { PIECE_BYTES = 64 * 1024, MOST_GZIP_LAYERS = 3 };
+enum { GIVE_BACK_BYTES = 1 << 20 }; /* after a smaller reply it would cost more time than it saves memory */
+
+/* What each lane takes. A log whose reply outgrows its lane starts again in the next. */
+static const struct {
+    uint64_t log_bytes, reply_bytes;
+} lanes[LANE_COUNT] = {
+    [LANE_SMALL] = {16 << 10, 256 << 10},
+    [LANE_MEDIUM] = {1 << 20, 16 << 20},
+    [LANE_LARGE] = {UINT64_MAX, UINT64_MAX},
+};
 
 struct decoding {
     struct request *request;
+    uint64_t reply_limit;
     bool is_text, is_reply_too_large;
     struct unstack_error damage; /* of the log, which is decoded as far as it goes */
 };
@@ -20,7 +32,10 @@ bool decode_begin(struct request *request) {
 
 bool decode_allows(struct request *request, uint64_t bytes) {
     uint64_t limit = request->server->settings->limits.log_bytes;
-    return bytes <= limit || refuse_size(request, "the log", limit, "--max-log");
+    if (bytes > limit)
+        return refuse_size(request, "the log", limit, "--max-log");
+    /* The limit on connections bounds what small logs hold, so large ones never crowd them out. */
+    return bytes <= lanes[LANE_SMALL].log_bytes || bytes <= request->held_bytes || request_hold(request, bytes);
 }
 
 bool decode_take(struct request *request, struct slice part) {
@@ -59,9 +74,6 @@ static bool write_reply(void *context, const char *bytes, size_t size, struct un
     struct decoding *job = context;
     const struct server *server = job->request->server;
     struct buffer *body = &job->request->reply.body;
-    job->is_reply_too_large = body->size + size > server->settings->limits.reply_bytes;
-    if (job->is_reply_too_large)
-        return fail(error, UNSTACK_SYSTEM, "the reply is too large");
     add_hiding_folder(body, (struct slice){bytes, size}, job->is_text ? server->store.root : server->store.root_in_json,
                       STORE_NAME);
     return !body->failed || fail_no_memory(error);
@@ -90,9 +102,12 @@ static bool run_decoder(struct decoding *job, const char *release, size_t *frame
     struct unstack_decoder *decoder = unstack_decoder_new(server->store.symbols, &options, error);
     if (!decoder)
         return false;
+    decoder_limit_output(decoder, job->reply_limit);
     bool is_decoded = feed(decoder, buffer_slice(&job->request->log), error);
+    job->is_reply_too_large = decoder_is_over_limit(decoder);
     *frames = unstack_decoder_frames(decoder);
-    metrics_count_frames(&server->metrics, *frames, unstack_decoder_unresolved(decoder));
+    if (!job->is_reply_too_large)
+        metrics_count_frames(&server->metrics, *frames, unstack_decoder_unresolved(decoder));
     unstack_decoder_free(decoder);
     return is_decoded;
 }
@@ -114,8 +129,7 @@ static bool decode_log(struct decoding *job, const char *release) {
     size_t frames = 0;
     if (!run_decoder(job, release, &frames, &error)) {
         if (job->is_reply_too_large)
-            return refuse_size(request, "the decoded log", request->server->settings->limits.reply_bytes,
-                               "--max-reply");
+            return failed();
         if (error.code != UNSTACK_DAMAGED)
             return refuse_for(request, &error);
         job->damage = error;
@@ -126,7 +140,8 @@ static bool decode_log(struct decoding *job, const char *release) {
     if (job->damage.code)
         add_damage(job);
     request->reply.type = job->is_text ? TEXT_TYPE : "application/x-ndjson";
-    return true;
+    return request_hold(request,
+                        request->reply.body.size > lanes[LANE_SMALL].reply_bytes ? request->reply.body.size : 0);
 }
 
 static bool check_store(struct request *request, struct slice release) {
@@ -138,15 +153,38 @@ static bool check_store(struct request *request, struct slice release) {
            refuse(request, MHD_HTTP_UNPROCESSABLE_CONTENT, "the store has no release %s", release.data);
 }
 
-void decode_answer(struct request *request) {
-    struct decoding job = {.request = request, .is_text = slice_is(request_parameter(request, "format"), "text")};
+static enum lane lane_for(const struct buffer *log) {
+    enum lane lane = is_gzip(log) ? LANE_LARGE : LANE_SMALL;
+    while (log->size > lanes[lane].log_bytes)
+        lane++;
+    return lane;
+}
+
+/* False if only the lane's own limit kept it from an answer or a refusal. */
+static bool settle_in(enum lane lane, struct request *request) {
+    uint64_t limit = request->server->settings->limits.reply_bytes;
     struct slice release = request_parameter(request, "release");
-    const bool is_large = request->log.size > LARGE_LOG_BYTES || is_gzip(&request->log);
-    if (is_large)
-        lock_acquire(&request->server->large_log_turn);
+    struct decoding job = {.request = request,
+                           .reply_limit = limit < lanes[lane].reply_bytes ? limit : lanes[lane].reply_bytes,
+                           .is_text = slice_is(request_parameter(request, "format"), "text")};
+    turns_take(&request->server->lanes[lane]);
     if (check_store(request, release) && inflate_log(&job))
         decode_log(&job, release.size ? release.data : NULL);
-    buffer_free(&request->log);
-    if (is_large)
-        lock_release(&request->server->large_log_turn);
+    if (lane == LANE_LARGE)
+        buffer_free(&request->log);
+    if (lane == LANE_LARGE || request->reply.body.size > GIVE_BACK_BYTES)
+        memory_give_back();
+    turns_give(&request->server->lanes[lane]);
+    if (!job.is_reply_too_large)
+        return true;
+    buffer_free(&request->reply.body);
+    if (job.reply_limit == limit)
+        refuse_size(request, "the decoded log", limit, "--max-reply");
+    return job.reply_limit == limit;
+}
+
+void decode_answer(struct request *request) {
+    enum lane lane = lane_for(&request->log);
+    while (!settle_in(lane, request))
+        lane++;
 }

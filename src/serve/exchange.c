@@ -35,6 +35,8 @@ static void conclude(struct request *request) {
         request->reply = (struct reply){0};
         reply_set_error(&request->reply, MHD_HTTP_INTERNAL_SERVER_ERROR, slice_of("out of memory"));
     }
+    if (request->reply.status != MHD_HTTP_OK)
+        request_hold(request, 0);
     metrics_count_request(&request->server->metrics, request->route ? request->route->path : no_route,
                           request->reply.status, clock_ns() - request->start_ns);
 }
@@ -65,6 +67,24 @@ static bool check_room(struct request *request) {
                   request->server->settings->limits.connections);
 }
 
+static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, const char *name, const char *value) {
+    struct request *request = context;
+    (void)kind;
+    (void)value;
+    if (!*name || slice_any(slice_of(name), slice_is, request->route->parameters))
+        return MHD_YES;
+    request_set_error(request, MHD_HTTP_BAD_REQUEST, "%s has no parameter `%.99s`; /openapi.json lists them",
+                      request->route->path, name);
+    return MHD_NO;
+}
+
+/* A misspelt `release` would otherwise file symbols under no version, or decode with another's, without a word. */
+static bool check_parameters(struct request *request) {
+    if (request->route->parameters)
+        MHD_get_connection_values(request->http, MHD_GET_ARGUMENT_KIND, check_parameter, request);
+    return request->reply.status == MHD_HTTP_OK;
+}
+
 static bool check_route(struct request *request, struct slice method) {
     const struct route *route = request->route;
     if (!route)
@@ -75,7 +95,7 @@ static bool check_route(struct request *request, struct slice method) {
     }
     if (!route->take)
         return !has_body(request) || refuse(request, MHD_HTTP_BAD_REQUEST, "%s takes no body", route->path);
-    return route->allows(request, declared_size(request)) && route->begin(request);
+    return check_parameters(request) && route->allows(request, declared_size(request)) && route->begin(request);
 }
 
 static bool take_headers(struct request *request, const char *method) {
@@ -141,6 +161,7 @@ void exchange_finish(void *server, struct MHD_Connection *http, void **state, en
         return;
     enter(request, PHASE_RESTING, 0);
     end_route(request);
+    request_hold(request, 0);
     reply_free(&request->reply);
     arena_free(&request->arena);
     free(request);

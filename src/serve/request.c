@@ -46,3 +46,23 @@ bool refuse_size(struct request *request, const char *what, uint64_t limit, cons
     return refuse(request, MHD_HTTP_CONTENT_TOO_LARGE, "%s is larger than this server's limit of %" PRIu64 " %s (%s)",
                   what, is_round ? limit / MEBIBYTES(1) : limit, is_round ? "MiB" : "bytes", option);
 }
+
+/* A request that is alone always has room, so that the limits on one log are the only ones that it meets. */
+bool request_hold(struct request *request, uint64_t bytes) {
+    struct server *server = request->server;
+    if (bytes == request->held_bytes)
+        return true;
+    lock_acquire(&server->held_lock);
+    uint64_t others = server->held_bytes - request->held_bytes;
+    bool has_room = bytes < request->held_bytes || !others || others + bytes <= server->settings->limits.held_bytes;
+    if (has_room) {
+        server->held_bytes = others + bytes;
+        request->held_bytes = bytes;
+    }
+    lock_release(&server->held_lock);
+    if (has_room)
+        return true;
+    request->reply.headers[0] = (struct header){"Retry-After", "1"};
+    return refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                  "this server is busy with other large logs (--max-held); try again");
+}

@@ -5,6 +5,7 @@
 #ifndef SERVE_REQUEST_H
 #define SERVE_REQUEST_H
 
+#include "base/os_capacity.h"
 #include "serve/connections.h"
 #include "serve/metrics.h"
 #include "serve/reply.h"
@@ -12,6 +13,10 @@
 #include "serve/served_store.h"
 
 #define STORE_NAME "the store"
+
+/* Decoding takes about a hundred times a log's size in memory, so the larger the logs, the fewer at a time. */
+enum lane { LANE_SMALL, LANE_MEDIUM, LANE_LARGE, LANE_COUNT };
+enum { MEDIUM_LOGS_AT_ONCE = 4 };
 
 struct server {
     const struct serve_settings *settings;
@@ -21,8 +26,11 @@ struct server {
     struct metrics metrics;
     struct buffer too_slow;
 
-    /* Work that may take much memory takes turns. Ordinary logs wait for neither. */
-    struct lock large_log_turn, upload_turn;
+    struct turns lanes[LANE_COUNT];
+    struct lock upload_turn;
+
+    struct lock held_lock;
+    uint64_t held_bytes; /* the sum of the requests' */
 };
 
 struct request {
@@ -32,6 +40,7 @@ struct request {
     const struct route *route; /* NULL if there is none */
     struct slice path;
     uint64_t start_ns, received;
+    uint64_t held_bytes; /* of its log, and then of its reply */
     struct arena arena;
     struct buffer log;
     struct upload *upload;
@@ -44,6 +53,8 @@ struct route {
     const char *path; /* as openapi.json has it */
     void (*answer)(struct request *request);
     bool is_public; /* it needs no token, and another site may link to it */
+
+    const char *const *parameters; /* ends in NULL; a route without this list ignores them all */
 
     bool (*begin)(struct request *request);                   /* when the headers are there */
     bool (*allows)(struct request *request, uint64_t bytes);  /* a body of at least this size */
@@ -66,6 +77,9 @@ bool refuse_for(struct request *request, const struct unstack_error *error);
 
 /* Says that `what` is past a limit, and which option sets that. */
 bool refuse_size(struct request *request, const char *what, uint64_t limit, const char *option);
+
+/* Counts this many bytes as the request's, in place of the earlier count. Only more than before can be refused. */
+bool request_hold(struct request *request, uint64_t bytes);
 
 /* In routes.c */
 

@@ -43,11 +43,14 @@ static void source_answer(struct request *request) {
     request_set_error(request, MHD_HTTP_FORBIDDEN, "this server never reads source files");
 }
 
+static const char *const decode_parameters[] = {"format", "release", NULL};
+static const char *const upload_parameters[] = {"name", "package", "release", NULL};
+
 static const struct route routes[] = {
     {"POST", "/api/decode", .answer = decode_answer, .begin = decode_begin, .allows = decode_allows,
-     .take = decode_take},
+     .take = decode_take, .parameters = decode_parameters},
     {"POST", "/api/symbols", .answer = upload_answer, .begin = upload_begin, .allows = upload_allows,
-     .take = upload_take, .end = upload_end},
+     .take = upload_take, .end = upload_end, .parameters = upload_parameters},
     {"GET", "/api/releases", .answer = releases_answer},
     {"GET", "/buildid/{id}/debuginfo", .answer = debuginfo_answer},
     {"GET", "/buildid/{id}/executable", .answer = executable_answer},

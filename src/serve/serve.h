@@ -6,7 +6,7 @@
 #include "base/os_service.h"
 
 struct serve_limits {
-    uint64_t log_bytes, inflated_log_bytes, reply_bytes;
+    uint64_t log_bytes, inflated_log_bytes, reply_bytes, held_bytes;
     uint64_t upload_bytes, inflated_upload_bytes;
     uint64_t connections, idle_seconds;
 };

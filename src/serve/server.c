@@ -35,7 +35,10 @@ static void spell_timeout(struct buffer *out, uint64_t idle_seconds) {
 static bool prepare(struct server *server, struct unstack_error *error) {
     const struct serve_limits *limits = &server->settings->limits;
     lock_init(&server->metrics.lock);
-    lock_init(&server->large_log_turn);
+    lock_init(&server->held_lock);
+    turns_init(&server->lanes[LANE_SMALL], SIZE_MAX);
+    turns_init(&server->lanes[LANE_MEDIUM], MEDIUM_LOGS_AT_ONCE);
+    turns_init(&server->lanes[LANE_LARGE], 1);
     lock_init(&server->upload_turn);
     spell_timeout(&server->too_slow, limits->idle_seconds);
     bool has_memory = connections_init(&server->connections, (size_t)limits->connections, limits->idle_seconds,
@@ -98,7 +101,9 @@ void server_free(struct server *server) {
     served_store_close(&server->store);
     connections_destroy(&server->connections);
     lock_destroy(&server->metrics.lock);
-    lock_destroy(&server->large_log_turn);
+    lock_destroy(&server->held_lock);
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        turns_destroy(&server->lanes[i]);
     lock_destroy(&server->upload_turn);
     buffer_free(&server->too_slow);
     free(server);

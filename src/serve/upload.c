@@ -112,8 +112,12 @@ static void add_array(struct buffer *out, const char *name, const struct buffer 
 static void write_outcome(const struct upload *upload, struct reply *reply) {
     reply->status = upload->is_change ? MHD_HTTP_CREATED : MHD_HTTP_OK;
     json_open(&reply->body, NULL, '{');
+    /* As `store add` fails after keeping the rest, so that a pipeline notices. */
+    if (upload->first_fault.size) {
+        reply->status = MHD_HTTP_UNPROCESSABLE_CONTENT;
+        json_string(&reply->body, "error", upload->first_fault);
+    }
     json_bool(&reply->body, "changed", upload->is_change);
-    json_bool(&reply->body, "complete", !upload->first_fault.size);
     add_array(&reply->body, "releases", &upload->releases);
     add_array(&reply->body, "remarks", &upload->remarks);
     buffer_add_text(&reply->body, "}\n");
@@ -140,6 +144,7 @@ void upload_answer(struct request *request) {
     lock_acquire(&request->server->upload_turn);
     if (check_inflated_size(request))
         add_to_store(request);
+    memory_give_back();
     lock_release(&request->server->upload_turn);
 }
 

@@ -1,6 +1,8 @@
 """Build folders of whole releases, and the store commands."""
 
+import contextlib
 import json
+import os
 import zipfile
 
 import dalvik
@@ -64,6 +66,16 @@ def listed():
 
 def prune(*arguments, status=0):
     return unstack("store", "prune", "--store", "store", *arguments, status=status)
+
+
+@contextlib.contextmanager
+def read_only(folder):
+    """Yields the words to put before the program. Permissions do not bind root, so root gives up that right."""
+    tool("chmod", "-R", "a-w", folder)
+    try:
+        yield ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    finally:
+        tool("chmod", "-R", "u+w", folder)
 
 
 def snapshot(folder):

@@ -8,9 +8,10 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import ledger
 import pytest
 import shop
-from releases import JAVA_FRAME, add, listed, mapping_text, prune
+from releases import JAVA_FRAME, add, listed, mapping_text, prune, read_only, snapshot
 from service import read_reply, serving
 from tools import ROOT, objcopy, tool, unstack, write
 
@@ -44,7 +45,7 @@ def test_an_upload_makes_the_store_and_decoding_answers_as_the_command_does(serv
     archive = shop.archive(tmp_path / "symbols.zip", {"arm64-v8a/libshop.so": shop.library()})
     first, again = (service.upload(archive, package="shop", release="2.1") for _ in range(2))
     assert (first.status, again.status) == (201, 200)
-    assert first.json == {"changed": True, "complete": True, "releases": listed(), "remarks": []}
+    assert first.json == {"changed": True, "releases": listed(), "remarks": []}
     assert [(release["package"], release["version"]) for release in listed()] == [("shop", "2.1")]
     assert service.get("/api/releases").json == {"releases": listed()}
     assert frames_in(service.decode(crash())) == shop.decode(crash(), "store")
@@ -131,20 +132,46 @@ def test_mistakes_are_told_in_json(service):
         assert service.get(path).refuses(404, "no such route")
 
 
-def test_an_archive_with_a_damaged_part_is_kept_and_says_so(service, tmp_path):
+def test_an_archive_with_a_damaged_part_fails_after_the_rest_is_kept(service, tmp_path):
     entries = {"libshop.so": shop.library(), "libcut.so": shop.older().read_bytes()[:2000]}
-    outcome = service.upload(shop.archive(tmp_path / "symbols.zip", entries)).json
-    assert (outcome["changed"], outcome["complete"]) == (True, False)
-    assert outcome["remarks"][0].startswith("symbols.zip!libcut.so: ")
+    for is_first in (True, False):
+        reply = service.upload(shop.archive(tmp_path / "symbols.zip", entries))
+        assert reply.refuses(422, "symbols.zip!libcut.so: ")
+        assert (reply.json["changed"], reply.json["releases"]) == (is_first, listed())
+        assert_fits(reply.json, {"$ref": "/Addition"})
+    assert shop.lines_of(frames_in(service.decode(crash()))) == shop.wanted()
 
 
-def test_a_store_that_cannot_be_written_still_decodes():
+def test_split_dwarf_is_uploaded_in_one_archive(service, tmp_path):
+    path = ledger.build(tmp_path / "build", "-gsplit-dwarf")
+    log = "".join(f"#00 pc {at:016x} libledger.so (BuildId: {shop.build_id(path)})\n" for at in ledger.addresses(path))
+    wanted = [frame.get("source") for frame in shop.decode(log, path)]
+    archive = shop.archive(tmp_path / "a.zip", {file.name: file for file in (path, *path.parent.glob("*.dwo"))})
+    shutil.rmtree(path.parent)
+    assert service.upload(archive).json["remarks"] == []
+    reports = map(json.loads, service.decode(log).body.splitlines())
+    assert [frame.get("source") for report in reports for frame in shop.frames_of(report)] == wanted
+
+
+def test_a_parameter_that_the_openapi_file_lacks_is_refused(service):
+    assert service.upload(mapping_text("A"), name="mapping.txt", version="2").refuses(400, "no parameter `version`")
+    assert service.decode(JAVA_FRAME, relase="2").refuses(400, "no parameter `relase`")
+    assert not Path("store").exists()
+    for path in ("/api/decode", "/api/symbols"):
+        query = "".join(f"{known['name']}=json&" for known in OPENAPI["paths"][path]["post"]["parameters"])
+        assert service.ask("POST", f"{path}?{query}", b"x").status == 422
+
+
+def test_a_read_only_store_decodes_even_without_its_indexes():
     add(shop.library())
-    Path("store/lock").unlink()
-    Path("store/lock").mkdir()  # permissions would not stop root
-    with serving() as service:
-        assert service.upload(shop.older()).refuses(500, "lock")
+    next(Path("store").rglob("*.index")).unlink()
+    before = snapshot(Path("store"))
+    with read_only("store") as wrapper, serving(wrapper=wrapper) as service:
+        assert service.upload(shop.older()).refuses(500, "Permission denied")
         assert shop.lines_of(frames_in(service.decode(crash()))) == shop.wanted()
+        assert service.get("/api/releases").json == {"releases": listed()}
+        assert service.get(f"/buildid/{shop.build_id(shop.library())}/debuginfo").body == shop.library().read_bytes()
+    assert snapshot(Path("store")) == before
 
 
 def test_replies_do_not_tell_where_the_store_is(tmp_path):

@@ -2,9 +2,11 @@
 
 import fcntl
 import gzip
+import re
 import select
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ledger
@@ -12,7 +14,7 @@ import pytest
 import shop
 from releases import JAVA_FRAME, add, listed, mapping_text
 from service import read_reply, serving
-from tools import objcopy, tool, unstack, write
+from tools import UNSTACK, objcopy, tool, unstack, write
 
 # Starting
 
@@ -149,6 +151,47 @@ def test_a_log_may_not_inflate_or_decode_to_much():
         assert service.decode(gzip.compress(gzip.compress(gzip.compress(packed)))).refuses(422, "too many times")
         assert service.decode(JAVA_FRAME * 1000).refuses(413, "--max-reply")
         assert service.decode(JAVA_FRAME * 10).status == 200
+
+
+def test_a_reply_that_outgrows_its_lane_is_whole_and_counted_once():
+    frames = 600
+    with serving() as service:
+        reply = service.decode(markup_log("a" * 1000, frames))
+        assert len(reply.body) > 1 << 20
+        assert len(shop.frames_of(reply.json)) == frames
+        assert f"unstack_frames_total {frames}\n".encode() in service.get("/metrics").body
+
+
+def markup_log(name, frames):
+    """Each of its short frames repeats the name in the reply."""
+    declared = "{{{module:0:" + name + ":elf:abcdabcd}}}\n{{{mmap:0x1000:0x1000:load:0:rx:0x0}}}\n"
+    return declared + "".join("{{{bt:" + str(number) + ":0x1100}}}\n" for number in range(frames))
+
+
+def peak_mebibytes(service):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{service.process.pid}/status").read_text())[1]) >> 10
+
+
+@pytest.mark.skipif(b"__asan_init" in UNSTACK.read_bytes(), reason="the sanitizer holds on to freed memory")
+def test_memory_follows_neither_a_long_name_nor_the_number_of_clients():
+    with serving("--max-reply", "1M") as service:
+        assert service.decode(markup_log("a" * 20000, 20000)).refuses(413, "--max-reply")
+        assert peak_mebibytes(service) < 100
+    with serving() as service, ThreadPoolExecutor(24) as pool:
+        assert set(pool.map(lambda _: service.decode(JAVA_FRAME * 20000).status, range(24))) == {200}
+        assert peak_mebibytes(service) < 500
+
+
+def test_large_logs_and_replies_share_a_limit_that_spares_small_ones():
+    large_log, log_with_large_reply = JAVA_FRAME * 1000, markup_log("a" * 1000, 600)
+    with serving("--max-held", "100K") as service:
+        with service.start_body("/api/decode", 90 << 10):
+            for log in (large_log, iter([large_log.encode()]), log_with_large_reply):
+                reply = service.decode(log)
+                assert reply.refuses(503, "--max-held") and reply.headers["Retry-After"]
+            assert service.decode(JAVA_FRAME * 100).status == 200
+        for log in (large_log * 10, log_with_large_reply, large_log):
+            assert any(service.decode(log).status == 200 or time.sleep(0.05) for _ in range(1000))
 
 
 def test_an_upload_may_not_inflate_to_much(tmp_path):

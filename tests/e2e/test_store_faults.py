@@ -1,6 +1,5 @@
 """A store under kill -9, a full disk, many writers and damage; and debuginfod."""
 
-import contextlib
 import http.server
 import itertools
 import os
@@ -17,7 +16,7 @@ import ledger
 import pytest
 import releases
 import shop
-from releases import JAVA_FRAME, add, listed, prune, snapshot
+from releases import JAVA_FRAME, add, listed, prune, read_only, snapshot
 from shop import WITH_ID, assert_decodes, build_id, decode, frames, library, older, statuses, stripped
 from tools import UNSTACK, objcopy, tool, unstack, write
 
@@ -169,16 +168,6 @@ DAMAGE = {
 }
 
 
-@contextlib.contextmanager
-def read_only(folder):
-    """Yields what to start the program with. Permissions do not bind root, so root gives up that right."""
-    tool("chmod", "-R", "a-w", folder)
-    try:
-        yield ["setpriv", "--bounding-set=-dac_override", UNSTACK] if os.geteuid() == 0 else [UNSTACK]
-    finally:
-        tool("chmod", "-R", "u+w", folder)
-
-
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_bad_index_is_passed_over_or_rebuilt(tmp_path, damage):
     add(library(), write(tmp_path / "mapping.txt", releases.mapping_text("Cart", "abc1234")))
@@ -188,7 +177,8 @@ def test_a_bad_index_is_passed_over_or_rebuilt(tmp_path, damage):
     for index in indexes:
         DAMAGE[damage](index)
     damaged = contents()
-    with read_only(STORE) as (program, *rest):
+    with read_only(STORE) as wrapper:
+        program, *rest = *wrapper, UNSTACK
         done = unstack(*rest, "-s", STORE, stdin=log, program=program)
         assert (done.out, done.err, contents()) == (wanted, "", damaged)
         assert "Permission denied" in unstack(*rest, *ADD[1:], older(), program=program, status=1).err

@@ -1,8 +1,9 @@
 // The page of `unstack serve`, used as a person would use it. SCREENSHOTS=FOLDER keeps pictures of it.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
+import { runInNewContext } from "node:vm";
 import { gzipSync } from "node:zlib";
 import { buildCrash, startService } from "./service.js";
 import { startBrowser } from "./tools.js";
@@ -16,7 +17,7 @@ const JAVA_LOG = `java.lang.RuntimeException: Unable to start activity
 Caused by: a.e: nothing to pay for
 \tat a.b.c(SourceFile:2)
 `;
-const { archive, log } = buildCrash();
+const { archive, partlyDamaged, log } = buildCrash();
 const browser = await startBrowser();
 after(() => browser.close());
 
@@ -196,6 +197,51 @@ test("refusals are told in words", async () => {
   await page.click("#to-symbols");
   await page.setInputFiles("#symbol-files", { name: "big.zip", mimeType: "application/zip", buffer: Buffer.alloc(4e6) });
   await shown(page, "big.zip was not added: the file is larger");
+});
+
+test("advice names what the page offers, and no option", async () => {
+  const page = await visit();
+  await drop(page, { "mapping.txt": MAPPING, "mapping-old.txt": MAPPING.replace("pay", "buy") });
+  await shown(page, "Added mapping-old.txt");
+  for (const [pasted, advice] of [[JAVA_LOG, "in the Release list"], [log, "upload the unstripped library, from build/intermediates/cxx; to"]]) {
+    await page.click("#clear");
+    await paste(page, pasted);
+    await page.getByText("Symbol files").click();
+    await shown(page, advice);
+    assert.doesNotMatch(await page.innerText("#reports"), / -s\b| --[a-z]|\bpass /);
+  }
+  await picture(page, "advice");
+});
+
+test("every message of the decoder that names an option is reworded", () => {
+  const source = new URL("../../src/", import.meta.url);
+  const inPageTerms = runInNewContext(`${readFileSync(new URL("serve/page/advice.js", source))}; inPageTerms`);
+  const files = readdirSync(source, { recursive: true, encoding: "utf8" }).filter((path) => /^(logs|resolve|store|symbols)\/.*\.[ch]$/.test(path));
+  const messages = files.flatMap((path) => readFileSync(new URL(path, source), "utf8").replace(/"\s*\n\s*"/g, "").match(/(?<=")[^"\n]* (-s\b|--release|--base)(\\"|[^"\n])*/g) ?? []);
+  assert.ok(messages.length > 20);
+  // The page never gives a load address, and says so where only the command line will do.
+  const left = messages.map(inPageTerms).filter((text) => / -s\b| --(release|base)|\bpass /.test(text) && !/run unstack|given with --base/.test(text));
+  assert.deepEqual(left, []);
+});
+
+test("a partly damaged archive is told as such, and the rest is used", async () => {
+  const page = await visit();
+  await paste(page, log);
+  await shown(page, "could not be decoded");
+  await page.setInputFiles("#log-file", { name: "partly.zip", mimeType: "application/zip", buffer: partlyDamaged });
+  await shown(page, "Only part of partly.zip could be added");
+  await shown(page, "inlined");
+});
+
+test("a release's name that is out of sight is not given to later uploads", async () => {
+  const page = await visit();
+  await page.click("#to-symbols");
+  await page.getByText("Name the release").click();
+  await page.fill("#version", "7.7");
+  await page.click("#to-decode");
+  await drop(page, { "mapping.txt": MAPPING });
+  await page.locator("#release").waitFor();
+  assert.match(await page.innerText("#release option:last-child"), /^mapping\.txt/);
 });
 
 test("a very deep stack is shown in parts", async () => {

@@ -58,12 +58,12 @@ function send(url, { body, progress }) {
   });
 }
 
-/** A proxy's refusal is not in our JSON. @param {Answer} answer @returns {string} */
-function problemIn({ status, text }) {
+/** A proxy's refusal is not in our JSON. @param {Answer} answer @returns {{error?: string, releases?: unknown}} */
+function refusalIn({ text }) {
   try {
-    return JSON.parse(text).error ?? `the server answered ${status}`;
+    return JSON.parse(text) ?? {};
   } catch {
-    return `the server answered ${status}`;
+    return {};
   }
 }
 
@@ -74,7 +74,9 @@ async function callApi(route, parameters = {}, sending = {}) {
     const tried = token;
     const answer = await send(`api/${route}?${query}`, sending);
     if (answer.status < 300) return answer.text;
-    if (answer.status !== 401) throw new Error(problemIn(answer));
+    const { error, releases } = refusalIn(answer);
+    if (releases) return answer.text; // an upload that was kept in part
+    if (answer.status !== 401) throw new Error(error ?? `the server answered ${answer.status}`);
     if (tried === token && !(await askForToken())) throw new Error("this server needs its token");
   }
 }

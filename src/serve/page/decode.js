@@ -137,7 +137,7 @@ function setUpDecoding() {
     if (event instanceof InputEvent && event.inputType === "insertFromPaste") decodeOnRequest();
   });
   releaseField.addEventListener("change", () => hasLog() && decodeOnRequest());
-  setUpFileChooser("open-log", "log-file", ([file]) => file && decodeFile(file));
+  setUpFileChooser("open-log", "log-file", takeFiles);
   byId("clear", HTMLElement).addEventListener("click", clearLog);
   copyButton.addEventListener("click", () => copyResult().catch((error) => notifyFailure("Not copied", error)));
   byId("save", HTMLElement).addEventListener("click", () => saveDecodedLog().catch((error) => notifyFailure("Not saved", error)));

@@ -80,5 +80,5 @@ function clearNotices() {
 
 /** @param {string} what @param {unknown} error */
 function notifyFailure(what, error) {
-  notify("failure", element("strong", "", `${what}: `), error instanceof Error ? error.message : String(error));
+  notify("failure", element("strong", "", `${what}: `), inPageTerms(error instanceof Error ? error.message : String(error)));
 }

@@ -19,7 +19,7 @@ async function holdsSymbols(file) {
 }
 
 /** Symbols go first, so that a log which is dropped with them is decoded with them. @param {File[]} files */
-async function takeDropped(files) {
+async function takeFiles(files) {
   clearNotices();
   if (isOnSymbols()) return uploadFiles(files);
   const areSymbols = await Promise.all(files.map(holdsSymbols));
@@ -44,7 +44,7 @@ function setUpDropping() {
     cover.hidden = true;
     if (!hasFiles(event)) return;
     event.preventDefault();
-    takeDropped([...(event.dataTransfer?.files ?? [])]);
+    takeFiles([...(event.dataTransfer?.files ?? [])]);
   });
 }
 

@@ -103,7 +103,7 @@ function frameView(report, frame, index) {
   for (const [i, chain] of (frame.alternatives ?? []).entries())
     body.append(element("div", "reason", i ? "or" : "either"), ...chainViews(chain, null));
   if (frame.status !== "resolved")
-    body.append(element("p", "reason", badge(STATUS_WORDS[frame.status] ?? frame.status, frame.in_app ? "doubt" : ""), frame.reason));
+    body.append(element("p", "reason", badge(STATUS_WORDS[frame.status] ?? frame.status, frame.in_app ? "doubt" : ""), inPageTerms(frame.reason ?? "")));
   else if (frame.kind === "native" && isUnverified(report, frame.module))
     body.append(element("p", "reason", badge("unverified", "doubt"), "the symbols were matched by name alone"));
   const view = element("li", frame.in_app ? "frame own" : "frame", element("code", "number", String(index)), body);
@@ -129,7 +129,7 @@ function moduleView({ name, build_id, matched_by, note, advice }) {
   return element("li", "file",
     element("p", "", element("strong", "", name ?? "(no library)"), match, build_id && element("code", "hint", build_id)),
     note && element("p", "hint", note),
-    advice && element("p", "hint", `For the developer: ${advice}`));
+    advice && element("p", "hint", `Next: ${inPageTerms(advice)}`));
 }
 
 /** @param {CrashReport} report @param {Culprit} culprit */
@@ -197,7 +197,7 @@ function chainLines(chain) {
 function frameText(report, frame, index) {
   const lines = frame.source?.length ? chainLines(frame.source) : [frame.text.trim()];
   for (const [i, chain] of (frame.alternatives ?? []).entries()) lines.push(i ? "or" : "either", ...chainLines(chain));
-  if (frame.status !== "resolved") lines.push(`[${frame.status}: ${frame.reason}]`);
+  if (frame.status !== "resolved") lines.push(`[${frame.status}: ${inPageTerms(frame.reason ?? "")}]`);
   else if (frame.kind === "native" && isUnverified(report, frame.module)) lines.push("[unverified: matched by name alone]");
   return `${String(index).padStart(4)}  ${lines.join("\n      ")}`;
 }

@@ -89,16 +89,22 @@ async function loadReleases() {
   }
 }
 
+/** The fields override what the files tell, so they count only while they can be seen. @returns {Record<string, string>} */
+function namedRelease() {
+  if (!isOnSymbols() || !byId("naming", HTMLDetailsElement).open) return {};
+  return { package: byId("package", HTMLInputElement).value.trim(), release: byId("version", HTMLInputElement).value.trim() };
+}
+
 /** Resolves to whether the store changed. @param {File} file */
 async function uploadFile(file) {
   const progress = element("progress", "");
   const notice = notify("", `Adding ${file.name}…`, progress);
-  const parameters = { name: file.name, package: byId("package", HTMLInputElement).value.trim(), release: byId("version", HTMLInputElement).value.trim() };
+  const parameters = { name: file.name, ...namedRelease() };
   try {
-    /** @type {{changed: boolean, complete: boolean, remarks: string[]}} */
-    const { changed, complete, remarks } = JSON.parse(await callApi("symbols", parameters, { body: file, progress }));
-    const outcome = !complete ? `Only part of ${file.name} could be added.` : changed ? `Added ${file.name}.` : `The store has ${file.name} already.`;
-    notify(remarks.length ? "doubt" : "success", element("strong", "", outcome), ...remarks.map((remark) => element("p", "", remark)));
+    /** @type {{changed: boolean, error?: string, remarks: string[]}} */
+    const { changed, error, remarks } = JSON.parse(await callApi("symbols", parameters, { body: file, progress }));
+    const outcome = error ? `Only part of ${file.name} could be added.` : changed ? `Added ${file.name}.` : `The store has ${file.name} already.`;
+    notify(remarks.length ? "doubt" : "success", element("strong", "", outcome), ...remarks.map((remark) => element("p", "", inPageTerms(remark))));
     return changed;
   } catch (error) {
     notifyFailure(`${file.name} was not added`, error);
