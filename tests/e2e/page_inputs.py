@@ -28,3 +28,4 @@ if __name__ == "__main__":
     write(folder / "tombstone.txt", TOMBSTONE.format(frames=shop.frames(shop.WITH_ID)))
     shop.archive(folder / "symbols.zip", {"arm64-v8a/libshop.so": shop.library()})
     shop.archive(folder / "partly.zip", {"libshop.so": shop.library(), "libcut.so": shop.older().read_bytes()[:2000]})
+    shop.archive(folder / "bugreport.zip", {"bugreport.txt": "no symbols"})

@@ -6,7 +6,7 @@ import { after, afterEach, test } from "node:test";
 import { runInNewContext } from "node:vm";
 import { gzipSync } from "node:zlib";
 import { buildCrash, startService } from "./service.js";
-import { startBrowser } from "./tools.js";
+import { folder, startBrowser } from "./tools.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -192,6 +192,8 @@ test("refusals are told in words", async () => {
   const page = await visit({ options: ["--max-upload", "1K"] });
   await paste(page, "nothing happened");
   await shown(page, "found no stack frame");
+  await drop(page, { "bugreport.zip": readFileSync(join(folder, "bugreport.zip")) });
+  await shown(page, "if it holds a log, unpack that");
   await drop(page, { "symbols.zip": archive });
   await shown(page, "larger than this server's limit");
   await page.click("#to-symbols");
