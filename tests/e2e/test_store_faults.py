@@ -1,8 +1,8 @@
 """A store under kill -9, a full disk, many writers and damage; and debuginfod."""
 
-import contextlib
 import http.server
 import itertools
+import json
 import os
 import resource
 import shutil
@@ -17,7 +17,7 @@ import ledger
 import pytest
 import releases
 import shop
-from releases import JAVA_FRAME, add, listed, prune, snapshot
+from releases import JAVA_FRAME, add, listed, prune, read_only, snapshot
 from shop import WITH_ID, assert_decodes, build_id, decode, frames, library, older, statuses, stripped
 from tools import UNSTACK, objcopy, tool, unstack, write
 
@@ -169,16 +169,6 @@ DAMAGE = {
 }
 
 
-@contextlib.contextmanager
-def read_only(folder):
-    """Yields what to start the program with. Permissions do not bind root, so root gives up that right."""
-    tool("chmod", "-R", "a-w", folder)
-    try:
-        yield ["setpriv", "--bounding-set=-dac_override", UNSTACK] if os.geteuid() == 0 else [UNSTACK]
-    finally:
-        tool("chmod", "-R", "u+w", folder)
-
-
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_bad_index_is_passed_over_or_rebuilt(tmp_path, damage):
     add(library(), write(tmp_path / "mapping.txt", releases.mapping_text("Cart", "abc1234")))
@@ -188,7 +178,8 @@ def test_a_bad_index_is_passed_over_or_rebuilt(tmp_path, damage):
     for index in indexes:
         DAMAGE[damage](index)
     damaged = contents()
-    with read_only(STORE) as (program, *rest):
+    with read_only(STORE) as wrapper:
+        program, *rest = *wrapper, UNSTACK
         done = unstack(*rest, "-s", STORE, stdin=log, program=program)
         assert (done.out, done.err, contents()) == (wanted, "", damaged)
         assert "Permission denied" in unstack(*rest, *ADD[1:], older(), program=program, status=1).err
@@ -268,7 +259,8 @@ def test_a_missing_build_id_is_fetched_once(debuginfod, tmp_path):
     unstack("-s", library(), "-s", older(), stdin=log, env=env)
     assert requests == []
     done = unstack("--json", "-s", stripped(library(), tmp_path / "libshop.so"), stdin=log, env=env)
-    assert (done.out.count('"resolved"'), done.err) == (3 * len(shop.calls()), "")
+    found = shop.frames_of(*map(json.loads, done.out.splitlines()))
+    assert ([frame["status"] for frame in found].count("resolved"), done.err) == (3 * len(shop.calls()), "")
     assert requests == [f"/buildid/{build_id(path)}/debuginfo" for path in (library(), older())]
 
 
