@@ -18,7 +18,7 @@ static const char help[] =
     "  --max-steps N               instructions, and other work in proportion (5G)\n"
     "  --max-depth N               frames, past which StackOverflowError is thrown (20K)\n"
     "  --max-heap BYTES            past which OutOfMemoryError is thrown (256M)\n"
-    "  --max-output BYTES          (64M)\n"
+    "  --max-output BYTES          past which the run stops (64M)\n"
     "  --max-trace BYTES           past which the trace ends early (256M)\n"
     "  --gc-stress                 collect at every allocation, to test the interpreter\n"
     "  --                          what follows are arguments, even if they start with -\n"
