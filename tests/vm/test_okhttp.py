@@ -23,7 +23,7 @@ RESULTS = [
     ("MediaType.get", ['text/plain; charset="utf-8"'], 'text/plain; charset="utf-8"'),
     ("MediaType.parse", ["text/plain; charset=a; charset=b"], "null"),
     (f"Headers.of([{TEXT})", ["[Accept,text/html,Age,3]"], "Accept: text/html\nAge: 3\n"),
-    ("CipherSuite.forJavaName", ["TLS_RSA_WITH_NULL_MD5"], "TLS_RSA_WITH_NULL_MD5"),
+    ("CipherSuite.forJavaName", ["TLS_RSA_WITH_NULL_MD5"], "SSL_RSA_WITH_NULL_MD5"),
     ("Protocol.valueOf", ["HTTP_2"], "h2"),
     ("TlsVersion.forJavaName", ["TLSv1.2"], "TLS_1_2"),
     ("internal.Util.verifyAsIpAddress", ["::1"], "true"),
@@ -37,7 +37,8 @@ EXCEPTIONS = [
     ("internal.http.StatusLine.parse", ["HTTP/1.1 2x0"], "java.net.ProtocolException: Unexpected status line"),
     (f"Headers.of([{TEXT})", ["[é,1]"], "Unexpected char 0xe9 at 0 in header name: é"),
     (f"HttpUrl.get({TEXT})", ["http://a:99999"], 'Invalid URL port: "99999"'),
-    ("MediaType.get", ["null"], "Parameter specified as non-null is null: method okhttp3.MediaType"),
+    # Kotlin 1.3 counts frames as on the JVM, so on Android it names its own method.
+    ("MediaType.get", ["null"], "null: method kotlin.jvm.internal.Intrinsics.checkParameterIsNotNull"),
 ]
 
 

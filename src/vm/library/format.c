@@ -149,7 +149,7 @@ static struct vm_string *number_text(struct vm *vm, const struct specifier *s, c
 static struct vm_string *converted(struct vm *vm, const struct specifier *s, void *object) {
     char kind = box_kind(vm, object), text[NUMBER_TEXT_BYTES];
     if (s->conversion == 'b')
-        return string_of_value(vm, 'Z', kind == 'Z' ? ((struct box *)object)->value : vm_int(object != NULL));
+        return string_of_value(vm, 'Z', object && kind == 'Z' ? ((struct box *)object)->value : vm_int(object != NULL));
     if (s->conversion == 's' && vm_is_instance(vm, object, "java.util.Formattable"))
         vm_unsupported(vm, "formatting a Formattable");
     if (!object || s->conversion == 's' || (s->conversion == 'c' && kind == 'C'))
@@ -181,10 +181,18 @@ static void add_field(struct vm *vm, struct builder *out, const struct specifier
     builder_repeat(vm, out, ' ', s->flags & LEFT ? (int64_t)s->width - text.length : 0);
 }
 
+/* Java finds a fault in the format before it looks at any value. */
+static void check_syntax(struct vm *vm, struct vm_text text) {
+    for (int32_t at = 0; at < text.length;)
+        at += text.units[at] == '%' ? read_specifier(vm, text_part(text, at, text.length)).source.length : 1;
+}
+
 struct vm_string *string_format(struct vm *vm, struct vm_string *format, struct vm_array *values) {
     struct vm_text text = vm_text_of(vm, format);
     struct builder *out = builder_new(vm);
     int32_t used = 0, index = ABSENT;
+    vm_charge(vm, (uint64_t)text.length);
+    check_syntax(vm, text);
     for (size_t scope = vm_scope(vm); text.length; vm_release(vm, scope)) {
         if (text.units[0] != '%') {
             builder_repeat(vm, out, text.units[0], 1);
@@ -192,7 +200,7 @@ struct vm_string *string_format(struct vm *vm, struct vm_string *format, struct 
             continue;
         }
         struct specifier s = read_specifier(vm, text);
-        vm_charge(vm, (uint64_t)s.source.length);
+
         text = text_part(text, s.source.length, text.length);
         if (s.conversion == '%' || s.conversion == 'n') {
             builder_add_ascii(vm, out, s.conversion == 'n' ? "\n" : "%");

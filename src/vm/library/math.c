@@ -10,8 +10,9 @@
     X(sqrt)                                                                                                            \
     X(cbrt)                                                                                                            \
     X(floor)                                                                                                           \
-    X(ceil) X(rint) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(exp) X(expm1) X(log)        \
-        X(log10) X(log1p)
+    X(ceil)                                                                                                            \
+    X(rint) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(exp) X(expm1) X(log) X(log10)       \
+        X(log1p)
 #define DEFINE_FROM_C(name) RETURNS(math_##name, vm_double(name(DOUBLE(0))))
 #define ROW_FROM_C(name) STATIC(#name "(D)D", math_##name),
 

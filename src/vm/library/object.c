@@ -259,7 +259,8 @@ struct vm_array *enum_constants(struct vm *vm, struct vm_mirror *type) {
         return NULL;
     /* As on Android, values() answers: R8 keeps it, while it may drop a constant's field. */
     const char *signature = values_signature(vm, class);
-    return vm_clone(vm, vm_not_null(vm, vm_call_exact(vm, class, signature, &VM_VOID).ref));
+    void *constants = vm_not_null(vm, vm_call_exact(vm, class, signature, &VM_VOID).ref);
+    return vm_clone(vm, vm_cast(vm, constants, "[Ljava.lang.Enum;"));
 }
 
 static struct vm_class *declaring_class(struct vm *vm, const void *constant) {

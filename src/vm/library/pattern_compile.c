@@ -44,7 +44,7 @@ static int32_t here(const struct compiler *c) {
 }
 
 static struct step *step_at(const struct compiler *c, int32_t index) {
-    return (struct step *)(void *)c->code->data + index;
+    return (struct step *)c->code->data + index;
 }
 
 static void insert(struct compiler *c, int32_t index, struct step step) {
@@ -192,7 +192,7 @@ static void atom(struct compiler *c) {
 
 static void emit_copy(struct compiler *c, const struct buffer *body) {
     for (size_t i = 0; i < body->size / sizeof(struct step); i++)
-        insert(c, here(c), ((const struct step *)(void *)body->data)[i]);
+        insert(c, here(c), ((const struct step *)body->data)[i]);
 }
 
 static void repeat(struct compiler *c, int32_t start, int32_t least, int32_t most, bool is_lazy) {

@@ -91,7 +91,7 @@ static void push(struct matching *m, struct choice choice) {
 }
 
 static struct choice *choice_at(struct matching *m, size_t offset) {
-    return (struct choice *)(void *)(m->choices->data + offset);
+    return (struct choice *)(m->choices->data + offset);
 }
 
 /* Undoes back to the last fork above `floor`, and returns its other way, or UNDO if there is none. */

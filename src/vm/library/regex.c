@@ -181,7 +181,9 @@ static const struct vm_native pattern_methods[] = {
 NATIVE(find_from) {
     require_range(vm, OUT_OF_BOUNDS, 0, INT(1), vm_text_of(vm, SELF(matcher)->input).length);
     rewound(vm, REF(0))->resume = INT(1);
-    return vm_int(search(vm, REF(0), MATCH_ANYWHERE));
+    if (!search(vm, REF(0), MATCH_ANYWHERE))
+        rewound(vm, REF(0));
+    return vm_int(SELF(matcher)->has_match);
 }
 
 NATIVE(use_pattern) {
