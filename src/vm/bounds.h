@@ -27,4 +27,7 @@ enum {
 /* What work other than an instruction costs in steps, so that the limit on steps also bounds the time. */
 enum { STEPS_OF_NATIVE_CALL = 8, STEPS_OF_ALLOCATION = 16, STEPS_OF_LOOKUP = 16, STEPS_OF_THROW = 64 };
 
+/* A call clears its frame, and pays for that when it ends. */
+enum { REGISTERS_PER_STEP = 32 };
+
 #endif

@@ -6,8 +6,8 @@ enum { MOST_NATIVE_PARAMETERS = 16 };
 ALWAYS_INLINE void check_type(struct vm *vm, const struct vm_method *method, const void *object,
                               struct vm_class *type) {
     if (object && !is_subtype(vm, vm_class_of(object), type))
-        vm_malformed(vm, "%s.%s meets a %s in place of a %s", method->class->name, method->symbol->text.data,
-                     vm_class_of(object)->name, type->name);
+        vm_malformed(vm, "%s meets a %s in place of a %s", vm_shown_method(vm, method),
+                     vm_shown_class(vm, vm_class_of(object)), vm_shown_class(vm, type));
 }
 
 ALWAYS_INLINE void push_frame(struct vm *vm, struct vm_method *method) {

@@ -42,21 +42,21 @@ static void list_interface(struct vm *vm, struct vm_class *class, struct vm_clas
         if (class->interfaces.items[i] == interface)
             return;
     if (class->interfaces.count == LIMIT_VM_INTERFACES)
-        vm_stop(vm, UNSTACK_LIMIT, "%s has more than %d interfaces", class->name, LIMIT_VM_INTERFACES);
+        vm_stop(vm, UNSTACK_LIMIT, "%s has more than %d interfaces", vm_shown_class(vm, class), LIMIT_VM_INTERFACES);
     VM_PUSH(vm, &class->interfaces, interface);
 }
 
 static void check_supertype(struct vm *vm, const struct vm_class *class, const struct vm_class *supertype) {
     if (supertype->state == CLASS_LOADING)
-        vm_malformed(vm, "%s is its own supertype", supertype->name);
+        vm_malformed(vm, "%s is its own supertype", vm_shown_class(vm, supertype));
     if (supertype->origin == ORIGIN_BUILT_IN || (class->origin != ORIGIN_APP && supertype->origin == ORIGIN_APP))
-        vm_malformed(vm, "%s cannot be a supertype of %s", supertype->name, class->name);
+        vm_malformed(vm, "%s cannot be a supertype of %s", vm_shown_class(vm, supertype), vm_shown_class(vm, class));
 }
 
 static void add_interface(struct vm *vm, struct vm_class *class, struct vm_class *interface) {
     check_supertype(vm, class, interface);
     if (interface->origin != ORIGIN_MISSING && !(interface->flags & VM_INTERFACE))
-        vm_malformed(vm, "%s implements %s, which is no interface", class->name, interface->name);
+        vm_malformed(vm, "%s implements %s, which is no interface", vm_shown_class(vm, class), vm_shown_class(vm, interface));
     for (size_t i = 0; i < interface->interfaces.count; i++)
         list_interface(vm, class, interface->interfaces.items[i]);
     list_interface(vm, class, interface);
@@ -64,13 +64,13 @@ static void add_interface(struct vm *vm, struct vm_class *class, struct vm_class
 }
 
 static _Noreturn void stop_too_deep(struct vm *vm, const struct vm_class *class) {
-    vm_stop(vm, UNSTACK_LIMIT, "the supertypes around %s are more than %d deep", class->name, LIMIT_VM_HIERARCHY);
+    vm_stop(vm, UNSTACK_LIMIT, "the supertypes around %s are more than %d deep", vm_shown_class(vm, class), LIMIT_VM_HIERARCHY);
 }
 
 static void set_super(struct vm *vm, struct vm_class *class, struct vm_class *super) {
     check_supertype(vm, class, super);
     if (super->flags & (VM_FINAL | VM_INTERFACE) || (class->flags & VM_INTERFACE && super->depth))
-        vm_malformed(vm, "%s cannot extend %s", class->name, super->name);
+        vm_malformed(vm, "%s cannot extend %s", vm_shown_class(vm, class), vm_shown_class(vm, super));
     if (super->depth >= LIMIT_VM_HIERARCHY)
         stop_too_deep(vm, class);
     class->super = super;
@@ -99,14 +99,16 @@ static struct vm_class *class_named(struct vm *vm, struct slice name) {
     return vm_class_described(vm, descriptor_of(vm, name));
 }
 
-static bool define_from_library(struct vm *vm, struct vm_class *class) {
-    for (size_t i = 0; vm_library[i] && !class->declaration; i++)
+static const struct vm_library_class *find_declaration(const char *name) {
+    for (size_t i = 0; vm_library[i]; i++)
         for (const struct vm_library_class *listed = vm_library[i]; listed->name; listed++)
-            if (strcmp(listed->name, class->name) == 0)
-                class->declaration = listed;
-    const struct vm_library_class *declaration = class->declaration;
-    if (!declaration)
-        return false;
+            if (strcmp(listed->name, name) == 0)
+                return listed;
+    return NULL;
+}
+
+static void define_from_library(struct vm *vm, struct vm_class *class, const struct vm_library_class *declaration) {
+    class->declaration = declaration;
     class->origin = ORIGIN_LIBRARY;
     class->flags = declaration->flags | VM_PUBLIC | (declaration->flags & VM_INTERFACE ? VM_ABSTRACT : 0);
     if (vm->object_class)
@@ -118,7 +120,6 @@ static bool define_from_library(struct vm *vm, struct vm_class *class) {
         class->size = class->struct_size = size;
     for (size_t i = 0; i < VM_MOST_REFERENCES && declaration->references[i]; i++)
         VM_PUSH(vm, &class->references, declaration->references[i]);
-    return true;
 }
 
 /* As on Android, the first DEX file that has the class wins. One that cannot be read might have been it. */
@@ -160,10 +161,19 @@ static bool define_from_app(struct vm *vm, struct vm_class *class) {
     return true;
 }
 
+static bool define_by_name(struct vm *vm, struct vm_class *class) {
+    const struct vm_library_class *declaration = find_declaration(class->name);
+    if ((!declaration || declaration->is_fallback) && define_from_app(vm, class))
+        return true;
+    if (declaration)
+        define_from_library(vm, class, declaration);
+    return declaration;
+}
+
 static void define_array(struct vm *vm, struct vm_class *class) {
     class->element = vm_class_described(vm, slice_from(class->descriptor, 1));
     if (class->element->kind == 'V' || class->element->state == CLASS_LOADING)
-        vm_malformed(vm, "there can be no array of %s", class->element->name);
+        vm_malformed(vm, "there can be no array of %s", vm_shown_class(vm, class->element));
     const struct primitive *primitive = primitive_described(class->element->descriptor);
     class->shape = primitive ? primitive->bytes : SHAPE_REFERENCES;
     class->element->array = class;
@@ -178,7 +188,7 @@ static void define(struct vm *vm, struct vm_class *class) {
         class->flags = VM_PUBLIC | VM_FINAL | VM_ABSTRACT;
         if (class->kind == '[')
             define_array(vm, class);
-    } else if (define_from_library(vm, class) || define_from_app(vm, class)) {
+    } else if (define_by_name(vm, class)) {
         vm_add_fields(vm, class);
     } else {
         set_super(vm, class, vm->object_class);

@@ -10,9 +10,10 @@ void vm_announce(struct vm *vm, enum vm_event event, const struct vm_method *met
 
 void vm_unwind_to(struct vm *vm, const struct vm_frame *frame) {
     for (; vm->frame > frame; vm->frame--) {
+        const struct vm_method *method = vm->frame->method;
         if (vm->frame->op)
-            vm->steps_left -= vm->frame->op - vm->frame->method->ops + 1;
-        vm_announce(vm, VM_UNWOUND, vm->frame->method);
+            vm->steps_left -= vm->frame->op - method->ops + 1 + (int64_t)(method->frame_size / REGISTERS_PER_STEP);
+        vm_announce(vm, VM_UNWOUND, method);
     }
 }
 

@@ -49,7 +49,7 @@ void vm_fault(struct vm *vm, vm_register value) {
     const struct vm_op *op = vm->frame->op;
     if (value)
         vm_malformed(vm, "%s at +%u cannot use a %s", dex_opcodes[op->opcode].name, op->pc * DEX_UNIT_BYTES,
-                     holds_object(value) ? vm_source_name(vm, object_in(value)->class) : "number");
+                     holds_object(value) ? vm_shown_class(vm, object_in(value)->class) : "number");
     if (op->opcode >= DALVIK_INVOKE_VIRTUAL)
         throw_for_call(vm, op);
     if (op->opcode >= DALVIK_IGET)

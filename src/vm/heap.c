@@ -157,7 +157,7 @@ void *vm_new(struct vm *vm, const char *class_name) {
 
 struct vm_array *vm_new_array_of(struct vm *vm, struct vm_class *array_class, int64_t length) {
     if (!array_class->element)
-        vm_malformed(vm, "%s is no array type", array_class->name);
+        vm_malformed(vm, "%s is no array type", vm_shown_class(vm, array_class));
     return vm_keep(vm, vm_allocate_array(vm, array_class, length));
 }
 

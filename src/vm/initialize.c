@@ -30,7 +30,7 @@ static void set_constants(struct vm *vm, const struct vm_class *class) {
     for (size_t i = 0; i < class->statics.count && dex_next_value(&values, &value); i++) {
         struct vm_field *field = class->statics.items[i];
         if (!fits(value.kind, field->kind))
-            vm_malformed(vm, "%s.%s starts with a value of another type", class->name, field->symbol->name.data);
+            vm_malformed(vm, "%s starts with a value of another type", vm_shown_member(vm, class, field->symbol));
         set_value(field->registers, field->kind, constant_of(vm, class->dex, value));
     }
     vm_require(vm, dex_values_check(&values, vm_error(vm)));
@@ -55,7 +55,7 @@ static void initialize_supertypes(struct vm *vm, void *context) {
 static void run_initializer(struct vm *vm, void *class) {
     struct vm_method *method = vm_declared_method(vm, class, vm_literal_selector(vm, "<clinit>()V")->symbol, true);
     if (method && !(method->flags & VM_STATIC))
-        vm_malformed(vm, "the initialiser of %s is not static", method->class->name);
+        vm_malformed(vm, "the initialiser of %s is not static", vm_shown_class(vm, method->class));
     if (method)
         vm_call(vm, method, NULL);
 }

@@ -27,10 +27,10 @@ static enum vm_op_code link_type(struct vm *vm, const struct dex *dex, struct vm
         return settle(op, OP_CONST_OBJECT);
     }
     if (op->opcode >= DALVIK_NEW_ARRAY && !class->element)
-        vm_malformed(vm, "%s is no array type", class->name);
+        vm_malformed(vm, "%s is no array type", vm_shown_class(vm, class));
     if (op->opcode == DALVIK_FILLED_NEW_ARRAY) {
         if (class->shape != SHAPE_REFERENCES && class->element->kind != 'I')
-            vm_malformed(vm, "filled-new-array cannot make a %s", vm_source_name(vm, class));
+            vm_malformed(vm, "filled-new-array cannot make a %s", vm_shown_class(vm, class));
         op->site->class = class;
         return settle(op, OP_FILLED_NEW_ARRAY);
     }
@@ -46,7 +46,7 @@ static struct vm_field *resolve_field(struct vm *vm, const struct dex *dex, cons
     const struct vm_symbol *symbol = vm_symbol_at(vm, dex, DEX_FIELDS, op->c, &owner);
     struct vm_field *field = vm_find_field(vm, owner, symbol);
     if (!field->kind || !strchr(kinds[(op->opcode - DALVIK_IGET) % VARIANT_COUNT], field->kind))
-        vm_malformed(vm, "%s does not fit %s.%s", dex_opcodes[op->opcode].name, owner->name, symbol->text.data);
+        vm_malformed(vm, "%s does not fit %s", dex_opcodes[op->opcode].name, vm_shown_member(vm, owner, symbol));
     bool is_static = field->flags & VM_STATIC;
     if (!field->is_stub && is_static != (op->opcode >= DALVIK_SGET))
         vm_throw_new(vm, "java.lang.IncompatibleClassChangeError", "%s.%s is %s", owner->name, symbol->name.data,
@@ -79,7 +79,7 @@ static enum vm_op_code link_static_field(struct vm *vm, const struct dex *dex, s
     if (field->is_stub)
         return settle(op, is_put ? OP_NOP : code);
     if (field->class->declaration && is_put)
-        vm_unsupported(vm, "writing to %s.%s", field->class->name, field->symbol->name.data);
+        vm_unsupported(vm, "writing to %s", vm_shown_member(vm, field->class, field->symbol));
     if (field->class->declaration)
         code = OP_SGET_LIBRARY;
     else if (is_put)

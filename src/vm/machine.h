@@ -160,6 +160,13 @@ _Noreturn void vm_malformed(struct vm *vm, const char *format, ...) PRINTF_LIKE(
 _Noreturn void vm_stop_lacking(struct vm *vm, const struct vm_class *class, const struct vm_symbol *member);
 _Noreturn void vm_out_of_steps(struct vm *vm);
 
+/* As vm_shown_class(): "x.Y.m(I)V" or "x.Y.f:I". */
+const char *vm_shown_member(struct vm *vm, const struct vm_class *class, const struct vm_symbol *member);
+
+static inline const char *vm_shown_method(struct vm *vm, const struct vm_method *method) {
+    return vm_shown_member(vm, method->class, method->symbol);
+}
+
 /* For the reader's functions: vm_require(vm, dex_class(..., vm_error(vm))). */
 struct unstack_error *vm_error(struct vm *vm);
 _Noreturn void vm_stop_with_error(struct vm *vm);

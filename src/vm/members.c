@@ -82,7 +82,7 @@ static void add_app_field(struct vm *vm, struct vm_class *class, struct dex_memb
         return;
     }
     if (class->flags & VM_INTERFACE)
-        vm_malformed(vm, "the interface %s has an instance field", class->name);
+        vm_malformed(vm, "the interface %s has an instance field", vm_shown_class(vm, class));
     /* The limit on metadata keeps this far from overflowing. */
     field->offset = class->size;
     class->size += (uint32_t)sizeof(vm_register) * (is_wide_kind(field->kind) ? 2 : 1);
@@ -209,7 +209,7 @@ void vm_prepare(struct vm *vm, struct vm_method *method) {
     for (scan_text(&types, "("); !scan_text(&types, ")");) {
         struct vm_class *type = vm_class_described(vm, vm_next_type(vm, &types));
         if (type->kind == 'V')
-            vm_malformed(vm, "%s.%s has a parameter of type void", method->class->name, method->name.name);
+            vm_malformed(vm, "%s has a parameter of type void", vm_shown_method(vm, method));
         VM_PUSH(vm, &parameters, type);
     }
     for (size_t i = 0; i < parameters.count; i++)

@@ -143,14 +143,16 @@ struct vm_native {
 enum { VM_MOST_REFERENCES = 8 };
 
 /*
- * A class that is declared here hides the app's of the same name. Its supertypes are taken to be all that it has on
- * Android, so name each, even one that the library does not declare. App classes may extend any that is not final.
+ * A class that is declared here hides the app's of the same name, unless it is a fallback. Its supertypes are taken to
+ * be all that it has on Android, so name each, even one that the library does not declare. App classes may extend any
+ * that is not final.
  */
 struct vm_library_class {
     const char *name;
     const char *super;      /* NULL for java.lang.Object */
     const char *interfaces; /* separated by spaces; may be NULL */
     uint32_t flags;         /* VM_FINAL, VM_ABSTRACT, VM_INTERFACE, VM_ENUM */
+    bool is_fallback;       /* it is no part of Android, so the app's own copy wins */
     uint32_t size;          /* of the struct, which starts with the superclass's; 0 if it adds nothing */
     uint16_t references[VM_MOST_REFERENCES]; /* offsets of the pointers to objects that it adds */
     const struct vm_native *methods;         /* ends in {0}; may be NULL. An interface's are defaults or static. */
@@ -185,6 +187,12 @@ struct vm_class *vm_class_super(struct vm *vm, const struct vm_class *class); /*
 bool vm_class_is_library(const struct vm_class *class);
 struct vm_mirror *vm_class_mirror(struct vm *vm, struct vm_class *class);
 void vm_initialize(struct vm *vm, struct vm_class *class);
+
+/* For a stop's message, never for the program: the source's name, if that is known. It is kept like a buffer. */
+const char *vm_shown_class(struct vm *vm, const struct vm_class *class);
+
+/* Whether the class is declared inside another. If so, appends its simple name, which is empty if it is anonymous. */
+bool vm_add_nested_name(struct vm *vm, const struct vm_class *class, struct buffer *out);
 
 static inline struct vm_class *vm_class_of(const void *object) {
     return ((const struct vm_object *)object)->class;

@@ -3,14 +3,13 @@
 #include "vm/draft.h"
 
 void vm_reject(const struct vm_draft *draft, uint32_t pc, const char *why) {
-    vm_malformed(draft->vm, "%s.%s at +%u: %s", draft->method->class->name, draft->method->symbol->text.data,
+    vm_malformed(draft->vm, "%s at +%u: %s", vm_shown_method(draft->vm, draft->method),
                  pc * DEX_UNIT_BYTES, why);
 }
 
 void *vm_draft_memory(const struct vm_draft *draft, uint64_t count, size_t size) {
     if (count * size > LIMIT_VM_VERIFIER_BYTES)
-        vm_stop(draft->vm, UNSTACK_LIMIT, "%s.%s is too large to verify", draft->method->class->name,
-                draft->method->name.name);
+        vm_stop(draft->vm, UNSTACK_LIMIT, "%s is too large to verify", vm_shown_method(draft->vm, draft->method));
     vm_charge(draft->vm, count * size / sizeof(uint64_t));
     void *memory = arena_alloc(&draft->vm->scratch, (size_t)count + 1, size);
     vm_require_memory(draft->vm, memory);
@@ -110,7 +109,9 @@ static void add_instruction(struct vm_draft *draft, const struct dex_instruction
     op->a = instruction->registers[0];
     op->b = instruction->registers[has_two_addresses ? 0 : 1];
     op->c = instruction->registers[has_two_addresses ? 1 : 2];
-    op->literal = is_return ? (int32_t)draft->count : (int32_t)instruction->value;
+    op->literal = (int32_t)instruction->value;
+    if (is_return)
+        op->literal = (int32_t)(draft->count + draft->method->frame_size / REGISTERS_PER_STEP);
     if (op->code == OP_CONST_WIDE)
         op->wide = (uint64_t)instruction->value;
     else if (dex_opcodes[opcode].index_kind == DEX_INDEX_FIELD)
@@ -216,8 +217,8 @@ static void require_body(struct vm *vm, const struct vm_method *method) {
                      method->symbol->text.data);
     if (method->flags & VM_NATIVE) {
         buffer_printf(&vm->outcome->lacking, "%s.%s", method->class->name, method->symbol->text.data);
-        vm_stop(vm, UNSTACK_UNSUPPORTED, "the method %s.%s is native, and no native library is ever loaded",
-                method->class->name, method->symbol->text.data);
+        vm_stop(vm, UNSTACK_UNSUPPORTED, "the method %s is native, and no native library is ever loaded",
+                vm_shown_method(vm, method));
     }
 }
 

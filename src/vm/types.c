@@ -1,4 +1,5 @@
 /* Questions about classes. An answer that depends on a class that nobody defines stops the run. */
+#include "formats/dex/nesting.h"
 #include "vm/machine.h"
 
 const char *vm_class_name(const struct vm_class *class) {
@@ -19,7 +20,7 @@ bool vm_class_is_library(const struct vm_class *class) {
 
 void vm_need_class(struct vm *vm, const struct vm_class *class) {
     if (class->origin == ORIGIN_MISSING)
-        vm_stop(vm, UNSTACK_UNSUPPORTED, "the class %s is in neither the app nor the core library", class->name);
+        vm_stop(vm, UNSTACK_UNSUPPORTED, "the class %s is in neither the app nor the core library", vm_shown_class(vm, class));
 }
 
 uint32_t vm_class_flags(struct vm *vm, const struct vm_class *class) {
@@ -30,6 +31,21 @@ uint32_t vm_class_flags(struct vm *vm, const struct vm_class *class) {
 struct vm_class *vm_class_super(struct vm *vm, const struct vm_class *class) {
     vm_need_class(vm, class);
     return class->super;
+}
+
+bool vm_add_nested_name(struct vm *vm, const struct vm_class *class, struct buffer *out) {
+    struct dex_nesting nesting;
+    if (!class->dex) {
+        if (!strchr(class->name, '$'))
+            return false;
+        vm_need_class(vm, class);
+        buffer_add(out, slice_after_last(slice_of(class->name), "$"));
+        return true;
+    }
+    vm_require(vm, dex_nesting_of(class->dex, &class->definition, &nesting, vm_error(vm)));
+    vm_charge(vm, (uint64_t)nesting.annotations_read * STEPS_OF_LOOKUP);
+    vm_require(vm, dex_add_name(class->dex, nesting.simple_name, out, vm_error(vm)));
+    return nesting.is_nested;
 }
 
 struct vm_mirror *vm_class_mirror(struct vm *vm, struct vm_class *class) {
@@ -97,8 +113,8 @@ bool vm_is_subtype(struct vm *vm, struct vm_class *class, struct vm_class *of) {
     enum vm_answer answer = vm_ask_subtype(vm, class, of);
     if (answer == ANSWER_UNKNOWN)
         vm_stop(vm, UNSTACK_UNSUPPORTED,
-                "whether %s is a %s depends on %s, which is in neither the app nor the core library", class->name,
-                of->name, doubt_about(class, of)->name);
+                "whether %s is a %s depends on %s, which is in neither the app nor the core library", vm_shown_class(vm, class),
+                vm_shown_class(vm, of), vm_shown_class(vm, doubt_about(class, of)));
     return answer == ANSWER_YES;
 }
 

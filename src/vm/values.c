@@ -25,7 +25,7 @@ struct literal {
 
 static _Noreturn void refuse(struct literal literal, const char *expected) {
     vm_stop(literal.vm, UNSTACK_INVALID, "%s: \"%.*s\" is no %s; expected %s", literal.what, SLICE_ARG(literal.text),
-            vm_source_name(literal.vm, literal.type), expected);
+            vm_shown_class(literal.vm, literal.type), expected);
 }
 
 /* Hexadecimal gives the bits, so 0xff is the byte -1. */

@@ -55,10 +55,31 @@ void vm_stop_without_memory(struct vm *vm) {
     vm_stop(vm, UNSTACK_NO_MEMORY, "out of memory");
 }
 
+static const char *shown_name(struct vm *vm, const char *class_name, struct slice member) {
+    struct buffer *name = vm_buffer(vm);
+    if (vm->options.add_shown_name)
+        vm->options.add_shown_name(vm->options.context, slice_of(class_name), member, name);
+    else
+        buffer_printf(name, "%s%s%.*s", class_name, member.size ? "." : "", SLICE_ARG(member));
+    return buffer_text(name);
+}
+
+const char *vm_shown_class(struct vm *vm, const struct vm_class *class) {
+    if (!class->element)
+        return shown_name(vm, class->name, slice_of(""));
+    struct buffer *name = vm_buffer(vm);
+    buffer_printf(name, "%s[]", vm_shown_class(vm, class->element));
+    return buffer_text(name);
+}
+
+const char *vm_shown_member(struct vm *vm, const struct vm_class *class, const struct vm_symbol *member) {
+    return shown_name(vm, class->name, member->text);
+}
+
 void vm_stop_lacking(struct vm *vm, const struct vm_class *class, const struct vm_symbol *member) {
     buffer_printf(&vm->outcome->lacking, "%s.%s", class->name, member->text.data);
-    vm_stop(vm, UNSTACK_UNSUPPORTED, "the %s %s.%s is in neither the app nor the core library",
-            slice_starts(member->type, "(") ? "method" : "field", class->name, member->text.data);
+    vm_stop(vm, UNSTACK_UNSUPPORTED, "the %s %s is in neither the app nor the core library",
+            slice_starts(member->type, "(") ? "method" : "field", vm_shown_member(vm, class, member));
 }
 
 void vm_exit(struct vm *vm, int32_t status) {

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from dalvik import archive, assemble, marker
-from machine import OBJECT, OUT, SAY, STRING, catching, klass, method, new, run, say, static
+from machine import OBJECT, OUT, SAY, STRING, catching, interface, klass, method, new, run, say, static, text
 from tools import UNSTACK, tool, unstack, write
 
 TYPES = ["Z", "B", "C", "S", "I", "J", "F", "D", STRING, OBJECT, "[B", "[C", "[[I", f"[{STRING}", "Ljava/lang/Long;"]
@@ -205,6 +205,38 @@ def test_a_stop_suggests_the_original_name(app):
     words = ["shop.Cart.checksum", 1, "-s", write(Path("mapping.txt"), MAPPING)]
     assert "--stub 'shop.Cart.checksum=VALUE'" in run(app, *words, status=1).err
     assert run(app, *words, "--stub", "shop.Cart.checksum=4").out == "4\n"
+
+
+def test_a_stop_names_the_original_method_and_class(app):
+    symbols = ["-s", write(Path("mapping.txt"), MAPPING + "shop.Receipt -> Unmade:\nshop.Speed -> Mode:\n")]
+    assert "the method shop.Cart.checksum(J)I is native" in run(app, "a.b", 1, *symbols, status=1).err
+    assert "--stub 'shop.Receipt.<init>()='" in run(app, "shop.Receipt.get", *symbols, status=1).err
+    assert run(app, "shop.Receipt.get", "--stub", "shop.Receipt.<init>()=", *symbols).out == "1\n"
+    assert "is no shop.Speed;" in run(app, "shop.Speed.echo", "SLOW", *symbols, status=2).err
+
+
+def test_an_inherited_method_runs_on_the_named_class():
+    ask = f"invoke-virtual {{p0}}, La;->b(){STRING}|move-result-object v0|return-object v0"
+    base = [method(f"public a(){STRING}", ask), text("public b", "base"), text("private own", "own"), echo("I")]
+    family = assemble(
+        interface("Greeter", text("public greet", "hello")),
+        klass("a", *base, implements=["Greeter"], flags="public abstract"),
+        klass("b", text("public b", "heir"), static("echo(II)I", "return p1"), extends="a"),
+        klass("c", extends="b"),
+    )
+    assert run(family, "c.a").out == run(family, "c.b").out == "heir\n"
+    assert run(family, "c.greet").out == "hello\n"
+    assert run(family, "b.echo", 4).out == run(family, "c.echo", 3, 4).out == "4\n"
+    run(family, "c.own", status=1)
+    mapping = write(Path("mapping.txt"), "shop.Base -> a:\n    java.lang.String describe() -> a\nshop.Leaf -> c:\n")
+    assert run(family, "shop.Leaf.describe", "-s", mapping).out == "heir\n"
+
+
+def test_a_large_frame_costs_steps():
+    loop = ":more|invoke-static {}, LApp;->wide()V|add-int/lit8 p0, p0, -1|if-nez p0, :more|return-void"
+    app = assemble(klass("App", static("wide()V", "return-void", 64000), static("repeat(I)V", loop)))
+    run(app, "App.repeat", 400, "--max-steps", "1M")
+    assert "--max-steps" in run(app, "App.repeat", 500, "--max-steps", "1M", status=1).err
 
 
 def test_another_builds_mapping_is_refused(app):

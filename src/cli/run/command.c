@@ -87,6 +87,18 @@ static struct run_member member_named(struct slice text) {
     return (struct run_member){slice_before_last(name, "."), slice_after_last(name, "."), type, 0};
 }
 
+static void add_original_name(void *context, struct slice class_name, struct slice member, struct buffer *out) {
+    struct run *run = context;
+    if (!member.size) {
+        buffer_add(out, run_restore_class(run, class_name));
+        return;
+    }
+    struct slice whole = arena_printf(&run->arena, "%.*s.%.*s", SLICE_ARG(class_name), SLICE_ARG(member));
+    struct run_member original = run_restore_member(run, member_named(whole));
+    buffer_printf(out, "%.*s.%.*s%s%.*s", SLICE_ARG(original.class_name), SLICE_ARG(original.name),
+                  slice_starts(original.descriptor, "(") ? "" : ":", SLICE_ARG(original.descriptor));
+}
+
 static int report_stop(struct run *run, const struct vm_outcome *outcome) {
     if (outcome->error.code == UNSTACK_INVALID)
         return usage_error("dex run", "%s", outcome->error.message);
@@ -119,6 +131,7 @@ static bool run_machine(struct run *run) {
     options.stub_count = run->stubs.count;
     options.listeners = run->listener.hear ? &run->listener : NULL;
     options.write = take_program_output;
+    options.add_shown_name = run->mapping ? add_original_name : NULL;
     options.context = run;
     run->is_terminal[VM_OUT] = stream_is_terminal(STREAM_OUTPUT);
     run->is_terminal[VM_ERR] = stream_is_terminal(STREAM_REMARKS);

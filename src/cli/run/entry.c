@@ -34,12 +34,49 @@ static bool find_shipped(struct run *run, struct slice name, run_members *found)
     return true;
 }
 
-static bool find_overloads(struct run *run, struct slice name, run_members *found) {
-    if ((run->mapping && !run_find_original(run, name, false, found)) ||
-        (!found->count && !find_shipped(run, name, found)))
+static bool find_declared(struct run *run, struct slice name, run_members *found) {
+    return (!run->mapping || run_find_original(run, name, false, found)) &&
+           (found->count || find_shipped(run, name, found));
+}
+
+static bool is_hidden(const struct run_member *method, const run_members *nearer) {
+    for (size_t i = 0; i < nearer->count; i++)
+        if (slice_equal(nearer->items[i].name, method->name) &&
+            slice_equal(nearer->items[i].descriptor, method->descriptor))
+            return true;
+    return false;
+}
+
+static bool inherit_from(struct run *run, struct slice supertype, struct slice method_name, run_members *found) {
+    struct slice class_name = run_restore_class(run, supertype);
+    struct slice name = arena_printf(&run->arena, "%.*s.%.*s", SLICE_ARG(class_name), SLICE_ARG(method_name));
+    run_members declared = {0};
+    if (!find_declared(run, name, &declared) || !dex_job_spend(run->job, (uint64_t)declared.count * found->count))
         return false;
-    if (found->count)
+    for (size_t i = 0; i < declared.count; i++) {
+        struct run_member method = declared.items[i];
+        if (!(method.flags & VM_PRIVATE) && !is_hidden(&method, found) && !ARENA_PUSH(&run->arena, found, method))
+            return fail_no_memory(&run->job->error);
+    }
+    return true;
+}
+
+static bool find_inherited(struct run *run, struct slice name, run_members *found) {
+    struct slice method_name = slice_after_last(name, ".");
+    run_classes lineage = {0};
+    if (slice_starts(method_name, "<"))
         return true;
+    if (!run_find_lineage(run, slice_before_last(name, "."), &lineage))
+        return false;
+    for (size_t i = 1; i < lineage.count; i++) {
+        run->heir = lineage.items[0];
+        if (!inherit_from(run, lineage.items[i], method_name, found))
+            return false;
+    }
+    return true;
+}
+
+static bool fail_unknown(struct run *run, struct slice name) {
     if (!run->mapping)
         return dex_fail_unknown(run->job, name);
     return fail(
@@ -90,8 +127,11 @@ bool run_choose_entry(struct run *run) {
     struct slice text = slice_of(run->request->operands.items[OPERAND_METHOD]);
     struct slice name = slice_before(text, "("), descriptor = slice_from(text, name.size);
     run_members found = {0};
-    if (!find_overloads(run, name, &found))
+    if (!find_declared(run, name, &found) ||
+        (!choose(run, &found, descriptor, 0) && !find_inherited(run, name, &found)))
         return false;
+    if (found.count == 0)
+        return fail_unknown(run, name);
     size_t count = choose(run, &found, descriptor, VM_BRIDGE);
     if (count == 0)
         count = choose(run, &found, descriptor, 0);
@@ -110,11 +150,11 @@ bool run_choose_entry(struct run *run) {
 static union vm_value make_receiver(struct vm *vm, const struct run *run, struct vm_class *class) {
     bool is_constructor = slice_is(run->entry.name, "<init>");
     if (vm_class_flags(vm, class) & (VM_ABSTRACT | VM_INTERFACE))
-        vm_unsupported(vm, "%s is abstract, so there is no object to call the method on", vm_class_name(class));
+        vm_unsupported(vm, "%s is abstract, so there is no object to call the method on", vm_shown_class(vm, class));
     if (!is_constructor && !vm_has_method(vm, class, "<init>()V"))
         vm_unsupported(
             vm, "%s has no constructor without parameters; --stub '%s.<init>()=' gives an object with empty fields",
-            vm_class_name(class), vm_class_name(class));
+            vm_shown_class(vm, class), vm_shown_class(vm, class));
     union vm_value receiver = vm_ref(vm_new_of(vm, class));
     if (!is_constructor)
         vm_call_exact(vm, class, "<init>()V", &receiver);
@@ -154,9 +194,10 @@ void run_call_entry(struct vm *vm, void *context) {
     struct run *run = context;
     const struct run_member *entry = &run->entry;
     bool is_static = entry->flags & VM_STATIC;
-    struct vm_class *class = vm_find_class(vm, entry->class_name);
+    struct slice class_name = run->heir.size && !is_static ? run->heir : entry->class_name;
+    struct vm_class *class = vm_find_class(vm, class_name);
     if (!class)
-        vm_unsupported(vm, "an app cannot define %s", entry->class_name.data);
+        vm_unsupported(vm, "an app cannot define %s", class_name.data);
     if (slice_is(entry->name, "<clinit>")) {
         vm_initialize(vm, class);
         return;

@@ -71,6 +71,11 @@ static struct slice restored_descriptor(struct run *run, struct slice shipped) {
     return copy;
 }
 
+struct slice run_restore_class(const struct run *run, struct slice shipped) {
+    struct slice original = run->mapping ? r8_class(run->mapping, shipped) : NO_SLICE;
+    return original.size ? original : shipped;
+}
+
 struct run_member run_restore_member(struct run *run, struct run_member shipped) {
     struct r8_frame kept;
     struct r8_chain originals;

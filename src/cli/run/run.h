@@ -34,6 +34,7 @@ struct run {
     struct arena arena;
     int status;
     struct run_member entry;
+    struct slice heir; /* the class that the user named, as shipped, if it only inherits the entry */
     ARRAY_OF(struct vm_stub) stubs; /* by shipped names */
     ARRAY_OF(size_t) stub_sources;  /* for each, its index in the request */
 
@@ -55,6 +56,10 @@ struct run {
 /* command.c */
 int run_method(const struct run_request *request);
 
+/* supertypes.c: the app's class of this name, and then the app's supertypes of it, nearest first. All as shipped. */
+typedef ARRAY_OF(struct slice) run_classes;
+bool run_find_lineage(struct run *run, struct slice class_name, run_classes *lineage);
+
 /* entry.c: which method is meant, and the call. */
 bool run_choose_entry(struct run *run);
 void run_call_entry(struct vm *vm, void *context);
@@ -63,6 +68,7 @@ void run_call_entry(struct vm *vm, void *context);
 bool run_open_mapping(struct run *run);
 void run_close_mapping(struct run *run);
 bool run_find_original(struct run *run, struct slice name, bool wants_fields, run_members *found);
+struct slice run_restore_class(const struct run *run, struct slice shipped);
 struct run_member run_restore_member(struct run *run, struct run_member shipped);
 bool run_matches_descriptor(struct run *run, struct slice shipped, struct slice wanted);
 

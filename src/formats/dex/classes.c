@@ -9,7 +9,7 @@ bool dex_class(const struct dex *dex, uint32_t index, struct dex_class *definiti
     definition->superclass = cursor_u32(&item);
     definition->interfaces_offset = cursor_u32(&item);
     definition->source_file = cursor_u32(&item);
-    cursor_u32(&item); /* annotations */
+    definition->annotations_offset = cursor_u32(&item);
     definition->members_offset = cursor_u32(&item);
     definition->static_values_offset = cursor_u32(&item);
     return true;

@@ -9,7 +9,7 @@ struct dex_class {
     uint32_t type, access_flags, superclass;
     uint32_t interfaces_offset; /* for dex_type_list() */
     uint32_t source_file;       /* a string */
-    uint32_t members_offset, static_values_offset;
+    uint32_t annotations_offset, members_offset, static_values_offset;
 };
 
 bool dex_class(const struct dex *dex, uint32_t index, struct dex_class *definition, struct unstack_error *error);
