@@ -21,3 +21,8 @@ def on_the_jvm(name: str) -> str:
 def test_output_equals_the_jvms(name: str, mode: str, flags: list[str]) -> None:
     done = unstack("dex", "run", java_to_dex(SOURCES, mode), f"{name}.main", *flags)
     assert done.out.split("\n") == on_the_jvm(name).split("\n")
+
+
+def test_callbacks_that_meddle_do_no_harm() -> None:
+    dex = java_to_dex([Path(__file__).with_name("meddling") / "Meddling.java"], "release-31")
+    assert unstack("dex", "run", dex, "Meddling.main", "--gc-stress").out == "survived\n"

@@ -81,6 +81,8 @@ class Method:
         types = [re.sub(r"L.*/|;", "", type) for type in self.parameters]
         if re.match(r"arraycopy|getLength", self.signature):
             types = [type.replace("Object", "Anything") for type in types]
+        if self.signature.startswith("nCopies"):
+            types[0] = "Count"
         return " ".join([str(number), self.owner, self.signature, receiver, *types])
 
 
@@ -186,6 +188,7 @@ def agree(method: Method, ours: str, theirs: str) -> bool:
     if "printf" in method.signature and ours.startswith("throws "):  # the JVM prints what comes before the fault
         return ours.split(" | ")[0] == theirs.split(" | ")[0]
     ours = re.sub(r"(Unknown Source|Native Method):\d+", r"\1", ours)  # as Android prints it
+    ours = ours.replace("9.9E-324", "1.0E-323")  # Java 17 does not pick the nearer of the two
     if ours == theirs or not re.search(INEXACT, str(method)):
         return ours == theirs
     return math.isclose(*(float(line[1 : line.index("]")]) for line in (ours, theirs)), rel_tol=1e-15)

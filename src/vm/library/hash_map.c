@@ -231,6 +231,8 @@ NATIVE(clear) {
 }
 
 NATIVE(has_value) {
+    if (HASH_MAP->is_concurrent)
+        NOT_NULL(1);
     size_t scope = vm_scope(vm);
     for (struct node *node = HASH_MAP->eldest; node; node = node->newer) {
         vm_release(vm, scope);

@@ -40,7 +40,9 @@ static struct matcher *matcher_new(struct vm *vm, struct pattern *pattern, void 
 static bool search(struct vm *vm, struct matcher *matcher, enum anchoring anchoring) {
     struct vm_text region = text_part(vm_text_of(vm, matcher->input), matcher->from, matcher->to);
     int32_t *slots = matcher->slots;
-    matcher->has_match = false; /* in case the heap runs out midway */
+    if (matcher->has_match && anchoring != MATCH_ANYWHERE)
+        matcher->resume = slots[1]; /* an empty match is forgotten, so find() may give it again */
+    matcher->has_match = false;     /* in case the heap runs out midway */
     matcher->has_match = pattern_match(vm, matcher->pattern, region, anchoring == MATCH_ANYWHERE ? matcher->resume : 0,
                                        anchoring, slots);
     if (matcher->has_match)
@@ -83,20 +85,22 @@ static int32_t referenced_group(struct vm *vm, struct vm_text text, int32_t *at,
 
 static void add_replacement(struct vm *vm, struct matcher *matcher, struct builder *out,
                             struct vm_string *replacement) {
-    builder_add_object(vm, out, input_part(vm, matcher, matcher->appended, boundary(vm, matcher, 0, false)));
+    struct builder *piece = builder_new(vm); /* a faulty replacement adds nothing */
+    builder_add_object(vm, piece, input_part(vm, matcher, matcher->appended, boundary(vm, matcher, 0, false)));
     struct vm_text text = vm_text_of(vm, replacement);
     for (int32_t at = 0; at < text.length;) {
         uint16_t unit = text.units[at++];
         if (unit == '\\' && at == text.length)
             vm_throw_new(vm, ILLEGAL_ARGUMENT, "character to be escaped is missing");
         if (unit != '$') {
-            builder_repeat(vm, out, unit == '\\' ? text.units[at++] : unit, 1);
+            builder_repeat(vm, piece, unit == '\\' ? text.units[at++] : unit, 1);
             continue;
         }
         struct vm_string *group = group_text(vm, matcher, referenced_group(vm, text, &at, matcher->pattern->groups));
         if (group)
-            builder_add_object(vm, out, group);
+            builder_add_object(vm, piece, group);
     }
+    builder_add(vm, out, builder_text(piece));
     matcher->appended = boundary(vm, matcher, 0, true);
 }
 

@@ -151,6 +151,8 @@ public class Values {
         switch (type) {
         case "Object":
             return random.nextInt(8) > 0 ? word() : oneOf("I ArrayList HashSet HashMap Map$Entry");
+        case "Count":
+            return random.nextInt(5) - 1;
         case "Anything":
             return oneOf("[I [I [Object [Object [B Object");
         case "String":
