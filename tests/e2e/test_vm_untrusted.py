@@ -39,7 +39,7 @@ MALFORMED = {
     BYTES + "fill-array-data v0, :data|return-void|:data|.array-data 8|1L|.end array-data": "cannot use a byte[]",
     "const/4 v0, 1|new-array v0, v0, LBad;": "no array type",
     "const/4 v0, 1|filled-new-array {v0}, [J": "cannot make a long[]",
-    BYTES + "invoke-virtual {v0}, Ljava/lang/String;->length()I": "is called on a [B",
+    BYTES + "invoke-virtual {v0}, Ljava/lang/String;->length()I": "is called on a byte[]",
     BYTES + "invoke-direct {v0}, Ljava/lang/String;->length()I": "meets a [B in place of a java.lang.String",
     BYTES + f"invoke-static {{v0}}, Ljava/lang/String;->valueOf([C){STRING}": "meets a [B in place of a [C",
     new("v0", "Bad") + f"invoke-static {{v0}}, {SAY}": "meets a Bad in place of a java.lang.String",

@@ -42,7 +42,7 @@ static bool add_stub(struct run *run, struct vm_stub stub, size_t source) {
            fail_no_memory(&run->job->error);
 }
 
-/* A name of the source stands for each member that it was shipped as. Any other is taken as it is. */
+/* A name of the source stands for each member that it was shipped as. */
 static bool add_stubs_for(struct run *run, size_t source) {
     struct vm_stub given = run->request->stubs.items[source];
     struct slice name = slice_before(given.member, "("), descriptor = slice_from(given.member, name.size);
@@ -57,7 +57,14 @@ static bool add_stubs_for(struct run *run, size_t source) {
         if (run_matches_descriptor(run, member->descriptor, descriptor) && !add_stub(run, stub, source))
             return false;
     }
-    return found.count || add_stub(run, given, source);
+    if (found.count)
+        return true;
+    /* The member may be one that the class lacks or inherits. */
+    run_classes lineage = {0};
+    if (run->mapping && !run_find_lineage(run, given.class_name, &lineage))
+        return false;
+    given.class_name = lineage.count ? lineage.items[0] : given.class_name;
+    return add_stub(run, given, source);
 }
 
 static void remark_on_idle_stubs(const struct run *run) {
