@@ -43,6 +43,8 @@ public class Sweep {
                 return "" + ((ThreadLocal)value).get();
             if (value instanceof Base64.Encoder)
                 return ((Base64.Encoder)value).encodeToString(new byte[] {-1});
+            if (value != null && value.getClass().isArray() && java.lang.reflect.Array.getLength(value) > 1000)
+                return "hash " + Arrays.deepHashCode(new Object[] {value}); // its text takes too long under --gc-stress
             String text = Arrays.deepToString(new Object[] {value});
             return (text.startsWith("[java.") || text.startsWith("[Values")) && text.contains("@") ? "object" : text;
         } catch (RuntimeException e) {
