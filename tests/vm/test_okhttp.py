@@ -10,7 +10,7 @@ from dalvik import archive
 from dexer import CACHE, jars_to_dex
 from tools import unstack, write
 
-CHECKS = Path("/work/shared/checks")
+CHECKS = Path(__file__).resolve().parents[3] / "shared/checks"
 pytestmark = pytest.mark.skipif(not CHECKS.is_dir(), reason="the shared samples are not here")
 
 TEXT = "Ljava/lang/String;"
