@@ -4,6 +4,8 @@ import re
 
 import pytest
 from dalvik import assemble
+from machine import OBJECT, STRING, klass, static
+from machine import run as run_in
 from tools import unstack, write
 
 TYPES = {"$": "Ljava/lang/String;", "@": "Ljava/lang/Object;", "#": "Ljava/util/List;", "%": "Ljava/util/Collection;"}
@@ -151,3 +153,27 @@ def test_removing_the_last_but_one_in_a_loop_throws_as_on_android(run):
 
 def test_a_list_that_holds_itself_overflows_the_stack(run):
     assert "java.lang.StackOverflowError" in run("holdsItself", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("name", "annotated", "expected"), [("a/B$1C", '"C"', "C"), ("a/B$1", "null", ""), ("a/B$C", None, "B$C")]
+)
+def test_a_simple_name_is_the_annotations(name, annotated, expected):
+    annotation = f".annotation system Ldalvik/annotation/InnerClass;\naccessFlags = 8\nname = {annotated}\n"
+    ask = f"const-class v0, L{name};|invoke-virtual {{v0}}, Ljava/lang/Class;->getSimpleName(){STRING}|"
+    members = [annotation + ".end annotation"] if annotated else []
+    app = assemble(klass(name, *members, static(f"name(){STRING}", ask + "move-result-object v0|return-object v0")))
+    assert run_in(app, name.replace("/", ".") + ".name").out == expected + "\n"
+
+
+def test_kotlins_checks_are_supplied_only_if_the_app_lacks_them():
+    intrinsics, check = "kotlin/jvm/internal/Intrinsics", f"checkNotNullParameter({OBJECT}{STRING})V"
+    body = f'.line 3|const-string v0, "text"|invoke-static {{p0, v0}}, L{intrinsics};->{check}|return-object p0'
+    codec = klass("Codec", static(f"decode({STRING}){STRING}", body))
+    assert run_in(assemble(codec), "Codec.decode", "a").out == "a\n"
+    assert run_in(assemble(codec), "Codec.decode", "null", "--gc-stress", status=1).err == (
+        'Exception in thread "main" java.lang.NullPointerException: Parameter specified as non-null is null: '
+        "method Codec.decode, parameter text\n\tat Codec.decode(Codec.java:3)\n"
+    )
+    lenient = klass(intrinsics, static(check, "return-void"))
+    assert run_in(assemble(codec, lenient), "Codec.decode", "null").out == "null\n"

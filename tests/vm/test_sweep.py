@@ -41,7 +41,7 @@ PRIVATE = {
 }
 INTERFACES = r".*\.(function\.\w+|Iterable|(List)?Iterator|Collection|List|(Navigable)?Set|Map(\$Entry)?|Comparator)"
 NOT_SWEPT = [
-    r"^android\.",  # not on the JVM; tests/e2e/test_vm_library.py has them
+    r"^(android|kotlin)\.",  # not on the JVM; tests/e2e/test_vm_library.py has them
     r"<clinit>| \$|Closure",  # the library's own
     r"(Abstract\w+|Number|Enum|io\.OutputStream) <init>|(Object|ConcurrentHashMap) clone",  # not public
     r" (removeRange|initialValue|removeEldestEntry)|Random next\(",  # nor these

@@ -65,9 +65,23 @@ static void swap_items(struct vm *vm, void *list, int32_t a, int32_t b) {
     vm_release(vm, scope);
 }
 
-NATIVE(reverse) {
-    for (int32_t low = 0, end = SIZE_OF(REF(0)); low + 1 < end;)
-        swap_items(vm, REF(0), low++, --end);
+static void reverse_range(struct vm *vm, void *list, int32_t low, int32_t end) {
+    while (low + 1 < end)
+        swap_items(vm, list, low++, --end);
+}
+
+PERFORMS(reverse, reverse_range(vm, REF(0), 0, SIZE_OF(REF(0))))
+
+NATIVE(rotate) {
+    int32_t size = SIZE_OF(REF(0));
+    if (size <= 0)
+        return VM_VOID;
+    int32_t distance = INT(1) % size + (INT(1) % size < 0 ? size : 0);
+    if (distance) {
+        reverse_range(vm, REF(0), 0, size);
+        reverse_range(vm, REF(0), 0, distance);
+        reverse_range(vm, REF(0), distance, size);
+    }
     return VM_VOID;
 }
 
@@ -139,6 +153,7 @@ static const struct vm_native algorithms[] = {
     STATIC("sort(" LIST ")V", sort),
     STATIC("sort(" LIST COMPARATOR ")V", sort_by),
     STATIC("reverse(" LIST ")V", reverse),
+    STATIC("rotate(" LIST "I)V", rotate),
     STATIC("shuffle(" LIST UTIL(Random) ")V", shuffle),
     STATIC("swap(" LIST "II)V", swap),
     STATIC("fill(" LIST OBJECT ")V", fill),

@@ -154,13 +154,25 @@ RETURNS(box_value, BOXED(0))
     BOX_METHODS(name, type, self), STATIC(parser "(" STRING ")" type, name##_parse),                                   \
         STATIC("valueOf(" STRING ")" self, name##_parse_box)
 
+/* A sign, and then 0x, # or 0 for the radix, come before the digits. */
+static union vm_value decoded(struct vm *vm, char kind, struct vm_string *string) {
+    struct vm_text text = vm_text_of(vm, string);
+    const char *ascii = utf8_of(vm, text), *body = ascii + (*ascii == '-' || *ascii == '+');
+    int32_t prefix = *body == '#' ? 1 : *body == '0' && (body[1] == 'x' || body[1] == 'X') ? 2 : 0;
+    struct builder *digits = builder_new(vm);
+    builder_add_ascii(vm, digits, *ascii == '-' ? "-" : "+");
+    builder_add(vm, digits, text_part(text, (int32_t)(body - ascii) + prefix, text.length));
+    return parsed(vm, kind, builder_string(vm, digits), prefix ? 16 : *body == '0' ? 8 : 10);
+}
+
 #define DEFINE_WHOLE_BOX(name, kind)                                                                                   \
     DEFINE_PARSED_BOX(name, kind)                                                                                      \
+    RETURNS_REF(name##_decode, box_of(vm, kind, decoded(vm, kind, REF(0))))                                            \
     RETURNS(name##_parse_radix, parsed(vm, kind, REF(0), INT(1)))                                                      \
     RETURNS_REF(name##_parse_radix_box, box_of(vm, kind, parsed(vm, kind, REF(0), INT(1))))
 #define WHOLE_BOX_METHODS(name, parser, type, self)                                                                    \
     PARSED_BOX_METHODS(name, parser, type, self), STATIC(parser "(" STRING "I)" type, name##_parse_radix),             \
-        STATIC("valueOf(" STRING "I)" self, name##_parse_radix_box)
+        STATIC("valueOf(" STRING "I)" self, name##_parse_radix_box), STATIC("decode(" STRING ")" self, name##_decode)
 
 DEFINE_BOX(char, 'C')
 DEFINE_PARSED_BOX(boolean, 'Z')

@@ -109,6 +109,10 @@ RETURNS_SELF(insert_object, splice(vm, REF(0), INT(1), INT(1), text_of_value(vm,
 RETURNS_SELF(insert_char, splice(vm, REF(0), INT(1), INT(1), text_of_value(vm, 'C', args[2])))
 RETURNS_SELF(insert_int, splice(vm, REF(0), INT(1), INT(1), text_of_value(vm, 'I', args[2])))
 RETURNS_SELF(insert_long, splice(vm, REF(0), INT(1), INT(1), text_of_value(vm, 'J', args[2])))
+RETURNS_SELF(insert_boolean, splice(vm, REF(0), INT(1), INT(1), text_of_value(vm, 'Z', args[2])))
+RETURNS_SELF(insert_float, splice(vm, REF(0), INT(1), INT(1), text_of_value(vm, 'F', args[2])))
+RETURNS_SELF(insert_double, splice(vm, REF(0), INT(1), INT(1), text_of_value(vm, 'D', args[2])))
+RETURNS_SELF(insert_array, splice(vm, REF(0), INT(1), INT(1), text_of_value(vm, '[', args[2])))
 RETURNS_SELF(replace_range, splice(vm, REF(0), INT(1), INT(2), TEXT(3)))
 RETURNS_SELF(delete_range, splice(vm, REF(0), INT(1), INT(2), (struct vm_text){&(uint16_t){0}, 0}))
 RETURNS_SELF(delete_char, (unit_at(vm, REF(0), INT(1)), open_gap(vm, REF(0), INT(1), INT(1) + 1, 0)))
@@ -179,7 +183,9 @@ static const struct vm_native common_methods[] = {
         METHOD("append(" CHARS "II)" self, append_chars_part), METHOD("appendCodePoint(I)" self, append_code_point),   \
         METHOD("insert(I" STRING ")" self, insert_object), METHOD("insert(I" OBJECT ")" self, insert_object),          \
         METHOD("insert(IC)" self, insert_char), METHOD("insert(II)" self, insert_int),                                 \
-        METHOD("insert(IJ)" self, insert_long), METHOD("replace(II" STRING ")" self, replace_range),                   \
+        METHOD("insert(IJ)" self, insert_long), METHOD("insert(IZ)" self, insert_boolean),                             \
+        METHOD("insert(IF)" self, insert_float), METHOD("insert(ID)" self, insert_double),                             \
+        METHOD("insert(I[C)" self, insert_array), METHOD("replace(II" STRING ")" self, replace_range),                 \
         METHOD("delete(II)" self, delete_range), METHOD("deleteCharAt(I)" self, delete_char),                          \
         METHOD("reverse()" self, reverse)
 

@@ -103,6 +103,23 @@ NATIVE(to_chars) {
     return vm_ref(array_resized(vm, out->chars, out->length));
 }
 
+/* It reads only the units that it needs, since a loop over a long text calls it for each. */
+static int32_t code_point_from(struct vm *vm, void *chars, int32_t index, int direction) {
+    uint16_t units[2];
+    bool is_forward = direction > 0;
+    int32_t first = VM_CALL(vm, "charAt(I)C", vm_ref(chars), vm_int(index)).i;
+    if (first >> 10 != (is_forward ? 0x36 : 0x37) ||
+        (is_forward ? index >= (int64_t)ASK(chars, "length()I").i - 1 : index <= 0))
+        return first;
+    units[!is_forward] = (uint16_t)first;
+    units[is_forward] = (uint16_t)VM_CALL(vm, "charAt(I)C", vm_ref(chars), vm_int(index + direction)).i;
+    int32_t pair = text_code_point((struct vm_text){units, 2}, 0);
+    return pair > 0xffff ? pair : first;
+}
+
+RETURNS_INT(code_point_at, code_point_from(vm, REF(0), INT(1), 1))
+RETURNS_INT(code_point_before, code_point_from(vm, REF(0), INT(1) > 0 ? INT(1) - 1 : -1, -1))
+
 #define CHAR_AND_INT(name, rest, function) STATIC(name "(C" rest, function), STATIC(name "(I" rest, function)
 
 const struct vm_native character_methods[] = {
@@ -123,6 +140,9 @@ const struct vm_native character_methods[] = {
     STATIC("toUpperCase(I)I", to_upper),
     STATIC("toLowerCase(C)C", to_lower),
     STATIC("toLowerCase(I)I", to_lower),
+    STATIC("isAlphabetic(I)Z", is_letter),
+    STATIC("codePointAt(" CHARS "I)I", code_point_at),
+    STATIC("codePointBefore(" CHARS "I)I", code_point_before),
     STATIC("charCount(I)I", char_count),
     STATIC("toCodePoint(CC)I", to_code_point),
     STATIC("forDigit(II)C", for_digit),

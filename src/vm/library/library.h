@@ -102,6 +102,7 @@ struct vm_text text_of_chars(struct vm *vm, void *char_sequence);
 const char *utf8_of(struct vm *vm, struct vm_text text); /* lives as a vm_buffer() does; a NUL becomes ? */
 int32_t text_find(struct vm *vm, struct vm_text text, struct vm_text wanted, int32_t from, int direction);
 int32_t text_code_point(struct vm_text text, int32_t index);
+int32_t text_code_point_before(struct vm_text text, int32_t index);
 
 static inline struct vm_text text_part(struct vm_text text, int32_t from, int32_t to) {
     return (struct vm_text){text.units + from, to - from};
@@ -213,6 +214,7 @@ extern const struct vm_library_class object_classes[], throwable_classes[], syst
     builder_classes[], box_classes[], math_classes[], charset_classes[], base64_classes[], regex_classes[],
     array_classes[], function_classes[], atomic_classes[], random_classes[], collection_classes[], list_classes[],
     vector_classes[], map_classes[], hash_map_classes[], tree_map_classes[], set_classes[], read_only_classes[],
-    algorithm_classes[], stream_classes[], time_classes[], url_classes[];
+    algorithm_classes[], stream_classes[], time_classes[], url_classes[], token_classes[], bit_classes[],
+    byte_buffer_classes[], kotlin_classes[];
 
 #endif

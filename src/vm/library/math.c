@@ -8,11 +8,10 @@
 
 #define FROM_C(X)                                                                                                      \
     X(sqrt)                                                                                                            \
-    X(cbrt)                                                                                                            \
     X(floor)                                                                                                           \
     X(ceil)                                                                                                            \
-    X(rint) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(exp) X(expm1) X(log) X(log10)       \
-        X(log1p)
+    X(rint)                                                                                                            \
+    X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(exp) X(expm1) X(log) X(log10) X(log1p)
 #define DEFINE_FROM_C(name) RETURNS(math_##name, vm_double(name(DOUBLE(0))))
 #define ROW_FROM_C(name) STATIC(#name "(D)D", math_##name),
 
@@ -98,6 +97,9 @@ RETURNS(next_up, vm_double(nextafter(DOUBLE(0), INFINITY)))
 RETURNS(to_radians, vm_double(DOUBLE(0) * (PI / 180)))
 RETURNS(to_degrees, vm_double(DOUBLE(0) * (180 / PI)))
 
+/* glibc's cbrt() misses whole roots, such as that of 27. */
+RETURNS(math_cbrt, vm_double((double)cbrtl(DOUBLE(0))))
+
 /* C makes 1 of these powers of one, and Java NaN. */
 RETURNS(math_pow, vm_double(fabs(DOUBLE(0)) == 1 && !isfinite(DOUBLE(1)) ? NAN : pow(DOUBLE(0), DOUBLE(1))))
 
@@ -130,6 +132,7 @@ static const struct vm_native math_methods[] = {
     STATIC("multiplyExact(II)I", multiply_int),
     STATIC("multiplyExact(JJ)J", multiply_long),
     STATIC("toIntExact(J)I", to_int_exact),
+    STATIC("cbrt(D)D", math_cbrt),
     STATIC("pow(DD)D", math_pow),
     STATIC("atan2(DD)D", math_atan2),
     STATIC("hypot(DD)D", math_hypot),

@@ -166,11 +166,11 @@ NATIVE(class_simple_name) {
     for (; vm_class_element(class); dimensions++)
         class = vm_class_element(class);
     struct slice name = slice_of(vm_class_name(class));
-    if (slice_contains(name, "."))
+    struct buffer *nested = vm_buffer(vm);
+    if (vm_add_nested_name(vm, class, nested))
+        name = slice_of(buffer_text(nested));
+    else if (slice_contains(name, "."))
         name = slice_after_last(name, ".");
-    /* Whether $ marks a nested class is told by an annotation, which R8 drops or keeps as the app's rules say. */
-    if (slice_contains(name, "$"))
-        vm_unsupported(vm, "the simple name of %s, which may be nested", vm_class_name(class));
     struct builder *out = builder_new(vm);
     builder_add_object(vm, out, vm_string_from_utf8(vm, name));
     while (dimensions--)

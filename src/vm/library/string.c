@@ -60,6 +60,11 @@ int32_t text_code_point(struct vm_text text, int32_t index) {
     return high >> 10 == 0x36 && low >> 10 == 0x37 ? 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff)) : high;
 }
 
+int32_t text_code_point_before(struct vm_text text, int32_t index) {
+    return index >= 2 && text_code_point(text, index - 2) > 0xffff ? text_code_point(text, index - 2)
+                                                                   : text.units[index - 1];
+}
+
 static int32_t fold_case(struct vm *vm, int32_t unit) {
     return character_lower(vm, character_upper(vm, unit));
 }
@@ -165,6 +170,7 @@ RETURNS_INT(length, TEXT(0).length)
 RETURNS_INT(is_empty, TEXT(0).length == 0)
 RETURNS_INT(char_at, text_holding(vm, REF(0), INT(1)).units[INT(1)])
 RETURNS_INT(code_point_at, text_code_point(text_holding(vm, REF(0), INT(1)), INT(1)))
+RETURNS_INT(code_point_before, text_code_point_before(text_holding(vm, REF(0), (int64_t)INT(1) - 1), INT(1)))
 RETURNS_INT(equals, REF(1) && vm_class_of(REF(0)) == vm_class_of(REF(1)) && text_same(vm, TEXT(0), TEXT(1), false))
 RETURNS_INT(equals_ignoring_case, REF(1) && text_same(vm, TEXT(0), TEXT(1), true))
 RETURNS_INT(content_equals, text_same(vm, TEXT(0), text_of_chars(vm, REF(1)), false))
@@ -347,6 +353,7 @@ static const struct vm_native string_methods[] = {
     METHOD("isBlank()Z", is_blank),
     METHOD("charAt(I)C", char_at),
     METHOD("codePointAt(I)I", code_point_at),
+    METHOD("codePointBefore(I)I", code_point_before),
     METHOD("codePointCount(II)I", code_point_count),
     METHOD("hashCode()I", hash_code),
     METHOD("equals(" OBJECT ")Z", equals),

@@ -31,6 +31,14 @@ public class Sweep {
                 return "" + ((Predicate)value).test("a") + ((Predicate)value).test("bb");
             if (value instanceof TimeZone)
                 return ((TimeZone)value).getID();
+            if (value instanceof java.nio.ByteBuffer) {
+                java.nio.ByteBuffer buffer = (java.nio.ByteBuffer)value;
+                return Arrays.toString(buffer.array()) + buffer.position() + buffer.order() + buffer.limit();
+            }
+            if (value instanceof java.util.zip.CRC32)
+                return "" + ((java.util.zip.CRC32)value).getValue();
+            if (value instanceof StringTokenizer)
+                return "" + ((StringTokenizer)value).countTokens();
             if (value instanceof Random)
                 return "" + ((Random)value).nextInt();
             if (value instanceof Matcher)

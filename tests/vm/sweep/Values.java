@@ -1,4 +1,5 @@
 import java.io.*;
+import java.nio.*;
 import java.nio.charset.StandardCharsets;
 import java.util.*;
 import java.util.concurrent.ConcurrentHashMap;
@@ -224,6 +225,26 @@ public class Values {
             Matcher matcher = ((Pattern)present("Pattern")).matcher(text());
             matcher.find();
             return matcher;
+        }
+        case "StringTokenizer":
+            return new StringTokenizer(text(), pick(",", " \tb", ""), random.nextBoolean());
+        case "StringJoiner":
+            return random.nextBoolean() ? new StringJoiner("-") : new StringJoiner(", ", "<", ">").add(word());
+        case "BitSet": {
+            BitSet bits = new BitSet();
+            for (int n = random.nextInt(7); n > 0; n--)
+                bits.set(random.nextInt(pick(6, 100)));
+            return bits;
+        }
+        case "CRC32":
+            return new java.util.zip.CRC32();
+        case "ByteOrder":
+            return pick(ByteOrder.BIG_ENDIAN, ByteOrder.LITTLE_ENDIAN);
+        case "ByteBuffer": {
+            byte[] bytes = new byte[pick(3, 12, 16)];
+            for (int i = 0; i < bytes.length; i++)
+                bytes[i] = (Byte)primitive('B');
+            return ByteBuffer.wrap(bytes, 1, bytes.length - 2).order((ByteOrder)present("ByteOrder"));
         }
         case "TimeUnit":
             return pick(java.util.concurrent.TimeUnit.values());
