@@ -56,7 +56,8 @@ static void check_supertype(struct vm *vm, const struct vm_class *class, const s
 static void add_interface(struct vm *vm, struct vm_class *class, struct vm_class *interface) {
     check_supertype(vm, class, interface);
     if (interface->origin != ORIGIN_MISSING && !(interface->flags & VM_INTERFACE))
-        vm_malformed(vm, "%s implements %s, which is no interface", vm_shown_class(vm, class), vm_shown_class(vm, interface));
+        vm_malformed(vm, "%s implements %s, which is no interface", vm_shown_class(vm, class),
+                     vm_shown_class(vm, interface));
     for (size_t i = 0; i < interface->interfaces.count; i++)
         list_interface(vm, class, interface->interfaces.items[i]);
     list_interface(vm, class, interface);
@@ -64,7 +65,8 @@ static void add_interface(struct vm *vm, struct vm_class *class, struct vm_class
 }
 
 static _Noreturn void stop_too_deep(struct vm *vm, const struct vm_class *class) {
-    vm_stop(vm, UNSTACK_LIMIT, "the supertypes around %s are more than %d deep", vm_shown_class(vm, class), LIMIT_VM_HIERARCHY);
+    vm_stop(vm, UNSTACK_LIMIT, "the supertypes around %s are more than %d deep", vm_shown_class(vm, class),
+            LIMIT_VM_HIERARCHY);
 }
 
 static void set_super(struct vm *vm, struct vm_class *class, struct vm_class *super) {

@@ -132,7 +132,8 @@ static void check_receiver(struct vm *vm, struct vm_class *receiver, const struc
     if (selector->class->flags & VM_INTERFACE)
         vm_throw_new(vm, "java.lang.IncompatibleClassChangeError", "Class '%s' does not implement interface '%s'",
                      receiver->name, selector->class->name);
-    vm_malformed(vm, "%s is called on a %s", vm_shown_member(vm, selector->class, selector->symbol), vm_shown_class(vm, receiver));
+    vm_malformed(vm, "%s is called on a %s", vm_shown_member(vm, selector->class, selector->symbol),
+                 vm_shown_class(vm, receiver));
 }
 
 static struct vm_method *select_method(struct vm *vm, struct vm_class *receiver, const struct vm_selector *selector) {

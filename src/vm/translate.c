@@ -3,8 +3,7 @@
 #include "vm/draft.h"
 
 void vm_reject(const struct vm_draft *draft, uint32_t pc, const char *why) {
-    vm_malformed(draft->vm, "%s at +%u: %s", vm_shown_method(draft->vm, draft->method),
-                 pc * DEX_UNIT_BYTES, why);
+    vm_malformed(draft->vm, "%s at +%u: %s", vm_shown_method(draft->vm, draft->method), pc * DEX_UNIT_BYTES, why);
 }
 
 void *vm_draft_memory(const struct vm_draft *draft, uint64_t count, size_t size) {

@@ -20,7 +20,8 @@ bool vm_class_is_library(const struct vm_class *class) {
 
 void vm_need_class(struct vm *vm, const struct vm_class *class) {
     if (class->origin == ORIGIN_MISSING)
-        vm_stop(vm, UNSTACK_UNSUPPORTED, "the class %s is in neither the app nor the core library", vm_shown_class(vm, class));
+        vm_stop(vm, UNSTACK_UNSUPPORTED, "the class %s is in neither the app nor the core library",
+                vm_shown_class(vm, class));
 }
 
 uint32_t vm_class_flags(struct vm *vm, const struct vm_class *class) {
@@ -113,8 +114,8 @@ bool vm_is_subtype(struct vm *vm, struct vm_class *class, struct vm_class *of) {
     enum vm_answer answer = vm_ask_subtype(vm, class, of);
     if (answer == ANSWER_UNKNOWN)
         vm_stop(vm, UNSTACK_UNSUPPORTED,
-                "whether %s is a %s depends on %s, which is in neither the app nor the core library", vm_shown_class(vm, class),
-                vm_shown_class(vm, of), vm_shown_class(vm, doubt_about(class, of)));
+                "whether %s is a %s depends on %s, which is in neither the app nor the core library",
+                vm_shown_class(vm, class), vm_shown_class(vm, of), vm_shown_class(vm, doubt_about(class, of)));
     return answer == ANSWER_YES;
 }
 

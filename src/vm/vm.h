@@ -39,7 +39,8 @@ struct vm_options {
     size_t stub_count;
     const struct vm_listener *listeners;
     bool (*write)(void *context, enum vm_stream stream, struct slice bytes, struct unstack_error *error);
-    /* Appends the name under which a stop shows "x.Y", or with a `member` such as "m(I)V" or "f:I", that. May be NULL. */
+    /* Appends the name under which a stop shows "x.Y", or with a `member` such as "m(I)V" or "f:I", that. May be NULL.
+     */
     void (*add_shown_name)(void *context, struct slice class_name, struct slice member, struct buffer *out);
     void *context;
 };

@@ -46,6 +46,7 @@ NOT_SWEPT = [
     r"(Abstract\w+|Number|Enum|io\.OutputStream) <init>|(Object|ConcurrentHashMap) clone",  # not public
     r" (removeRange|initialValue|removeEldestEntry)|Random next\(",  # nor these
     r"PrintStream|printStackTrace\(\)|System exit",  # the sweep itself prints
+    r"MessageDigest getInstance",  # each swept digest is made by it; no text of the sweep names one
     r"getProperty",  # Android has its own answers
     r"identityHashCode|Object (<init>|hashCode)|Thread getStackTrace|Random <init>\(\)",  # differs between runs
     r"(Set|Map) of\((\[|(L[\w/]+;){2,}\)Ljava/util/Set|(L[\w/]+;){4,})",  # its order does

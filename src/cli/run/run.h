@@ -34,7 +34,7 @@ struct run {
     struct arena arena;
     int status;
     struct run_member entry;
-    struct slice heir; /* the class that the user named, as shipped, if it only inherits the entry */
+    struct slice heir;              /* the class that the user named, as shipped, if it only inherits the entry */
     ARRAY_OF(struct vm_stub) stubs; /* by shipped names */
     ARRAY_OF(size_t) stub_sources;  /* for each, its index in the request */
 

@@ -215,6 +215,6 @@ extern const struct vm_library_class object_classes[], throwable_classes[], syst
     array_classes[], function_classes[], atomic_classes[], random_classes[], collection_classes[], list_classes[],
     vector_classes[], map_classes[], hash_map_classes[], tree_map_classes[], set_classes[], read_only_classes[],
     algorithm_classes[], stream_classes[], time_classes[], url_classes[], token_classes[], bit_classes[],
-    byte_buffer_classes[], kotlin_classes[];
+    byte_buffer_classes[], digest_classes[], kotlin_classes[];
 
 #endif

@@ -37,6 +37,8 @@ public class Sweep {
             }
             if (value instanceof java.util.zip.CRC32)
                 return "" + ((java.util.zip.CRC32)value).getValue();
+            if (value instanceof java.security.MessageDigest)
+                return Arrays.toString(((java.security.MessageDigest)value).digest());
             if (value instanceof StringTokenizer)
                 return "" + ((StringTokenizer)value).countTokens();
             if (value instanceof Random)

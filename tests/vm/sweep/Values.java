@@ -1,6 +1,7 @@
 import java.io.*;
 import java.nio.*;
 import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
 import java.util.*;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.*;
@@ -236,6 +237,14 @@ public class Values {
                 bits.set(random.nextInt(pick(6, 100)));
             return bits;
         }
+        case "MessageDigest":
+            try {
+                MessageDigest digest = MessageDigest.getInstance(pick("MD5", "sha1", "SHA-1", "SHA-256"));
+                digest.update(new byte[pick(0, 52, 55, 56, 64, 200)]);
+                return digest;
+            } catch (java.security.NoSuchAlgorithmException e) {
+                throw new AssertionError(e);
+            }
         case "CRC32":
             return new java.util.zip.CRC32();
         case "ByteOrder":
