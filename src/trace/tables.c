@@ -114,6 +114,8 @@ static void read_key(struct trace *trace, struct slice line) {
         trace->is_in_nanoseconds = true;
     else if (slice_is(line, "data-file-overflow=true"))
         trace->has_overflowed = true;
+    else if (slice_is(line, "sampled=false"))
+        trace->has_every_call = true;
 }
 
 void tables_read_text(struct trace *trace, struct slice text) {

@@ -53,6 +53,7 @@ struct trace {
 
     /* What a reader of the figures should know. */
     bool has_overflowed, is_cut, looks_sampled;
+    bool has_every_call;  /* `dex run` says so, since its calls are so quick that they share times as samples do */
     bool lacks_summary;   /* so the kind of a single clock and the unit of later versions are assumed */
     size_t damage_at;     /* where reading stopped at bytes that make no sense, or 0 */
     uint64_t stray_exits; /* of methods that were not running; they are passed over */

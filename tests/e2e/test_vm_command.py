@@ -74,7 +74,12 @@ SOURCES = [
         flags="public final enum",
         constructor=False,
     ),
-    klass("Unmade", method("public get()I", "const/4 v0, 1|return v0"), constructor=False),
+    klass(
+        "Unmade",
+        method("public get()I", "const/4 v0, 1|return v0"),
+        method("public constructor <init>(I)V", "return-void"),
+        constructor=False,
+    ),
     klass("b", extends="java/lang/RuntimeException"),
     klass(
         "a",
@@ -274,6 +279,11 @@ def test_a_trace_has_each_call(app):
 def test_every_view_reads_the_trace(app, view):
     run(app, "App.fib", 12, "--trace", "run.trace")
     unstack("trace", *view, "run.trace")
+
+
+def test_quick_calls_are_not_taken_for_samples(app):
+    run(app, "App.fib", 20, "--trace", "run.trace")
+    assert unstack("trace", "top", "run.trace").err == ""
 
 
 def test_a_run_that_is_stopped_leaves_a_whole_trace(app):

@@ -47,6 +47,7 @@ static bool add_stubs_for(struct run *run, size_t source) {
     struct vm_stub given = run->request->stubs.items[source];
     struct slice name = slice_before(given.member, "("), descriptor = slice_from(given.member, name.size);
     struct slice whole = {given.class_name.data, given.class_name.size + 1 + name.size};
+    size_t count_before = run->stubs.count;
     run_members found = {0};
     if (run->mapping && !run_find_original(run, whole, true, &found))
         return false;
@@ -57,7 +58,7 @@ static bool add_stubs_for(struct run *run, size_t source) {
         if (run_matches_descriptor(run, member->descriptor, descriptor) && !add_stub(run, stub, source))
             return false;
     }
-    if (found.count)
+    if (run->stubs.count > count_before)
         return true;
     /* The member may be one that the class lacks or inherits. */
     run_classes lineage = {0};
