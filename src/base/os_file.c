@@ -52,13 +52,6 @@ bool file_real_path(const char *path, struct buffer *out, struct unstack_error *
     return !out->failed || fail_no_memory(error);
 }
 
-bool file_is_unchanged(const char *path, const struct file_stamp *stamp) {
-    struct file_stamp now;
-    struct unstack_error gone;
-    return file_stamp(path, &now, &gone) && now.device == stamp->device && now.inode == stamp->inode &&
-           now.size == stamp->size && now.modified_ns == stamp->modified_ns && now.changed_ns == stamp->changed_ns;
-}
-
 static bool open_regular(const char *path, int *descriptor, struct file_stamp *stamp, struct unstack_error *error) {
     struct stat status;
     *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -88,21 +81,6 @@ bool file_map(const char *path, struct mapped_file *file, struct unstack_error *
     if (mapped)
         file->bytes = (struct slice){data, size};
     return mapped;
-}
-
-bool file_map_above(const char *start, struct slice relative, struct mapped_file *file) {
-    struct buffer path = {0};
-    struct unstack_error not_there;
-    bool is_found = false;
-    bool has_start = file_real_path(start, &path, &not_there) && path.data;
-    size_t folder = path.size;
-    while (has_start && !is_found && (folder = slice_find_last((struct slice){path.data, folder}, "/")) != NOT_FOUND) {
-        path.size = folder + 1;
-        buffer_add(&path, relative);
-        is_found = file_map(buffer_text(&path), file, &not_there);
-    }
-    buffer_free(&path);
-    return is_found;
 }
 
 void file_unmap(struct mapped_file *file) {

@@ -49,16 +49,6 @@ bool new_file_start(struct new_file *file, const char *path, struct unstack_erro
     return false;
 }
 
-bool new_file_spares(const char *path, const struct file_stamp *input, struct unstack_error *error) {
-    struct file_stamp there;
-    struct unstack_error absent;
-    /* The folders come first: until "new" is made, "new/../input" does not show which file it names. */
-    if (!folder_make(path_folder(slice_of(path)), error))
-        return false;
-    return !file_stamp(path, &there, &absent) || there.device != input->device || there.inode != input->inode ||
-           fail(error, UNSTACK_INVALID, "%s: this is an input, which is never overwritten", path);
-}
-
 static _Atomic(const char *) guarded_draft;
 
 static void end_without_draft(int number) {

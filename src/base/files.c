@@ -1,0 +1,34 @@
+/* The part of os.h that is the same on every system, since it is made of the rest. */
+#include "base/os.h"
+
+bool file_is_unchanged(const char *path, const struct file_stamp *stamp) {
+    struct file_stamp now;
+    struct unstack_error gone;
+    return file_stamp(path, &now, &gone) && now.device == stamp->device && now.inode == stamp->inode &&
+           now.size == stamp->size && now.modified_ns == stamp->modified_ns && now.changed_ns == stamp->changed_ns;
+}
+
+bool file_map_above(const char *start, struct slice relative, struct mapped_file *file) {
+    struct buffer path = {0};
+    struct unstack_error not_there;
+    bool is_found = false;
+    bool has_start = file_real_path(start, &path, &not_there) && path.data;
+    size_t folder = path.size;
+    while (has_start && !is_found && (folder = slice_find_last((struct slice){path.data, folder}, "/")) != NOT_FOUND) {
+        path.size = folder + 1;
+        buffer_add(&path, relative);
+        is_found = file_map(buffer_text(&path), file, &not_there);
+    }
+    buffer_free(&path);
+    return is_found;
+}
+
+bool new_file_spares(const char *path, const struct file_stamp *input, struct unstack_error *error) {
+    struct file_stamp there;
+    struct unstack_error absent;
+    /* The folders come first: until "new" is made, "new/../input" does not show which file it names. */
+    if (!folder_make(path_folder(slice_of(path)), error))
+        return false;
+    return !file_stamp(path, &there, &absent) || there.device != input->device || there.inode != input->inode ||
+           fail(error, UNSTACK_INVALID, "%s: this is an input, which is never overwritten", path);
+}
