@@ -5,6 +5,7 @@
 #include "logs/input.h"
 #include "render/render.h"
 #include "resolve/resolve.h"
+#include "symbols/symbols.h"
 
 enum { WRITE_AT_BYTES = 64 * 1024 };
 
@@ -142,7 +143,9 @@ bool unstack_decoder_feed(struct unstack_decoder *decoder, const void *bytes, si
 bool unstack_decoder_waited(struct unstack_decoder *decoder, unsigned milliseconds, struct unstack_error *error) {
     if (!input_pause(decoder->input, error))
         return fail_after_writing(decoder, error);
-    return reader_waited(decoder->reader, milliseconds, error) && write_out(decoder, error);
+    bool done = reader_waited(decoder->reader, milliseconds, error);
+    symbols_unlock_files(decoder->symbols);
+    return done && write_out(decoder, error);
 }
 
 bool unstack_decoder_finish(struct unstack_decoder *decoder, struct unstack_error *error) {

@@ -5,7 +5,9 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#ifndef _WIN32
 #include <pthread.h>
+#endif
 
 /* Files */
 
@@ -48,6 +50,13 @@ struct mapped_file {
 /* Maps a regular file; anything else, such as a FIFO, is refused without blocking. No descriptor stays open. */
 bool file_map(const char *path, struct mapped_file *file, struct unstack_error *error);
 void file_unmap(struct mapped_file *file); /* also of a zeroed one */
+
+/* Whether a mapped file cannot be overwritten. If so, whoever waits for input lets go of files first. */
+#ifdef _WIN32
+#define MAPPING_LOCKS_FILE true
+#else
+#define MAPPING_LOCKS_FILE false
+#endif
 
 /* Maps the nearest file at `relative` from a folder above the file `start`. False if there is none. */
 bool file_map_above(const char *start, struct slice relative, struct mapped_file *file);
@@ -118,6 +127,12 @@ bool stream_make_durable(int stream, const char *name, struct unstack_error *err
 bool stream_wait(int stream, unsigned milliseconds);
 bool stream_is_terminal(int stream);
 
+/* Before a read: whether to let go of mapped files, because it may take long and they would hold up a build. */
+static inline bool should_unmap_before_reading(int stream) {
+    enum { SILENCE_MS = 100 };
+    return MAPPING_LOCKS_FILE && !stream_wait(stream, SILENCE_MS);
+}
+
 /* Programs */
 
 /* Replaces this process with the program `name` from the folder of its own real path. Returns only on failure. */
@@ -147,7 +162,11 @@ size_t processor_count(void);
 void run_in_parallel(size_t parts, void (*run)(void *context, size_t part), void *context);
 
 struct lock {
+#ifdef _WIN32
+    void *slim_lock; /* an SRWLOCK, without <windows.h> and its macros */
+#else
     pthread_mutex_t mutex;
+#endif
 };
 
 void lock_init(struct lock *lock);

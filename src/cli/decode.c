@@ -1,6 +1,7 @@
 /* unstack [decode] */
 #include "base/array.h"
 #include "base/os.h"
+#include "base/os_paths.h"
 #include "base/scan.h"
 #include "cli/session.h"
 
@@ -137,6 +138,7 @@ static int run(const struct request *request, int log_count, char **logs) {
 int decode_main(int argc, char **argv) {
     struct request request = {0};
     int status = parse_options(&request, argc, argv);
+    arguments_expand_wildcards(&argc, &argv, optind);
     if (status == GO_ON)
         status = run(&request, argc - optind, argv + optind);
     arena_free(&request.arena);

@@ -1,4 +1,5 @@
 /* unstack group */
+#include "base/os_paths.h"
 #include "base/scan.h"
 #include "cli/log_queue.h"
 #include "cli/progress.h"
@@ -196,7 +197,7 @@ static int run(const struct request *request, int count, char **paths) {
     if (!session_start(&job.session))
         return EXIT_BAD_INPUT;
     lock_init(&job.lock);
-    log_queue_init(&job.queue, request->has_records);
+    log_queue_init(&job.queue, request->has_records, job.session.symbols);
     groups_init(&job.groups, (size_t)request->frames, request->output == OUTPUT_PAGE);
     job.session.options.app_patterns = request->app_patterns.items;
     job.session.options.app_pattern_count = request->app_patterns.count;
@@ -292,6 +293,7 @@ int group_main(int argc, char **argv) {
     }
     if (request.output == OUTPUT_DEFAULT)
         request.output = request.has_records ? OUTPUT_JSON : OUTPUT_TABLE;
+    arguments_expand_wildcards(&argc, &argv, optind);
     if (status == GO_ON)
         status = run(&request, argc - optind, argv + optind);
     arena_free(&request.arena);

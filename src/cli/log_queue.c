@@ -1,9 +1,10 @@
 #include "cli/log_queue.h"
 
 #include "base/bounds.h"
+#include "base/os_paths.h"
 
-void log_queue_init(struct log_queue *queue, bool has_records) {
-    *queue = (struct log_queue){.has_records = has_records};
+void log_queue_init(struct log_queue *queue, bool has_records, struct unstack_symbols *symbols) {
+    *queue = (struct log_queue){.has_records = has_records, .symbols = symbols};
     lock_init(&queue->lock);
 }
 
@@ -61,7 +62,7 @@ bool log_queue_add(struct log_queue *queue, const char *path, struct unstack_err
         return ARRAY_PUSH(&queue->paths, slice_of(path)) || fail_no_memory(error);
     const size_t first = queue->paths.count;
     bool is_ok = true;
-    add_folder((struct listing){queue, slice_of(path), 0, error, &is_ok});
+    add_folder((struct listing){queue, path_with_slashes(&queue->arena, path), 0, error, &is_ok});
     if (queue->arena.failed) {
         queue->paths.count = first;
         return fail_no_memory(error);
@@ -86,7 +87,7 @@ static bool take_locked(struct log_queue *queue, struct queued_log *log, struct 
             log->path = queue->paths.items[queue->next_path++].data;
             if (!queue->has_records)
                 return true;
-            queue->is_in_stream = record_stream_open(&queue->records, log->path, error);
+            queue->is_in_stream = record_stream_open(&queue->records, log->path, queue->symbols, error);
         }
     }
     return false;

@@ -8,6 +8,7 @@
 
 struct log_queue {
     bool has_records;
+    struct unstack_symbols *symbols; /* for the streams of records */
     struct arena arena;
     ARRAY_OF(struct slice) paths;
 
@@ -25,7 +26,7 @@ struct queued_log {
     struct record record; /* not yet parsed */
 };
 
-void log_queue_init(struct log_queue *queue, bool has_records);
+void log_queue_init(struct log_queue *queue, bool has_records, struct unstack_symbols *symbols);
 void log_queue_free(struct log_queue *queue);
 
 /* A folder stands for the files beneath it, by name, without hidden ones. After a failure the rest are still added. */

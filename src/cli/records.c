@@ -8,6 +8,7 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "cli/session.h"
+#include "symbols/symbols.h"
 
 #include <inttypes.h>
 
@@ -15,8 +16,9 @@ enum { READ_BYTES = 256 * 1024 };
 
 /* Lines */
 
-bool record_stream_open(struct record_stream *records, const char *path, struct unstack_error *error) {
-    *records = (struct record_stream){.stream = STREAM_INPUT, .name = input_name(path)};
+bool record_stream_open(struct record_stream *records, const char *path, struct unstack_symbols *symbols,
+                        struct unstack_error *error) {
+    *records = (struct record_stream){.stream = STREAM_INPUT, .name = input_name(path), .symbols = symbols};
     return strcmp(path, "-") == 0 || stream_open(path, &records->stream, error);
 }
 
@@ -31,6 +33,8 @@ static bool read_into(struct record_stream *records, struct buffer *bytes, struc
     size_t size = READ_BYTES;
     if (!buffer_reserve(bytes, size))
         return fail_no_memory(error);
+    if (should_unmap_before_reading(records->stream))
+        symbols_unlock_files(records->symbols);
     if (!stream_read(records->stream, records->name, bytes->data + bytes->size, &size, error))
         return false;
     bytes->size += size;

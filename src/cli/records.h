@@ -13,9 +13,12 @@ struct record {
     bool is_too_long;
 };
 
+struct unstack_symbols;
+
 struct record_stream {
     int stream;
     const char *name;
+    struct unstack_symbols *symbols; /* whose files are not to stay locked while the stream is silent */
     struct buffer unread, utf16;
     size_t taken; /* of `unread` */
     bool has_started, is_utf16, has_ended;
@@ -23,7 +26,8 @@ struct record_stream {
 };
 
 /* "-" is standard input. */
-bool record_stream_open(struct record_stream *records, const char *path, struct unstack_error *error);
+bool record_stream_open(struct record_stream *records, const char *path, struct unstack_symbols *symbols,
+                        struct unstack_error *error);
 void record_stream_close(struct record_stream *records);
 
 /* Takes the next line that is not blank. At the end this fails with UNSTACK_OK. */

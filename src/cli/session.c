@@ -133,6 +133,8 @@ static bool read_open_stream(int stream, const char *name, struct stream_reader 
     char bytes[READ_BYTES];
     for (uint64_t untold_ns = 0;;) {
         size_t size = sizeof bytes;
+        if (reader.symbols && !reader.waited && should_unmap_before_reading(stream))
+            symbols_unlock_files(reader.symbols);
         if ((reader.waited && !wait_for_input(stream, reader, &untold_ns, error)) ||
             !stream_read(stream, name, bytes, &size, error))
             return false;
@@ -169,7 +171,7 @@ bool decode_log(struct decoding *decoding, const char *path, struct slice log, s
     if (decoding->take)
         decoder_divert(decoder, decoding->take);
     /* Where nothing is written as it comes, a slow pipe must not change the result. */
-    struct stream_reader reader = {feed, decoding->take ? NULL : tell_wait, decoder};
+    struct stream_reader reader = {feed, decoding->take ? NULL : tell_wait, decoder, decoding->symbols};
     bool done =
         (path ? read_stream(path, reader, error) : feed(decoder, log, error)) && unstack_decoder_finish(decoder, error);
     decoding->frames = unstack_decoder_frames(decoder);
@@ -229,7 +231,7 @@ void session_decode_records(struct session *session, const char *path) {
     struct record record = {0};
     struct unstack_error error;
     size_t good = 0, bad = 0;
-    if (!record_stream_open(&records, path, &error)) {
+    if (!record_stream_open(&records, path, session->symbols, &error)) {
         session_fail(session, &error);
         return;
     }

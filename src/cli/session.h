@@ -34,6 +34,7 @@ struct stream_reader {
     bool (*take)(void *context, struct slice bytes, struct unstack_error *error);
     bool (*waited)(void *context, unsigned milliseconds, struct unstack_error *error);
     void *context;
+    struct unstack_symbols *symbols; /* whose files are not to stay locked meanwhile; may be NULL */
 };
 bool read_stream(const char *path, struct stream_reader reader, struct unstack_error *error);
 

@@ -2,6 +2,7 @@
 #include "store/store.h"
 
 #include "base/json_out.h"
+#include "base/os_paths.h"
 #include "base/scan.h"
 #include "cli/cli.h"
 
@@ -234,6 +235,7 @@ int store_main(int argc, char **argv) {
     int status = GO_ON;
     for (int option; status == GO_ON && (option = getopt_long(argc, argv, ":nh", options, NULL)) != -1;)
         status = take_option(&job, option, argv);
+    arguments_expand_wildcards(&argc, &argv, optind);
     if (status == GO_ON)
         status = check_verb(&job, (size_t)(argc - optind), argv + optind);
     if (status == GO_ON && !job.store && !store_default_path(&job.default_store))

@@ -20,7 +20,7 @@ static const char *in_store(struct writer *writer, const char *name) {
 }
 
 static bool note_stranger(void *has_stranger, const char *name, enum file_kind kind) {
-    static const char *const harmless[] = {LOCK_NAME, "lost+found", ".DS_Store", ".gitkeep", NULL};
+    static const char *const harmless[] = {LOCK_NAME, "lost+found", ".DS_Store", "desktop.ini", ".gitkeep", NULL};
     (void)kind;
     *(bool *)has_stranger =
         !slice_starts(slice_of(name), DRAFT_PREFIX) && !slice_any(slice_of(name), slice_is, harmless);

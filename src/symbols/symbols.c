@@ -1,5 +1,6 @@
 #include "symbols/symbols.h"
 
+#include "base/os_paths.h"
 #include "formats/elf/identity.h"
 #include "symbols/stored_files.h"
 
@@ -36,6 +37,14 @@ static void empty_slot(struct open_file *slot) {
 void symbols_close_files(struct unstack_symbols *symbols) {
     for (size_t i = 0; i < COUNT_OF(symbols->open); i++)
         empty_slot(&symbols->open[i]);
+}
+
+void symbols_unlock_files(struct unstack_symbols *symbols) {
+    if (!MAPPING_LOCKS_FILE)
+        return;
+    lock_acquire(&symbols->lock);
+    symbols_close_files(symbols);
+    lock_release(&symbols->lock);
 }
 
 void unstack_symbols_free(struct unstack_symbols *symbols) {
@@ -88,7 +97,7 @@ bool unstack_symbols_add(struct unstack_symbols *symbols, const char *path, stru
     bool is_store = stamp.kind == FILE_FOLDER && store_is_at(slice_of(path));
     if (is_store && !store_check_version(slice_of(path), error))
         return false;
-    struct slice root = arena_copy(&symbols->arena, slice_of(path));
+    struct slice root = path_with_slashes(&symbols->arena, path);
     if (symbols->arena.failed || !ARENA_PUSH(&symbols->arena, &symbols->roots, root))
         return fail_no_memory(error);
     replace_catalog(symbols, NULL);

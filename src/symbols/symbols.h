@@ -49,6 +49,9 @@ struct unstack_symbols {
 /* Whether a store among the roots has a release of this name. */
 bool symbols_have_release(struct unstack_symbols *symbols, const char *name);
 
+/* Before a wait for input: lets go of the open files, on a system where they could not be rebuilt otherwise. */
+void symbols_unlock_files(struct unstack_symbols *symbols);
+
 /* All of these need `lock`. */
 
 /* Lets go of the open files. */

@@ -13,7 +13,7 @@ struct mapping_file {
     const char *path;
     bool is_pipe;
     struct mapped_file mapped;
-    struct buffer copy; /* of a pipe, or of UTF-16 */
+    struct buffer copy; /* of a pipe, of UTF-16, or of a file that a mapping would lock */
     struct r8_header header;
     struct r8_mapping *mapping;
 };

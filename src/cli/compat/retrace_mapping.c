@@ -23,7 +23,14 @@ static bool load(struct mapping_file *file, struct slice *text, struct unstack_e
     if (file->is_pipe ? !read_stream(file->path, (struct stream_reader){.take = keep_bytes, .context = file}, error)
                       : !file_map(file->path, &file->mapped, error))
         return false;
-    *text = file->is_pipe ? buffer_slice(&file->copy) : file->mapped.bytes;
+    /* It is needed for as long as a live log runs, and a build must be able to overwrite it meanwhile. */
+    if (MAPPING_LOCKS_FILE) {
+        buffer_add(&file->copy, file->mapped.bytes);
+        file_unmap(&file->mapped);
+    }
+    if (file->copy.failed)
+        return fail_no_memory(error);
+    *text = file->copy.size ? buffer_slice(&file->copy) : file->mapped.bytes;
     if (!text_is_utf16(*text))
         return true;
     struct buffer converted = {0};

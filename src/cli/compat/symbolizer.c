@@ -211,11 +211,19 @@ static void answer_lines(struct symbolizer *symbolizer, const struct dialect *di
     }
 }
 
+static void let_go_of_files(struct symbolizer *symbolizer) {
+    finish_batch(symbolizer);
+    forget_modules(symbolizer);
+    write_answers(symbolizer);
+}
+
 static void answer_input(struct symbolizer *symbolizer, const struct dialect *dialect) {
     struct buffer input = {0};
     struct unstack_error error;
     bool ok = true;
     for (size_t size = 1; ok && size && !symbolizer->is_cut_off;) {
+        if (should_unmap_before_reading(STREAM_INPUT))
+            let_go_of_files(symbolizer);
         size = CHUNK_BYTES;
         ok = (input.size <= LIMIT_LINE_BYTES || fail(&error, UNSTACK_LIMIT, "standard input: a line is too long")) &&
              (buffer_reserve(&input, size) || fail_no_memory(&error)) &&
