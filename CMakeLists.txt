@@ -19,6 +19,13 @@ add_compile_definitions(_DEFAULT_SOURCE _DARWIN_C_SOURCE _FILE_OFFSET_BITS=64 UN
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes
                     -Wmissing-prototypes -Wwrite-strings $<$<BOOL:${UNSTACK_WERROR}>:-Werror>)
 
+if(WIN32)
+  include(cmake/windows/Program.cmake)
+  return()
+elseif(APPLE)
+  include(cmake/Homebrew.cmake)
+endif()
+
 # Before the sanitizers are added: the demo links this into a plain program.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|i.86|aarch64|arm.*)$")
   set(UNSTACK_CAPTURE_INSTALL ON)
@@ -40,6 +47,7 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/group/*.c src/st
 file(GLOB bootimg_sources CONFIGURE_DEPENDS src/bootimg/*.c src/cli/bootimg.c)
 list(REMOVE_ITEM core_sources ${cli_sources} ${bootimg_sources})
 list(REMOVE_ITEM cli_sources ${bootimg_sources})
+list(FILTER core_sources EXCLUDE REGEX "/src/base/windows/[^/]+$")
 add_library(unstack_core OBJECT ${core_sources})
 target_include_directories(unstack_core PUBLIC include src)
 target_link_libraries(unstack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)

@@ -44,6 +44,21 @@ test-package: package
 	@scripts/setup test-package
 	$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/package
 
+.PHONY: windows test-windows test-windows-short
+
+windows:
+	@scripts/setup windows
+	$(call build,build/windows,-DCMAKE_TOOLCHAIN_FILE=cmake/windows/Toolchain.cmake --no-warn-unused-cli)
+
+test-windows-short: all windows
+	@scripts/setup test wine
+	PYTHON=$(PYTHON) tests/windows/run tests/windows
+
+test-windows: windows
+	@scripts/setup build test wine
+	$(call build,build,-DUNSTACK_TESTS=ON)
+	PYTHON=$(PYTHON) tests/windows/run tests/windows tests/e2e
+
 test:
 	$(call test,build)
 	@$(MAKE) test-capture

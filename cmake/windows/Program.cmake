@@ -1,0 +1,26 @@
+# unstack.exe: one file that needs only Windows' own DLLs. src/base/windows/ stands in for src/base/os_*.c.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+# The printf of msvcrt.dll knows neither %zu nor %a, and rounds in its own way.
+add_compile_definitions(__USE_MINGW_ANSI_STDIO=1)
+include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
+
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
+list(FILTER program_sources EXCLUDE REGEX "^src/(base/os_|(cli/)?(bootimg|serve)[/.])")
+add_executable(unstack ${program_sources})
+target_include_directories(unstack PRIVATE include src)
+target_link_libraries(unstack PRIVATE windows_libraries)
+# Stacks are as large as Linux's, for which the limits on recursion were chosen. windows/sort.c explains the wrapping.
+target_link_options(unstack PRIVATE -municode -static $<$<CONFIG:Release>:-s>
+                    LINKER:--stack,8388608,--wrap,qsort,--no-insert-timestamp)
+
+# Java rounds after every operation, and the machine reads one array's elements as several types.
+file(GLOB_RECURSE vm_sources src/vm/*.c)
+set_source_files_properties(${vm_sources} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-strict-aliasing")
+include(${PROJECT_SOURCE_DIR}/cmake/TracePage.cmake)
+embed_trace_page(unstack)
+
+set(zip unstack-${PROJECT_VERSION}-windows-x86_64.zip)
+file(GLOB manual CONFIGURE_DEPENDS docs/*.md)
+add_custom_command(OUTPUT ${zip} DEPENDS unstack ${manual} packaging/make-windows-zip packaging/copyright VERBATIM
+                   COMMAND ${PROJECT_SOURCE_DIR}/packaging/make-windows-zip ${PROJECT_BINARY_DIR} ${zip})
+add_custom_target(zip ALL DEPENDS ${zip})
