@@ -1,0 +1,41 @@
+"""The pytest plug-in for running tests against unstack.exe. Each command that only reads must print what Linux's does."""
+
+import fnmatch
+import os
+import subprocess
+
+import pytest
+import tools
+from not_applicable import NOT_APPLICABLE
+
+LINUX = tools.ROOT / "build/unstack"
+WRITING_WORDS = {"add", "prune", "record", "split", "view", "-o", "-g", "--output", "--html"}
+run_alone = tools.unstack
+
+
+def is_repeatable(args, env):
+    return not WRITING_WORDS & set(map(str, args)) and "DEBUGINFOD_URLS" not in env
+
+
+def run_and_compare(*args, stdin=b"", status=0, cwd=None, env=None, program=tools.UNSTACK):
+    done = run_alone(*args, stdin=stdin, status=status, cwd=cwd, env=env, program=program)
+    if program == tools.UNSTACK and is_repeatable(args, env or {}):
+        linux = run_alone(*args, stdin=stdin, status=status, cwd=cwd, env=env, program=LINUX)
+        assert done.stdout == linux.stdout, "the output differs from Linux's"
+    return done
+
+
+tools.unstack = run_and_compare
+
+
+def wine(*args, **options):
+    """Runs a Windows program without the launcher."""
+    return subprocess.run([os.environ["WINELOADER"], *args], capture_output=True, timeout=120, **options)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        name = item.nodeid.rpartition("/e2e/")[2]
+        for reason, patterns in NOT_APPLICABLE.items():
+            if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns):
+                item.add_marker(pytest.mark.skip(reason=reason))
