@@ -13,6 +13,8 @@ target_link_libraries(unstack PRIVATE windows_libraries)
 target_link_options(unstack PRIVATE -municode -static $<$<CONFIG:Release>:-s>
                     LINKER:--stack,8388608,--wrap,qsort,--no-insert-timestamp)
 
+# MinGW has gmtime_r() only on request.
+set_source_files_properties(src/logs/json_log.c PROPERTIES COMPILE_DEFINITIONS _POSIX_THREAD_SAFE_FUNCTIONS)
 # Java rounds after every operation, and the machine reads one array's elements as several types.
 file(GLOB_RECURSE vm_sources src/vm/*.c)
 set_source_files_properties(${vm_sources} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-strict-aliasing")

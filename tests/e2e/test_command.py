@@ -264,3 +264,15 @@ def test_the_demo_ends_at_the_line_that_crashed(tmp_path):
         "throw new NotForSale(item);",
         "return price->cents * count;",
     ]
+
+
+@pytest.mark.parametrize(
+    ("folder", "shown"),
+    [(r"C:\我的 项目\app\.cxx\..\cpp", r"C:\我的 项目\app\cpp"), (r"\\builds\shop\.\cpp", r"\\builds\shop\cpp")],
+)
+def test_paths_that_windows_recorded(tmp_path, folder, shown):
+    path = library(shop.ARM64, f"-fdebug-prefix-map={shop.SOURCE.parent}={folder}")
+    copy(shop.SOURCE, tmp_path / "cpp/shop.cpp")
+    out = unstack("-s", path, "-s", tmp_path, stdin=crash(path)).out
+    assert re.search(rf"shop::checked\(long\)  {re.escape(shown)}[/\\]shop.cpp:7:17", out)
+    assert "long seen = report(value);" in out

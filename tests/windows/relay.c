@@ -1,6 +1,6 @@
 /*
- * Stands in for adb.exe and the like, and has the Linux program of that name do the work. Wine can start a Linux program
- * but cannot wait for it, so relay.sh leaves the results in files. The command line is passed on as it came.
+ * Stands in for adb.exe and the like, and has the Linux program of that name do the work. Wine can start a Linux
+ * program but cannot wait for it, so relay.sh leaves the results in files. The command line is passed on as it came.
  */
 #include <fcntl.h>
 #include <io.h>

@@ -42,12 +42,13 @@ static bool stamp_handle(HANDLE handle, const char *path, struct file_stamp *sta
     if (!GetFileInformationByHandle(handle, &status) ||
         !GetFileInformationByHandleEx(handle, FileBasicInfo, &times, sizeof times))
         return false;
-    *stamp = (struct file_stamp){.kind = status.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? FILE_FOLDER : FILE_REGULAR,
-                                 .device = status.dwVolumeSerialNumber,
-                                 .inode = file_number(handle, &status, path),
-                                 .size = (uint64_t)status.nFileSizeHigh << 32 | status.nFileSizeLow,
-                                 .modified_ns = nanoseconds(times.LastWriteTime),
-                                 .changed_ns = nanoseconds(times.ChangeTime)};
+    *stamp =
+        (struct file_stamp){.kind = status.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? FILE_FOLDER : FILE_REGULAR,
+                            .device = status.dwVolumeSerialNumber,
+                            .inode = file_number(handle, &status, path),
+                            .size = (uint64_t)status.nFileSizeHigh << 32 | status.nFileSizeLow,
+                            .modified_ns = nanoseconds(times.LastWriteTime),
+                            .changed_ns = nanoseconds(times.ChangeTime)};
     return true;
 }
 
@@ -169,7 +170,8 @@ void memory_expect_filling(void *block, size_t size) {
 }
 
 /* Windows lets no one truncate a mapped file. */
-void os_survive_truncation(void) {}
+void os_survive_truncation(void) {
+}
 
 bool file_read_head(const char *path, char *out, size_t *size, struct unstack_error *error) {
     struct file_stamp stamp;
@@ -204,9 +206,9 @@ static void visit_entries(HANDLE search, WIN32_FIND_DATAW *entry, struct buffer 
 
 static HANDLE start_search(const char *pattern, WIN32_FIND_DATAW *entry) {
     wchar_t *wide = wide_path_of(pattern);
-    HANDLE search = wide ? FindFirstFileExW(wide, FindExInfoBasic, entry, FindExSearchNameMatch, NULL,
-                                            FIND_FIRST_EX_LARGE_FETCH)
-                         : INVALID_HANDLE_VALUE;
+    HANDLE search =
+        wide ? FindFirstFileExW(wide, FindExInfoBasic, entry, FindExSearchNameMatch, NULL, FIND_FIRST_EX_LARGE_FETCH)
+             : INVALID_HANDLE_VALUE;
     wide_free(wide);
     return search == INVALID_HANDLE_VALUE ? NULL : search;
 }

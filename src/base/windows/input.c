@@ -1,6 +1,6 @@
 /*
- * Waiting for standard input. Windows can wait neither for a pipe nor for a console's whole line, and polling would cost
- * a tick of the clock for each 4 KiB. So a thread does the read, and it is the thread that is waited for.
+ * Waiting for standard input. Windows can wait neither for a pipe nor for a console's whole line, and polling would
+ * cost a tick of the clock for each 4 KiB. So a thread does the read, and it is the thread that is waited for.
  */
 #include "base/windows/win32.h"
 

@@ -9,7 +9,8 @@ enum { STREAMS = 3, PIPE_BYTES = 1 << 20, IDLE_MS = 10 };
 void os_become_sibling(const char *name, char **argv, struct unstack_error *error) {
     (void)name;
     (void)argv;
-    error_set(error, UNSTACK_UNSUPPORTED, "it is left out of the Windows build; use the Linux one, which runs under WSL");
+    error_set(error, UNSTACK_UNSUPPORTED,
+              "it is left out of the Windows build; use the Linux one, which runs under WSL");
 }
 
 /* Windows' own search would try the current folder first, and a .bat file would bring in a shell. */
@@ -162,9 +163,10 @@ bool process_run(struct process *process, const char *const *arguments, struct u
     struct buffer program = {0};
     process->output.size = process->remarks.size = 0;
     process->end = PROCESS_NOT_FOUND;
-    bool has_run = find_on_path(arguments[0], &program)
-                       ? spawn_and_follow(process, buffer_text(&program), arguments) || fail_windows(error, arguments[0])
-                       : fail(error, UNSTACK_SYSTEM, "%s.exe is not on PATH", arguments[0]);
+    bool has_run =
+        find_on_path(arguments[0], &program)
+            ? spawn_and_follow(process, buffer_text(&program), arguments) || fail_windows(error, arguments[0])
+            : fail(error, UNSTACK_SYSTEM, "%s.exe is not on PATH", arguments[0]);
     buffer_free(&program);
     if (!has_run)
         return false;
@@ -172,8 +174,7 @@ bool process_run(struct process *process, const char *const *arguments, struct u
         return fail_no_memory(error);
     if (process->end == PROCESS_TIMED_OUT)
         return fail(error, UNSTACK_SYSTEM, "%s did not finish within %g s", arguments[0], process->limit_ms / 1000.0);
-    return process->end == PROCESS_EXITED ||
-           fail(error, UNSTACK_SYSTEM, "%s crashed or was interrupted", arguments[0]);
+    return process->end == PROCESS_EXITED || fail(error, UNSTACK_SYSTEM, "%s crashed or was interrupted", arguments[0]);
 }
 
 void process_free(struct process *process) {

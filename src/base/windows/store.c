@@ -10,6 +10,9 @@
 
 enum { LONGEST_PAUSE_MS = 512 };
 
+/* FileDispositionInfoEx and FileRenameInfoEx, which MinGW-w64 10 hides. */
+static const FILE_INFO_BY_HANDLE_CLASS DISPOSE_WITH_FLAGS = 21, RENAME_WITH_FLAGS = 22;
+
 bool file_lock(const char *path, bool may_wait, int *stream, struct unstack_error *error) {
     HANDLE handle = handle_open(path, GENERIC_READ | GENERIC_WRITE, OPEN_ALWAYS, 0);
     if (!handle)
@@ -56,7 +59,7 @@ static bool rename_as_posix(const char *from, const wchar_t *to) {
         request->FileNameLength = (DWORD)name_bytes;
         memcpy((char *)request + offsetof(FILE_RENAME_INFO, FileName), to, name_bytes);
     }
-    bool is_renamed = handle && SetFileInformationByHandle(handle, FileRenameInfoEx, request, (DWORD)size);
+    bool is_renamed = handle && SetFileInformationByHandle(handle, RENAME_WITH_FLAGS, request, (DWORD)size);
     handle_close(handle);
     free(request);
     return is_renamed;
@@ -78,7 +81,7 @@ static bool remove_once(const char *path) {
     HANDLE handle = open_name(path, 0);
     if (!handle)
         return GetLastError() == ERROR_FILE_NOT_FOUND || GetLastError() == ERROR_PATH_NOT_FOUND;
-    bool is_removed = SetFileInformationByHandle(handle, FileDispositionInfoEx, &at_once, sizeof at_once) ||
+    bool is_removed = SetFileInformationByHandle(handle, DISPOSE_WITH_FLAGS, &at_once, sizeof at_once) ||
                       SetFileInformationByHandle(handle, FileDispositionInfo, &when_closed, sizeof when_closed);
     handle_close(handle);
     return is_removed;

@@ -30,7 +30,8 @@ void calendar_add_time(struct buffer *out, uint64_t us) {
 
 /* A size of 0 is that of the first thread's stack. */
 static HANDLE start_thread(size_t stack_bytes, unsigned(__stdcall *run)(void *), void *context) {
-    uintptr_t thread = _beginthreadex(NULL, (unsigned)stack_bytes, run, context, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+    uintptr_t thread =
+        _beginthreadex(NULL, (unsigned)stack_bytes, run, context, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
     return (HANDLE)thread; // NOLINT(performance-no-int-to-ptr)
 }
 

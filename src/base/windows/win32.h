@@ -7,6 +7,10 @@
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 
+#ifndef ERROR_DIRECTORY_NOT_SUPPORTED
+#define ERROR_DIRECTORY_NOT_SUPPORTED 336
+#endif
+
 /* "what: " and the text of GetLastError(), in POSIX's words where there are some. */
 void error_set_windows(struct unstack_error *error, const char *what);
 #define fail_windows(error, what) (error_set_windows(error, what), failed())
