@@ -1,4 +1,4 @@
-"""The pytest plug-in for running tests against unstack.exe. Each command that only reads must print what Linux's does."""
+"""The pytest plug-in for testing unstack.exe. Each command that only reads must print what Linux's does."""
 
 import fnmatch
 import os

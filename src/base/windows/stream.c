@@ -30,8 +30,9 @@ static DWORD at_most_once(size_t size) {
     return size < MOST_BYTES_AT_ONCE ? (DWORD)size : MOST_BYTES_AT_ONCE;
 }
 
-static bool is_pipe(HANDLE handle) {
-    return GetFileType(handle) == FILE_TYPE_PIPE;
+static bool is_open_pipe(HANDLE handle) {
+    DWORD ready;
+    return PeekNamedPipe(handle, NULL, 0, NULL, &ready, NULL);
 }
 
 bool handle_read(HANDLE handle, char *out, size_t *size) {
@@ -42,7 +43,7 @@ bool handle_read(HANDLE handle, char *out, size_t *size) {
     /* A writer's empty write arrives as an empty read, which is not a pipe's end. */
     do
         is_read = ReadFile(handle, out, at_most_once(*size), &done, NULL);
-    while (is_read && done == 0 && *size && is_pipe(handle));
+    while (is_read && done == 0 && *size && is_open_pipe(handle));
     *size = done;
     DWORD code = GetLastError();
     return is_read || code == ERROR_BROKEN_PIPE || code == ERROR_HANDLE_EOF || code == ERROR_MORE_DATA;
