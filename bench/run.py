@@ -10,6 +10,7 @@ from pathlib import Path
 
 import grouping
 import growth
+import interpreter
 import mapping
 import native
 import serve
@@ -27,6 +28,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[tables.Row]]] = {
     "group": grouping.results,
     "serve": serve.results,
     "traces": traces.results,
+    "interpreter": interpreter.results,
     "capture": walkers.results,
     "growth": growth.results,
 }

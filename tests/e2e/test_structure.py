@@ -10,6 +10,7 @@ LAYERS = [
     "group",
     "bootimg",
     "store",
+    "vm",
     "api",
     "trace",
     "render",
