@@ -15,6 +15,9 @@ target_link_options(unstack PRIVATE -municode -static $<$<CONFIG:Release>:-s>
 
 # MinGW has gmtime_r() only on request.
 set_source_files_properties(src/logs/json_log.c PROPERTIES COMPILE_DEFINITIONS _POSIX_THREAD_SAFE_FUNCTIONS)
+# `dex run` is linked in, and windows/start.c calls it.
+set_source_files_properties(src/cli/run/options.c PROPERTIES COMPILE_DEFINITIONS main=unstack_run_main
+                                                             COMPILE_OPTIONS -Wno-missing-prototypes)
 # Java rounds after every operation, and the machine reads one array's elements as several types.
 file(GLOB_RECURSE vm_sources src/vm/*.c)
 set_source_files_properties(${vm_sources} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-strict-aliasing")

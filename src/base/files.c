@@ -32,3 +32,19 @@ bool new_file_spares(const char *path, const struct file_stamp *input, struct un
     return !file_stamp(path, &there, &absent) || there.device != input->device || there.inode != input->inode ||
            fail(error, UNSTACK_INVALID, "%s: this is an input, which is never overwritten", path);
 }
+
+bool file_write_whole(const char *path, struct slice bytes, struct unstack_error *error) {
+    struct new_file file;
+    if (!new_file_start(&file, path, error))
+        return false;
+    if (stream_write(file.stream, path, bytes, error))
+        return new_file_commit(&file, error);
+    new_file_discard(&file);
+    return false;
+}
+
+bool file_is_replaceable(const char *path, struct unstack_error *error) {
+    struct file_stamp stamp;
+    return !file_stamp(path, &stamp, error) || stamp.kind == FILE_REGULAR ||
+           fail(error, UNSTACK_UNSUPPORTED, "%s: not a regular file", path);
+}

@@ -91,19 +91,3 @@ void new_file_discard(struct new_file *file) {
     close(file->stream);
     remove_draft(file);
 }
-
-bool file_write_whole(const char *path, struct slice bytes, struct unstack_error *error) {
-    struct new_file file;
-    if (!new_file_start(&file, path, error))
-        return false;
-    if (stream_write(file.stream, path, bytes, error))
-        return new_file_commit(&file, error);
-    new_file_discard(&file);
-    return false;
-}
-
-bool file_is_replaceable(const char *path, struct unstack_error *error) {
-    struct file_stamp stamp;
-    return !file_stamp(path, &stamp, error) || stamp.kind == FILE_REGULAR ||
-           fail(error, UNSTACK_UNSUPPORTED, "%s: not a regular file", path);
-}

@@ -211,3 +211,7 @@ def test_a_stored_library_is_replaced_while_it_is_mapped(tmp_path):
         reader.stdout.read()
     assert stored.read_bytes() == library().read_bytes()
     assert_resolved("-s", "store")
+
+
+def test_the_interpreter_is_linked_in():
+    assert "unstack dex run" in unstack("dex", "run", "--help").out

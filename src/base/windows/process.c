@@ -6,13 +6,6 @@
 
 enum { STREAMS = 3, PIPE_BYTES = 1 << 20, IDLE_MS = 10 };
 
-void os_become_sibling(const char *name, char **argv, struct unstack_error *error) {
-    (void)name;
-    (void)argv;
-    error_set(error, UNSTACK_UNSUPPORTED,
-              "it is left out of the Windows build; use the Linux one, which runs under WSL");
-}
-
 /* Windows' own search would try the current folder first, and a .bat file would bring in a shell. */
 static bool find_on_path(const char *name, struct buffer *program) {
     struct buffer folders = {0};

@@ -6,6 +6,19 @@
 int main(int argc, char **argv);
 int wmain(int argc, wchar_t **wide_argv);
 
+/* The main() of unstack-run, which the build renames. */
+int unstack_run_main(int argc, char **argv);
+
+/* unstack.exe is one file, so a sibling is either linked in or left out. */
+void os_become_sibling(const char *name, char **argv, struct unstack_error *error) {
+    int argc = 0;
+    while (argv[argc])
+        argc++;
+    if (strcmp(name, "unstack-run") == 0)
+        exit(unstack_run_main(argc, argv));
+    error_set(error, UNSTACK_UNSUPPORTED, "it is left out of the Windows build; use the Linux one, under WSL");
+}
+
 /* NULL when out of memory. */
 static char *narrow_of(const wchar_t *wide) {
     struct buffer text = {0};
