@@ -9,6 +9,8 @@ list(FILTER program_sources EXCLUDE REGEX "^src/(base/os_|(cli/)?(bootimg|serve)
 add_executable(unstack ${program_sources})
 target_include_directories(unstack PRIVATE include src)
 target_link_libraries(unstack PRIVATE windows_libraries)
+# MinGW's isnan() and its kin convert to float in a branch that is not taken.
+target_compile_options(unstack PRIVATE -Wno-float-conversion)
 # Stacks are as large as Linux's, for which the limits on recursion were chosen. windows/sort.c explains the wrapping.
 target_link_options(unstack PRIVATE -municode -static $<$<CONFIG:Release>:-s>
                     LINKER:--stack,8388608,--wrap,qsort,--no-insert-timestamp)
