@@ -2,7 +2,6 @@
 #include "base/os_memory.h"
 #include "base/windows/win32.h"
 
-#include <libdeflate.h>
 #include <stdlib.h>
 
 /* Windows counts in steps of 100 ns from 1601. */
@@ -21,6 +20,13 @@ static bool add_final_path(HANDLE handle, struct buffer *out) {
     return is_known;
 }
 
+static uint64_t fnv_hash(struct slice text) {
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < text.size; i++)
+        hash = (hash ^ (uint8_t)text.data[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 /* Some network and virtual drives number no file. Their folders must still differ, or only one would be searched. */
 static uint64_t file_number(HANDLE handle, const BY_HANDLE_FILE_INFORMATION *status, const char *path) {
     uint64_t number = (uint64_t)status->nFileIndexHigh << 32 | status->nFileIndexLow;
@@ -28,7 +34,7 @@ static uint64_t file_number(HANDLE handle, const BY_HANDLE_FILE_INFORMATION *sta
         return number;
     struct buffer final = {0};
     struct slice name = add_final_path(handle, &final) ? buffer_slice(&final) : slice_of(path);
-    number = (uint64_t)libdeflate_adler32(1, name.data, name.size) << 32 | libdeflate_crc32(0, name.data, name.size);
+    number = fnv_hash(name);
     buffer_free(&final);
     return number;
 }

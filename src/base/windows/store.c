@@ -57,7 +57,7 @@ static bool rename_as_posix(const char *from, const wchar_t *to) {
         const DWORD flags = FILE_RENAME_FLAG_REPLACE_IF_EXISTS | FILE_RENAME_FLAG_POSIX_SEMANTICS;
         memcpy(request, &flags, sizeof flags);
         request->FileNameLength = (DWORD)name_bytes;
-        memcpy((char *)request + offsetof(FILE_RENAME_INFO, FileName), to, name_bytes);
+        memcpy((char *)request + offsetof(FILE_RENAME_INFO, FileName), to, name_bytes + sizeof *to);
     }
     bool is_renamed = handle && SetFileInformationByHandle(handle, RENAME_WITH_FLAGS, request, (DWORD)size);
     handle_close(handle);
