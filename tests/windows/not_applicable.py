@@ -2,4 +2,30 @@
 
 NOT_APPLICABLE = {
     "left out of the Windows build": ["test_bootimg.py::*", "test_serve*.py::*"],
+    "it runs index_probe, a Linux program": ["test_index.py::*"],
+    "Windows forbids the file's name": [
+        "*::test_graph_leaves_only_its_image*false*",
+        "*::test_control_characters_reach_a_pipe_but_no_terminal",
+        "*::test_names_are_not_markup",
+        "*::test_names_are_drawn_as_they_are",
+        "*::test_text_from_a_log_stays_text",
+    ],
+    "wine's console redraws the terminal with escapes of its own": [
+        "*::test_a_terminal_gets_colour_and_no_control_from_the_log",
+        "*::test_progress_shows_on_a_terminal",
+        "*::test_progress_is_shown_only_on_a_terminal_and_taken_off_again",
+    ],
+    "it needs Linux's FIFOs, links or /dev/stdin": [
+        "*::test_a_folder_of_any_logs_with_bad_ones_among_them",
+        "*::test_it_is_chosen_by_its_name_and_reads_a_mapping_from_a_pipe",
+        "*::test_prune_follows_no_link_out_of_the_store",
+    ],
+    "it needs Linux's signals, limits or system calls": [
+        "*::test_*_can_be_killed_at_any_moment_and_run_again",
+        "*::test_a_full_disk_at_any_write_loses_nothing",
+        "*::test_a_write_that_stops_half_way_leaves_no_half",
+        "*::test_a_signal_in_mid_write_leaves_no_draft",
+        "*::test_an_interrupt_stops_and_keeps_the_trace?1]",
+        "*::test_an_interrupt_stops_and_keeps_the_trace?15]",
+    ],
 }
