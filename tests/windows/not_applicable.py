@@ -12,6 +12,7 @@ NOT_APPLICABLE = {
     ],
     "wine's console redraws the terminal with escapes of its own": [
         "*::test_a_terminal_gets_colour_and_no_control_from_the_log",
+        "*::test_output_is_inert_on_a_terminal_only",
         "*::test_progress_shows_on_a_terminal",
         "*::test_progress_is_shown_only_on_a_terminal_and_taken_off_again",
     ],
@@ -20,6 +21,11 @@ NOT_APPLICABLE = {
         "*::test_it_is_chosen_by_its_name_and_reads_a_mapping_from_a_pipe",
         "*::test_prune_follows_no_link_out_of_the_store",
     ],
+    "wine's server opens the files, with the rights that the test takes from the program": [
+        "*::test_a_bad_index_is_passed_over_or_rebuilt*",
+        "*::test_a_copy_that_cannot_be_read_is_not_replaced",
+    ],
+    "the fake adb signals its parent, which is the relay": ["*::test_a_hanging_adb_can_be_given_up"],
     "it needs Linux's signals, limits or system calls": [
         "*::test_*_can_be_killed_at_any_moment_and_run_again",
         "*::test_a_full_disk_at_any_write_loses_nothing",
