@@ -53,6 +53,10 @@ list(FILTER core_sources EXCLUDE REGEX "/src/base/windows/[^/]+$")
 add_library(unstack_core OBJECT ${core_sources})
 target_include_directories(unstack_core PUBLIC include src)
 target_link_libraries(unstack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
+if(APPLE)
+  link_libraries(iconv)
+  target_link_libraries(unstack_core PUBLIC iconv)
+endif()
 include(cmake/Demangler.cmake)
 
 # The library that others link. It exports what include/unstack/ marks UNSTACK_API, and nothing else.
