@@ -19,6 +19,13 @@ add_compile_definitions(_DEFAULT_SOURCE _DARWIN_C_SOURCE _FILE_OFFSET_BITS=64 UN
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes
                     -Wmissing-prototypes -Wwrite-strings $<$<BOOL:${UNSTACK_WERROR}>:-Werror>)
 
+if(WIN32)
+  include(cmake/windows/Program.cmake)
+  return()
+elseif(APPLE)
+  include(cmake/Homebrew.cmake)
+endif()
+
 # Before the sanitizers are added: the demo links this into a plain program.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|i.86|aarch64|arm.*)$")
   set(UNSTACK_CAPTURE_INSTALL ON)
@@ -42,9 +49,14 @@ file(GLOB serve_sources CONFIGURE_DEPENDS src/serve/*.c src/cli/serve.c)
 file(GLOB_RECURSE run_sources CONFIGURE_DEPENDS src/vm/*.c src/cli/run/*.c)
 list(REMOVE_ITEM core_sources ${cli_sources} ${bootimg_sources} ${serve_sources} ${run_sources})
 list(REMOVE_ITEM cli_sources ${bootimg_sources} ${serve_sources} ${run_sources})
+list(FILTER core_sources EXCLUDE REGEX "/src/base/windows/[^/]+$")
 add_library(unstack_core OBJECT ${core_sources})
 target_include_directories(unstack_core PUBLIC include src)
 target_link_libraries(unstack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
+if(APPLE)
+  link_libraries(iconv)
+  target_link_libraries(unstack_core PUBLIC iconv)
+endif()
 include(cmake/Demangler.cmake)
 
 # The library that others link. It exports what include/unstack/ marks UNSTACK_API, and nothing else.

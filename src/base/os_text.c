@@ -1,3 +1,4 @@
+/* UTF-16 on POSIX systems. */
 #include "base/text.h"
 
 #include <errno.h>
