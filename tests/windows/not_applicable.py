@@ -25,7 +25,10 @@ NOT_APPLICABLE = {
         "*::test_a_bad_index_is_passed_over_or_rebuilt*",
         "*::test_a_copy_that_cannot_be_read_is_not_replaced",
     ],
-    "the fake adb signals its parent, which is the relay": ["*::test_a_hanging_adb_can_be_given_up"],
+    "the fake adb signals its parent, which is the relay": [
+        "*::test_a_hanging_adb_can_be_given_up",
+        "*::test_a_trace_that_did_not_come_home_stays_on_the_device*adb was ended*",
+    ],
     "it needs Linux's signals, limits or system calls": [
         "*::test_*_can_be_killed_at_any_moment_and_run_again",
         "*::test_a_full_disk_at_any_write_loses_nothing",
