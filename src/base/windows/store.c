@@ -114,6 +114,11 @@ bool file_move(const char *from, const char *to, struct unstack_error *error) {
 }
 
 bool file_remove(const char *path, struct unstack_error *error) {
+    /* As in POSIX, "name/" is only ever an empty folder. Windows would remove a junction, whatever lies behind it. */
+    if (!path_name(slice_of(path)).size && file_exists(path) && !folder_is_real(path)) {
+        SetLastError(ERROR_DIRECTORY);
+        return fail_windows(error, path);
+    }
     for (DWORD pause_ms = 1; !remove_once(path);)
         if (!waited_out(&pause_ms))
             return fail_windows(error, path);
