@@ -11,9 +11,11 @@ target_include_directories(unstack PRIVATE include src)
 target_link_libraries(unstack PRIVATE windows_libraries)
 # MinGW's isnan() and its kin convert to float in a branch that is not taken.
 target_compile_options(unstack PRIVATE -Wno-float-conversion)
-# Stacks are as large as Linux's, for which the limits on recursion were chosen. windows/sort.c explains the wrapping.
+# Stacks are as large as Linux's, for which the limits on recursion were chosen.
 target_link_options(unstack PRIVATE -municode -static $<$<CONFIG:Release>:-s>
-                    LINKER:--stack,8388608,--wrap,qsort,--no-insert-timestamp)
+                    LINKER:--stack,8388608,--no-insert-timestamp)
+# windows/sort.c and windows/math.c tell why.
+target_link_options(unstack PRIVATE LINKER:--wrap,qsort,--wrap,sin,--wrap,cos,--wrap,pow,--wrap,expm1)
 
 # MinGW has gmtime_r() only on request.
 set_source_files_properties(src/logs/json_log.c PROPERTIES COMPILE_DEFINITIONS _POSIX_THREAD_SAFE_FUNCTIONS)

@@ -1,6 +1,7 @@
 """What is Windows' own about unstack.exe. This is the short set, which .ci/run runs."""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -11,6 +12,8 @@ from pathlib import Path
 
 import pytest
 import shop
+from dalvik import assemble
+from machine import klass, run, static
 from releases import ARK_FRAME, JAVA_FRAME, hvigor, mapping_text
 from shop import WITH_ID, copy, frames, library
 from tools import ROOT, UNSTACK, tool, unstack, write
@@ -215,3 +218,36 @@ def test_a_stored_library_is_replaced_while_it_is_mapped(tmp_path):
 
 def test_the_interpreter_is_linked_in():
     assert "unstack dex run" in unstack("dex", "run", "--help").out
+
+
+def test_prune_removes_nothing_behind_a_link(tmp_path):
+    """Wine cannot remove the link itself, so the status is left open."""
+    windows_only("store", "add", "--store", "store", write(tmp_path / "mapping.txt", mapping_text("Old")))
+    (folder,) = tmp_path.glob("store/releases/*")
+    outside = folder.rename(tmp_path / "outside")
+    folder.symlink_to(outside)
+    before = sorted(outside.rglob("*"))
+    wine(EXE, "store", "prune", "--store", "store", "--keep", "0")
+    assert before and sorted(outside.rglob("*")) == before
+
+
+def test_a_link_in_a_folder_of_logs_is_not_followed(tmp_path):
+    write(tmp_path / "logs/deep/a.log", frames(WITH_ID))
+    (tmp_path / "logs/deep/loop").symlink_to("..")
+    assert json.loads(unstack("group", "--json", "logs").out)["reports"] == 1
+
+
+# MinGW's own functions miss the first three, and a new thread's precision spoils the last.
+MATH = [("sin", [math.pi]), ("cos", [1e22]), ("pow", [1.1, 19.0]), ("exp", [50.051128279500446])]
+
+
+def math_method(name, count):
+    signature = f"{name}({'D' * count})D"
+    call = f"invoke-static/range {{p0 .. p{2 * count - 1}}}, Ljava/lang/Math;->{signature}"
+    return static(signature, f"{call}|move-result-wide v0|return-wide v0")
+
+
+@pytest.mark.parametrize(("name", "values"), MATH, ids=str)
+def test_mathematics_is_as_exact_as_java_asks(name, values):
+    app = assemble(klass("M", *sorted({math_method(each, len(its)) for each, its in MATH})))
+    assert float(run(app, f"M.{name}", *map(repr, values)).out) == getattr(math, name)(*values)

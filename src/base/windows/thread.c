@@ -1,6 +1,7 @@
 /* Time, threads and locks. */
 #include "base/windows/win32.h"
 
+#include <float.h>
 #include <process.h>
 #include <stdlib.h>
 #include <time.h>
@@ -47,6 +48,8 @@ struct call {
 
 static unsigned __stdcall run_call(void *context) {
     const struct call *call = context;
+    /* A new thread rounds long doubles to 53 bits, and MinGW's mathematics counts on all 64. */
+    _fpreset();
     call->run(call->context);
     return 0;
 }
