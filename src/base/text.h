@@ -22,4 +22,15 @@ static inline bool text_from_utf16(struct slice text, struct buffer *out, struct
     return text_take_utf16(&text, out, error);
 }
 
+/* The same for text that comes in pieces. The BOM stays in `pending`, to tell the byte order of each later piece. */
+static inline bool text_drain_utf16(struct buffer *pending, struct buffer *out, struct unstack_error *error) {
+    struct slice rest = buffer_slice(pending);
+    if (!text_take_utf16(&rest, out, error))
+        return false;
+    if (pending->data && rest.size)
+        memmove(pending->data + UTF16_BOM_BYTES, rest.data, rest.size);
+    pending->size = UTF16_BOM_BYTES + rest.size;
+    return true;
+}
+
 #endif

@@ -42,16 +42,6 @@ static bool read_into(struct record_stream *records, struct buffer *bytes, struc
     return true;
 }
 
-/* `utf16` keeps the BOM, and a last character that is not whole. */
-static bool convert(struct record_stream *records, struct unstack_error *error) {
-    struct slice rest = buffer_slice(&records->utf16);
-    if (!text_take_utf16(&rest, &records->unread, error))
-        return fail_within(error, "%s", records->name);
-    memmove(records->utf16.data + UTF16_BOM_BYTES, rest.data, rest.size);
-    records->utf16.size = UTF16_BOM_BYTES + rest.size;
-    return true;
-}
-
 static bool refill(struct record_stream *records, struct unstack_error *error) {
     records->unread.size = records->taken = 0;
     if (!read_into(records, records->is_utf16 ? &records->utf16 : &records->unread, error))
@@ -62,7 +52,8 @@ static bool refill(struct record_stream *records, struct unstack_error *error) {
         records->is_utf16 = true;
     }
     records->has_started = true;
-    return !records->is_utf16 || convert(records, error);
+    return !records->is_utf16 || text_drain_utf16(&records->utf16, &records->unread, error) ||
+           fail_within(error, "%s", records->name);
 }
 
 static bool take_line(struct record_stream *records, struct record *record, struct unstack_error *error) {

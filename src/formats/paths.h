@@ -15,6 +15,13 @@ static inline bool path_is_absolute(struct slice path) {
            (path.size > 2 && is_letter(path.data[0]) && path.data[1] == ':' && path_is_separator(path.data[2]));
 }
 
+/* \\server\x, or a device. Windows would offer the user's credentials to that server, so it is not opened on a file's
+ * word. */
+static inline bool path_is_remote(struct slice path) {
+    return path_is_separator(scan_peek(path)) &&
+           (path_is_separator(scan_peek(slice_from(path, 1))) || slice_starts(slice_from(path, 1), "??"));
+}
+
 /* Joins with the kind of separator that the path already uses. An empty part adds nothing. */
 static inline void path_append(struct buffer *path, struct slice part) {
     struct slice start = buffer_slice(path);

@@ -120,17 +120,11 @@ static bool read_json(struct input *input, bool is_end, struct unstack_error *er
            (!is_broken || !is_end || fail(error, UNSTACK_DAMAGED, "the JSON is cut short or malformed; read as text"));
 }
 
-/* The BOM stays at the front of what is pending, to tell the byte order of each later piece. */
 static bool read_utf16(struct input *input, struct unstack_error *error) {
-    struct slice rest = buffer_slice(&input->pending);
     struct buffer text = {0};
-    bool is_valid = text_take_utf16(&rest, &text, error);
+    bool is_valid = text_drain_utf16(&input->pending, &text, error);
     bool done = input_feed(input->inner, buffer_slice(&text), error) && is_valid;
     buffer_free(&text);
-    if (done) {
-        memmove(input->pending.data + UTF16_BOM_BYTES, rest.data, rest.size);
-        input->pending.size = UTF16_BOM_BYTES + rest.size;
-    }
     return done;
 }
 

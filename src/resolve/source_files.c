@@ -51,7 +51,7 @@ struct slice shorten_source_path(const struct resolver *resolver, struct slice p
 static bool open_source(const struct resolver *resolver, struct slice recorded, struct mapped_file *file) {
     struct unstack_error not_there;
     struct buffer path = {0};
-    bool is_open = file_map(recorded.data, file, &not_there);
+    bool is_open = !path_is_remote(recorded) && file_map(recorded.data, file, &not_there);
     for (size_t start = 0; !is_open && start < recorded.size; start++) {
         if (start && recorded.data[start - 1] != '/' && recorded.data[start - 1] != '\\')
             continue;

@@ -137,7 +137,7 @@ static void try_fetching(struct hunt *hunt) {
 
 static void try_linked_file(struct hunt *hunt, const struct held_file *referrer) {
     struct slice path = hunt->request->path, folder = folder_of(referrer), name = path_name(path);
-    if (hunt->request->kind == COMPANION_SUPPLEMENT)
+    if (hunt->request->kind == COMPANION_SUPPLEMENT && !path_is_remote(path))
         try_trusting(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : folder, path);
     try_trusting(hunt, NO_SLICE, folder, name);
     try_trusting(hunt, folder, slice_of(".debug"), name);
@@ -182,7 +182,8 @@ static void try_split_file(struct hunt *hunt, const struct held_file *referrer) 
     try_path(hunt, NO_SLICE, folder_of(main_file), package_name(hunt, main_file));
     if (referrer != main_file)
         try_path(hunt, NO_SLICE, folder_of(referrer), package_name(hunt, referrer));
-    try_trusting(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : hunt->request->folder, path);
+    if (!path_is_remote(path_is_absolute(path) ? path : hunt->request->folder))
+        try_trusting(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : hunt->request->folder, path);
     if (!path_is_absolute(path))
         try_trusting(hunt, NO_SLICE, folder_of(referrer), path);
     try_trusting(hunt, NO_SLICE, folder_of(referrer), path_name(path));

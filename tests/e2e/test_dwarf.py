@@ -260,3 +260,13 @@ def test_random_damage_ends_in_answers(tmp_path, plain):
     assert done.returncode == 1
     assert done.stdout.count(b"\n") == requests.count("\n")
     assert all(line.startswith(b"unstack: ") for line in done.stderr.splitlines())
+
+
+@pytest.mark.parametrize(("lead", "is_opened"), [("", True), ("/", False)])
+def test_a_recorded_path_that_names_a_server_is_not_opened(tmp_path, lead, is_opened):
+    """To Linux, //x is /x, so the files are really there."""
+    source = write(tmp_path / "away/one.c", "int one(int x) { return x * 3; }\n")
+    flags = f"-gsplit-dwarf -fdebug-prefix-map={tmp_path}={lead}{tmp_path}"
+    library = shutil.move(build(source.parent, flags, sources=[source]), tmp_path)
+    out = unstack("-s", library, stdin=f"#00 pc {start_of(library, 'one'):08x} libledger.so\n").out
+    assert ("return x * 3" in out, "was not found" not in out) == (is_opened, is_opened)
