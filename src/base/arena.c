@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/buffer.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -51,6 +53,15 @@ struct slice arena_copy(struct arena *arena, struct slice text) {
     memcpy(copy, text.data, text.size);
     copy[text.size] = '\0';
     return (struct slice){copy, text.size};
+}
+
+struct slice arena_hex(struct arena *arena, struct slice bytes) {
+    struct buffer hex = {0};
+    buffer_add_hex_bytes(&hex, bytes);
+    struct slice kept = arena_copy(arena, buffer_slice(&hex));
+    arena->failed |= hex.failed;
+    buffer_free(&hex);
+    return kept;
 }
 
 struct slice arena_vprintf(struct arena *arena, const char *format, va_list arguments) {

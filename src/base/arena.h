@@ -24,6 +24,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size);
 
 /* A NUL follows the text, so `.data` is also a C string. */
 struct slice arena_copy(struct arena *arena, struct slice text);
+struct slice arena_hex(struct arena *arena, struct slice bytes); /* in lower case */
 struct slice arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 struct slice arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 

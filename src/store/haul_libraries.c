@@ -35,7 +35,7 @@ static void add_names(struct haul *haul, const struct listed_file *file, const s
 static bool keep_by_id(struct haul *haul, const struct listed_file *file, const struct binary_info *info,
                        struct file_set *files) {
     struct arena *arena = &haul->writer->arena;
-    struct slice id_hex = library_id_hex(arena, info->build_id);
+    struct slice id_hex = arena_hex(arena, info->build_id);
     if (arena->failed)
         return fail_no_memory(haul->writer->error);
     add_names(haul, file, info, id_hex);
@@ -43,7 +43,7 @@ static bool keep_by_id(struct haul *haul, const struct listed_file *file, const 
         ARENA_PUSH(arena, &haul->packed, (struct packed_library){id_hex, arena_copy(arena, file->archive->path)});
     for (const struct held_file *part = atomic_load(&files->companions); part; part = part->next)
         if (part->was_sought && part->kind == COMPANION_SUPPLEMENT && part->sought_id.size)
-            add_library(haul, NO_SLICE, library_id_hex(arena, part->sought_id), ABI_UNKNOWN);
+            add_library(haul, NO_SLICE, arena_hex(arena, part->sought_id), ABI_UNKNOWN);
     return library_put(haul->writer, files);
 }
 
@@ -69,7 +69,7 @@ static bool keep_library(struct haul *haul, const struct listed_file *file, stru
     struct unstack_error lack;
     if (!binary_gather_files(binary, &files, &lack))
         writer_remark(writer, false, "%s; some frames will lack their lines or inlined calls", lack.message);
-    if (store_library_path(&writer->arena, writer->store, library_id_hex(&writer->arena, info->build_id), "").size)
+    if (store_library_path(&writer->arena, writer->store, arena_hex(&writer->arena, info->build_id), "").size)
         return keep_by_id(haul, file, info, files);
     keep_by_name(haul, file, binary, files->main->storage.bytes);
     return true;

@@ -8,15 +8,6 @@ struct source library_source(const struct held_file *file) {
     return (struct source){file->storage.bytes, file->is_on_disk ? file->path : NULL, file->storage.mapping.stamp};
 }
 
-struct slice library_id_hex(struct arena *arena, struct slice id) {
-    struct buffer hex = {0};
-    buffer_add_hex_bytes(&hex, id);
-    struct slice kept = arena_copy(arena, buffer_slice(&hex));
-    arena->failed |= hex.failed;
-    buffer_free(&hex);
-    return kept;
-}
-
 static enum detail detail_of(const struct held_file *file) {
     if (!file)
         return HOLDS_NOTHING;
@@ -131,7 +122,7 @@ static bool put_package(struct writer *writer, struct slice library, const struc
 }
 
 static bool put_companion(struct writer *writer, struct slice library, const struct held_file *file) {
-    struct slice id_hex = library_id_hex(&writer->arena, file->sought_id);
+    struct slice id_hex = arena_hex(&writer->arena, file->sought_id);
     struct slice by_id = store_library_path(&writer->arena, writer->store, id_hex, ".debug");
     if (file->kind == COMPANION_DEBUG && slice_equal(by_id, library))
         return offer_copy(writer, library, file, file->elf.build_id);
@@ -152,7 +143,7 @@ bool library_put_companions(struct writer *writer, struct slice path, struct fil
 /* The companions come first, so that no reader meets the library without them. */
 bool library_put(struct writer *writer, struct file_set *files) {
     struct slice id = files->main->elf.build_id;
-    struct slice path = store_library_path(&writer->arena, writer->store, library_id_hex(&writer->arena, id), ".debug");
+    struct slice path = store_library_path(&writer->arena, writer->store, arena_hex(&writer->arena, id), ".debug");
     if (writer->arena.failed)
         return fail_no_memory(writer->error);
     return library_put_companions(writer, path, files) && offer_copy(writer, path, files->main, id);

@@ -6,7 +6,6 @@
 #include "symbols/binary_files.h"
 
 struct source library_source(const struct held_file *file);
-struct slice library_id_hex(struct arena *arena, struct slice id);
 
 /* Files the library under its build ID, where it betters what is there. */
 bool library_put(struct writer *writer, struct file_set *files);

@@ -21,15 +21,6 @@ static struct slice keep(const struct search *search, struct slice text) {
     return arena_copy(&search->report->arena, text);
 }
 
-static struct slice keep_as_hex(const struct search *search, struct slice bytes) {
-    struct buffer hex = {0};
-    buffer_add_hex_bytes(&hex, bytes);
-    struct slice kept = keep(search, buffer_slice(&hex));
-    search->report->arena.failed |= hex.failed;
-    buffer_free(&hex);
-    return kept;
-}
-
 static void tell_problem(const struct search *search, struct listed_file *file) {
     search->findings->damage = listed_file_tell_problem(file, search->report);
 }
@@ -144,7 +135,8 @@ static void add_copies_by_part(struct search *search, struct build_id id, struct
     file_list files = stores_choose(search->catalog, search->report, (struct stored_query){.id = id}).files;
     for (size_t i = 0; i < files.count && !is_complete(build); i++) {
         probe(search, files.items[i], true);
-        add_filed_copies(search, (struct build_id){keep_as_hex(search, files.items[i]->build_id), ID_WHOLE}, build);
+        add_filed_copies(
+            search, (struct build_id){arena_hex(&search->report->arena, files.items[i]->build_id), ID_WHOLE}, build);
     }
 }
 
@@ -225,7 +217,7 @@ static void add_build_of(struct search *search, struct listed_file *file) {
     for (size_t i = 0; i < search->findings->builds.count; i++)
         if (slice_equal(binary_info(search->findings->builds.items[i].symbols)->build_id, file->build_id))
             return;
-    find_by_id(search, (struct build_id){keep_as_hex(search, file->build_id), ID_WHOLE});
+    find_by_id(search, (struct build_id){arena_hex(&search->report->arena, file->build_id), ID_WHOLE});
 }
 
 /* Candidates */
@@ -237,7 +229,7 @@ static bool has_right_abi(const struct search *search, enum abi abi) {
 }
 
 static void add_look_alike(const struct search *search, const struct listed_file *file) {
-    struct look_alike alike = {keep(search, file->path), keep_as_hex(search, file->build_id), file->abi};
+    struct look_alike alike = {keep(search, file->path), arena_hex(&search->report->arena, file->build_id), file->abi};
     ARENA_PUSH(&search->report->arena, &search->findings->look_alikes, alike);
 }
 
