@@ -36,15 +36,13 @@ static const char help[] =
     "Drop-ins, each with its own --help:\n"
     "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace | hstack | dmtracedump\n";
 
-enum { OPTION_JSON = 256, OPTION_JSONL, OPTION_STRICT, OPTION_APP, OPTION_BASE, OPTION_RELEASE, OPTION_VERSION };
+enum { OPTION_JSON = FIRST_OWN_OPTION, OPTION_JSONL, OPTION_STRICT, OPTION_BASE, OPTION_VERSION };
 enum { GO_ON = -1 };
 
 struct request {
     struct arena arena;
-    ARRAY_OF(const char *) symbol_paths;
-    ARRAY_OF(const char *) app_patterns;
+    struct symbol_choice symbols;
     ARRAY_OF(struct unstack_base) bases;
-    const char *release;
     bool is_json, has_records, is_strict;
 };
 
@@ -59,13 +57,9 @@ static bool add_base(struct request *request, struct slice text) {
 }
 
 static int take_option(struct request *request, int option, char **argv) {
+    if (symbol_choice_take(&request->symbols, &request->arena, option, optarg))
+        return GO_ON;
     switch (option) {
-    case 's':
-        ARENA_PUSH(&request->arena, &request->symbol_paths, optarg);
-        return GO_ON;
-    case OPTION_APP:
-        ARENA_PUSH(&request->arena, &request->app_patterns, optarg);
-        return GO_ON;
     case OPTION_BASE:
         return add_base(request, slice_of(optarg))
                    ? GO_ON
@@ -74,9 +68,6 @@ static int take_option(struct request *request, int option, char **argv) {
     case OPTION_JSON:
         request->is_json = true;
         request->has_records |= option == OPTION_JSONL;
-        return GO_ON;
-    case OPTION_RELEASE:
-        request->release = optarg;
         return GO_ON;
     case OPTION_STRICT:
         request->is_strict = true;
@@ -121,11 +112,9 @@ static int run(const struct request *request, int log_count, char **logs) {
         return EXIT_BAD_INPUT;
     session.options.format = request->is_json ? UNSTACK_JSON : UNSTACK_TEXT;
     session.options.source_lines = !request->is_json;
-    session.options.app_patterns = request->app_patterns.items;
-    session.options.app_pattern_count = request->app_patterns.count;
     session.options.bases = request->bases.items;
     session.options.base_count = request->bases.count;
-    session_choose_symbols(&session, request->symbol_paths.items, request->symbol_paths.count, request->release);
+    session_choose_symbols(&session, &request->symbols);
     for (int i = 0; (i == 0 || i < log_count) && !session.cannot_go_on; i++) {
         if (request->has_records)
             session_decode_records(&session, log_count ? logs[i] : "-");

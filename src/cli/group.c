@@ -29,14 +29,13 @@ static const char help[] =
     "  unstack group --jsonl --html report.html < export.jsonl\n";
 
 enum output { OUTPUT_DEFAULT, OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_PAGE };
-enum { OPTION_JSON = 256, OPTION_HTML, OPTION_TABLE, OPTION_JSONL, OPTION_FRAMES, OPTION_APP, OPTION_RELEASE };
+enum { OPTION_JSON = FIRST_OWN_OPTION, OPTION_HTML, OPTION_TABLE, OPTION_JSONL, OPTION_FRAMES };
 enum { GO_ON = -1, MOST_JOBS = 256, MOST_REMARKS = 100 };
 
 struct request {
     struct arena arena;
-    ARRAY_OF(const char *) symbol_paths;
-    ARRAY_OF(const char *) app_patterns;
-    const char *release, *page_path;
+    struct symbol_choice symbols;
+    const char *page_path;
     enum output output;
     bool has_records;
     uint64_t frames, jobs;
@@ -191,9 +190,7 @@ static int run(const struct request *request, int count, char **paths) {
     lock_init(&job.lock);
     log_queue_init(&job.queue, request->has_records, job.session.symbols);
     groups_init(&job.groups, (size_t)request->frames, request->output == OUTPUT_PAGE);
-    job.session.options.app_patterns = request->app_patterns.items;
-    job.session.options.app_pattern_count = request->app_patterns.count;
-    session_choose_symbols(&job.session, request->symbol_paths.items, request->symbol_paths.count, request->release);
+    session_choose_symbols(&job.session, &request->symbols);
     for (int i = 0; i == 0 || i < count; i++)
         if (!log_queue_add(&job.queue, count ? paths[i] : "-", &error))
             session_fail(&job.session, &error);
@@ -229,16 +226,9 @@ static int take_output(struct request *request, enum output output) {
 }
 
 static int take_option(struct request *request, int option, char **argv) {
+    if (symbol_choice_take(&request->symbols, &request->arena, option, optarg))
+        return GO_ON;
     switch (option) {
-    case 's':
-        ARENA_PUSH(&request->arena, &request->symbol_paths, optarg);
-        return GO_ON;
-    case OPTION_APP:
-        ARENA_PUSH(&request->arena, &request->app_patterns, optarg);
-        return GO_ON;
-    case OPTION_RELEASE:
-        request->release = optarg;
-        return GO_ON;
     case OPTION_JSONL:
         request->has_records = true;
         return GO_ON;

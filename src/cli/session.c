@@ -95,10 +95,25 @@ static void add_default_symbols(struct session *session) {
     buffer_free(&store);
 }
 
-void session_choose_symbols(struct session *session, const char *const *paths, size_t count, const char *release) {
-    for (size_t i = 0; i < count; i++)
-        session_add_symbols(session, paths[i]);
-    if (count == 0)
+bool symbol_choice_take(struct symbol_choice *choice, struct arena *arena, int option, const char *value) {
+    if (option == 's')
+        ARENA_PUSH(arena, &choice->paths, value);
+    else if (option == OPTION_APP)
+        ARENA_PUSH(arena, &choice->app_patterns, value);
+    else if (option == OPTION_RELEASE)
+        choice->release = value;
+    else
+        return false;
+    return true;
+}
+
+void session_choose_symbols(struct session *session, const struct symbol_choice *choice) {
+    const char *release = choice->release;
+    session->options.app_patterns = choice->app_patterns.items;
+    session->options.app_pattern_count = choice->app_patterns.count;
+    for (size_t i = 0; i < choice->paths.count; i++)
+        session_add_symbols(session, choice->paths.items[i]);
+    if (choice->paths.count == 0)
         add_default_symbols(session);
     if (slice_trim(slice_of(getenv("DEBUGINFOD_URLS"))).size)
         unstack_symbols_use_debuginfod(session->symbols);

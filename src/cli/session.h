@@ -3,6 +3,7 @@
 #define CLI_SESSION_H
 
 #include "api/decoder.h"
+#include "base/array.h"
 #include "cli/cli.h"
 
 struct session {
@@ -23,11 +24,23 @@ void session_redirect(struct session *session, int stream, const char *name);
 
 /* These remark on what goes wrong, and remember it. A path of "-" is standard input. */
 void session_add_symbols(struct session *session, const char *path);
-void session_choose_symbols(struct session *session, const char *const *paths, size_t count,
-                            const char *release); /* the defaults if there are no paths; `release` may be NULL */
 size_t session_decode(struct session *session, const char *path); /* returns the number of frames */
 size_t session_decode_text(struct session *session, const char *name, struct slice log);
 void session_fail(struct session *session, const struct unstack_error *error);
+
+/* The options that decode and group have in common. A command numbers its own from FIRST_OWN_OPTION. */
+enum { OPTION_APP = 256, OPTION_RELEASE, FIRST_OWN_OPTION };
+
+struct symbol_choice {
+    ARRAY_OF(const char *) paths, app_patterns;
+    const char *release;
+};
+
+/* Takes -s, --app or --release; false for any other option. A lack of memory marks the arena. */
+bool symbol_choice_take(struct symbol_choice *choice, struct arena *arena, int option, const char *value);
+
+/* The default symbols if it has no paths. It must outlive the session. */
+void session_choose_symbols(struct session *session, const struct symbol_choice *choice);
 
 /* Reads a stream to its end. While nothing comes, `waited` hears how long it has been; it may be NULL. */
 struct stream_reader {
