@@ -21,7 +21,7 @@ define test
 	UNSTACK=$(1)/unstack $(PYTHON) -B -m pytest -q -p no:cacheprovider -n $(JOBS) --dist loadfile tests/e2e
 endef
 
-.PHONY: all demo test test-capture test-pages test-spark test-vm test-asan test-tsan lint bench clean
+.PHONY: all demo test test-capture test-pages test-spark test-vm test-asan test-tsan fuzz fuzz-build lint bench clean
 
 all:
 	@scripts/setup build
@@ -91,6 +91,15 @@ test-tsan:
 	@scripts/setup build test
 	$(call build,build/tsan,-DUNSTACK_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=thread)
 	cd build/tsan && ctest --output-on-failure --no-tests=error -R threads
+
+fuzz-build:
+	@scripts/setup build test
+	$(call build,build/fuzz,-DCMAKE_C_COMPILER=clang-$(shell scripts/llvm-version) -DUNSTACK_FUZZ=ON \
+		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=address$(comma)undefined)
+
+fuzz: fuzz-build
+	$(call build,build,-DUNSTACK_TESTS=ON)
+	$(PYTHON) -B fuzz/run.py $(TARGETS)
 
 lint:
 	@scripts/setup build lint capture

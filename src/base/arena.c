@@ -16,7 +16,7 @@ struct arena_block {
 static bool grow(struct arena *arena, size_t needed) {
     size_t size = arena->blocks ? arena->blocks->size * 2 : FIRST_BLOCK;
     size = size < LARGEST_BLOCK ? size : LARGEST_BLOCK;
-    size = size < needed ? needed : size;
+    size = size < needed || HAS_ADDRESS_SANITIZER ? needed : size;
     struct arena_block *block = malloc(sizeof *block + size);
     if (!block)
         return false;
@@ -31,7 +31,9 @@ static bool grow(struct arena *arena, size_t needed) {
 static char *take(struct arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 2;
-    bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    /* Under the sanitizer each piece is a block of its exact size, so that it sees an overrun. */
+    if (!HAS_ADDRESS_SANITIZER)
+        bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     bool has_room = arena->at && bytes <= (size_t)(arena->end - arena->at);
     if (!fits || (!has_room && !grow(arena, bytes))) {
         arena->failed = true;

@@ -12,6 +12,14 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+#if defined __SANITIZE_ADDRESS__
+#define HAS_ADDRESS_SANITIZER 1
+#elif defined __has_feature
+#define HAS_ADDRESS_SANITIZER __has_feature(address_sanitizer)
+#else
+#define HAS_ADDRESS_SANITIZER 0
+#endif
+
 /* -1, 0 or 1, for the comparison functions of qsort(). */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -42,6 +42,18 @@ def unstack(*args, stdin=b"", status=0, cwd=None, env=None, program=UNSTACK):
     return done
 
 
+@functools.cache
+def is_sanitized():
+    return b"__asan_init" in UNSTACK.read_bytes()
+
+
+def capped(*args, mebibytes=512, seconds=10, **more):
+    """As unstack(), but the program is refused more heap than that, and killed after that much processor time."""
+    if is_sanitized():  # its shadow memory is beyond any cap
+        return unstack(f"--cpu={seconds * 5}", UNSTACK, *args, program="prlimit", **more)
+    return unstack(f"--cpu={seconds}", f"--data={mebibytes << 20}", UNSTACK, *args, program="prlimit", **more)
+
+
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)

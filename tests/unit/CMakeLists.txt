@@ -19,6 +19,12 @@ add_executable(index_probe ../e2e/index_probe.c)
 target_link_libraries(index_probe PRIVATE unstack_core)
 set_target_properties(index_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# tests/e2e/no_memory.py preloads this, ahead of any sanitizer.
+add_library(no_memory MODULE ../e2e/no_memory.c)
+target_compile_options(no_memory PRIVATE -fno-sanitize=all)
+set_target_properties(no_memory PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_OPTIONS ""
+                                           C_VISIBILITY_PRESET default)
+
 # These look up their own addresses.
 target_compile_options(test_binary_threads PRIVATE -g)
 target_compile_options(test_api_threads PRIVATE -g)

@@ -1,0 +1,27 @@
+/* What a fuzz target defines, and what it may use. docs/testing.md tells how to run one. */
+#ifndef FUZZ_FUZZ_H
+#define FUZZ_FUZZ_H
+
+#include "base/error.h"
+#include "base/slice.h"
+
+/* The target. It frees all that it takes, and keeps nothing that a later input could change. */
+void fuzz_one(struct slice input);
+
+/* libFuzzer's name for that. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Aborts unless a promise of the code under test holds. */
+#define REQUIRE(condition) ((condition) ? (void)0 : fuzz_broken(#condition, __FILE__, __LINE__))
+_Noreturn void fuzz_broken(const char *condition, const char *file, int line);
+
+/* Reads every byte, so that the sanitizer sees a result that points astray. */
+void fuzz_touch(struct slice bytes);
+
+/* A folder of this process's own, which is removed at its exit. */
+const char *fuzz_folder(void);
+
+/* For code that takes a path: writes the file `name` in that folder. The result is valid until the next call. */
+const char *fuzz_file(const char *name, struct slice bytes);
+
+#endif

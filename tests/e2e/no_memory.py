@@ -1,0 +1,56 @@
+"""Fails a command's allocations in turn."""
+
+import os
+import random
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tools import UNSTACK, is_sanitized
+
+FOR_EVER = 1 << 60
+
+
+def failures(count):
+    """Each allocation alone, and with all after it. A sanitizer is slow, and its arenas allocate piece by piece."""
+    spans = [(n, last) for n in range(1, count + 1) for last in (n, FOR_EVER)]
+    if is_sanitized() and not os.environ.get("UNSTACK_EVERY_ALLOCATION"):
+        return sorted(random.Random(count).sample(spans, min(len(spans), 40)))
+    return spans
+
+
+def fail_each_allocation(*args, stdin=b"", status=0, program=UNSTACK, prepare=lambda: None, outcome=lambda: None):
+    """
+    Each run must give the whole result, or say that memory ran out. `prepare` runs before each. `outcome` runs after,
+    may assert that nothing was harmed, and returns the part of the result that lies in files.
+    Returns the finished process of the run in which nothing fails.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        tally = Path(scratch, "count")
+
+        def run(first, last):
+            env = {
+                "LD_PRELOAD": str(UNSTACK.with_name("libno_memory.so")),
+                "ASAN_OPTIONS": "verify_asan_link_order=0",
+                "NO_MEMORY_FROM": str(first),
+                "NO_MEMORY_TO": str(last),
+                "NO_MEMORY_COUNT": str(tally),
+            }
+            prepare()
+            command = [program, *map(str, args)]
+            done = subprocess.run(command, input=stdin, env=os.environ | env, capture_output=True, timeout=120)
+            return done, (done.returncode, done.stdout, outcome())
+
+        clean, whole = run(0, 0)
+        assert clean.returncode == status, clean.stderr
+        count = int(tally.read_text())
+        assert count > 0
+        faults = []
+        for first, last in failures(count):
+            done, result = run(first, last)
+            has_crashed = done.returncode not in range(4) or b"Sanitizer" in done.stderr
+            has_said_so = b"memory" in done.stderr.replace(os.getcwd().encode(), b"")
+            if has_crashed or b"runtime error" in done.stderr or (result != whole and not has_said_so):
+                faults.append(f"allocations {first} to {last}: exit {done.returncode}: {done.stderr[:2000]!r}")
+        assert not faults, f"{len(faults)} faults in {count} allocations:\n" + "\n".join(faults[:8])
+        return clean
