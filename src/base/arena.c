@@ -1,7 +1,5 @@
 #include "base/arena.h"
 
-#include "base/buffer.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -57,13 +55,17 @@ struct slice arena_copy(struct arena *arena, struct slice text) {
     return (struct slice){copy, text.size};
 }
 
+struct slice arena_take(struct arena *arena, struct buffer *buffer) {
+    struct slice kept = arena_copy(arena, buffer_slice(buffer));
+    arena->failed |= buffer->failed;
+    buffer_free(buffer);
+    return kept;
+}
+
 struct slice arena_hex(struct arena *arena, struct slice bytes) {
     struct buffer hex = {0};
     buffer_add_hex_bytes(&hex, bytes);
-    struct slice kept = arena_copy(arena, buffer_slice(&hex));
-    arena->failed |= hex.failed;
-    buffer_free(&hex);
-    return kept;
+    return arena_take(arena, &hex);
 }
 
 struct slice arena_vprintf(struct arena *arena, const char *format, va_list arguments) {
