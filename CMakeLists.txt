@@ -102,7 +102,7 @@ include(cmake/Run.cmake)
 
 # `unstack bootimg` starts this, so that no other command loads its libraries. Of the core it takes only base/.
 pkg_check_modules(BOOTIMG REQUIRED IMPORTED_TARGET libarchive liblz4 libmd)
-add_executable(unstack-bootimg ${bootimg_sources} src/cli/cli.c
+add_executable(unstack-bootimg ${bootimg_sources} src/cli/cli.c src/cli/options.c
                "$<FILTER:$<TARGET_OBJECTS:unstack_core>,INCLUDE,/src/base/[^/]+$>")
 target_include_directories(unstack-bootimg PRIVATE include src)
 target_link_libraries(unstack-bootimg PRIVATE PkgConfig::BOOTIMG PkgConfig::LIBRARIES Threads::Threads)

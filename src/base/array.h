@@ -18,6 +18,8 @@
         size_t count, capacity;                                                                                        \
     }
 
+typedef ARRAY_OF(struct slice) slice_list;
+
 /* Returns the moved items and raises *capacity, or returns them as they were. With no arena, uses the heap. */
 void *array_grow(struct arena *arena, void *items, size_t *capacity, size_t item_size);
 

@@ -10,8 +10,7 @@ bool path_is_within(struct slice path, struct slice folder, struct slice *rest) 
     return slice_has_prefix(path, folder) && slice_starts(slice_from(path, folder.size), "/");
 }
 
-void arguments_expand_wildcards(int *argc, char ***argv, int first) {
+void arguments_expand_wildcards(int *argc, char ***argv) {
     (void)argc;
     (void)argv;
-    (void)first;
 }

@@ -11,9 +11,9 @@ struct slice path_with_slashes(struct arena *arena, const char *path);
 bool path_is_within(struct slice path, struct slice folder, struct slice *rest);
 
 /*
- * Where the shell does not, replaces each argument from `first` on that has wildcards by the paths that match it, if
+ * Where the shell does not, replaces each argument that has wildcards by the paths that match it, if
  * any. The new arguments are never freed.
  */
-void arguments_expand_wildcards(int *argc, char ***argv, int first);
+void arguments_expand_wildcards(int *argc, char ***argv);
 
 #endif

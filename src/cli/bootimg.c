@@ -1,9 +1,7 @@
 /* unstack bootimg. It is a program of its own, so that no other command waits for libarchive to load. */
 #include "base/scan.h"
 #include "bootimg/commands.h"
-#include "cli/cli.h"
-
-#include <getopt.h>
+#include "cli/options.h"
 
 static const char help[] =
     "Usage: unstack bootimg info IMAGE\n"
@@ -39,8 +37,6 @@ static const struct subcommand {
     {"debuggable", "IMAGE -o IMAGE [--android VERSION] [--policy FILE]", true, true, bootimg_debuggable},
 };
 
-enum { OPTION_ANDROID = 256, OPTION_POLICY };
-
 /* An API level taken for a version would leave out the policy that Android 10 to 12 cannot boot without. */
 enum { LIKELY_API_LEVEL = 23 };
 
@@ -60,7 +56,7 @@ static int run(const struct subcommand *command, const struct bootimg_request *r
 }
 
 static bool fits(const struct subcommand *command, const struct bootimg_request *request) {
-    return (command->has_output ? request->output && *request->output : !request->output) &&
+    return command->has_output == (request->output != NULL) &&
            (command->has_android_options || (!request->policy && !request->release.major));
 }
 
@@ -78,28 +74,26 @@ static int dispatch(struct bootimg_request *request, int count, char **words) {
     return usage_error("bootimg", "unknown subcommand %s: expected info, unpack, repack or debuggable", words[0]);
 }
 
+static const char *take_release(struct option_value value) {
+    struct release *release = value.place;
+    *release = release_named(value.text, "from --android");
+    return release->major && release->major < LIKELY_API_LEVEL ? NULL : "a version such as 11 or 12.1";
+}
+
 /* Without os_survive_truncation(), on purpose: zeros read from a lost page would end up in an image for flashing. */
 int main(int argc, char **argv) {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'},
-        {"android", required_argument, NULL, OPTION_ANDROID},
-        {"policy", required_argument, NULL, OPTION_POLICY},
-        {"help", no_argument, NULL, 'h'},
+    struct bootimg_request request = {0};
+    const struct command_option options[] = {
+        {"output", 'o', .path = &request.output},
+        {"android", .take = take_release, .place = &request.release},
+        {"policy", .path = &request.policy},
+        {"help", 'h', .prints = help},
         {0},
     };
-    struct bootimg_request request = {0};
-    for (int option; (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
-        if (option == 'o') {
-            request.output = optarg;
-        } else if (option == OPTION_POLICY) {
-            request.policy = optarg;
-        } else if (option == OPTION_ANDROID) {
-            request.release = release_named(slice_of(optarg), "from --android");
-            if (!request.release.major || request.release.major >= LIKELY_API_LEVEL)
-                return usage_error("bootimg", "--android takes a version such as 11 or 12.1, not %s", optarg);
-        } else {
-            return option == 'h' ? print_text(help) : option_error("bootimg", option, argv);
-        }
-    }
-    return dispatch(&request, argc - optind, argv + optind);
+    struct command_line line = {.command = "bootimg"};
+    int status = read_command_line(&line, options, argc, argv);
+    if (status == GO_ON)
+        status = dispatch(&request, line.operand_count, line.operands);
+    arena_free(&line.arena);
+    return status;
 }

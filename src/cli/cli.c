@@ -3,8 +3,6 @@
 #include "base/arena.h"
 #include "base/os.h"
 
-#include <getopt.h>
-
 PRINTF_LIKE(1, 0) static void remark_with(const char *format, va_list arguments) {
     struct arena arena = {0};
     struct buffer line = {0};
@@ -34,12 +32,9 @@ int usage_error(const char *command, const char *format, ...) {
     return EXIT_USAGE;
 }
 
-int option_error(const char *command, int result, char **argv) {
-    if (result == ':')
-        return usage_error(command, "%s needs a value", argv[optind - 1]);
-    if (optopt > ' ' && optopt <= '~' && !slice_starts(slice_of(argv[optind - 1]), "--"))
-        return usage_error(command, "unknown option -%c", optopt);
-    return usage_error(command, "unknown option %s", argv[optind - 1]);
+int out_of_memory(void) {
+    remark("out of memory");
+    return EXIT_BAD_INPUT;
 }
 
 int print_text(const char *text) {
@@ -48,10 +43,6 @@ int print_text(const char *text) {
         return EXIT_DONE;
     remark("%s", error.message);
     return EXIT_BAD_INPUT;
-}
-
-int print_version(void) {
-    return print_text("unstack " UNSTACK_VERSION "\n");
 }
 
 bool flush_output(struct buffer *out, struct unstack_error *error) {

@@ -7,7 +7,7 @@
 
 enum exit_status { EXIT_DONE, EXIT_BAD_INPUT, EXIT_USAGE, EXIT_UNRESOLVED };
 
-/* Each gets the arguments from its own name on, parses them with getopt_long(), and returns an exit_status. */
+/* Each gets the arguments from its own name on, and returns an exit_status. */
 int decode_main(int argc, char **argv);
 int dex_main(int argc, char **argv);
 int group_main(int argc, char **argv);
@@ -27,12 +27,11 @@ void remark(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Remarks, points to `unstack COMMAND --help`, and returns EXIT_USAGE. */
 int usage_error(const char *command, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* The usage error for getopt_long()'s ':' or '?'. Option strings start with ':', so that it prints nothing itself. */
-int option_error(const char *command, int result, char **argv);
+/* Remarks on it, and returns EXIT_BAD_INPUT. */
+int out_of_memory(void);
 
 /* Prints to standard output, and returns the exit status. */
 int print_text(const char *text);
-int print_version(void);
 
 /* Writes to standard output and empties the buffer. */
 bool flush_output(struct buffer *out, struct unstack_error *error);

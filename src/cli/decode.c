@@ -1,11 +1,7 @@
 /* unstack [decode] */
-#include "base/array.h"
 #include "base/os.h"
-#include "base/os_paths.h"
 #include "base/scan.h"
 #include "cli/session.h"
-
-#include <getopt.h>
 
 static const char help[] =
     "Usage: unstack [decode] [LOG...] [-s PATH]... [OPTION]...\n"
@@ -36,74 +32,23 @@ static const char help[] =
     "Drop-ins, each with its own --help:\n"
     "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace | hstack | dmtracedump\n";
 
-enum { OPTION_JSON = FIRST_OWN_OPTION, OPTION_JSONL, OPTION_STRICT, OPTION_BASE, OPTION_VERSION };
-enum { GO_ON = -1 };
+typedef ARRAY_OF(struct unstack_base) base_list;
 
 struct request {
-    struct arena arena;
     struct symbol_choice symbols;
-    ARRAY_OF(struct unstack_base) bases;
+    base_list bases;
     bool is_json, has_records, is_strict;
 };
 
 /* As in the logs that need it, an address is decimal unless it shows that it is not. */
-static bool add_base(struct request *request, struct slice text) {
-    struct slice number = slice_after_last(text, "=");
-    struct unstack_base base = {.library = arena_copy(&request->arena, slice_before_last(text, "=")).data};
+static const char *take_base(struct option_value value) {
+    base_list *bases = value.place;
+    struct slice number = slice_after_last(value.text, "=");
+    struct unstack_base base = {.library = arena_copy(value.arena, slice_before_last(value.text, "=")).data};
     bool is_number =
         (slice_all(number, is_digit) ? scan_decimal : scan_hex)(&number, &base.address) && number.size == 0;
-    ARENA_PUSH(&request->arena, &request->bases, base);
-    return is_number && !slice_starts(text, "=");
-}
-
-static int take_option(struct request *request, int option, char **argv) {
-    if (symbol_choice_take(&request->symbols, &request->arena, option, optarg))
-        return GO_ON;
-    switch (option) {
-    case OPTION_BASE:
-        return add_base(request, slice_of(optarg))
-                   ? GO_ON
-                   : usage_error("decode", "--base %s: expected LIB=ADDRESS, such as libshop.so=0xb5a90000", optarg);
-    case OPTION_JSONL:
-    case OPTION_JSON:
-        request->is_json = true;
-        request->has_records |= option == OPTION_JSONL;
-        return GO_ON;
-    case OPTION_STRICT:
-        request->is_strict = true;
-        return GO_ON;
-    case OPTION_VERSION:
-        return print_version();
-    case 'h':
-        return print_text(help);
-    default:
-        return option_error("decode", option, argv);
-    }
-}
-
-static int parse_options(struct request *request, int argc, char **argv) {
-    static const struct option options[] = {
-        {"symbols", required_argument, NULL, 's'},
-        {"json", no_argument, NULL, OPTION_JSON},
-        {"jsonl", no_argument, NULL, OPTION_JSONL},
-        {"strict", no_argument, NULL, OPTION_STRICT},
-        {"app", required_argument, NULL, OPTION_APP},
-        {"base", required_argument, NULL, OPTION_BASE},
-        {"release", required_argument, NULL, OPTION_RELEASE},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, OPTION_VERSION},
-        {0},
-    };
-    int status = GO_ON;
-    for (int option; status == GO_ON && (option = getopt_long(argc, argv, ":s:h", options, NULL)) != -1;)
-        status = take_option(request, option, argv);
-    if (status == GO_ON && argc == 1 && stream_is_terminal(STREAM_INPUT))
-        return usage_error("decode", "give a log's name, or pipe one in");
-    if (status == GO_ON && request->arena.failed) {
-        remark("out of memory");
-        return EXIT_BAD_INPUT;
-    }
-    return status;
+    ARENA_PUSH(value.arena, bases, base);
+    return is_number && !slice_starts(value.text, "=") ? NULL : "LIB=ADDRESS, such as libshop.so=0xb5a90000";
 }
 
 static int run(const struct request *request, int log_count, char **logs) {
@@ -126,10 +71,25 @@ static int run(const struct request *request, int log_count, char **logs) {
 
 int decode_main(int argc, char **argv) {
     struct request request = {0};
-    int status = parse_options(&request, argc, argv);
-    arguments_expand_wildcards(&argc, &argv, optind);
+    const struct command_option options[] = {
+        {"symbols", 's', .list = &request.symbols.paths},
+        {"release", .text = &request.symbols.release},
+        {"app", .list = &request.symbols.app_patterns},
+        {"json", .flag = &request.is_json},
+        {"jsonl", .flag = &request.has_records},
+        {"strict", .flag = &request.is_strict},
+        {"base", .take = take_base, .place = &request.bases},
+        {"help", 'h', .prints = help},
+        {"version", .prints = VERSION_TEXT},
+        {0},
+    };
+    if (argc == 1 && stream_is_terminal(STREAM_INPUT))
+        return usage_error("decode", "give a log's name, or pipe one in");
+    struct command_line line = {.command = "decode", .expands_wildcards = true};
+    int status = read_command_line(&line, options, argc, argv);
+    request.is_json |= request.has_records;
     if (status == GO_ON)
-        status = run(&request, argc - optind, argv + optind);
-    arena_free(&request.arena);
+        status = run(&request, line.operand_count, line.operands);
+    arena_free(&line.arena);
     return status;
 }

@@ -1,7 +1,6 @@
 /* unstack dex: its options, and the choice of subcommand. */
 #include "cli/dex.h"
-
-#include <getopt.h>
+#include "cli/options.h"
 
 static const char help[] =
     "Usage: unstack dex list FILE [PATTERN]\n"
@@ -30,8 +29,6 @@ static const struct subcommand {
     {"show", "FILE Class.method", 1, 1, dex_show},
 };
 
-enum { OPTION_LINE = 256 };
-
 static int dispatch(struct dex_arguments *arguments, int count, char **words) {
     if (count && strcmp(words[0], "run") == 0)
         return usage_error("dex", "put the options after `run`");
@@ -59,18 +56,18 @@ static int become_runner(char **argv) {
 }
 
 int dex_main(int argc, char **argv) {
-    static const struct option options[] = {
-        {"line", required_argument, NULL, OPTION_LINE},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
     if (argc > 1 && strcmp(argv[1], "run") == 0)
         return become_runner(argv + 1);
     struct dex_arguments arguments = {0};
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option != OPTION_LINE)
-            return option == 'h' ? print_text(help) : option_error("dex", option, argv);
-        arguments.line = optarg;
-    }
-    return dispatch(&arguments, argc - optind, argv + optind);
+    const struct command_option options[] = {
+        {"line", .text = &arguments.line},
+        {"help", 'h', .prints = help},
+        {0},
+    };
+    struct command_line line = {.command = "dex"};
+    int status = read_command_line(&line, options, argc, argv);
+    if (status == GO_ON)
+        status = dispatch(&arguments, line.operand_count, line.operands);
+    arena_free(&line.arena);
+    return status;
 }

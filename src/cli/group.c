@@ -1,12 +1,10 @@
 /* unstack group */
-#include "base/os_paths.h"
 #include "base/scan.h"
 #include "cli/log_queue.h"
 #include "cli/progress.h"
 #include "cli/session.h"
 #include "group/groups.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 
 static const char help[] =
@@ -28,12 +26,10 @@ static const char help[] =
     "  unstack group crashes/\n"
     "  unstack group --jsonl --html report.html < export.jsonl\n";
 
-enum output { OUTPUT_DEFAULT, OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_PAGE };
-enum { OPTION_JSON = FIRST_OWN_OPTION, OPTION_HTML, OPTION_TABLE, OPTION_JSONL, OPTION_FRAMES };
-enum { GO_ON = -1, MOST_JOBS = 256, MOST_REMARKS = 100 };
+enum output { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_PAGE };
+enum { MOST_JOBS = 256, MOST_REMARKS = 100 };
 
 struct request {
-    struct arena arena;
     struct symbol_choice symbols;
     const char *page_path;
     enum output output;
@@ -209,75 +205,42 @@ static int run(const struct request *request, int count, char **paths) {
 
 /* Options */
 
-static int take_number(const char *option, uint64_t most, uint64_t *number) {
-    struct slice text = slice_of(optarg);
-    return scan_decimal(&text, number) && !text.size && *number && *number <= most
-               ? GO_ON
-               : usage_error("group", "%s %s: expected a number from 1 to %" PRIu64, option, optarg, most);
-}
-
-static int take_output(struct request *request, enum output output) {
+static int choose_output(struct request *request, bool wants_table, bool wants_json) {
     struct unstack_error error;
-    if (request->output && request->output != output)
+    bool wants_page = request->page_path != NULL;
+    if (wants_table + wants_json + wants_page > 1)
         return usage_error("group", "choose one of --table, --json and --html");
-    request->output = output;
-    request->page_path = optarg;
-    return output != OUTPUT_PAGE || may_write_page(optarg, &error) ? GO_ON : usage_error("group", "%s", error.message);
-}
-
-static int take_option(struct request *request, int option, char **argv) {
-    if (symbol_choice_take(&request->symbols, &request->arena, option, optarg))
-        return GO_ON;
-    switch (option) {
-    case OPTION_JSONL:
-        request->has_records = true;
-        return GO_ON;
-    case OPTION_JSON:
-        return take_output(request, OUTPUT_JSON);
-    case OPTION_TABLE:
-        return take_output(request, OUTPUT_TABLE);
-    case OPTION_HTML:
-        return take_output(request, OUTPUT_PAGE);
-    case OPTION_FRAMES:
-        return take_number("--frames", MOST_SIGNATURE_FRAMES, &request->frames);
-    case 'j':
-        return take_number("--jobs", MOST_JOBS, &request->jobs);
-    case 'h':
-        return print_text(help);
-    default:
-        return option_error("group", option, argv);
-    }
+    if (wants_page && !may_write_page(request->page_path, &error))
+        return usage_error("group", "%s", error.message);
+    wants_json |= request->has_records && !wants_table;
+    request->output = wants_page ? OUTPUT_PAGE : wants_json ? OUTPUT_JSON : OUTPUT_TABLE;
+    return GO_ON;
 }
 
 int group_main(int argc, char **argv) {
-    static const struct option options[] = {
-        {"symbols", required_argument, NULL, 's'},
-        {"json", no_argument, NULL, OPTION_JSON},
-        {"html", required_argument, NULL, OPTION_HTML},
-        {"table", no_argument, NULL, OPTION_TABLE},
-        {"jsonl", no_argument, NULL, OPTION_JSONL},
-        {"frames", required_argument, NULL, OPTION_FRAMES},
-        {"app", required_argument, NULL, OPTION_APP},
-        {"release", required_argument, NULL, OPTION_RELEASE},
-        {"jobs", required_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
+    struct request request = {.frames = DEFAULT_SIGNATURE_FRAMES, .jobs = processor_count()};
+    bool wants_table = false, wants_json = false;
+    const struct command_option options[] = {
+        {"symbols", 's', .list = &request.symbols.paths},
+        {"release", .text = &request.symbols.release},
+        {"app", .list = &request.symbols.app_patterns},
+        {"json", .flag = &wants_json},
+        {"html", .path = &request.page_path},
+        {"table", .flag = &wants_table},
+        {"jsonl", .flag = &request.has_records},
+        {"frames", .number = &request.frames, .least = 1, .most = MOST_SIGNATURE_FRAMES},
+        {"jobs", 'j', .number = &request.jobs, .least = 1, .most = MOST_JOBS},
+        {"help", 'h', .prints = help},
         {0},
     };
-    struct request request = {.frames = DEFAULT_SIGNATURE_FRAMES, .jobs = processor_count()};
-    int status = GO_ON;
-    for (int option; status == GO_ON && (option = getopt_long(argc, argv, ":s:j:h", options, NULL)) != -1;)
-        status = take_option(&request, option, argv);
-    if (status == GO_ON && optind == argc && stream_is_terminal(STREAM_INPUT))
-        status = usage_error("group", "give a folder of logs, or pipe records in with --jsonl");
-    if (status == GO_ON && request.arena.failed) {
-        remark("out of memory");
-        status = EXIT_BAD_INPUT;
-    }
-    if (request.output == OUTPUT_DEFAULT)
-        request.output = request.has_records ? OUTPUT_JSON : OUTPUT_TABLE;
-    arguments_expand_wildcards(&argc, &argv, optind);
+    struct command_line line = {.command = "group", .expands_wildcards = true};
+    int status = read_command_line(&line, options, argc, argv);
     if (status == GO_ON)
-        status = run(&request, argc - optind, argv + optind);
-    arena_free(&request.arena);
+        status = choose_output(&request, wants_table, wants_json);
+    if (status == GO_ON && line.operand_count == 0 && stream_is_terminal(STREAM_INPUT))
+        status = usage_error("group", "give a folder of logs, or pipe records in with --jsonl");
+    if (status == GO_ON)
+        status = run(&request, line.operand_count, line.operands);
+    arena_free(&line.arena);
     return status;
 }

@@ -5,11 +5,9 @@
 #include "base/os_capacity.h"
 #include "base/os_process.h"
 #include "base/scan.h"
-#include "cli/cli.h"
+#include "cli/options.h"
 #include "symbols/store.h"
 #include "unstack/unstack.h"
-
-#include <getopt.h>
 
 static const char help[] =
     "Usage: unstack serve [--store DIR] [--listen HOST:PORT] [OPTION]...\n"
@@ -34,20 +32,7 @@ static const char help[] =
     "  curl --data-binary @symbols.zip 'localhost:8642/api/symbols?name=symbols.zip'\n"
     "  curl --data-binary @crash.log 'localhost:8642/api/decode?format=text'\n";
 
-enum {
-    OPTION_STORE = 256,
-    OPTION_LISTEN,
-    OPTION_ALLOW_HOST,
-    OPTION_MAX_LOG,
-    OPTION_MAX_INFLATED_LOG,
-    OPTION_MAX_REPLY,
-    OPTION_MAX_HELD,
-    OPTION_MAX_UPLOAD,
-    OPTION_MAX_INFLATED_UPLOAD,
-    OPTION_MAX_CONNECTIONS,
-    OPTION_IDLE_TIMEOUT,
-};
-enum { GO_ON = -1, TEND_EVERY_MS = 100, MOST_CONNECTIONS = 10000, MOST_IDLE_SECONDS = 86400 };
+enum { TEND_EVERY_MS = 100, MOST_CONNECTIONS = 10000, MOST_IDLE_SECONDS = 86400 };
 
 static const struct serve_limits usual_limits = {
     .log_bytes = MEBIBYTES(16),
@@ -61,7 +46,7 @@ static const struct serve_limits usual_limits = {
 };
 
 struct job {
-    struct arena arena;
+    struct command_line line;
     struct serve_settings settings;
     const char *address;
     struct buffer default_store;
@@ -75,88 +60,33 @@ static struct serve_limits default_limits(void) {
     return limits;
 }
 
-static int take_size(uint64_t *bytes) {
-    struct slice text = slice_of(optarg);
-    bool is_number = scan_decimal(&text, bytes);
-    unsigned shift = scan_text(&text, "K") ? 10 : scan_text(&text, "M") ? 20 : scan_text(&text, "G") ? 30 : 0;
-    if (!is_number || text.size || *bytes == 0 || *bytes > (uint64_t)INT64_MAX >> shift)
-        return usage_error("serve", "%s: expected a size such as 4096, 512K, 16M or 2G", optarg);
-    *bytes <<= shift;
-    return GO_ON;
-}
-
-static int take_count(uint64_t *count, unsigned most) {
-    struct slice text = slice_of(optarg);
-    if (!scan_decimal(&text, count) || text.size || *count == 0 || *count > most)
-        return usage_error("serve", "%s: expected a number from 1 to %u", optarg, most);
-    return GO_ON;
-}
-
-static int take_host(struct job *job) {
-    struct slice host = slice_of(optarg);
-    if (!host.size || slice_contains(host, "/") || slice_has_wildcards(host))
-        return usage_error("serve", "--allow-host %s: expected a name such as crashes.example.com", optarg);
-    ARENA_PUSH(&job->arena, &job->settings.allowed_hosts, host);
-    return GO_ON;
-}
-
-static int take_option(struct job *job, int option, char **argv) {
-    struct serve_limits *limits = &job->settings.limits;
-    switch (option) {
-    case OPTION_STORE:
-        job->settings.store = optarg;
-        return *optarg ? GO_ON : usage_error("serve", "--store needs a folder");
-    case OPTION_LISTEN:
-        job->address = optarg;
-        return GO_ON;
-    case OPTION_ALLOW_HOST:
-        return take_host(job);
-    case OPTION_MAX_LOG:
-        return take_size(&limits->log_bytes);
-    case OPTION_MAX_INFLATED_LOG:
-        return take_size(&limits->inflated_log_bytes);
-    case OPTION_MAX_REPLY:
-        return take_size(&limits->reply_bytes);
-    case OPTION_MAX_HELD:
-        return take_size(&limits->held_bytes);
-    case OPTION_MAX_UPLOAD:
-        return take_size(&limits->upload_bytes);
-    case OPTION_MAX_INFLATED_UPLOAD:
-        return take_size(&limits->inflated_upload_bytes);
-    case OPTION_MAX_CONNECTIONS:
-        return take_count(&limits->connections, MOST_CONNECTIONS);
-    case OPTION_IDLE_TIMEOUT:
-        return take_count(&limits->idle_seconds, MOST_IDLE_SECONDS);
-    case 'h':
-        return print_text(help);
-    default:
-        return option_error("serve", option, argv);
-    }
+static const char *take_host(struct option_value value) {
+    bool is_name = value.text.size && !slice_contains(value.text, "/") && !slice_has_wildcards(value.text);
+    return is_name ? take_slices(value) : "a name such as crashes.example.com";
 }
 
 static int take_options(struct job *job, int argc, char **argv) {
-    static const struct option options[] = {
-        {"store", required_argument, NULL, OPTION_STORE},
-        {"listen", required_argument, NULL, OPTION_LISTEN},
-        {"allow-host", required_argument, NULL, OPTION_ALLOW_HOST},
-        {"max-log", required_argument, NULL, OPTION_MAX_LOG},
-        {"max-inflated-log", required_argument, NULL, OPTION_MAX_INFLATED_LOG},
-        {"max-reply", required_argument, NULL, OPTION_MAX_REPLY},
-        {"max-held", required_argument, NULL, OPTION_MAX_HELD},
-        {"max-upload", required_argument, NULL, OPTION_MAX_UPLOAD},
-        {"max-inflated-upload", required_argument, NULL, OPTION_MAX_INFLATED_UPLOAD},
-        {"max-connections", required_argument, NULL, OPTION_MAX_CONNECTIONS},
-        {"idle-timeout", required_argument, NULL, OPTION_IDLE_TIMEOUT},
-        {"help", no_argument, NULL, 'h'},
+    struct serve_limits *limits = &job->settings.limits;
+    const struct command_option options[] = {
+        {"store", .path = &job->settings.store},
+        {"listen", .text = &job->address},
+        {"allow-host", .take = take_host, .place = &job->settings.allowed_hosts},
+        {"max-log", .bytes = &limits->log_bytes},
+        {"max-inflated-log", .bytes = &limits->inflated_log_bytes},
+        {"max-reply", .bytes = &limits->reply_bytes},
+        {"max-held", .bytes = &limits->held_bytes},
+        {"max-upload", .bytes = &limits->upload_bytes},
+        {"max-inflated-upload", .bytes = &limits->inflated_upload_bytes},
+        {"max-connections", .number = &limits->connections, .least = 1, .most = MOST_CONNECTIONS},
+        {"idle-timeout", .number = &limits->idle_seconds, .least = 1, .most = MOST_IDLE_SECONDS},
+        {"help", 'h', .prints = help},
         {0},
     };
-    int status = GO_ON;
-    for (int option; status == GO_ON && (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
-        status = take_option(job, option, argv);
+    int status = read_command_line(&job->line, options, argc, argv);
     if (status != GO_ON)
         return status;
-    if (optind < argc)
-        return usage_error("serve", "unexpected %s; name the store with --store", argv[optind]);
+    if (job->line.operand_count)
+        return usage_error("serve", "unexpected %s; name the store with --store", job->line.operands[0]);
     if (!job->settings.store && !store_default_path(&job->default_store))
         return usage_error("serve", "neither XDG_DATA_HOME nor HOME is set, so --store is needed");
     job->settings.store = job->settings.store ? job->settings.store : buffer_text(&job->default_store);
@@ -173,9 +103,9 @@ static int bind_address(struct job *job) {
     if (!host.size || !scan_decimal(&digits, &port) || digits.size || port > UINT16_MAX)
         return usage_error("serve", "--listen %s: expected HOST:PORT, as in 127.0.0.1:8642 or [::1]:8642",
                            job->address);
-    host = arena_copy(&job->arena, host);
-    if (job->arena.failed ? fail_no_memory(&error)
-                          : listener_bind(&job->settings.listener, host.data, (unsigned)port, &error))
+    host = arena_copy(&job->line.arena, host);
+    if (job->line.arena.failed ? fail_no_memory(&error)
+                               : listener_bind(&job->settings.listener, host.data, (unsigned)port, &error))
         return GO_ON;
     remark("--listen %s: %s", job->address, error.message);
     return EXIT_BAD_INPUT;
@@ -208,7 +138,7 @@ static int serve(struct job *job) {
         return EXIT_BAD_INPUT;
     }
     remark("serving the store %s %s a token", settings->store, settings->token.size ? "with" : "without");
-    struct slice url = arena_printf(&job->arena, "http://%s/\n", settings->listener.address);
+    struct slice url = arena_printf(&job->line.arena, "http://%s/\n", settings->listener.address);
     print_text(url.size ? url.data : "");
     serve_until_interrupted(server);
     server_free(server);
@@ -222,7 +152,8 @@ static void tell_operator(const char *message) {
 int main(int argc, char **argv) {
     /* A token that was read from a file may end in a line feed, which no header can carry. */
     struct slice token = slice_trim(slice_of(getenv("UNSTACK_TOKEN")));
-    struct job job = {.settings = {.token = token, .limits = default_limits(), .remark = tell_operator},
+    struct job job = {.line.command = "serve",
+                      .settings = {.token = token, .limits = default_limits(), .remark = tell_operator},
                       .address = "127.0.0.1:8642"};
     unstack_survive_truncation();
     int status = take_options(&job, argc, argv);
@@ -233,6 +164,6 @@ int main(int argc, char **argv) {
         stream_close(job.settings.listener.stream);
     }
     buffer_free(&job.default_store);
-    arena_free(&job.arena);
+    arena_free(&job.line.arena);
     return status;
 }

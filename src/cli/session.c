@@ -95,18 +95,6 @@ static void add_default_symbols(struct session *session) {
     buffer_free(&store);
 }
 
-bool symbol_choice_take(struct symbol_choice *choice, struct arena *arena, int option, const char *value) {
-    if (option == 's')
-        ARENA_PUSH(arena, &choice->paths, value);
-    else if (option == OPTION_APP)
-        ARENA_PUSH(arena, &choice->app_patterns, value);
-    else if (option == OPTION_RELEASE)
-        choice->release = value;
-    else
-        return false;
-    return true;
-}
-
 void session_choose_symbols(struct session *session, const struct symbol_choice *choice) {
     const char *release = choice->release;
     session->options.app_patterns = choice->app_patterns.items;

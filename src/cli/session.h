@@ -3,8 +3,7 @@
 #define CLI_SESSION_H
 
 #include "api/decoder.h"
-#include "base/array.h"
-#include "cli/cli.h"
+#include "cli/options.h"
 
 struct session {
     struct unstack_symbols *symbols;
@@ -28,16 +27,11 @@ size_t session_decode(struct session *session, const char *path); /* returns the
 size_t session_decode_text(struct session *session, const char *name, struct slice log);
 void session_fail(struct session *session, const struct unstack_error *error);
 
-/* The options that decode and group have in common. A command numbers its own from FIRST_OWN_OPTION. */
-enum { OPTION_APP = 256, OPTION_RELEASE, FIRST_OWN_OPTION };
-
+/* The options that decode and group have in common. */
 struct symbol_choice {
-    ARRAY_OF(const char *) paths, app_patterns;
+    word_list paths, app_patterns;
     const char *release;
 };
-
-/* Takes -s, --app or --release; false for any other option. A lack of memory marks the arena. */
-bool symbol_choice_take(struct symbol_choice *choice, struct arena *arena, int option, const char *value);
 
 /* The default symbols if it has no paths. It must outlive the session. */
 void session_choose_symbols(struct session *session, const struct symbol_choice *choice);

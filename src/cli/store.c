@@ -2,11 +2,8 @@
 #include "store/store.h"
 
 #include "base/json_out.h"
-#include "base/os_paths.h"
 #include "base/scan.h"
-#include "cli/cli.h"
-
-#include <getopt.h>
+#include "cli/options.h"
 
 static const char help[] =
     "Usage: unstack store add [--package NAME] [--release VERSION] PATH...\n"
@@ -29,8 +26,6 @@ static const char help[] =
     "  unstack store prune --keep 20 --older-than 180d\n";
 
 enum verb { VERB_ADD, VERB_LIST, VERB_PRUNE, VERB_COUNT };
-enum { OPTION_STORE = 256, OPTION_PACKAGE, OPTION_RELEASE, OPTION_JSON, OPTION_KEEP, OPTION_AGE };
-enum { GO_ON = -1 };
 
 struct job {
     enum verb verb;
@@ -155,47 +150,16 @@ static int run(struct job *job) {
 
 /* Options */
 
-static bool parse_age(struct slice text, uint64_t *us) {
-    static const char units[] = "smhdw";
+static const char *take_age(struct option_value value) {
     static const uint64_t seconds_in[] = {1, 60, 3600, 86400, 604800};
+    struct slice text = value.text;
     uint64_t count;
-    if (!scan_decimal(&text, &count) || text.size > 1 || count > UINT32_MAX / 256)
-        return false;
-    const char *unit = strchr(units, text.size ? text.data[0] : 'd');
-    *us = unit ? count * seconds_in[unit - units] * 1000000 : 0;
-    return unit != NULL;
-}
-
-static int take_option(struct job *job, int option, char **argv) {
-    struct slice value = slice_of(optarg);
-    switch (option) {
-    case OPTION_STORE:
-        job->store = optarg;
-        return value.size ? GO_ON : usage_error("store", "--store needs a folder");
-    case OPTION_PACKAGE:
-        job->addition.app.package = value;
-        return GO_ON;
-    case OPTION_RELEASE:
-        job->addition.app.version = value;
-        return GO_ON;
-    case OPTION_JSON:
-        job->is_json = true;
-        return GO_ON;
-    case OPTION_KEEP:
-        job->pruning.has_keep = scan_decimal(&value, &job->pruning.keep) && !value.size;
-        return job->pruning.has_keep ? GO_ON : usage_error("store", "--keep %s: expected a number", optarg);
-    case OPTION_AGE:
-        job->pruning.has_age = parse_age(value, &job->pruning.age_us);
-        return job->pruning.has_age ? GO_ON
-                                    : usage_error("store", "--older-than %s: expected an age such as 90d", optarg);
-    case 'n':
-        job->pruning.is_dry_run = true;
-        return GO_ON;
-    case 'h':
-        return print_text(help);
-    default:
-        return option_error("store", option, argv);
-    }
+    bool is_count = scan_decimal(&text, &count) && text.size <= 1 && count <= UINT32_MAX / 256;
+    size_t unit = slice_find_byte(slice_of("smhdw"), (char)(text.size ? text.data[0] : 'd'));
+    if (!is_count || unit == NOT_FOUND)
+        return "an age such as 90d";
+    *(uint64_t *)value.place = count * seconds_in[unit] * 1000000;
+    return NULL;
 }
 
 /* An option that is ignored could make `add --dry-run` write, or `prune --package` remove another app's files. */
@@ -220,29 +184,28 @@ static int check_verb(struct job *job, size_t count, char **words) {
 }
 
 int store_main(int argc, char **argv) {
-    static const struct option options[] = {
-        {"store", required_argument, NULL, OPTION_STORE},
-        {"package", required_argument, NULL, OPTION_PACKAGE},
-        {"release", required_argument, NULL, OPTION_RELEASE},
-        {"json", no_argument, NULL, OPTION_JSON},
-        {"keep", required_argument, NULL, OPTION_KEEP},
-        {"older-than", required_argument, NULL, OPTION_AGE},
-        {"dry-run", no_argument, NULL, 'n'},
-        {"help", no_argument, NULL, 'h'},
+    struct job job = {0};
+    const struct command_option options[] = {
+        {"store", .path = &job.store},
+        {"package", .take = take_slice, .place = &job.addition.app.package},
+        {"release", .take = take_slice, .place = &job.addition.app.version},
+        {"json", .flag = &job.is_json},
+        {"keep", .flag = &job.pruning.has_keep, .number = &job.pruning.keep},
+        {"older-than", .flag = &job.pruning.has_age, .take = take_age, .place = &job.pruning.age_us},
+        {"dry-run", 'n', .flag = &job.pruning.is_dry_run},
+        {"help", 'h', .prints = help},
         {0},
     };
-    struct job job = {0};
-    int status = GO_ON;
-    for (int option; status == GO_ON && (option = getopt_long(argc, argv, ":nh", options, NULL)) != -1;)
-        status = take_option(&job, option, argv);
-    arguments_expand_wildcards(&argc, &argv, optind);
+    struct command_line line = {.command = "store", .expands_wildcards = true};
+    int status = read_command_line(&line, options, argc, argv);
     if (status == GO_ON)
-        status = check_verb(&job, (size_t)(argc - optind), argv + optind);
+        status = check_verb(&job, (size_t)line.operand_count, line.operands);
     if (status == GO_ON && !job.store && !store_default_path(&job.default_store))
         status = usage_error("store", "neither XDG_DATA_HOME nor HOME is set, so --store is needed");
     job.store = job.store ? job.store : buffer_text(&job.default_store);
     if (status == GO_ON)
         status = run(&job);
+    arena_free(&line.arena);
     buffer_free(&job.out);
     buffer_free(&job.default_store);
     return status;

@@ -15,7 +15,7 @@ struct serve_settings {
     const char *store;
     struct slice token; /* empty if none is asked for */
     struct listener listener;
-    ARRAY_OF(struct slice) allowed_hosts; /* NAME or NAME:PORT, as a browser's address bar has them */
+    slice_list allowed_hosts; /* NAME or NAME:PORT, as a browser's address bar has them */
     struct serve_limits limits;
     void (*remark)(const char *message); /* for the operator; called on any thread */
 };

@@ -4,7 +4,7 @@
 
 #include "trace/trace.h"
 
-typedef ARRAY_OF(struct slice) pattern_list;
+typedef slice_list pattern_list;
 
 struct trace_filter {
     pattern_list threads, includes, excludes;

@@ -79,8 +79,8 @@ def test_names_cannot_act_on_a_terminal(tmp_path, library):
 def test_help_version_and_usage(command):
     assert unstack(command, "--help").out.startswith(f"Usage: unstack {command}")
     assert unstack(command, "--version").out.startswith("unstack ")
-    for wrong in ("--nonsense", "-Z", "-e", "--output-style=XML"):
-        assert wrong in unstack(command, wrong, status=2).err
+    for wrong in ("--nonsense", "-Z", "-e", "--output-style XML"):
+        assert wrong in unstack(command, *wrong.split(), status=2).err
 
 
 def test_missing_file():

@@ -218,7 +218,7 @@ def test_the_map_id_chooses_the_mapping(tmp_path):
         (["top", "--clock", "sun"], 2, "expected wall|cpu"),
         (["top", "--from", "soon"], 2, "a time such as"),
         (["top", "--from", "2s", "--to", "5"], 2, "lies after"),
-        (["calls", "--json"], 2, "does not take --json"),
+        (["calls", "--json"], 2, "--json is not for this subcommand"),
         (["split"], 2, "-o DIR"),
         (["export"], 2, "--format"),
         (["plot"], 2, "say what to do"),

@@ -95,12 +95,12 @@ static int by_text(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-void arguments_expand_wildcards(int *argc, char ***argv, int first) {
+void arguments_expand_wildcards(int *argc, char ***argv) {
     struct expansion all = {0};
     for (int i = 0; i < *argc; i++) {
         char *argument = (*argv)[i];
         size_t start = all.arguments.count;
-        if (i >= first && slice_has_wildcards(slice_of(argument)))
+        if (slice_has_wildcards(slice_of(argument)))
             add_matches(&all, slice_of(argument));
         if (all.arguments.count == start)
             ARENA_PUSH(&all.arena, &all.arguments, argument);

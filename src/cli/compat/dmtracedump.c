@@ -2,8 +2,7 @@
 #include "cli/compat/dmtracedump.h"
 
 #include "base/scan.h"
-
-#include <getopt.h>
+#include "cli/options.h"
 
 static const char help[] = "Usage: unstack dmtracedump [-ho] [-s URL] [-d OTHER] [-g IMAGE [-k] [-t PERCENT]] TRACE\n"
                            "Prints the profile of an Android method trace, in CPU time if the trace has it.\n"
@@ -18,8 +17,7 @@ static const char help[] = "Usage: unstack dmtracedump [-ho] [-s URL] [-d OTHER]
                            "      --help\n"
                            "      --version\n";
 
-enum { OPTION_HELP = 256, OPTION_VERSION };
-enum { GO_ON = -1, DEFAULT_THRESHOLD = 20, HIGHEST_THRESHOLD = 99 };
+enum { DEFAULT_THRESHOLD = 20, HIGHEST_THRESHOLD = 99 };
 
 struct request {
     const char *path, *other_path;
@@ -29,61 +27,37 @@ struct request {
 };
 
 /* dmtracedump takes its default for a number out of range, so scripts that pass one must go on working. */
-static int set_threshold(struct graph_options *graph, const char *text) {
-    struct slice rest = slice_of(text);
+static const char *take_threshold(struct option_value value) {
+    uint64_t *threshold = value.place;
+    struct slice rest = value.text;
     bool is_negative = scan_text(&rest, "-");
-    if (!scan_decimal(&rest, &graph->threshold))
-        return usage_error("dmtracedump", "-t takes a number from 0 to 99, not %s", text);
-    if (is_negative || graph->threshold > HIGHEST_THRESHOLD) {
-        remark("-t %s is not from 0 to 99; using %d", text, DEFAULT_THRESHOLD);
-        graph->threshold = DEFAULT_THRESHOLD;
+    if (!scan_decimal(&rest, threshold))
+        return "a number from 0 to 99";
+    if (is_negative || *threshold > HIGHEST_THRESHOLD) {
+        remark("-t %s is not from 0 to 99; using %d", value.text.data, DEFAULT_THRESHOLD);
+        *threshold = DEFAULT_THRESHOLD;
     }
-    return GO_ON;
-}
-
-static int take_option(struct request *request, int option, char **argv) {
-    switch (option) {
-    case 'd':
-        request->other_path = optarg;
-        return GO_ON;
-    case 'g':
-        request->graph.path = optarg;
-        return GO_ON;
-    case 'h':
-        request->page.is_html = true;
-        return GO_ON;
-    case 'k':
-        request->graph.keeps_source = true;
-        return GO_ON;
-    case 'o':
-        request->is_dump = true;
-        return GO_ON;
-    case 's':
-        request->page.script_prefix = optarg;
-        return GO_ON;
-    case 't':
-        return set_threshold(&request->graph, optarg);
-    case OPTION_HELP:
-        return print_text(help);
-    case OPTION_VERSION:
-        return print_version();
-    default:
-        return option_error("dmtracedump", option, argv);
-    }
+    return NULL;
 }
 
 static int parse(struct request *request, int argc, char **argv) {
-    static const struct option options[] = {
-        {"help", no_argument, NULL, OPTION_HELP}, {"version", no_argument, NULL, OPTION_VERSION}, {0}};
-    for (int option; (option = getopt_long(argc, argv, ":d:g:hkos:t:", options, NULL)) != -1;) {
-        int status = take_option(request, option, argv);
-        if (status != GO_ON)
-            return status;
-    }
-    if (argc - optind != 1)
-        return usage_error("dmtracedump", "name one trace");
-    request->path = argv[optind];
-    return GO_ON;
+    const struct command_option options[] = {
+        {.letter = 'd', .text = &request->other_path},
+        {.letter = 'g', .text = &request->graph.path},
+        {.letter = 'h', .flag = &request->page.is_html},
+        {.letter = 'k', .flag = &request->graph.keeps_source},
+        {.letter = 'o', .flag = &request->is_dump},
+        {.letter = 's', .text = &request->page.script_prefix},
+        {.letter = 't', .take = take_threshold, .place = &request->graph.threshold},
+        {"help", .prints = help},
+        {"version", .prints = VERSION_TEXT},
+        {0},
+    };
+    struct command_line line = {.command = "dmtracedump"};
+    int status = read_command_line(&line, options, argc, argv);
+    arena_free(&line.arena);
+    request->path = line.operands[0];
+    return status == GO_ON && line.operand_count != 1 ? usage_error("dmtracedump", "name one trace") : status;
 }
 
 static void remark_on_trace(void *context, const char *note) {

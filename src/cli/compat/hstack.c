@@ -3,8 +3,6 @@
 #include "base/os.h"
 #include "cli/session.h"
 
-#include <getopt.h>
-
 static const char help[] =
     "Usage: unstack hstack (-i PATH | -c STACK) [-s PATH] [--so PATH] [-n PATH] [-o PATH]\n"
     "Decodes HarmonyOS crash stacks, as Huawei's hstack does. Each PATH may be a file or a folder.\n"
@@ -23,7 +21,6 @@ struct job {
     struct session session;
     struct arena arena;
     const char *input, *stack, *output;
-    bool has_symbols;
     ARRAY_OF(struct slice) names; /* of the logs in the input folder */
 };
 
@@ -105,45 +102,40 @@ static void decode(struct job *job) {
         session_fail(&job->session, &error);
 }
 
-static int run(struct job *job, int argc, char **argv) {
-    static const struct option options[] = {
-        {"input", required_argument, NULL, 'i'},
-        {"crash", required_argument, NULL, 'c'},
-        {"output", required_argument, NULL, 'o'},
-        {"sourcemapDir", required_argument, NULL, 's'},
-        {"so", required_argument, NULL, 's'},
-        {"soDir", required_argument, NULL, 's'},
-        {"nameObfuscation", required_argument, NULL, 'n'},
-        {"version", no_argument, NULL, 'v'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    for (int option; (option = getopt_long(argc, argv, ":i:c:o:s:n:vh", options, NULL)) != -1;) {
-        if (option == 'h' || option == 'v')
-            return option == 'h' ? print_text(help) : print_version();
-        if (option == ':' || option == '?')
-            return option_error("hstack", option, argv);
-        job->has_symbols |= option == 's';
-        if (option == 's' || option == 'n')
-            session_add_symbols(&job->session, optarg);
-        else
-            *(option == 'i' ? &job->input : option == 'c' ? &job->stack : &job->output) = optarg;
-    }
-    if (optind < argc)
-        return usage_error("hstack", "unexpected argument %s", argv[optind]);
+static int run(struct job *job, const word_list *symbols) {
     if (!job->input == !job->stack)
         return usage_error("hstack", "give either -i or -c");
-    if (!job->has_symbols)
-        return usage_error("hstack", "give -s, --so or both");
+    if (!session_start(&job->session))
+        return EXIT_BAD_INPUT;
+    for (size_t i = 0; i < symbols->count; i++)
+        session_add_symbols(&job->session, symbols->items[i]);
     decode(job);
-    return EXIT_DONE;
+    arena_free(&job->arena);
+    return session_end(&job->session, false);
 }
 
 int hstack_main(int argc, char **argv) {
     struct job job = {0};
-    if (!session_start(&job.session))
-        return EXIT_BAD_INPUT;
-    int usage = run(&job, argc, argv), status = session_end(&job.session, false);
-    arena_free(&job.arena);
-    return usage == EXIT_DONE ? status : usage;
+    word_list symbols = {0};
+    bool has_code_symbols = false;
+    const struct command_option options[] = {
+        {"input", 'i', .text = &job.input},
+        {"crash", 'c', .text = &job.stack},
+        {"output", 'o', .text = &job.output},
+        {"sourcemapDir", 's', .flag = &has_code_symbols, .list = &symbols},
+        {"so", .flag = &has_code_symbols, .list = &symbols},
+        {"soDir", .flag = &has_code_symbols, .list = &symbols},
+        {"nameObfuscation", 'n', .list = &symbols},
+        {"version", 'v', .prints = VERSION_TEXT},
+        {"help", 'h', .prints = help},
+        {0},
+    };
+    struct command_line line = {.command = "hstack"};
+    int status = read_command_line(&line, options, argc, argv);
+    if (status == GO_ON && line.operand_count)
+        status = usage_error("hstack", "unexpected argument %s", line.operands[0]);
+    if (status == GO_ON)
+        status = has_code_symbols ? run(&job, &symbols) : usage_error("hstack", "give -s, --so or both");
+    arena_free(&line.arena);
+    return status;
 }

@@ -1,8 +1,6 @@
 /* unstack ndk-stack: the flags and the output of the NDK's tool. */
 #include "cli/session.h"
 
-#include <getopt.h>
-
 static const char help[] = "Usage: unstack ndk-stack -sym PATH [-i FILE]\n"
                            "Symbolizes Android crashes, as the NDK's ndk-stack does.\n"
                            "\n"
@@ -11,42 +9,33 @@ static const char help[] = "Usage: unstack ndk-stack -sym PATH [-i FILE]\n"
                            "  -h, --help\n"
                            "      --version\n";
 
-enum { OPTION_VERSION = 256 };
-
-static int run(struct session *session, int argc, char **argv) {
-    static const struct option options[] = {
-        {"sym", required_argument, NULL, 's'},
-        {"dump", required_argument, NULL, 'i'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, OPTION_VERSION},
-        {0},
-    };
-    const char *log = "-";
-    bool has_symbols = false;
-    for (int option; (option = getopt_long_only(argc, argv, ":i:h", options, NULL)) != -1;) {
-        if (option == 'h' || option == OPTION_VERSION)
-            return option == 'h' ? print_text(help) : print_version();
-        if (option != 's' && option != 'i')
-            return option_error("ndk-stack", option, argv);
-        has_symbols |= option == 's';
-        if (option == 's')
-            session_add_symbols(session, optarg);
-        else
-            log = optarg;
-    }
-    if (optind < argc)
-        return usage_error("ndk-stack", "unexpected argument %s; the log is given with -i", argv[optind]);
-    if (!has_symbols)
-        return usage_error("ndk-stack", "-sym is required");
-    session->options.format = UNSTACK_NDK_STACK;
-    session_decode(session, log);
-    return EXIT_DONE;
-}
-
-int ndk_stack_main(int argc, char **argv) {
+static int run(const word_list *symbols, const char *log) {
     struct session session;
     if (!session_start(&session))
         return EXIT_BAD_INPUT;
-    int usage = run(&session, argc, argv), status = session_end(&session, false);
-    return usage == EXIT_DONE ? status : usage;
+    for (size_t i = 0; i < symbols->count; i++)
+        session_add_symbols(&session, symbols->items[i]);
+    session.options.format = UNSTACK_NDK_STACK;
+    session_decode(&session, log);
+    return session_end(&session, false);
+}
+
+int ndk_stack_main(int argc, char **argv) {
+    word_list symbols = {0};
+    const char *log = "-";
+    const struct command_option options[] = {
+        {"sym", 's', .list = &symbols},
+        {"dump", 'i', .text = &log},
+        {"help", 'h', .prints = help},
+        {"version", .prints = VERSION_TEXT},
+        {0},
+    };
+    struct command_line line = {.command = "ndk-stack", .takes_one_dash = true};
+    int status = read_command_line(&line, options, argc, argv);
+    if (status == GO_ON && line.operand_count)
+        status = usage_error("ndk-stack", "unexpected argument %s; the log is given with -i", line.operands[0]);
+    if (status == GO_ON)
+        status = symbols.count ? run(&symbols, log) : usage_error("ndk-stack", "-sym is required");
+    arena_free(&line.arena);
+    return status;
 }

@@ -6,8 +6,6 @@
 #include "base/text.h"
 #include "cli/session.h"
 
-#include <getopt.h>
-
 static const char help[] =
     "Usage: unstack retrace [OPTION]... MAPPING [STACK]\n"
     "Restores a Java or Kotlin stack with an R8 or ProGuard mapping. With no STACK, reads standard input.\n"
@@ -23,7 +21,7 @@ static const char help[] =
     "  -h, --help\n"
     "  --version\n";
 
-enum { GO_ON = -1, FLUSH_BYTES = 256 * 1024 };
+enum { FLUSH_BYTES = 256 * 1024 };
 
 struct request {
     const char *mapping, *stack, *regex;
@@ -132,40 +130,30 @@ static bool retrace_stack(struct retracer *retracer, const char *path, struct un
 /* The command */
 
 static int read_options(int argc, char **argv, struct request *request, struct retracer *retracer) {
-    enum { VERBOSE = 256, REGEX, ALL_CLASSES, INFO, QUIET, VERIFY, PARTITION_MAP, VERSION };
-    static const struct option options[] = {
-        {"verbose", no_argument, NULL, VERBOSE},
-        {"regex", required_argument, NULL, REGEX},
-        {"allclassnames", no_argument, NULL, ALL_CLASSES},
-        {"info", no_argument, NULL, INFO},
-        {"quiet", no_argument, NULL, QUIET},
-        {"verify-mapping-file-hash", no_argument, NULL, VERIFY},
-        {"partition-map", optional_argument, NULL, PARTITION_MAP},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, VERSION},
+    const struct command_option options[] = {
+        {"verbose", .flag = &retracer->is_verbose},
+        {"regex", .text = &request->regex},
+        {"allclassnames", .flag = &retracer->restores_all_classes},
+        {"info", .flag = &retracer->wants_info},
+        {"quiet", .flag = &request->is_quiet},
+        {"verify-mapping-file-hash", .flag = &request->verifies_hash},
+        {"partition-map", .is_value_optional = true,
+         .refusal = "is not supported; give the mapping.txt that it was made from"},
+        {"help", 'h', .prints = help},
+        {"version", .prints = VERSION_TEXT},
         {0},
     };
-    for (int option; (option = getopt_long_only(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option == 'h' || option == VERSION)
-            return option == 'h' ? print_text(help) : print_version();
-        if (option == PARTITION_MAP)
-            return usage_error("retrace",
-                               "--partition-map is not supported; give the mapping.txt that it was made from");
-        if (option == ':' || option == '?')
-            return option_error("retrace", option, argv);
-        request->regex = option == REGEX ? optarg : request->regex;
-        request->is_quiet |= option == QUIET;
-        request->verifies_hash |= option == VERIFY;
-        retracer->is_verbose |= option == VERBOSE;
-        retracer->restores_all_classes |= option == ALL_CLASSES;
-        retracer->wants_info |= option == INFO;
-    }
-    if (optind == argc)
+    struct command_line line = {.command = "retrace", .takes_one_dash = true};
+    int status = read_command_line(&line, options, argc, argv);
+    arena_free(&line.arena);
+    if (status != GO_ON)
+        return status;
+    if (line.operand_count == 0)
         return usage_error("retrace", "the mapping file is required");
-    if (argc - optind > 2)
-        return usage_error("retrace", "unexpected argument %s", argv[optind + 2]);
-    request->mapping = argv[optind];
-    request->stack = optind + 1 < argc ? argv[optind + 1] : request->stack;
+    if (line.operand_count > 2)
+        return usage_error("retrace", "unexpected argument %s", line.operands[2]);
+    request->mapping = line.operands[0];
+    request->stack = line.operand_count == 2 ? line.operands[1] : "-";
     return GO_ON;
 }
 
@@ -188,7 +176,7 @@ static bool run(const struct request *request, struct retracer *retracer, struct
 }
 
 int retrace_main(int argc, char **argv) {
-    struct request request = {.stack = "-"};
+    struct request request = {0};
     struct retracer retracer = {.is_for_terminal = stream_is_terminal(STREAM_OUTPUT)};
     struct unstack_error error;
     int status = read_options(argc, argv, &request, &retracer);

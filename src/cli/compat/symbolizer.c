@@ -4,8 +4,6 @@
 #include "base/json_out.h"
 #include "base/scan.h"
 
-#include <getopt.h>
-
 enum { CHUNK_BYTES = 64 * 1024 };
 
 static void complain(struct symbolizer *symbolizer, const struct unstack_error *error) {
@@ -254,11 +252,13 @@ static void run(struct symbolizer *symbolizer, const struct dialect *dialect, ch
 
 int symbolizer_main(const struct dialect *dialect, int argc, char **argv) {
     struct symbolizer symbolizer = {.options = dialect->defaults};
-    if (symbolizer_parse_options(dialect, argc, argv, &symbolizer.options, &symbolizer.status))
-        run(&symbolizer, dialect, argv + optind);
+    struct command_line line;
+    int status = symbolizer_read_options(dialect, &line, &symbolizer.options, argc, argv);
+    if (status == GO_ON)
+        run(&symbolizer, dialect, line.operands);
     forget_modules(&symbolizer);
     free(symbolizer.modules.items);
-    free(symbolizer.options.debug_folders.items);
+    arena_free(&line.arena);
     buffer_free(&symbolizer.out);
-    return symbolizer.status;
+    return status == GO_ON ? symbolizer.status : status;
 }

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/table.h"
-#include "cli/cli.h"
+#include "cli/options.h"
 #include "symbols/binary.h"
 
 enum output_style { STYLE_LLVM, STYLE_GNU, STYLE_JSON };
@@ -13,7 +13,7 @@ struct symbolizer_options {
     const char *object;  /* or NULL, if each request names its own */
     const char *section; /* addresses are offsets into this, if it is not NULL */
     uint64_t load_address;
-    ARRAY_OF(const char *) debug_folders;
+    word_list debug_folders;
     enum output_style style;
     bool shows_address, shows_function, shows_inlines, demangles, is_pretty, shows_base_name, is_relative;
 };
@@ -120,9 +120,9 @@ struct dialect {
 
 int symbolizer_main(const struct dialect *dialect, int argc, char **argv);
 
-/* False if the command is over, with that status. */
-bool symbolizer_parse_options(const struct dialect *dialect, int argc, char **argv, struct symbolizer_options *options,
-                              int *status);
+/* As read_command_line() does. */
+int symbolizer_read_options(const struct dialect *dialect, struct command_line *line, struct symbolizer_options *chosen,
+                            int argc, char **argv);
 
 /* Decimal, or hexadecimal after 0x, or octal after 0, as LLVM reads it. */
 bool symbolizer_parse_number(struct slice text, uint64_t *number);

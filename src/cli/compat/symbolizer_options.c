@@ -3,53 +3,6 @@
 
 #include "base/scan.h"
 
-#include <getopt.h>
-
-enum {
-    OPTION_FUNCTIONS = 256,
-    OPTION_DEMANGLE,
-    OPTION_INLINES,
-    OPTION_NO_DEMANGLE,
-    OPTION_NO_INLINES,
-    OPTION_STYLE,
-    OPTION_ADJUST,
-    OPTION_RELATIVE,
-    OPTION_DEBUG_FOLDER,
-    OPTION_IGNORED,
-};
-
-static const struct option long_options[] = {
-    {"addresses", no_argument, NULL, 'a'},
-    {"print-address", no_argument, NULL, 'a'},
-    {"basenames", no_argument, NULL, 's'},
-    {"exe", required_argument, NULL, 'e'},
-    {"obj", required_argument, NULL, 'e'},
-    {"pretty-print", no_argument, NULL, 'p'},
-    {"section", required_argument, NULL, 'j'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'v'},
-    {"functions", optional_argument, NULL, OPTION_FUNCTIONS},
-    {"demangle", optional_argument, NULL, OPTION_DEMANGLE},
-    {"no-demangle", no_argument, NULL, OPTION_NO_DEMANGLE},
-    {"inlines", optional_argument, NULL, OPTION_INLINES},
-    {"inlining", optional_argument, NULL, OPTION_INLINES},
-    {"no-inlines", no_argument, NULL, OPTION_NO_INLINES},
-    {"output-style", required_argument, NULL, OPTION_STYLE},
-    {"adjust-vma", required_argument, NULL, OPTION_ADJUST},
-    {"relative-address", no_argument, NULL, OPTION_RELATIVE},
-    {"debug-file-directory", required_argument, NULL, OPTION_DEBUG_FOLDER},
-    /* These choose what is always so here, or concern other file formats. */
-    {"default-arch", required_argument, NULL, OPTION_IGNORED},
-    {"dsym-hint", required_argument, NULL, OPTION_IGNORED},
-    {"cache-size", required_argument, NULL, OPTION_IGNORED},
-    {"target", required_argument, NULL, OPTION_IGNORED},
-    {"use-symbol-table", optional_argument, NULL, OPTION_IGNORED},
-    {"no-debuginfod", no_argument, NULL, OPTION_IGNORED},
-    {"recurse-limit", no_argument, NULL, OPTION_IGNORED},
-    {"no-recurse-limit", no_argument, NULL, OPTION_IGNORED},
-    {0},
-};
-
 bool symbolizer_parse_number(struct slice text, uint64_t *number) {
     if (scan_text(&text, "0x") || scan_text(&text, "0X"))
         return scan_hex(&text, number) && !text.size;
@@ -62,92 +15,71 @@ bool symbolizer_parse_number(struct slice text, uint64_t *number) {
 }
 
 /* No value means yes. */
-static bool set_switch(bool *setting, struct slice value) {
+static const char *take_switch(struct option_value value) {
     static const char *const yes[] = {"", "true", "1", "linkage", "short", "auto", "gnu-v3", "rust", NULL};
     static const char *const no[] = {"false", "0", "none", NULL};
-    *setting = slice_any(value, slice_is, yes);
-    return *setting || slice_any(value, slice_is, no);
+    bool *setting = value.place;
+    *setting = slice_any(value.text, slice_is, yes);
+    return *setting || slice_any(value.text, slice_is, no) ? NULL : "true or false";
 }
 
-static bool set_style(enum output_style *style, struct slice value) {
-    *style = slice_is(value, "GNU") ? STYLE_GNU : slice_is(value, "JSON") ? STYLE_JSON : STYLE_LLVM;
-    return *style != STYLE_LLVM || slice_is(value, "LLVM");
+static const char *take_negation(struct option_value value) {
+    *(bool *)value.place = false;
+    return value.text.size ? "no value" : NULL;
 }
 
-/* False if the value is wrong. */
-static bool apply(struct symbolizer_options *options, int option, const char *value) {
-    switch (option) {
-    case 'a':
-        return set_switch(&options->shows_address, NO_SLICE);
-    case 'p':
-        return set_switch(&options->is_pretty, NO_SLICE);
-    case 's':
-        return set_switch(&options->shows_base_name, NO_SLICE);
-    case OPTION_RELATIVE:
-        return set_switch(&options->is_relative, NO_SLICE);
-    case 'f':
-    case 'F':
-    case OPTION_FUNCTIONS:
-        return set_switch(&options->shows_function, slice_of(value));
-    case 'C':
-    case OPTION_DEMANGLE:
-        return set_switch(&options->demangles, slice_of(value));
-    case 'i':
-    case OPTION_INLINES:
-        return set_switch(&options->shows_inlines, slice_of(value));
-    case OPTION_NO_DEMANGLE:
-        return set_switch(&options->demangles, slice_of("false"));
-    case OPTION_NO_INLINES:
-        return set_switch(&options->shows_inlines, slice_of("false"));
-    case OPTION_STYLE:
-        return set_style(&options->style, slice_of(value));
-    case OPTION_ADJUST:
-        return symbolizer_parse_number(slice_of(value), &options->load_address);
-    case OPTION_DEBUG_FOLDER:
-        return ARRAY_PUSH(&options->debug_folders, value);
-    case 'e':
-        options->object = value + (value[0] == '='); /* LLVM allows -e=FILE */
-        return true;
-    case 'j':
-        options->section = value;
-        return true;
-    default:
-        return true;
-    }
+static const char *take_address(struct option_value value) {
+    return symbolizer_parse_number(value.text, value.place) ? NULL : "an address such as 0x1000";
 }
 
-/* Older LLVM tools, and the scripts written for them, spell long options with one dash: -inlining=true, -obj=FILE. */
-static bool is_long_with_one_dash(const char *argument) {
-    struct slice name = slice_of(argument);
-    if (!scan_text(&name, "-"))
-        return false;
-    for (const struct option *option = long_options; option->name; option++)
-        if (slice_is(slice_before(name, "="), option->name))
-            return true;
-    return false;
+/* LLVM allows -e=FILE. */
+static const char *take_object(struct option_value value) {
+    *(const char **)value.place = value.text.data + slice_starts(value.text, "=");
+    return NULL;
 }
 
-static int next_option(int argc, char **argv) {
-    static const char letters[] = ":ab:Ce:fFhHij:prRsvV";
-    bool has_one_dash = optind < argc && is_long_with_one_dash(argv[optind]);
-    optarg = NULL;
-    return (has_one_dash ? getopt_long_only : getopt_long)(argc, argv, letters, long_options, NULL);
-}
+#define SWITCH(taker, setting) .is_value_optional = true, .take = (taker), .place = &(setting)
 
-bool symbolizer_parse_options(const struct dialect *dialect, int argc, char **argv, struct symbolizer_options *options,
-                              int *status) {
-    for (int option; (option = next_option(argc, argv)) != -1;) {
-        if (option == 'h' || option == 'H')
-            *status = print_text(dialect->help);
-        else if (option == 'v' || option == 'V')
-            *status = print_version();
-        else if (option == '?' || option == ':')
-            *status = option_error(dialect->command, option, argv);
-        else if (!apply(options, option, optarg))
-            *status = usage_error(dialect->command, "wrong value in %s", argv[optind - 1]);
-        else
-            continue;
-        return false;
-    }
-    return true;
+int symbolizer_read_options(const struct dialect *dialect, struct command_line *line, struct symbolizer_options *chosen,
+                            int argc, char **argv) {
+    unsigned style = chosen->style;
+    const struct command_option options[] = {
+        {"addresses", 'a', .flag = &chosen->shows_address},
+        {"print-address", .flag = &chosen->shows_address},
+        {"basenames", 's', .flag = &chosen->shows_base_name},
+        {"exe", 'e', .take = take_object, .place = &chosen->object},
+        {"obj", .take = take_object, .place = &chosen->object},
+        {"pretty-print", 'p', .flag = &chosen->is_pretty},
+        {"section", 'j', .text = &chosen->section},
+        {"functions", 'f', SWITCH(take_switch, chosen->shows_function)},
+        {.letter = 'F', .flag = &chosen->shows_function},
+        {"demangle", 'C', SWITCH(take_switch, chosen->demangles)},
+        {"no-demangle", SWITCH(take_negation, chosen->demangles)},
+        {"inlines", 'i', SWITCH(take_switch, chosen->shows_inlines)},
+        {"inlining", SWITCH(take_switch, chosen->shows_inlines)},
+        {"no-inlines", SWITCH(take_negation, chosen->shows_inlines)},
+        {"output-style", .choice = &style, .choices = "LLVM|GNU|JSON"},
+        {"adjust-vma", .take = take_address, .place = &chosen->load_address},
+        {"relative-address", .flag = &chosen->is_relative},
+        {"debug-file-directory", .list = &chosen->debug_folders},
+        {"help", 'h', .prints = dialect->help},
+        {.letter = 'H', .prints = dialect->help},
+        {"version", 'v', .prints = VERSION_TEXT},
+        {.letter = 'V', .prints = VERSION_TEXT},
+        /* These choose what is always so here, or concern other file formats. */
+        {"default-arch", .take = take_nothing},
+        {"dsym-hint", .take = take_nothing},
+        {"cache-size", .take = take_nothing},
+        {"target", 'b', .take = take_nothing},
+        {"use-symbol-table", .is_value_optional = true},
+        {.name = "no-debuginfod"},
+        {"recurse-limit", .letter = 'R'},
+        {"no-recurse-limit", .letter = 'r'},
+        {0},
+    };
+    /* Older LLVM tools, and the scripts written for them, spell long options with one dash: -inlining=true. */
+    *line = (struct command_line){.command = dialect->command, .takes_one_dash = true};
+    int status = read_command_line(line, options, argc, argv);
+    chosen->style = (enum output_style)style;
+    return status;
 }

@@ -18,7 +18,7 @@ static size_t count_parameters(struct slice descriptor) {
 }
 
 static size_t count_words(const struct run *run) {
-    return run->request->operands.count - OPERAND_ARGUMENTS;
+    return run->request->operand_count - OPERAND_ARGUMENTS;
 }
 
 static bool find_shipped(struct run *run, struct slice name, run_members *found) {
@@ -124,7 +124,7 @@ static void list_overloads(struct run *run, const run_members *found, struct sli
 
 /* R8 may drop, add and reorder parameters, and the arguments go to those that were shipped. */
 bool run_choose_entry(struct run *run) {
-    struct slice text = slice_of(run->request->operands.items[OPERAND_METHOD]);
+    struct slice text = slice_of(run->request->operands[OPERAND_METHOD]);
     struct slice name = slice_before(text, "("), descriptor = slice_from(text, name.size);
     run_members found = {0};
     if (!find_declared(run, name, &found) ||
@@ -162,7 +162,7 @@ static union vm_value make_receiver(struct vm *vm, const struct run *run, struct
 }
 
 static void make_arguments(struct vm *vm, struct run *run, struct vm_method *method, union vm_value *args) {
-    const char **words = run->request->operands.items + OPERAND_ARGUMENTS;
+    char **words = run->request->operands + OPERAND_ARGUMENTS;
     size_t count = count_words(run);
     if (takes_all_words(run, &run->entry)) {
         struct vm_array *array = vm_new_array(vm, "[Ljava.lang.String;", (int64_t)count);

@@ -4,14 +4,16 @@
 
 #include "base/id_map.h"
 #include "cli/dex.h"
+#include "cli/options.h"
 #include "formats/r8/r8.h"
 #include "symbols/document_search.h"
 #include "trace/writer.h"
 #include "vm/vm.h"
 
 struct run_request {
-    ARRAY_OF(const char *) operands; /* FILE, the method, and its arguments */
-    ARRAY_OF(const char *) symbols;
+    char **operands; /* FILE, the method, and its arguments */
+    size_t operand_count;
+    word_list symbols;
     ARRAY_OF(struct vm_stub) stubs; /* by the names that the user gave */
     const char *trace_path;
     uint64_t most_trace_bytes;

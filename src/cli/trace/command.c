@@ -1,8 +1,6 @@
 /* unstack trace: its options, and the choice of subcommand. */
-#include "base/scan.h"
+#include "cli/options.h"
 #include "cli/trace/job.h"
-
-#include <getopt.h>
 
 static const char help[] =
     "Usage: unstack trace SUBCOMMAND [OPTION]...\n"
@@ -35,128 +33,63 @@ static const char help[] =
     "  unstack trace find onClick tap.trace -i com.example\n"
     "  unstack trace top tap.trace --thread main --clock cpu\n";
 
-enum { DEFAULT_LIMIT = 30, GO_ON = -1 };
-
-/* Each option has a letter, which the tables below use, but only those in SHORT_OPTIONS are offered by it. */
-#define SHORT_OPTIONS ":t:i:x:s:o:h"
-#define COMMON_OPTIONS "tixsCFT"
-static const struct option options[] = {
-    {"thread", required_argument, NULL, 't'},
-    {"include", required_argument, NULL, 'i'},
-    {"exclude", required_argument, NULL, 'x'},
-    {"symbols", required_argument, NULL, 's'},
-    {"old-symbols", required_argument, NULL, 'O'},
-    {"clock", required_argument, NULL, 'C'},
-    {"from", required_argument, NULL, 'F'},
-    {"to", required_argument, NULL, 'T'},
-    {"output", required_argument, NULL, 'o'},
-    {"json", no_argument, NULL, 'J'},
-    {"depth", required_argument, NULL, 'D'},
-    {"method", required_argument, NULL, 'M'},
-    {"sort", required_argument, NULL, 'S'},
-    {"limit", required_argument, NULL, 'L'},
-    {"format", required_argument, NULL, 'E'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
+enum { DEFAULT_LIMIT = 30 };
 
 static const struct subcommand {
     const char *name, *usage;
-    const char *own_options;
-    char needed_option;
-    int operand_count; /* the last is the trace */
+    const char *own_options[5]; /* beside those that all take; NULL ends them */
+    int operand_count;          /* the last is the trace */
     bool (*run)(struct trace_job *job);
 } subcommands[] = {
-    {"info", "FILE", "J", 0, 1, trace_info},
-    {"calls", "FILE", "D", 0, 1, trace_calls},
-    {"split", "FILE -o DIR", "Do", 'o', 1, trace_split},
-    {"find", "PATTERN FILE", "D", 0, 2, trace_find},
-    {"top", "FILE", "JMSL", 0, 1, trace_top},
-    {"diff", "OLD NEW", "JOSL", 0, 2, trace_diff},
-    {"export", "FILE --format folded|speedscope|chrome", "Eo", 'E', 1, trace_export},
-    {"view", "FILE", "o", 0, 1, trace_view},
+    {"info", "FILE", {"json"}, 1, trace_info},
+    {"calls", "FILE", {"depth"}, 1, trace_calls},
+    {"split", "FILE -o DIR", {"depth", "output"}, 1, trace_split},
+    {"find", "PATTERN FILE", {"depth"}, 2, trace_find},
+    {"top", "FILE", {"json", "method", "sort", "limit"}, 1, trace_top},
+    {"diff", "OLD NEW", {"json", "old-symbols", "sort", "limit"}, 2, trace_diff},
+    {"export", "FILE --format folded|speedscope|chrome", {"format", "output"}, 1, trace_export},
+    {"view", "FILE", {"output"}, 1, trace_view},
 };
 
-/* Each take_*() returns what the value should have been, or NULL if it is good. */
-
-static const char *take_number(struct slice text, uint64_t *number) {
-    return scan_decimal(&text, number) && !text.size ? NULL : "a number";
+static const char *take_time(struct option_value value) {
+    return parse_time(value.text, "ms", value.place) ? NULL : "a time such as 1.5s, 200ms or 80us";
 }
 
-static const char *take_time(struct slice text, uint64_t *ns) {
-    return parse_time(text, "ms", ns) ? NULL : "a time such as 1.5s, 200ms or 80us";
+static const char *take_method(struct option_value value) {
+    return value.text.size ? take_slice(value) : "a part of a method's name";
 }
 
-/* Bars divide the words, which are in the order of their enum. */
-static const char *take_choice(struct slice text, const char *words, unsigned *place) {
-    struct slice rest = slice_of(words);
-    for (*place = 0; rest.size; ++*place, rest = slice_after(rest, "|"))
-        if (slice_equal(slice_before(rest, "|"), text))
-            return NULL;
-    return words;
-}
-
-static pattern_list *list_for(struct trace_arguments *arguments, int option) {
-    pattern_list *const lists[] = {&arguments->filter.threads, &arguments->filter.includes, &arguments->filter.excludes,
-                                   &arguments->symbols, &arguments->old_symbols};
-    size_t place = slice_find_byte(slice_of("tixsO"), (char)option);
-    return place == NOT_FOUND ? NULL : lists[place];
-}
-
-static const char *take_value(struct trace_arguments *arguments, int option, struct slice value) {
-    switch (option) {
-    case 'F':
-        return take_time(value, &arguments->filter.from);
-    case 'T':
-        return take_time(value, &arguments->filter.to);
-    case 'D':
-        return take_number(value, &arguments->depth);
-    case 'L':
-        return take_number(value, &arguments->limit);
-    case 'C':
-        arguments->has_clock = true;
-        return take_choice(value, "wall|cpu", &arguments->clock);
-    case 'S':
-        return take_choice(value, "self|total|calls", &arguments->sort);
-    case 'E':
-        return take_choice(value, "folded|speedscope|chrome", &arguments->format);
-    case 'M':
-        arguments->method = value;
-        return value.size ? NULL : "a part of a method's name";
-    case 'o':
-        arguments->output = value.data;
-        return value.size ? NULL : "a path";
-    default:
-        arguments->is_json |= option == 'J';
-        return NULL;
-    }
-}
-
-static const char *long_name(int letter) {
-    const struct option *option = options;
-    while (option->name && option->val != letter)
-        option++;
-    return option->name;
-}
-
-static int parse(const struct subcommand *command, struct trace_arguments *arguments, int argc, char **argv) {
-    bool lacks_option = command->needed_option != 0;
-    for (int option; (option = getopt_long(argc, argv, SHORT_OPTIONS, options, NULL)) != -1;) {
-        if (option == 'h' || option == '?' || option == ':')
-            return option == 'h' ? print_text(help) : option_error("trace", option, argv);
-        if (!strchr(COMMON_OPTIONS, option) && !strchr(command->own_options, option))
-            return usage_error("trace", "%s does not take --%s", command->name, long_name(option));
-        pattern_list *list = list_for(arguments, option);
-        if (list && !ARRAY_PUSH(list, slice_of(optarg))) {
-            remark("out of memory");
-            return EXIT_BAD_INPUT;
-        }
-        const char *expected = take_value(arguments, option, slice_of(optarg));
-        if (expected)
-            return usage_error("trace", "--%s %s: expected %s", long_name(option), optarg, expected);
-        lacks_option &= option != command->needed_option;
-    }
-    if (lacks_option || argc - optind != command->operand_count)
+static int parse(const struct subcommand *command, struct command_line *line, struct trace_arguments *arguments,
+                 int argc, char **argv) {
+    enum { COMMON_OPTIONS = 8 };
+    bool has_format = false;
+    struct command_option options[] = {
+        {"thread", 't', .take = take_slices, .place = &arguments->filter.threads},
+        {"include", 'i', .take = take_slices, .place = &arguments->filter.includes},
+        {"exclude", 'x', .take = take_slices, .place = &arguments->filter.excludes},
+        {"symbols", 's', .take = take_slices, .place = &arguments->symbols},
+        {"clock", .flag = &arguments->has_clock, .choice = &arguments->clock, .choices = "wall|cpu"},
+        {"from", .take = take_time, .place = &arguments->filter.from},
+        {"to", .take = take_time, .place = &arguments->filter.to},
+        {"help", 'h', .prints = help},
+        [COMMON_OPTIONS] = {"old-symbols", .take = take_slices, .place = &arguments->old_symbols},
+        {"output", 'o', .path = &arguments->output},
+        {"json", .flag = &arguments->is_json},
+        {"depth", .number = &arguments->depth},
+        {"method", .take = take_method, .place = &arguments->method},
+        {"sort", .choice = &arguments->sort, .choices = "self|total|calls"},
+        {"limit", .number = &arguments->limit},
+        {"format", .flag = &has_format, .choice = &arguments->format, .choices = "folded|speedscope|chrome"},
+        {0},
+    };
+    for (struct command_option *option = options + COMMON_OPTIONS; option->name; option++)
+        if (!slice_any(slice_of(option->name), slice_is, command->own_options))
+            option->refusal = "is not for this subcommand";
+    int status = read_command_line(line, options, argc, argv);
+    if (status != GO_ON)
+        return status;
+    bool lacks_option = command->run == trace_split ? !arguments->output : command->run == trace_export && !has_format;
+    if (lacks_option || line->operand_count != command->operand_count)
         return usage_error("trace", "expected: unstack trace %s %s", command->name, command->usage);
     return arguments->filter.from > arguments->filter.to ? usage_error("trace", "--from lies after --to") : GO_ON;
 }
@@ -206,14 +139,11 @@ static int run(const struct subcommand *command, struct trace_arguments *argumen
 
 static int parse_and_run(const struct subcommand *command, int argc, char **argv) {
     struct trace_arguments arguments = {.filter.to = UINT64_MAX, .depth = UINT64_MAX, .limit = DEFAULT_LIMIT};
-    int status = parse(command, &arguments, argc, argv);
+    struct command_line line = {.command = "trace"};
+    int status = parse(command, &line, &arguments, argc, argv);
     if (status == GO_ON)
-        status = run(command, &arguments, argv + optind);
-    free(arguments.filter.threads.items);
-    free(arguments.filter.includes.items);
-    free(arguments.filter.excludes.items);
-    free(arguments.symbols.items);
-    free(arguments.old_symbols.items);
+        status = run(command, &arguments, line.operands);
+    arena_free(&line.arena);
     return status;
 }
 

@@ -8,7 +8,7 @@
 struct record_options {
     const char *process; /* a package, or PACKAGE:NAME for one of its other processes */
     const char *serial, *output, *activity, *clock;
-    const char *sampling_us, *buffer_mb; /* checked, and left as text for the device */
+    const char *sampling_us, *buffer_mb; /* as text for the device */
     uint64_t duration_ns;                /* 0 for no limit */
     uint64_t patience_ns;
     bool should_launch, should_list, may_overwrite;

@@ -1,8 +1,9 @@
 /* unstack trace record: its options. */
 #include "base/scan.h"
+#include "cli/options.h"
 #include "cli/trace/record.h"
 
-#include <getopt.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 static const char help[] =
@@ -33,63 +34,27 @@ static const char help[] =
 #define SECOND_NS UINT64_C(1000000000)
 
 /* ART takes the buffer's size in bytes as an int. */
-enum { GO_ON = -1, MOST_BUFFER_MB = 2047, DEFAULT_PATIENCE_S = 15 };
+enum { MOST_BUFFER_MB = 2047, DEFAULT_PATIENCE_S = 15 };
 
-static const struct option long_options[] = {
-    {"output", required_argument, NULL, 'o'},
-    {"force", no_argument, NULL, 'F'},
-    {"duration", required_argument, NULL, 'D'},
-    {"launch", no_argument, NULL, 'L'},
-    {"activity", required_argument, NULL, 'A'},
-    {"sampling", required_argument, NULL, 'S'},
-    {"clock", required_argument, NULL, 'C'},
-    {"buffer-mb", required_argument, NULL, 'B'},
-    {"patience", required_argument, NULL, 'P'},
-    {"serial", required_argument, NULL, 'N'},
-    {"list", no_argument, NULL, 'I'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-
-static bool is_count(struct slice text, uint64_t most) {
-    uint64_t count;
-    return scan_peek(text) != '0' && scan_decimal(&text, &count) && !text.size && count <= most;
+static const char *take_duration(struct option_value value) {
+    uint64_t *ns = value.place;
+    return parse_time(value.text, "s", ns) && *ns ? NULL : "a time such as 5s or 500ms";
 }
 
-static const char *take_duration(struct slice text, uint64_t *ns) {
-    return parse_time(text, "s", ns) && *ns ? NULL : "a time such as 5s or 500ms";
+static const char *take_name(struct option_value value) {
+    *(const char **)value.place = value.text.data;
+    return value.text.size ? NULL : "a name";
 }
 
-/* Returns what the value should have been, or NULL if it is good. */
-static const char *take_value(struct record_options *options, int option, const char *value) {
+static const char *take_output(struct option_value value) {
+    return take_name(value) || slice_ends(value.text, "/") ? "a file's path" : NULL;
+}
+
+static const char *take_clock(struct option_value value) {
     static const char *const clocks[] = {"wall", "thread-cpu", "dual", NULL};
-    struct slice text = slice_of(value);
-    switch (option) {
-    case 'o':
-        options->output = value;
-        return text.size && !slice_ends(text, "/") ? NULL : "a file's path";
-    case 'N':
-        options->serial = value;
-        return text.size ? NULL : "a serial number";
-    case 'A':
-        options->activity = value;
-        return text.size ? NULL : "a class, such as .MainActivity";
-    case 'S':
-        options->sampling_us = value;
-        return is_count(text, INT32_MAX) ? NULL : "microseconds, such as 1000";
-    case 'B':
-        options->buffer_mb = value;
-        return is_count(text, MOST_BUFFER_MB) ? NULL : "1 to 2047";
-    case 'C':
-        options->clock = slice_is(text, "cpu") ? "thread-cpu" : value;
-        return slice_any(slice_of(options->clock), slice_is, clocks) ? NULL : "wall|cpu|dual";
-    case 'D':
-        return take_duration(text, &options->duration_ns);
-    case 'P':
-        return take_duration(text, &options->patience_ns);
-    default:
-        return NULL;
-    }
+    const char **clock = value.place;
+    *clock = slice_is(value.text, "cpu") ? "thread-cpu" : value.text.data;
+    return slice_any(slice_of(*clock), slice_is, clocks) ? NULL : "wall|cpu|dual";
 }
 
 static bool is_name_byte(char byte) {
@@ -110,25 +75,39 @@ static int take_operands(struct record_options *options, int count, char **opera
     return GO_ON;
 }
 
-static int parse(struct record_options *options, int argc, char **argv) {
-    /* `place` is not set for -o, which is why that option comes first. */
-    for (int option, place = 0; (option = getopt_long(argc, argv, ":o:h", long_options, &place)) != -1; place = 0) {
-        if (option == 'h' || option == '?' || option == ':')
-            return option == 'h' ? print_text(help) : option_error(COMMAND, option, argv);
-        const char *expected = take_value(options, option, optarg);
-        if (expected)
-            return usage_error(COMMAND, "--%s %s: expected %s", long_options[place].name, optarg, expected);
-        options->may_overwrite |= option == 'F';
-        options->should_launch |= option == 'L' || option == 'A';
-        options->should_list |= option == 'I';
-    }
-    return take_operands(options, argc - optind, argv + optind);
+static int parse(struct record_options *chosen, struct command_line *line, int argc, char **argv) {
+    uint64_t sampling_us = 0, buffer_mb = 0;
+    const struct command_option options[] = {
+        {"output", 'o', .take = take_output, .place = &chosen->output},
+        {"force", .flag = &chosen->may_overwrite},
+        {"duration", .take = take_duration, .place = &chosen->duration_ns},
+        {"launch", .flag = &chosen->should_launch},
+        {"activity", .flag = &chosen->should_launch, .take = take_name, .place = &chosen->activity},
+        {"sampling", .number = &sampling_us, .least = 1, .most = INT32_MAX},
+        {"clock", .take = take_clock, .place = &chosen->clock},
+        {"buffer-mb", .number = &buffer_mb, .least = 1, .most = MOST_BUFFER_MB},
+        {"patience", .take = take_duration, .place = &chosen->patience_ns},
+        {"serial", .take = take_name, .place = &chosen->serial},
+        {"list", .flag = &chosen->should_list},
+        {"help", 'h', .prints = help},
+        {0},
+    };
+    int status = read_command_line(line, options, argc, argv);
+    if (status != GO_ON)
+        return status;
+    chosen->sampling_us = sampling_us ? arena_printf(&line->arena, "%" PRIu64, sampling_us).data : NULL;
+    chosen->buffer_mb = buffer_mb ? arena_printf(&line->arena, "%" PRIu64, buffer_mb).data : NULL;
+    return line->arena.failed ? out_of_memory() : take_operands(chosen, line->operand_count, line->operands);
 }
 
 int trace_record_main(int argc, char **argv) {
     const char *serial = getenv("ANDROID_SERIAL");
     struct record_options options = {.serial = serial && *serial ? serial : NULL,
                                      .patience_ns = DEFAULT_PATIENCE_S * SECOND_NS};
-    int status = parse(&options, argc, argv);
-    return status == GO_ON ? record_run(&options) : status;
+    struct command_line line = {.command = COMMAND};
+    int status = parse(&options, &line, argc, argv);
+    if (status == GO_ON)
+        status = record_run(&options);
+    arena_free(&line.arena);
+    return status;
 }
