@@ -12,7 +12,7 @@ static bool is_reserved(struct slice name) {
     struct slice stem = slice_before(name, ".");
     char plain[4];
     for (size_t i = 0; i < stem.size && i < sizeof plain; i++)
-        plain[i] = (char)(is_digit(stem.data[i]) ? '0' : stem.data[i] | ('a' - 'A'));
+        plain[i] = (char)(is_digit(stem.data[i]) ? '0' : ascii_lower(stem.data[i]));
     return stem.size <= sizeof plain && slice_any((struct slice){plain, stem.size}, slice_is, devices);
 }
 

@@ -11,8 +11,12 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum { STEP = 64 * 1024 };
+
+/* The most that the formats themselves can make of a byte. */
+enum { DEFLATE_RATIO = 1032, ZSTD_RATIO = 32768 };
 
 static bool fail_limit(struct unstack_error *error, uint64_t limit) {
     return fail(error, UNSTACK_LIMIT, "it inflates past the limit of %" PRIu64 " MiB", limit >> 20);
@@ -23,8 +27,12 @@ static bool fail_damaged(struct unstack_error *error) {
 }
 
 static bool unpack(enum packing packing, struct slice packed, char *out, size_t size, struct unstack_error *error) {
-    if (packing == PACKING_ZSTD)
-        return ZSTD_decompress(out, size, packed.data, packed.size) == size || fail_damaged(error);
+    if (packing == PACKING_ZSTD) {
+        size_t result = ZSTD_decompress(out, size, packed.data, packed.size);
+        if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+            return fail_no_memory(error);
+        return result == size || fail_damaged(error);
+    }
     struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
     if (!state)
         return fail_no_memory(error);
@@ -38,6 +46,10 @@ static bool unpack(enum packing packing, struct slice packed, char *out, size_t 
 char *inflate_sized(enum packing packing, struct slice packed, uint64_t size, struct unstack_error *error) {
     if (size > LIMIT_INFLATED_BYTES || size >= SIZE_MAX) {
         fail_limit(error, LIMIT_INFLATED_BYTES);
+        return NULL;
+    }
+    if (size / (packing == PACKING_ZSTD ? ZSTD_RATIO : DEFLATE_RATIO) > packed.size) {
+        fail_damaged(error);
         return NULL;
     }
     char *out = malloc((size_t)size + 1);
@@ -79,6 +91,8 @@ bool inflate_xz(struct slice packed, uint64_t limit, struct buffer *out, struct 
     lzma_end(&stream);
     if (result == LZMA_OK || result == LZMA_STREAM_END)
         return result == LZMA_STREAM_END;
+    if (result == LZMA_MEMLIMIT_ERROR)
+        return fail_limit(error, limit);
     return result == LZMA_MEM_ERROR ? fail_no_memory(error) : fail_damaged(error);
 }
 

@@ -2,6 +2,7 @@
 #include "base/os.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -124,16 +125,20 @@ static enum file_kind entry_kind(DIR *folder, const struct dirent *entry) {
     return parent >= 0 && fstatat(parent, entry->d_name, &status, 0) == 0 ? kind_of(&status) : FILE_OTHER;
 }
 
+static bool is_dots(const char *name) {
+    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+}
+
 bool folder_list(const char *path, folder_visitor *visit, void *context, struct unstack_error *error) {
     DIR *folder = opendir(path);
     if (!folder)
         return fail_errno(error, path);
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-            continue;
-        if (!visit(context, entry->d_name, entry_kind(folder, entry)))
-            break;
-    }
+    const struct dirent *entry;
+    do {
+        errno = 0;
+        entry = readdir(folder);
+    } while (entry && (is_dots(entry->d_name) || visit(context, entry->d_name, entry_kind(folder, entry))));
+    bool is_whole = entry || errno == 0 || fail_errno(error, path);
     closedir(folder);
-    return true;
+    return is_whole;
 }

@@ -12,6 +12,10 @@ static inline bool is_letter(char byte) {
     return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
 
+static inline char ascii_lower(char byte) {
+    return (char)(is_letter(byte) ? byte | ('a' - 'A') : byte);
+}
+
 static inline bool is_hex_digit(char byte) {
     return is_digit(byte) || (byte >= 'a' && byte <= 'f') || (byte >= 'A' && byte <= 'F');
 }

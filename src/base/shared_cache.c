@@ -17,7 +17,6 @@ void shared_cache_init(struct shared_cache *cache, size_t most_bytes) {
 static void empty(struct cache_shelf *shelf) {
     table_free(&shelf->by_key);
     arena_free(&shelf->arena);
-    shelf->arena = (struct arena){0};
     shelf->bytes = 0;
 }
 

@@ -2,21 +2,23 @@
 
 #include <stdlib.h>
 
+/* With one round, a change to one word could be undone by the next, whatever the seed. */
 static uint64_t mix(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
     return hash ^ hash >> 32;
 }
 
-static uint64_t hash_of(struct slice key) {
-    uint64_t hash = key.size, word = 0;
+static uint64_t hash_of(const struct table *table, struct slice key) {
+    uint64_t hash = table->seed, word = 0;
     for (; key.size >= sizeof word; key = slice_from(key, sizeof word)) {
         memcpy(&word, key.data, sizeof word);
         hash = mix(hash, word);
     }
-    word = 0;
+    word = key.size;
     for (size_t i = 0; i < key.size; i++)
         word = word << 8 | (uint8_t)key.data[i];
-    return mix(mix(hash, word), 0);
+    return mix(hash, word);
 }
 
 static struct table_slot *slot_for(const struct table *table, struct slice key, uint64_t hash) {
@@ -32,6 +34,8 @@ static bool grow(struct table *table) {
     larger.slots = calloc(larger.capacity, sizeof *larger.slots);
     if (!larger.slots)
         return false;
+    /* An address, which the system draws at random, so that no input can be made of keys that all collide. */
+    larger.seed = table->capacity ? table->seed : (uintptr_t)larger.slots;
     for (size_t i = 0; i < table->capacity; i++)
         if (table->slots[i].value)
             *slot_for(&larger, table->slots[i].key, table->slots[i].hash) = table->slots[i];
@@ -41,13 +45,13 @@ static bool grow(struct table *table) {
 }
 
 void *table_get(const struct table *table, struct slice key) {
-    return table->count ? slot_for(table, key, hash_of(key))->value : NULL;
+    return table->count ? slot_for(table, key, hash_of(table, key))->value : NULL;
 }
 
 bool table_put(struct table *table, struct slice key, void *value) {
     if (table->count >= table->capacity / 4 * 3 && !grow(table))
         return false;
-    uint64_t hash = hash_of(key);
+    uint64_t hash = hash_of(table, key);
     struct table_slot *slot = slot_for(table, key, hash);
     table->count += !slot->value;
     *slot = (struct table_slot){key, hash, value};

@@ -13,6 +13,7 @@ struct table_slot {
 struct table {
     struct table_slot *slots;
     size_t count, capacity;
+    uint64_t seed;
 };
 
 void *table_get(const struct table *table, struct slice key);

@@ -1,3 +1,4 @@
+/* Finding the characters in bytes that may not be UTF-8. */
 #ifndef BASE_UTF8_H
 #define BASE_UTF8_H
 
@@ -18,6 +19,13 @@ static inline size_t utf8_size(struct slice text) {
         if (bytes[i] < low || bytes[i] > high)
             return 0;
     return size;
+}
+
+/* At most `size` bytes from the start, which do not end within a character. */
+static inline struct slice utf8_first(struct slice text, size_t size) {
+    while (size && size < text.size && ((uint8_t)text.data[size] & 0xc0) == 0x80)
+        size--;
+    return slice_first(text, size);
 }
 
 #endif

@@ -104,6 +104,8 @@ static bool group_log(struct worker *worker, struct unstack_error *error) {
     worker->label.size = 0;
     if (slice_is(buffer_slice(&record->id), "null"))
         buffer_printf(&worker->label, "%s:%" PRIu64, record->stream_name, record->line_number);
+    if (worker->label.failed)
+        return fail_no_memory(error);
     worker->origin.id = buffer_slice(&record->id);
     worker->origin.label = buffer_slice(worker->label.size ? &worker->label : &record->id);
     if (is_parsed && decode_log(&decoding, NULL, buffer_slice(&record->log), error))
@@ -162,8 +164,7 @@ static bool print_groups(struct groups *groups, const struct request *request, s
     bool is_to_file = request->output == OUTPUT_PAGE && strcmp(request->page_path, "-") != 0 && groups->reports;
     bool is_written = is_to_file ? write_page(request->page_path, &out, error) : flush_output(&out, error);
     buffer_free(&out);
-    /* Records may be one small partition of a larger job, which the JSON's list of errors serves better than a failure.
-     */
+    /* Records may be one partition of a larger job, which the JSON's list of errors serves better than a failure. */
     return is_written && (groups->reports || (request->has_records && request->output == OUTPUT_JSON) ||
                           fail(error, UNSTACK_UNSUPPORTED, "no log held a stack"));
 }

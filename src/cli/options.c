@@ -33,7 +33,7 @@ const char *take_nothing(struct option_value value) {
 static bool parse_amount(struct slice text, uint64_t thousand, uint64_t *amount) {
     if (!scan_decimal(&text, amount) || text.size > 1)
         return false;
-    size_t suffix = text.size ? slice_find_byte(slice_of("kmg"), (char)(text.data[0] | 0x20)) : NOT_FOUND;
+    size_t suffix = text.size ? slice_find_byte(slice_of("kmg"), ascii_lower(text.data[0])) : NOT_FOUND;
     for (size_t i = 0; suffix != NOT_FOUND && i <= suffix; i++)
         if (__builtin_mul_overflow(*amount, thousand, amount))
             return false;

@@ -86,8 +86,7 @@ void groups_add_totals(struct buffer *out, const struct groups *groups);
 
 #define UNSURE_NOTE                                                                                                    \
     "A top frame is raw, ambiguous, unread or without a line, so this group may lack other builds' reports of its "    \
-    "bug, "                                                                                                            \
-    "or hold several bugs. Decode one of its logs to see why."
+    "bug, or hold several bugs. Decode one of its logs to see why."
 
 /* The functions after the title's. */
 void group_add_callers(struct buffer *out, const struct group *group);

@@ -1,4 +1,5 @@
 /* Groups as one HTML file, which has no script and loads nothing. */
+#include "base/html_out.h"
 #include "base/utf8.h"
 #include "group/groups.h"
 
@@ -36,17 +37,8 @@ static const char head[] =
     "</style></head><body>\n<h1>Crashes by cause</h1>\n<p class=\"faint\">";
 
 static void add_escaped(struct buffer *out, struct slice text) {
-    for (size_t added = 0; text.size && added < MOST_TEXT_BYTES; added++) {
-        size_t size = utf8_size(text);
-        uint8_t byte = (uint8_t)text.data[0];
-        if (byte && strchr("<>&\"'", byte))
-            buffer_printf(out, "&#%d;", byte);
-        else
-            buffer_add(out, !size || (byte < ' ' && byte != '\n' && byte != '\t') ? slice_of("\ufffd")
-                                                                                  : slice_first(text, size));
-        text = slice_from(text, size ? size : 1);
-    }
-    buffer_add_text(out, text.size ? "\u2026" : "");
+    html_text(out, utf8_first(text, MOST_TEXT_BYTES));
+    buffer_add_text(out, text.size > MOST_TEXT_BYTES ? "\u2026" : "");
 }
 
 /* Nothing for no text. */

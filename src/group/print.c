@@ -1,6 +1,7 @@
 /* Groups as a table and as JSON. The members are a promise: add to them, but change none. */
 #include "base/json_out.h"
 #include "base/scan.h"
+#include "base/utf8.h"
 #include "group/groups.h"
 
 #include <inttypes.h>
@@ -18,11 +19,8 @@ static void add_detail(struct buffer *out, const char *label, struct buffer *tex
 }
 
 static void add_shortened(struct buffer *out, struct slice text) {
-    size_t size = text.size < MOST_MESSAGE_BYTES ? text.size : MOST_MESSAGE_BYTES;
-    while (size && size < text.size && ((uint8_t)text.data[size] & 0xc0) == 0x80)
-        size--;
-    buffer_add(out, slice_first(text, size));
-    buffer_add_text(out, size < text.size ? "..." : "");
+    buffer_add(out, utf8_first(text, MOST_MESSAGE_BYTES));
+    buffer_add_text(out, text.size > MOST_MESSAGE_BYTES ? "..." : "");
 }
 
 static void add_row(const struct groups *groups, const struct group *group, struct buffer *out, struct buffer *text) {

@@ -2,13 +2,9 @@
 #include "base/scan.h"
 #include "serve/request.h"
 
-static int lower(char byte) {
-    return is_letter(byte) ? byte | ('a' - 'A') : byte;
-}
-
 static bool equal_in_any_case(struct slice a, struct slice b) {
     size_t at = 0;
-    while (at < a.size && at < b.size && lower(a.data[at]) == lower(b.data[at]))
+    while (at < a.size && at < b.size && ascii_lower(a.data[at]) == ascii_lower(b.data[at]))
         at++;
     return at == a.size && at == b.size;
 }

@@ -18,6 +18,7 @@ void request_set_error(struct request *request, unsigned status, const char *for
                       STORE_NAME);
     va_end(arguments);
     reply_set_error(&request->reply, status, buffer_slice(&message));
+    request->arena.failed |= message.failed;
     buffer_free(&message);
 }
 

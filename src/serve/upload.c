@@ -22,11 +22,8 @@ struct upload {
 static struct slice hide_paths(struct request *request, const char *message) {
     struct buffer half = {0}, whole = {0};
     add_hiding_folder(&half, slice_of(message), request->upload->folder, "the upload");
-    add_hiding_folder(&whole, buffer_slice(&half), request->server->store.root, STORE_NAME);
-    struct slice hidden = arena_copy(&request->arena, buffer_slice(&whole));
-    buffer_free(&half);
-    buffer_free(&whole);
-    return hidden;
+    add_hiding_folder(&whole, arena_take(&request->arena, &half), request->server->store.root, STORE_NAME);
+    return arena_take(&request->arena, &whole);
 }
 
 static bool refuse_upload(struct request *request, struct unstack_error *error) {

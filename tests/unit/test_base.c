@@ -4,12 +4,15 @@
 #include "base/buffer.h"
 #include "base/build_id.h"
 #include "base/cursor.h"
+#include "base/html_out.h"
+#include "base/inflate.h"
 #include "base/json_out.h"
 #include "base/json_skim.h"
 #include "base/os.h"
 #include "base/os_process.h"
 #include "base/scan.h"
 #include "base/table.h"
+#include "base/utf8.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -50,6 +53,35 @@ UNIT_TEST(a_number_too_large_is_no_number) {
     assert_true(scan_hex(&text, &value));
     assert_int_equal(value, UINT64_MAX);
     assert_slice(text, ")");
+}
+
+UNIT_TEST(text_stays_text_in_html) {
+    struct buffer out = {0};
+    html_text(&out, BYTES("<a b='\"&\0\x1b\xff\u5546\n"));
+    assert_slice(buffer_slice(&out), "&lt;a b=&#39;&quot;&amp;\ufffd\ufffd\ufffd\u5546\n");
+    assert_slice(utf8_first(slice_of("a\u5546\u5e97"), 6), "a\u5546");
+    buffer_free(&out);
+}
+
+UNIT_TEST(a_size_that_the_bytes_cannot_hold_is_damage_and_takes_no_memory) {
+    struct unstack_error error;
+    assert_null(inflate_sized(PACKING_ZSTD, slice_of("tiny"), (uint64_t)4 << 30, &error));
+    assert_int_equal(error.code, UNSTACK_DAMAGED);
+    assert_null(inflate_sized(PACKING_ZLIB, slice_of("tiny"), (uint64_t)9 << 30, &error));
+    assert_string_equal(error.message, "it inflates past the limit of 8192 MiB");
+}
+
+UNIT_TEST(two_tables_do_not_share_their_collisions) {
+    struct table one = {0}, other = {0};
+    uint64_t hashes[2] = {0};
+    assert_true(table_put(&one, slice_of("key"), &one) && table_put(&other, slice_of("key"), &other));
+    for (size_t i = 0; i < one.capacity; i++) {
+        hashes[0] |= one.slots[i].hash;
+        hashes[1] |= other.slots[i].hash;
+    }
+    assert_int_not_equal(hashes[0], hashes[1]);
+    table_free(&one);
+    table_free(&other);
 }
 
 UNIT_TEST(patterns) {
@@ -153,6 +185,9 @@ int main(void) {
         cmocka_unit_test(a_sub_cursor_cannot_read_its_parents_bytes),
         cmocka_unit_test(leb128),
         cmocka_unit_test(a_number_too_large_is_no_number),
+        cmocka_unit_test(text_stays_text_in_html),
+        cmocka_unit_test(a_size_that_the_bytes_cannot_hold_is_damage_and_takes_no_memory),
+        cmocka_unit_test(two_tables_do_not_share_their_collisions),
         cmocka_unit_test(patterns),
         cmocka_unit_test(a_table_keeps_every_key_as_it_grows),
         cmocka_unit_test(an_arena_refuses_a_size_that_overflows),

@@ -3,6 +3,7 @@
 #define BASE_WINDOWS_WIN32_H
 
 #include "base/os.h"
+#include "base/scan.h"
 
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
@@ -64,9 +65,5 @@ static inline bool is_separator(char byte) {
 
 /* The size of "C:", "\\server\share" or either after "\\?\"; else 0. */
 size_t path_volume_size(struct slice path);
-
-static inline char ascii_lower(char byte) {
-    return (char)(byte >= 'A' && byte <= 'Z' ? byte + ('a' - 'A') : byte);
-}
 
 #endif
