@@ -1,47 +1,46 @@
 /*
- * Preloaded by no_memory.py, to fail unstack's allocations from number NO_MEMORY_FROM to NO_MEMORY_TO, counting from 1.
- * At exit it writes how many there were to the file NO_MEMORY_COUNT. The programs that unstack runs are left alone.
+ * Preloaded by no_memory.py, to fail some of unstack's allocations. The programs that unstack runs are left alone.
+ * The file NO_MEMORY_ORDERS holds a struct orders, which the test may read and change while the program runs.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE /* RTLD_NEXT */
 #endif
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdio.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-static unsigned long first_to_fail, last_to_fail;
-static atomic_ulong count;
-static bool is_armed;
+/* Allocations count from 1. */
+static struct orders {
+    _Atomic uint64_t first_to_fail, last_to_fail, count;
+} *orders;
 
 __attribute__((constructor)) static void arm(void) {
-    const char *from = getenv("NO_MEMORY_FROM"), *to = getenv("NO_MEMORY_TO");
+    const char *path = getenv("NO_MEMORY_ORDERS");
     const char *name = strrchr((const char *)getauxval(AT_EXECFN), '/'); /* NOLINT(performance-no-int-to-ptr) */
-    if (from && to && name && strncmp(name, "/unstack", strlen("/unstack")) == 0) {
-        first_to_fail = strtoul(from, NULL, 10);
-        last_to_fail = strtoul(to, NULL, 10);
-        is_armed = true;
-    }
+    int stream = path && name && strncmp(name, "/unstack", strlen("/unstack")) == 0 ? open(path, O_RDWR) : -1;
+    if (stream < 0)
+        return;
+    void *shared = mmap(NULL, sizeof *orders, PROT_READ | PROT_WRITE, MAP_SHARED, stream, 0);
+    orders = shared == MAP_FAILED ? NULL : shared;
+    close(stream);
 }
 
-__attribute__((destructor)) static void report(void) {
-    const char *path = is_armed ? getenv("NO_MEMORY_COUNT") : NULL;
-    is_armed = false;
-    FILE *file = path ? fopen(path, "w") : NULL;
-    if (file) {
-        fprintf(file, "%lu\n", (unsigned long)count);
-        fclose(file);
-    }
+/* What a sanitizer or a coverage tool allocates at the exit is not the program's. */
+__attribute__((destructor)) static void disarm(void) {
+    orders = NULL;
 }
 
 static bool should_fail(void) {
-    unsigned long number = is_armed ? ++count : 0;
-    if (!number || number < first_to_fail || number > last_to_fail)
+    uint64_t number = orders ? ++orders->count : 0;
+    if (!number || number < orders->first_to_fail || number > orders->last_to_fail)
         return false;
     errno = ENOMEM;
     return true;

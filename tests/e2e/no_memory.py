@@ -2,6 +2,7 @@
 
 import os
 import random
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +10,27 @@ from pathlib import Path
 from tools import UNSTACK, is_sanitized
 
 FOR_EVER = 1 << 60
+
+
+class Orders:
+    """What no_memory.c is to fail, in the programs that are given `env`."""
+
+    def __init__(self, path):
+        self.path = path
+        path.write_bytes(bytes(24))
+        self.env = {
+            "LD_PRELOAD": str(UNSTACK.with_name("libno_memory.so")),
+            "ASAN_OPTIONS": "verify_asan_link_order=0",
+            "NO_MEMORY_ORDERS": str(path),
+        }
+
+    def fail(self, first, last):
+        """Starts to count anew, and returns the count so far."""
+        with self.path.open("r+b", buffering=0) as file:
+            count = struct.unpack("3Q", file.read())[2]
+            file.seek(0)
+            file.write(struct.pack("3Q", first, last, 0))
+        return count
 
 
 def failures(count):
@@ -26,24 +48,18 @@ def fail_each_allocation(*args, stdin=b"", status=0, program=UNSTACK, prepare=la
     Returns the finished process of the run in which nothing fails.
     """
     with tempfile.TemporaryDirectory() as scratch:
-        tally = Path(scratch, "count")
+        orders = Orders(Path(scratch, "orders"))
 
         def run(first, last):
-            env = {
-                "LD_PRELOAD": str(UNSTACK.with_name("libno_memory.so")),
-                "ASAN_OPTIONS": "verify_asan_link_order=0",
-                "NO_MEMORY_FROM": str(first),
-                "NO_MEMORY_TO": str(last),
-                "NO_MEMORY_COUNT": str(tally),
-            }
+            orders.fail(first, last)
             prepare()
             command = [program, *map(str, args)]
-            done = subprocess.run(command, input=stdin, env=os.environ | env, capture_output=True, timeout=120)
+            done = subprocess.run(command, input=stdin, env=os.environ | orders.env, capture_output=True, timeout=120)
             return done, (done.returncode, done.stdout, outcome())
 
         clean, whole = run(0, 0)
         assert clean.returncode == status, clean.stderr
-        count = int(tally.read_text())
+        count = orders.fail(0, 0)
         assert count > 0
         faults = []
         for first, last in failures(count):

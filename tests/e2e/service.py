@@ -76,13 +76,13 @@ class Service:
 
 
 @contextlib.contextmanager
-def serving(*options, token="", store="store", wrapper=(), status=0):
+def serving(*options, token="", store="store", wrapper=(), status=0, env=None):
     """At the end it must stop as told, which also shows that no sanitizer spoke, and leave no temporary file."""
     temporary = Path("temporary").resolve()
     temporary.mkdir(exist_ok=True)
     place = ["--store", store] if store else []
     command = [*wrapper, UNSTACK, "serve", *place, "--listen", "127.0.0.1:0", *options]
-    surroundings = os.environ | {"UNSTACK_TOKEN": token, "TMPDIR": str(temporary)}
+    surroundings = os.environ | {"UNSTACK_TOKEN": token, "TMPDIR": str(temporary)} | (env or {})
     if wrapper:
         surroundings["ASAN_OPTIONS"] = "detect_leaks=0"  # it cannot work under a tracer
     with subprocess.Popen(command, env=surroundings, stdout=subprocess.PIPE, text=True, process_group=0) as process:
