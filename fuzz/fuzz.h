@@ -21,6 +21,9 @@ void fuzz_touch(struct slice bytes);
 /* A folder of this process's own, which is removed at its exit. */
 const char *fuzz_folder(void);
 
+/* Removes all that is in it. */
+void fuzz_empty_folder(void);
+
 /* For code that takes a path: writes the file `name` in that folder. The result is valid until the next call. */
 const char *fuzz_file(const char *name, struct slice bytes);
 

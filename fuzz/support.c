@@ -27,13 +27,18 @@ void fuzz_touch(struct slice bytes) {
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
+    (void)status, (void)kind;
+    return place->level ? remove(path) : 0;
+}
+
+void fuzz_empty_folder(void) {
+    enum { DESCRIPTORS = 16 };
+    REQUIRE(nftw(fuzz_folder(), remove_entry, DESCRIPTORS, FTW_DEPTH | FTW_PHYS) == 0);
 }
 
 static void remove_folder(void) {
-    enum { DESCRIPTORS = 16 };
-    nftw(fuzz_folder(), remove_entry, DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    fuzz_empty_folder();
+    remove(fuzz_folder());
 }
 
 const char *fuzz_folder(void) {
