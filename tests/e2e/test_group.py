@@ -298,7 +298,7 @@ def test_text_from_a_log_stays_text():
     write(Path('logs/<img src="x">'), log)
     unstack("group", "--html", "out/report.html", "logs")
     page = Path("out/report.html").read_text()
-    assert "&#60;script&#62;" in page and not any(raw in page for raw in ("<script", "<img", "<b>1", "\x1b"))
+    assert "&lt;script&gt;" in page and not any(raw in page for raw in ("<script", "<img", "<b>1", "\x1b"))
     assert "\x1b" not in unstack("group", "logs").out
 
 

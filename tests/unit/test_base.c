@@ -75,7 +75,7 @@ UNIT_TEST(two_tables_do_not_share_their_collisions) {
     struct table one = {0}, other = {0};
     uint64_t hashes[2] = {0};
     assert_true(table_put(&one, slice_of("key"), &one) && table_put(&other, slice_of("key"), &other));
-    for (size_t i = 0; i < one.capacity; i++) {
+    for (size_t i = 0; i < one.capacity && i < other.capacity; i++) {
         hashes[0] |= one.slots[i].hash;
         hashes[1] |= other.slots[i].hash;
     }
