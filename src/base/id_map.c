@@ -4,11 +4,21 @@
 
 enum { FIRST_CAPACITY = 64 };
 
+/*
+ * The top bits of a product with the golden ratio spread consecutive keys evenly, so those hardly ever collide.
+ * The low half is drawn from an address, so that no file can be made of keys that all do.
+ */
+static uint64_t multiplier_for(const void *slots) {
+    const uint64_t golden = 0x9e3779b97f4a7c15;
+    return (golden ^ ((uintptr_t)slots * golden) >> 32) | 1;
+}
+
 static bool grow(struct id_map *map) {
     struct id_map larger = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : FIRST_CAPACITY};
     larger.slots = calloc(larger.capacity, sizeof *larger.slots);
     if (!larger.slots)
         return false;
+    larger.multiplier = multiplier_for(larger.slots);
     for (size_t i = 0; i < map->capacity; i++)
         if (map->slots[i].value)
             *id_map_slot(&larger, map->slots[i].key) = map->slots[i];

@@ -14,14 +14,12 @@ struct id_slot {
 struct id_map {
     struct id_slot *slots;
     size_t count, capacity;
+    uint64_t multiplier;
 };
 
-/*
- * The key's slot, or the free one where it would go. The map has a capacity.
- * The top bits of a product with the golden ratio spread consecutive keys evenly, so those hardly ever collide.
- */
+/* The key's slot, or the free one where it would go. The map has a capacity. */
 static inline struct id_slot *id_map_slot(const struct id_map *map, uint64_t key) {
-    size_t at = (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> (__builtin_clzll(map->capacity) + 1));
+    size_t at = (size_t)((key * map->multiplier) >> (__builtin_clzll(map->capacity) + 1));
     while (map->slots[at & (map->capacity - 1)].value && map->slots[at & (map->capacity - 1)].key != key)
         at++;
     return &map->slots[at & (map->capacity - 1)];

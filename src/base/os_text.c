@@ -10,7 +10,7 @@ bool text_take_utf16(struct slice *text, struct buffer *out, struct unstack_erro
         return fail_no_memory(error);
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if ((intptr_t)converter == -1)
-        return fail_errno(error, "cannot convert UTF-16");
+        return fail(error, UNSTACK_SYSTEM, "cannot convert UTF-16: iconv lacks its tables, or memory");
     char *from = (char *)text->data, *to = out->data + out->size;
     bool is_valid = iconv(converter, &from, &text->size, &to, &room) != (size_t)-1 || errno == EINVAL;
     iconv_close(converter);
