@@ -1,6 +1,7 @@
 /*
  * Preloaded by no_memory.py, to fail some of unstack's allocations. The programs that unstack runs are left alone.
  * The file NO_MEMORY_ORDERS holds a struct orders, which the test may read and change while the program runs.
+ * Calls that come from a library with NO_MEMORY_SPARED in its path neither count nor fail.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE /* RTLD_NEXT */
@@ -21,6 +22,7 @@
 static struct orders {
     _Atomic uint64_t first_to_fail, last_to_fail, count;
 } *orders;
+static const char *spared;
 
 __attribute__((constructor)) static void arm(void) {
     const char *path = getenv("NO_MEMORY_ORDERS");
@@ -31,6 +33,7 @@ __attribute__((constructor)) static void arm(void) {
     void *shared = mmap(NULL, sizeof *orders, PROT_READ | PROT_WRITE, MAP_SHARED, stream, 0);
     orders = shared == MAP_FAILED ? NULL : shared;
     close(stream);
+    spared = getenv("NO_MEMORY_SPARED");
 }
 
 /* What a sanitizer or a coverage tool allocates at the exit is not the program's. */
@@ -38,8 +41,13 @@ __attribute__((destructor)) static void disarm(void) {
     orders = NULL;
 }
 
-static bool should_fail(void) {
-    uint64_t number = orders ? ++orders->count : 0;
+static bool is_spared(const void *caller) {
+    Dl_info place;
+    return spared && *spared && dladdr(caller, &place) && strstr(place.dli_fname, spared);
+}
+
+static bool should_fail(const void *caller) {
+    uint64_t number = orders && !is_spared(caller) ? ++orders->count : 0;
     if (!number || number < orders->first_to_fail || number > orders->last_to_fail)
         return false;
     errno = ENOMEM;
@@ -55,21 +63,21 @@ static bool should_fail(void) {
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
 void *malloc(size_t size) {
     REAL(malloc);
-    return should_fail() ? NULL : real(size);
+    return should_fail(__builtin_return_address(0)) ? NULL : real(size);
 }
 
 void *calloc(size_t items, size_t size) {
     REAL(calloc);
-    return should_fail() ? NULL : real(items, size);
+    return should_fail(__builtin_return_address(0)) ? NULL : real(items, size);
 }
 
 void *realloc(void *block, size_t size) {
     REAL(realloc);
-    return should_fail() ? NULL : real(block, size);
+    return should_fail(__builtin_return_address(0)) ? NULL : real(block, size);
 }
 
 void *mmap64(void *place, size_t size, int protection, int flags, int stream, off64_t offset) {
     REAL(mmap64);
-    return should_fail() ? MAP_FAILED : real(place, size, protection, flags, stream, offset);
+    return should_fail(__builtin_return_address(0)) ? MAP_FAILED : real(place, size, protection, flags, stream, offset);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

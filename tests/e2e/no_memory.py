@@ -15,13 +15,14 @@ FOR_EVER = 1 << 60
 class Orders:
     """What no_memory.c is to fail, in the programs that are given `env`."""
 
-    def __init__(self, path):
+    def __init__(self, path, spared=""):
         self.path = path
         path.write_bytes(bytes(24))
         self.env = {
             "LD_PRELOAD": str(UNSTACK.with_name("libno_memory.so")),
             "ASAN_OPTIONS": "verify_asan_link_order=0",
             "NO_MEMORY_ORDERS": str(path),
+            "NO_MEMORY_SPARED": spared,
         }
 
     def fail(self, first, last):
@@ -41,14 +42,17 @@ def failures(count):
     return spans
 
 
-def fail_each_allocation(*args, stdin=b"", status=0, program=UNSTACK, prepare=lambda: None, outcome=lambda: None):
+def fail_each_allocation(
+    *args, stdin=b"", status=0, program=UNSTACK, prepare=lambda: None, outcome=lambda: None, spared=""
+):
     """
     Each run must give the whole result, or say that memory ran out. `prepare` runs before each. `outcome` runs after,
     may assert that nothing was harmed, and returns the part of the result that lies in files.
+    `spared` names a shared library that does not itself survive a failed allocation.
     Returns the finished process of the run in which nothing fails.
     """
     with tempfile.TemporaryDirectory() as scratch:
-        orders = Orders(Path(scratch, "orders"))
+        orders = Orders(Path(scratch, "orders"), spared)
 
         def run(first, last):
             orders.fail(first, last)
