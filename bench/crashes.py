@@ -34,7 +34,7 @@ def functions(binary: Path) -> list[tuple[int, int, str]]:
 
 
 def build_id(binary: Path) -> str:
-    return re.findall(r"Build ID: (\w+)", output([llvm("llvm-readelf"), "--notes", binary]))[0]
+    return str(re.findall(r"Build ID: (\w+)", output([llvm("llvm-readelf"), "--notes", binary]))[0])
 
 
 def random_sites(binary: Path, count: int) -> list[Site]:
@@ -76,7 +76,7 @@ def store_add(store: Path, path: Path) -> Command:
     return [UNSTACK, "store", "add", "--store", store, path]
 
 
-def sources(command: Command) -> list[list[dict]]:
+def sources(command: Command) -> list[list[dict[str, object]]]:
     """What a `decode` command gives for each frame."""
     reports = map(json.loads, output([*command, "--json"]).splitlines())
     return [each.get("source") or [] for report in reports for stack in report["stacks"] for each in stack["frames"]]

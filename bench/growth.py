@@ -1,12 +1,16 @@
-"""Ten times the frames, the files and the releases."""
+"""Ten times as much of each thing that has a limit, or that grows with an app."""
 
+import gzip
+import json
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import inputs
 import mapping
+import traces
 from crashes import FRAMES, build_id, decode, frame, random_sites, sources, store_add, tombstones, write_log
-from race import Command, Entrant, NotComparable, output, race
+from race import UNSTACK, Command, Entrant, NotComparable, output, race
 from tables import Row, tenfold
 
 
@@ -85,6 +89,59 @@ def stored_releases(folder: Path, count: int) -> Entrant:
     return checked(decode(log, folder / "store"), 2 * FRAMES)
 
 
+def long_lines(folder: Path, size: int) -> Entrant:
+    """Of text that is full of near misses."""
+    library, chatter = SmallLibrary(folder), ("I/Shop: " + "#1 pc (at a.b:0x1f " * size)[:size] + "\n"
+    frames = [library.copy(folder / "project/libshop.so", 0)] * FRAMES
+    return checked(decode(log_of(folder, frames, chatter * 200), folder / "project"), FRAMES)
+
+
+def packed_log(folder: Path, size: int) -> Entrant:
+    library, chatter = SmallLibrary(folder), "01-31 12:00:00.000  4321  4321 I Shop    : the cart was drawn\n"
+    log = log_of(folder, [library.copy(folder / "project/libshop.so", 0)] * FRAMES, chatter * (size // len(chatter)))
+    log.write_bytes(gzip.compress(log.read_bytes()))
+    return checked(decode(log, folder / "project"), FRAMES)
+
+
+def inlined_calls(folder: Path, depth: int) -> Entrant:
+    source, library = folder / "deep.c", folder / "libdeep.so"
+    inline = "static inline __attribute__((always_inline)) void"
+    calls = "".join(f"{inline} step{n + 1}(void) {{ step{n}(); }}\n" for n in range(depth))
+    body = '__asm__ volatile(".rept 999; nop; .endr");'
+    source.write_text(f"{inline} step0(void) {{ {body} }}\n{calls}void run(void) {{ step{depth}(); }}\n")
+    output(["gcc", "-g", "-shared", "-nostdlib", "-Wl,--build-id=sha1", source, "-o", library])
+    return checked(decode(write_log(folder / "crash.log", library, 1000), library), 1000)
+
+
+def deep_folders(folder: Path, depth: int) -> Entrant:
+    for branch in range(100):
+        (folder / "project" / f"feature{branch}" / ("part/" * depth)).mkdir(parents=True)
+    frames = [SmallLibrary(folder).copy(folder / "project/feature0" / ("part/" * depth) / "libshop.so", 0)] * FRAMES
+    return checked(decode(log_of(folder, frames), folder / "project"), FRAMES)
+
+
+def archive_entries(folder: Path, count: int) -> Entrant:
+    frames = [SmallLibrary(folder).copy(folder / "project/libshop.so", 0)] * FRAMES
+    with zipfile.ZipFile(folder / "app.apk", "w") as archive:
+        for n in range(count):
+            archive.writestr(f"res/drawable/icon{n}.png", "")
+        archive.write(folder / "project/libshop.so", "lib/x86_64/libshop.so")
+    return checked(decode(log_of(folder, frames), folder / "app.apk"), FRAMES)
+
+
+def mapped_files(folder: Path, count: int) -> Entrant:
+    keys = [f"entry|entry|1.0.0|src/main/ets/page{n}.ts" for n in range(count)]
+    page = {"version": 3, "sources": ["entry/src/main/ets/Page.ets"], "names": [], "mappings": "AACA,IAAI;" * 500}
+    (folder / "sourceMaps.map").write_text(json.dumps(dict.fromkeys(keys, page), indent=2))
+    (folder / "crash.log").write_text("".join(f"    at draw ({key}:400:5)\n" for key in keys[-FRAMES:]))
+    return checked(decode(folder / "crash.log", folder / "sourceMaps.map"), FRAMES)
+
+
+def trace_events(folder: Path, count: int) -> Entrant:
+    traces.generate(folder / "tap.trace", count)
+    return Entrant([UNSTACK, "trace", "top", folder / "tap.trace"])
+
+
 CASES: list[tuple[str, Callable[[Path, int], Entrant], int]] = [
     ("Native frames, in many crashes", many_crashes, 10_000),
     ("Native frames, in one stack", deep_stack, 1_000),
@@ -93,6 +150,13 @@ CASES: list[tuple[str, Callable[[Path, int], Entrant], int]] = [
     ("Builds of one library in a project", builds_of_one_library, 200),
     ("Other files in a project", other_files, 5_000),
     ("Releases in a store", stored_releases, 100),
+    ("Bytes in each of 200 lines", long_lines, 4_000),
+    ("Bytes in a gzip log", packed_log, 10**7),
+    ("Inline depth, at 1,000 frames", inlined_calls, 20),
+    ("Folder depth, in 100 places", deep_folders, 6),
+    ("Entries in an APK", archive_entries, 20_000),
+    ("Files in a sourceMaps.map", mapped_files, 2_000),
+    ("Events in a method trace", trace_events, 700_000),
 ]
 
 

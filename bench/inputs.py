@@ -104,7 +104,7 @@ def _build_gimli(folder: Path) -> Path:
     (folder / "config.toml").write_text(
         f'[source.crates-io]\nreplace-with = "debian"\n[source.debian]\ndirectory = "{CRATES}"\n'
     )
-    cargo = ["cargo", "--config", folder / "config.toml", "build", "--offline", "--release", "--example", "addr2line"]
+    cargo = ["cargo", "--config", f"{folder}/config.toml", "build", "--offline", "--release", "--example", "addr2line"]
     output(["env", "-C", crate, *cargo, "--target-dir", folder / "target"])
     return folder / "target/release/examples/addr2line"
 

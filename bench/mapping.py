@@ -63,7 +63,8 @@ class Release:
 
 def generate(folder: Path, size: int, frames: int = FRAMES, map_id: str = "") -> Release:
     """With a `map_id`, the frames name their mapping by it."""
-    chance, sites = random.Random(1), []
+    chance = random.Random(1)
+    sites: list[tuple[str, list[str]]] = []
     folder.mkdir(parents=True, exist_ok=True)
     mapping, stack = folder / "mapping.txt", folder / "stack.log"
     with mapping.open("w") as out:

@@ -14,7 +14,7 @@ import crashes
 import inputs
 import tables
 from crash_logs import DISTINCT_STACKS, googletest_logs
-from race import UNSTACK, NotComparable, output
+from race import UNSTACK, Command, NotComparable, output
 
 LOGS_A_SECOND, CONNECTIONS, MEMORY_SAMPLES = 5_000, 16, 10
 SCRIPT = Path(__file__).with_suffix(".lua")
@@ -23,7 +23,7 @@ SCRIPT = Path(__file__).with_suffix(".lua")
 @contextlib.contextmanager
 def serving(store: Path) -> Iterator[tuple[int, str]]:
     """Gives the process's ID and its HOST:PORT."""
-    command = [UNSTACK, "serve", "--store", store, "--listen", "127.0.0.1:0"]
+    command: Command = [UNSTACK, "serve", "--store", store, "--listen", "127.0.0.1:0"]
     surroundings = os.environ | {"UNSTACK_TOKEN": ""}
     with subprocess.Popen(command, env=surroundings, stdout=subprocess.PIPE, text=True) as server:
         try:

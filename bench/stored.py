@@ -29,7 +29,7 @@ def results(scratch: Path) -> Iterator[Row]:
     crashes = {}
     for name, binary in inputs.libraries().items():
         store, gsym = scratch / name, scratch / "converted/gsym"
-        convert = [llvm("llvm-gsymutil"), "--convert", binary, "-o", gsym, "--quiet"]
+        convert: Command = [llvm("llvm-gsymutil"), "--convert", binary, "-o", gsym, "--quiet"]
         building = race(Entrant(store_add(store, binary), product=store), Entrant(convert, product=gsym.parent))
         check_agreement(binary, store, gsym, scratch)
         yield duel(f"{name}, `store add`", "llvm-gsymutil", building, speed=1, memory=0.5)

@@ -30,7 +30,7 @@ def task(chance: random.Random) -> list[int]:
     return words
 
 
-def generate(path: Path) -> None:
+def generate(path: Path, events: int = EVENTS) -> None:
     chance, record, count, now = random.Random(1), struct.Struct("<HIII"), 0, 0
     tasks = [task(chance) for _ in range(TASKS)]
     threads = "".join(f"{n + 1}\tworker-{n}\n" for n in range(THREADS))
@@ -38,7 +38,7 @@ def generate(path: Path) -> None:
     with path.open("wb") as out:
         out.write(f"*version\n3\nclock=dual\n*threads\n{threads}*methods\n{methods}*end\n".encode())
         out.write(struct.pack("<4sHHQH14x", b"SLOW", 3, 32, 0, record.size))
-        while count < EVENTS:
+        while count < events:
             words, thread = chance.choice(tasks), 1 + int(THREADS * chance.random() ** 3)
             out.write(b"".join(record.pack(thread, word, now + i, now + i) for i, word in enumerate(words)))
             count, now = count + len(words), now + len(words)
