@@ -1,5 +1,6 @@
 """Short logs, and single records, since a signature takes only a stack's top."""
 
+import contextlib
 import json
 from collections.abc import Iterable
 
@@ -7,6 +8,7 @@ from collections.abc import Iterable
 def seeds(files: Iterable[bytes]) -> Iterable[bytes]:
     for content in files:
         if content.startswith(b'{"id": 0, "log": '):
-            yield from (json.loads(line)["log"].encode() for line in content.splitlines()[:4] if line.endswith(b'"}'))
+            with contextlib.suppress(ValueError, KeyError):
+                yield from (json.loads(line)["log"].encode() for line in content.splitlines()[:4])
         elif len(content) < 2000 and b"\0" not in content:
             yield content
