@@ -1,35 +1,66 @@
 """Promises about the tree and the library's surface."""
 
+import graphlib
 import re
+from collections import Counter
 
 from tools import ROOT, UNSTACK, tool
 
-LAYERS = [
-    "cli",
-    "serve",
-    "group",
-    "bootimg",
-    "store",
-    "vm",
-    "api",
-    "trace",
-    "render",
-    "resolve",
-    "logs",
-    "symbols",
-    "report",
-    "formats",
-    "base",
-]
+LAYERS = "cli serve group bootimg store vm api trace render resolve logs symbols report formats base".split()  # noqa: SIM905
+SOURCES = {path.relative_to(ROOT / "src").as_posix(): path.read_text() for path in (ROOT / "src").rglob("*.[ch]")}
+CAPTURE = {path.relative_to(ROOT / "capture").as_posix(): path.read_text() for path in ROOT.glob("capture/**/*.[ch]")}
+
+
+def without_prose(text):
+    return re.sub(r'''(?s)/\*.*?\*/|//[^\n]*|'(?:\\.|[^'\\])+'|"(?:\\.|[^"\\])*"''', " ", text)
+
+
+def files_with(pattern):
+    return {name for name, text in SOURCES.items() if re.search(pattern, text)}
 
 
 def test_includes_run_one_way():
-    for path in (ROOT / "src").rglob("*.[ch]"):
-        layer = path.relative_to(ROOT / "src").parts[0]
+    for name, text in SOURCES.items():
+        layer = name.partition("/")[0]
         allowed = set(LAYERS[LAYERS.index(layer) :]) - (
             {"symbols", "formats"} if layer in ("logs", "render") else set()
         )
-        assert set(re.findall(r'#include "(\w+)/', path.read_text())) <= allowed | {"unstack"}, path
+        assert set(re.findall(r'#include "([^/"]+)', text)) <= allowed | {"unstack"}, name
+
+
+def test_the_device_library_s_includes_run_one_way():
+    layers = ["report", "process", "unwind"]
+    for name, text in CAPTURE.items():
+        folder = name.split("/")[1]
+        allowed = layers[layers.index(folder) :] if folder in layers else layers
+        assert set(re.findall(r'#include "([^/"]+)', text)) <= {*allowed, "unstack"}, name
+
+
+def test_no_header_includes_itself():
+    graph = {name: re.findall(r'#include "(.*)"', text) for name, text in SOURCES.items()}
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_each_job_has_one_place():
+    assert files_with(r"<getopt\.h>") == {"cli/options.c"}
+    assert files_with(r"<iconv\.h>") == {"base/os_text.c"}
+    system_calls = files_with(r"<(unistd|fcntl|dirent|pthread|signal|poll|spawn|windows|sys/\w+)\.h>")
+    assert {name for name in system_calls if not name.startswith("base/")} == set()
+
+
+def test_every_function_is_used():
+    for tree, public in [(SOURCES, "include/unstack"), (CAPTURE, "capture/include/unstack")]:
+        code = without_prose("\n".join(tree.values()))
+        uses = Counter(re.findall(r"\w+", code))
+        uses.update(re.findall(r"\w+", without_prose("".join(path.read_text() for path in (ROOT / public).iterdir()))))
+        declared = Counter(re.findall(r"(?m)^(?!typedef)\w[\w *]*[ *](\w+)\(", code))
+        unused = {name for name, count in declared.items() if uses[name] <= count}
+        called_by_the_linker = r"w?main|__\w+|demangler_\w+"
+        assert {name for name in unused if not re.fullmatch(called_by_the_linker, name)} == set()
+
+
+def test_no_file_outgrows_its_job():
+    assert {name for name, text in (SOURCES | CAPTURE).items() if text.count("\n") > 500} == set()
 
 
 def test_the_library_exports_its_header_and_nothing_else():
