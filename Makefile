@@ -4,6 +4,7 @@ CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 # Debian's pytest belongs to Debian's Python, which need not be first on PATH.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+PYTEST = $(PYTHON) -B -m pytest -q -p no:cacheprovider
 SPARK ?= $(CURDIR)/build/spark
 MAKEFLAGS += --no-print-directory
 
@@ -18,10 +19,10 @@ define test
 	@scripts/setup build test
 	$(call build,$(1),-DUNSTACK_TESTS=ON $(2))
 	cd $(1) && ctest --output-on-failure --no-tests=error
-	UNSTACK=$(1)/unstack $(PYTHON) -B -m pytest -q -p no:cacheprovider -n $(JOBS) --dist loadfile tests/e2e
+	UNSTACK=$(1)/unstack $(PYTEST) -n $(JOBS) --dist loadfile tests/e2e
 endef
 
-.PHONY: all demo test test-capture test-pages test-spark test-vm test-asan test-tsan fuzz fuzz-build lint bench clean
+.PHONY: all demo test test-capture test-pages test-spark test-vm test-asan test-tsan coverage fuzz fuzz-build lint bench clean
 
 all:
 	@scripts/setup build
@@ -42,7 +43,7 @@ package: all
 
 test-package: package
 	@scripts/setup test-package
-	$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/package
+	$(PYTEST) tests/package
 
 .PHONY: windows test-windows test-windows-short
 
@@ -66,7 +67,7 @@ test:
 
 test-capture: all
 	@scripts/setup test capture
-	$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/capture
+	$(PYTEST) tests/capture
 
 test-pages: all
 	@scripts/setup pages
@@ -77,12 +78,12 @@ test-pages: all
 test-spark: all
 	@scripts/setup test
 	@test -x $(SPARK)/bin/spark-submit || micromamba create -y -q -p $(SPARK) -c conda-forge pyspark
-	SPARK=$(SPARK) $(PYTHON) -B -m pytest -q -p no:cacheprovider tests/spark
+	SPARK=$(SPARK) $(PYTEST) tests/spark
 
 # Opt-in: it fetches D8 and R8, and compares `unstack dex run` with the JVM.
 test-vm: all
 	@scripts/setup test pages
-	$(PYTHON) -B -m pytest -q -p no:cacheprovider tests/vm
+	$(PYTEST) tests/vm
 
 test-asan:
 	$(call test,build/asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=address$(comma)undefined)
@@ -91,6 +92,11 @@ test-tsan:
 	@scripts/setup build test
 	$(call build,build/tsan,-DUNSTACK_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=thread)
 	cd build/tsan && ctest --output-on-failure --no-tests=error -R threads
+	UNSTACK=build/tsan/unstack $(PYTEST) -n $(JOBS) --dist loadfile tests/e2e/test_threads.py tests/e2e/test_serve.py
+
+coverage:
+	@scripts/setup build test capture
+	$(PYTHON) -B scripts/coverage.py
 
 fuzz-build:
 	@scripts/setup build test

@@ -44,7 +44,7 @@ def unstack(*args, stdin=b"", status=0, cwd=None, env=None, program=UNSTACK):
 
 @functools.cache
 def is_sanitized():
-    return b"__asan_init" in UNSTACK.read_bytes()
+    return any(mark in UNSTACK.read_bytes() for mark in (b"__asan_init", b"__tsan_init"))
 
 
 def capped(*args, mebibytes=512, seconds=10, **more):

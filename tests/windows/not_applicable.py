@@ -2,7 +2,8 @@
 
 NOT_APPLICABLE = {
     "left out of the Windows build": ["test_bootimg.py::*", "test_serve*.py::*"],
-    "it preloads a Linux library, or sets Linux's limits": ["test_no_memory_*.py::*", "test_limits_*.py::*"],
+    "it preloads a Linux library, or sets Linux's limits": ["test_no_memory_*.py::*", "test_limits_*.py::*", "test_threads.py::*"],
+    "its commands are for a POSIX shell": ["test_manual.py::*"],
     "it runs index_probe, a Linux program": ["test_index.py::*"],
     "Windows forbids the file's name": [
         "*::test_graph_leaves_only_its_image*false*",
