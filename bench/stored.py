@@ -19,7 +19,7 @@ def check_agreement(binary: Path, store: Path, gsym: Path, scratch: Path) -> Non
     log = write_log(scratch / "sample.log", binary, SAMPLE)
     stored = sources(decode(log, store))
     require_agreement(f"{binary} from the store", stored, sources(decode(log, binary)), 0)
-    ours = [[(Path(each["file"]).name, str(each["line"])) for each in chain if each["line"]] for chain in stored]
+    ours = [[(Path(str(each["file"])).name, str(each["line"])) for each in chain if each["line"]] for chain in stored]
     blocks = re.split(r"(?m)^0x\w+: ", output(gsym_lookup(gsym, binary, SAMPLE)))[1:]
     theirs = [re.findall(r" @ (?:.*/)?(.+):([1-9]\d*)", block) for block in blocks]
     require_agreement(f"{binary} by llvm-gsymutil", ours, theirs, PEER_TOLERANCE)

@@ -12,7 +12,8 @@ enum { THREADS = 8, LOGS = 40 };
 extern const char __ehdr_start[];
 static const char *program;
 
-__attribute__((noinline)) static int crash_site(void) {
+/* A coverage counter at its start would have no line. */
+__attribute__((noinline, no_profile_instrument_function)) static int crash_site(void) {
     return __LINE__;
 }
 
