@@ -15,6 +15,8 @@ PROFILES = BUILD / "profiles"
 LLVM = subprocess.check_output([ROOT / "scripts/llvm-version"], text=True).strip()
 # The counters lie in a mapped file, so a process that is killed, or that crashes on purpose, still leaves them.
 FLAGS = "-fprofile-instr-generate -fcoverage-mapping -mllvm -runtime-counter-relocation -Qunused-arguments"
+# Other targets than x86-64 with glibc, and tests that map a plug-in by hand or at a set address, which counters upset.
+NOT_COUNTED = "musl or x86] or x86- or [arm or -arm or thumb or unloaded_ones_address or from_an_apk"
 
 
 def run(*command: str | Path, **env: str) -> None:
@@ -29,8 +31,9 @@ def run_tests() -> None:
     env = {"LLVM_PROFILE_FILE": f"{PROFILES}/%m%c.profraw", "UNSTACK": str(BUILD / "unstack")}
     pytest = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "-n", "auto", "--dist", "loadfile"]
     run("ctest", "--test-dir", BUILD, "--output-on-failure", "-E", "^replay_", **env)
-    run(*pytest, "tests/e2e", **env)
-    run(*pytest, "tests/capture", "-k", "x86_64", NATIVE_CC=f"clang-{LLVM}", NATIVE_CFLAGS=FLAGS, **env)
+    run(*pytest, "tests/e2e", "--ignore=tests/e2e/test_structure.py", **env)  # the counters are exported too
+    capture = [f"tests/capture/test_{name}.py" for name in ("faults", "walks", "jni")]
+    run(*pytest, *capture, "-k", f"not ({NOT_COUNTED})", NATIVE_CC=f"clang-{LLVM}", NATIVE_CFLAGS=FLAGS, **env)
 
 
 def measured_lines() -> dict[Path, tuple[int, int]]:
