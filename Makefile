@@ -80,7 +80,7 @@ test-spark: all
 	@test -x $(SPARK)/bin/spark-submit || micromamba create -y -q -p $(SPARK) -c conda-forge pyspark
 	SPARK=$(SPARK) $(PYTEST) tests/spark
 
-# Opt-in: it fetches D8 and R8, and compares `unstack dex run` with the JVM.
+# Apart from `make test`, since it fetches D8 and R8. It compares `unstack dex run` with the JVM.
 test-vm: all
 	@scripts/setup test pages
 	$(PYTEST) tests/vm
@@ -95,7 +95,7 @@ test-tsan:
 	UNSTACK=build/tsan/unstack $(PYTEST) -n $(JOBS) --dist loadfile tests/e2e/test_threads.py tests/e2e/test_serve.py
 
 coverage:
-	@scripts/setup build test capture
+	@scripts/setup build test capture pages
 	$(PYTHON) -B scripts/coverage.py
 
 fuzz-build:

@@ -32,6 +32,7 @@ def run_tests() -> None:
     pytest = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "-n", "auto", "--dist", "loadfile"]
     run("ctest", "--test-dir", BUILD, "--output-on-failure", "-E", "^replay_", **env)
     run(*pytest, "tests/e2e", "--ignore=tests/e2e/test_structure.py", **env)  # the counters are exported too
+    run(*pytest, "tests/vm/test_sweep.py", "tests/vm/test_programs.py", "-n0", **env)
     capture = [f"tests/capture/test_{name}.py" for name in ("faults", "walks", "jni")]
     run(*pytest, *capture, "-k", f"not ({NOT_COUNTED})", NATIVE_CC=f"clang-{LLVM}", NATIVE_CFLAGS=FLAGS, **env)
 
