@@ -53,7 +53,8 @@ static bool inflate_log(struct decoding *job) {
     uint64_t limit = request->server->settings->limits.inflated_log_bytes;
     for (unsigned layer = 0; is_gzip(&request->log); layer++) {
         if (layer == MOST_GZIP_LAYERS)
-            return refuse(request, MHD_HTTP_UNPROCESSABLE_CONTENT, "the log is packed too many times over");
+            return refuse(request, MHD_HTTP_UNPROCESSABLE_CONTENT,
+                          "the log has more layers of gzip than the limit of %d", MOST_GZIP_LAYERS);
         struct buffer text = {0};
         struct unstack_error error;
         bool is_whole = inflate_gzip(buffer_slice(&request->log), limit, &text, &error);

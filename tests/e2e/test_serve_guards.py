@@ -148,7 +148,7 @@ def test_a_log_may_not_inflate_or_decode_to_much():
         packed = gzip.compress(b"\n" * (2 << 20))
         assert service.decode(packed).refuses(413, "1 MiB (--max-inflated-log)")
         assert service.decode(gzip.compress(packed)).refuses(413, "--max-inflated-log")
-        assert service.decode(gzip.compress(gzip.compress(gzip.compress(packed)))).refuses(422, "too many times")
+        assert service.decode(gzip.compress(gzip.compress(gzip.compress(packed)))).refuses(422, "the limit of 3")
         assert service.decode(JAVA_FRAME * 1000).refuses(413, "--max-reply")
         assert service.decode(JAVA_FRAME * 10).status == 200
 
