@@ -1,7 +1,7 @@
 #include "bootimg/compression.h"
 
-#include "base/bounds.h"
 #include "base/cursor.h"
+#include "base/expansion.h"
 #include "base/inflate.h"
 #include "base/scan.h"
 #include "bootimg/bytes.h"
@@ -17,24 +17,25 @@
 enum {
     GZIP_LEVEL = 9,
     LZ4_MAGIC_NUMBER = 0x184c2102,
+    LZ4_SIZE_BYTES = 4, /* before each block */
     LZ4_BLOCK_BYTES = 8 * 1024 * 1024,
 };
-
-static bool make_room(struct buffer *out, size_t more, struct unstack_error *error) {
-    if (out->size > LIMIT_RAMDISK_BYTES)
-        return fail(error, UNSTACK_LIMIT, "it expands past the limit of %" PRIu64 " MiB", LIMIT_RAMDISK_BYTES >> 20);
-    return buffer_reserve(out, more) || fail_no_memory(error);
-}
 
 static bool copy(struct slice bytes, struct buffer *out, struct unstack_error *error) {
     buffer_add(out, bytes);
     return !out->failed || fail_no_memory(error);
 }
 
+/* Each expand_*() gives up soon after `out` has passed `limit`, and leaves it to the caller to say so. */
+
+static bool expand_plain(struct slice stored, uint64_t limit, struct buffer *out, struct unstack_error *error) {
+    return copy(slice_first(stored, (size_t)limit + 1), out, error);
+}
+
 /* Not inflate_gzip(), which passes over whatever follows the stream: writing the ramdisk back would lose that. */
-static bool expand_gzip(struct slice stored, struct buffer *out, struct unstack_error *error) {
+static bool expand_gzip(struct slice stored, uint64_t limit, struct buffer *out, struct unstack_error *error) {
     for (; slice_starts(stored, GZIP_MAGIC); scan_while(&stored, is_zero_byte))
-        if (!inflate_gzip_member(&stored, LIMIT_RAMDISK_BYTES, out, error))
+        if (!inflate_gzip_member(&stored, limit, out, error))
             return false;
     return !stored.size ||
            fail(error, UNSTACK_UNSUPPORTED, "its gzip data is followed by %zu bytes of another kind", stored.size);
@@ -58,14 +59,15 @@ static bool expand_lz4_block(struct slice block, struct buffer *out) {
 }
 
 /* The format has no end mark. Streams may be joined or padded, and the kernel's build appends the expanded size. */
-static bool expand_lz4(struct slice stored, struct buffer *out, struct unstack_error *error) {
-    for (struct cursor cursor = cursor_over(stored); cursor_left(&cursor);) {
+static bool expand_lz4(struct slice stored, uint64_t limit, struct buffer *out, struct unstack_error *error) {
+    for (struct cursor cursor = cursor_over(stored); cursor_left(&cursor) && out->size <= limit;) {
         size_t at = cursor_position(&cursor);
-        uint64_t size = cursor_uint(&cursor, cursor_left(&cursor) < 4 ? cursor_left(&cursor) : 4);
+        uint64_t size =
+            cursor_uint(&cursor, cursor_left(&cursor) < LZ4_SIZE_BYTES ? cursor_left(&cursor) : LZ4_SIZE_BYTES);
         if (size == LZ4_MAGIC_NUMBER || size == 0 || (size == out->size && !cursor_left(&cursor)))
             continue;
-        if (!make_room(out, LZ4_BLOCK_BYTES, error))
-            return false;
+        if (!buffer_reserve(out, LZ4_BLOCK_BYTES))
+            return fail_no_memory(error);
         if (!expand_lz4_block(cursor_bytes(&cursor, size), out))
             return fail(error, UNSTACK_DAMAGED, "its LZ4 block at offset %#zx is cut short or damaged", at);
     }
@@ -77,28 +79,27 @@ static bool pack_lz4(struct slice plain, struct buffer *out, struct unstack_erro
     for (; plain.size; plain = slice_from(plain, LZ4_BLOCK_BYTES)) {
         int block = (int)slice_first(plain, LZ4_BLOCK_BYTES).size, room = LZ4_compressBound(block);
         size_t size_at = out->size;
-        pad_to(out, size_at + 4);
+        pad_to(out, size_at + LZ4_SIZE_BYTES);
         int size = buffer_reserve(out, (size_t)room)
                        ? LZ4_compress_HC(plain.data, out->data + out->size, block, room, LZ4HC_CLEVEL_MAX)
                        : 0;
         if (size <= 0)
             return fail_no_memory(error);
         out->size += (size_t)size;
-        patch_number(out, size_at, (uint64_t)size, 4);
+        patch_number(out, size_at, (uint64_t)size, LZ4_SIZE_BYTES);
     }
     return !out->failed || fail_no_memory(error);
 }
 
-typedef bool converter(struct slice from, struct buffer *out, struct unstack_error *error);
-
 /* The last matches everything. */
 static const struct compression {
     const char *magic, *name;
-    converter *expand, *pack;
+    bool (*expand)(struct slice stored, uint64_t limit, struct buffer *out, struct unstack_error *error);
+    bool (*pack)(struct slice plain, struct buffer *out, struct unstack_error *error);
 } compressions[] = {
     {GZIP_MAGIC, "gzip", expand_gzip, pack_gzip},
     {LZ4_MAGIC, "legacy LZ4", expand_lz4, pack_lz4},
-    {"07070", "uncompressed", copy, copy},
+    {"07070", "uncompressed", expand_plain, copy},
     {"\x04\x22\x4d\x18", "framed LZ4", NULL, NULL},
     {"\xfd\x37zXZ", "xz", NULL, NULL},
     {"\x28\xb5\x2f\xfd", "zstd", NULL, NULL},
@@ -124,9 +125,22 @@ const char *compression_name(struct slice stored) {
     return compression_of(stored)->name;
 }
 
-bool compression_expand(struct slice stored, struct buffer *out, struct unstack_error *error) {
+struct allowance compression_allowance(struct slice ramdisk_section) {
+    return (struct allowance){.limit = expansion_limit(ramdisk_section.size, LIMIT_RAMDISK_BYTES)};
+}
+
+bool compression_expand(struct slice stored, struct allowance *allowance, struct buffer *out,
+                        struct unstack_error *error) {
     const struct compression *found = compression_of(stored);
-    return found->expand ? found->expand(stored, out, error) : fail_unread(found, error);
+    if (!found->expand)
+        return fail_unread(found, error);
+    uint64_t left = allowance->limit - allowance->used;
+    bool done = found->expand(stored, left, out, error);
+    if (out->size > left)
+        return fail(error, UNSTACK_LIMIT, "it expands past the limit of %" PRIu64 " MiB for this image's ramdisks",
+                    allowance->limit / MEBIBYTES(1));
+    allowance->used += out->size;
+    return done;
 }
 
 bool compression_pack_like(struct slice model, struct slice plain, struct buffer *out, struct unstack_error *error) {

@@ -74,8 +74,9 @@ static const struct ramdisk_entry *find_default_properties(const struct edit *ed
         return file;
     if (entry && entry->kind == ENTRY_LINK)
         error_set(error, UNSTACK_UNSUPPORTED,
-                  "/%s is a link to %.*s, which the ramdisk does not supply, so no edit to this image would count",
-                  path, SLICE_ARG(entry->data));
+                  "/%s is a link to %.*s, which the ramdisk does not supply or which leads past the limit of %d links, "
+                  "so no edit to this image would count",
+                  path, SLICE_ARG(entry->data), MOST_LINKS_FOLLOWED);
     else
         error_set(error, UNSTACK_UNSUPPORTED, "the ramdisk has no /%s: the phone reads its properties elsewhere", path);
     return NULL;
@@ -167,7 +168,8 @@ static bool make_debug_ramdisk(struct edit *edit, struct unstack_error *error) {
 static bool edit_ramdisk(struct edit *edit, struct slice stored, struct unstack_error *error) {
     if (slice_contains(slice_of(edit->image.cmdline), "skip_initramfs"))
         return refuse(error, "its command line has skip_initramfs, so the kernel does not use the ramdisk");
-    if (!ramdisk_open(stored, &edit->ramdisk, error))
+    struct allowance allowance = compression_allowance(edit->image.sections[SECTION_RAMDISK].bytes);
+    if (!ramdisk_open(stored, &allowance, &edit->ramdisk, error))
         return fail_within(error, "the ramdisk");
     if (!edit->release.major)
         edit->release = release_of(&edit->image, &edit->ramdisk);
@@ -180,7 +182,7 @@ static bool edit_ramdisk(struct edit *edit, struct slice stored, struct unstack_
 }
 
 static bool read_policy(struct edit *edit, const char *path, struct unstack_error *error) {
-    if (!job_read(edit->job, path, &edit->policy, error))
+    if (!job_read(edit->job, path, &edit->policy, error) || !job_clean_text(edit->job, path, &edit->policy, error))
         return false;
     return (slice_contains(edit->policy, "(") && slice_find_byte(edit->policy, '\0') == NOT_FOUND) ||
            fail(error, UNSTACK_INVALID, "%s: not a policy in CIL text, such as plat_sepolicy.cil", path);

@@ -47,8 +47,10 @@ static bool has_own_file(enum section_kind kind) {
 static bool read_stock(struct folder *folder, struct unstack_error *error) {
     if (!job_read_image(folder->job, folder->image_path, &folder->image, error))
         return false;
+    struct allowance allowance = compression_allowance(folder->image.sections[SECTION_RAMDISK].bytes);
     for (size_t i = 0; i < folder->image.ramdisk_count; i++) {
-        folder->is_expanded[i] = compression_expand(folder->image.ramdisks[i].bytes, &folder->plain[i], error);
+        folder->is_expanded[i] =
+            compression_expand(folder->image.ramdisks[i].bytes, &allowance, &folder->plain[i], error);
         if (!folder->is_expanded[i] && error->code != UNSTACK_UNSUPPORTED)
             return fail_within(error, "%s: ramdisk %zu", folder->image_path, i);
     }
@@ -69,8 +71,6 @@ static bool make_empty_folder(const char *path, struct unstack_error *error) {
 }
 
 static bool write_part(struct folder *folder, const char *path, struct slice bytes, struct unstack_error *error) {
-    if (folder->job->arena.failed)
-        return fail_no_memory(error);
     if (!job_write(folder->job, path, bytes, error))
         return false;
     buffer_add_inert(&folder->job->results, slice_of(path));
@@ -104,19 +104,26 @@ bool bootimg_unpack(struct job *job, const struct bootimg_request *request, stru
 static bool read_section(struct folder *folder, enum section_kind kind, struct slice *bytes,
                          struct unstack_error *error) {
     const char *path = path_in(folder, section_name(kind));
-    if (folder->image.sections[kind].bytes.size)
-        return job_read(folder->job, path, bytes, error);
+    struct slice stock = folder->image.sections[kind].bytes;
     /* The header would have no load address for it. */
-    return !file_exists(path) || fail(error, UNSTACK_INVALID, "%s: the stock image has no such part to replace", path);
+    if (!stock.size)
+        return !file_exists(path) ||
+               fail(error, UNSTACK_INVALID, "%s: the stock image has no such part to replace", path);
+    return job_read(folder->job, path, bytes, error) && (kind != SECTION_BOOTCONFIG || slice_equal(*bytes, stock) ||
+                                                         job_clean_text(folder->job, path, bytes, error));
 }
 
 static bool read_ramdisk(struct folder *folder, size_t index, struct slice *stored, struct unstack_error *error) {
+    const char *path = ramdisk_path(folder, index);
     struct slice given;
-    if (!job_read(folder->job, ramdisk_path(folder, index), &given, error))
+    if (!job_read(folder->job, path, &given, error))
         return false;
     if (!folder->is_expanded[index]) {
         *stored = given;
     } else if (!slice_equal(given, buffer_slice(&folder->plain[index]))) {
+        if (!ramdisk_is_newc(given))
+            buffer_printf(&folder->job->remarks,
+                          "%s: not what `cpio -o -H newc` writes, so the kernel may not read it\n", path);
         if (!compression_pack_like(*stored, given, &folder->packed[index], error))
             return false;
         *stored = buffer_slice(&folder->packed[index]);
@@ -124,14 +131,33 @@ static bool read_ramdisk(struct folder *folder, size_t index, struct slice *stor
     return true;
 }
 
+/* What pasting brings along, such as a no-break space or a second line, would reach the kernel unseen. */
+static bool check_cmdline(struct slice text, struct slice stock, const char *path, struct unstack_error *error) {
+    for (size_t i = 0; i < text.size; i++) {
+        char byte = text.data[i];
+        if ((byte >= ' ' && byte <= '~') || byte == '\t' || slice_find_byte(stock, byte) != NOT_FOUND)
+            continue;
+        if (byte == '\n')
+            return fail(error, UNSTACK_INVALID, "%s: a command line is one line, and this has more", path);
+        return fail(error, UNSTACK_INVALID, "%s: a command line is printable ASCII, and its byte %zu is 0x%02x", path,
+                    i + 1, (uint8_t)byte);
+    }
+    return true;
+}
+
+/* `text` is the stock command line, and stays that unless the file says something else. */
 static bool read_cmdline(struct folder *folder, struct slice *text, struct unstack_error *error) {
     const char *path = path_in(folder, CMDLINE_NAME);
-    if (!job_read(folder->job, path, text, error))
+    struct slice stock = *text, given;
+    if (!job_read(folder->job, path, &given, error))
         return false;
-    if (slice_ends(*text, "\n"))
-        text->size--;
-    return slice_find_byte(*text, '\0') == NOT_FOUND ||
-           fail(error, UNSTACK_INVALID, "%s: a command line cannot hold a NUL byte", path);
+    if (slice_equal(slice_trim(given), slice_trim(stock)))
+        return true;
+    if (!job_clean_text(folder->job, path, &given, error))
+        return false;
+    if (!slice_equal(slice_trim(given), slice_trim(stock)))
+        *text = slice_trim(given);
+    return check_cmdline(*text, stock, path, error);
 }
 
 static bool pack_parts(struct folder *folder, const char *output, struct unstack_error *error) {

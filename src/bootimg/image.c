@@ -18,7 +18,6 @@ enum {
     FIXED_PAGE_BYTES = 4096, /* from boot version 3 on */
     LEAST_PAGE_BYTES = 2048,
     MOST_PAGE_BYTES = 128 * 1024,
-    LEAST_QUALCOMM_DT_BYTES = 32,
 };
 
 #define V0_FIELDS .os_version_at = 44, .id_at = 576, .board = {48, 16}, .cmdline = {{64, 512}, {608, 1024}}

@@ -49,7 +49,10 @@ struct stored_ramdisk {
     uint32_t role;
 };
 
-enum { CMDLINE_BYTES = 2048 };
+enum {
+    CMDLINE_BYTES = 2048,
+    LEAST_QUALCOMM_DT_BYTES = 32, /* a smaller number in its field is a header version */
+};
 
 struct image {
     struct slice file, header; /* the header with its padding */

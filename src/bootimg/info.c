@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { PATCH_YEAR_SHIFT = 4, PATCH_YEAR_MASK = 0x7f, PATCH_MONTH_MASK = 0xf };
+enum { FIRST_PATCH_YEAR = 2000, PATCH_YEAR_SHIFT = 4, PATCH_YEAR_MASK = 0x7f, PATCH_MONTH_MASK = 0xf };
 
 static void add_label(struct buffer *out, const char *label) {
     buffer_printf(out, "%-15s", label);
@@ -28,7 +28,7 @@ static void describe_header(const struct image *image, struct buffer *out) {
     if (image->os_version & PATCH_MONTH_MASK) {
         add_label(out, "patch level");
         buffer_printf(out, "%" PRIu32 "-%02" PRIu32 "\n",
-                      2000 + (image->os_version >> PATCH_YEAR_SHIFT & PATCH_YEAR_MASK),
+                      FIRST_PATCH_YEAR + (image->os_version >> PATCH_YEAR_SHIFT & PATCH_YEAR_MASK),
                       image->os_version & PATCH_MONTH_MASK);
     }
 }
@@ -66,9 +66,9 @@ static void name_ramdisk(const struct image *image, size_t index, struct buffer 
 }
 
 /* One of a kind that is not read is described as such; only damage is a failure. */
-static bool describe_ramdisk(struct slice stored, struct ramdisk *ramdisk, struct buffer *out,
-                             struct unstack_error *error) {
-    if (!ramdisk_open(stored, ramdisk, error)) {
+static bool describe_ramdisk(struct slice stored, struct allowance *allowance, struct ramdisk *ramdisk,
+                             struct buffer *out, struct unstack_error *error) {
+    if (!ramdisk_open(stored, allowance, ramdisk, error)) {
         ramdisk_free(ramdisk);
         buffer_printf(out, "not read: %s\n", stored.size ? error->message : "it is empty");
         return error->code == UNSTACK_UNSUPPORTED;
@@ -87,11 +87,12 @@ bool bootimg_info(struct job *job, const struct bootimg_request *request, struct
         return false;
     describe_header(&image, out);
     describe_sections(&image, out);
+    struct allowance allowance = compression_allowance(image.sections[SECTION_RAMDISK].bytes);
     struct ramdisk ramdisk = {0};
     struct release release = release_of(&image, &ramdisk);
     for (size_t i = 0; i < image.ramdisk_count; i++) {
         name_ramdisk(&image, i, out);
-        if (!describe_ramdisk(image.ramdisks[i].bytes, &ramdisk, out, error))
+        if (!describe_ramdisk(image.ramdisks[i].bytes, &allowance, &ramdisk, out, error))
             return fail_within(error, "%s: ramdisk %zu", request->input, i);
         if (i == 0 || !release.major)
             release = release_of(&image, &ramdisk);

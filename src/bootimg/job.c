@@ -1,5 +1,8 @@
 #include "bootimg/job.h"
 
+#include "base/scan.h"
+#include "base/text.h"
+
 void job_free(struct job *job) {
     for (size_t i = 0; i < job->inputs.count; i++)
         file_unmap(&job->inputs.items[i]);
@@ -25,7 +28,29 @@ bool job_read_image(struct job *job, const char *path, struct image *image, stru
     return job_read(job, path, &bytes, error) && (image_read(bytes, image, error) || fail_within(error, "%s", path));
 }
 
+/* Even the last line ends in one, since a bootloader appends its own lines to a bootconfig. */
+static struct slice with_line_feeds(struct arena *arena, struct slice text) {
+    struct buffer lines = {0};
+    while (text.size) {
+        struct slice line = scan_line(&text);
+        buffer_add_replacing(&lines, slice_first(line, line.size - slice_ends(line, "\r")), '\r', '\n');
+        buffer_add_byte(&lines, '\n');
+    }
+    return arena_take(arena, &lines);
+}
+
+bool job_clean_text(struct job *job, const char *path, struct slice *text, struct unstack_error *error) {
+    struct buffer utf8 = {0};
+    bool is_utf16 = text_is_utf16(*text);
+    bool done = !is_utf16 || text_from_utf16(*text, &utf8, error) || fail_within(error, "%s", path);
+    *text = with_line_feeds(&job->arena, text_without_bom(is_utf16 ? buffer_slice(&utf8) : *text));
+    buffer_free(&utf8);
+    return done && (!job->arena.failed || fail_no_memory(error));
+}
+
 static bool may_write(const struct job *job, const char *path, struct unstack_error *error) {
+    if (job->arena.failed)
+        return fail_no_memory(error);
     for (size_t i = 0; i < job->inputs.count; i++)
         if (!new_file_spares(path, &job->inputs.items[i].stamp, error))
             return false;
@@ -66,5 +91,5 @@ bool job_write_image(struct job *job, const char *path, const struct image *stoc
     if (done)
         tell_written(job, path, stock, buffer_slice(&built));
     buffer_free(&built);
-    return done;
+    return done && (!job->remarks.failed || fail_no_memory(error));
 }

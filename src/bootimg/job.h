@@ -20,6 +20,9 @@ void job_free(struct job *job);
 bool job_read(struct job *job, const char *path, struct slice *bytes, struct unstack_error *error);
 bool job_read_image(struct job *job, const char *path, struct image *image, struct unstack_error *error);
 
+/* Undoes what editors do to the text that was read from `path`: UTF-16, a BOM, and other line ends than LF. */
+bool job_clean_text(struct job *job, const char *path, struct slice *text, struct unstack_error *error);
+
 /* Writes a regular file, whole or not at all. It refuses an input, by whatever name, and a device. */
 bool job_write(struct job *job, const char *path, struct slice bytes, struct unstack_error *error);
 

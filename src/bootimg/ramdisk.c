@@ -3,36 +3,42 @@
 #include "base/bounds.h"
 #include "base/scan.h"
 #include "bootimg/bytes.h"
-#include "bootimg/compression.h"
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 
-enum { NEWC_ALIGNMENT = 4, MOST_LINKS_FOLLOWED = 40, NEW_FILE_PERMISSIONS = 0644, NEW_FOLDER_PERMISSIONS = 0755 };
+enum { NEWC_ALIGNMENT = 4, NEW_FILE_PERMISSIONS = 0644, NEW_FOLDER_PERMISSIONS = 0755 };
 
-/* Goes from the folder in `path` along `steps`, so that "./a", "/a" and "b/../a" all come out as "a". */
-static void walk(struct buffer *path, struct slice steps) {
-    if (slice_starts(steps, "/"))
-        path->size = 0;
+/* libarchive compares each entry that has several links, folders too, with all such that its reader has met. */
+enum { ENTRIES_PER_READER = 256 };
+
+static struct slice folder_of(struct slice path) {
+    size_t slash = slice_find_last(path, "/");
+    return slice_first(path, slash == NOT_FOUND ? 0 : slash);
+}
+
+/* Goes from the folder `start` along `steps`, so that "./a", "/a" and "b/../a" all come out as "a". A NUL follows. */
+static struct slice walk(struct arena *arena, struct slice start, struct slice steps) {
+    steps = slice_first(steps, slice_find_byte(steps, '\0'));
+    char *path = arena_alloc(arena, start.size + strlen("/") + steps.size + 1, 1);
+    if (!path)
+        return NO_SLICE;
+    size_t size = slice_starts(steps, "/") ? 0 : start.size;
+    memcpy(path, start.data, size);
     for (; steps.size; steps = slice_after(steps, "/")) {
         struct slice step = slice_before(steps, "/");
         if (slice_is(step, "..")) {
-            size_t slash = slice_find_last(buffer_slice(path), "/");
-            path->size = slash == NOT_FOUND ? 0 : slash;
+            size = folder_of((struct slice){path, size}).size;
         } else if (step.size && !slice_is(step, ".")) {
-            buffer_add_text(path, path->size ? "/" : "");
-            buffer_add(path, step);
+            path[size] = '/';
+            size += size > 0;
+            memcpy(path + size, step.data, step.size);
+            size += step.size;
         }
     }
-}
-
-static struct slice tidy_path(struct arena *arena, const char *stored) {
-    struct buffer path = {0};
-    walk(&path, slice_of(stored));
-    struct slice kept = arena_copy(arena, buffer_slice(&path));
-    arena->failed |= path.failed;
-    buffer_free(&path);
-    return kept;
+    path[size] = '\0';
+    return (struct slice){path, size};
 }
 
 static enum entry_kind kind_of(struct archive_entry *header) {
@@ -47,7 +53,7 @@ static bool add_entry(struct ramdisk *ramdisk, struct archive_entry *header, siz
                       struct unstack_error *error) {
     size_t size = (size_t)archive_entry_size(header);
     struct ramdisk_entry entry = {
-        .path = tidy_path(&ramdisk->arena, archive_entry_pathname(header)),
+        .path = walk(&ramdisk->arena, slice_of(""), slice_of(archive_entry_pathname(header))),
         .data = slice_first(slice_from(buffer_slice(&ramdisk->archive), end - round_up(size, NEWC_ALIGNMENT)), size),
         .kind = kind_of(header),
         .is_hard_link = kind_of(header) == ENTRY_FILE && archive_entry_nlink(header) > 1,
@@ -58,22 +64,41 @@ static bool add_entry(struct ramdisk *ramdisk, struct archive_entry *header, siz
         .start = start,
         .end = end,
     };
+    if (entry.kind == ENTRY_LINK && !ramdisk->arena.failed)
+        entry.target = walk(&ramdisk->arena, folder_of(entry.path), entry.data);
     if (ramdisk->entries.count >= LIMIT_ARCHIVE_ENTRIES)
-        return fail(error, UNSTACK_LIMIT, "it has more than %d entries", LIMIT_ARCHIVE_ENTRIES);
+        return fail(error, UNSTACK_LIMIT, "it has more entries than the limit of %d", LIMIT_ARCHIVE_ENTRIES);
     return (!ramdisk->arena.failed && ARRAY_PUSH(&ramdisk->entries, entry)) || fail_no_memory(error);
 }
 
-static bool starts_newc(struct slice bytes) {
-    return slice_starts(bytes, "070701") || slice_starts(bytes, "070702");
+bool ramdisk_is_newc(struct slice archive) {
+    return slice_starts(archive, "070701") || slice_starts(archive, "070702");
 }
 
-/* Indexes the archive that starts `rest`, and consumes it. libarchive would search past damage; the kernel does not. */
-static bool take_archive(struct ramdisk *ramdisk, struct archive *reader, struct slice *rest,
+/*
+ * libarchive takes memory for as long a name as a header states, before it looks whether there is one. And it searches
+ * past a damaged header for another, which the kernel does not.
+ */
+static bool starts_entry(struct slice bytes) {
+    enum { HEADER_BYTES = 110, NAME_SIZE_AT = 94, FIELD_DIGITS = 8 };
+    struct slice header = slice_first(bytes, HEADER_BYTES);
+    struct slice field = slice_first(slice_from(header, NAME_SIZE_AT), FIELD_DIGITS);
+    uint64_t name_size;
+    return ramdisk_is_newc(header) && slice_all(header, is_hex_digit) && scan_hex(&field, &name_size) &&
+           HEADER_BYTES + name_size <= bytes.size;
+}
+
+/* Indexes and consumes the entries that start `rest`, up to an archive's end or ENTRIES_PER_READER of them. */
+static bool take_entries(struct ramdisk *ramdisk, struct archive *reader, struct slice *rest,
                          struct unstack_error *error) {
     size_t base = ramdisk->archive.size - rest->size, start = 0;
     bool is_open = archive_read_support_format_cpio(reader) == ARCHIVE_OK &&
                    archive_read_open_memory(reader, rest->data, rest->size) == ARCHIVE_OK;
-    while (is_open && starts_newc(slice_from(*rest, start))) {
+    for (size_t taken = 0; is_open && starts_entry(slice_from(*rest, start)); taken++) {
+        if (taken == ENTRIES_PER_READER) {
+            *rest = slice_from(*rest, start);
+            return true;
+        }
         struct archive_entry *header;
         int result = archive_read_next_header(reader, &header);
         if (result != ARCHIVE_EOF && (result != ARCHIVE_OK || archive_read_data_skip(reader) != ARCHIVE_OK))
@@ -88,17 +113,21 @@ static bool take_archive(struct ramdisk *ramdisk, struct archive *reader, struct
             return false;
         start = end;
     }
+    /* This is also how it refuses a link's target of over 1 MiB. */
+    if (archive_errno(reader) == ENOMEM && archive_error_string(reader))
+        return fail(error, UNSTACK_NO_MEMORY, "libarchive denies it the memory: %s", archive_error_string(reader));
     return fail(error, UNSTACK_DAMAGED, "its cpio archive is cut short or malformed at offset %#zx", base + start);
 }
 
 static bool index_entries(struct ramdisk *ramdisk, struct unstack_error *error) {
     struct slice rest = buffer_slice(&ramdisk->archive);
-    if (!starts_newc(rest))
+    if (!ramdisk_is_newc(rest))
         return fail(error, UNSTACK_UNSUPPORTED, "it does not hold a cpio archive in the newc format");
     ramdisk->entries.count = 0;
+    arena_free(&ramdisk->arena);
     for (; rest.size; scan_while(&rest, is_zero_byte)) {
         struct archive *reader = archive_read_new();
-        bool done = reader ? take_archive(ramdisk, reader, &rest, error) : fail_no_memory(error);
+        bool done = reader ? take_entries(ramdisk, reader, &rest, error) : fail_no_memory(error);
         archive_read_free(reader);
         if (!done)
             return false;
@@ -106,8 +135,9 @@ static bool index_entries(struct ramdisk *ramdisk, struct unstack_error *error) 
     return true;
 }
 
-bool ramdisk_open(struct slice stored, struct ramdisk *ramdisk, struct unstack_error *error) {
-    return compression_expand(stored, &ramdisk->archive, error) && index_entries(ramdisk, error);
+bool ramdisk_open(struct slice stored, struct allowance *allowance, struct ramdisk *ramdisk,
+                  struct unstack_error *error) {
+    return compression_expand(stored, allowance, &ramdisk->archive, error) && index_entries(ramdisk, error);
 }
 
 void ramdisk_free(struct ramdisk *ramdisk) {
@@ -125,16 +155,9 @@ const struct ramdisk_entry *ramdisk_find(const struct ramdisk *ramdisk, const ch
 }
 
 const struct ramdisk_entry *ramdisk_file(const struct ramdisk *ramdisk, const char *path) {
-    struct buffer target = {0};
     const struct ramdisk_entry *entry = ramdisk_find(ramdisk, path);
-    for (int links = 0; entry && entry->kind == ENTRY_LINK && links < MOST_LINKS_FOLLOWED; links++) {
-        target.size = 0;
-        buffer_add(&target, entry->path);
-        walk(&target, slice_of(".."));
-        walk(&target, entry->data);
-        entry = ramdisk_find(ramdisk, buffer_text(&target));
-    }
-    buffer_free(&target);
+    for (int links = 0; entry && entry->kind == ENTRY_LINK && links < MOST_LINKS_FOLLOWED; links++)
+        entry = ramdisk_find(ramdisk, entry->target.data);
     return entry && entry->kind == ENTRY_FILE ? entry : NULL;
 }
 

@@ -8,14 +8,16 @@
 #define BOOTIMG_RAMDISK_H
 
 #include "base/array.h"
-#include "base/buffer.h"
-#include "base/error.h"
+#include "bootimg/compression.h"
 
 enum entry_kind { ENTRY_FILE, ENTRY_FOLDER, ENTRY_LINK, ENTRY_OTHER };
 
+enum { MOST_LINKS_FOLLOWED = 40 }; /* as by the kernel */
+
 /* Valid until the next edit. */
 struct ramdisk_entry {
-    struct slice path, data; /* a link's data is its target */
+    struct slice path, data;
+    struct slice target; /* of a symbolic link: the path that its data leads to */
     enum entry_kind kind;
     bool is_hard_link;
     unsigned permissions;
@@ -33,8 +35,11 @@ struct ramdisk {
 };
 
 /* Fills an empty ramdisk, which is to be freed even after a failure. */
-bool ramdisk_open(struct slice stored, struct ramdisk *ramdisk, struct unstack_error *error);
+bool ramdisk_open(struct slice stored, struct allowance *allowance, struct ramdisk *ramdisk,
+                  struct unstack_error *error);
 void ramdisk_free(struct ramdisk *ramdisk);
+
+bool ramdisk_is_newc(struct slice archive);
 
 /* The entry that the kernel would leave at `path`, or NULL. */
 const struct ramdisk_entry *ramdisk_find(const struct ramdisk *ramdisk, const char *path);

@@ -12,10 +12,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from boot_files import DTB, padded, vendor_boot, with_avb
 from tools import UNSTACK, tool, unstack, write
 
 PAGE = 4096
-KERNEL, DTB = random.Random(1).randbytes(9001), random.Random(2).randbytes(503)
+KERNEL = random.Random(1).randbytes(9001)
 PROPERTIES = b"# ro.debuggable=0\nro.secure=1\nro.debuggable=0\nro.adb.secure=1\n"
 DEBUG = {"force_debuggable": b"", "adb_debug.prop": b"ro.debuggable=1\nro.force.debuggable=1\n"}
 POLICY = b"(type init)\n"
@@ -62,10 +63,6 @@ def lz4(files):
     return pipe("lz4 -l", cpio(files))
 
 
-def padded(*parts, page=PAGE):
-    return b"".join(part + bytes(-len(part) % page) for part in parts)
-
-
 def patched(data, at, layout, *values):
     data = bytearray(data)
     struct.pack_into(layout, data, at, *values)
@@ -87,26 +84,6 @@ def boot(version, ramdisk, android="13", kernel=KERNEL, cmdline="console=null"):
 def ramdisk_of(image):
     kernel, size = struct.unpack_from("<II" if image[40] >= 3 else "<I4xI", image, 8)
     return image[PAGE + kernel + -kernel % PAGE :][:size]
-
-
-def vendor_boot(*ramdisks):
-    """Version 4, from (type, name, bytes). Its header takes two pages."""
-    section = table = b""
-    for role, name, data in ramdisks:
-        table += struct.pack("<III32s64s", len(data), len(section), role, name, b"board")
-        section += data
-    header = struct.pack("<8s5I2048sI16s", b"VNDRBOOT", 4, 2048, 1, 2, len(section), b"quiet", 3, b"board")
-    header += struct.pack("<IIQ4I", 2128, len(DTB), 4, len(table), len(ramdisks), 108, 4)
-    return padded(header, section, DTB, table, b"a=b\n", page=2048)
-
-
-def with_avb(image, total, android=b"13"):
-    key = b"com.android.build.boot.os_version"
-    body = padded(struct.pack(">QQ", len(key), len(android)) + key + b"\0" + android + b"\0", page=8)
-    descriptors = struct.pack(">QQ8x", 2, 8) + struct.pack(">QQ", 0, len(body)) + body
-    vbmeta = struct.pack(">4sIIQQ68xQQ144x64x", b"AVB0", 1, 0, 64, len(descriptors), 0, len(descriptors)) + descriptors
-    footer = struct.pack(">4sIIQQQ28x", b"AVBf", 1, 0, len(image), len(padded(image)), len(vbmeta))
-    return (padded(image) + vbmeta).ljust(total - 64, b"\0") + footer
 
 
 def repacked(image, status=0, **changes):

@@ -1,0 +1,5 @@
+from collections.abc import Iterable
+
+
+def seeds(files: Iterable[bytes]) -> Iterable[bytes]:
+    return (content for content in files if content.startswith((b"ANDROID!", b"VNDRBOOT")))
