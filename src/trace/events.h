@@ -28,8 +28,9 @@ struct packet {
 
 struct event_reader {
     const struct trace *trace;
-    const struct trace_thread *only; /* or NULL for all threads */
+    const struct trace_thread *only; /* one with events, or NULL for all threads */
     bool is_quiet;                   /* tells of no progress */
+    size_t stretch;                  /* of `only`: the one that is being read */
     struct cursor cursor;
     struct packet packet;
 };
@@ -41,13 +42,12 @@ struct event_reader {
 bool records_open(struct trace *trace, struct cursor cursor, struct unstack_error *error);
 bool packets_open(struct trace *trace, struct cursor cursor, struct unstack_error *error);
 
-/* These return how many events they read: 0 at the end. */
+/* These return how many events they read: 0 at the end of the file or the stretch. */
 size_t records_read(struct event_reader *reader, struct trace_event *events, size_t capacity);
 size_t packets_read(struct event_reader *reader, struct trace_event *events, size_t capacity);
 
-static inline bool event_reader_is_done(const struct event_reader *reader) {
-    return !cursor_left(&reader->cursor) ||
-           (reader->only && cursor_position(&reader->cursor) > reader->only->last_position);
+static inline size_t event_reader_last_position(const struct event_reader *reader) {
+    return reader->only ? reader->only->stretches.items[reader->stretch].last : SIZE_MAX;
 }
 
 #endif

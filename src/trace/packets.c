@@ -173,13 +173,18 @@ static bool start_packet(struct event_reader *reader) {
     return false;
 }
 
+static bool has_next_packet(const struct event_reader *reader) {
+    /* The parts of a split batch share the first one's position, so a stretch's last position may not end it. */
+    bool may_run_on = reader->only && reader->packet.thread_id == reader->only->event_id;
+    return cursor_left(&reader->cursor) &&
+           (may_run_on || cursor_position(&reader->cursor) <= event_reader_last_position(reader));
+}
+
 size_t packets_read(struct event_reader *reader, struct trace_event *events, size_t capacity) {
     size_t count = 0;
     while (count < capacity) {
         bool is_in_packet = reader->packet.body.at != reader->packet.body.end;
-        /* The parts of a split batch share the first one's position, so a thread's last position may not end it. */
-        bool may_run_on = reader->only && reader->packet.thread_id == reader->only->event_id;
-        if (!is_in_packet && (may_run_on ? !cursor_left(&reader->cursor) : event_reader_is_done(reader)))
+        if (!is_in_packet && !has_next_packet(reader))
             break;
         if (is_in_packet ? advance(reader->trace, &reader->packet) : start_packet(reader))
             events[count++] = current_event(reader->trace, &reader->packet);

@@ -41,27 +41,34 @@ static bool take_escape(struct trace *trace, struct cursor *cursor) {
 }
 
 /* Android 6 and 7 write the summary to a file of its own. */
-static void read_second_file(struct trace *trace) {
-    struct mapped_file second = {0};
-    struct unstack_error not_there;
+static bool read_second_file(struct trace *trace, struct unstack_error *error) {
+    struct mapped_file second;
     struct slice path = arena_printf(&trace->arena, "%s.sec", trace->path);
-    if (path.size && file_map(path.data, &second, &not_there) && slice_starts(second.bytes, "*version\n")) {
+    if (!file_exists(path.data))
+        return true;
+    if (!file_map(path.data, &second, error))
+        return false;
+    bool is_summary = slice_starts(second.bytes, "*version\n"), is_empty = !second.bytes.size;
+    if (is_summary)
         tables_read_text(trace, arena_copy(&trace->arena, second.bytes));
-        trace->lacks_summary = false;
-    }
+    trace->lacks_summary = !is_summary;
     file_unmap(&second);
+    return is_summary || is_empty ||
+           fail(error, UNSTACK_DAMAGED,
+                "%s is no summary, or was changed as text; copy it with `adb pull`, or remove it", path.data);
 }
 
-static void open_stream(struct trace *trace, struct cursor cursor) {
+static bool open_stream(struct trace *trace, struct cursor cursor, struct unstack_error *error) {
     size_t whole;
     trace->lacks_summary = true;
     do
         whole = cursor_position(&cursor);
     while (cursor_u16(&cursor) ? cursor_skip(&cursor, trace->record_size - 2) : take_escape(trace, &cursor));
-    if (trace->lacks_summary && whole == trace->bytes.size)
-        read_second_file(trace);
+    if (trace->lacks_summary && whole == trace->bytes.size && !read_second_file(trace, error))
+        return false;
     trace->is_cut |= trace->lacks_summary;
     trace->bytes = slice_first(trace->bytes, whole);
+    return true;
 }
 
 static void open_buffer(struct trace *trace, struct cursor cursor) {
@@ -85,7 +92,10 @@ bool records_open(struct trace *trace, struct cursor cursor, struct unstack_erro
     if (header_size < LEAST_HEADER || trace->record_size < (trace->version == 1 ? VERSION_1_RECORD : VERSION_2_RECORD))
         return fail(error, UNSTACK_DAMAGED, "the header gives impossible sizes: %zu for itself and %zu for a record",
                     header_size, trace->record_size);
-    (trace->is_streaming ? open_stream : open_buffer)(trace, events);
+    if (!trace->is_streaming)
+        open_buffer(trace, events);
+    else if (!open_stream(trace, events, error))
+        return false;
 
     bool is_dual =
         trace->record_size >= DUAL_RECORD && (slice_is(trace->clock_name, "dual") || !trace->clock_name.size);
@@ -108,7 +118,7 @@ ALWAYS_INLINE void read_record(struct cursor record, bool is_dual, struct trace_
 ALWAYS_INLINE size_t read_records(struct event_reader *reader, struct trace_event *events, size_t capacity,
                                   size_t id_size, size_t record_size, bool is_dual) {
     const struct trace_thread *only = reader->only;
-    const size_t last_position = only ? only->last_position : SIZE_MAX;
+    const size_t last_position = event_reader_last_position(reader);
     const bool is_streaming = reader->trace->is_streaming;
     struct cursor cursor = reader->cursor;
     size_t count = 0;

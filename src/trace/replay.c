@@ -162,11 +162,21 @@ static bool take_run(const struct playback *playback, const struct trace_event *
     return player->phase == FINISHED || play(playback, player, events, count);
 }
 
+/* The reader only ever goes forward, since the end of a split batch may have taken it past the stretch's start. */
+static bool enter_next_stretch(struct event_reader *reader) {
+    if (!reader->only || reader->stretch + 1 == reader->only->stretches.count)
+        return false;
+    size_t first = reader->only->stretches.items[++reader->stretch].first;
+    if (first > cursor_position(&reader->cursor))
+        reader->cursor = cursor_at(reader->trace->bytes, first);
+    return true;
+}
+
 bool replay(const struct selection *selection, size_t thread, struct call_listener listener) {
     const struct trace *trace = selection->trace;
     struct event_reader reader = {.trace = trace, .only = thread == ALL_THREADS ? NULL : &trace->threads.items[thread]};
     reader.is_quiet = selection->is_quiet;
-    reader.cursor = cursor_at(trace->bytes, reader.only ? reader.only->first_position : trace->events_at);
+    reader.cursor = cursor_at(trace->bytes, reader.only ? reader.only->stretches.items[0].first : trace->events_at);
     struct playback playback = {.selection = selection, .listener = listener};
     playback.first_thread = reader.only ? thread : 0;
     playback.count = reader.only ? 1 : trace->threads.count;
@@ -176,7 +186,7 @@ bool replay(const struct selection *selection, size_t thread, struct call_listen
 
     struct trace_event events[EVENT_BATCH];
     bool is_ok = true;
-    for (size_t count; is_ok && (count = events_read(&reader, events)) > 0;)
+    for (size_t count; is_ok && ((count = events_read(&reader, events)) > 0 || enter_next_stretch(&reader));)
         for (size_t at = 0, run; is_ok && (run = next_run(events, count, &at)) > 0; at += run)
             is_ok = take_run(&playback, &events[at], run);
     for (size_t i = 0; i < playback.count; i++) {

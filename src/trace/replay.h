@@ -31,7 +31,7 @@ struct call_listener {
 
 #define ALL_THREADS SIZE_MAX
 
-/* Replays one thread of the selection, or all in the file's order. False if memory or the listener fails. */
+/* Replays one thread that the selection has, or all in the file's order. False if memory or the listener fails. */
 bool replay(const struct selection *selection, size_t thread, struct call_listener listener);
 
 /* The first pass, which trace_open() makes: counts, spans, and the calls that were running from the start. */

@@ -17,16 +17,12 @@ static bool name_is_within(struct slice name, struct slice pattern) {
     return slice_has_prefix(name, pattern) && (!next || next == '.' || next == '$' || slice_ends(pattern, "."));
 }
 
-bool method_is_within(const struct trace_method *method, struct slice pattern) {
-    return holds_for_any(name_is_within, method->name, pattern);
-}
-
 static void add_lower_case(struct buffer *out, struct slice text) {
     for (size_t i = 0; i < text.size; i++)
-        buffer_add_byte(out, (char)(is_letter(text.data[i]) ? text.data[i] | ('a' - 'A') : text.data[i]));
+        buffer_add_byte(out, ascii_lower(text.data[i]));
 }
 
-bool name_is_like(struct slice name, struct slice pattern, struct buffer *scratch) {
+static bool name_is_like(struct slice name, struct slice pattern, struct buffer *scratch) {
     scratch->size = 0;
     add_lower_case(scratch, name);
     add_lower_case(scratch, pattern);
@@ -35,9 +31,22 @@ bool name_is_like(struct slice name, struct slice pattern, struct buffer *scratc
     return slice_is_like(name, pattern) || holds_for_any(slice_is_like, name, pattern);
 }
 
+bool *methods_like(const struct trace *trace, struct slice pattern) {
+    struct buffer scratch = {0};
+    bool *is_like = calloc(trace->methods.count + 1, sizeof *is_like);
+    for (size_t i = 0; is_like && i < trace->methods.count; i++)
+        is_like[i] = name_is_like(trace->methods.items[i].name, pattern, &scratch);
+    if (scratch.failed) {
+        free(is_like);
+        is_like = NULL;
+    }
+    buffer_free(&scratch);
+    return is_like;
+}
+
 static bool is_within_any(const struct trace_method *method, const pattern_list *patterns) {
     for (size_t i = 0; i < patterns->count; i++)
-        if (method_is_within(method, patterns->items[i]))
+        if (holds_for_any(name_is_within, method->name, patterns->items[i]))
             return true;
     return false;
 }

@@ -7,8 +7,9 @@
 typedef slice_list pattern_list;
 
 struct trace_filter {
-    pattern_list threads, includes, excludes;
-    uint64_t from, to; /* on the main clock, both ends included */
+    pattern_list threads;
+    pattern_list includes, excludes; /* a package, a class or a method by its full name, or a whole name with * and ? */
+    uint64_t from, to;               /* on the main clock, both ends included */
 };
 
 enum method_role {
@@ -31,10 +32,10 @@ bool selection_make(struct selection *selection, const struct trace *trace, cons
                     enum trace_clock clock);
 void selection_free(struct selection *selection);
 
-/* A package, a class or a method by its full name, or a whole name with * and ?. */
-bool method_is_within(const struct trace_method *method, struct slice pattern);
-
-/* Any part of the name, or the whole with * and ?, in either case of ASCII letters. `scratch` keeps any failure. */
-bool name_is_like(struct slice name, struct slice pattern, struct buffer *scratch);
+/*
+ * By method, whether the pattern is any part of its name, or the whole with * and ?, in either case of ASCII letters.
+ * For the caller to free(); NULL when out of memory.
+ */
+bool *methods_like(const struct trace *trace, struct slice pattern);
 
 #endif

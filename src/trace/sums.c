@@ -9,7 +9,10 @@ struct open_call {
     uint64_t in_callees;
 };
 
-/* The stack doubles as a hash table of the running methods, which tells recursion without a search of it all. */
+/*
+ * The stack doubles as a hash table of the running methods, which tells recursion without a search of it all.
+ * Only a method's outermost call is in the table, so deep recursion makes no chain long.
+ */
 struct thread_sums {
     ARRAY_OF(struct open_call) stack;
     uint32_t *innermost; /* by bucket: a depth plus 1, or 0 */
@@ -24,6 +27,7 @@ struct share {
     bool is_summed;
 };
 
+/* A call's mark is 0 unless it is recursive. */
 static bool enter(void *context, size_t thread, struct call *call) {
     const struct share *share = context;
     struct thread_sums *state = &share->threads[thread];
@@ -33,9 +37,13 @@ static bool enter(void *context, size_t thread, struct call *call) {
         return false;
     __builtin_prefetch(&share->costs[call->method]);
     uint32_t *bucket = &state->innermost[call->method % BUCKETS];
+    uint32_t outer = *bucket;
+    while (outer && state->stack.items[outer - 1].method != call->method)
+        outer = state->stack.items[outer - 1].outer_in_bucket;
     if (!ARRAY_PUSH(&state->stack, (struct open_call){call->method, *bucket, 0}))
         return false;
-    *bucket = (uint32_t)state->stack.count;
+    call->mark = outer;
+    *bucket = outer ? *bucket : (uint32_t)state->stack.count;
     return true;
 }
 
@@ -44,15 +52,12 @@ static bool leave(void *context, size_t thread, const struct call *call) {
     struct thread_sums *state = &share->threads[thread];
     struct open_call *stack = state->stack.items;
     size_t depth = --state->stack.count;
-    uint32_t outer = stack[depth].outer_in_bucket;
-    state->innermost[call->method % BUCKETS] = outer;
-    while (outer && stack[outer - 1].method != call->method)
-        outer = stack[outer - 1].outer_in_bucket;
+    state->innermost[call->method % BUCKETS] = stack[depth].outer_in_bucket;
 
     struct cost *cost = &share->costs[call->method];
     cost->calls++;
     cost->self += call->duration - stack[depth].in_callees;
-    cost->total += outer ? 0 : call->duration;
+    cost->total += call->mark ? 0 : call->duration;
     if (depth)
         stack[depth - 1].in_callees += call->duration;
     return true;

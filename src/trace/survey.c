@@ -5,6 +5,9 @@
 /* A sampler logs all the changes to a stack under one time. A coarse clock makes only short bursts of equal times. */
 enum { SAMPLE_BURST = 6, LEAST_SAMPLED_EVENTS = 50 };
 
+/* A shorter gap between a thread's events is read through, which keeps its stretches few. */
+enum { STRETCH_GAP_BYTES = 16 * 1024 };
+
 /* Times here are in the file's unit. */
 struct thread_survey {
     id_list stack;
@@ -30,7 +33,6 @@ static void start_thread(const struct survey *survey, size_t index, const struct
     survey->threads.items[index].first_wall = now[TRACE_WALL];
     for (size_t clock = 0; clock < TRACE_CLOCKS; clock++)
         thread->first[clock] = now[clock] * time_unit(survey->trace);
-    thread->first_position = event->position;
 }
 
 static void take_times(struct survey *survey, size_t index, const struct trace_event *events, size_t count) {
@@ -71,6 +73,7 @@ static bool take_action(struct survey *survey, size_t index, const struct trace_
     size_t closed = calls_closed_by(stack->items, stack->count, event->method_id);
     stack->count -= closed;
     trace->stray_exits += !closed;
+    trace->has_deep_stray_exit |= !closed && stack->count > MOST_MISSING_EXITS;
     return true;
 }
 
@@ -105,6 +108,14 @@ static bool take_actions(struct survey *survey, size_t index, const struct trace
     return true;
 }
 
+static bool note_stretch(struct arena *arena, struct trace_thread *thread, struct stretch run) {
+    struct stretch *latest = thread->stretches.count ? &thread->stretches.items[thread->stretches.count - 1] : NULL;
+    if (!latest || run.first - latest->last > STRETCH_GAP_BYTES)
+        return ARENA_PUSH(arena, &thread->stretches, run);
+    latest->last = run.last;
+    return true;
+}
+
 static bool take_run(struct survey *survey, const struct trace_event *events, size_t count) {
     uint32_t number = tables_thread(survey->trace, events->thread_id);
     if (!number)
@@ -116,10 +127,11 @@ static bool take_run(struct survey *survey, const struct trace_event *events, si
     if (!thread->events)
         start_thread(survey, number - 1, events);
     thread->events += count;
-    thread->last_position = events[count - 1].position;
     survey->trace->events += count;
     take_times(survey, number - 1, events, count);
-    return take_actions(survey, number - 1, events, count);
+    return note_stretch(&survey->trace->arena, thread,
+                        (struct stretch){events->position, events[count - 1].position}) &&
+           take_actions(survey, number - 1, events, count);
 }
 
 bool replay_survey(struct trace *trace) {

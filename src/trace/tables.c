@@ -1,6 +1,8 @@
 #include "trace/tables.h"
 
+#include "base/bounds.h"
 #include "base/scan.h"
+#include "base/utf8.h"
 
 #include <inttypes.h>
 
@@ -36,10 +38,20 @@ uint32_t tables_thread(struct trace *trace, uint32_t id) {
     uint32_t number = id_map_get(&trace->thread_ids, event_id);
     if (number)
         return number;
+    if (trace->threads.count == LIMIT_TRACE_THREADS) {
+        trace->has_too_many_threads = true;
+        return 0;
+    }
     struct trace_thread thread = {.id = id, .event_id = event_id, .name = slice_of("(unnamed)")};
     return ARENA_PUSH(&trace->arena, &trace->threads, thread)
                ? add_id(trace, &trace->thread_ids, event_id, trace->threads.count)
                : 0;
+}
+
+/* Each line of a listing repeats a name. */
+static struct slice cut_to_limit(struct trace *trace, struct slice text) {
+    trace->has_cut_names |= text.size > LIMIT_LINE_BYTES;
+    return utf8_first(text, LIMIT_LINE_BYTES);
 }
 
 void tables_name_thread(struct trace *trace, uint32_t id, struct slice name) {
@@ -48,7 +60,7 @@ void tables_name_thread(struct trace *trace, uint32_t id, struct slice name) {
         return;
     trace->threads.items[number - 1].id = id;
     if (name.size)
-        trace->threads.items[number - 1].name = name;
+        trace->threads.items[number - 1].name = cut_to_limit(trace, name);
 }
 
 static struct slice next_field(struct slice *fields) {
@@ -70,7 +82,7 @@ static struct slice dotted_name(struct arena *arena, struct slice class_name, st
 }
 
 void tables_name_method(struct trace *trace, uint64_t id, struct slice fields) {
-    const struct slice line = scan_line(&fields);
+    const struct slice line = cut_to_limit(trace, scan_line(&fields));
     fields = line;
     struct slice class_name = next_field(&fields);
     struct slice name = next_field(&fields);

@@ -13,7 +13,7 @@ void tables_name_method(struct trace *trace, uint64_t id, struct slice fields);
 
 void tables_name_thread(struct trace *trace, uint32_t id, struct slice name);
 
-/* These add an entry for an ID that no table lists. They return its index plus 1, or 0 when out of memory. */
+/* These add an entry for an ID that no table lists. They return its index plus 1, or 0 if there is no room. */
 uint32_t tables_method(struct trace *trace, uint64_t id);
 uint32_t tables_thread(struct trace *trace, uint32_t id);
 

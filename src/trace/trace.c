@@ -1,28 +1,48 @@
 /* Opens a trace: unpacks it, tells what it is, and hands it to the reader of its version. */
-#include "base/bounds.h"
+#include "base/expansion.h"
 #include "base/inflate.h"
+#include "base/text.h"
 #include "trace/events.h"
 #include "trace/replay.h"
 #include "trace/tables.h"
 
-enum { STREAMING_BITS = 0xf0, VERSION_BITS = 0x0f, LAST_RECORD_VERSION = 3, LAST_VERSION = 5, HEAD_BYTES = 4096 };
+#include <inttypes.h>
+
+enum { STREAMING_BITS = 0xf0, LAST_RECORD_VERSION = 3, LAST_VERSION = 5, HEAD_BYTES = 4096 };
+
+static bool map(struct trace *trace, struct unstack_error *error) {
+    if (file_map(trace->path, &trace->file, error))
+        return true;
+    struct file_stamp stamp;
+    struct unstack_error absent;
+    if (file_stamp(trace->path, &stamp, &absent) ? stamp.kind == FILE_OTHER : strcmp(trace->path, "-") == 0)
+        return fail(error, UNSTACK_UNSUPPORTED,
+                    "%s: not a regular file; a trace is read several times, so save it first", trace->path);
+    return false;
+}
 
 static bool unpack(struct trace *trace, struct unstack_error *error) {
     trace->bytes = trace->file.bytes;
     if (!slice_starts(trace->bytes, "\x1f\x8b"))
         return true;
-    trace->is_cut = !inflate_gzip(trace->file.bytes, LIMIT_INFLATED_BYTES, &trace->inflated, error);
+    uint64_t limit = expansion_limit(trace->file.bytes.size, LIMIT_INFLATED_BYTES);
+    trace->is_cut = !inflate_gzip(trace->file.bytes, limit, &trace->inflated, error);
     trace->bytes = buffer_slice(&trace->inflated);
+    if (trace->is_cut && error->code == UNSTACK_LIMIT)
+        return fail(error, UNSTACK_LIMIT,
+                    "it inflates past the limit of %" PRIu64 " MiB for a file of its size; once gunzipped it has none",
+                    limit / MEBIBYTES(1));
     return !trace->is_cut || (error->code == UNSTACK_DAMAGED && trace->bytes.size);
 }
 
 /* A Perfetto trace has no mark but its shape: protobuf fields numbered 1, one after another. */
 static bool is_perfetto(struct slice bytes) {
+    enum { ENOUGH_PACKETS = 3 };
     struct cursor cursor = cursor_over(bytes);
     size_t packets = 0;
-    while (packets < 3 && cursor_u8(&cursor) == '\n' && cursor_skip(&cursor, cursor_uleb(&cursor)))
+    while (packets < ENOUGH_PACKETS && cursor_u8(&cursor) == '\n' && cursor_skip(&cursor, cursor_uleb(&cursor)))
         packets++;
-    return packets == 3;
+    return packets == ENOUGH_PACKETS;
 }
 
 static const char *what_else(struct slice bytes) {
@@ -32,6 +52,12 @@ static const char *what_else(struct slice bytes) {
         return "it is a simpleperf profile, which Android Studio and `simpleperf report` read";
     if (slice_starts(bytes, "*version\r"))
         return "its line ends were changed as if it were text; copy it with `adb pull`";
+    if (text_is_utf16(bytes) || text_without_bom(bytes).size < bytes.size)
+        return "it was saved as text, by an editor or by PowerShell's >; copy it with `adb pull`";
+    if (slice_starts(bytes, "PK\3\4"))
+        return "it is a zip archive; take the trace out of it";
+    if (slice_contains(slice_first(bytes, HEAD_BYTES), "*version"))
+        return "its first line is not just *version, so it was edited as text; copy it with `adb pull`";
     if (is_perfetto(bytes))
         return "it is a Perfetto system trace, which the Perfetto UI reads";
     if (slice_contains(slice_first(bytes, HEAD_BYTES), "# tracer:"))
@@ -65,13 +91,17 @@ static bool read_file(struct trace *trace, struct unstack_error *error) {
     return (trace->layout == LAYOUT_RECORDS ? records_open : packets_open)(trace, cursor, error);
 }
 
+static bool survey(struct trace *trace, struct unstack_error *error) {
+    bool is_surveyed = replay_survey(trace);
+    if (trace->has_too_many_threads)
+        return fail(error, UNSTACK_LIMIT, "it has more threads than the limit of %d", LIMIT_TRACE_THREADS);
+    return (is_surveyed && !trace->arena.failed) || fail_no_memory(error);
+}
+
 bool trace_open(struct trace *trace, const char *path, struct trace_progress progress, struct unstack_error *error) {
     *trace = (struct trace){.path = path, .progress = progress};
-    if (!file_map(path, &trace->file, error))
-        return false;
-    bool is_read = unpack(trace, error) && read_file(trace, error) &&
-                   ((replay_survey(trace) && !trace->arena.failed) || fail_no_memory(error));
-    return is_read || fail_within(error, "%s", path);
+    return map(trace, error) && ((unpack(trace, error) && read_file(trace, error) && survey(trace, error)) ||
+                                 fail_within(error, "%s", path));
 }
 
 void trace_close(struct trace *trace) {

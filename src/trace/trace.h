@@ -9,6 +9,8 @@
 #include "base/id_map.h"
 #include "base/os.h"
 
+enum { LIMIT_TRACE_THREADS = 65536 };
+
 enum trace_clock { TRACE_WALL, TRACE_CPU, TRACE_CLOCKS };
 
 /* Versions 1 to 3 have records of a fixed size. Versions 4 and 5 have had three kinds of packet under one number. */
@@ -22,14 +24,19 @@ struct trace_method {
     struct slice fields; /* its line in the table after the ID, as the file spells it */
 };
 
+/* A part of the file, by the positions of a thread's first and last events in it. */
+struct stretch {
+    size_t first, last;
+};
+
 struct trace_thread {
     uint32_t id;
     uint32_t event_id; /* as the events have it, which may be cut to 16 bits */
     struct slice name;
     uint64_t events;
     uint64_t first[TRACE_CLOCKS], last[TRACE_CLOCKS];
-    size_t first_position, last_position;
-    ARRAY_OF(uint32_t) running; /* methods that exit without having entered, innermost first */
+    ARRAY_OF(struct stretch) stretches; /* that hold its events, so that its replay need not read the others' */
+    ARRAY_OF(uint32_t) running;         /* methods that exit without having entered, innermost first */
 };
 
 /* Hears how many more events have been read. */
@@ -52,11 +59,12 @@ struct trace {
     ARRAY_OF(uint32_t) by_serial; /* ART's method IDs count up in fours. For those, this beats the map in the cache. */
 
     /* What a reader of the figures should know. */
-    bool has_overflowed, is_cut, looks_sampled;
-    bool has_every_call;  /* `dex run` says so, since its calls are so quick that they share times as samples do */
-    bool lacks_summary;   /* so the kind of a single clock and the unit of later versions are assumed */
-    size_t damage_at;     /* where reading stopped at bytes that make no sense, or 0 */
-    uint64_t stray_exits; /* of methods that were not running; they are passed over */
+    bool has_overflowed, is_cut, has_cut_names, looks_sampled;
+    bool has_every_call;      /* `dex run` says so, since its calls are so quick that they share times as samples do */
+    bool lacks_summary;       /* so the kind of a single clock and the unit of later versions are assumed */
+    size_t damage_at;         /* where reading stopped at bytes that make no sense, or 0 */
+    uint64_t stray_exits;     /* of methods that were not running; they are passed over */
+    bool has_deep_stray_exit; /* on a stack that was too deep to search to its bottom */
 
     /* How the events are stored. */
     enum trace_layout layout;
@@ -66,6 +74,7 @@ struct trace {
     uint64_t promised_events, first_tick, ticks_per_second;
     bool is_in_nanoseconds; /* else in microseconds, which wrap at 32 bits */
 
+    bool has_too_many_threads; /* which fails the opening */
     struct trace_progress progress;
     struct mapped_file file;
     struct buffer inflated;

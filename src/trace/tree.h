@@ -1,4 +1,4 @@
-/* Calls merged by their path from the thread, and the sums that come from that. */
+/* Calls merged by their path from the thread. */
 #ifndef TRACE_TREE_H
 #define TRACE_TREE_H
 
@@ -23,13 +23,5 @@ void tree_free(struct call_tree *tree);
 /* Visits the nodes beneath a thread's, each on the way down and on the way up. False if the visitor stops it. */
 typedef bool node_visitor(void *context, const struct tree_node *node, bool is_leaving);
 bool tree_walk(const struct call_tree *tree, size_t thread, node_visitor *visit, void *context);
-
-enum tally_kind { TALLY_METHODS, TALLY_CALLERS, TALLY_CALLEES };
-
-/*
- * Costs by method, for the caller to free(), or NULL. For callers and callees, these are the costs of the calls to or
- * from the method `chosen`. Under recursion a moment counts once towards each total.
- */
-struct cost *tree_tally(const struct call_tree *tree, size_t method_count, enum tally_kind kind, uint32_t chosen);
 
 #endif

@@ -1,13 +1,11 @@
 """Every layout of a method trace gives the same calls, and every flaw in one is told."""
 
-import gzip
 import json
 import random
-from functools import partial
 
 import pytest
 from tools import unstack, write
-from trace_files import ENTER, RETURN, buffered, packets, script, streaming
+from trace_files import ENTER, RETURN, WRITERS, buffered, script, streaming
 
 THREADS = {1: "main", 2: "worker", 3: "idle"}
 METHODS, EVENTS = script("""
@@ -26,18 +24,6 @@ Thread 2 "worker", wall clock
        2.500       4.500   app.Job.go ()V
 
 """
-WRITERS = {
-    "1": partial(buffered, version=1, clock="wall"),
-    "2": partial(buffered, version=2, clock="wall"),
-    "3": buffered,
-    "2-streaming": partial(streaming, version=2, clock="wall"),
-    "3-streaming": streaming,
-    "3-gzip": lambda *content: gzip.compress(buffered(*content)),
-} | {
-    f"{version}-{layout}": partial(packets, version=version, layout=layout)
-    for version in (4, 5)
-    for layout in ("first-in-header", "deltas", "nanoseconds", "split", "ticks")
-}
 
 
 def calls(tmp_path, content, *options):
@@ -90,6 +76,8 @@ def test_the_summary_may_lie_in_a_second_file(tmp_path):
     write(tmp_path / "a.trace.sec", whole[summary_at:])
     done = calls(tmp_path, whole[: summary_at - 7])
     assert "cpu clock" in done.out and done.err == ""
+    write(tmp_path / "a.trace.sec", whole[summary_at:].replace(b"\n", b"\r\n"))
+    assert "a.trace.sec is no summary, or was changed as text" in unstack("trace", "top", "a.trace", status=1).err
 
 
 def test_the_clock_wraps_for_old_threads_and_new(tmp_path):

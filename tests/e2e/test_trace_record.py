@@ -83,6 +83,11 @@ def test_text_stays_text_in_the_devices_shell():
     assert started()[-1] == f"{APP}/.It's $HOME; echo"
 
 
+def test_a_serial_number_stays_text_in_the_command_to_paste():
+    plug(devices={"$(x) \x1b": "device"}, pull_fails=True)
+    assert "adb -s '$(x) \\x1b' pull" in unstack("trace", "record", APP, stdin="\n", status=1).err
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_stops_and_keeps_the_trace(number):
     plug()

@@ -1,6 +1,8 @@
 """Writes method traces of each version. An event is (thread, action, method ID, CPU time, wall time), in µs."""
 
+import gzip
 import struct
+from functools import partial
 
 ENTER, RETURN, THROW = range(3)
 TICKS_PER_SECOND, FIRST_TICK = 25_000_000, 10**15
@@ -110,6 +112,20 @@ def packets(threads, methods, events, version, layout):
     unit = "nsec" if layout == "nanoseconds" else "usec"
     summary = text_part(version, {"clock": "dual" if version == 5 else "wall", f"elapsed-time-{unit}": 1})
     return b"".join([*parts, b"\3", sized(summary.decode())])
+
+
+WRITERS = {
+    "1": partial(buffered, version=1, clock="wall"),
+    "2": partial(buffered, version=2, clock="wall"),
+    "3": buffered,
+    "2-streaming": partial(streaming, version=2, clock="wall"),
+    "3-streaming": streaming,
+    "3-gzip": lambda *content: gzip.compress(buffered(*content)),
+} | {
+    f"{version}-{layout}": partial(packets, version=version, layout=layout)
+    for version in (4, 5)
+    for layout in ("first-in-header", "deltas", "nanoseconds", "split", "ticks")
+}
 
 
 def script(text, thread=1):

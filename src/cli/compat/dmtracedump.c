@@ -60,10 +60,6 @@ static int parse(struct request *request, int argc, char **argv) {
     return status == GO_ON && line.operand_count != 1 ? usage_error("dmtracedump", "name one trace") : status;
 }
 
-static void remark_on_trace(void *context, const char *note) {
-    remark("%s: %s", ((const struct trace *)context)->path, note);
-}
-
 /* dmtracedump reads the first clock of a record, which is CPU time where there are two. */
 static bool open_input(struct trace_job *job, struct trace_input *input, const char *path) {
     if (!job_open(job, input, path, &job->arguments->symbols))
@@ -71,7 +67,7 @@ static bool open_input(struct trace_job *job, struct trace_input *input, const c
     if (input->trace.has_clock[TRACE_CPU])
         input->selection.clock = TRACE_CPU;
     progress_hide(&job->progress);
-    trace_notes(&input->trace, remark_on_trace, &input->trace);
+    remark_on_trace(&input->trace, path);
     return true;
 }
 

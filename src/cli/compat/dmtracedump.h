@@ -2,6 +2,7 @@
 #ifndef CLI_COMPAT_DMTRACEDUMP_H
 #define CLI_COMPAT_DMTRACEDUMP_H
 
+#include "base/html_out.h"
 #include "cli/trace/job.h"
 
 /* A method as dmtracedump spells it: Dalvik's classes keep their slashes, and ART's signatures end in the file. */
@@ -96,7 +97,6 @@ bool write_graph(struct trace_job *job, const struct profile *profile, const str
 
 /* HTML */
 
-void html_add_text(struct buffer *out, struct slice text); /* fit for a quoted attribute too */
 void html_add_spelling(struct buffer *out, struct spelling spelling);
 void html_start_page(struct buffer *out, const char *title, const char *script_prefix);
 void html_add_number(struct buffer *out, uint64_t number); /* as a cell */

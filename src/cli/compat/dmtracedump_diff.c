@@ -177,7 +177,7 @@ static void add_unpaired(struct difference *difference, size_t run) {
 
 static void add_run(struct buffer *out, const struct profile *profile, size_t run) {
     buffer_printf(out, "<p>Run %zu: ", run + 1);
-    html_add_text(out, slice_of(profile->path));
+    html_text(out, slice_of(profile->path));
     buffer_printf(out, ", %" PRIu64 " µs</p>\n", profile->total);
 }
 

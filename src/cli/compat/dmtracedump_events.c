@@ -234,8 +234,7 @@ static bool look_up_lines(struct dump *dump, const struct trace_event *events, s
     return !dump->arena.failed;
 }
 
-/* Stops once OUTPUT_BYTES are there, and returns how many lines it wrote. The output has room for one more than that.
- */
+/* Stops once OUTPUT_BYTES are there, and returns how many lines it wrote. The output has room for a line more. */
 static size_t put_lines(struct dump *dump, const struct trace_event *events, const struct line *lines, size_t count) {
     struct buffer *out = &dump->job->out;
     const enum trace_clock clock = dump->job->input.selection.clock;

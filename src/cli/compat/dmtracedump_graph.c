@@ -91,10 +91,12 @@ static bool draw(struct trace_job *job, const char *source_path, const char *ima
 static bool draw_from_draft(struct trace_job *job, const struct buffer *source, const char *source_path,
                             const char *image_path) {
     struct new_file file;
-    if (!new_file_start(&file, source_path, &job->error))
+    if (!file_is_replaceable(source_path, &job->error) || !new_file_start(&file, source_path, &job->error))
         return fail_within(&job->error, "%s", image_path);
+    job->error.code = UNSTACK_OK;
+    new_file_guard(&file);
     bool is_drawn = stream_write(file.stream, source_path, buffer_slice(source), &job->error) &&
-                    draw(job, file.draft.size ? buffer_text(&file.draft) : source_path, image_path);
+                    draw(job, buffer_text(&file.draft), image_path);
     new_file_discard(&file);
     return is_drawn;
 }
@@ -107,7 +109,8 @@ bool write_graph(struct trace_job *job, const struct profile *profile, const str
     progress_hide(&job->progress);
     bool is_written = !path.failed && make_source(&source, profile, options->threshold);
     if (is_written && options->keeps_source)
-        is_written = job_write_file(job, source_path, write_bytes, &source) && draw(job, source_path, options->path);
+        is_written =
+            job_write_own_file(job, source_path, write_bytes, &source) && draw(job, source_path, options->path);
     else if (is_written)
         is_written = draw_from_draft(job, &source, source_path, options->path);
     buffer_free(&source);

@@ -92,7 +92,7 @@ static bool add_groups(struct trace_job *job, const struct profile *profile, enu
         const struct profile_group *group = &profile->groups[grouping].items[i];
         buffer_printf(&job->out, "<details><summary>%" PRIu64 " µs, %.1f%%: ", group->exclusive,
                       percent(group->exclusive, profile->total));
-        html_add_text(&job->out, group->name);
+        html_text(&job->out, group->name);
         buffer_add_text(&job->out, "</summary>\n");
         add_methods(&job->out, group->members, group->count, group->exclusive, NULL);
         buffer_add_text(&job->out, "</details>\n");
@@ -106,7 +106,7 @@ bool write_html_profile(struct trace_job *job, const struct profile *profile, co
     struct buffer *out = &job->out;
     html_start_page(out, "Method profile", script_prefix);
     buffer_add_text(out, "<p>");
-    html_add_text(out, slice_of(profile->path));
+    html_text(out, slice_of(profile->path));
     buffer_printf(out, ": %" PRIu64 " µs of %s time</p>\n", profile->total, clock_name(job->input.selection.clock));
     buffer_add_text(out,
                     "<p id=\"contents\"><a href=\"#exclusive\">Exclusive</a> | <a href=\"#inclusive\">Inclusive</a> | "

@@ -7,39 +7,16 @@ static const char style[] = "body{font:14px system-ui,sans-serif;margin:2em}"
                             ".name{text-align:left}"
                             "h3{font-size:1em}summary{cursor:pointer}:target{background:#fc04}";
 
-static const char *entity_for(char byte) {
-    switch (byte) {
-    case '<':
-        return "&lt;";
-    case '>':
-        return "&gt;";
-    case '&':
-        return "&amp;";
-    case '"':
-        return "&quot;";
-    default:
-        return NULL;
-    }
-}
-
-void html_add_text(struct buffer *out, struct slice text) {
-    for (size_t i = 0; i < text.size; i++) {
-        const char *entity = entity_for(text.data[i]);
-        if (entity)
-            buffer_add_text(out, entity);
-        else
-            buffer_add_byte(out, (char)((unsigned char)text.data[i] < ' ' ? ' ' : text.data[i]));
-    }
-}
-
 void html_add_spelling(struct buffer *out, struct spelling spelling) {
-    html_add_text(out, spelling.class_name);
+    html_text(out, spelling.class_name);
     if (!spelling.name.size)
         return;
     buffer_add_byte(out, '.');
-    html_add_text(out, spelling.name);
-    buffer_add_byte(out, ' ');
-    html_add_text(out, spelling.signature);
+    html_text(out, spelling.name);
+    for (struct slice fields = spelling.signature; fields.size; fields = slice_after(fields, "\t")) {
+        buffer_add_byte(out, ' ');
+        html_text(out, slice_before(fields, "\t"));
+    }
 }
 
 void html_start_page(struct buffer *out, const char *title, const char *script_prefix) {
@@ -48,7 +25,7 @@ void html_start_page(struct buffer *out, const char *title, const char *script_p
     buffer_printf(out, "<style>%s</style>\n", style);
     if (script_prefix) {
         buffer_add_text(out, "<script src=\"");
-        html_add_text(out, slice_of(script_prefix));
+        html_text(out, slice_of(script_prefix));
         buffer_add_text(out, "sortable.js\"></script>\n");
     }
     buffer_printf(out, "</head>\n<body>\n<h1>%s</h1>\n", title);

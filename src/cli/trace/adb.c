@@ -11,6 +11,8 @@ static bool run(struct adb *adb, const char *const *arguments, unsigned limit_ms
     process->limit_ms = limit_ms;
     process->is_shielded = limit_ms != 0;
     adb->reply = NO_SLICE;
+    if (adb->arena.failed)
+        return fail_no_memory(&adb->error);
     if (!process_run(process, arguments, &adb->error))
         return process->end == PROCESS_NOT_FOUND &&
                adb_fail(adb, "adb is not on PATH; install the Android SDK's platform-tools, and add their folder");
@@ -53,8 +55,7 @@ bool adb_shell(struct adb *adb, const char *const *words) {
         add_shell_word(&command, slice_of(words[i]));
     }
     const char *arguments[] = {"adb", "-s", adb->serial, "shell", buffer_text(&command), NULL};
-    bool has_run =
-        command.failed || adb->arena.failed ? fail_no_memory(&adb->error) : run(adb, arguments, ANSWER_LIMIT_MS);
+    bool has_run = command.failed ? fail_no_memory(&adb->error) : run(adb, arguments, ANSWER_LIMIT_MS);
     buffer_free(&command);
     return has_run && (!has_lost_device(adb) || fail_with_last_line(adb, "the device no longer answers"));
 }

@@ -100,7 +100,7 @@ static bool split_off(struct trace_job *job, const struct selection *selection, 
     add_file_name(&path, &selection->trace->threads.items[thread]);
     buffer_add_text(&path, suffix);
     const char *name = buffer_text(&path);
-    bool is_ok = !path.failed && job_write_file(job, name, write_listing, &listing);
+    bool is_ok = !path.failed && job_write_own_file(job, name, write_listing, &listing);
     buffer_add_inert(&job->out, buffer_slice(&path));
     buffer_add_byte(&job->out, '\n');
     buffer_free(&path);
@@ -127,6 +127,7 @@ struct search {
     call_list path;        /* a call's mark counts the levels from the nearest match, itself 1; 0 if there is none */
     size_t printed;        /* of the path */
     uint64_t matches, unfiltered_matches;
+    bool has_cut_stack;
 };
 
 static bool print_path(struct search *search) {
@@ -152,7 +153,8 @@ static bool search_call(void *context, const struct call *found) {
         if (search->matches)
             buffer_add_byte(&search->listing.job->out, '\n');
         add_heading(&search->listing);
-        search->printed = 0;
+        search->printed = call.depth > MOST_REPEATED_FRAMES ? call.depth - MOST_REPEATED_FRAMES : 0;
+        search->has_cut_stack |= search->printed > 0;
     }
     search->matches += is_match;
     return !call.mark || call.mark - 1 > search->listing.depth || print_path(search);
@@ -184,6 +186,8 @@ static bool tell_what_is_missing(struct search *search) {
     const char *path = job->input.trace.path;
     if ((filters_methods(job) && !count_unfiltered(search)) || !job_flush(job))
         return false;
+    if (search->has_cut_stack)
+        job_remark(job, "%s: above a match, callers past the limit of %d are left out", path, MOST_REPEATED_FRAMES);
     if (search->unfiltered_matches > search->matches)
         job_remark(job, "%s: --include or --exclude hides %" PRIu64 " of the %" PRIu64 " calls that match", path,
                    search->unfiltered_matches - search->matches, search->unfiltered_matches);
@@ -195,12 +199,9 @@ static bool tell_what_is_missing(struct search *search) {
 
 bool trace_find(struct trace_job *job) {
     const struct trace *trace = &job->input.trace;
-    struct buffer scratch = {0};
-    bool *is_wanted = calloc(trace->methods.count + 1, sizeof *is_wanted);
-    for (size_t i = 0; is_wanted && i < trace->methods.count; i++)
-        is_wanted[i] = name_is_like(trace->methods.items[i].name, job->arguments->method, &scratch);
+    bool *is_wanted = methods_like(trace, job->arguments->method);
     struct search search = {{job, &job->input.selection, 0, job->arguments->depth, false}, .is_wanted = is_wanted};
-    bool is_ok = is_wanted && !scratch.failed;
+    bool is_ok = is_wanted != NULL;
     for (size_t i = 0; is_ok && i < trace->threads.count; i++) {
         search.listing.thread = i;
         is_ok = !job->input.selection.has_thread[i] || outline_thread(&job->input.selection, i, search_call, &search);
@@ -208,6 +209,5 @@ bool trace_find(struct trace_job *job) {
     is_ok = is_ok && tell_what_is_missing(&search);
     free(search.path.items);
     free(is_wanted);
-    buffer_free(&scratch);
     return is_ok;
 }

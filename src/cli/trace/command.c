@@ -94,10 +94,6 @@ static int parse(const struct subcommand *command, struct command_line *line, st
     return arguments->filter.from > arguments->filter.to ? usage_error("trace", "--from lies after --to") : GO_ON;
 }
 
-static void remark_on_trace(void *context, const char *note) {
-    remark("%s: %s", ((const struct trace *)context)->path, note);
-}
-
 static void remark_on_window(struct trace_job *job, const struct trace_input *input) {
     const struct trace_filter *filter = &job->arguments->filter;
     enum trace_clock clock = trace_main_clock(&input->trace);
@@ -118,7 +114,7 @@ static void remark_on_window(struct trace_job *job, const struct trace_input *in
 
 static void remark_on_input(struct trace_job *job, struct trace_input *input) {
     progress_hide(&job->progress);
-    trace_notes(&input->trace, remark_on_trace, &input->trace);
+    remark_on_trace(&input->trace, input->trace.path);
     remark_on_window(job, input);
 }
 

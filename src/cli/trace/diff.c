@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-enum { TIME_WIDTH = 13 };
-
 static bool add_methods(row_list *rows, const struct trace_input *input) {
     return rows_add(rows, &input->trace, sum_methods(&input->selection));
 }

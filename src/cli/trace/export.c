@@ -11,6 +11,8 @@
 struct folder {
     struct trace_job *job;
     struct buffer path;
+    size_t depth;
+    bool has_cut_stack;
 };
 
 static void push_frame(struct buffer *path, struct slice name) {
@@ -23,16 +25,22 @@ static void push_frame(struct buffer *path, struct slice name) {
 
 static bool fold(void *context, const struct tree_node *node, bool is_leaving) {
     struct folder *folder = context;
+    size_t depth = is_leaving ? folder->depth-- : ++folder->depth;
+    if (depth > MOST_REPEATED_FRAMES) {
+        folder->has_cut_stack = true;
+        return true;
+    }
     if (is_leaving) {
         folder->path.size = slice_before_last(buffer_slice(&folder->path), ";").size;
         return true;
     }
     buffer_add_byte(&folder->path, ';');
     push_frame(&folder->path, folder->job->input.trace.methods.items[node->method].name);
-    if (microseconds(node->cost.self)) {
+    uint64_t time = microseconds(depth == MOST_REPEATED_FRAMES ? node->cost.total : node->cost.self);
+    if (time) {
         buffer_add(&folder->job->out, buffer_slice(&folder->path));
         buffer_add_byte(&folder->job->out, ' ');
-        buffer_add_decimal(&folder->job->out, microseconds(node->cost.self));
+        buffer_add_decimal(&folder->job->out, time);
         buffer_add_byte(&folder->job->out, '\n');
     }
     return !folder->path.failed && job_drain(folder->job);
@@ -48,6 +56,9 @@ static bool write_folded(struct trace_job *job, const void *unused) {
         push_frame(&folder.path, job->input.trace.threads.items[i].name);
         is_ok = tree_walk(&tree, i, fold, &folder);
     }
+    if (is_ok && folder.has_cut_stack)
+        job_remark(job, "%s: stacks are cut at the limit of %d frames, and the last has the time of those beneath",
+                   job->input.trace.path, MOST_REPEATED_FRAMES);
     buffer_free(&folder.path);
     tree_free(&tree);
     return is_ok;

@@ -1,34 +1,11 @@
-/* unstack trace info, and the notes that every view gives. */
+/* unstack trace info: the format, the threads, and what is missing. */
 #include "base/json_out.h"
 #include "cli/trace/job.h"
-#include "trace/tree.h"
+#include "trace/sums.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-void trace_notes(const struct trace *trace, void (*tell)(void *context, const char *note), void *context) {
-    char note[128];
-    if (trace->has_overflowed)
-        tell(context, "the buffer overflowed, so the later calls are missing; stream the trace, or enlarge the buffer");
-    if (trace->damage_at) {
-        (void)snprintf(note, sizeof note, "the file is damaged at offset %#zx; what lies before is read",
-                       trace->damage_at);
-        tell(context, note);
-    } else if (trace->is_cut) {
-        tell(context, "the file is cut short; what it holds is read");
-    }
-    if (trace->lacks_summary && !trace->has_clock[TRACE_CPU])
-        tell(context, "its clock is named only in the missing summary, and is taken to be wall time");
-    if (trace->lacks_summary && trace->layout == LAYOUT_DELTAS)
-        tell(context, "its unit is named only in the missing summary; from Android 16, times are 1000 times too large");
-    if (trace->looks_sampled)
-        tell(context, "it looks sampled, so short calls are missing and counts are not numbers of calls");
-    if (trace->stray_exits) {
-        (void)snprintf(note, sizeof note, "exits of methods that were not running are passed over: %" PRIu64,
-                       trace->stray_exits);
-        tell(context, note);
-    }
-}
+enum { TIME_WIDTH = 13 };
 
 static const char *clocks_of(const struct trace *trace) {
     if (trace->has_clock[TRACE_WALL])
@@ -118,7 +95,7 @@ static void add_text(struct trace_job *job, const struct cost *costs) {
         if (!job->input.selection.has_thread[i])
             continue;
         buffer_printf(&job->out, "%8" PRIu32 " %10" PRIu64 " %10" PRIu64, thread->id, thread->events, costs[i].calls);
-        add_milliseconds(&job->out, costs[i].total, 13);
+        add_milliseconds(&job->out, costs[i].total, TIME_WIDTH);
         buffer_add_text(&job->out, "  ");
         buffer_add_inert(&job->out, thread->name);
         buffer_add_byte(&job->out, '\n');

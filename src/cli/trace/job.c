@@ -91,6 +91,14 @@ bool job_write_file(struct trace_job *job, const char *path, bool (*write)(struc
     return false;
 }
 
+bool job_write_own_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
+                        const void *context) {
+    if (!file_is_replaceable(path, &job->error))
+        return false;
+    job->error.code = UNSTACK_OK;
+    return job_write_file(job, path, write, context);
+}
+
 static void close_input(struct trace_input *input) {
     selection_free(&input->selection);
     trace_close(&input->trace);

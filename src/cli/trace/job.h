@@ -6,6 +6,9 @@
 #include "cli/progress.h"
 #include "trace/replay.h"
 
+/* Of a stack that is printed again for each folded line or match, so that the output is not the square of the input. */
+enum { MOST_REPEATED_FRAMES = 4096 };
+
 enum sort_key { SORT_SELF, SORT_TOTAL, SORT_CALLS };
 enum export_format { EXPORT_FOLDED, EXPORT_SPEEDSCOPE, EXPORT_CHROME };
 
@@ -50,11 +53,16 @@ bool job_flush(struct trace_job *job);
 bool job_write_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
                     const void *context);
 
+/* The same for a path that the user did not choose, where a pipe or a device is refused. */
+bool job_write_own_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
+                        const void *context);
+
 /* Remarks, after taking the progress line off the terminal. */
 #define job_remark(job, ...) (progress_hide(&(job)->progress), remark(__VA_ARGS__))
 
 /* Tells `tell` each thing that a reader of the trace's figures should know, as a sentence. */
 void trace_notes(const struct trace *trace, void (*tell)(void *context, const char *note), void *context);
+void remark_on_trace(const struct trace *trace, const char *path); /* each of those */
 
 bool job_restore_names(struct trace_job *job, struct trace *trace, const pattern_list *symbols);
 

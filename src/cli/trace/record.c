@@ -45,16 +45,12 @@ static bool await_end(struct recording *recording) {
     return true;
 }
 
-static void remark_on_trace(void *context, const char *note) {
-    remark("%s: %s", ((const struct recording *)context)->file.path, note);
-}
-
 static void remark_on_gaps(struct recording *recording, const struct trace *trace) {
     if (!record_is_whole(trace) && recording->has_died)
         remark("%s died during the recording; see `adb logcat -b crash`", recording->options->process);
     else if (!record_is_whole(trace))
         remark("the device had not finished the file; --patience sets how long it is waited for");
-    trace_notes(trace, remark_on_trace, recording);
+    remark_on_trace(trace, recording->file.path);
     if (trace->has_overflowed && !recording->is_streaming)
         remark("this device cannot stream, so raise --buffer-mb, or use --sampling");
 }
@@ -68,6 +64,7 @@ static bool say_what_next(struct recording *recording, const struct trace *trace
     buffer_printf(&out, "  unstack trace find onClick %s\n", file);
     buffer_printf(&out, "  unstack trace calls %s --include %s\n", file, recording->package);
     buffer_printf(&out, "  unstack trace top %s\n", file);
+    out.failed |= path.failed;
     bool is_written = flush_output(&out, &recording->adb.error);
     buffer_free(&path);
     buffer_free(&out);

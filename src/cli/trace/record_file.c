@@ -102,6 +102,8 @@ static bool keep(struct recording *recording) {
         remark("%s has appeared meanwhile, and is left alone", file->path);
         file->path = free_path(&recording->adb.arena, slice_before_last(slice_of(file->path), ".trace"));
     }
+    if (recording->adb.arena.failed)
+        return fail_no_memory(&recording->adb.error);
     recording->has_draft = false;
     return new_file_commit(file, &recording->adb.error);
 }

@@ -122,15 +122,22 @@ bool record_stop(struct recording *recording) {
     return !recording->is_profiling;
 }
 
+/* For a command that the user is told to paste. A device chooses its own serial number. */
+static const char *quoted_serial(struct adb *adb) {
+    struct buffer quoted = {0};
+    add_shell_word(&quoted, slice_of(adb->serial));
+    return arena_take(&adb->arena, &quoted).data;
+}
+
 /* After one step that gets no answer the rest are only told, since each might wait out its time limit. */
 void record_tidy_device(struct recording *recording) {
     struct adb *adb = &recording->adb;
     bool answers = !recording->is_profiling || record_stop(recording);
     if (!answers)
-        remark("the profiler may still run; stop it with: adb -s %s shell am profile stop %s", adb->serial,
+        remark("the profiler may still run; stop it with: adb -s %s shell am profile stop %s", quoted_serial(adb),
                recording->options->process);
     if (recording->is_device_file_needed) {
-        remark("the trace is left on the device; fetch it with: adb -s %s pull %s", adb->serial,
+        remark("the trace is left on the device; fetch it with: adb -s %s pull %s", quoted_serial(adb),
                recording->device_path);
     } else if (recording->has_device_file) {
         answers = answers && ADB_SHELL(adb, "rm", "-f", recording->device_path);

@@ -3,7 +3,9 @@
 #define CLI_TRACE_ROWS_H
 
 #include "cli/trace/job.h"
-#include "trace/tree.h"
+#include "trace/sums.h"
+
+enum { TIME_WIDTH = 13 };
 
 struct row {
     const struct trace_method *method;
@@ -22,10 +24,10 @@ void rows_rank(row_list *rows, const struct trace_arguments *arguments);
 
 int rows_compare_names(const void *a, const void *b);
 
-/* These add members to an open JSON object. */
 /* Ends the output, with a remark if --limit left out some of `all` rows. */
 bool rows_tell_limit(struct trace_job *job, size_t all);
 
+/* These add members to an open JSON object. */
 void rows_add_json_name(struct buffer *out, const struct row *row);
 void rows_add_json_cost(struct buffer *out, struct cost cost);
 

@@ -1,14 +1,13 @@
 /* unstack trace top: where the time went, by method. */
 #include "base/json_out.h"
 #include "cli/trace/rows.h"
+#include "trace/relatives.h"
 
 #include <inttypes.h>
 
-enum { TIME_WIDTH = 13 };
-
 struct top {
     struct trace_job *job;
-    struct call_tree tree; /* only for the callers and callees of a chosen method */
+    struct relatives relatives; /* only with --method */
     uint64_t whole_time;
 };
 
@@ -28,15 +27,18 @@ static void open_json_row(struct buffer *out, const struct row *row) {
     rows_add_json_cost(out, row->cost);
 }
 
-static bool add_relatives(const struct top *top, const struct row *row, enum tally_kind kind) {
+static bool add_relatives(const struct top *top, const struct row *row, enum relation relation) {
     struct trace_job *job = top->job;
-    const struct trace *trace = &job->input.trace;
+    const relative_list *found = &top->relatives.lists[row->index][relation];
     row_list relatives = {0};
-    bool is_ok = rows_add(&relatives, trace, tree_tally(&top->tree, trace->methods.count, kind, row->index));
+    bool is_ok = true;
+    for (size_t i = 0; is_ok && i < found->count; i++)
+        is_ok = ARRAY_PUSH(&relatives, (struct row){.method = &job->input.trace.methods.items[found->items[i].method],
+                                                    .cost = found->items[i].cost});
     struct trace_arguments by_total = {.sort = SORT_TOTAL, .limit = job->arguments->limit};
     rows_rank(&relatives, &by_total);
     if (job->arguments->is_json) {
-        json_open(&job->out, kind == TALLY_CALLERS ? "callers" : "callees", '[');
+        json_open(&job->out, relation == CALLERS ? "callers" : "callees", '[');
         for (size_t i = 0; i < relatives.count; i++) {
             open_json_row(&job->out, &relatives.items[i]);
             json_close(&job->out, '}');
@@ -44,7 +46,7 @@ static bool add_relatives(const struct top *top, const struct row *row, enum tal
         json_close(&job->out, ']');
     } else {
         for (size_t i = 0; i < relatives.count; i++)
-            add_text_row(top, &relatives.items[i], kind == TALLY_CALLERS ? "  called by " : "  calls ");
+            add_text_row(top, &relatives.items[i], relation == CALLERS ? "  called by " : "  calls ");
     }
     free(relatives.items);
     return is_ok;
@@ -52,27 +54,28 @@ static bool add_relatives(const struct top *top, const struct row *row, enum tal
 
 static bool add_row(const struct top *top, const struct row *row) {
     struct trace_job *job = top->job;
-    bool is_chosen = job->arguments->method.size > 0;
+    bool is_chosen = top->relatives.lists != NULL;
     if (job->arguments->is_json)
         open_json_row(&job->out, row);
     else
         add_text_row(top, row, "");
-    if (is_chosen && !(add_relatives(top, row, TALLY_CALLERS) && add_relatives(top, row, TALLY_CALLEES)))
+    if (is_chosen && !(add_relatives(top, row, CALLERS) && add_relatives(top, row, CALLEES)))
         return false;
     if (job->arguments->is_json || is_chosen)
         buffer_add_byte(&job->out, job->arguments->is_json ? '}' : '\n');
     return job_drain(job);
 }
 
-static bool keep_chosen(struct trace_job *job, row_list *rows) {
-    struct buffer scratch = {0};
+static bool keep_chosen(struct top *top, row_list *rows) {
+    struct trace_job *job = top->job;
+    bool *is_chosen = methods_like(&job->input.trace, job->arguments->method);
     size_t kept = 0;
-    for (size_t i = 0; i < rows->count; i++)
-        if (name_is_like(rows->items[i].method->name, job->arguments->method, &scratch))
+    for (size_t i = 0; is_chosen && i < rows->count; i++)
+        if (is_chosen[rows->items[i].index])
             rows->items[kept++] = rows->items[i];
     rows->count = kept;
-    bool is_ok = !scratch.failed;
-    buffer_free(&scratch);
+    bool is_ok = is_chosen && relatives_find(&top->relatives, &job->input.selection, is_chosen);
+    free(is_chosen);
     if (is_ok && !kept)
         job_remark(job, "%s: no method that ran matches %.*s", job->input.trace.path,
                    SLICE_ARG(job->arguments->method));
@@ -99,8 +102,7 @@ bool trace_top(struct trace_job *job) {
     bool is_ok = rows_add(&rows, &job->input.trace, sum_methods(&job->input.selection));
     for (size_t i = 0; i < rows.count; i++)
         top.whole_time += rows.items[i].cost.self;
-    is_ok = is_ok &&
-            (!job->arguments->method.size || (keep_chosen(job, &rows) && tree_build(&top.tree, &job->input.selection)));
+    is_ok = is_ok && (!job->arguments->method.size || keep_chosen(&top, &rows));
     size_t all = rows.count;
     rows_rank(&rows, job->arguments);
     add_heading(&top);
@@ -109,6 +111,6 @@ bool trace_top(struct trace_job *job) {
     if (job->arguments->is_json)
         buffer_add_text(&job->out, "]}\n");
     free(rows.items);
-    tree_free(&top.tree);
+    arena_free(&top.relatives.arena);
     return is_ok && rows_tell_limit(job, all);
 }

@@ -156,10 +156,9 @@ static bool write_page(struct trace_job *job, const void *context) {
 }
 
 static bool gather(struct view *view, const struct selection *selection) {
-    if (!tree_build(&view->tree, selection))
-        return false;
-    view->costs = tree_tally(&view->tree, selection->trace->methods.count, TALLY_METHODS, 0);
-    return view->costs && spans_of_paths(&view->paths, &view->tree) && spans_of_calls(&view->calls, selection);
+    view->costs = sum_methods(selection);
+    return view->costs && tree_build(&view->tree, selection) && spans_of_paths(&view->paths, &view->tree) &&
+           spans_of_calls(&view->calls, selection);
 }
 
 /* "some/tap.trace.gz" gives "tap.html". NULL when out of memory. */
@@ -179,7 +178,8 @@ bool trace_view(struct trace_job *job) {
     struct view view = {.calls.limit = MOST_CALLS, .paths.limit = MOST_PATHS};
     struct buffer name = {0};
     const char *path = job->arguments->output ? job->arguments->output : default_output(&name, job->input.trace.path);
-    bool is_ok = path && gather(&view, &job->input.selection) && job_write_file(job, path, write_page, &view);
+    bool is_ok = path && gather(&view, &job->input.selection) &&
+                 (job->arguments->output ? job_write_file : job_write_own_file)(job, path, write_page, &view);
     if (is_ok)
         job_remark(job, "wrote %s; open it in a browser", path);
     buffer_free(&name);
