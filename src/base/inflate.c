@@ -61,12 +61,37 @@ char *inflate_sized(enum packing packing, struct slice packed, uint64_t size, st
     return NULL;
 }
 
+/* Enough for zlib's state and its window, so that reading a head cannot run out of memory. */
+struct zlib_room {
+    _Alignas(max_align_t) char bytes[48 * 1024];
+    size_t used;
+};
+
+static voidpf take_room(voidpf context, uInt count, uInt size) {
+    struct zlib_room *room = context;
+    size_t start = room->used, wanted = (size_t)count * size;
+    if (wanted > sizeof room->bytes - start)
+        return NULL;
+    room->used += wanted + -wanted % _Alignof(max_align_t);
+    return room->bytes + start;
+}
+
+static void leave_room(voidpf context, voidpf block) {
+    (void)context;
+    (void)block;
+}
+
 size_t inflate_head(struct slice packed, char *out, size_t size) {
+    struct zlib_room room;
+    room.used = 0;
     packed = slice_first(packed, UINT_MAX);
     z_stream stream = {.next_in = (const Bytef *)packed.data,
                        .avail_in = (uInt)packed.size,
                        .next_out = (Bytef *)out,
-                       .avail_out = (uInt)size};
+                       .avail_out = (uInt)size,
+                       .zalloc = take_room,
+                       .zfree = leave_room,
+                       .opaque = &room};
     if (inflateInit2(&stream, -MAX_WBITS) == Z_OK)
         inflate(&stream, Z_SYNC_FLUSH);
     inflateEnd(&stream);
