@@ -8,6 +8,7 @@
 #include "base/os.h"
 #include "formats/bounds.h"
 
+#include <errno.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #ifdef UNSTACK_RUST_DEMANGLER
@@ -31,14 +32,6 @@ struct attempt {
 /* The hooks have no argument to carry it. It is set only during a call of demangle(). */
 static _Thread_local struct attempt *current;
 
-#if defined UNSTACK_LLVM_DEMANGLER || defined UNSTACK_RUST_DEMANGLER
-static void spend(size_t size) {
-    if (size > LIMIT_DEMANGLER_BYTES - current->spent)
-        longjmp(current->escape, 1);
-    current->spent += size;
-}
-#endif
-
 #ifdef UNSTACK_LLVM_DEMANGLER
 char *demangler_run(const char *name, char *buffer, size_t *size, int *status);
 void *demangler_malloc(size_t size);
@@ -51,8 +44,11 @@ void demangler_give_up(void) {
 }
 
 void *demangler_malloc(size_t size) {
-    spend(size);
+    current->spent += size;
+    if (size > LIMIT_DEMANGLER_BYTES || current->spent > LIMIT_DEMANGLER_BYTES)
+        demangler_give_up();
     struct block *block = malloc(sizeof *block + size);
+    current->out->failed |= !block;
     if (!block)
         demangler_give_up();
     *block = (struct block){current->blocks, size};
@@ -76,26 +72,34 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 #endif
 
 static bool read_cxx(const char *name) {
-    int status;
+    enum { STATUS_NO_MEMORY = -1 };
+    int status = 0;
     char *text = demangler_run(name, NULL, NULL, &status);
     bool is_read = text;
+    current->out->failed |= status == STATUS_NO_MEMORY;
     buffer_add_text(current->out, text);
     demangler_free(text);
     return is_read;
 }
 
 #ifdef UNSTACK_RUST_DEMANGLER
+/* It is left only at a bracket or the like, because libiberty holds memory while it passes a Unicode identifier. */
 static void add_rust_piece(const char *text, size_t size, void *out) {
-    spend(size);
+    current->spent += size;
+    if (current->spent > LIMIT_DEMANGLER_BYTES && size == 1)
+        longjmp(current->escape, 1);
     buffer_add(out, (struct slice){text, size});
 }
 
 /* A legacy name is also valid C++, but for its escapes and the hash that ends it. */
 static bool read_rust(struct slice name) {
     size_t start = current->out->size;
-    if ((slice_starts(name, "_R") || slice_contains(name, "17h")) &&
-        rust_demangle_callback(name.data, 0, add_rust_piece, current->out))
+    if (!slice_starts(name, "_R") && !slice_contains(name, "17h"))
+        return false;
+    errno = 0; /* libiberty gives no reason */
+    if (rust_demangle_callback(name.data, 0, add_rust_piece, current->out))
         return true;
+    current->out->failed |= errno == ENOMEM;
     current->out->size = start;
     return false;
 }
@@ -106,10 +110,38 @@ static bool read_rust(struct slice name) {
 }
 #endif
 
+#ifdef UNSTACK_LLVM_DEMANGLER
+/*
+ * LLVM's prints the expansion of an empty pack, JE, and then takes it back. That can double the time at each reference
+ * and never the memory. So a name with many references is first read with a type of as many letters in place of each
+ * such pack: then all that is printed stays, and counts towards the limit.
+ */
+static bool survives_rehearsal(struct slice name) {
+    enum { HARMLESS_REFERENCES = 16 };
+    size_t references = 0, at = slice_find(name, "JE");
+    for (size_t i = 0; at != NOT_FOUND && i < name.size; i++)
+        references += name.data[i] == '_';
+    if (references <= HARMLESS_REFERENCES)
+        return true;
+    char *copy = memcpy(demangler_malloc(name.size + 1), name.data, name.size + 1);
+    for (char *pack = copy; (pack = strstr(pack, "JE"));) {
+        pack[0] = 'D';
+        pack[1] = 'n';
+    }
+    int status;
+    return demangler_run(copy, NULL, NULL, &status);
+}
+#else
+static bool survives_rehearsal(struct slice name) {
+    (void)name;
+    return true;
+}
+#endif
+
 static bool try_demanglers(struct slice name) {
     if (setjmp(current->escape))
         return false;
-    return read_rust(name) || (slice_starts(name, "_Z") && read_cxx(name.data));
+    return read_rust(name) || (slice_starts(name, "_Z") && survives_rehearsal(name) && read_cxx(name.data));
 }
 
 static void *run_attempt(void *context) {
@@ -128,6 +160,7 @@ static bool add_demangled(struct slice name, struct buffer *out) {
     enum { SHORT_NAME = 640, STACK_PER_BYTE = 2048 }; /* LLVM's was seen to use 570 */
     char short_copy[SHORT_NAME + 1];
     char *copy = name.size <= SHORT_NAME ? short_copy : malloc(name.size + 1);
+    out->failed |= !copy;
     if (!copy)
         return false;
     memcpy(copy, name.data, name.size);
@@ -136,7 +169,9 @@ static bool add_demangled(struct slice name, struct buffer *out) {
     if (copy == short_copy) {
         run_attempt(&attempt);
     } else {
-        call_with_stack((size_t)MEBIBYTES(name.size * STACK_PER_BYTE / MEBIBYTES(1) + 1), run_attempt, &attempt);
+        size_t stack_bytes = (size_t)MEBIBYTES(name.size * STACK_PER_BYTE / MEBIBYTES(1) + 1);
+        bool has_run = call_with_stack(stack_bytes, run_attempt, &attempt);
+        out->failed |= !has_run;
         free(copy);
     }
     return attempt.is_read && attempt.name.size == name.size;

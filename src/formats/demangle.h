@@ -8,7 +8,10 @@ static inline bool is_mangled(struct slice name) {
     return slice_starts(name, "_Z") || slice_starts(name, "_R");
 }
 
-/* Appends the readable form of `name`, or `name` itself if it is not mangled or cannot be read. Thread-safe. */
+/*
+ * Appends the readable form of `name`, or `name` itself if it is not mangled or cannot be read. A lack of memory is
+ * left in `out`. Thread-safe.
+ */
 void demangle(struct slice name, struct buffer *out);
 
 #endif
