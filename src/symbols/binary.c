@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include "formats/demangle.h"
 #include "symbols/binary_index.h"
 #include "symbols/binary_names.h"
 
@@ -94,7 +95,8 @@ void binary_release(struct binary *binary) {
     if (debug)
         dwarf_close(debug->dwarf);
     kept_index_close(&binary->index);
-    file_set_close(&binary->files);
+    file_set_close_companions(&binary->files);
+    held_file_close(binary->files.main);
     lazy_pool_free(&binary->pool);
     free(binary);
 }
@@ -206,7 +208,7 @@ static bool describe_original(void *context, struct original *original, struct u
 static bool list_names(void *context, const struct name_index **names, struct unstack_error *error) {
     struct binary *binary = context;
     const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
-    bool is_damaged = tables && tables->damage;
+    bool is_damaged = tables && (tables->damage || !name_tables_visit(tables, NULL, NULL, error));
     *names = tables && !is_damaged ? code_names(binary, error) : NULL;
     return *names || is_damaged || fail_in(binary, error);
 }
@@ -264,7 +266,7 @@ static bool ask_symbols(struct binary *binary, uint64_t address, struct inline_c
     if (!chain->count)
         chain->frames[chain->count++] = (struct inline_frame){0};
     struct slice *function = &chain->frames[chain->count - 1].function;
-    if (!function->size || slice_starts(symbol.name, "_Z") || slice_starts(symbol.name, "_R")) {
+    if (!function->size || is_mangled(symbol.name)) {
         *function = symbol.name;
         chain->has_linkage_name = true;
     }
@@ -285,16 +287,12 @@ bool binary_symbols_at(struct binary *binary, uint64_t address, symbol_visitor *
     if (index && kept_index_answered(&binary->index, index, stored_names_visit(index, address, visit, context)))
         return true;
     const struct name_index *names = code_names(binary, error);
-    if (names)
-        name_index_visit(names, address, visit, context);
-    return names || fail_in(binary, error);
+    return (names && name_index_visit(names, address, visit, context, error)) || fail_in(binary, error);
 }
 
 bool binary_each_symbol(struct binary *binary, symbol_visitor *visit, void *context, struct unstack_error *error) {
     const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
-    if (tables)
-        name_tables_visit(tables, visit, context);
-    return tables || fail_in(binary, error);
+    return (tables && name_tables_visit(tables, visit, context, error)) || fail_in(binary, error);
 }
 
 bool binary_variable_at(struct binary *binary, uint64_t address, struct binary_symbol *symbol,

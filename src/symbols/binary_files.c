@@ -58,10 +58,9 @@ bool file_set_is_current(struct file_set *files) {
     return is_current(files->main);
 }
 
-void file_set_close(struct file_set *files) {
+void file_set_close_companions(struct file_set *files) {
     for (struct held_file *file = atomic_load(&files->companions), *next; file; file = next) {
         next = file->next;
         held_file_close(file);
     }
-    held_file_close(files->main);
 }

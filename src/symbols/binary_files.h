@@ -30,7 +30,7 @@ struct file_set {
 
 void file_set_add(struct file_set *files, struct held_file *file);
 bool file_set_is_current(struct file_set *files);
-void file_set_close(struct file_set *files);
+void file_set_close_companions(struct file_set *files);
 
 /*
  * Offers the conventional places, and then what the search knows, until one is accepted; that file joins the set.

@@ -75,12 +75,29 @@ static struct slice name_of(const struct name_tables *tables, size_t number, con
     return elf_symbol_name(number < tables->full.count ? &tables->full : &tables->exports, symbol);
 }
 
-void name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, void *context) {
+static bool is_within_limit(const struct name_tables *tables, uint64_t read, struct unstack_error *error) {
+    uint64_t size = (uint64_t)tables->full.names.size + tables->exports.names.size;
+    return read <= size * LIMIT_REREADING + LIMIT_REREADING_SPARE_BYTES ||
+           fail(error, UNSTACK_LIMIT,
+                "its symbols share their names so often that reading them passes the limit of %d times their size",
+                LIMIT_REREADING);
+}
+
+bool name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, void *context,
+                       struct unstack_error *error) {
     struct elf_symbol symbol;
-    for (size_t i = 0; i < symbol_count(tables); i++)
-        if (read_symbol(tables, i, &symbol) &&
-            !visit(context, &(struct binary_symbol){name_of(tables, i, &symbol), symbol.address, symbol.size}))
-            return;
+    uint64_t read = 0;
+    for (size_t i = 0; i < symbol_count(tables); i++) {
+        if (!read_symbol(tables, i, &symbol))
+            continue;
+        struct binary_symbol found = {name_of(tables, i, &symbol), symbol.address, symbol.size};
+        read += found.name.size;
+        if (!is_within_limit(tables, read, error))
+            return false;
+        if (visit && !visit(context, &found))
+            break;
+    }
+    return true;
 }
 
 static size_t next_covering(const struct name_tables *tables, size_t from, uint64_t address) {
@@ -155,10 +172,10 @@ struct name_index *name_index_build(const struct name_tables *tables, bool of_co
     return lazy_copy(pool, &index, 1, sizeof index, error);
 }
 
-/* Steps back from *position to the next symbol that covers `address`, so the nearest come first. */
-static const struct range *next_cover(const struct name_index *index, uint64_t address, size_t *position,
-                                      struct elf_symbol *symbol) {
-    while (*position > 0 && index->reach[*position - 1] > address) {
+/* Steps back from *position to the next symbol that covers `address` and starts at or above `floor`. */
+static const struct range *next_cover(const struct name_index *index, uint64_t address, uint64_t floor,
+                                      size_t *position, struct elf_symbol *symbol) {
+    while (*position > 0 && index->reach[*position - 1] > address && index->ranges[*position - 1].low >= floor) {
         const struct range *range = &index->ranges[--*position];
         if (address < range->high && read_symbol(index->tables, range->owner, symbol))
             return range;
@@ -171,14 +188,20 @@ static struct binary_symbol describe(const struct name_index *index, const struc
     return (struct binary_symbol){name_of(index->tables, range->owner, symbol), range->low, range->high - range->low};
 }
 
-void name_index_visit(const struct name_index *index, uint64_t address, symbol_visitor *visit, void *context) {
+bool name_index_visit(const struct name_index *index, uint64_t address, symbol_visitor *visit, void *context,
+                      struct unstack_error *error) {
     size_t position = ranges_started(index->ranges, index->count, address);
     struct elf_symbol symbol;
-    for (const struct range *range; (range = next_cover(index, address, &position, &symbol));) {
+    uint64_t read = 0;
+    for (const struct range *range; (range = next_cover(index, address, 0, &position, &symbol));) {
         struct binary_symbol found = describe(index, range, &symbol);
+        read += found.name.size;
+        if (!is_within_limit(index->tables, read, error))
+            return false;
         if (!visit(context, &found))
-            return;
+            break;
     }
+    return true;
 }
 
 static struct symbol_rank rank_of(const struct range *range, const struct elf_symbol *symbol) {
@@ -191,8 +214,9 @@ struct name_choice {
     bool has_best;
 };
 
-static bool is_settled(const struct name_choice *choice, struct symbol_rank next) {
-    return choice->has_best && choice->best.is_sized && next.address != choice->best.address;
+/* No symbol that starts below this can take the lead. */
+static uint64_t floor_of(const struct name_choice *choice) {
+    return choice->best.is_sized ? choice->best.address : 0;
 }
 
 /* A sized symbol before a mere label; then the nearest; then a global name before a local alias. */
@@ -209,7 +233,7 @@ bool name_index_find(const struct name_index *index, uint64_t address, struct bi
     struct name_choice choice = {0};
     const struct range *best = NULL, *range;
     struct elf_symbol chosen = {0}, other;
-    while ((range = next_cover(index, address, &position, &other)) && !is_settled(&choice, rank_of(range, &other))) {
+    while ((range = next_cover(index, address, floor_of(&choice), &position, &other))) {
         if (takes_lead(&choice, rank_of(range, &other))) {
             best = range;
             chosen = other;
@@ -238,7 +262,7 @@ enum index_outcome stored_names_find(const struct index *index, uint64_t address
     struct symbol_search search = index_search_symbols(index, address);
     struct name_choice choice = {0};
     struct index_symbol chosen = {0}, other;
-    while (index_next_symbol(&search, &other) && !is_settled(&choice, other.rank))
+    for (; index_next_symbol(&search, &other); search.floor = floor_of(&choice))
         if (takes_lead(&choice, other.rank))
             chosen = other;
     if (search.outcome == INDEX_ANSWERED && choice.has_best)

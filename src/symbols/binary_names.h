@@ -21,8 +21,14 @@ struct name_tables *name_tables_open(struct file_set *files, struct held_file *d
 struct name_index *name_index_build(const struct name_tables *tables, bool of_code, struct lazy_pool *pool,
                                     struct unstack_error *error);
 
-void name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, void *context);
-void name_index_visit(const struct name_index *index, uint64_t address, symbol_visitor *visit, void *context);
+/*
+ * Many symbols may share one long name, so these fail once the names that they have read pass LIMIT_REREADING.
+ * The first takes NULL for `visit`, to check that alone.
+ */
+bool name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, void *context,
+                       struct unstack_error *error);
+bool name_index_visit(const struct name_index *index, uint64_t address, symbol_visitor *visit, void *context,
+                      struct unstack_error *error);
 
 /* By a linear pass, and only among sized functions. What it finds is what name_index_find() would. */
 bool name_tables_find(const struct name_tables *tables, uint64_t address, struct binary_symbol *symbol);

@@ -45,8 +45,12 @@ static void consider(struct hunt *hunt, struct held_file *file, struct unstack_e
 static bool offer(void *asker, const char *path) {
     struct hunt *hunt = asker;
     struct unstack_error error;
-    if (!is_over(hunt) && file_exists(path))
-        consider(hunt, held_file_open(path, &error), &error);
+    if (is_over(hunt) || !file_exists(path))
+        return is_over(hunt);
+    struct held_file *file = held_file_open(path, &error);
+    if (!file && error.code == UNSTACK_SYSTEM)
+        error.code = UNSTACK_UNSUPPORTED; /* a file that may not be read must not pass for one that is not there */
+    consider(hunt, file, &error);
     return is_over(hunt);
 }
 

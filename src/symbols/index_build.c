@@ -45,10 +45,7 @@ static bool worker_open(struct worker *worker, const struct original *original, 
 
 static void worker_close(struct worker *worker) {
     dwarf_close(worker->dwarf);
-    for (struct held_file *file = atomic_load(&worker->files.companions), *next; file; file = next) {
-        next = file->next;
-        held_file_close(file);
-    }
+    file_set_close_companions(&worker->files);
 }
 
 static bool add_answer(void *context, uint64_t low, uint64_t high, const struct inline_chain *chain,

@@ -74,14 +74,14 @@ static uint8_t add_sizes(uint8_t a, uint8_t b) {
     return a + b < VARIABLE_SIZE ? (uint8_t)(a + b) : VARIABLE_SIZE;
 }
 
-static void compile(struct cursor *cursor, struct encoding encoding, struct abbrev *abbrev, struct step *steps) {
+static bool compile(struct cursor *cursor, struct encoding encoding, struct abbrev *abbrev, struct step *steps,
+                    struct unstack_error *error) {
     struct step step;
     uint64_t name;
     for (size_t count = 0; read_attribute(cursor, &name, &step); count++) {
-        if (count == LIMIT_DWARF_ATTRIBUTES) {
-            cursor_fail(cursor);
-            return;
-        }
+        if (count == LIMIT_DWARF_ATTRIBUTES)
+            return fail(error, UNSTACK_LIMIT, ".debug_abbrev passes the limit of %d attributes at offset %#zx",
+                        LIMIT_DWARF_ATTRIBUTES, cursor_position(cursor));
         step.size = form_size(step.form, encoding);
         step.field = (uint8_t)(step.form == DW_FORM_data16 ? FIELD_IGNORED : field_of(name, abbrev->tag));
         abbrev->fields |= 1U << step.field;
@@ -93,6 +93,7 @@ static void compile(struct cursor *cursor, struct encoding encoding, struct abbr
         else
             steps[abbrev->step_count++] = step;
     }
+    return true;
 }
 
 static void skip_attributes(struct cursor *cursor) {
@@ -119,7 +120,8 @@ static bool read_entries(struct cursor *cursor, struct encoding encoding, uint64
             skip_attributes(cursor);
             continue;
         }
-        compile(cursor, encoding, &abbrev, steps);
+        if (!compile(cursor, encoding, &abbrev, steps, error))
+            return false;
         abbrev.steps = lazy_copy(pool, steps, abbrev.step_count, sizeof *steps, error);
         is_sorted &= !list->count || list->items[list->count - 1].code < code;
         if (!abbrev.steps || !ARRAY_PUSH(list, abbrev))

@@ -66,13 +66,19 @@ static bool read_indexed(struct dwarf_file *file, enum section section, uint64_t
     return file_check(file, section, &cursor, error);
 }
 
-static bool read_string(struct dwarf_file *file, enum section section, uint64_t offset, struct slice *text,
-                        struct unstack_error *error) {
+bool file_string(struct dwarf_file *file, enum section section, uint64_t offset, struct slice *text,
+                 struct unstack_error *error) {
+    enum { FREE_BYTES = 1024 }; /* each inlined call reads its function's name, so an ordinary one is not charged */
     struct slice bytes;
-    if (!file || !file_section(file, section, &bytes, error))
+    if (!file || !file_section(file, section, &bytes, error) || !dwarf_spend(file->dwarf, 0, error))
         return false;
     struct cursor cursor = cursor_at(bytes, offset);
-    *text = cursor_string(&cursor);
+    size_t left = cursor_left(&cursor);
+    struct slice found = cursor_string(&cursor);
+    size_t read = left - cursor_left(&cursor);
+    if (read > FREE_BYTES && !dwarf_spend(file->dwarf, read - FREE_BYTES, error))
+        return false;
+    *text = found;
     return file_check(file, section, &cursor, error);
 }
 
@@ -88,14 +94,14 @@ bool value_string(struct unit *unit, struct value value, struct slice *text, str
     case 0:
         return true;
     case DW_FORM_string:
-        return read_string(unit->file, DEBUG_INFO, offset, text, error);
+        return file_string(unit->file, DEBUG_INFO, offset, text, error);
     case DW_FORM_strp:
-        return read_string(unit->file, DEBUG_STR, offset, text, error);
+        return file_string(unit->file, DEBUG_STR, offset, text, error);
     case DW_FORM_line_strp:
-        return read_string(unit->file, DEBUG_LINE_STR, offset, text, error);
+        return file_string(unit->file, DEBUG_LINE_STR, offset, text, error);
     case DW_FORM_strp_sup:
     case DW_FORM_GNU_strp_alt:
-        return read_string(dwarf_supplement(unit->file->dwarf, error), DEBUG_STR, offset, text, error);
+        return file_string(dwarf_supplement(unit->file->dwarf, error), DEBUG_STR, offset, text, error);
     case DW_FORM_strx:
     case DW_FORM_strx1:
     case DW_FORM_strx2:
@@ -104,7 +110,7 @@ bool value_string(struct unit *unit, struct value value, struct slice *text, str
     case DW_FORM_GNU_str_index:
         return read_indexed(unit->file, DEBUG_STR_OFFSETS, unit->root.str_offsets_base, value.number,
                             unit->encoding.offset_size, &offset, error) &&
-               read_string(unit->file, DEBUG_STR, offset, text, error);
+               file_string(unit->file, DEBUG_STR, offset, text, error);
     default:
         return fail_form(unit, value, "a string", error);
     }

@@ -12,7 +12,8 @@ struct dwarf *dwarf_open(struct elf *elf, struct dwarf_companions companions, st
         fail_no_memory(error);
         return NULL;
     }
-    *dwarf = (struct dwarf){.main = {.dwarf = dwarf, .elf = elf}, .companions = companions, .budget = MEBIBYTES(16)};
+    *dwarf = (struct dwarf){
+        .main = {.dwarf = dwarf, .elf = elf}, .companions = companions, .budget = LIMIT_REREADING_SPARE_BYTES};
     lazy_pool_init(&dwarf->pool);
     dwarf->unit_tables = &dwarf->pool;
     elf_code_span(elf, &dwarf->code_low, &dwarf->code_high);
@@ -117,7 +118,8 @@ static void add_caller(struct query *query, const struct inlined_call *call) {
     if (chain->count < LIMIT_INLINE_DEPTH)
         chain->count++;
     else
-        note(query, fail(query->error, UNSTACK_LIMIT, "calls are inlined more than %d deep", LIMIT_INLINE_DEPTH));
+        note(query,
+             fail(query->error, UNSTACK_LIMIT, "calls are inlined past the limit of %d frames", LIMIT_INLINE_DEPTH));
     struct inline_frame *frame = &chain->frames[chain->count - 1];
     *frame = (struct inline_frame){.line = call->line, .column = call->column, .discriminator = call->discriminator};
     if (query->lines && call->has_file)

@@ -83,7 +83,14 @@ struct line_index {
     ARRAY_OF(struct line_bookmark) bookmarks;
     ARRAY_OF(size_t) starts;
     range_list ranges;
+    bool is_past_limit;
 };
+
+/* A look-up runs the program from one bookmark to the next, so that stretch must be short. */
+static bool is_far_from_bookmark(const struct line_index *index, size_t first, const struct cursor *code) {
+    size_t count = index->bookmarks.count;
+    return first < count && code->at - index->bookmarks.items[count - 1].next > LIMIT_LINE_ROWS_BYTES;
+}
 
 /* Keeps the bookmarks from `first` on as a sequence, unless its code was dropped. */
 static bool close_sequence(const struct line_table *table, struct line_index *index, size_t first, uint64_t end) {
@@ -101,14 +108,17 @@ static bool index_program(const struct line_table *table, struct line_index *ind
     struct line_row row = first_state;
     size_t first = 0, until_bookmark = 0;
     for (enum outcome outcome; (outcome = next_row(&table->program, &code, &row)) != END_OF_PROGRAM;) {
-        if (outcome == END_OF_SEQUENCE) {
+        if (outcome == ROW && until_bookmark) {
+            until_bookmark--;
+        } else if (is_far_from_bookmark(index, first, &code)) {
+            index->is_past_limit = true;
+            break;
+        } else if (outcome == END_OF_SEQUENCE) {
             if (!close_sequence(table, index, first, row.address))
                 return false;
             row = first_state;
             first = index->bookmarks.count;
             until_bookmark = 0;
-        } else if (until_bookmark) {
-            until_bookmark--;
         } else {
             if (!ARRAY_PUSH(&index->bookmarks, (struct line_bookmark){row, code.at}))
                 return false;
@@ -124,10 +134,21 @@ static bool index_program(const struct line_table *table, struct line_index *ind
 /* Identical functions that the linker folded leave a sequence each at one address. It keeps the first one's code. */
 static bool keep_index(struct line_table *table, struct line_index *index, struct unstack_error *error) {
     struct lazy_pool *pool = unit_pool(table->unit);
+    size_t kept = index->bookmarks.count * sizeof *table->bookmarks + index->ranges.count * sizeof(struct range);
+    if (!dwarf_spend(table->unit->file->dwarf, kept, error))
+        return false;
     table->bookmarks = LAZY_TAKE(pool, &index->bookmarks, error);
     table->sequence_starts = LAZY_TAKE(pool, &index->starts, error);
     return table->bookmarks && table->sequence_starts &&
            range_map_build(&table->sequences, &index->ranges, LOWEST_OWNER_WINS, pool, error);
+}
+
+static bool check_program(const struct line_table *table, const struct line_index *index, const struct cursor *code,
+                          struct unstack_error *error) {
+    if (index->is_past_limit)
+        return fail(error, UNSTACK_LIMIT, ".debug_line passes the limit of %d bytes for %d rows at offset %#zx",
+                    LIMIT_LINE_ROWS_BYTES, ROWS_PER_BOOKMARK, (size_t)(code->fault - code->origin));
+    return file_check(table->unit->file, DEBUG_LINE, code, error);
 }
 
 void *line_table_build(void *unit, struct unstack_error *error) {
@@ -142,8 +163,7 @@ void *line_table_build(void *unit, struct unstack_error *error) {
     struct line_index index = {0};
     struct cursor code = table->program.code;
     bool ok = (index_program(table, &index, &code) || fail_no_memory(error)) && keep_index(table, &index, error) &&
-              (file_check(table->unit->file, DEBUG_LINE, &code, error) ||
-               lazy_keep_error(unit_pool(unit), &table->damage, error));
+              (check_program(table, &index, &code, error) || lazy_keep_error(unit_pool(unit), &table->damage, error));
     free(index.bookmarks.items);
     free(index.starts.items);
     free(index.ranges.items);

@@ -32,7 +32,8 @@ static bool read_described_names(struct cursor *cursor, struct encoding encoding
         columns[i].form = cursor_uleb(cursor);
     }
     uint64_t count = cursor_uleb(cursor);
-    if (count > cursor_left(cursor))
+    /* Every form that belongs here takes a byte at least. */
+    if (count > cursor_left(cursor) / (column_count ? column_count : 1))
         cursor_fail(cursor);
     for (; count && cursor_ok(cursor); count--) {
         struct line_file entry = {0};
@@ -57,7 +58,8 @@ static bool read_names(struct line_table *table, struct cursor *cursor, struct l
         names->items = LAZY_TAKE(unit_pool(table->unit), &list, error);
     names->count = list.count;
     free(list.items);
-    return names->items || fail_no_memory(error);
+    return names->items ? dwarf_spend(table->unit->file->dwarf, list.count * sizeof *list.items, error)
+                        : fail_no_memory(error);
 }
 
 static void read_opcodes(struct cursor *header, uint8_t version, struct line_program *program) {
@@ -99,11 +101,8 @@ bool line_header_read(struct line_table *table, struct unstack_error *error) {
 }
 
 static bool read_name(struct line_table *table, struct value name, struct slice *text, struct unstack_error *error) {
-    if (name.form != DW_FORM_string)
-        return value_string(table->unit, name, text, error);
-    struct cursor cursor = cursor_at(table->unit->file->sections[DEBUG_LINE], name.number);
-    *text = cursor_string(&cursor);
-    return true;
+    return name.form == DW_FORM_string ? file_string(table->unit->file, DEBUG_LINE, name.number, text, error)
+                                       : value_string(table->unit, name, text, error);
 }
 
 static bool fail_index(const struct line_table *table, const char *kind, uint64_t index, struct unstack_error *error) {

@@ -102,9 +102,10 @@ static bool add_list(struct reader *reader, struct value list) {
         return false;
     reader->cursor = list_start(unit, bytes, list);
     set_base(reader, linked->root.base_address, true);
-    size_t left = cursor_left(&reader->cursor);
-    return (section == DEBUG_RANGES ? read_pairs(reader) : read_entries(reader)) &&
-           dwarf_spend(file->dwarf, left - cursor_left(&reader->cursor), reader->error) &&
+    size_t left = cursor_left(&reader->cursor), known = reader->list->count;
+    bool is_read = section == DEBUG_RANGES ? read_pairs(reader) : read_entries(reader);
+    size_t cost = left - cursor_left(&reader->cursor) + (reader->list->count - known) * sizeof(struct range);
+    return dwarf_spend(file->dwarf, cost, reader->error) && is_read &&
            file_check(file, section, &reader->cursor, reader->error);
 }
 

@@ -158,19 +158,26 @@ static bool scan_entry(struct call_scan *scan, struct unstack_error *error) {
     } else {
         die_skip(scan->unit, &scan->cursor, abbrev);
     }
-    return !abbrev->has_children || ARRAY_PUSH(&scan->levels, level) || fail_no_memory(error);
+    if (!abbrev->has_children)
+        return true;
+    if (scan->levels.count == LIMIT_DWARF_NESTING)
+        return fail(error, UNSTACK_LIMIT, "a function's entries in .debug_info nest past the limit of %d levels",
+                    LIMIT_DWARF_NESTING);
+    return ARRAY_PUSH(&scan->levels, level) || fail_no_memory(error);
 }
 
 static bool scan_calls(struct call_scan *scan, struct unstack_error *error) {
     uint64_t start = scan->function->scope.offset;
     struct dwarf *dwarf = scan->unit->file->dwarf;
-    bool ok = dwarf_spend(dwarf, 0, error) && unit_entries_at(scan->unit, start, &scan->cursor, error) &&
-              scan_entry(scan, error);
+    if (!dwarf_spend(dwarf, 0, error) || !unit_entries_at(scan->unit, start, &scan->cursor, error))
+        return false;
+    bool ok = scan_entry(scan, error);
     while (ok && scan->levels.count && cursor_left(&scan->cursor))
         ok = scan_entry(scan, error);
-    /* A nested function is read again for each function around it. */
-    return ok && file_check(scan->unit->file, DEBUG_INFO, &scan->cursor, error) &&
-           dwarf_spend(dwarf, cursor_position(&scan->cursor) - start, error);
+    /* A nested function is read again for each function around it, also where that ends in damage. */
+    uint64_t end = (uint64_t)((cursor_ok(&scan->cursor) ? scan->cursor.at : scan->cursor.fault) - scan->cursor.origin);
+    return dwarf_spend(dwarf, end - start + scan->calls.count * sizeof(struct inlined_call), error) && ok &&
+           file_check(scan->unit->file, DEBUG_INFO, &scan->cursor, error);
 }
 
 /* A call comes after its caller, so the later entry is the deeper one. */
@@ -207,7 +214,7 @@ static bool may_be_unified(struct slice name) {
 /* An instance refers to its abstract function, and that to its declaration. Any of them may hold the names. */
 static bool find_name(struct die_place place, struct scope_name *name, struct unstack_error *error) {
     struct die die;
-    for (size_t hops = 0; hops < LIMIT_DWARF_REFERENCES; hops++) {
+    for (size_t hops = 0; hops <= LIMIT_DWARF_REFERENCES; hops++) {
         if (!die_read_at(place, &die, error))
             return false;
         if (abbrev_has(die.abbrev, FIELD_LINKAGE_NAME)) {
@@ -226,7 +233,8 @@ static bool find_name(struct die_place place, struct scope_name *name, struct un
         if (!place.unit)
             return true;
     }
-    return fail(error, UNSTACK_DAMAGED, "the entries that name a function in .debug_info refer to each other");
+    return fail(error, UNSTACK_DAMAGED, "a function's name in .debug_info lies past the limit of %d references",
+                LIMIT_DWARF_REFERENCES);
 }
 
 static void *build_name(void *context, struct unstack_error *error) {

@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-enum { BUDGET_PER_BYTE = 64 };
-
 static const char *const section_names[SECTION_COUNT][2] = {
     [DEBUG_INFO] = {".debug_info", ".debug_info.dwo"},
     [DEBUG_ABBREV] = {".debug_abbrev", ".debug_abbrev.dwo"},
@@ -40,13 +38,16 @@ bool file_check(const struct dwarf_file *file, enum section section, const struc
 }
 
 void dwarf_earn(struct dwarf *dwarf, struct slice section) {
-    dwarf->budget += (uint64_t)section.size * BUDGET_PER_BYTE;
+    dwarf->budget += (uint64_t)section.size * LIMIT_REREADING;
 }
 
 bool dwarf_spend(struct dwarf *dwarf, uint64_t bytes, struct unstack_error *error) {
     bool is_affordable = bytes < dwarf->budget;
     dwarf->budget = is_affordable ? dwarf->budget - bytes : 0;
-    return is_affordable || fail(error, UNSTACK_LIMIT, "its DWARF refers to the same tables too many times");
+    return is_affordable ||
+           fail(error, UNSTACK_LIMIT,
+                "its DWARF refers to the same data so often that reading it passes the limit of %d times its size",
+                LIMIT_REREADING);
 }
 
 static struct abbrev_table *read_abbrevs(struct unit *unit, uint64_t only, struct unstack_error *error) {
@@ -58,7 +59,8 @@ static struct abbrev_table *read_abbrevs(struct unit *unit, uint64_t only, struc
     struct abbrev_table *table = abbrev_table_read(&cursor, unit->encoding, only, &unit->file->dwarf->pool, error);
     if (!table)
         fail_in(unit->file, error);
-    return dwarf_spend(unit->file->dwarf, left - cursor_left(&cursor), error) ? table : NULL;
+    size_t kept = table ? table->count * sizeof *table->items : 0;
+    return dwarf_spend(unit->file->dwarf, left - cursor_left(&cursor) + kept, error) ? table : NULL;
 }
 
 /* After LTO or dwz, many units share one table. */

@@ -111,8 +111,9 @@ bool file_check(const struct dwarf_file *file, enum section section, const struc
                 struct unstack_error *error);
 
 /*
- * Many entries may point at one long table, which would make reading them quadratic. So such work is charged to a
- * budget that grows with the size of the sections, and that no compiler's output comes near.
+ * Many entries may point at one long table or string, which would make reading them quadratic. So the bytes that such
+ * work reads, and those that it keeps, are charged to a budget that grows with the size of the sections, and that no
+ * compiler's output comes near. Spending nothing asks whether any is left.
  */
 bool dwarf_spend(struct dwarf *dwarf, uint64_t bytes, struct unstack_error *error);
 void dwarf_earn(struct dwarf *dwarf, struct slice section);
@@ -151,6 +152,10 @@ bool die_read_at(struct die_place place, struct die *die, struct unstack_error *
 
 /* Moves past the children of the entry just read, if it tells where they end. */
 bool die_skip_children(const struct unit *unit, struct cursor *cursor, const struct die *die);
+
+/* `file` is NULL if seeking it has failed, and set the error. */
+bool file_string(struct dwarf_file *file, enum section section, uint64_t offset, struct slice *text,
+                 struct unstack_error *error);
 
 /* No value gives no text. */
 bool value_string(struct unit *unit, struct value value, struct slice *text, struct unstack_error *error);

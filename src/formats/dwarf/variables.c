@@ -75,7 +75,7 @@ struct declaration {
 /* A definition leaves out what it shares with the declaration that it refers to. */
 static bool read_declaration(struct die_place place, struct declaration *found, struct unstack_error *error) {
     struct die die;
-    for (size_t hops = 0; place.unit && hops < LIMIT_DWARF_REFERENCES; hops++) {
+    for (size_t hops = 0; place.unit && hops <= LIMIT_DWARF_REFERENCES; hops++) {
         if (!die_read_at(place, &die, error))
             return false;
         found->line = found->line ? found->line : (uint32_t)die_value(&die, FIELD_LINE).number;

@@ -88,18 +88,28 @@ static bool read_sections(struct elf *elf, struct unstack_error *error) {
     return name_sections(elf, error);
 }
 
+/* Many headers may point at the same notes, so no more is read in all than the file holds. */
+static uint64_t take_up_to(uint64_t *unread, uint64_t size) {
+    size = size < *unread ? size : *unread;
+    *unread -= size;
+    return size;
+}
+
 /* Sections first: the segments of a debug file may point at other bytes. The ID is copied, as the file may change. */
 static bool read_build_id(struct elf *elf, struct unstack_error *error) {
     struct slice id = NO_SLICE;
+    uint64_t unread = elf->bytes.size;
     for (size_t i = 0; i < elf->section_count && !id.size; i++) {
         const struct elf_section_header *section = &elf->sections[i].header;
         if (section->type == SHT_NOTE)
-            id = elf_build_id_in(elf->bytes, section->offset, section->size, section->alignment);
+            id = elf_build_id_in(elf->bytes, section->offset, take_up_to(&unread, section->size), section->alignment);
     }
+    unread = elf->bytes.size;
     for (size_t i = 0; i < elf->segment_count && !id.size; i++) {
         const struct elf_segment *segment = &elf->segments[i];
         if (segment->type == PT_NOTE)
-            id = elf_build_id_in(elf->bytes, segment->offset, segment->file_size, segment->alignment);
+            id = elf_build_id_in(elf->bytes, segment->offset, take_up_to(&unread, segment->file_size),
+                                 segment->alignment);
     }
     elf->build_id = arena_copy(&elf->pool.arena, id);
     return elf->build_id.size == id.size || fail_no_memory(error);

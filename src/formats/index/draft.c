@@ -1,6 +1,6 @@
 #include "formats/index/draft.h"
 
-#include "formats/bounds.h"
+#include "formats/index/output.h"
 
 void unit_draft_free(struct unit_draft *draft) {
     free(draft->rows.items);
@@ -10,17 +10,13 @@ void unit_draft_free(struct unit_draft *draft) {
     *draft = (struct unit_draft){0};
 }
 
-static bool fail_too_large(struct unstack_error *error) {
-    return fail(error, UNSTACK_LIMIT, "one unit is too large for an index");
-}
-
 static bool number_text(struct drafter *drafter, struct slice text, uint32_t *number, struct unstack_error *error) {
     struct unit_draft *draft = drafter->draft;
     *number = text.size ? id_map_get(&drafter->texts, (uintptr_t)text.data) : 0;
     if (!text.size || (*number && draft->texts.items[*number - 1].size == text.size))
         return true;
     if (text.size > LIMIT_INDEX_BYTES - draft->bytes.size)
-        return fail_too_large(error);
+        return index_fail_too_large(error);
     struct draft_text copy = {(uint32_t)draft->bytes.size, (uint32_t)text.size};
     buffer_add(&draft->bytes, text);
     *number = (uint32_t)draft->texts.count + 1;
@@ -56,7 +52,7 @@ static bool number_scope(struct drafter *drafter, struct draft_scope scope, uint
     uint32_t *recent = &drafter->recent_scopes[(hash >> 16) % COUNT_OF(drafter->recent_scopes)];
     if (!is_scope(draft, *recent, scope)) {
         if (draft->scopes.count >= LIMIT_INDEX_BYTES - FIRST_SCOPE)
-            return fail_too_large(error);
+            return index_fail_too_large(error);
         if (!ARRAY_PUSH(&draft->scopes, scope))
             return fail_no_memory(error);
         *recent = (uint32_t)draft->scopes.count - 1 + FIRST_SCOPE;

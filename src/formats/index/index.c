@@ -190,7 +190,7 @@ struct symbol_search index_search_symbols(const struct index *index, uint64_t ad
         return (struct symbol_search){.outcome = INDEX_DEFERRED};
     size_t started =
         search_table(&index->blocks, index->footer.symbols, index->symbol_fences, INDEX_SYMBOL_BYTES, address);
-    return (struct symbol_search){index, address, started, started == NOT_FOUND ? INDEX_DAMAGED : INDEX_ANSWERED};
+    return (struct symbol_search){index, address, 0, started, started == NOT_FOUND ? INDEX_DAMAGED : INDEX_ANSWERED};
 }
 
 bool index_next_symbol(struct symbol_search *search, struct index_symbol *symbol) {
@@ -200,14 +200,14 @@ bool index_next_symbol(struct symbol_search *search, struct index_symbol *symbol
         struct cursor entry = blocks_read(blocks, offset, INDEX_SYMBOL_BYTES);
         uint64_t address = cursor_u64(&entry), end = cursor_u64(&entry), reach = cursor_u64(&entry);
         uint32_t name = cursor_u32(&entry), flags = cursor_u32(&entry);
-        bool covers = search->address < end;
+        bool covers = search->address < end && address >= search->floor;
         if (!cursor_ok(&entry) || (covers && !read_text(blocks, name, &symbol->name))) {
             search->outcome = INDEX_DAMAGED;
         } else if (covers) {
             symbol->rank = (struct symbol_rank){address, flags & SYMBOL_IS_SIZED, flags & SYMBOL_IS_GLOBAL};
             symbol->end = end;
             return true;
-        } else if (reach <= search->address) {
+        } else if (reach <= search->address || address < search->floor) {
             search->position = 0;
         }
     }

@@ -48,6 +48,7 @@ struct index_symbol {
 struct symbol_search {
     const struct index *index;
     uint64_t address;
+    uint64_t floor; /* the caller may raise it, to end the search at a symbol that starts below */
     size_t position;
     enum index_outcome outcome; /* so far */
 };

@@ -1,7 +1,5 @@
 #include "formats/index/output.h"
 
-#include "formats/bounds.h"
-
 #include <libdeflate.h>
 
 static bool send(const struct index_output *output, struct slice bytes, struct unstack_error *error) {
@@ -12,7 +10,7 @@ static bool send_blocks(struct index_output *output, size_t size, struct unstack
     if (output->pending.failed)
         return fail_no_memory(error);
     if (output->flushed + output->pending.size > LIMIT_INDEX_BYTES)
-        return fail(error, UNSTACK_LIMIT, "an index cannot hold 4 GiB or more");
+        return index_fail_too_large(error);
     struct slice bytes = slice_first(buffer_slice(&output->pending), size);
     for (size_t at = 0; at < size; at += INDEX_BLOCK_BYTES) {
         struct slice block = slice_first(slice_from(bytes, at), INDEX_BLOCK_BYTES);

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "formats/bounds.h"
 #include "formats/index/layout.h"
 
 struct index_sink {
@@ -16,6 +17,11 @@ struct index_output {
     struct buffer pending, checksums;
     uint64_t flushed;
 };
+
+static inline bool index_fail_too_large(struct unstack_error *error) {
+    return fail(error, UNSTACK_LIMIT, "the index passes the limit of %u GiB",
+                (unsigned)((LIMIT_INDEX_BYTES + 1) >> 30));
+}
 
 /* Where the next byte goes. Past 32 bits this wraps round, and the next flush fails. */
 static inline uint32_t output_offset(const struct index_output *output) {
