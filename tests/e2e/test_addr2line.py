@@ -1,7 +1,11 @@
+import os
 import random
 import re
 import select
+import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 from ledger import addresses, build, section, start_of
@@ -81,6 +85,58 @@ def test_help_version_and_usage(command):
     assert unstack(command, "--version").out.startswith("unstack ")
     for wrong in ("--nonsense", "-Z", "-e", "--output-style XML"):
         assert wrong in unstack(command, *wrong.split(), status=2).err
+
+
+def test_requests_as_windows_saves_them(library, asked):
+    wanted, text = unstack("addr2line", "-e", library, *asked).out, "".join(f" {line}\t \r\n" for line in asked)
+    assert unstack("addr2line", "-e", library, stdin=text.encode("utf-8-sig")).out == wanted
+    done = unstack("addr2line", "-e", library, stdin=text.encode("utf-16"), status=1)
+    assert not done.out and "UTF-16" in done.err
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (Path.touch, "it is empty"),
+        (os.mkfifo, "not a regular file"),
+        (os.mkdir, "not a regular file"),
+        (lambda path: path.symlink_to(path), "symbolic links"),
+    ],
+)
+def test_something_else_in_the_place_of_the_library(make, cause):
+    make(Path("lib.so"))
+    remarks = unstack("addr2line", "-e", "lib.so", "0", status=1).err
+    assert remarks.startswith("unstack: lib.so: ") and cause in remarks
+
+
+def test_a_path_with_spaces_and_chinese(tmp_path, library, asked):
+    debug = objcopy(library, tmp_path / "调试 文件/符号 表.debug", "--only-keep-debug")
+    stripped = objcopy(library, tmp_path / "我的 库.so", "--strip-all", f"--add-gnu-debuglink={debug}")
+    wanted = unstack("llvm-symbolizer", f"{library} 0x{asked[0]}").out
+    assert unstack("llvm-symbolizer", "--debug-file-directory", debug.parent, f"{stripped} 0x{asked[0]}").out == wanted
+
+
+def test_a_debug_file_that_may_not_be_read(library):
+    """Root may read anything, so then the program runs as another user, in a folder that this user can reach."""
+    with tempfile.TemporaryDirectory() as name:
+        debug = objcopy(library, Path(name, "lib.debug"), "--only-keep-debug")
+        objcopy(library, Path(name, "lib.so"), "--strip-all", f"--add-gnu-debuglink={debug}")
+        command = [shutil.copy(UNSTACK, name), "addr2line", "-fe", "lib.so", hex(start_of(library, "open_account"))]
+        debug.chmod(0)
+        os.chmod(name, 0o555)
+        user = 65534 if os.geteuid() == 0 else None
+        done = subprocess.run(command, user=user, cwd=name, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "open_account\n??:0\n")
+    assert "lib.debug: Permission denied" in done.stderr
+
+
+def test_output_that_nobody_takes(library, asked):
+    """The requests never end, so it must stop by itself."""
+    pipeline = f'yes {asked[0]} | timeout 60 "$0" addr2line -e "$1"'
+    full = unstack("-c", f"{pipeline} >/dev/full", UNSTACK, library, program="sh", status=1)
+    assert full.err == "unstack: standard output: No space left on device\n"
+    closed = unstack("-c", f"{{ {pipeline}; echo $? >status; }} | head -1", UNSTACK, library, program="sh")
+    assert (closed.out.count("\n"), closed.err, Path("status").read_text()) == (1, "", "141\n")
 
 
 def test_missing_file():

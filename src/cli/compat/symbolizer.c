@@ -3,6 +3,9 @@
 
 #include "base/json_out.h"
 #include "base/scan.h"
+#include "base/text.h"
+
+#include <stdio.h>
 
 enum { CHUNK_BYTES = 64 * 1024 };
 
@@ -12,7 +15,8 @@ static void complain(struct symbolizer *symbolizer, const struct unstack_error *
     if (table_get(&symbolizer->remarks, message))
         return;
     remark("%s", error->message);
-    symbolizer->out.failed |= !table_put(&symbolizer->remarks, arena_copy(&symbolizer->arena, message), symbolizer);
+    message = arena_copy(&symbolizer->arena, message);
+    symbolizer->out.failed |= symbolizer->arena.failed || !table_put(&symbolizer->remarks, message, symbolizer);
 }
 
 static void write_answers(struct symbolizer *symbolizer) {
@@ -79,16 +83,17 @@ static void forget_modules(struct symbolizer *symbolizer) {
 
 /* Each --debug-file-directory, both as a plain folder and as the root of a .build-id tree. */
 static void search_debug_folders(void *context, struct slice name, bool (*offer)(void *, const char *), void *asker) {
+    enum { PATH_BYTES = 4096 + 1 }; /* so that a path which was cut is too long to open */
     const struct module *module = context;
     uint8_t id_start = (uint8_t)scan_peek(binary_info(module->binary)->build_id);
-    struct arena paths = {0};
+    char plain[PATH_BYTES], in_tree[PATH_BYTES]; /* not on the heap, since a lack of memory could not be told */
     for (size_t i = 0; i < module->options->debug_folders.count; i++) {
         const char *folder = module->options->debug_folders.items[i];
-        if (offer(asker, arena_printf(&paths, "%s/%.*s", folder, SLICE_ARG(name)).data) ||
-            offer(asker, arena_printf(&paths, "%s/.build-id/%02x/%.*s", folder, id_start, SLICE_ARG(name)).data))
+        snprintf(plain, sizeof plain, "%s/%.*s", folder, SLICE_ARG(name));
+        snprintf(in_tree, sizeof in_tree, "%s/.build-id/%02x/%.*s", folder, id_start, SLICE_ARG(name));
+        if (offer(asker, plain) || offer(asker, in_tree))
             break;
     }
-    arena_free(&paths);
 }
 
 static bool open_module(struct module *module, struct unstack_error *error) {
@@ -117,12 +122,12 @@ static const struct module *module_at(struct symbolizer *symbolizer, struct slic
         forget_modules(symbolizer);
     struct unstack_error error;
     struct module *module = ARENA_NEW(&symbolizer->arena, struct module, 1);
-    if (!module || !ARRAY_PUSH(&symbolizer->modules, module)) {
+    path = arena_copy(&symbolizer->arena, path);
+    if (!module || symbolizer->arena.failed || !ARRAY_PUSH(&symbolizer->modules, module)) {
         symbolizer->out.failed = true;
         return NULL;
     }
-    module->options = &symbolizer->options;
-    module->path = arena_copy(&symbolizer->arena, path);
+    *module = (struct module){.options = &symbolizer->options, .path = path};
     if (!open_module(module, &error)) {
         module->failure = arena_copy(&symbolizer->arena, slice_of(error.message)).data;
         complain(symbolizer, &error);
@@ -167,7 +172,7 @@ static void answer(struct symbolizer *symbolizer, const struct request *request,
 /* Every line gets an answer, so that a caller on a pipe never waits in vain. One that is no request is echoed. */
 static void answer_line(struct symbolizer *symbolizer, const struct dialect *dialect, struct slice line) {
     struct request request = {.object = slice_of(symbolizer->options.object)};
-    line = slice_trim(line);
+    line = slice_trim(text_without_bom(line));
     if (dialect->parse(line, &request)) {
         const struct module *module = module_at(symbolizer, request.object);
         if (module)
@@ -215,6 +220,21 @@ static void let_go_of_files(struct symbolizer *symbolizer) {
     write_answers(symbolizer);
 }
 
+/* Appends what standard input has at hand, and sets *size to how much that was. */
+static bool read_more(struct buffer *input, size_t *size, struct unstack_error *error) {
+    if (input->size > LIMIT_LINE_BYTES)
+        return fail(error, UNSTACK_LIMIT, "standard input: a line passes the limit of %u MiB",
+                    (unsigned)(LIMIT_LINE_BYTES >> 20));
+    *size = CHUNK_BYTES;
+    if (!buffer_reserve(input, *size))
+        return fail_no_memory(error);
+    if (!stream_read(STREAM_INPUT, "standard input", input->data + input->size, size, error))
+        return false;
+    input->size += *size;
+    return !text_is_utf16(buffer_slice(input)) ||
+           fail(error, UNSTACK_UNSUPPORTED, "standard input: the requests are UTF-16; save them as UTF-8");
+}
+
 static void answer_input(struct symbolizer *symbolizer, const struct dialect *dialect) {
     struct buffer input = {0};
     struct unstack_error error;
@@ -222,14 +242,9 @@ static void answer_input(struct symbolizer *symbolizer, const struct dialect *di
     for (size_t size = 1; ok && size && !symbolizer->is_cut_off;) {
         if (should_unmap_before_reading(STREAM_INPUT))
             let_go_of_files(symbolizer);
-        size = CHUNK_BYTES;
-        ok = (input.size <= LIMIT_LINE_BYTES || fail(&error, UNSTACK_LIMIT, "standard input: a line is too long")) &&
-             (buffer_reserve(&input, size) || fail_no_memory(&error)) &&
-             stream_read(STREAM_INPUT, "standard input", input.data + input.size, &size, &error);
-        if (ok) {
-            input.size += size;
+        ok = read_more(&input, &size, &error);
+        if (ok)
             answer_lines(symbolizer, dialect, &input, size == 0);
-        }
     }
     buffer_free(&input);
     finish_batch(symbolizer);
