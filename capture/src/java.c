@@ -92,7 +92,7 @@ static bool get_text(JNIEnv *env, jobject element, jmethodID method, char *out, 
 static bool put_element(struct merge *merge, const struct elements *elements, jobject element, bool is_first) {
     static const char *const vm_packages[] = {"java.", "jdk.", "sun.", "dalvik.", NULL};
     JNIEnv *env = elements->env;
-    char line[1024];
+    char line[LONGEST_LINE];
     bool is_native = (*env)->CallBooleanMethod(env, element, elements->is_native);
     if (!went_well(env, element) || !get_text(env, element, elements->class_name, line, sizeof line))
         return false;

@@ -41,7 +41,7 @@ static void take_line(struct text *text, size_t length) {
 
 __attribute__((noinline)) void unstack_log(const char *tag) {
     uintptr_t pcs[MOST_FRAMES];
-    char line[1024];
+    char line[LONGEST_LINE];
     struct unstack_stack stack = {.pcs = pcs, .capacity = MOST_FRAMES};
     struct log log = {.text = {line, sizeof line, 0, take_line}, .tag = tag ? tag : "unstack"};
     struct registers registers;

@@ -3,6 +3,7 @@
 import atexit
 import functools
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -30,7 +31,7 @@ def emulated(triple, qemu, flags=""):
 
 
 TARGETS = {
-    "x86_64": Target("gcc"),
+    "x86_64": Target(os.environ.get("NATIVE_CC", "gcc"), os.environ.get("NATIVE_CFLAGS", "")),
     "musl": Target("musl-gcc"),
     "x86": emulated("i686-linux-gnu", "qemu-i386"),
     "arm64": emulated("aarch64-linux-gnu", "qemu-aarch64", "-mbranch-protection=pac-ret"),

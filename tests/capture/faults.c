@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -149,6 +150,25 @@ static void woken_main(void) {
 static void with_idler(void) {
     start_idler();
     null();
+}
+
+static void *sleep_for_ever(void *unused) {
+    wait_for_ever();
+    return unused;
+}
+
+/* The mappings lie below the C library, so that comes too late for the report's list. */
+static void crowded(void) {
+    pthread_attr_t small;
+    pthread_t thread;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, (size_t)128 * 1024);
+    for (int i = 0; i < 1030; i++)
+        pthread_create(&thread, &small, sleep_for_ever, NULL);
+    for (int i = 0; i < 2 * 2050; i++)
+        if (mmap(NULL, 1, i % 2 ? PROT_READ | PROT_EXEC : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+            exit(WRONG);
+    aborts();
 }
 
 static void size_limit(void) {
@@ -316,6 +336,7 @@ static const struct {
     {"threads", threads},
     {"woken-main", woken_main},
     {"with-idler", with_idler},
+    {"crowded", crowded},
     {"size-limit", size_limit},
     {"descriptor-limit", descriptor_limit},
     {"full-disk", full_disk},

@@ -94,6 +94,15 @@ def test_a_trap_is_reported_at_its_own_line(target, tmp_path):
     assert marked(decode(path.read_text(), build(target, "faults.c"))[0]["stacks"][0], "faults.c") == ["trap", "main"]
 
 
+def test_more_threads_and_modules_than_a_report_takes(tmp_path):
+    assert crash("x86_64", "crowded", tmp_path).returncode == ABORT
+    (path,) = tmp_path.iterdir()
+    text = path.read_text()
+    assert "limit of 2048 modules" in text and "limit of 1024 other threads" in text
+    assert text.count("\npid: ") == 1 + 1024
+    assert marked(decode(text, build("x86_64", "faults.c"))[0]["stacks"][0], "faults.c")[0] == "abort"
+
+
 def test_a_child_forked_during_a_report_writes_its_own(tmp_path):
     assert crash("x86_64", "forked", tmp_path).returncode == SEGV
     reports = decode("".join(path.read_text() for path in tmp_path.iterdir()), build("x86_64", "faults.c"))

@@ -14,7 +14,7 @@ enum { SPARE_DESCRIPTORS = 4 };
 
 struct crash_file {
     struct text text;
-    char line[1024];
+    char line[LONGEST_LINE];
     char path[PATH_MAX + 64];
     size_t folder_length;
     int descriptor; /* -1 once the report goes to standard error */

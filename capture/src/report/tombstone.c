@@ -17,6 +17,7 @@ struct writer {
     struct text *text;
     const struct crash *crash;
     size_t module_count;
+    bool has_more_modules;
 };
 
 struct fresh_unwinder {
@@ -27,15 +28,17 @@ struct fresh_unwinder {
 
 static bool keep_module(void *context, const struct module *module) {
     struct writer *writer = context;
-    writer->crash->room->modules[writer->module_count++] = *module;
-    return writer->module_count < MOST_MODULES;
+    writer->has_more_modules = writer->module_count == MOST_MODULES;
+    if (!writer->has_more_modules)
+        writer->crash->room->modules[writer->module_count++] = *module;
+    return !writer->has_more_modules;
 }
 
 static void find_module(struct module_finder *finder, uintptr_t address, struct module *module) {
     const struct writer *writer = (const struct writer *)finder;
     const struct module *modules = writer->crash->room->modules;
     size_t low = 0;
-    if (writer->module_count == 0) {
+    if (writer->module_count == 0 || (writer->has_more_modules && address >= modules[MOST_MODULES - 1].end)) {
         unstack__find_early(address, module);
         return;
     }
@@ -103,14 +106,14 @@ static void put_thread(struct writer *writer, int tid, uint64_t deadline_ms) {
     }
 }
 
-/* opendir() allocates. */
+/* opendir() allocates. Lists one more than a report takes, if there is one. */
 static size_t list_threads(int *tids) {
     enum { RECORD_SIZE_AT = 16, NAME_AT = 19 };
     _Alignas(8) char records[1024];
     size_t count = 0;
     int folder = unstack__open("/proc/self/task", O_RDONLY | O_DIRECTORY);
     for (long size; folder >= 0 && (size = syscall(SYS_getdents64, folder, records, sizeof records)) > 0;) {
-        for (uint16_t at = 0, record_size; at < size && count < MOST_THREADS; at += record_size) {
+        for (uint16_t at = 0, record_size; at < size && count <= MOST_THREADS; at += record_size) {
             memcpy(&record_size, records + at + RECORD_SIZE_AT, sizeof record_size);
             tids[count] = 0;
             for (const char *digit = records + at + NAME_AT; *digit >= '0' && *digit <= '9'; digit++)
@@ -121,6 +124,13 @@ static size_t list_threads(int *tids) {
     if (folder >= 0)
         unstack__close(folder);
     return count;
+}
+
+static void put_limit(struct text *text, unsigned limit, const char *things) {
+    unstack__put(text, "\n(the rest are left out: a report has a limit of ");
+    unstack__put_decimal(text, limit, 1);
+    unstack__put(text, things);
+    unstack__put(text, ")\n");
 }
 
 static void put_modules(const struct writer *writer) {
@@ -142,17 +152,22 @@ static void put_modules(const struct writer *writer) {
         unstack__put_build_id(text, module);
         unstack__put(text, "\n");
     }
+    if (writer->has_more_modules)
+        put_limit(text, MOST_MODULES, " modules");
 }
 
 void unstack__put_tombstone(struct text *text, const struct crash *crash) {
-    struct writer writer = {{find_module}, text, crash, 0};
+    struct writer writer = {{find_module}, text, crash, 0, false};
     struct module module;
-    int tids[MOST_THREADS];
+    int tids[MOST_THREADS + 1];
     unstack__put_heading(text, crash);
     unstack__each_module(&module, keep_module, &writer);
     put_backtrace(&writer, crash->ucontext);
     put_modules(&writer);
     uint64_t deadline_ms = unstack__now_ms() + ALL_THREADS_MS;
-    for (size_t i = 0, count = list_threads(tids); i < count; i++)
+    size_t count = list_threads(tids);
+    for (size_t i = 0; i < count && i < MOST_THREADS; i++)
         put_thread(&writer, tids[i], deadline_ms);
+    if (count > MOST_THREADS)
+        put_limit(text, MOST_THREADS, " other threads");
 }
