@@ -14,6 +14,9 @@ target_link_libraries(fuzz_subjects PUBLIC $<TARGET_PROPERTY:unstack_core,INTERF
 target_link_options(fuzz_subjects PUBLIC LINKER:--wrap,file_map,--wrap,file_unmap,--wrap,file_shed_pages)
 
 file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
+if(NOT TARGET unstack_capture)
+  list(FILTER targets EXCLUDE REGEX "/unwind\\.c$")
+endif()
 foreach(source ${targets})
   get_filename_component(name ${source} NAME_WE)
   add_executable(fuzz_${name} ${source})
@@ -28,3 +31,10 @@ foreach(source ${targets})
     set_tests_properties(replay_${name} PROPERTIES TIMEOUT 120)
   endif()
 endforeach()
+
+if(TARGET fuzz_unwind)
+  # Compiled in, so that the sanitizers see it.
+  file(GLOB unwinder ../capture/src/unwind/*.c)
+  target_sources(fuzz_unwind PRIVATE ${unwinder})
+  target_include_directories(fuzz_unwind PRIVATE ../capture/src ../capture/include)
+endif()

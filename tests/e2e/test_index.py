@@ -12,6 +12,7 @@ import tempfile
 import zlib
 from pathlib import Path
 
+import dwarf_files as dw
 import pytest
 from ledger import SOURCES, build, patch, section
 from tools import TARGETS, UNSTACK, llvm, objcopy, tool, unstack, write
@@ -84,6 +85,50 @@ def large(tmp_path_factory):
 @pytest.mark.parametrize(("abi", "flags"), BUILDS)
 def test_every_address(tmp_path, abi, flags):
     assert_exact(build(tmp_path, flags, abi, SOURCES[::-1]))
+
+
+def random_library(chance):
+    """Units, functions, calls and sequences that overlap as they like, and rows that name files which are not there."""
+    entry, size, tables = dw.Entries(), 300, {"line": b"", "ranges": b""}
+
+    def offset_of(table, content):
+        tables[table] += content
+        return len(tables[table]) - len(content)
+
+    def stretch():
+        return dw.CODE - 10 + chance.randrange(size), chance.randrange(size >> chance.randrange(5))
+
+    def addresses():
+        if chance.random() < 0.5:
+            return dw.span(*stretch())
+        pairs = [(start, start + length) for start, length in (stretch() for _ in range(chance.randrange(1, 5)))]
+        return [(dw.RANGES, dw.SEC_OFFSET, offset_of("ranges", dw.range_list([(2**64 - 1, 0), *pairs])))]
+
+    def scope(tag, depth):
+        call = (dw.CALL_FILE, dw.UDATA, chance.randint(1, 3)), (dw.CALL_LINE, dw.UDATA, chance.randrange(3))
+        head = entry(tag, (dw.NAME, dw.STRING, chance.choice("fgh")), *addresses(), *call, has_children=True)
+        tags = chance.choices([dw.CALL, dw.BLOCK, dw.FUNCTION], [6, 1, 1], k=chance.randrange(depth + 1))
+        return head + b"".join(scope(inner, depth - 1) for inner in tags) + dw.END
+
+    def sequence():
+        files = chance.choices([1, 2, 3, 9], [20, 20, 20, 1], k=chance.randrange(60))
+        rows = b"".join(dw.row(chance.choice([0, 1, 1, 4, 9]), chance.randint(-1, 2), file) for file in files)
+        return dw.sequence(stretch()[0], rows)
+
+    def unit():
+        table = dw.line_table(b"".join(sequence() for _ in range(chance.randint(1, 4))), ["a.c", "b.h", "/c.h"])
+        functions = b"".join(scope(dw.FUNCTION, 4) for _ in range(chance.randrange(6)))
+        own = addresses() if chance.random() < 0.7 else []
+        return entry.unit(*own, (dw.STMT_LIST, dw.SEC_OFFSET, offset_of("line", table)), children=functions)
+
+    units = b"".join(unit() for _ in range(chance.randint(1, 5)))
+    return entry.library(units, code_bytes=2 * size, **tables)
+
+
+def test_random_dwarf(tmp_path):
+    tallies = [assert_served(write(tmp_path / f"{n}.so", random_library(random.Random(n)))) for n in range(50)]
+    lines, names, errors = (sum(tally[kind] for tally in tallies) for kind in ("lines", "names", "errors"))
+    assert min(lines, names) > 3000 and 0 < errors < lines / 10
 
 
 def test_nested_functions(tmp_path):

@@ -1,0 +1,188 @@
+/*
+ * DWARF as bare sections, so that no mutation is spent on ELF. Each starts with MARK and a byte that numbers it in
+ * `names`, plus IN_COMPANION if it belongs to the one file that is offered as .dwo, .dwp or dwz file.
+ * The contents of .text are the code's address and size.
+ */
+#include "chains.h"
+
+#include "formats/dwarf/walk.h"
+#include "formats/index/writer.h"
+
+#define MARK "\xfe\xed\xfa"
+enum { IN_COMPANION = 0x80, MOST_SECTIONS = 32, MOST_ADDRESSES = 256 };
+
+static const char *const names[] = {".text",
+                                    ".note.gnu.build-id",
+                                    ".debug_info",
+                                    ".debug_abbrev",
+                                    ".debug_str",
+                                    ".debug_str_offsets",
+                                    ".debug_line",
+                                    ".debug_line_str",
+                                    ".debug_addr",
+                                    ".debug_ranges",
+                                    ".debug_rnglists",
+                                    ".debug_info.dwo",
+                                    ".debug_abbrev.dwo",
+                                    ".debug_str.dwo",
+                                    ".debug_str_offsets.dwo",
+                                    ".debug_rnglists.dwo",
+                                    ".debug_cu_index",
+                                    ".debug_sup",
+                                    ".gnu_debugaltlink"};
+
+/* Each section is a block of its own, as an inflated one is, so that the sanitizer sees a read past its end. */
+struct file {
+    struct elf elf;
+    struct elf_section sections[MOST_SECTIONS];
+};
+
+static void add_section(struct file *file, const char *name, struct slice bytes) {
+    struct cursor code = cursor_over(bytes);
+    if (file->elf.section_count == MOST_SECTIONS || !bytes.size)
+        return;
+    struct elf_section *section = &file->sections[file->elf.section_count++];
+    *section = (struct elf_section){.name = slice_of(name), .header = {.flags = SHF_COMPRESSED, .size = 1}};
+    section->heap = malloc(bytes.size);
+    REQUIRE(section->heap);
+    section->heap_size = bytes.size;
+    section->inflated.value = memcpy(section->heap, bytes.data, bytes.size);
+    if (slice_is(section->name, ".text")) {
+        section->header.flags = SHF_ALLOC | SHF_EXECINSTR;
+        section->header.address = cursor_u64(&code);
+        section->header.size = cursor_u64(&code);
+    } else if (slice_is(section->name, ".note.gnu.build-id")) {
+        file->elf.build_id = elf_build_id_in(bytes, 0, bytes.size, 4);
+    }
+}
+
+static void read_files(struct slice input, struct file files[2]) {
+    for (size_t i = 0; i < 2; i++) {
+        files[i].elf = (struct elf){.bytes = input, .header.word = 8, .sections = files[i].sections};
+        lazy_pool_init(&files[i].elf.pool);
+    }
+    while ((input = slice_after(input, MARK)).size) {
+        uint8_t number = (uint8_t)input.data[0];
+        add_section(&files[number / IN_COMPANION], names[number % IN_COMPANION % COUNT_OF(names)],
+                    slice_before(slice_from(input, 1), MARK));
+    }
+}
+
+static bool offer(void *companion, const struct companion_request *request, struct unstack_error *error) {
+    fuzz_touch(request->path);
+    fuzz_touch(request->folder);
+    fuzz_touch(request->build_id);
+    return request->accept(request->asker, companion, "companion", error);
+}
+
+static struct dwarf *open_reader(struct file files[2]) {
+    struct unstack_error error;
+    struct dwarf *dwarf = dwarf_open(&files[0].elf, (struct dwarf_companions){offer, &files[1].elf}, &error);
+    REQUIRE(dwarf);
+    return dwarf;
+}
+
+/* An index in the making, and an even choice of the addresses at which its answer changes. */
+struct indexing {
+    struct drafter drafter;
+    struct buffer bytes;
+    uint64_t addresses[MOST_ADDRESSES];
+    size_t count;
+};
+
+static bool add_answer(void *context, uint64_t low, uint64_t high, const struct inline_chain *chain,
+                       struct unstack_error *error) {
+    struct indexing *job = context;
+    const uint64_t edges[] = {low, high - 1, high};
+    REQUIRE(low < high);
+    for (size_t i = 0; i < COUNT_OF(edges); i++, job->count++) {
+        size_t slot = job->count < MOST_ADDRESSES ? job->count : (edges[i] * 0x9e3779b1 >> 8) % job->count;
+        if (slot < MOST_ADDRESSES)
+            job->addresses[slot] = edges[i];
+    }
+    return drafter_add(&job->drafter, low, high, chain, error);
+}
+
+static void leave(void *context, struct slice bytes) {
+    (void)context;
+    fuzz_touch(bytes);
+}
+
+static bool keep_bytes(void *out, struct slice bytes, struct unstack_error *error) {
+    (void)error;
+    buffer_add(out, bytes);
+    return true;
+}
+
+static void write_index(struct dwarf *dwarf, struct indexing *job) {
+    struct unstack_error error;
+    struct walk_plan plan;
+    struct index_writer writer;
+    index_writer_start(&writer, (struct index_sink){keep_bytes, &job->bytes}, NO_SLICE);
+    REQUIRE(walk_plan_make(dwarf, &plan, &error));
+    for (size_t i = 0; i < plan.unit_count; i++) {
+        struct unit_draft draft = {0};
+        job->drafter = (struct drafter){.draft = &draft};
+        REQUIRE(dwarf_walk_unit(dwarf, &plan, i, (struct walk_visitor){add_answer, leave, job}, &error));
+        drafter_end(&job->drafter);
+        REQUIRE(index_writer_add_draft(&writer, &draft, &error));
+        unit_draft_free(&draft);
+    }
+    if (plan.fails_elsewhere)
+        index_writer_defer(&writer, DEFERS_GAPS);
+    REQUIRE(index_writer_finish(&writer, &error));
+    index_writer_free(&writer);
+    walk_plan_free(&plan);
+}
+
+/* A reader's budget runs out at a point that depends on the order of its look-ups, so nothing is compared after it. */
+static void compare(struct dwarf *dwarf, const struct indexing *job) {
+    struct lookup lookup = dwarf_lookup(dwarf);
+    struct inline_chain original, stored;
+    struct unstack_error error;
+    struct index index;
+    REQUIRE(index_open(&index, buffer_slice(&job->bytes), NO_SLICE) && index_is_intact(&index));
+    for (size_t i = job->count < MOST_ADDRESSES ? job->count : MOST_ADDRESSES; i-- > 0;) {
+        bool is_answered = lookup.find(lookup.source, job->addresses[i], &original, &error);
+        enum index_outcome outcome = index_lookup(&index, job->addresses[i], &stored);
+        touch_chain(&original);
+        if (!is_answered && error.code == UNSTACK_LIMIT)
+            break;
+        REQUIRE(outcome == INDEX_DEFERRED || (outcome == INDEX_ANSWERED && is_answered));
+        if (outcome == INDEX_ANSWERED)
+            require_same_chain(&original, &stored);
+    }
+    index_close(&index);
+}
+
+/* Any four bytes of these sections may be the address of a variable. */
+static void ask_for_variables(struct dwarf *dwarf, struct elf *elf) {
+    enum { MOST_BYTES = 1024 };
+    struct elf_section *section = elf_section(elf, elf_section(elf, ".debug_addr") ? ".debug_addr" : ".debug_info");
+    struct unstack_error error;
+    struct slice bytes;
+    elf_contents(elf, section, &bytes, &error);
+    for (size_t at = 0; at < bytes.size && at < MOST_BYTES; at++) {
+        struct cursor cursor = cursor_at(bytes, at);
+        struct inline_frame place = {0};
+        dwarf_find_variable(dwarf, cursor_u32(&cursor), &place, &error);
+        fuzz_touch(place.file);
+    }
+}
+
+void fuzz_one(struct slice input) {
+    struct file files[2];
+    struct unstack_error error;
+    struct indexing job = {.addresses = {0, UINT64_MAX}, .count = 2};
+    read_files(input, files);
+    struct dwarf *walked = open_reader(files), *asked = open_reader(files);
+    write_index(walked, &job);
+    compare(asked, &job);
+    ask_for_variables(asked, &files[0].elf);
+    dwarf_seek_companions(asked, &error);
+    dwarf_close(walked);
+    dwarf_close(asked);
+    buffer_free(&job.bytes);
+    elf_close(&files[0].elf);
+    elf_close(&files[1].elf);
+}
