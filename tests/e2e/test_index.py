@@ -273,7 +273,9 @@ def test_answers_from_an_index_that_was_overwritten_in_use_are_not_trusted(tmp_p
     assert probe("empty", library).out == "noticed\n"
 
 
-def test_the_first_look_up_builds_what_is_missing_or_outdated(tmp_path, library):
+def test_the_first_look_up_builds_what_is_missing_or_outdated(tmp_path):
+    library = build(tmp_path, sources=[write(tmp_path / "ledger.c", "int one(void) { return 1; }\n")])
+    assert library.stat().st_size <= 32768  # so that the samples hold every byte
     compare(library)
     good = index_of(library).read_bytes()
     patch(index_of(library), 8, b"\xff")
@@ -281,9 +283,9 @@ def test_the_first_look_up_builds_what_is_missing_or_outdated(tmp_path, library)
     assert index_of(library).read_bytes() == good
 
     # The same size and build ID.
-    write(library, library.read_bytes().replace(b"ledger.h\0", b"wallet.h\0"))
+    write(library, library.read_bytes().replace(b"ledger.c\0", b"wallet.c\0"))
     compare(library)
-    assert b"wallet.h" in index_of(library).read_bytes()
+    assert b"wallet.c" in index_of(library).read_bytes()
 
 
 def test_a_copied_index_is_good(tmp_path, library):
