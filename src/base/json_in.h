@@ -2,21 +2,19 @@
 #ifndef BASE_JSON_IN_H
 #define BASE_JSON_IN_H
 
+#include "base/arena.h"
 #include "base/error.h"
-#include "base/slice.h"
 
 #include <cJSON.h>
 
-/* For the caller to cJSON_Delete(), or NULL. */
-static inline cJSON *json_parse(struct slice text, struct unstack_error *error) {
-    const char *end = text.data;
-    cJSON *value = cJSON_ParseWithLengthOpts(text.data, text.size, &end, false);
-    if (!value && text.size == 0)
-        error_set(error, UNSTACK_DAMAGED, "the file is empty");
-    else if (!value)
-        error_set(error, UNSTACK_DAMAGED, "the JSON is cut short or malformed at byte %td", end - text.data);
-    return value;
-}
+/* For the caller to cJSON_Delete(), or NULL. What follows the first value is ignored. */
+cJSON *json_parse(struct slice text, struct unstack_error *error);
+
+/* Fails with what is wrong at that position of the text. */
+bool json_fail_at(struct slice text, size_t at, struct unstack_error *error);
+
+/* What stands between a string's quotes, without its escapes; as it is if one of them is malformed. */
+struct slice json_unescape(struct arena *arena, struct slice text);
 
 static inline const cJSON *json_member(const cJSON *object, const char *name) {
     return cJSON_GetObjectItemCaseSensitive(object, name);

@@ -2,17 +2,18 @@
 
 #include "base/json_in.h"
 #include "base/json_skim.h"
+#include "base/scan.h"
 
-#include <stdatomic.h>
-
-/* The key is copied, because the table must not change when a mapped file does. */
-static struct slice keep_key(struct arena *arena, struct slice quoted) {
-    if (!slice_contains(quoted, "\\"))
-        return arena_copy(arena, slice_from(slice_first(quoted, quoted.size - 1), 1));
-    cJSON *string = cJSON_ParseWithLength(quoted.data, quoted.size);
-    struct slice key = arena_copy(arena, slice_of(cJSON_GetStringValue(string)));
-    cJSON_Delete(string);
-    return key;
+/* Where the member that starts `rest` stops making sense. */
+static size_t fault_position(struct slice json, struct slice rest) {
+    struct slice key;
+    rest = slice_trim(rest);
+    if (scan_text(&rest, ",") || scan_text(&rest, "{")) {
+        if (json_skim_value(&rest, &key))
+            scan_text(&rest, ":");
+        rest = slice_trim(rest);
+    }
+    return (size_t)(rest.data - json.data);
 }
 
 bool json_index_open(struct json_index *index, struct slice json, const struct json_member_type *type,
@@ -20,19 +21,21 @@ bool json_index_open(struct json_index *index, struct slice json, const struct j
     struct slice rest = json, key, value;
     *index = (struct json_index){.type = type};
     if (!slice_starts(slice_trim(json), "{"))
-        return fail(error, UNSTACK_UNSUPPORTED, json.size ? "not a JSON object" : "the file is empty");
+        return json_fail_at(json, json.size ? (size_t)(slice_trim(json).data - json.data) : 0, error);
     while (json_skim_member(&rest, &key, &value)) {
         struct json_indexed *member = ARENA_NEW(&index->arena, struct json_indexed, 1);
         if (!member || !ARENA_PUSH(&index->arena, &index->members, member))
             return fail_no_memory(error);
-        member->key = keep_key(&index->arena, key);
+        /* A copy, because the table must not change when a mapped file does. */
+        member->key = json_unescape(&index->arena, slice_from(slice_first(key, key.size - 1), 1));
         member->json = value;
         if (index->arena.failed || !table_put(&index->by_key, member->key, member))
             return fail_no_memory(error);
     }
     struct slice end = slice_trim(index->members.count ? rest : slice_after(rest, "{"));
-    return slice_is(end, "}") ||
-           fail(error, UNSTACK_DAMAGED, "the JSON is cut short or malformed after byte %zu", json.size - rest.size);
+    if (slice_is(end, "}"))
+        return true;
+    return json_fail_at(json, fault_position(json, slice_starts(end, "}") ? slice_from(end, 1) : rest), error);
 }
 
 void json_index_close(struct json_index *index) {

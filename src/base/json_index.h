@@ -9,9 +9,12 @@
 #include "base/error.h"
 #include "base/table.h"
 
+#include <stdatomic.h>
+
 struct json_indexed {
     struct slice key, json;
     _Atomic(void *) parsed;
+    atomic_bool is_ruled_out; /* for an owner that searches through all members again and again */
 };
 
 struct json_member_type {

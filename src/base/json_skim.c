@@ -1,5 +1,6 @@
 #include "base/json_skim.h"
 
+#include "base/compiler.h"
 #include "base/scan.h"
 
 static bool is_white(char byte) {
@@ -25,18 +26,30 @@ static size_t string_end(struct slice text, size_t start) {
     }
 }
 
+/* Steps over a string or one other byte, and returns the position after it, or NOT_FOUND. */
+ALWAYS_INLINE size_t step_at(struct slice text, size_t at, size_t *depth) {
+    char byte = text.data[at];
+    if (byte == '{' || byte == '[')
+        ++*depth;
+    else if ((byte == '}' || byte == ']') && *depth)
+        --*depth;
+    return byte == '"' ? string_end(text, at) : at + 1;
+}
+
 static size_t nested_end(struct slice text) {
     for (size_t at = 0, depth = 0; at < text.size;) {
-        char byte = text.data[at];
-        at = byte == '"' ? string_end(text, at) : at + 1;
-        if (byte == '{' || byte == '[')
-            depth++;
-        else if (byte == '}' || byte == ']')
-            depth--;
+        at = step_at(text, at, &depth);
         if (depth == 0)
             return at;
     }
     return NOT_FOUND;
+}
+
+size_t json_skim_depth(struct slice text) {
+    size_t depth = 0;
+    for (size_t at = 0; at < text.size;)
+        at = step_at(text, at, &depth);
+    return depth;
 }
 
 bool json_skim_value(struct slice *text, struct slice *value) {

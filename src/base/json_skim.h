@@ -13,4 +13,7 @@ bool json_skim_value(struct slice *text, struct slice *value);
 /* Consumes the `{` or `,` before an object's next member, and that member. `key` keeps its quotes and escapes. */
 bool json_skim_member(struct slice *object, struct slice *key, struct slice *value);
 
+/* How many arrays and objects are open at the end of the text. */
+size_t json_skim_depth(struct slice text);
+
 #endif

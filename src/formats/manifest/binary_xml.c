@@ -8,6 +8,8 @@ enum { CHUNK_HEADER_BYTES = 8, STRINGS_ARE_UTF8 = 0x100 };
 enum { TYPE_STRING = 0x03, TYPE_DECIMAL = 0x10, TYPE_HEXADECIMAL = 0x11 };
 enum { ID_VERSION_CODE = 0x0101021b, ID_VERSION_NAME = 0x0101021c };
 
+enum { LIMIT_ROOT_ATTRIBUTES = 64 }; /* each may cost the conversion of a long string */
+
 struct chunk {
     uint16_t type;
     struct slice bytes; /* with the header */
@@ -17,6 +19,8 @@ struct chunk {
 struct xml {
     struct arena *arena;
     struct chunk strings, resource_ids;
+    struct unstack_error *error;
+    bool has_failed;
 };
 
 static struct chunk read_chunk(struct cursor *cursor) {
@@ -40,20 +44,17 @@ static uint64_t read_length(struct cursor *cursor, size_t unit_bytes) {
     return first & top_bit ? (first & ~top_bit) << 8 * unit_bytes | cursor_uint(cursor, unit_bytes) : first;
 }
 
-static struct slice keep_utf16(struct arena *arena, struct slice units) {
+static struct slice keep_utf16(struct xml *xml, struct slice units) {
     struct buffer marked = {0}, utf8 = {0};
-    struct unstack_error then_it_is_unknown;
     buffer_add_text(&marked, "\xff\xfe");
     buffer_add(&marked, units);
-    bool is_text = !marked.failed && text_from_utf16(buffer_slice(&marked), &utf8, &then_it_is_unknown);
-    struct slice kept = arena_copy(arena, is_text ? buffer_slice(&utf8) : NO_SLICE);
-    arena->failed |= marked.failed || utf8.failed;
+    xml->has_failed |=
+        marked.failed ? !fail_no_memory(xml->error) : !text_from_utf16(buffer_slice(&marked), &utf8, xml->error);
     buffer_free(&marked);
-    buffer_free(&utf8);
-    return kept;
+    return arena_take(xml->arena, &utf8);
 }
 
-static struct slice string_at(const struct xml *xml, uint32_t index) {
+static struct slice string_at(struct xml *xml, uint32_t index) {
     struct cursor header = xml->strings.header, offsets = xml->strings.body;
     uint32_t count = cursor_u32(&header);
     cursor_u32(&header); /* of styles */
@@ -63,13 +64,13 @@ static struct slice string_at(const struct xml *xml, uint32_t index) {
         return NO_SLICE;
     struct cursor text = cursor_at(xml->strings.bytes, start + cursor_u32(&offsets));
     if (!is_utf8)
-        return keep_utf16(xml->arena, cursor_bytes(&text, read_length(&text, 2) * 2));
+        return keep_utf16(xml, cursor_bytes(&text, read_length(&text, 2) * 2));
     read_length(&text, 1); /* in UTF-16 units */
     return arena_copy(xml->arena, cursor_bytes(&text, read_length(&text, 1)));
 }
 
 /* Android knows its own attributes by resource ID, and shrinkers blank their names. */
-static void take_attribute(const struct xml *xml, struct cursor attribute, struct app_identity *app) {
+static void take_attribute(struct xml *xml, struct cursor attribute, struct app_identity *app) {
     cursor_u32(&attribute); /* the namespace */
     uint32_t name = cursor_u32(&attribute);
     cursor_skip(&attribute, 4 + 2 + 1); /* the text as written, and the value's size */
@@ -85,31 +86,32 @@ static void take_attribute(const struct xml *xml, struct cursor attribute, struc
         app->package = string_at(xml, value);
 }
 
-static bool take_root(const struct xml *xml, struct cursor element, struct app_identity *app,
-                      struct unstack_error *error) {
-    enum { MOST_ATTRIBUTES = 64 };
+static bool take_root(struct xml *xml, struct cursor element, struct app_identity *app) {
     struct cursor attributes = element;
     cursor_skip(&element, 4 + 4); /* the namespace and the name */
     cursor_skip(&attributes, cursor_u16(&element));
     uint16_t size = cursor_u16(&element);
     uint16_t count = cursor_u16(&element);
-    for (size_t i = 0; i < count && i < MOST_ATTRIBUTES; i++)
+    if (count > LIMIT_ROOT_ATTRIBUTES)
+        return fail(xml->error, UNSTACK_LIMIT, "the first element has more than %d attributes", LIMIT_ROOT_ATTRIBUTES);
+    for (size_t i = 0; i < count; i++)
         take_attribute(xml, cursor_split(&attributes, size), app);
-    return cursor_check(&element, "the first element", error) && cursor_check(&attributes, "an attribute", error);
+    return !xml->has_failed && cursor_check(&element, "the first element", xml->error) &&
+           cursor_check(&attributes, "an attribute", xml->error);
 }
 
 bool manifest_of_binary_xml(struct slice bytes, struct arena *arena, struct app_identity *app,
                             struct unstack_error *error) {
     struct cursor file = cursor_over(bytes);
     struct chunk whole = read_chunk(&file);
-    struct xml xml = {.arena = arena};
+    struct xml xml = {.arena = arena, .error = error};
     if (whole.type != CHUNK_XML)
         return fail(error, UNSTACK_UNSUPPORTED, "not compiled XML");
     xml.strings.header = xml.strings.body = xml.resource_ids.body = cursor_over(NO_SLICE);
     while (cursor_left(&whole.body)) {
         struct chunk chunk = read_chunk(&whole.body);
         if (chunk.type == CHUNK_ELEMENT)
-            return take_root(&xml, chunk.body, app, error);
+            return take_root(&xml, chunk.body, app);
         if (chunk.type == CHUNK_STRINGS)
             xml.strings = chunk;
         else if (chunk.type == CHUNK_RESOURCE_IDS)

@@ -1,9 +1,8 @@
+/* The manifests of package files. */
 #include "formats/manifest/manifest.h"
 
 #include "base/bounds.h"
 #include "base/json_in.h"
-#include "base/os.h"
-#include "base/scan.h"
 #include "base/wire.h"
 #include "formats/zip/zip.h"
 
@@ -83,67 +82,12 @@ bool manifest_of_archive(struct slice archive, struct arena *arena, struct app_i
     if (!found.kind)
         return true;
     if (found.entry.size > LIMIT_MANIFEST_BYTES)
-        return fail(error, UNSTACK_LIMIT, "%s: larger than %" PRIu64 " bytes", found.kind->name, LIMIT_MANIFEST_BYTES);
+        return fail(error, UNSTACK_LIMIT, "%s: larger than %" PRIu64 " MiB", found.kind->name,
+                    LIMIT_MANIFEST_BYTES >> 20);
     char *bytes = zip_extract(archive, &found.entry, error);
     bool is_read = bytes && found.kind->read((struct slice){bytes, (size_t)found.entry.size}, arena, app, error);
     free(bytes);
+    if (!is_read)
+        *app = (struct app_identity){0};
     return is_read || fail_within(error, "%s", found.kind->name);
-}
-
-static bool is_word_byte(char byte) {
-    return is_letter(byte) || is_digit(byte) || byte == '_';
-}
-
-/* Up to the closing quote, with its escapes as they are. */
-static struct slice quoted_text(struct slice text, char quote) {
-    size_t size = 0;
-    while (size < text.size && text.data[size] != quote)
-        size += text.data[size] == '\\' ? 2 : 1;
-    return slice_first(text, size);
-}
-
-static bool is_within_line(char byte) {
-    return byte != '\n' && byte != '\r';
-}
-
-static void skip_comments(struct slice *text) {
-    for (*text = slice_trim(*text); slice_starts(*text, "//") || slice_starts(*text, "/*"); *text = slice_trim(*text)) {
-        if (slice_starts(*text, "//"))
-            scan_while(text, is_within_line);
-        else
-            *text = slice_after(slice_from(*text, 2), "*/");
-    }
-}
-
-/* The next string, word or sign, past blanks and comments. cJSON does not read JSON5, and three members are enough. */
-static struct slice next_token(struct slice *text) {
-    skip_comments(text);
-    if (is_word_byte(scan_peek(*text)))
-        return scan_while(text, is_word_byte);
-    struct slice token = slice_first(*text, 1);
-    *text = slice_from(*text, 1);
-    if (slice_is(token, "\"") || slice_is(token, "'")) {
-        token = quoted_text(*text, scan_peek(token));
-        *text = slice_from(*text, token.size + 1);
-    }
-    return token;
-}
-
-static struct slice json5_member(struct slice text, const char *name) {
-    while (text.size)
-        if (slice_is(next_token(&text), name) && slice_is(next_token(&text), ":"))
-            return next_token(&text);
-    return NO_SLICE;
-}
-
-struct app_identity manifest_of_project(const char *path, struct arena *arena) {
-    struct mapped_file file = {0};
-    file_map_above(path, slice_of("AppScope/app.json5"), &file);
-    struct slice json5 = file.bytes;
-    struct app_identity app = {.package = arena_copy(arena, json5_member(json5, "bundleName")),
-                               .version = arena_copy(arena, json5_member(json5, "versionName"))};
-    struct slice code = json5_member(json5, "versionCode");
-    scan_decimal(&code, &app.version_code);
-    file_unmap(&file);
-    return app;
 }

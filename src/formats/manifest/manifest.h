@@ -21,7 +21,8 @@ bool manifest_of_archive(struct slice archive, struct arena *arena, struct app_i
 bool manifest_of_binary_xml(struct slice xml, struct arena *arena, struct app_identity *app,
                             struct unstack_error *error);
 
-/* Of the HarmonyOS project that holds this file, by its AppScope/app.json5. */
+/* Of an app.json5, and of the HarmonyOS project that holds this file, by its AppScope/app.json5. In project.c. */
+struct app_identity manifest_of_json5(struct slice json5, struct arena *arena);
 struct app_identity manifest_of_project(const char *path, struct arena *arena);
 
 #endif

@@ -17,16 +17,24 @@ static void free_member(void *json) {
     cJSON_Delete(json);
 }
 
-bool name_cache_open(struct json_index *cache, struct slice json, struct unstack_error *error) {
-    static const struct json_member_type trees = {parse_member, free_member};
-    return json_index_open(cache, json, &trees, error);
-}
-
 static bool get(const struct json_index *cache, struct slice key, const cJSON **member, struct unstack_error *error) {
     const void *parsed = NULL;
     bool done = json_index_get(cache, key, &parsed, error);
     *member = parsed;
     return done;
+}
+
+static bool get_entry_package(const struct json_index *cache, struct slice *package, struct unstack_error *error) {
+    const cJSON *member;
+    bool done = get(cache, slice_of("entryPackageInfo"), &member, error);
+    *package = slice_of(cJSON_GetStringValue(member));
+    return done;
+}
+
+bool name_cache_open(struct json_index *cache, struct slice json, struct unstack_error *error) {
+    static const struct json_member_type trees = {parse_member, free_member};
+    struct slice package;
+    return json_index_open(cache, json, &trees, error) && get_entry_package(cache, &package, error);
 }
 
 /* The distinct originals among entries that have no range. */
@@ -147,20 +155,28 @@ bool name_cache_restore(const struct json_index *cache, struct name_query query,
 }
 
 struct slice name_cache_entry_package(const struct json_index *cache) {
-    const cJSON *package;
-    struct unstack_error then_it_has_none;
-    return get(cache, slice_of("entryPackageInfo"), &package, &then_it_has_none)
-               ? slice_of(cJSON_GetStringValue(package))
-               : NO_SLICE;
+    struct slice package;
+    struct unstack_error told_when_opened;
+    get_entry_package(cache, &package, &told_when_opened);
+    return package;
+}
+
+/* Most caches rename no file, and each frame of a stale log asks. */
+static bool may_rename_file(struct json_indexed *member) {
+    if (atomic_load(&member->is_ruled_out))
+        return false;
+    if (slice_contains(member->json, "ObfSourceFile"))
+        return true;
+    atomic_store(&member->is_ruled_out, true);
+    return false;
 }
 
 struct slice name_cache_original_key(const struct json_index *cache, struct slice obfuscated_key) {
     struct unstack_error then_it_is_not_this_one;
-    for (size_t i = 0; i < cache->members.count; i++) {
-        const struct json_indexed *member = cache->members.items[i];
+    for (size_t i = 0; i < cache->members.count && obfuscated_key.size; i++) {
+        struct json_indexed *member = cache->members.items[i];
         const cJSON *file;
-        if (slice_contains(member->json, "\"ObfSourceFile\"") &&
-            get(cache, member->key, &file, &then_it_is_not_this_one) &&
+        if (may_rename_file(member) && get(cache, member->key, &file, &then_it_is_not_this_one) &&
             slice_equal(json_text_of(file, "ObfSourceFile"), obfuscated_key))
             return json_text_of(file, "OriSourceFile");
     }

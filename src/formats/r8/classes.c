@@ -1,6 +1,8 @@
 #include "formats/r8/classes.h"
 
+#include "base/pasted.h"
 #include "base/scan.h"
+#include "formats/r8/r8.h"
 
 bool mapping_split_arrow(struct slice line, struct slice *left, struct slice *right) {
     size_t arrow = slice_find_last(line, "->");
@@ -45,11 +47,23 @@ static size_t skip_members(struct slice *text) {
     return count;
 }
 
+bool r8_check_as_written(struct slice text, struct unstack_error *error) {
+    for (size_t number = 1; text.size; number++) {
+        struct slice line = slice_trim(scan_line(&text));
+        if (number == 1 && slice_contains(line, "\r"))
+            return fail(error, UNSTACK_UNSUPPORTED, "line 1 holds a carriage return; lines must end in LF or CRLF");
+        /* An obfuscator's dictionary may put any character in a shipped name. */
+        if (line.size && line.data[0] != '#')
+            return check_not_pasted(slice_ends(line, ":") ? slice_before_last(line, "->") : line, error) ||
+                   fail_within(error, "line %zu", number);
+    }
+    return true;
+}
+
 /* Indentation proves nothing, but only a class's line ends in a colon. */
 static bool list_classes(struct class_list *list, struct slice text, struct unstack_error *error) {
-    struct slice start = text;
-    if (slice_contains(slice_trim(scan_line(&start)), "\r"))
-        return fail(error, UNSTACK_UNSUPPORTED, "line 1 holds a carriage return; lines must end in LF or CRLF");
+    if (!r8_check_as_written(text, error))
+        return false;
     enum map_version version = MAP_VERSION_0;
     for (size_t number = 1; text.size; number++) {
         number += list->classes.count ? skip_members(&text) : 0;

@@ -1,7 +1,10 @@
 /* From a shipped frame or member to the original ones. */
+#include "base/json_in.h"
 #include "base/scan.h"
 #include "formats/bounds.h"
 #include "formats/r8/types.h"
+
+enum { LIMIT_R8_ANSWER_BYTES = 16 << 20 }; /* the names in one answer, and the comments that are read for them */
 
 struct search {
     struct r8_mapping *mapping;
@@ -12,12 +15,27 @@ struct search {
     struct buffer scratch;
     ARRAY_OF(struct r8_chain) found;
     size_t frames_found;
+    uint64_t bytes_spent;
     bool is_in_outline, has_failed;
     struct r8_answer *answer;
     struct unstack_error *error;
 };
 
 /* One frame */
+
+/* A long name or comment counts for each frame that repeats it. */
+static void spend(struct search *search, size_t bytes) {
+    search->bytes_spent += bytes;
+    if (search->bytes_spent <= LIMIT_R8_ANSWER_BYTES)
+        return;
+    error_set(search->error, UNSTACK_LIMIT, "the answer for one frame is larger than %d MiB",
+              LIMIT_R8_ANSWER_BYTES >> 20);
+    search->has_failed = true;
+}
+
+static size_t text_size_of(const struct r8_frame *frame) {
+    return frame->class_name.size + frame->name.size + frame->type.size + frame->arguments.size + frame->file.size;
+}
 
 static struct slice inferred_file(struct arena *arena, struct slice class_name, struct slice printed) {
     if (slice_is(printed, "Native Method") || slice_is(printed, "Native method"))
@@ -37,10 +55,11 @@ static void set_file(struct search *search, struct r8_frame *frame) {
         search->has_failed |= !mapping_find(search->mapping, BY_ORIGINAL, frame->class_name, &class, search->error);
     struct slice comments = class ? class->body : NO_SLICE, record;
     if (record_next(&comments, RECORD_SOURCE_FILE, &record))
-        frame->file = record_unescape(search->arena, record_member(record, "fileName"));
+        frame->file = json_unescape(search->arena, record_member(record, "fileName"));
     frame->is_file_inferred = frame->file.size == 0;
     if (frame->is_file_inferred)
         frame->file = inferred_file(search->arena, frame->class_name, search->query.file);
+    spend(search, text_size_of(frame) + (class ? class->body.size - comments.size : 0));
 }
 
 static struct slice copy_without_blanks(struct arena *arena, struct slice text) {
@@ -52,8 +71,9 @@ static struct slice copy_without_blanks(struct arena *arena, struct slice text) 
     return (struct slice){copy, size};
 }
 
-static struct r8_frame original_of(struct arena *arena, const struct mapped_class *class, const struct member *member) {
-    return (struct r8_frame){.class_name = arena_copy(arena, member->holder.size ? member->holder : class->original),
+/* `class_name` is in the arena already. */
+static struct r8_frame original_of(struct arena *arena, struct slice class_name, const struct member *member) {
+    return (struct r8_frame){.class_name = member->holder.size ? arena_copy(arena, member->holder) : class_name,
                              .name = arena_copy(arena, member->name),
                              .type = arena_copy(arena, member->type),
                              .arguments = copy_without_blanks(arena, member->arguments)};
@@ -114,7 +134,9 @@ static size_t inner_frames_to_remove(struct search *search, struct members chain
 static struct r8_frame *new_alternative(struct search *search, size_t count) {
     search->frames_found += count ? count : 1;
     search->answer->is_cut_short = search->frames_found > LIMIT_R8_FRAMES;
-    struct r8_frame *frames = search->answer->is_cut_short ? NULL : ARENA_NEW(search->arena, struct r8_frame, count);
+    if (search->answer->is_cut_short || search->has_failed)
+        return NULL;
+    struct r8_frame *frames = ARENA_NEW(search->arena, struct r8_frame, count);
     return frames && ARENA_PUSH(search->arena, &search->found, (struct r8_chain){frames, count}) ? frames : NULL;
 }
 
@@ -127,6 +149,8 @@ static void add_further_lines(struct search *search, const struct member *innerm
             return;
         memcpy(frames, first, count * sizeof *frames);
         frames->line += (uint32_t)i;
+        for (size_t j = 0; j < count; j++)
+            spend(search, text_size_of(&frames[j]));
     }
 }
 
@@ -141,9 +165,9 @@ static void add_chain(struct search *search, struct members chain, bool has_line
         search->has_failed = true;
     }
     struct r8_frame *frames = new_alternative(search, count);
-    for (size_t i = 0; frames && i < count; i++) {
+    for (size_t i = 0; frames && i < count && !search->has_failed; i++) {
         const struct member *member = &chain.items[start + i];
-        frames[i] = original_of(search->arena, search->class, member);
+        frames[i] = original_of(search->arena, search->answer->class_name, member);
         frames[i].line = has_lines ? source_line(member, search->query.line) : 0;
         frames[i].is_line_repeated = !member->shipped.is_given && !member->source.is_given;
         set_file(search, &frames[i]);
@@ -335,13 +359,16 @@ bool r8_members(struct r8_mapping *mapping, const struct r8_member_query *query,
     struct mapped_class *class;
     if (!mapping_find(mapping, BY_SHIPPED, query->class_name, &class, error))
         return false;
+    if (!class)
+        return true;
     struct search search = {.mapping = mapping, .query.descriptor = query->descriptor};
-    if (class && !members_named(mapping, class, query->name, query->is_field, &search.lines, error))
+    if (!members_named(mapping, class, query->name, query->is_field, &search.lines, error))
         return false;
     ARRAY_OF(struct r8_frame) found = {0};
-    while (class && search.lines.count && found.count < LIMIT_R8_FRAMES) {
+    struct slice class_name = arena_copy(arena, class->original);
+    while (search.lines.count) {
         struct members member = next_method(&search, &search.lines);
-        if (member.count && !ARENA_PUSH(arena, &found, original_of(arena, class, outermost_of(member))))
+        if (member.count && !ARENA_PUSH(arena, &found, original_of(arena, class_name, outermost_of(member))))
             break;
     }
     bool has_memory = !arena->failed && !search.scratch.failed;

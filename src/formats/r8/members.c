@@ -1,5 +1,6 @@
 #include "formats/r8/members.h"
 
+#include "base/pasted.h"
 #include "base/scan.h"
 
 /* Grammar */
@@ -53,7 +54,7 @@ static const char *read_member(struct slice line, struct member *member) {
     member->holder = dot == NOT_FOUND ? NO_SLICE : slice_first(name, dot);
     member->name = dot == NOT_FOUND ? name : slice_from(name, dot + 1);
     member->is_field = !slice_contains(left, "(");
-    if (member->name.size == 0 || slice_contains(member->type, "("))
+    if (member->name.size == 0 || slice_contains(member->type, "(") || slice_contains(member->type, ":"))
         return "expected a type and a name";
     if (member->is_field)
         return member->shipped.is_given ? "expected \"(\" after the method's name" : NULL;
@@ -162,6 +163,13 @@ struct class_parser {
     ARRAY_OF(struct member) lines;
 };
 
+/* Pasting leaves other bytes for the indentation, which could pass for the start of a type. */
+static bool check_line(struct slice line, const char *fault, struct unstack_error *error) {
+    if (fault)
+        return check_not_pasted(line, error) && fail(error, UNSTACK_DAMAGED, "%s", fault);
+    return is_digit(line.data[0]) || is_letter(line.data[0]) || check_start_not_pasted(line, error);
+}
+
 static bool read_lines(struct class_parser *parser, struct slice text, struct unstack_error *error) {
     enum map_version version = parser->class->version;
     for (size_t number = parser->class->line_number + 1; text.size; number++) {
@@ -175,8 +183,8 @@ static bool read_lines(struct class_parser *parser, struct slice text, struct un
         } else if (line.size) {
             struct member member = {.comments = text};
             const char *fault = read_member(line, &member);
-            if (fault)
-                return fail(error, UNSTACK_DAMAGED, "line %zu: %s", number, fault);
+            if (!check_line(line, fault, error))
+                return fail_within(error, "line %zu", number);
             if (!ARRAY_PUSH(&parser->lines, member))
                 return fail_no_memory(error);
         }

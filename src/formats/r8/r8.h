@@ -27,6 +27,9 @@ struct r8_header {
 /* Whether UTF-8 text that starts with `head` is a mapping; 4 KiB are enough. Fills in `header` either way. */
 bool r8_recognize(struct slice head, struct r8_header *header);
 
+/* Fails, and says how, if the text's first lines were spoilt by the way that it was saved or pasted. */
+bool r8_check_as_written(struct slice text, struct unstack_error *error);
+
 struct r8_mapping;
 
 /* `text` is UTF-8, and is borrowed until r8_close(). Empty text is a mapping of no classes. */

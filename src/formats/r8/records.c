@@ -1,8 +1,7 @@
 #include "formats/r8/records.h"
 
+#include "base/compiler.h"
 #include "base/scan.h"
-
-#include <cJSON.h>
 
 static bool is_quote(char byte) {
     return byte == '"' || byte == '\'';
@@ -110,14 +109,4 @@ bool record_next(struct slice *text, enum record_kind kind, struct slice *record
             return true;
     }
     return false;
-}
-
-struct slice record_unescape(struct arena *arena, struct slice text) {
-    if (!slice_contains(text, "\\"))
-        return arena_copy(arena, text);
-    struct slice quoted = arena_printf(arena, "\"%.*s\"", SLICE_ARG(text));
-    cJSON *string = cJSON_ParseWithLength(quoted.data, quoted.size);
-    struct slice plain = arena_copy(arena, cJSON_IsString(string) ? slice_of(string->valuestring) : text);
-    cJSON_Delete(string);
-    return plain;
 }

@@ -2,7 +2,7 @@
 #ifndef FORMATS_R8_RECORDS_H
 #define FORMATS_R8_RECORDS_H
 
-#include "base/arena.h"
+#include "base/slice.h"
 
 enum record_kind {
     RECORD_NONE, /* a plain comment, or a record that is unknown or newer than the version in force */
@@ -29,7 +29,5 @@ struct slice record_member(struct slice object, const char *key);
 
 /* Consumes the next item of an array, or the next key or value of an object. */
 bool record_item(struct slice *items, struct slice *item);
-
-struct slice record_unescape(struct arena *arena, struct slice text);
 
 #endif

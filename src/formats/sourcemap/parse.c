@@ -5,13 +5,15 @@
 
 #define invalid(...) fail(parser->error, UNSTACK_DAMAGED, __VA_ARGS__)
 
+enum { LIMIT_SOURCE_PATH_BYTES = 64 << 20 }; /* in all, since each path repeats the root */
+
 enum { COLUMN, SOURCE, SOURCE_LINE, SOURCE_COLUMN, NAME };
 
 struct parser {
     struct source_map *map;
     struct unstack_error *error;
     uint32_t line_offset, column_offset; /* of the section being read */
-    size_t first_source, name_count;
+    size_t first_source, name_count, path_bytes;
     bool is_sorted;
 };
 
@@ -82,6 +84,10 @@ static bool add_sources(struct parser *parser, const cJSON *map) {
     cJSON_ArrayForEach(item, json_member(map, "sources")) {
         struct slice path = slice_of(cJSON_GetStringValue(item));
         bool stands_alone = !root.size || !path.size || slice_starts(path, "/") || slice_contains(path, "://");
+        parser->path_bytes += path.size + (stands_alone ? 0 : root.size);
+        if (parser->path_bytes > LIMIT_SOURCE_PATH_BYTES)
+            return fail(parser->error, UNSTACK_LIMIT, "the paths of the map's sources take more than %d MiB",
+                        LIMIT_SOURCE_PATH_BYTES >> 20);
         struct map_source source = {.path = stands_alone ? arena_copy(arena, path)
                                                          : arena_printf(arena, "%s%s%s", root.data,
                                                                         slice_ends(root, "/") ? "" : "/", path.data)};
@@ -125,7 +131,8 @@ static bool add_segments(struct parser *parser, struct slice mappings) {
         const char *fault = vlq_read_segment(&cursor, steps, &count);
         if (separator == ';')
             state[COLUMN] = 0;
-        if (!fault && count == 0 && separator == ';' && (!cursor_left(&cursor) || *cursor.at == ';'))
+        bool is_empty_line = !fault && count == 0 && separator == ';' && vlq_peek(cursor) != ',';
+        if (is_empty_line)
             continue;
         fault = fault ? fault : step(parser, state, steps, count);
         if (fault)

@@ -2,7 +2,7 @@
 
 #include "base/scan.h"
 
-enum { CONTINUES = 32, DIGIT_BITS = 5 };
+enum { CONTINUES = 32, DIGIT_BITS = 5, SHIFT_PAST_32_BITS = 40 };
 
 static int digit_value(char byte) {
     if (is_letter(byte))
@@ -11,14 +11,14 @@ static int digit_value(char byte) {
 }
 
 static bool is_at_separator(const struct cursor *cursor) {
-    return cursor_left(cursor) == 0 || *cursor->at == ',' || *cursor->at == ';';
+    return vlq_peek(*cursor) == ',' || vlq_peek(*cursor) == ';';
 }
 
 static const char *read_number(struct cursor *cursor, int64_t *number) {
     uint64_t bits = 0;
     int digit = CONTINUES;
     /* Any number of zero digits may pad a number. */
-    for (unsigned shift = 0; digit & CONTINUES; shift += shift < 40 ? DIGIT_BITS : 0) {
+    for (unsigned shift = 0; digit & CONTINUES; shift += shift < SHIFT_PAST_32_BITS ? DIGIT_BITS : 0) {
         if (is_at_separator(cursor))
             return "a number is cut short";
         digit = digit_value((char)cursor_u8(cursor));
