@@ -1,9 +1,6 @@
 /* unstack retrace: the flags of R8's and ProGuard's tools, and the output of R8's. */
 #include "cli/compat/retrace.h"
 
-#include "base/bounds.h"
-#include "base/scan.h"
-#include "base/text.h"
 #include "cli/session.h"
 
 static const char help[] =
@@ -21,113 +18,10 @@ static const char help[] =
     "  -h, --help\n"
     "  --version\n";
 
-enum { FLUSH_BYTES = 256 * 1024 };
-
 struct request {
     const char *mapping, *stack, *regex;
     bool is_quiet, verifies_hash;
 };
-
-/* Bytes to lines */
-
-struct stack_reader {
-    struct retracer *retracer;
-    const char *name;
-    struct buffer undecoded; /* the first bytes, and for UTF-16 its BOM and any half character */
-    struct buffer decoded, line;
-    bool is_utf8, is_past_first_line, is_in_long_line;
-};
-
-/* As in Java, a carriage return alone ends a line too. */
-static bool retrace_lines(struct retracer *retracer, struct slice text, struct unstack_error *error) {
-    do {
-        if (!retrace_line(retracer, slice_before(text, "\r"), error) ||
-            (retracer->out.size >= FLUSH_BYTES && !flush_output(&retracer->out, error)))
-            return false;
-        text = slice_after(text, "\r");
-    } while (text.size);
-    return true;
-}
-
-static bool end_line(struct stack_reader *reader, struct unstack_error *error) {
-    struct retracer *retracer = reader->retracer;
-    struct slice line = buffer_slice(&reader->line);
-    line = reader->is_past_first_line ? line : text_without_bom(line);
-    while (slice_ends(line, "\r"))
-        line.size--;
-    bool is_long = reader->is_in_long_line;
-    reader->line.size = 0;
-    reader->is_past_first_line = true;
-    reader->is_in_long_line = false;
-    if (!is_long)
-        return retrace_lines(retracer, line, error);
-    retrace_pass_on(retracer, line);
-    buffer_add_byte(&retracer->out, '\n');
-    return true;
-}
-
-static bool take_text(struct stack_reader *reader, struct slice text, struct unstack_error *error) {
-    while (text.size) {
-        size_t size = text.size;
-        struct slice part = scan_line(&text);
-        buffer_add(&reader->line, part);
-        if (reader->line.failed)
-            return fail_no_memory(error);
-        if (reader->line.size > LIMIT_LINE_BYTES) {
-            retrace_pass_on(reader->retracer, buffer_slice(&reader->line));
-            reader->line.size = 0;
-            reader->is_in_long_line = true;
-        }
-        if (part.size < size && !end_line(reader, error))
-            return false;
-    }
-    return true;
-}
-
-static bool take_utf16(struct stack_reader *reader, struct unstack_error *error) {
-    struct slice rest = buffer_slice(&reader->undecoded);
-    reader->decoded.size = 0;
-    if (!text_take_utf16(&rest, &reader->decoded, error))
-        return fail_within(error, "%s", reader->name);
-    rest = slice_first(rest, reader->undecoded.size - UTF16_BOM_BYTES);
-    memmove(reader->undecoded.data + UTF16_BOM_BYTES, rest.data, rest.size);
-    reader->undecoded.size = UTF16_BOM_BYTES + rest.size;
-    return take_text(reader, buffer_slice(&reader->decoded), error);
-}
-
-static bool decode(struct stack_reader *reader, struct slice bytes, struct unstack_error *error) {
-    if (reader->is_utf8)
-        return take_text(reader, bytes, error);
-    buffer_add(&reader->undecoded, bytes);
-    struct slice head = buffer_slice(&reader->undecoded);
-    if (reader->undecoded.failed)
-        return fail_no_memory(error);
-    if (text_is_utf16(head))
-        return head.size == UTF16_BOM_BYTES || take_utf16(reader, error);
-    bool may_be_bom = bytes.size && (slice_is(head, "\xff") || slice_is(head, "\xfe"));
-    reader->is_utf8 = !may_be_bom;
-    return may_be_bom || take_text(reader, head, error);
-}
-
-static bool take(void *context, struct slice bytes, struct unstack_error *error) {
-    struct stack_reader *reader = context;
-    return mapping_file_refresh(&reader->retracer->file, error) && decode(reader, bytes, error) &&
-           flush_output(&reader->retracer->out, error);
-}
-
-static bool retrace_stack(struct retracer *retracer, const char *path, struct unstack_error *error) {
-    struct stack_reader reader = {.retracer = retracer, .name = input_name(path)};
-    bool is_done = read_stream(path, (struct stream_reader){.take = take, .context = &reader}, error) &&
-                   decode(&reader, NO_SLICE, error) &&
-                   ((reader.line.size == 0 && !reader.is_in_long_line) || end_line(&reader, error)) &&
-                   flush_output(&retracer->out, error);
-    buffer_free(&reader.undecoded);
-    buffer_free(&reader.decoded);
-    buffer_free(&reader.line);
-    return is_done;
-}
-
-/* The command */
 
 static int read_options(int argc, char **argv, struct request *request, struct retracer *retracer) {
     const struct command_option options[] = {
@@ -184,7 +78,7 @@ int retrace_main(int argc, char **argv) {
         return status;
     retracer.pattern = request.regex ? line_pattern_new(request.regex, &error) : NULL;
     if (request.regex && !retracer.pattern)
-        return usage_error("retrace", "--regex: %s", error.message);
+        return error.code == UNSTACK_NO_MEMORY ? out_of_memory() : usage_error("retrace", "--regex: %s", error.message);
     bool is_done = run(&request, &retracer, &error);
     if (!is_done)
         remark("%s", error.message);

@@ -1,5 +1,4 @@
-/* The parts of `unstack retrace`. A line is split into the pieces that name something, and printed with them restored.
- */
+/* The parts of `unstack retrace`. It splits a line into the pieces that name something, and restores those. */
 #ifndef CLI_COMPAT_RETRACE_H
 #define CLI_COMPAT_RETRACE_H
 
@@ -40,15 +39,16 @@ enum piece_kind {
     PIECE_TYPES,
 };
 
-enum { MOST_PIECES = 16 };
+enum { LIMIT_PIECES = 16 };
 
 /* In the line's order, and not overlapping. */
 struct pieces {
     struct piece {
         enum piece_kind kind;
         struct slice text;
-    } items[MOST_PIECES];
+    } items[LIMIT_PIECES];
     size_t count;
+    bool has_overflowed;
 };
 
 /* Drops a piece that has no room, that overlaps the last one, or that is a second class. */
@@ -91,6 +91,14 @@ bool retrace_line(struct retracer *retracer, struct slice line, struct unstack_e
 /* Appends text from the input as it is, unless a terminal would act on it. */
 void retrace_pass_on(struct retracer *retracer, struct slice text);
 
+/* Makes the remark, unless it has been made before. */
+void retrace_remark(struct retracer *retracer, const char *format, ...) PRINTF_LIKE(2, 3);
+
 void retracer_free(struct retracer *retracer);
+
+/* Reading the stack: retrace_stack.c */
+
+/* Prints the answer to each line as it arrives. "-" is standard input. */
+bool retrace_stack(struct retracer *retracer, const char *path, struct unstack_error *error);
 
 #endif

@@ -20,7 +20,8 @@ static struct slice without_module(struct slice name) {
 void pieces_add(struct pieces *pieces, enum piece_kind kind, struct slice text) {
     const struct slice *last = pieces->count ? &pieces->items[pieces->count - 1].text : NULL;
     bool is_class = kind == PIECE_CLASS || kind == PIECE_SLASHED_CLASS;
-    if (pieces->count == MOST_PIECES || (last && text.data < last->data + last->size) ||
+    pieces->has_overflowed |= pieces->count == LIMIT_PIECES;
+    if (pieces->has_overflowed || (last && text.data < last->data + last->size) ||
         (is_class && (slice_is(text, "Suppressed") || pieces_find(pieces, PIECE_CLASS, PIECE_SLASHED_CLASS))))
         return;
     pieces->items[pieces->count++] = (struct piece){kind, kind == PIECE_CLASS ? without_module(text) : text};
@@ -58,9 +59,11 @@ struct slice layout_plain_line(struct slice line, struct buffer *scratch) {
     return scratch->size ? buffer_slice(scratch) : slice_of("");
 }
 
-/* Logback and Log4j add "~[shop.jar:1.0]" or "[shop.jar:1.0]". */
+/* Logback and Log4j add "~[shop.jar:1.0]" or "[shop.jar:1.0]". A chat's code fence may close on the last frame. */
 static struct slice without_tail(struct slice line) {
     line = without_trailing_spaces(line);
+    while (slice_ends(line, "`"))
+        line.size--;
     if (!slice_ends(line, "]"))
         return line;
     line = slice_before_last(line, "[");

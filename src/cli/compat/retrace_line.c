@@ -2,8 +2,12 @@
 #include "base/scan.h"
 #include "cli/cli.h"
 #include "cli/compat/retrace.h"
+#include "formats/bounds.h"
 
-enum { MOST_REMARKS = 1000 };
+enum {
+    LIMIT_REMARKS = 1000,
+    LIMIT_REWRITTEN_BYTES = 16 << 20, /* for one line, whose prefix each frame repeats */
+};
 
 struct line {
     struct slice given, text; /* as it came, and as it is searched */
@@ -12,22 +16,31 @@ struct line {
     struct r8_query query;
     struct r8_answer answer;
     bool hides_lines;
+    size_t rewritten_bytes;
 };
 
-static void remark_once(struct retracer *retracer, struct slice text) {
-    if (table_get(&retracer->remarks, text) || retracer->remarks.count >= MOST_REMARKS)
-        return;
-    remark("%.*s", SLICE_ARG(text));
-    retracer->remark_texts.failed |=
-        !table_put(&retracer->remarks, arena_copy(&retracer->remark_texts, text), retracer);
+void retrace_remark(struct retracer *retracer, const char *format, ...) {
+    struct arena scratch = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    struct slice text = arena_vprintf(&scratch, format, arguments);
+    va_end(arguments);
+    if (retracer->remarks.count <= LIMIT_REMARKS && text.size && !table_get(&retracer->remarks, text)) {
+        if (retracer->remarks.count < LIMIT_REMARKS)
+            remark("%s", text.data);
+        else
+            remark("there are more than %d remarks; the rest are not shown", LIMIT_REMARKS);
+        scratch.failed |= !table_put(&retracer->remarks, arena_copy(&retracer->remark_texts, text), retracer);
+    }
+    retracer->remark_texts.failed |= scratch.failed;
+    arena_free(&scratch);
 }
 
 /* The line stays as it was, and the rest of the stack goes on. */
 static bool survive(struct retracer *retracer, const char *source, struct unstack_error *error) {
     if (error->code == UNSTACK_NO_MEMORY)
         return false;
-    error_prefix(error, "%s", source);
-    remark_once(retracer, slice_of(error->message));
+    retrace_remark(retracer, "%s: %s", source, error->message);
     retracer->has_failed = true;
     return true;
 }
@@ -80,21 +93,20 @@ static bool find_fields(struct retracer *retracer, struct line *line, struct sli
     return true;
 }
 
-static void remark_on_doubts(struct retracer *retracer, struct line *line) {
-    const struct r8_query *query = &line->query;
-    const char *doubt = line->answer.is_cut_short      ? "has more alternatives than are shown"
-                        : line->answer.has_bad_rewrite ? "has a rewriteFrame rule that removes too many frames"
-                        : line->answer.fit == R8_OUTSIDE_RANGES && retracer->wants_info
-                            ? "has no such line in the mapping"
-                            : NULL;
-    if (doubt)
-        remark_once(retracer, arena_printf(&line->arena, "%.*s.%.*s %s", SLICE_ARG(query->class_name),
-                                           SLICE_ARG(query->method), doubt));
-    struct slice id = query->file, own = retracer->file.header.id;
+static void remark_on_doubts(struct retracer *retracer, const struct line *line) {
+    struct slice class = line->query.class_name, method = line->query.method;
+    if (line->answer.is_cut_short)
+        retrace_remark(retracer, "%.*s.%.*s has more alternatives than are shown: the limit is %d frames",
+                       SLICE_ARG(class), SLICE_ARG(method), LIMIT_R8_FRAMES);
+    else if (line->answer.has_bad_rewrite)
+        retrace_remark(retracer, "%.*s.%.*s has a rewriteFrame rule that removes too many frames", SLICE_ARG(class),
+                       SLICE_ARG(method));
+    else if (line->answer.fit == R8_OUTSIDE_RANGES && retracer->wants_info)
+        retrace_remark(retracer, "%.*s.%.*s has no such line in the mapping", SLICE_ARG(class), SLICE_ARG(method));
+    struct slice id = line->query.file, own = retracer->file.header.id;
     if (scan_text(&id, "r8-map-id-") && own.size && !slice_equal(id, own))
-        remark_once(retracer,
-                    arena_printf(&line->arena, "the stack is from build %.*s, but %s is from %.*s: expect wrong names",
-                                 SLICE_ARG(id), retracer->file.path, SLICE_ARG(own)));
+        retrace_remark(retracer, "the stack is from build %.*s, but %s is from %.*s: expect wrong names", SLICE_ARG(id),
+                       retracer->file.path, SLICE_ARG(own));
 }
 
 static bool ask_mapping(struct retracer *retracer, struct line *line, struct unstack_error *error) {
@@ -224,7 +236,13 @@ static bool print_depth(struct retracer *retracer, struct line *line, size_t dep
         const struct r8_chain *chain = &line->answer.alternatives[i];
         if (depth >= chain->count)
             continue;
+        if (line->rewritten_bytes > LIMIT_REWRITTEN_BYTES) {
+            retrace_remark(retracer, "a line stands for more than %d MiB of frames; the rest are left out",
+                           LIMIT_REWRITTEN_BYTES >> 20);
+            break;
+        }
         is_done = rewrite(retracer, line, &chain->frames[depth], error);
+        line->rewritten_bytes += retracer->text.size;
         if (!is_done || table_get(&printed, buffer_slice(&retracer->text)))
             continue;
         print_rewritten(retracer, line, i > 0);
@@ -254,10 +272,17 @@ static bool print_line(struct retracer *retracer, struct line *line, struct unst
 
 /* The whole line */
 
+static bool split_by_pattern(struct retracer *retracer, struct line *line, struct unstack_error *error) {
+    if (!line_pattern_split(retracer->pattern, line->text, &line->pieces, error))
+        return survive(retracer, "--regex gave up on a line", error);
+    if (line->pieces.has_overflowed)
+        retrace_remark(retracer, "--regex finds more than %d names in a line; the rest stay as they are", LIMIT_PIECES);
+    return true;
+}
+
 static bool split(struct retracer *retracer, struct line *line, struct unstack_error *error) {
     if (retracer->pattern)
-        return line_pattern_split(retracer->pattern, line->text, &line->pieces, error) ||
-               survive(retracer, "--regex gave up on a line", error);
+        return split_by_pattern(retracer, line, error);
     line->text = layout_plain_line(line->text, &retracer->plain);
     if (!layout_split_frame(line->text, &line->pieces))
         layout_split_exception(retracer->file.mapping, line->text, &line->pieces);

@@ -10,7 +10,8 @@
 static bool keep_bytes(void *context, struct slice bytes, struct unstack_error *error) {
     struct mapping_file *file = context;
     if (file->copy.size + bytes.size > LIMIT_WHOLE_LOG_BYTES)
-        return fail(error, UNSTACK_LIMIT, "%s: a mapping this large must be a regular file", file->path);
+        return fail(error, UNSTACK_LIMIT, "%s: a mapping of more than %d MiB must be a regular file", file->path,
+                    (int)(LIMIT_WHOLE_LOG_BYTES >> 20));
     buffer_add(&file->copy, bytes);
     return !file->copy.failed || fail_no_memory(error);
 }
@@ -85,6 +86,8 @@ bool mapping_file_verify(const struct mapping_file *file, struct unstack_error *
     char actual[SHA256_DIGEST_STRING_LENGTH];
     SHA256Data((const uint8_t *)hashed.data, hashed.size, actual);
     return slice_is(stated, actual) ||
-           fail(error, UNSTACK_DAMAGED, "%s was edited or cut short: its hash is %s, but pg_map_hash says %.*s",
-                file->path, actual, SLICE_ARG(stated));
+           fail(error, UNSTACK_DAMAGED, "%s %s: its hash is %s, but pg_map_hash says %.*s", file->path,
+                slice_contains(hashed, "\r\n") ? "has CRLF line ends, which R8 does not write"
+                                               : "was edited or cut short",
+                actual, SLICE_ARG(stated));
 }

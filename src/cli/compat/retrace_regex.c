@@ -65,6 +65,8 @@ static bool expand(struct line_pattern *pattern, const char *regex, struct buffe
 static bool fail_with_pcre2(struct unstack_error *error, enum unstack_error_code code, int cause) {
     PCRE2_UCHAR message[256];
     pcre2_get_error_message(cause, message, sizeof message);
+    if (cause == PCRE2_ERROR_NOMEMORY || cause == PCRE2_ERROR_HEAP_FAILED)
+        return fail_no_memory(error);
     return fail(error, code, "%s", (const char *)message);
 }
 
