@@ -61,10 +61,12 @@ static const char *note_on_detail(const char *detail) {
 }
 
 static void add_library(struct buffer *out, const struct release *release, const struct release_library *library) {
+    const char *detail = store_library_detail(release, library);
+    out->failed |= !detail;
     buffer_printf(out, "  %-11s", "library");
     buffer_add_inert(out, library->name);
     buffer_printf(out, "  %s  %s%s\n", abi_name(library->abi), library->id_hex.data,
-                  note_on_detail(store_library_detail(release, library)));
+                  detail ? note_on_detail(detail) : "");
 }
 
 static void add_contents(struct buffer *out, const struct release *release) {
@@ -201,7 +203,9 @@ int store_main(int argc, char **argv) {
     if (status == GO_ON)
         status = check_verb(&job, (size_t)line.operand_count, line.operands);
     if (status == GO_ON && !job.store && !store_default_path(&job.default_store))
-        status = usage_error("store", "neither XDG_DATA_HOME nor HOME is set, so --store is needed");
+        status = job.default_store.failed
+                     ? out_of_memory()
+                     : usage_error("store", "neither XDG_DATA_HOME nor HOME is set, so --store is needed");
     job.store = job.store ? job.store : buffer_text(&job.default_store);
     if (status == GO_ON)
         status = run(&job);

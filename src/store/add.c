@@ -29,10 +29,7 @@ static struct slice id_of(struct arena *arena, const struct app_identity *app, c
         if (!is_dwz_file && (i == 0 || by_key(&sorted.items[i - 1], &sorted.items[i]) != 0))
             buffer_printf(&text, "%s\n", key_of(sorted.items[i]).data);
     }
-    struct slice id = slice_first(sha256_of(arena, buffer_slice(&text)), RELEASE_ID_DIGITS);
-    arena->failed |= text.failed;
-    buffer_free(&text);
-    return id;
+    return slice_first(sha256_of(arena, arena_take(arena, &text)), RELEASE_ID_DIGITS);
 }
 
 static struct slice folder_of(struct writer *writer, const struct app_identity *app, const item_list *items) {
@@ -43,10 +40,7 @@ static struct slice folder_of(struct writer *writer, const struct app_identity *
     struct buffer path = {0};
     buffer_printf(&path, "%s/releases/", writer->store.data);
     buffer_add_file_name(&path, name);
-    struct slice folder = arena_copy(&writer->arena, buffer_slice(&path));
-    writer->arena.failed |= path.failed;
-    buffer_free(&path);
-    return folder;
+    return arena_take(&writer->arena, &path);
 }
 
 /* A release that is there keeps its files' paths and its date. It may gain a dwz file, or a library's other name. */
@@ -75,7 +69,9 @@ static bool put_item(struct writer *writer, struct slice path, const struct haul
                           (struct source){document->storage.bytes, document->on_disk.data, document->stamp});
     struct file_set *files;
     struct unstack_error told_when_gathered;
-    binary_gather_files(item->binary, &files, &told_when_gathered);
+    if (!binary_gather_files(item->binary, &files, &told_when_gathered) &&
+        !writer_may_pass_over(writer, &told_when_gathered))
+        return fail_no_memory(writer->error);
     return library_put_companions(writer, path, files) && writer_put(writer, path, library_source(files->main));
 }
 
@@ -139,8 +135,7 @@ static void remark_on_left_over(struct writer *writer, const struct release *rel
     writer_remark(writer, false,
                   "%s was found beside a later version, so it gets only the files whose IDs it carries; "
                   "if others are its own, add them with --release",
-                  buffer_text(&title));
-    buffer_free(&title);
+                  arena_take(&writer->arena, &title).data);
 }
 
 static bool put_release(struct haul *haul, const struct lot *lot, bool has_new_libraries) {
@@ -152,6 +147,8 @@ static bool put_release(struct haul *haul, const struct lot *lot, bool has_new_l
     if (writer->arena.failed)
         return fail_no_memory(writer->error);
     struct release *known = release_read(new_release.folder, RELEASE_RECORD, &writer->arena, &then_it_is_new);
+    if (!known && !writer_may_pass_over(writer, &then_it_is_new))
+        return fail_no_memory(writer->error);
     struct release *release = known ? known : &new_release;
     if (!(known ? mend_release : put_new_release)(writer, release, &lot->items))
         return false;

@@ -21,7 +21,8 @@ bool haul_is_new(struct haul *haul, struct slice key) {
 static struct package_file package_of(struct haul *haul, struct slice path, struct slice archive) {
     struct package_file package = {.path = arena_copy(&haul->writer->arena, path)};
     struct unstack_error error;
-    if (zip_starts(archive) && !manifest_of_archive(archive, &haul->writer->arena, &package.app, &error))
+    if (zip_starts(archive) && !manifest_of_archive(archive, &haul->writer->arena, &package.app, &error) &&
+        writer_may_pass_over(haul->writer, &error))
         writer_remark(haul->writer, false, "%s: %s; so its version is not known", path.data, error.message);
     return package;
 }
@@ -31,12 +32,15 @@ static void gather_harmonyos_apps(struct haul *haul, const file_list *archives) 
         struct listed_file *file = archives->items[i];
         struct binary_storage storage;
         struct unstack_error told_by_the_listing;
-        if (!slice_ends(file->path, ".hap") || !listed_file_load(file, &storage, &told_by_the_listing))
+        if (!slice_ends(file->path, ".hap"))
             continue;
+        if (!listed_file_load(file, &storage, &told_by_the_listing)) {
+            writer_may_pass_over(haul->writer, &told_by_the_listing);
+            continue;
+        }
         struct package_file package = package_of(haul, file->path, storage.bytes);
         ARENA_PUSH(&haul->writer->arena, &haul->packages, package);
-        file_unmap(&storage.mapping);
-        free(storage.heap);
+        listed_file_unload(&storage);
     }
 }
 
@@ -61,7 +65,8 @@ static void keep_document(struct haul *haul, struct document *document) {
     if (document->kind == DOCUMENT_DEX) {
         struct package_file package = package_of(haul, document->path, document->storage.bytes);
         package.is_android = true;
-        dex_set_map_id(document->dex, &package.map_id, &told_when_decoding);
+        if (!dex_set_map_id(document->dex, &package.map_id, &told_when_decoding))
+            writer_may_pass_over(haul->writer, &told_when_decoding);
         ARENA_PUSH(arena, &haul->packages, package);
         item.app = package.app;
     } else if ((document->kind == DOCUMENT_ARK_MAP || document->kind == DOCUMENT_NAME_CACHE) &&
@@ -131,5 +136,6 @@ void haul_free(struct haul *haul) {
         binary_release(haul->items.items[i].binary);
     }
     table_free(&haul->seen);
+    table_free(&haul->places);
     unstack_symbols_free(haul->symbols);
 }

@@ -31,7 +31,8 @@ struct haul {
     ARRAY_OF(struct hauled) items;
     ARRAY_OF(struct package_file) packages;
     ARRAY_OF(struct packed_library) packed;
-    struct table seen; /* build IDs and contents */
+    struct table seen;   /* build IDs and contents */
+    struct table places; /* how many files have asked for each path */
 };
 
 bool haul_gather(struct haul *haul, struct writer *writer, const struct store_addition *addition);

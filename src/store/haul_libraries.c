@@ -67,8 +67,11 @@ static bool keep_library(struct haul *haul, const struct listed_file *file, stru
     const struct binary_info *info = binary_info(binary);
     struct file_set *files;
     struct unstack_error lack;
-    if (!binary_gather_files(binary, &files, &lack))
+    if (!binary_gather_files(binary, &files, &lack)) {
+        if (!writer_may_pass_over(writer, &lack))
+            return fail_no_memory(writer->error);
         writer_remark(writer, false, "%s; some frames will lack their lines or inlined calls", lack.message);
+    }
     if (store_library_path(&writer->arena, writer->store, arena_hex(&writer->arena, info->build_id), "").size)
         return keep_by_id(haul, file, info, files);
     keep_by_name(haul, file, binary, files->main->storage.bytes);
@@ -84,7 +87,8 @@ static bool is_worth_opening(struct haul *haul, struct listed_file *file) {
     if (!file->was_named && slice_contains(file->path, "/CMakeFiles/"))
         return false;
     if (!listed_file_head(file, bytes, sizeof bytes, &head, &error)) {
-        writer_remark(haul->writer, true, "%s", error.message);
+        if (writer_may_pass_over(haul->writer, &error))
+            writer_remark(haul->writer, true, "%s", error.message);
         return false;
     }
     if (elf_identify(head, &identity))
@@ -98,10 +102,11 @@ bool haul_libraries(struct haul *haul, const file_list *files) {
         struct unstack_error error;
         if (!is_worth_opening(haul, files->items[i]))
             continue;
+        const bool was_told = files->items[i]->was_named; /* of any fault, when it was added */
         struct binary *binary = symbols_open_binary(haul->symbols, files->items[i], &error);
         if (binary)
             is_ok = keep_library(haul, files->items[i], binary);
-        else if (!files->items[i]->was_named) /* that was told when it was added */
+        else if (writer_may_pass_over(haul->writer, &error) && !was_told)
             writer_remark(haul->writer, true, "%s", error.message);
         binary_release(binary);
         symbols_close_files(haul->symbols);

@@ -1,6 +1,7 @@
 /* Where a file lies within its release's folder. */
 #include "base/bounds.h"
 #include "base/file_name.h"
+#include "base/scan.h"
 #include "store/haul.h"
 
 static struct slice last_two_parts(struct slice path) {
@@ -21,17 +22,16 @@ static void add_origin(const struct haul *haul, struct slice path, struct buffer
     struct slice resolved = is_file ? arena_copy(&haul->writer->arena, path_folder(root)) : root;
     if (file_real_path(resolved.size ? resolved.data : ".", &real, &then_it_has_no_name))
         buffer_add(origin, is_file ? path_name(buffer_slice(&real)) : last_two_parts(buffer_slice(&real)));
+    else
+        writer_may_pass_over(haul->writer, &then_it_has_no_name);
     buffer_printf(origin, "/%.*s%.*s", SLICE_ARG(is_file ? path_name(root) : NO_SLICE), SLICE_ARG(rest));
     buffer_free(&real);
 }
 
-/* An archive becomes a folder, with its "!". */
-static struct slice stored_path(struct haul *haul, struct slice path, size_t number) {
+/* It starts with a slash. An archive becomes a folder, with its "!". */
+static struct slice stored_path(struct haul *haul, struct slice path) {
     struct buffer origin = {0}, stored = {0};
     add_origin(haul, path, &origin);
-    buffer_add_text(&stored, "files");
-    if (number > 1)
-        buffer_add_decimal(&stored, number);
     size_t depth = 0;
     for (struct slice rest = buffer_slice(&origin); rest.size;) {
         struct slice part = slice_before(slice_before(rest, "/"), "\\");
@@ -43,21 +43,28 @@ static struct slice stored_path(struct haul *haul, struct slice path, size_t num
             buffer_add_file_name(&stored, part);
         }
     }
-    struct slice kept = arena_copy(&haul->writer->arena, buffer_slice(&stored));
-    haul->writer->arena.failed |= origin.failed || stored.failed;
+    haul->writer->arena.failed |= origin.failed;
     buffer_free(&origin);
-    buffer_free(&stored);
-    return kept;
+    return arena_take(&haul->writer->arena, &stored);
 }
 
 /* Some file systems take names that differ in case for one. */
+static struct slice folded(struct arena *arena, struct slice path) {
+    char *copy = ARENA_NEW(arena, char, path.size);
+    for (size_t i = 0; copy && i < path.size; i++)
+        copy[i] = ascii_lower(path.data[i]);
+    return (struct slice){copy, copy ? path.size : 0};
+}
+
 struct slice haul_place_file(struct haul *haul, struct slice path) {
     struct arena *arena = &haul->writer->arena;
-    for (size_t number = 1;; number++) {
-        struct slice stored = stored_path(haul, path, number), folded = arena_copy(arena, stored);
-        for (size_t i = 0; i < folded.size; i++)
-            ((char *)folded.data)[i] |= 'a' - 'A';
-        if (arena->failed || haul_is_new(haul, folded))
-            return stored;
-    }
+    struct slice stored = stored_path(haul, path), key = folded(arena, stored);
+    size_t *count = table_get(&haul->places, key);
+    if (count)
+        return arena_printf(arena, "files%zu%s", ++*count, stored.data);
+    count = ARENA_NEW(arena, size_t, 1);
+    arena->failed |= !count || !table_put(&haul->places, key, count);
+    if (count)
+        *count = 1;
+    return arena_printf(arena, "files%s", stored.data);
 }

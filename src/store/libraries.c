@@ -32,27 +32,26 @@ static bool is_better(const struct held_file *offered, const struct held_file *s
     return debug_sections_in(&offered->elf) > debug_sections_in(&stored->elf);
 }
 
-/* NULL for one that is missing or damaged, which any copy betters. */
-static struct held_file *open_stored(struct slice path, struct slice id) {
-    struct unstack_error then_it_is_replaced;
-    struct held_file *file = path.size ? held_file_open(path.data, &then_it_is_replaced) : NULL;
-    if (!file || !id.size || slice_equal(file->elf.build_id, id))
-        return file;
-    held_file_close(file);
-    return NULL;
+/*
+ * Sets *file to NULL for one that is missing or damaged, which any copy betters.
+ * One that is out of reach for now may be the best copy there is, so that is a failure.
+ */
+static bool open_stored(struct slice path, struct slice id, struct held_file **file, struct unstack_error *error) {
+    *file = path.size ? held_file_open(path.data, error) : NULL;
+    if (!path.size)
+        return fail_no_memory(error);
+    if (!*file)
+        return error->code != UNSTACK_NO_MEMORY && (error->code != UNSTACK_SYSTEM || file_is_absent(path.data));
+    if (id.size && !slice_equal((*file)->elf.build_id, id)) {
+        held_file_close(*file);
+        *file = NULL;
+    }
+    return true;
 }
 
-/* A file that is out of reach for now may be the best copy there is, so it is never replaced. */
-static bool check_readable(struct writer *writer, struct slice path) {
-    struct mapped_file file;
-    if (!path.size)
-        return fail_no_memory(writer->error);
-    if (file_is_absent(path.data))
-        return true;
-    if (!file_map(path.data, &file, writer->error))
-        return false;
-    file_unmap(&file);
-    return true;
+static void close_stored(struct held_file *file) {
+    if (file)
+        held_file_close(file);
 }
 
 static bool has_code(const struct held_file *file) {
@@ -62,62 +61,56 @@ static bool has_code(const struct held_file *file) {
 /* Repairing an address needs the machine code, which a debug file lacks. */
 static bool put_code(struct writer *writer, struct slice best_path, const struct held_file *code, struct slice id) {
     struct slice path = arena_copy(&writer->arena, slice_before_last(best_path, "."));
-    struct held_file *stored = open_stored(path, id);
-    if (stored)
-        held_file_close(stored);
-    return stored || writer_put(writer, path, library_source(code));
+    struct held_file *stored;
+    if (!open_stored(path, id, &stored, writer->error))
+        return false;
+    bool is_there = stored != NULL;
+    close_stored(stored);
+    return is_there || writer_put(writer, path, library_source(code));
 }
 
 static bool offer_copy(struct writer *writer, struct slice path, const struct held_file *offered, struct slice id) {
-    if (!check_readable(writer, path))
+    struct held_file *stored;
+    if (!open_stored(path, id, &stored, writer->error))
         return false;
-    struct held_file *stored = open_stored(path, id);
     bool replaces = is_better(offered, stored);
     const struct held_file *best = replaces ? offered : stored, *other = replaces ? stored : offered;
     bool is_put = (has_code(best) || !has_code(other) || put_code(writer, path, other, id)) &&
                   (!replaces || writer_put(writer, path, library_source(offered)));
-    if (stored)
-        held_file_close(stored);
+    close_stored(stored);
     return is_put;
-}
-
-static bool is_same_file(const char *path, const struct held_file *file, bool *is_there) {
-    struct held_file *stored = open_stored(slice_of(path), NO_SLICE);
-    *is_there = stored != NULL;
-    bool is_same = stored && slice_equal(stored->storage.bytes, file->storage.bytes);
-    if (stored)
-        held_file_close(stored);
-    return is_same;
 }
 
 /* Sources in different folders may share a name, and so do their .dwo files. */
 static bool put_part(struct writer *writer, struct slice library, const struct held_file *part) {
-    struct buffer name = {0}, path = {0};
-    bool is_kept = false;
-    buffer_add_file_name(&name, part->sought_name);
-    for (size_t number = 1, is_taken = true; is_taken && !is_kept; number++) {
-        bool is_there;
-        companion_part_path(&path, library.data, buffer_slice(&name), number);
-        is_kept = is_same_file(buffer_text(&path), part, &is_there);
-        is_taken = is_there;
+    struct buffer text = {0};
+    buffer_add_file_name(&text, part->sought_name);
+    struct slice name = arena_take(&writer->arena, &text);
+    for (size_t number = 1;; number++) {
+        struct held_file *stored;
+        companion_part_path(&text, library.data, name, number);
+        struct slice path = arena_take(&writer->arena, &text);
+        if (writer->arena.failed)
+            return fail_no_memory(writer->error);
+        if (!open_stored(path, NO_SLICE, &stored, writer->error))
+            return false;
+        if (!stored)
+            return writer_put(writer, path, library_source(part));
+        bool is_same = slice_equal(stored->storage.bytes, part->storage.bytes);
+        held_file_close(stored);
+        if (is_same)
+            return true;
     }
-    writer->arena.failed |= name.failed || path.failed;
-    struct slice place = slice_of(buffer_text(&path));
-    is_kept = is_kept || (check_readable(writer, place) && writer_put(writer, place, library_source(part)));
-    buffer_free(&name);
-    buffer_free(&path);
-    return is_kept;
 }
 
 /* Where gdb and LLVM look for it. A package that lacks some units is smaller than a whole one. */
 static bool put_package(struct writer *writer, struct slice library, const struct held_file *package) {
     struct slice path = arena_printf(&writer->arena, "%s.dwp", library.data);
-    if (!check_readable(writer, path))
+    struct held_file *stored;
+    if (!open_stored(path, NO_SLICE, &stored, writer->error))
         return false;
-    struct held_file *stored = open_stored(path, NO_SLICE);
     bool is_needed = !stored || stored->storage.bytes.size < package->storage.bytes.size;
-    if (stored)
-        held_file_close(stored);
+    close_stored(stored);
     return !is_needed || writer_put(writer, path, library_source(package));
 }
 
@@ -178,11 +171,13 @@ const char *store_library_detail(const struct release *release, const struct rel
                                         [HOLDS_NAMES] = "names",
                                         [HOLDS_LINES] = "lines"};
     struct arena arena = {0};
-    struct held_file *file =
-        open_stored(store_library_path(&arena, release_store(release), library->id_hex, ".debug"), NO_SLICE);
-    const char *name = names[detail_of(file)];
-    if (file)
-        held_file_close(file);
+    struct slice path = store_library_path(&arena, release_store(release), library->id_hex, ".debug");
+    struct held_file *file = NULL;
+    struct unstack_error error;
+    if (path.size && !open_stored(path, NO_SLICE, &file, &error))
+        arena.failed |= error.code == UNSTACK_NO_MEMORY;
+    const char *name = arena.failed ? NULL : names[detail_of(file)];
+    close_stored(file);
     arena_free(&arena);
     return name;
 }

@@ -14,7 +14,7 @@ struct pruner {
 
 /* The releases of one app, or those without an app or a version that hold a file of one name. */
 struct series {
-    ARRAY_OF(struct slice) versions; /* the newest first, up to the number to keep */
+    slice_list versions; /* the newest first, up to the number to keep */
 };
 
 /* Call it for the releases from the newest on. */

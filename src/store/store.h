@@ -39,7 +39,10 @@ bool store_prune(const char *store, const struct store_pruning *pruning, struct 
 bool store_list(const char *store, struct arena *arena, release_list *releases, struct store_listener listener,
                 struct unstack_error *error);
 
-/* What the stored copy of a library holds: "lines", "names", "exports", or "nothing" if it is missing or damaged. */
+/*
+ * What the stored copy of a library holds: "lines", "names", "exports", or "nothing" if it is missing or damaged.
+ * NULL when memory runs out.
+ */
 const char *store_library_detail(const struct release *release, const struct release_library *library);
 
 /* {"releases": [...]}: their records, with that "detail" for each library. */

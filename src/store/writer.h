@@ -11,6 +11,7 @@ struct writer {
     struct store_listener listener;
     struct unstack_error *error;
     struct arena arena;
+    const char *busy_path;
     int lock;
     bool is_locked, is_marked_busy, is_confined;
     size_t changes;
@@ -41,11 +42,16 @@ bool writer_put(struct writer *writer, struct slice path, struct source source);
 bool writer_put_record(struct writer *writer, const struct release *release, const char *name);
 bool writer_rename_record(struct writer *writer, const struct release *release, const char *from, const char *to);
 
+/* These two are in removal.c. */
+
 /* Removes a file, or a folder with all that is in it, and adds its size to *bytes. Links are not followed. */
 bool writer_remove(struct writer *writer, struct slice path, bool is_dry_run, uint64_t *bytes);
 
 /* Removes the drafts that killed processes left. */
 bool writer_sweep(struct writer *writer);
+
+/* Any error but a lack of memory, which marks the arena: a release must not lack a file or a version for that. */
+bool writer_may_pass_over(struct writer *writer, const struct unstack_error *error);
 
 void writer_remark(struct writer *writer, bool is_fault, const char *format, ...) PRINTF_LIKE(3, 4);
 

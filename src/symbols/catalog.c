@@ -2,8 +2,6 @@
 
 #include "base/bounds.h"
 
-enum { DEEPEST_ARCHIVE = 3 };
-
 struct listing {
     struct catalog *catalog;
     struct table seen_folders; /* by device and inode, so that a link cannot lead in a circle */
@@ -11,7 +9,7 @@ struct listing {
 };
 
 void catalog_add_problem(struct catalog *catalog, const struct unstack_error *error) {
-    catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
+    catalog_heed(catalog, error);
     struct slice message = arena_copy(&catalog->arena, slice_of(error->message));
     ARENA_PUSH(&catalog->arena, &catalog->problems, message);
 }
@@ -30,8 +28,8 @@ void catalog_file_under(struct catalog *catalog, struct slice stem, struct liste
     file_under(catalog, &catalog->by_stem, stem, file);
 }
 
-static struct listed_file *add_file(struct catalog *catalog, struct slice path, struct slice name,
-                                    enum file_role role) {
+struct listed_file *catalog_add_file(struct catalog *catalog, struct slice path, struct slice name,
+                                     enum file_role role) {
     struct listed_file *file = ARENA_NEW(&catalog->arena, struct listed_file, 1);
     if (!file || !ARENA_PUSH(&catalog->arena, &catalog->by_role[role], file))
         return NULL;
@@ -78,11 +76,7 @@ static int by_name(const void *a, const void *b) {
     return slice_compare(((const struct folder_entry *)a)->name, ((const struct folder_entry *)b)->name);
 }
 
-static bool is_new_folder(struct listing *listing, const char *path) {
-    struct file_stamp stamp;
-    struct unstack_error gone;
-    if (!file_stamp(path, &stamp, &gone))
-        return false;
+static bool is_new_folder(struct listing *listing, struct file_stamp stamp) {
     uint64_t identity[] = {stamp.device, stamp.inode};
     struct slice key = {(const char *)identity, sizeof identity};
     if (table_get(&listing->seen_folders, key))
@@ -92,31 +86,28 @@ static bool is_new_folder(struct listing *listing, const char *path) {
     return !arena->failed;
 }
 
-static void add_store(struct catalog *catalog, struct slice path) {
+/* Whether the folder is a store, and so is not to be listed. */
+static bool take_store(struct catalog *catalog, struct slice path) {
     struct unstack_error error;
+    bool is_store;
     while (path.size > 1 && slice_ends(path, "/"))
         path.size--;
-    if (store_check_version(path, &error))
-        ARENA_PUSH(&catalog->arena, &catalog->stores, arena_copy(&catalog->arena, path));
-    else
+    if (!store_detect(path, &is_store, &error))
         catalog_add_problem(catalog, &error);
+    else if (is_store)
+        ARENA_PUSH(&catalog->arena, &catalog->stores, arena_copy(&catalog->arena, path));
+    return is_store;
 }
+
+static void list_subfolder(struct listing *listing, unsigned depth);
 
 static void list_folder(struct listing *listing, unsigned depth) {
     struct folder folder = {0};
     struct unstack_error error;
-    const char *path = buffer_text(&listing->path);
-    if (!is_new_folder(listing, path))
-        return;
-    bool is_listed =
-        depth <= LIMIT_FOLDER_DEPTH ||
-        fail(&error, UNSTACK_LIMIT, "%s: not searched: more than %d folders deep", path, LIMIT_FOLDER_DEPTH);
-    if (!is_listed || !folder_list(path, note_entry, &folder, &error))
+    if (!folder_list(buffer_text(&listing->path), note_entry, &folder, &error))
         catalog_add_problem(listing->catalog, &error);
-    if (folder.may_be_store && store_is_at(buffer_slice(&listing->path))) {
-        add_store(listing->catalog, buffer_slice(&listing->path));
+    if (folder.may_be_store && take_store(listing->catalog, buffer_slice(&listing->path)))
         folder.entries.count = 0;
-    }
     /* The same tree always gives the same order, and so the same choice among equal copies. */
     ARRAY_SORT(&folder.entries, by_name);
     if (!slice_ends(buffer_slice(&listing->path), "/"))
@@ -127,113 +118,64 @@ static void list_folder(struct listing *listing, unsigned depth) {
         buffer_add(&listing->path, folder.entries.items[i].name);
         struct slice whole = buffer_slice(&listing->path);
         if (folder.entries.items[i].kind == FILE_FOLDER)
-            list_folder(listing, depth + 1);
+            list_subfolder(listing, depth + 1);
         else
-            add_file(listing->catalog, whole, whole, file_role_of(whole));
+            catalog_add_file(listing->catalog, whole, whole, file_role_of(whole));
     }
     listing->catalog->arena.failed |= folder.arena.failed;
     arena_free(&folder.arena);
 }
 
-/* Archives */
-
-struct archive_listing {
-    struct listing *listing;
-    struct listed_file *archive;
-    bool may_nest;
-};
-
-static bool wants_entry(void *context, struct slice name) {
-    const struct archive_listing *listing = context;
-    enum file_role role = file_role_of(name);
-    if (role == FILE_ARCHIVE)
-        return listing->may_nest;
-    /* An app's thousands of resources are not worth a look each. */
-    bool is_everyday = role == FILE_UNKNOWN || role == FILE_TEXT || role == FILE_JSON || role == FILE_DEX;
-    return role != FILE_IRRELEVANT && (listing->may_nest || !is_everyday);
-}
-
-static void add_entry(void *context, struct slice name, const struct zip_entry *entry) {
-    const struct archive_listing *archive = context;
-    struct buffer *path = &archive->listing->path;
-    path->size = 0;
-    buffer_printf(path, "%s!%.*s", archive->archive->path.data, SLICE_ARG(name));
-    struct listed_file *file = add_file(archive->listing->catalog, buffer_slice(path), name, file_role_of(name));
-    if (file) {
-        file->archive = archive->archive;
-        file->entry = *entry;
+static void list_subfolder(struct listing *listing, unsigned depth) {
+    struct file_stamp stamp;
+    struct unstack_error error;
+    const char *path = buffer_text(&listing->path);
+    if (!file_stamp(path, &stamp, &error)) {
+        /* A build may have removed it since. */
+        if (!file_is_absent(path))
+            catalog_add_problem(listing->catalog, &error);
+    } else if (depth > LIMIT_FOLDER_DEPTH) {
+        error_set(&error, UNSTACK_LIMIT, "not searched: more than %d folders deep", LIMIT_FOLDER_DEPTH);
+        error_prefix(&error, "%s", path);
+        catalog_add_problem(listing->catalog, &error);
+    } else if (is_new_folder(listing, stamp)) {
+        list_folder(listing, depth);
     }
-}
-
-static bool list_archive(struct listing *listing, struct listed_file *archive, struct unstack_error *error) {
-    unsigned depth = 1;
-    for (const struct listed_file *outer = archive->archive; outer; outer = outer->archive)
-        depth++;
-    bool is_app = file_role_of(archive->path) == FILE_ARCHIVE && !archive_may_nest(archive->path);
-    struct archive_listing context = {listing, archive, !is_app && depth < DEEPEST_ARCHIVE};
-    struct binary_storage storage;
-    if (!listed_file_load(archive, &storage, error))
-        return false;
-    bool done = zip_list(storage.bytes, (struct zip_visitor){wants_entry, add_entry, &context}, error) ||
-                fail_within(error, "%s", archive->path.data);
-    archive->unpacked = storage.heap;
-    file_unmap(&storage.mapping);
-    return done;
-}
-
-static bool is_library_entry(void *context, struct slice name) {
-    (void)context;
-    return file_role_of(name) == FILE_LIBRARY;
-}
-
-static void add_own_entry(void *context, struct slice name, const struct zip_entry *entry) {
-    const struct archive_listing *listing = context;
-    struct arena *arena = &listing->listing->catalog->arena;
-    struct listed_file *file = ARENA_NEW(arena, struct listed_file, 1);
-    if (file && ARENA_PUSH(arena, &listing->archive->entries, file))
-        *file =
-            (struct listed_file){.path = arena_printf(arena, "%s!%.*s", listing->archive->path.data, SLICE_ARG(name)),
-                                 .archive = listing->archive,
-                                 .entry = *entry};
-}
-
-const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file *archive) {
-    struct archive_listing context = {&(struct listing){.catalog = catalog}, archive, false};
-    struct binary_storage storage;
-    struct unstack_error told_when_opened;
-    if (!archive->has_entries && listed_file_load(archive, &storage, &told_when_opened)) {
-        zip_list(storage.bytes, (struct zip_visitor){is_library_entry, add_own_entry, &context}, &told_when_opened);
-        file_unmap(&storage.mapping);
-    }
-    archive->has_entries = true;
-    return &archive->entries;
 }
 
 /* Roots */
 
-static void list_root(struct listing *listing, struct slice root) {
+static void list_named_file(struct catalog *catalog, struct slice root) {
     char bytes[4];
     size_t size = sizeof bytes;
     struct unstack_error told_when_added;
-    if (!file_read_head(root.data, bytes, &size, &told_when_added)) {
-        struct file_stamp stamp;
-        listing->path.size = 0;
-        buffer_add(&listing->path, root);
-        if (file_stamp(root.data, &stamp, &told_when_added) && stamp.kind == FILE_FOLDER)
-            list_folder(listing, 0);
+    if (!file_read_head(root.data, bytes, &size, &told_when_added))
         return;
-    }
     enum file_role role = file_role_of(root) == FILE_COMPANION ? FILE_COMPANION : FILE_LIBRARY;
     role = zip_starts((struct slice){bytes, size}) ? FILE_ARCHIVE : role;
     bool is_elf = slice_is((struct slice){bytes, size}, "\177ELF");
-    struct listed_file *file = add_file(listing->catalog, root, root, role);
+    struct listed_file *file = catalog_add_file(catalog, root, root, role);
     if (!file)
         return;
     file->was_named = true;
     /* A library's faults were told when it was added. */
     file->is_problem_told = is_elf || file_role_of(root) == FILE_LIBRARY || size == 0;
     if (role == FILE_LIBRARY)
-        ARENA_PUSH(&listing->catalog->arena, &listing->catalog->named, file);
+        ARENA_PUSH(&catalog->arena, &catalog->named, file);
+}
+
+static void list_root(struct listing *listing, struct slice root) {
+    struct file_stamp stamp;
+    struct unstack_error told_when_added;
+    if (!file_stamp(root.data, &stamp, &told_when_added))
+        return;
+    if (stamp.kind != FILE_FOLDER) {
+        list_named_file(listing->catalog, root);
+    } else if (is_new_folder(listing, stamp) && !take_store(listing->catalog, root)) {
+        listing->path.size = 0;
+        buffer_add(&listing->path, root);
+        list_folder(listing, 0);
+    }
 }
 
 struct catalog *catalog_make(const struct slice *roots, size_t root_count) {
@@ -244,13 +186,8 @@ struct catalog *catalog_make(const struct slice *roots, size_t root_count) {
     struct listing listing = {.catalog = catalog};
     for (size_t i = 0; i < root_count; i++)
         list_root(&listing, roots[i]);
-    /* Last, so that loose files come first in every list: they cost least to open. The list grows as we go. */
-    const file_list *archives = &catalog->by_role[FILE_ARCHIVE];
-    for (size_t i = 0; i < archives->count; i++) {
-        struct unstack_error error;
-        if (!list_archive(&listing, archives->items[i], &error) && error.code != UNSTACK_UNSUPPORTED)
-            catalog_add_problem(catalog, &error);
-    }
+    /* Last, so that loose files come first in every list: they cost least to open. */
+    catalog_list_archives(catalog);
     bool has_failed = catalog->arena.failed || listing.path.failed;
     table_free(&listing.seen_folders);
     buffer_free(&listing.path);
@@ -296,6 +233,6 @@ void catalog_tell_problems(struct catalog *catalog, struct report *report) {
 }
 
 void catalog_note_problem(struct catalog *catalog, struct listed_file *file, const struct unstack_error *error) {
-    catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
+    catalog_heed(catalog, error);
     file->problem = arena_copy(&catalog->arena, slice_of(error->message));
 }

@@ -45,16 +45,16 @@ struct listed_file {
 struct catalog {
     struct arena arena;
     file_list by_role[FILE_ROLE_COUNT];
-    file_list named;                 /* what the user gave one by one, except archives */
-    struct table by_stem;            /* of file_list; a FILE_BY_ID is filed under its ID in hexadecimal */
-    struct table by_name;            /* of file_list; unlike `by_stem`, it never changes after the listing */
-    ARRAY_OF(struct slice) problems; /* not yet told to the user */
+    file_list named;      /* what the user gave one by one, except archives */
+    struct table by_stem; /* of file_list; a FILE_BY_ID is filed under its ID in hexadecimal */
+    struct table by_name; /* of file_list; unlike `by_stem`, it never changes after the listing */
+    slice_list problems;  /* not yet told to the user */
 
     bool is_probed[FILE_ROLE_COUNT];
     file_list binaries; /* the probed files that are ELF */
 
     /* See stored_files.h. */
-    ARRAY_OF(struct slice) stores;
+    slice_list stores;
     bool has_releases;
     release_list releases;
     struct table stored_by_path, filed_from_stores; /* of listed_file, by path */
@@ -65,6 +65,13 @@ struct catalog {
 /* Lists the roots, each a file, an archive or a folder. NULL only when memory runs out. */
 struct catalog *catalog_make(const struct slice *roots, size_t root_count);
 void catalog_free(struct catalog *catalog);
+
+/* For the listing. `name` is the end of `path` that is the file's own. NULL when out of memory. */
+struct listed_file *catalog_add_file(struct catalog *catalog, struct slice path, struct slice name,
+                                     enum file_role role);
+
+/* For the listing: adds the entries of the archives that it has found. In catalog_archives.c. */
+void catalog_list_archives(struct catalog *catalog);
 
 /* Never NULL. */
 const file_list *catalog_with_stem(const struct catalog *catalog, struct slice stem);
@@ -77,6 +84,11 @@ void catalog_file_under(struct catalog *catalog, struct slice stem, struct liste
 
 /* The libraries in an archive that was not listed with the rest. They stay out of the catalog's lists. */
 const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file *archive);
+
+/* For an error that is passed over: a lack of memory never is, since the catalog would lack a file in silence. */
+static inline void catalog_heed(struct catalog *catalog, const struct unstack_error *error) {
+    catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
+}
 
 void catalog_add_problem(struct catalog *catalog, const struct unstack_error *error);
 
@@ -101,5 +113,6 @@ bool listed_file_head(struct listed_file *file, char *out, size_t size, struct s
 
 /* All its bytes: mapped where they lie as they are, else inflated. */
 bool listed_file_load(struct listed_file *file, struct binary_storage *storage, struct unstack_error *error);
+void listed_file_unload(struct binary_storage *storage);
 
 #endif

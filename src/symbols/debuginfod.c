@@ -1,16 +1,14 @@
 #include "symbols/debuginfod.h"
 
 #include "base/os_process.h"
-#include "base/scan.h"
+#include "symbols/store.h"
 
 #define MEMORY_NS (UINT64_C(600) * 1000000000)
-enum { MOST_REMEMBERED = 4096, MOST_ID_DIGITS = 128 };
+enum { MOST_REMEMBERED = 4096 };
 
 void debuginfod_forget(struct debuginfod *client) {
     table_free(&client->paths);
     arena_free(&client->arena);
-    client->paths = (struct table){0};
-    client->arena = (struct arena){0};
     client->is_failing = false;
 }
 
@@ -51,13 +49,13 @@ static bool fetch_locked(struct debuginfod *client, struct slice id_hex, struct 
             return fail_within(error, "DEBUGINFOD_URLS is set, but nothing can be fetched");
     }
     buffer_add_text(out, path);
-    return true;
+    return !out->failed || fail_no_memory(error);
 }
 
 bool debuginfod_fetch(struct debuginfod *client, struct slice id_hex, struct buffer *path,
                       struct unstack_error *error) {
     /* The program would take anything but an ID for a path. */
-    if (!client->is_wanted || id_hex.size % 2 || id_hex.size > MOST_ID_DIGITS || !slice_all(id_hex, is_hex_digit))
+    if (!client->is_wanted || id_hex.size % 2 || !is_possible_build_id(id_hex))
         return true;
     lock_acquire(&client->lock);
     bool done = fetch_locked(client, id_hex, path, error);

@@ -22,22 +22,21 @@ static enum document_kind kind_of_text(struct slice head, struct buffer *map_id)
 
 enum document_kind document_kind_of(struct slice head, struct buffer *map_id) {
     struct buffer utf8 = {0};
-    struct unstack_error told_when_opened;
+    struct unstack_error error;
     if (slice_starts(head, "dex\n") || slice_starts(head, "cdex") || slice_starts(head, "vdex"))
         return DOCUMENT_DEX;
-    if (text_is_utf16(head) && text_from_utf16(head, &utf8, &told_when_opened))
+    if (text_is_utf16(head)) {
+        map_id->failed |= !text_from_utf16(head, &utf8, &error) && error.code != UNSTACK_DAMAGED;
         head = buffer_slice(&utf8);
+    }
     enum document_kind kind = kind_of_text(text_without_bom(head), map_id);
     buffer_free(&utf8);
     return kind;
 }
 
-static bool holds_already(const char *path, struct slice bytes) {
-    struct mapped_file file = {0};
-    struct unstack_error absent;
-    bool is_same = file_map(path, &file, &absent) && slice_equal(file.bytes, bytes);
-    file_unmap(&file);
-    return is_same;
+bool document_check_as_written(struct slice head, struct unstack_error *error) {
+    bool is_text = slice_find_byte(head, '\0') == NOT_FOUND;
+    return !is_text || r8_check_as_written(text_without_bom(head), error);
 }
 
 /* An index depends on nothing but the text, so to make it again and compare is to verify every byte. */
@@ -46,7 +45,7 @@ static bool write_index(const struct document *document, const struct r8_mapping
     const char *path = document->index_path.data;
     struct buffer made = {0};
     bool done = r8_make_index(mapping, &made, error);
-    if (done && made.size && !holds_already(path, buffer_slice(&made)))
+    if (done && made.size && !stored_file_holds(path, buffer_slice(&made)))
         done = (document_is_current(document) ||
                 fail(error, UNSTACK_DAMAGED, "%s: it changed while it was read", document->path.data)) &&
                file_is_replaceable(path, error) && file_write_whole(path, buffer_slice(&made), error);
@@ -73,8 +72,10 @@ static struct r8_index stored_index(struct document *document) {
 
 static bool open_mapping(struct document *document, struct slice text, struct unstack_error *error) {
     struct r8_header header;
-    if (!r8_recognize(slice_first(text, DOCUMENT_HEAD_BYTES), &header))
-        return fail(error, UNSTACK_UNSUPPORTED, text.size ? "not an R8 or ProGuard mapping" : "the file is empty");
+    struct slice head = slice_first(text, DOCUMENT_HEAD_BYTES);
+    if (!r8_recognize(head, &header))
+        return document_check_as_written(head, error) &&
+               fail(error, UNSTACK_UNSUPPORTED, text.size ? "not an R8 or ProGuard mapping" : "the file is empty");
     document->mapping = r8_open_indexed(text, stored_index(document), error);
     return document->mapping;
 }
@@ -123,7 +124,7 @@ static bool fill(struct document *document, struct listed_file *file, struct uns
 struct document *document_open(struct listed_file *file, enum document_kind kind, struct unstack_error *error) {
     struct document *document = calloc(1, sizeof *document);
     if (!document) {
-        error_set(error, UNSTACK_NO_MEMORY, "out of memory");
+        fail_no_memory(error);
         return NULL;
     }
     document->kind = kind;
@@ -149,8 +150,7 @@ void document_release(struct document *document) {
     json_index_close(&document->index);
     source_map_free(document->js_map);
     buffer_free(&document->utf8);
-    file_unmap(&document->storage.mapping);
-    free(document->storage.heap);
+    listed_file_unload(&document->storage);
     arena_free(&document->arena);
     free(document);
 }

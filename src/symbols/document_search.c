@@ -23,12 +23,18 @@ static enum document_kind kind_by_name(const struct listed_file *file) {
     return slice_is(name, "mapping.txt") ? DOCUMENT_MAPPING : DOCUMENT_NONE;
 }
 
+/* That it cannot be read. */
+static bool is_worth_a_remark(const struct listed_file *file) {
+    enum file_role role = file_role_of(file->path);
+    return role == FILE_MAPPING || role == FILE_ARK_MAP || role == FILE_NAME_CACHE;
+}
+
 static void probe(const struct search *search, struct listed_file *file) {
     struct catalog *catalog = search->symbols->catalog;
     char bytes[DOCUMENT_HEAD_BYTES];
     struct slice head;
     struct buffer map_id = {0};
-    struct unstack_error error;
+    struct unstack_error error = {0};
     if (file->is_sniffed)
         return;
     uint64_t start = clock_ns();
@@ -37,19 +43,22 @@ static void probe(const struct search *search, struct listed_file *file) {
     if (listed_file_head(file, bytes, sizeof bytes, &head, &error)) {
         enum document_kind by_content = zip_starts(head) ? DOCUMENT_DEX : document_kind_of(head, &map_id);
         file->kind = file->kind ? file->kind : by_content;
+    } else if (!file->kind && is_worth_a_remark(file)) {
+        report_remark(search->report, slice_of(error.message));
     }
-    file->map_id = arena_copy(&catalog->arena, buffer_slice(&map_id));
-    catalog->arena.failed |= map_id.failed;
-    buffer_free(&map_id);
+    file->map_id = arena_take(&catalog->arena, &map_id);
+    catalog_heed(catalog, &error);
     catalog->cost_ns += clock_ns() - start;
 }
 
 static void open_document(struct search *search, struct listed_file *file) {
     struct arena *arena = &search->report->arena;
-    struct unstack_error error;
+    struct unstack_error error = {0};
     struct document *document = file->problem.size ? NULL : symbols_open_document(search->symbols, file, &error);
     if (document && !ARENA_PUSH(arena, &search->documents->found, document))
         document_release(document);
+    if (!document)
+        catalog_heed(search->symbols->catalog, &error);
     /* The listing has told of a damaged archive already. */
     if (document || file_role_of(file->path) == FILE_ARCHIVE)
         return;
@@ -146,8 +155,8 @@ void symbols_find_documents(struct unstack_symbols *symbols, struct report *repo
     *documents = (struct documents){0};
     lock_acquire(&symbols->lock);
     /* Few of these files have an ID, so nothing proves that a better one has not been built since. */
-    bool needs_listing = !symbols->catalog || symbols_may_be_stale(symbols);
-    for (int i = 0; i < MOST_LISTINGS && (i == 0 || search.saw_change) && !report->arena.failed; i++) {
+    bool needs_listing = symbols_lack_listing(symbols) || symbols_may_be_stale(symbols);
+    for (int i = 0; i < LIMIT_LISTINGS && (i == 0 || search.saw_change) && !report->arena.failed; i++) {
         if ((needs_listing || search.saw_change) && !symbols_relist(symbols, &no_memory))
             report->arena.failed = true;
         else

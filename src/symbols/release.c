@@ -6,8 +6,6 @@
 #include "symbols/file_role.h"
 #include "symbols/store.h"
 
-#include <inttypes.h>
-
 static const char *const kind_names[] = {
     [DOCUMENT_NONE] = "library",      [DOCUMENT_MAPPING] = "mapping",       [DOCUMENT_DEX] = "app",
     [DOCUMENT_ARK_MAP] = "arkts-map", [DOCUMENT_NAME_CACHE] = "name-cache", [DOCUMENT_JS_MAP] = "js-map"};
@@ -29,7 +27,7 @@ static bool read_file(const cJSON *json, struct release *release, struct arena *
                                 .map_id = arena_copy(arena, json_text_of(json, "map_id")),
                                 .sha256 = arena_copy(arena, json_text_of(json, "sha256")),
                                 .was_named = cJSON_IsTrue(json_member(json, "named"))};
-    if (!stays_within(file.path))
+    if (!stays_within(json_text_of(json, "path")))
         return fail(error, UNSTACK_DAMAGED, "a file's path is empty or leaves the release's folder");
     /* A kind that a later unstack adds is passed over. */
     for (size_t kind = 0; kind < COUNT_OF(kind_names); kind++) {
@@ -65,6 +63,13 @@ static bool read_record(const cJSON *json, struct release *release, struct arena
     return arena->failed ? fail_no_memory(error) : is_read;
 }
 
+bool release_parse(struct slice record, struct release *release, struct arena *arena, struct unstack_error *error) {
+    cJSON *json = json_parse(text_without_bom(record), error);
+    bool is_read = json && read_record(json, release, arena, error);
+    cJSON_Delete(json);
+    return is_read;
+}
+
 struct release *release_read(struct slice folder, const char *record_name, struct arena *arena,
                              struct unstack_error *error) {
     struct slice path = arena_printf(arena, "%.*s/%s", SLICE_ARG(folder), record_name);
@@ -77,9 +82,7 @@ struct release *release_read(struct slice folder, const char *record_name, struc
     if (!file_map(path.data, &file, error))
         return NULL;
     release->folder = folder;
-    cJSON *json = json_parse(text_without_bom(file.bytes), error);
-    bool is_read = (json && read_record(json, release, arena, error)) || fail_within(error, "%s", path.data);
-    cJSON_Delete(json);
+    bool is_read = release_parse(file.bytes, release, arena, error) || fail_within(error, "%s", path.data);
     file_unmap(&file);
     return is_read ? release : NULL;
 }
@@ -94,7 +97,10 @@ static void write_file(const struct release_file *file, struct buffer *json) {
     json_close(json, '}');
 }
 
-static void write_library(const struct release_library *library, const char *detail, struct buffer *json) {
+static void write_library(const struct release *release, const struct release_library *library,
+                          library_describer *describe, struct buffer *json) {
+    const char *detail = describe ? describe(release, library) : NULL;
+    json->failed |= describe && !detail;
     json_open(json, NULL, '{');
     json_string_or_null(json, "name", library->name);
     json_string(json, "build_id", library->id_hex);
@@ -113,8 +119,7 @@ void release_write(const struct release *release, library_describer *detail, str
     json_number(json, "added_us", release->added_us);
     json_open(json, "libraries", '[');
     for (size_t i = 0; i < release->libraries.count; i++)
-        write_library(&release->libraries.items[i], detail ? detail(release, &release->libraries.items[i]) : NULL,
-                      json);
+        write_library(release, &release->libraries.items[i], detail, json);
     json_close(json, ']');
     json_open(json, "files", '[');
     for (size_t i = 0; i < release->files.count; i++)
@@ -150,13 +155,21 @@ bool release_is_called(const struct release *release, struct slice word) {
            (word.size >= LEAST_DIGITS && has_id_that_starts(release, word));
 }
 
+static void add_word(struct buffer *out, const char *before, struct slice word, const char *after) {
+    if (!word.size)
+        return;
+    buffer_add_text(out, before);
+    buffer_add(out, word);
+    buffer_add_text(out, after);
+}
+
 void release_describe(const struct release *release, struct buffer *out) {
-    const struct app_identity *app = &release->app;
-    if (app->package.size)
-        buffer_printf(out, "%.*s ", SLICE_ARG(app->package));
-    if (app->version.size)
-        buffer_printf(out, "%.*s ", SLICE_ARG(app->version));
-    if (app->version_code)
-        buffer_printf(out, "(%" PRIu64 ") ", app->version_code);
-    buffer_printf(out, "[%.*s]", SLICE_ARG(release_id(release)));
+    add_word(out, "", release->app.package, " ");
+    add_word(out, "", release->app.version, " ");
+    if (release->app.version_code) {
+        buffer_add_byte(out, '(');
+        buffer_add_decimal(out, release->app.version_code);
+        buffer_add_text(out, ") ");
+    }
+    add_word(out, "[", release_id(release), "]");
 }

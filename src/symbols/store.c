@@ -2,34 +2,45 @@
 
 #include "base/scan.h"
 
-enum { LEAST_ID_DIGITS = 4, MOST_ID_DIGITS = 128 };
+#include <stdio.h>
 
-bool store_is_at(struct slice folder) {
-    struct buffer mark = {0};
-    buffer_printf(&mark, "%.*s/" STORE_MARK, SLICE_ARG(folder));
-    char bytes[sizeof STORE_MARK_TEXT];
-    struct slice head = {bytes, sizeof bytes};
-    struct unstack_error then_it_is_none;
-    bool is_marked = file_read_head(buffer_text(&mark), bytes, &head.size, &then_it_is_none);
-    buffer_free(&mark);
-    return is_marked && slice_starts(head, STORE_MARK_TEXT);
-}
+enum { LEAST_ID_DIGITS = 4, LIMIT_ID_DIGITS = 128 };
 
-bool store_check_version(struct slice store, struct unstack_error *error) {
-    struct buffer mark = {0};
-    char bytes[64];
-    struct slice text = {bytes, sizeof bytes};
+static bool check_mark(struct slice folder, struct slice number, struct unstack_error *error) {
     uint64_t version = 0;
-    buffer_printf(&mark, "%.*s/" STORE_MARK, SLICE_ARG(store));
-    bool is_read = file_read_head(buffer_text(&mark), bytes, &text.size, error);
-    buffer_free(&mark);
-    if (!is_read)
-        return false;
-    if (!scan_text(&text, STORE_MARK_TEXT) || !scan_decimal(&text, &version) || version == 0)
-        return fail(error, UNSTACK_DAMAGED, "%.*s/" STORE_MARK ": it gives no version", SLICE_ARG(store));
+    if (!scan_decimal(&number, &version) || version == 0)
+        return fail(error, UNSTACK_DAMAGED, "%.*s/" STORE_MARK ": it gives no version", SLICE_ARG(folder));
     return version <= STORE_VERSION ||
            fail(error, UNSTACK_UNSUPPORTED, "%.*s: the store was made by a newer unstack; this one reads version %d",
-                SLICE_ARG(store), STORE_VERSION);
+                SLICE_ARG(folder), STORE_VERSION);
+}
+
+bool store_detect(struct slice folder, bool *is_store, struct unstack_error *error) {
+    enum { PATH_BYTES = 4096 }; /* on the stack, so that no store passes for a plain folder when memory runs out */
+    char mark[PATH_BYTES], bytes[2 * sizeof STORE_MARK_TEXT];
+    struct slice text = {bytes, sizeof bytes};
+    *is_store = snprintf(mark, sizeof mark, "%.*s/" STORE_MARK, SLICE_ARG(folder)) < PATH_BYTES &&
+                file_read_head(mark, bytes, &text.size, error) && scan_text(&text, STORE_MARK_TEXT);
+    return !*is_store || check_mark(folder, text, error);
+}
+
+bool store_is_at(struct slice folder) {
+    bool is_store;
+    struct unstack_error told_when_used;
+    store_detect(folder, &is_store, &told_when_used);
+    return is_store;
+}
+
+bool stored_file_holds(const char *path, struct slice bytes) {
+    struct mapped_file file;
+    struct unstack_error then_it_does_not;
+    bool is_same = file_map(path, &file, &then_it_does_not) && slice_equal(file.bytes, bytes);
+    file_unmap(&file);
+    return is_same;
+}
+
+bool is_possible_build_id(struct slice id_hex) {
+    return id_hex.size >= LEAST_ID_DIGITS && id_hex.size <= LIMIT_ID_DIGITS && slice_all(id_hex, is_hex_digit);
 }
 
 bool store_default_path(struct buffer *path) {
@@ -40,11 +51,11 @@ bool store_default_path(struct buffer *path) {
 }
 
 struct slice store_library_path(struct arena *arena, struct slice store, struct slice id_hex, const char *suffix) {
-    char lower[MOST_ID_DIGITS];
-    if (id_hex.size < LEAST_ID_DIGITS || id_hex.size > MOST_ID_DIGITS || !slice_all(id_hex, is_hex_digit))
+    char lower[LIMIT_ID_DIGITS];
+    if (!is_possible_build_id(id_hex))
         return NO_SLICE;
     for (size_t i = 0; i < id_hex.size; i++)
-        lower[i] = "0123456789abcdef"[hex_digit_value(id_hex.data[i])];
+        lower[i] = ascii_lower(id_hex.data[i]);
     return arena_printf(arena, "%.*s/.build-id/%.2s/%.*s%s", SLICE_ARG(store), lower, (int)id_hex.size - 2, lower + 2,
                         suffix);
 }

@@ -38,15 +38,22 @@ struct release {
 
 typedef ARRAY_OF(struct release *) release_list;
 
-bool store_is_at(struct slice folder);
+/* Fails for a store that this program cannot read. A folder that is no store is no failure. */
+bool store_detect(struct slice folder, bool *is_store, struct unstack_error *error);
 
-/* Whether this program can read the store. */
-bool store_check_version(struct slice store, struct unstack_error *error);
+/* Of any version. */
+bool store_is_at(struct slice folder);
 
 /* The user's own, which may not exist yet. False if the environment names no home for it. */
 bool store_default_path(struct buffer *path);
 
-/* "STORE/.build-id/9f/3c...SUFFIX"; nothing unless `id_hex` is a possible ID, since it may come from a log. */
+/* Whether the file can be read and is exactly these bytes. */
+bool stored_file_holds(const char *path, struct slice bytes);
+
+/* Whether text from a log or a record is safe as a build ID in a path or on a command line. */
+bool is_possible_build_id(struct slice id_hex);
+
+/* "STORE/.build-id/9f/3c...SUFFIX"; nothing unless `id_hex` is a possible ID. */
 struct slice store_library_path(struct arena *arena, struct slice store, struct slice id_hex, const char *suffix);
 
 /* Hears of each release that cannot be read. */
@@ -61,10 +68,13 @@ void store_read_releases(struct slice store, const char *record_name, struct are
 
 /* In release.c */
 
+/* Fills in all but the folder. */
+bool release_parse(struct slice record, struct release *release, struct arena *arena, struct unstack_error *error);
+
 struct release *release_read(struct slice folder, const char *record_name, struct arena *arena,
                              struct unstack_error *error);
 
-/* `detail` may be NULL. If not, it gives each library a member of that name. */
+/* `detail` may be NULL. If not, it gives each library a member of that name, or NULL without memory. */
 typedef const char *library_describer(const struct release *release, const struct release_library *library);
 void release_write(const struct release *release, library_describer *detail, struct buffer *json);
 

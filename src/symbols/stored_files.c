@@ -187,10 +187,7 @@ static struct slice describe_all(struct arena *arena, const release_list *releas
     }
     if (releases->count > MOST_RELEASES_NAMED)
         buffer_printf(&text, " and %zu more", releases->count - MOST_RELEASES_NAMED);
-    struct slice kept = arena_copy(arena, buffer_slice(&text));
-    arena->failed |= text.failed;
-    buffer_free(&text);
-    return kept;
+    return arena_take(arena, &text);
 }
 
 static struct slice why_passed_over(struct report *report, const release_list *others) {

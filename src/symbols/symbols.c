@@ -70,9 +70,14 @@ static bool check_named_file(const char *path, struct unstack_error *error) {
         return false;
     struct buffer map_id = {0};
     bool is_document = document_kind_of(head, &map_id) != DOCUMENT_NONE;
+    bool has_memory = !map_id.failed;
     buffer_free(&map_id);
+    if (!has_memory)
+        return fail_no_memory(error);
     if (is_document || zip_starts(head) || file_role_of(slice_of(path)) == FILE_COMPANION)
         return true;
+    if (!document_check_as_written(head, error))
+        return fail_within(error, "%s", path);
     if (!slice_starts(head, "\177ELF"))
         return fail(error, UNSTACK_UNSUPPORTED, "%s: %s", path,
                     head.size ? "holds no symbols: it is not an ELF file, a mapping, a source map, a name cache, a DEX "
@@ -86,17 +91,17 @@ static bool check_named_file(const char *path, struct unstack_error *error) {
 static bool add_folder(struct unstack_symbols *symbols, const char *path, struct unstack_error *error) {
     struct buffer real = {0};
     bool done = file_real_path(path, &real, error);
-    struct slice folder = arena_copy(&symbols->arena, buffer_slice(&real));
-    buffer_free(&real);
-    return done && (ARENA_PUSH(&symbols->arena, &symbols->folders, folder) || fail_no_memory(error));
+    struct slice folder = arena_take(&symbols->arena, &real);
+    return done && ((!symbols->arena.failed && ARENA_PUSH(&symbols->arena, &symbols->folders, folder)) ||
+                    fail_no_memory(error));
 }
 
 bool unstack_symbols_add(struct unstack_symbols *symbols, const char *path, struct unstack_error *error) {
     struct file_stamp stamp;
     if (!file_stamp(path, &stamp, error))
         return false;
-    bool is_store = stamp.kind == FILE_FOLDER && store_is_at(slice_of(path));
-    if (is_store && !store_check_version(slice_of(path), error))
+    bool is_store = false;
+    if (stamp.kind == FILE_FOLDER && !store_detect(slice_of(path), &is_store, error))
         return false;
     struct slice root = path_with_slashes(&symbols->arena, path);
     if (symbols->arena.failed || !ARENA_PUSH(&symbols->arena, &symbols->roots, root))
@@ -112,8 +117,8 @@ void unstack_symbols_use_debuginfod(struct unstack_symbols *symbols) {
 bool symbols_have_release(struct unstack_symbols *symbols, const char *name) {
     struct unstack_error no_memory;
     lock_acquire(&symbols->lock);
-    bool has = (symbols->catalog || symbols_relist(symbols, &no_memory)) &&
-               stores_have_release(symbols->catalog, slice_of(name));
+    bool has = (symbols_lack_listing(symbols) && !symbols_relist(symbols, &no_memory)) ||
+               stores_have_release(symbols->catalog, slice_of(name)) || symbols_lack_listing(symbols);
     lock_release(&symbols->lock);
     return has;
 }

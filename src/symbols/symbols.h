@@ -13,7 +13,7 @@
 
 #include <stdatomic.h>
 
-enum { MOST_LISTINGS = 3 }; /* for one search, while files keep changing */
+enum { LIMIT_LISTINGS = 3 }; /* for one search, while files keep changing */
 
 struct open_file {
     struct buffer path;
@@ -26,8 +26,8 @@ struct open_file {
 struct unstack_symbols {
     /* These change only before the symbols are shared. */
     struct arena arena;
-    ARRAY_OF(struct slice) roots;
-    ARRAY_OF(struct slice) folders; /* the roots that are folders, as absolute paths; no store is among them */
+    slice_list roots;
+    slice_list folders; /* the roots that are folders, as absolute paths; no store is among them */
     bool ignores_stores;
     bool is_confined; /* the files are a stranger's: nothing outside the roots is read on their word */
     struct debuginfod debuginfod;
@@ -36,8 +36,7 @@ struct unstack_symbols {
     struct open_file open[LIMIT_OPEN_FILES];
     uint64_t uses;
 
-    /* Replaced under both locks. A binary that seeks its .dwo takes only this one, since a search may be waiting for
-     * it. */
+    /* Replaced under both locks. A binary that seeks its .dwo takes only this one: a search may be waiting for it. */
     struct lock catalog_lock;
     struct catalog *catalog;
 
@@ -46,7 +45,7 @@ struct unstack_symbols {
     atomic_uint lookups;
 };
 
-/* Whether a store among the roots has a release of this name. */
+/* Whether a store among the roots has a release of this name. True if memory runs out, which a search tells. */
 bool symbols_have_release(struct unstack_symbols *symbols, const char *name);
 
 /* Before a wait for input: lets go of the open files, on a system where they could not be rebuilt otherwise. */
@@ -56,6 +55,11 @@ void symbols_unlock_files(struct unstack_symbols *symbols);
 
 /* Lets go of the open files. */
 void symbols_close_files(struct unstack_symbols *symbols);
+
+/* Whether there is none, or only one that a lack of memory has left incomplete. */
+static inline bool symbols_lack_listing(const struct unstack_symbols *symbols) {
+    return !symbols->catalog || symbols->catalog->arena.failed;
+}
 
 /* Lists the roots again. */
 bool symbols_relist(struct unstack_symbols *symbols, struct unstack_error *error);
