@@ -1,0 +1,116 @@
+"""retrace, the search for mappings and maps, and the store, while allocations fail."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import shop
+from maps import source_map
+from no_memory import fail_each_allocation
+from releases import ARK_FRAME, JAVA_FRAME, add, gradle, hvigor, listed, mapping_text, prune
+from tools import write
+
+STORE = Path("store")
+MAPPING = """\
+# {"id":"com.android.tools.r8.mapping","version":"2.2"}
+shop.Cart -> a.b:
+# {"id":"sourceFile","fileName":"Caf\\u00e9.kt"}
+    int count -> d
+    1:4:void shop.Item.total():31:34 -> c
+    1:4:void pay(shop.Item):12 -> c
+    5:5:void add():20:21 -> c
+shop.Item -> a.c:
+"""
+STACK = f"a.c: Attempt to read from field 'int a.b.d' on a null object\n{JAVA_FRAME}\tat a.b.c(SourceFile:5)\n"
+JS_FRAME = "    at f (app.js:1:1)\n"
+JS_MAP = json.dumps(source_map("src/cart.ts", {1: [(1, 7, 3)]}, sourceRoot="shop"))
+LOG = f"java.lang.Error\n{JAVA_FRAME}\nStacktrace:\n{ARK_FRAME}\nError: no\n{JS_FRAME}".encode()
+
+
+def assert_all_decoded(done):
+    assert all(word in done.stdout for word in (b"shop.Cart.pay", b"at refund (", b"shop/src/cart.ts:7:3"))
+
+
+def project():
+    hvigor(Path("app"), "1.2", 11, "refund")
+    write(Path("app/renamed-mapping.txt"), mapping_text("Cart").encode("utf-16"))
+    write(Path("app/app.js.map"), JS_MAP)
+    return Path("app")
+
+
+@pytest.mark.parametrize(
+    "encoding, flags",
+    [("utf-8", []), ("utf-16", ["--verbose", "--info"]), ("utf-8", ["--regex", r".*at %c\.%m\(%S\)"])],
+)
+def test_retrace(encoding, flags):
+    mapping = write(Path("mapping.txt"), MAPPING.encode(encoding))
+    done = fail_each_allocation("retrace", *flags, mapping, stdin=STACK.encode(encoding))
+    assert "(Café.kt:21)" in done.stdout.decode()
+
+
+def test_the_search_of_a_folder():
+    assert_all_decoded(fail_each_allocation("-s", project(), stdin=LOG))
+
+
+def test_the_search_of_an_archive_in_an_archive():
+    files = {str(path): path for path in project().rglob("*") if path.is_file()}
+    shop.archive(Path("all.zip"), {"inner.zip": shop.archive(Path("inner.zip"), files)})
+    assert_all_decoded(fail_each_allocation("-s", "all.zip", stdin=LOG))
+
+
+def test_decoding_from_a_store():
+    add(project(), shop.library())
+    native = shop.frames(shop.BARE).splitlines(keepends=True)[0]
+    done = fail_each_allocation("-s", STORE, "--release", "1.2", stdin=native.encode() + LOG)
+    assert_all_decoded(done)
+    assert b"shop.cpp:" in done.stdout
+
+
+def contents():
+    files = (path for path in STORE.rglob("*") if path.is_file())
+    return {path: re.sub(rb'"added_us":\d+', b"", path.read_bytes()) for path in files}
+
+
+def change_the_store(*command):
+    """Whatever a failed run leaves, the next one ends as if that had been the first."""
+    shutil.copytree(STORE, "pristine")
+    before, whole = contents(), {}
+
+    def prepare():
+        if contents() != before:
+            shutil.rmtree(STORE)
+            shutil.copytree("pristine", STORE)
+
+    def outcome():
+        left = contents()
+        whole.update(whole or left)
+        for path, content in left.items():
+            assert path.name == "pending.json" or content in (before.get(path), whole.get(path)), path
+        if left not in (before, whole):
+            {"add": add, "prune": prune}[command[0]](*command[1:])
+            assert contents() == whole
+        return left
+
+    return fail_each_allocation("store", *command, "--store", STORE, prepare=prepare, outcome=outcome)
+
+
+def test_adding_an_android_build_never_costs_the_better_copy_of_a_library():
+    add(shop.library())
+    build = gradle(Path("build"), "2.1", 21, "Cart", "abc1234")
+    shop.stripped(shop.library(), build / "libshop.so")
+    assert b"stored com.example.shop 2.1 (21)" in change_the_store("add", build).stdout
+
+
+def test_adding_a_harmonyos_build():
+    add(write(Path("mapping.txt"), MAPPING))
+    assert b"stored com.example.shop 1.2 (7)" in change_the_store("add", hvigor(Path("app"), "1.2", 11, "pay")).stdout
+
+
+def test_listing_and_pruning():
+    add("--package", "shop", "--release", "1", shop.older(), write(Path("mapping.txt"), MAPPING))
+    add("--package", "shop", "--release", "2", shop.library())
+    assert b"libshop.so" in fail_each_allocation("store", "list", "--store", STORE).stdout
+    assert json.loads(fail_each_allocation("store", "list", "--json", "--store", STORE).stdout)["releases"] == listed()
+    assert b"removed shop 1" in change_the_store("prune", "--keep", "1").stdout
