@@ -9,7 +9,7 @@ struct listing {
 };
 
 void catalog_add_problem(struct catalog *catalog, const struct unstack_error *error) {
-    catalog_heed(catalog, error);
+    catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
     struct slice message = arena_copy(&catalog->arena, slice_of(error->message));
     ARENA_PUSH(&catalog->arena, &catalog->problems, message);
 }
@@ -233,6 +233,6 @@ void catalog_tell_problems(struct catalog *catalog, struct report *report) {
 }
 
 void catalog_note_problem(struct catalog *catalog, struct listed_file *file, const struct unstack_error *error) {
-    catalog_heed(catalog, error);
+    catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
     file->problem = arena_copy(&catalog->arena, slice_of(error->message));
 }

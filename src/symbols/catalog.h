@@ -85,11 +85,6 @@ void catalog_file_under(struct catalog *catalog, struct slice stem, struct liste
 /* The libraries in an archive that was not listed with the rest. They stay out of the catalog's lists. */
 const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file *archive);
 
-/* For an error that is passed over: a lack of memory never is, since the catalog would lack a file in silence. */
-static inline void catalog_heed(struct catalog *catalog, const struct unstack_error *error) {
-    catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
-}
-
 void catalog_add_problem(struct catalog *catalog, const struct unstack_error *error);
 
 /* Moves what went wrong in the listing to the report's remarks. */

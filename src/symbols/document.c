@@ -20,18 +20,18 @@ static enum document_kind kind_of_text(struct slice head, struct buffer *map_id)
     return slice_starts(slice_trim(head), "{") || slice_starts(head, ")]}'") ? DOCUMENT_JS_MAP : DOCUMENT_NONE;
 }
 
-enum document_kind document_kind_of(struct slice head, struct buffer *map_id) {
+bool document_identify(struct slice head, enum document_kind *kind, struct buffer *map_id,
+                       struct unstack_error *error) {
     struct buffer utf8 = {0};
-    struct unstack_error error;
-    if (slice_starts(head, "dex\n") || slice_starts(head, "cdex") || slice_starts(head, "vdex"))
-        return DOCUMENT_DEX;
-    if (text_is_utf16(head)) {
-        map_id->failed |= !text_from_utf16(head, &utf8, &error) && error.code != UNSTACK_DAMAGED;
-        head = buffer_slice(&utf8);
-    }
-    enum document_kind kind = kind_of_text(text_without_bom(head), map_id);
+    bool is_utf16 = text_is_utf16(head);
+    /* Damage is told when the file is opened. */
+    bool is_read = !is_utf16 || text_from_utf16(head, &utf8, error) || error->code == UNSTACK_DAMAGED;
+    if (slice_starts(head, "dex\n") || slice_starts(head, "cdex") || slice_starts(head, "vdex") || zip_starts(head))
+        *kind = DOCUMENT_DEX;
+    else
+        *kind = kind_of_text(text_without_bom(is_utf16 ? buffer_slice(&utf8) : head), map_id);
     buffer_free(&utf8);
-    return kind;
+    return is_read && (!map_id->failed || fail_no_memory(error));
 }
 
 bool document_check_as_written(struct slice head, struct unstack_error *error) {

@@ -45,8 +45,8 @@ struct document {
 
 enum { DOCUMENT_HEAD_BYTES = 4096 };
 
-/* By a file's first bytes. Appends a mapping's ID, if it has one, to `map_id`, which a lack of memory marks. */
-enum document_kind document_kind_of(struct slice head, struct buffer *map_id);
+/* By a file's first bytes; any archive may hold DEX files. Appends a mapping's ID, if it has one, to `map_id`. */
+bool document_identify(struct slice head, enum document_kind *kind, struct buffer *map_id, struct unstack_error *error);
 
 /* For a file of no known kind: fails if it is text whose start was spoilt by saving or pasting. */
 bool document_check_as_written(struct slice head, struct unstack_error *error);

@@ -23,47 +23,48 @@ static enum document_kind kind_by_name(const struct listed_file *file) {
     return slice_is(name, "mapping.txt") ? DOCUMENT_MAPPING : DOCUMENT_NONE;
 }
 
-/* That it cannot be read. */
-static bool is_worth_a_remark(const struct listed_file *file) {
+/* An unreadable file is worth a remark only if its name promises symbols. */
+static bool read_kind(struct listed_file *file, struct buffer *map_id, struct unstack_error *error) {
+    char bytes[DOCUMENT_HEAD_BYTES];
+    struct slice head;
+    if (listed_file_head(file, bytes, sizeof bytes, &head, error))
+        return document_identify(head, &file->kind, map_id, error) || fail_within(error, "%s", file->path.data);
     enum file_role role = file_role_of(file->path);
-    return role == FILE_MAPPING || role == FILE_ARK_MAP || role == FILE_NAME_CACHE;
+    return error->code != UNSTACK_NO_MEMORY && role != FILE_MAPPING && role != FILE_ARK_MAP && role != FILE_NAME_CACHE;
 }
 
 static void probe(const struct search *search, struct listed_file *file) {
     struct catalog *catalog = search->symbols->catalog;
-    char bytes[DOCUMENT_HEAD_BYTES];
-    struct slice head;
     struct buffer map_id = {0};
-    struct unstack_error error = {0};
+    struct unstack_error error;
     if (file->is_sniffed)
         return;
     uint64_t start = clock_ns();
     file->is_sniffed = true;
-    file->kind = kind_by_name(file);
-    if (listed_file_head(file, bytes, sizeof bytes, &head, &error)) {
-        enum document_kind by_content = zip_starts(head) ? DOCUMENT_DEX : document_kind_of(head, &map_id);
-        file->kind = file->kind ? file->kind : by_content;
-    } else if (!file->kind && is_worth_a_remark(file)) {
-        report_remark(search->report, slice_of(error.message));
+    if (!read_kind(file, &map_id, &error)) {
+        catalog_note_problem(catalog, file, &error);
+        listed_file_tell_problem(file, search->report);
     }
+    enum document_kind promised = kind_by_name(file);
+    file->kind = promised ? promised : file->kind;
     file->map_id = arena_take(&catalog->arena, &map_id);
-    catalog_heed(catalog, &error);
     catalog->cost_ns += clock_ns() - start;
 }
 
 static void open_document(struct search *search, struct listed_file *file) {
-    struct arena *arena = &search->report->arena;
-    struct unstack_error error = {0};
-    struct document *document = file->problem.size ? NULL : symbols_open_document(search->symbols, file, &error);
-    if (document && !ARENA_PUSH(arena, &search->documents->found, document))
-        document_release(document);
-    if (!document)
-        catalog_heed(search->symbols->catalog, &error);
-    /* The listing has told of a damaged archive already. */
-    if (document || file_role_of(file->path) == FILE_ARCHIVE)
-        return;
-    if (!file->problem.size)
+    struct unstack_error error;
+    if (!file->problem.size) {
+        struct document *document = symbols_open_document(search->symbols, file, &error);
+        if (document) {
+            if (!ARENA_PUSH(&search->report->arena, &search->documents->found, document))
+                document_release(document);
+            return;
+        }
+        /* The listing has told of a damaged archive already. */
+        if (file_role_of(file->path) == FILE_ARCHIVE && error.code != UNSTACK_NO_MEMORY)
+            return;
         catalog_note_problem(search->symbols->catalog, file, &error);
+    }
     search->documents->damage = listed_file_tell_problem(file, search->report);
 }
 

@@ -69,12 +69,12 @@ static bool check_named_file(const char *path, struct unstack_error *error) {
     if (!file_read_head(path, bytes, &head.size, error))
         return false;
     struct buffer map_id = {0};
-    bool is_document = document_kind_of(head, &map_id) != DOCUMENT_NONE;
-    bool has_memory = !map_id.failed;
+    enum document_kind kind;
+    bool is_identified = document_identify(head, &kind, &map_id, error);
     buffer_free(&map_id);
-    if (!has_memory)
-        return fail_no_memory(error);
-    if (is_document || zip_starts(head) || file_role_of(slice_of(path)) == FILE_COMPANION)
+    if (!is_identified)
+        return fail_within(error, "%s", path);
+    if (kind != DOCUMENT_NONE || file_role_of(slice_of(path)) == FILE_COMPANION)
         return true;
     if (!document_check_as_written(head, error))
         return fail_within(error, "%s", path);

@@ -5,11 +5,12 @@ import re
 import shutil
 from pathlib import Path
 
+import dalvik
 import pytest
 import shop
 from maps import source_map
 from no_memory import fail_each_allocation
-from releases import ARK_FRAME, JAVA_FRAME, add, gradle, hvigor, listed, mapping_text, prune
+from releases import ARK_FRAME, JAVA_FRAME, add, hvigor, listed, manifest, mapping_text, prune
 from tools import write
 
 STORE = Path("store")
@@ -98,8 +99,13 @@ def change_the_store(*command):
 
 def test_adding_an_android_build_never_costs_the_better_copy_of_a_library():
     add(shop.library())
-    build = gradle(Path("build"), "2.1", 21, "Cart", "abc1234")
-    shop.stripped(shop.library(), build / "libshop.so")
+    entries = {
+        "base/manifest/AndroidManifest.xml": manifest(Path("linked"), "2.1", 21, flags=["--proto-format"]),
+        "base/dex/classes.dex": dalvik.assemble(dalvik.marker("abc1234")),
+        "base/lib/arm64-v8a/libshop.so": shop.stripped(shop.library(), Path("libshop.so")),
+    }
+    build = shop.archive(Path("build/app.aab"), entries).parent
+    write(build / "mapping.txt", mapping_text("Cart", "abc1234"))
     assert b"stored com.example.shop 2.1 (21)" in change_the_store("add", build).stdout
 
 
