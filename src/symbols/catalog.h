@@ -34,7 +34,8 @@ struct listed_file {
     bool is_sniffed; /* for managed code */
     enum document_kind kind;
     struct slice map_id;
-    struct slice problem; /* why it cannot be used; names the file */
+    struct app_identity *app; /* see project_version.h; NULL until it is asked for */
+    struct slice problem;     /* why it cannot be used; names the file */
 
     /* Of a file in a store. */
     bool has_entries;

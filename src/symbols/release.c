@@ -173,3 +173,18 @@ void release_describe(const struct release *release, struct buffer *out) {
     }
     add_word(out, "[", release_id(release), "]");
 }
+
+void release_describe_as_choice(const struct release *release, struct buffer *out) {
+    const struct app_identity *app = &release->app;
+    buffer_add(out, release_id(release));
+    if (!app_is_known(app))
+        return;
+    buffer_add_text(out, " (");
+    add_word(out, "", app->package, app->version.size || app->version_code ? " " : "");
+    add_word(out, "", app->version, app->version_code ? " " : "");
+    if (app->version_code) {
+        buffer_add_text(out, "code ");
+        buffer_add_decimal(out, app->version_code);
+    }
+    buffer_add_byte(out, ')');
+}

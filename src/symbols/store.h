@@ -98,4 +98,7 @@ bool release_is_called(const struct release *release, struct slice word);
 /* "com.example.shop 2.1 (21) [ID]", without what is not known. */
 void release_describe(const struct release *release, struct buffer *out);
 
+/* "ID (com.example.shop 2.1 code 21)", whose first word the user can paste to choose it. */
+void release_describe_as_choice(const struct release *release, struct buffer *out);
+
 #endif

@@ -82,6 +82,10 @@ static enum release_fit fit_of_version(const struct app_identity *app, struct sl
     return has_codes && code == app->version_code ? FIT_NAMED : FIT_POSSIBLE;
 }
 
+bool app_is_of_other_version(const struct app_identity *app, struct slice version) {
+    return fit_of_version(app, version) == FIT_OTHER_VERSION;
+}
+
 static bool has_package(const release_list *releases, struct slice package) {
     for (size_t i = 0; i < releases->count; i++)
         if (slice_equal(releases->items[i]->app.package, package))
@@ -179,11 +183,11 @@ static void take_by_ids(struct chooser *chooser, const struct release *release) 
 }
 
 /* The newest first. */
-static struct slice describe_all(struct arena *arena, const release_list *releases) {
+static struct slice describe_all(struct arena *arena, const release_list *releases, const char *separator) {
     struct buffer text = {0};
     for (size_t i = 0; i < releases->count && i < MOST_RELEASES_NAMED; i++) {
-        buffer_add_text(&text, i ? ", " : "");
-        release_describe(releases->items[releases->count - 1 - i], &text);
+        buffer_add_text(&text, i ? separator : "");
+        release_describe_as_choice(releases->items[releases->count - 1 - i], &text);
     }
     if (releases->count > MOST_RELEASES_NAMED)
         buffer_printf(&text, " and %zu more", releases->count - MOST_RELEASES_NAMED);
@@ -191,7 +195,7 @@ static struct slice describe_all(struct arena *arena, const release_list *releas
 }
 
 static struct slice why_passed_over(struct report *report, const release_list *others) {
-    struct slice list = describe_all(&report->arena, others);
+    struct slice list = describe_all(&report->arena, others, ", ");
     if (report->chosen_release.size)
         return arena_printf(&report->arena, "release %.*s lacks the file for this frame; the store has one for %.*s",
                             SLICE_ARG(report->chosen_release), SLICE_ARG(list));
@@ -222,7 +226,7 @@ static void take_by_release(struct chooser *chooser, const release_list *release
     chooser->choice.named_releases = best_fit == FIT_NAMED ? best.count : 0;
     chooser->choice.is_users_choice = report->chosen_release.size > 0;
     if (!report->chosen_release.size || best.count > 1)
-        report->possible_releases = describe_all(&report->arena, &best);
+        report->possible_releases = describe_all(&report->arena, &best, " or ");
 }
 
 struct stored_choice stores_choose(struct catalog *catalog, struct report *report, struct stored_query query) {

@@ -1,6 +1,7 @@
 """What `unstack store add` keeps, and how decoding finds it."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -169,7 +170,8 @@ def test_a_log_without_ids_is_ambiguous_until_a_release_is_chosen():
     add("--release", "1.0", library())
     add("--release", "1.1", library(shop.ARM64, "-gno-column-info"))
     assert statuses(decode(frames(BARE), STORE)) == {"ambiguous"}
-    assert "--release: 1.1 [" in unstack("-s", STORE, stdin=frames(BARE)).out
+    offered = re.search(r"--release:? (\w+) \(1\.1\) or \w+ \(1\.0\)", unstack("-s", STORE, stdin=frames(BARE)).out)
+    assert_decodes(frames(BARE), STORE, flags=["--release", offered[1]])
     assert_decodes(frames(BARE), STORE, flags=["--release", "1.0"])
     assert_decodes(shop.BANNER + "App version: '1.0'\n" + frames(BARE), STORE)
     assert_decodes(frames(WITH_ID), STORE, flags=["--release", "1.1"])
@@ -275,6 +277,21 @@ def test_the_project_and_the_default_store_both_answer(tmp_path):
     gradle(project, "2.0", 20, "New")
     assert "<OR>" in unstack(stdin=of_version("2.0"), cwd=project).out
     assert "New" not in unstack("--release", "2.0", stdin=JAVA_FRAME, cwd=project).out
+
+
+def test_the_stored_version_wins_over_a_project_that_has_moved_on(tmp_path):
+    android, harmony = gradle(tmp_path / "android", "2.0", 20, "Old"), hvigor(tmp_path / "harmony", "1.2", 11, "pay")
+    add(android)
+    add(harmony)
+    gradle(android, "2.1", 21, "New")
+    hvigor(harmony, "1.3", 22, "refund")
+    log = f"Module name:{PACKAGE}\nVersion:1.2\nStacktrace:\n{ARK_FRAME}"
+    assert answers(of_version("2.0"), symbols=(android, STORE)) == ("resolved", [OLD])
+    assert answers(log, symbols=(harmony, STORE)) == ("resolved", [("pay", 11)])
+    assert answers(log.replace("1.2", "1.3"), symbols=(harmony, STORE)) == ("resolved", [("refund", 22)])
+    assert answers(log, symbols=(harmony / releases.ARK_FOLDER / "sourceMaps.map", STORE))[1][0][1] == 22
+    hvigor(harmony, "1.2", 22, "refund")
+    assert answers(log, symbols=(harmony, STORE)) == ("ambiguous", [("pay", 11), ("refund", 22)])
 
 
 def test_variants_in_one_folder_become_releases_of_their_own(tmp_path):

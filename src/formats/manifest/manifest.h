@@ -11,6 +11,10 @@ struct app_identity {
     uint64_t version_code;
 };
 
+static inline bool app_is_known(const struct app_identity *app) {
+    return app->package.size || app->version.size || app->version_code;
+}
+
 /* The text goes in `arena`. Errors name the archive's entry, and the caller names the file. */
 
 /* Of an APK, AAB, HAP or HSP. An archive without a manifest is no failure, and tells nothing. */

@@ -5,7 +5,7 @@ const CHOOSE_RELEASE = "choose the release that crashed in the Release list";
 /** Each rewords what the earlier ones left. @type {[RegExp, string][]} */
 const PAGE_TERMS = [
   [/^keep the build that crashed with `unstack store add`.*/, "upload the symbols of the build that crashed"],
-  [/^choose the release that crashed with --release/, CHOOSE_RELEASE],
+  [/^choose the release that crashed with --release:?/, `${CHOOSE_RELEASE}:`],
   [/^pass only the .* with -s$/, CHOOSE_RELEASE],
   [/^if it is, name the mapping itself with -s$/, "to apply the mapping anyway, run unstack with -s and the mapping's file"],
   [/^give its load address/, "run unstack and $&"],
