@@ -42,7 +42,7 @@ cJSON *json_parse(struct slice text, struct unstack_error *error) {
 }
 
 struct slice json_unescape(struct arena *arena, struct slice text) {
-    if (!slice_contains(text, "\\"))
+    if (!slice_contains(text, "\\") || slice_find_byte(text, '\0') != NOT_FOUND)
         return arena_copy(arena, text);
     struct unstack_error error;
     cJSON *string = json_parse(arena_printf(arena, "\"%.*s\"", SLICE_ARG(text)), &error);

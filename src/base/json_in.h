@@ -13,7 +13,7 @@ cJSON *json_parse(struct slice text, struct unstack_error *error);
 /* Fails with what is wrong at that position of the text. */
 bool json_fail_at(struct slice text, size_t at, struct unstack_error *error);
 
-/* What stands between a string's quotes, without its escapes; as it is if one of them is malformed. */
+/* What stands between a string's quotes, without its escapes; as it is if it is malformed. */
 struct slice json_unescape(struct arena *arena, struct slice text);
 
 static inline const cJSON *json_member(const cJSON *object, const char *name) {

@@ -40,7 +40,7 @@ static struct slice before_version(struct slice key) {
 struct slice merged_map_other_version(const struct json_index *merged, struct slice key) {
     for (size_t i = 0; i < merged->members.count && slice_contains(key, "|"); i++) {
         struct slice other = merged->members.items[i]->key;
-        if (slice_equal(slice_after_last(other, "|"), slice_after_last(key, "|")) &&
+        if (slice_contains(other, "|") && slice_equal(slice_after_last(other, "|"), slice_after_last(key, "|")) &&
             slice_equal(before_version(other), before_version(key)))
             return other;
     }
