@@ -113,7 +113,7 @@ if(UNSTACK_TESTS)
   add_subdirectory(tests/unit)
 endif()
 if(UNSTACK_TESTS OR UNSTACK_FUZZ)
-  add_subdirectory(fuzz)
+  add_subdirectory(fuzz targets) # build/fuzz is the libFuzzer build
 endif()
 
 if(NOT UNSTACK_SANITIZE)

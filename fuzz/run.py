@@ -57,7 +57,7 @@ def processor_seconds(process: int) -> float:
 
 def fuzz(name: str, seconds: int, env: dict[str, str]) -> bool:
     """Whether the target stayed quiet. Processor time is counted, so a busy machine does not cut the run short."""
-    program, log = ROOT / f"build/fuzz/fuzz/fuzz_{name}", STATE / f"{name}.log"
+    program, log = ROOT / f"build/fuzz/targets/fuzz_{name}", STATE / f"{name}.log"
     command: list[str | Path] = [program, *BOUNDS, "-close_fd_mask=3", f"-artifact_prefix={STATE}/{name}-"]
     command += [f"-dict={words}" for words in TARGETS.glob(f"{name}.dict")]
     command += [corpus_of(name, program, env), *(ROOT / "fuzz/finds").glob(name)]
