@@ -11,7 +11,7 @@ struct dex_job {
     struct dex_set set;
     struct buffer line; /* under construction, and not yet inert */
     struct buffer out;
-    uint64_t spent; /* of LIMIT_DEX_LISTING_BYTES */
+    uint64_t bytes_left; /* of LIMIT_DEX_LISTING_BYTES */
     struct unstack_error error;
     bool has_failed, cannot_write;
 };
@@ -58,6 +58,16 @@ struct dex_mark {
 };
 
 bool dex_print_method(struct dex_job *job, const struct dex_method *method, struct dex_mark *mark);
+
+struct dex_target {
+    struct slice name;       /* x.Y.m */
+    struct slice descriptor; /* whole, or up to its `)`, or empty */
+    struct dex_mark mark;
+};
+
+/* What the subcommands run as their jobs. The pattern is a C string, or NULL for everything. */
+bool dex_show_target(struct dex_job *job, const void *target);
+bool dex_list_matching(struct dex_job *job, const void *pattern);
 
 /* Fails, with an error that says what is missing and names what is near it. */
 bool dex_fail_unknown(struct dex_job *job, struct slice name);

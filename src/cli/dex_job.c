@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 enum { WORTH_WRITING = 64 * 1024 };
+enum { BYTES_OF_VISIT = 16 }; /* what a class or a method costs beside its name, which may be empty */
 
 static bool flush(struct dex_job *job) {
     struct unstack_error error;
@@ -24,8 +25,9 @@ void dex_job_report(struct dex_job *job) {
 }
 
 bool dex_job_spend(struct dex_job *job, uint64_t bytes) {
-    job->spent += bytes;
-    return job->spent <= LIMIT_DEX_LISTING_BYTES ||
+    bool has_enough = bytes <= job->bytes_left;
+    job->bytes_left -= has_enough ? bytes : job->bytes_left;
+    return has_enough ||
            fail(&job->error, UNSTACK_LIMIT, "its names and code come to more than the limit of %" PRIu64 " MiB",
                 LIMIT_DEX_LISTING_BYTES >> 20);
 }
@@ -46,7 +48,7 @@ static bool open_set(struct dex_job *job, struct slice bytes) {
 }
 
 int dex_job_run(const char *path, bool (*run)(struct dex_job *job, const void *request), const void *request) {
-    struct dex_job job = {.path = path};
+    struct dex_job job = {.path = path, .bytes_left = LIMIT_DEX_LISTING_BYTES};
     struct mapped_file file;
     if (!file_map(path, &file, &job.error)) {
         remark("%s", job.error.message);
@@ -67,7 +69,7 @@ int dex_job_run(const char *path, bool (*run)(struct dex_job *job, const void *r
 
 static bool take_name(struct dex_job *job, const struct buffer *text, struct slice *name) {
     *name = buffer_slice(text);
-    return text->failed ? fail_no_memory(&job->error) : dex_job_spend(job, text->size);
+    return text->failed ? fail_no_memory(&job->error) : dex_job_spend(job, BYTES_OF_VISIT + text->size);
 }
 
 static bool visit_classes(struct dex_job *job, struct dex_visit *visit, dex_visitor *visitor, void *context) {

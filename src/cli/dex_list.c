@@ -49,7 +49,7 @@ static bool visit_class(void *context, const struct dex_visit *visit) {
            dex_each_method(listing->job, visit, visit_method, listing);
 }
 
-static bool list(struct dex_job *job, const void *pattern) {
+bool dex_list_matching(struct dex_job *job, const void *pattern) {
     struct listing listing = {.job = job, .pattern = slice_of(pattern)};
     return dex_each_class(job, visit_class, &listing) &&
            (listing.has_listed_any || !pattern ||
@@ -59,5 +59,5 @@ static bool list(struct dex_job *job, const void *pattern) {
 int dex_list(const struct dex_arguments *arguments) {
     if (arguments->line)
         return usage_error("dex", "--line is an option of show");
-    return dex_job_run(arguments->path, list, arguments->operand_count ? arguments->operands[0] : NULL);
+    return dex_job_run(arguments->path, dex_list_matching, arguments->operand_count ? arguments->operands[0] : NULL);
 }

@@ -4,23 +4,19 @@
 
 #include <inttypes.h>
 
-struct target {
-    struct slice name;       /* x.Y.m */
-    struct slice descriptor; /* whole, or up to its `)`, or empty */
-    struct dex_mark mark;
-};
-
 static bool is_chosen(const struct dex_method *method, struct slice descriptor) {
     return descriptor.size == 0 ||
            (slice_ends(descriptor, ")") ? slice_has_prefix : slice_equal)(method->descriptor, descriptor);
 }
 
-static bool fail_no_overload(struct dex_job *job, const struct target *target, const struct dex_methods *found) {
+static bool fail_no_overload(struct dex_job *job, const struct dex_target *target, const struct dex_methods *found) {
     struct buffer known = {0};
     for (size_t i = 0; i < found->list.count && known.size < sizeof job->error.message; i++)
         buffer_printf(&known, "%s%s", i ? ", " : "", found->list.items[i].descriptor.data);
     error_set(&job->error, UNSTACK_INVALID, "%.*s has no overload %.*s; it has %s", SLICE_ARG(target->name),
               SLICE_ARG(target->descriptor), buffer_text(&known));
+    if (known.failed)
+        fail_no_memory(&job->error);
     buffer_free(&known);
     return false;
 }
@@ -37,7 +33,7 @@ static bool note_misfit(struct dex_job *job, const struct dex_method *method, in
     return dex_job_end_line(job);
 }
 
-static bool check_mark(struct dex_job *job, const struct target *target, const struct dex_mark *mark) {
+static bool check_mark(struct dex_job *job, const struct dex_target *target, const struct dex_mark *mark) {
     if (mark->kind == MARK_NOTHING || mark->is_found)
         return true;
     if (mark->kind == MARK_OFFSET)
@@ -53,7 +49,7 @@ static bool check_mark(struct dex_job *job, const struct target *target, const s
                 SLICE_ARG(target->name), SLICE_ARG(target->name), mark->number * DEX_UNIT_BYTES);
 }
 
-static bool show_found(struct dex_job *job, const struct target *target, const struct dex_methods *found) {
+static bool show_found(struct dex_job *job, const struct dex_target *target, const struct dex_methods *found) {
     struct dex_mark mark = target->mark;
     bool has_shown = false;
     for (size_t i = 0; i < found->list.count; i++) {
@@ -68,8 +64,8 @@ static bool show_found(struct dex_job *job, const struct target *target, const s
     return has_shown ? check_mark(job, target, &mark) : fail_no_overload(job, target, found);
 }
 
-static bool show(struct dex_job *job, const void *request) {
-    const struct target *target = request;
+bool dex_show_target(struct dex_job *job, const void *request) {
+    const struct dex_target *target = request;
     struct arena arena = {0};
     struct dex_methods found = {.arena = &arena, .wants_bodiless = true};
     bool ok = dex_methods_named(&job->set, NULL, target->name, &found, &job->error);
@@ -118,7 +114,7 @@ int dex_show(const struct dex_arguments *arguments) {
     struct slice text = slice_of(arguments->operands[0]);
     if (slice_starts(text, "(") && slice_ends(text, ")")) /* pasted from a tombstone */
         text = slice_from(slice_first(text, text.size - 1), 1);
-    struct target target = {0};
+    struct dex_target target = {0};
     int status = parse_mark(&target.mark, text, arguments->line);
     if (status != EXIT_DONE)
         return status;
@@ -129,7 +125,7 @@ int dex_show(const struct dex_arguments *arguments) {
     target.name = buffer_slice(&name);
     if (name.failed)
         remark("out of memory");
-    status = name.failed ? EXIT_BAD_INPUT : dex_job_run(arguments->path, show, &target);
+    status = name.failed ? EXIT_BAD_INPUT : dex_job_run(arguments->path, dex_show_target, &target);
     buffer_free(&name);
     return status;
 }

@@ -3,10 +3,13 @@
 
 #include <inttypes.h>
 
+#if HAS_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
+
 enum {
     BOOKKEEPING_BYTES = 16, /* what malloc() and the list of objects add to each */
     LEAST_GROWTH = 1 << 20,
-    OVERDRAFT_BYTES = 1 << 20,
     BYTES_PER_STEP = 16,
 };
 
@@ -107,7 +110,7 @@ static _Noreturn void throw_out_of_memory(struct vm *vm, uint64_t size) {
 
 static void make_room(struct vm *vm, uint64_t size) {
     collect(vm);
-    uint64_t overdraft = vm->heap.is_overdrawn ? OVERDRAFT_BYTES : 0, needed = vm->heap.bytes + size;
+    uint64_t overdraft = vm->heap.is_overdrawn ? LIMIT_VM_OVERDRAFT_BYTES : 0, needed = vm->heap.bytes + size;
     if (size > SIZE_MAX || (needed > overdraft && needed - overdraft > vm->options.most_heap_bytes))
         throw_out_of_memory(vm, size);
 }
@@ -140,6 +143,10 @@ struct vm_array *vm_allocate_array(struct vm *vm, struct vm_class *class, int64_
     uint64_t element_size = class->shape == SHAPE_REFERENCES ? sizeof(void *) : class->shape;
     struct vm_array *array = allocate(vm, class, sizeof *array + (uint64_t)length * element_size);
     array->length = (int32_t)length;
+#if HAS_ADDRESS_SANITIZER
+    /* So that it sees an index of -1. */
+    ASAN_POISON_MEMORY_REGION(&array->length + 1, (size_t)((char *)array->elements - (char *)(&array->length + 1)));
+#endif
     return array;
 }
 
@@ -167,9 +174,10 @@ struct vm_array *vm_new_array(struct vm *vm, const char *array_class_name, int64
 
 void *vm_clone(struct vm *vm, const void *object) {
     const struct vm_object *original = vm_keep(vm, (void *)object);
-    size_t size = size_of(original);
-    struct vm_object *copy = allocate(vm, original->class, size);
-    memcpy(copy + 1, original + 1, size - sizeof *copy);
+    const struct vm_array *array = original->shape == SHAPE_INSTANCE ? NULL : object;
+    void *copy = array ? vm_allocate_array(vm, original->class, array->length) : vm_allocate(vm, original->class);
+    size_t head = array ? sizeof *array : sizeof *original;
+    memcpy((char *)copy + head, (const char *)original + head, size_of(original) - head);
     return vm_keep(vm, copy);
 }
 

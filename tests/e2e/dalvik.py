@@ -82,7 +82,7 @@ def _uleb(dex, at):
 
 
 def _items(dex, table, size):
-    return [u32(dex, table + 4) + n * size for n in range(u32(dex, table))]
+    return range(u32(dex, table + 4), u32(dex, table + 4) + u32(dex, table) * size, size)
 
 
 def _string(dex, index):
@@ -90,10 +90,13 @@ def _string(dex, index):
     return dex[start : dex.index(0, start)].decode(errors="replace")
 
 
+def _type(dex, index):
+    return _string(dex, u32(dex, _items(dex, TYPES, 4)[index]))
+
+
 def _method_name(dex, index):
     owner, _, name = struct.unpack_from("<HHI", dex, _items(dex, METHODS, 8)[index])
-    descriptor = _string(dex, u32(dex, _items(dex, TYPES, 4)[owner]))
-    return descriptor[1:-1].replace("/", ".") + "." + _string(dex, name)
+    return _type(dex, owner)[1:-1].replace("/", ".") + "." + _string(dex, name)
 
 
 def _methods(dex):
@@ -112,6 +115,16 @@ def _methods(dex):
                 index, stored_at = index + step, _uleb(dex, at)[1]
                 code, at = _uleb(dex, stored_at)
                 yield _method_name(dex, index), stored_at, code
+
+
+def signatures(dex):
+    """(name, the descriptors of its parameters) for each method with code."""
+    defined = {name for name, _, code in _methods(dex) if code}
+    for index, item in enumerate(_items(dex, METHODS, 8)):
+        if (name := _method_name(dex, index)) in defined:
+            types = u32(dex, _items(dex, PROTOS, 12)[struct.unpack_from("<H", dex, item + 2)[0]] + 8)
+            indexes = struct.unpack_from(f"<{u32(dex, types)}H", dex, types + 4) if types else []
+            yield name, [_type(dex, type) for type in indexes]
 
 
 def code_offsets(dex, name):

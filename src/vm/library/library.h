@@ -210,11 +210,15 @@ struct walk walk_with(struct vm *vm, void *iterator);
 bool walk_next(struct vm *vm, struct walk *walk);
 void *list_of_array(struct vm *vm, struct vm_array *array); /* as Arrays.asList() */
 
-extern const struct vm_library_class object_classes[], throwable_classes[], system_classes[], string_classes[],
-    builder_classes[], box_classes[], math_classes[], charset_classes[], base64_classes[], regex_classes[],
-    array_classes[], function_classes[], atomic_classes[], random_classes[], collection_classes[], list_classes[],
-    vector_classes[], map_classes[], hash_map_classes[], tree_map_classes[], set_classes[], read_only_classes[],
-    algorithm_classes[], stream_classes[], time_classes[], url_classes[], token_classes[], bit_classes[],
-    byte_buffer_classes[], digest_classes[], kotlin_classes[];
+/* Each file's table of classes. */
+/* clang-format off */
+#define EACH_LIBRARY_TABLE(X) \
+    X(object) X(throwable) X(system) X(string) X(builder) X(box) X(math) X(charset) X(base64) X(regex) X(array) \
+    X(function) X(atomic) X(random) X(collection) X(list) X(vector) X(map) X(hash_map) X(tree_map) X(set) \
+    X(read_only) X(algorithm) X(stream) X(time) X(url) X(token) X(bit) X(byte_buffer) X(digest) X(kotlin)
+/* clang-format on */
+#define DECLARE_LIBRARY_TABLE(name) extern const struct vm_library_class name##_classes[];
+#define LIST_LIBRARY_TABLE(name) name##_classes,
+EACH_LIBRARY_TABLE(DECLARE_LIBRARY_TABLE)
 
 #endif

@@ -1,0 +1,90 @@
+/* DEX files and archives of them: the reader as frames use it, `unstack dex list` and `unstack dex show`. */
+#include "cli/dex.h"
+#include "formats/dex/nesting.h"
+#include "fuzz.h"
+#include "in_place.h"
+
+enum { MOST_METHODS = 48, TEXT_BYTES = 256 << 10 };
+
+struct survey {
+    struct dex_job *job;
+    size_t methods;
+    struct buffer name; /* of the last one */
+};
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
+    return seed % 8 ? mutate_in_place(data, size, 0, size, seed / 8) : LLVMFuzzerMutate(data, size, most);
+}
+
+/* One pass over the line table answers as a look-up for each pc does. */
+static void check_lines(const struct dex_code *code) {
+    struct unstack_error error;
+    struct dex_lines lines = dex_lines_of(code);
+    int64_t in_turn, alone;
+    enum dex_pc_kind kind;
+    for (uint32_t pc = 0; pc < 16 && dex_lines_advance(&lines, pc, &in_turn, &error); pc += 3) {
+        REQUIRE(dex_line_at(code, pc, &alone, &error) && alone == in_turn);
+        REQUIRE(!dex_pc_kind(code, pc, &kind, &error) || (kind == DEX_PC_PAST_END) == (pc >= dex_code_units(code)));
+    }
+}
+
+static void check_place(struct dex_set *set, const struct dex_method *method, struct arena *arena) {
+    struct unstack_error error;
+    struct dex_methods found = {.arena = arena};
+    uint32_t offset = method->code.offset;
+    dex_methods_at(set, method->entry, offset, &found, &error);
+    for (size_t i = 0; i < found.list.count; i++) {
+        const struct dex_code *code = &found.list.items[i].code;
+        REQUIRE(code->offset <= offset);
+        fuzz_touch(code->instructions);
+    }
+}
+
+static bool visit_method(void *context, const struct dex_visit *visit) {
+    struct survey *survey = context;
+    struct arena arena = {0};
+    struct dex_methods found = {.arena = &arena, .wants_bodiless = true};
+    if (survey->methods++ >= MOST_METHODS)
+        return true;
+    survey->name.size = 0;
+    buffer_add(&survey->name, visit->name);
+    dex_methods_named(&survey->job->set, NULL, visit->name, &found, &survey->job->error);
+    if (found.list.count) {
+        check_lines(&found.list.items[0].code);
+        check_place(&survey->job->set, found.list.items, &arena);
+    }
+    arena_free(&arena);
+    struct dex_target target = {visit->name, NO_SLICE, {survey->methods % 3, (int64_t)survey->methods / 3}};
+    dex_show_target(survey->job, &target);
+    survey->job->line.size = 0;
+    return true;
+}
+
+static bool visit_class(void *context, const struct dex_visit *visit) {
+    struct survey *survey = context;
+    struct dex_nesting nesting;
+    dex_nesting_of(visit->dex, &visit->definition, &nesting, &survey->job->error);
+    return dex_each_method(survey->job, visit, visit_method, survey);
+}
+
+static bool read_all(struct dex_job *job, const void *request) {
+    (void)request;
+    struct survey survey = {.job = job};
+    struct slice id;
+    job->bytes_left = TEXT_BYTES;
+    if (dex_set_map_id(&job->set, &id, &job->error))
+        fuzz_touch(id);
+    dex_each_class(job, visit_class, &survey);
+    dex_show_target(job, &(struct dex_target){.name = buffer_slice(&survey.name), .descriptor = slice_of("(IJ)")});
+    dex_fail_unknown(job, slice_of("shop.Cart.ad"));
+    buffer_free(&survey.name);
+    job->line.size = 0;
+    bool is_listed = dex_list_matching(job, "*.a*") & dex_list_matching(job, NULL);
+    for (size_t i = 0; i < job->out.size; i++)
+        REQUIRE((uint8_t)job->out.data[i] >= ' ' || job->out.data[i] == '\n' || job->out.data[i] == '\t');
+    return is_listed;
+}
+
+void fuzz_one(struct slice input) {
+    dex_job_run(fuzz_file("app", input), read_all, NULL);
+}
