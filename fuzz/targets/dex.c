@@ -54,7 +54,8 @@ static bool visit_method(void *context, const struct dex_visit *visit) {
         check_place(&survey->job->set, found.list.items, &arena);
     }
     arena_free(&arena);
-    struct dex_target target = {visit->name, NO_SLICE, {survey->methods % 3, (int64_t)survey->methods / 3}};
+    struct dex_target target = {.name = visit->name,
+ .mark = {.kind = survey->methods % 3, .number = (int64_t)survey->methods / 3}};
     dex_show_target(survey->job, &target);
     survey->job->line.size = 0;
     return true;
@@ -79,7 +80,8 @@ static bool read_all(struct dex_job *job, const void *request) {
     dex_fail_unknown(job, slice_of("shop.Cart.ad"));
     buffer_free(&survey.name);
     job->line.size = 0;
-    bool is_listed = dex_list_matching(job, "*.a*") & dex_list_matching(job, NULL);
+    dex_list_matching(job, "*.a*");
+    bool is_listed = dex_list_matching(job, NULL);
     for (size_t i = 0; i < job->out.size; i++)
         REQUIRE((uint8_t)job->out.data[i] >= ' ' || job->out.data[i] == '\n' || job->out.data[i] == '\t');
     return is_listed;

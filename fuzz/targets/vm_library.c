@@ -2,7 +2,6 @@
  * The core library's natives. The input is a script, which makes objects and calls natives on them as hostile bytecode
  * could. Puppets stand for the app's classes: when a native calls one back, the script goes on from inside that call.
  */
-#include "base/scan.h"
 #include "fuzz.h"
 #include "vm/library/collection.h"
 #include "vm/machine.h"
@@ -18,7 +17,8 @@ struct script {
 struct native {
     const struct vm_library_class *class;
     const char *signature;
-    bool is_static;
+    struct slice result;
+    bool is_static, is_constructor;
 };
 
 static struct native natives[MOST_NATIVES];
@@ -73,9 +73,10 @@ const struct vm_library_class *const vm_library[] = {EACH_LIBRARY_TABLE(LIST_LIB
 static void list_natives(const struct vm_library_class *class, const struct vm_native *method) {
     for (; method && method->signature; method++) {
         REQUIRE(native_count < MOST_NATIVES);
-        bool is_static = method->flags & VM_STATIC;
-        if (method->function && strcmp(method->signature, "exit(I)V") != 0)
-            natives[native_count++] = (struct native){class, method->signature, is_static};
+        struct slice text = slice_of(method->signature);
+        if (method->function)
+            natives[native_count++] = (struct native){class, method->signature, slice_after(text, ")"),
+                                                      method->flags & VM_STATIC, slice_starts(text, "<init>")};
     }
 }
 
@@ -154,9 +155,9 @@ static struct vm_class *puppet_class(struct vm *vm, size_t index) {
 static union vm_value any_value(struct vm *vm, struct vm_class *type, int depth);
 
 static struct vm_array *new_array(struct vm *vm, struct vm_class *type, int depth) {
-    size_t length = choose(vm, 8), size;
+    size_t length = choose(vm, 8);
     struct vm_array *array = vm_new_array_of(vm, type, length < 7 ? (int64_t)length : 70);
-    size = vm_element_size(array);
+    size_t size = vm_element_size(array);
     for (size_t i = 0; i < length; i++) {
         union vm_value value = any_value(vm, type->element, depth + 1);
         memcpy(VM_ELEMENTS(char, array) + i * size, &value, size);
@@ -168,20 +169,16 @@ static struct vm_array *new_array(struct vm *vm, struct vm_class *type, int dept
 
 static void *call(struct vm *vm, const struct native *native, void *receiver, int depth);
 
-static bool is_constructor(const struct native *native) {
-    return slice_starts(slice_of(native->signature), "<init>");
-}
-
 /* From a constructor of the class, or from a native that returns one. NULL if there is neither. */
 static void *made_by_native(struct vm *vm, const struct vm_class *type, int depth) {
     const struct native *makers[UINT8_MAX];
     size_t count = 0;
     for (const struct native *native = natives; native < natives + native_count && count < UINT8_MAX; native++)
-        if (native->class == type->declaration && is_constructor(native) && !(type->flags & VM_ABSTRACT))
+        if (native->class == type->declaration && native->is_constructor && !(type->flags & VM_ABSTRACT))
             makers[count++] = native;
     bool has_constructor = count > 0;
     for (const struct native *native = natives; !has_constructor && native < natives + native_count; native++)
-        if (count < UINT8_MAX && strcmp(strchr(native->signature, ')') + 1, type->descriptor.data) == 0)
+        if (count < UINT8_MAX && slice_equal(native->result, type->descriptor))
             makers[count++] = native;
     return count ? call(vm, makers[choose(vm, count)], NULL, depth + 1) : NULL;
 }
@@ -221,7 +218,7 @@ static void *call(struct vm *vm, const struct native *native, void *receiver, in
     union vm_value args[MOST_PARAMETERS] = {vm_ref(receiver)};
     REQUIRE(method->parameter_count <= MOST_PARAMETERS);
     if (!native->is_static && !receiver)
-        args[0] = is_constructor(native) && !(class->flags & VM_ABSTRACT) ? vm_ref(vm_new_of(vm, class))
+        args[0] = native->is_constructor && !(class->flags & VM_ABSTRACT) ? vm_ref(vm_new_of(vm, class))
                                                                           : any_value(vm, class, depth);
     for (uint32_t i = !native->is_static; i < method->parameter_count; i++)
         args[i] = any_value(vm, method->parameters[i], depth);

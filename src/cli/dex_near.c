@@ -20,10 +20,6 @@ struct inquiry {
     struct ranking classes, methods;
 };
 
-static int folded(char byte) {
-    return is_letter(byte) ? byte | 0x20 : byte;
-}
-
 static size_t least(size_t a, size_t b) {
     return a < b ? a : b;
 }
@@ -38,7 +34,7 @@ static size_t edit_distance(struct slice a, struct slice b) {
     for (size_t i = 0; i < a.size; i++) {
         size_t diagonal = row[0]++;
         for (size_t k = 0; k < b.size; k++) {
-            size_t by_replacing = diagonal + (folded(a.data[i]) != folded(b.data[k]));
+            size_t by_replacing = diagonal + (ascii_lower(a.data[i]) != ascii_lower(b.data[k]));
             diagonal = row[k + 1];
             row[k + 1] = least(by_replacing, least(row[k], row[k + 1]) + 1);
         }

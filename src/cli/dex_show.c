@@ -123,9 +123,7 @@ int dex_show(const struct dex_arguments *arguments) {
     struct buffer name = {0};
     add_dotted_name(slice_before(text, "("), &name);
     target.name = buffer_slice(&name);
-    if (name.failed)
-        remark("out of memory");
-    status = name.failed ? EXIT_BAD_INPUT : dex_job_run(arguments->path, dex_show_target, &target);
+    status = name.failed ? out_of_memory() : dex_job_run(arguments->path, dex_show_target, &target);
     buffer_free(&name);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Bounds on what bytecode controls. docs/dex-run.md says what happens at each. */
+/* Bounds on what bytecode controls. docs/limits.md says what happens at each. */
 #ifndef VM_BOUNDS_H
 #define VM_BOUNDS_H
 
@@ -23,10 +23,18 @@ enum {
     LIMIT_VM_INTERFACES = 1024, /* of one class, with the inherited ones */
     LIMIT_VM_DIMENSIONS = 255,
     LIMIT_VM_BACKTRACE = 1024,
+    LIMIT_VM_RESULT_NESTING = 16, /* of arrays, which may hold themselves */
+    LIMIT_VM_PRINTED_NESTING = 255, /* of arrays in deepToString(), and of suppressed exceptions */
+    LIMIT_VM_FORMAT_NUMBER = 100000000, /* a width, a precision or an index in String.format() */
+    LIMIT_VM_PATTERN_STEPS = 20000, /* a regular expression, with its counted repeats written out */
+    LIMIT_VM_PATTERN_NESTING = 50,
+    LIMIT_VM_PATTERN_GROUPS = 31,
+    LIMIT_VM_PATTERN_LOOPS = 64,
 };
 
 /* What work other than an instruction costs in steps, so that the limit on steps also bounds the time. */
 enum { STEPS_OF_NATIVE_CALL = 8, STEPS_OF_ALLOCATION = 16, STEPS_OF_LOOKUP = 16, STEPS_OF_THROW = 64 };
+enum { STEPS_OF_REAL_TEXT = 512, BYTES_PER_STEP = 16 };
 
 /* A call clears its frame, and pays for that when it ends. */
 enum { REGISTERS_PER_STEP = 32 };

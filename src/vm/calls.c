@@ -1,7 +1,7 @@
 /* Calls that cross between C and bytecode. Here each value is held to the type that its descriptor gives it. */
 #include "vm/machine.h"
 
-enum { MOST_NATIVE_PARAMETERS = 16 };
+enum { MOST_NATIVE_PARAMETERS = 20 }; /* Map.of() with ten pairs */
 
 ALWAYS_INLINE void check_type(struct vm *vm, const struct vm_method *method, const void *object,
                               struct vm_class *type) {

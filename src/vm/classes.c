@@ -42,7 +42,7 @@ static void list_interface(struct vm *vm, struct vm_class *class, struct vm_clas
         if (class->interfaces.items[i] == interface)
             return;
     if (class->interfaces.count == LIMIT_VM_INTERFACES)
-        vm_stop(vm, UNSTACK_LIMIT, "%s has more than %d interfaces", vm_shown_class(vm, class), LIMIT_VM_INTERFACES);
+        vm_stop(vm, UNSTACK_LIMIT, "%s has more than the limit of %d interfaces", vm_shown_class(vm, class), LIMIT_VM_INTERFACES);
     VM_PUSH(vm, &class->interfaces, interface);
 }
 
@@ -65,7 +65,7 @@ static void add_interface(struct vm *vm, struct vm_class *class, struct vm_class
 }
 
 static _Noreturn void stop_too_deep(struct vm *vm, const struct vm_class *class) {
-    vm_stop(vm, UNSTACK_LIMIT, "the supertypes around %s are more than %d deep", vm_shown_class(vm, class),
+    vm_stop(vm, UNSTACK_LIMIT, "the supertypes around %s are deeper than the limit of %d", vm_shown_class(vm, class),
             LIMIT_VM_HIERARCHY);
 }
 

@@ -10,7 +10,6 @@
 enum {
     BOOKKEEPING_BYTES = 16, /* what malloc() and the list of objects add to each */
     LEAST_GROWTH = 1 << 20,
-    BYTES_PER_STEP = 16,
 };
 
 size_t vm_element_size(const struct vm_array *array) {
@@ -220,19 +219,27 @@ size_t vm_scope(const struct vm *vm) {
     return vm->heap.kept.count;
 }
 
-void vm_release(struct vm *vm, size_t scope) {
-    while (vm->heap.kept.count > scope) {
-        struct buffer *buffer = vm->heap.kept.items[--vm->heap.kept.count].buffer;
+/* False if memory ran out for one of the buffers, so that what was made of it is wrong. */
+static bool release(struct vm_heap *heap, size_t scope) {
+    bool is_whole = true;
+    while (heap->kept.count > scope) {
+        struct buffer *buffer = heap->kept.items[--heap->kept.count].buffer;
         if (buffer) {
+            is_whole &= !buffer->failed;
             buffer_free(buffer);
             free(buffer);
         }
     }
+    return is_whole;
 }
 
-void vm_free_heap(struct vm *vm) {
+void vm_release(struct vm *vm, size_t scope) {
+    vm_require_memory(vm, release(&vm->heap, scope));
+}
+
+bool vm_free_heap(struct vm *vm) {
     struct vm_heap *heap = &vm->heap;
-    vm_release(vm, 0);
+    bool is_whole = release(heap, 0);
     for (size_t i = 0; i < heap->objects.count; i++)
         free(heap->objects.items[i]);
     free(heap->objects.items);
@@ -240,4 +247,5 @@ void vm_free_heap(struct vm *vm) {
     free(heap->unscanned.items);
     free(heap->kept.items);
     table_free(&heap->strings);
+    return is_whole;
 }

@@ -2,7 +2,8 @@
  * The interpreter loop. A call from bytecode to bytecode pushes a frame and goes on in the same loop.
  *
  * Steps are counted exactly, but only where control jumps: a return pays for its distance from the method's start, and
- * a jump gives back what it skips, or pays again for what it repeats.
+ * a jump gives back what it skips, or pays again for what it repeats. So a frame runs on credit, up to its method's
+ * length. A deep stack would multiply that, so a long method pays its length on entry, and gets it back as it ends.
  */
 #include "formats/dex/opcodes.h"
 #include "vm/arithmetic.h"
@@ -175,6 +176,7 @@ __attribute__((noinline)) static void run(struct vm *vm, const struct vm_frame *
 NOP: NEXT();
 LINK: SAVE(); RUN(vm_link(vm, frame->method, op));
 REFUSED: SAVE(); vm_unsupported(vm, "the instruction %s", dex_opcodes[op->opcode].name);
+DEPOSIT: add_steps(AT, -op->literal); NEXT();
 HEAR_ENTRY: vm_announce(vm, VM_ENTERED, frame->method); NEXT();
 HEAR_EXIT:
     /* The return that follows must not stop the run, or its frame would be heard to end twice. */

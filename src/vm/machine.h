@@ -71,6 +71,7 @@ struct vm_field {
 struct vm_method {
     struct vm_op *ops; /* NULL until it is translated, and for a native */
     uint32_t frame_size, first_argument;
+    uint32_t deposit; /* the steps that it pays on entry: see interpret.c */
     uint32_t flags, code_offset;
     struct vm_class *class;
     const struct vm_symbol *symbol;
@@ -141,7 +142,7 @@ struct vm {
     unsigned loading_depth;
 
     struct arena arena, scratch; /* the second lasts for one translation */
-    uint64_t metadata_bytes, output_bytes;
+    uint64_t metadata_bytes, scratch_bytes, output_bytes;
     struct buffer text; /* for a name under construction */
     uintptr_t c_stack_start;
     struct vm_options options;
@@ -199,7 +200,7 @@ struct slice vm_take_text(struct vm *vm);
 void *vm_allocate(struct vm *vm, struct vm_class *class); /* neither checks the class nor keeps the object */
 struct vm_array *vm_allocate_array(struct vm *vm, struct vm_class *class, int64_t length);
 void *vm_pin(struct vm *vm, void *object); /* for the rest of the run */
-void vm_free_heap(struct vm *vm);
+bool vm_free_heap(struct vm *vm); /* false if memory ran out for a buffer that was still kept */
 struct vm_string *vm_string_constant(struct vm *vm, const struct dex *dex, uint32_t index);
 
 /* classes.c, types.c and initialize.c */

@@ -222,7 +222,10 @@ void *vm_keep(struct vm *vm, void *object);
 size_t vm_scope(const struct vm *vm);
 void vm_release(struct vm *vm, size_t scope);
 
-/* An empty buffer that is freed when the native ends. Its size is not limited: vm_reserve() before a large addition. */
+/*
+ * An empty buffer that is freed when the native ends; if memory ran out for it, the run stops then. Its size is not
+ * limited: vm_reserve() before a large addition.
+ */
 struct buffer *vm_buffer(struct vm *vm);
 void vm_reserve(struct vm *vm, struct buffer *buffer,
                 uint64_t more); /* OutOfMemoryError if the heap could not hold it */
@@ -270,10 +273,12 @@ void vm_charge(struct vm *vm, uint64_t steps);
 
 /* Stacks */
 
+enum { VM_NATIVE_LINE = -2 };
+
 struct vm_place {
     const char *class_name, *method;
     const char *file; /* NULL if the class names none */
-    int32_t line; /* -2 in a native method. With no line table it is the dex pc and `file` is NULL, as on Android. */
+    int32_t line; /* or VM_NATIVE_LINE. With no line table it is the dex pc and `file` is NULL, as on Android. */
 };
 
 /* The stack, innermost first, less the frames on top that construct `throwable` or fill in its trace. That may be NULL.

@@ -10,7 +10,7 @@
 /* Each group from CMPL_FLOAT on is in the order of Dalvik's opcodes, which translate.c relies on. */
 /* clang-format off */
 #define VM_OPS(X) \
-    X(NOP) X(LINK) X(REFUSED) X(HEAR_ENTRY) X(HEAR_EXIT) \
+    X(NOP) X(LINK) X(REFUSED) X(DEPOSIT) X(HEAR_ENTRY) X(HEAR_EXIT) \
     X(MOVE) X(MOVE_WIDE) X(MOVE_EXCEPTION) X(RETURN_VOID) X(RETURN) X(RETURN_WIDE) \
     X(CONST) X(CONST_WIDE) X(CONST_OBJECT) X(MONITOR_ENTER) X(MONITOR_EXIT) X(CHECK_CAST) X(INSTANCE_OF) \
     X(ARRAY_LENGTH) X(NEW_INSTANCE) X(NEW_ARRAY) X(FILLED_NEW_ARRAY) X(FILL_ARRAY) X(THROW) \
@@ -99,8 +99,7 @@ struct vm_op {
      * caller's frame. An instance field's instruction keeps the field's index in `c`.
      */
     uint16_t a, b, c;
-    int32_t
-        literal; /* also a jump in ops, an index until it is linked, a field's offset, or a return's cost in steps */
+    int32_t literal; /* also a jump in ops, an index until it is linked, a field's offset, or a cost in steps */
     uint32_t pc;
     union {
         uint64_t wide;

@@ -1,7 +1,7 @@
 /* Stack traces. A backtrace is an int[] of a method's id and a dex pc for each frame; lines are looked up on demand. */
 #include "vm/machine.h"
 
-enum { NATIVE_LINE = -2, WORDS_PER_FRAME = 2 };
+enum { WORDS_PER_FRAME = 2 };
 
 static bool is_making(const struct vm_method *method, const struct vm_throwable *throwable) {
     struct slice name = method->symbol->name;
@@ -33,7 +33,7 @@ int32_t vm_backtrace_depth(const struct vm_array *backtrace) {
 
 /* A damaged line table counts as none, because this also serves to report other damage. */
 static struct vm_place place_of(struct vm *vm, const struct vm_method *method, uint32_t pc) {
-    struct vm_place place = {method->class->name, method->name.name, method->class->file, NATIVE_LINE};
+    struct vm_place place = {method->class->name, method->name.name, method->class->file, VM_NATIVE_LINE};
     struct unstack_error ignored;
     int64_t line;
     if (!method->ops)
@@ -58,7 +58,7 @@ void vm_describe_stack(struct vm *vm, struct buffer *out) {
         const struct vm_frame *frame = vm->frame - i;
         struct vm_place place = place_of(vm, frame->method, frame->op ? frame->op->pc : 0);
         buffer_printf(out, "\tat %s.%s(", place.class_name, place.method);
-        if (place.line == NATIVE_LINE)
+        if (place.line == VM_NATIVE_LINE)
             buffer_add_text(out, "Native Method)\n");
         else
             buffer_printf(out, "%s:%d)\n", place.file ? place.file : "Unknown Source", place.line);

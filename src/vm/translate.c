@@ -2,13 +2,19 @@
 #include "formats/dex/instruction.h"
 #include "vm/draft.h"
 
+#include <inttypes.h>
+
+enum { MOST_OPS_ON_CREDIT = 256 }; /* interpret.c tells why */
+
 void vm_reject(const struct vm_draft *draft, uint32_t pc, const char *why) {
     vm_malformed(draft->vm, "%s at +%u: %s", vm_shown_method(draft->vm, draft->method), pc * DEX_UNIT_BYTES, why);
 }
 
 void *vm_draft_memory(const struct vm_draft *draft, uint64_t count, size_t size) {
-    if (count * size > LIMIT_VM_VERIFIER_BYTES)
-        vm_stop(draft->vm, UNSTACK_LIMIT, "%s is too large to verify", vm_shown_method(draft->vm, draft->method));
+    draft->vm->scratch_bytes += count * size;
+    if (draft->vm->scratch_bytes > LIMIT_VM_VERIFIER_BYTES)
+        vm_stop(draft->vm, UNSTACK_LIMIT, "verifying %s takes more than the limit of %" PRIu64 " MiB",
+                vm_shown_method(draft->vm, draft->method), LIMIT_VM_VERIFIER_BYTES >> 20);
     vm_charge(draft->vm, count * size / sizeof(uint64_t));
     void *memory = arena_alloc(&draft->vm->scratch, (size_t)count + 1, size);
     vm_require_memory(draft->vm, memory);
@@ -110,7 +116,7 @@ static void add_instruction(struct vm_draft *draft, const struct dex_instruction
     op->c = instruction->registers[has_two_addresses ? 1 : 2];
     op->literal = (int32_t)instruction->value;
     if (is_return)
-        op->literal = (int32_t)(draft->count + draft->method->frame_size / REGISTERS_PER_STEP);
+        op->literal = (int32_t)(draft->count + draft->method->frame_size / REGISTERS_PER_STEP) - (int32_t)draft->method->deposit;
     if (op->code == OP_CONST_WIDE)
         op->wide = (uint64_t)instruction->value;
     else if (dex_opcodes[opcode].index_kind == DEX_INDEX_FIELD)
@@ -132,6 +138,8 @@ static void add_instructions(struct vm_draft *draft) {
     unsigned previous = DALVIK_NOP;
     if (draft->vm->options.listeners)
         add_op(draft, OP_HEAR_ENTRY, 0);
+    if (draft->method->deposit)
+        add_op(draft, OP_DEPOSIT, 0)->literal = (int32_t)draft->method->deposit;
     for (uint32_t pc = 0; pc < units;) {
         struct dex_instruction instruction = decode(draft, pc);
         if (dex_is_payload(instruction.opcode))
@@ -238,15 +246,17 @@ void vm_translate(struct vm *vm, struct vm_method *method) {
     struct vm_draft draft = {.vm = vm, .method = method};
     require_body(vm, method);
     read_header(&draft);
-    uint64_t units = dex_code_units(&method->code), most_ops = (vm->options.listeners ? 2 : 1) * units + 2;
+    uint64_t units = dex_code_units(&method->code), most_ops = (vm->options.listeners ? 2 : 1) * units + 3;
     draft.ops = vm_draft_memory(&draft, most_ops, sizeof *draft.ops);
     draft.takes = vm_draft_memory(&draft, most_ops, sizeof *draft.takes);
     draft.starts_block = vm_draft_memory(&draft, most_ops, sizeof *draft.starts_block);
     draft.op_at = vm_draft_memory(&draft, units, sizeof *draft.op_at);
+    method->deposit = most_ops > MOST_OPS_ON_CREDIT ? (uint32_t)most_ops : 0;
     add_instructions(&draft);
     resolve_jumps(&draft);
     add_handlers(&draft);
     vm_verify(&draft);
     method->ops = memcpy(vm_permanent(vm, draft.count, sizeof *draft.ops), draft.ops, draft.count * sizeof *draft.ops);
     arena_free(&vm->scratch);
+    vm->scratch_bytes = 0;
 }

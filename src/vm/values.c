@@ -247,7 +247,7 @@ static const char *value_of_signature(char kind) {
 static void add_value(struct vm *vm, struct buffer *out, char kind, union vm_value value, unsigned depth);
 
 static void add_array(struct vm *vm, struct buffer *out, struct vm_array *array, unsigned depth) {
-    const unsigned deepest = 16; /* an array may hold itself */
+    bool is_shown = depth < LIMIT_VM_RESULT_NESTING;
     char kind = array->object.class->element->kind;
     size_t size = vm_element_size(array);
     if (kind == 'B') {
@@ -256,14 +256,16 @@ static void add_array(struct vm *vm, struct buffer *out, struct vm_array *array,
         return;
     }
     buffer_add_byte(out, '[');
-    for (int32_t i = 0; i < array->length && depth < deepest; i++) {
+    for (int32_t i = 0; is_shown && i < array->length; i++) {
         union vm_value element = VM_VOID;
         memcpy(&element, VM_ELEMENTS(char, array) + (size_t)i * size, size);
+        vm_charge(vm, STEPS_OF_NATIVE_CALL);
+        vm_reserve(vm, out, strlen(", [...]"));
         buffer_add_text(out, i ? ", " : "");
         add_value(vm, out, kind,
                   size < sizeof(int32_t) ? vm_int((int32_t)narrowed(kind, (uint32_t)element.i)) : element, depth + 1);
     }
-    buffer_add_text(out, depth < deepest ? "]" : "...]");
+    buffer_add_text(out, is_shown ? "]" : "...]");
 }
 
 static void add_value(struct vm *vm, struct buffer *out, char kind, union vm_value value, unsigned depth) {

@@ -16,7 +16,6 @@ struct verifier {
     uint8_t **at_block; /* for each op that starts a block, once it is reached */
     uint32_t *pending, pending_count;
     bool *is_pending;
-    uint64_t state_bytes;
     const struct vm_op *op;
 };
 
@@ -56,9 +55,6 @@ static void flow_to(struct verifier *verifier, int64_t index) {
     bool has_changed = !*known;
     vm_charge(verifier->draft->vm, 1 + verifier->register_count / 4);
     if (!*known) {
-        verifier->state_bytes += verifier->register_count;
-        if (verifier->state_bytes > LIMIT_VM_VERIFIER_BYTES)
-            reject(verifier, "it is too large to verify");
         *known = vm_draft_memory(verifier->draft, verifier->register_count, 1);
         memcpy(*known, verifier->registers, verifier->register_count);
     }

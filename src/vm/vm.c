@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define SPARE_C_STACK MEBIBYTES(4) /* for the recursion that has limits of its own, such as loading supertypes */
+
 struct unstack_error *vm_error(struct vm *vm) {
     return &vm->outcome->error;
 }
@@ -109,6 +111,7 @@ void vm_write(struct vm *vm, enum vm_stream stream, struct slice bytes) {
 }
 
 void vm_count_metadata(struct vm *vm, uint64_t bytes) {
+    vm_charge(vm, bytes / BYTES_PER_STEP);
     vm->metadata_bytes += bytes;
     if (vm->metadata_bytes > LIMIT_VM_METADATA_BYTES)
         vm_stop(vm, UNSTACK_LIMIT, "the classes and their code passed the limit of %" PRIu64 " MiB",
@@ -199,7 +202,6 @@ static void free_machine(struct vm *vm) {
                              &vm->named_selectors,  &vm->literal_classes, &vm->literal_selectors};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         id_map_free(maps[i]);
-    vm_free_heap(vm);
     table_free(&vm->classes_by_descriptor);
     table_free(&vm->symbols);
     arena_free(&vm->arena);
@@ -215,8 +217,10 @@ void vm_run(const struct vm_options *options, void (*body)(struct vm *vm, void *
     struct vm vm = {.options = *options, .outcome = outcome};
     vm.steps_left = (int64_t)(options->most_steps < endless ? options->most_steps : endless);
     struct run run = {.vm = &vm, .body = body, .context = context};
-    if (!make_stacks(&vm) || !call_with_stack(LIMIT_VM_C_STACK_BYTES + MEBIBYTES(4), run_on_own_stack, &run)) {
+    bool has_run = make_stacks(&vm) && call_with_stack(LIMIT_VM_C_STACK_BYTES + SPARE_C_STACK, run_on_own_stack, &run);
+    if (!vm_free_heap(&vm) || !has_run || outcome->stack.failed || outcome->lacking.failed) {
         outcome->end = VM_STOPPED;
+        outcome->stack.size = outcome->lacking.size = 0;
         error_set(&outcome->error, UNSTACK_NO_MEMORY, "out of memory");
     }
     free_machine(&vm);

@@ -37,6 +37,12 @@ static bool take_program_output(void *context, enum vm_stream stream, struct sli
     return !is_due || flush_program_output(run, error);
 }
 
+bool run_read_stub(struct slice text, struct vm_stub *stub) {
+    struct slice target = slice_before(text, "="), class_name = slice_before_last(slice_before(target, "("), ".");
+    *stub = (struct vm_stub){class_name, slice_from(target, class_name.size + 1), slice_after(text, "="), false};
+    return slice_contains(text, "=") && class_name.size && slice_before(stub->member, "(").size;
+}
+
 static bool add_stub(struct run *run, struct vm_stub stub, size_t source) {
     return (ARENA_PUSH(&run->arena, &run->stubs, stub) && ARENA_PUSH(&run->arena, &run->stub_sources, source)) ||
            fail_no_memory(&run->job->error);
@@ -61,7 +67,7 @@ static bool add_stubs_for(struct run *run, size_t source) {
     if (run->stubs.count > count_before)
         return true;
     /* The member may be one that the class lacks or inherits. */
-    run_classes lineage = {0};
+    slice_list lineage = {0};
     if (run->mapping && !run_find_lineage(run, given.class_name, &lineage))
         return false;
     given.class_name = lineage.count ? lineage.items[0] : given.class_name;
@@ -85,6 +91,7 @@ static void print_stack(struct run *run, const char *lead, struct slice stack) {
     buffer_add_text(&text, lead);
     run_add_stack(run, stack, &text);
     stream_write(STREAM_REMARKS, "standard error", buffer_slice(&text), &nowhere_to_report);
+    run->arena.failed |= text.failed;
     buffer_free(&text);
 }
 
@@ -131,6 +138,10 @@ static int report_outcome(struct run *run, const struct vm_outcome *outcome) {
     return outcome->end == VM_CALLED_EXIT ? outcome->status : EXIT_DONE;
 }
 
+static bool has_memory(const struct run *run) {
+    return !run->arena.failed || fail_no_memory(&run->job->error);
+}
+
 static bool run_machine(struct run *run) {
     struct vm_options options = run->request->options;
     struct vm_outcome outcome = {0};
@@ -148,7 +159,7 @@ static bool run_machine(struct run *run) {
     run->status = report_outcome(run, &outcome);
     buffer_free(&outcome.lacking);
     buffer_free(&outcome.stack);
-    return run_finish_trace(run) && is_ok;
+    return run_finish_trace(run) && is_ok && has_memory(run);
 }
 
 static bool prepare_and_run(struct dex_job *job, const void *request) {
@@ -157,11 +168,11 @@ static bool prepare_and_run(struct dex_job *job, const void *request) {
     if (!run_open_mapping(run) || !run_choose_entry(run))
         return false;
     if (run->status != EXIT_DONE)
-        return true;
+        return has_memory(run);
     for (size_t i = 0; i < run->request->stubs.count; i++)
         if (!add_stubs_for(run, i))
             return false;
-    return (!run->arena.failed || fail_no_memory(&job->error)) && run_start_trace(run) && run_machine(run);
+    return has_memory(run) && run_start_trace(run) && run_machine(run);
 }
 
 int run_method(const struct run_request *request) {

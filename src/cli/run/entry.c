@@ -23,7 +23,8 @@ static size_t count_words(const struct run *run) {
 
 static bool find_shipped(struct run *run, struct slice name, run_members *found) {
     struct dex_methods methods = {.arena = &run->arena, .wants_bodiless = true};
-    if (!dex_methods_named(&run->job->set, NULL, name, &methods, &run->job->error) && !methods.list.count)
+    if (!dex_methods_named(&run->job->set, NULL, name, &methods, &run->job->error) &&
+        (!methods.list.count || run->job->error.code == UNSTACK_NO_MEMORY))
         return false;
     for (size_t i = 0; i < methods.list.count; i++) {
         const struct dex_method *method = &methods.list.items[i];
@@ -63,7 +64,7 @@ static bool inherit_from(struct run *run, struct slice supertype, struct slice m
 
 static bool find_inherited(struct run *run, struct slice name, run_members *found) {
     struct slice method_name = slice_after_last(name, ".");
-    run_classes lineage = {0};
+    slice_list lineage = {0};
     if (slice_starts(method_name, "<"))
         return true;
     if (!run_find_lineage(run, slice_before_last(name, "."), &lineage))
@@ -130,6 +131,8 @@ bool run_choose_entry(struct run *run) {
     if (!find_declared(run, name, &found) ||
         (!choose(run, &found, descriptor, 0) && !find_inherited(run, name, &found)))
         return false;
+    if (run->arena.failed)
+        return fail_no_memory(&run->job->error);
     if (found.count == 0)
         return fail_unknown(run, name);
     size_t count = choose(run, &found, descriptor, VM_BRIDGE);

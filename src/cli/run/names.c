@@ -58,6 +58,7 @@ static bool originals_of(struct run *run, struct run_member shipped, struct aren
     *originals = (struct r8_chain){0};
     bool is_ok = !class_name.size || r8_members(run->mapping, &query, arena, originals, &run->job->error);
     *kept = (struct r8_frame){.class_name = class_name.size ? class_name : shipped.class_name, .name = shipped.name};
+    run->arena.failed |= !is_ok && run->job->error.code == UNSTACK_NO_MEMORY;
     if (!is_ok || originals->count == 0)
         *originals = (struct r8_chain){kept, 1};
     return is_ok;
@@ -66,9 +67,7 @@ static bool originals_of(struct run *run, struct run_member shipped, struct aren
 static struct slice restored_descriptor(struct run *run, struct slice shipped) {
     struct buffer text = {0};
     r8_restore_descriptor(run->mapping, shipped, &text);
-    struct slice copy = arena_copy(&run->arena, buffer_slice(&text));
-    buffer_free(&text);
-    return copy;
+    return arena_take(&run->arena, &text);
 }
 
 struct slice run_restore_class(const struct run *run, struct slice shipped) {
@@ -158,6 +157,7 @@ bool run_find_original(struct run *run, struct slice name, bool wants_fields, ru
     search.looks_elsewhere = true;
     if (is_ok && found->count == 0 && !slice_any(name, slice_starts, platform))
         is_ok = dex_each_class(run->job, visit_class, &search);
+    run->arena.failed |= search.text.failed;
     buffer_free(&search.text);
     return is_ok;
 }

@@ -29,11 +29,8 @@ static const char help[] =
 
 static const char *take_stub(struct option_value value) {
     struct run_request *request = value.place;
-    struct slice target = slice_before(value.text, "=");
-    struct vm_stub stub = {.class_name = slice_before_last(slice_before(target, "("), "."),
-                           .value = slice_after(value.text, "=")};
-    stub.member = slice_from(target, stub.class_name.size + 1);
-    if (!slice_contains(value.text, "=") || !stub.class_name.size || !slice_before(stub.member, "(").size)
+    struct vm_stub stub;
+    if (!run_read_stub(value.text, &stub))
         return "Class.member=VALUE";
     ARENA_PUSH(value.arena, &request->stubs, stub);
     return NULL;

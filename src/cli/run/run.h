@@ -33,7 +33,7 @@ typedef ARRAY_OF(struct run_member) run_members;
 struct run {
     const struct run_request *request;
     struct dex_job *job;
-    struct arena arena;
+    struct arena arena; /* its `failed` stands for any text of the run */
     int status;
     struct run_member entry;
     struct slice heir;              /* the class that the user named, as shipped, if it only inherits the entry */
@@ -56,11 +56,11 @@ struct run {
 };
 
 /* command.c */
+bool run_read_stub(struct slice text, struct vm_stub *stub); /* from Class.member=VALUE; false if it is not that */
 int run_method(const struct run_request *request);
 
 /* supertypes.c: the app's class of this name, and then the app's supertypes of it, nearest first. All as shipped. */
-typedef ARRAY_OF(struct slice) run_classes;
-bool run_find_lineage(struct run *run, struct slice class_name, run_classes *lineage);
+bool run_find_lineage(struct run *run, struct slice class_name, slice_list *lineage);
 
 /* entry.c: which method is meant, and the call. */
 bool run_choose_entry(struct run *run);

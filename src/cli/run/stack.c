@@ -59,7 +59,7 @@ static bool print_frame(struct printer *printer, struct slice indent, struct sli
 static void print_heading(struct printer *printer, struct slice indent, struct slice text) {
     struct r8_mapping *mapping = printer->run->mapping;
     struct slice rest = text;
-    struct unstack_error ignored; /* the text is whole even so */
+    struct unstack_error error;
     if (!scan_text(&rest, "Caused by: "))
         scan_text(&rest, "Suppressed: ");
     printer->thrown = slice_before(rest, ": ");
@@ -69,7 +69,8 @@ static void print_heading(struct printer *printer, struct slice indent, struct s
     buffer_add(&printer->line, slice_first(text, text.size - rest.size));
     buffer_add(&printer->line, original.size ? original : printer->thrown);
     buffer_add_text(&printer->line, slice_contains(rest, ": ") ? ": " : "");
-    r8_restore_message(mapping, slice_after(rest, ": "), &printer->line, &ignored);
+    if (!r8_restore_message(mapping, slice_after(rest, ": "), &printer->line, &error))
+        remark("the mapping: %s", error.message);
     end_line(printer);
 }
 
@@ -90,5 +91,6 @@ void run_add_stack(struct run *run, struct slice stack, struct buffer *out) {
         buffer_add(&printer.line, line);
         end_line(&printer);
     }
+    out->failed |= printer.line.failed;
     buffer_free(&printer.line);
 }

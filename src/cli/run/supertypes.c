@@ -3,6 +3,8 @@
 #include "formats/dex/names.h"
 #include "vm/bounds.h"
 
+enum { MOST_SUPERTYPES = LIMIT_VM_HIERARCHY + LIMIT_VM_INTERFACES };
+
 struct class_search {
     struct run *run;
     struct slice name;
@@ -20,24 +22,25 @@ static bool visit_class(void *context, const struct dex_visit *visit) {
     return true;
 }
 
-static bool list_name(struct run *run, struct slice name, run_classes *names) {
+static bool list_name(struct run *run, struct slice name, slice_list *names) {
     for (size_t i = 0; i < names->count; i++)
         if (slice_equal(names->items[i], name))
             return true;
-    if (names->count > LIMIT_VM_HIERARCHY + LIMIT_VM_INTERFACES)
-        return fail(&run->job->error, UNSTACK_LIMIT, "%.*s has too many supertypes", SLICE_ARG(names->items[0]));
+    if (names->count > MOST_SUPERTYPES)
+        return fail(&run->job->error, UNSTACK_LIMIT, "%.*s has more than the limit of %d supertypes", SLICE_ARG(names->items[0]), MOST_SUPERTYPES);
     return ARENA_PUSH(&run->arena, names, arena_copy(&run->arena, name)) || fail_no_memory(&run->job->error);
 }
 
-static bool list_type(struct run *run, const struct dex *dex, uint32_t type, run_classes *names) {
+static bool list_type(struct run *run, const struct dex *dex, uint32_t type, slice_list *names) {
     struct buffer name = {0};
     bool is_ok = dex_add_class_name(dex, type, &name, &run->job->error) &&
                  dex_job_spend(run->job, name.size + names->count) && list_name(run, buffer_slice(&name), names);
+    run->arena.failed |= name.failed;
     buffer_free(&name);
     return is_ok;
 }
 
-static bool list_supertypes(struct run *run, const struct dex_visit *class, run_classes *names) {
+static bool list_supertypes(struct run *run, const struct dex_visit *class, slice_list *names) {
     const struct dex_class *definition = &class->definition;
     struct cursor interfaces;
     if ((definition->superclass != DEX_NO_INDEX && !list_type(run, class->dex, definition->superclass, names)) ||
@@ -49,9 +52,9 @@ static bool list_supertypes(struct run *run, const struct dex_visit *class, run_
     return true;
 }
 
-bool run_find_lineage(struct run *run, struct slice class_name, run_classes *lineage) {
+bool run_find_lineage(struct run *run, struct slice class_name, slice_list *lineage) {
     struct class_search named = {.run = run, .name = class_name, .is_original = true};
-    run_classes names = {0};
+    slice_list names = {0};
     if (!dex_each_class(run->job, visit_class, &named) ||
         !list_name(run, named.found.dex ? named.found.class_name : class_name, &names))
         return false;

@@ -7,7 +7,7 @@ static void list_method(struct run *run, const struct vm_method_name *method) {
     bool is_renamed = !slice_equal(member.class_name, shipped.class_name); /* then its file's name is R8's too */
     trace_writer_add_method(&run->trace, method->id, member.class_name, member.name, member.descriptor,
                             is_renamed ? NO_SLICE : slice_of(method->file));
-    run->trace.methods.failed |= !id_map_put(&run->traced_methods, method->id, true);
+    run->trace.methods.failed |= !id_map_put(&run->traced_methods, method->id, true) || run->arena.failed;
 }
 
 static void hear(void *context, enum vm_event event, const struct vm_method_name *method) {

@@ -32,9 +32,9 @@ static bool collect_class(struct collection *collection, uint32_t index, struct 
             return false;
     if (!dex_members_check(&members, error))
         return false;
-    /* Classes that all pointed at one long list would make this quadratic. */
+    /* Classes that all pointed at one long list would make this quadratic. A member's entry is 15 bytes at most. */
     collection->member_bytes += cursor_position(&members.cursor) - definition.members_offset;
-    return collection->member_bytes <= collection->dex->bytes.size ||
+    return collection->member_bytes <= 2 * dex_member_table_bytes(collection->dex) ||
            fail(error, UNSTACK_DAMAGED, "the classes' lists of members overlap");
 }
 

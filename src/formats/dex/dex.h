@@ -44,6 +44,9 @@ static inline bool dex_starts(struct slice head) {
 bool dex_open(struct dex *dex, struct slice bytes, uint32_t header, struct unstack_error *error);
 void dex_close(struct dex *dex);
 
+/* The size of the tables of types, classes and their members. */
+uint64_t dex_member_table_bytes(const struct dex *dex);
+
 /* A cursor over one item of a table. Reading the item's own fields cannot fail. */
 bool dex_item(const struct dex *dex, enum dex_table table, uint32_t index, struct cursor *item,
               struct unstack_error *error);

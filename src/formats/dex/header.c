@@ -96,9 +96,17 @@ static bool read_map(struct dex *dex, uint32_t offset, struct unstack_error *err
     return cursor_check(&map, "the DEX file's map", error);
 }
 
+static uint64_t table_bytes(const struct dex *dex, size_t table) {
+    return (uint64_t)dex->tables[table].count * layouts[table].item_bytes;
+}
+
+uint64_t dex_member_table_bytes(const struct dex *dex) {
+    return table_bytes(dex, DEX_TYPES) + table_bytes(dex, DEX_CLASSES) + table_bytes(dex, DEX_FIELDS) + table_bytes(dex, DEX_METHODS);
+}
+
 static bool check_tables(const struct dex *dex, struct unstack_error *error) {
     for (size_t i = 0; i < DEX_TABLE_COUNT; i++) {
-        uint64_t size = (uint64_t)dex->tables[i].count * layouts[i].item_bytes;
+        uint64_t size = table_bytes(dex, i);
         if (size && dex->tables[i].offset + size > dex->bytes.size)
             return fail(error, UNSTACK_DAMAGED, "the %s table runs past the end of the DEX file", layouts[i].name);
     }

@@ -4,6 +4,8 @@
 #include "formats/dex/mutf8.h"
 #include "formats/dex/names.h"
 
+#include <inttypes.h>
+
 struct search {
     struct dex_methods *found;
     struct slice descriptor, name; /* as a DEX file spells them */
@@ -29,7 +31,7 @@ static bool add_method(struct search *search, const struct dex_class *owner, str
     struct dex_reference reference;
     found->bytes += sizeof method;
     if (found->bytes > LIMIT_DEX_ANSWER_BYTES)
-        return fail(error, UNSTACK_LIMIT, "too many methods answer to one name or place");
+        return fail(error, UNSTACK_LIMIT, "the methods of one name or place come to more than the limit of %" PRIu64 " MiB", LIMIT_DEX_ANSWER_BYTES >> 20);
     return dex_reference(search->dex, DEX_METHODS, member.index, &reference, error) &&
            dex_code(search->dex, member.code_offset, &method.code, error) &&
            copy_text(search, dex_add_class_name, owner->type, &method.class_name, error) &&

@@ -42,7 +42,7 @@ bool dex_add_proto(const struct dex *dex, uint32_t index, struct buffer *out, st
     if (!dex_proto(dex, index, &proto, error))
         return false;
     if (cursor_left(&proto.parameters) / sizeof(uint16_t) > LIMIT_DEX_PARAMETERS)
-        return fail(error, UNSTACK_LIMIT, "a method has more than %d parameters", LIMIT_DEX_PARAMETERS);
+        return fail(error, UNSTACK_LIMIT, "a method has more than the limit of %d parameters", LIMIT_DEX_PARAMETERS);
     buffer_add_byte(out, '(');
     while (cursor_left(&proto.parameters))
         if (!dex_add_type(dex, cursor_u16(&proto.parameters), out, error))

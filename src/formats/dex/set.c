@@ -4,6 +4,8 @@
 #include "formats/dex/bounds.h"
 #include "formats/dex/marker.h"
 
+#include <inttypes.h>
+
 bool dex_is_entry_name(struct slice name) {
     if (slice_contains(name, "/")) {
         name = slice_after(name, "/");
@@ -42,14 +44,26 @@ static int compare_entries(const void *first, const void *second) {
     return order ? order : COMPARE(a->zip.offset, b->zip.offset);
 }
 
+/* What is inflated stays until the set is closed, and a small archive can list one large entry many times. */
+static void share_out_memory(struct dex_set *set) {
+    uint64_t left = LIMIT_DEX_INFLATED_BYTES;
+    for (size_t i = 0; i < set->entries.count; i++) {
+        struct dex_entry *entry = &set->entries.items[i];
+        uint64_t size = entry->zip.method == ZIP_STORED ? 0 : entry->zip.size;
+        entry->is_past_limit = size > left;
+        left -= entry->is_past_limit ? 0 : size;
+    }
+}
+
 static bool list_archive(struct dex_set *set, struct unstack_error *error) {
     if (!zip_list(set->bytes, (struct zip_visitor){wants_entry, add_entry, set}, error))
         return false;
     if (set->pool.arena.failed)
         return fail_no_memory(error);
     ARRAY_SORT(&set->entries, compare_entries);
+    share_out_memory(set);
     return set->entries.count <= LIMIT_DEX_FILES ||
-           fail(error, UNSTACK_LIMIT, "the archive has more than %d DEX files", LIMIT_DEX_FILES);
+           fail(error, UNSTACK_LIMIT, "the archive has more than the limit of %d DEX files", LIMIT_DEX_FILES);
 }
 
 bool dex_set_open(struct dex_set *set, struct slice bytes, struct unstack_error *error) {
@@ -79,35 +93,46 @@ void dex_set_close(struct dex_set *set) {
 
 static bool open_each(struct lazy_pool *pool, struct slice bytes, struct dex_files *files,
                       struct unstack_error *error) {
+    uint64_t table_bytes = 0;
     for (uint32_t header = 0; files->list.count < LIMIT_DEX_FILES;) {
         struct dex *dex = LAZY_NEW(pool, struct dex, error);
         if (!dex || !ARRAY_PUSH(&files->list, dex))
             return fail_no_memory(error);
         if (!dex_open(dex, bytes, header, error))
             return false;
+        /* Each file gets indexes of its own, however much it shares with the others. */
+        table_bytes += dex_member_table_bytes(dex);
+        if (table_bytes > (uint64_t)LIMIT_DEX_SHARING * bytes.size)
+            return fail(error, UNSTACK_LIMIT, "the container's tables overlap, past the limit of %d times its size", LIMIT_DEX_SHARING);
         header = dex->next_header;
         if (header == 0)
             return true;
     }
-    return fail(error, UNSTACK_LIMIT, "the container has more than %d DEX files", LIMIT_DEX_FILES);
+    return fail(error, UNSTACK_LIMIT, "the container has more than the limit of %d DEX files", LIMIT_DEX_FILES);
 }
 
 struct opening {
     struct dex_set *set;
-    const struct zip_entry *zip;
+    const struct dex_entry *entry;
 };
 
 static void *open_files(void *context, struct unstack_error *error) {
     const struct opening *opening = context;
+    const struct zip_entry *zip = &opening->entry->zip;
+    if (opening->entry->is_past_limit) {
+        error_set(error, UNSTACK_LIMIT, "with it, the DEX files inflate to more than the limit of %" PRIu64 " MiB",
+                  LIMIT_DEX_INFLATED_BYTES >> 20);
+        return NULL;
+    }
     struct dex_files *files = LAZY_NEW(&opening->set->pool, struct dex_files, error);
     if (!files)
         return NULL;
-    struct slice bytes = zip_in_place(opening->set->bytes, opening->zip);
-    if (bytes.size != opening->zip->size) {
-        files->inflated = zip_extract(opening->set->bytes, opening->zip, error);
+    struct slice bytes = zip_in_place(opening->set->bytes, zip);
+    if (bytes.size != zip->size) {
+        files->inflated = zip_extract(opening->set->bytes, zip, error);
         if (!files->inflated)
             return NULL;
-        bytes = (struct slice){files->inflated, (size_t)opening->zip->size};
+        bytes = (struct slice){files->inflated, (size_t)zip->size};
     }
     if (open_each(&opening->set->pool, bytes, files, error))
         return files;
@@ -121,7 +146,7 @@ bool dex_entry_blame(const struct dex_entry *entry, struct unstack_error *error)
 
 const struct dex_files *dex_set_files(struct dex_set *set, struct dex_entry *entry, struct unstack_error *error) {
     const struct dex_files *files =
-        lazy_get(&set->pool, &entry->files, open_files, &(struct opening){set, &entry->zip}, error);
+        lazy_get(&set->pool, &entry->files, open_files, &(struct opening){set, entry}, error);
     if (!files)
         dex_entry_blame(entry, error);
     return files;

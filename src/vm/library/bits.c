@@ -32,25 +32,24 @@ static void put_bit(struct vm *vm, struct bit_set *set, int64_t index, bool valu
 
 static void put_range(struct vm *vm, struct bit_set *set, int32_t from, int32_t to, bool value) {
     require_range(vm, OUT_OF_BOUNDS, from, to, INT32_MAX);
-    vm_charge(vm, (uint64_t)(to - from));
-    for (int32_t i = from; i < to; i++)
+    for (int32_t i = from; i < to && (value || i < capacity(set)); i++) {
+        vm_charge(vm, 1);
         put_bit(vm, set, i, value);
+    }
 }
 
 /* -1 if no further bit is set. */
 static int64_t next_bit(struct vm *vm, const struct bit_set *set, int64_t from, bool value) {
     int64_t index = from;
-    while (index < capacity(set) && bit_at(set, index) != value)
-        index++;
-    vm_charge(vm, 1 + (uint64_t)(index - from));
+    for (vm_charge(vm, 1); index < capacity(set) && bit_at(set, index) != value; index++)
+        vm_charge(vm, 1);
     return index < capacity(set) || !value ? index : -1;
 }
 
 static int64_t length_of(struct vm *vm, const struct bit_set *set) {
     int64_t length = capacity(set);
-    while (length && !bit_at(set, length - 1))
-        length--;
-    vm_charge(vm, (uint64_t)(capacity(set) - length));
+    for (; length && !bit_at(set, length - 1); length--)
+        vm_charge(vm, 1);
     return length;
 }
 

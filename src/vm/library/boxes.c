@@ -49,7 +49,7 @@ struct box *box_of(struct vm *vm, char kind, union vm_value value) {
     int64_t number = kind == 'J' ? value.j : value.i;
     if (kind == 'F' || kind == 'D' || number < LEAST_CACHED || number >= LEAST_CACHED + CACHED_COUNT)
         return new_box(vm, name, value);
-    struct box_cache *cache = vm_static(vm, name, "$cache")->ref;
+    struct box_cache *cache = vm_not_null(vm, vm_static(vm, name, "$cache")->ref); /* <clinit> may be stubbed */
     void **cached = &ITEMS(cache->boxes)[number - LEAST_CACHED];
     if (!*cached)
         *cached = new_box(vm, name, value);

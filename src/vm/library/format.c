@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 enum flag { LEFT = 1, ALTERNATE = 2, PLUS = 4, SPACE = 8, ZEROS = 16, GROUPS = 32, PARENTHESES = 64, PREVIOUS = 128 };
-enum { ABSENT = -1, MOST_WIDTH = 100000000 };
+enum { ABSENT = -1 };
 
 static const char flag_letters[] = "-#+ 0,(<";
 
@@ -28,9 +28,9 @@ static char peek(struct vm_text text, int32_t at) {
 static int32_t read_number(struct vm *vm, struct vm_text text, int32_t *at) {
     int32_t value = ABSENT;
     for (; peek(text, *at) >= '0' && peek(text, *at) <= '9'; ++*at) {
-        if (value > MOST_WIDTH)
-            refuse(vm, text);
         value = (value == ABSENT ? 0 : value * 10) + peek(text, *at) - '0';
+        if (value > LIMIT_VM_FORMAT_NUMBER)
+            vm_unsupported(vm, "a number in a format above the limit of %d", LIMIT_VM_FORMAT_NUMBER);
     }
     return value;
 }
@@ -94,6 +94,7 @@ static void add_digits(struct vm *vm, struct builder *out, const struct decimal 
 
 static void add_real(struct vm *vm, struct builder *out, const struct specifier *s, double value) {
     int32_t precision = s->precision == ABSENT ? 6 : s->precision;
+    vm_charge(vm, STEPS_OF_REAL_TEXT);
     struct decimal decimal = decimal_of(value, false);
     decimal_round(&decimal, precision + (s->conversion == 'e' ? 1 : decimal.point));
     int32_t point = s->conversion == 'e' ? 1 : decimal.point;

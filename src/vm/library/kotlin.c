@@ -8,7 +8,7 @@ static _Noreturn void throw_from_caller(struct vm *vm, const char *class_name, s
     struct vm_throwable *thrown = vm_new(vm, class_name);
     thrown->message = message;
     thrown->backtrace = vm_backtrace(vm, NULL);
-    struct vm_array *frames = ASK(thrown, "getStackTrace()[" LANG(StackTraceElement)).ref;
+    struct vm_array *frames = stack_trace_elements(vm, thrown);
     thrown->elements = array_resized(vm, frames, frames->length - 1);
     memcpy(ITEMS(thrown->elements), ITEMS(frames) + 1, (size_t)thrown->elements->length * sizeof(void *));
     vm_throw(vm, thrown);

@@ -1,6 +1,6 @@
 #include "vm/library/pattern.h"
 
-enum { MOST_STEPS = 20000, MOST_NESTING = 50, END = -1, UNLIMITED = -1 };
+enum { END = -1, UNLIMITED = -1 };
 
 struct compiler {
     struct vm *vm;
@@ -12,6 +12,11 @@ struct compiler {
 
 static _Noreturn void refuse(struct compiler *c) {
     vm_unsupported(c->vm, "the regular expression %.200s, near index %d", utf8_of(c->vm, c->source), c->at);
+}
+
+static void require_within(struct compiler *c, int32_t count, int32_t limit, const char *what) {
+    if (count > limit)
+        vm_unsupported(c->vm, "the regular expression %.200s passes the limit of %d %s", utf8_of(c->vm, c->source), limit, what);
 }
 
 static int32_t peek(const struct compiler *c) {
@@ -48,8 +53,7 @@ static struct step *step_at(const struct compiler *c, int32_t index) {
 }
 
 static void insert(struct compiler *c, int32_t index, struct step step) {
-    if (here(c) >= MOST_STEPS)
-        refuse(c);
+    require_within(c, here(c) + 1, LIMIT_VM_PATTERN_STEPS, "steps");
     vm_reserve(c->vm, c->code, sizeof step);
     vm_charge(c->vm, 1 + (uint64_t)(here(c) - index) / 8);
     memmove(step_at(c, index + 1), step_at(c, index), (size_t)(here(c) - index) * sizeof step);
@@ -153,8 +157,8 @@ static void group(struct compiler *c) {
         if (!take(c, ":"))
             refuse(c);
     }
-    if (index >= PATTERN_MOST_GROUPS || ++c->depth > MOST_NESTING)
-        refuse(c);
+    require_within(c, index, LIMIT_VM_PATTERN_GROUPS, "groups");
+    require_within(c, ++c->depth, LIMIT_VM_PATTERN_NESTING, "levels of nesting");
     alternatives(c);
     if (!take(c, ")"))
         refuse(c);
@@ -198,7 +202,7 @@ static void emit_copy(struct compiler *c, const struct buffer *body) {
 static void repeat(struct compiler *c, int32_t start, int32_t least, int32_t most, bool is_lazy) {
     int32_t size = here(c) - start;
     struct buffer *body = vm_buffer(c->vm);
-    vm_reserve(c->vm, body, c->code->size);
+    vm_reserve(c->vm, body, (size_t)size * sizeof(struct step));
     buffer_add(body, slice_from(buffer_slice(c->code), (size_t)start * sizeof(struct step)));
     c->code->size -= body->size;
     for (int32_t i = 0; i < least; i++)
@@ -210,8 +214,7 @@ static void repeat(struct compiler *c, int32_t start, int32_t least, int32_t mos
     }
     if (most != UNLIMITED)
         return;
-    if (c->next_slot == PATTERN_SLOTS)
-        refuse(c);
+    require_within(c, c->next_slot + 1 - PATTERN_GROUP_SLOTS, LIMIT_VM_PATTERN_LOOPS, "loops");
     emit(c, STEP_FORK, is_lazy ? size + 4 : 1, is_lazy ? 1 : size + 4);
     emit(c, STEP_SAVE, c->next_slot, 0);
     emit_copy(c, body);
@@ -269,7 +272,7 @@ struct pattern *pattern_compile(struct vm *vm, struct vm_string *source, int32_t
                          .source = vm_text_of(vm, source),
                          .code = vm_buffer(vm),
                          .flags = flags,
-                         .next_slot = 2 * PATTERN_MOST_GROUPS,
+                         .next_slot = PATTERN_GROUP_SLOTS,
                          .is_quoting = flags & PATTERN_LITERAL};
     if (flags & ~(PATTERN_IGNORES_CASE | PATTERN_MULTILINE | PATTERN_LITERAL | PATTERN_DOT_ALL | PATTERN_UNICODE_CASE))
         vm_unsupported(vm, "the flags %#x of a regular expression", (unsigned)flags);

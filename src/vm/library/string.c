@@ -26,9 +26,9 @@ struct vm_string *string_of_value(struct vm *vm, char kind, union vm_value value
     case 'C':
         return vm_new_string(vm, &(uint16_t){(uint16_t)value.i}, 1);
     case 'F':
-        return string_of(vm, real_text(value.f, true, text));
     case 'D':
-        return string_of(vm, real_text(value.d, false, text));
+        vm_charge(vm, STEPS_OF_REAL_TEXT);
+        return string_of(vm, real_text(kind == 'F' ? value.f : value.d, kind == 'F', text));
     default:
         return string_of(vm, integer_text(kind == 'J' ? value.j : value.i, true, 10, text));
     }
@@ -135,7 +135,7 @@ static struct vm_string *string_of_part(struct vm *vm, struct vm_array *chars, i
 
 #define BYTE_RANGE bytes_part(vm, OUTSIDE_STRING, REF(1), INT(2), INT(3))
 
-PERFORMS(init_copy, adopt(vm, REF(0), string_of_object(vm, NOT_NULL(1))))
+PERFORMS(init_copy, adopt(vm, REF(0), vm_not_null(vm, string_of_object(vm, NOT_NULL(1)))))
 PERFORMS(init_chars, adopt(vm, REF(0), string_of_value(vm, '[', args[1])))
 PERFORMS(init_char_range, adopt(vm, REF(0), string_of_part(vm, ARRAY(1), INT(2), INT(3))))
 PERFORMS(init_bytes, adopt(vm, REF(0), charset_decode(vm, charset_default(vm), bytes_all(ARRAY(1)))))

@@ -44,13 +44,13 @@ RETURNS_INT(thread_holds_lock, ((struct vm_object *)NOT_NULL(0))->lock_count != 
 NATIVE(thread_stack_trace) {
     struct vm_throwable *here = vm_new(vm, "java.lang.Throwable");
     here->backtrace = vm_backtrace(vm, NULL);
-    struct vm_array *frames = ASK(here, "getStackTrace()[" LANG(StackTraceElement)).ref;
+    struct vm_array *frames = stack_trace_elements(vm, here);
     struct vm_array *all = array_resized(vm, frames, (int64_t)frames->length + 1);
     memcpy(ITEMS(all) + 1, ITEMS(frames), (size_t)frames->length * sizeof(void *));
     void *top = ITEMS(all)[0] = vm_new(vm, "java.lang.StackTraceElement");
     union vm_value fields[] = {vm_ref(top), vm_ref(string_of(vm, "dalvik.system.VMStack")),
                                vm_ref(string_of(vm, "getThreadStackTrace")), vm_ref(string_of(vm, "VMStack.java")),
-                               vm_int(-2)};
+                               vm_int(VM_NATIVE_LINE)};
     vm_call_exact(vm, vm_class_of(top), "<init>(" STRING STRING STRING "I)V", fields);
     return vm_ref(all);
 }

@@ -6,7 +6,6 @@
 #define THROWABLE_ARRAY "[Ljava.lang.Throwable;"
 #define THROWN SELF(vm_throwable)
 
-enum { NATIVE_LINE = -2, MOST_SUPPRESSED_DEPTH = 200 };
 
 struct element {
     struct vm_object object;
@@ -27,7 +26,7 @@ RETURNS_REF(element_class, SELF(element)->class_name)
 RETURNS_REF(element_method, SELF(element)->method)
 RETURNS_REF(element_file, SELF(element)->file)
 RETURNS_INT(element_line, SELF(element)->line)
-RETURNS_INT(element_is_native, SELF(element)->line == NATIVE_LINE)
+RETURNS_INT(element_is_native, SELF(element)->line == VM_NATIVE_LINE)
 
 NATIVE(element_equals) {
     struct element *a = REF(0), *b = REF(1);
@@ -42,8 +41,8 @@ NATIVE(element_to_string) {
     builder_add_object(vm, out, self->class_name);
     builder_add_ascii(vm, out, ".");
     builder_add_object(vm, out, self->method);
-    builder_add_ascii(vm, out, self->line == NATIVE_LINE ? "(Native Method" : self->file ? "(" : "(Unknown Source");
-    if (self->line != NATIVE_LINE && self->file)
+    builder_add_ascii(vm, out, self->line == VM_NATIVE_LINE ? "(Native Method" : self->file ? "(" : "(Unknown Source");
+    if (self->line != VM_NATIVE_LINE && self->file)
         builder_add_object(vm, out, self->file);
     if (self->line >= 0) { /* Android prints it with no file too: it is then the dex pc, which retracing needs */
         builder_add_ascii(vm, out, ":");
@@ -66,7 +65,7 @@ static const struct vm_native element_methods[] = {
     {0},
 };
 
-static struct vm_array *elements_of(struct vm *vm, struct vm_throwable *throwable) {
+struct vm_array *stack_trace_elements(struct vm *vm, struct vm_throwable *throwable) {
     if (!throwable->elements) {
         struct vm_array *elements = vm_new_array(vm, ELEMENT_ARRAY, vm_backtrace_depth(throwable->backtrace));
         for (int32_t i = 0; i < elements->length; i++) {
@@ -97,7 +96,7 @@ RETURNS_SELF(fill_in, (THROWN->backtrace = vm_backtrace(vm, THROWN), THROWN->ele
 RETURNS_REF(get_message, THROWN->message)
 RETURNS(get_localized_message, ASK(REF(0), "getMessage()" STRING))
 RETURNS_REF(get_cause, THROWN->cause)
-RETURNS_REF(get_stack_trace, vm_clone(vm, elements_of(vm, THROWN)))
+RETURNS_REF(get_stack_trace, vm_clone(vm, stack_trace_elements(vm, THROWN)))
 RETURNS_REF(get_suppressed,
             THROWN->suppressed ? vm_clone(vm, THROWN->suppressed) : vm_new_array(vm, THROWABLE_ARRAY, 0))
 
@@ -185,8 +184,8 @@ static void print_frames(struct vm *vm, struct builder *out, int depth, struct v
 
 static void print_chain(struct vm *vm, struct printing *printing, struct vm_throwable *throwable,
                         struct vm_array *outer, int depth) {
-    if (depth > MOST_SUPPRESSED_DEPTH)
-        vm_unsupported(vm, "printing suppressed exceptions nested more than %d deep", MOST_SUPPRESSED_DEPTH);
+    if (depth > LIMIT_VM_PRINTED_NESTING)
+        vm_unsupported(vm, "printing suppressed exceptions nested deeper than the limit of %d", LIMIT_VM_PRINTED_NESTING);
     for (const char *caption = depth ? "Suppressed: " : ""; throwable; caption = "Caused by: ") {
         builder_repeat(vm, printing->out, '\t', depth);
         builder_add_ascii(vm, printing->out, caption);
@@ -195,7 +194,7 @@ static void print_chain(struct vm *vm, struct printing *printing, struct vm_thro
             return;
         }
         print_line(vm, printing->out, 0, "", throwable, "\n");
-        struct vm_array *frames = elements_of(vm, throwable), *suppressed = vm_keep(vm, throwable->suppressed);
+        struct vm_array *frames = stack_trace_elements(vm, throwable), *suppressed = vm_keep(vm, throwable->suppressed);
         print_frames(vm, printing->out, depth, frames, outer);
         for (int32_t i = 0; suppressed && i < suppressed->length; i++)
             print_chain(vm, printing, ITEMS(suppressed)[i], frames, depth + 1);

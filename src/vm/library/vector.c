@@ -329,9 +329,8 @@ NATIVE(queue_cursor_remove) {
     if (!self->last)
         vm_throw_plain(vm, ILLEGAL_STATE);
     int32_t index = self->is_among_overtakers ? 0 : last_index(self);
-    while (*vector_at(vm, self->queue, index) != self->last)
-        index++;
-    vm_charge(vm, self->is_among_overtakers ? (uint64_t)index : 0);
+    for (; *vector_at(vm, self->queue, index) != self->last; index++)
+        vm_charge(vm, 1);
     void *overtaker =
         self->is_heap ? heap_remove(vm, self->queue, index) : (vector_remove(vm, self->queue, index), NULL);
     if (!self->is_among_overtakers && overtaker)
