@@ -161,15 +161,16 @@ def on_the_jvm() -> list[str]:
     return tool(*java, "-cp", java_classes(SOURCES), "Sweep", 0, TRIALS - 1, *requests).split("\n")
 
 
-def here(request: str) -> list[str | None]:
-    """A line for each trial. One that the library refuses is None, and the run starts again after it."""
+def here(requests: list[str]) -> list[str | None]:
+    """A line for each trial of each request. One that the library refuses is None, and the run starts again after it."""
     lines: list[str | None] = []
-    while len(lines) < TRIALS:
-        command = [UNSTACK, "dex", "run", app(), "Sweep.main", *FLAGS, str(len(lines)), str(TRIALS - 1), request]
-        done = subprocess.run(command, capture_output=True, timeout=120)
+    while len(lines) < TRIALS * len(requests):
+        at, trial = divmod(len(lines), TRIALS)
+        words = [str(trial), str(TRIALS - 1), *requests[at:]]
+        done = subprocess.run([UNSTACK, "dex", "run", app(), "Sweep.main", *FLAGS, *words], capture_output=True, timeout=600)
         lines += done.stdout.decode().split("\n")[:-1]
         if done.returncode:
-            assert b"unsupported: " in done.stderr, (request, done.stderr.decode())
+            assert b"unsupported: " in done.stderr, (requests[len(lines) // TRIALS], done.stderr.decode())
             lines.append(None)
     return lines
 
@@ -198,10 +199,11 @@ def agree(method: Method, ours: str, theirs: str) -> bool:
 @pytest.mark.parametrize("declarer", sorted({method.declarer for method in methods()}))
 def test_methods_agree_with_the_jvm(declarer: str) -> None:
     faults = []
-    for number, method in enumerate(methods()):
-        if method.declarer == declarer:
-            pairs = zip(here(method.request(number)), on_the_jvm()[number * TRIALS :], strict=False)
-            compared = [(ours, theirs) for ours, theirs in pairs if ours is not None]
-            wrong = [f"{method}\n  here {a}\n  JVM  {b}" for a, b in compared if not agree(method, a, b)]
-            faults += wrong[:1] if compared else [f"{method} was refused every time"]
+    own = {number: method for number, method in enumerate(methods()) if method.declarer == declarer}
+    lines = here([method.request(number) for number, method in own.items()])
+    for at, (number, method) in enumerate(own.items()):
+        pairs = zip(lines[at * TRIALS :][:TRIALS], on_the_jvm()[number * TRIALS : (number + 1) * TRIALS], strict=True)
+        compared = [(ours, theirs) for ours, theirs in pairs if ours is not None]
+        wrong = [f"{method}\n  here {a}\n  JVM  {b}" for a, b in compared if not agree(method, a, b)]
+        faults += wrong[:1] if compared else [f"{method} was refused every time"]
     assert not faults, "\n".join(faults)

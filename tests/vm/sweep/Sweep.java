@@ -79,11 +79,11 @@ public class Sweep {
         return result + " | " + show(receiver);
     }
 
-    /** Takes the first and the last trial, then for each method "ID OWNER SIGNATURE RECEIVER PARAMETER...". */
+    /** Takes the trial to start at and the last of each method, then for each method "ID OWNER SIGNATURE RECEIVER PARAMETER...". */
     public static void main(String[] args) {
         for (int at = 2; at < args.length; at++) {
             String[] method = args[at].split(" ");
-            for (int n = Integer.parseInt(args[0]); n <= Integer.parseInt(args[1]); n++) {
+            for (int n = at == 2 ? Integer.parseInt(args[0]) : 0; n <= Integer.parseInt(args[1]); n++) {
                 Values.random = new Random(new Random(method[2].hashCode() * 1000L + n).nextLong());
                 System.out.println(trial(method).replace("\n", "\\n").replace("\r", "\\r"));
             }
