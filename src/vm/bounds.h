@@ -14,6 +14,7 @@
 #define LIMIT_VM_METADATA_BYTES MEBIBYTES(1024) /* classes, names and translated code */
 #define LIMIT_VM_VERIFIER_BYTES MEBIBYTES(256)  /* for one method */
 #define LIMIT_VM_C_STACK_BYTES MEBIBYTES(32)    /* for calls that pass through natives and initialisers */
+#define LIMIT_VM_STOP_LINE_BYTES MEBIBYTES(64) /* of line tables, read for the stack of a run that has stopped */
 #define LIMIT_VM_OVERDRAFT_BYTES MEBIBYTES(1)   /* of heap, past its limit, to make an OutOfMemoryError */
 #define LIMIT_VM_REPORT_BYTES MEBIBYTES(16)     /* of heap, past its limit, to print an uncaught exception */
 

@@ -112,7 +112,7 @@ ALWAYS_INLINE int32_t packed_jump(const struct vm_op *op, uint32_t key) {
 /* With one thread a monitor is only a count. */
 static void enter_monitor(struct vm *vm, struct vm_object *object) {
     if (object->lock_count == UINT16_MAX)
-        vm_overflow_stack(vm);
+        vm_throw_new(vm, "java.lang.StackOverflowError", "a monitor is held at its limit of %d times", UINT16_MAX);
     object->lock_count++;
 }
 

@@ -54,7 +54,8 @@ struct vm_place vm_backtrace_place(struct vm *vm, const struct vm_array *backtra
 }
 
 void vm_describe_stack(struct vm *vm, struct buffer *out) {
-    for (int32_t i = 0; i < depth_from(vm, vm->frame); i++) {
+    int64_t fewest_steps = vm->steps_left - (int64_t)LIMIT_VM_STOP_LINE_BYTES;
+    for (int32_t i = 0; i < depth_from(vm, vm->frame) && vm->steps_left > fewest_steps; i++) {
         const struct vm_frame *frame = vm->frame - i;
         struct vm_place place = place_of(vm, frame->method, frame->op ? frame->op->pc : 0);
         buffer_printf(out, "\tat %s.%s(", place.class_name, place.method);

@@ -83,6 +83,37 @@ PROGRAMS = """
     move-result v0
     return v0
 .end method
+.method static findAfterUsePattern()$
+    .registers 3
+    const-string v0, "a"
+    invoke-static {v0}, Ljava/util/regex/Pattern;->compile($)Ljava/util/regex/Pattern;
+    move-result-object v0
+    const-string v1, "ab a"
+    invoke-virtual {v0, v1}, Ljava/util/regex/Pattern;->matcher(Ljava/lang/CharSequence;)Ljava/util/regex/Matcher;
+    move-result-object v1
+    invoke-virtual {v1}, Ljava/util/regex/Matcher;->find()Z
+    invoke-virtual {v1, v0}, Ljava/util/regex/Matcher;->usePattern(Ljava/util/regex/Pattern;)Ljava/util/regex/Matcher;
+    invoke-virtual {v1}, Ljava/util/regex/Matcher;->matches()Z
+    invoke-virtual {v1}, Ljava/util/regex/Matcher;->find()Z
+    invoke-virtual {v1}, Ljava/util/regex/Matcher;->start()I
+    move-result v1
+    invoke-static {v1}, $->valueOf(I)$
+    move-result-object v1
+    return-object v1
+.end method
+.method static tenPairs(@@@@@@@@@@@@@@@@@@@@)@
+    .locals 1
+    invoke-static/range {p0 .. p19}, Ljava/util/Map;->of(@@@@@@@@@@@@@@@@@@@@)Ljava/util/Map;
+    move-result-object v0
+    move-object/from16 p0, p18
+    invoke-interface {v0, p0}, Ljava/util/Map;->get(@)@
+    move-result-object v0
+    return-object v0
+.end method
+.method static same(Ljava/lang/Integer;)@
+    .locals 0
+    return-object p0
+.end method
 """
 
 
@@ -149,6 +180,19 @@ def test_the_order_of_a_crowded_bucket_is_refused(run):
 
 def test_removing_the_last_but_one_in_a_loop_throws_as_on_android(run):
     assert "ConcurrentModificationException" in run("removeInLoop", "[a,b]", status=1).err
+
+
+def test_a_new_pattern_keeps_the_matchers_place(run):
+    assert run("findAfterUsePattern").out == "3\n"
+
+
+def test_a_map_of_ten_pairs(run):
+    assert run("tenPairs", *range(20)).out == "19\n"
+
+
+def test_a_stub_may_leave_a_library_class_without_its_statics(run, tmp_path):
+    words = ["T.same", 1, "--stub", "java.lang.Integer.<clinit>="]
+    assert "NullPointerException" in unstack("dex", "run", tmp_path / "t.dex", *words, status=1).err
 
 
 def test_a_list_that_holds_itself_overflows_the_stack(run):

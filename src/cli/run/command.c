@@ -1,5 +1,6 @@
 /* unstack dex run: sets the machine up, passes its output on, and reports how the run ended. */
 #include "base/scan.h"
+#include "base/shell.h"
 #include "cli/run/run.h"
 
 enum { WORTH_WRITING = 64 * 1024 };
@@ -41,6 +42,14 @@ bool run_read_stub(struct slice text, struct vm_stub *stub) {
     struct slice target = slice_before(text, "="), class_name = slice_before_last(slice_before(target, "("), ".");
     *stub = (struct vm_stub){class_name, slice_from(target, class_name.size + 1), slice_after(text, "="), false};
     return slice_contains(text, "=") && class_name.size && slice_before(stub->member, "(").size;
+}
+
+const char *run_stub_option(struct run *run, struct run_member member) {
+    struct buffer option = {0};
+    buffer_add_text(&option, "--stub ");
+    buffer_add_shell_word(&option, arena_printf(&run->arena, "%.*s.%.*s=%s", SLICE_ARG(member.class_name), SLICE_ARG(member.name),
+           slice_ends(member.descriptor, ")V") ? "" : "VALUE"));
+    return arena_take(&run->arena, &option).data;
 }
 
 static bool add_stub(struct run *run, struct vm_stub stub, size_t source) {
@@ -122,8 +131,7 @@ static int report_stop(struct run *run, const struct vm_outcome *outcome) {
     if (outcome->lacking.size == 0)
         return EXIT_BAD_INPUT;
     struct run_member member = run_restore_member(run, member_named(buffer_slice(&outcome->lacking)));
-    remark("to go on, supply it: --stub '%.*s.%.*s=%s'", SLICE_ARG(member.class_name), SLICE_ARG(member.name),
-           slice_ends(member.descriptor, ")V") ? "" : "VALUE");
+    remark("to go on, supply it: %s", run_stub_option(run, member));
     return EXIT_BAD_INPUT;
 }
 

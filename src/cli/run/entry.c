@@ -150,14 +150,15 @@ bool run_choose_entry(struct run *run) {
     return true;
 }
 
-static union vm_value make_receiver(struct vm *vm, const struct run *run, struct vm_class *class) {
+static union vm_value make_receiver(struct vm *vm, struct run *run, struct vm_class *class) {
     bool is_constructor = slice_is(run->entry.name, "<init>");
     if (vm_class_flags(vm, class) & (VM_ABSTRACT | VM_INTERFACE))
         vm_unsupported(vm, "%s is abstract, so there is no object to call the method on", vm_shown_class(vm, class));
-    if (!is_constructor && !vm_has_method(vm, class, "<init>()V"))
-        vm_unsupported(
-            vm, "%s has no constructor without parameters; --stub '%s.<init>()=' gives an object with empty fields",
-            vm_shown_class(vm, class), vm_shown_class(vm, class));
+    if (!is_constructor && !vm_has_method(vm, class, "<init>()V")) {
+        struct run_member constructor = {slice_of(vm_shown_class(vm, class)), slice_of("<init>()"), slice_of("()V"), 0};
+        vm_unsupported(vm, "%s has no constructor without parameters; %s gives an object with empty fields",
+            constructor.class_name.data, run_stub_option(run, constructor));
+    }
     union vm_value receiver = vm_ref(vm_new_of(vm, class));
     if (!is_constructor)
         vm_call_exact(vm, class, "<init>()V", &receiver);

@@ -57,6 +57,7 @@ struct run {
 
 /* command.c */
 bool run_read_stub(struct slice text, struct vm_stub *stub); /* from Class.member=VALUE; false if it is not that */
+const char *run_stub_option(struct run *run, struct run_member member); /* to suggest, quoted for a shell */
 int run_method(const struct run_request *request);
 
 /* supertypes.c: the app's class of this name, and then the app's supertypes of it, nearest first. All as shipped. */

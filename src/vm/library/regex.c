@@ -40,7 +40,7 @@ static struct matcher *matcher_new(struct vm *vm, struct pattern *pattern, void 
 static bool search(struct vm *vm, struct matcher *matcher, enum anchoring anchoring) {
     struct vm_text region = text_part(vm_text_of(vm, matcher->input), matcher->from, matcher->to);
     int32_t *slots = matcher->slots;
-    if (matcher->has_match && anchoring != MATCH_ANYWHERE)
+    if (matcher->has_match && anchoring != MATCH_ANYWHERE && slots[1] >= 0) /* usePattern() clears the slots */
         matcher->resume = slots[1]; /* an empty match is forgotten, so find() may give it again */
     matcher->has_match = false;     /* in case the heap runs out midway */
     matcher->has_match = pattern_match(vm, matcher->pattern, region, anchoring == MATCH_ANYWHERE ? matcher->resume : 0,
