@@ -55,7 +55,7 @@ static bool visit_method(void *context, const struct dex_visit *visit) {
     }
     arena_free(&arena);
     struct dex_target target = {.name = visit->name,
- .mark = {.kind = survey->methods % 3, .number = (int64_t)survey->methods / 3}};
+                                .mark = {.kind = survey->methods % 3, .number = (int64_t)survey->methods / 3}};
     dex_show_target(survey->job, &target);
     survey->job->line.size = 0;
     return true;

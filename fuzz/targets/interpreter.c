@@ -61,12 +61,13 @@ void fuzz_one(struct slice input) {
     struct slice words = words_in(input);
     const char *path = fuzz_file("app", slice_first(input, input.size - words.size - (words.size < input.size)));
     char *operands[MOST_OPERANDS] = {(char *)path};
-    struct run_request request = {
-        .operands = operands,
-        .operand_count = 1,
-        .most_trace_bytes = TRACE_BYTES,
-        .options = {
-            .most_steps = STEPS, .most_depth = DEPTH, .most_heap_bytes = HEAP_BYTES, .most_output_bytes = OUTPUT_BYTES}};
+    struct run_request request = {.operands = operands,
+                                  .operand_count = 1,
+                                  .most_trace_bytes = TRACE_BYTES,
+                                  .options = {.most_steps = STEPS,
+                                              .most_depth = DEPTH,
+                                              .most_heap_bytes = HEAP_BYTES,
+                                              .most_output_bytes = OUTPUT_BYTES}};
     while (words.size)
         add_word(&request, &arena, scan_line(&words));
     if (request.operand_count >= OPERAND_ARGUMENTS)

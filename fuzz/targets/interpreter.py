@@ -8,7 +8,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/e2e"))
 from dalvik import FILE_SIZE, signatures, u32
 
 WORDS = {"Z": "true", "F": "1.5", "D": "-2e9", "[B": "00ff", "Ljava/lang/String;": "text"}
-FLAGS = [[], ["--gc-stress"], ["--trace"], ["--stub=android.os.Build$VERSION.SDK_INT=34", "--stub=Out.say="]]
+FLAGS: list[list[str]] = [
+    [],
+    ["--gc-stress"],
+    ["--trace"],
+    ["--stub=android.os.Build$VERSION.SDK_INT=34", "--stub=Out.say="],
+]
 
 
 def word_for(type: str) -> str:

@@ -102,8 +102,9 @@ static void **any_slot(struct vm *vm) {
 }
 
 static int64_t any_number(struct vm *vm) {
-    static const int64_t edges[] = {-1,        -2,       INT32_MIN, INT32_MAX, INT32_MAX - 1, INT64_MIN, INT64_MAX, 255,
-                                    UINT16_MAX, 0x10ffff, 0xd83d,    0xde00,    1 << 30,       20000,     'a',       64};
+    static const int64_t edges[] = {-1,        -2,    INT32_MIN,  INT32_MAX, INT32_MAX - 1, INT64_MIN,
+                                    INT64_MAX, 255,   UINT16_MAX, 0x10ffff,  0xd83d,        0xde00,
+                                    1 << 30,   20000, 'a',        64};
     size_t pick = choose(vm, 64);
     if (pick < 40)
         return (int64_t)(pick < 24 ? pick % 4 : pick - 20);

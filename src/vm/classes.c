@@ -42,7 +42,8 @@ static void list_interface(struct vm *vm, struct vm_class *class, struct vm_clas
         if (class->interfaces.items[i] == interface)
             return;
     if (class->interfaces.count == LIMIT_VM_INTERFACES)
-        vm_stop(vm, UNSTACK_LIMIT, "%s has more than the limit of %d interfaces", vm_shown_class(vm, class), LIMIT_VM_INTERFACES);
+        vm_stop(vm, UNSTACK_LIMIT, "%s has more than the limit of %d interfaces", vm_shown_class(vm, class),
+                LIMIT_VM_INTERFACES);
     VM_PUSH(vm, &class->interfaces, interface);
 }
 

@@ -12,7 +12,8 @@ void vm_unwind_to(struct vm *vm, const struct vm_frame *frame) {
     for (; vm->frame > frame; vm->frame--) {
         const struct vm_method *method = vm->frame->method;
         if (vm->frame->op)
-            vm->steps_left -= vm->frame->op - method->ops + 1 + (int64_t)(method->frame_size / REGISTERS_PER_STEP) - method->deposit;
+            vm->steps_left -=
+                vm->frame->op - method->ops + 1 + (int64_t)(method->frame_size / REGISTERS_PER_STEP) - method->deposit;
         vm_announce(vm, VM_UNWOUND, method);
     }
 }

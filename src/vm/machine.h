@@ -200,7 +200,7 @@ struct slice vm_take_text(struct vm *vm);
 void *vm_allocate(struct vm *vm, struct vm_class *class); /* neither checks the class nor keeps the object */
 struct vm_array *vm_allocate_array(struct vm *vm, struct vm_class *class, int64_t length);
 void *vm_pin(struct vm *vm, void *object); /* for the rest of the run */
-bool vm_free_heap(struct vm *vm); /* false if memory ran out for a buffer that was still kept */
+bool vm_free_heap(struct vm *vm);          /* false if memory ran out for a buffer that was still kept */
 struct vm_string *vm_string_constant(struct vm *vm, const struct dex *dex, uint32_t index);
 
 /* classes.c, types.c and initialize.c */

@@ -278,7 +278,7 @@ enum { VM_NATIVE_LINE = -2 };
 struct vm_place {
     const char *class_name, *method;
     const char *file; /* NULL if the class names none */
-    int32_t line; /* or VM_NATIVE_LINE. With no line table it is the dex pc and `file` is NULL, as on Android. */
+    int32_t line;     /* or VM_NATIVE_LINE. With no line table it is the dex pc and `file` is NULL, as on Android. */
 };
 
 /* The stack, innermost first, less the frames on top that construct `throwable` or fill in its trace. That may be NULL.

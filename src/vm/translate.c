@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_OPS_ON_CREDIT = 256 }; /* interpret.c tells why */
+enum { MOST_UNITS_ON_CREDIT = 256 }; /* interpret.c tells why */
 
 void vm_reject(const struct vm_draft *draft, uint32_t pc, const char *why) {
     vm_malformed(draft->vm, "%s at +%u: %s", vm_shown_method(draft->vm, draft->method), pc * DEX_UNIT_BYTES, why);
@@ -116,7 +116,8 @@ static void add_instruction(struct vm_draft *draft, const struct dex_instruction
     op->c = instruction->registers[has_two_addresses ? 1 : 2];
     op->literal = (int32_t)instruction->value;
     if (is_return)
-        op->literal = (int32_t)(draft->count + draft->method->frame_size / REGISTERS_PER_STEP) - (int32_t)draft->method->deposit;
+        op->literal =
+            (int32_t)(draft->count + draft->method->frame_size / REGISTERS_PER_STEP) - (int32_t)draft->method->deposit;
     if (op->code == OP_CONST_WIDE)
         op->wide = (uint64_t)instruction->value;
     else if (dex_opcodes[opcode].index_kind == DEX_INDEX_FIELD)
@@ -251,7 +252,7 @@ void vm_translate(struct vm *vm, struct vm_method *method) {
     draft.takes = vm_draft_memory(&draft, most_ops, sizeof *draft.takes);
     draft.starts_block = vm_draft_memory(&draft, most_ops, sizeof *draft.starts_block);
     draft.op_at = vm_draft_memory(&draft, units, sizeof *draft.op_at);
-    method->deposit = most_ops > MOST_OPS_ON_CREDIT ? (uint32_t)most_ops : 0;
+    method->deposit = units > MOST_UNITS_ON_CREDIT ? (uint32_t)most_ops : 0;
     add_instructions(&draft);
     resolve_jumps(&draft);
     add_handlers(&draft);

@@ -185,12 +185,11 @@ BOMBS = [
         static(
             "skips(II)V",
             "goto/16 :far|" + "nop|" * 5000 + ":far|if-eqz p0, :spin|add-int/lit8 p0, p0, -1|"
-            "invoke-static {p0, p1}, LT;->skips(II)V|return-void|:spin|add-int/lit8 p1, p1, -1|if-gtz p1, :spin|return-void",
+            "invoke-static {p0, p1}, LT;->skips(II)V|return-void|"
+            ":spin|add-int/lit8 p1, p1, -1|if-gtz p1, :spin|return-void",
         ),
         static("walks(I)V", "nop|" * 5000 + RECURSE.format("walks")),
-        static(
-            "returns(I)V", counting("const/4 v0, 0|invoke-static {v0, v0}, LT;->skips(II)V") + "return-void"
-        ),
+        static("returns(I)V", counting("const/4 v0, 0|invoke-static {v0, v0}, LT;->skips(II)V") + "return-void"),
         method(
             "static blocks()V",
             "const/4 v0, 0|" + "".join(f"if-eqz v0, :b{n}|:b{n}|" for n in range(5000)) + "return-void",

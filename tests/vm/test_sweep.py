@@ -162,12 +162,14 @@ def on_the_jvm() -> list[str]:
 
 
 def here(requests: list[str]) -> list[str | None]:
-    """A line for each trial of each request. One that the library refuses is None, and the run starts again after it."""
+    """A line for each trial of each request. One that the library refuses is None, and a new run goes on after it."""
     lines: list[str | None] = []
     while len(lines) < TRIALS * len(requests):
         at, trial = divmod(len(lines), TRIALS)
         words = [str(trial), str(TRIALS - 1), *requests[at:]]
-        done = subprocess.run([UNSTACK, "dex", "run", app(), "Sweep.main", *FLAGS, *words], capture_output=True, timeout=600)
+        done = subprocess.run(
+            [UNSTACK, "dex", "run", app(), "Sweep.main", *FLAGS, *words], capture_output=True, timeout=600
+        )
         lines += done.stdout.decode().split("\n")[:-1]
         if done.returncode:
             assert b"unsupported: " in done.stderr, (requests[len(lines) // TRIALS], done.stderr.decode())

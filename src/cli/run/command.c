@@ -47,8 +47,9 @@ bool run_read_stub(struct slice text, struct vm_stub *stub) {
 const char *run_stub_option(struct run *run, struct run_member member) {
     struct buffer option = {0};
     buffer_add_text(&option, "--stub ");
-    buffer_add_shell_word(&option, arena_printf(&run->arena, "%.*s.%.*s=%s", SLICE_ARG(member.class_name), SLICE_ARG(member.name),
-           slice_ends(member.descriptor, ")V") ? "" : "VALUE"));
+    buffer_add_shell_word(&option,
+                          arena_printf(&run->arena, "%.*s.%.*s=%s", SLICE_ARG(member.class_name),
+                                       SLICE_ARG(member.name), slice_ends(member.descriptor, ")V") ? "" : "VALUE"));
     return arena_take(&run->arena, &option).data;
 }
 

@@ -157,7 +157,7 @@ static union vm_value make_receiver(struct vm *vm, struct run *run, struct vm_cl
     if (!is_constructor && !vm_has_method(vm, class, "<init>()V")) {
         struct run_member constructor = {slice_of(vm_shown_class(vm, class)), slice_of("<init>()"), slice_of("()V"), 0};
         vm_unsupported(vm, "%s has no constructor without parameters; %s gives an object with empty fields",
-            constructor.class_name.data, run_stub_option(run, constructor));
+                       constructor.class_name.data, run_stub_option(run, constructor));
     }
     union vm_value receiver = vm_ref(vm_new_of(vm, class));
     if (!is_constructor)

@@ -27,7 +27,8 @@ static bool list_name(struct run *run, struct slice name, slice_list *names) {
         if (slice_equal(names->items[i], name))
             return true;
     if (names->count > MOST_SUPERTYPES)
-        return fail(&run->job->error, UNSTACK_LIMIT, "%.*s has more than the limit of %d supertypes", SLICE_ARG(names->items[0]), MOST_SUPERTYPES);
+        return fail(&run->job->error, UNSTACK_LIMIT, "%.*s has more than the limit of %d supertypes",
+                    SLICE_ARG(names->items[0]), MOST_SUPERTYPES);
     return ARENA_PUSH(&run->arena, names, arena_copy(&run->arena, name)) || fail_no_memory(&run->job->error);
 }
 

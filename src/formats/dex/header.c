@@ -101,7 +101,8 @@ static uint64_t table_bytes(const struct dex *dex, size_t table) {
 }
 
 uint64_t dex_member_table_bytes(const struct dex *dex) {
-    return table_bytes(dex, DEX_TYPES) + table_bytes(dex, DEX_CLASSES) + table_bytes(dex, DEX_FIELDS) + table_bytes(dex, DEX_METHODS);
+    return table_bytes(dex, DEX_TYPES) + table_bytes(dex, DEX_CLASSES) + table_bytes(dex, DEX_FIELDS) +
+           table_bytes(dex, DEX_METHODS);
 }
 
 static bool check_tables(const struct dex *dex, struct unstack_error *error) {

@@ -31,7 +31,9 @@ static bool add_method(struct search *search, const struct dex_class *owner, str
     struct dex_reference reference;
     found->bytes += sizeof method;
     if (found->bytes > LIMIT_DEX_ANSWER_BYTES)
-        return fail(error, UNSTACK_LIMIT, "the methods of one name or place come to more than the limit of %" PRIu64 " MiB", LIMIT_DEX_ANSWER_BYTES >> 20);
+        return fail(error, UNSTACK_LIMIT,
+                    "the methods of one name or place come to more than the limit of %" PRIu64 " MiB",
+                    LIMIT_DEX_ANSWER_BYTES >> 20);
     return dex_reference(search->dex, DEX_METHODS, member.index, &reference, error) &&
            dex_code(search->dex, member.code_offset, &method.code, error) &&
            copy_text(search, dex_add_class_name, owner->type, &method.class_name, error) &&

@@ -103,7 +103,8 @@ static bool open_each(struct lazy_pool *pool, struct slice bytes, struct dex_fil
         /* Each file gets indexes of its own, however much it shares with the others. */
         table_bytes += dex_member_table_bytes(dex);
         if (table_bytes > (uint64_t)LIMIT_DEX_SHARING * bytes.size)
-            return fail(error, UNSTACK_LIMIT, "the container's tables overlap, past the limit of %d times its size", LIMIT_DEX_SHARING);
+            return fail(error, UNSTACK_LIMIT, "the container's tables overlap, past the limit of %d times its size",
+                        LIMIT_DEX_SHARING);
         header = dex->next_header;
         if (header == 0)
             return true;

@@ -14,7 +14,8 @@ static bool read_string(const struct dex *dex, uint32_t index, uint64_t most, st
     struct cursor data = cursor_at(dex->bytes, cursor_u32(&item));
     uint64_t units = (uint32_t)cursor_uleb(&data), size = units * MUTF8_LONGEST_UNIT + 1;
     if (units > most)
-        return fail(error, UNSTACK_LIMIT, "string %" PRIu32 " is longer than a name's limit of %" PRIu64 " characters", index, most);
+        return fail(error, UNSTACK_LIMIT, "string %" PRIu32 " is longer than a name's limit of %" PRIu64 " characters",
+                    index, most);
     data = cursor_split(&data, size < cursor_left(&data) ? size : cursor_left(&data));
     *text = cursor_string(&data);
     return cursor_check(&data, "a string", error);

@@ -298,7 +298,8 @@ static struct vm_array *new_nested(struct vm *vm, struct vm_class *class, const 
 
 static struct vm_array *new_instance(struct vm *vm, struct vm_mirror *type, const int32_t *lengths, int32_t depth) {
     struct vm_class *class = type->class;
-    if (depth < 1 || depth + (int64_t)strspn(vm_class_name(class), "[") > LIMIT_VM_DIMENSIONS || vm_class_kind(class) == 'V')
+    if (depth < 1 || depth + (int64_t)strspn(vm_class_name(class), "[") > LIMIT_VM_DIMENSIONS ||
+        vm_class_kind(class) == 'V')
         vm_throw_plain(vm, ILLEGAL_ARGUMENT);
     for (int32_t i = 0; i < depth; i++) {
         if (lengths[i] < 0)

@@ -181,7 +181,7 @@ double parse_real(struct vm *vm, struct vm_string *string, bool is_float);
 /* Other files */
 
 struct vm_array *stack_trace_elements(struct vm *vm, struct vm_throwable *throwable); /* its own: do not change it */
-struct vm_string *stack_trace_string(struct vm *vm, struct vm_throwable *throwable); /* empty for null */
+struct vm_string *stack_trace_string(struct vm *vm, struct vm_throwable *throwable);  /* empty for null */
 void *standard_stream_new(struct vm *vm, enum vm_stream stream);
 struct vm_string *string_format(struct vm *vm, struct vm_string *format, struct vm_array *values);
 struct vm_array *bytes_of(struct vm *vm, struct slice bytes);

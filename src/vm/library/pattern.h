@@ -36,7 +36,10 @@ struct step {
 };
 
 /* Group n starts at slot 2n and ends at slot 2n + 1. The loops' slots come after those. */
-enum { PATTERN_GROUP_SLOTS = 2 * (1 + LIMIT_VM_PATTERN_GROUPS), PATTERN_SLOTS = PATTERN_GROUP_SLOTS + LIMIT_VM_PATTERN_LOOPS };
+enum {
+    PATTERN_GROUP_SLOTS = 2 * (1 + LIMIT_VM_PATTERN_GROUPS),
+    PATTERN_SLOTS = PATTERN_GROUP_SLOTS + LIMIT_VM_PATTERN_LOOPS
+};
 
 struct pattern {
     struct vm_object object;

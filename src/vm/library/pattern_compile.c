@@ -16,7 +16,8 @@ static _Noreturn void refuse(struct compiler *c) {
 
 static void require_within(struct compiler *c, int32_t count, int32_t limit, const char *what) {
     if (count > limit)
-        vm_unsupported(c->vm, "the regular expression %.200s passes the limit of %d %s", utf8_of(c->vm, c->source), limit, what);
+        vm_unsupported(c->vm, "the regular expression %.200s passes the limit of %d %s", utf8_of(c->vm, c->source),
+                       limit, what);
 }
 
 static int32_t peek(const struct compiler *c) {

@@ -6,7 +6,6 @@
 #define THROWABLE_ARRAY "[Ljava.lang.Throwable;"
 #define THROWN SELF(vm_throwable)
 
-
 struct element {
     struct vm_object object;
     struct vm_string *class_name, *method, *file;
@@ -185,7 +184,8 @@ static void print_frames(struct vm *vm, struct builder *out, int depth, struct v
 static void print_chain(struct vm *vm, struct printing *printing, struct vm_throwable *throwable,
                         struct vm_array *outer, int depth) {
     if (depth > LIMIT_VM_PRINTED_NESTING)
-        vm_unsupported(vm, "printing suppressed exceptions nested deeper than the limit of %d", LIMIT_VM_PRINTED_NESTING);
+        vm_unsupported(vm, "printing suppressed exceptions nested deeper than the limit of %d",
+                       LIMIT_VM_PRINTED_NESTING);
     for (const char *caption = depth ? "Suppressed: " : ""; throwable; caption = "Caused by: ") {
         builder_repeat(vm, printing->out, '\t', depth);
         builder_add_ascii(vm, printing->out, caption);
