@@ -163,7 +163,7 @@ static struct vm_array *new_array(struct vm *vm, struct vm_class *type, int dept
         union vm_value value = any_value(vm, type->element, depth + 1);
         memcpy(VM_ELEMENTS(char, array) + i * size, &value, size);
     }
-    for (size_t i = length; i < (size_t)array->length; i++)
+    for (size_t i = length; length && i < (size_t)array->length; i++)
         memcpy(VM_ELEMENTS(char, array) + i * size, VM_ELEMENTS(char, array) + i * i % length * size, size);
     return array;
 }

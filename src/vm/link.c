@@ -65,7 +65,7 @@ static enum vm_op_code link_instance_field(struct vm *vm, const struct dex *dex,
     op->literal = (int32_t)field->offset;
     if (!is_put)
         return settle(op, is_wide ? OP_IGET_WIDE : OP_IGET);
-    if (op->opcode >= DALVIK_IPUT + (int)VARIANT_BOOLEAN)
+    if (op->opcode - DALVIK_IPUT >= VARIANT_BOOLEAN)
         return settle(op, OP_IPUT_NARROW);
     return settle(op, is_wide ? OP_IPUT_WIDE : OP_IPUT);
 }
@@ -83,7 +83,7 @@ static enum vm_op_code link_static_field(struct vm *vm, const struct dex *dex, s
     if (field->class->declaration)
         code = OP_SGET_LIBRARY;
     else if (is_put)
-        code = op->opcode >= DALVIK_SPUT + (int)VARIANT_BOOLEAN ? OP_SPUT_NARROW : is_wide ? OP_SPUT_WIDE : OP_SPUT;
+        code = op->opcode - DALVIK_SPUT >= VARIANT_BOOLEAN ? OP_SPUT_NARROW : is_wide ? OP_SPUT_WIDE : OP_SPUT;
     return settle_when_ready(vm, op, code, field->class);
 }
 

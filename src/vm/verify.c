@@ -190,7 +190,7 @@ static char check_arguments(const struct verifier *verifier, const struct vm_op 
     }
     struct slice types = slice_from(op->site->symbol->type, 1);
     vm_charge(vm, types.size);
-    if (op->opcode != DALVIK_INVOKE_VIRTUAL + (int)INVOKE_STATIC)
+    if (op->opcode - DALVIK_INVOKE_VIRTUAL != INVOKE_STATIC)
         use_argument(verifier, op->site, &used, 'L');
     while (!scan_text(&types, ")"))
         use_argument(verifier, op->site, &used, scan_peek(vm_next_type(vm, &types)));
