@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import test_vm_command
-from dalvik import assemble
+from dalvik import archive, assemble
 from no_memory import fail_each_allocation
 from test_dex import CART
 from tools import UNSTACK, write
@@ -17,7 +17,7 @@ RUNNER = UNSTACK.with_name("unstack-run")
     [(["list"], 0), (["show", "shop.Cart.add+2"], 0), (["show", "shop.Cart.pick"], 0), (["show", "shop.Cart.ad"], 1)],
 )
 def test_reading(words, status):
-    app = write(Path("app.dex"), assemble(CART))
+    app = write(Path("app.apk"), archive({"classes.dex": assemble(CART)}))
     fail_each_allocation("dex", words[0], app, *words[1:], status=status)
 
 
