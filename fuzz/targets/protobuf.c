@@ -1,0 +1,38 @@
+/* A protobuf tombstone, as the text that it stands for and then as a report. */
+#include "logs/protobuf.h"
+#include "base/json_in.h"
+#include "base/scan.h"
+#include "fuzz.h"
+#include "unstack/unstack.h"
+
+/* An empty thread is three bytes, and its text repeats the process's name. */
+enum { MOST_BYTES = 4096, MOST_GROWTH = 256, HEADER_BYTES = 256 };
+
+static bool require_json(void *context, const char *bytes, size_t size, struct unstack_error *error) {
+    (void)context;
+    for (struct slice lines = {bytes, size}; lines.size;) {
+        cJSON *report = json_parse(scan_line(&lines), error);
+        REQUIRE(cJSON_IsObject(report));
+        cJSON_Delete(report);
+    }
+    return true;
+}
+
+void fuzz_one(struct slice input) {
+    struct buffer text = {0};
+    struct unstack_error error;
+    if (input.size > MOST_BYTES || !protobuf_is_tombstone(input))
+        return;
+    bool is_whole = protobuf_to_text(input, &text, &error);
+    REQUIRE(is_whole || error.code == UNSTACK_DAMAGED);
+    REQUIRE(text.size <= HEADER_BYTES + input.size * MOST_GROWTH);
+    buffer_free(&text);
+
+    struct unstack_symbols *symbols = unstack_symbols_new();
+    struct unstack_options options = {.size = sizeof options, .write = require_json, .format = UNSTACK_JSON};
+    struct unstack_decoder *decoder = unstack_decoder_new(symbols, &options, &error);
+    REQUIRE(unstack_decoder_feed(decoder, input.data, input.size, &error));
+    REQUIRE(unstack_decoder_finish(decoder, &error) == is_whole);
+    unstack_decoder_free(decoder);
+    unstack_symbols_free(symbols);
+}
