@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "fuzz.h"
-#include "logs/json_log.h"
 #include "logs/protobuf.h"
 #include "unstack/unstack.h"
 
@@ -62,7 +61,7 @@ struct library {
     _Alignas(CODE_OFFSET) uint32_t code[CODE_BYTES / sizeof(uint32_t)];
 };
 
-#define PLACE_OF(member) offsetof(struct library, member), sizeof((struct library){0}.member)
+#define PLACE_OF(member) offsetof(struct library, member), sizeof library.member
 
 static uint32_t name_at(const char *name) {
     return (uint32_t)slice_find((struct slice){NAMES, sizeof NAMES}, name);
@@ -80,9 +79,20 @@ static Elf64_Sym function(const char *name, uint64_t offset, uint64_t size) {
 static void write_library(const char *path, uint16_t machine, char id, uint32_t call) {
     enum { NOTE = offsetof(struct library, note), NOTE_BYTES = offsetof(struct library, names) - NOTE };
     struct library library = {
-        .header = {"\177ELF\2\1\1", ET_DYN, machine, EV_CURRENT, 0, offsetof(struct library, segments),
-                   offsetof(struct library, sections), 0, sizeof(Elf64_Ehdr), sizeof(Elf64_Phdr),
-                   COUNT_OF(library.segments), sizeof(Elf64_Shdr), COUNT_OF(library.sections), 4},
+        .header = {{ELFMAG "\2\1\1"},
+                   ET_DYN,
+                   machine,
+                   EV_CURRENT,
+                   0,
+                   offsetof(struct library, segments),
+                   offsetof(struct library, sections),
+                   0,
+                   sizeof(Elf64_Ehdr),
+                   sizeof(Elf64_Phdr),
+                   COUNT_OF(library.segments),
+                   sizeof(Elf64_Shdr),
+                   COUNT_OF(library.sections),
+                   4},
         .segments = {{PT_LOAD, PF_R, 0, 0, 0, CODE_OFFSET, CODE_OFFSET, CODE_OFFSET},
                      {PT_LOAD, PF_R | PF_X, CODE_OFFSET, CODE_ADDRESS, 0, CODE_BYTES, CODE_BYTES, CODE_OFFSET},
                      {PT_NOTE, PF_R, NOTE, NOTE, 0, NOTE_BYTES, NOTE_BYTES, 4}},
@@ -95,7 +105,10 @@ static void write_library(const char *path, uint16_t machine, char id, uint32_t 
                      section(".debug_abbrev", SHT_PROGBITS, PLACE_OF(abbreviations)),
                      section(".debug_info", SHT_PROGBITS, PLACE_OF(unit)),
                      section(".debug_line", SHT_PROGBITS, PLACE_OF(lines))},
-        .symbols = {{0}, function("_ZN4", 0, 0x400), function("checkout", 0x400, 0x400), function("sprawl", 0x800, 0x2400)},
+        .symbols = {{0},
+                    function("_ZN4", 0, 0x400),
+                    function("checkout", 0x400, 0x400),
+                    function("sprawl", 0x800, 0x2400)},
         .note = {sizeof library.owner, sizeof library.id, NT_GNU_BUILD_ID},
         .owner = "GNU",
         .names = NAMES,
@@ -111,11 +124,16 @@ static void write_library(const char *path, uint16_t machine, char id, uint32_t 
 
 static struct unstack_symbols *write_symbols(void) {
     static const char *const texts[][2] = {
-        {"release/mapping.txt", mapping}, {"beta/mapping.txt", other_mapping},
-        {"sourceMaps.map", ark_map},      {"nameCache.json", name_cache},
-        {"app.js.map", script_map},       {"index.android.bundle.map", script_map},
-        {"shop.cpp", source},             {"entry/src/main/ets/Cart.ets", source},
-        {"cart.ts", source},              {"src/main/java/shop/Cart.java", source},
+        {"release/mapping.txt", mapping},
+        {"beta/mapping.txt", other_mapping},
+        {"sourceMaps.map", ark_map},
+        {"nameCache.json", name_cache},
+        {"app.js.map", script_map},
+        {"index.android.bundle.map", script_map},
+        {"shop.cpp", source},
+        {"entry/src/main/ets/Cart.ets", source},
+        {"cart.ts", source},
+        {"src/main/java/shop/Cart.java", source},
     };
     static const char *const markers[] = {"~~R8{\"pg-map-id\":\"abc1234\"}", NULL};
     struct unstack_error error;
@@ -216,11 +234,17 @@ static struct slice next_filled_line(struct slice *text) {
     return scan_while(text, is_in_line);
 }
 
+static bool may_be_json(struct slice log) {
+    log = slice_trim(log);
+    scan_text(&log, "[");
+    return slice_starts(slice_trim(log), "{");
+}
+
 /* Without symbols nothing is rewritten, so each line must come out as it went in. */
 static void require_every_line(struct slice log, enum feeding feeding) {
     bool is_text = !text_is_utf16(log) && !slice_starts(log, "\x1f\x8b");
     log = is_text ? text_without_bom(log) : NO_SLICE;
-    if (!is_text || protobuf_is_tombstone(log) || json_log_starts(slice_first(log, 256)) || json_log_starts(log))
+    if (!is_text || protobuf_is_tombstone(log) || may_be_json(log))
         return;
     struct unstack_symbols *none = unstack_symbols_new();
     struct result result = decode(none, (struct unstack_options){0}, log, feeding);
@@ -247,7 +271,11 @@ void fuzz_one(struct slice input) {
         {.format = UNSTACK_TEXT, .for_terminal = true, .source_lines = true},
         {.format = UNSTACK_JSON},
         {.format = UNSTACK_NDK_STACK, .for_terminal = true},
-        {.format = UNSTACK_TEXT, .colour = true, .omit_summary = true, .app_patterns = &pattern, .app_pattern_count = 1},
+        {.format = UNSTACK_TEXT,
+         .colour = true,
+         .omit_summary = true,
+         .app_patterns = &pattern,
+         .app_pattern_count = 1},
         {.format = UNSTACK_JSON, .bases = &base, .base_count = 1},
     };
     static struct unstack_symbols *symbols;

@@ -73,7 +73,7 @@ struct unstack_options {
 
     /* Takes the output, in whole lines. Returning false, with `error` filled in, fails the call that is under way. */
     bool (*write)(void *context, const char *bytes, size_t size, struct unstack_error *error);
-    /* Takes remarks about damaged symbol files. May be NULL. */
+    /* Takes remarks about damaged symbol files, and about limits that were met. May be NULL. */
     void (*remark)(void *context, const char *message);
     void *context;
 
@@ -95,8 +95,7 @@ struct unstack_options {
     const char *release;
 };
 
-/* Decodes one log, in bounded memory. One thread uses it at a time. After a failure it can only be counted and freed.
- */
+/* Decodes one log, in bounded memory, on one thread at a time. After a failure it can only be counted and freed. */
 struct unstack_decoder;
 
 UNSTACK_API struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *symbols,
@@ -107,8 +106,7 @@ UNSTACK_API struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *
 UNSTACK_API bool unstack_decoder_feed(struct unstack_decoder *decoder, const void *bytes, size_t size,
                                       struct unstack_error *error);
 
-/* For live input: tells that the caller has waited this long for more. A report is written after 250 ms without news.
- */
+/* For live input: the caller has waited this long for more. A report is written after 250 ms without news. */
 UNSTACK_API bool unstack_decoder_waited(struct unstack_decoder *decoder, unsigned milliseconds,
                                         struct unstack_error *error);
 

@@ -7,6 +7,8 @@
 #include "resolve/resolve.h"
 #include "symbols/symbols.h"
 
+#include <inttypes.h>
+
 enum { WRITE_AT_BYTES = 64 * 1024 };
 
 struct unstack_decoder {
@@ -17,7 +19,7 @@ struct unstack_decoder {
     report_taker *take;
     struct buffer out;
     uint64_t output_left;
-    bool is_after_summary, is_over_limit;
+    bool is_after_summary, is_over_limit, is_inside_long_line;
     size_t frames, unresolved;
 };
 
@@ -72,12 +74,24 @@ static bool begin_report(void *context, struct report *report, struct unstack_er
         render_ndk_stack(canvas_of(decoder), report);
     if (is_ndk_dump || decoder->options.omit_summary)
         remark_on_doubts(decoder, report);
-    return true;
+    return !report->arena.failed || fail_no_memory(error);
+}
+
+static void remark_on_long_line(const struct unstack_decoder *decoder, uint64_t number) {
+    struct unstack_error limit;
+    error_set(&limit, UNSTACK_LIMIT, "a line is past the limit of %" PRIu64 " MiB, and is not searched for frames",
+              LIMIT_LINE_BYTES >> 20);
+    if (decoder->options.input)
+        error_prefix(&limit, number ? "%s:%" PRIu64 : "%s", decoder->options.input, number);
+    remark(decoder, slice_of(limit.message));
 }
 
 static bool take_line(void *context, const struct log_line *line, struct unstack_error *error) {
     struct unstack_decoder *decoder = context;
     const struct frame *frame = line->frame;
+    if (line->is_unfinished && !decoder->is_inside_long_line)
+        remark_on_long_line(decoder, line->number);
+    decoder->is_inside_long_line = line->is_unfinished;
     decoder->frames += frame != NULL;
     decoder->unresolved += frame && frame->in_app && frame->status != STATUS_RESOLVED;
     if (decoder->is_after_summary && line->text.size)
@@ -119,7 +133,7 @@ struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *symbols, con
     if (decoder && decoder->reader && decoder->input)
         return decoder;
     unstack_decoder_free(decoder);
-    error_set(error, UNSTACK_NO_MEMORY, "out of memory");
+    fail_no_memory(error);
     return NULL;
 }
 
@@ -138,7 +152,7 @@ bool decoder_is_over_limit(const struct unstack_decoder *decoder) {
 
 /* A fault of the log itself is reported after all that came before it has been written. */
 static bool fail_after_writing(struct unstack_decoder *decoder, struct unstack_error *error) {
-    if (error->code == UNSTACK_NO_MEMORY || error->code == UNSTACK_SYSTEM || decoder->is_over_limit)
+    if (error->code == UNSTACK_NO_MEMORY)
         return false;
     struct unstack_error fault = *error;
     if (!reader_close_reports(decoder->reader, error) || !write_out(decoder, error))

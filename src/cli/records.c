@@ -1,13 +1,13 @@
 #include "cli/records.h"
 
 #include "base/bounds.h"
-#include "base/json_in.h"
 #include "base/json_out.h"
 #include "base/json_skim.h"
 #include "base/os.h"
 #include "base/scan.h"
 #include "base/text.h"
-#include "cli/session.h"
+#include "base/utf8.h"
+#include "logs/json_log.h"
 #include "symbols/symbols.h"
 
 #include <inttypes.h>
@@ -44,8 +44,10 @@ static bool read_into(struct record_stream *records, struct buffer *bytes, struc
 
 static bool refill(struct record_stream *records, struct unstack_error *error) {
     records->unread.size = records->taken = 0;
-    if (!read_into(records, records->is_utf16 ? &records->utf16 : &records->unread, error))
-        return false;
+    do {
+        if (!read_into(records, records->is_utf16 ? &records->utf16 : &records->unread, error))
+            return false;
+    } while (!records->has_started && !records->has_ended && records->unread.size < UTF16_BOM_BYTES);
     if (!records->has_started && text_is_utf16(buffer_slice(&records->unread))) {
         records->utf16 = records->unread;
         records->unread = (struct buffer){0};
@@ -110,11 +112,34 @@ static bool add_base64(struct buffer *out, struct slice text) {
     return true;
 }
 
+static bool is_integer(struct slice text) {
+    scan_text(&text, "-");
+    return slice_all(text, is_digit) && text.data[0] != '0';
+}
+
+/* cJSON leaves DEL, the C1 controls and bytes that are not UTF-8 as they are. They can only be in strings. */
+static void add_printed(struct buffer *out, struct slice json) {
+    struct buffer quoted = {0};
+    for (size_t size; json.size; json = slice_from(json, size)) {
+        size = utf8_size(json);
+        size += size == 0;
+        if ((uint8_t)json.data[0] < 0x7f) {
+            buffer_add_byte(out, json.data[0]);
+            continue;
+        }
+        quoted.size = 0;
+        json_string(&quoted, NULL, slice_first(json, size));
+        buffer_add(out, slice_before(slice_from(buffer_slice(&quoted), 1), "\""));
+    }
+    out->failed |= quoted.failed;
+    buffer_free(&quoted);
+}
+
 /* A number keeps its own digits, because cJSON would round a 64-bit ID. */
 static void keep_id(struct record *record, struct slice line, const cJSON *id) {
     struct slice key, value;
     while (cJSON_IsNumber(id) && json_skim_member(&line, &key, &value)) {
-        if (slice_is(key, "\"id\"") && slice_all(value, is_digit) && value.data[0] != '0') {
+        if (slice_is(key, "\"id\"") && is_integer(value)) {
             buffer_add(&record->id, value);
             return;
         }
@@ -124,48 +149,49 @@ static void keep_id(struct record *record, struct slice line, const cJSON *id) {
         return;
     }
     char *printed = id ? cJSON_PrintUnformatted(id) : NULL;
-    buffer_add_text(&record->id, printed);
+    record->id.failed |= id && !printed;
+    add_printed(&record->id, slice_of(printed));
     cJSON_free(printed);
+}
+
+static bool keep_log(struct record *record, const cJSON *json, struct unstack_error *error) {
+    if (cJSON_IsString(json_member(json, "log"))) {
+        buffer_add(&record->log, json_text_of(json, "log"));
+        return true;
+    }
+    if (!cJSON_IsString(json_member(json, "log_base64")))
+        return fail(error, UNSTACK_DAMAGED, "the record has no string \"log\" or \"log_base64\"");
+    return add_base64(&record->log, json_text_of(json, "log_base64")) ||
+           fail(error, UNSTACK_DAMAGED, "\"log_base64\" is not Base64");
+}
+
+static bool is_one_value(struct slice line) {
+    struct slice value;
+    return json_skim_value(&line, &value) && line.size == 0;
 }
 
 static bool read_members(struct record *record, struct slice line, struct unstack_error *error) {
     if (record->is_too_long)
         return fail(error, UNSTACK_LIMIT, "the record is longer than %" PRIu64 " MiB", LIMIT_WHOLE_LOG_BYTES >> 20);
-    const char *end = NULL;
-    cJSON *json = cJSON_ParseWithLengthOpts(line.data, line.size, &end, false);
-    bool done = (cJSON_IsObject(json) || fail(error, UNSTACK_DAMAGED, "the record is not a JSON object")) &&
-                (end == line.data + line.size ||
-                 fail(error, UNSTACK_DAMAGED, "more follows the record; each needs a line of its own"));
+    cJSON *json = json_log_parse(line, error);
+    if (!json && error->code != UNSTACK_DAMAGED)
+        return false;
     keep_id(record, line, json_member(json, "id"));
-    if (cJSON_IsString(json_member(json, "log")))
-        buffer_add(&record->log, json_text_of(json, "log"));
-    else if (cJSON_IsString(json_member(json, "log_base64")))
-        done = (add_base64(&record->log, json_text_of(json, "log_base64")) ||
-                fail(error, UNSTACK_DAMAGED, "\"log_base64\" is not Base64")) &&
-               done;
-    else if (done)
-        done = fail(error, UNSTACK_DAMAGED, "the record has no string \"log\" or \"log_base64\"");
+    bool done =
+        (cJSON_IsObject(json) ||
+         fail(error, UNSTACK_DAMAGED, "the record is not a JSON object on a line of its own")) &&
+        (is_one_value(line) || fail(error, UNSTACK_DAMAGED, "more follows the record; each needs a line of its own")) &&
+        keep_log(record, json, error);
     cJSON_Delete(json);
-    return record->id.failed || record->log.failed ? fail_no_memory(error) : done;
-}
-
-/* cJSON would end a log at its first \u0000, so that becomes a blank. */
-static void blank_out_nuls(struct buffer *line) {
-    for (size_t at = 0, next; (next = slice_find_byte(slice_from(buffer_slice(line), at), '\\')) != NOT_FOUND;
-         at += 2) {
-        at += next;
-        if (slice_starts(slice_from(buffer_slice(line), at), "\\u0000"))
-            line->data[at + strlen("\\u00")] = '2';
-    }
+    return done;
 }
 
 bool record_parse(struct record *record, struct unstack_error *error) {
-    blank_out_nuls(&record->line);
     record->id.size = record->log.size = 0;
     bool done = read_members(record, text_of(record), error);
     if (record->id.size == 0)
         buffer_add_text(&record->id, "null");
-    return done;
+    return record->id.failed || record->log.failed ? fail_no_memory(error) : done;
 }
 
 void record_blame(const struct record *record, struct unstack_error *error) {

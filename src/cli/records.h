@@ -3,7 +3,7 @@
 #define CLI_RECORDS_H
 
 #include "base/buffer.h"
-#include "base/error.h"
+#include "cli/read_stream.h"
 
 /* A zeroed one is empty, and it can be filled again and again. */
 struct record {
@@ -12,8 +12,6 @@ struct record {
     uint64_t line_number;
     bool is_too_long;
 };
-
-struct unstack_symbols;
 
 struct record_stream {
     int stream;

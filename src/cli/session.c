@@ -9,8 +9,6 @@
 
 #define NO_FRAMES "found no stack frame to decode, such as \"#00 pc 0001f2a4 libshop.so\" or \"at a.b.c(SourceFile:2)\""
 
-enum { READ_BYTES = 64 * 1024, WAIT_STEP_MS = 50, NS_PER_MS = 1000000 };
-
 static bool write_output(void *context, const char *bytes, size_t size, struct unstack_error *error) {
     struct session *session = context;
     session->cannot_go_on = !stream_write(session->stream, session->stream_name, (struct slice){bytes, size}, error);
@@ -35,7 +33,7 @@ bool session_start(struct session *session) {
                                             .colour = is_terminal && wants_colour,
                                             .for_terminal = is_terminal}};
     if (!session->symbols)
-        remark("out of memory");
+        out_of_memory();
     return session->symbols;
 }
 
@@ -86,13 +84,25 @@ static bool is_in_project_root(void) {
     return false;
 }
 
-static void add_default_symbols(struct session *session) {
+/* A first `unstack store add` may come while a live pipe runs. Only its one thread uses the symbols then. */
+static void look_for_store(void *context) {
+    struct session *session = context;
     struct buffer store = {0};
+    struct unstack_error error;
+    if (session->awaits_store && store_default_path(&store) && store_is_at(buffer_slice(&store))) {
+        session->awaits_store = false;
+        session_add_symbols(session, buffer_text(&store));
+    }
+    if (store.failed && !fail_no_memory(&error))
+        session_fail(session, &error);
+    buffer_free(&store);
+}
+
+static void add_default_symbols(struct session *session) {
     if (is_in_project_root())
         session_add_symbols(session, ".");
-    if (store_default_path(&store) && store_is_at(buffer_slice(&store)))
-        session_add_symbols(session, buffer_text(&store));
-    buffer_free(&store);
+    session->awaits_store = true;
+    look_for_store(session);
 }
 
 void session_choose_symbols(struct session *session, const struct symbol_choice *choice) {
@@ -112,59 +122,23 @@ void session_choose_symbols(struct session *session, const struct symbol_choice 
     }
 }
 
-const char *input_name(const char *path) {
-    return strcmp(path, "-") == 0 ? "standard input" : path;
+struct feeding {
+    const struct decoding *decoding;
+    struct unstack_decoder *decoder;
+    bool has_bytes;
+};
+
+static bool feed(void *context, struct slice bytes, struct unstack_error *error) {
+    struct feeding *feeding = context;
+    feeding->has_bytes |= bytes.size > 0;
+    return unstack_decoder_feed(feeding->decoder, bytes.data, bytes.size, error);
 }
 
-/* A busy logcat is never silent for long, so every short wait counts. */
-static bool wait_for_input(int stream, struct stream_reader reader, uint64_t *untold_ns, struct unstack_error *error) {
-    for (bool is_ready = stream_wait(stream, 0); !is_ready;) {
-        uint64_t start = clock_ns();
-        is_ready = stream_wait(stream, WAIT_STEP_MS);
-        *untold_ns += clock_ns() - start;
-        /* Bytes that are ready come first: they may belong to the report that this wait would close. */
-        if (is_ready && *untold_ns < (uint64_t)WAIT_STEP_MS * NS_PER_MS)
-            break;
-        *untold_ns = 0;
-        if (!reader.waited(reader.context, WAIT_STEP_MS, error))
-            return false;
-    }
-    return true;
-}
-
-static bool read_open_stream(int stream, const char *name, struct stream_reader reader, struct unstack_error *error) {
-    char bytes[READ_BYTES];
-    for (uint64_t untold_ns = 0;;) {
-        size_t size = sizeof bytes;
-        if (reader.symbols && !reader.waited && should_unmap_before_reading(stream))
-            symbols_unlock_files(reader.symbols);
-        if ((reader.waited && !wait_for_input(stream, reader, &untold_ns, error)) ||
-            !stream_read(stream, name, bytes, &size, error))
-            return false;
-        if (size == 0)
-            return true;
-        if (!reader.take(reader.context, (struct slice){bytes, size}, error))
-            return false;
-    }
-}
-
-bool read_stream(const char *path, struct stream_reader reader, struct unstack_error *error) {
-    int stream = STREAM_INPUT;
-    bool is_file = strcmp(path, "-") != 0;
-    if (is_file && !stream_open(path, &stream, error))
-        return false;
-    bool done = read_open_stream(stream, input_name(path), reader, error);
-    if (is_file)
-        stream_close(stream);
-    return done;
-}
-
-static bool feed(void *decoder, struct slice bytes, struct unstack_error *error) {
-    return unstack_decoder_feed(decoder, bytes.data, bytes.size, error);
-}
-
-static bool tell_wait(void *decoder, unsigned milliseconds, struct unstack_error *error) {
-    return unstack_decoder_waited(decoder, milliseconds, error);
+static bool tell_wait(void *context, unsigned milliseconds, struct unstack_error *error) {
+    const struct feeding *feeding = context;
+    if (feeding->decoding->while_waiting)
+        feeding->decoding->while_waiting(feeding->decoding->options.context);
+    return unstack_decoder_waited(feeding->decoder, milliseconds, error);
 }
 
 bool decode_log(struct decoding *decoding, const char *path, struct slice log, struct unstack_error *error) {
@@ -173,22 +147,24 @@ bool decode_log(struct decoding *decoding, const char *path, struct slice log, s
         return false;
     if (decoding->take)
         decoder_divert(decoder, decoding->take);
+    struct feeding feeding = {decoding, decoder, false};
     /* Where nothing is written as it comes, a slow pipe must not change the result. */
-    struct stream_reader reader = {feed, decoding->take ? NULL : tell_wait, decoder, decoding->symbols};
-    bool done =
-        (path ? read_stream(path, reader, error) : feed(decoder, log, error)) && unstack_decoder_finish(decoder, error);
+    struct stream_reader reader = {feed, decoding->take ? NULL : tell_wait, &feeding, decoding->symbols};
+    bool done = (path ? read_stream(path, reader, error) : feed(&feeding, log, error)) &&
+                unstack_decoder_finish(decoder, error);
     decoding->frames = unstack_decoder_frames(decoder);
     decoding->unresolved = unstack_decoder_unresolved(decoder);
     unstack_decoder_free(decoder);
     if (!done || decoding->frames)
         return done;
-    error_set(error, UNSTACK_UNSUPPORTED, NO_FRAMES);
+    error_set(error, UNSTACK_UNSUPPORTED, feeding.has_bytes ? NO_FRAMES : "found no stack frame: the log is empty");
     return decoding->options.input ? fail_within(error, "%s", decoding->options.input) : false;
 }
 
 static size_t decode_or_remark(struct session *session, const char *name, const char *path, struct slice log) {
     struct unstack_error error;
-    struct decoding decoding = {.symbols = session->symbols, .options = session->options};
+    struct decoding decoding = {
+        .symbols = session->symbols, .options = session->options, .while_waiting = look_for_store};
     decoding.options.input = name;
     if (!decode_log(&decoding, path, log, &error))
         session_fail(session, &error);

@@ -1,9 +1,10 @@
-/* What the commands that decode share: symbols, options, reading inputs, and the exit status that results. */
+/* What the commands that decode share: symbols, options, and the exit status that results. */
 #ifndef CLI_SESSION_H
 #define CLI_SESSION_H
 
 #include "api/decoder.h"
 #include "cli/options.h"
+#include "cli/read_stream.h"
 
 struct session {
     struct unstack_symbols *symbols;
@@ -12,6 +13,7 @@ struct session {
     const char *stream_name;
     bool has_bad_input;
     bool cannot_go_on; /* the output is closed or full, or memory ran out */
+    bool awaits_store; /* the default one, which is not there yet */
     size_t unresolved;
 };
 
@@ -36,24 +38,13 @@ struct symbol_choice {
 /* The default symbols if it has no paths. It must outlive the session. */
 void session_choose_symbols(struct session *session, const struct symbol_choice *choice);
 
-/* Reads a stream to its end. While nothing comes, `waited` hears how long it has been; it may be NULL. */
-struct stream_reader {
-    bool (*take)(void *context, struct slice bytes, struct unstack_error *error);
-    bool (*waited)(void *context, unsigned milliseconds, struct unstack_error *error);
-    void *context;
-    struct unstack_symbols *symbols; /* whose files are not to stay locked meanwhile; may be NULL */
-};
-bool read_stream(const char *path, struct stream_reader reader, struct unstack_error *error);
-
-/* The name for messages. */
-const char *input_name(const char *path);
-
 /* One log, apart from any session, so that any thread can decode it. */
 struct decoding {
     struct unstack_symbols *symbols;
     struct unstack_options options;
-    report_taker *take;        /* or NULL, for the options' output */
-    size_t frames, unresolved; /* afterwards */
+    report_taker *take;                   /* or NULL, for the options' output */
+    void (*while_waiting)(void *context); /* for input; it gets the options' context, and may be NULL */
+    size_t frames, unresolved;            /* afterwards */
 };
 
 /* Reads the log from `path` if there is one. A log without a frame is a failure. */

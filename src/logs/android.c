@@ -2,7 +2,7 @@
 #include "base/scan.h"
 #include "logs/layout.h"
 
-enum { SHORTEST_UNITY_ADDRESS = 8 };
+enum { SHORTEST_UNITY_ADDRESS = 8, LONGEST_COMPARED_NAME = 256, HIGHEST_ANDROID_VERSION = 99 };
 
 /* "0x5a0c34(Native Method)", or without the 0x. */
 static bool read_unity_address(struct slice call, struct native_address *address) {
@@ -19,6 +19,7 @@ static bool read_unity_symbol(struct slice call, struct native_address *address)
     address->kind = ADDRESS_FROM_SYMBOL;
     address->symbol = slice_trim(slice_before_last(slice_after(call, "."), "("));
     address->has_symbol_offset = scan_decimal(&offset, &address->symbol_offset) && slice_is(offset, ")");
+    name = slice_first(name, LONGEST_COMPARED_NAME);
     return address->has_symbol_offset && name.size && !slice_contains(address->symbol, ".") &&
            slice_search(address->symbol, name) != NOT_FOUND;
 }
@@ -46,7 +47,7 @@ static void take_fingerprint(struct draft *draft, struct ruled_line line) {
     uint64_t version = 0;
     draft_keep_first(draft, &draft->report.fingerprint, line.value);
     draft->report.platform = PLATFORM_ANDROID;
-    if (scan_decimal(&release, &version) && version < 100)
+    if (scan_decimal(&release, &version) && version <= HIGHEST_ANDROID_VERSION)
         draft->report.android_version = (unsigned)version;
 }
 

@@ -65,12 +65,13 @@ static struct stack *start_stack(struct draft *draft, const struct sighting *sig
     return stack;
 }
 
-static struct device_file keep_file(struct draft *draft, struct device_file file) {
-    file.path = draft_keep(draft, file.path);
-    file.id.hex = draft_keep(draft, file.id.hex);
+struct device_file device_file_copy(struct arena *arena, struct device_file file) {
+    size_t excess = file.path.size > LONGEST_DEVICE_PATH ? file.path.size - LONGEST_DEVICE_PATH : 0;
+    file.path = arena_copy(arena, slice_trim(slice_from(file.path, excess)));
+    file.id.hex = arena_copy(arena, slice_first(file.id.hex, LONGEST_BUILD_ID));
     char *digits = (char *)file.id.hex.data;
     for (size_t i = 0; i < file.id.hex.size; i++)
-        digits[i] = "0123456789abcdef"[hex_digit_value(digits[i]) & 0xf];
+        digits[i] = ascii_lower(digits[i]);
     return file;
 }
 
@@ -109,15 +110,16 @@ static void keep_place(struct draft *draft, struct frame *frame, struct slice li
         frame->kind = FRAME_ARKTS;
 }
 
-struct mention *draft_add_mention(struct draft *draft, struct mention mention, struct slice line, const char *start) {
+struct mention *draft_add_mention(struct draft *draft, struct mention mention, struct slice line, struct slice span) {
     struct report *report = &draft->report;
     struct mention *kept = ARENA_NEW(&report->arena, struct mention, 1);
     if (!kept || !ARENA_PUSH(&report->arena, &report->mentions, kept))
         return NULL;
     *kept = mention;
-    kept->lead = arena_copy(&report->arena, text_before(line, start));
+    kept->lead = arena_copy(&report->arena, text_before(line, span.data));
     kept->thrown = draft_keep(draft, mention.thrown);
-    kept->rest = arena_copy(&report->arena, slice_from(line, kept->lead.size + mention.thrown.size));
+    kept->rest = arena_copy(&report->arena, slice_from(span, mention.thrown.size));
+    kept->trail = arena_copy(&report->arena, slice_from(line, kept->lead.size + span.size));
     return kept;
 }
 
@@ -132,7 +134,7 @@ struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighti
     *tail = (struct stack_tail){.stack = stack, .tid = tid, .has_index = sighting->has_index, .index = sighting->index};
     *frame = sighting->frame;
     frame->text = draft_keep(draft, frame->text);
-    frame->file = keep_file(draft, frame->file);
+    frame->file = device_file_copy(arena, frame->file);
     frame->printed.symbol = draft_keep(draft, frame->printed.symbol);
     settle_role(stack, &frame->printed.role);
     if (sighting->span.size)
@@ -143,7 +145,7 @@ struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighti
 }
 
 void draft_add_mapping(struct draft *draft, struct mapping mapping) {
-    mapping.file = keep_file(draft, mapping.file);
+    mapping.file = device_file_copy(&draft->report.arena, mapping.file);
     ARENA_PUSH(&draft->report.arena, &draft->mappings, mapping);
 }
 

@@ -42,6 +42,9 @@ enum likelihood { UNLIKELY, LIKELY_TAGGED, LIKELY_REPACKAGED, LIKELY_OBFUSCATED,
 
 enum { TRACKED_THREADS = 8 };
 
+/* One line's path and build ID may be repeated for every frame of a report. */
+enum { LONGEST_DEVICE_PATH = 1024, LONGEST_BUILD_ID = 256 };
+
 struct draft {
     struct report report;
     struct cause_evidence cause;
@@ -70,6 +73,9 @@ static inline struct slice draft_keep(struct draft *draft, struct slice text) {
     return arena_copy(&draft->report.arena, slice_trim(text));
 }
 
+/* Copies the path's end and the ID's start, in lower case. */
+struct device_file device_file_copy(struct arena *arena, struct device_file file);
+
 /* Sets a fact that the log may repeat, such as the package; the first value stands. */
 static inline void draft_keep_first(struct draft *draft, struct slice *fact, struct slice text) {
     if (fact->size == 0)
@@ -82,8 +88,8 @@ void draft_heading(struct draft *draft, struct slice title, bool crashed);
 /* Returns the frame as kept, or NULL when memory ran out. */
 struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighting, struct slice line, uint64_t tid);
 
-/* Keeps a mention, whose parts lie in `line` from `start` on. */
-struct mention *draft_add_mention(struct draft *draft, struct mention mention, struct slice line, const char *start);
+/* Keeps a mention, whose class and rest make up `span`, a part of `line`. */
+struct mention *draft_add_mention(struct draft *draft, struct mention mention, struct slice line, struct slice span);
 
 /* Notes that the thread printed a line that is no frame. */
 void draft_add_gap(struct draft *draft, uint64_t tid);

@@ -5,91 +5,52 @@
 #include "base/json_skim.h"
 #include "base/scan.h"
 #include "base/text.h"
-#include "logs/json_log.h"
-#include "logs/prefix.h"
+#include "logs/lines.h"
 #include "logs/protobuf.h"
-#include "logs/run_together.h"
 
 #include <inttypes.h>
 
-enum { TELLING_BYTES = 64, MOST_LAYERS = 3 };
+enum { TELLING_BYTES = 256, MOST_LAYERS = 3, PIECE_BYTES = 64 * 1024 };
 
 enum form { FORM_UNKNOWN, FORM_TEXT, FORM_UTF16, FORM_GZIP, FORM_JSON, FORM_PROTOBUF };
 
 struct input {
-    struct reader *reader;
     enum form form;
     struct buffer pending;
-    char line_end;
-    uint64_t line_count;
+    struct line_cutter cutter;
     struct input *inner; /* reads what UTF-16 or gzip held */
     unsigned layer;
+    struct unstack_error damage; /* of JSON that is read as text, to be told at the end */
 };
 
 struct input *input_new(struct reader *reader) {
     struct input *input = calloc(1, sizeof *input);
     if (input)
-        input->reader = reader;
+        input->cutter.reader = reader;
     return input;
 }
 
-static bool add_lines(struct input *input, struct buffer *text, uint64_t number, struct unstack_error *error) {
-    bool done = !text->failed || fail_no_memory(error);
-    for (struct slice rest = buffer_slice(text); done && rest.size;) {
-        struct slice line = scan_line(&rest);
-        line.size -= slice_ends(line, "\r");
-        done = reader_add_line(input->reader, (struct log_line){.text = line, .number = number}, error);
-    }
-    buffer_free(text);
+static bool fail_too_large(struct unstack_error *error) {
+    return fail(error, UNSTACK_LIMIT, "a gzip, JSON or protobuf log may have %" PRIu64 " MiB at most, also as text",
+                LIMIT_WHOLE_LOG_BYTES >> 20);
+}
+
+static bool read_text(struct input *input, enum outlook outlook, struct unstack_error *error) {
+    struct slice rest = buffer_slice(&input->pending);
+    bool done = cut_lines(&input->cutter, &rest, outlook, error);
+    buffer_drop(&input->pending, input->pending.size - rest.size);
     return done;
 }
 
-/* A whole event or stack within one line is repeated beneath it, a frame to a line. */
-static void spell_out(struct slice line, struct buffer *text) {
-    struct slice event = json_log_event_in(line);
-    if ((event.size && json_log_to_text(event, text)) ||
-        !(slice_contains(line, "#") || slice_contains(slice_after(line, ")"), "at")))
-        return;
-    struct buffer scratch = {0};
-    line = line_as_typed(line, &scratch);
-    if (frames_run_together(line))
-        frames_to_lines(line, text);
-    else if (managed_frames_run_together(line))
-        managed_frames_to_lines(line, text);
-    text->failed |= scratch.failed;
-    buffer_free(&scratch);
-}
-
-static bool add_text_line(struct input *input, struct slice text, struct unstack_error *error) {
-    /* `adb shell` on Windows doubles the carriage return. */
-    while (slice_ends(text, "\r"))
-        text.size--;
-    struct log_line line = {.text = text, .number = ++input->line_count};
-    if (!reader_add_line(input->reader, line, error))
-        return false;
-    struct buffer spelt_out = {0};
-    spell_out(text, &spelt_out);
-    return add_lines(input, &spelt_out, line.number, error);
-}
-
-static bool read_text(struct input *input, bool is_end, struct unstack_error *error) {
-    struct slice rest = buffer_slice(&input->pending);
-    bool done = true;
-    while (done && rest.size) {
-        size_t end = slice_find_byte(slice_first(rest, LIMIT_LINE_BYTES), input->line_end);
-        if (end == NOT_FOUND && rest.size > LIMIT_LINE_BYTES) {
-            struct log_line piece = {.text = slice_first(rest, LIMIT_LINE_BYTES), .is_unfinished = true};
-            done = reader_add_line(input->reader, piece, error);
-            rest = slice_from(rest, piece.text.size);
-        } else if (end != NOT_FOUND || is_end) {
-            struct slice line = slice_first(rest, end);
-            done = add_text_line(input, line, error);
-            rest = slice_from(rest, line.size + 1);
-        } else {
-            break;
-        }
-    }
-    buffer_drop(&input->pending, input->pending.size - rest.size);
+/* Reads and frees the text that JSON or protobuf stands for. */
+static bool read_printed(struct input *input, struct buffer *text, struct unstack_error *error) {
+    struct line_cutter cutter = {.reader = input->cutter.reader, .is_unnumbered = true};
+    struct slice rest = buffer_slice(text);
+    bool done = text->failed                         ? fail_no_memory(error)
+                : text->size > LIMIT_WHOLE_LOG_BYTES ? fail_too_large(error)
+                                                     : cut_lines(&cutter, &rest, NO_MORE, error);
+    line_cutter_free(&cutter);
+    buffer_free(text);
     return done;
 }
 
@@ -97,59 +58,79 @@ static bool read_text(struct input *input, bool is_end, struct unstack_error *er
 static void drop_json(struct input *input, size_t size) {
     struct slice json = slice_first(buffer_slice(&input->pending), size);
     for (; (json = slice_from(json, slice_find_byte(json, '\n'))).size; json = slice_from(json, 1))
-        input->line_count++;
+        input->cutter.line_count++;
     buffer_drop(&input->pending, size);
 }
 
 /* Takes the whole values. What follows them and is no JSON is read as text, which finds the frames of a cut file. */
-static bool read_json(struct input *input, bool is_end, struct unstack_error *error) {
-    struct slice rest = buffer_slice(&input->pending), after = rest, value;
-    struct buffer text = {0};
-    bool is_json = true;
-    while (json_log_starts(rest) && json_skim_value(&after, &value) && (is_json = json_log_to_text(value, &text))) {
-        if (!add_lines(input, &text, 0, error))
+static bool read_json(struct input *input, enum outlook outlook, struct unstack_error *error) {
+    struct slice all = buffer_slice(&input->pending), trimmed = slice_trim(all), value;
+    /* Without the last blanks, which would else be passed over for each value. */
+    const size_t end = trimmed.size ? (size_t)(trimmed.data - all.data) + trimmed.size : 0;
+    struct slice rest = slice_first(all, end);
+    for (struct slice after = rest; json_log_starts(rest) && json_skim_value(&after, &value); rest = after) {
+        struct buffer text = {0};
+        if (!json_log_to_text(value, &text, &input->damage) && !text.failed)
+            break;
+        if (!read_printed(input, &text, error))
             return false;
-        rest = after;
     }
-    bool is_blank_rest = slice_trim(rest).size == 0, is_broken = json_log_starts(rest) && (is_end || !is_json);
-    drop_json(input, input->pending.size - (is_blank_rest ? 0 : rest.size));
-    if (is_blank_rest || (json_log_starts(buffer_slice(&input->pending)) && !is_broken))
+    bool is_json = json_log_starts(rest);
+    drop_json(input, rest.size ? end - rest.size : all.size);
+    if (rest.size == 0 || (is_json && outlook != NO_MORE && input->damage.code == UNSTACK_OK))
         return true;
+    if (is_json && input->damage.code != UNSTACK_LIMIT)
+        error_set(&input->damage, UNSTACK_DAMAGED, "the JSON is cut short or malformed; read as text");
     input->form = FORM_TEXT;
-    return read_text(input, is_end, error) &&
-           (!is_broken || !is_end || fail(error, UNSTACK_DAMAGED, "the JSON is cut short or malformed; read as text"));
+    return read_text(input, outlook, error);
+}
+
+/* What could be read goes on first, and the damage is reported after it. */
+static bool report_damage(bool is_read, const struct unstack_error *damage, struct unstack_error *error) {
+    if (damage->code != UNSTACK_OK && (is_read || error->code == UNSTACK_DAMAGED))
+        *error = *damage;
+    return is_read && damage->code == UNSTACK_OK;
+}
+
+/* In pieces, so that the inner input needs no copy of it all. */
+static bool feed_inner(struct input *input, struct slice text, struct unstack_error *error) {
+    for (; text.size; text = slice_from(text, PIECE_BYTES))
+        if (!input_feed(input->inner, slice_first(text, PIECE_BYTES), error))
+            return false;
+    return true;
 }
 
 static bool read_utf16(struct input *input, struct unstack_error *error) {
     struct buffer text = {0};
-    bool is_valid = text_drain_utf16(&input->pending, &text, error);
-    bool done = input_feed(input->inner, buffer_slice(&text), error) && is_valid;
+    struct unstack_error damage = {0};
+    bool is_valid = text_drain_utf16(&input->pending, &text, &damage);
+    bool done = feed_inner(input, buffer_slice(&text), error) && (is_valid || input_finish(input->inner, error));
     buffer_free(&text);
-    return done;
+    return report_damage(done, &damage, error);
 }
 
-/* For the two forms that are read whole: what could be read goes on first, and the damage is reported after it. */
-static bool read_whole(struct input *input, struct unstack_error *error) {
+static bool read_gzip(struct input *input, struct unstack_error *error) {
     struct buffer text = {0};
-    struct unstack_error damage;
-    bool is_whole, done;
-    if (input->form == FORM_GZIP) {
-        is_whole = inflate_gzip(buffer_slice(&input->pending), LIMIT_WHOLE_LOG_BYTES, &text, &damage);
-        done = input_feed(input->inner, buffer_slice(&text), error) && input_finish(input->inner, error);
-        buffer_free(&text);
-    } else {
-        is_whole = protobuf_to_text(buffer_slice(&input->pending), &text, &damage);
-        done = add_lines(input, &text, 0, error);
-    }
-    if (!is_whole && (done || error->code == UNSTACK_DAMAGED))
-        *error = damage;
-    return done && is_whole;
+    struct unstack_error damage = {0};
+    inflate_gzip(buffer_slice(&input->pending), LIMIT_WHOLE_LOG_BYTES, &text, &damage);
+    buffer_free(&input->pending);
+    bool is_refused = damage.code == UNSTACK_LIMIT || damage.code == UNSTACK_NO_MEMORY;
+    bool done = is_refused || (feed_inner(input, buffer_slice(&text), error) && input_finish(input->inner, error));
+    buffer_free(&text);
+    return report_damage(done, &damage, error);
+}
+
+static bool read_protobuf(struct input *input, struct unstack_error *error) {
+    struct buffer text = {0};
+    struct unstack_error damage = {0};
+    protobuf_to_text(buffer_slice(&input->pending), &text, &damage);
+    return report_damage(read_printed(input, &text, error), &damage, error);
 }
 
 static bool add_layer(struct input *input, enum form form, struct unstack_error *error) {
     if (input->layer == MOST_LAYERS)
         return fail(error, UNSTACK_LIMIT, "it is packed more than %d times over", MOST_LAYERS);
-    input->inner = input_new(input->reader);
+    input->inner = input_new(input->cutter.reader);
     if (!input->inner)
         return fail_no_memory(error);
     input->inner->layer = input->layer + 1;
@@ -167,41 +148,46 @@ static bool refuse_what_is_no_log(struct slice head, struct unstack_error *error
     return true;
 }
 
+/* Only the first bytes count, so that the result is the same however many have come. */
 static bool tell_form(struct input *input, struct unstack_error *error) {
-    struct slice head = buffer_slice(&input->pending);
-    if (slice_starts(head, "\x1f\x8b"))
+    struct slice start = slice_first(buffer_slice(&input->pending), TELLING_BYTES), head = text_without_bom(start);
+    if (slice_starts(start, "\x1f\x8b"))
         return add_layer(input, FORM_GZIP, error);
-    if (text_is_utf16(head))
+    if (text_is_utf16(start))
         return add_layer(input, FORM_UTF16, error);
-    buffer_drop(&input->pending, head.size - text_without_bom(head).size);
-    head = buffer_slice(&input->pending);
+    if (!refuse_what_is_no_log(head, error))
+        return false;
     input->form = protobuf_is_tombstone(head) ? FORM_PROTOBUF : json_log_starts(head) ? FORM_JSON : FORM_TEXT;
-    bool has_only_returns = slice_find_byte(head, '\n') == NOT_FOUND && slice_contains(slice_trim(head), "\r");
-    input->line_end = has_only_returns ? '\r' : '\n';
-    return refuse_what_is_no_log(head, error);
+    buffer_drop(&input->pending, start.size - head.size);
+    return true;
 }
 
 static bool advance(struct input *input, struct unstack_error *error) {
     if (input->form == FORM_UNKNOWN && !tell_form(input, error))
         return false;
     if (input->form == FORM_TEXT)
-        return read_text(input, false, error);
+        return read_text(input, MORE_COMES, error);
     if (input->form == FORM_UTF16)
         return read_utf16(input, error);
-    if (input->pending.size <= LIMIT_WHOLE_LOG_BYTES)
-        return true;
     /* A stream of small JSON values is no large log. */
-    return (input->form == FORM_JSON && read_json(input, false, error) &&
-            input->pending.size <= LIMIT_WHOLE_LOG_BYTES) ||
-           fail(error, UNSTACK_LIMIT, "a gzip, JSON or protobuf log may have %" PRIu64 " MiB at most",
-                LIMIT_WHOLE_LOG_BYTES >> 20);
+    if (input->form == FORM_JSON && input->pending.size > LIMIT_WHOLE_LOG_BYTES && !read_json(input, MORE_COMES, error))
+        return false;
+    return input->pending.size <= LIMIT_WHOLE_LOG_BYTES || fail_too_large(error);
+}
+
+/* Without this, a long line that comes in small pieces would be searched again for each. */
+static bool needs_more(const struct input *input, struct slice latest) {
+    if (input->form == FORM_UNKNOWN)
+        return input->pending.size < TELLING_BYTES;
+    return input->form == FORM_TEXT && !slice_contains(latest, "\n") && !slice_contains(latest, "\r") &&
+           input->pending.size <= LIMIT_LINE_BYTES;
 }
 
 bool input_feed(struct input *input, struct slice bytes, struct unstack_error *error) {
     buffer_add(&input->pending, bytes);
     if (input->pending.failed)
         return fail_no_memory(error);
-    return (input->form == FORM_UNKNOWN && input->pending.size < TELLING_BYTES) || advance(input, error);
+    return needs_more(input, bytes) || advance(input, error);
 }
 
 bool input_pause(struct input *input, struct unstack_error *error) {
@@ -210,7 +196,9 @@ bool input_pause(struct input *input, struct unstack_error *error) {
         return false;
     if (input->form == FORM_UTF16)
         return input_pause(input->inner, error);
-    return input->form != FORM_JSON || read_json(input, false, error);
+    if (input->form == FORM_TEXT)
+        return read_text(input, MORE_IS_LATE, error);
+    return input->form != FORM_JSON || read_json(input, MORE_IS_LATE, error);
 }
 
 bool input_finish(struct input *input, struct unstack_error *error) {
@@ -218,15 +206,19 @@ bool input_finish(struct input *input, struct unstack_error *error) {
         return false;
     if (input->form == FORM_UTF16)
         return input_finish(input->inner, error);
-    if (input->form == FORM_TEXT)
-        return read_text(input, true, error);
-    return input->form == FORM_JSON ? read_json(input, true, error) : read_whole(input, error);
+    if (input->form == FORM_GZIP)
+        return read_gzip(input, error);
+    if (input->form == FORM_PROTOBUF)
+        return read_protobuf(input, error);
+    bool done = (input->form == FORM_JSON ? read_json : read_text)(input, NO_MORE, error);
+    return report_damage(done, &input->damage, error);
 }
 
 void input_free(struct input *input) {
     if (!input)
         return;
     input_free(input->inner);
+    line_cutter_free(&input->cutter);
     buffer_free(&input->pending);
     free(input);
 }

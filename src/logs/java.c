@@ -62,9 +62,13 @@ static bool cut_call(struct slice *text, struct sighting *sighting) {
     struct slice name = path_name(cut_last_while(text, is_in_qualified_name));
     place->owner = slice_before_last(name, ".");
     place->function = slice_after_last(name, ".");
+    read_source(source, place);
+    /* A web page takes "<init>" for a tag, and shows nothing of it. */
+    place->has_lost_name = slice_ends(name, ".") && layout_is_java_source(place);
+    if (place->has_lost_name)
+        place->function = slice_of("<init>");
     if (place->owner.size == 0 || place->function.size == 0)
         return false;
-    read_source(source, place);
     sighting->frame.kind = FRAME_JAVA;
     if (has_signature) {
         cut_last_while(text, is_blank);
@@ -74,7 +78,7 @@ static bool cut_call(struct slice *text, struct sighting *sighting) {
     return true;
 }
 
-static bool is_plainly_a_source(const struct printed_place *place) {
+bool layout_is_java_source(const struct printed_place *place) {
     static const char *const files[] = {"SourceFile",  "Unknown Source", "Native Method", "Native method",
                                         "unavailable", "r8-map-id-",     "(null)",        NULL};
     static const char *const renamed[] = {"", "PG", "ProGuard", "Proguard", "proguard", NULL};
@@ -109,13 +113,13 @@ static bool read_frame(struct slice message, struct sighting *sighting) {
     cut_last_while(&lead, is_blank);
     if (slice_is(cut_last_while(&lead, is_letter), "at")) {
         sighting->frame.text = slice_from(message, lead.size);
-        return is_plainly_a_source(place) || (lead.size ? place->has_line : !is_another_runtimes(place));
+        return layout_is_java_source(place) || (lead.size ? place->has_line : !is_another_runtimes(place));
     }
     /* Bugly and some loggers print a frame without "at", perhaps after its number. */
     sighting->frame.text = message;
     scan_while(&message, is_in_frame_number);
     scan_blanks(&message);
-    return message.data == sighting->span.data && is_plainly_a_source(place);
+    return message.data == sighting->span.data && layout_is_java_source(place);
 }
 
 /* Exceptions */
@@ -174,12 +178,12 @@ static struct slice behind_tag(struct slice message) {
 }
 
 static bool has_tagged_exception(struct slice value) {
-    return behind_tag(value).size > 0;
+    return slice_find_byte(value, '.') != NOT_FOUND && behind_tag(value).size > 0;
 }
 
 static struct mention *add_exception(struct draft *draft, struct ruled_line line, bool is_certain) {
     struct mention mention = {.thrown = thrown_class(line.value), .is_certain = is_certain};
-    return mention.thrown.size ? draft_add_mention(draft, mention, line.whole, line.value.data) : NULL;
+    return mention.thrown.size ? draft_add_mention(draft, mention, line.whole, line.value) : NULL;
 }
 
 /* An exception needs no frames of its own to be the one that was thrown. */
@@ -246,7 +250,8 @@ static bool is_in_waiting_message(const struct draft *draft, struct ruled_line l
     if (!waiting || waiting->is_certain)
         return waiting;
     struct slice lead = slice_trim(slice_first(line.whole, (size_t)(line.message.data - line.whole.data)));
-    bool is_new_entry = lead.size && slice_search(waiting->lead, lead) == NOT_FOUND && likelihood_of(line) > UNLIKELY;
+    bool is_new_entry = lead.size && likelihood_of(line) > UNLIKELY &&
+                        slice_search(slice_first(waiting->lead, lead.size + LONGEST_TAG), lead) == NOT_FOUND;
     return !is_new_entry && likelihood_of(line) < draft->exception_likelihood;
 }
 
@@ -304,7 +309,7 @@ static bool names_lock(struct slice value) {
 }
 
 static void take_lock(struct draft *draft, struct ruled_line line) {
-    draft_add_mention(draft, (struct mention){.is_certain = true}, line.whole, line.message.data);
+    draft_add_mention(draft, (struct mention){.is_certain = true}, line.whole, line.message);
 }
 
 static const struct line_rule rules[] = {

@@ -1,9 +1,10 @@
 #include "logs/json_log.h"
 
-#include "base/json_in.h"
+#include "base/bounds.h"
 #include "base/json_skim.h"
 #include "base/scan.h"
 #include "logs/layout.h"
+#include "logs/prefix.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -17,28 +18,30 @@ bool json_log_starts(struct slice head) {
     return scan_text(&head, "{") && (slice_trim(head).size == 0 || slice_starts(slice_trim(head), "\""));
 }
 
-struct slice json_log_event_in(struct slice line) {
-    struct slice rest = slice_from(line, slice_find_byte(line, '{')), event;
-    bool has_stack = slice_contains(rest, "\"frames\":[") || slice_contains(rest, "\"stack\":\"");
-    return has_stack && json_skim_value(&rest, &event) ? event : NO_SLICE;
+/* Some pipelines quote every number. */
+static uint64_t count_of(const cJSON *object, const char *name) {
+    struct slice digits = json_text_of(object, name);
+    uint64_t count;
+    return scan_decimal(&digits, &count) && digits.size == 0 ? count : json_count_of(object, name);
 }
 
 /* As `logcat -v threadtime`, in UTC. */
 static void print_logcat_message(const cJSON *entry, struct buffer *text) {
     const cJSON *header = json_member(entry, "header"), *timestamp = json_member(header, "timestamp");
-    time_t seconds = (time_t)(json_count_of(timestamp, "seconds") & UINT32_MAX);
+    time_t seconds = (time_t)(count_of(timestamp, "seconds") & UINT32_MAX);
     struct tm parts = {0};
     char stamp[32] = "";
     if (gmtime_r(&seconds, &parts))
         strftime(stamp, sizeof stamp, "%m-%d %H:%M:%S", &parts);
     char level = scan_peek(json_text_of(header, "logLevel"));
     struct slice message = json_text_of(entry, "message");
+    struct slice tag = slice_first(json_text_of(header, "tag"), LONGEST_LOG_TAG - strlen(": "));
     do {
         struct slice line = scan_line(&message);
         buffer_printf(text, "%s.%03" PRIu64 " %5" PRIu64 " %5" PRIu64 " %c %-8.*s: %.*s\n", stamp,
-                      json_count_of(timestamp, "nanos") / 1000000, json_count_of(header, "pid"),
-                      json_count_of(header, "tid"), level ? level : 'I', TEXT(header, "tag"), SLICE_ARG(line));
-    } while (message.size);
+                      count_of(timestamp, "nanos") / 1000000, count_of(header, "pid"), count_of(header, "tid"),
+                      level ? level : 'I', SLICE_ARG(tag), SLICE_ARG(line));
+    } while (message.size && text->size <= LIMIT_WHOLE_LOG_BYTES && !text->failed);
 }
 
 static void print_fact(struct buffer *text, const char *label, struct slice value) {
@@ -50,13 +53,13 @@ static void print_event_frame(const cJSON *frame, unsigned index, struct buffer 
     if (!json_member(frame, "pc")) {
         struct slice package = json_text_of(frame, "packageName");
         buffer_printf(text, "#%02u at %.*s %.*s%s(%.*s:%" PRIu64 ":%" PRIu64 ")\n", index, TEXT(frame, "symbol"),
-                      SLICE_ARG(package), package.size ? " " : "", TEXT(frame, "file"), json_count_of(frame, "line"),
-                      json_count_of(frame, "column"));
+                      SLICE_ARG(package), package.size ? " " : "", TEXT(frame, "file"), count_of(frame, "line"),
+                      count_of(frame, "column"));
         return;
     }
     buffer_printf(text, "#%02u pc %.*s %.*s", index, TEXT(frame, "pc"), TEXT(frame, "file"));
     if (json_text_of(frame, "symbol").size && json_member(frame, "offset"))
-        buffer_printf(text, "(%.*s+%" PRIu64 ")", TEXT(frame, "symbol"), json_count_of(frame, "offset"));
+        buffer_printf(text, "(%.*s+%" PRIu64 ")", TEXT(frame, "symbol"), count_of(frame, "offset"));
     if (json_text_of(frame, "buildId").size)
         buffer_printf(text, "(%.*s)", TEXT(frame, "buildId"));
     buffer_add_byte(text, '\n');
@@ -67,7 +70,7 @@ static void print_event_thread(const cJSON *thread, struct buffer *text) {
     unsigned index = 0;
     if (!frames)
         return;
-    buffer_printf(text, "Tid:%" PRIu64 ", Name:%.*s\n", json_count_of(thread, "tid"), TEXT(thread, "thread_name"));
+    buffer_printf(text, "Tid:%" PRIu64 ", Name:%.*s\n", count_of(thread, "tid"), TEXT(thread, "thread_name"));
     cJSON_ArrayForEach(frame, frames) print_event_frame(frame, index++, text);
 }
 
@@ -75,7 +78,7 @@ static void print_exception(const cJSON *exception, struct buffer *text) {
     const cJSON *signal = json_member(exception, "signal"), *code = json_member(signal, "code");
     if (signal) {
         bool was_sent = cJSON_IsNumber(code) && code->valuedouble <= 0;
-        buffer_printf(text, "Reason:Signal:%s", layout_signal_name(json_count_of(signal, "signo")));
+        buffer_printf(text, "Reason:Signal:%s", layout_signal_name(count_of(signal, "signo")));
         print_fact(text, was_sent ? "(SI_USER)@" : "@", json_text_of(signal, "address"));
         if (!json_text_of(signal, "address").size)
             buffer_add_byte(text, '\n');
@@ -122,11 +125,74 @@ static void print_value(const cJSON *value, struct buffer *text) {
     }
 }
 
-bool json_log_to_text(struct slice json, struct buffer *text) {
-    cJSON *value = cJSON_ParseWithLength(json.data, json.size);
-    if (!value)
+cJSON *json_log_parse(struct slice json, struct unstack_error *error) {
+    if (!slice_contains(json, "\\u0000"))
+        return json_parse(json, error);
+    struct buffer copy = {0};
+    for (size_t at; (at = slice_find_byte(json, '\\')) != NOT_FOUND;) {
+        buffer_add(&copy, slice_first(json, at));
+        json = slice_from(json, at);
+        bool is_nul = scan_text(&json, "\\u0000");
+        buffer_add(&copy, is_nul ? slice_of(" ") : slice_first(json, 2));
+        json = slice_from(json, is_nul ? 0 : 2);
+    }
+    buffer_add(&copy, json);
+    cJSON *value = !copy.failed || fail_no_memory(error) ? json_parse(buffer_slice(&copy), error) : NULL;
+    buffer_free(&copy);
+    return value;
+}
+
+bool json_log_to_text(struct slice json, struct buffer *text, struct unstack_error *error) {
+    cJSON *value = json_log_parse(json, error);
+    if (!value) {
+        text->failed |= error->code == UNSTACK_NO_MEMORY;
         return false;
+    }
     print_value(value, text);
     cJSON_Delete(value);
     return true;
+}
+
+bool json_log_event_in(struct slice line, struct buffer *text) {
+    static const char *const signs[] = {"\"frames\":[", "\"frames\": [", "\"stack\":\"", "\"stack\": \"", NULL};
+    struct slice rest = slice_from(line, slice_find_byte(line, '{')), event;
+    struct unstack_error then_it_is_text;
+    return rest.size && slice_any(rest, slice_contains, signs) && json_skim_value(&rest, &event) &&
+           json_log_to_text(event, text, &then_it_is_text);
+}
+
+static bool is_opening(char byte) {
+    return byte == '{' || byte == '[';
+}
+
+static bool is_closing(char byte) {
+    return byte == '}' || byte == ']';
+}
+
+/* Indented JSON opens a value at a line's end and closes it at a line's start. */
+static void follow_depth(struct indented_event *event, struct slice message) {
+    struct slice rest = message;
+    size_t closed = scan_while(&rest, is_closing).size, opened = 0;
+    while (opened < rest.size && is_opening(rest.data[rest.size - opened - 1]))
+        opened++;
+    char first = scan_peek(message);
+    bool goes_on = closed <= event->depth && event->json.size <= LIMIT_HELD_BYTES &&
+                   (first == '"' || is_opening(first) || closed || is_digit(first) || message.size == 0);
+    if (!event->depth || !goes_on) {
+        event->depth = event->json.size = closed = 0;
+        message = slice_from(message, message.size - opened);
+    }
+    event->depth += opened - closed;
+    buffer_add(&event->json, message);
+}
+
+void indented_event_add(struct indented_event *event, struct slice line, struct buffer *text) {
+    struct unstack_error then_it_is_text;
+    if (event->depth == 0 && slice_find_byte(line, '{') == NOT_FOUND && !slice_ends(line, "["))
+        return;
+    follow_depth(event, prefix_parse(line).message);
+    text->failed |= event->json.failed;
+    /* The lines of other stacks have been read as text. */
+    if (event->depth == 0 && slice_contains(buffer_slice(&event->json), "\"pc\""))
+        json_log_to_text(buffer_slice(&event->json), text, &then_it_is_text);
 }

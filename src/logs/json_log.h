@@ -3,14 +3,28 @@
 #define LOGS_JSON_LOG_H
 
 #include "base/buffer.h"
+#include "base/json_in.h"
 
 /* Whether the text starts as an object with a member, or an array of such objects, does. */
 bool json_log_starts(struct slice head);
 
-/* Appends the text log that one value stands for. False if it is not valid JSON. */
-bool json_log_to_text(struct slice json, struct buffer *text);
+/* As json_parse(), except that a \u0000, at which cJSON would end a log, reads as a blank. */
+cJSON *json_log_parse(struct slice json, struct unstack_error *error);
 
-/* The HiAppEvent that an app has printed into a line of its own log, or nothing. */
-struct slice json_log_event_in(struct slice line);
+/* Appends the text log that one value stands for, stopping past LIMIT_WHOLE_LOG_BYTES. A lack of memory marks `text`.
+ */
+bool json_log_to_text(struct slice json, struct buffer *text, struct unstack_error *error);
+
+/* The same for a HiAppEvent that an app has printed into a line of its own log. False if there is none. */
+bool json_log_event_in(struct slice line, struct buffer *text);
+
+/* An event that is spread over lines of text, as under a title or in a code fence. A zeroed one is ready. */
+struct indented_event {
+    struct buffer json;
+    size_t depth;
+};
+
+/* Takes each line in turn, and appends the text log of an event with native frames at its last. */
+void indented_event_add(struct indented_event *event, struct slice line, struct buffer *text);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include "base/scan.h"
 
-enum { SHORTEST_BUILD_ID = 8 };
-
 /* The stricter layouts come first. A finding inside an abort message counts as a finding. */
 const struct layout_family *const layout_families[] = {
     &pc_column_family,
@@ -59,7 +57,7 @@ struct slice layout_from_word(struct slice text, const char *word) {
 }
 
 struct slice layout_without_closing_marks(struct slice text) {
-    while (text.size && text.data[text.size - 1] && strchr(" \t\"'`,;|\\", text.data[text.size - 1]))
+    while (text.size && text.data[text.size - 1] && strchr(" \t\"'`,;|*\\", text.data[text.size - 1]))
         text.size--;
     return text;
 }

@@ -49,16 +49,21 @@ bool layout_read_frame(struct slice message, struct sighting *sighting);
 
 /* Pieces that several families share. */
 
+enum { SHORTEST_BUILD_ID = 8 }; /* digits of one that was cut */
+
 /* Finds the next "#12" in `text`, sets the sighting's index and text, and consumes the blanks after it. */
 bool layout_next_index(struct slice *text, struct sighting *sighting);
 
 /* The text from the first place where `word` stands by itself, or nothing. */
 struct slice layout_from_word(struct slice text, const char *word);
 
-/* Without the quotation mark, comma or table border that a listing puts after a managed frame. */
+/* Without the quotation mark, comma, emphasis or table border that a listing puts after a frame. */
 struct slice layout_without_closing_marks(struct slice text);
 
 bool layout_is_in_java_name(char byte);
+
+/* Whether what stands in a Java frame's brackets could be nothing else. In java.c. */
+bool layout_is_java_source(const struct printed_place *place);
 
 /* Cuts "(BuildId: 9f3c...)", and whatever follows it, off the end of `text`. */
 struct build_id layout_take_build_id(struct slice *text);

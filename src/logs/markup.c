@@ -3,8 +3,6 @@
 #include "base/bounds.h"
 #include "base/scan.h"
 
-enum { LONGEST_PATH = 1024, LONGEST_ID = 256 }; /* every frame in the module gets a copy of both */
-
 static struct slice next_field(struct slice *fields) {
     struct slice field = slice_before(*fields, ":");
     *fields = slice_after(*fields, ":");
@@ -22,10 +20,8 @@ static uint64_t next_number(struct slice *fields) {
 static void declare_module(struct markup *markup, uint64_t pid, struct slice fields) {
     struct markup_module module = {.pid = pid, .number = next_number(&fields)};
     struct slice hex = slice_after_last(fields, ":elf:");
-    struct slice path = slice_before_last(fields, ":elf:");
-    module.file.path =
-        arena_copy(&markup->arena, slice_from(path, path.size > LONGEST_PATH ? path.size - LONGEST_PATH : 0));
-    module.file.id.hex = arena_copy(&markup->arena, slice_first(scan_while(&hex, is_hex_digit), LONGEST_ID));
+    struct device_file file = {.path = slice_before_last(fields, ":elf:"), .id.hex = scan_while(&hex, is_hex_digit)};
+    module.file = device_file_copy(&markup->arena, file);
     ARENA_PUSH(&markup->arena, &markup->modules, module);
 }
 
@@ -40,6 +36,13 @@ static void declare_segment(struct markup *markup, uint64_t pid, struct slice fi
     ARENA_PUSH(&markup->arena, &markup->segments, segment);
 }
 
+/* A lack of memory must outlast this. */
+static void forget_all(struct markup *markup) {
+    bool has_failed = markup->arena.failed;
+    markup_free(markup);
+    markup->arena.failed = has_failed;
+}
+
 static void reset(struct markup *markup, uint64_t pid) {
     size_t kept = 0;
     for (size_t i = 0; i < markup->segments.count; i++)
@@ -47,7 +50,7 @@ static void reset(struct markup *markup, uint64_t pid) {
             markup->segments.items[kept++] = markup->segments.items[i];
     markup->segments.count = kept;
     if (kept == 0)
-        markup_free(markup);
+        forget_all(markup);
 }
 
 /* The latest declaration wins. An address in none stays absolute. */
@@ -81,8 +84,10 @@ bool markup_read(struct markup *markup, uint64_t pid, struct slice message, bool
                  struct sighting *sighting) {
     while ((message = slice_from(message, slice_find(message, "{{{"))).size && slice_contains(message, "}}}")) {
         struct slice fields = slice_before(slice_from(message, strlen("{{{")), "}}}"), tag = next_field(&fields);
-        if (markup->modules.count + markup->segments.count > LIMIT_MARKUP_DECLARATIONS)
-            markup_free(markup);
+        if (markup->modules.count + markup->segments.count > LIMIT_MARKUP_DECLARATIONS) {
+            forget_all(markup);
+            markup->has_overflowed = true;
+        }
         if (slice_is(tag, "reset")) {
             reset(markup, pid);
         } else if (slice_is(tag, "module")) {

@@ -25,6 +25,7 @@ struct markup {
     struct arena arena;
     ARRAY_OF(struct markup_module) modules;
     ARRAY_OF(struct markup_segment) segments;
+    bool has_overflowed; /* so that declarations were forgotten */
 };
 
 /* Takes in the message's declarations, and returns whether it also holds a frame. */

@@ -10,7 +10,7 @@
 #include "base/scan.h"
 #include "logs/layout.h"
 
-enum { SHORTEST_BARE_ID = 16, SHORTEST_CUT_ID = 8 };
+enum { SHORTEST_BARE_ID = 16 };
 
 /* Bugly appends [abi::id], or [abi] and [version]. */
 static void take_bugly_groups(struct slice *tail, struct device_file *file) {
@@ -30,7 +30,7 @@ static void take_bugly_groups(struct slice *tail, struct device_file *file) {
 static void take_bare_id(struct slice *tail, struct device_file *file) {
     struct slice rest = slice_after_last(*tail, "("), hex = scan_while(&rest, is_hex_digit);
     bool is_whole = slice_is(rest, ")") && hex.size >= SHORTEST_BARE_ID;
-    if (is_whole || (rest.size == 0 && hex.size >= SHORTEST_CUT_ID)) {
+    if (is_whole || (rest.size == 0 && hex.size >= SHORTEST_BUILD_ID)) {
         file->id = (struct build_id){hex, is_whole ? ID_WHOLE : ID_START};
         *tail = slice_trim(slice_before_last(*tail, "("));
     }
@@ -84,16 +84,9 @@ static void take_symbol(struct slice tail, struct native_address *address) {
     address->has_symbol_offset = has_offset;
 }
 
-/* What stays of a JSON string or a code span around a pasted line. */
-static struct slice without_closing_quote(struct slice tail) {
-    while (tail.size && tail.data[tail.size - 1] && strchr("\"'`,", tail.data[tail.size - 1]))
-        tail.size--;
-    return slice_trim(tail);
-}
-
 static void read_tail(struct slice tail, struct sighting *sighting) {
     struct frame *frame = &sighting->frame;
-    tail = without_closing_quote(tail);
+    tail = layout_without_closing_marks(tail);
     take_bugly_groups(&tail, &frame->file);
     sighting->has_own_unwinder = frame->file.abi || frame->file.id.hex.size;
     if (!frame->file.id.hex.size)

@@ -2,7 +2,7 @@
 
 #include "base/scan.h"
 
-enum { MOST_COLUMNS = 8, LONGEST_TAG = 128 };
+enum { MOST_COLUMNS = 8 };
 
 static bool is_in_stamp(char byte) {
     return is_digit(byte) || byte == ':' || byte == '.' || byte == '-' || byte == '/';
@@ -32,12 +32,16 @@ static void skip_timestamp(struct slice *text) {
 
 /* Consumes "TAG: ", whose tag may hold spaces and colons. */
 static bool scan_tag(struct slice *text, struct slice *tag) {
-    size_t end = slice_find(slice_first(*text, LONGEST_TAG), ": ");
-    if (end == NOT_FOUND && !slice_ends(*text, ":"))
-        return false;
-    *tag = slice_first(*text, end == NOT_FOUND ? text->size - 1 : end);
-    *text = slice_from(*text, tag->size + 1);
-    return true;
+    struct slice head = slice_first(*text, LONGEST_LOG_TAG);
+    for (size_t end = 0, next; (next = slice_find_byte(slice_from(head, end), ':')) != NOT_FOUND;) {
+        end += next + 1;
+        if (end == text->size || is_blank(text->data[end])) {
+            *tag = slice_first(*text, end - 1);
+            *text = slice_from(*text, end);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* F/DEBUG   ( 9331): */
@@ -85,11 +89,31 @@ static bool scan_long(struct slice *text, struct prefix *prefix) {
     return prefix->is_for_next;
 }
 
-/* Quotation marks from mail, and the "[  +1 ms]" of `flutter run -v`. */
+/* What Markdown, Jira and HTML put around code may share its first and last lines. "[0m" is a colour's end. */
+static struct slice without_fences(struct slice text) {
+    static const char *const openings[] = {"```", "{code}", "{noformat}", "{quote}", "<pre>", "<code>"};
+    static const char *const closings[] = {"```", "{code}", "{noformat}", "{quote}", "</pre>", "</code>", "[0m"};
+    char first = scan_peek(text);
+    if (first == '`' || first == '{' || first == '<') {
+        text = slice_starts(text, "{code:") ? slice_after(text, "}") : text;
+        for (size_t i = 0; i < COUNT_OF(openings); i++)
+            scan_text(&text, openings[i]);
+        if (slice_ends(text, "`") && scan_text(&text, "`") && text.size)
+            text.size--;
+    }
+    char last = scan_peek(slice_from(text, text.size - 1));
+    for (size_t i = 0; i < COUNT_OF(closings) && (last == '`' || last == '}' || last == '>' || last == 'm'); i++)
+        text.size -= slice_ends(text, closings[i]) ? strlen(closings[i]) : 0;
+    return slice_trim(text);
+}
+
+/* Quotation marks from mail, fences, and the "[  +1 ms]" of `flutter run -v`. */
 static struct slice without_decoration(struct slice text) {
+    enum { LONGEST_DELAY = 16 };
     while (scan_blanks(&text) || scan_text(&text, ">"))
         continue;
-    size_t end = scan_peek(text) == '[' ? slice_find_byte(slice_first(text, 16), ']') : NOT_FOUND;
+    text = without_fences(text);
+    size_t end = scan_peek(text) == '[' ? slice_find_byte(slice_first(text, LONGEST_DELAY), ']') : NOT_FOUND;
     if (end == NOT_FOUND)
         return text;
     struct slice inside = slice_trim(slice_from(slice_first(text, end), 1));
@@ -117,49 +141,4 @@ struct prefix prefix_parse(struct slice line) {
         }
     }
     return (struct prefix){.message = whole};
-}
-
-static bool is_plain(char byte) {
-    return (uint8_t)byte < 0x80 && byte != '\033';
-}
-
-/* Every line comes through here, so it takes eight bytes at a time. */
-static bool is_plain_line(struct slice line) {
-    uint64_t seen = 0, word;
-    for (struct slice rest = line; rest.size >= sizeof word; rest = slice_from(rest, sizeof word)) {
-        memcpy(&word, rest.data, sizeof word);
-        seen |= word;
-    }
-    struct slice end = slice_from(line, line.size - line.size % sizeof word);
-    return !(seen & UINT64_C(0x8080808080808080)) && (end.size == 0 || slice_all(end, is_plain)) &&
-           slice_find_byte(line, '\033') == NOT_FOUND;
-}
-
-static bool is_in_colour_code(char byte) {
-    return is_digit(byte) || byte == ';';
-}
-
-struct slice line_as_typed(struct slice line, struct buffer *scratch) {
-    static const struct {
-        const char *from, *to;
-    } swaps[] = {{"\xc2\xa0", " "},     {"\xe2\x80\xaf", " "}, {"\xe2\x80\x82", " "}, {"\xe2\x80\x83", " "},
-                 {"\xe3\x80\x80", " "}, {"\xe2\x80\x8b", ""},  {"\xef\xbb\xbf", ""}};
-    if (is_plain_line(line))
-        return line;
-    scratch->size = 0;
-    while (buffer_add(scratch, scan_while(&line, is_plain)), line.size) {
-        size_t swap = 0;
-        while (swap < COUNT_OF(swaps) && !scan_text(&line, swaps[swap].from))
-            swap++;
-        if (swap < COUNT_OF(swaps)) {
-            buffer_add_text(scratch, swaps[swap].to);
-        } else if (scan_text(&line, "\033[")) {
-            scan_while(&line, is_in_colour_code);
-            line = slice_from(line, 1);
-        } else {
-            buffer_add_byte(scratch, line.data[0]);
-            line = slice_from(line, 1);
-        }
-    }
-    return buffer_slice(scratch);
 }

@@ -5,7 +5,9 @@
 #ifndef LOGS_PREFIX_H
 #define LOGS_PREFIX_H
 
-#include "base/buffer.h"
+#include "logs/as_typed.h"
+
+enum { LONGEST_LOG_TAG = 128 };
 
 struct prefix {
     uint64_t pid, tid;    /* 0 if not told */
@@ -14,8 +16,5 @@ struct prefix {
 };
 
 struct prefix prefix_parse(struct slice line);
-
-/* The line without colour codes, no-break spaces and zero-width marks. It lies in `line` or in `scratch`. */
-struct slice line_as_typed(struct slice line, struct buffer *scratch);
 
 #endif

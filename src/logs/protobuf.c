@@ -1,6 +1,7 @@
 /* The field numbers are those of tombstone.proto in Android's debuggerd. */
 #include "logs/protobuf.h"
 
+#include "base/bounds.h"
 #include "base/wire.h"
 
 #include <inttypes.h>
@@ -25,6 +26,10 @@ enum { CAUSE_TEXT = 1, CAUSE_MEMORY_ERROR, ERROR_HEAP_OBJECT };
 enum { ALLOCATION_TID = 3, ALLOCATION_FRAMES, DEALLOCATION_TID, DEALLOCATION_FRAMES };
 enum { MAP_BEGIN = 1, MAP_END, MAP_OFFSET, MAP_READ, MAP_WRITE, MAP_EXECUTE, MAP_NAME, MAP_BUILD_ID };
 
+enum { ARCH_ARM, ARCH_ARM64, ARCH_X86, ARCH_X86_64, ARCH_RISCV64 };
+
+enum { LONGEST_PROCESS_NAME = 256 }; /* it is repeated for each thread */
+
 #define NUMBER(message, number) wire_find(message, number).value
 #define BYTES(message, number) wire_find(message, number).bytes
 #define TEXT(message, number) SLICE_ARG(BYTES(message, number))
@@ -35,6 +40,12 @@ struct printer {
     int digits; /* of an address */
 };
 
+static bool next_field(const struct printer *printer, struct cursor *cursor, uint64_t number,
+                       struct wire_field *field) {
+    return printer->out->size <= LIMIT_WHOLE_LOG_BYTES && !printer->out->failed &&
+           wire_next_numbered(cursor, number, field);
+}
+
 static void print_build_id(struct buffer *out, struct slice id) {
     if (id.size)
         buffer_printf(out, " (BuildId: %.*s)", SLICE_ARG(id));
@@ -43,7 +54,7 @@ static void print_build_id(struct buffer *out, struct slice id) {
 static void print_frames(const struct printer *printer, struct slice owner, uint64_t number) {
     struct cursor cursor = cursor_over(owner);
     struct wire_field field;
-    for (unsigned index = 0; wire_next_numbered(&cursor, number, &field) && cursor_ok(&cursor); index++) {
+    for (unsigned index = 0; next_field(printer, &cursor, number, &field) && cursor_ok(&cursor); index++) {
         struct slice frame = field.bytes;
         buffer_printf(printer->out, "      #%02u pc %0*" PRIx64 "  %.*s", index, printer->digits,
                       NUMBER(frame, FRAME_PC), TEXT(frame, FRAME_FILE));
@@ -62,7 +73,7 @@ static void print_registers(const struct printer *printer, struct slice thread) 
     struct cursor cursor = cursor_over(thread);
     struct wire_field field;
     unsigned count = 0;
-    while (wire_next_numbered(&cursor, THREAD_REGISTERS, &field)) {
+    while (next_field(printer, &cursor, THREAD_REGISTERS, &field)) {
         buffer_printf(printer->out, "%s%-3.*s %0*" PRIx64, count % PER_LINE ? "  " : "    ",
                       TEXT(field.bytes, ENTRY_KEY), printer->digits, NUMBER(field.bytes, ENTRY_VALUE));
         if (++count % PER_LINE == 0)
@@ -81,7 +92,7 @@ static void print_cause(const struct printer *printer) {
     else
         buffer_add_text(printer->out, "--------\n");
     struct cursor cursor = cursor_over(printer->tombstone);
-    for (struct wire_field field; wire_next_numbered(&cursor, CAUSES, &field);)
+    for (struct wire_field field; next_field(printer, &cursor, CAUSES, &field);)
         buffer_printf(printer->out, "Cause: %.*s\n", TEXT(field.bytes, CAUSE_TEXT));
     if (BYTES(printer->tombstone, ABORT_MESSAGE).size)
         buffer_printf(printer->out, "Abort message: '%.*s'\n", TEXT(printer->tombstone, ABORT_MESSAGE));
@@ -94,7 +105,7 @@ static void print_heap_history(const struct printer *printer) {
     } events[] = {{"deallocated", DEALLOCATION_TID, DEALLOCATION_FRAMES},
                   {"allocated", ALLOCATION_TID, ALLOCATION_FRAMES}};
     struct cursor cursor = cursor_over(printer->tombstone);
-    for (struct wire_field field; wire_next_numbered(&cursor, CAUSES, &field);) {
+    for (struct wire_field field; next_field(printer, &cursor, CAUSES, &field);) {
         struct slice object = BYTES(BYTES(field.bytes, CAUSE_MEMORY_ERROR), ERROR_HEAP_OBJECT);
         for (size_t i = 0; i < COUNT_OF(events); i++) {
             if (!BYTES(object, events[i].frames).size)
@@ -107,12 +118,15 @@ static void print_heap_history(const struct printer *printer) {
 
 static void print_threads(const struct printer *printer, uint64_t number, bool wants_crashed) {
     uint64_t pid = NUMBER(printer->tombstone, PID), crashed = NUMBER(printer->tombstone, TID);
-    struct slice process = BYTES(printer->tombstone, COMMAND_LINE);
+    struct slice process = slice_first(BYTES(printer->tombstone, COMMAND_LINE), LONGEST_PROCESS_NAME);
+    bool awaits_crashed = number == THREADS;
     struct cursor cursor = cursor_over(printer->tombstone);
-    for (struct wire_field field; wire_next_numbered(&cursor, number, &field);) {
+    for (struct wire_field field; next_field(printer, &cursor, number, &field);) {
         uint64_t tid = NUMBER(field.bytes, ENTRY_KEY);
         struct slice thread = BYTES(field.bytes, ENTRY_VALUE);
-        if ((number == THREADS && tid == crashed) != wants_crashed)
+        bool is_crashed = awaits_crashed && tid == crashed;
+        awaits_crashed &= !is_crashed;
+        if (is_crashed != wants_crashed)
             continue;
         if (!wants_crashed)
             buffer_add_text(printer->out, "--- --- --- --- --- --- --- --- --- --- --- --- --- --- --- ---\n");
@@ -133,7 +147,7 @@ static void print_threads(const struct printer *printer, uint64_t number, bool w
 static void print_memory_map(const struct printer *printer) {
     const char *heading = "\nmemory map (code only):\n";
     struct cursor cursor = cursor_over(printer->tombstone);
-    for (struct wire_field field; wire_next_numbered(&cursor, MAPPINGS, &field) && cursor_ok(&cursor);) {
+    for (struct wire_field field; next_field(printer, &cursor, MAPPINGS, &field) && cursor_ok(&cursor);) {
         struct slice map = field.bytes;
         uint64_t begin = NUMBER(map, MAP_BEGIN), end = NUMBER(map, MAP_END);
         if (!NUMBER(map, MAP_EXECUTE))
@@ -154,11 +168,16 @@ bool protobuf_is_tombstone(struct slice head) {
     return tag == (ARCH << 3 | WIRE_VARINT) ? cursor_u8(&cursor) < '\t' : tag == (FINGERPRINT << 3 | WIRE_BYTES);
 }
 
+/* It holds U+FFFD, which a text reader puts for bytes that are not UTF-8. */
+static bool was_read_as_text(struct slice tombstone) {
+    return slice_contains(tombstone, "\xef\xbf\xbd");
+}
+
 static bool check_whole(struct slice tombstone, struct unstack_error *error) {
     struct cursor cursor = cursor_over(tombstone);
     for (struct wire_field field; wire_next(&cursor, &field);)
         continue;
-    if (!cursor_ok(&cursor) && slice_contains(tombstone, "\xef\xbf\xbd"))
+    if (!cursor_ok(&cursor) && was_read_as_text(tombstone))
         return fail(error, UNSTACK_DAMAGED,
                     "a protobuf tombstone that was read as UTF-8 text, which ruined it; save the bytes of "
                     "getTraceInputStream() as they are");
@@ -166,13 +185,17 @@ static bool check_whole(struct slice tombstone, struct unstack_error *error) {
 }
 
 bool protobuf_to_text(struct slice tombstone, struct buffer *text, struct unstack_error *error) {
-    static const char *const abis[] = {"arm", "arm64", "x86", "x86_64", "riscv64"};
+    static const char *const abis[] = {[ARCH_ARM] = "arm",
+                                       [ARCH_ARM64] = "arm64",
+                                       [ARCH_X86] = "x86",
+                                       [ARCH_X86_64] = "x86_64",
+                                       [ARCH_RISCV64] = "riscv64"};
     bool is_whole = check_whole(tombstone, error);
     /* Each large number in it is wrong, so no frame can be trusted. */
-    if (!is_whole && slice_contains(tombstone, "\xef\xbf\xbd"))
+    if (!is_whole && was_read_as_text(tombstone))
         return false;
     uint64_t arch = NUMBER(tombstone, ARCH);
-    struct printer printer = {text, tombstone, arch == 0 || arch == 2 ? 8 : 16};
+    struct printer printer = {text, tombstone, arch == ARCH_ARM || arch == ARCH_X86 ? 8 : 16};
     buffer_printf(text,
                   "*** *** *** *** *** *** *** *** *** *** *** *** *** *** *** ***\n"
                   "Build fingerprint: '%.*s'\nABI: '%s'\nTimestamp: %.*s\n",

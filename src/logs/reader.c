@@ -9,6 +9,8 @@
 #include "logs/rule_index.h"
 #include "logs/run_together.h"
 
+#include <inttypes.h>
+
 enum {
     REPORT_SILENCE_LINES = 5000,
     TRAILING_LINES = 200, /* this much unrecognised text after a loose stack still comes before its summary */
@@ -29,7 +31,8 @@ struct reader {
     struct open_report open[LIMIT_OPEN_REPORTS]; /* the oldest first */
     size_t open_count;
     struct prefix previous; /* what a line without a prefix inherits */
-    bool is_inside_long_line;
+    uint64_t filled_run;    /* lines since the last blank one */
+    bool has_sink_failed;   /* midway through `held`, which is then only fit to be freed */
     struct markup markup;
     struct rule_index rules;
     struct buffer scratch;
@@ -40,7 +43,7 @@ struct reading {
     struct slice text; /* as it was typed */
     struct prefix prefix;
     bool is_quoted_log;
-    bool is_framing; /* the prefix or the blank line that `logcat -v long` puts around each message */
+    bool is_framing; /* it does not end a stack, as the prefix and the blank line of `logcat -v long` do not */
     bool is_frame;
     struct sighting sighting;
     const struct line_rule *rule;
@@ -77,18 +80,35 @@ static bool close_report(struct reader *reader, struct open_report *open, struct
     return !draft->report.arena.failed || fail_no_memory(error);
 }
 
+/* What the report's later lines tell is lost to it, so the user hears of that. */
+static void remark_on_limit(struct draft *draft, uint64_t limit, const char *unit) {
+    report_remark(&draft->report, arena_printf(&draft->report.arena,
+                                               "a report ends early, at the limit of %" PRIu64 " %s", limit, unit));
+}
+
+static bool meets_limit(const struct reader *reader, const struct open_report *open) {
+    if (open->draft->frame_count >= LIMIT_REPORT_FRAMES)
+        remark_on_limit(open->draft, LIMIT_REPORT_FRAMES, "frames");
+    else if (open == reader->open && held_lines_bytes(&reader->held) > LIMIT_HELD_BYTES)
+        remark_on_limit(open->draft, LIMIT_HELD_BYTES >> 20, "MiB held back");
+    else
+        return false;
+    return true;
+}
+
 static bool is_over(const struct reader *reader, const struct open_report *open) {
-    bool blocks_too_much = open == reader->open && held_lines_bytes(&reader->held) > LIMIT_HELD_BYTES;
-    return blocks_too_much || open->draft->is_complete || open->draft->frame_count >= LIMIT_REPORT_FRAMES ||
-           open->waited_ms >= REPORT_SILENCE_MS || open->age_ms >= REPORT_LIFE_MS ||
+    return open->draft->is_complete || open->waited_ms >= REPORT_SILENCE_MS || open->age_ms >= REPORT_LIFE_MS ||
            held_lines_next(&reader->held) - open->last_news > REPORT_SILENCE_LINES;
 }
 
 static bool close_finished_reports(struct reader *reader, bool is_end, struct unstack_error *error) {
-    for (size_t i = reader->open_count; i-- > 0;)
-        if ((is_end || is_over(reader, &reader->open[i])) && !close_report(reader, &reader->open[i], error))
+    for (size_t i = reader->open_count; i-- > 0;) {
+        struct open_report *open = &reader->open[i];
+        if ((is_end || is_over(reader, open) || meets_limit(reader, open)) && !close_report(reader, open, error))
             return false;
-    return held_lines_release(&reader->held, &reader->sink, error);
+    }
+    reader->has_sink_failed = !held_lines_release(&reader->held, &reader->sink, error);
+    return !reader->has_sink_failed;
 }
 
 /* An IDE prints the prefix of a long message on its first line alone, and `logcat -v long` on the line before. */
@@ -101,6 +121,29 @@ static void inherit_prefix(struct reader *reader, struct prefix *prefix) {
     }
 }
 
+/* Editors and chats that meet a doubled carriage return put a blank line after every line. */
+static bool is_mere_spacing(struct reader *reader, const struct prefix *prefix) {
+    bool is_blank_line = prefix->message.size == 0, is_spacing = is_blank_line && reader->filled_run == 1;
+    reader->filled_run = is_blank_line ? 0 : reader->filled_run + 1;
+    return is_spacing || (is_blank_line && reader->previous.is_for_next);
+}
+
+static void find_frame_or_rule(struct reader *reader, struct reading *reading) {
+    struct slice message = reading->prefix.message;
+    const struct open_report *open = report_of(reader, reading->prefix.pid);
+    bool in_sanitizer_report = open && open->draft->cause.finding_type.size;
+    bool may_be_frame = !frames_run_together(message);
+    reading->is_frame =
+        (may_be_frame && layout_read_frame(message, &reading->sighting)) ||
+        markup_read(&reader->markup, reading->prefix.pid, message, in_sanitizer_report, &reading->sighting);
+    if (reading->is_frame)
+        return;
+    const struct line_rule *rule = rule_index_find(&reader->rules, message, &reading->value);
+    reading->is_frame =
+        may_be_frame && (!rule || rule->effect == LINE_CONTINUES) && managed_frame_within(message, &reading->sighting);
+    reading->rule = reading->is_frame ? NULL : rule;
+}
+
 static void understand(struct reader *reader, struct slice text, struct reading *reading) {
     struct prefix *prefix = &reading->prefix;
     reading->text = line_as_typed(text, &reader->scratch);
@@ -109,17 +152,11 @@ static void understand(struct reader *reader, struct slice text, struct reading 
     reading->is_quoted_log = prefix->pid && unprefixed && unprefixed->draft->quotes_log;
     if (!reading->is_quoted_log)
         inherit_prefix(reader, prefix);
-    reading->is_framing = reader->previous.is_for_next && prefix->message.size == 0;
+    reading->is_framing = is_mere_spacing(reader, prefix);
     /* Its exceptions follow with its frames, so they must not count twice. */
     if (managed_frames_run_together(prefix->message))
         return;
-    const struct open_report *open = report_of(reader, prefix->pid);
-    bool in_sanitizer_report = open && open->draft->cause.finding_type.size;
-    reading->is_frame =
-        (!frames_run_together(prefix->message) && layout_read_frame(prefix->message, &reading->sighting)) ||
-        markup_read(&reader->markup, prefix->pid, prefix->message, in_sanitizer_report, &reading->sighting);
-    if (!reading->is_frame)
-        reading->rule = rule_index_find(&reader->rules, prefix->message, &reading->value);
+    find_frame_or_rule(reader, reading);
     if (!unprefixed || !reading->is_quoted_log)
         return;
     /* A quoted log repeats the facts of its report, unless another crash's banner shows that the quotation is over. */
@@ -151,7 +188,11 @@ static bool make_way(struct reader *reader, const struct reading *reading, struc
     struct open_report *open = report_of(reader, reading->prefix.pid);
     if (effect < LINE_OPENS || (open && !ends(effect, open)))
         return true;
-    if ((open || reader->open_count == LIMIT_OPEN_REPORTS) && !close_report(reader, open ? open : reader->open, error))
+    if (!open && reader->open_count == LIMIT_OPEN_REPORTS) {
+        open = reader->open;
+        remark_on_limit(open->draft, LIMIT_OPEN_REPORTS, "reports open at once");
+    }
+    if (open && !close_report(reader, open, error))
         return false;
     line->begins = calloc(1, sizeof *line->begins);
     if (!line->begins)
@@ -184,17 +225,24 @@ static void add_to_report(struct open_report *open, struct reading *reading, uin
         open->last_line = position;
 }
 
+static void remark_on_markup(struct reader *reader, struct report *report) {
+    report_remark(report, arena_printf(&report->arena, "earlier markup was forgotten, at the limit of %d declarations",
+                                       LIMIT_MARKUP_DECLARATIONS));
+    reader->markup.has_overflowed = false;
+}
+
 bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
     struct held_line held = {.line = line};
-    struct reading reading = {0};
-    if (!line.is_unfinished && !reader->is_inside_long_line)
+    struct reading reading = {.is_framing = line.is_unread};
+    if (!line.is_unread)
         understand(reader, line.text, &reading);
-    reader->is_inside_long_line = line.is_unfinished;
     if (!make_way(reader, &reading, &held, error))
         return false;
     struct open_report *open = report_of(reader, reading.prefix.pid);
     if (open)
         add_to_report(open, &reading, held_lines_next(&reader->held), &held);
+    if (open && held.line.frame && reader->markup.has_overflowed)
+        remark_on_markup(reader, &open->draft->report);
     if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->markup.arena.failed)
         return fail_no_memory(error);
     return close_finished_reports(reader, false, error);
@@ -210,7 +258,7 @@ bool reader_waited(struct reader *reader, unsigned milliseconds, struct unstack_
 }
 
 bool reader_close_reports(struct reader *reader, struct unstack_error *error) {
-    return close_finished_reports(reader, true, error);
+    return !reader->has_sink_failed && close_finished_reports(reader, true, error);
 }
 
 void reader_free(struct reader *reader) {

@@ -20,7 +20,8 @@ enum {
 struct log_line {
     struct slice text;  /* without its line end */
     uint64_t number;    /* from 1; 0 where the input has no lines */
-    bool is_unfinished; /* a piece of a line that is past the limit, and is not read */
+    bool is_unfinished; /* a piece of a line that is past the limit */
+    bool is_unread;     /* it is only passed on */
     /* What the reader found in it, if anything. */
     const struct frame *frame;
     const struct mention *mention;
@@ -42,6 +43,7 @@ bool reader_add_line(struct reader *reader, struct log_line line, struct unstack
 /* Counts time spent waiting for input, and not time spent working, so that a file never decodes differently. */
 bool reader_waited(struct reader *reader, unsigned milliseconds, struct unstack_error *error);
 
+/* After the sink has failed, this fails too, and leaves the error as it is. */
 bool reader_close_reports(struct reader *reader, struct unstack_error *error);
 void reader_free(struct reader *reader);
 

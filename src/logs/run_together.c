@@ -6,13 +6,31 @@
 
 enum { LONGEST_MANAGED_FRAME = 1024 };
 
-/* "#01 pc 1f2a4", "#01 abs 71c4a3f2a4", or a sanitizer's "#1 0x71c4a3f2a4 (PATH+0x1f2a4)". */
+/* Returns the size of the frame "at ...)" that starts the text; 0 if none does. */
+static size_t read_managed_frame(struct slice text, struct sighting *sighting) {
+    if (!slice_starts(text, "at "))
+        return 0;
+    /* Stopping at the next "at" keeps a line that is full of them from being read again for each. */
+    struct slice reach = slice_before(slice_first(text, LONGEST_MANAGED_FRAME), " at ");
+    if (slice_ends(reach, "(address"))
+        reach = slice_first(text, LONGEST_MANAGED_FRAME);
+    size_t end = slice_find_byte(reach, ')');
+    bool is_frame = end != NOT_FOUND && layout_read_frame(slice_first(text, end + 1), sighting) &&
+                    sighting->span.size && sighting->frame.text.data == text.data;
+    return is_frame ? end + 1 : 0;
+}
+
+/* "#01 pc 1f2a4", "#01 abs 71c4a3f2a4", HarmonyOS's "#01 at pay (", or a sanitizer's "#1 0x71c4a3f2a4 (PATH+0x1f2a4)".
+ */
 static bool starts_frame(struct slice text) {
+    struct sighting sighting;
     uint64_t number;
     if (!scan_text(&text, "#") || !scan_hex(&text, &number) || !scan_blanks(&text))
         return false;
     if (scan_text(&text, "pc") || scan_text(&text, "abs"))
         return scan_blanks(&text) && scan_hex(&text, &number);
+    if (slice_starts(text, "at "))
+        return read_managed_frame(text, &sighting) > 0;
     return scan_0x(&text, &number) && scan_blanks(&text) && (slice_starts(text, "(") || slice_starts(text, "in "));
 }
 
@@ -38,20 +56,10 @@ void frames_to_lines(struct slice line, struct buffer *text) {
     }
 }
 
-/* Of the managed frame "at ...)" that starts the text; 0 if none does. */
-static size_t managed_frame_size(struct slice text) {
-    struct sighting sighting;
-    if (!slice_starts(text, "at "))
-        return 0;
-    size_t end = slice_find_byte(slice_first(text, LONGEST_MANAGED_FRAME), ')');
-    bool is_frame = end != NOT_FOUND && layout_read_frame(slice_first(text, end + 1), &sighting) &&
-                    sighting.span.size && sighting.frame.text.data == text.data;
-    return is_frame ? end + 1 : 0;
-}
-
 static bool scan_gap(struct slice *text) {
     size_t size = text->size;
-    while (scan_blanks(text) || scan_text(text, "\\n") || scan_text(text, "\\t") || scan_text(text, "\\r"))
+    while (scan_blanks(text) || scan_text(text, "\\n") || scan_text(text, "\\t") || scan_text(text, "\\r") ||
+           scan_text(text, "\r"))
         continue;
     return text->size < size;
 }
@@ -59,14 +67,15 @@ static bool scan_gap(struct slice *text) {
 /* Consumes a frame, or the text up to the next frame or cause, and the gap after either. */
 static struct slice scan_piece(struct slice *rest, bool *is_frame) {
     struct slice whole = *rest;
-    size_t size = managed_frame_size(whole);
+    struct sighting sighting;
+    size_t size = read_managed_frame(whole, &sighting);
     *is_frame = size > 0;
     for (;; size++) {
         *rest = slice_from(whole, size);
         bool has_gap = scan_gap(rest);
         if (*is_frame || rest->size == 0 ||
-            (has_gap &&
-             (slice_starts(*rest, "Caused by: ") || slice_starts(*rest, "Suppressed: ") || managed_frame_size(*rest))))
+            (has_gap && (slice_starts(*rest, "Caused by: ") || slice_starts(*rest, "Suppressed: ") ||
+                         read_managed_frame(*rest, &sighting))))
             return slice_first(whole, size);
         size = whole.size - rest->size;
     }
@@ -74,7 +83,7 @@ static struct slice scan_piece(struct slice *rest, bool *is_frame) {
 
 bool managed_frames_run_together(struct slice line) {
     size_t count = 0;
-    if (!slice_contains(slice_after(line, ")"), "at "))
+    if (!slice_contains(slice_from(line, slice_find_byte(line, ')')), "at "))
         return false;
     for (bool is_frame; line.size && count < 2; count += is_frame)
         scan_piece(&line, &is_frame);
@@ -91,4 +100,18 @@ void managed_frames_to_lines(struct slice line, struct buffer *text) {
         buffer_add(text, piece);
         buffer_add_byte(text, '\n');
     }
+}
+
+bool managed_frame_within(struct slice line, struct sighting *sighting) {
+    const struct printed_place *place = &sighting->frame.place;
+    if (slice_find_byte(line, ')') == NOT_FOUND)
+        return false;
+    for (struct slice rest = line; (rest = slice_from(rest, slice_find(rest, "at "))).size;
+         rest = slice_from(rest, 1)) {
+        bool is_word = rest.size == line.size || !is_letter(rest.data[-1]) ||
+                       slice_ends(slice_first(line, line.size - rest.size), "\\t");
+        if (is_word && read_managed_frame(rest, sighting))
+            return sighting->frame.kind != FRAME_JAVA || layout_is_java_source(place);
+    }
+    return false;
 }

@@ -5,7 +5,7 @@
 #ifndef LOGS_RUN_TOGETHER_H
 #define LOGS_RUN_TOGETHER_H
 
-#include "base/buffer.h"
+#include "logs/draft.h"
 
 /* Whether the line holds more than one numbered native frame. */
 bool frames_run_together(struct slice line);
@@ -16,5 +16,8 @@ void frames_to_lines(struct slice line, struct buffer *text);
 /* The same for Java, ArkTS and JavaScript frames, whose exceptions and causes become lines too. */
 bool managed_frames_run_together(struct slice line);
 void managed_frames_to_lines(struct slice line, struct buffer *text);
+
+/* Finds a managed frame that other text follows, such as a person's remark or a table's next column. */
+bool managed_frame_within(struct slice line, struct sighting *sighting);
 
 #endif

@@ -9,8 +9,9 @@ static size_t add_frame_line(struct canvas canvas, const struct frame *frame) {
     if (slice_starts(index, "#") && slice_is(scan_word(&rest), "pc")) {
         scan_text(&rest, "0x");
         render_log_text(canvas, index);
-        struct slice address = scan_word(&rest);
-        buffer_printf(canvas.out, " 0x%.*s ", SLICE_ARG(address));
+        buffer_add_text(canvas.out, " 0x");
+        render_log_text(canvas, scan_word(&rest));
+        buffer_add_byte(canvas.out, ' ');
         render_log_text(canvas, rest);
     } else {
         render_log_text(canvas, frame->text);

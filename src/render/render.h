@@ -9,7 +9,7 @@
 struct canvas {
     struct buffer *out;
     const struct unstack_options *options;
-    uint64_t most_bytes; /* past this, render_json() leaves out frames, so the caller must discard the output */
+    uint64_t most_bytes; /* past this, frames are left out, so the caller must discard the output */
 };
 
 /* A line of the log with its line end. Its frame or its mention, both of which may be NULL, is restored. */
@@ -35,6 +35,9 @@ enum ink { INK_PLAIN, INK_STRONG, INK_QUIET, INK_PLACE, INK_WARNING, INK_ALARM }
 void paint(struct canvas canvas, enum ink ink, struct slice text);
 void paint_start(struct canvas canvas, enum ink ink);
 void paint_stop(struct canvas canvas, enum ink ink);
+
+/* "file:line:column" */
+void render_position(struct canvas canvas, const struct source_frame *source);
 
 /* "function  file:line:column" */
 void render_source(struct canvas canvas, const struct source_frame *source, bool is_emphasised);

@@ -1,14 +1,6 @@
 /* Java, ArkTS and JavaScript frames, rewritten where they stand. */
 #include "render/render.h"
 
-static void add_position(struct canvas canvas, const struct source_frame *source) {
-    paint_start(canvas, INK_PLACE);
-    buffer_add_inert(canvas.out, source->file);
-    if (source->line)
-        buffer_printf(canvas.out, source->column ? ":%u:%u" : ":%u", source->line, source->column);
-    paint_stop(canvas, INK_PLACE);
-}
-
 static void add_call(struct canvas canvas, const struct frame *frame, const struct source_frame *source) {
     static const char *const opening[] = {[STYLE_JAVA] = "(", [STYLE_BRACKETED] = " (", [STYLE_AT_SIGN] = "@"};
     const struct printed_place *place = &frame->place;
@@ -19,7 +11,7 @@ static void add_call(struct canvas canvas, const struct frame *frame, const stru
         paint(canvas, INK_PLAIN, place->owner);
     }
     buffer_add_text(canvas.out, is_bare ? "" : opening[place->style]);
-    add_position(canvas, source);
+    render_position(canvas, source);
     buffer_add_text(canvas.out, is_bare || place->style == STYLE_AT_SIGN ? "" : ")");
 }
 
@@ -28,7 +20,7 @@ static void add_chain(struct canvas canvas, const struct frame *frame, struct so
                       const char *mark) {
     struct slice lead = frame->place.lead;
     size_t at = slice_find_last(lead, "at ");
-    for (size_t i = 0; i < chain.count; i++) {
+    for (size_t i = 0; i < chain.count && canvas.out->size <= canvas.most_bytes; i++) {
         render_log_text(canvas, slice_first(lead, at));
         if (is_further)
             paint(canvas, INK_WARNING, slice_of("<OR> "));

@@ -18,7 +18,7 @@ static void add_labelled(struct canvas canvas, const char *label, struct slice t
 static void add_cause(struct canvas canvas, const struct report *report) {
     struct slice type = report->cause_type, message = report->cause_message;
     /* A sanitizer's finding names its own type. */
-    if (slice_contains(message, "Sanitizer: ") && slice_search(message, type) != NOT_FOUND)
+    if (slice_has_prefix(slice_after(message, "Sanitizer: "), type))
         type = NO_SLICE;
     paint(canvas, INK_PLAIN, type.size || message.size ? type : slice_of("The log states no cause"));
     add_labelled(canvas, type.size ? ": " : "", message, "");

@@ -1,5 +1,5 @@
 /* The log itself, with source frames added. */
-#include "base/scan.h"
+#include "base/colour_code.h"
 #include "render/render.h"
 
 void paint_start(struct canvas canvas, enum ink ink) {
@@ -22,10 +22,6 @@ void paint(struct canvas canvas, enum ink ink, struct slice text) {
     paint_stop(canvas, ink);
 }
 
-static bool is_in_colour_code(char byte) {
-    return is_digit(byte) || byte == ';';
-}
-
 void render_log_text(struct canvas canvas, struct slice text) {
     if (!canvas.options->for_terminal) {
         buffer_add(canvas.out, text);
@@ -33,13 +29,20 @@ void render_log_text(struct canvas canvas, struct slice text) {
     }
     /* The colours of `logcat -v color` are dropped rather than spelt out. */
     for (size_t at; (at = slice_find(text, "\033[")) != NOT_FOUND;) {
-        struct slice rest = slice_from(text, at + 2);
-        scan_while(&rest, is_in_colour_code);
-        bool is_colour = scan_text(&rest, "m");
-        buffer_add_inert(canvas.out, slice_first(text, is_colour ? at : text.size - rest.size));
-        text = rest;
+        struct slice rest = slice_from(text, at);
+        bool is_colour = scan_colour_code(&rest);
+        buffer_add_inert(canvas.out, slice_first(text, at + !is_colour));
+        text = slice_from(rest, !is_colour);
     }
     buffer_add_inert(canvas.out, text);
+}
+
+void render_position(struct canvas canvas, const struct source_frame *source) {
+    paint_start(canvas, INK_PLACE);
+    buffer_add_inert(canvas.out, source->short_file);
+    if (source->line)
+        buffer_printf(canvas.out, source->column ? ":%u:%u" : ":%u", source->line, source->column);
+    paint_stop(canvas, INK_PLACE);
 }
 
 void render_source(struct canvas canvas, const struct source_frame *source, bool is_emphasised) {
@@ -51,11 +54,7 @@ void render_source(struct canvas canvas, const struct source_frame *source, bool
     if (source->file.size == 0)
         return;
     buffer_add_text(canvas.out, "  ");
-    paint_start(canvas, INK_PLACE);
-    buffer_add_inert(canvas.out, source->short_file);
-    if (source->line)
-        buffer_printf(canvas.out, source->column ? ":%u:%u" : ":%u", source->line, source->column);
-    paint_stop(canvas, INK_PLACE);
+    render_position(canvas, source);
 }
 
 static void add_mark(struct canvas canvas, enum ink ink, const char *mark) {
@@ -99,6 +98,7 @@ void render_line(struct canvas canvas, struct slice line, const struct frame *fr
         render_log_text(canvas, mention->lead);
         paint(canvas, INK_PLAIN, mention->thrown);
         paint(canvas, INK_PLAIN, mention->rest);
+        render_log_text(canvas, mention->trail);
     } else {
         render_log_text(canvas, line);
     }

@@ -73,6 +73,7 @@ struct printed_place {
     struct slice owner; /* a Java class; the module that ArkTS prints after the function */
     struct slice function, file;
     bool has_line;
+    bool has_lost_name; /* `function` is a guess */
     uint32_t line, column;
     enum position_origin origin;
     enum call_style style;
@@ -86,6 +87,7 @@ struct mention {
     struct slice lead;   /* the line up to what may be restored */
     struct slice thrown; /* the exception's class; empty for a lock */
     struct slice rest;   /* what follows that, with its colon */
+    struct slice trail;  /* blanks, or the end of a code fence */
     enum mention_role role;
     const struct stack *stack; /* that it heads, or NULL */
     bool is_certain;           /* else it may be ordinary text, and is left alone */
@@ -191,7 +193,7 @@ struct report {
     struct slice possible_releases; /* those that answered for want of an ID, as a list for people */
 
     struct culprit culprit;
-    ARRAY_OF(struct slice) remarks; /* damaged files that were met on the way */
+    ARRAY_OF(struct slice) remarks; /* damaged files and limits that were met on the way */
 };
 
 /* The stack that crashed, else the first. A report has at least one. */

@@ -18,6 +18,7 @@ enum reading {
 struct placement {
     const struct build *build;
     const struct named_symbols *named;
+    struct arena *arena; /* the report's */
     enum reading reading;
     uint64_t shift; /* added to the "pc" column */
     bool has_bias;

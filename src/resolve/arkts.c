@@ -28,9 +28,10 @@ static bool is_plainly_a_key(struct slice file) {
 static bool is_key_of_other_source(const struct arkts_files *files, struct slice file) {
     document_list maps = arkts_maps_with(files, file);
     const struct source_map *map;
-    struct unstack_error told_when_used;
-    return maps.count && merged_map_get(&maps.items[0]->index, file, &map, &told_when_used) &&
-           map->sources.count == 1 && !slice_equal(path_name(map->sources.items[0].path), path_name(file));
+    struct unstack_error error = {0}; /* damage is told when the map is used */
+    bool has_map = maps.count && merged_map_get(&maps.items[0]->index, file, &map, &error);
+    files->resolver->report->arena.failed |= !has_map && error.code == UNSTACK_NO_MEMORY;
+    return has_map && map->sources.count == 1 && !slice_equal(path_name(map->sources.items[0].path), path_name(file));
 }
 
 /* Moves `at` from generated code to its source. False, with the outcome, if the map has nothing there. */

@@ -21,7 +21,6 @@ struct sought {
     bool has_name;
 };
 
-/* An OAT file's symbols may come with their types: "void x.Y.m(int)". */
 static bool has_neighbour(const shipped_list *frames, size_t index, const char *const *symbols) {
     const struct shipped_frame *shipped = &frames->items[index];
     struct frame *const *all = shipped->stack->frames.items;
@@ -52,13 +51,14 @@ static bool is_entry(const struct dex_entry *entry, struct slice name) {
 
 /* A stored entry is mapped where it lies, from the page that holds its start. */
 static bool has_offset(const struct frame *frame, const struct dex_entry *entry, uint64_t offset) {
+    enum { SMALL_PAGE_BYTES = 4096, LARGE_PAGE_BYTES = 16384 };
     uint64_t pc = frame->printed.number, in_archive = entry->zip.offset + offset;
     if (extracted_entry(frame).size)
         return is_entry(entry, extracted_entry(frame)) && pc == offset;
     if (entry->zip.method != ZIP_STORED)
         return false;
-    return frame->file.map_offset + pc == in_archive || pc == entry->zip.offset % 4096 + offset ||
-           pc == entry->zip.offset % 16384 + offset;
+    return frame->file.map_offset + pc == in_archive || pc == entry->zip.offset % SMALL_PAGE_BYTES + offset ||
+           pc == entry->zip.offset % LARGE_PAGE_BYTES + offset;
 }
 
 static enum likeness likeness_of(const struct frame *frame, const struct candidate *candidate) {

@@ -15,7 +15,8 @@ static void weigh_frame(const struct placement *placement, const struct frame *f
     evidence->outside += !is_in_code(build->code, placed.address);
     if (frame->printed.has_symbol_offset && frame->printed.kind != ADDRESS_FROM_SYMBOL) {
         uint64_t start = placed.printed - frame->printed.symbol_offset;
-        enum answer starts = symbol_starts_at(build->symbols, frame->printed.symbol, start, placed.address);
+        enum answer starts =
+            symbol_starts_at(build->symbols, frame->printed.symbol, start, placed.address, placement->arena);
         evidence->agreeing += starts == ANSWER_YES;
         evidence->differing += starts == ANSWER_NO;
     }
@@ -87,13 +88,15 @@ struct trial {
     int support;
 };
 
+enum { SUPPORT_OF_SYMBOLS = 2, FULL_SUPPORT = SUPPORT_OF_SYMBOLS + 1 }; /* the calls add from -1 to 1 */
+
 static struct trial try_reading(struct placement placement, enum reading reading, const struct module *module,
                                 enum era era) {
     placement.shift = reading_shift(reading, placement.build->code, module);
     placement.reading = placement.shift || reading == READ_UNADJUSTED ? reading : READ_AS_PRINTED;
     struct trial trial = {.placement = placement, .evidence = weigh(&placement, module)};
     int calls = calls_verdict(&trial.evidence, era >= ERA_FILE_OFFSETS && reading != READ_UNADJUSTED ? 1 : 2);
-    trial.support = 2 * (trial.evidence.agreeing > 0) + calls;
+    trial.support = SUPPORT_OF_SYMBOLS * (trial.evidence.agreeing > 0) + calls;
     /* An unwinder that has lost its way ends with a stray frame, which must not outvote all the others. */
     size_t objections = trial.evidence.outside + trial.evidence.differing;
     trial.is_possible = objections * 4 <= trial.evidence.agreeing + (calls > 0 ? trial.evidence.at_calls : 0);
@@ -120,7 +123,7 @@ static void choose_reading(struct fit *fit, const struct report *report, const s
     enum era era = era_of(report, module, fit->placement.build->code);
     struct trial best = try_reading(fit->placement, readings_of[era].readings[0], module, era);
     bool has_rival = false;
-    for (size_t i = 1; i < readings_of[era].count && !(best.is_possible && best.support == 3); i++) {
+    for (size_t i = 1; i < readings_of[era].count && !(best.is_possible && best.support == FULL_SUPPORT); i++) {
         enum reading reading = readings_of[era].readings[i];
         if (reading != READ_UNADJUSTED &&
             (is_shift_settled(&best.evidence) ||
@@ -144,7 +147,7 @@ static void choose_reading(struct fit *fit, const struct report *report, const s
 void fit_build(struct fit *fit, const struct build *build, struct report *report, const struct module *module,
                const struct unstack_options *options) {
     *fit = (struct fit){.named = named_symbols_find(build->symbols, module, &report->arena)};
-    fit->placement = (struct placement){.build = build, .named = &fit->named};
+    fit->placement = (struct placement){.build = build, .named = &fit->named, .arena = &report->arena};
     fit->loads = find_load_addresses(fit->placement, module, options);
     fit->placement.has_bias = fit->loads.count == 1;
     fit->placement.bias = fit->loads.biases[0];

@@ -288,6 +288,18 @@ static bool needs_apps(const shipped_list *frames) {
     return !id.size || !has_one_id;
 }
 
+static void leave_past_limit(struct report *report, struct frame *frame) {
+    frame->reason = arena_printf(&report->arena, "the report is past the limit of %d map IDs", MOST_MAP_IDS);
+    frame_join_module(report, frame, slice_of(MAPPING_NAME), NO_SLICE);
+}
+
+static void doubt_lost_names(struct report *report) {
+    for (size_t i = 0; i < report->frames.count; i++)
+        if (report->frames.items[i]->place.has_lost_name)
+            frame_add_doubt(report, report->frames.items[i],
+                            slice_of("the method's name is lost, as on a web page, and was taken to be <init>"));
+}
+
 bool resolve_java(const struct resolver *resolver) {
     struct documents apps = {0};
     shipped_list frames = collect_shipped_frames(resolver);
@@ -311,7 +323,8 @@ bool resolve_java(const struct resolver *resolver) {
         documents_release(&group.documents);
     } while (frames.count && ++group_count < MOST_MAP_IDS);
     for (size_t i = 0; i < frames.count; i++)
-        frames.items[i].frame->reason = slice_of("the report names too many mappings");
+        leave_past_limit(resolver->report, frames.items[i].frame);
+    doubt_lost_names(resolver->report);
     is_current &= documents_are_current(&apps);
     documents_release(&apps);
     return is_current;

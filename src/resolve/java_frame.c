@@ -1,5 +1,7 @@
 #include "resolve/java_frame.h"
 
+#include "formats/bounds.h"
+
 bool retrace_place(struct retracer *retracer, const struct shipped_frame *shipped, size_t place,
                    struct r8_answer *answer, struct outcome *damage) {
     struct report *report = retracer->resolver->report;
@@ -84,12 +86,15 @@ static void add_answer(struct retracer *retracer, const struct shipped_frame *sh
         }
         frame_add_outcome(report, shipped->frame, outcome);
     }
-    if (answer->is_cut_short || answer->has_bad_rewrite)
+    const char *path = retracer->mapping->path.data;
+    if (answer->is_cut_short)
         report_remark(report,
-                      arena_printf(&report->arena, "%s: %s", retracer->mapping->path.data,
-                                   answer->is_cut_short
-                                       ? "a frame has more alternatives than can be shown"
-                                       : "a rewriteFrame rule removes more frames than there are, and was ignored"));
+                      arena_printf(&report->arena, "%s: a frame has more alternatives than the limit of %d frames",
+                                   path, LIMIT_R8_FRAMES));
+    if (answer->has_bad_rewrite)
+        report_remark(
+            report, arena_printf(&report->arena,
+                                 "%s: a rewriteFrame rule removes more frames than there are, and was ignored", path));
 }
 
 void add_mapped_outcomes(struct retracer *retracer, const struct shipped_frame *shipped) {

@@ -10,9 +10,7 @@ static struct mention restored_with(struct report *report, const struct document
         mention.thrown = arena_copy(&report->arena, original);
     if (!r8_restore_message(document->mapping, mention.rest, &message, &error))
         outcome_of_damage(report, document, &error);
-    mention.rest = arena_copy(&report->arena, buffer_slice(&message));
-    report->arena.failed |= message.failed;
-    buffer_free(&message);
+    mention.rest = arena_take(&report->arena, &message);
     return mention;
 }
 

@@ -77,20 +77,19 @@ static struct slice doubt_about(const struct choice *choice, const struct findin
 
 static struct slice ambiguity_of(struct choice *choice) {
     const struct fit *fit = choice->fits.items[0];
-    struct buffer *text = &choice->scratch;
-    text->size = 0;
+    struct buffer text = {0};
     if (choice->fits.count > 1) {
-        buffer_printf(text, "the log has no build ID, and %zu files fit it equally", choice->fits.count);
+        buffer_printf(&text, "the log has no build ID, and %zu files fit it equally", choice->fits.count);
         for (size_t i = 0; i < choice->fits.count; i++)
-            buffer_printf(text, "%s%s", i ? ", " : ": ", fit_path(choice->fits.items[i]));
+            buffer_printf(&text, "%s%s", i ? ", " : ": ", fit_path(choice->fits.items[i]));
         choice->module->advice = slice_of("pass only the file that was shipped with -s");
     } else if (fit->loads.count > 1) {
-        buffer_printf(text, "%zu load addresses fit the named frames", fit->loads.count);
+        buffer_printf(&text, "%zu load addresses fit the named frames", fit->loads.count);
         for (size_t i = 0; i < fit->loads.count && i < LIMIT_LOAD_ADDRESSES; i++)
-            buffer_printf(text, "%s0x%" PRIx64, i ? ", " : ": ",
+            buffer_printf(&text, "%s0x%" PRIx64, i ? ", " : ": ",
                           fit->loads.biases[i] + first_page(fit->placement.build->code));
     }
-    return arena_copy(choice->arena, buffer_slice(text));
+    return arena_take(choice->arena, &text);
 }
 
 static void describe_match(struct choice *choice, bool has_id) {
@@ -129,8 +128,6 @@ static void resolve_with(const struct resolver *resolver, struct module *module,
     }
     for (size_t i = 0; i < findings->builds.count; i++)
         fit_release(&fits[i]);
-    choice.arena->failed |= choice.scratch.failed;
-    buffer_free(&choice.scratch);
 }
 
 static bool are_current(const struct findings *findings) {

@@ -25,9 +25,7 @@ static struct slice readable_name(struct shared_cache *names, struct slice name,
     name = names ? arena_copy(arena, name) : name;
     struct buffer text = {0};
     demangle(name, &text);
-    readable = arena_copy(arena, buffer_slice(&text));
-    arena->failed |= text.failed;
-    buffer_free(&text);
+    readable = arena_take(arena, &text);
     if (names && !arena->failed)
         shared_cache_remember(names, name, readable);
     return readable;

@@ -1,5 +1,4 @@
-/* From an address to the source frames that a report holds. The same few addresses make up most of a stream of crashes.
- */
+/* From an address to source frames, with a cache: the same few addresses make up most of a stream of crashes. */
 #ifndef RESOLVE_NATIVE_CHAIN_H
 #define RESOLVE_NATIVE_CHAIN_H
 

@@ -13,7 +13,6 @@ struct choice {
     ARRAY_OF(const struct fit *) fits;
     struct slice doubt;     /* makes each answer approximate */
     struct slice ambiguity; /* why answers may differ */
-    struct buffer scratch;
 };
 
 void resolve_native_frame(struct choice *choice, struct frame *frame);

@@ -135,9 +135,7 @@ void explain_no_build(const struct resolver *resolver, struct module *module, co
     } else {
         add_not_found(&text, resolver, module);
     }
-    set_all(module, status, arena_copy(&resolver->report->arena, buffer_slice(&text)));
-    resolver->report->arena.failed |= text.failed;
-    buffer_free(&text);
+    set_all(module, status, arena_take(&resolver->report->arena, &text));
 }
 
 void note_placement(const struct resolver *resolver, struct module *module, const struct fit *fit) {

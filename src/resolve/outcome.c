@@ -41,12 +41,7 @@ void frame_make_ambiguous(struct frame *frame, struct slice reason) {
     frame->source = (struct source_chain){0};
 }
 
-void frame_settle(struct report *report, struct frame *frame, struct slice ambiguity, struct slice doubt) {
-    if (frame->alternatives.count > 1) {
-        frame_make_ambiguous(frame, ambiguity);
-        return;
-    }
-    frame->alternatives.count = 0;
+void frame_add_doubt(struct report *report, struct frame *frame, struct slice doubt) {
     if (frame->status == STATUS_RESOLVED && doubt.size) {
         frame->status = STATUS_APPROXIMATE;
         frame->reason = doubt;
@@ -55,12 +50,18 @@ void frame_settle(struct report *report, struct frame *frame, struct slice ambig
     }
 }
 
+void frame_settle(struct report *report, struct frame *frame, struct slice ambiguity, struct slice doubt) {
+    if (frame->alternatives.count > 1) {
+        frame_make_ambiguous(frame, ambiguity);
+        return;
+    }
+    frame->alternatives.count = 0;
+    frame_add_doubt(report, frame, doubt);
+}
+
 void frame_take_as_printed(const struct resolver *resolver, struct frame *frame) {
     const struct printed_place *place = &frame->place;
     struct source_frame source = {place->function, place->file, place->line, place->column, NO_SLICE, NO_SLICE};
-    if (frame->kind == FRAME_JAVA)
-        source.function =
-            arena_printf(&resolver->report->arena, "%.*s.%.*s", SLICE_ARG(place->owner), SLICE_ARG(place->function));
     frame->source = chain_of(resolver, source);
     frame->is_as_printed = true;
     frame->status = STATUS_RESOLVED;

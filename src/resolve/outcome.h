@@ -21,10 +21,13 @@ void frame_add_outcome(struct report *report, struct frame *frame, struct outcom
 
 void frame_make_ambiguous(struct frame *frame, struct slice reason);
 
+/* Makes a resolved frame approximate. `doubt` may be empty. */
+void frame_add_doubt(struct report *report, struct frame *frame, struct slice doubt);
+
 /* After the last answer. `ambiguity` is the reason if they differ. `doubt` may be empty. */
 void frame_settle(struct report *report, struct frame *frame, struct slice ambiguity, struct slice doubt);
 
-/* The log's own words are the answer: the frame is the platform's, or the device has translated it. */
+/* The log's own words are the answer: the script is the platform's, or the device has translated it. */
 void frame_take_as_printed(const struct resolver *resolver, struct frame *frame);
 
 /* Puts a managed frame in the report's module of this name and file, which may be empty. NULL if memory ran out. */

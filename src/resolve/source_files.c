@@ -2,6 +2,7 @@
 #include "base/os_paths.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "formats/paths.h"
 #include "resolve/resolve.h"
 #include "symbols/symbols.h"
@@ -47,22 +48,54 @@ struct slice shorten_source_path(const struct resolver *resolver, struct slice p
     return path;
 }
 
+/* Whatever else keeps a file from being read, it is just not quoted. */
+static bool note_failure(const struct resolver *resolver, const struct unstack_error *error) {
+    resolver->report->arena.failed |= error->code == UNSTACK_NO_MEMORY;
+    return false;
+}
+
+static bool try_file(const struct resolver *resolver, const char *path, struct mapped_file *file) {
+    struct unstack_error error;
+    return file_map(path, file, &error) || note_failure(resolver, &error);
+}
+
+/* The nearest file at `relative` from a folder above the file `start`. */
+static bool try_above(const struct resolver *resolver, const char *start, struct slice relative,
+                      struct mapped_file *file) {
+    struct buffer path = {0};
+    struct unstack_error error;
+    bool is_open = false, has_start = file_real_path(start, &path, &error) || note_failure(resolver, &error);
+    for (size_t folder = has_start ? path.size : 0;
+         !is_open && (folder = slice_find_last((struct slice){path.data, folder}, "/")) != NOT_FOUND;) {
+        path.size = folder + 1;
+        buffer_add(&path, relative);
+        is_open = try_file(resolver, buffer_text(&path), file);
+    }
+    resolver->report->arena.failed |= path.failed;
+    buffer_free(&path);
+    return is_open;
+}
+
+/* The file that answered for the module, or the archive that holds it. */
+static const char *symbols_on_disk(const struct resolver *resolver, const struct module *module) {
+    return arena_copy(&resolver->report->arena, module ? slice_before(module->symbols_path, "!") : NO_SLICE).data;
+}
+
 /* A build on another machine had the project elsewhere, so each tail of the path is tried under each folder. */
 static bool open_source(const struct resolver *resolver, struct slice recorded, struct mapped_file *file) {
-    struct unstack_error not_there;
     struct buffer path = {0};
-    bool is_open = !path_is_remote(recorded) && file_map(recorded.data, file, &not_there);
+    bool is_open = !path_is_remote(recorded) && try_file(resolver, recorded.data, file);
     for (size_t start = 0; !is_open && start < recorded.size; start++) {
-        if (start && recorded.data[start - 1] != '/' && recorded.data[start - 1] != '\\')
+        if (start && !path_is_separator(recorded.data[start - 1]))
             continue;
         for (size_t i = 0; !is_open && i < resolver->symbols->folders.count; i++) {
             path.size = 0;
             buffer_printf(&path, "%s/", resolver->symbols->folders.items[i].data);
-            for (size_t at = start; at < recorded.size; at++)
-                buffer_add_byte(&path, (char)(recorded.data[at] == '\\' ? '/' : recorded.data[at]));
-            is_open = file_map(buffer_text(&path), file, &not_there);
+            buffer_add_replacing(&path, slice_from(recorded, start), '\\', '/');
+            is_open = try_file(resolver, buffer_text(&path), file);
         }
     }
+    resolver->report->arena.failed |= path.failed;
     buffer_free(&path);
     return is_open;
 }
@@ -71,13 +104,11 @@ static bool open_source(const struct resolver *resolver, struct slice recorded, 
 static bool open_relative(const struct resolver *resolver, const struct module *module, struct slice path,
                           struct mapped_file *file) {
     struct arena *arena = &resolver->report->arena;
-    struct slice symbols = arena_copy(arena, module ? slice_before(module->symbols_path, "!") : NO_SLICE);
-    bool is_open = file_map_above(symbols.data, path, file);
+    bool is_open = try_above(resolver, symbols_on_disk(resolver, module), path, file);
     for (size_t i = 0; !is_open && i < resolver->symbols->folders.count; i++) {
-        struct unstack_error not_there;
         const char *folder = resolver->symbols->folders.items[i].data;
-        is_open = file_map(arena_printf(arena, "%s/%.*s", folder, SLICE_ARG(path)).data, file, &not_there) ||
-                  file_map(arena_printf(arena, "%s/app/%.*s", folder, SLICE_ARG(path)).data, file, &not_there);
+        is_open = try_file(resolver, arena_printf(arena, "%s/%.*s", folder, SLICE_ARG(path)).data, file) ||
+                  try_file(resolver, arena_printf(arena, "%s/app/%.*s", folder, SLICE_ARG(path)).data, file);
     }
     return is_open;
 }
@@ -106,7 +137,7 @@ static bool open_culprit(const struct resolver *resolver, const struct culprit *
     struct slice path = culprit->source->file;
     if (frame->kind == FRAME_NATIVE || (frame->kind == FRAME_JS && !frame->is_as_printed))
         return open_source(resolver, path, file);
-    if (!slice_any(path, slice_ends, sources) || slice_contains(path, ".."))
+    if (!slice_any(path, slice_ends, sources) || slice_contains(path, "..") || slice_contains(path, ":"))
         return false;
     return frame->kind == FRAME_JAVA || frame->kind == FRAME_DEX ? open_java_source(resolver, culprit, file)
                                                                  : open_relative(resolver, frame->module, path, file);
@@ -129,7 +160,6 @@ static struct slice without_lines(struct slice text, uint32_t count) {
 
 void quote_source(const struct resolver *resolver, struct culprit *culprit) {
     struct arena *arena = &resolver->report->arena;
-    const struct module *module = culprit->frame->module;
     uint32_t wanted = culprit->source->line;
     struct mapped_file file;
     if (!open_culprit(resolver, culprit, &file))
@@ -137,15 +167,14 @@ void quote_source(const struct resolver *resolver, struct culprit *culprit) {
     culprit->first_line = wanted > LINES_AROUND ? wanted - LINES_AROUND : 1;
     struct slice rest = without_lines(text_without_bom(file.bytes), culprit->first_line - 1);
     for (uint64_t number = culprit->first_line; rest.size && number <= (uint64_t)wanted + LINES_AROUND; number++) {
-        struct slice line = slice_first(slice_before(scan_line(&rest), "\r"), LONGEST_QUOTE);
+        struct slice line = utf8_first(slice_before(scan_line(&rest), "\r"), LONGEST_QUOTE);
         ARENA_PUSH(arena, &culprit->lines, arena_copy(arena, line));
     }
     if (culprit->lines.count <= wanted - culprit->first_line)
         culprit->lines.count = 0;
     struct file_stamp built;
     struct unstack_error gone;
-    struct slice on_disk = arena_copy(arena, module ? slice_before(module->symbols_path, "!") : NO_SLICE);
-    culprit->is_newer_than_build =
-        file_stamp(on_disk.data, &built, &gone) && file.stamp.modified_ns > built.modified_ns;
+    culprit->is_newer_than_build = file_stamp(symbols_on_disk(resolver, culprit->frame->module), &built, &gone) &&
+                                   file.stamp.modified_ns > built.modified_ns;
     file_unmap(&file);
 }

@@ -56,14 +56,17 @@ static bool test_start(void *context, const struct binary_symbol *symbol) {
     return !test->agrees;
 }
 
-enum answer symbol_starts_at(struct binary *binary, struct slice name, uint64_t start, uint64_t address_within) {
+enum answer symbol_starts_at(struct binary *binary, struct slice name, uint64_t start, uint64_t address_within,
+                             struct arena *arena) {
     /* A return address less one loses another byte with the Thumb bit. */
     struct start_test test = {.name = name, .start = start, .slack = binary_info(binary)->abi == ABI_ARM ? 2 : 1};
-    struct unstack_error told_by_the_look_up;
+    struct unstack_error error; /* damage is told by the look-up */
     /* Old unwinders name the nearest exported function, which may have ended well before the address. */
     const uint64_t places[] = {address_within, start + 1};
     for (size_t i = 0; i < COUNT_OF(places) && !test.agrees; i++)
-        binary_symbols_at(binary, places[i], test_start, &test, &told_by_the_look_up);
+        if (!binary_symbols_at(binary, places[i], test_start, &test, &error))
+            arena->failed |= error.code == UNSTACK_NO_MEMORY;
+    arena->failed |= test.demangled.failed;
     buffer_free(&test.demangled);
     return test.agrees ? ANSWER_YES : test.saw_any ? ANSWER_NO : ANSWER_UNKNOWN;
 }
@@ -97,7 +100,7 @@ static bool collect(void *context, const struct binary_symbol *symbol) {
 struct named_symbols named_symbols_find(struct binary *binary, const struct module *module, struct arena *arena) {
     struct named_symbols named = {0};
     struct collection collection = {.named = &named, .arena = arena};
-    struct unstack_error told_by_the_look_up;
+    struct unstack_error error; /* damage is told by the look-up */
     for (size_t i = 0; i < module->frames.count; i++) {
         struct slice name = module->frames.items[i]->printed.symbol;
         if (!needs_symbol(module->frames.items[i]) || table_get(&named.lists, name))
@@ -106,8 +109,8 @@ struct named_symbols named_symbols_find(struct binary *binary, const struct modu
         arena->failed |= !list || !table_put(&named.lists, name, list);
         collection.has_demangled_names |= slice_contains(name, "(") || slice_contains(name, "::");
     }
-    if (named.lists.count)
-        binary_each_symbol(binary, collect, &collection, &told_by_the_look_up);
+    if (named.lists.count && !binary_each_symbol(binary, collect, &collection, &error))
+        arena->failed |= error.code == UNSTACK_NO_MEMORY;
     arena->failed |= collection.demangled.failed;
     buffer_free(&collection.demangled);
     return named;

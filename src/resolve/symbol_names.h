@@ -6,8 +6,12 @@
 #include "report/report.h"
 #include "resolve/calls.h"
 
-/* Whether a function that the log would call `name` starts at `start`, give or take the Thumb bit. */
-enum answer symbol_starts_at(struct binary *binary, struct slice name, uint64_t start, uint64_t address_within);
+/*
+ * Whether a function that the log would call `name` starts at `start`, give or take the Thumb bit.
+ * Marks the arena when memory runs out.
+ */
+enum answer symbol_starts_at(struct binary *binary, struct slice name, uint64_t start, uint64_t address_within,
+                             struct arena *arena);
 
 typedef ARRAY_OF(struct binary_symbol) symbol_list;
 

@@ -147,6 +147,12 @@ def test_records():
     assert "standard input:2" in results[1]["error"]
 
 
+def test_a_records_id_comes_back_exactly_and_as_valid_json():
+    records = b'{"id": -9223372036854775807}\n{"id": {"d\xe4y": ["\xc2\x9b\x7f\xe5\xb4\xa9"]}}\n'
+    out = unstack("--jsonl", stdin=records, status=1).stdout.decode()
+    assert [json.loads(line)["id"] for line in out.splitlines()] == [-(2**63) + 1, {"d\ufffdy": ["\x9b\x7f崩"]}]
+
+
 class Live:
     """`adb logcat | unstack`, with the test as adb."""
 

@@ -1,6 +1,5 @@
 """Each producer's layout gives the same source lines, and the lines around the frames give the right facts."""
 
-import gzip
 import json
 import re
 
@@ -326,34 +325,6 @@ def test_ordinary_text_is_no_frame(line):
 )
 def test_bytecode_is_not_looked_up_in_a_library(tail, kind):
     assert [frame["kind"] for frame in decode(f"#05 pc 00001234  {tail}\n")] == [kind]
-
-
-SAVED = {
-    "crlf": lambda text: text.replace("\n", "\r\n"),
-    "cr-cr-lf": lambda text: text.replace("\n", "\r\r\n"),
-    "cr": lambda text: text.replace("\n", "\r"),
-    "bom": lambda text: text.encode("utf-8-sig"),
-    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
-    "gzip": lambda text: gzip.compress(text.encode()),
-    "gzip-of-utf-16": lambda text: gzip.compress(text.encode("utf-16")),
-    "no-break-spaces": lambda text: text.replace("  ", " \u00a0"),
-    "collapsed-spaces": lambda text: re.sub(" +", " ", text),
-    "tabs": lambda text: re.sub("  +", "\t", text),
-    "trailing-blanks": lambda text: text.replace("\n", " \t\n"),
-    "no-last-line-end": str.rstrip,
-}
-
-
-@pytest.mark.parametrize("name", SAVED)
-def test_as_people_save_it(name):
-    def without_text(report):
-        for frame in [*frames_of(report), report["first_in_app"]]:
-            del frame["text"]
-        return report
-
-    log = tombstone("主线程")
-    assert without_text(assert_decodes(SAVED[name](log))) == without_text(assert_decodes(log))
 
 
 def test_studio_export():

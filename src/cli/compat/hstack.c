@@ -21,11 +21,10 @@ struct job {
     struct session session;
     struct arena arena;
     const char *input, *stack, *output;
-    ARRAY_OF(struct slice) names; /* of the logs in the input folder */
+    slice_list names; /* of the logs in the input folder */
 };
 
-/* Decodes the log at `path`, or else the stack from the command line, into a file that appears only when it is whole.
- */
+/* Decodes the log at `path`, or else the stack from the command line, into a file that appears only when whole. */
 static void decode_into(struct job *job, const char *path, const char *result) {
     struct session *session = &job->session;
     struct new_file file;
@@ -47,7 +46,7 @@ static void decode_to_folder(struct job *job, const char *path, struct slice fol
     struct unstack_error error;
     struct slice result =
         arena_printf(&job->arena, "%.*s/_%.*s", SLICE_ARG(folder), SLICE_ARG(path_name(slice_of(path))));
-    if (!job->arena.failed || fail_no_memory(&error))
+    if (job->arena.failed ? fail_no_memory(&error) : file_is_replaceable(result.data, &error))
         decode_into(job, path, result.data);
     else
         session_fail(&job->session, &error);
@@ -67,6 +66,8 @@ static int by_name(const void *a, const void *b) {
 static bool decode_folder(struct job *job, struct unstack_error *error) {
     if (!folder_list(job->input, note_log, job, error))
         return false;
+    if (job->arena.failed)
+        return fail_no_memory(error);
     ARRAY_SORT(&job->names, by_name);
     for (size_t i = 0; i < job->names.count && !job->session.cannot_go_on; i++)
         decode_to_folder(job, arena_printf(&job->arena, "%s/%s", job->input, job->names.items[i].data).data,

@@ -1,0 +1,13 @@
+/* Undoes what terminals, chats and web pages put into a line. */
+#ifndef LOGS_AS_TYPED_H
+#define LOGS_AS_TYPED_H
+
+#include "base/buffer.h"
+
+/*
+ * The line without colour codes, odd spaces, invisible marks, HTML entities, and links made of names such as java.net.
+ * That is `line` itself if it has none, and else all of `scratch`.
+ */
+struct slice line_as_typed(struct slice line, struct buffer *scratch);
+
+#endif
