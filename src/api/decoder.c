@@ -19,7 +19,7 @@ struct unstack_decoder {
     report_taker *take;
     struct buffer out;
     uint64_t output_left;
-    bool is_after_summary, is_over_limit, is_inside_long_line;
+    bool is_after_summary, is_over_limit, is_inside_long_line, lacks_symbols;
     size_t frames, unresolved;
 };
 
@@ -94,6 +94,8 @@ static bool take_line(void *context, const struct log_line *line, struct unstack
     decoder->is_inside_long_line = line->is_unfinished;
     decoder->frames += frame != NULL;
     decoder->unresolved += frame && frame->in_app && frame->status != STATUS_RESOLVED;
+    decoder->lacks_symbols |=
+        frame && frame->in_app && (frame->status == STATUS_MISSING || frame->status == STATUS_MISMATCH);
     if (decoder->is_after_summary && line->text.size)
         buffer_add_byte(&decoder->out, '\n');
     decoder->is_after_summary = false;
@@ -140,6 +142,10 @@ struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *symbols, con
 void decoder_divert(struct unstack_decoder *decoder, report_taker *take) {
     decoder->take = take;
     decoder->options.format = UNSTACK_JSON; /* in which lines and summaries leave no text */
+}
+
+bool decoder_lacks_symbols(const struct unstack_decoder *decoder) {
+    return decoder->lacks_symbols;
 }
 
 void decoder_limit_output(struct unstack_decoder *decoder, uint64_t bytes) {

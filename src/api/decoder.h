@@ -11,6 +11,9 @@ typedef bool report_taker(void *context, struct report *report, struct unstack_e
 /* From now on each report goes to `take`, with the options' context, and nothing is written. */
 void decoder_divert(struct unstack_decoder *decoder, report_taker *take);
 
+/* Whether a frame of the app was missing or a mismatch. */
+bool decoder_lacks_symbols(const struct unstack_decoder *decoder);
+
 /* Output of more than this is an UNSTACK_LIMIT error, which comes before much more than that is in memory. */
 void decoder_limit_output(struct unstack_decoder *decoder, uint64_t bytes);
 

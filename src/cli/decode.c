@@ -1,7 +1,9 @@
 /* unstack [decode] */
 #include "base/os.h"
 #include "base/scan.h"
+#include "cli/default_symbols.h"
 #include "cli/session.h"
+#include "symbols/file_role.h"
 
 static const char help[] =
     "Usage: unstack [decode] [LOG...] [-s PATH]... [OPTION]...\n"
@@ -51,6 +53,20 @@ static const char *take_base(struct option_value value) {
     return is_number && !slice_starts(value.text, "=") ? NULL : "LIB=ADDRESS, such as libshop.so=0xb5a90000";
 }
 
+/* After a LOG has given no frame. */
+static void remark_on_slip(const char *path) {
+    struct file_stamp stamp;
+    struct unstack_error told_already;
+    enum file_role role = file_role_of(slice_of(path));
+    if (!file_stamp(path, &stamp, &told_already))
+        return;
+    if (stamp.kind == FILE_FOLDER)
+        remark("pass a project with -s %s, or a folder of logs to `unstack group`", path);
+    else if (role == FILE_MAPPING || role == FILE_ARK_MAP || role == FILE_NAME_CACHE || role == FILE_OTHER_MAP ||
+             role == FILE_DEX)
+        remark("if that file holds symbols, pass it with -s %s", path);
+}
+
 static int run(const struct request *request, int log_count, char **logs) {
     struct session session;
     if (!session_start(&session))
@@ -63,9 +79,11 @@ static int run(const struct request *request, int log_count, char **logs) {
     for (int i = 0; (i == 0 || i < log_count) && !session.cannot_go_on; i++) {
         if (request->has_records)
             session_decode_records(&session, log_count ? logs[i] : "-");
-        else
-            session_decode(&session, log_count ? logs[i] : "-");
+        else if (session_decode(&session, log_count ? logs[i] : "-") == 0 && log_count && !session.cannot_go_on)
+            remark_on_slip(logs[i]);
     }
+    if (session.lacks_symbols && !session.cannot_go_on)
+        remark_on_unsearched_places(&request->symbols.paths);
     return session_end(&session, request->is_strict);
 }
 
@@ -83,11 +101,11 @@ int decode_main(int argc, char **argv) {
         {"version", .prints = VERSION_TEXT},
         {0},
     };
-    if (argc == 1 && stream_is_terminal(STREAM_INPUT))
-        return usage_error("decode", "give a log's name, or pipe one in");
     struct command_line line = {.command = "decode", .expands_wildcards = true};
     int status = read_command_line(&line, options, argc, argv);
     request.is_json |= request.has_records;
+    if (status == GO_ON && line.operand_count == 0 && stream_is_terminal(STREAM_INPUT))
+        status = usage_error("decode", "give a log's name, or pipe one in; to paste one, give -");
     if (status == GO_ON)
         status = run(&request, line.operand_count, line.operands);
     arena_free(&line.arena);

@@ -1,5 +1,6 @@
 /* Chooses the command: by the name that the program was called by, else by its first argument. */
 #include "base/os.h"
+#include "base/scan.h"
 #include "cli/cli.h"
 #include "unstack/unstack.h"
 
@@ -45,11 +46,40 @@ static const struct command *command_named(const char *name) {
     return NULL;
 }
 
+/* By one letter that was added, left out or changed, or by two that were swapped. */
+static bool is_slip_for(struct slice typed, struct slice name) {
+    while (typed.size && name.size && typed.data[0] == name.data[0]) {
+        typed = slice_from(typed, 1);
+        name = slice_from(name, 1);
+    }
+    bool is_swapped = typed.size > 1 && name.size > 1 && typed.data[0] == name.data[1] && typed.data[1] == name.data[0];
+    size_t changed = is_swapped ? 2 : 1;
+    return slice_equal(slice_from(typed, changed), slice_from(name, changed)) ||
+           slice_equal(slice_from(typed, 1), name) || slice_equal(typed, slice_from(name, 1));
+}
+
+/* A first word that is no command is a log's name, unless there is no such file. */
+static int run_without_command(int argc, char **argv) {
+    static char help[] = "--help", version[] = "--version";
+    struct slice word = argc > 1 ? slice_of(argv[1]) : NO_SLICE;
+    if (!slice_all(slice_first(word, 1), is_letter) || !file_is_absent(argv[1]))
+        return decode_main(argc, argv);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (is_slip_for(word, slice_of(commands[i].name)))
+            return usage_error(commands[i].name, "%s is no file and no command; did you mean `unstack %s`?", argv[1],
+                               commands[i].name);
+    const struct command *asked = slice_is(word, "help") && argc == 3 ? command_named(argv[2]) : NULL;
+    if (asked)
+        return asked->run(2, (char *[]){argv[2], help, NULL});
+    argv[1] = slice_is(word, "help") ? help : slice_is(word, "version") ? version : argv[1];
+    return decode_main(argc, argv);
+}
+
 int main(int argc, char **argv) {
     unstack_survive_truncation();
     const struct command *command = drop_in_called(argv[0]);
     if (command)
         return command->run(argc, argv);
     command = argc > 1 ? command_named(argv[1]) : NULL;
-    return command ? command->run(argc - 1, argv + 1) : decode_main(argc, argv);
+    return command ? command->run(argc - 1, argv + 1) : run_without_command(argc, argv);
 }

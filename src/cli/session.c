@@ -2,6 +2,7 @@
 
 #include "base/json_out.h"
 #include "base/os.h"
+#include "cli/default_symbols.h"
 #include "cli/records.h"
 #include "symbols/symbols.h"
 
@@ -58,30 +59,6 @@ void session_add_symbols(struct session *session, const char *path) {
         session_fail(session, &error);
     else
         remark("%s", error.message);
-}
-
-/* Searching any current folder could mean searching a whole home folder. */
-static bool is_in_project_root(void) {
-    static const char *const signs[] = {
-        "settings.gradle",
-        "settings.gradle.kts",
-        "build.gradle",
-        "build.gradle.kts",
-        "build-profile.json5",
-        "hvigorfile.ts",
-        "CMakeLists.txt",
-        "jni/Android.mk",
-        "Android.mk",
-        "pubspec.yaml",
-        "Cargo.toml",
-        "ProjectSettings/ProjectVersion.txt",
-        "android/settings.gradle",
-        "android/settings.gradle.kts",
-    };
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (file_exists(signs[i]))
-            return true;
-    return false;
 }
 
 /* A first `unstack store add` may come while a live pipe runs. Only its one thread uses the symbols then. */
@@ -154,6 +131,7 @@ bool decode_log(struct decoding *decoding, const char *path, struct slice log, s
                 unstack_decoder_finish(decoder, error);
     decoding->frames = unstack_decoder_frames(decoder);
     decoding->unresolved = unstack_decoder_unresolved(decoder);
+    decoding->lacks_symbols = decoder_lacks_symbols(decoder);
     unstack_decoder_free(decoder);
     if (!done || decoding->frames)
         return done;
@@ -169,6 +147,7 @@ static size_t decode_or_remark(struct session *session, const char *name, const 
     if (!decode_log(&decoding, path, log, &error))
         session_fail(session, &error);
     session->unresolved += decoding.unresolved;
+    session->lacks_symbols |= decoding.lacks_symbols;
     return decoding.frames;
 }
 
@@ -187,6 +166,7 @@ static bool decode_record(struct session *session, struct record *record, struct
     decoding.options.id = buffer_text(&record->id);
     bool done = decode_log(&decoding, NULL, buffer_slice(&record->log), error);
     session->unresolved += decoding.unresolved;
+    session->lacks_symbols |= decoding.lacks_symbols;
     return done;
 }
 

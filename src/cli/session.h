@@ -12,8 +12,9 @@ struct session {
     int stream;
     const char *stream_name;
     bool has_bad_input;
-    bool cannot_go_on; /* the output is closed or full, or memory ran out */
-    bool awaits_store; /* the default one, which is not there yet */
+    bool cannot_go_on;  /* the output is closed or full, or memory ran out */
+    bool awaits_store;  /* the default one, which is not there yet */
+    bool lacks_symbols; /* for a frame of the app */
     size_t unresolved;
 };
 
@@ -45,6 +46,7 @@ struct decoding {
     report_taker *take;                   /* or NULL, for the options' output */
     void (*while_waiting)(void *context); /* for input; it gets the options' context, and may be NULL */
     size_t frames, unresolved;            /* afterwards */
+    bool lacks_symbols;
 };
 
 /* Reads the log from `path` if there is one. A log without a frame is a failure. */

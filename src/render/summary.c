@@ -68,8 +68,11 @@ static void add_quote(struct canvas canvas, const struct culprit *culprit) {
         if (is_the_line)
             add_caret(canvas, culprit->lines.items[i], culprit->source->column);
     }
-    if (culprit->lines.count && culprit->is_newer_than_build) {
-        paint(canvas, INK_WARNING, slice_of("    This file is newer than the build, so its lines may have moved."));
+    if (culprit->lines.count && (culprit->is_of_stored_build || culprit->is_newer_than_build)) {
+        paint(canvas, INK_WARNING,
+              slice_of(culprit->is_of_stored_build
+                           ? "    This is the file as it is now; the stored release's lines may have been others."
+                           : "    This file is newer than the build, so its lines may have moved."));
         add_text(canvas, "\n");
     }
 }
@@ -114,7 +117,7 @@ static void add_reasons(struct canvas canvas, const struct module *module) {
         paint_stop(canvas, INK_WARNING);
         add_labelled(canvas, ": ", firsts[i]->reason, "\n");
     }
-    if (distinct)
+    if (distinct || module->note.size)
         add_labelled(canvas, "        Next: ", module->advice, "\n");
 }
 
@@ -124,7 +127,7 @@ static void add_module(struct canvas canvas, const struct module *module) {
         [MATCHED_BY_BUILD_ID] = " (same build ID)",
         [MATCHED_BY_MAP_ID] = " (same map ID)",
         [MATCHED_BY_SYMBOL_OFFSETS] = " (no build ID to compare; the log's symbols fit it)",
-        [MATCHED_BY_NAME] = " (unverified: no ID to compare, so matched by name alone)",
+        [MATCHED_BY_NAME] = " (unverified: no ID to compare, so a file of another build would go unnoticed)",
     };
     add_text(canvas, "    ");
     paint(canvas, INK_STRONG, module_label(module));

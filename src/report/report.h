@@ -166,7 +166,7 @@ struct culprit {
     const struct source_frame *source;
     uint32_t first_line;
     ARRAY_OF(struct slice) lines;
-    bool is_newer_than_build;
+    bool is_newer_than_build, is_of_stored_build;
 };
 
 enum platform { PLATFORM_UNKNOWN, PLATFORM_ANDROID, PLATFORM_HARMONYOS };

@@ -11,6 +11,7 @@ struct translation {
     struct source_frame at;
     struct slice entry_package, package; /* of the map's entry */
     struct slice doubt, note;
+    bool lacks_cache;
 };
 
 static bool is_systems(struct slice file) {
@@ -81,8 +82,8 @@ static void restore_name(struct translation *translation, const struct document 
         at->within = restored.within;
     else if (restored.basis == NAME_UNDECIDED)
         translation->doubt = slice_of("several names were obfuscated to this one, so it is left as it is");
-    else if (restored.basis == NAME_NO_FILE && looks_obfuscated(at->function))
-        translation->note = slice_of("some names stay obfuscated, because no nameCache.json covers their files");
+    else
+        translation->lacks_cache = restored.basis == NAME_NO_FILE && looks_obfuscated(at->function);
     if (restored.basis == NAME_ELSEWHERE && !restored.name.size && looks_obfuscated(at->function))
         translation->doubt =
             slice_of("no function of this name holds the line, so the map or the name cache may be stale");
@@ -93,6 +94,7 @@ static void translate_in_har(struct translation *translation, document_list maps
     struct translation packaged = *translation;
     /* What the host's name cache lacks, the HAR's may have. */
     translation->note = NO_SLICE;
+    translation->lacks_cache = false;
     if (!translate(translation, maps.items[0], key, false, &stays_in_har)) {
         translation->doubt = slice_of("the HAR's own map has nothing here, so this is a position in its packaged code");
         return;
@@ -158,6 +160,11 @@ static void translate_frame(const struct arkts_files *files, struct frame *frame
             outcome.chain = chain_of(files->resolver, translation.at);
         }
         module_add_note(report, module, translation.note);
+        if (translation.lacks_cache && module) {
+            module_add_note(report, module,
+                            slice_of("some names stay obfuscated, because no nameCache.json covers their files"));
+            module->advice = slice_of("pass this release's nameCache.json, or its app-symbol.zip, with -s");
+        }
         frame_add_outcome(report, frame, outcome);
         doubt = translation.doubt.size ? translation.doubt : doubt;
     }

@@ -86,7 +86,7 @@ struct restored_name arkts_restore_name(const struct arkts_files *files, const s
             continue;
         if (!name_cache_restore(&cache->index, query, &restored, &error)) {
             outcome_of_damage(files->resolver->report, cache, &error);
-        } else if (restored.basis != NAME_NO_FILE) {
+        } else if (restored.basis != NAME_NO_FILE && (map || !other_package_of(files->resolver, cache->path).size)) {
             bool is_rival = best.basis != NAME_NO_FILE && near == best_closeness &&
                             (best.basis == NAME_UNDECIDED || !slice_equal(best.name, restored.name));
             best = is_rival ? (struct restored_name){.basis = NAME_UNDECIDED} : restored;

@@ -33,8 +33,9 @@ void advise_on_debug_data(const struct resolver *resolver, struct module *module
     const char *advice = engine_advice(module->name);
     bool is_android = resolver->report->platform == PLATFORM_ANDROID || slice_starts(module->file.path, "/data/");
     if (!advice && is_harmonyos(resolver, module))
-        advice = "add -DCMAKE_BUILD_TYPE=RelWithDebInfo to externalNativeOptions.arguments in build-profile.json5, and "
-                 "pass the module's build folder with -s";
+        advice = "pass the unstripped library, from the module's build/default/intermediates/libs, with -s; if that "
+                 "is stripped too, add -DCMAKE_BUILD_TYPE=RelWithDebInfo to externalNativeOptions.arguments in "
+                 "build-profile.json5";
     else if (!advice && is_android)
         advice = "pass the unstripped library, from build/intermediates/cxx, with -s; to keep it for releases, set "
                  "ndk { debugSymbolLevel = \"FULL\" } in build.gradle and pass native-debug-symbols.zip";
@@ -98,11 +99,26 @@ static enum frame_status add_mismatch(struct buffer *text, const struct resolver
     return STATUS_MISMATCH;
 }
 
+/* A store holds libraries that are never listed, and a file that was named may be anything. */
+static const char *what_is_there(struct unstack_symbols *symbols) {
+    const char *words = "";
+    lock_acquire(&symbols->lock);
+    const struct catalog *catalog = symbols->catalog;
+    if (catalog && symbols->roots.count && !catalog->stores.count && !catalog->named.count)
+        words = catalog->by_role[FILE_LIBRARY].count + catalog->by_role[FILE_BY_ID].count + catalog->binaries.count
+                    ? "; only other libraries are there"
+                    : "; no library is there at all, as before a build or after a clean";
+    lock_release(&symbols->lock);
+    return words;
+}
+
 static void add_not_found(struct buffer *text, const struct resolver *resolver, struct module *module) {
     const struct unstack_symbols *symbols = resolver->symbols;
     buffer_add_text(text, "found no ");
     add_wanted(text, resolver, module);
     buffer_add(text, places_searched(resolver));
+    if (module->in_app)
+        buffer_add_text(text, what_is_there(resolver->symbols));
     if (symbols->roots.count)
         advise_on_debug_data(resolver, module);
     else

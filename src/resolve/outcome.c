@@ -146,7 +146,7 @@ void module_add_note(struct report *report, struct module *module, struct slice 
 struct slice places_searched(const struct resolver *resolver) {
     struct arena *arena = &resolver->report->arena;
     size_t count = resolver->symbols->roots.count;
-    struct slice text = NO_SLICE;
+    struct slice text = slice_of(count ? "" : ": no place was searched");
     for (size_t i = 0; i < count && i < MOST_PLACES; i++)
         text =
             arena_printf(arena, "%.*s%s%s", SLICE_ARG(text), i ? ", " : " in ", resolver->symbols->roots.items[i].data);

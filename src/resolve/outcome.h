@@ -56,7 +56,7 @@ document_list best_ranked(struct report *report, const ranked_list *ranked);
 /* Adds a sentence to the module's note, once. */
 void module_add_note(struct report *report, struct module *module, struct slice note);
 
-/* " in PLACE, PLACE", the places that were searched; nothing if there are none. */
+/* " in PLACE, PLACE", the places that were searched, or that there are none. */
 struct slice places_searched(const struct resolver *resolver);
 
 /* "LEAD: PATH, PATH" */

@@ -58,7 +58,7 @@ static void offer_releases(struct report *report) {
         for (size_t j = 0; j < module->frames.count; j++)
             is_ambiguous |= module->frames.items[j]->status == STATUS_AMBIGUOUS;
         if (is_ambiguous)
-            module->advice = arena_printf(&report->arena, "choose the release that crashed with --release: %.*s",
+            module->advice = arena_printf(&report->arena, "choose the release that crashed with --release %.*s",
                                           SLICE_ARG(report->possible_releases));
     }
 }
@@ -73,6 +73,8 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
     resolve_managed(&resolver, 1 << FRAME_ARKTS, resolve_arkts);
     resolve_managed(&resolver, 1 << FRAME_JS, resolve_javascript);
     resolve_managed(&resolver, 1 << FRAME_JAVA | 1 << FRAME_DEX, resolve_java);
+    if (!report->arena.failed)
+        doubt_unverified_files(&resolver);
     name_by_exceptions(report);
     offer_releases(report);
     if (!report->arena.failed)

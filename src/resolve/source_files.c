@@ -172,6 +172,7 @@ void quote_source(const struct resolver *resolver, struct culprit *culprit) {
     }
     if (culprit->lines.count <= wanted - culprit->first_line)
         culprit->lines.count = 0;
+    culprit->is_of_stored_build = culprit->frame->module && is_in_store(resolver, culprit->frame->module->symbols_path);
     struct file_stamp built;
     struct unstack_error gone;
     culprit->is_newer_than_build = file_stamp(symbols_on_disk(resolver, culprit->frame->module), &built, &gone) &&

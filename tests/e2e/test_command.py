@@ -114,7 +114,9 @@ def test_a_bad_log_does_not_stop_the_others(tmp_path):
     done = unstack("decode", "--json", *logs, "-s", library(), status=1)
     assert json.loads(done.out)["input"] == str(logs[-1])
     causes = ["No such file", "ELF file, not a log", "found no stack frame", "Is a directory"]
-    for line, log, cause in zip(done.err.splitlines(), logs[:-1], causes, strict=True):
+    *lines, hint = done.err.splitlines()
+    assert f"-s {tmp_path}" in hint and "unstack group" in hint
+    for line, log, cause in zip(lines, logs[:-1], causes, strict=True):
         assert str(log) in line and cause in line
 
 

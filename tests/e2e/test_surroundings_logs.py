@@ -87,3 +87,11 @@ def test_a_store_that_is_made_while_a_live_pipe_runs():
         assert shop.statuses(live.answer(crash())) == {"missing"}
         unstack("store", "add", library())
         assert shop.lines_of(live.answer(crash())) == shop.wanted()
+
+
+def test_a_terminal_is_not_waited_for():
+    ours, theirs = os.openpty()
+    done = subprocess.run([UNSTACK, "-s", MAPS], stdin=theirs, capture_output=True, text=True, timeout=60)
+    os.close(ours)
+    os.close(theirs)
+    assert done.returncode == 2 and "give a log's name" in done.stderr

@@ -1,0 +1,115 @@
+/* A mapping or a map without an ID fits any log. What lies around it, and the rest of the report, may speak against it.
+ */
+#include "base/json_in.h"
+#include "formats/manifest/manifest.h"
+#include "resolve/outcome.h"
+#include "symbols/symbols.h"
+
+#include <inttypes.h>
+
+bool is_in_store(const struct resolver *resolver, struct slice path) {
+    struct unstack_symbols *symbols = resolver->symbols;
+    bool is_stored = false;
+    lock_acquire(&symbols->lock);
+    for (size_t i = 0; symbols->catalog && i < symbols->catalog->stores.count; i++) {
+        struct slice store = symbols->catalog->stores.items[i];
+        is_stored |= slice_has_prefix(path, store) &&
+                     (slice_ends(store, "/") || slice_starts(slice_from(path, store.size), "/"));
+    }
+    lock_release(&symbols->lock);
+    return is_stored;
+}
+
+/* Gradle describes build/outputs/mapping/VARIANT's app in build/outputs/apk/VARIANT. */
+static struct slice package_by_gradle(struct slice path, struct arena *arena, struct unstack_error *error) {
+    struct slice folder = path_folder(path), package = NO_SLICE;
+    struct slice metadata = arena_printf(arena, "%.*s/../../apk/%.*s/output-metadata.json", SLICE_ARG(folder),
+                                         SLICE_ARG(path_name(folder)));
+    struct mapped_file file;
+    if (!slice_is(path_name(path_folder(folder)), "mapping") || !file_map(metadata.data, &file, error))
+        return package;
+    cJSON *json = json_parse(file.bytes, error);
+    package = arena_copy(arena, json_text_of(json, "applicationId"));
+    cJSON_Delete(json);
+    file_unmap(&file);
+    return package;
+}
+
+/* Whatever cannot be read tells nothing. */
+static struct slice read_package(struct slice on_disk, struct arena *arena) {
+    struct app_identity app = {0};
+    struct unstack_error error = {0};
+    struct mapped_file archive;
+    if (file_role_of(on_disk) == FILE_ARCHIVE && file_map(on_disk.data, &archive, &error)) {
+        manifest_of_archive(archive.bytes, arena, &app, &error);
+        file_unmap(&archive);
+    }
+    if (!app.package.size && error.code != UNSTACK_NO_MEMORY)
+        app.package = package_by_gradle(on_disk, arena, &error);
+    arena->failed |= error.code == UNSTACK_NO_MEMORY;
+    return app.package.size ? app.package : manifest_of_project(on_disk.data, arena).package;
+}
+
+static struct slice package_of(const struct resolver *resolver, struct slice on_disk) {
+    struct arena *arena = &resolver->report->arena;
+    struct file_stamp stamp = {0};
+    struct unstack_error then_it_tells_nothing;
+    struct slice package;
+    file_stamp(on_disk.data, &stamp, &then_it_tells_nothing);
+    struct slice key = arena_printf(arena, "package at %" PRId64 " of %s", stamp.modified_ns, on_disk.data);
+    if (shared_cache_recall(&resolver->symbols->names, key, arena, &package))
+        return package;
+    package = read_package(on_disk, arena);
+    if (!arena->failed)
+        shared_cache_remember(&resolver->symbols->names, key, package);
+    return package;
+}
+
+/* A variant or a process may add to the name, as in com.example.shop.debug. */
+static bool is_or_extends(struct slice name, struct slice base) {
+    return slice_has_prefix(name, base) && (name.size == base.size || name.data[base.size] == '.');
+}
+
+struct slice other_package_of(const struct resolver *resolver, struct slice path) {
+    struct slice logged = resolver->report->package;
+    if (!slice_contains(logged, ".") || slice_contains(logged, "/") || path.size == 0 || is_in_store(resolver, path))
+        return NO_SLICE;
+    struct slice own = package_of(resolver, arena_copy(&resolver->report->arena, slice_before(path, "!")));
+    return is_or_extends(logged, own) || is_or_extends(own, logged) ? NO_SLICE : own;
+}
+
+static const struct module *refused_library(const struct report *report) {
+    for (size_t i = 0; i < report->modules.count; i++) {
+        const struct module *module = report->modules.items[i];
+        if (module->kind == FRAME_NATIVE && module->in_app && module->frames.items[0]->status == STATUS_MISMATCH)
+            return module;
+    }
+    return NULL;
+}
+
+static void doubt_module(const struct resolver *resolver, struct module *module, const struct module *refused) {
+    enum { LONGEST_PACKAGE = 256 };
+    struct report *report = resolver->report;
+    struct slice other = other_package_of(resolver, module->symbols_path), doubt;
+    if (other.size)
+        doubt = arena_printf(&report->arena, "the log is of %.*s, and this file is of another app, %.*s",
+                             SLICE_ARG(slice_first(report->package, LONGEST_PACKAGE)),
+                             SLICE_ARG(slice_first(other, LONGEST_PACKAGE)));
+    else if (refused && !is_in_store(resolver, module->symbols_path))
+        doubt = arena_printf(&report->arena, "the %.*s at hand is another build's, so this file may be too",
+                             SLICE_ARG(module_label(refused)));
+    else
+        return;
+    for (size_t i = 0; i < module->frames.count; i++)
+        if (module->frames.items[i]->module == module && !module->frames.items[i]->is_as_printed)
+            frame_add_doubt(report, module->frames.items[i], doubt);
+    module->advice = slice_of("pass the symbols of the very build that crashed with -s");
+}
+
+void doubt_unverified_files(const struct resolver *resolver) {
+    const struct report *report = resolver->report;
+    const struct module *refused = refused_library(report);
+    for (size_t i = 0; i < report->modules.count; i++)
+        if (report->modules.items[i]->kind != FRAME_NATIVE && report->modules.items[i]->matched_by == MATCHED_BY_NAME)
+            doubt_module(resolver, report->modules.items[i], refused);
+}

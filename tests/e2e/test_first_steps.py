@@ -1,0 +1,101 @@
+"""What a new user is told after a slip, or with the wrong symbols."""
+
+import json
+import shutil
+
+import crashes
+import pytest
+import shop
+import test_java
+from shop import copy, decode, library, statuses
+from test_command import crash
+from tools import unstack, write
+
+JSCRASH = crashes.FAMILIES["jscrash"]()
+
+
+def hvigor_project(folder, bundle):
+    shutil.copytree(crashes.ARKTS, folder)
+    write(folder / "AppScope/app.json5", json.dumps({"app": {"bundleName": bundle, "versionName": "1.0.0"}}))
+    return folder
+
+
+def test_a_map_of_another_app(tmp_path):
+    assert statuses(decode(JSCRASH, hvigor_project(tmp_path / "own", "com.example.shop"))) == {"resolved"}
+    other = hvigor_project(tmp_path / "other", "com.example.shopping")
+    assert statuses(decode(JSCRASH, other)) == {"approximate"}
+    assert "another app, com.example.shopping" in unstack("--strict", "-s", other, stdin=JSCRASH, status=3).out
+
+
+def test_a_name_cache_of_another_app(tmp_path):
+    log = "Module name:com.example.shop\nStacktrace:\n    at d (entry/src/main/ets/model/Cart.ets:9:1)\n"
+    for bundle, name in (("com.example.shop", "cost"), ("com.example.notes", "d")):
+        assert decode(log, hvigor_project(tmp_path / bundle, bundle))[0]["source"][0]["function"] == name
+
+
+@pytest.mark.parametrize(
+    ("process", "status"),
+    [("com.example.shop.debug", "resolved"), ("com.example.shop:sync", "resolved"), ("org.notes", "approximate")],
+)
+def test_a_mapping_of_another_app(process, status, tmp_path):
+    test_java.mapping(tmp_path / "app/build/outputs/mapping/release/mapping.txt")
+    write(tmp_path / "app/build/outputs/apk/release/output-metadata.json", '{"applicationId": "com.example.shop"}')
+    log = f"FATAL EXCEPTION: main\nProcess: {process}, PID: 7\n{test_java.FRAME}"
+    assert statuses(decode(log, tmp_path)) == {status}
+
+
+def test_another_builds_library_speaks_against_the_mapping_beside_it(tmp_path):
+    test_java.mapping(tmp_path / "build/mapping.txt")
+    copy(library(), tmp_path / "build/libshop.so")
+    assert decode(crash() + test_java.FRAME, tmp_path)[-1]["status"] == "resolved"
+    frame = decode(crash(shop.older()) + test_java.FRAME, tmp_path)[-1]
+    assert frame["status"] == "approximate" and "libshop.so at hand is another build's" in frame["reason"]
+    unstack("store", "add", tmp_path / "build")
+    assert decode(crash(shop.older()) + test_java.FRAME)[-1]["status"] == "resolved"
+
+
+def test_source_under_a_stored_release_is_marked():
+    assert "as it is now" not in unstack("-s", library(), stdin=crash()).out
+    unstack("store", "add", library())
+    assert "long seen = report(value);" in (out := unstack(stdin=crash()).out) and "as it is now" in out
+
+
+def test_an_unsearched_store_is_named(tmp_path):
+    assert unstack("-s", shop.older(), stdin=crash()).err == ""
+    unstack("store", "add", "--store", tmp_path / "no-store/unstack", library())
+    assert "your store is not searched" in unstack("-s", shop.older(), stdin=crash()).err
+    assert unstack("-s", library(), stdin=crash()).err == ""
+    assert unstack("-s", tmp_path / "no-store/unstack", stdin=crash(shop.older())).err == ""
+
+
+def test_an_unsearched_root_is_named(tmp_path):
+    write(tmp_path / "settings.gradle", "")
+    done = unstack(stdin=test_java.FRAME, cwd=write(tmp_path / "app/src/notes", "").parent)
+    assert "no place was searched" in done.out and done.err.endswith("add -s ../..\n")
+    assert unstack(stdin=test_java.FRAME).err == ""
+
+
+def test_what_lies_there_instead_is_told(tmp_path):
+    assert "no library is there at all" in decode(crash(), tmp_path)[1]["reason"]
+    copy(shop.older(), tmp_path / "libother.so")
+    assert "only other libraries" in decode(crash(), tmp_path)[1]["reason"]
+
+
+def test_a_missing_name_cache_has_its_next_step():
+    out = unstack("-s", crashes.ARKTS / "symbols/sourceMaps.map", stdin=JSCRASH).out
+    assert "Next: pass this release's nameCache.json" in out
+
+
+@pytest.mark.parametrize("word", ["stor", "stoer", "stores", "stire"])
+def test_a_mistyped_command(word, tmp_path):
+    assert "did you mean `unstack store`?" in unstack(word, "add", status=2).err
+    unstack(write(tmp_path / word, crash()).name)
+
+
+def test_help_and_version_as_words():
+    for word, option in ((["help"], ["--help"]), (["version"], ["--version"]), (["help", "dex"], ["dex", "--help"])):
+        assert unstack(*word).out == unstack(*option).out
+
+
+def test_symbols_in_place_of_a_log(tmp_path):
+    assert "pass it with -s mapping.txt" in unstack(test_java.mapping(tmp_path / "mapping.txt").name, status=1).err
