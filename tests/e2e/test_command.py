@@ -114,7 +114,9 @@ def test_a_bad_log_does_not_stop_the_others(tmp_path):
     done = unstack("decode", "--json", *logs, "-s", library(), status=1)
     assert json.loads(done.out)["input"] == str(logs[-1])
     causes = ["No such file", "ELF file, not a log", "found no stack frame", "Is a directory"]
-    for line, log, cause in zip(done.err.splitlines(), logs[:-1], causes, strict=True):
+    *lines, hint = done.err.splitlines()
+    assert f"-s {tmp_path}" in hint and "unstack group" in hint
+    for line, log, cause in zip(lines, logs[:-1], causes, strict=True):
         assert str(log) in line and cause in line
 
 
@@ -145,6 +147,12 @@ def test_records():
     ]
     assert results[0]["stacks"] == results[3]["stacks"]
     assert "standard input:2" in results[1]["error"]
+
+
+def test_a_records_id_comes_back_exactly_and_as_valid_json():
+    records = b'{"id": -9223372036854775807}\n{"id": {"d\xe4y": ["\xc2\x9b\x7f\xe5\xb4\xa9"]}}\n'
+    out = unstack("--jsonl", stdin=records, status=1).stdout.decode()
+    assert [json.loads(line)["id"] for line in out.splitlines()] == [-(2**63) + 1, {"d\ufffdy": ["\x9b\x7f崩"]}]
 
 
 class Live:
