@@ -37,7 +37,7 @@ static void ask_about(const struct json_index *cache, const struct json_indexed 
         query.name = next_string(&json);
         ask(cache, query);
         if (slice_contains(query.name, "/")) {
-            fuzz_touch(name_cache_original_key(cache, query.name));
+            fuzz_touch(name_cache_original_key(cache, query.name, &(struct arena){0}));
             query.file = i % 2 ? query.name : slice_after(query.name, "/");
         }
     }

@@ -8,21 +8,6 @@ bool file_is_unchanged(const char *path, const struct file_stamp *stamp) {
            now.size == stamp->size && now.modified_ns == stamp->modified_ns && now.changed_ns == stamp->changed_ns;
 }
 
-bool file_map_above(const char *start, struct slice relative, struct mapped_file *file) {
-    struct buffer path = {0};
-    struct unstack_error not_there;
-    bool is_found = false;
-    bool has_start = file_real_path(start, &path, &not_there) && path.data;
-    size_t folder = path.size;
-    while (has_start && !is_found && (folder = slice_find_last((struct slice){path.data, folder}, "/")) != NOT_FOUND) {
-        path.size = folder + 1;
-        buffer_add(&path, relative);
-        is_found = file_map(buffer_text(&path), file, &not_there);
-    }
-    buffer_free(&path);
-    return is_found;
-}
-
 bool new_file_spares(const char *path, const struct file_stamp *input, struct unstack_error *error) {
     struct file_stamp there;
     struct unstack_error absent;

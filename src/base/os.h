@@ -58,9 +58,6 @@ void file_unmap(struct mapped_file *file); /* also of a zeroed one */
 #define MAPPING_LOCKS_FILE false
 #endif
 
-/* Maps the nearest file at `relative` from a folder above the file `start`. False if there is none. */
-bool file_map_above(const char *start, struct slice relative, struct mapped_file *file);
-
 /* Reads up to *size bytes from the start of a regular file, and sets *size. */
 bool file_read_head(const char *path, char *out, size_t *size, struct unstack_error *error);
 

@@ -73,6 +73,10 @@ int slice_compare(struct slice a, struct slice b) {
     return order ? order : COMPARE(a.size, b.size);
 }
 
+int slice_order(const void *a, const void *b) {
+    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
+}
+
 bool slice_matches(struct slice slice, struct slice pattern) {
     /* Only the latest star is ever retried, which keeps the work to the product of the two sizes. */
     size_t at = 0, wanted = 0, star = NOT_FOUND, star_at = 0;

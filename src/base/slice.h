@@ -87,6 +87,7 @@ bool slice_any(struct slice slice, bool (*test)(struct slice, const char *), con
 struct slice slice_trim(struct slice slice);
 
 int slice_compare(struct slice a, struct slice b);
+int slice_order(const void *a, const void *b); /* the same for qsort() */
 
 /* Whether the whole slice matches a pattern in which `*` is any run and `?` any byte. */
 bool slice_matches(struct slice slice, struct slice pattern);

@@ -50,10 +50,6 @@ static void add_folder(struct listing listing) {
         *listing.is_ok = false;
 }
 
-static int by_name(const void *a, const void *b) {
-    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
 bool log_queue_add(struct log_queue *queue, const char *path, struct unstack_error *error) {
     struct file_stamp stamp = {0};
     if (strcmp(path, "-") != 0 && !file_stamp(path, &stamp, error))
@@ -69,7 +65,7 @@ bool log_queue_add(struct log_queue *queue, const char *path, struct unstack_err
     }
     if (queue->paths.count == first)
         return is_ok && fail(error, UNSTACK_INVALID, "%s: the folder holds no file", path);
-    qsort(queue->paths.items + first, queue->paths.count - first, sizeof *queue->paths.items, by_name);
+    qsort(queue->paths.items + first, queue->paths.count - first, sizeof *queue->paths.items, slice_order);
     return is_ok;
 }
 

@@ -220,7 +220,7 @@ static void resolve_generated(const struct arkts_files *files, struct frame *fra
     struct slice key = frame->place.file;
     document_list maps = arkts_maps_with(files, key);
     for (size_t i = 0; maps.count == 0 && i < files->caches.found.count; i++) {
-        key = name_cache_original_key(&files->caches.found.items[i]->index, frame->place.file);
+        key = name_cache_original_key(&files->caches.found.items[i]->index, frame->place.file, &files->resolver->report->arena);
         maps = arkts_maps_with(files, key);
     }
     if (maps.count)

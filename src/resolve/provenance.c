@@ -1,5 +1,4 @@
-/* A mapping or a map without an ID fits any log. What lies around it, and the rest of the report, may speak against it.
- */
+/* A mapping or a map without an ID fits any log. What lies around it, or the report, may speak against it. */
 #include "base/json_in.h"
 #include "formats/manifest/manifest.h"
 #include "resolve/outcome.h"

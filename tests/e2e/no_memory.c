@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,6 +24,7 @@ static struct orders {
     _Atomic uint64_t first_to_fail, last_to_fail, count;
 } *orders;
 static const char *spared;
+static _Thread_local bool is_starting_thread;
 
 __attribute__((constructor)) static void arm(void) {
     const char *path = getenv("NO_MEMORY_ORDERS");
@@ -47,7 +49,7 @@ static bool is_spared(const void *caller) {
 }
 
 static bool should_fail(const void *caller) {
-    uint64_t number = orders && !is_spared(caller) ? ++orders->count : 0;
+    uint64_t number = orders && !is_starting_thread && !is_spared(caller) ? ++orders->count : 0;
     if (!number || number < orders->first_to_fail || number > orders->last_to_fail)
         return false;
     errno = ENOMEM;
@@ -79,5 +81,14 @@ void *realloc(void *block, size_t size) {
 void *mmap64(void *place, size_t size, int protection, int flags, int stream, off64_t offset) {
     REAL(mmap64);
     return should_fail(__builtin_return_address(0)) ? MAP_FAILED : real(place, size, protection, flags, stream, offset);
+}
+
+/* A sanitizer calls this as each thread starts, and dies if it fails. */
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
+    REAL(pthread_getattr_np);
+    is_starting_thread = true;
+    int result = real(thread, attributes);
+    is_starting_thread = false;
+    return result;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

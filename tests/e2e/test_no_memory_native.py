@@ -8,10 +8,7 @@ import pytest
 from dwarf_files import CODE, with_symbols
 from ledger import addresses, build, ours, start_of
 from no_memory import fail_each_allocation
-from tools import is_sanitized, llvm, objcopy, tool, unstack, write
-
-# The sanitizer itself dies if the C library has no memory when a thread starts.
-WITH_THREADS = {"spared": "/libc.so" if is_sanitized() else ""}
+from tools import llvm, objcopy, tool, unstack, write
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +26,7 @@ def test_long_names_and_rust_names():
     offsets = [1 + sum(len(name) + 1 for name in names[:n]) for n in range(len(names))]
     symbols = [(offset, CODE + n, 1) for n, offset in enumerate(offsets)]
     path = write(Path("lib.so"), with_symbols(symbols, "".join(f"\0{name}" for name in [*names, ""]).encode()))
-    done = fail_each_allocation(
-        "addr2line", "-Cfe", path, *(f"{CODE + n:x}" for n in range(len(names))), **WITH_THREADS
-    )
+    done = fail_each_allocation("addr2line", "-Cfe", path, *(f"{CODE + n:x}" for n in range(len(names))))
     assert done.stdout.startswith(b"f" * 1000 + b"()\n")
 
 
@@ -84,12 +79,6 @@ def test_an_index_is_written_whole_or_not_at_all(library):
     build_id = tool(llvm("llvm-readelf"), "-n", library).split("Build ID: ")[1].split()[0]
     log = f"#00 pc {start_of(library, 'open_account'):08x} libledger.so (BuildId: {build_id})\n"
     done = fail_each_allocation(
-        "--json",
-        "-s",
-        "store",
-        stdin=log.encode(),
-        prepare=lambda: index.unlink(missing_ok=True),
-        outcome=check_folder,
-        **WITH_THREADS,
+        "--json", "-s", "store", stdin=log.encode(), prepare=lambda: index.unlink(missing_ok=True), outcome=check_folder
     )
     assert b"bank.cpp" in done.stdout

@@ -59,16 +59,12 @@ static bool note_log(void *context, const char *name, enum file_kind kind) {
     return kind != FILE_REGULAR || name[0] == '_' || name[0] == '.' || ARENA_PUSH(&job->arena, &job->names, kept);
 }
 
-static int by_name(const void *a, const void *b) {
-    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
 static bool decode_folder(struct job *job, struct unstack_error *error) {
     if (!folder_list(job->input, note_log, job, error))
         return false;
     if (job->arena.failed)
         return fail_no_memory(error);
-    ARRAY_SORT(&job->names, by_name);
+    ARRAY_SORT(&job->names, slice_order);
     for (size_t i = 0; i < job->names.count && !job->session.cannot_go_on; i++)
         decode_to_folder(job, arena_printf(&job->arena, "%s/%s", job->input, job->names.items[i].data).data,
                          slice_of(job->output ? job->output : job->input));

@@ -27,21 +27,6 @@ static bool fail_with_last_line(struct adb *adb, const char *what) {
     return adb_fail(adb, "%s: %.*s", what, SLICE_ARG(line));
 }
 
-static bool is_plain(char byte) {
-    return is_letter(byte) || is_digit(byte) || slice_find_byte(slice_of("_-./:"), byte) != NOT_FOUND;
-}
-
-void add_shell_word(struct buffer *command, struct slice word) {
-    if (slice_all(word, is_plain)) {
-        buffer_add(command, word);
-        return;
-    }
-    buffer_add_byte(command, '\'');
-    for (size_t i = 0; i < word.size; i++)
-        buffer_add(command, word.data[i] == '\'' ? slice_of("'\\''") : (struct slice){word.data + i, 1});
-    buffer_add_byte(command, '\'');
-}
-
 /* adb's own failures and the command's share the exit status, but not their first words. */
 static bool has_lost_device(const struct adb *adb) {
     static const char *const starts[] = {"adb: ", "adb.exe: ", "error: ", NULL};
@@ -52,7 +37,7 @@ bool adb_shell(struct adb *adb, const char *const *words) {
     struct buffer command = {0};
     for (size_t i = 0; words[i]; i++) {
         buffer_add_text(&command, i ? " " : "");
-        add_shell_word(&command, slice_of(words[i]));
+        buffer_add_shell_word(&command, slice_of(words[i]));
     }
     const char *arguments[] = {"adb", "-s", adb->serial, "shell", buffer_text(&command), NULL};
     bool has_run = command.failed ? fail_no_memory(&adb->error) : run(adb, arguments, ANSWER_LIMIT_MS);

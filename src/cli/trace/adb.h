@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/os_process.h"
+#include "base/shell.h"
 
 /* A zeroed one is ready for adb_choose_device(). */
 struct adb {
@@ -27,9 +28,6 @@ bool adb_shell(struct adb *adb, const char *const *words);
 
 /* It has no time limit, so one interrupt ends it. */
 bool adb_pull(struct adb *adb, const char *device_path, const char *path);
-
-/* Quoted, if a shell would take it for anything but text. */
-void add_shell_word(struct buffer *command, struct slice word);
 
 #define adb_fail(adb, ...) fail(&(adb)->error, UNSTACK_SYSTEM, __VA_ARGS__)
 

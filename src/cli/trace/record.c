@@ -58,7 +58,7 @@ static void remark_on_gaps(struct recording *recording, const struct trace *trac
 static bool say_what_next(struct recording *recording, const struct trace *trace) {
     struct buffer out = {0}, path = {0};
     buffer_add_text(&path, recording->file.path[0] == '-' ? "./" : "");
-    add_shell_word(&path, slice_of(recording->file.path));
+    buffer_add_shell_word(&path, slice_of(recording->file.path));
     const char *file = buffer_text(&path);
     buffer_printf(&out, "Wrote %s: %" PRIu64 " events. Next:\n", file, trace->events);
     buffer_printf(&out, "  unstack trace find onClick %s\n", file);

@@ -125,7 +125,7 @@ bool record_stop(struct recording *recording) {
 /* For a command that the user is told to paste. A device chooses its own serial number. */
 static const char *quoted_serial(struct adb *adb) {
     struct buffer quoted = {0};
-    add_shell_word(&quoted, slice_of(adb->serial));
+    buffer_add_shell_word(&quoted, slice_of(adb->serial));
     return arena_take(&adb->arena, &quoted).data;
 }
 

@@ -171,14 +171,15 @@ static bool may_rename_file(struct json_indexed *member) {
     return false;
 }
 
-struct slice name_cache_original_key(const struct json_index *cache, struct slice obfuscated_key) {
-    struct unstack_error then_it_is_not_this_one;
+struct slice name_cache_original_key(const struct json_index *cache, struct slice obfuscated_key, struct arena *asker) {
+    struct unstack_error unread = {0};
     for (size_t i = 0; i < cache->members.count && obfuscated_key.size; i++) {
         struct json_indexed *member = cache->members.items[i];
         const cJSON *file;
-        if (may_rename_file(member) && get(cache, member->key, &file, &then_it_is_not_this_one) &&
+        if (may_rename_file(member) && get(cache, member->key, &file, &unread) &&
             slice_equal(json_text_of(file, "ObfSourceFile"), obfuscated_key))
             return json_text_of(file, "OriSourceFile");
+        asker->failed |= unread.code == UNSTACK_NO_MEMORY;
     }
     return NO_SLICE;
 }

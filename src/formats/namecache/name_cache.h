@@ -37,7 +37,10 @@ bool name_cache_restore(const struct json_index *cache, struct name_query query,
 /* "name|version" of the module that was built, or nothing. */
 struct slice name_cache_entry_package(const struct json_index *cache);
 
-/* Bytecode obfuscation renames a file after its map was made. Returns the map's key for a frame's file, or nothing. */
-struct slice name_cache_original_key(const struct json_index *cache, struct slice obfuscated_key);
+/*
+ * Bytecode obfuscation renames a file after its map was made. Returns the map's key for a frame's file, or nothing.
+ * A lack of memory marks the asker's arena.
+ */
+struct slice name_cache_original_key(const struct json_index *cache, struct slice obfuscated_key, struct arena *asker);
 
 #endif
