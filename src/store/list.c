@@ -4,19 +4,21 @@
 
 struct listing {
     struct store_listener listener;
+    struct arena *arena;
     size_t problems;
 };
 
 static void tell_problem(void *context, const struct unstack_error *problem) {
     struct listing *listing = context;
     listing->problems++;
+    listing->arena->failed |= problem->code == UNSTACK_NO_MEMORY;
     if (listing->listener.remark)
         listing->listener.remark(listing->listener.context, problem->message, true);
 }
 
 size_t store_read_records(struct slice store, const char *name, struct arena *arena, release_list *releases,
                           struct store_listener listener) {
-    struct listing listing = {listener, 0};
+    struct listing listing = {listener, arena, 0};
     store_read_releases(store, name, arena, releases, (struct problem_sink){tell_problem, &listing});
     return listing.problems;
 }

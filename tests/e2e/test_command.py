@@ -1,6 +1,7 @@
 """The command as people and scripts meet it."""
 
 import base64
+import io
 import json
 import os
 import pty
@@ -163,7 +164,8 @@ class Live:
             [UNSTACK, "--json", *args], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
         )
         self.lines = queue.Queue()
-        threading.Thread(target=lambda: [self.lines.put(line) for line in self.process.stdout], daemon=True).start()
+        output = io.BufferedReader(self.process.stdout)
+        threading.Thread(target=lambda: [self.lines.put(line) for line in output], daemon=True).start()
 
     def send(self, log, pid=81):
         self.process.stdin.write(re.sub(r"(?m)^(?=.)", f"F/DEBUG ({pid}): ", log).encode())
