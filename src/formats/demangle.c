@@ -111,6 +111,29 @@ static bool read_rust(struct slice name) {
 #endif
 
 #ifdef UNSTACK_LLVM_DEMANGLER
+/* Whether a count stands before `last` that would make it an identifier's last letter, as in 3OBJ. */
+static bool may_end_identifier(struct slice name, size_t last) {
+    enum { LONGEST_COUNTED = 99 };
+    for (size_t size = 1; size <= LONGEST_COUNTED && size + 1 < last; size++) {
+        const char *start = name.data + last + 1 - size;
+        if (start[-1] == (char)('0' + size % 10) && (size < 10 || start[-2] == (char)('0' + size / 10)))
+            return true;
+    }
+    return false;
+}
+
+/* A $ is good in an identifier and nowhere else, so no pack can pass for one. */
+static bool is_read_with_packs_filled(struct slice name, bool spares_identifiers) {
+    char *copy = memcpy(demangler_malloc(name.size + 1), name.data, name.size + 1);
+    for (char *pack = copy; (pack = strstr(pack, "JE"));) {
+        bool is_spared = spares_identifiers && may_end_identifier(name, (size_t)(pack - copy));
+        pack[0] = is_spared ? '$' : 'D';
+        pack[1] = is_spared ? 'E' : 'n';
+    }
+    int status;
+    return demangler_run(copy, NULL, NULL, &status);
+}
+
 /*
  * LLVM's prints the expansion of an empty pack, JE, and then takes it back. That can double the time at each reference
  * and never the memory. So a name with many references is first read with a type of as many letters in place of each
@@ -123,13 +146,7 @@ static bool survives_rehearsal(struct slice name) {
         references += name.data[i] == '_';
     if (references <= HARMLESS_REFERENCES)
         return true;
-    char *copy = memcpy(demangler_malloc(name.size + 1), name.data, name.size + 1);
-    for (char *pack = copy; (pack = strstr(pack, "JE"));) {
-        pack[0] = 'D';
-        pack[1] = 'n';
-    }
-    int status;
-    return demangler_run(copy, NULL, NULL, &status);
+    return is_read_with_packs_filled(name, false) || is_read_with_packs_filled(name, true);
 }
 #else
 static bool survives_rehearsal(struct slice name) {

@@ -127,6 +127,19 @@ def test_functions_whose_names_overlap():
     assert index_size(library) < 100 * len(library)
 
 
+def test_a_long_name_is_paid_for_once():
+    entry, count = Entries(), 20_000
+    functions = b"".join(entry(dw.FUNCTION, (dw.NAME, dw.STRP, 1), *span(CODE + n, 1)) for n in range(count))
+    library = entry.library(entry.unit(*WHOLE, children=functions), str=b"\0" + b"x" * 4000 + b"\0")
+    assert ask(library, range(CODE, CODE + count))[0][::2] == ["x" * 4000] * count
+
+
+def test_a_name_that_ends_in_j_is_no_empty_pack():
+    assert demangled("_ZN3Arm8computeJEPi" + "S0_" * 20) == f"Arm::computeJ({', '.join(['int*'] * 21)})"
+    in_disguise = silently_doubling_name().replace("IJEE", "IJLi2EJEEE")
+    assert demangled(in_disguise) == in_disguise
+
+
 def test_files_in_one_long_folder():
     entry, count = Entries(), 20_000
     program = dw.sequence(CODE, b"".join(dw.row(1, 1, n + 1) for n in range(count)))

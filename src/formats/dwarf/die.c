@@ -66,19 +66,36 @@ static bool read_indexed(struct dwarf_file *file, enum section section, uint64_t
     return file_check(file, section, &cursor, error);
 }
 
+/* Each inlined call reads its function's name, so a long one is measured, and paid for in full, only once. */
+static bool take_long_string(struct dwarf *dwarf, struct cursor *cursor, struct slice *text,
+                             struct unstack_error *error) {
+    const uint64_t place = (uintptr_t)cursor->at;
+    const size_t left = cursor_left(cursor), known = id_map_get(&dwarf->long_strings, place);
+    if (known && known < left && cursor->at[known] == '\0') {
+        *text = cursor_bytes(cursor, known);
+        return dwarf_spend(dwarf, known / LIMIT_REREADING, error);
+    }
+    struct slice found = cursor_string(cursor);
+    if (!dwarf_spend(dwarf, left - cursor_left(cursor), error))
+        return false;
+    *text = found;
+    return !found.size || found.size > UINT32_MAX || id_map_put(&dwarf->long_strings, place, (uint32_t)found.size) ||
+           fail_no_memory(error);
+}
+
 bool file_string(struct dwarf_file *file, enum section section, uint64_t offset, struct slice *text,
                  struct unstack_error *error) {
-    enum { FREE_BYTES = 1024 }; /* each inlined call reads its function's name, so an ordinary one is not charged */
+    enum { ORDINARY_BYTES = 1024 };
     struct slice bytes;
     if (!file || !file_section(file, section, &bytes, error) || !dwarf_spend(file->dwarf, 0, error))
         return false;
     struct cursor cursor = cursor_at(bytes, offset);
-    size_t left = cursor_left(&cursor);
-    struct slice found = cursor_string(&cursor);
-    size_t read = left - cursor_left(&cursor);
-    if (read > FREE_BYTES && !dwarf_spend(file->dwarf, read - FREE_BYTES, error))
+    struct slice start = slice_first((struct slice){(const char *)cursor.at, cursor_left(&cursor)}, ORDINARY_BYTES);
+    size_t size = slice_find_byte(start, '\0');
+    if (size != NOT_FOUND)
+        *text = cursor_bytes(&cursor, size);
+    else if (!take_long_string(file->dwarf, &cursor, text, error))
         return false;
-    *text = found;
     return file_check(file, section, &cursor, error);
 }
 

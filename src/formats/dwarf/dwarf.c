@@ -28,6 +28,7 @@ void dwarf_close(struct dwarf *dwarf) {
     if (!dwarf)
         return;
     table_free(&dwarf->abbrev_tables);
+    id_map_free(&dwarf->long_strings);
     lazy_pool_free(&dwarf->pool);
     free(dwarf);
 }

@@ -5,6 +5,7 @@
 #ifndef FORMATS_DWARF_UNIT_H
 #define FORMATS_DWARF_UNIT_H
 
+#include "base/id_map.h"
 #include "base/table.h"
 #include "formats/bounds.h"
 #include "formats/dwarf/abbrev.h"
@@ -41,7 +42,8 @@ struct dwarf {
     struct dwarf_file main;
     struct dwarf_companions companions;
     uint64_t code_low, code_high;
-    uint64_t budget; /* see dwarf_spend() */
+    uint64_t budget;            /* see dwarf_spend() */
+    struct id_map long_strings; /* their sizes, by address */
     struct table abbrev_tables;
     struct elf *package; /* the .dwp, once found */
     const char *package_path;
