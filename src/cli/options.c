@@ -116,6 +116,16 @@ static int argument_of(const struct command_option *option) {
     return takes_value ? required_argument : no_argument;
 }
 
+/* getopt_long() takes the start that two names share only if they are one option to it. */
+static int first_alias(const struct command_option *options, int place) {
+    const struct command_option *own = &options[place];
+    for (int i = 0; i < place && (own->flag || own->place); i++)
+        if (options[i].flag == own->flag && options[i].place == own->place && options[i].take == own->take &&
+            options[i].list == own->list && argument_of(&options[i]) == argument_of(own))
+            return i;
+    return place;
+}
+
 /* The dash keeps the words in order, and the colon keeps getopt_long() from printing. */
 static struct getopt_tables tables_of(const struct command_option *options) {
     struct getopt_tables tables = {.letters = "-:"};
@@ -123,7 +133,8 @@ static struct getopt_tables tables_of(const struct command_option *options) {
     struct option *name = tables.names;
     for (int i = 0; i < MOST_OPTIONS && !is_end(&options[i]); i++) {
         if (options[i].name)
-            *name++ = (struct option){options[i].name, argument_of(&options[i]), NULL, FIRST_NAME + i};
+            *name++ =
+                (struct option){options[i].name, argument_of(&options[i]), NULL, FIRST_NAME + first_alias(options, i)};
         if (options[i].letter)
             *letter++ = options[i].letter;
         if (options[i].letter && argument_of(&options[i]) == required_argument)
@@ -148,7 +159,8 @@ static int next_word(const struct command_line *line, const struct getopt_tables
         optarg = argv[optind++];
         return OPERAND;
     }
-    bool has_one_dash = line->takes_one_dash && is_name_after_one_dash(tables, word);
+    bool has_one_dash = line->one_dash == ONE_DASH_ANY_NAME ||
+                        (line->one_dash == ONE_DASH_WHOLE_NAME && is_name_after_one_dash(tables, word));
     optarg = NULL;
     return (has_one_dash ? getopt_long_only : getopt_long)(argc, argv, tables->letters, tables->names, NULL);
 }

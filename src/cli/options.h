@@ -53,9 +53,12 @@ struct command_option {
     const char *refusal;    /* why it cannot be used, as "is not supported" */
 };
 
+/* What may follow a single dash, beside letters. A whole name is for commands whose letters combine, as in -se. */
+enum one_dash { ONE_DASH_LETTERS, ONE_DASH_WHOLE_NAME, ONE_DASH_ANY_NAME };
+
 struct command_line {
-    const char *command;                   /* as in `unstack COMMAND --help` */
-    bool takes_one_dash;                   /* before a whole long name, as in -sym */
+    const char *command; /* as in `unstack COMMAND --help` */
+    enum one_dash one_dash;
     bool expands_wildcards;                /* in operands, where no shell has */
     bool (*is_operand)(struct slice word); /* for those that start with a dash; may be NULL */
 

@@ -45,3 +45,10 @@ def test_options_and_operands_come_in_any_order(tmp_path):
         write(tmp_path / name, STACK)
     done = unstack("a.log", "--json", "-", "--", "-b.log", "--json", stdin=STACK, env={"POSIXLY_CORRECT": "1"})
     assert [line.split('"')[3] for line in done.out.splitlines()] == ["a.log", "standard input", "-b.log", "--json"]
+
+
+@pytest.mark.parametrize(
+    "words", ["ndk-stack -sy . -d log", "retrace -q -verb -allclass", "addr2line --inl", "hstack --s ."]
+)
+def test_a_drop_in_takes_the_start_of_a_name(words):
+    assert unstack(*words.split(), "--help").out.startswith("Usage: ")

@@ -30,7 +30,7 @@ int ndk_stack_main(int argc, char **argv) {
         {"version", .prints = VERSION_TEXT},
         {0},
     };
-    struct command_line line = {.command = "ndk-stack", .takes_one_dash = true};
+    struct command_line line = {.command = "ndk-stack", .one_dash = ONE_DASH_ANY_NAME};
     int status = read_command_line(&line, options, argc, argv);
     if (status == GO_ON && line.operand_count)
         status = usage_error("ndk-stack", "unexpected argument %s; the log is given with -i", line.operands[0]);

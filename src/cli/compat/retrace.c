@@ -37,7 +37,7 @@ static int read_options(int argc, char **argv, struct request *request, struct r
         {"version", .prints = VERSION_TEXT},
         {0},
     };
-    struct command_line line = {.command = "retrace", .takes_one_dash = true};
+    struct command_line line = {.command = "retrace", .one_dash = ONE_DASH_ANY_NAME};
     int status = read_command_line(&line, options, argc, argv);
     arena_free(&line.arena);
     if (status != GO_ON)

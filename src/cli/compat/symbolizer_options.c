@@ -78,7 +78,7 @@ int symbolizer_read_options(const struct dialect *dialect, struct command_line *
         {0},
     };
     /* Older LLVM tools, and the scripts written for them, spell long options with one dash: -inlining=true. */
-    *line = (struct command_line){.command = dialect->command, .takes_one_dash = true};
+    *line = (struct command_line){.command = dialect->command, .one_dash = ONE_DASH_WHOLE_NAME};
     int status = read_command_line(line, options, argc, argv);
     chosen->style = (enum output_style)style;
     return status;
