@@ -6,14 +6,16 @@
 
 typedef bool elf_test(const struct elf *elf);
 
-static bool file_passes(const char *path, elf_test *test) {
+/* A lack of memory marks the arena, since clients remember a 404. */
+static bool file_passes(const char *path, elf_test *test, struct arena *arena) {
     struct mapped_file file;
-    struct elf elf;
-    struct unstack_error then_it_does_not;
-    if (!file_map(path, &file, &then_it_does_not))
-        return false;
-    bool passes = elf_open(&elf, file.bytes, &then_it_does_not) && test(&elf);
-    elf_close(&elf);
+    struct elf elf = {0};
+    struct unstack_error error = {0};
+    bool is_mapped = file_map(path, &file, &error);
+    bool passes = is_mapped && elf_open(&elf, file.bytes, &error) && test(&elf);
+    arena->failed |= error.code == UNSTACK_NO_MEMORY;
+    if (is_mapped)
+        elf_close(&elf);
     file_unmap(&file);
     return passes;
 }
@@ -39,7 +41,7 @@ static void send_copy(struct request *request, elf_test *is_wanted, const char *
     struct slice id = slice_before(slice_after(request->path, "/buildid/"), "/");
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         struct slice path = store_library_path(&request->arena, request->server->store.root, id, suffixes[i]);
-        if (path.size && file_passes(path.data, is_wanted)) {
+        if (path.size && file_passes(path.data, is_wanted, &request->arena)) {
             send_file(request, path);
             return;
         }
