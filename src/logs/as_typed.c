@@ -130,12 +130,12 @@ static bool scan_addition(struct slice *text, struct slice before, struct slice 
     return scan_colour_code(text) || scan_odd_character(text, before, typed);
 }
 
-struct slice line_as_typed(struct slice line, struct buffer *scratch) {
+static struct slice without_additions(struct slice line, bool only_colours, struct buffer *scratch) {
     struct slice uncopied = line;
     scratch->size = 0;
     for (struct slice rest = line; skip_plain(&rest), rest.size;) {
-        struct slice before = slice_first(uncopied, uncopied.size - rest.size), after = rest, typed;
-        if (!scan_addition(&after, before, &typed)) {
+        struct slice before = slice_first(uncopied, uncopied.size - rest.size), after = rest, typed = NO_SLICE;
+        if (only_colours ? !scan_colour_code(&after) : !scan_addition(&after, before, &typed)) {
             rest = slice_from(rest, 1);
             continue;
         }
@@ -147,4 +147,12 @@ struct slice line_as_typed(struct slice line, struct buffer *scratch) {
         return line;
     buffer_add(scratch, uncopied);
     return buffer_slice(scratch);
+}
+
+struct slice line_as_typed(struct slice line, struct buffer *scratch) {
+    return without_additions(line, false, scratch);
+}
+
+struct slice line_without_colours(struct slice line, struct buffer *scratch) {
+    return without_additions(line, true, scratch);
 }

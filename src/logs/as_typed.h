@@ -10,4 +10,7 @@
  */
 struct slice line_as_typed(struct slice line, struct buffer *scratch);
 
+/* The same, but only colour codes go. */
+struct slice line_without_colours(struct slice line, struct buffer *scratch);
+
 #endif

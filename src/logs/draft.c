@@ -9,6 +9,16 @@ void draft_heading(struct draft *draft, struct slice title, bool crashed) {
     draft->heading_crashed = crashed;
 }
 
+void draft_keep_printed(struct draft *draft, struct slice *mended, struct slice text) {
+    struct printed_text printed = {mended, arena_copy(&draft->report.arena, text)};
+    ARENA_PUSH(&draft->report.arena, &draft->printed, printed);
+}
+
+void draft_settle_messages(struct draft *draft) {
+    for (size_t i = 0; i < draft->printed.count && !draft->is_pasted; i++)
+        *draft->printed.items[i].mended = draft->printed.items[i].text;
+}
+
 /* Moves the thread's tail to the front. A thread that has none gets an empty one, in place of the oldest. */
 static struct stack_tail *tail_of(struct draft *draft, uint64_t tid) {
     size_t at = 0;

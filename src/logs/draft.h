@@ -45,11 +45,19 @@ enum { TRACKED_THREADS = 8 };
 /* One line's path and build ID may be repeated for every frame of a report. */
 enum { LONGEST_DEVICE_PATH = 1024, LONGEST_BUILD_ID = 256 };
 
+/* A part of a message as the log has it, before entities, links and odd characters were undone. */
+struct printed_text {
+    struct slice *mended;
+    struct slice text;
+};
+
 struct draft {
     struct report report;
     struct cause_evidence cause;
     ARRAY_OF(struct mapping) mappings;
     size_t frame_count;
+    ARRAY_OF(struct printed_text) printed;
+    bool is_pasted; /* a frame had to be mended, so the like marks in messages are not their own either */
 
     bool has_heading; /* the next frame starts a stack, with this title */
     struct slice heading;
@@ -81,6 +89,10 @@ static inline void draft_keep_first(struct draft *draft, struct slice *fact, str
     if (fact->size == 0)
         *fact = draft_keep(draft, text);
 }
+
+/* `text` takes the place of `*mended` when the messages are settled, unless the report turns out to be pasted. */
+void draft_keep_printed(struct draft *draft, struct slice *mended, struct slice text);
+void draft_settle_messages(struct draft *draft);
 
 /* The next frame starts a new stack. */
 void draft_heading(struct draft *draft, struct slice title, bool crashed);

@@ -183,7 +183,13 @@ static bool has_tagged_exception(struct slice value) {
 
 static struct mention *add_exception(struct draft *draft, struct ruled_line line, bool is_certain) {
     struct mention mention = {.thrown = thrown_class(line.value), .is_certain = is_certain};
-    return mention.thrown.size ? draft_add_mention(draft, mention, line.whole, line.value) : NULL;
+    struct mention *kept = mention.thrown.size ? draft_add_mention(draft, mention, line.whole, line.value) : NULL;
+    struct slice rest = slice_from(line.value, mention.thrown.size), printed = layout_as_printed(line, rest);
+    if (kept && slice_starts(printed, ":") && !slice_equal(printed, rest)) {
+        draft_keep_printed(draft, &kept->rest, printed);
+        draft_keep_printed(draft, &kept->trail, line.printed_trail);
+    }
+    return kept;
 }
 
 /* An exception needs no frames of its own to be the one that was thrown. */

@@ -154,7 +154,17 @@ void layout_take_version(struct draft *draft, struct ruled_line line) {
     draft_keep_first(draft, &draft->report.version, unquoted(line.value));
 }
 
+struct slice layout_as_printed(struct ruled_line line, struct slice part) {
+    if (part.size == 0)
+        return NO_SLICE;
+    struct slice head = slice_first(line.whole, (size_t)(part.data - line.whole.data));
+    return slice_has_prefix(line.printed, head) ? slice_from(line.printed, head.size) : NO_SLICE;
+}
+
 void layout_take_abort_message(struct draft *draft, struct ruled_line line) {
+    struct slice printed = layout_as_printed(line, line.value);
+    if (printed.size && !draft->report.abort_message.size)
+        draft_keep_printed(draft, &draft->report.abort_message, slice_trim(unquoted(printed)));
     draft_keep_first(draft, &draft->report.abort_message, unquoted(line.value));
 }
 

@@ -20,8 +20,12 @@ enum line_effect {
 struct ruled_line {
     struct slice whole;
     struct slice message;
-    struct slice value; /* what follows the rule's text */
+    struct slice value;                  /* what follows the rule's text */
+    struct slice printed, printed_trail; /* the line with all that looks pasted left in, and its blanks or fence */
 };
+
+/* The printed line from where `part` starts in `whole`; nothing if the line had to be mended before that. */
+struct slice layout_as_printed(struct ruled_line line, struct slice part);
 
 struct line_rule {
     const char *text; /* NULL ends a table */

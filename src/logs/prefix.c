@@ -90,9 +90,10 @@ static bool scan_long(struct slice *text, struct prefix *prefix) {
 }
 
 /* What Markdown, Jira and HTML put around code may share its first and last lines. "[0m" is a colour's end. */
-static struct slice without_fences(struct slice text) {
+static struct slice without_fences(struct slice text, struct prefix *prefix) {
     static const char *const openings[] = {"```", "{code}", "{noformat}", "{quote}", "<pre>", "<code>"};
     static const char *const closings[] = {"```", "{code}", "{noformat}", "{quote}", "</pre>", "</code>", "[0m"};
+    const struct slice whole = text;
     char first = scan_peek(text);
     if (first == '`' || first == '{' || first == '<') {
         text = slice_starts(text, "{code:") ? slice_after(text, "}") : text;
@@ -101,18 +102,20 @@ static struct slice without_fences(struct slice text) {
         if (slice_ends(text, "`") && scan_text(&text, "`") && text.size)
             text.size--;
     }
+    prefix->opening = slice_first(whole, text.size ? (size_t)(text.data - whole.data) : whole.size);
     char last = scan_peek(slice_from(text, text.size - 1));
     for (size_t i = 0; i < COUNT_OF(closings) && (last == '`' || last == '}' || last == '>' || last == 'm'); i++)
         text.size -= slice_ends(text, closings[i]) ? strlen(closings[i]) : 0;
+    prefix->closing = slice_from(whole, prefix->opening.size + text.size);
     return slice_trim(text);
 }
 
 /* Quotation marks from mail, fences, and the "[  +1 ms]" of `flutter run -v`. */
-static struct slice without_decoration(struct slice text) {
+static struct slice without_decoration(struct slice text, struct prefix *prefix) {
     enum { LONGEST_DELAY = 16 };
     while (scan_blanks(&text) || scan_text(&text, ">"))
         continue;
-    text = without_fences(text);
+    text = without_fences(text, prefix);
     size_t end = scan_peek(text) == '[' ? slice_find_byte(slice_first(text, LONGEST_DELAY), ']') : NOT_FOUND;
     if (end == NOT_FOUND)
         return text;
@@ -129,16 +132,18 @@ static struct slice without_art_position(struct slice message) {
 struct prefix prefix_parse(struct slice line) {
     static bool (*const layouts[])(struct slice *, struct prefix *) = {scan_brief, scan_ide, scan_threadtime,
                                                                        scan_long};
-    struct slice whole = without_decoration(slice_trim(line)), stamped = whole;
+    struct prefix bare = {0};
+    struct slice whole = without_decoration(slice_trim(line), &bare), stamped = whole;
     if (is_digit(scan_peek(whole)))
         skip_timestamp(&stamped);
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
-        struct prefix prefix = {0};
+        struct prefix prefix = bare;
         struct slice rest = stamped;
         if (layouts[i](&rest, &prefix)) {
             prefix.message = without_art_position(slice_trim(rest));
             return prefix;
         }
     }
-    return (struct prefix){.message = whole};
+    bare.message = whole;
+    return bare;
 }

@@ -10,9 +10,10 @@
 enum { LONGEST_LOG_TAG = 128 };
 
 struct prefix {
-    uint64_t pid, tid;    /* 0 if not told */
-    bool is_for_next;     /* `logcat -v long` gives the prefix a line of its own */
-    struct slice message; /* trimmed */
+    uint64_t pid, tid;             /* 0 if not told */
+    bool is_for_next;              /* `logcat -v long` gives the prefix a line of its own */
+    struct slice message;          /* trimmed */
+    struct slice opening, closing; /* the code fences that were taken off the line */
 };
 
 struct prefix prefix_parse(struct slice line);

@@ -2,6 +2,7 @@
 #include "logs/reader.h"
 
 #include "base/bounds.h"
+#include "base/scan.h"
 #include "logs/held_lines.h"
 #include "logs/layout.h"
 #include "logs/markup.h"
@@ -35,12 +36,15 @@ struct reader {
     bool has_sink_failed;   /* midway through `held`, which is then only fit to be freed */
     struct markup markup;
     struct rule_index rules;
-    struct buffer scratch;
+    bool is_fenced, is_html; /* a code fence is open, and it is a web page's */
+    struct buffer scratch, colourless;
 };
 
 /* One line, understood. */
 struct reading {
-    struct slice text; /* as it was typed */
+    struct slice text;                   /* as it was typed */
+    struct slice printed, printed_trail; /* see struct ruled_line */
+    bool is_pasted;
     struct prefix prefix;
     bool is_quoted_log;
     bool is_framing; /* it does not end a stack, as the prefix and the blank line of `logcat -v long` do not */
@@ -70,6 +74,7 @@ static struct open_report *report_of(struct reader *reader, uint64_t pid) {
 static bool close_report(struct reader *reader, struct open_report *open, struct unstack_error *error) {
     struct draft *draft = open->draft;
     if (draft->frame_count && !draft->report.arena.failed) {
+        draft_settle_messages(draft);
         draft_settle_cause(draft);
         draft_settle_modules(draft);
     }
@@ -144,10 +149,28 @@ static void find_frame_or_rule(struct reader *reader, struct reading *reading) {
     reading->rule = reading->is_frame ? NULL : rule;
 }
 
+/* What looks like a closing fence is the message's own text, unless one was opened. */
+static void keep_printed(struct reader *reader, struct slice text, struct reading *reading) {
+    const struct prefix *prefix = &reading->prefix;
+    text = reading->text.data == text.data ? text : line_without_colours(text, &reader->colourless);
+    bool is_fenced = reader->is_fenced || prefix->opening.size;
+    bool is_lone_closing = reader->is_fenced && prefix->opening.size && !prefix->message.size;
+    reader->is_html = (reader->is_html && reader->is_fenced) || slice_starts(prefix->opening, "<");
+    reader->is_fenced = is_fenced && !prefix->closing.size && !is_lone_closing;
+    reading->is_pasted = reader->is_html || text.size != reading->text.size;
+    reading->printed = text;
+    while (reading->printed.size && is_blank(text.data[reading->printed.size - 1]))
+        reading->printed.size--;
+    if ((is_fenced || slice_is(prefix->closing, "[0m")) && slice_has_suffix(reading->printed, prefix->closing))
+        reading->printed.size -= prefix->closing.size;
+    reading->printed_trail = slice_from(text, reading->printed.size);
+}
+
 static void understand(struct reader *reader, struct slice text, struct reading *reading) {
     struct prefix *prefix = &reading->prefix;
     reading->text = line_as_typed(text, &reader->scratch);
     *prefix = prefix_parse(reading->text);
+    keep_printed(reader, text, reading);
     const struct open_report *unprefixed = report_of(reader, 0);
     reading->is_quoted_log = prefix->pid && unprefixed && unprefixed->draft->quotes_log;
     if (!reading->is_quoted_log)
@@ -205,14 +228,17 @@ static void add_to_report(struct open_report *open, struct reading *reading, uin
                           struct held_line *line) {
     const struct report *report = &open->draft->report;
     if (reading->is_frame) {
+        open->draft->is_pasted |= reading->is_pasted;
         reading->sighting.frame.log_line = line->line.number;
         line->line.frame = draft_add_frame(open->draft, &reading->sighting, reading->text, reading->prefix.tid);
     } else if (!reading->is_framing && effect_of(reading) != LINE_CONTINUES) {
         draft_add_gap(open->draft, reading->prefix.tid);
     }
     size_t mentions = report->mentions.count;
+    struct ruled_line ruled = {reading->text, reading->prefix.message, reading->value, reading->printed,
+                               reading->printed_trail};
     if (reading->rule && reading->rule->take)
-        reading->rule->take(open->draft, (struct ruled_line){reading->text, reading->prefix.message, reading->value});
+        reading->rule->take(open->draft, ruled);
     if (report->mentions.count > mentions)
         line->line.mention = report->mentions.items[mentions];
     open->has_banner = (open->has_banner || effect_of(reading) == LINE_BANNER) && !open->draft->is_survived;
@@ -243,7 +269,8 @@ bool reader_add_line(struct reader *reader, struct log_line line, struct unstack
         add_to_report(open, &reading, held_lines_next(&reader->held), &held);
     if (open && held.line.frame && reader->markup.has_overflowed)
         remark_on_markup(reader, &open->draft->report);
-    if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->markup.arena.failed)
+    if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->colourless.failed ||
+        reader->markup.arena.failed)
         return fail_no_memory(error);
     return close_finished_reports(reader, false, error);
 }
@@ -270,5 +297,6 @@ void reader_free(struct reader *reader) {
     markup_free(&reader->markup);
     rule_index_free(&reader->rules);
     buffer_free(&reader->scratch);
+    buffer_free(&reader->colourless);
     free(reader);
 }

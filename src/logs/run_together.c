@@ -102,16 +102,25 @@ void managed_frames_to_lines(struct slice line, struct buffer *text) {
     }
 }
 
-bool managed_frame_within(struct slice line, struct sighting *sighting) {
-    const struct printed_place *place = &sighting->frame.place;
-    if (slice_find_byte(line, ')') == NOT_FOUND)
-        return false;
-    for (struct slice rest = line; (rest = slice_from(rest, slice_find(rest, "at "))).size;
-         rest = slice_from(rest, 1)) {
-        bool is_word = rest.size == line.size || !is_letter(rest.data[-1]) ||
-                       slice_ends(slice_first(line, line.size - rest.size), "\\t");
-        if (is_word && read_managed_frame(rest, sighting))
-            return sighting->frame.kind != FRAME_JAVA || layout_is_java_source(place);
+static bool is_in_word(char byte) {
+    return is_letter(byte) || (uint8_t)byte >= 0x80;
+}
+
+/* The line from its first word on. An HTML tag or a spelt-out tab is none. */
+static struct slice from_first_word(struct slice line) {
+    while (line.size && !is_in_word(line.data[0])) {
+        if (scan_text(&line, "<")) {
+            struct slice tag = line;
+            scan_while(&tag, is_letter);
+            line = scan_text(&tag, ">") ? tag : line;
+        } else if (!scan_text(&line, "\\t")) {
+            line = slice_from(line, 1);
+        }
     }
-    return false;
+    return line;
+}
+
+bool managed_frame_within(struct slice line, struct sighting *sighting) {
+    return read_managed_frame(from_first_word(line), sighting) &&
+           (sighting->frame.kind != FRAME_JAVA || layout_is_java_source(&sighting->frame.place));
 }

@@ -17,7 +17,10 @@ void frames_to_lines(struct slice line, struct buffer *text);
 bool managed_frames_run_together(struct slice line);
 void managed_frames_to_lines(struct slice line, struct buffer *text);
 
-/* Finds a managed frame that other text follows, such as a person's remark or a table's next column. */
+/*
+ * Finds a managed frame that other text follows, such as a person's remark or a table's next column.
+ * With words before it too, it is only quoted in a message, and is no frame.
+ */
 bool managed_frame_within(struct slice line, struct sighting *sighting);
 
 #endif

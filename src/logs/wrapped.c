@@ -85,6 +85,13 @@ static bool had_blank(const struct wrapping *wrapping, struct slice next) {
     return wrapping->last_width < NARROWEST_CONSOLE || ends_address || slice_any(text, slice_ends, words);
 }
 
+/* After the path of an app's own file, only an entry in it or a bracket can follow. */
+static bool ends_path(struct slice text, struct slice next) {
+    static const char *const suffixes[] = {".apk", ".hap", ".odex", ".oat", NULL};
+    return slice_any(text, slice_ends, suffixes) && slice_contains(slice_after_last(text, " "), "/") &&
+           !slice_starts(next, "!") && !slice_starts(next, "(");
+}
+
 bool wrapping_start(struct wrapping *wrapping, struct slice line) {
     wrapping->lines = wrapping->best_lines = 1;
     wrapping->last_width = line.size;
@@ -117,7 +124,7 @@ bool wrapping_add(struct wrapping *wrapping, struct slice line) {
     if (slice_ends(text, ")") && !slice_starts(prefix.message, "(") && is_balanced(text))
         return false;
     if (prefix.pid || slice_trim(piece).size == 0 || starts_frame(prefix.message) ||
-        holds_numbered_frame(prefix.message))
+        holds_numbered_frame(prefix.message) || ends_path(text, prefix.message))
         return false;
     if (wrapping->lines == 1)
         wrapping->detail = detail_of(wrapping);

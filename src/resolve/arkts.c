@@ -220,7 +220,8 @@ static void resolve_generated(const struct arkts_files *files, struct frame *fra
     struct slice key = frame->place.file;
     document_list maps = arkts_maps_with(files, key);
     for (size_t i = 0; maps.count == 0 && i < files->caches.found.count; i++) {
-        key = name_cache_original_key(&files->caches.found.items[i]->index, frame->place.file, &files->resolver->report->arena);
+        key = name_cache_original_key(&files->caches.found.items[i]->index, frame->place.file,
+                                      &files->resolver->report->arena);
         maps = arkts_maps_with(files, key);
     }
     if (maps.count)
@@ -265,6 +266,7 @@ bool resolve_arkts(const struct resolver *resolver) {
             keep_position(&files, frame);
     }
     bool is_current = documents_are_current(&files.maps) && documents_are_current(&files.caches);
+    note_set_aside(report, files.maps.set_aside.size ? &files.maps : &files.caches);
     documents_release(&files.maps);
     documents_release(&files.caches);
     return is_current;

@@ -1,6 +1,7 @@
 #include "resolve/arkts_maps.h"
 
 #include "formats/manifest/manifest.h"
+#include "symbols/project_version.h"
 
 enum flavour { FLAVOUR_PREVIEW, FLAVOUR_DEBUG, FLAVOUR_UNTOLD, FLAVOUR_RELEASE };
 
@@ -72,6 +73,15 @@ static size_t closeness(const struct document *cache, const struct document *map
     return 1 + (map ? shared_start(cache->path, map->path) : 0);
 }
 
+static bool refuse_if_of_other_app(const struct resolver *resolver, const struct document *cache) {
+    struct report *report = resolver->report;
+    struct slice other = other_package_of(resolver, cache->path);
+    if (other.size)
+        report_remark(report, arena_printf(&report->arena, "%s was not used: it is of another app, %.*s",
+                                           cache->path.data, SLICE_ARG(other)));
+    return other.size > 0;
+}
+
 struct restored_name arkts_restore_name(const struct arkts_files *files, const struct document *map,
                                         struct slice entry_package, struct name_query query) {
     struct restored_name best = {0};
@@ -86,7 +96,7 @@ struct restored_name arkts_restore_name(const struct arkts_files *files, const s
             continue;
         if (!name_cache_restore(&cache->index, query, &restored, &error)) {
             outcome_of_damage(files->resolver->report, cache, &error);
-        } else if (restored.basis != NAME_NO_FILE && (map || !other_package_of(files->resolver, cache->path).size)) {
+        } else if (restored.basis != NAME_NO_FILE && (map || !refuse_if_of_other_app(files->resolver, cache))) {
             bool is_rival = best.basis != NAME_NO_FILE && near == best_closeness &&
                             (best.basis == NAME_UNDECIDED || !slice_equal(best.name, restored.name));
             best = is_rival ? (struct restored_name){.basis = NAME_UNDECIDED} : restored;
@@ -103,6 +113,9 @@ void arkts_compare_versions(const struct arkts_files *files, const struct docume
         return;
     struct slice version =
         map->release.size ? NO_SLICE : manifest_of_project(map->on_disk.data, &report->arena).version;
+    struct slice built =
+        version.size ? project_app_as_built(files->resolver->symbols, map->on_disk, report).version : NO_SLICE;
+    version = built.size ? built : version;
     const char *whose = version.size ? "the project" : "the map's module";
     version = version.size ? version : slice_after(entry_package, "|");
     if (version.size && !slice_equal(version, report->version))

@@ -320,6 +320,7 @@ bool resolve_java(const struct resolver *resolver) {
         else if (documents_are_current(&group.documents))
             restore_mentions(resolver->report, group.documents.found.items, group.documents.found.count);
         is_current &= documents_are_current(&group.documents);
+        note_set_aside(resolver->report, &group.documents);
         documents_release(&group.documents);
     } while (frames.count && ++group_count < MOST_MAP_IDS);
     for (size_t i = 0; i < frames.count; i++)

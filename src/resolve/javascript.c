@@ -98,6 +98,7 @@ bool resolve_javascript(const struct resolver *resolver) {
         }
         if (!query.script.size || !slice_equal(query.script, path_name(path))) {
             is_current &= documents_are_current(&maps);
+            note_set_aside(resolver->report, &maps);
             documents_release(&maps);
             query.script = path_name(path);
             symbols_find_documents(resolver->symbols, resolver->report, query, &maps);
@@ -105,6 +106,7 @@ bool resolve_javascript(const struct resolver *resolver) {
         resolve_frame(resolver, &maps, frame);
     }
     is_current &= documents_are_current(&maps);
+    note_set_aside(resolver->report, &maps);
     documents_release(&maps);
     return is_current;
 }

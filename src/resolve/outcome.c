@@ -143,6 +143,25 @@ void module_add_note(struct report *report, struct module *module, struct slice 
                                     module->note.size ? "; " : "", SLICE_ARG(note));
 }
 
+void note_set_aside(struct report *report, const struct documents *documents) {
+    if (!documents->set_aside.size)
+        return;
+    struct slice note =
+        arena_printf(&report->arena, "%s was set aside, as its project seems to be at another version than the log's",
+                     documents->set_aside.data);
+    bool is_told = false;
+    for (size_t i = 0; i < report->modules.count; i++) {
+        for (size_t j = 0; j < documents->found.count; j++) {
+            if (!slice_equal(report->modules.items[i]->symbols_path, documents->found.items[j]->path))
+                continue;
+            module_add_note(report, report->modules.items[i], note);
+            is_told = true;
+        }
+    }
+    if (!is_told)
+        report_remark(report, note);
+}
+
 struct slice places_searched(const struct resolver *resolver) {
     struct arena *arena = &resolver->report->arena;
     size_t count = resolver->symbols->roots.count;

@@ -56,6 +56,9 @@ document_list best_ranked(struct report *report, const ranked_list *ranked);
 /* Adds a sentence to the module's note, once. */
 void module_add_note(struct report *report, struct module *module, struct slice note);
 
+/* Tells of a file that was set aside: under the modules that the found ones answer for, or else in a remark. */
+void note_set_aside(struct report *report, const struct documents *documents);
+
 /* " in PLACE, PLACE", the places that were searched, or that there are none. */
 struct slice places_searched(const struct resolver *resolver);
 

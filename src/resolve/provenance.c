@@ -2,6 +2,7 @@
 #include "base/json_in.h"
 #include "formats/manifest/manifest.h"
 #include "resolve/outcome.h"
+#include "symbols/project_version.h"
 #include "symbols/symbols.h"
 
 #include <inttypes.h>
@@ -69,12 +70,22 @@ static bool is_or_extends(struct slice name, struct slice base) {
     return slice_has_prefix(name, base) && (name.size == base.size || name.data[base.size] == '.');
 }
 
+static bool is_same_app(struct slice a, struct slice b) {
+    return is_or_extends(a, b) || is_or_extends(b, a);
+}
+
 struct slice other_package_of(const struct resolver *resolver, struct slice path) {
     struct slice logged = resolver->report->package;
     if (!slice_contains(logged, ".") || slice_contains(logged, "/") || path.size == 0 || is_in_store(resolver, path))
         return NO_SLICE;
-    struct slice own = package_of(resolver, arena_copy(&resolver->report->arena, slice_before(path, "!")));
-    return is_or_extends(logged, own) || is_or_extends(own, logged) ? NO_SLICE : own;
+    struct slice on_disk = arena_copy(&resolver->report->arena, slice_before(path, "!"));
+    struct slice own = package_of(resolver, on_disk);
+    if (own.size == 0 || is_same_app(logged, own))
+        return NO_SLICE;
+    if (resolver->report->platform == PLATFORM_ANDROID || slice_ends(on_disk, ".hap") || slice_ends(on_disk, ".hsp"))
+        return own;
+    struct slice built = project_app_as_built(resolver->symbols, on_disk, resolver->report).package;
+    return built.size == 0 ? own : is_same_app(logged, built) ? NO_SLICE : built;
 }
 
 static const struct module *refused_library(const struct report *report) {
@@ -90,7 +101,14 @@ static void doubt_module(const struct resolver *resolver, struct module *module,
     enum { LONGEST_PACKAGE = 256 };
     struct report *report = resolver->report;
     struct slice other = other_package_of(resolver, module->symbols_path), doubt;
-    if (other.size)
+    /* Android's logs name the process, which android:process may call anything. */
+    bool is_proof = report->platform == PLATFORM_HARMONYOS || module->kind == FRAME_ARKTS;
+    if (other.size && !is_proof)
+        module_add_note(report, module,
+                        arena_printf(&report->arena, "the log names %.*s, and this file is of the app %.*s",
+                                     SLICE_ARG(slice_first(report->package, LONGEST_PACKAGE)),
+                                     SLICE_ARG(slice_first(other, LONGEST_PACKAGE))));
+    if (other.size && is_proof)
         doubt = arena_printf(&report->arena, "the log is of %.*s, and this file is of another app, %.*s",
                              SLICE_ARG(slice_first(report->package, LONGEST_PACKAGE)),
                              SLICE_ARG(slice_first(other, LONGEST_PACKAGE)));

@@ -11,7 +11,6 @@ struct search {
     struct documents *documents;
     bool saw_change;
     bool is_version_stored; /* the log's, and no map ID can tell better */
-    size_t set_aside;
 };
 
 /* A file with one of the tools' own names is taken at its word, so that damage to it is reported. */
@@ -74,7 +73,7 @@ static void open_document(struct search *search, struct listed_file *file) {
 /* A project that has moved on is no rival of the log's own release. One that has kept the version may be. */
 static bool is_set_aside(const struct search *search, struct listed_file *file) {
     return search->is_version_stored && !file->release.size && !listed_file_on_disk(file)->was_named &&
-           project_is_at_other_version(search->symbols->catalog, file, search->report->version);
+           project_is_at_other_version(search->symbols->catalog, file, search->report);
 }
 
 static void consider(struct search *search, struct listed_file *file) {
@@ -86,7 +85,8 @@ static void consider(struct search *search, struct listed_file *file) {
     if (file->kind != search->query.kind)
         return;
     if (is_set_aside(search, file)) {
-        search->set_aside++;
+        if (!search->documents->set_aside.size)
+            search->documents->set_aside = arena_copy(arena, file->path);
         return;
     }
     if (!search->query.map_id.size || slice_equal(search->query.map_id, file->map_id)) {
@@ -137,7 +137,8 @@ static void consider_found(struct search *search) {
     else
         consider_all(search, &catalog->by_role[usual_role[kind]]);
     /* Each module has a map of one name, so people who gather them rename some. */
-    if ((search->documents->found.count || search->set_aside) && kind != DOCUMENT_ARK_MAP && !search->query.wants_all)
+    if ((search->documents->found.count || search->documents->set_aside.size) && kind != DOCUMENT_ARK_MAP &&
+        !search->query.wants_all)
         return;
     if (kind != DOCUMENT_JS_MAP && kind != DOCUMENT_ARK_MAP)
         consider_by_content(search, &catalog->by_role[last_resort[kind]]);
@@ -152,7 +153,6 @@ static void search_once(struct search *search) {
     documents_release(search->documents);
     struct stored_choice stored = stores_choose(catalog, search->report, query);
     search->is_version_stored = stored.named_releases && !stored.is_users_choice && !query.map_id.size;
-    search->set_aside = 0;
     for (size_t i = 0; i < catalog->named.count; i++)
         consider(search, catalog->named.items[i]);
     if (!stored.is_users_choice || query.map_id.size)

@@ -23,6 +23,7 @@ struct documents {
     ARRAY_OF(struct other_mapping) others;
     struct slice damage;      /* of a file that should have been one */
     struct slice passed_over; /* if none was found: why the stores' other releases do not answer */
+    struct slice set_aside;   /* the first file that yielded to a store, for its project is at another version */
     size_t named_releases;    /* if all are of stored releases that the log or the user names: how many */
 };
 

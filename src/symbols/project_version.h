@@ -3,11 +3,18 @@
 #define SYMBOLS_PROJECT_VERSION_H
 
 #include "symbols/catalog.h"
+#include "unstack/unstack.h"
 
 /*
- * Whether the project is known to be at another version than the log's. A HarmonyOS project tells by its
- * AppScope/app.json5, and any other by the apps that it has built. It needs the catalog's lock.
+ * Whether the project is known to be at another version than the log's. It tells by the apps that it has built, and a
+ * HarmonyOS project without a HAP by its AppScope/app.json5. It needs the catalog's lock.
  */
-bool project_is_at_other_version(struct catalog *catalog, struct listed_file *file, struct slice version);
+bool project_is_at_other_version(struct catalog *catalog, struct listed_file *file, struct report *report);
+
+/*
+ * A product may override what app.json5 says. Of the listed HAPs that the project around `path` has built, this is the
+ * one most like the log's app, in the report's arena; or nothing. It takes the catalog's lock.
+ */
+struct app_identity project_app_as_built(struct unstack_symbols *symbols, struct slice path, struct report *report);
 
 #endif

@@ -56,6 +56,12 @@ def hvigor(folder, version, line, name=None):
     return folder
 
 
+def hap(folder, version, package=PACKAGE):
+    """What a product of that project has built, whatever its app.json5 says."""
+    module = json.dumps({"app": {"bundleName": package, "versionName": version, "versionCode": 7}})
+    write(folder / "entry/build/default/outputs/default/entry.hap", dalvik.archive({"module.json": module.encode()}))
+
+
 def add(*arguments, status=0):
     return unstack("store", "add", "--store", "store", *arguments, status=status)
 

@@ -5,6 +5,7 @@ import shutil
 
 import crashes
 import pytest
+import releases
 import shop
 import test_java
 from shop import copy, decode, library, statuses
@@ -27,21 +28,33 @@ def test_a_map_of_another_app(tmp_path):
     assert "another app, com.example.shopping" in unstack("--strict", "-s", other, stdin=JSCRASH, status=3).out
 
 
+def test_a_product_may_rename_the_app(tmp_path):
+    project = hvigor_project(tmp_path / "own", "com.example.template")
+    releases.hap(project, "1.0.0", "com.example.notes")
+    assert "another app, com.example.notes" in unstack("-s", project, stdin=JSCRASH).out
+    releases.hap(project, "1.0.0", "com.example.shop")
+    assert statuses(decode(JSCRASH, project)) == {"resolved"}
+
+
 def test_a_name_cache_of_another_app(tmp_path):
     log = "Module name:com.example.shop\nStacktrace:\n    at d (entry/src/main/ets/model/Cart.ets:9:1)\n"
     for bundle, name in (("com.example.shop", "cost"), ("com.example.notes", "d")):
         assert decode(log, hvigor_project(tmp_path / bundle, bundle))[0]["source"][0]["function"] == name
+        assert ("nameCache.json was not used" in unstack("-s", tmp_path / bundle, stdin=log).err) == (name == "d")
+    releases.hap(tmp_path / "com.example.notes", "1.0.0", "com.example.shop")
+    assert decode(log, tmp_path / "com.example.notes")[0]["source"][0]["function"] == "cost"
 
 
 @pytest.mark.parametrize(
-    ("process", "status"),
-    [("com.example.shop.debug", "resolved"), ("com.example.shop:sync", "resolved"), ("org.notes", "approximate")],
+    ("process", "is_noted"),
+    [("com.example.shop.debug", False), ("com.example.shop:sync", False), ("com.example.player", True)],
 )
-def test_a_mapping_of_another_app(process, status, tmp_path):
+def test_a_process_of_another_name(process, is_noted, tmp_path):
     test_java.mapping(tmp_path / "app/build/outputs/mapping/release/mapping.txt")
     write(tmp_path / "app/build/outputs/apk/release/output-metadata.json", '{"applicationId": "com.example.shop"}')
     log = f"FATAL EXCEPTION: main\nProcess: {process}, PID: 7\n{test_java.FRAME}"
-    assert statuses(decode(log, tmp_path)) == {status}
+    assert statuses(decode(log, tmp_path)) == {"resolved"}
+    assert ("this file is of the app com.example.shop" in unstack("-s", tmp_path, stdin=log).out) == is_noted
 
 
 def test_another_builds_library_speaks_against_the_mapping_beside_it(tmp_path):

@@ -167,6 +167,48 @@ def test_a_message_keeps_its_own_marks():
     assert reports(f"java.io.IOException: {message}\n\tat a.B.c(B.java:1)\n")[0]["cause"]["message"] == message
 
 
+MARKED = "?a=1&amp;b=2 <br> &lt;b&gt; code\uff1a404\uff08x\uff09y\u3000[a.b](http://a.b) for {code}"
+
+
+@pytest.mark.parametrize("form", [str, "```\nhi\n```\n{}".format, each_line("\033[31m{}\033[0m".format)])
+def test_a_message_in_a_clean_log_is_not_mended(form, project):
+    log = form(f"a.e: {MARKED}\n\tat a.b.c(SourceFile:2)\n")
+    cause = reports(log, project)[0]["cause"]
+    assert cause["message"] == MARKED and cause["type"] != "a.e"
+    assert unstack("-s", project, stdin=log).out.count(f"{cause['type']}: {MARKED}\n") == 2
+    log = form(f"Error name:TypeError\nError message:{MARKED}\nStacktrace:\n    at f (a.ets:1:1)\n")
+    assert reports(log)[0]["cause"]["message"] == MARKED
+
+
+def test_a_fence_closes_on_a_message_only_if_it_was_opened(project):
+    log = "a.e: no total\n\tat a.b.c(SourceFile:2)\nCaused by: a.e: a&amp;b{code}\n\tat a.b.c(SourceFile:2)\n"
+    for opening, end in (("", "{code}\n"), ("{code}", "\n")):
+        root_cause = unstack("-s", project, stdin=opening + log).out.split("Root cause: ")[1]
+        assert root_cause.split(": ", 1)[1].startswith("a&amp;b" + end)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"trace":"java.lang.Error at com.server.Api.get(Api.java:77)","path":"/"}',
+        "first closed at a.b.c(SourceFile:2) on thread main",
+        "关闭于 at a.b.c(SourceFile:2) twice",
+        "  thrown at f (app.js:1:41) earlier",
+    ],
+)
+def test_a_frame_quoted_amid_words_is_none(line, project):
+    log = f"java.io.IOException: failed\n{line}\n\tat a.b.c(SourceFile:9)\n"
+    assert [frame["text"] for frame in decode(log, project)] == ["at a.b.c(SourceFile:9)"]
+    assert unstack("-s", project, stdin=f"See:\n{line}\n", status=1).out == f"See:\n{line}\n"
+
+
+@pytest.mark.parametrize("name", ["base.apk", "entry.hap", "base.odex", "boot.oat"])
+def test_an_apps_path_is_finished(name):
+    line = f"#00 pc 00000000000043ac  /data/app/{'x' * 37}/{name}"
+    assert [frame["text"] for frame in decode(f"{line}\nlibfoo.so\n")] == [line]
+    assert decode(f"{line}\n!libfoo.so\n")[-1]["text"] == line + "!libfoo.so"
+
+
 def test_a_constructor_whose_name_a_web_page_swallowed(tmp_path):
     mapping = write(tmp_path / "mapping.txt", "shop.Cart -> a.b:\n    1:4:void <init>():30:33 -> <init>\n")
     (frame,) = decode("at a.b.(SourceFile:2)\n", mapping)

@@ -294,6 +294,23 @@ def test_the_stored_version_wins_over_a_project_that_has_moved_on(tmp_path):
     assert answers(log, symbols=(harmony, STORE)) == ("ambiguous", [("pay", 11), ("refund", 22)])
 
 
+def test_a_built_hap_tells_the_version_and_what_is_set_aside_is_named(tmp_path):
+    android, harmony = gradle(tmp_path / "android", "2.0", 20, "Old"), hvigor(tmp_path / "harmony", "1.2", 11, "pay")
+    add(android)
+    add(harmony)
+    gradle(android, "2.1", 21, "New")
+    assert "mapping.txt was set aside" in unstack("-s", android, "-s", STORE, stdin=of_version("2.0")).out
+    hvigor(harmony, "1.3", 22, "refund")
+    log = f"Module name:{PACKAGE}\nVersion:1.2\nStacktrace:\n{ARK_FRAME}"
+    releases.hap(tmp_path / "neighbour", "1.2")
+    assert "sourceMaps.map was set aside" in unstack("-s", harmony, "-s", STORE, stdin=log).out
+    releases.hap(harmony, "1.3")
+    assert answers(log, symbols=(harmony, tmp_path / "neighbour", STORE)) == ("resolved", [("pay", 11)])
+    releases.hap(harmony, "1.2")
+    assert answers(log, symbols=(harmony, STORE)) == ("ambiguous", [("pay", 11), ("refund", 22)])
+    assert "stale" not in unstack("-s", harmony, stdin=log).out
+
+
 def test_variants_in_one_folder_become_releases_of_their_own(tmp_path):
     gradle(tmp_path / "build", "2.0", 20, "Old", "aaa1111", "free", "com.example.free")
     gradle(tmp_path / "build", "2.1", 21, "New", "bbb2222", "paid")
