@@ -15,6 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_broken(#condition, __FILE__, __LINE__))
 _Noreturn void fuzz_broken(const char *condition, const char *file, int line);
 
+/* Aborts unless they are equal, and first leaves both in $UNSTACK_FUZZ_STATE: a find may depend on earlier inputs. */
+void fuzz_require_same(struct slice one, struct slice other);
+
 /* Reads every byte, so that the sanitizer sees a result that points astray. */
 void fuzz_touch(struct slice bytes);
 

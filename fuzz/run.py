@@ -83,7 +83,9 @@ def main() -> int:
     if unknown := set(arguments.targets) - set(names):
         parser.error(f"no target {', '.join(sorted(unknown))}")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
-        env = {"UBSAN_OPTIONS": "print_stacktrace=1"} | os.environ | {"TMPDIR": scratch}
+        env = (
+            {"UBSAN_OPTIONS": "print_stacktrace=1"} | os.environ | {"TMPDIR": scratch, "UNSTACK_FUZZ_STATE": str(STATE)}
+        )
         return int(not all([fuzz(name, arguments.seconds, env) for name in arguments.targets or names]))
 
 

@@ -18,6 +18,22 @@ void fuzz_broken(const char *condition, const char *file, int line) {
     abort();
 }
 
+static void leave_as_evidence(const char *name, struct slice bytes) {
+    char path[PATH_MAX];
+    struct unstack_error then_it_is_lost;
+    const char *state = getenv("UNSTACK_FUZZ_STATE");
+    snprintf(path, sizeof path, "%s/%s", state ? state : ".", name);
+    file_write_whole(path, bytes, &then_it_is_lost);
+}
+
+void fuzz_require_same(struct slice one, struct slice other) {
+    if (slice_equal(one, other))
+        return;
+    leave_as_evidence("differs-1", one);
+    leave_as_evidence("differs-2", other);
+    fuzz_broken("two results are the same", __FILE__, __LINE__);
+}
+
 void fuzz_touch(struct slice bytes) {
     char part[4096];
     for (; bytes.size; bytes = slice_from(bytes, sizeof part)) {

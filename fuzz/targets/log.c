@@ -290,7 +290,8 @@ void fuzz_one(struct slice input) {
         require_json_lines(buffer_slice(&whole.out));
     if (input.size % 2) {
         struct result pieced = decode(symbols, options, input, IN_PIECES);
-        REQUIRE(pieced.code == whole.code && slice_equal(buffer_slice(&pieced.out), buffer_slice(&whole.out)));
+        REQUIRE(pieced.code == whole.code);
+        fuzz_require_same(buffer_slice(&whole.out), buffer_slice(&pieced.out));
         buffer_free(&pieced.out);
     } else {
         require_every_line(input, input.size % 4 ? AT_ONCE : WITH_WAITS);
