@@ -2,7 +2,12 @@
 
 NOT_APPLICABLE = {
     "left out of the Windows build": ["test_bootimg.py::*", "test_serve*.py::*"],
-    "it preloads a Linux library, or sets Linux's limits": ["test_no_memory_*.py::*", "test_limits_*.py::*", "test_threads.py::*", "test_*surroundings*.py::*"],
+    "it preloads a Linux library, or sets Linux's limits": [
+        "test_no_memory_*.py::*",
+        "test_limits_*.py::*",
+        "test_threads.py::*",
+        "test_*surroundings*.py::*",
+    ],
     "its commands are for a POSIX shell": ["test_manual.py::*"],
     "it runs index_probe, a Linux program": ["test_index.py::*"],
     "Windows forbids the file's name": [
