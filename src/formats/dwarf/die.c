@@ -85,12 +85,12 @@ static bool take_long_string(struct dwarf *dwarf, struct cursor *cursor, struct 
 
 bool file_string(struct dwarf_file *file, enum section section, uint64_t offset, struct slice *text,
                  struct unstack_error *error) {
-    enum { ORDINARY_BYTES = 1024 };
     struct slice bytes;
     if (!file || !file_section(file, section, &bytes, error) || !dwarf_spend(file->dwarf, 0, error))
         return false;
     struct cursor cursor = cursor_at(bytes, offset);
-    struct slice start = slice_first((struct slice){(const char *)cursor.at, cursor_left(&cursor)}, ORDINARY_BYTES);
+    struct slice start =
+        slice_first((struct slice){(const char *)cursor.at, cursor_left(&cursor)}, ORDINARY_STRING_BYTES);
     size_t size = slice_find_byte(start, '\0');
     if (size != NOT_FOUND)
         *text = cursor_bytes(&cursor, size);

@@ -138,6 +138,10 @@ static void *build_path(void *context, struct unstack_error *error) {
     struct slice parts[3] = {{0}};
     if (!read_path_parts(job, parts, error))
         return NULL;
+    /* Every file's path is a copy of its folders. */
+    size_t size = parts[0].size + parts[1].size + parts[2].size;
+    if (size > ORDINARY_STRING_BYTES && !dwarf_spend(job->table->unit->file->dwarf, size, error))
+        return NULL;
     struct buffer text = {0};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         path_append(&text, parts[i]);

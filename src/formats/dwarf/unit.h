@@ -119,6 +119,7 @@ bool file_check(const struct dwarf_file *file, enum section section, const struc
  */
 bool dwarf_spend(struct dwarf *dwarf, uint64_t bytes, struct unstack_error *error);
 void dwarf_earn(struct dwarf *dwarf, struct slice section);
+enum { ORDINARY_STRING_BYTES = 1024 }; /* a shorter one costs nothing */
 
 const struct unit_list *file_units(struct dwarf_file *file, struct unstack_error *error);
 
