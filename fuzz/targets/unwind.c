@@ -49,9 +49,9 @@ void fuzz_one(struct slice input) {
     memcpy(&process.header, input.data, sizeof process.header);
     struct registers registers;
     for (size_t i = 0; i < REG_COUNT; i++)
-        registers.r[i] = (uintptr_t)BASE + header->others[i % COUNT_OF(header->others)];
-    registers.r[REG_SP] = (uintptr_t)BASE + header->sp;
-    registers.r[REG_PC] = (uintptr_t)BASE + header->pc;
+        registers.r[i] = BASE + (uintptr_t)header->others[i % COUNT_OF(header->others)];
+    registers.r[REG_SP] = BASE + (uintptr_t)header->sp;
+    registers.r[REG_PC] = BASE + (uintptr_t)header->pc;
     uintptr_t pcs[MOST_FRAMES];
     struct unstack_stack stack = {.pcs = pcs, .capacity = MOST_FRAMES};
     unstack__walk(&(struct unwinder){&process.memory, find_row}, &registers, header->flags & IS_INTERRUPTED, &stack);
