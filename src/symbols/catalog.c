@@ -232,7 +232,7 @@ void catalog_tell_problems(struct catalog *catalog, struct report *report) {
     catalog->problems.count = 0;
 }
 
-void catalog_note_problem(struct catalog *catalog, struct listed_file *file, const struct unstack_error *error) {
+void catalog_note_problem(struct catalog *catalog, struct slice *problem, const struct unstack_error *error) {
     catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
-    file->problem = arena_copy(&catalog->arena, slice_of(error->message));
+    *problem = arena_copy(&catalog->arena, slice_of(error->message));
 }

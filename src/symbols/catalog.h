@@ -35,7 +35,8 @@ struct listed_file {
     enum document_kind kind;
     struct slice map_id;
     struct app_identity *app; /* see project_version.h; NULL until it is asked for */
-    struct slice problem;     /* why it cannot be used; names the file */
+    /* Why it cannot be used as a library, and as a document; each names the file. A log can ask for it as either. */
+    struct slice problem, document_problem;
 
     /* Of a file in a store. */
     bool has_entries;
@@ -92,10 +93,10 @@ void catalog_add_problem(struct catalog *catalog, const struct unstack_error *er
 void catalog_tell_problems(struct catalog *catalog, struct report *report);
 
 /* Remembers why the file cannot be used. */
-void catalog_note_problem(struct catalog *catalog, struct listed_file *file, const struct unstack_error *error);
+void catalog_note_problem(struct catalog *catalog, struct slice *problem, const struct unstack_error *error);
 
 /* That reason, in the report's arena. The first report to meet it gets it as a remark too. */
-struct slice listed_file_tell_problem(struct listed_file *file, struct report *report);
+struct slice listed_file_tell_problem(struct listed_file *file, struct slice problem, struct report *report);
 
 /* Whether the file is still what it was when first read. */
 bool listed_file_is_current(struct listed_file *file);

@@ -44,8 +44,8 @@ static void probe(const struct search *search, struct listed_file *file) {
     uint64_t start = clock_ns();
     file->is_sniffed = true;
     if (!read_kind(file, &map_id, &error)) {
-        catalog_note_problem(catalog, file, &error);
-        listed_file_tell_problem(file, search->report);
+        catalog_note_problem(catalog, &file->document_problem, &error);
+        listed_file_tell_problem(file, file->document_problem, search->report);
     }
     enum document_kind promised = kind_by_name(file);
     file->kind = promised ? promised : file->kind;
@@ -55,7 +55,7 @@ static void probe(const struct search *search, struct listed_file *file) {
 
 static void open_document(struct search *search, struct listed_file *file) {
     struct unstack_error error;
-    if (!file->problem.size) {
+    if (!file->document_problem.size) {
         struct document *document = symbols_open_document(search->symbols, file, &error);
         if (document) {
             if (!ARENA_PUSH(&search->report->arena, &search->documents->found, document))
@@ -65,9 +65,9 @@ static void open_document(struct search *search, struct listed_file *file) {
         /* The listing has told of a damaged archive already. */
         if (file_role_of(file->path) == FILE_ARCHIVE && error.code != UNSTACK_NO_MEMORY)
             return;
-        catalog_note_problem(search->symbols->catalog, file, &error);
+        catalog_note_problem(search->symbols->catalog, &file->document_problem, &error);
     }
-    search->documents->damage = listed_file_tell_problem(file, search->report);
+    search->documents->damage = listed_file_tell_problem(file, file->document_problem, search->report);
 }
 
 /* A project that has moved on is no rival of the log's own release. One that has kept the version may be. */

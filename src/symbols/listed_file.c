@@ -76,9 +76,9 @@ bool listed_file_is_current(struct listed_file *file) {
     return !on_disk->has_stamp || file_is_unchanged(on_disk->path.data, &on_disk->stamp);
 }
 
-struct slice listed_file_tell_problem(struct listed_file *file, struct report *report) {
+struct slice listed_file_tell_problem(struct listed_file *file, struct slice problem, struct report *report) {
     if (!file->is_problem_told)
-        report_remark(report, file->problem);
+        report_remark(report, problem);
     file->is_problem_told = true;
-    return arena_copy(&report->arena, file->problem);
+    return arena_copy(&report->arena, problem);
 }

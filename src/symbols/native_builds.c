@@ -6,14 +6,14 @@
 /* Files */
 
 void search_tell_problem(const struct native_search *search, struct listed_file *file) {
-    search->findings->damage = listed_file_tell_problem(file, search->report);
+    search->findings->damage = listed_file_tell_problem(file, file->problem, search->report);
 }
 
 struct binary *search_open_binary(const struct native_search *search, struct listed_file *file) {
     struct unstack_error error;
     struct binary *binary = symbols_open_binary(search->symbols, file, &error);
     if (!binary)
-        catalog_note_problem(search->catalog, file, &error);
+        catalog_note_problem(search->catalog, &file->problem, &error);
     return binary;
 }
 
@@ -26,7 +26,7 @@ void search_probe(const struct native_search *search, struct listed_file *file, 
         return;
     file->is_probed = true;
     if (!listed_file_head(file, bytes, sizeof bytes, &head, &error)) {
-        catalog_note_problem(search->catalog, file, &error);
+        catalog_note_problem(search->catalog, &file->problem, &error);
         return;
     }
     /* Opening a file that should be a library, and is not, gets the reason in full. */

@@ -112,3 +112,9 @@ def test_help_and_version_as_words():
 
 def test_symbols_in_place_of_a_log(tmp_path):
     assert "pass it with -s mapping.txt" in unstack(test_java.mapping(tmp_path / "mapping.txt").name, status=1).err
+
+
+def test_a_native_frame_that_names_a_map_does_not_spoil_it(tmp_path):
+    project = releases.hvigor(tmp_path / "project", "1.0", 12)
+    log = "#00 pc 00001234  /data/storage/el1/bundle/libs/arm64/sourceMaps.map\n" + releases.ARK_FRAME
+    assert "Cart.ets:12:3" in unstack("-s", project, stdin=log).out
