@@ -41,7 +41,8 @@ def measured_lines() -> dict[Path, tuple[int, int]]:
     """For each file that was compiled: how many lines ran, and how many could."""
     profile = BUILD / "all.profdata"
     run(f"llvm-profdata-{LLVM}", "merge", "--failure-mode=all", "-o", profile, *PROFILES.iterdir())
-    programs = ["unstack-run", "unstack-serve", "unstack-bootimg", "libunstack.so", "capture/libunstack_capture.a"]
+    programs = ["unstack-run", "unstack-serve", "unstack-bootimg", "libunstack.so"]
+    programs += map(str, BUILD.glob("capture/**/*.o"))  # llvm-cov misreads an archive's unaligned members
     command = [f"llvm-cov-{LLVM}", "export", "-summary-only", f"-instr-profile={profile}", "unstack"]
     export = json.loads(subprocess.check_output(command + [f"-object={name}" for name in programs], cwd=BUILD))
     summaries = {
