@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from tools import TARGETS, llvm, tool, unstack
+from tools import TARGETS, llvm, tool, unstack, write
 
 FIXTURES = Path(__file__).with_name("fixtures")
 SOURCES = [FIXTURES / "ledger.cpp", FIXTURES / "bank.cpp"]
@@ -18,6 +18,14 @@ def build(folder, flags="", abi="arm64-v8a", sources=SOURCES):
     common = ["-O2", "-g", "-fPIC", "-fno-exceptions", "-nostdlib", "-shared", "-Wl,--build-id=sha1"]
     tool(*compiler, *common, *flags.split(), *sources, "-o", "libledger.so", cwd=folder)
     return folder / "libledger.so"
+
+
+def many_units(folder, count):
+    """Writes that many sources, each of 40 functions with an inlined call."""
+    step = "static inline int step(int x) { return x * x + 3; }\n"
+    function = "int function_{0}_of_a_unit_with_many(int x) {{\nreturn step(x) + {0}; }}\n"
+    texts = [step + "".join(function.format(unit * 40 + n) for n in range(40)) for unit in range(count)]
+    return [write(folder / f"{n}.c", text) for n, text in enumerate(texts)]
 
 
 def functions(path):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import dwarf_files as dw
 import pytest
-from ledger import SOURCES, build, patch, section
+from ledger import SOURCES, build, many_units, patch, section
 from tools import TARGETS, UNSTACK, llvm, objcopy, tool, unstack, write
 
 PROBE = UNSTACK.with_name("index_probe")
@@ -76,10 +76,7 @@ def library(tmp_path, built):
 def large(tmp_path_factory):
     """Of several units, with an index of several blocks."""
     folder = tmp_path_factory.mktemp("large")
-    step = "static inline int step(int x) { return x * x + 3; }\n"
-    function = "int function_{0}_of_a_unit_with_many(int x) {{\nreturn step(x) + {0}; }}\n"
-    texts = [step + "".join(function.format(unit * 40 + n) for n in range(40)) for unit in range(8)]
-    return build(folder, sources=[write(folder / f"{n}.c", text) for n, text in enumerate(texts)])
+    return build(folder, sources=many_units(folder, 8))
 
 
 @pytest.mark.parametrize(("abi", "flags"), BUILDS)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import shop
-from ledger import addresses, build
+from ledger import addresses, build, many_units
 from releases import JAVA_FRAME, mapping_text
 from tools import UNSTACK, objcopy, unstack, write
 from trace_files import ENTER, RETURN, buffered
@@ -30,12 +30,9 @@ def assert_same_on_one_core(*args, stdin=b"", outcome=lambda: None):
 def library(tmp_path_factory):
     """Of several units, and with enough DWARF to be worth a second thread's inflating."""
     folder = tmp_path_factory.mktemp("library")
-    step = "static inline int step(int x) { return x * x + 3; }\n"
-    function = "int function_{0}(int x) {{\nreturn step(x) + {0}; }}\n"
-    texts = [step + "".join(function.format(unit * 40 + n) for n in range(40)) for unit in range(4)]
     noise = random.Random(1)
-    texts.append("enum : long { " + ",".join(f"e{n} = {noise.getrandbits(63)}" for n in range(9000)) + " } noise;\n")
-    return build(folder, sources=[write(folder / f"{n}.c", text) for n, text in enumerate(texts)])
+    constants = "enum : long { " + ",".join(f"e{n} = {noise.getrandbits(63)}" for n in range(9000)) + " } noise;\n"
+    return build(folder, sources=[*many_units(folder, 4), write(folder / "noise.c", constants)])
 
 
 def test_inflating_sections(library, tmp_path):
