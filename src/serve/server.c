@@ -74,7 +74,7 @@ static bool start_daemon(struct server *server, struct unstack_error *error) {
 struct server *server_start(const struct serve_settings *settings, struct unstack_error *error) {
     struct server *server = calloc(1, sizeof *server);
     if (!server) {
-        error_set(error, UNSTACK_NO_MEMORY, "out of memory");
+        fail_no_memory(error);
         return NULL;
     }
     server->settings = settings;

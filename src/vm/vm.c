@@ -221,7 +221,7 @@ void vm_run(const struct vm_options *options, void (*body)(struct vm *vm, void *
     if (!vm_free_heap(&vm) || !has_run || outcome->stack.failed || outcome->lacking.failed) {
         outcome->end = VM_STOPPED;
         outcome->stack.size = outcome->lacking.size = 0;
-        error_set(&outcome->error, UNSTACK_NO_MEMORY, "out of memory");
+        fail_no_memory(&outcome->error);
     }
     free_machine(&vm);
 }
