@@ -72,12 +72,13 @@ static bool offer(void *companion, const struct companion_request *request, stru
     fuzz_touch(request->path);
     fuzz_touch(request->folder);
     fuzz_touch(request->build_id);
-    return request->accept(request->asker, companion, "companion", error);
+    return request->accept(request->asker, companion, error);
 }
 
-static struct dwarf *open_reader(struct file files[2]) {
+static struct dwarf *open_reader(struct file files[2], struct companion *companion) {
     struct unstack_error error;
-    struct dwarf *dwarf = dwarf_open(&files[0].elf, (struct dwarf_companions){offer, &files[1].elf}, &error);
+    *companion = (struct companion){.elf = &files[1].elf, .path = "companion"};
+    struct dwarf *dwarf = dwarf_open(&files[0].elf, (struct dwarf_companions){offer, companion}, &error);
     REQUIRE(dwarf);
     return dwarf;
 }
@@ -175,7 +176,8 @@ void fuzz_one(struct slice input) {
     struct unstack_error error;
     struct indexing job = {.addresses = {0, UINT64_MAX}, .count = 2};
     read_files(input, files);
-    struct dwarf *walked = open_reader(files), *asked = open_reader(files);
+    struct companion companions[2];
+    struct dwarf *walked = open_reader(files, &companions[0]), *asked = open_reader(files, &companions[1]);
     write_index(walked, &job);
     compare(asked, &job);
     ask_for_variables(asked, &files[0].elf);

@@ -121,7 +121,8 @@ static bool put_companion(struct writer *writer, struct slice library, const str
         return offer_copy(writer, library, file, file->elf.build_id);
     if (file->kind == COMPANION_SUPPLEMENT && by_id.size && slice_contains(library, "/.build-id/"))
         return writer_put(writer, by_id, library_source(file));
-    if (file->kind == COMPANION_SPLIT && elf_section(&file->elf, ".debug_cu_index"))
+    if (file->kind == COMPANION_SPLIT &&
+        (elf_section(&file->elf, ".debug_cu_index") || slice_ends(slice_of(file->path), ".dwp")))
         return put_package(writer, library, file);
     return put_part(writer, library, file);
 }

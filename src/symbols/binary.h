@@ -21,19 +21,18 @@ struct held_file;
  * moved since the build. It may be called from any thread that uses the binary, but never from binary_open().
  */
 struct companion_search {
-    /* Calls `offer` with the path of each file called `name`, until that returns true. */
+    /* Calls `offer` with the path of each file called `name`, until that returns true; with NULL if memory ran out. */
     void (*find)(void *context, struct slice name, bool (*offer)(void *asker, const char *path), void *asker);
     void *context;
     /* Appends the path of a file with this ID, from afar, or nothing. May be NULL. */
     void (*fetch)(void *context, struct slice id_hex, struct buffer *path);
     /* The binary is a stranger's, so no path that it records is tried: only a store's places, and these functions. */
     bool is_confined;
-    /*
-     * Opens the next entry of an archive that is called `name` and, unless that is empty, has the whole path `path`.
-     * *next starts at 0. False after the last. For a damaged one *file is NULL, and `error` is set. May be NULL.
-     */
-    bool (*open_entry)(void *context, struct slice name, struct slice path, size_t *next, struct held_file **file,
-                       struct unstack_error *error);
+    /* As `find`, for the entries of archives. May be NULL, and `open_entry` with it. */
+    void (*find_entries)(void *context, struct slice name, bool (*offer)(void *asker, const char *path), void *asker);
+    /* *place starts at 0, and is kept from one call to the next, so that going through many entries is linear. */
+    struct held_file *(*open_entry)(void *context, struct slice name, const char *path, size_t *place,
+                                    struct unstack_error *error);
 };
 
 /* Both return one reference. `search` is copied, and may be NULL. Errors name the file. */

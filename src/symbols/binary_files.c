@@ -13,6 +13,7 @@ struct held_file *held_file_adopt(const char *name, struct binary_storage storag
     if (file) {
         memcpy(file->path, name, name_size);
         file->storage = storage;
+        file->offer = (struct companion){.elf = &file->elf, .path = file->path};
         if (elf_open(&file->elf, storage.bytes, error))
             return file;
         held_file_close(file);
@@ -47,6 +48,20 @@ void file_set_add(struct file_set *files, struct held_file *file) {
     }
 }
 
+struct split_candidate *file_set_candidate(struct file_set *files, struct slice key) {
+    struct split_candidate *candidate = table_get(&files->candidates.by_key, key);
+    if (candidate)
+        return candidate;
+    char *kept_key = ARENA_NEW(&files->candidates.arena, char, key.size);
+    candidate = ARENA_NEW(&files->candidates.arena, struct split_candidate, 1);
+    if (!kept_key || !candidate ||
+        !table_put(&files->candidates.by_key, (struct slice){memcpy(kept_key, key.data, key.size), key.size},
+                   candidate))
+        return NULL;
+    candidate->next = files->candidates.first;
+    return files->candidates.first = candidate;
+}
+
 static bool is_current(const struct held_file *file) {
     return !file->is_on_disk || file_is_unchanged(file->path, &file->storage.mapping.stamp);
 }
@@ -59,6 +74,11 @@ bool file_set_is_current(struct file_set *files) {
 }
 
 void file_set_close_companions(struct file_set *files) {
+    for (const struct split_candidate *candidate = files->candidates.first; candidate; candidate = candidate->next)
+        if (candidate->file && !candidate->file->was_sought)
+            held_file_close(candidate->file);
+    table_free(&files->candidates.by_key);
+    arena_free(&files->candidates.arena);
     for (struct held_file *file = atomic_load(&files->companions), *next; file; file = next) {
         next = file->next;
         held_file_close(file);

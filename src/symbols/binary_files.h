@@ -2,6 +2,7 @@
 #ifndef SYMBOLS_BINARY_FILES_H
 #define SYMBOLS_BINARY_FILES_H
 
+#include "base/table.h"
 #include "formats/dwarf/dwarf.h"
 #include "symbols/binary.h"
 
@@ -9,6 +10,7 @@ struct held_file {
     struct held_file *next;
     struct binary_storage storage;
     struct elf elf;
+    struct companion offer;
     bool is_on_disk; /* under `path`, unlike an archive's entry */
     bool was_sought; /* as a companion, of this kind, by this name and perhaps by this ID */
     enum companion_kind kind;
@@ -21,12 +23,28 @@ struct held_file *held_file_adopt(const char *name, struct binary_storage storag
 struct held_file *held_file_open(const char *path, struct unstack_error *error);
 void held_file_close(struct held_file *file);
 
+/* A file that was tried as a .dwo or .dwp. Every unit may name the same one, so it is not opened for each. */
+struct split_candidate {
+    struct split_candidate *next;
+    bool was_tried;
+    struct held_file *file;        /* once it is accepted, or refused for the second time */
+    struct unstack_error *failure; /* if it did not open */
+};
+
 /* Files are only ever added, so any thread may walk or extend the list without a lock. */
 struct file_set {
     struct held_file *main;
     _Atomic(struct held_file *) companions;
     struct companion_search search;
+    struct { /* only for the one DWARF reader that the set serves, which seeks one split unit at a time */
+        struct split_candidate *first;
+        struct table by_key;
+        struct arena arena;
+    } candidates;
 };
+
+/* The one with this key, which is new if there was none. NULL when out of memory. */
+struct split_candidate *file_set_candidate(struct file_set *files, struct slice key);
 
 void file_set_add(struct file_set *files, struct held_file *file);
 bool file_set_is_current(struct file_set *files);

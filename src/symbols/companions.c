@@ -1,5 +1,5 @@
 /* Where the files that complete a binary are sought, and how a debug file proves that it belongs. */
-#include "symbols/binary_files.h"
+#include "symbols/hunt.h"
 
 #include "base/file_name.h"
 #include "formats/paths.h"
@@ -8,59 +8,13 @@
 
 static const char debug_root[] = "/usr/lib/debug";
 
-struct hunt {
-    struct file_set *files;
-    const struct companion_request *request;
-    struct held_file *found;
-    struct unstack_error *refusal; /* the first that is about a wrong file; UNSTACK_OK until there is any */
-    struct buffer path, name;
-};
-
-static bool is_over(const struct hunt *hunt) {
-    return hunt->found || hunt->refusal->code == UNSTACK_NO_MEMORY || hunt->path.failed || hunt->name.failed;
-}
-
-static bool is_accepted(const struct hunt *hunt, struct held_file *file, struct unstack_error *error) {
-    return hunt->request->accept(hunt->request->asker, &file->elf, file->path, error) ||
-           (!slice_starts(slice_of(error->message), file->path) && fail_within(error, "%s", file->path));
-}
-
-/* Takes over `file`, which is NULL if `error` tells why it did not open. */
-static void consider(struct hunt *hunt, struct held_file *file, struct unstack_error *error) {
-    if (file && is_accepted(hunt, file, error)) {
-        file->was_sought = true;
-        file->kind = hunt->request->kind;
-        file->sought_name = path_name(hunt->request->path);
-        file->sought_id = hunt->request->build_id;
-        file_set_add(hunt->files, file);
-        hunt->found = file;
-        return;
-    }
-    if (file)
-        held_file_close(file);
-    if (hunt->refusal->code == UNSTACK_OK || hunt->refusal->code == UNSTACK_SYSTEM || error->code == UNSTACK_NO_MEMORY)
-        *hunt->refusal = *error;
-}
-
-static bool offer(void *asker, const char *path) {
-    struct hunt *hunt = asker;
-    struct unstack_error error;
-    if (is_over(hunt) || !file_exists(path))
-        return is_over(hunt);
-    struct held_file *file = held_file_open(path, &error);
-    if (!file && error.code == UNSTACK_SYSTEM)
-        error.code = UNSTACK_UNSUPPORTED; /* a file that may not be read must not pass for one that is not there */
-    consider(hunt, file, &error);
-    return is_over(hunt);
-}
-
 static void try_path(struct hunt *hunt, struct slice root, struct slice folder, struct slice name) {
     hunt->path.size = 0;
     path_append(&hunt->path, root);
     path_append(&hunt->path, folder);
     path_append(&hunt->path, name);
     if (name.size)
-        offer(hunt, buffer_text(&hunt->path));
+        hunt_offer(hunt, buffer_text(&hunt->path));
 }
 
 /* For a place that the binary's own text leads to, or that lies outside its folder. */
@@ -71,18 +25,8 @@ static void try_trusting(struct hunt *hunt, struct slice root, struct slice fold
 
 static void try_search(struct hunt *hunt, struct slice name) {
     const struct companion_search *search = &hunt->files->search;
-    if (search->find && name.size && !is_over(hunt))
-        search->find(search->context, name, offer, hunt);
-}
-
-static void try_entries(struct hunt *hunt, struct slice name, struct slice path) {
-    const struct companion_search *search = &hunt->files->search;
-    struct held_file *file;
-    struct unstack_error error;
-    size_t next = 0;
-    while (search->open_entry && name.size && !is_over(hunt) &&
-           search->open_entry(search->context, name, path, &next, &file, &error))
-        consider(hunt, file, &error);
+    if (search->find && name.size && !hunt_is_over(hunt))
+        search->find(search->context, name, hunt_offer, hunt);
 }
 
 /* With its last separator, so that the root is not empty. */
@@ -121,22 +65,22 @@ static void try_stored_parts(struct hunt *hunt) {
     hunt->name.size = 0;
     buffer_add_file_name(&hunt->name, path_name(hunt->request->path));
     struct slice name = buffer_slice(&hunt->name);
-    for (size_t number = 1; name.size && !is_over(hunt); number++) {
+    for (size_t number = 1; name.size && !hunt_is_over(hunt); number++) {
         companion_part_path(&hunt->path, hunt->files->main->path, name, number);
         if (!file_exists(buffer_text(&hunt->path)))
             break;
-        offer(hunt, buffer_text(&hunt->path));
+        hunt_offer(hunt, buffer_text(&hunt->path));
     }
 }
 
 static void try_fetching(struct hunt *hunt) {
     const struct companion_search *search = &hunt->files->search;
-    if (!search->fetch || hunt->request->kind != COMPANION_SUPPLEMENT || is_over(hunt))
+    if (!search->fetch || hunt->request->kind != COMPANION_SUPPLEMENT || hunt_is_over(hunt))
         return;
     hunt->name.size = hunt->path.size = 0;
     buffer_add_hex_bytes(&hunt->name, hunt->request->build_id);
     search->fetch(search->context, buffer_slice(&hunt->name), &hunt->path);
-    offer(hunt, buffer_text(&hunt->path));
+    hunt_offer(hunt, buffer_text(&hunt->path));
 }
 
 static void try_linked_file(struct hunt *hunt, const struct held_file *referrer) {
@@ -152,8 +96,8 @@ static void try_linked_file(struct hunt *hunt, const struct held_file *referrer)
     try_search(hunt, path_name(buffer_slice(&hunt->name)));
     /* A debug file in an archive is matched by its build ID, without inflating every library of that name. */
     if (hunt->request->kind == COMPANION_SUPPLEMENT) {
-        try_entries(hunt, name, NO_SLICE);
-        try_entries(hunt, path_name(buffer_slice(&hunt->name)), NO_SLICE);
+        hunt_offer_entries(hunt, name, NO_SLICE);
+        hunt_offer_entries(hunt, path_name(buffer_slice(&hunt->name)), NO_SLICE);
     }
     try_fetching(hunt);
 }
@@ -168,13 +112,13 @@ static struct slice package_name(struct hunt *hunt, const struct held_file *file
     return buffer_slice(&hunt->name);
 }
 
-/* Only the one beside the library: each ABI has a large package of that name, and every unit would inflate them all. */
+/* Only the one beside the library: each ABI has a large package of that name. */
 static void try_package_entry(struct hunt *hunt, const struct held_file *file) {
     struct slice name = package_name(hunt, file);
     hunt->path.size = 0;
     buffer_add(&hunt->path, folder_of(file));
     buffer_add(&hunt->path, name);
-    try_entries(hunt, slice_contains(name, "!") ? slice_after_last(name, "!") : name, buffer_slice(&hunt->path));
+    hunt_offer_entries(hunt, slice_contains(name, "!") ? slice_after_last(name, "!") : name, buffer_slice(&hunt->path));
 }
 
 static void try_split_file(struct hunt *hunt, const struct held_file *referrer) {
@@ -182,7 +126,7 @@ static void try_split_file(struct hunt *hunt, const struct held_file *referrer) 
     struct slice path = hunt->request->path;
     hunt->path.size = 0;
     buffer_printf(&hunt->path, "%s.dwp", main_file->path);
-    offer(hunt, buffer_text(&hunt->path));
+    hunt_offer(hunt, buffer_text(&hunt->path));
     try_path(hunt, NO_SLICE, folder_of(main_file), package_name(hunt, main_file));
     if (referrer != main_file)
         try_path(hunt, NO_SLICE, folder_of(referrer), package_name(hunt, referrer));
@@ -195,7 +139,7 @@ static void try_split_file(struct hunt *hunt, const struct held_file *referrer) 
     try_search(hunt, path_name(path));
     if (!main_file->is_on_disk)
         try_package_entry(hunt, main_file);
-    try_entries(hunt, path_name(path), NO_SLICE);
+    hunt_offer_entries(hunt, path_name(path), NO_SLICE);
 }
 
 struct held_file *companion_find(struct file_set *files, const struct held_file *referrer,
@@ -233,11 +177,11 @@ static bool fail_other_id(struct slice found, struct slice wanted, struct unstac
 }
 
 /* IDs where both have one: the CRC reads the whole file, and no longer holds once that is recompressed. */
-static bool accept_debug_file(void *asker, struct elf *elf, const char *path, struct unstack_error *error) {
+static bool accept_debug_file(void *asker, struct companion *offered, struct unstack_error *error) {
     const struct debug_link *link = asker;
+    struct elf *elf = offered->elf;
     struct slice wanted = link->stripped->build_id;
     bool adds_names = elf_section_of_type(elf, SHT_SYMTAB) && !elf_section_of_type(link->stripped, SHT_SYMTAB);
-    (void)path;
     if (!dwarf_is_in(elf) && !adds_names) /* such as the stripped file itself, where the link has the same name */
         return fail(error, UNSTACK_SYSTEM, "it holds no debug data");
     if (wanted.size && elf->build_id.size)

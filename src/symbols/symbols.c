@@ -140,42 +140,52 @@ bool symbols_may_be_stale(const struct unstack_symbols *symbols) {
     return clock_ns() - symbols->catalog->made_ns > REST_PER_LISTING * symbols->catalog->cost_ns;
 }
 
-static void find_companion(void *context, struct slice name, bool (*offer)(void *asker, const char *path),
-                           void *asker) {
-    struct unstack_symbols *symbols = context;
+static void offer_listed(struct unstack_symbols *symbols, struct slice name, bool is_entry,
+                         bool (*offer)(void *asker, const char *path), void *asker) {
     struct buffer paths = {0};
     lock_acquire(&symbols->catalog_lock);
     const file_list *files = symbols->catalog ? catalog_with_name(symbols->catalog, path_name(name)) : NULL;
     for (size_t i = 0; files && i < files->count; i++)
-        if (!files->items[i]->archive)
+        if ((files->items[i]->archive != NULL) == is_entry)
             buffer_add(&paths, (struct slice){files->items[i]->path.data, files->items[i]->path.size + 1});
     lock_release(&symbols->catalog_lock);
     for (size_t at = 0; at < paths.size && !offer(asker, paths.data + at);)
         at += strlen(paths.data + at) + 1;
+    if (paths.failed)
+        offer(asker, NULL);
     buffer_free(&paths);
 }
 
-static struct listed_file *next_entry(const file_list *files, struct slice path, size_t *next) {
-    while (*next < files->count) {
-        struct listed_file *file = files->items[(*next)++];
-        if (file->archive && (!path.size || slice_equal(file->path, path)))
+static void find_companion(void *context, struct slice name, bool (*offer)(void *, const char *), void *asker) {
+    offer_listed(context, name, false, offer, asker);
+}
+
+static void find_companion_entries(void *context, struct slice name, bool (*offer)(void *, const char *), void *asker) {
+    offer_listed(context, name, true, offer, asker);
+}
+
+static struct listed_file *entry_at(const file_list *files, const char *path, size_t *place,
+                                    struct unstack_error *error) {
+    for (size_t tries = 0; files && tries < files->count; tries++) {
+        struct listed_file *file = files->items[(*place)++ % files->count];
+        if (file->archive && slice_is(file->path, path))
             return file;
     }
+    error_set(error, UNSTACK_SYSTEM, "%s: it is no longer there", path);
     return NULL;
 }
 
 /* It is inflated under the lock, since an inner archive's bytes go with the catalog. */
-static bool open_companion_entry(void *context, struct slice name, struct slice path, size_t *next,
-                                 struct held_file **file, struct unstack_error *error) {
+static struct held_file *open_companion_entry(void *context, struct slice name, const char *path, size_t *place,
+                                              struct unstack_error *error) {
     struct unstack_symbols *symbols = context;
     struct binary_storage storage;
     lock_acquire(&symbols->catalog_lock);
     struct listed_file *entry =
-        symbols->catalog ? next_entry(catalog_with_name(symbols->catalog, name), path, next) : NULL;
+        entry_at(symbols->catalog ? catalog_with_name(symbols->catalog, name) : NULL, path, place, error);
     bool is_loaded = entry && listed_file_load(entry, &storage, error);
-    *file = is_loaded ? held_file_adopt(entry->path.data, storage, error) : NULL;
     lock_release(&symbols->catalog_lock);
-    return entry;
+    return is_loaded ? held_file_adopt(path, storage, error) : NULL;
 }
 
 static void fetch_companion(void *context, struct slice id_hex, struct buffer *path) {
@@ -185,8 +195,12 @@ static void fetch_companion(void *context, struct slice id_hex, struct buffer *p
 
 static struct binary *open_anew(struct unstack_symbols *symbols, struct listed_file *file,
                                 struct unstack_error *error) {
-    struct companion_search search = {find_companion, symbols, fetch_companion, symbols->is_confined,
-                                      open_companion_entry};
+    struct companion_search search = {.context = symbols,
+                                      .find = find_companion,
+                                      .fetch = fetch_companion,
+                                      .is_confined = symbols->is_confined,
+                                      .find_entries = find_companion_entries,
+                                      .open_entry = open_companion_entry};
     struct binary_storage storage;
     if (file->archive)
         return listed_file_load(file, &storage, error) ? binary_adopt(file->path.data, storage, &search, error) : NULL;

@@ -8,7 +8,7 @@ SHT_PROGBITS, SHT_SYMTAB, SHT_NOTE, SHT_NOBITS, SHF_COMPRESSED = 1, 2, 7, 8, 0x8
 # Tags, attributes and forms.
 COMPILE_UNIT, BLOCK, CALL, FUNCTION = 0x11, 0x0B, 0x1D, 0x2E
 NAME, STMT_LIST, LOW_PC, HIGH_PC, COMP_DIR, ORIGIN = 0x03, 0x10, 0x11, 0x12, 0x1B, 0x31
-RANGES, CALL_FILE, CALL_LINE = 0x55, 0x58, 0x59
+RANGES, CALL_FILE, CALL_LINE, DWO_NAME, DWO_ID = 0x55, 0x58, 0x59, 0x2130, 0x2131
 ADDR, STRING, STRP, UDATA, REF4, SEC_OFFSET, FLAG_PRESENT = 0x01, 0x08, 0x0E, 0x0F, 0x13, 0x17, 0x19
 
 FIRST_ENTRY = 11  # its offset in a unit
@@ -73,11 +73,11 @@ class Entries:
     def unit(self, *attributes, children=b""):
         return sized(struct.pack("<HIB", 4, 0, 8) + self(COMPILE_UNIT, *attributes, has_children=True) + children + END)
 
-    def library(self, units, code_bytes=CODE_BYTES, **more):
-        """`more` are further sections, as line=... for .debug_line."""
+    def library(self, units, code_bytes=CODE_BYTES, suffix="", **more):
+        """`more` are further sections, as line=... for .debug_line. Those of a split file have the suffix .dwo."""
         abbreviations = b"".join(uleb(code) + layout + bytes(2) for layout, code in self.codes.items()) + END
         sections = {"info": units, "abbrev": abbreviations} | more
-        return elf({f".debug_{name}": content for name, content in sections.items()}, code_bytes=code_bytes)
+        return elf({f".debug_{name}{suffix}": content for name, content in sections.items()}, code_bytes=code_bytes)
 
 
 def span(start, size):

@@ -117,6 +117,49 @@ def test_functions_within_functions():
     assert REREADING in refusal(library, range(CODE, CODE + count))
 
 
+def skeletons(ids, path=lambda n: "all.dwo"):
+    """A library with a unit of one byte of code for each ID."""
+    entry = Entries()
+    split = (((dw.DWO_NAME, dw.STRING, path(n)), (dw.DWO_ID, dw.UDATA, id_)) for n, id_ in enumerate(ids))
+    return entry.library(b"".join(entry.unit(*span(CODE + n, 1), *link) for n, link in enumerate(split)))
+
+
+def split_units(ids, filling=0):
+    entry = Entries()
+    inside = {n: entry(dw.FUNCTION, named(f"f{n}"), *WHOLE) + entry(dw.BLOCK) * filling for n in ids}
+    return entry.library(b"".join(entry.unit((dw.DWO_ID, dw.UDATA, n), children=inside[n]) for n in ids), suffix=".dwo")
+
+
+def test_units_that_share_one_dwo_by_many_paths():
+    ids = range(1, 20_001)
+    write(Path("all.dwo"), split_units(ids))
+    library = skeletons(ids, lambda n: f"{n:015b}".replace("0", "./").replace("1", ".//") + "all.dwo")
+    assert ask(library, range(CODE, CODE + len(ids)), mebibytes=256)[0][::2] == [f"f{n}" for n in ids]
+    index_size(library)
+    assert [path.name for path in Path("store").rglob("*.dwo")] == ["all.dwo"]
+
+
+def test_units_that_share_one_dwo_of_another_build():
+    write(Path("all.dwo"), split_units(range(1, 20_001)))
+    library = skeletons(range(30_001, 50_001))
+    assert "from another build" in refusal(library, range(CODE, CODE + 20_000), mebibytes=256)
+
+
+def test_skeletons_that_share_one_long_unit():
+    write(Path("all.dwo"), split_units([1], filling=1_000_000))
+    assert ask(skeletons([1] * 2), [CODE, CODE + 1])[0][::2] == ["f1"] * 2
+    assert REREADING in refusal(skeletons([1] * 20_000), range(CODE, CODE + 20_000), mebibytes=256)
+
+
+@pytest.mark.parametrize("package", [split_units([7]), b"no ELF file"], ids=["stale", "damaged"])
+def test_a_wrong_package_in_an_archive_is_not_inflated_for_each_unit(package):
+    with zipfile.ZipFile("symbols.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("lib.so", skeletons(range(11, 5011), lambda n: f"{n}.dwo"))
+        archive.writestr("lib.so.dwp", package + bytes(30_000_000))
+    done = capped("store", "add", "--store", "store", "symbols.zip")
+    assert "lib.so.dwp" in done.out + done.err
+
+
 LONG = b"\0" + b"x" * 500_000 + b"\0"
 
 

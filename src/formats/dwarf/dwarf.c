@@ -27,6 +27,7 @@ struct dwarf *dwarf_open(struct elf *elf, struct dwarf_companions companions, st
 void dwarf_close(struct dwarf *dwarf) {
     if (!dwarf)
         return;
+    dwarf_free_split_sources(dwarf);
     table_free(&dwarf->abbrev_tables);
     id_map_free(&dwarf->long_strings);
     lazy_pool_free(&dwarf->pool);
@@ -168,4 +169,21 @@ static bool find(void *source, uint64_t address, struct inline_chain *chain, str
 
 struct lookup dwarf_lookup(struct dwarf *dwarf) {
     return (struct lookup){find, dwarf};
+}
+
+bool dwarf_seek_companions(struct dwarf *dwarf, struct unstack_error *error) {
+    const struct elf *elf = dwarf->main.elf;
+    struct unstack_error later_error;
+    lock_acquire(&dwarf->pool.lock);
+    bool has_supplement = elf_section(elf, ".debug_sup") || elf_section(elf, ".gnu_debugaltlink");
+    bool ok = !has_supplement || dwarf_supplement(dwarf, error);
+    const struct unit_list *units = file_units(&dwarf->main, ok ? error : &later_error);
+    ok = ok && units;
+    for (size_t i = 0; units && i < units->count; i++) {
+        struct unit *unit = &units->items[i];
+        if (unit->root.dwo_name.form)
+            ok = lazy_get_nested(&dwarf->pool, &unit->split, unit_find_split, unit, ok ? error : &later_error) && ok;
+    }
+    lock_release(&dwarf->pool.lock);
+    return ok;
 }

@@ -17,6 +17,13 @@ enum companion_kind {
     COMPANION_SPLIT,      /* a unit's .dwo, or the .dwp that holds it */
 };
 
+/* A file on offer. Whoever keeps it open offers the same struct again, so that the asker need not read it again. */
+struct companion {
+    struct elf *elf;
+    const char *path;
+    void *notes; /* the asker's; NULL at first */
+};
+
 struct companion_request {
     enum companion_kind kind;
     struct slice path;     /* as recorded, so perhaps on another machine */
@@ -24,7 +31,7 @@ struct companion_request {
     struct slice build_id; /* if the file is known by one */
 
     /* Whether this is the file; if not, says why. An accepted file and its path must outlive the asker. */
-    bool (*accept)(void *asker, struct elf *elf, const char *path, struct unstack_error *error);
+    bool (*accept)(void *asker, struct companion *offered, struct unstack_error *error);
     void *asker;
 };
 

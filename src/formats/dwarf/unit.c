@@ -19,8 +19,14 @@ static bool fail_in(const struct dwarf_file *file, struct unstack_error *error) 
     return file->path && fail_within(error, "%s", file->path);
 }
 
+struct dwarf_file *file_new(struct dwarf_file file, struct unstack_error *error) {
+    return lazy_copy(&file.dwarf->pool, &file, 1, sizeof file, error);
+}
+
 bool file_section(struct dwarf_file *file, enum section section, struct slice *bytes, struct unstack_error *error) {
     *bytes = NO_SLICE;
+    if (!file->is_loaded[section] && file->whole)
+        file = file->whole;
     if (!file->is_loaded[section]) {
         struct elf_section *found = elf_section(file->elf, section_names[section][file->is_split]);
         if (!elf_contents(file->elf, found, &file->sections[section], error))

@@ -25,11 +25,12 @@ enum section {
     SECTION_COUNT,
 };
 
-/* The main file, dwz's supplement, a .dwo, or one unit's share of a .dwp. */
+/* The main file, dwz's supplement, a .dwo, a .dwp, or the share of either that holds some of its units. */
 struct dwarf_file {
     struct dwarf *dwarf;
     struct elf *elf;
-    const char *path; /* of a companion, for errors; NULL for the main file */
+    const char *path;         /* of a companion, for errors; NULL for the main file */
+    struct dwarf_file *whole; /* of a share: it loads the sections, so that each earns budget once */
     bool is_split;
     bool is_loaded[SECTION_COUNT];
     struct slice sections[SECTION_COUNT];
@@ -45,8 +46,8 @@ struct dwarf {
     uint64_t budget;            /* see dwarf_spend() */
     struct id_map long_strings; /* their sizes, by address */
     struct table abbrev_tables;
-    struct elf *package; /* the .dwp, once found */
-    const char *package_path;
+    struct split_source *split_sources; /* every .dwo and .dwp that was read */
+    struct split_source *package;       /* the .dwp, once found */
     struct lazy unit_map, variables, supplement;
 };
 
@@ -105,6 +106,8 @@ const struct unit_map *dwarf_unit_map(struct dwarf *dwarf, struct unstack_error 
 bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *chain, struct unstack_error *error);
 
 /* unit.c */
+
+struct dwarf_file *file_new(struct dwarf_file file, struct unstack_error *error);
 
 bool file_section(struct dwarf_file *file, enum section section, struct slice *bytes, struct unstack_error *error);
 
@@ -179,11 +182,14 @@ static inline bool dwarf_is_code(const struct dwarf *dwarf, uint64_t address) {
 bool unit_add_ranges(struct unit *unit, struct value low_pc, struct value high_pc, struct value ranges, size_t owner,
                      range_list *list, struct unstack_error *error);
 
-/* companions.c */
+/* supplement.c */
 
 struct dwarf_file *dwarf_supplement(struct dwarf *dwarf, struct unstack_error *error);
 
+/* split_units.c */
+
 /* A builder, for `unit->split`: the unit that holds a skeleton's entries. */
 void *unit_find_split(void *skeleton, struct unstack_error *error);
+void dwarf_free_split_sources(struct dwarf *dwarf);
 
 #endif

@@ -1,0 +1,234 @@
+/* Split units, in .dwo and .dwp files. Each such file is read once, however many skeletons it is offered for. */
+#include "formats/dwarf/unit.h"
+
+#include <inttypes.h>
+
+/* What finding and opening a file is charged, since many units may each be offered many files of one name. */
+enum { OFFER_BYTES = 4096 };
+
+/* .debug_cu_index: a hash table from unit IDs to rows, which give each unit's share of every section. */
+struct package_index {
+    uint32_t version, column_count, row_count, slot_count;
+    struct slice ids, rows;
+    struct cursor columns, offsets, sizes;
+};
+
+struct split_source {
+    struct split_source *next;
+    struct dwarf_file whole;
+    bool is_package;
+    struct package_index index;
+    ARRAY_OF(const struct unit *) units; /* of a .dwo */
+    struct id_map unit_numbers;          /* from 1, by ID */
+    const struct kept_error *damage;
+};
+
+static struct dwarf_file *new_share(struct split_source *source, struct unstack_error *error) {
+    struct dwarf_file *whole = &source->whole;
+    struct dwarf_file share = {
+        .dwarf = whole->dwarf, .elf = whole->elf, .path = whole->path, .is_split = true, .whole = whole};
+    return file_new(share, error);
+}
+
+static struct unit *fail_absent(const struct unit *skeleton, const struct kept_error *damage,
+                                struct unstack_error *error) {
+    if (lazy_check(damage, error))
+        error_set(error, UNSTACK_DAMAGED, "it is from another build: no unit in it has the ID %016" PRIx64,
+                  skeleton->dwo_id);
+    return NULL;
+}
+
+/* .dwo files */
+
+static bool add_units(struct split_source *source, struct elf_section *info, struct unstack_error *error) {
+    struct dwarf_file *file = new_share(source, error);
+    if (!file || !elf_contents(file->elf, info, &file->sections[DEBUG_INFO], error))
+        return false;
+    file->is_loaded[DEBUG_INFO] = true;
+    dwarf_earn(file->dwarf, file->sections[DEBUG_INFO]);
+    const struct unit_list *units = file_units(file, error);
+    for (size_t i = 0; units && i < units->count; i++) {
+        const struct unit *unit = &units->items[i];
+        if (id_map_get(&source->unit_numbers, unit->dwo_id))
+            continue;
+        if (!ARRAY_PUSH(&source->units, unit) ||
+            !id_map_put(&source->unit_numbers, unit->dwo_id, (uint32_t)source->units.count))
+            return fail_no_memory(error);
+    }
+    return units && lazy_check(units->damage, error);
+}
+
+/* There may be a .debug_info.dwo for each type unit, besides the one that is wanted. False only without memory. */
+static bool read_object(struct split_source *source, struct unstack_error *error) {
+    struct lazy_pool *pool = &source->whole.dwarf->pool;
+    struct elf *elf = source->whole.elf;
+    if (!elf_section(elf, ".debug_info.dwo")) {
+        error_set(error, UNSTACK_UNSUPPORTED, "it holds no split DWARF");
+        return lazy_keep_error(pool, &source->damage, error);
+    }
+    for (struct elf_section *info = NULL; (info = elf_next_section(elf, ".debug_info.dwo", info));)
+        if (!add_units(source, info, error) && !lazy_keep_error(pool, &source->damage, error))
+            return false;
+    return true;
+}
+
+/* A copy, since a source file that is linked twice has two skeletons of one ID, and each gives its own addresses. */
+static struct unit *pick_from_object(struct split_source *source, const struct unit *skeleton,
+                                     struct unstack_error *error) {
+    struct dwarf *dwarf = source->whole.dwarf;
+    uint32_t number = id_map_get(&source->unit_numbers, skeleton->dwo_id);
+    if (!number)
+        return fail_absent(skeleton, source->damage, error);
+    const struct unit *unit = source->units.items[number - 1];
+    return dwarf_spend(dwarf, cursor_left(&unit->entries), error)
+               ? lazy_copy(&dwarf->pool, unit, 1, sizeof *unit, error)
+               : NULL;
+}
+
+/* .dwp files */
+
+static bool read_package_index(struct elf *elf, struct package_index *index, struct unstack_error *error) {
+    enum { MOST_COLUMNS = 64 };
+    struct slice bytes;
+    if (!elf_contents(elf, elf_section(elf, ".debug_cu_index"), &bytes, error))
+        return false;
+    struct cursor cursor = cursor_over(bytes);
+    index->version = cursor_u32(&cursor);
+    index->column_count = cursor_u32(&cursor);
+    index->row_count = cursor_u32(&cursor);
+    index->slot_count = cursor_u32(&cursor);
+    if ((index->version != 2 && index->version != 5) || index->column_count > MOST_COLUMNS)
+        cursor_fail(&cursor);
+    uint64_t row_size = (uint64_t)index->column_count * 4;
+    index->ids = cursor_bytes(&cursor, (uint64_t)index->slot_count * 8);
+    index->rows = cursor_bytes(&cursor, (uint64_t)index->slot_count * 4);
+    index->columns = cursor_split(&cursor, row_size);
+    index->offsets = cursor_split(&cursor, row_size * index->row_count);
+    index->sizes = cursor_split(&cursor, row_size * index->row_count);
+    return cursor_check(&cursor, ".debug_cu_index", error);
+}
+
+/* Rows count from 1; 0 is none. */
+static uint32_t find_row(const struct package_index *index, uint64_t id) {
+    uint64_t mask = index->slot_count - 1, slot = id & mask, stride = (id >> 32 & mask) | 1;
+    for (uint32_t tries = 0; tries < index->slot_count; tries++, slot = (slot + stride) & mask) {
+        struct cursor ids = cursor_at(index->ids, slot * 8), rows = cursor_at(index->rows, slot * 4);
+        uint32_t row = cursor_u32(&rows);
+        if (!row || cursor_u64(&ids) == id)
+            return row;
+    }
+    return 0;
+}
+
+static enum section section_of_column(uint32_t column, uint32_t version) {
+    switch (column) {
+    case DW_SECT_INFO:
+        return DEBUG_INFO;
+    case DW_SECT_ABBREV:
+        return DEBUG_ABBREV;
+    case DW_SECT_STR_OFFSETS:
+        return DEBUG_STR_OFFSETS;
+    default:
+        return column == DW_SECT_RNGLISTS && version == 5 ? DEBUG_RNGLISTS : SECTION_COUNT;
+    }
+}
+
+static bool narrow_to_row(struct dwarf_file *file, struct package_index index, uint32_t row,
+                          struct unstack_error *error) {
+    cursor_skip(&index.offsets, (uint64_t)(row - 1) * index.column_count * 4);
+    cursor_skip(&index.sizes, (uint64_t)(row - 1) * index.column_count * 4);
+    while (cursor_left(&index.columns)) {
+        enum section section = section_of_column(cursor_u32(&index.columns), index.version);
+        uint32_t offset = cursor_u32(&index.offsets), size = cursor_u32(&index.sizes);
+        struct slice whole;
+        if (section == SECTION_COUNT)
+            continue;
+        if (!file_section(file, section, &whole, error))
+            return false;
+        struct cursor cursor = cursor_at(whole, offset);
+        file->sections[section] = cursor_bytes(&cursor, size);
+        file->is_loaded[section] = true;
+        if (!file_check(file, section, &cursor, error))
+            return false;
+    }
+    return cursor_check(&index.sizes, ".debug_cu_index", error);
+}
+
+static struct unit *pick_from_package(struct split_source *source, const struct unit *skeleton,
+                                      struct unstack_error *error) {
+    uint32_t row = source->damage ? 0 : find_row(&source->index, skeleton->dwo_id);
+    if (!row)
+        return fail_absent(skeleton, source->damage, error);
+    struct dwarf_file *file = new_share(source, error);
+    struct slice info;
+    if (!file || !narrow_to_row(file, source->index, row, error) || !file_section(file, DEBUG_INFO, &info, error) ||
+        !dwarf_spend(file->dwarf, info.size, error))
+        return NULL;
+    const struct unit_list *units = file_units(file, error);
+    for (size_t i = 0; units && i < units->count; i++)
+        if (units->items[i].dwo_id == skeleton->dwo_id)
+            return &units->items[i];
+    return units ? fail_absent(skeleton, units->damage, error) : NULL;
+}
+
+/* Either */
+
+/* NULL only without memory. */
+static struct split_source *read_source(struct dwarf *dwarf, const struct companion *offered,
+                                        struct unstack_error *error) {
+    struct split_source *source = LAZY_NEW(&dwarf->pool, struct split_source, error);
+    if (!source)
+        return NULL;
+    *source =
+        (struct split_source){.next = dwarf->split_sources,
+                              .whole = {.dwarf = dwarf, .elf = offered->elf, .path = offered->path, .is_split = true},
+                              .is_package = elf_section(offered->elf, ".debug_cu_index")};
+    dwarf->split_sources = source;
+    bool ok = source->is_package ? read_package_index(offered->elf, &source->index, error) ||
+                                       lazy_keep_error(&dwarf->pool, &source->damage, error)
+                                 : read_object(source, error);
+    return ok ? source : NULL;
+}
+
+void dwarf_free_split_sources(struct dwarf *dwarf) {
+    for (struct split_source *source = dwarf->split_sources; source; source = source->next) {
+        free(source->units.items);
+        id_map_free(&source->unit_numbers);
+    }
+}
+
+struct split_search {
+    struct unit *skeleton;
+    struct unit *found;
+};
+
+static bool pick(struct split_search *search, struct split_source *source, struct unstack_error *error) {
+    search->found = (source->is_package ? pick_from_package : pick_from_object)(source, search->skeleton, error);
+    if (!search->found)
+        return false;
+    search->found->skeleton = search->skeleton;
+    if (source->is_package)
+        source->whole.dwarf->package = source;
+    return true;
+}
+
+static bool accept_split(void *asker, struct companion *offered, struct unstack_error *error) {
+    struct split_search *search = asker;
+    struct dwarf *dwarf = search->skeleton->file->dwarf;
+    if (!offered->notes)
+        offered->notes = read_source(dwarf, offered, error);
+    return offered->notes && dwarf_spend(dwarf, OFFER_BYTES, error) && pick(search, offered->notes, error);
+}
+
+void *unit_find_split(void *skeleton, struct unstack_error *error) {
+    struct unit *unit = skeleton;
+    struct dwarf *dwarf = unit->file->dwarf;
+    struct split_search search = {.skeleton = unit};
+    struct companion_request request = {.kind = COMPANION_SPLIT, .accept = accept_split, .asker = &search};
+    if (dwarf->package && (pick(&search, dwarf->package, error) || error->code == UNSTACK_NO_MEMORY))
+        return search.found;
+    bool found = dwarf_spend(dwarf, 0, error) && value_string(unit, unit->root.dwo_name, &request.path, error) &&
+                 value_string(unit, unit->root.comp_dir, &request.folder, error) &&
+                 dwarf->companions.find(dwarf->companions.context, &request, error);
+    return found ? search.found : NULL;
+}

@@ -1,0 +1,114 @@
+#include "symbols/hunt.h"
+
+#include <inttypes.h>
+
+bool hunt_is_over(const struct hunt *hunt) {
+    return hunt->found || hunt->refusal->code == UNSTACK_NO_MEMORY || hunt->path.failed || hunt->name.failed;
+}
+
+static bool is_accepted(const struct hunt *hunt, struct held_file *file, struct unstack_error *error) {
+    return hunt->request->accept(hunt->request->asker, &file->offer, error) ||
+           (!slice_starts(slice_of(error->message), file->path) && fail_within(error, "%s", file->path));
+}
+
+static void take(struct hunt *hunt, struct held_file *file) {
+    hunt->found = file;
+    if (file->was_sought)
+        return;
+    file->was_sought = true;
+    file->kind = hunt->request->kind;
+    file->sought_name = path_name(hunt->request->path);
+    file->sought_id = hunt->request->build_id;
+    file_set_add(hunt->files, file);
+}
+
+static void refuse(struct hunt *hunt, const struct unstack_error *error) {
+    if (hunt->refusal->code == UNSTACK_OK || hunt->refusal->code == UNSTACK_SYSTEM || error->code == UNSTACK_NO_MEMORY)
+        *hunt->refusal = *error;
+}
+
+static struct held_file *open_offered(struct hunt *hunt, const char *path, bool is_entry, struct unstack_error *error) {
+    const struct companion_search *search = &hunt->files->search;
+    if (is_entry)
+        return search->open_entry(search->context, hunt->entry_name, path, &hunt->entry_place, error);
+    struct held_file *file = held_file_open(path, error);
+    if (!file && error->code == UNSTACK_SYSTEM)
+        error->code = UNSTACK_UNSUPPORTED; /* a file that may not be read must not pass for one that is not there */
+    return file;
+}
+
+/* A file on disk has any number of paths, so it goes by its identity; and by its name, which a store keeps it under. */
+static struct split_candidate *candidate_at(struct hunt *hunt, const char *path, bool is_entry) {
+    struct file_stamp stamp;
+    struct unstack_error told_on_opening;
+    struct buffer key = {0};
+    if (!is_entry && file_stamp(path, &stamp, &told_on_opening))
+        buffer_printf(&key, "%" PRIu64 " %" PRIu64 " %" PRId64 " %.*s", stamp.device, stamp.inode, stamp.changed_ns,
+                      SLICE_ARG(path_name(slice_of(path))));
+    else
+        buffer_printf(&key, "at %s", path);
+    struct split_candidate *candidate = key.failed ? NULL : file_set_candidate(hunt->files, buffer_slice(&key));
+    buffer_free(&key);
+    return candidate;
+}
+
+static bool open_candidate(struct hunt *hunt, struct split_candidate *candidate, const char *path, bool is_entry,
+                           struct unstack_error *error) {
+    if (candidate->failure) {
+        *error = *candidate->failure;
+        return false;
+    }
+    if (!candidate->file)
+        candidate->file = open_offered(hunt, path, is_entry, error);
+    if (candidate->file || !candidate->was_tried || error->code == UNSTACK_NO_MEMORY)
+        return candidate->file;
+    candidate->failure = ARENA_NEW(&hunt->files->candidates.arena, struct unstack_error, 1);
+    if (candidate->failure)
+        *candidate->failure = *error;
+    return false;
+}
+
+/* Most refused files are another build's, and wanted by no other unit. So they stay open only from the second time. */
+static void consider(struct hunt *hunt, struct split_candidate *candidate, const char *path, bool is_entry) {
+    struct unstack_error error;
+    if (open_candidate(hunt, candidate, path, is_entry, &error) && is_accepted(hunt, candidate->file, &error))
+        take(hunt, candidate->file);
+    else
+        refuse(hunt, &error);
+    if (!hunt->found && !candidate->was_tried && candidate->file) {
+        held_file_close(candidate->file);
+        candidate->file = NULL;
+    }
+    candidate->was_tried = true;
+}
+
+static bool offer_any(struct hunt *hunt, const char *path, bool is_entry) {
+    struct split_candidate passing = {0}, *candidate = NULL;
+    if (hunt_is_over(hunt) || (path && !is_entry && !file_exists(path)))
+        return hunt_is_over(hunt);
+    if (path)
+        candidate = hunt->request->kind == COMPANION_SPLIT ? candidate_at(hunt, path, is_entry) : &passing;
+    if (candidate)
+        consider(hunt, candidate, path, is_entry);
+    else
+        fail_no_memory(hunt->refusal);
+    return hunt_is_over(hunt);
+}
+
+bool hunt_offer(void *hunt, const char *path) {
+    return offer_any(hunt, path, false);
+}
+
+static bool offer_entry(void *asker, const char *path) {
+    struct hunt *hunt = asker;
+    bool is_wanted = !path || !hunt->entry_path.size || slice_is(hunt->entry_path, path);
+    return is_wanted && offer_any(hunt, path, true);
+}
+
+void hunt_offer_entries(struct hunt *hunt, struct slice name, struct slice path) {
+    const struct companion_search *search = &hunt->files->search;
+    hunt->entry_name = name;
+    hunt->entry_path = path;
+    if (search->find_entries && name.size && !hunt_is_over(hunt))
+        search->find_entries(search->context, name, offer_entry, hunt);
+}
