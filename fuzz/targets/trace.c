@@ -129,8 +129,8 @@ enum { WITH_INCLUDE = 1, WITH_EXCLUDE = 2, WITH_WINDOW = 4, WITH_CPU_CLOCK = 8, 
 static void choose_part(struct trace_job *job, struct trace_arguments *arguments, size_t choices) {
     static struct slice patterns[] = {{"*a*", 3}, {"lib", 3}};
     struct trace *trace = &job->input.trace;
-    arguments->filter.includes = (pattern_list){patterns, !!(choices & WITH_INCLUDE), 1};
-    arguments->filter.excludes = (pattern_list){patterns + 1, !!(choices & WITH_EXCLUDE), 1};
+    arguments->filter.includes = (slice_list){patterns, !!(choices & WITH_INCLUDE), 1};
+    arguments->filter.excludes = (slice_list){patterns + 1, !!(choices & WITH_EXCLUDE), 1};
     if (choices & WITH_WINDOW) {
         arguments->filter.from = 2200000;
         arguments->filter.to = 6500000;

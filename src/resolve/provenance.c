@@ -1,68 +1,20 @@
 /* A mapping or a map without an ID fits any log. What lies around it, or the report, may speak against it. */
-#include "base/json_in.h"
-#include "formats/manifest/manifest.h"
+#include "base/os_paths.h"
 #include "resolve/outcome.h"
 #include "symbols/project_version.h"
 #include "symbols/symbols.h"
 
-#include <inttypes.h>
-
 bool is_in_store(const struct resolver *resolver, struct slice path) {
     struct unstack_symbols *symbols = resolver->symbols;
+    struct slice below;
     bool is_stored = false;
     lock_acquire(&symbols->lock);
     for (size_t i = 0; symbols->catalog && i < symbols->catalog->stores.count; i++) {
         struct slice store = symbols->catalog->stores.items[i];
-        is_stored |= slice_has_prefix(path, store) &&
-                     (slice_ends(store, "/") || slice_starts(slice_from(path, store.size), "/"));
+        is_stored |= path_is_within(path, slice_first(store, store.size - slice_ends(store, "/")), &below);
     }
     lock_release(&symbols->lock);
     return is_stored;
-}
-
-/* Gradle describes build/outputs/mapping/VARIANT's app in build/outputs/apk/VARIANT. */
-static struct slice package_by_gradle(struct slice path, struct arena *arena, struct unstack_error *error) {
-    struct slice folder = path_folder(path), package = NO_SLICE;
-    struct slice metadata = arena_printf(arena, "%.*s/../../apk/%.*s/output-metadata.json", SLICE_ARG(folder),
-                                         SLICE_ARG(path_name(folder)));
-    struct mapped_file file;
-    if (!slice_is(path_name(path_folder(folder)), "mapping") || !file_map(metadata.data, &file, error))
-        return package;
-    cJSON *json = json_parse(file.bytes, error);
-    package = arena_copy(arena, json_text_of(json, "applicationId"));
-    cJSON_Delete(json);
-    file_unmap(&file);
-    return package;
-}
-
-/* Whatever cannot be read tells nothing. */
-static struct slice read_package(struct slice on_disk, struct arena *arena) {
-    struct app_identity app = {0};
-    struct unstack_error error = {0};
-    struct mapped_file archive;
-    if (file_role_of(on_disk) == FILE_ARCHIVE && file_map(on_disk.data, &archive, &error)) {
-        manifest_of_archive(archive.bytes, arena, &app, &error);
-        file_unmap(&archive);
-    }
-    if (!app.package.size && error.code != UNSTACK_NO_MEMORY)
-        app.package = package_by_gradle(on_disk, arena, &error);
-    arena->failed |= error.code == UNSTACK_NO_MEMORY;
-    return app.package.size ? app.package : manifest_of_project(on_disk.data, arena).package;
-}
-
-static struct slice package_of(const struct resolver *resolver, struct slice on_disk) {
-    struct arena *arena = &resolver->report->arena;
-    struct file_stamp stamp = {0};
-    struct unstack_error then_it_tells_nothing;
-    struct slice package;
-    file_stamp(on_disk.data, &stamp, &then_it_tells_nothing);
-    struct slice key = arena_printf(arena, "package at %" PRId64 " of %s", stamp.modified_ns, on_disk.data);
-    if (shared_cache_recall(&resolver->symbols->names, key, arena, &package))
-        return package;
-    package = read_package(on_disk, arena);
-    if (!arena->failed)
-        shared_cache_remember(&resolver->symbols->names, key, package);
-    return package;
 }
 
 /* A variant or a process may add to the name, as in com.example.shop.debug. */
@@ -79,7 +31,7 @@ struct slice other_package_of(const struct resolver *resolver, struct slice path
     if (!slice_contains(logged, ".") || slice_contains(logged, "/") || path.size == 0 || is_in_store(resolver, path))
         return NO_SLICE;
     struct slice on_disk = arena_copy(&resolver->report->arena, slice_before(path, "!"));
-    struct slice own = package_of(resolver, on_disk);
+    struct slice own = project_package_of(resolver->symbols, on_disk, &resolver->report->arena);
     if (own.size == 0 || is_same_app(logged, own))
         return NO_SLICE;
     if (resolver->report->platform == PLATFORM_ANDROID || slice_ends(on_disk, ".hap") || slice_ends(on_disk, ".hsp"))

@@ -40,7 +40,7 @@ static void gather_harmonyos_apps(struct haul *haul, const file_list *archives) 
         }
         struct package_file package = package_of(haul, file->path, storage.bytes);
         ARENA_PUSH(&haul->writer->arena, &haul->packages, package);
-        listed_file_unload(&storage);
+        binary_storage_free(&storage);
     }
 }
 

@@ -38,12 +38,14 @@ struct companion_search {
 /* Both return one reference. `search` is copied, and may be NULL. Errors name the file. */
 struct binary *binary_open(const char *path, const struct companion_search *search, struct unstack_error *error);
 
-/* An archive's entry. The binary takes over what `storage` holds, also when it fails. `name` is for messages. */
 struct binary_storage {
     struct slice bytes;
     struct mapped_file mapping; /* `bytes` lies either in this... */
     char *heap;                 /* ...or in this, from malloc() */
 };
+void binary_storage_free(struct binary_storage *storage);
+
+/* An archive's entry. The binary takes over what `storage` holds, also when it fails. `name` is for messages. */
 struct binary *binary_adopt(const char *name, struct binary_storage storage, const struct companion_search *search,
                             struct unstack_error *error);
 

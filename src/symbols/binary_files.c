@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static void free_storage(struct binary_storage *storage) {
+void binary_storage_free(struct binary_storage *storage) {
     file_unmap(&storage->mapping);
     free(storage->heap);
 }
@@ -18,7 +18,7 @@ struct held_file *held_file_adopt(const char *name, struct binary_storage storag
             return file;
         held_file_close(file);
     } else {
-        free_storage(&storage);
+        binary_storage_free(&storage);
         fail_no_memory(error);
     }
     error_prefix(error, "%s", name);
@@ -38,7 +38,7 @@ struct held_file *held_file_open(const char *path, struct unstack_error *error) 
 
 void held_file_close(struct held_file *file) {
     elf_close(&file->elf);
-    free_storage(&file->storage);
+    binary_storage_free(&file->storage);
     free(file);
 }
 

@@ -110,6 +110,5 @@ bool listed_file_head(struct listed_file *file, char *out, size_t size, struct s
 
 /* All its bytes: mapped where they lie as they are, else inflated. */
 bool listed_file_load(struct listed_file *file, struct binary_storage *storage, struct unstack_error *error);
-void listed_file_unload(struct binary_storage *storage);
 
 #endif

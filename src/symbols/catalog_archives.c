@@ -132,7 +132,7 @@ const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file 
         !(listed_file_load(archive, &storage, &error) &&
           zip_list(storage.bytes, (struct zip_visitor){is_library_entry, add_own_entry, &listing}, &error)))
         catalog_add_problem(catalog, &error);
-    listed_file_unload(&storage);
+    binary_storage_free(&storage);
     archive->has_entries = true;
     return &archive->entries;
 }

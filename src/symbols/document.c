@@ -150,7 +150,7 @@ void document_release(struct document *document) {
     json_index_close(&document->index);
     source_map_free(document->js_map);
     buffer_free(&document->utf8);
-    listed_file_unload(&document->storage);
+    binary_storage_free(&document->storage);
     arena_free(&document->arena);
     free(document);
 }

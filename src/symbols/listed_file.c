@@ -66,11 +66,6 @@ bool listed_file_load(struct listed_file *file, struct binary_storage *storage, 
     return storage->heap || fail_within(error, "%s", file->path.data);
 }
 
-void listed_file_unload(struct binary_storage *storage) {
-    file_unmap(&storage->mapping);
-    free(storage->heap);
-}
-
 bool listed_file_is_current(struct listed_file *file) {
     const struct listed_file *on_disk = listed_file_on_disk(file);
     return !on_disk->has_stamp || file_is_unchanged(on_disk->path.data, &on_disk->stamp);

@@ -3,13 +3,40 @@
 #include "symbols/stored_files.h"
 #include "symbols/symbols.h"
 
-static void read_app(struct catalog *catalog, struct listed_file *package) {
+#include <inttypes.h>
+
+/* What cannot be read tells nothing. */
+static struct app_identity read_app(struct listed_file *package, struct arena *arena) {
+    struct app_identity app = {0};
     struct binary_storage storage;
     struct unstack_error error;
-    if (!listed_file_load(package, &storage, &error) ||
-        !manifest_of_archive(storage.bytes, &catalog->arena, package->app, &error))
-        catalog->arena.failed |= error.code == UNSTACK_NO_MEMORY;
-    listed_file_unload(&storage);
+    if (!listed_file_load(package, &storage, &error) || !manifest_of_archive(storage.bytes, arena, &app, &error))
+        arena->failed |= error.code == UNSTACK_NO_MEMORY;
+    binary_storage_free(&storage);
+    return app;
+}
+
+static struct slice read_package(struct slice on_disk, struct arena *arena) {
+    struct slice package = NO_SLICE;
+    if (file_role_of(on_disk) == FILE_ARCHIVE)
+        package = read_app(&(struct listed_file){.path = on_disk}, arena).package;
+    if (!package.size)
+        package = manifest_package_of_mapping(on_disk, arena);
+    return package.size ? package : manifest_of_project(on_disk.data, arena).package;
+}
+
+struct slice project_package_of(struct unstack_symbols *symbols, struct slice on_disk, struct arena *arena) {
+    struct file_stamp stamp = {0};
+    struct unstack_error then_it_tells_nothing;
+    struct slice package;
+    file_stamp(on_disk.data, &stamp, &then_it_tells_nothing);
+    struct slice key = arena_printf(arena, "package at %" PRId64 " of %s", stamp.modified_ns, on_disk.data);
+    if (shared_cache_recall(&symbols->names, key, arena, &package))
+        return package;
+    package = read_package(on_disk, arena);
+    if (!arena->failed)
+        shared_cache_remember(&symbols->names, key, package);
+    return package;
 }
 
 /* That a package file holds, or that another file's project builds. NULL if its version is not known. */
@@ -18,10 +45,8 @@ static const struct app_identity *app_of(struct catalog *catalog, struct listed_
         file->app = ARENA_NEW(&catalog->arena, struct app_identity, 1);
         if (!file->app)
             return NULL;
-        if (is_package)
-            read_app(catalog, file);
-        else
-            *file->app = manifest_of_project(listed_file_on_disk(file)->path.data, &catalog->arena);
+        *file->app = is_package ? read_app(file, &catalog->arena)
+                                : manifest_of_project(listed_file_on_disk(file)->path.data, &catalog->arena);
     }
     return file->app->version.size || file->app->version_code ? file->app : NULL;
 }
@@ -41,20 +66,6 @@ static bool are_all_apps_of_other_versions(struct catalog *catalog, struct slice
     return has_any;
 }
 
-/* The start of the path up to the folder that has AppScope; nothing if the path starts inside that. */
-static struct slice project_folder(struct slice path, struct arena *arena) {
-    struct file_stamp stamp;
-    struct unstack_error error;
-    for (size_t end; (end = slice_find_last(path, "/")) != NOT_FOUND; path.size = end) {
-        struct slice folder = slice_first(path, end + 1);
-        struct slice manifest = arena_printf(arena, "%.*sAppScope/app.json5", SLICE_ARG(folder));
-        if (arena->failed || file_stamp(manifest.data, &stamp, &error))
-            return folder;
-        arena->failed |= error.code == UNSTACK_NO_MEMORY;
-    }
-    return NO_SLICE;
-}
-
 static int likeness(const struct app_identity *app, const struct report *report) {
     return 2 * slice_equal(app->package, report->package) + !app_is_of_other_version(app, report->version);
 }
@@ -62,7 +73,7 @@ static int likeness(const struct app_identity *app, const struct report *report)
 static const struct app_identity *built_app(struct catalog *catalog, struct slice path, struct report *report) {
     const file_list *archives = &catalog->by_role[FILE_ARCHIVE];
     const struct app_identity *best = NULL;
-    struct slice folder = archives->count ? project_folder(path, &report->arena) : NO_SLICE;
+    struct slice folder = archives->count ? manifest_project_folder(path, &report->arena) : NO_SLICE;
     for (size_t i = 0; i < archives->count; i++) {
         struct listed_file *file = archives->items[i];
         bool is_built = slice_ends(file->path, ".hap") && slice_has_prefix(file->path, folder) &&

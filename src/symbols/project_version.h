@@ -1,4 +1,4 @@
-/* Which version of its app a project was at when it built a file that lies outside any store. */
+/* For which app, and which version of it, a project built a file that lies outside any store. */
 #ifndef SYMBOLS_PROJECT_VERSION_H
 #define SYMBOLS_PROJECT_VERSION_H
 
@@ -16,5 +16,8 @@ bool project_is_at_other_version(struct catalog *catalog, struct listed_file *fi
  * one most like the log's app, in the report's arena; or nothing. It takes the catalog's lock.
  */
 struct app_identity project_app_as_built(struct unstack_symbols *symbols, struct slice path, struct report *report);
+
+/* The app's name by the archive's own manifest, else by the project around the file; or nothing. It takes no lock. */
+struct slice project_package_of(struct unstack_symbols *symbols, struct slice on_disk, struct arena *arena);
 
 #endif

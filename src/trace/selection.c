@@ -44,7 +44,7 @@ bool *methods_like(const struct trace *trace, struct slice pattern) {
     return is_like;
 }
 
-static bool is_within_any(const struct trace_method *method, const pattern_list *patterns) {
+static bool is_within_any(const struct trace_method *method, const slice_list *patterns) {
     for (size_t i = 0; i < patterns->count; i++)
         if (holds_for_any(name_is_within, method->name, patterns->items[i]))
             return true;
@@ -57,7 +57,7 @@ static enum method_role role_of(const struct trace_method *method, const struct 
     return !filter->includes.count || is_within_any(method, &filter->includes) ? METHOD_SHOWN : METHOD_IF_CALLER;
 }
 
-static bool is_thread_wanted(const struct trace_thread *thread, const pattern_list *patterns) {
+static bool is_thread_wanted(const struct trace_thread *thread, const slice_list *patterns) {
     for (size_t i = 0; i < patterns->count; i++) {
         struct slice rest = patterns->items[i];
         uint64_t id;

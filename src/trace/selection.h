@@ -4,12 +4,10 @@
 
 #include "trace/trace.h"
 
-typedef slice_list pattern_list;
-
 struct trace_filter {
-    pattern_list threads;
-    pattern_list includes, excludes; /* a package, a class or a method by its full name, or a whole name with * and ? */
-    uint64_t from, to;               /* on the main clock, both ends included */
+    slice_list threads;
+    slice_list includes, excludes; /* a package, a class or a method by its full name, or a whole name with * and ? */
+    uint64_t from, to;             /* on the main clock, both ends included */
 };
 
 enum method_role {

@@ -123,7 +123,7 @@ static int run(const struct subcommand *command, struct trace_arguments *argumen
     if (command->run == trace_find)
         arguments->method = slice_of(operands[0]);
     job_start(&job, arguments);
-    const pattern_list *old_symbols = arguments->old_symbols.count ? &arguments->old_symbols : &arguments->symbols;
+    const slice_list *old_symbols = arguments->old_symbols.count ? &arguments->old_symbols : &arguments->symbols;
     bool is_ok = (command->run != trace_diff || job_open(&job, &job.old_input, operands[0], old_symbols)) &&
                  job_open(&job, &job.input, operands[command->operand_count - 1], &arguments->symbols);
     if (is_ok && command->run == trace_diff)

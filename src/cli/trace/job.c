@@ -31,7 +31,7 @@ static bool selects_a_method(const struct selection *selection) {
     return memchr(selection->roles, METHOD_SHOWN, selection->trace->methods.count) != NULL;
 }
 
-bool job_open(struct trace_job *job, struct trace_input *input, const char *path, const pattern_list *symbols) {
+bool job_open(struct trace_job *job, struct trace_input *input, const char *path, const slice_list *symbols) {
     const struct trace_arguments *arguments = job->arguments;
     struct trace *trace = &input->trace;
     if (!trace_open(trace, path, (struct trace_progress){hear_progress, job}, &job->error))

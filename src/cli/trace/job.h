@@ -14,8 +14,8 @@ enum export_format { EXPORT_FOLDED, EXPORT_SPEEDSCOPE, EXPORT_CHROME };
 
 struct trace_arguments {
     struct trace_filter filter;
-    pattern_list symbols, old_symbols; /* C strings too */
-    unsigned clock, sort, format;      /* an enum trace_clock, sort_key and export_format */
+    slice_list symbols, old_symbols; /* C strings too */
+    unsigned clock, sort, format;    /* an enum trace_clock, sort_key and export_format */
     bool has_clock, is_json;
     const char *output;
     struct slice method; /* of `find` and `top --method` */
@@ -42,7 +42,7 @@ struct trace_job {
 };
 
 void job_start(struct trace_job *job, const struct trace_arguments *arguments);
-bool job_open(struct trace_job *job, struct trace_input *input, const char *path, const pattern_list *symbols);
+bool job_open(struct trace_job *job, struct trace_input *input, const char *path, const slice_list *symbols);
 int job_end(struct trace_job *job, bool is_ok); /* frees it, and returns the exit status */
 
 /* Writes the output once there is much of it. Its last byte stays, since JSON's commas depend on it. */
@@ -64,7 +64,7 @@ bool job_write_own_file(struct trace_job *job, const char *path, bool (*write)(s
 void trace_notes(const struct trace *trace, void (*tell)(void *context, const char *note), void *context);
 void remark_on_trace(const struct trace *trace, const char *path); /* each of those */
 
-bool job_restore_names(struct trace_job *job, struct trace *trace, const pattern_list *symbols);
+bool job_restore_names(struct trace_job *job, struct trace *trace, const slice_list *symbols);
 
 /* Text */
 

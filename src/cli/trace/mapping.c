@@ -52,7 +52,7 @@ static bool search_and_apply(struct trace_job *job, struct trace *trace, struct 
     return is_ok;
 }
 
-bool job_restore_names(struct trace_job *job, struct trace *trace, const pattern_list *symbols) {
+bool job_restore_names(struct trace_job *job, struct trace *trace, const slice_list *symbols) {
     struct unstack_symbols *places = unstack_symbols_new();
     bool is_ok = places != NULL;
     for (size_t i = 0; is_ok && i < symbols->count; i++)

@@ -30,7 +30,7 @@ static void add_note(void *out, const char *note) {
     add_string(out, NULL, slice_of(note));
 }
 
-static void add_patterns(struct buffer *text, const char *option, const pattern_list *patterns) {
+static void add_patterns(struct buffer *text, const char *option, const slice_list *patterns) {
     for (size_t i = 0; i < patterns->count; i++)
         buffer_printf(text, " %s %.*s", option, SLICE_ARG(patterns->items[i]));
 }

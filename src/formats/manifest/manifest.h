@@ -25,8 +25,16 @@ bool manifest_of_archive(struct slice archive, struct arena *arena, struct app_i
 bool manifest_of_binary_xml(struct slice xml, struct arena *arena, struct app_identity *app,
                             struct unstack_error *error);
 
-/* Of an app.json5, and of the HarmonyOS project that holds this file, by its AppScope/app.json5. In project.c. */
+/* The rest are in project.c. What they cannot read tells nothing, and a lack of memory marks the arena. */
+
+/* Of an app.json5, and of the HarmonyOS project that holds this file, by its AppScope/app.json5. */
 struct app_identity manifest_of_json5(struct slice json5, struct arena *arena);
 struct app_identity manifest_of_project(const char *path, struct arena *arena);
+
+/* The start of the path, up to the nearest folder that has that file; nothing if the path starts inside that. */
+struct slice manifest_project_folder(struct slice path, struct arena *arena);
+
+/* Of a mapping that lies where Gradle wrote it. */
+struct slice manifest_package_of_mapping(struct slice path, struct arena *arena);
 
 #endif

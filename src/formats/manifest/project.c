@@ -1,7 +1,10 @@
-/* A HarmonyOS project's AppScope/app.json5. */
+/* What a project's own files say of its app: HarmonyOS's AppScope/app.json5, and Gradle's output-metadata.json. */
+#include "base/json_in.h"
 #include "base/os.h"
 #include "base/scan.h"
 #include "formats/manifest/manifest.h"
+
+#define APP_MANIFEST "AppScope/app.json5"
 
 static bool is_word_byte(char byte) {
     return is_letter(byte) || is_digit(byte) || byte == '_';
@@ -57,22 +60,51 @@ struct app_identity manifest_of_json5(struct slice json5, struct arena *arena) {
     return app;
 }
 
-/* The nearest one above the file. */
+struct slice manifest_project_folder(struct slice path, struct arena *arena) {
+    struct buffer place = {0};
+    struct file_stamp stamp;
+    struct unstack_error error = {0};
+    size_t end;
+    for (; (end = slice_find_last(path, "/")) != NOT_FOUND; path.size = end) {
+        place.size = 0;
+        buffer_printf(&place, "%.*s/" APP_MANIFEST, SLICE_ARG(slice_first(path, end)));
+        if (place.failed || file_stamp(buffer_text(&place), &stamp, &error) || error.code == UNSTACK_NO_MEMORY)
+            break;
+    }
+    arena->failed |= place.failed || error.code == UNSTACK_NO_MEMORY;
+    buffer_free(&place);
+    return end == NOT_FOUND ? NO_SLICE : slice_first(path, end + 1);
+}
+
 struct app_identity manifest_of_project(const char *path, struct arena *arena) {
     struct buffer place = {0};
     struct mapped_file file = {0};
-    struct unstack_error error;
-    bool is_found = false, may_climb = file_real_path(path, &place, &error);
-    for (size_t end = place.size;
-         may_climb && (end = slice_find_last((struct slice){place.data, end}, "/")) != NOT_FOUND;) {
-        place.size = end;
-        buffer_add_text(&place, "/AppScope/app.json5");
-        is_found = file_map(buffer_text(&place), &file, &error);
-        may_climb = !is_found && error.code != UNSTACK_NO_MEMORY;
+    struct unstack_error error = {0};
+    place.size = file_real_path(path, &place, &error) ? manifest_project_folder(buffer_slice(&place), arena).size : 0;
+    if (place.size) {
+        buffer_add_text(&place, APP_MANIFEST);
+        file_map(buffer_text(&place), &file, &error);
     }
-    arena->failed |= place.failed || (!is_found && !may_climb && error.code == UNSTACK_NO_MEMORY);
+    arena->failed |= place.failed || error.code == UNSTACK_NO_MEMORY;
     struct app_identity app = manifest_of_json5(file.bytes, arena);
     file_unmap(&file);
     buffer_free(&place);
     return app;
+}
+
+/* Gradle describes build/outputs/mapping/VARIANT's app in build/outputs/apk/VARIANT. */
+struct slice manifest_package_of_mapping(struct slice path, struct arena *arena) {
+    struct slice folder = path_folder(path);
+    if (!slice_is(path_name(path_folder(folder)), "mapping"))
+        return NO_SLICE;
+    struct slice metadata = arena_printf(arena, "%.*s/../../apk/%.*s/output-metadata.json", SLICE_ARG(folder),
+                                         SLICE_ARG(path_name(folder)));
+    struct mapped_file file = {0};
+    struct unstack_error error = {0};
+    cJSON *json = file_map(metadata.data, &file, &error) ? json_parse(file.bytes, &error) : NULL;
+    struct slice package = arena_copy(arena, json_text_of(json, "applicationId"));
+    arena->failed |= error.code == UNSTACK_NO_MEMORY;
+    cJSON_Delete(json);
+    file_unmap(&file);
+    return package;
 }
