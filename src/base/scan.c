@@ -18,16 +18,15 @@ struct slice scan_line(struct slice *text) {
 }
 
 static bool scan_number(struct slice *text, size_t skip, unsigned radix, uint64_t *value) {
-    struct slice rest = slice_from(*text, skip);
-    struct slice digits = scan_while(&rest, radix == 16 ? is_hex_digit : is_digit);
     uint64_t sum = 0;
-    for (size_t i = 0; i < digits.size; i++)
+    size_t end = skip;
+    for (; end < text->size && (radix == 16 ? is_hex_digit(text->data[end]) : is_digit(text->data[end])); end++)
         if (__builtin_mul_overflow(sum, radix, &sum) ||
-            __builtin_add_overflow(sum, hex_digit_value(digits.data[i]), &sum))
+            __builtin_add_overflow(sum, hex_digit_value(text->data[end]), &sum))
             return false;
-    if (digits.size == 0)
+    if (end == skip)
         return false;
-    *text = rest;
+    *text = slice_from(*text, end);
     *value = sum;
     return true;
 }

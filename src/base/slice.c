@@ -1,16 +1,23 @@
 #include "base/slice.h"
 
+#include "base/block.h"
 #include "base/compiler.h"
 
+/* The first place from `start` on where the first and last bytes of `wanted` match, or one too near the end to tell. */
+static size_t skip_unlike(struct slice slice, size_t start, struct slice wanted) {
+    size_t last = wanted.size - 1, misses = BLOCK_SIZE;
+    for (; misses == BLOCK_SIZE && slice.size - start - last > BLOCK_SIZE; start += misses)
+        misses = block_misses((block_at(slice.data + start) == (int8_t)wanted.data[0]) &
+                              (block_at(slice.data + start + last) == (int8_t)wanted.data[last]));
+    return start;
+}
+
 size_t slice_search(struct slice slice, struct slice wanted) {
-    if (wanted.size == 0)
-        return 0;
+    if (wanted.size < 2)
+        return wanted.size ? slice_find_byte(slice, wanted.data[0]) : 0;
     for (size_t start = 0; slice.size - start >= wanted.size; start++) {
-        const char *at = memchr(slice.data + start, wanted.data[0], slice.size - start - wanted.size + 1);
-        if (!at)
-            break;
-        start = (size_t)(at - slice.data);
-        if (memcmp(at, wanted.data, wanted.size) == 0)
+        start = skip_unlike(slice, start, wanted);
+        if (slice.data[start] == wanted.data[0] && memcmp(slice.data + start, wanted.data, wanted.size) == 0)
             return start;
     }
     return NOT_FOUND;

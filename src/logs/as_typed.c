@@ -1,28 +1,26 @@
 #include "logs/as_typed.h"
 
+#include "base/block.h"
 #include "base/colour_code.h"
 #include "base/utf8.h"
 
-/* For a byte, or for a vector of them. Bytes past ASCII are negative. */
-#define MAY_START_ADDITION(bytes)                                                                                      \
-    (((bytes) < 0) | ((bytes) == '\033') | ((bytes) == '&') | ((bytes) == '<') | ((bytes) == '['))
+/* For a byte and the one after it, or for blocks of them. Most "<" and "&" belong to C++ names. */
+#define MAY_START_ADDITION(byte, next)                                                                                 \
+    (((byte) < 0) | ((byte) == '\033') | ((byte) == '[') | (((byte) == '<') & (((next) == 'b') | ((next) == 'h'))) |   \
+     (((byte) == '&') & (((next) >= 'a') | ((next) == '#'))))
 
-static bool is_plain(char byte) {
-    return !MAY_START_ADDITION((int8_t)byte);
-}
-
-/* Every line comes through here, so it takes sixteen bytes at a time. */
 static void skip_plain(struct slice *text) {
-    int8_t bytes __attribute__((vector_size(16)));
-    uint64_t halves[2];
-    for (; text->size >= sizeof bytes; *text = slice_from(*text, sizeof bytes)) {
-        memcpy(&bytes, text->data, sizeof bytes);
-        bytes = MAY_START_ADDITION(bytes);
-        memcpy(halves, &bytes, sizeof halves);
-        if (halves[0] | halves[1])
+    size_t at = 0;
+    for (size_t misses = BLOCK_SIZE; misses == BLOCK_SIZE && text->size - at > BLOCK_SIZE; at += misses) {
+        block bytes = block_at(text->data + at), next = block_at(text->data + at + 1);
+        misses = block_misses(MAY_START_ADDITION(bytes, next));
+    }
+    for (; at < text->size; at++) {
+        int8_t byte = (int8_t)text->data[at], next = (int8_t)scan_peek(slice_from(*text, at + 1));
+        if (MAY_START_ADDITION(byte, next))
             break;
     }
-    scan_while(text, is_plain);
+    *text = slice_from(*text, at);
 }
 
 static bool is_within(uint32_t code, uint32_t first, uint32_t last) {

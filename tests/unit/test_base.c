@@ -15,6 +15,7 @@
 #include "base/utf8.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define BYTES(text) ((struct slice){text, sizeof(text) - 1})
@@ -53,6 +54,26 @@ UNIT_TEST(a_number_too_large_is_no_number) {
     assert_true(scan_hex(&text, &value));
     assert_int_equal(value, UINT64_MAX);
     assert_slice(text, ")");
+}
+
+/* The text is full of near misses, and its storage ends where it does, for the address sanitizer to guard. */
+static size_t search_with_match_at(size_t size, size_t at, struct slice wanted) {
+    char *text = malloc(size);
+    assert_non_null(text);
+    for (size_t i = 0; i < size; i++)
+        text[i] = wanted.data[i % 2 ? 0 : wanted.size - 1];
+    memcpy(text + at, wanted.data, size - at < wanted.size ? size - at : wanted.size);
+    size_t found = slice_search((struct slice){text, size}, wanted);
+    free(text);
+    return found;
+}
+
+UNIT_TEST(a_search_finds_a_match_at_any_place_and_never_one_that_is_cut_off) {
+    const struct slice texts[] = {BYTES("a..b"), BYTES("\xe5\0\0\x86"), BYTES("(longer than a block of bytes.)")};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        for (size_t size = 1; size < 80; size++)
+            for (size_t at = 0; at < size; at++)
+                assert_int_equal(search_with_match_at(size, at, texts[i]), at + texts[i].size <= size ? at : NOT_FOUND);
 }
 
 UNIT_TEST(text_stays_text_in_html) {
@@ -185,6 +206,7 @@ int main(void) {
         cmocka_unit_test(a_sub_cursor_cannot_read_its_parents_bytes),
         cmocka_unit_test(leb128),
         cmocka_unit_test(a_number_too_large_is_no_number),
+        cmocka_unit_test(a_search_finds_a_match_at_any_place_and_never_one_that_is_cut_off),
         cmocka_unit_test(text_stays_text_in_html),
         cmocka_unit_test(a_size_that_the_bytes_cannot_hold_is_damage_and_takes_no_memory),
         cmocka_unit_test(two_tables_do_not_share_their_collisions),
