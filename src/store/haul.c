@@ -72,6 +72,9 @@ static void keep_document(struct haul *haul, struct document *document) {
     } else if ((document->kind == DOCUMENT_ARK_MAP || document->kind == DOCUMENT_NAME_CACHE) &&
                !haul->writer->is_confined) {
         item.app = manifest_of_project(document->on_disk.data, arena);
+    } else if (document->kind == DOCUMENT_MAPPING && !haul->writer->is_confined) {
+        /* Not the version, since building an AAB writes a new mapping and leaves the last APK's description. */
+        item.app.package = manifest_package_of_mapping(document->on_disk, arena);
     }
     if (ARENA_PUSH(arena, &haul->items, item))
         document_retain(document);

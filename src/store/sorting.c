@@ -13,6 +13,7 @@ struct sorter {
     lot_list unmarked;    /* Android release builds that have no map ID */
     lot_list current;     /* those that are not left over */
     bool has_android_app, has_hap;
+    bool has_named_mapping; /* one that names its app, which then has no other */
     struct lot *appless;
 };
 
@@ -73,7 +74,8 @@ static void take_package(struct sorter *sorter, const struct package_file *packa
 
 /* What was built says more than a project's settings, which may have moved on since. */
 static bool names_its_app(const struct sorter *sorter, const struct hauled *item) {
-    return app_is_known(&item->app) && (item->file.kind == DOCUMENT_DEX || !sorter->has_hap);
+    bool was_built = item->file.kind == DOCUMENT_MAPPING ? sorter->has_android_app : sorter->has_hap;
+    return app_is_known(&item->app) && (item->file.kind == DOCUMENT_DEX || !was_built);
 }
 
 /* The APKs for each ABI have one name for their version, and codes of their own. */
@@ -91,9 +93,13 @@ static void find_apps(struct sorter *sorter) {
     const struct haul *haul = sorter->haul;
     for (size_t i = 0; i < haul->packages.count; i++)
         take_package(sorter, &haul->packages.items[i]);
-    for (size_t i = 0; i < haul->items.count; i++)
-        if (names_its_app(sorter, &haul->items.items[i]))
-            lot_of(sorter, haul->items.items[i].app);
+    for (size_t i = 0; i < haul->items.count; i++) {
+        const struct hauled *item = &haul->items.items[i];
+        if (!names_its_app(sorter, item))
+            continue;
+        lot_of(sorter, item->app);
+        sorter->has_named_mapping |= item->file.kind == DOCUMENT_MAPPING;
+    }
     for (size_t i = 0; i < haul->packed.count; i++) {
         struct lot *lot = table_get(&sorter->by_path, haul->packed.items[i].archive_path);
         if (lot)
@@ -134,7 +140,7 @@ static void sort_item(struct sorter *sorter, const struct hauled *item) {
         give_to_each(sorter, item, carriers, true);
     else if (library_is_dwz_file(&item->library))
         give_to_each(sorter, item, &sorter->lots, true);
-    else if (item->file.kind == DOCUMENT_MAPPING && sorter->has_android_app)
+    else if (item->file.kind == DOCUMENT_MAPPING && (sorter->has_android_app || sorter->has_named_mapping))
         give_to_each(sorter, item, &sorter->unmarked, false);
     else
         give_to_each(sorter, item, &sorter->current, false);

@@ -57,6 +57,19 @@ def test_a_process_of_another_name(process, is_noted, tmp_path):
     assert ("this file is of the app com.example.shop" in unstack("-s", tmp_path, stdin=log).out) == is_noted
 
 
+def test_a_stored_mapping_keeps_its_package_without_the_apk(tmp_path):
+    outputs = tmp_path / "app/build/outputs"
+    test_java.mapping(outputs / "mapping/release/mapping.txt")
+    write(outputs / "apk/release/output-metadata.json", '{"applicationId": "com.example.shop"}')
+    write(outputs / "mapping/beta/mapping.txt", "com.example.Other -> z.z:\n")
+    unstack("store", "add", tmp_path / "app")
+    releases = json.loads(unstack("store", "list", "--json").out)["releases"]
+    assert {release.get("package") for release in releases} == {"com.example.shop", None}
+    log = f"FATAL EXCEPTION: main\nProcess: com.example.shop, PID: 7\n{test_java.FRAME}"
+    assert statuses(decode(log)) == {"resolved"}
+    assert "resolved" not in statuses(decode(log.replace("shop, PID", "player, PID")))
+
+
 def test_another_builds_library_speaks_against_the_mapping_beside_it(tmp_path):
     test_java.mapping(tmp_path / "build/mapping.txt")
     copy(library(), tmp_path / "build/libshop.so")
