@@ -24,7 +24,8 @@ enum {
     LIMIT_ARCHIVE_ENTRIES = 1000000,
     LIMIT_LOAD_ADDRESSES = 16, /* alternatives tried for a library whose load address is not certain */
     LIMIT_OPEN_FILES = 64,
-    LIMIT_RAMDISKS = 64, /* in one vendor_boot image */
+    LIMIT_WRONG_SPLIT_FILES = 250000, /* for all of a library's units: each may try every .dwo of its name */
+    LIMIT_RAMDISKS = 64,              /* in one vendor_boot image */
 };
 
 #endif

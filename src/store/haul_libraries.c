@@ -70,7 +70,7 @@ static bool keep_library(struct haul *haul, const struct listed_file *file, stru
     if (!binary_gather_files(binary, &files, &lack)) {
         if (!writer_may_pass_over(writer, &lack))
             return fail_no_memory(writer->error);
-        writer_remark(writer, false, "%s; some frames will lack their lines or inlined calls", lack.message);
+        writer_remark(writer, false, "%s; this affects some frames' lines or inlined calls", lack.message);
     }
     if (store_library_path(&writer->arena, writer->store, arena_hex(&writer->arena, info->build_id), "").size)
         return keep_by_id(haul, file, info, files);

@@ -26,7 +26,7 @@ void held_file_close(struct held_file *file);
 /* A file that was tried as a .dwo or .dwp. Every unit may name the same one, so it is not opened for each. */
 struct split_candidate {
     struct split_candidate *next;
-    bool was_tried;
+    bool was_tried, is_rewritten;
     struct held_file *file;        /* once it is accepted, or refused for the second time */
     struct unstack_error *failure; /* if it did not open */
 };
@@ -40,6 +40,7 @@ struct file_set {
         struct split_candidate *first;
         struct table by_key;
         struct arena arena;
+        size_t wrong_offers;
     } candidates;
 };
 

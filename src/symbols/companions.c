@@ -121,6 +121,17 @@ static void try_package_entry(struct hunt *hunt, const struct held_file *file) {
     hunt_offer_entries(hunt, slice_contains(name, "!") ? slice_after_last(name, "!") : name, buffer_slice(&hunt->path));
 }
 
+/* Where the compiler wrote the .dwo, and so where the next build writes its own. */
+static const char *recorded_path(struct hunt *hunt) {
+    struct slice path = hunt->request->path, folder = path_is_absolute(path) ? NO_SLICE : hunt->request->folder;
+    hunt->path.size = 0;
+    if (path.size && !hunt->files->search.is_confined && !path_is_remote(path_is_absolute(path) ? path : folder)) {
+        path_append(&hunt->path, folder);
+        path_append(&hunt->path, path);
+    }
+    return buffer_text(&hunt->path);
+}
+
 static void try_split_file(struct hunt *hunt, const struct held_file *referrer) {
     const struct held_file *main_file = hunt->files->main;
     struct slice path = hunt->request->path;
@@ -130,8 +141,8 @@ static void try_split_file(struct hunt *hunt, const struct held_file *referrer) 
     try_path(hunt, NO_SLICE, folder_of(main_file), package_name(hunt, main_file));
     if (referrer != main_file)
         try_path(hunt, NO_SLICE, folder_of(referrer), package_name(hunt, referrer));
-    if (!path_is_remote(path_is_absolute(path) ? path : hunt->request->folder))
-        try_trusting(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : hunt->request->folder, path);
+    bool is_put_off = hunt_put_off_if_rewritten(hunt, recorded_path(hunt), referrer);
+    hunt_offer(hunt, recorded_path(hunt));
     if (!path_is_absolute(path))
         try_trusting(hunt, NO_SLICE, folder_of(referrer), path);
     try_trusting(hunt, NO_SLICE, folder_of(referrer), path_name(path));
@@ -140,6 +151,9 @@ static void try_split_file(struct hunt *hunt, const struct held_file *referrer) 
     if (!main_file->is_on_disk)
         try_package_entry(hunt, main_file);
     hunt_offer_entries(hunt, path_name(path), NO_SLICE);
+    hunt->takes_rewritten = true;
+    if (is_put_off)
+        hunt_offer(hunt, recorded_path(hunt));
 }
 
 struct held_file *companion_find(struct file_set *files, const struct held_file *referrer,

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 bool hunt_is_over(const struct hunt *hunt) {
-    return hunt->found || hunt->refusal->code == UNSTACK_NO_MEMORY || hunt->path.failed || hunt->name.failed;
+    return hunt->found || hunt->is_past_limit || hunt->refusal->code == UNSTACK_NO_MEMORY || hunt->path.failed ||
+           hunt->name.failed;
 }
 
 static bool is_accepted(const struct hunt *hunt, struct held_file *file, struct unstack_error *error) {
@@ -22,9 +23,20 @@ static void take(struct hunt *hunt, struct held_file *file) {
     file_set_add(hunt->files, file);
 }
 
+static void count_wrong_offer(struct hunt *hunt) {
+    if (hunt->request->kind != COMPANION_SPLIT || hunt_is_over(hunt) ||
+        ++hunt->files->candidates.wrong_offers <= LIMIT_WRONG_SPLIT_FILES)
+        return;
+    hunt->is_past_limit = true;
+    error_set(hunt->refusal, UNSTACK_LIMIT, "the library's units have tried more than the limit of %d wrong files",
+              LIMIT_WRONG_SPLIT_FILES);
+}
+
 static void refuse(struct hunt *hunt, const struct unstack_error *error) {
-    if (hunt->refusal->code == UNSTACK_OK || hunt->refusal->code == UNSTACK_SYSTEM || error->code == UNSTACK_NO_MEMORY)
+    if (hunt->refusal->code == UNSTACK_OK || hunt->refusal->code == UNSTACK_SYSTEM ||
+        error->code == UNSTACK_NO_MEMORY || error->code == UNSTACK_LIMIT)
         *hunt->refusal = *error;
+    count_wrong_offer(hunt);
 }
 
 static struct held_file *open_offered(struct hunt *hunt, const char *path, bool is_entry, struct unstack_error *error) {
@@ -60,6 +72,8 @@ static bool open_candidate(struct hunt *hunt, struct split_candidate *candidate,
     }
     if (!candidate->file)
         candidate->file = open_offered(hunt, path, is_entry, error);
+    if (candidate->file)
+        candidate->file->offer.is_rewritten = candidate->is_rewritten;
     if (candidate->file || !candidate->was_tried || error->code == UNSTACK_NO_MEMORY)
         return candidate->file;
     candidate->failure = ARENA_NEW(&hunt->files->candidates.arena, struct unstack_error, 1);
@@ -88,11 +102,31 @@ static bool offer_any(struct hunt *hunt, const char *path, bool is_entry) {
         return hunt_is_over(hunt);
     if (path)
         candidate = hunt->request->kind == COMPANION_SPLIT ? candidate_at(hunt, path, is_entry) : &passing;
-    if (candidate)
-        consider(hunt, candidate, path, is_entry);
-    else
+    if (!candidate)
         fail_no_memory(hunt->refusal);
+    else if (candidate->is_rewritten && !hunt->takes_rewritten)
+        count_wrong_offer(hunt);
+    else
+        consider(hunt, candidate, path, is_entry);
     return hunt_is_over(hunt);
+}
+
+bool hunt_put_off_if_rewritten(struct hunt *hunt, const char *path, const struct held_file *referrer) {
+    enum {
+        NS_PER_SECOND = 1000000000,
+        LEEWAY_SECONDS = 10
+    }; /* for a folder that was copied or unpacked in any order */
+    struct file_stamp stamp;
+    struct unstack_error told_on_opening;
+    if (!referrer->is_on_disk || hunt_is_over(hunt) || !file_stamp(path, &stamp, &told_on_opening) ||
+        stamp.modified_ns / NS_PER_SECOND <=
+            referrer->storage.mapping.stamp.modified_ns / NS_PER_SECOND + LEEWAY_SECONDS)
+        return false;
+    struct split_candidate *candidate = candidate_at(hunt, path, false);
+    if (!candidate)
+        return fail_no_memory(hunt->refusal);
+    candidate->is_rewritten = true;
+    return true;
 }
 
 bool hunt_offer(void *hunt, const char *path) {
@@ -101,8 +135,10 @@ bool hunt_offer(void *hunt, const char *path) {
 
 static bool offer_entry(void *asker, const char *path) {
     struct hunt *hunt = asker;
-    bool is_wanted = !path || !hunt->entry_path.size || slice_is(hunt->entry_path, path);
-    return is_wanted && offer_any(hunt, path, true);
+    if (!path || !hunt->entry_path.size || slice_is(hunt->entry_path, path))
+        return offer_any(hunt, path, true);
+    count_wrong_offer(hunt);
+    return hunt_is_over(hunt);
 }
 
 void hunt_offer_entries(struct hunt *hunt, struct slice name, struct slice path) {

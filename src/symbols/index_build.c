@@ -54,7 +54,7 @@ static bool add_answer(void *context, uint64_t low, uint64_t high, const struct 
     return drafter_add(&worker->drafter, low, high, chain, error);
 }
 
-/* A split unit lies in the .dwo or .dwp that was found last. */
+/* A split unit usually lies in the .dwo or .dwp that was found last. If not, its pages just stay. */
 static void shed_pages(void *context, struct slice bytes) {
     struct worker *worker = context;
     const struct held_file *companion = atomic_load(&worker->files.companions);

@@ -1,11 +1,25 @@
 """What compilers, linkers and packaging tools write must give llvm-symbolizer's answers, or say why not."""
 
+import os
 import random
+import re
 import shutil
 import subprocess
 
 import pytest
-from ledger import SOURCES, addresses, assert_agrees, build, functions, llvms, ours, patch, section, start_of
+from ledger import (
+    SOURCES,
+    addresses,
+    assert_agrees,
+    build,
+    functions,
+    llvms,
+    many_units,
+    ours,
+    patch,
+    section,
+    start_of,
+)
 from tools import TARGETS, UNSTACK, llvm, objcopy, tool, unstack, write
 
 COLLECTED = "-ffunction-sections -Wl,--gc-sections"
@@ -150,6 +164,37 @@ def test_split_unit_of_another_build_or_none(tmp_path):
     dwo.unlink()
     chains, remarks = ours(library, asked, status=1)
     assert chains == [[wanted]] and f"{dwo.name} was not found" in remarks
+
+
+def test_split_unit_of_another_dwarf_version(tmp_path):
+    library = build(tmp_path / "a", "-gdwarf-5 -gsplit-dwarf")
+    [dwo] = library.parent.glob("*bank.dwo")
+    own_id = dwo.read_bytes()[section(dwo, ".debug_info.dwo")[1] + 12 :][:8]
+    other = build(tmp_path / "b", "-gdwarf-4 -gsplit-dwarf")
+    dump = tool(llvm("llvm-dwarfdump"), other)
+    other_id = int(re.findall(r"DW_AT_GNU_dwo_id\s+\((\w+)\)", dump)[-1], 16)
+    dwo.write_bytes(other.with_name(dwo.name).read_bytes().replace(other_id.to_bytes(8, "little"), own_id))
+    assert "its DWARF version is 4, not 5" in ours(library, [start_of(library, "open_account")], status=1)[1]
+
+
+def test_split_unit_that_was_rebuilt_with_its_lines_moved(tmp_path):
+    [source] = many_units(tmp_path, 1)
+    library = build(tmp_path / "out", "-gdwarf-5 -gsplit-dwarf", sources=[source])
+    asked = addresses(library)
+    wanted, _ = ours(library, asked)
+    assert max(map(len, wanted)) == 2
+    kept = shutil.copytree(library.parent, tmp_path / "kept") / library.name
+    os.utime(kept, (0, kept.stat().st_mtime - 60))
+    write(source, "\n" * 5 + source.read_text())
+    build(tmp_path / "out", "-gdwarf-5 -gsplit-dwarf", sources=[source])
+    assert ours(kept, asked) == (wanted, "")
+
+    [dwo] = kept.parent.glob("*.dwo")
+    dwo.unlink()
+    chains, remarks = ours(kept, asked, status=1)
+    assert chains != wanted and [chain[0] for chain in chains] == [chain[0] for chain in wanted]
+    assert f"{dwo.name} was written after the library" in remarks
+    assert "was written after the library" in unstack("store", "add", kept).err
 
 
 @pytest.mark.parametrize("flags", [[], ["--dwarf-5"]])

@@ -145,6 +145,24 @@ def test_units_that_share_one_dwo_of_another_build():
     assert "from another build" in refusal(library, range(CODE, CODE + 20_000), mebibytes=256)
 
 
+def namesakes(count):
+    """Moved from where they were built, so that each unit must try them in turn."""
+    for n in range(1, count + 1):
+        write(Path(f"symbols/{n}/main.dwo"), split_units([n]))
+    write(Path("symbols/lib.so"), skeletons(range(1, count + 1), lambda n: f"/gone/{n}/main.dwo"))
+    return "symbols"
+
+
+def test_units_whose_dwo_files_share_a_name():
+    assert capped("store", "add", "--store", "store", namesakes(300)).err == ""
+    assert len(list(Path("store").rglob("*.dwo"))) == 300
+
+
+def test_wrong_split_files():
+    log = "".join(f"#00 pc {CODE + n:016x}  /data/lib.so\n" for n in range(720))
+    assert "limit of 250000 wrong files" in capped("--json", "-s", namesakes(720), stdin=log).out
+
+
 def test_skeletons_that_share_one_long_unit():
     write(Path("all.dwo"), split_units([1], filling=1_000_000))
     assert ask(skeletons([1] * 2), [CODE, CODE + 1])[0][::2] == ["f1"] * 2

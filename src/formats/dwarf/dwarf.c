@@ -154,6 +154,8 @@ bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *ch
         unit = lazy_get(&unit->file->dwarf->pool, &unit->split, unit_find_split, unit, query.error);
     if (note(&query, unit))
         add_functions(&query, unit);
+    if (chain->count > 1 && unit->skeleton)
+        note(&query, unit_check_age(unit, query.error));
     return query.ok;
 }
 
@@ -171,6 +173,11 @@ struct lookup dwarf_lookup(struct dwarf *dwarf) {
     return (struct lookup){find, dwarf};
 }
 
+static bool seek_split_unit(struct dwarf *dwarf, struct unit *unit, struct unstack_error *error) {
+    const struct unit *split = lazy_get_nested(&dwarf->pool, &unit->split, unit_find_split, unit, error);
+    return split && unit_check_age(split, error);
+}
+
 bool dwarf_seek_companions(struct dwarf *dwarf, struct unstack_error *error) {
     const struct elf *elf = dwarf->main.elf;
     struct unstack_error later_error;
@@ -182,7 +189,7 @@ bool dwarf_seek_companions(struct dwarf *dwarf, struct unstack_error *error) {
     for (size_t i = 0; units && i < units->count; i++) {
         struct unit *unit = &units->items[i];
         if (unit->root.dwo_name.form)
-            ok = lazy_get_nested(&dwarf->pool, &unit->split, unit_find_split, unit, ok ? error : &later_error) && ok;
+            ok = seek_split_unit(dwarf, unit, ok ? error : &later_error) && ok;
     }
     lock_release(&dwarf->pool.lock);
     return ok;

@@ -21,7 +21,8 @@ enum companion_kind {
 struct companion {
     struct elf *elf;
     const char *path;
-    void *notes; /* the asker's; NULL at first */
+    bool is_rewritten; /* since the link, by a build that may have moved lines, which a unit's ID does not cover */
+    void *notes;       /* the asker's; NULL at first */
 };
 
 struct companion_request {

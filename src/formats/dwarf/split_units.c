@@ -3,9 +3,6 @@
 
 #include <inttypes.h>
 
-/* What finding and opening a file is charged, since many units may each be offered many files of one name. */
-enum { OFFER_BYTES = 4096 };
-
 /* .debug_cu_index: a hash table from unit IDs to rows, which give each unit's share of every section. */
 struct package_index {
     uint32_t version, column_count, row_count, slot_count;
@@ -183,6 +180,7 @@ static struct split_source *read_source(struct dwarf *dwarf, const struct compan
         (struct split_source){.next = dwarf->split_sources,
                               .whole = {.dwarf = dwarf, .elf = offered->elf, .path = offered->path, .is_split = true},
                               .is_package = elf_section(offered->elf, ".debug_cu_index")};
+    source->whole.is_rewritten = offered->is_rewritten;
     dwarf->split_sources = source;
     bool ok = source->is_package ? read_package_index(offered->elf, &source->index, error) ||
                                        lazy_keep_error(&dwarf->pool, &source->damage, error)
@@ -203,10 +201,15 @@ struct split_search {
 };
 
 static bool pick(struct split_search *search, struct split_source *source, struct unstack_error *error) {
-    search->found = (source->is_package ? pick_from_package : pick_from_object)(source, search->skeleton, error);
-    if (!search->found)
+    struct unit *unit = (source->is_package ? pick_from_package : pick_from_object)(source, search->skeleton, error);
+    if (!unit)
         return false;
-    search->found->skeleton = search->skeleton;
+    /* The ID does not cover the version, and the two versions number addresses and source files differently. */
+    if (unit->encoding.version != search->skeleton->encoding.version)
+        return fail(error, UNSTACK_DAMAGED, "it is from another build: its DWARF version is %d, not %d",
+                    unit->encoding.version, search->skeleton->encoding.version);
+    unit->skeleton = search->skeleton;
+    search->found = unit;
     if (source->is_package)
         source->whole.dwarf->package = source;
     return true;
@@ -217,7 +220,7 @@ static bool accept_split(void *asker, struct companion *offered, struct unstack_
     struct dwarf *dwarf = search->skeleton->file->dwarf;
     if (!offered->notes)
         offered->notes = read_source(dwarf, offered, error);
-    return offered->notes && dwarf_spend(dwarf, OFFER_BYTES, error) && pick(search, offered->notes, error);
+    return offered->notes && pick(search, offered->notes, error);
 }
 
 void *unit_find_split(void *skeleton, struct unstack_error *error) {
@@ -231,4 +234,11 @@ void *unit_find_split(void *skeleton, struct unstack_error *error) {
                  value_string(unit, unit->root.comp_dir, &request.folder, error) &&
                  dwarf->companions.find(dwarf->companions.context, &request, error);
     return found ? search.found : NULL;
+}
+
+bool unit_check_age(const struct unit *split, struct unstack_error *error) {
+    const struct dwarf_file *file = split->file->whole;
+    return !file->is_rewritten ||
+           fail(error, UNSTACK_DAMAGED,
+                "%s was written after the library, so the lines of inlined calls may have moved", file->path);
 }

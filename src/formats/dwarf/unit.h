@@ -32,6 +32,7 @@ struct dwarf_file {
     const char *path;         /* of a companion, for errors; NULL for the main file */
     struct dwarf_file *whole; /* of a share: it loads the sections, so that each earns budget once */
     bool is_split;
+    bool is_rewritten; /* as in struct companion */
     bool is_loaded[SECTION_COUNT];
     struct slice sections[SECTION_COUNT];
     struct lazy units; /* struct unit_list */
@@ -190,6 +191,9 @@ struct dwarf_file *dwarf_supplement(struct dwarf *dwarf, struct unstack_error *e
 
 /* A builder, for `unit->split`: the unit that holds a skeleton's entries. */
 void *unit_find_split(void *skeleton, struct unstack_error *error);
+
+/* Fails for a split unit whose file was written after the library. */
+bool unit_check_age(const struct unit *split, struct unstack_error *error);
 void dwarf_free_split_sources(struct dwarf *dwarf);
 
 #endif
