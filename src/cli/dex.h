@@ -22,6 +22,9 @@ int dex_job_run(const char *path, bool (*run)(struct dex_job *job, const void *r
 /* Writes what is pending, and then remarks on the job's error. The job may go on, but its status will be a failure. */
 void dex_job_report(struct dex_job *job);
 
+/* Says once why output cannot be written, which is no fault of the app's file. Returns false. */
+bool dex_job_lose_output(struct dex_job *job, const struct unstack_error *error);
+
 /* A small file can point at the same large thing many times over, so all work on it is counted. */
 bool dex_job_spend(struct dex_job *job, uint64_t bytes);
 

@@ -8,13 +8,16 @@
 enum { WORTH_WRITING = 64 * 1024 };
 enum { BYTES_OF_VISIT = 16 }; /* what a class or a method costs beside its name, which may be empty */
 
+bool dex_job_lose_output(struct dex_job *job, const struct unstack_error *error) {
+    if (!job->cannot_write)
+        remark("%s", error->message);
+    job->cannot_write = job->has_failed = true;
+    return false;
+}
+
 static bool flush(struct dex_job *job) {
     struct unstack_error error;
-    if (!job->cannot_write && !flush_output(&job->out, &error)) {
-        remark("%s", error.message);
-        job->cannot_write = job->has_failed = true;
-    }
-    return !job->cannot_write;
+    return !job->cannot_write && (flush_output(&job->out, &error) || dex_job_lose_output(job, &error));
 }
 
 void dex_job_report(struct dex_job *job) {

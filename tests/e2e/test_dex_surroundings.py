@@ -68,7 +68,7 @@ def test_a_closed_pipe_ends_it_quietly(command):
 def test_a_full_disk(command):
     with open("/dev/full", "w") as full:
         done = writing_to(full, command)
-    assert done.returncode == 1 and done.stderr.endswith(": standard output: No space left on device\n")
+    assert (done.returncode, done.stderr) == (1, "unstack: standard output: No space left on device\n")
 
 
 def test_a_trace_that_does_not_fit_leaves_no_file():

@@ -7,8 +7,9 @@ enum { WORTH_WRITING = 64 * 1024 };
 
 static bool write_text(const struct run *run, struct slice text, struct unstack_error *error) {
     bool is_out = run->output_stream == VM_OUT;
-    return stream_write(is_out ? STREAM_OUTPUT : STREAM_REMARKS, is_out ? "standard output" : "standard error", text,
-                        error);
+    const char *name = is_out ? "standard output" : "standard error";
+    return stream_write(is_out ? STREAM_OUTPUT : STREAM_REMARKS, name, text, error) ||
+           dex_job_lose_output(run->job, error);
 }
 
 /* A pipe or a file gets the program's exact bytes. A terminal must not obey them. */
@@ -125,6 +126,8 @@ static void add_original_name(void *context, struct slice class_name, struct sli
 }
 
 static int report_stop(struct run *run, const struct vm_outcome *outcome) {
+    if (run->job->cannot_write)
+        return EXIT_BAD_INPUT;
     if (outcome->error.code == UNSTACK_INVALID)
         return usage_error("dex run", "%s", outcome->error.message);
     remark("%s: %s", run->job->path, outcome->error.message);
