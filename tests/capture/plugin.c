@@ -20,6 +20,17 @@ __attribute__((constructor)) static void load(void) {
 }
 #endif
 
+#ifdef NAME
+/* The entry calls a function of that name, which has the body below. */
+int NAME(int (*function)(void));
+int through_plugin(int (*function)(void));
+
+int through_plugin(int (*function)(void)) {
+    return NAME(function);
+}
+#define through_plugin NAME
+#endif
+
 int through_plugin(int (*function)(void));
 
 int through_plugin(int (*function)(void)) {

@@ -147,6 +147,23 @@ def test_logging(flag, lead):
     assert stacks == [["log", "main"]] and all(line.startswith(lead) for line in text.splitlines())
 
 
+def test_a_log_of_a_deep_stack_keeps_the_inner_frames_and_says_so():
+    text, stacks = walk("x86_64", "log-deep")
+    assert stacks == [["log"]] and text.count(" pc ") == 128 and text.endswith("no room for more frames)\n")
+
+
+@pytest.mark.parametrize("id_bytes", [32, 33])
+def test_a_long_path_name_and_build_id_still_decode(id_bytes, tmp_path):
+    name, build_id = "f" * 600, "ab" * id_bytes
+    built = plugin("x86_64", f"-DNAME={name}", f"-Wl,--build-id=0x{build_id}")
+    loaded = write(tmp_path / ("a" * 200) / ("b" * 200) / "libplugin.so", built.read_bytes())
+    text, stacks = walk("x86_64", "through-library", loaded, symbols=[loaded])
+    [line] = [line for line in text.splitlines() if "#01" in line]
+    assert f"{str(loaded)[-300:]} ({name[:500]}" in line and name not in line and str(loaded) not in line
+    assert (f"(BuildId: {build_id})" in line, "BuildId" in line) == (id_bytes == 32,) * 2
+    assert stacks[0][:3] == ["capture", "plugin", "through-library"]
+
+
 def test_names_are_demangled_except_in_a_handler():
     assert re.findall(r"#01 .* \((.*)\+\d+\)", walk("x86_64", "mangled")[0]) == [
         "shop::Cart::add(int)",

@@ -301,6 +301,15 @@ static void logs(void) {
     sink++;
 }
 
+KEEP static void logs_from(int depth) { /* NOLINT(misc-no-recursion): a deep stack is the point */
+    depth ? logs_from(depth - 1) : logs();
+    sink++;
+}
+
+static void logs_deep(void) {
+    logs_from(300);
+}
+
 void mangled(void) __asm__("_ZN4shop4Cart3addEi");
 KEEP void mangled(void) {
     char text[8192];
@@ -403,6 +412,7 @@ static const struct {
     {"overwritten", overwritten},
     {"through-library", through_library},
     {"log", logs},
+    {"log-deep", logs_deep},
     {"mangled", mangled},
 #ifdef __GLIBC__
     {"coroutine", coroutine},

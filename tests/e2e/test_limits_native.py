@@ -319,6 +319,13 @@ def test_entries_of_an_archive():
     assert "found  (name-only)" in done.out and "many.zip: the archive passes the limit of 1000000 entries" in done.err
 
 
+@pytest.mark.parametrize("length", [1024, 1025, 65_535])
+def test_the_name_of_an_entry(length):
+    with zipfile.ZipFile("long.zip", "w") as archive:
+        archive.writestr("/lib.so".rjust(length, "x"), FOUND)
+    assert ("found  (name-only)" in capped("-s", "long.zip", stdin=FRAME).out) == (length <= 1024)
+
+
 def test_as_many_entries_as_16_bits_count():
     done = capped("-s", archive_with_library_at(65_535, 65_535), stdin=FRAME)
     assert ("found  (name-only)" in done.out, done.err) == (True, "")
