@@ -34,22 +34,22 @@ class Orders:
         return count
 
 
-def failures(count):
+def failures(count, is_slow=False):
     """Each allocation alone, and with all after it. A sanitizer is slow, and its arenas allocate piece by piece."""
     spans = [(n, last) for n in range(1, count + 1) for last in (n, FOR_EVER)]
-    if is_sanitized() and not os.environ.get("UNSTACK_EVERY_ALLOCATION"):
-        return sorted(random.Random(count).sample(spans, min(len(spans), 40)))
+    if (is_slow or is_sanitized()) and not os.environ.get("UNSTACK_EVERY_ALLOCATION"):
+        return sorted(random.Random(count).sample(spans, min(len(spans), 20 if is_slow else 40)))
     return spans
 
 
 def fail_each_allocation(
-    *args, stdin=b"", status=0, program=UNSTACK, prepare=lambda: None, outcome=lambda: None, spared=""
+    *args, stdin=b"", status=0, program=UNSTACK, prepare=lambda: None, outcome=lambda: None, spared="", is_slow=False
 ):
     """
     Each run must give the whole result, or say that memory ran out. `prepare` runs before each. `outcome` runs after,
     may assert that nothing was harmed, and returns the part of the result that lies in files.
-    `spared` names a shared library that does not itself survive a failed allocation.
-    Returns the finished process of the run in which nothing fails.
+    `spared` names a shared library that does not itself survive a failed allocation. Of a command that `is_slow`,
+    a sample is failed. Returns the finished process of the run in which nothing fails.
     """
     with tempfile.TemporaryDirectory() as scratch:
         orders = Orders(Path(scratch, "orders"), spared)
@@ -66,7 +66,7 @@ def fail_each_allocation(
         count = orders.fail(0, 0)
         assert count > 0
         faults = []
-        for first, last in failures(count):
+        for first, last in failures(count, is_slow):
             done, result = run(first, last)
             has_crashed = done.returncode not in range(4) or b"Sanitizer" in done.stderr
             has_said_so = b"memory" in done.stderr.replace(os.getcwd().encode(), b"")

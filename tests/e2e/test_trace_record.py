@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from fake_adb import BUFFER, trace
+from no_memory import fail_each_allocation
 from tools import UNSTACK, unstack, write
 
 APP = "com.example"
@@ -135,6 +136,20 @@ def test_a_hanging_adb_can_be_given_up():
     err = unstack("trace", "record", APP, stdin="\n", status=1).err
     assert f"am profile stop {APP}" in err and f"pull {phone()['files'][0]}" in err
     assert not list(Path().glob(".unstack-*"))
+
+
+def test_lack_of_memory_leaves_nothing_on_the_device_untold():
+    def prepare():
+        plug()
+        Path("a.trace").unlink(missing_ok=True)
+
+    def outcome():
+        assert not list(Path().glob(".unstack-*"))
+        return [path.read_bytes() for path in Path().glob("a.trace")], phone()["profiling"], phone()["files"]
+
+    fail_each_allocation(
+        "trace", "record", APP, "-o", "a.trace", stdin=b"\n", prepare=prepare, outcome=outcome, is_slow=True
+    )
 
 
 def test_a_launch_does_not_take_the_old_process_for_the_new():

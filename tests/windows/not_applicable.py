@@ -4,6 +4,7 @@ NOT_APPLICABLE = {
     "left out of the Windows build": ["test_bootimg.py::*", "test_serve*.py::*"],
     "it preloads a Linux library, or sets Linux's limits": [
         "test_no_memory_*.py::*",
+        "*::test_lack_of_memory_leaves_nothing_on_the_device_untold",
         "test_limits_*.py::*",
         "test_threads.py::*",
         "test_*surroundings*.py::*",

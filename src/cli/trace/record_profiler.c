@@ -142,8 +142,8 @@ void record_tidy_device(struct recording *recording) {
     } else if (recording->has_device_file) {
         answers = answers && ADB_SHELL(adb, "rm", "-f", recording->device_path);
         if (!answers)
-            remark("%s may be left on the device", recording->device_path);
+            remark("%s may be left on the device: %s", recording->device_path, adb->error.message);
     }
     if (recording->old_buffer_mb && !(answers && ADB_SHELL(adb, "setprop", BUFFER_PROPERTY, recording->old_buffer_mb)))
-        remark("%s stays set until the device restarts", BUFFER_PROPERTY);
+        remark("%s stays set until the device restarts: %s", BUFFER_PROPERTY, adb->error.message);
 }
