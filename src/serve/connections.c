@@ -41,7 +41,7 @@ struct connection *connection_open(struct connections *all, int stream) {
         *connection = (struct connection){stream, all->admitted == all->limit, PHASE_NEW, 0};
         connection->deadline_ns = clock_ns() + patience_ns(all, connection);
         all->admitted += !connection->is_surplus;
-        all->open++;
+        all->tally.open++;
     }
     lock_release(&all->lock);
     return connection;
@@ -50,7 +50,7 @@ struct connection *connection_open(struct connections *all, int stream) {
 void connection_close(struct connections *all, struct connection *connection) {
     lock_acquire(&all->lock);
     all->admitted -= !connection->is_surplus;
-    all->open--;
+    all->tally.open--;
     connection->phase = PHASE_FREE;
     lock_release(&all->lock);
 }
@@ -92,8 +92,7 @@ void connection_end_with(struct connections *all, struct connection *connection,
     lock_release(&all->lock);
 }
 
-size_t connections_expire(struct connections *all) {
-    size_t too_slow = 0;
+void connections_expire(struct connections *all) {
     lock_acquire(&all->lock);
     uint64_t now = clock_ns();
     for (struct connection *connection = all->slots; connection < all->slots + slot_count(all); connection++) {
@@ -102,8 +101,8 @@ size_t connections_expire(struct connections *all) {
         /* A client that rests could take a reply for that of its next request. */
         bool is_owed_reply = connection->phase == PHASE_RECEIVING ||
                              (connection->phase == PHASE_NEW && !connection->is_surplus && !all->is_draining);
-        too_slow += is_owed_reply;
         if (is_owed_reply) {
+            all->tally.timed_out++;
             end_with(connection, all->too_slow);
         } else {
             socket_cut(connection->stream);
@@ -111,14 +110,13 @@ size_t connections_expire(struct connections *all) {
         }
     }
     lock_release(&all->lock);
-    return too_slow;
 }
 
-size_t connections_count(struct connections *all) {
+struct connection_tally connections_tally(struct connections *all) {
     lock_acquire(&all->lock);
-    size_t open = all->open;
+    struct connection_tally tally = all->tally;
     lock_release(&all->lock);
-    return open;
+    return tally;
 }
 
 void connections_drain(struct connections *all) {

@@ -29,10 +29,16 @@ struct connection {
     uint64_t deadline_ns;
 };
 
+struct connection_tally {
+    size_t open;
+    uint64_t timed_out; /* ever sent `too_slow`; counted under the lock that sends it, so such a client finds itself */
+};
+
 struct connections {
     struct lock lock; /* for every member that changes, in the connections too */
     struct connection *slots;
-    size_t limit, admitted, open;
+    size_t limit, admitted;
+    struct connection_tally tally;
     uint64_t idle_ns;
     struct slice too_slow; /* the whole reply to a client whose time is up */
     bool is_draining;
@@ -52,10 +58,10 @@ bool connection_enter(struct connections *all, struct connection *connection, en
 /* Sends a whole reply by itself. What still comes is read for a moment, since a reset could make the client lose it. */
 void connection_end_with(struct connections *all, struct connection *connection, struct slice reply);
 
-/* Ends those whose time is up, and returns how many of them were sent `too_slow`. */
-size_t connections_expire(struct connections *all);
+/* Ends those whose time is up. */
+void connections_expire(struct connections *all);
 
-size_t connections_count(struct connections *all);
+struct connection_tally connections_tally(struct connections *all);
 void connections_drain(struct connections *all);
 bool connections_are_draining(struct connections *all);
 

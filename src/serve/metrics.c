@@ -34,12 +34,6 @@ void metrics_count_frames(struct metrics *metrics, size_t frames, size_t unresol
     lock_release(&metrics->lock);
 }
 
-void metrics_count_timeouts(struct metrics *metrics, size_t count) {
-    lock_acquire(&metrics->lock);
-    metrics->timeouts += count;
-    lock_release(&metrics->lock);
-}
-
 static void add_heading(struct buffer *out, const char *name, const char *type, const char *help) {
     buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
@@ -67,7 +61,7 @@ static void add_durations(struct buffer *out, const struct route_metrics *route)
     buffer_printf(out, DURATION "_count{route=\"%s\"} %" PRIu64 "\n", route->label, count);
 }
 
-void metrics_write(struct metrics *metrics, size_t connections, struct buffer *out) {
+void metrics_write(struct metrics *metrics, struct connection_tally connections, struct buffer *out) {
     lock_acquire(&metrics->lock);
     add_heading(out, "unstack_requests_total", "counter", "Requests that were answered.");
     for (const struct route_metrics *route = metrics->routes; route->label; route++)
@@ -79,7 +73,7 @@ void metrics_write(struct metrics *metrics, size_t connections, struct buffer *o
     add_single(out, "unstack_unresolved_frames_total", "counter", "Frames of an app that were not resolved.",
                metrics->unresolved_frames);
     add_single(out, "unstack_timeouts_total", "counter", "Connections dropped for sending too slowly.",
-               metrics->timeouts);
-    add_single(out, "unstack_connections", "gauge", "Open connections.", connections);
+               connections.timed_out);
+    add_single(out, "unstack_connections", "gauge", "Open connections.", connections.open);
     lock_release(&metrics->lock);
 }

@@ -3,6 +3,7 @@
 #define SERVE_METRICS_H
 
 #include "base/os.h"
+#include "serve/connections.h"
 
 enum { MOST_ROUTES = 16, STATUS_END = 600, DURATION_BUCKETS = 8 };
 
@@ -16,14 +17,13 @@ struct route_metrics {
 struct metrics {
     struct lock lock;
     struct route_metrics routes[MOST_ROUTES];
-    uint64_t frames, unresolved_frames, timeouts;
+    uint64_t frames, unresolved_frames;
 };
 
 /* Routes are told apart by the address of `label`. */
 void metrics_count_request(struct metrics *metrics, const char *label, unsigned status, uint64_t duration_ns);
 void metrics_count_frames(struct metrics *metrics, size_t frames, size_t unresolved);
-void metrics_count_timeouts(struct metrics *metrics, size_t count);
 
-void metrics_write(struct metrics *metrics, size_t connections, struct buffer *out);
+void metrics_write(struct metrics *metrics, struct connection_tally connections, struct buffer *out);
 
 #endif

@@ -18,7 +18,7 @@ static void health_answer(struct request *request) {
 static void metrics_answer(struct request *request) {
     struct server *server = request->server;
     request->reply.type = "text/plain; version=0.0.4; charset=utf-8";
-    metrics_write(&server->metrics, connections_count(&server->connections), &request->reply.body);
+    metrics_write(&server->metrics, connections_tally(&server->connections), &request->reply.body);
 }
 
 static void tell_operator(void *request, const char *message, bool is_fault) {

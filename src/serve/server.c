@@ -85,8 +85,8 @@ struct server *server_start(const struct serve_settings *settings, struct unstac
 }
 
 size_t server_tend(struct server *server) {
-    metrics_count_timeouts(&server->metrics, connections_expire(&server->connections));
-    return connections_count(&server->connections);
+    connections_expire(&server->connections);
+    return connections_tally(&server->connections).open;
 }
 
 void server_drain(struct server *server) {
