@@ -22,7 +22,7 @@ __attribute__((constructor)) static void load(void) {
 
 #ifdef NAME
 /* The entry calls a function of that name, which has the body below. */
-int NAME(int (*function)(void));
+__attribute__((noinline)) int NAME(int (*function)(void));
 int through_plugin(int (*function)(void));
 
 int through_plugin(int (*function)(void)) {
