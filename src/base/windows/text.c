@@ -7,6 +7,20 @@
 #include <limits.h>
 #include <stdlib.h>
 
+/* Up to the first half of a pair that stands alone. Windows would give nothing for a text that holds one. */
+static size_t whole_units(const wchar_t *units, size_t count) {
+    size_t at = 0;
+    while (at < count) {
+        if (at + 1 < count && IS_SURROGATE_PAIR(units[at], units[at + 1]))
+            at += 2;
+        else if (IS_HIGH_SURROGATE(units[at]) || IS_LOW_SURROGATE(units[at]))
+            break;
+        else
+            at++;
+    }
+    return at;
+}
+
 bool text_take_utf16(struct slice *text, struct buffer *out, struct unstack_error *error) {
     const bool is_big_endian = slice_starts(*text, "\xfe\xff");
     *text = slice_from(*text, text_is_utf16(*text) ? UTF16_BOM_BYTES : 0);
@@ -19,12 +33,10 @@ bool text_take_utf16(struct slice *text, struct buffer *out, struct unstack_erro
     struct cursor cursor = cursor_over(*text);
     for (size_t i = 0; i < count; i++)
         units[i] = is_big_endian ? __builtin_bswap16(cursor_u16(&cursor)) : cursor_u16(&cursor);
-    count -= count && IS_HIGH_SURROGATE(units[count - 1]);
-    int size = count ? WideCharToMultiByte(CP_UTF8, WC_ERR_INVALID_CHARS, units, (int)count, out->data + out->size,
-                                           (int)count * 3, NULL, NULL)
-                     : 0;
+    const size_t whole = whole_units(units, count);
+    const bool is_valid = whole == count || (whole + 1 == count && IS_HIGH_SURROGATE(units[whole]));
+    buffer_add_wide(out, units, whole);
     free(units);
-    out->size += (size_t)size;
-    *text = slice_from(*text, count * 2);
-    return size || !count || fail(error, UNSTACK_DAMAGED, "it starts as UTF-16, but holds bytes that are not");
+    *text = slice_from(*text, whole * 2);
+    return is_valid || fail(error, UNSTACK_DAMAGED, "it starts as UTF-16, but holds bytes that are not");
 }
