@@ -1,7 +1,17 @@
 """The end-to-end tests that cannot apply to unstack.exe under wine, by reason."""
 
 NOT_APPLICABLE = {
-    "left out of the Windows build": ["test_bootimg.py::*", "test_serve*.py::*"],
+    "left out of the Windows build": [
+        "test_bootimg.py::*",
+        "test_serve*.py::*",
+        "*::test_help_and_mistakes?serve]",
+        "*::test_help_and_mistakes?bootimg]",
+        "*::test_a_wrong_value_names_its_option*--max-log*",
+    ],
+    "a closed pipe is an error and no signal, as test_windows.py checks": [
+        "*::test_output_that_nobody_takes",
+        "*::test_a_full_disk_or_a_closed_pipe_for_the_output*",
+    ],
     "it preloads a Linux library, or sets Linux's limits": [
         "test_no_memory_*.py::*",
         "*::test_lack_of_memory_leaves_nothing_on_the_device_untold",
@@ -28,10 +38,16 @@ NOT_APPLICABLE = {
         "*::test_a_folder_of_any_logs_with_bad_ones_among_them",
         "*::test_it_is_chosen_by_its_name_and_reads_a_mapping_from_a_pipe",
         "*::test_prune_follows_no_link_out_of_the_store",
+        "*::test_something_else_in_the_place_of_the_library*symbolic links]",
+        "*::test_pipes_devices_and_loops_in_a_project",
+        "*::test_a_pipe_or_a_device_in_a_store*release.json]",
+        "*::test_a_pipe_as_an_index_and_litter_in_a_release",
     ],
     "wine's server opens the files, with the rights that the test takes from the program": [
         "*::test_a_bad_index_is_passed_over_or_rebuilt*",
         "*::test_a_copy_that_cannot_be_read_is_not_replaced",
+        "*::test_a_debug_file_that_may_not_be_read",
+        "*::test_what_cannot_be_read_is_named_and_the_rest_answers",
     ],
     "the fake adb signals its parent, which is the relay": [
         "*::test_a_hanging_adb_can_be_given_up",

@@ -115,6 +115,25 @@ def test_streams_are_binary():
     assert_resolved("-s", library(), log=frames(WITH_ID).replace("\n", "\r\n").encode("utf-16"))
 
 
+@pytest.mark.parametrize("broken", ["\udc00\n", "\ud800\n", "\ud800\ud800", "\udc00"], ids=ascii)
+def test_what_comes_before_broken_utf16_is_kept(broken):
+    done = unstack(stdin=f"one \U0001f600\n{broken}".encode("utf-16", "surrogatepass"), status=1)
+    assert done.out.startswith("one \U0001f600\n") and "starts as UTF-16" in done.err
+
+
+@pytest.mark.parametrize(("word", "fault"), [("--json=1", ": it takes no value"), ("--release", " needs a value")])
+def test_a_value_too_many_is_told_from_a_missing_one(word, fault):
+    assert unstack(word, status=2).err.splitlines()[0] == f"unstack: {word}{fault}"
+
+
+def test_endless_requests_stop_at_a_full_disk_or_a_closed_pipe():
+    pipeline = 'yes 0 | timeout 60 "$0" addr2line -e "$1"'
+    full = unstack("-c", f"{pipeline} >/dev/full", UNSTACK, library(), program="sh", status=1)
+    assert full.err == "unstack: standard output: No space left on device\n"
+    closed = unstack("-c", f"{{ {pipeline}; echo $? >status; }} | head -1", UNSTACK, library(), program="sh")
+    assert (closed.err, Path("status").read_text()) == ("unstack: standard output: Broken pipe\n", "1\n")
+
+
 @pytest.mark.parametrize("name", ["LLVM-Addr2Line.EXE", "aarch64-linux-android-addr2line.exe"])
 def test_a_drop_in_is_chosen_by_its_name(tmp_path, name):
     arguments = ["-Cfie", library(), hex(shop.calls()[0].address)]
