@@ -167,9 +167,8 @@ static int next_word(const struct command_line *line, const struct getopt_tables
 
 static int take_word(struct command_line *line, const struct command_option *options, int found, const char *word) {
     /* MinGW's getopt reports a value too many as it does a missing one. */
-    if (found == ':')
-        return usage_error(line->command,
-                           slice_contains(slice_of(word), "=") ? "%s: it takes no value" : "%s needs a value", word);
+    if (found == ':' && !slice_contains(slice_of(word), "="))
+        return usage_error(line->command, "%s needs a value", word);
     if (found >= FIRST_NAME)
         return apply(line, &options[found - FIRST_NAME], optarg);
     for (const struct command_option *option = options; !is_end(option); option++)
