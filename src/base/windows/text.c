@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* Up to the first half of a pair that stands alone. Windows would give nothing for a text that holds one. */
+/* Up to the first half of a pair that stands alone. Windows would replace it in silence, where iconv stops. */
 static size_t whole_units(const wchar_t *units, size_t count) {
     size_t at = 0;
     while (at < count) {
