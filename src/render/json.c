@@ -32,6 +32,7 @@ static void add_frame(struct buffer *out, const struct frame *frame) {
     json_string(out, "status", slice_of(frame_status_name(frame->status)));
     if (frame->status != STATUS_RESOLVED)
         json_string(out, "reason", frame->reason);
+    json_bool(out, "verified", frame->is_verified);
     json_bool(out, "in_app", frame->in_app);
     json_string_or_null(out, "module", module_name(frame));
     if (frame->kind == FRAME_NATIVE || frame->printed.number)
@@ -69,6 +70,7 @@ static void add_module(struct buffer *out, const struct module *module) {
     json_string_or_null(out, "build_id", module->file.id.hex);
     json_string_or_null(out, "path", module->symbols_path);
     json_string_or_null(out, "matched_by", slice_of(matched_by_name(module->matched_by)));
+    json_bool(out, "verified", module->is_verified);
     json_string_or_null(out, "note", module->note);
     json_string_or_null(out, "advice", module->in_app || module->matched_by ? module->advice : NO_SLICE);
     json_close(out, '}');
@@ -90,6 +92,7 @@ static void add_culprit(struct buffer *out, const struct culprit *culprit) {
         return;
     json_open(out, "first_in_app", '{');
     json_string(out, "status", slice_of(frame_status_name(culprit->frame->status)));
+    json_bool(out, "verified", culprit->frame->is_verified);
     json_string_or_null(out, "module", module_name(culprit->frame));
     json_string(out, "text", culprit->frame->text);
     if (culprit->source)

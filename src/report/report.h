@@ -120,6 +120,7 @@ struct frame {
     struct slice reason; /* for any status but resolved */
     bool in_app;
     bool is_as_printed; /* `source` is only what the log says itself */
+    bool is_verified;   /* evidence shows that its module's file is this build's, or it needed no file */
     bool has_address;
     uint64_t address; /* the ELF address that was looked up */
     struct source_chain source;
@@ -154,6 +155,7 @@ struct module {
 
     bool in_app;
     enum matched_by matched_by;
+    bool is_verified; /* by an ID, by the log's symbols, or by the same package and version */
     struct slice symbols_path;
     struct slice note;   /* a repair or an inference that the user should know of */
     struct slice advice; /* the next step, where frames stayed raw */
@@ -205,6 +207,12 @@ void report_remark(struct report *report, struct slice text);
 /* Whether the text output rewrites the frame in its line, rather than adding lines beneath it. */
 static inline bool frame_is_rewritten(const struct frame *frame) {
     return frame->place.function.size || frame->place.file.size;
+}
+
+/* Whether the frame has an answer from a file that nothing shows to be this build's. Show that with the answer. */
+static inline bool frame_is_unverified(const struct frame *frame) {
+    return !frame->is_verified &&
+           (frame->source.count || frame->alternatives.count || frame->status == STATUS_RESOLVED);
 }
 
 /* A DEX frame's "package.Class.method", without the types that old versions of ART print around it. */

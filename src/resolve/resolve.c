@@ -63,6 +63,17 @@ static void offer_releases(struct report *report) {
     }
 }
 
+static void mark_verified(struct report *report) {
+    for (size_t i = 0; i < report->modules.count; i++) {
+        struct module *module = report->modules.items[i];
+        module->is_verified |= module->matched_by != MATCHED_BY_NOTHING && module->matched_by != MATCHED_BY_NAME;
+    }
+    for (size_t i = 0; i < report->frames.count; i++) {
+        struct frame *frame = report->frames.items[i];
+        frame->is_verified = frame->module ? frame->module->is_verified : frame->status == STATUS_RESOLVED;
+    }
+}
+
 bool resolve_report(struct report *report, struct unstack_symbols *symbols, const struct unstack_options *options,
                     struct unstack_error *error) {
     struct resolver resolver = {report, symbols, options};
@@ -75,6 +86,7 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
     resolve_managed(&resolver, 1 << FRAME_JAVA | 1 << FRAME_DEX, resolve_java);
     if (!report->arena.failed)
         doubt_unverified_files(&resolver);
+    mark_verified(report);
     name_by_exceptions(report);
     offer_releases(report);
     if (!report->arena.failed)

@@ -47,6 +47,7 @@ def test_json():
         "log_line": 7,
         "kind": "native",
         "status": "resolved",
+        "verified": True,
         "in_app": True,
         "module": "libshop.so",
         "address": hex(shop.calls()[0].address),
