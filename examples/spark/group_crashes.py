@@ -18,14 +18,21 @@ from pyspark import SparkConf, SparkContext
 Group = dict[str, Any]
 
 
+def add_up(rows: list[dict[str, Any]], *members: str) -> list[dict[str, Any]]:
+    """Joins the rows that agree in these members, the commonest first."""
+    counts: collections.Counter[tuple[Any, ...]] = collections.Counter()
+    for row in rows:
+        counts[tuple(row[member] for member in members)] += row["count"]
+    return [{**dict(zip(members, values, strict=True)), "count": count} for values, count in counts.most_common()]
+
+
 def merge(one: Group, other: Group) -> Group:
     """A group's title, cause and functions follow from its fingerprint, so only these members differ."""
-    versions: collections.Counter[tuple[str | None, str | None]] = collections.Counter()
-    for row in one["versions"] + other["versions"]:
-        versions[row["package"], row["version"]] += row["count"]
-    one["versions"] = [{"package": p, "version": v, "count": count} for (p, v), count in versions.most_common()]
+    one["versions"] = add_up(one["versions"] + other["versions"], "package", "version")
+    one["places"] = add_up(one["places"] + other["places"], "place")
     one["count"] += other["count"]
     one["resolved"] &= other["resolved"]
+    one["verified"] &= other["verified"]
     one["inputs"] += other["inputs"]
     return one
 

@@ -5,6 +5,17 @@
 #include <inttypes.h>
 #include <sha2.h>
 
+const struct mark group_marks[] = {
+    {DOUBT_UNRESOLVED, "unresolved",
+     "A top frame is raw, obfuscated, ambiguous, a guess or without a line, so this group may lack other builds' "
+     "reports of its bug, or hold several bugs. Decode one of its logs to see why."},
+    {DOUBT_MISMATCH, "mismatch", "The only symbols found for a top frame are another build's, and were not used."},
+    {DOUBT_UNVERIFIED, "unverified",
+     "Its names come from a symbol file that nothing shows to be of the build that crashed. If that file is another "
+     "build's, the names are wrong."},
+    {0},
+};
+
 void groups_init(struct groups *groups, size_t frame_count, bool wants_examples) {
     *groups = (struct groups){.frame_count = frame_count, .wants_examples = wants_examples};
     lock_init(&groups->lock);
@@ -15,11 +26,10 @@ void groups_free(struct groups *groups) {
         struct group *group = groups->all.items[i];
         free(group->inputs.items);
         buffer_free(&group->message);
-        buffer_free(&group->place);
         buffer_free(&group->example);
     }
     table_free(&groups->by_key);
-    table_free(&groups->versions);
+    table_free(&groups->tallies);
     arena_free(&groups->arena);
     lock_destroy(&groups->lock);
 }
@@ -37,33 +47,30 @@ static struct group *group_for(struct groups *groups, struct slice key) {
     return !groups->arena.failed && table_put(&groups->by_key, group->key, group) ? group : NULL;
 }
 
-static bool count_version(struct groups *groups, struct group *group, struct report *report) {
-    struct slice key = arena_printf(&report->arena, "%s%.*s\n%.*s", group->fingerprint, SLICE_ARG(report->package),
-                                    SLICE_ARG(report->version));
-    struct version_count *version = table_get(&groups->versions, key);
-    if (!version) {
+/* A group never moves, so its list's address tells that list's tallies from all others. */
+static bool count_in(struct groups *groups, tally_list *list, struct report *report, struct slice package,
+                     struct slice value) {
+    struct slice key =
+        arena_printf(&report->arena, "%p %.*s\n%.*s", (void *)list, SLICE_ARG(package), SLICE_ARG(value));
+    struct tally *tally = table_get(&groups->tallies, key);
+    if (!tally) {
         key = arena_copy(&groups->arena, key);
-        version = ARENA_NEW(&groups->arena, struct version_count, 1);
-        if (!version || !key.size || !table_put(&groups->versions, key, version) ||
-            !ARENA_PUSH(&groups->arena, &group->versions, version))
+        tally = ARENA_NEW(&groups->arena, struct tally, 1);
+        if (!tally || !key.size || !table_put(&groups->tallies, key, tally) || !ARENA_PUSH(&groups->arena, list, tally))
             return false;
-        version->package = slice_first(slice_from(key, FINGERPRINT_DIGITS), report->package.size);
-        version->version = slice_from(key, key.size - report->version.size);
+        tally->package = arena_copy(&groups->arena, package);
+        tally->value = arena_copy(&groups->arena, value);
     }
-    version->count++;
+    tally->count++;
     return true;
 }
 
-static bool take_as_first(const struct groups *groups, struct group *group, const struct report *report,
-                          const struct signature *signature) {
-    const struct source_frame *source = report->culprit.source;
-    group->message.size = group->place.size = group->example.size = 0;
+static bool take_as_first(const struct groups *groups, struct group *group, const struct signature *signature) {
+    group->message.size = group->example.size = 0;
     buffer_add(&group->message, signature->message);
-    if (source && source->file.size && source->line)
-        buffer_printf(&group->place, "%.*s:%u", SLICE_ARG(path_name(source->file)), source->line);
     if (groups->wants_examples)
         page_add_example(&group->example, signature->stack);
-    return !group->message.failed && !group->place.failed && !group->example.failed;
+    return !group->message.failed && !group->example.failed;
 }
 
 static struct origin keep_origin(struct groups *groups, struct origin origin) {
@@ -77,14 +84,16 @@ static bool add_locked(struct groups *groups, struct report *report, const struc
                        struct origin origin) {
     struct group *group = group_for(groups, signature->key);
     origin = keep_origin(groups, origin);
-    if (!group || !ARRAY_PUSH(&group->inputs, origin) || !count_version(groups, group, report))
+    if (!group || !ARRAY_PUSH(&group->inputs, origin) ||
+        !count_in(groups, &group->versions, report, report->package, report->version) ||
+        (signature->place.size && !count_in(groups, &group->places, report, NO_SLICE, signature->place)))
         return false;
     groups->reports++;
     group->count++;
-    group->is_unsure |= signature->is_unsure;
+    group->doubts |= signature->doubts;
     bool is_first = origin.sequence < group->first_sequence;
     group->first_sequence = is_first ? origin.sequence : group->first_sequence;
-    return !groups->arena.failed && (!is_first || take_as_first(groups, group, report, signature));
+    return !groups->arena.failed && (!is_first || take_as_first(groups, group, signature));
 }
 
 bool groups_add(struct groups *groups, struct report *report, struct origin origin, struct unstack_error *error) {
@@ -116,9 +125,9 @@ static int by_sequence(const void *a, const void *b) {
 }
 
 static int by_count(const void *a, const void *b) {
-    const struct version_count *one = *(struct version_count *const *)a, *other = *(struct version_count *const *)b;
+    const struct tally *one = *(struct tally *const *)a, *other = *(struct tally *const *)b;
     int order = COMPARE(other->count, one->count);
-    order = order ? order : slice_compare(other->version, one->version);
+    order = order ? order : slice_compare(other->value, one->value);
     return order ? order : slice_compare(one->package, other->package);
 }
 
@@ -138,6 +147,7 @@ void groups_sort(struct groups *groups) {
     for (size_t i = 0; i < groups->all.count; i++) {
         sort_inputs(groups->all.items[i]);
         ARRAY_SORT(&groups->all.items[i]->versions, by_count);
+        ARRAY_SORT(&groups->all.items[i]->places, by_count);
     }
 }
 
@@ -155,25 +165,29 @@ void group_add_callers(struct buffer *out, const struct group *group) {
     }
 }
 
-static bool knows_a_version(const struct group *group) {
-    for (size_t i = 0; i < group->versions.count; i++)
-        if (group->versions.items[i]->version.size)
-            return true;
-    return false;
+static void add_tallies(struct buffer *out, const tally_list *list, size_t most) {
+    for (size_t i = 0; i < list->count && i < most; i++) {
+        const struct tally *tally = list->items[i];
+        bool is_shared = false;
+        for (size_t j = 0; j < list->count && j < most; j++)
+            is_shared |= !slice_equal(list->items[j]->package, tally->package);
+        buffer_printf(out, "%s%.*s%s%.*s \u00d7%" PRIu64, i ? ", " : "",
+                      SLICE_ARG(is_shared ? tally->package : NO_SLICE), is_shared && tally->package.size ? " " : "",
+                      SLICE_ARG(tally->value.size ? tally->value : slice_of("unknown")), tally->count);
+    }
+    if (list->count > most)
+        buffer_printf(out, " and %zu more", list->count - most);
 }
 
 void group_add_versions(struct buffer *out, const struct group *group, size_t most) {
-    if (!knows_a_version(group))
-        return;
-    for (size_t i = 0; i < group->versions.count && i < most; i++) {
-        const struct version_count *version = group->versions.items[i];
-        bool is_shared = false;
-        for (size_t j = 0; j < group->versions.count && j < most; j++)
-            is_shared |= !slice_equal(group->versions.items[j]->package, version->package);
-        buffer_printf(out, "%s%.*s%s%.*s \u00d7%" PRIu64, i ? ", " : "",
-                      SLICE_ARG(is_shared ? version->package : NO_SLICE), is_shared && version->package.size ? " " : "",
-                      SLICE_ARG(version->version.size ? version->version : slice_of("unknown")), version->count);
-    }
-    if (group->versions.count > most)
-        buffer_printf(out, " and %zu more", group->versions.count - most);
+    bool knows_a_version = false;
+    for (size_t i = 0; i < group->versions.count; i++)
+        knows_a_version |= group->versions.items[i]->value.size > 0;
+    if (knows_a_version)
+        add_tallies(out, &group->versions, most);
+}
+
+void group_add_places(struct buffer *out, const struct group *group, size_t most) {
+    if (group->places.count > 1)
+        add_tallies(out, &group->places, most);
 }

@@ -15,22 +15,26 @@ struct origin {
     struct slice id;    /* of a record, as JSON */
 };
 
-struct version_count {
-    struct slice package, version;
+/* How many of a group's reports have one version, or one place. */
+struct tally {
+    struct slice package; /* of a version */
+    struct slice value;
     uint64_t count;
 };
+
+typedef ARRAY_OF(struct tally *) tally_list;
 
 struct group {
     struct slice key;
     char fingerprint[FINGERPRINT_DIGITS + 1];
     uint64_t count;
-    bool is_unsure;
+    unsigned doubts; /* of any of its reports */
     ARRAY_OF(struct origin) inputs;
-    ARRAY_OF(struct version_count *) versions;
+    tally_list versions, places; /* the commonest first */
 
     /* Of its first report. */
     uint64_t first_sequence;
-    struct buffer message, place, example;
+    struct buffer message, example;
 };
 
 struct bad_log {
@@ -44,7 +48,7 @@ struct groups {
 
     struct lock lock;
     struct arena arena;
-    struct table by_key, versions;
+    struct table by_key, tallies;
     ARRAY_OF(struct group *) all;
     ARRAY_OF(struct bad_log) bad_logs;
     uint64_t reports;
@@ -67,6 +71,11 @@ static inline struct slice group_cause(const struct group *group) {
     return slice_before(group->key, "\n");
 }
 
+/* The commonest; empty if none is known. */
+static inline struct slice group_place(const struct group *group) {
+    return group->places.count ? group->places.items[0]->value : NO_SLICE;
+}
+
 /* One to a line. */
 static inline struct slice group_functions(const struct group *group) {
     return slice_after(group->key, "\n");
@@ -84,14 +93,22 @@ void page_add_example(struct buffer *out, const struct stack *stack);
 /* "3 bugs in 40 reports" */
 void groups_add_totals(struct buffer *out, const struct groups *groups);
 
-#define UNSURE_NOTE                                                                                                    \
-    "A top frame is raw, ambiguous, unread or without a line, so this group may lack other builds' reports of its "    \
-    "bug, or hold several bugs. Decode one of its logs to see why."
+/* The word that marks a group with a doubt, and what it means. */
+struct mark {
+    enum doubt doubt;
+    const char *word, *meaning;
+};
+
+/* Ends with a row of zeros. */
+extern const struct mark group_marks[];
 
 /* The functions after the title's. */
 void group_add_callers(struct buffer *out, const struct group *group);
 
 /* Each version with its count; nothing if none is known. */
 void group_add_versions(struct buffer *out, const struct group *group, size_t most);
+
+/* Each place with its count; nothing unless there are several. */
+void group_add_places(struct buffer *out, const struct group *group, size_t most);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_FRAMES = 48, MOST_INPUTS = 10, MOST_VERSIONS = 12, MOST_BAD_LOGS = 200, MOST_TEXT_BYTES = 2000 };
+enum { MOST_FRAMES = 48, MOST_INPUTS = 10, MOST_TALLIES = 12, MOST_BAD_LOGS = 200, MOST_TEXT_BYTES = 2000 };
 
 static const char head[] =
     "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
@@ -19,7 +19,9 @@ static const char head[] =
     "body { margin: 0 auto; padding: 1rem; max-width: 70rem; background: var(--paper); color: var(--ink);"
     " font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere; }\n"
     "h1 { font-size: 1.4rem; margin-bottom: 0; } h2 { font-size: 1.1rem; }\n"
-    "details { border-top: 1px solid var(--line); content-visibility: auto; contain-intrinsic-size: auto 4rem; }\n"
+    "details { position: relative; border-top: 1px solid var(--line); content-visibility: auto;"
+    " contain-intrinsic-size: auto 4rem; }\n"
+    ".anchor { position: absolute; top: 0; } details:has(:target) > summary { background: var(--panel); }\n"
     "summary { display: grid; grid-template-columns: 5.5rem 1fr; gap: .8rem; padding: .6rem .2rem; cursor: pointer; }\n"
     "summary:hover { background: var(--panel); } summary:focus-visible { outline-offset: -2px; }\n"
     "summary > span > b::before { content: '\\25b8  '; color: var(--faint); }\n"
@@ -65,20 +67,19 @@ static void add_chain(struct buffer *out, struct source_chain chain, const char 
 }
 
 static void add_frame(struct buffer *out, const struct frame *frame, const struct frame *previous) {
-    bool is_unverified = frame->kind == FRAME_NATIVE && frame->module->matched_by == MATCHED_BY_NAME;
     buffer_add_text(out, frame->in_app ? "<li class=\"app\">" : "<li>");
     add_chain(out, frame->source, "");
     for (size_t i = 0; i < frame->alternatives.count; i++)
         add_chain(out, frame->alternatives.items[i], i ? "or " : "either ");
     if (!frame->source.count && !frame->alternatives.count)
         add_between(out, "<div>", slice_trim(frame->text), "</div>");
-    if (frame->status == STATUS_RESOLVED ? is_unverified : frame->in_app || frame->source.count) {
-        buffer_printf(out, "<mark>%s",
-                      frame->status == STATUS_RESOLVED ? "unverified" : frame_status_name(frame->status));
-        if (frame->status != STATUS_RESOLVED && !(previous && slice_equal(previous->reason, frame->reason)))
+    if (frame->status != STATUS_RESOLVED && (frame->in_app || frame->source.count)) {
+        buffer_printf(out, "<mark>%s", frame_status_name(frame->status));
+        if (!(previous && slice_equal(previous->reason, frame->reason)))
             add_between(out, ": ", frame->reason, "");
-        buffer_add_text(out, "</mark>");
+        buffer_add_text(out, "</mark> ");
     }
+    buffer_add_text(out, frame_is_unverified(frame) ? "<mark>unverified</mark>" : "");
     buffer_add_text(out, "</li>\n");
 }
 
@@ -102,21 +103,30 @@ static void add_summary(struct buffer *out, const struct groups *groups, const s
     text->size = 0;
     group_add_title(text, group);
     add_between(out, "<b>", buffer_slice(text), "</b>");
-    add_between(out, " <span class=\"faint\">", buffer_slice(&group->place), "</span>");
-    buffer_add_text(out, group->is_unsure ? " <mark>unresolved</mark>" : "");
+    add_between(out, " <span class=\"faint\">", group_place(group), "</span>");
+    for (const struct mark *mark = group_marks; mark->doubt; mark++)
+        if (group->doubts & mark->doubt)
+            buffer_printf(out, " <mark>%s</mark>", mark->word);
     text->size = 0;
     group_add_callers(text, group);
     add_between(out, "<small>from ", buffer_slice(text), "</small>");
     text->size = 0;
-    group_add_versions(text, group, MOST_VERSIONS);
+    group_add_places(text, group, MOST_TALLIES);
+    add_between(out, "<small>places: ", buffer_slice(text), "</small>");
+    text->size = 0;
+    group_add_versions(text, group, MOST_TALLIES);
     add_between(out, "<small>versions: ", buffer_slice(text), "</small>");
     buffer_add_text(out, "</span></summary>\n");
 }
 
+/* A browser unfolds <details> for a link to something inside it, but not for a link to the element itself. */
 static void add_facts(struct buffer *out, const struct group *group) {
-    buffer_printf(out, "<dl><dt>Fingerprint</dt><dd><a href=\"#%s\">%s</a></dd>", group->fingerprint,
-                  group->fingerprint);
-    buffer_add_text(out, group->is_unsure ? "<dt>Unresolved</dt><dd>" UNSURE_NOTE "</dd>" : "");
+    const char *fingerprint = group->fingerprint;
+    buffer_printf(out, "<div class=\"anchor\" id=\"%s\"></div>", fingerprint);
+    buffer_printf(out, "<dl><dt>Fingerprint</dt><dd><a href=\"#%s\">%s</a></dd>", fingerprint, fingerprint);
+    for (const struct mark *mark = group_marks; mark->doubt; mark++)
+        if (group->doubts & mark->doubt)
+            buffer_printf(out, "<dt><mark>%s</mark></dt><dd>%s</dd>", mark->word, mark->meaning);
     buffer_add_text(out, "<dt>Logs</dt><dd>");
     for (size_t i = 0; i < group->inputs.count && i < MOST_INPUTS; i++)
         add_between(out, i ? ", " : "", group->inputs.items[i].label, "");
@@ -143,7 +153,7 @@ void groups_print_page(const struct groups *groups, struct buffer *out) {
     buffer_add_text(out, "</p>\n");
     for (size_t i = 0; i < groups->all.count; i++) {
         const struct group *group = groups->all.items[i];
-        buffer_printf(out, "<details id=\"%s\"%s>", group->fingerprint, i ? "" : " open");
+        buffer_add_text(out, i ? "<details>" : "<details open>");
         add_summary(out, groups, group, &text);
         add_facts(out, group);
         buffer_add(out, buffer_slice(&group->example));

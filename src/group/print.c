@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_VERSIONS = 4, MOST_MESSAGE_BYTES = 160 };
+enum { MOST_TALLIES = 4, MOST_MESSAGE_BYTES = 160 };
 
 /* Takes what is in `text`. */
 static void add_detail(struct buffer *out, const char *label, struct buffer *text) {
@@ -27,16 +27,20 @@ static void add_row(const struct groups *groups, const struct group *group, stru
     buffer_printf(out, "%7" PRIu64 " %5.1f%%  %s  ", group->count,
                   100.0 * (double)group->count / (double)groups->reports, group->fingerprint);
     group_add_title(text, group);
-    buffer_printf(text, "%s%.*s%s", group->place.size ? "  " : "", SLICE_ARG(buffer_slice(&group->place)),
-                  group->is_unsure ? "  (unresolved)" : "");
+    buffer_printf(text, "%s%.*s", group->places.count ? "  " : "", SLICE_ARG(group_place(group)));
+    for (const struct mark *mark = group_marks; mark->doubt; mark++)
+        if (group->doubts & mark->doubt)
+            buffer_printf(text, "  (%s)", mark->word);
     buffer_add_inert(out, buffer_slice(text));
     buffer_add_byte(out, '\n');
     text->size = 0;
     group_add_callers(text, group);
     add_detail(out, "from:     ", text);
+    group_add_places(text, group, MOST_TALLIES);
+    add_detail(out, "places:   ", text);
     add_shortened(text, buffer_slice(&group->message));
     add_detail(out, "message:  ", text);
-    group_add_versions(text, group, MOST_VERSIONS);
+    group_add_versions(text, group, MOST_TALLIES);
     add_detail(out, "versions: ", text);
     buffer_add(text, group->inputs.items[0].label);
     add_detail(out, "first in: ", text);
@@ -44,15 +48,18 @@ static void add_row(const struct groups *groups, const struct group *group, stru
 
 void groups_print_table(const struct groups *groups, struct buffer *out) {
     struct buffer text = {0};
-    bool has_unsure = false;
+    unsigned doubts = 0;
     buffer_printf(out, "%7s %6s  %-*s  %s\n", "count", "share", FINGERPRINT_DIGITS, "fingerprint", "bug");
     for (size_t i = 0; i < groups->all.count; i++) {
         add_row(groups, groups->all.items[i], out, &text);
-        has_unsure |= groups->all.items[i]->is_unsure;
+        doubts |= groups->all.items[i]->doubts;
     }
     buffer_add_byte(out, '\n');
     groups_add_totals(out, groups);
-    buffer_add_text(out, has_unsure ? "\n(unresolved): " UNSURE_NOTE "\n" : "\n");
+    buffer_add_byte(out, '\n');
+    for (const struct mark *mark = group_marks; mark->doubt; mark++)
+        if (doubts & mark->doubt)
+            buffer_printf(out, "(%s): %s\n", mark->word, mark->meaning);
     out->failed |= text.failed;
     buffer_free(&text);
 }
@@ -70,8 +77,19 @@ static void add_json_versions(struct buffer *out, const struct group *group) {
     for (size_t i = 0; i < group->versions.count; i++) {
         json_open(out, NULL, '{');
         json_string_or_null(out, "package", group->versions.items[i]->package);
-        json_string_or_null(out, "version", group->versions.items[i]->version);
+        json_string_or_null(out, "version", group->versions.items[i]->value);
         json_number(out, "count", group->versions.items[i]->count);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static void add_json_places(struct buffer *out, const struct group *group) {
+    json_open(out, "places", '[');
+    for (size_t i = 0; i < group->places.count; i++) {
+        json_open(out, NULL, '{');
+        json_string(out, "place", group->places.items[i]->value);
+        json_number(out, "count", group->places.items[i]->count);
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -96,7 +114,9 @@ static void add_json_group(struct buffer *out, const struct group *group, struct
     for (struct slice rest = group_functions(group); rest.size;)
         json_string(out, NULL, scan_line(&rest));
     json_close(out, ']');
-    json_bool(out, "resolved", !group->is_unsure);
+    json_bool(out, "resolved", !(group->doubts & DOUBT_UNRESOLVED));
+    json_bool(out, "verified", !(group->doubts & (DOUBT_MISMATCH | DOUBT_UNVERIFIED | DOUBT_NO_SYMBOLS)));
+    add_json_places(out, group);
     add_json_versions(out, group);
     json_open(out, "inputs", '[');
     for (size_t i = 0; i < group->inputs.count; i++)

@@ -12,8 +12,9 @@ enum { MOST_FUNCTIONS = 256, RECURRING = 3 };
 
 struct function {
     struct slice name;
+    const struct source_frame *source; /* of its topmost call; NULL if that has no single answer */
     size_t count;
-    bool is_unsure;
+    unsigned doubts;
 };
 
 /* Each is tried when those before it leave nothing. */
@@ -26,11 +27,12 @@ struct walk {
     struct buffer name, demangled;
     struct function functions[MOST_FUNCTIONS];
     size_t count;
-    bool lacks_top; /* the function that crashed may not be among them */
+    bool lacks_top;     /* the function that crashed may not be among them */
+    bool is_unverified; /* an unverified file has named a frame so far, and so decided whether that frame counts */
 };
 
 /* Takes what is in `walk->name`. */
-static void take_name(struct walk *walk, bool is_unsure) {
+static void take_name(struct walk *walk, const struct source_frame *source, unsigned doubts) {
     struct slice name = buffer_slice(&walk->name);
     walk->name.size = 0;
     /* -Oz moves instructions of several functions into one, and keeps no record of where they were. */
@@ -41,8 +43,9 @@ static void take_name(struct walk *walk, bool is_unsure) {
             return;
         }
     }
+    doubts |= walk->is_unverified ? DOUBT_UNVERIFIED : 0;
     if (name.size && walk->count < MOST_FUNCTIONS && (walk->reach == REACH_PLUMBING || !is_plumbing(name)))
-        walk->functions[walk->count++] = (struct function){arena_copy(&walk->report->arena, name), 1, is_unsure};
+        walk->functions[walk->count++] = (struct function){arena_copy(&walk->report->arena, name), source, 1, doubts};
 }
 
 static void add_name(struct buffer *out, enum frame_kind kind, const struct source_frame *source) {
@@ -85,13 +88,22 @@ static void add_nameless(struct buffer *out, const struct frame *frame) {
         buffer_printf(out, "+0x%" PRIx64, frame->printed.number);
 }
 
+/* The system's frames are expected to stay raw, and their printed names are right. */
+static unsigned doubts_of_raw(const struct frame *frame) {
+    if (!frame->in_app)
+        return 0;
+    return DOUBT_UNRESOLVED | (frame->status == STATUS_MISMATCH ? DOUBT_MISMATCH
+                               : frame->is_verified             ? 0
+                                                                : DOUBT_NO_SYMBOLS);
+}
+
 static void take_raw_frame(struct walk *walk, const struct frame *frame) {
     struct source_frame printed = {.function = printed_function(walk, frame), .file = frame->place.file};
     if (printed.function.size || printed.file.size)
         add_name(&walk->name, frame->kind, &printed);
     else
         add_nameless(&walk->name, frame);
-    take_name(walk, frame->in_app);
+    take_name(walk, NULL, doubts_of_raw(frame));
 }
 
 static bool is_wanted(const struct walk *walk, const struct source_frame *source) {
@@ -99,12 +111,12 @@ static bool is_wanted(const struct walk *walk, const struct source_frame *source
 }
 
 /* Inlined calls count as frames, since each build inlines others. */
-static void take_chain(struct walk *walk, enum frame_kind kind, struct source_chain chain, bool is_unsure) {
+static void take_chain(struct walk *walk, const struct frame *frame, struct source_chain chain, unsigned doubts) {
     for (size_t i = 0; i < chain.count; i++) {
         if (!is_wanted(walk, &chain.frames[i]))
             continue;
-        add_name(&walk->name, kind, &chain.frames[i]);
-        take_name(walk, is_unsure);
+        add_name(&walk->name, frame->kind, &chain.frames[i]);
+        take_name(walk, frame->alternatives.count ? NULL : &chain.frames[i], doubts);
     }
 }
 
@@ -145,28 +157,32 @@ static void take_alternatives(struct walk *walk, const struct frame *frame) {
     }
     for (size_t i = 0; i < count; i++)
         buffer_printf(&walk->name, "%s%.*s", i ? " or " : "", SLICE_ARG(names[i]));
-    take_name(walk, frame->in_app);
+    take_name(walk, NULL, frame->in_app ? DOUBT_UNRESOLVED : 0);
 }
 
-/* Native code without a line does not tell which calls were inlined there. */
-static bool is_in_doubt(const struct frame *frame) {
-    return frame->in_app &&
-           (frame->status == STATUS_MISSING || (frame->status == STATUS_AMBIGUOUS && frame->alternatives.count < 2) ||
-            (frame->status == STATUS_NAME_ONLY && frame->kind == FRAME_NATIVE));
+/* Alternatives here agree on the functions. Native code without a line does not tell which calls were inlined. */
+static unsigned doubts_of_named(const struct frame *frame) {
+    bool are_names_sure = frame->status == STATUS_RESOLVED ||
+                          (frame->status == STATUS_AMBIGUOUS && frame->alternatives.count > 1) ||
+                          (frame->status == STATUS_NAME_ONLY && frame->kind != FRAME_NATIVE);
+    return are_names_sure ? 0 : doubts_of_raw(frame);
 }
 
 static void take_frame(struct walk *walk, const struct frame *frame) {
     struct source_chain chain = frame->alternatives.count ? frame->alternatives.items[0] : frame->source;
     bool is_nowhere =
         frame->kind == FRAME_NATIVE && (slice_starts(frame->file.path, "<") || slice_starts(frame->file.path, "["));
-    if (walk->reach == REACH_APP ? !frame->in_app : is_nowhere && walk->reach != REACH_PLUMBING)
+    bool is_skipped = walk->reach == REACH_APP ? !frame->in_app : is_nowhere && walk->reach != REACH_PLUMBING;
+    /* A library's path tells whose it is, whereas a class is the app's by the name that a mapping gave it. */
+    walk->is_unverified |= frame_is_unverified(frame) && !(is_skipped && frame->kind == FRAME_NATIVE);
+    if (is_skipped)
         return;
     if (frame->status != STATUS_RESOLVED && (chain.count == 0 || !chain.frames[chain.count - 1].function.size))
         take_raw_frame(walk, frame);
     else if (frame->alternatives.count > 1 && !do_alternatives_agree(walk, frame))
         take_alternatives(walk, frame);
     else
-        take_chain(walk, frame->kind, chain, is_in_doubt(frame));
+        take_chain(walk, frame, chain, doubts_of_named(frame));
 }
 
 /* The stack of the culprit, which is that of the deepest cause with a frame in the app. */
@@ -261,15 +277,30 @@ static bool lacks_top_frames(const struct report *report, const struct stack *st
     return false;
 }
 
+static bool has_unverified_cause(const struct report *report) {
+    const struct mention *thrown = report->culprit.root_cause ? report->culprit.root_cause : report->cause_exception;
+    if (!thrown || !thrown->is_restored)
+        return false;
+    for (size_t i = 0; i < report->modules.count; i++) {
+        const struct module *module = report->modules.items[i];
+        if ((module->kind == FRAME_JAVA || module->kind == FRAME_DEX) && module->is_verified)
+            return false;
+    }
+    return true;
+}
+
 static void spell_key(struct walk *walk, struct slice cause, size_t frame_count, struct signature *signature) {
     struct buffer *key = &walk->name;
-    signature->is_unsure = walk->lacks_top;
+    signature->doubts |= walk->lacks_top ? DOUBT_UNRESOLVED : 0;
     add_plain_class_name(key, cause);
     for (size_t i = 0; i < walk->count && i < frame_count; i++) {
         buffer_add_byte(key, '\n');
         buffer_add_replacing(key, walk->functions[i].name, '\n', ' ');
-        signature->is_unsure |= walk->functions[i].is_unsure;
+        signature->doubts |= walk->functions[i].doubts;
     }
+    const struct source_frame *top = walk->count ? walk->functions[0].source : NULL;
+    if (top && top->file.size && top->line)
+        signature->place = arena_printf(&walk->report->arena, "%.*s:%u", SLICE_ARG(path_name(top->file)), top->line);
     signature->key = arena_copy(&walk->report->arena, buffer_slice(key));
 }
 
@@ -277,12 +308,14 @@ struct signature signature_of(struct report *report, size_t frame_count) {
     const struct mention *root_cause = report->culprit.root_cause;
     struct slice cause = cause_of(report);
     struct signature signature = {.stack = telling_stack(report),
-                                  .message = root_cause ? mention_message(root_cause) : report->cause_message};
+                                  .message = root_cause ? mention_message(root_cause) : report->cause_message,
+                                  .doubts = has_unverified_cause(report) ? DOUBT_UNVERIFIED : 0};
     const enum overflow overflow = overflow_of(cause, &signature);
     struct walk walk; /* not zeroed, for its size */
     walk.report = report;
     walk.name = walk.demangled = (struct buffer){0};
     walk.count = 0;
+    walk.is_unverified = false;
     walk.lacks_top = lacks_top_frames(report, signature.stack, frame_count);
     for (unsigned reach = REACH_APP; walk.count == 0 && reach <= REACH_PLUMBING; reach++) {
         walk.reach = (enum reach)reach;

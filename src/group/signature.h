@@ -6,12 +6,21 @@
 
 enum { DEFAULT_SIGNATURE_FRAMES = 3, MOST_SIGNATURE_FRAMES = 64 };
 
+/* Why a signature may be wrong, as bits. */
+enum doubt {
+    DOUBT_UNRESOLVED = 1, /* a name is raw or a guess, so the same bug in another build may get another key */
+    DOUBT_MISMATCH = 2,   /* the only symbols found were another build's */
+    DOUBT_UNVERIFIED = 4, /* a name comes from a file that nothing shows to be this build's */
+    DOUBT_NO_SYMBOLS = 8, /* no file was found that could be verified */
+};
+
 /* Its text is in the report's arena. */
 struct signature {
     struct slice key; /* the cause and then the functions, one to a line */
     const struct stack *stack;
     struct slice message;
-    bool is_unsure; /* a name is raw or a guess, so the same bug in another build may get another key */
+    struct slice place; /* "cart.cpp:21" in the first function; empty if unknown */
+    unsigned doubts;
 };
 
 /* Running out of memory marks the report's arena. */

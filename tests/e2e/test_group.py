@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import pty
+import re
 import select
 import subprocess
 from pathlib import Path
@@ -206,6 +207,67 @@ def test_a_group_whose_top_function_may_be_lost_says_so(tmp_path):
     assert [group["resolved"] for group in grouped(*logs, flags=["-s", path])["groups"]] == [False, False]
     tool(llvm("llvm-strip"), "--strip-debug", path, "-o", tmp_path / "libshop.so")
     assert not grouped(crash_in(path, "checkout"), flags=["-s", tmp_path])["groups"][0]["resolved"]
+
+
+def marks(log, *flags):
+    """The words that mark the log's group, which the table, the page and JSON must agree on."""
+    table, page = (
+        unstack("group", "--jsonl", *output, *flags, stdin=records(log)).out
+        for output in (["--table"], ["--html", "-"])
+    )
+    words = re.findall(r"  \((\w+)\)", table.splitlines()[1])
+    assert re.findall(r"<mark>(\w+)</mark>", page.split("</summary>")[0]) == words
+    assert all(f"\n({word}): " in table for word in words)
+    (group,) = grouped(log, flags=flags)["groups"]
+    assert group["resolved"] == ("unresolved" not in words)
+    return words, group["verified"]
+
+
+def test_a_native_bug_says_how_far_its_symbols_can_be_trusted():
+    log = crash_in(library(), "checkout")
+    without_id = log.split(" (BuildId")[0] + "\n"
+    assert marks(log, "-s", library()) == ([], True)
+    assert marks(without_id, "-s", library()) == (["unverified"], False)
+    assert marks(log, "-s", shop.older()) == (["unresolved", "mismatch"], False)
+    assert marks(log) == (["unresolved"], False)
+    assert marks(tombstone(ABORT, "libc/abort", "libhwui/draw()")) == ([], True)
+
+
+def test_a_java_bug_is_unverified_by_whatever_an_unconfirmed_mapping_decided(tmp_path):
+    renamed = "shop.Declined -> a.e:\nkotlin.Lazy -> a.k:\n    1:1:void get():5:5 -> g\n"
+    write(tmp_path / "mapping.txt", releases.mapping_text("Cart", "aaa1111") + renamed)
+    assert marks("a.e\n\tat a.b.c(r8-map-id-aaa1111:2)\n", "-s", tmp_path) == ([], True)
+    for log in (
+        "java.lang.Error\n\tat a.b.c(SourceFile:2)\n",
+        "java.lang.Error\n\tat a.k.g(SourceFile:1)\n\tat android.os.Handler.post(Handler.java:3)\n",
+        "a.e: declined\n\tat android.os.Handler.post(Handler.java:3)\n",
+    ):
+        assert marks(log, "-s", tmp_path) == (["unverified"], False)
+    assert marks("java.lang.Error\n\tat a.b.c(SourceFile:2)\n") == (["unresolved"], False)
+
+
+def test_one_unverified_report_marks_its_group_and_its_example():
+    log = crash_in(library(), "checkout")
+    logs = [log.split(" (BuildId")[0] + "\n", log, log]
+    (group,) = grouped(*logs, flags=["-s", library()])["groups"]
+    assert (group["count"], group["verified"]) == (3, False)
+    page = unstack("group", "--jsonl", "--html", "-", "-s", library(), stdin=records(*logs)).out
+    assert "<mark>unverified</mark></li>" in page
+
+
+def test_two_faults_in_one_function_are_counted_apart_within_their_group():
+    logs = [f"shop.E\n\tat shop.Cart.pay(Cart.java:{line})\n" for line in (30, 21, 21)]
+    (group,) = grouped(*logs)["groups"]
+    assert group["places"] == [{"place": "Cart.java:21", "count": 2}, {"place": "Cart.java:30", "count": 1}]
+    table = unstack("group", "--jsonl", "--table", stdin=records(*logs)).out
+    assert (
+        "shop.Cart.pay  Cart.java:21\n" in table and "places:   Cart.java:21 \u00d72, Cart.java:30 \u00d71\n" in table
+    )
+
+
+def test_the_place_beside_a_title_is_in_the_function_of_that_title():
+    (group,) = grouped("shop.E\n\tat shop.Cart.access$000(Cart.java:1)\n\tat shop.Till.pay(Till.java:7)\n")["groups"]
+    assert (group["title"], group["places"][0]["place"]) == ("shop.E in shop.Till.pay", "Till.java:7")
 
 
 def test_no_part_of_a_record_is_lost_in_silence():

@@ -17,7 +17,7 @@ SPARK = Path(os.environ["SPARK"])
 
 
 def comparable(group):
-    return group | {"inputs": sorted(group["inputs"]), "versions": sorted(map(str, group["versions"]))}
+    return group | {member: sorted(map(str, group[member])) for member in ("inputs", "versions", "places")}
 
 
 def lines_in(folder):
