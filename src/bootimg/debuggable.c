@@ -127,7 +127,10 @@ static bool put_debug_files(struct edit *edit, const char *folder, struct unstac
            (!edit->policy.size || put_file(edit, path_under(edit, folder, POLICY_NAME), edit->policy, error));
 }
 
-/* Up to 12.0, init loads the debug ramdisk's policy in place of the platform's, and cannot boot without one. */
+/*
+ * Up to 12.0, first-stage init sets INIT_FORCE_DEBUGGABLE only if it can copy both the properties and the policy.
+ * Without the policy the phone boots on the platform's, but never loads /adb_debug.prop.
+ */
 static bool settle_policy(struct edit *edit, struct unstack_error *error) {
     struct release release = edit->release;
     if (edit->policy.size || release.major > 12 || (release.major == 12 && release.minor > 0))
@@ -139,8 +142,9 @@ static bool settle_policy(struct edit *edit, struct unstack_error *error) {
         return true;
     }
     return refuse(error,
-                  "Android %u.%u needs its SELinux policy in a debug ramdisk. Take it from the same build, with `adb "
-                  "pull /system/etc/selinux/plat_sepolicy.cil`, and give it with --policy%s",
+                  "Android %u.%u ignores a debug ramdisk that has no SELinux policy: the phone would boot, but not be "
+                  "debuggable. Take the policy from the same build, with `adb pull "
+                  "/system/etc/selinux/plat_sepolicy.cil`, and give it with --policy%s",
                   release.major, release.minor, release.major == 12 ? ". 12L needs none: say --android 12.1" : "");
 }
 

@@ -228,7 +228,7 @@ def test_an_edited_file_keeps_its_owner_mode_and_time():
 )
 def test_android_10_to_12_need_the_policy(version, android, files, folders):
     stock = boot(version, lz4(STOCK | files), android)
-    assert "--policy" in refusal(stock)
+    assert "would boot, but not be debuggable" in refusal(stock) and "--policy" in refusal(stock)
     assert "binary: not a policy" in refusal(stock, "--policy", write(Path("binary"), b"(\0"))
     new = debuggable(stock, "--policy", write(Path("policy.cil"), POLICY))
     three = DEBUG | {"userdebug_plat_sepolicy.cil": POLICY}
