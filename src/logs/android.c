@@ -76,15 +76,8 @@ static bool names_thread_and_process(struct slice value) {
     return names_thread(value) && slice_ends(value, "<<<");
 }
 
-/* "11 (SIGSEGV)", which some reporters print after a colon, or without the blank. */
-static bool names_signal(struct slice value) {
-    uint64_t number;
-    scan_text(&value, ": ");
-    return scan_decimal(&value, &number) && slice_starts(slice_trim(value), "(SIG");
-}
-
 static bool names_signal_and_code(struct slice value) {
-    return names_signal(value) && slice_contains(value, "), code ");
+    return layout_names_signal(value) && slice_contains(value, "), code ");
 }
 
 static void take_signal(struct draft *draft, struct ruled_line line) {
@@ -154,10 +147,10 @@ static const struct line_rule rules[] = {
     {.text = "ABI: '", .effect = LINE_OPENS, .take = take_quoted_abi, .is_anywhere = true},
     {.text = "Cmdline:", .take = layout_take_package},
     {.text = "pid:", .effect = LINE_OPENS, .take = take_thread, .applies = names_thread},
-    {.text = "signal", .effect = LINE_HEADS, .take = take_signal, .applies = names_signal},
-    {.text = "Signal", .effect = LINE_HEADS, .take = take_signal, .applies = names_signal},
-    {.text = "Fatal signal", .effect = LINE_HEADS, .take = take_signal, .applies = names_signal},
-    {.text = "Caused by: java.lang.Error: signal", .effect = LINE_OPENS, .take = take_signal, .applies = names_signal},
+    {.text = "signal", .effect = LINE_HEADS, .take = take_signal, .applies = layout_names_signal},
+    {.text = "Signal", .effect = LINE_HEADS, .take = take_signal, .applies = layout_names_signal},
+    {.text = "Fatal signal", .effect = LINE_HEADS, .take = take_signal, .applies = layout_names_signal},
+    {.text = "Caused by: java.lang.Error: signal", .effect = LINE_OPENS, .take = take_signal, .applies = layout_names_signal},
     /* Behind a prefix that is not understood, the full forms still count. */
     {.text = "pid: ",
      .effect = LINE_OPENS,

@@ -29,11 +29,13 @@ static void take_address(struct draft *draft, struct ruled_line line) {
 }
 
 static bool is_thread_number(struct slice value) {
-    return scan_while(&value, is_digit).size && (value.size == 0 || slice_starts(value, " (crashed)"));
+    return scan_while(&value, is_digit).size &&
+           (value.size == 0 || slice_starts(value, " (crashed)") || slice_starts(value, " (requested dump"));
 }
 
 static void take_thread(struct draft *draft, struct ruled_line line) {
     draft_heading(draft, slice_before(line.message, " ("), slice_contains(line.value, "(crashed)"));
+    draft->cause.is_dump |= slice_contains(line.value, "(requested dump");
 }
 
 /* "(WARNING: No symbols, libshop.so, 33D1...0)": the ID's first 16 bytes, as a GUID with three swapped fields. */

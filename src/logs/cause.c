@@ -15,13 +15,19 @@ static bool is_near_stack_pointer(const struct cause_evidence *cause) {
 
 static struct slice explain_signal(struct draft *draft) {
     const struct cause_evidence *cause = &draft->cause;
-    bool is_segv = slice_is(cause->signal, "SIGSEGV");
-    /* A signal that was sent carries the sender's ID where a fault carries its address. */
+    /* The processor only sets a flag, which the kernel reads at its next entry. It keeps no address. */
+    if (slice_is(cause->code, "SEGV_MTEAERR"))
+        return slice_of("SEGV_MTEAERR: an earlier access had the wrong memory tag; the stack shows only where that "
+                        "was noticed");
+    /* A signal that was sent carries the sender's ID where a fault carries its address, and SI_KERNEL carries 0. */
     if (!cause->has_fault_address || slice_starts(cause->code, "SI_") || slice_is(cause->signal, "SIGABRT"))
         return NO_SLICE;
-    if (is_segv && cause->fault_address < NULL_PAGE)
+    bool is_page_fault = slice_is(cause->signal, "SIGSEGV") &&
+                         (!cause->code.size || slice_is(cause->code, "SEGV_MAPERR") ||
+                          slice_is(cause->code, "SEGV_ACCERR"));
+    if (is_page_fault && cause->fault_address < NULL_PAGE)
         return slice_of("null pointer dereference");
-    if (is_segv && is_near_stack_pointer(cause))
+    if (is_page_fault && is_near_stack_pointer(cause))
         return slice_of("stack overflow");
     return arena_printf(&draft->report.arena, "%.*s%sat address 0x%" PRIx64, SLICE_ARG(cause->code),
                         cause->code.size ? " " : "", cause->fault_address);
@@ -39,9 +45,23 @@ static struct slice choose_message(struct draft *draft) {
     return message.size ? message : abort_message;
 }
 
+/* Android's fdsan warns with an abort message. HarmonyOS names the checker in the signal's code, as "FDSAN". */
+static void settle_dump(struct draft *draft) {
+    struct report *report = &draft->report;
+    struct slice checker = slice_starts(draft->cause.code, "SI_") ? NO_SLICE : draft->cause.code;
+    report->cause_message = report->abort_message.size ? report->abort_message : checker;
+    report->cause_type = slice_of(report->cause_message.size ? "Non-fatal warning" : "Requested dump");
+    for (size_t i = 0; i < report->stacks.count; i++)
+        report->stacks.items[i]->crashed = false;
+}
+
 void draft_settle_cause(struct draft *draft) {
     const struct cause_evidence *cause = &draft->cause;
     struct report *report = &draft->report;
+    if (cause->is_dump) {
+        settle_dump(draft);
+        return;
+    }
     report->finding_type = cause->finding_type;
     report->cause_type = cause->signal.size ? cause->signal : cause->finding_type;
     if (report->cause_type.size == 0)

@@ -80,6 +80,7 @@ static void take_vm_signal(struct draft *draft, struct ruled_line line) {
     uint64_t signal = 0;
     scan_decimal(&number, &signal);
     layout_take_signal(draft, slice_of(layout_signal_name(signal)));
+    layout_take_signal_code(draft, slice_after(line.value, "si_code="));
     draft->cause.has_fault_address = scan_0x(&address, &draft->cause.fault_address);
 }
 

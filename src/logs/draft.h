@@ -33,6 +33,7 @@ struct cause_evidence {
     struct slice signal, code, explanation;
     struct slice finding_type, finding; /* a sanitizer's */
     struct slice other_type;            /* an ANR, a freeze */
+    bool is_dump;                       /* the signal only asked for the stacks, and the process lived on */
     bool has_fault_address, has_stack_pointer;
     uint64_t fault_address, stack_pointer;
 };

@@ -39,7 +39,7 @@ static void take_reason(struct draft *draft, struct ruled_line line) {
 }
 
 static bool is_harmonyos_reason(struct slice value) {
-    return slice_starts(value, "Signal:SIG");
+    return slice_starts(value, "Signal:SIG") || slice_starts(value, "Signal:DEBUG SIGNAL");
 }
 
 /* Tid:1291, Name:OS_IPC_2_1291 */

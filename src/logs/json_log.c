@@ -77,9 +77,10 @@ static void print_event_thread(const cJSON *thread, struct buffer *text) {
 static void print_exception(const cJSON *exception, struct buffer *text) {
     const cJSON *signal = json_member(exception, "signal"), *code = json_member(signal, "code");
     if (signal) {
-        bool was_sent = cJSON_IsNumber(code) && code->valuedouble <= 0;
         buffer_printf(text, "Reason:Signal:%s", layout_signal_name(count_of(signal, "signo")));
-        print_fact(text, was_sent ? "(SI_USER)@" : "@", json_text_of(signal, "address"));
+        if (cJSON_IsNumber(code))
+            buffer_printf(text, "(%d)", code->valueint);
+        print_fact(text, "@", json_text_of(signal, "address"));
         if (!json_text_of(signal, "address").size)
             buffer_add_byte(text, '\n');
     }

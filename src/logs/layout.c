@@ -108,32 +108,6 @@ void layout_note_no_file(struct frame *frame) {
         frame->printed.role = ROLE_RETURN;
 }
 
-static bool is_in_constant(char byte) {
-    return (byte >= 'A' && byte <= 'Z') || is_digit(byte) || byte == '_';
-}
-
-void layout_take_signal(struct draft *draft, struct slice text) {
-    struct cause_evidence *cause = &draft->cause;
-    text = slice_from(text, slice_find(text, "SIG"));
-    if ((cause->signal.size && draft->frame_count) || text.size == 0)
-        return;
-    cause->signal = draft_keep(draft, scan_while(&text, is_in_constant));
-    struct slice code = slice_after(slice_before(text, " in tid"), "(");
-    cause->code = draft_keep(draft, scan_while(&code, is_in_constant));
-    struct slice address = slice_after(text, slice_contains(text, "fault addr") ? "fault addr" : "@");
-    scan_text(&address, ":");
-    scan_blanks(&address);
-    cause->has_fault_address = scan_hex(&address, &cause->fault_address);
-    /* The top byte is a tag. */
-    cause->fault_address &= UINT64_MAX >> 8;
-}
-
-const char *layout_signal_name(uint64_t number) {
-    static const char *const names[] = {[4] = "SIGILL", [5] = "SIGTRAP",  [6] = "SIGABRT",    [7] = "SIGBUS",
-                                        [8] = "SIGFPE", [11] = "SIGSEGV", [16] = "SIGSTKFLT", [31] = "SIGSYS"};
-    return number < COUNT_OF(names) && names[number] ? names[number] : "";
-}
-
 static struct slice unquoted(struct slice text) {
     if (scan_text(&text, "'") && slice_ends(text, "'"))
         text.size--;

@@ -78,8 +78,14 @@ enum frame_kind layout_kind_of(const struct frame *frame);
 /* Where the path only says that there was no mapping, the unwinder printed the address as it found it. */
 void layout_note_no_file(struct frame *frame);
 
-/* "SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0" and "SIGSEGV(SEGV_MAPERR)@0x0", from the signal's name on. */
+/* Whether this is "11 (SIGSEGV)", which some reporters print after a colon or without the blank. */
+bool layout_names_signal(struct slice value);
+
+/* "11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0" or "Signal:SIGSEGV(SEGV_MAPERR)@0x0". */
 void layout_take_signal(struct draft *draft, struct slice text);
+
+/* The code of the signal that was taken: its name, its number, or both. */
+void layout_take_signal_code(struct draft *draft, struct slice text);
 
 /* By Linux's numbers, whatever this host's are. Empty for a signal that is no crash. */
 const char *layout_signal_name(uint64_t number);

@@ -196,10 +196,11 @@ static enum line_effect effect_of(const struct reading *reading) {
 }
 
 static bool ends(enum line_effect effect, const struct open_report *open) {
-    /* A tombstone, an ANR trace or a freeze may quote exceptions. */
+    /* A crash's tombstone, an ANR trace or a freeze may quote exceptions. */
+    const struct cause_evidence *cause = &open->draft->cause;
     if (effect == LINE_HEADS_LOOSE)
-        return open->draft->frame_count && !open->has_banner && !open->draft->cause.signal.size &&
-               !open->draft->cause.other_type.size && !open->draft->awaits_cause;
+        return open->draft->frame_count && !open->has_banner && (!cause->signal.size || cause->is_dump) &&
+               !cause->other_type.size && !open->draft->awaits_cause;
     /* libc's "Fatal signal" line comes before the banner of its own tombstone. */
     return effect >= LINE_HEADS && (open->draft->frame_count || (effect == LINE_BANNER && open->has_banner));
 }
