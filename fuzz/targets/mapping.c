@@ -115,7 +115,7 @@ static void interview_through(struct slice index, struct slice text, const struc
 
 /* Makes every entry's check right again, by docs/mapping-index.md. */
 static void seal(struct buffer *index, size_t class_count) {
-    enum { HEADER = 36, BUCKET = 12, CLASS = 44 };
+    enum { HEADER = 40, BUCKET = 12, CLASS = 44 };
     uint32_t header_check = 0;
     for (size_t at = 0, size; at < index->size; at += size) {
         size = at == 0 ? HEADER : at < HEADER + (class_count | 1) * BUCKET ? BUCKET : CLASS;

@@ -29,7 +29,7 @@ static struct slice id_of(struct arena *arena, const struct app_identity *app, c
         if (!is_dwz_file && (i == 0 || by_key(&sorted.items[i - 1], &sorted.items[i]) != 0))
             buffer_printf(&text, "%s\n", key_of(sorted.items[i]).data);
     }
-    return slice_first(sha256_of(arena, arena_take(arena, &text)), RELEASE_ID_DIGITS);
+    return slice_first(digest_of(arena, arena_take(arena, &text)), RELEASE_ID_DIGITS);
 }
 
 static struct slice folder_of(struct writer *writer, const struct app_identity *app, const item_list *items) {

@@ -2,13 +2,12 @@
 #include "store/haul.h"
 
 #include "formats/dex/set.h"
+#include "formats/sha256.h"
 #include "symbols/document_search.h"
 
-#include <sha2.h>
-
-struct slice sha256_of(struct arena *arena, struct slice bytes) {
-    char hex[SHA256_DIGEST_STRING_LENGTH];
-    return arena_copy(arena, slice_of(SHA256Data((const uint8_t *)bytes.data, bytes.size, hex)));
+struct slice digest_of(struct arena *arena, struct slice bytes) {
+    struct sha256_hex hex = sha256_of(bytes);
+    return arena_copy(arena, slice_of(hex.digits));
 }
 
 bool haul_is_new(struct haul *haul, struct slice key) {
@@ -54,9 +53,14 @@ static bool is_needed(struct haul *haul, const struct document *document, struct
 static void keep_document(struct haul *haul, struct document *document) {
     struct arena *arena = &haul->writer->arena;
     struct unstack_error told_when_decoding;
+    if (document->alteration.size) {
+        writer_remark(haul->writer, true, "%s %.*s, so it is not kept", document->path.data,
+                      SLICE_ARG(document->alteration));
+        return;
+    }
     struct hauled item = {.file = {.kind = document->kind,
                                    .map_id = document->map_id,
-                                   .sha256 = sha256_of(arena, document->storage.bytes),
+                                   .sha256 = digest_of(arena, document->storage.bytes),
                                    .was_named = document->was_named},
                           .document = document};
     if (!is_needed(haul, document, item.file.sha256))

@@ -46,7 +46,7 @@ struct slice haul_place_file(struct haul *haul, struct slice path);
 
 bool haul_libraries(struct haul *haul, const file_list *files);
 
-/* In hexadecimal. */
-struct slice sha256_of(struct arena *arena, struct slice bytes);
+/* SHA-256, in hexadecimal. */
+struct slice digest_of(struct arena *arena, struct slice bytes);
 
 #endif

@@ -53,7 +53,7 @@ static void keep_by_name(struct haul *haul, const struct listed_file *file, stru
     struct slice soname = binary_info(binary)->soname, path = file->path;
     if (file->was_named && soname.size && !is_library_name(own_name(file)))
         path = arena_printf(arena, "%s!%.*s", path.data, SLICE_ARG(soname));
-    struct hauled item = {.file.sha256 = sha256_of(arena, bytes), .binary = binary};
+    struct hauled item = {.file.sha256 = digest_of(arena, bytes), .binary = binary};
     if (!haul_is_new(haul, arena_printf(arena, "%.*s %.*s", SLICE_ARG(item.file.sha256),
                                         SLICE_ARG(library_stem(own_name(file))))))
         return;

@@ -77,6 +77,8 @@ static bool open_mapping(struct document *document, struct slice text, struct un
         return document_check_as_written(head, error) &&
                fail(error, UNSTACK_UNSUPPORTED, text.size ? "not an R8 or ProGuard mapping" : "the file is empty");
     document->mapping = r8_open_indexed(text, stored_index(document), error);
+    if (document->mapping)
+        document->alteration = r8_alteration(document->mapping);
     return document->mapping;
 }
 

@@ -1,11 +1,8 @@
 /* The mapping that `unstack retrace` was given, from a file or a pipe. */
 #include "base/bounds.h"
-#include "base/scan.h"
 #include "base/text.h"
 #include "cli/compat/retrace.h"
 #include "cli/session.h"
-
-#include <sha2.h>
 
 static bool keep_bytes(void *context, struct slice bytes, struct unstack_error *error) {
     struct mapping_file *file = context;
@@ -53,6 +50,8 @@ bool mapping_file_open(struct mapping_file *file, const char *path, struct unsta
         return fail_within(error, "%s", path);
     if (r8_class_count(file->mapping) == 0)
         remark("%s lists no class, so nothing can be restored", path);
+    if (r8_alteration(file->mapping).size)
+        remark("%s %.*s, so names and lines may be wrong", path, SLICE_ARG(r8_alteration(file->mapping)));
     struct slice version = r8_unknown_version(file->mapping);
     if (version.size)
         remark("%s: format version %.*s is unknown, and is read as 2.2", path, SLICE_ARG(version));
@@ -74,20 +73,20 @@ bool mapping_file_refresh(struct mapping_file *file, struct unstack_error *error
     return mapping_file_open(file, file->path, error);
 }
 
+/* As strict as R8's own check, which takes no other line ends and nothing appended. */
 bool mapping_file_verify(const struct mapping_file *file, struct unstack_error *error) {
-    struct slice stated = file->header.hash, hashed = file->header.hashed;
+    struct slice stated = file->header.hash;
     if (stated.size == 0) {
         remark("%s has no pg_map_hash, so nothing was verified", file->path);
         return true;
     }
-    struct slice algorithm = scan_word(&stated);
-    if (!slice_is(algorithm, "SHA-256"))
-        return fail(error, UNSTACK_UNSUPPORTED, "%s: the hash is %.*s, not SHA-256", file->path, SLICE_ARG(algorithm));
-    char actual[SHA256_DIGEST_STRING_LENGTH];
-    SHA256Data((const uint8_t *)hashed.data, hashed.size, actual);
-    return slice_is(stated, actual) ||
-           fail(error, UNSTACK_DAMAGED, "%s %s: its hash is %s, but pg_map_hash says %.*s", file->path,
-                slice_contains(hashed, "\r\n") ? "has CRLF line ends, which R8 does not write"
-                                               : "was edited or cut short",
-                actual, SLICE_ARG(stated));
+    enum r8_hash_fit fit = r8_hash_fit(file->mapping);
+    if (fit == R8_NO_HASH)
+        return fail(error, UNSTACK_UNSUPPORTED, "%s: the hash is %.*s, not SHA-256", file->path,
+                    SLICE_ARG(slice_before(stated, " ")));
+    const char *cause = slice_contains(file->header.hashed, "\r\n") ? "has CRLF line ends, which R8 does not write"
+                        : fit == R8_RESAVED ? "holds all that R8 wrote, but was reformatted or added to"
+                                            : "was edited or cut short";
+    return fit == R8_AS_WRITTEN ||
+           fail(error, UNSTACK_DAMAGED, "%s %s: its hash is not %.*s", file->path, cause, SLICE_ARG(stated));
 }

@@ -2,7 +2,6 @@
 
 #include "base/pasted.h"
 #include "base/scan.h"
-#include "formats/r8/r8.h"
 
 bool mapping_split_arrow(struct slice line, struct slice *left, struct slice *right) {
     size_t arrow = slice_find_last(line, "->");
@@ -109,10 +108,32 @@ static void *fill_table(struct class_list *list, enum class_key key, struct unst
     return &list->by[key];
 }
 
+struct text_pass {
+    struct class_list *list;
+    struct unstack_error *error;
+    bool is_listed;
+};
+
+static void list_or_hash(void *context, size_t part) {
+    struct text_pass *pass = context;
+    if (part == 0)
+        pass->is_listed = list_classes(pass->list, pass->list->text, pass->error);
+    else
+        pass->list->hash_fit = r8_check_hash(pass->list->text);
+}
+
 static void *fill_by_shipped(void *context, struct unstack_error *error) {
+    enum { WORTH_A_THREAD = 1 << 20 };
     struct class_list *list = context;
+    struct text_pass pass = {list, error, false};
     list->classes.count = 0; /* an earlier attempt may have run out of memory */
-    return list_classes(list, list->text, error) ? fill_table(list, BY_SHIPPED, error) : NULL;
+    if (list->text.size >= WORTH_A_THREAD) {
+        run_in_parallel(2, list_or_hash, &pass);
+    } else {
+        list_or_hash(&pass, 0);
+        list_or_hash(&pass, 1);
+    }
+    return pass.is_listed ? fill_table(list, BY_SHIPPED, error) : NULL;
 }
 
 static void *fill_by_original(void *context, struct unstack_error *error) {

@@ -4,6 +4,7 @@
 
 #include "base/lazy.h"
 #include "base/table.h"
+#include "formats/r8/r8.h"
 #include "formats/r8/records.h"
 
 struct mapped_class {
@@ -31,6 +32,7 @@ struct class_list {
     struct table by[CLASS_KEY_COUNT];
     ARRAY_OF(struct mapped_class) classes;
     struct slice unknown_version;
+    enum r8_hash_fit hash_fit;
 };
 
 /* Reads nothing yet. NULL when out of memory. */

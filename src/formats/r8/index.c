@@ -6,8 +6,8 @@
 
 #include <libdeflate.h>
 
-/* Raise the version also when classes.c would list the same text differently. */
-enum { VERSION = 1, SAMPLE_BYTES = 1024 };
+/* Raise the version also when classes.c or hash.c would judge the same text differently. */
+enum { VERSION = 2, SAMPLE_BYTES = 1024 };
 static const char MAGIC[8] = "UNSTKMAP";
 
 /* The three kinds of entry are stored as they stand here, and each ends in its check. Classes count from 1. */
@@ -15,6 +15,7 @@ struct header {
     char magic[sizeof MAGIC];
     uint32_t version, text_size, text_sample, class_count;
     uint32_t unknown_version_at, unknown_version_size;
+    uint32_t hash_fit;
     uint32_t check;
 };
 
@@ -31,7 +32,7 @@ struct record {
     uint32_t check;
 };
 
-_Static_assert(sizeof(struct header) == 36 && sizeof(struct bucket) == 12 && sizeof(struct record) == 44, "padding");
+_Static_assert(sizeof(struct header) == 40 && sizeof(struct bucket) == 12 && sizeof(struct record) == 44, "padding");
 
 static uint32_t crc_of(uint32_t seed, struct slice bytes) {
     return bytes.size ? libdeflate_crc32(seed, bytes.data, bytes.size) : seed;
@@ -70,7 +71,8 @@ static struct header header_of(const struct class_list *list) {
                             .text_sample = crc_of_samples(list->text, SAMPLE_BYTES),
                             .class_count = (uint32_t)list->classes.count,
                             .unknown_version_at = unknown.size ? (uint32_t)(unknown.data - list->text.data) : 0,
-                            .unknown_version_size = (uint32_t)unknown.size};
+                            .unknown_version_size = (uint32_t)unknown.size,
+                            .hash_fit = list->hash_fit};
     memcpy(header.magic, MAGIC, sizeof MAGIC);
     header.check = check_of(0, 0, &header, sizeof header);
     return header;
@@ -150,6 +152,7 @@ struct class_index *class_index_open(struct slice bytes, struct slice text) {
     index->bytes = bytes;
     index->text = text;
     index->unknown_version = slice_first(slice_from(text, header.unknown_version_at), header.unknown_version_size);
+    index->hash_fit = (enum r8_hash_fit)header.hash_fit;
     index->class_count = header.class_count;
     index->header_check = header.check;
     lazy_pool_init(&index->pool);

@@ -7,6 +7,7 @@
 struct class_index {
     struct slice bytes, text;
     struct slice unknown_version;
+    enum r8_hash_fit hash_fit;
     uint32_t class_count, header_check;
     atomic_bool is_given_up; /* for the owner to set */
     struct lazy_pool pool;

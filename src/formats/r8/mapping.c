@@ -44,6 +44,7 @@ static bool open_classes(struct r8_mapping *mapping, struct slice text, struct u
         return false;
     mapping->class_count = mapping->index ? mapping->index->class_count : mapping->list->classes.count;
     mapping->unknown_version = mapping->index ? mapping->index->unknown_version : mapping->list->unknown_version;
+    mapping->hash_fit = mapping->index ? mapping->index->hash_fit : mapping->list->hash_fit;
     return true;
 }
 
@@ -100,6 +101,15 @@ bool mapping_find(const struct r8_mapping *mapping, enum class_key key, struct s
 
 struct slice r8_unknown_version(const struct r8_mapping *mapping) {
     return mapping->unknown_version;
+}
+
+enum r8_hash_fit r8_hash_fit(const struct r8_mapping *mapping) {
+    return mapping->hash_fit;
+}
+
+struct slice r8_alteration(const struct r8_mapping *mapping) {
+    return slice_of(mapping->hash_fit == R8_ALTERED ? "was edited or cut short: its pg_map_hash does not fit its text"
+                                                    : NULL);
 }
 
 size_t r8_class_count(const struct r8_mapping *mapping) {

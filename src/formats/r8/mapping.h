@@ -11,6 +11,7 @@ struct r8_mapping {
     struct r8_index given;
     size_t class_count;
     struct slice unknown_version;
+    enum r8_hash_fit hash_fit;
     struct lazy_pool pool; /* of the classes' members */
 };
 

@@ -30,6 +30,16 @@ bool r8_recognize(struct slice head, struct r8_header *header);
 /* Fails, and says how, if the text's first lines were spoilt by the way that it was saved or pasted. */
 bool r8_check_as_written(struct slice text, struct unstack_error *error);
 
+/* How the text compares with its pg_map_hash. An index stores these numbers. */
+enum r8_hash_fit {
+    R8_NO_HASH, /* or one that is not SHA-256 */
+    R8_AS_WRITTEN,
+    R8_RESAVED, /* line ends or indentation differ, or comments or classes were added around what R8 wrote */
+    R8_ALTERED,
+};
+
+enum r8_hash_fit r8_check_hash(struct slice text);
+
 struct r8_mapping;
 
 /* `text` is UTF-8, and is borrowed until r8_close(). Empty text is a mapping of no classes. */
@@ -52,6 +62,11 @@ bool r8_make_index(const struct r8_mapping *mapping, struct buffer *out, struct 
 
 /* The first format version that the mapping declares and this reader does not know, or nothing. It is read as 2.2. */
 struct slice r8_unknown_version(const struct r8_mapping *mapping);
+
+enum r8_hash_fit r8_hash_fit(const struct r8_mapping *mapping);
+
+/* Why the text is not what R8 wrote, as the end of a sentence about the file; or nothing. */
+struct slice r8_alteration(const struct r8_mapping *mapping);
 
 /* Classes */
 
