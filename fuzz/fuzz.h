@@ -21,6 +21,9 @@ void fuzz_require_same(struct slice one, struct slice other);
 /* Reads every byte, so that the sanitizer sees a result that points astray. */
 void fuzz_touch(struct slice bytes);
 
+/* Aborts unless the text is one JSON value, which it returns. */
+struct slice fuzz_json(struct slice text);
+
 /* A folder of this process's own, which is removed at its exit. */
 const char *fuzz_folder(void);
 

@@ -1,6 +1,7 @@
 #define _GNU_SOURCE /* nftw() */
 #include "fuzz.h"
 
+#include "base/json_in.h"
 #include "base/os.h"
 
 #include <ftw.h>
@@ -32,6 +33,13 @@ void fuzz_require_same(struct slice one, struct slice other) {
     leave_as_evidence("differs-1", one);
     leave_as_evidence("differs-2", other);
     fuzz_broken("two results are the same", __FILE__, __LINE__);
+}
+
+struct slice fuzz_json(struct slice text) {
+    struct unstack_error error;
+    struct slice value;
+    REQUIRE(json_parse(text, &value, &error) && value.size == slice_trim(text).size);
+    return value;
 }
 
 void fuzz_touch(struct slice bytes) {

@@ -25,7 +25,6 @@ function(add_fetched_library name)
   target_link_libraries(windows_libraries INTERFACE fetched_${name})
 endfunction()
 
-add_fetched_library(cjson SOURCES cJSON.c HEADERS . DEFINES CJSON_HIDE_SYMBOLS)
 add_fetched_library(libdeflate SOURCES lib/*_decompress.c lib/adler32.c lib/crc32.c lib/utils.c lib/x86/*.c HEADERS .)
 add_fetched_library(libiberty SOURCES libiberty/rust-demangle.c libiberty/safe-ctype.c HEADERS ${generated}/iberty
                     OWN_HEADERS include OWN_DEFINES HAVE_STRING_H DEFINES UNSTACK_RUST_DEMANGLER)

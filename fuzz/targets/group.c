@@ -5,8 +5,6 @@
 #include "group/groups.h"
 #include "group/plain_name.h"
 
-#include <cJSON.h>
-
 static bool take_report(void *groups, struct report *report, struct unstack_error *error) {
     return groups_add(groups, report, (struct origin){.label = slice_of("crash.log")}, error);
 }
@@ -35,9 +33,7 @@ static void check_outputs(const struct groups *groups) {
     groups_print_table(groups, &table);
     REQUIRE(!slice_contains(buffer_slice(&table), "\x1b"));
     groups_print_json(groups, &json);
-    cJSON *parsed = cJSON_ParseWithLength(json.data, json.size);
-    REQUIRE(parsed);
-    cJSON_Delete(parsed);
+    fuzz_json(buffer_slice(&json));
     groups_print_page(groups, &page);
     REQUIRE(!slice_contains(buffer_slice(&page), "<script"));
     buffer_free(&table);

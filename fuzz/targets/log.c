@@ -204,23 +204,23 @@ static void require_no_control(struct slice text) {
     }
 }
 
-static void require_reasons(const cJSON *report) {
-    const cJSON *stack, *frame;
-    cJSON_ArrayForEach(stack, json_member(report, "stacks")) {
-        cJSON_ArrayForEach(frame, json_member(stack, "frames"))
-            REQUIRE(slice_is(json_text_of(frame, "status"), "resolved") || json_text_of(frame, "reason").size);
+static void require_reasons(struct slice report) {
+    for (struct slice stacks = json_member(report, "stacks"), stack; json_next_item(&stacks, &stack);) {
+        for (struct slice frames = json_member(stack, "frames"), frame; json_next_item(&frames, &frame);) {
+            struct slice reason = json_member(frame, "reason");
+            REQUIRE(json_text_is(json_member(frame, "status"), "resolved") ||
+                    (json_is_string(reason) && !json_text_is(reason, "")));
+        }
     }
 }
 
 static void require_json_lines(struct slice text) {
-    struct unstack_error error;
     for (struct slice rest = text; rest.size; rest = slice_from(rest, utf8_size(rest)))
         REQUIRE(utf8_size(rest));
     while (text.size) {
-        cJSON *report = json_parse(scan_line(&text), &error);
-        REQUIRE(cJSON_IsObject(report));
+        struct slice report = fuzz_json(scan_line(&text));
+        REQUIRE(json_is_object(report));
         require_reasons(report);
-        cJSON_Delete(report);
     }
 }
 

@@ -10,11 +10,9 @@ enum { MOST_BYTES = 4096, MOST_GROWTH = 256, HEADER_BYTES = 256 };
 
 static bool require_json(void *context, const char *bytes, size_t size, struct unstack_error *error) {
     (void)context;
-    for (struct slice lines = {bytes, size}; lines.size;) {
-        cJSON *report = json_parse(scan_line(&lines), error);
-        REQUIRE(cJSON_IsObject(report));
-        cJSON_Delete(report);
-    }
+    (void)error;
+    for (struct slice lines = {bytes, size}; lines.size;)
+        REQUIRE(json_is_object(fuzz_json(scan_line(&lines))));
     return true;
 }
 

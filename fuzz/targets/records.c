@@ -1,6 +1,5 @@
 /* A --jsonl stream, up to each record's ID and log. */
 #include "cli/records.h"
-#include "base/json_in.h"
 #include "base/utf8.h"
 #include "fuzz.h"
 
@@ -9,10 +8,7 @@ enum { MOST_BYTES = 4096 };
 /* The ID is printed as it is, so it must be JSON, on one line, that no terminal acts on. */
 static void require_printable(struct slice id) {
     struct buffer inert = {0};
-    struct unstack_error error;
-    cJSON *value = json_parse(id, &error);
-    REQUIRE(value);
-    cJSON_Delete(value);
+    fuzz_json(id);
     buffer_add_inert(&inert, id);
     REQUIRE(slice_equal(buffer_slice(&inert), id));
     buffer_free(&inert);

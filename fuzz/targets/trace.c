@@ -1,7 +1,6 @@
 /* Method traces: reading, replay and sums, and each view. What is no trace is taken as calls for our own writer. */
 #define _GNU_SOURCE /* memfd_create() */
 #include "base/cursor.h"
-#include "base/json_in.h"
 #include "cli/compat/dmtracedump.h"
 #include "fuzz.h"
 #include "trace/names.h"
@@ -104,11 +103,8 @@ static void run_view(struct trace_job *job, const struct view *view) {
     REQUIRE(view->run == write_event_dump || slice_find_byte(output, '\x1b') == NOT_FOUND);
     REQUIRE(view->run != dmtracedump_reports || view->arguments.sort != SORT_TOTAL ||
             !slice_contains(output, "<script"));
-    if (view->arguments.is_json) {
-        cJSON *json = json_parse(output, &job->error);
-        REQUIRE(json);
-        cJSON_Delete(json);
-    }
+    if (view->arguments.is_json)
+        fuzz_json(output);
     free(text);
     close(stream);
 }

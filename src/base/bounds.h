@@ -8,6 +8,7 @@
 
 #define LIMIT_INFLATED_BYTES MEBIBYTES(8192) /* one section or archive entry */
 #define LIMIT_WHOLE_LOG_BYTES MEBIBYTES(512) /* a log that must be held whole: gzip, JSON, protobuf */
+#define LIMIT_JSON_DEPTH 1000
 #define LIMIT_LINE_BYTES MEBIBYTES(1)
 #define LIMIT_HELD_BYTES MEBIBYTES(32)        /* lines that wait for their report to close */
 #define LIMIT_NAME_CACHE_BYTES MEBIBYTES(32)  /* demangled names */

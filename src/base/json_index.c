@@ -1,41 +1,36 @@
 #include "base/json_index.h"
 
 #include "base/json_in.h"
-#include "base/json_skim.h"
-#include "base/scan.h"
 
-/* Where the member that starts `rest` stops making sense. */
-static size_t fault_position(struct slice json, struct slice rest) {
-    struct slice key;
-    rest = slice_trim(rest);
-    if (scan_text(&rest, ",") || scan_text(&rest, "{")) {
-        if (json_skim_value(&rest, &key))
-            scan_text(&rest, ":");
-        rest = slice_trim(rest);
-    }
-    return (size_t)(rest.data - json.data);
+/* Says why the text is not one whole object. */
+static bool fail_at_fault(struct slice json, struct unstack_error *error) {
+    struct slice value;
+    if (!json_parse(json, &value, error))
+        return false;
+    if (!json_is_object(value))
+        return fail(error, UNSTACK_DAMAGED, "the JSON is not an object");
+    return fail(error, UNSTACK_DAMAGED, "the JSON is malformed: more follows its end at byte %zu",
+                (size_t)(value.data - json.data) + value.size);
 }
 
 bool json_index_open(struct json_index *index, struct slice json, const struct json_member_type *type,
                      struct unstack_error *error) {
     struct slice rest = json, key, value;
     *index = (struct json_index){.type = type};
-    if (!slice_starts(slice_trim(json), "{"))
-        return json_fail_at(json, json.size ? (size_t)(slice_trim(json).data - json.data) : 0, error);
-    while (json_skim_member(&rest, &key, &value)) {
+    if (!json_is_object(slice_trim(json)))
+        return fail_at_fault(json, error);
+    while (json_next_member(&rest, &key, &value)) {
         struct json_indexed *member = ARENA_NEW(&index->arena, struct json_indexed, 1);
         if (!member || !ARENA_PUSH(&index->arena, &index->members, member))
             return fail_no_memory(error);
         /* A copy, because the table must not change when a mapped file does. */
-        member->key = json_unescape(&index->arena, slice_from(slice_first(key, key.size - 1), 1));
+        member->key = json_text(&index->arena, key);
         member->json = value;
         if (index->arena.failed || !table_put(&index->by_key, member->key, member))
             return fail_no_memory(error);
     }
     struct slice end = slice_trim(index->members.count ? rest : slice_after(rest, "{"));
-    if (slice_is(end, "}"))
-        return true;
-    return json_fail_at(json, fault_position(json, slice_starts(end, "}") ? slice_from(end, 1) : rest), error);
+    return slice_is(end, "}") || fail_at_fault(json, error);
 }
 
 void json_index_close(struct json_index *index) {

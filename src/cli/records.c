@@ -2,11 +2,9 @@
 
 #include "base/bounds.h"
 #include "base/json_out.h"
-#include "base/json_skim.h"
 #include "base/os.h"
 #include "base/scan.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "logs/json_log.h"
 #include "symbols/symbols.h"
 
@@ -112,78 +110,48 @@ static bool add_base64(struct buffer *out, struct slice text) {
     return true;
 }
 
-static bool is_integer(struct slice text) {
-    scan_text(&text, "-");
-    return slice_all(text, is_digit) && text.data[0] != '0';
-}
-
-/* cJSON leaves DEL, the C1 controls and bytes that are not UTF-8 as they are. They can only be in strings. */
-static void add_printed(struct buffer *out, struct slice json) {
+/* Without white space, and with strings spelt so that no terminal acts on them. A number keeps its own digits. */
+static void keep_id(struct record *record, struct slice id) {
     struct buffer quoted = {0};
-    for (size_t size; json.size; json = slice_from(json, size)) {
-        size = utf8_size(json);
-        size += size == 0;
-        if ((uint8_t)json.data[0] < 0x7f) {
-            buffer_add_byte(out, json.data[0]);
-            continue;
-        }
+    struct arena scratch = {0};
+    for (struct slice token; json_next_token(&id, &token);) {
         quoted.size = 0;
-        json_string(&quoted, NULL, slice_first(json, size));
-        buffer_add(out, slice_before(slice_from(buffer_slice(&quoted), 1), "\""));
+        if (json_is_string(token))
+            json_string(&quoted, NULL, json_text_view(&scratch, token));
+        buffer_add(&record->id, json_is_string(token) ? buffer_slice(&quoted) : token);
     }
-    out->failed |= quoted.failed;
+    record->id.failed |= quoted.failed || scratch.failed;
     buffer_free(&quoted);
+    arena_free(&scratch);
 }
 
-/* A number keeps its own digits, because cJSON would round a 64-bit ID. */
-static void keep_id(struct record *record, struct slice line, const cJSON *id) {
-    struct slice key, value;
-    while (cJSON_IsNumber(id) && json_skim_member(&line, &key, &value)) {
-        if (slice_is(key, "\"id\"") && is_integer(value)) {
-            buffer_add(&record->id, value);
-            return;
-        }
-    }
-    if (cJSON_IsString(id)) {
-        json_string(&record->id, NULL, slice_of(id->valuestring));
-        return;
-    }
-    char *printed = id ? cJSON_PrintUnformatted(id) : NULL;
-    record->id.failed |= id && !printed;
-    add_printed(&record->id, slice_of(printed));
-    cJSON_free(printed);
-}
-
-static bool keep_log(struct record *record, const cJSON *json, struct unstack_error *error) {
-    if (cJSON_IsString(json_member(json, "log"))) {
-        buffer_add(&record->log, json_text_of(json, "log"));
+static bool keep_log(struct record *record, struct slice log, struct slice base64, struct unstack_error *error) {
+    if (json_is_string(log)) {
+        json_log_add_text(&record->log, log);
         return true;
     }
-    if (!cJSON_IsString(json_member(json, "log_base64")))
+    if (!json_is_string(base64))
         return fail(error, UNSTACK_DAMAGED, "the record has no string \"log\" or \"log_base64\"");
-    return add_base64(&record->log, json_text_of(json, "log_base64")) ||
-           fail(error, UNSTACK_DAMAGED, "\"log_base64\" is not Base64");
-}
-
-static bool is_one_value(struct slice line) {
-    struct slice value;
-    return json_skim_value(&line, &value) && line.size == 0;
+    struct arena scratch = {0};
+    bool is_base64 = add_base64(&record->log, json_text_view(&scratch, base64));
+    record->log.failed |= scratch.failed;
+    arena_free(&scratch);
+    return is_base64 || fail(error, UNSTACK_DAMAGED, "\"log_base64\" is not Base64");
 }
 
 static bool read_members(struct record *record, struct slice line, struct unstack_error *error) {
+    struct slice json, id, log, base64;
     if (record->is_too_long)
         return fail(error, UNSTACK_LIMIT, "the record is longer than %" PRIu64 " MiB", LIMIT_WHOLE_LOG_BYTES >> 20);
-    cJSON *json = json_log_parse(line, error);
-    if (!json && error->code != UNSTACK_DAMAGED)
+    if (!json_parse(line, &json, error) && error->code != UNSTACK_DAMAGED)
         return false;
-    keep_id(record, line, json_member(json, "id"));
-    bool done =
-        (cJSON_IsObject(json) ||
-         fail(error, UNSTACK_DAMAGED, "the record is not a JSON object on a line of its own")) &&
-        (is_one_value(line) || fail(error, UNSTACK_DAMAGED, "more follows the record; each needs a line of its own")) &&
-        keep_log(record, json, error);
-    cJSON_Delete(json);
-    return done;
+    if (!json_is_object(json))
+        return fail(error, UNSTACK_DAMAGED, "the record is not a JSON object on a line of its own");
+    JSON_FIELDS(json, {"id", &id}, {"log", &log}, {"log_base64", &base64});
+    keep_id(record, id);
+    if (json.size < line.size)
+        return fail(error, UNSTACK_DAMAGED, "more follows the record; each needs a line of its own");
+    return keep_log(record, log, base64, error);
 }
 
 bool record_parse(struct record *record, struct unstack_error *error) {

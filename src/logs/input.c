@@ -2,7 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/inflate.h"
-#include "base/json_skim.h"
+#include "base/json_in.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "logs/lines.h"
@@ -68,9 +68,9 @@ static bool read_json(struct input *input, enum outlook outlook, struct unstack_
     /* Without the last blanks, which would else be passed over for each value. */
     const size_t end = trimmed.size ? (size_t)(trimmed.data - all.data) + trimmed.size : 0;
     struct slice rest = slice_first(all, end);
-    for (struct slice after = rest; json_log_starts(rest) && json_skim_value(&after, &value); rest = after) {
+    for (struct slice after = rest; json_log_starts(rest) && json_next_value(&after, &value); rest = after) {
         struct buffer text = {0};
-        if (!json_log_to_text(value, &text, &input->damage) && !text.failed)
+        if (!json_log_to_text(value, &text, &input->damage))
             break;
         if (!read_printed(input, &text, error))
             return false;

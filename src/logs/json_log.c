@@ -1,15 +1,13 @@
 #include "logs/json_log.h"
 
+#include "base/array.h"
 #include "base/bounds.h"
-#include "base/json_skim.h"
 #include "base/scan.h"
 #include "logs/layout.h"
 #include "logs/prefix.h"
 
 #include <inttypes.h>
 #include <time.h>
-
-#define TEXT(object, name) SLICE_ARG(json_text_of(object, name))
 
 bool json_log_starts(struct slice head) {
     head = slice_trim(head);
@@ -18,149 +16,163 @@ bool json_log_starts(struct slice head) {
     return scan_text(&head, "{") && (slice_trim(head).size == 0 || slice_starts(slice_trim(head), "\""));
 }
 
-/* Some pipelines quote every number. */
-static uint64_t count_of(const cJSON *object, const char *name) {
-    struct slice digits = json_text_of(object, name);
-    uint64_t count;
-    return scan_decimal(&digits, &count) && digits.size == 0 ? count : json_count_of(object, name);
+void json_log_add_text(struct buffer *text, struct slice string) {
+    size_t start = text->size;
+    json_add_text(text, string);
+    for (size_t at; (at = slice_find_byte(slice_from(buffer_slice(text), start), '\0')) != NOT_FOUND; start += at)
+        text->data[start + at] = ' ';
 }
 
+static bool has_text(struct slice value) {
+    return json_is_string(value) && !slice_is(value, "\"\"");
+}
+
+/* Some pipelines quote every number. */
+static uint64_t count_in(struct slice value) {
+    uint64_t count;
+    if (!scan_text(&value, "\"")) {
+        json_count(value, &count);
+        return count;
+    }
+    return scan_decimal(&value, &count) && slice_is(value, "\"") ? count : 0;
+}
+
+/* Android Studio's export */
+
 /* As `logcat -v threadtime`, in UTC. */
-static void print_logcat_message(const cJSON *entry, struct buffer *text) {
-    const cJSON *header = json_member(entry, "header"), *timestamp = json_member(header, "timestamp");
-    time_t seconds = (time_t)(count_of(timestamp, "seconds") & UINT32_MAX);
+static void print_logcat_prefix(struct slice header, struct buffer *text) {
+    struct slice timestamp, level, tag, pid, tid, whole_seconds, nanos;
+    JSON_FIELDS(header, {"timestamp", &timestamp}, {"logLevel", &level}, {"tag", &tag}, {"pid", &pid}, {"tid", &tid});
+    JSON_FIELDS(timestamp, {"seconds", &whole_seconds}, {"nanos", &nanos});
+    time_t seconds = (time_t)(count_in(whole_seconds) & UINT32_MAX);
     struct tm parts = {0};
     char stamp[32] = "";
     if (gmtime_r(&seconds, &parts))
         strftime(stamp, sizeof stamp, "%m-%d %H:%M:%S", &parts);
-    char level = scan_peek(json_text_of(header, "logLevel"));
-    struct slice message = json_text_of(entry, "message");
-    struct slice tag = slice_first(json_text_of(header, "tag"), LONGEST_LOG_TAG - strlen(": "));
-    do {
-        struct slice line = scan_line(&message);
-        buffer_printf(text, "%s.%03" PRIu64 " %5" PRIu64 " %5" PRIu64 " %c %-8.*s: %.*s\n", stamp,
-                      count_of(timestamp, "nanos") / 1000000, count_of(header, "pid"), count_of(header, "tid"),
-                      level ? level : 'I', SLICE_ARG(tag), SLICE_ARG(line));
-    } while (message.size && text->size <= LIMIT_WHOLE_LOG_BYTES && !text->failed);
+    buffer_printf(text, "%s.%03" PRIu64 " %5" PRIu64 " %5" PRIu64 " %c ", stamp, count_in(nanos) / 1000000,
+                  count_in(pid), count_in(tid), has_text(level) && is_letter(level.data[1]) ? level.data[1] : 'I');
+    size_t start = text->size;
+    json_log_add_text(text, tag);
+    size_t size = slice_first(slice_from(buffer_slice(text), start), LONGEST_LOG_TAG - strlen(": ")).size;
+    text->size = start + size;
+    buffer_add(text, slice_from(slice_of("        "), size));
+    buffer_add_text(text, ": ");
 }
 
-static void print_fact(struct buffer *text, const char *label, struct slice value) {
-    if (value.size)
-        buffer_printf(text, "%s%.*s%s", label, SLICE_ARG(value), slice_ends(value, "\n") ? "" : "\n");
+static void print_logcat(struct slice entries, struct buffer *text) {
+    struct buffer prefix = {0}, lines = {0};
+    for (struct slice entry, header, message;
+         text->size <= LIMIT_WHOLE_LOG_BYTES && json_next_item(&entries, &entry);) {
+        JSON_FIELDS(entry, {"header", &header}, {"message", &message});
+        prefix.size = lines.size = 0;
+        print_logcat_prefix(header, &prefix);
+        json_log_add_text(&lines, message);
+        struct slice rest = buffer_slice(&lines);
+        do {
+            buffer_add(text, buffer_slice(&prefix));
+            buffer_add(text, scan_line(&rest));
+            buffer_add_byte(text, '\n');
+        } while (rest.size && text->size <= LIMIT_WHOLE_LOG_BYTES && !text->failed);
+    }
+    text->failed |= prefix.failed || lines.failed;
+    buffer_free(&prefix);
+    buffer_free(&lines);
 }
 
-static void print_event_frame(const cJSON *frame, unsigned index, struct buffer *text) {
-    if (!json_member(frame, "pc")) {
-        struct slice package = json_text_of(frame, "packageName");
-        buffer_printf(text, "#%02u at %.*s %.*s%s(%.*s:%" PRIu64 ":%" PRIu64 ")\n", index, TEXT(frame, "symbol"),
-                      SLICE_ARG(package), package.size ? " " : "", TEXT(frame, "file"), count_of(frame, "line"),
-                      count_of(frame, "column"));
+/* HiAppEvent */
+
+static void print_between(struct buffer *text, const char *before, struct slice string, const char *after) {
+    buffer_add_text(text, before);
+    json_log_add_text(text, string);
+    buffer_add_text(text, after);
+}
+
+static void print_fact(struct buffer *text, const char *label, struct slice string) {
+    if (!has_text(string))
+        return;
+    print_between(text, label, string, "");
+    if (!slice_ends(buffer_slice(text), "\n"))
+        buffer_add_byte(text, '\n');
+}
+
+static void print_event_frame(struct slice frame, unsigned index, struct buffer *text) {
+    struct slice pc, symbol, file, offset, build_id, package, line, column;
+    JSON_FIELDS(frame, {"pc", &pc}, {"symbol", &symbol}, {"file", &file}, {"offset", &offset}, {"buildId", &build_id},
+                {"packageName", &package}, {"line", &line}, {"column", &column});
+    buffer_printf(text, "#%02u", index);
+    if (!pc.size) {
+        print_between(text, " at ", symbol, " ");
+        print_between(text, "", package, has_text(package) ? " " : "");
+        print_between(text, "(", file, ":");
+        buffer_printf(text, "%" PRIu64 ":%" PRIu64 ")\n", count_in(line), count_in(column));
         return;
     }
-    buffer_printf(text, "#%02u pc %.*s %.*s", index, TEXT(frame, "pc"), TEXT(frame, "file"));
-    if (json_text_of(frame, "symbol").size && json_member(frame, "offset"))
-        buffer_printf(text, "(%.*s+%" PRIu64 ")", TEXT(frame, "symbol"), count_of(frame, "offset"));
-    if (json_text_of(frame, "buildId").size)
-        buffer_printf(text, "(%.*s)", TEXT(frame, "buildId"));
+    print_between(text, " pc ", pc, " ");
+    json_log_add_text(text, file);
+    if (has_text(symbol) && offset.size) {
+        print_between(text, "(", symbol, "+");
+        buffer_printf(text, "%" PRIu64 ")", count_in(offset));
+    }
+    if (has_text(build_id))
+        print_between(text, "(", build_id, ")");
     buffer_add_byte(text, '\n');
 }
 
-static void print_event_thread(const cJSON *thread, struct buffer *text) {
-    const cJSON *frame, *frames = json_member(thread, "frames");
+static void print_event_thread(struct slice thread, struct buffer *text) {
+    struct slice frames, tid, name;
     unsigned index = 0;
-    if (!frames)
+    JSON_FIELDS(thread, {"frames", &frames}, {"tid", &tid}, {"thread_name", &name});
+    if (!frames.size)
         return;
-    buffer_printf(text, "Tid:%" PRIu64 ", Name:%.*s\n", count_of(thread, "tid"), TEXT(thread, "thread_name"));
-    cJSON_ArrayForEach(frame, frames) print_event_frame(frame, index++, text);
+    buffer_printf(text, "Tid:%" PRIu64, count_in(tid));
+    print_between(text, ", Name:", name, "\n");
+    for (struct slice frame; text->size <= LIMIT_WHOLE_LOG_BYTES && json_next_item(&frames, &frame);)
+        print_event_frame(frame, index++, text);
 }
 
-static void print_exception(const cJSON *exception, struct buffer *text) {
-    const cJSON *signal = json_member(exception, "signal"), *code = json_member(signal, "code");
-    if (signal) {
-        buffer_printf(text, "Reason:Signal:%s", layout_signal_name(count_of(signal, "signo")));
-        if (cJSON_IsNumber(code))
-            buffer_printf(text, "(%d)", code->valueint);
-        print_fact(text, "@", json_text_of(signal, "address"));
-        if (!json_text_of(signal, "address").size)
-            buffer_add_byte(text, '\n');
-    }
-    print_fact(text, "Reason:", json_text_of(exception, "name"));
-    print_fact(text, json_member(exception, "stack") ? "Error message:" : "LastFatalMessage:",
-               json_text_of(exception, "message"));
-    print_fact(text, "Stacktrace:\n", json_text_of(exception, "stack"));
+static void print_signal(struct slice signal, struct buffer *text) {
+    struct slice number, code, address;
+    uint64_t count;
+    JSON_FIELDS(signal, {"signo", &number}, {"code", &code}, {"address", &address});
+    bool was_sent = slice_starts(code, "-") || (json_count(code, &count) && count == 0);
+    buffer_printf(text, "Reason:Signal:%s", layout_signal_name(count_in(number)));
+    print_fact(text, was_sent ? "(SI_USER)@" : "@", address);
+    if (!has_text(address))
+        buffer_add_byte(text, '\n');
+}
+
+static void print_exception(struct slice exception, struct buffer *text) {
+    struct slice signal, name, message, stack;
+    JSON_FIELDS(exception, {"signal", &signal}, {"name", &name}, {"message", &message}, {"stack", &stack});
+    if (signal.size)
+        print_signal(signal, text);
+    print_fact(text, "Reason:", name);
+    print_fact(text, stack.size ? "Error message:" : "LastFatalMessage:", message);
+    print_fact(text, "Stacktrace:\n", stack);
     print_event_thread(exception, text);
 }
 
 /* As the cppcrash, jscrash or appfreeze log of the same event. */
-static void print_event(const cJSON *event, struct buffer *text) {
-    const cJSON *item, *exception = json_member(event, "exception");
+static void print_event(struct slice event, struct buffer *text) {
+    struct slice bundle, version, release_type, exception, threads, files, hilog, item;
+    JSON_FIELDS(event, {"bundle_name", &bundle}, {"bundle_version", &version}, {"release_type", &release_type},
+                {"exception", &exception}, {"threads", &threads}, {"external_log", &files}, {"hilog", &hilog});
     buffer_add_text(text, "Generated by HiviewDFX (HiAppEvent)\n");
-    print_fact(text, "Module name:", json_text_of(event, "bundle_name"));
-    print_fact(text, "Version:", json_text_of(event, "bundle_version"));
-    print_fact(text, "ReleaseType:", json_text_of(event, "release_type"));
-    print_exception(exception ? exception : event, text);
-    cJSON_ArrayForEach(item, json_member(event, "threads")) print_event_thread(item, text);
-    cJSON_ArrayForEach(item, json_member(event, "external_log"))
-        print_fact(text, "Full log on the device:", slice_of(cJSON_GetStringValue(item)));
-    if (cJSON_GetArraySize(json_member(event, "hilog")))
+    print_fact(text, "Module name:", bundle);
+    print_fact(text, "Version:", version);
+    print_fact(text, "ReleaseType:", release_type);
+    print_exception(exception.size ? exception : event, text);
+    while (json_next_item(&threads, &item))
+        print_event_thread(item, text);
+    while (json_next_item(&files, &item))
+        print_fact(text, "Full log on the device:", item);
+    if (json_item_count(hilog))
         buffer_add_text(text, "HiLog:\n");
-    cJSON_ArrayForEach(item, json_member(event, "hilog")) print_fact(text, "", slice_of(cJSON_GetStringValue(item)));
+    while (json_next_item(&hilog, &item))
+        print_fact(text, "", item);
 }
 
-static bool is_event(const cJSON *value) {
-    return json_member(value, "crash_type") || cJSON_IsObject(json_member(value, "exception")) ||
-           json_member(cJSON_GetArrayItem(json_member(value, "frames"), 0), "pc");
-}
-
-/* cJSON's own limit on nesting bounds the recursion. */
-static void print_value(const cJSON *value, struct buffer *text) {
-    const cJSON *item, *messages = json_member(value, "logcatMessages");
-    if (messages) {
-        cJSON_ArrayForEach(item, messages) print_logcat_message(item, text);
-    } else if (is_event(value)) {
-        print_event(value, text);
-    } else if (cJSON_IsString(value)) {
-        print_fact(text, "", slice_of(value->valuestring));
-    } else {
-        cJSON_ArrayForEach(item, value) print_value(item, text);
-    }
-}
-
-cJSON *json_log_parse(struct slice json, struct unstack_error *error) {
-    if (!slice_contains(json, "\\u0000"))
-        return json_parse(json, error);
-    struct buffer copy = {0};
-    for (size_t at; (at = slice_find_byte(json, '\\')) != NOT_FOUND;) {
-        buffer_add(&copy, slice_first(json, at));
-        json = slice_from(json, at);
-        bool is_nul = scan_text(&json, "\\u0000");
-        buffer_add(&copy, is_nul ? slice_of(" ") : slice_first(json, 2));
-        json = slice_from(json, is_nul ? 0 : 2);
-    }
-    buffer_add(&copy, json);
-    cJSON *value = !copy.failed || fail_no_memory(error) ? json_parse(buffer_slice(&copy), error) : NULL;
-    buffer_free(&copy);
-    return value;
-}
-
-bool json_log_to_text(struct slice json, struct buffer *text, struct unstack_error *error) {
-    cJSON *value = json_log_parse(json, error);
-    if (!value) {
-        text->failed |= error->code == UNSTACK_NO_MEMORY;
-        return false;
-    }
-    print_value(value, text);
-    cJSON_Delete(value);
-    return true;
-}
-
-bool json_log_event_in(struct slice line, struct buffer *text) {
-    static const char *const signs[] = {"\"frames\":[", "\"frames\": [", "\"stack\":\"", "\"stack\": \"", NULL};
-    struct slice rest = slice_from(line, slice_find_byte(line, '{')), event;
-    struct unstack_error then_it_is_text;
-    return rest.size && slice_any(rest, slice_contains, signs) && json_skim_value(&rest, &event) &&
-           json_log_to_text(event, text, &then_it_is_text);
-}
+/* Any JSON */
 
 static bool is_opening(char byte) {
     return byte == '{' || byte == '[';
@@ -168,6 +180,87 @@ static bool is_opening(char byte) {
 
 static bool is_closing(char byte) {
     return byte == '}' || byte == ']';
+}
+
+/* Finds the exports and events in one pass. Asking each object for its members would take depth times size. */
+struct finder {
+    struct slice rest;
+    slice_list found; /* the outermost ones, in order */
+    bool failed;
+};
+
+static bool scan_colon(struct slice *text) {
+    scan_while(text, json_is_white);
+    return scan_text(text, ":");
+}
+
+static bool marks_known_object(struct slice key, struct slice value_start, bool value_has_pc) {
+    return json_text_is(key, "logcatMessages") || json_text_is(key, "crash_type") ||
+           (json_is_object(value_start) && json_text_is(key, "exception")) ||
+           (value_has_pc && json_is_array(value_start) && json_text_is(key, "frames"));
+}
+
+/*
+ * Consumes the array or object that `opening` starts, and returns whether the object, or the array's first item, has a
+ * "pc". json_parse() has bounded the depth.
+ */
+static bool find_known_objects(struct finder *finder, struct slice opening) {
+    size_t count_before = finder->found.count, index = 0;
+    bool is_known = false, has_pc = false;
+    for (struct slice token, key = NO_SLICE; json_next_token(&finder->rest, &token) && !is_closing(*token.data);) {
+        if (slice_is(token, ","))
+            continue;
+        if (scan_colon(&finder->rest)) {
+            key = token;
+            continue;
+        }
+        bool value_has_pc = is_opening(*token.data) && find_known_objects(finder, token);
+        has_pc |= key.size ? json_text_is(key, "pc") : index++ == 0 && value_has_pc && json_is_object(token);
+        is_known |= key.size && marks_known_object(key, token, value_has_pc);
+    }
+    if (is_known) {
+        struct slice object = {opening.data, (size_t)(finder->rest.data - opening.data)};
+        finder->found.count = count_before;
+        finder->failed |= !ARRAY_PUSH(&finder->found, object);
+    }
+    return has_pc;
+}
+
+/* Those that are not keys. */
+static void print_strings(struct slice json, struct buffer *text) {
+    for (struct slice token; json_next_token(&json, &token);)
+        if (!scan_colon(&json))
+            print_fact(text, "", token);
+}
+
+bool json_log_to_text(struct slice json, struct buffer *text, struct unstack_error *error) {
+    if (!json_parse(json, &json, error))
+        return false;
+    struct finder finder = {.rest = slice_from(json, 1)};
+    if (is_opening(scan_peek(json)))
+        find_known_objects(&finder, slice_first(json, 1));
+    for (size_t i = 0; i < finder.found.count && text->size <= LIMIT_WHOLE_LOG_BYTES; i++) {
+        struct slice object = finder.found.items[i], entries = json_member(object, "logcatMessages");
+        size_t start = (size_t)(object.data - json.data);
+        print_strings(slice_first(json, start), text);
+        json = slice_from(json, start + object.size);
+        if (entries.size)
+            print_logcat(entries, text);
+        else
+            print_event(object, text);
+    }
+    print_strings(json, text);
+    text->failed |= finder.failed;
+    free(finder.found.items);
+    return true;
+}
+
+bool json_log_event_in(struct slice line, struct buffer *text) {
+    static const char *const signs[] = {"\"frames\":[", "\"frames\": [", "\"stack\":\"", "\"stack\": \"", NULL};
+    struct slice rest = slice_from(line, slice_find_byte(line, '{')), event;
+    struct unstack_error then_it_is_text;
+    return rest.size && slice_any(rest, slice_contains, signs) && json_next_value(&rest, &event) &&
+           json_log_to_text(event, text, &then_it_is_text);
 }
 
 /* Indented JSON opens a value at a line's end and closes it at a line's start. */

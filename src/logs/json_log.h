@@ -8,8 +8,8 @@
 /* Whether the text starts as an object with a member, or an array of such objects, does. */
 bool json_log_starts(struct slice head);
 
-/* As json_parse(), except that a \u0000, at which cJSON would end a log, reads as a blank. */
-cJSON *json_log_parse(struct slice json, struct unstack_error *error);
+/* Appends a JSON string as a log's text, in which a NUL reads as a blank. */
+void json_log_add_text(struct buffer *text, struct slice string);
 
 /* Appends the text log that one value stands for, stopping past LIMIT_WHOLE_LOG_BYTES. A lack of memory marks `text`.
  */

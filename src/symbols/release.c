@@ -2,7 +2,6 @@
 #include "base/json_in.h"
 #include "base/json_out.h"
 #include "base/scan.h"
-#include "base/text.h"
 #include "symbols/file_role.h"
 #include "symbols/store.h"
 
@@ -19,55 +18,54 @@ static bool stays_within(struct slice path) {
     for (struct slice rest = path; rest.size; rest = slice_after(rest, "/"))
         if (slice_is(slice_before(rest, "/"), ".."))
             return false;
-    return path.size && !slice_contains(path, "\\");
+    return path.size && !slice_contains(path, "\\") && slice_find_byte(path, '\0') == NOT_FOUND;
 }
 
-static bool read_file(const cJSON *json, struct release *release, struct arena *arena, struct unstack_error *error) {
-    struct release_file file = {.path = arena_copy(arena, json_text_of(json, "path")),
-                                .map_id = arena_copy(arena, json_text_of(json, "map_id")),
-                                .sha256 = arena_copy(arena, json_text_of(json, "sha256")),
-                                .was_named = cJSON_IsTrue(json_member(json, "named"))};
-    if (!stays_within(json_text_of(json, "path")))
+static bool read_file(struct slice json, struct release *release, struct arena *arena, struct unstack_error *error) {
+    struct release_file file = {.path = json_text_of(arena, json, "path"),
+                                .map_id = json_text_of(arena, json, "map_id"),
+                                .sha256 = json_text_of(arena, json, "sha256"),
+                                .was_named = json_is_true(json_member(json, "named"))};
+    struct slice kind_name = json_member(json, "kind");
+    if (!stays_within(file.path))
         return fail(error, UNSTACK_DAMAGED, "a file's path is empty or leaves the release's folder");
     /* A kind that a later unstack adds is passed over. */
     for (size_t kind = 0; kind < COUNT_OF(kind_names); kind++) {
         file.kind = (enum document_kind)kind;
-        if (slice_is(json_text_of(json, "kind"), kind_names[kind]))
+        if (json_text_is(kind_name, kind_names[kind]))
             ARENA_PUSH(arena, &release->files, file);
     }
     return true;
 }
 
-static bool read_library(const cJSON *json, struct release *release, struct arena *arena, struct unstack_error *error) {
-    struct release_library library = {arena_copy(arena, json_text_of(json, "name")),
-                                      arena_copy(arena, json_text_of(json, "build_id")),
-                                      abi_named(json_text_of(json, "abi"))};
+static bool read_library(struct slice json, struct release *release, struct arena *arena, struct unstack_error *error) {
+    struct release_library library = {json_text_of(arena, json, "name"), json_text_of(arena, json, "build_id"),
+                                      abi_named(json_text_view(arena, json_member(json, "abi")))};
     ARENA_PUSH(arena, &release->libraries, library);
     return slice_all(library.id_hex, is_hex_digit) || fail(error, UNSTACK_DAMAGED, "a library has no build ID");
 }
 
-static bool read_record(const cJSON *json, struct release *release, struct arena *arena, struct unstack_error *error) {
-    const cJSON *files = json_member(json, "files"), *libraries = json_member(json, "libraries");
-    if (!cJSON_IsArray(files) || !cJSON_IsArray(libraries))
+static bool read_record(struct slice json, struct release *release, struct arena *arena, struct unstack_error *error) {
+    struct slice files, libraries, package, version, code, added;
+    JSON_FIELDS(json, {"files", &files}, {"libraries", &libraries}, {"package", &package}, {"version", &version},
+                {"version_code", &code}, {"added_us", &added});
+    if (!json_is_array(files) || !json_is_array(libraries))
         return fail(error, UNSTACK_DAMAGED, "it lacks its lists of files and libraries");
-    release->app =
-        (struct app_identity){arena_copy(arena, json_text_of(json, "package")),
-                              arena_copy(arena, json_text_of(json, "version")), json_count_of(json, "version_code")};
-    release->added_us = json_count_of(json, "added_us");
+    release->app = (struct app_identity){.package = json_text(arena, package), .version = json_text(arena, version)};
+    json_count(code, &release->app.version_code);
+    json_count(added, &release->added_us);
     /* Pruning would take it for the oldest. */
     bool is_read = release->added_us || fail(error, UNSTACK_DAMAGED, "it lacks added_us, a number");
-    for (const cJSON *file = files->child; is_read && file; file = file->next)
+    for (struct slice file; is_read && json_next_item(&files, &file);)
         is_read = read_file(file, release, arena, error);
-    for (const cJSON *library = libraries->child; is_read && library; library = library->next)
+    for (struct slice library; is_read && json_next_item(&libraries, &library);)
         is_read = read_library(library, release, arena, error);
     return arena->failed ? fail_no_memory(error) : is_read;
 }
 
 bool release_parse(struct slice record, struct release *release, struct arena *arena, struct unstack_error *error) {
-    cJSON *json = json_parse(text_without_bom(record), error);
-    bool is_read = json && read_record(json, release, arena, error);
-    cJSON_Delete(json);
-    return is_read;
+    struct slice json;
+    return json_parse(record, &json, error) && read_record(json, release, arena, error);
 }
 
 struct release *release_read(struct slice folder, const char *record_name, struct arena *arena,

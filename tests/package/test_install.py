@@ -106,7 +106,7 @@ def test_the_deb(tmp_path):
     run("dpkg-deb", "--extract", deb, unpacked)
     check_files(unpacked / "usr")
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    assert all(name in depends for name in ("libc6 (>=", "libcjson", "libarchive", "libmicrohttpd"))
+    assert all(name in depends for name in ("libc6 (>=", "libdeflate", "libarchive", "libmicrohttpd"))
     assert "unstack" not in depends
     if not may_install(unpacked):
         use(unpacked / "usr")
@@ -123,7 +123,7 @@ def test_the_tarball(tmp_path):
     run("tar", "-xf", only(BUILD.glob("packages/*.tar.gz")))
     prefix = only(tmp_path.glob("unstack-*")).rename(tmp_path / "崩溃 tools")
     check_files(prefix)
-    assert (prefix / "share/doc/unstack/third-party/cjson.copyright").exists()
+    assert (prefix / "share/doc/unstack/third-party/libdeflate.copyright").exists()
     for binary in (prefix / "libexec/unstack/unstack", only(prefix.rglob("libunstack.so"))):
         loaded = re.findall(r"(\S+)\.so\S* => (.*)", run("ldd", binary))
         from_host = {name for name, path in loaded if not path.startswith(str(prefix))}

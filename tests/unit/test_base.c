@@ -7,7 +7,6 @@
 #include "base/html_out.h"
 #include "base/inflate.h"
 #include "base/json_out.h"
-#include "base/json_skim.h"
 #include "base/os.h"
 #include "base/os_process.h"
 #include "base/scan.h"
@@ -157,15 +156,6 @@ UNIT_TEST(a_control_character_is_found_anywhere_in_plain_text) {
     }
 }
 
-UNIT_TEST(skimming_json) {
-    struct slice object = slice_of("{\"a\\\\\" : [1, \"]\\\"\"], \"b\": -2.5, \"cut\": {"), key, value;
-    assert_true(json_skim_member(&object, &key, &value));
-    assert_slice(value, "[1, \"]\\\"\"]");
-    assert_true(json_skim_member(&object, &key, &value));
-    assert_slice(value, "-2.5");
-    assert_false(json_skim_member(&object, &key, &value));
-}
-
 UNIT_TEST(parts_of_a_build_id) {
     struct slice bytes = BYTES("\x9f\x3c\x01");
     assert_true(build_id_matches((struct build_id){slice_of("9f3c01"), ID_WHOLE}, bytes));
@@ -215,7 +205,6 @@ int main(void) {
         cmocka_unit_test(an_arena_refuses_a_size_that_overflows),
         cmocka_unit_test(control_characters_are_spelt_out),
         cmocka_unit_test(a_control_character_is_found_anywhere_in_plain_text),
-        cmocka_unit_test(skimming_json),
         cmocka_unit_test(parts_of_a_build_id),
         cmocka_unit_test(a_mapped_file_that_is_truncated_reads_as_zeros),
         cmocka_unit_test(a_program_that_hangs_is_killed_at_its_limit),

@@ -1,13 +1,13 @@
 #include "formats/dex/marker.h"
 
-#include "base/json_skim.h"
+#include "base/json_in.h"
 #include "base/scan.h"
 #include "formats/dex/bounds.h"
 
 /* A library that R8 shrank to class files brings its own marker along, which says nothing of this build. */
 static struct slice id_in_marker(struct slice object) {
     struct slice key, value, id = NO_SLICE;
-    while (json_skim_member(&object, &key, &value)) {
+    while (json_next_member(&object, &key, &value)) {
         if (slice_is(key, "\"backend\"") && !slice_is(value, "\"dex\""))
             return NO_SLICE;
         if (slice_is(key, "\"pg-map-id\"") && scan_text(&value, "\""))

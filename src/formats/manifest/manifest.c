@@ -33,14 +33,13 @@ static bool of_protobuf(struct slice node, struct arena *arena, struct app_ident
 
 static bool of_module_json(struct slice text, struct arena *arena, struct app_identity *app,
                            struct unstack_error *error) {
-    cJSON *module = json_parse(text, error);
-    const cJSON *facts = json_member(module, "app");
-    *app = (struct app_identity){arena_copy(arena, json_text_of(facts, "bundleName")),
-                                 arena_copy(arena, json_text_of(facts, "versionName")),
+    struct slice module;
+    if (!json_parse(text, &module, error))
+        return false;
+    struct slice facts = json_member(module, "app");
+    *app = (struct app_identity){json_text_of(arena, facts, "bundleName"), json_text_of(arena, facts, "versionName"),
                                  json_count_of(facts, "versionCode")};
-    bool is_parsed = module != NULL;
-    cJSON_Delete(module);
-    return is_parsed;
+    return true;
 }
 
 static const struct manifest_kind {

@@ -31,7 +31,7 @@ static void skip_comments(struct slice *text) {
     }
 }
 
-/* The next string, word or sign, past blanks and comments. cJSON does not read JSON5, and three members are enough. */
+/* The next string, word or sign, past blanks and comments. JSON5 is no JSON, and three members are enough. */
 static struct slice next_token(struct slice *text) {
     skip_comments(text);
     if (is_word_byte(scan_peek(*text)))
@@ -101,10 +101,10 @@ struct slice manifest_package_of_mapping(struct slice path, struct arena *arena)
                                          SLICE_ARG(path_name(folder)));
     struct mapped_file file = {0};
     struct unstack_error error = {0};
-    cJSON *json = file_map(metadata.data, &file, &error) ? json_parse(file.bytes, &error) : NULL;
-    struct slice package = arena_copy(arena, json_text_of(json, "applicationId"));
+    struct slice json, package = NO_SLICE;
+    if (file_map(metadata.data, &file, &error) && json_parse(file.bytes, &json, &error))
+        package = json_text_of(arena, json, "applicationId");
     arena->failed |= error.code == UNSTACK_NO_MEMORY;
-    cJSON_Delete(json);
     file_unmap(&file);
     return package;
 }

@@ -9,25 +9,82 @@ bool name_cache_starts(struct slice head) {
     return slice_starts(slice_trim(head), "{") && slice_any(head, slice_contains, members);
 }
 
+/* A string, or a table of them; a file's entry is a table of tables. They are copied, since each frame searches them.
+ */
+struct entry {
+    struct slice key;
+    struct slice text; /* `data` is NULL unless it is a string */
+    struct entry *members;
+    size_t count;
+    bool is_table;
+};
+
+struct parsed_member {
+    struct entry entry;
+    struct arena arena;
+};
+
+enum { TABLE_LEVELS = 2 };
+
+static void read_entry(struct slice json, unsigned levels, struct entry *entry, struct arena *arena) {
+    struct slice key, value;
+    size_t count = 0;
+    entry->is_table = json_is_object(json);
+    if (json_is_string(json))
+        entry->text = json_text(arena, json);
+    for (struct slice rest = json; levels && json_next_member(&rest, &key, &value);)
+        count++;
+    entry->members = count ? ARENA_NEW(arena, struct entry, count) : NULL;
+    while (entry->members && entry->count < count && json_next_member(&json, &key, &value)) {
+        struct entry *member = &entry->members[entry->count++];
+        member->key = json_text(arena, key);
+        read_entry(value, levels - 1, member, arena);
+    }
+}
+
+static void free_member(void *parsed) {
+    struct parsed_member *member = parsed;
+    if (member)
+        arena_free(&member->arena);
+    free(member);
+}
+
 static void *parse_member(struct slice json, struct unstack_error *error) {
-    return json_parse(json, error);
+    if (!json_parse(json, &json, error))
+        return NULL;
+    struct parsed_member *member = calloc(1, sizeof *member);
+    if (member)
+        read_entry(json, TABLE_LEVELS, &member->entry, &member->arena);
+    if (member && !member->arena.failed)
+        return member;
+    free_member(member);
+    fail_no_memory(error);
+    return NULL;
 }
 
-static void free_member(void *json) {
-    cJSON_Delete(json);
-}
-
-static bool get(const struct json_index *cache, struct slice key, const cJSON **member, struct unstack_error *error) {
+static bool get(const struct json_index *cache, struct slice key, const struct entry **entry,
+                struct unstack_error *error) {
     const void *parsed = NULL;
     bool done = json_index_get(cache, key, &parsed, error);
-    *member = parsed;
+    *entry = parsed ? &((const struct parsed_member *)parsed)->entry : NULL;
     return done;
 }
 
+static const struct entry *member_of(const struct entry *table, const char *key) {
+    for (size_t i = table ? table->count : 0; i > 0; i--)
+        if (slice_is(table->members[i - 1].key, key))
+            return &table->members[i - 1];
+    return NULL;
+}
+
+static struct slice text_of(const struct entry *entry) {
+    return entry ? entry->text : NO_SLICE;
+}
+
 static bool get_entry_package(const struct json_index *cache, struct slice *package, struct unstack_error *error) {
-    const cJSON *member;
+    const struct entry *member;
     bool done = get(cache, slice_of("entryPackageInfo"), &member, error);
-    *package = slice_of(cJSON_GetStringValue(member));
+    *package = text_of(member);
     return done;
 }
 
@@ -87,12 +144,10 @@ static void consider(struct search *search, struct slice key, struct slice obfus
     }
 }
 
-static void consider_all(struct search *search, const cJSON *names) {
-    const cJSON *entry;
-    cJSON_ArrayForEach(entry, names) {
-        if (entry->string && cJSON_IsString(entry))
-            consider(search, slice_of(entry->string), slice_of(entry->valuestring));
-    }
+static void consider_all(struct search *search, const struct entry *names) {
+    for (size_t i = 0; names && i < names->count; i++)
+        if (names->members[i].text.data)
+            consider(search, names->members[i].key, names->members[i].text);
 }
 
 static bool is_same_file(struct slice listed, struct slice path) {
@@ -103,24 +158,20 @@ static bool is_same_file(struct slice listed, struct slice path) {
 }
 
 /* Older builds have one table of all files, in which a path may end in .ts where the source's ends in .ets. */
-static const cJSON *old_names_of(const cJSON *files, struct slice path) {
-    const cJSON *names;
-    cJSON_ArrayForEach(names, files) {
-        if (names->string && cJSON_IsObject(names) && is_same_file(slice_of(names->string), path))
-            return names;
-    }
+static const struct entry *old_names_of(const struct entry *files, struct slice path) {
+    for (size_t i = 0; files && i < files->count; i++)
+        if (files->members[i].is_table && is_same_file(files->members[i].key, path))
+            return &files->members[i];
     return NULL;
 }
 
-static void decide(const struct search *search, const cJSON *properties) {
+static void decide(const struct search *search, const struct entry *properties) {
     struct restored_name *restored = search->restored;
     struct candidates fallback = search->unranged;
-    const cJSON *entry;
     /* An arrow function in a class's field is named only here, and a variable in the file may have the same name. */
-    cJSON_ArrayForEach(entry, properties) {
-        if (slice_equal(slice_of(cJSON_GetStringValue(entry)), search->query.name))
-            add_candidate(&fallback, slice_of(entry->string));
-    }
+    for (size_t i = 0; properties && i < properties->count; i++)
+        if (slice_equal(properties->members[i].text, search->query.name))
+            add_candidate(&fallback, properties->members[i].key);
     if (fallback.has_several || (search->is_ranged_elsewhere && search->unranged.name.size)) {
         restored->basis = NAME_UNDECIDED;
     } else if (search->is_ranged_elsewhere) {
@@ -135,16 +186,16 @@ static void decide(const struct search *search, const cJSON *properties) {
 bool name_cache_restore(const struct json_index *cache, struct name_query query, struct restored_name *restored,
                         struct unstack_error *error) {
     struct search search = {.query = query, .restored = restored, .named_span = UINT64_MAX, .any_span = UINT64_MAX};
-    const cJSON *file, *old_files = NULL, *properties;
+    const struct entry *file, *old_files = NULL, *properties;
     *restored = (struct restored_name){0};
     if (!get(cache, query.file, &file, error) || (!file && !get(cache, slice_of("IdentifierCache"), &old_files, error)))
         return false;
-    const cJSON *old_names = old_names_of(old_files, query.file);
+    const struct entry *old_names = old_names_of(old_files, query.file);
     if (!file && !old_names)
         return true;
     consider_all(&search, old_names);
-    consider_all(&search, json_member(file, "IdentifierCache"));
-    consider_all(&search, json_member(file, "MemberMethodCache"));
+    consider_all(&search, member_of(file, "IdentifierCache"));
+    consider_all(&search, member_of(file, "MemberMethodCache"));
     restored->basis = NAME_BY_RANGE;
     if (restored->name.size)
         return true;
@@ -175,10 +226,10 @@ struct slice name_cache_original_key(const struct json_index *cache, struct slic
     struct unstack_error unread = {0};
     for (size_t i = 0; i < cache->members.count && obfuscated_key.size; i++) {
         struct json_indexed *member = cache->members.items[i];
-        const cJSON *file;
+        const struct entry *file;
         if (may_rename_file(member) && get(cache, member->key, &file, &unread) &&
-            slice_equal(json_text_of(file, "ObfSourceFile"), obfuscated_key))
-            return json_text_of(file, "OriSourceFile");
+            slice_equal(text_of(member_of(file, "ObfSourceFile")), obfuscated_key))
+            return text_of(member_of(file, "OriSourceFile"));
         asker->failed |= unread.code == UNSTACK_NO_MEMORY;
     }
     return NO_SLICE;

@@ -1,4 +1,4 @@
-/* The JSON in a mapping's comments. R8 reads it leniently, so quotes may be single or missing, which cJSON refuses. */
+/* The JSON in a mapping's comments. R8 reads it leniently, so quotes may be single or missing, which JSON forbids. */
 #ifndef FORMATS_R8_RECORDS_H
 #define FORMATS_R8_RECORDS_H
 

@@ -1,12 +1,12 @@
 #include "formats/sourcemap/merged_map.h"
 
-#include "base/json_skim.h"
+#include "base/json_in.h"
 #include "base/scan.h"
 
 bool merged_map_starts(struct slice head) {
     struct slice key;
     head = slice_trim(head);
-    if (!scan_text(&head, "{") || !json_skim_value(&head, &key))
+    if (!scan_text(&head, "{") || !json_next_value(&head, &key))
         return false;
     bool is_path = slice_contains(key, "/") || slice_contains(key, "|") || slice_contains(key, "\\");
     return is_path && (slice_contains(head, "\"mappings\"") || slice_contains(head, "\"sources\""));

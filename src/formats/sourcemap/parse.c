@@ -9,9 +9,16 @@ enum { LIMIT_SOURCE_PATH_BYTES = 64 << 20 }; /* in all, since each path repeats 
 
 enum { COLUMN, SOURCE, SOURCE_LINE, SOURCE_COLUMN, NAME };
 
+/* The JSON values of one map's members. */
+struct members {
+    struct slice version, file, sections, mappings, root, sources, contents, names, ignored, functions;
+    struct slice entry_package, package;
+};
+
 struct parser {
     struct source_map *map;
     struct unstack_error *error;
+    struct arena scratch;                /* text that had escapes and is not kept */
     uint32_t line_offset, column_offset; /* of the section being read */
     size_t first_source, name_count, path_bytes;
     bool is_sorted;
@@ -22,77 +29,88 @@ static int by_position(const void *a, const void *b) {
     return one->line != other->line ? COMPARE(one->line, other->line) : COMPARE(one->column, other->column);
 }
 
-static bool is_string_or_null(const cJSON *value) {
-    return cJSON_IsString(value) || cJSON_IsNull(value);
+static bool is_string_or_null(struct slice value) {
+    return json_is_string(value) || json_is_null(value);
 }
 
-static bool is_string(const cJSON *value) {
-    return cJSON_IsString(value);
+static bool read_index(struct slice value, uint32_t *index) {
+    uint64_t count;
+    bool is_index = json_count(value, &count) && count <= INT32_MAX;
+    *index = (uint32_t)count;
+    return is_index;
 }
 
-static bool is_index(const cJSON *value) {
-    return cJSON_IsNumber(value) && value->valuedouble >= 0 && value->valuedouble <= INT32_MAX &&
-           value->valuedouble == (double)value->valueint;
+static bool is_index(struct slice value) {
+    uint32_t index;
+    return read_index(value, &index);
 }
 
-static bool check_list(const struct parser *parser, const cJSON *map, const char *name, bool (*is_item)(const cJSON *),
-                       const char *items) {
-    const cJSON *item, *list = json_member(map, name);
-    bool is_valid = !list || cJSON_IsArray(list);
-    cJSON_ArrayForEach(item, list) is_valid &= is_item(item);
+static bool check_list(const struct parser *parser, struct slice list, const char *name, bool (*is_item)(struct slice),
+                       const char *items, size_t *count) {
+    bool is_valid = !list.size || json_is_array(list);
+    struct slice item;
+    for (*count = 0; is_valid && json_next_item(&list, &item); ++*count)
+        is_valid = is_item(item);
     return is_valid || invalid("\"%s\" is not a list of %s", name, items);
 }
 
-static bool check_string(const struct parser *parser, const cJSON *map, const char *name) {
-    return !json_member(map, name) || is_string_or_null(json_member(map, name)) ||
-           invalid("\"%s\" is not a string", name);
+static bool check_string(const struct parser *parser, struct slice value, const char *name) {
+    return !value.size || is_string_or_null(value) || invalid("\"%s\" is not a string", name);
 }
 
-static bool check_members(const struct parser *parser, const cJSON *map) {
-    const cJSON *item;
-    if (!cJSON_IsString(json_member(map, "mappings")))
+static bool check_members(struct parser *parser, const struct members *map) {
+    size_t source_count, count;
+    uint32_t index;
+    if (!json_is_string(map->mappings))
         return invalid("\"mappings\" is missing or not a string");
-    if (!json_member(map, "sources"))
+    if (!map->sources.size)
         return invalid("\"sources\" is missing");
-    if (!check_list(parser, map, "sources", is_string_or_null, "strings") ||
-        !check_list(parser, map, "sourcesContent", is_string_or_null, "strings") ||
-        !check_list(parser, map, "names", is_string, "strings") ||
-        !check_list(parser, map, "ignoreList", is_index, "indexes") || !check_string(parser, map, "sourceRoot"))
+    if (!check_list(parser, map->sources, "sources", is_string_or_null, "strings", &source_count) ||
+        !check_list(parser, map->contents, "sourcesContent", is_string_or_null, "strings", &count) ||
+        !check_list(parser, map->names, "names", json_is_string, "strings", &parser->name_count) ||
+        !check_list(parser, map->ignored, "ignoreList", is_index, "indexes", &count) ||
+        !check_string(parser, map->root, "sourceRoot"))
         return false;
-    int source_count = cJSON_GetArraySize(json_member(map, "sources"));
-    cJSON_ArrayForEach(item, json_member(map, "ignoreList")) {
-        if (item->valueint >= source_count)
+    for (struct slice rest = map->ignored, item; json_next_item(&rest, &item);)
+        if (!read_index(item, &index) || index >= source_count)
             return invalid("\"ignoreList\" names a source that is not there");
-    }
     return true;
 }
 
-static void add_functions(struct arena *arena, struct map_source *source, const cJSON *functions) {
-    const cJSON *name;
-    source->function_mappings = arena_copy(arena, json_text_of(functions, "mappings"));
-    cJSON_ArrayForEach(name, json_member(functions, "names")) {
-        struct slice kept = arena_copy(arena, slice_of(cJSON_GetStringValue(name)));
+/* Metro's metadata of a source is a list, whose first item maps the functions. */
+static void add_functions(struct arena *arena, struct map_source *source, struct slice metadata) {
+    struct slice functions = NO_SLICE, mappings, names;
+    json_next_item(&metadata, &functions);
+    JSON_FIELDS(functions, {"mappings", &mappings}, {"names", &names});
+    source->function_mappings = json_text(arena, mappings);
+    for (struct slice name; json_next_item(&names, &name);) {
+        struct slice kept = json_text(arena, name);
         ARENA_PUSH(arena, &source->function_names, kept);
     }
 }
 
-static bool add_sources(struct parser *parser, const cJSON *map) {
+static struct slice join_path(struct arena *arena, struct slice root, struct slice path) {
+    struct buffer joined = {0};
+    buffer_add(&joined, root);
+    buffer_add_text(&joined, slice_ends(root, "/") ? "" : "/");
+    buffer_add(&joined, path);
+    return arena_take(arena, &joined);
+}
+
+static bool add_sources(struct parser *parser, const struct members *map) {
     struct arena *arena = &parser->map->arena;
-    struct slice root = json_text_of(map, "sourceRoot");
-    const cJSON *item, *functions = cJSON_GetArrayItem(json_member(map, "x_facebook_sources"), 0);
+    struct slice root = json_text_view(&parser->scratch, map->root), functions = map->functions;
     parser->first_source = parser->map->sources.count;
-    cJSON_ArrayForEach(item, json_member(map, "sources")) {
-        struct slice path = slice_of(cJSON_GetStringValue(item));
+    for (struct slice rest = map->sources, item, metadata; json_next_item(&rest, &item);) {
+        struct slice path = json_text_view(&parser->scratch, item);
         bool stands_alone = !root.size || !path.size || slice_starts(path, "/") || slice_contains(path, "://");
         parser->path_bytes += path.size + (stands_alone ? 0 : root.size);
         if (parser->path_bytes > LIMIT_SOURCE_PATH_BYTES)
             return fail(parser->error, UNSTACK_LIMIT, "the paths of the map's sources take more than %d MiB",
                         LIMIT_SOURCE_PATH_BYTES >> 20);
-        struct map_source source = {.path = stands_alone ? arena_copy(arena, path)
-                                                         : arena_printf(arena, "%s%s%s", root.data,
-                                                                        slice_ends(root, "/") ? "" : "/", path.data)};
-        add_functions(arena, &source, cJSON_GetArrayItem(functions, 0));
-        functions = functions ? functions->next : NULL;
+        struct map_source source = {.path = stands_alone ? arena_copy(arena, path) : join_path(arena, root, path)};
+        if (json_next_item(&functions, &metadata))
+            add_functions(arena, &source, metadata);
         ARENA_PUSH(arena, &parser->map->sources, source);
     }
     return !arena->failed || fail_no_memory(parser->error);
@@ -143,27 +161,33 @@ static bool add_segments(struct parser *parser, struct slice mappings) {
     return true;
 }
 
-static bool check_header(const struct parser *parser, const cJSON *map) {
-    if (!cJSON_IsObject(map))
+static bool read_header(const struct parser *parser, struct slice json, struct members *map) {
+    uint32_t version;
+    JSON_FIELDS(json, {"version", &map->version}, {"file", &map->file}, {"sections", &map->sections},
+                {"mappings", &map->mappings}, {"sourceRoot", &map->root}, {"sources", &map->sources},
+                {"sourcesContent", &map->contents}, {"names", &map->names}, {"ignoreList", &map->ignored},
+                {"x_facebook_sources", &map->functions}, {"entry-package-info", &map->entry_package},
+                {"package-info", &map->package});
+    if (!json_is_object(json))
         return invalid("a map is missing or not an object");
-    const cJSON *version = json_member(map, "version");
-    return ((is_index(version) && version->valueint == 3) || invalid("\"version\" is not the number 3")) &&
-           check_string(parser, map, "file");
+    return ((read_index(map->version, &version) && version == 3) || invalid("\"version\" is not the number 3")) &&
+           check_string(parser, map->file, "file");
 }
 
-static bool add_plain_map(struct parser *parser, const cJSON *map) {
-    parser->name_count = (size_t)cJSON_GetArraySize(json_member(map, "names"));
+static bool add_plain_map(struct parser *parser, const struct members *map) {
     return check_members(parser, map) && add_sources(parser, map) &&
-           add_segments(parser, json_text_of(map, "mappings"));
+           add_segments(parser, json_text_view(&parser->scratch, map->mappings));
 }
 
-static bool add_section(struct parser *parser, const cJSON *section, bool is_first) {
-    const cJSON *offset = json_member(section, "offset"), *map = json_member(section, "map");
-    if (!is_index(json_member(offset, "line")) || !is_index(json_member(offset, "column")))
-        return invalid("its \"offset\" needs a number for \"line\" and for \"column\"");
+static bool add_section(struct parser *parser, struct slice section, bool is_first) {
+    struct slice offset, json;
+    struct members map;
     struct map_segment previous = {.line = parser->line_offset, .column = parser->column_offset};
-    struct map_segment start = {(uint32_t)json_count_of(offset, "line"), (uint32_t)json_count_of(offset, "column"),
-                                NO_SOURCE, 0, 0};
+    struct map_segment start = {.source = NO_SOURCE};
+    JSON_FIELDS(section, {"offset", &offset}, {"map", &json});
+    if (!read_index(json_member(offset, "line"), &start.line) ||
+        !read_index(json_member(offset, "column"), &start.column))
+        return invalid("its \"offset\" needs a number for \"line\" and for \"column\"");
     size_t count = parser->map->segments.count;
     if (!is_first &&
         (by_position(&previous, &start) >= 0 || by_position(&parser->map->segments.items[count - 1], &start) > 0))
@@ -171,20 +195,17 @@ static bool add_section(struct parser *parser, const cJSON *section, bool is_fir
     parser->line_offset = start.line;
     parser->column_offset = start.column;
     /* This ends the last segment of the section before. */
-    return (ARRAY_PUSH(&parser->map->segments, start) || fail_no_memory(parser->error)) && check_header(parser, map) &&
-           add_plain_map(parser, map);
+    return (ARRAY_PUSH(&parser->map->segments, start) || fail_no_memory(parser->error)) &&
+           read_header(parser, json, &map) && add_plain_map(parser, &map);
 }
 
-static bool add_map(struct parser *parser, const cJSON *map) {
-    const cJSON *section, *sections = json_member(map, "sections");
+static bool add_map(struct parser *parser, const struct members *map) {
     size_t number = 0;
-    if (!check_header(parser, map))
-        return false;
-    if (!sections)
+    if (!map->sections.size)
         return add_plain_map(parser, map);
-    if (!cJSON_IsArray(sections) || json_member(map, "mappings"))
+    if (!json_is_array(map->sections) || map->mappings.size)
         return invalid("an index map needs a list of \"sections\", and no \"mappings\"");
-    cJSON_ArrayForEach(section, sections) {
+    for (struct slice rest = map->sections, section; json_next_item(&rest, &section);) {
         if (!add_section(parser, section, number++ == 0))
             return fail_within(parser->error, "section %zu", number);
     }
@@ -198,15 +219,19 @@ static int by_position_then_source(const void *a, const void *b) {
                  : COMPARE(((const struct map_segment *)a)->source + 1, ((const struct map_segment *)b)->source + 1);
 }
 
-static bool fill(struct source_map *map, const cJSON *json, struct unstack_error *error) {
+static bool fill(struct source_map *map, struct slice json, struct unstack_error *error) {
     struct parser parser = {.map = map, .error = error, .is_sorted = true};
-    if (!add_map(&parser, json))
+    struct members members;
+    bool is_valid = read_header(&parser, json, &members) && add_map(&parser, &members);
+    map->arena.failed |= parser.scratch.failed;
+    arena_free(&parser.scratch);
+    if (!is_valid)
         return error->code == UNSTACK_DAMAGED ? fail_within(error, "invalid source map") : false;
     if (!parser.is_sorted)
         ARRAY_SORT(&map->segments, by_position_then_source);
-    map->file = arena_copy(&map->arena, json_text_of(json, "file"));
-    map->entry_package = arena_copy(&map->arena, json_text_of(json, "entry-package-info"));
-    map->package = arena_copy(&map->arena, json_text_of(json, "package-info"));
+    map->file = json_text(&map->arena, members.file);
+    map->entry_package = json_text(&map->arena, members.entry_package);
+    map->package = json_text(&map->arena, members.package);
     return !map->arena.failed || fail_no_memory(error);
 }
 
@@ -214,11 +239,10 @@ struct source_map *source_map_parse(struct slice json, struct unstack_error *err
     /* The standard lets a server put this line first, so that the map cannot be run as a script. */
     if (slice_starts(json, ")]}'"))
         scan_line(&json);
-    cJSON *parsed = json_parse(json, error);
-    struct source_map *map = parsed ? calloc(1, sizeof *map) : NULL;
-    bool done = parsed && (map ? fill(map, parsed, error) : fail_no_memory(error));
-    cJSON_Delete(parsed);
-    if (done)
+    if (!json_parse(json, &json, error))
+        return NULL;
+    struct source_map *map = calloc(1, sizeof *map);
+    if (map ? fill(map, json, error) : fail_no_memory(error))
         return map;
     source_map_free(map);
     return NULL;
