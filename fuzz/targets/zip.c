@@ -1,4 +1,4 @@
-/* Zip archives: what minizip makes of the directory, and our own reading of zip64 fields and of the entries. */
+/* Zip archives: the central directory, its zip64 fields, and the entries. */
 #include "formats/zip/zip.h"
 #include "base/bounds.h"
 #include "fuzz.h"

@@ -4,49 +4,58 @@
 #include "base/cursor.h"
 #include "base/inflate.h"
 
-#include <errno.h>
 #include <libdeflate.h>
 #include <stdlib.h>
-#include <unzip.h>
 
-enum { LIMIT_ENTRY_NAME_BYTES = 1024, ENCRYPTED = 1, ZIP64_TAG = 1 };
+enum { MAX_NAME_BYTES = 1024, END_RECORD_BYTES = 22, LOCATOR_BYTES = 20, END_RECORD_64_BYTES = 56 };
+enum { FLAG_ENCRYPTED = 1, METHOD_STORED = 0, METHOD_DEFLATED = 8, ZIP64_TAG = 1 };
 
-/* minizip reads through these, from a cursor over the archive. */
+/* The central directory, as the end record describes it. */
+struct directory {
+    struct slice records;
+    uint64_t count;
+    uint64_t prefix_size; /* of what was put before the archive, which its offsets do not count */
+};
 
-static voidpf open_memory(voidpf cursor, const void *name, int mode) {
-    (void)name;
-    (void)mode;
-    return cursor;
+static bool starts_at(struct slice archive, uint64_t at, const char *signature) {
+    return at < archive.size && slice_starts(slice_from(archive, (size_t)at), signature);
 }
 
-static uLong read_memory(voidpf cursor, voidpf stream, void *out, uLong size) {
-    (void)stream;
-    struct slice bytes = cursor_bytes(cursor, size < cursor_left(cursor) ? size : cursor_left(cursor));
-    if (bytes.size)
-        memcpy(out, bytes.data, bytes.size);
-    return (uLong)bytes.size;
+/* Where the zip64 end record lies, if a locator precedes the plain one; else `end_at`. */
+static uint64_t find_end_record_64(struct slice archive, uint64_t end_at) {
+    if (!starts_at(archive, end_at - LOCATOR_BYTES, "PK\6\7"))
+        return end_at;
+    struct cursor locator = cursor_at(archive, end_at - LOCATOR_BYTES + 8);
+    uint64_t stated = cursor_u64(&locator), usual = end_at - LOCATOR_BYTES - END_RECORD_64_BYTES;
+    return starts_at(archive, usual, "PK\6\6") ? usual : starts_at(archive, stated, "PK\6\6") ? stated : end_at;
 }
 
-static ZPOS64_T tell_memory(voidpf cursor, voidpf stream) {
-    (void)stream;
-    return cursor_position(cursor);
+static bool read_end_record(struct slice archive, uint64_t end_at, struct directory *directory) {
+    const uint64_t record_at = find_end_record_64(archive, end_at);
+    const bool is_64 = record_at != end_at;
+    struct cursor record = cursor_at(archive, record_at + (is_64 ? 32 : 10));
+    directory->count = is_64 ? cursor_u64(&record) : cursor_u16(&record);
+    uint64_t size = cursor_uint(&record, is_64 ? 8 : 4), offset = cursor_uint(&record, is_64 ? 8 : 4);
+    if (!cursor_ok(&record) || size > record_at || offset > record_at - size)
+        return false;
+    directory->prefix_size = starts_at(archive, offset, "PK\1\2") ? 0 : record_at - size - offset;
+    /* An archive that was cut short may end in the end record of one that it holds. */
+    if (directory->prefix_size && zip_starts(archive))
+        return false;
+    directory->records = slice_first(slice_from(archive, (size_t)(offset + directory->prefix_size)), (size_t)size);
+    return size ? slice_starts(directory->records, "PK\1\2") : directory->count == 0 && record_at == 0;
 }
 
-static long seek_memory(voidpf opaque, voidpf stream, ZPOS64_T offset, int origin) {
-    (void)stream;
-    struct cursor *cursor = opaque;
-    if (origin != ZLIB_FILEFUNC_SEEK_CUR)
-        cursor->at = origin == ZLIB_FILEFUNC_SEEK_SET ? cursor->origin : cursor->end;
-    return cursor_skip(cursor, offset) ? 0 : -1;
+/* The end record comes last but for a comment, which may hold its signature too. */
+static bool find_directory(struct slice archive, struct directory *directory) {
+    for (size_t back = END_RECORD_BYTES; back <= archive.size && back <= END_RECORD_BYTES + UINT16_MAX; back++)
+        if (starts_at(archive, archive.size - back, "PK\5\6") &&
+            read_end_record(archive, archive.size - back, directory))
+            return true;
+    return false;
 }
 
-static int succeed(voidpf cursor, voidpf stream) {
-    (void)cursor;
-    (void)stream;
-    return 0;
-}
-
-/* The contents of the extra field that holds those of a record's numbers that need 64 bits. */
+/* The extra field with the numbers that need 64 bits. Aligners pad the fields with zeros, to any length. */
 static struct cursor zip64_field(struct cursor fields) {
     while (cursor_left(&fields)) {
         uint16_t tag = cursor_u16(&fields);
@@ -57,99 +66,70 @@ static struct cursor zip64_field(struct cursor fields) {
     return fields;
 }
 
-/* Where a long has 64 bits, minizip 1.1 overlooks that field, and with it every entry past 4 GiB. False without one. */
-static bool find_zip64_data(struct slice archive, uint64_t record_at, struct zip_entry *entry) {
-    struct cursor record = cursor_at(archive, record_at);
-    bool is_record = slice_is(cursor_bytes(&record, 4), "PK\1\2");
-    cursor_skip(&record, 16); /* versions, flags, method, time, checksum */
-    uint64_t packed_size = cursor_u32(&record), size = cursor_u32(&record);
-    uint16_t name_size = cursor_u16(&record), fields_size = cursor_u16(&record);
-    cursor_skip(&record, 10); /* the comment's size, disk, attributes */
-    uint64_t header_at = cursor_u32(&record);
-    cursor_skip(&record, name_size);
-    struct cursor field = zip64_field(cursor_split(&record, fields_size));
-    if (!is_record || !cursor_left(&field))
-        return false;
-    entry->size = size == UINT32_MAX ? cursor_u64(&field) : size;
-    entry->packed_size = packed_size == UINT32_MAX ? cursor_u64(&field) : packed_size;
-    struct cursor header = cursor_at(archive, header_at == UINT32_MAX ? cursor_u64(&field) : header_at);
+static uint64_t widened(uint64_t number, struct cursor *zip64) {
+    return number == UINT32_MAX && cursor_left(zip64) ? cursor_u64(zip64) : number;
+}
+
+/* One file header of the central directory. */
+struct record {
+    struct slice name;
+    struct zip_entry entry; /* whose offset is still that of the local header */
+};
+
+static bool read_record(struct cursor *records, struct record *record) {
+    struct zip_entry *entry = &record->entry;
+    bool is_record = slice_is(cursor_bytes(records, 4), "PK\1\2");
+    cursor_skip(records, 4); /* versions */
+    uint16_t flags = cursor_u16(records), method = cursor_u16(records);
+    bool is_readable = !(flags & FLAG_ENCRYPTED) && (method == METHOD_STORED || method == METHOD_DEFLATED);
+    entry->method = !is_readable ? ZIP_UNREADABLE : method == METHOD_STORED ? ZIP_STORED : ZIP_DEFLATED;
+    cursor_skip(records, 4); /* time */
+    entry->crc = cursor_u32(records);
+    uint64_t packed_size = cursor_u32(records), size = cursor_u32(records);
+    uint16_t name_size = cursor_u16(records), fields_size = cursor_u16(records), comment_size = cursor_u16(records);
+    cursor_skip(records, 8); /* disk, attributes */
+    uint64_t header_at = cursor_u32(records);
+    record->name = cursor_bytes(records, name_size);
+    struct cursor zip64 = zip64_field(cursor_split(records, fields_size));
+    entry->size = widened(size, &zip64);
+    entry->packed_size = widened(packed_size, &zip64);
+    entry->offset = widened(header_at, &zip64);
+    cursor_skip(records, comment_size);
+    return is_record && cursor_ok(records);
+}
+
+/* Leaves the entry unreadable if its local header is damaged, or another entry's. */
+static void find_data(struct slice archive, uint64_t prefix_size, struct record *record) {
+    struct cursor header = cursor_at(archive, prefix_size + record->entry.offset);
     bool is_header = slice_is(cursor_bytes(&header, 4), "PK\3\4");
-    cursor_skip(&header, 22); /* what the record repeats */
-    name_size = cursor_u16(&header);
+    cursor_skip(&header, 22); /* what the central directory repeats */
+    uint16_t name_size = cursor_u16(&header);
     cursor_skip(&header, (uint64_t)name_size + cursor_u16(&header));
-    entry->offset = cursor_position(&header);
-    return is_header && cursor_ok(&field) && cursor_ok(&header);
-}
-
-/* Leaves the entry unreadable if its own header is damaged. False when out of memory. */
-static bool find_data(struct slice archive, unzFile zip, const unz_file_info64 *info, struct zip_entry *entry) {
-    if ((info->flag & ENCRYPTED) || (info->compression_method != 0 && info->compression_method != Z_DEFLATED))
-        return true;
-    enum zip_method method = info->compression_method ? ZIP_DEFLATED : ZIP_STORED;
-    if (find_zip64_data(archive, unzGetOffset64(zip), entry)) {
-        entry->method = method;
-        return true;
-    }
-    int result = unzOpenCurrentFile2(zip, NULL, NULL, 1);
-    if (result == UNZ_OK) {
-        entry->method = method;
-        entry->offset = unzGetCurrentFileZStreamPos64(zip);
-        unzCloseCurrentFile(zip);
-    }
-    return result != UNZ_INTERNALERROR;
-}
-
-static bool fail_directory(struct unstack_error *error) {
-    return fail(error, UNSTACK_DAMAGED, "the zip archive's directory is damaged");
-}
-
-static bool visit_current(struct slice archive, unzFile zip, struct zip_visitor visitor, struct unstack_error *error) {
-    char name[LIMIT_ENTRY_NAME_BYTES];
-    unz_file_info64 info;
-    if (unzGetCurrentFileInfo64(zip, &info, name, sizeof name, NULL, 0, NULL, 0) != UNZ_OK)
-        return fail_directory(error);
-    struct slice whole_name = {name, info.size_filename};
-    if (whole_name.size > sizeof name || !visitor.wants(visitor.context, whole_name))
-        return true;
-    struct zip_entry entry = {ZIP_UNREADABLE, (uint32_t)info.crc, 0, info.compressed_size, info.uncompressed_size};
-    if (!find_data(archive, zip, &info, &entry))
-        return fail_no_memory(error);
-    visitor.visit(visitor.context, whole_name, &entry);
-    return true;
-}
-
-static bool visit_all(struct slice archive, unzFile zip, struct zip_visitor visitor, struct unstack_error *error) {
-    int result = unzGoToFirstFile(zip);
-    size_t count = 0;
-    for (; result == UNZ_OK; count++, result = unzGoToNextFile(zip)) {
-        if (count == LIMIT_ARCHIVE_ENTRIES)
-            return fail(error, UNSTACK_LIMIT, "the archive passes the limit of %d entries", LIMIT_ARCHIVE_ENTRIES);
-        if (!visit_current(archive, zip, visitor, error))
-            return false;
-    }
-    /* minizip takes a count of 65,535 for "unknown", and reads on past the last entry. */
-    unz_global_info64 whole;
-    return result == UNZ_END_OF_LIST_OF_FILE ||
-           (unzGetGlobalInfo64(zip, &whole) == UNZ_OK && whole.number_entry == UINT16_MAX && count >= UINT16_MAX) ||
-           fail_directory(error);
+    record->entry.offset = cursor_position(&header);
+    if (!is_header || !cursor_ok(&header) || name_size != record->name.size)
+        record->entry.method = ZIP_UNREADABLE;
 }
 
 bool zip_list(struct slice archive, struct zip_visitor visitor, struct unstack_error *error) {
-    if (slice_starts(archive, "PK\5\6"))
-        return true;
-    struct cursor cursor = cursor_over(archive);
-    zlib_filefunc64_def memory = {open_memory, read_memory, NULL, tell_memory, seek_memory, succeed, succeed, &cursor};
-    errno = 0; /* minizip gives no reason */
-    unzFile zip = unzOpen2_64("", &memory);
-    if (!zip && errno == ENOMEM)
-        return fail_no_memory(error);
-    if (!zip && zip_starts(archive))
-        return fail(error, UNSTACK_DAMAGED, "the zip archive is cut short or damaged: it has no directory");
-    if (!zip)
-        return fail(error, UNSTACK_UNSUPPORTED, "not a zip archive");
-    bool done = visit_all(archive, zip, visitor, error);
-    unzClose(zip);
-    return done;
+    struct directory directory;
+    if (!find_directory(archive, &directory))
+        return zip_starts(archive)
+                   ? fail(error, UNSTACK_DAMAGED, "the zip archive is cut short or damaged: it has no directory")
+                   : fail(error, UNSTACK_UNSUPPORTED, "not a zip archive");
+    struct cursor records = cursor_over(directory.records);
+    uint64_t count = 0;
+    for (struct record record; cursor_left(&records) && read_record(&records, &record); count++) {
+        if (count == LIMIT_ARCHIVE_ENTRIES)
+            return fail(error, UNSTACK_LIMIT, "the archive passes the limit of %d entries", LIMIT_ARCHIVE_ENTRIES);
+        if (record.name.size > MAX_NAME_BYTES || !visitor.wants(visitor.context, record.name))
+            continue;
+        find_data(archive, directory.prefix_size, &record);
+        visitor.visit(visitor.context, record.name, &record.entry);
+    }
+    /* Without zip64, writers let the 16-bit count wrap round or stop at its highest. */
+    bool is_whole = count == directory.count || (!cursor_left(&records) && cursor_ok(&records) && count > directory.count &&
+                                                 (directory.count == UINT16_MAX || (uint16_t)count == directory.count));
+    return is_whole || fail(error, UNSTACK_DAMAGED, "the zip archive's directory is damaged");
 }
 
 static struct slice packed_bytes(struct slice archive, const struct zip_entry *entry) {
@@ -181,6 +161,11 @@ static char *copy_stored(struct slice archive, const struct zip_entry *entry, st
     return copy;
 }
 
+bool zip_check(const struct zip_entry *entry, struct slice contents, struct unstack_error *error) {
+    return libdeflate_crc32(0, contents.data, contents.size) == entry->crc ||
+           fail(error, UNSTACK_DAMAGED, "the entry is damaged: its checksum is wrong");
+}
+
 char *zip_extract(struct slice archive, const struct zip_entry *entry, struct unstack_error *error) {
     if (entry->method == ZIP_UNREADABLE) {
         error_set(error, UNSTACK_UNSUPPORTED,
@@ -190,9 +175,8 @@ char *zip_extract(struct slice archive, const struct zip_entry *entry, struct un
     char *bytes = entry->method == ZIP_STORED
                       ? copy_stored(archive, entry, error)
                       : inflate_sized(PACKING_DEFLATE, packed_bytes(archive, entry), entry->size, error);
-    if (!bytes || libdeflate_crc32(0, bytes, (size_t)entry->size) == entry->crc)
+    if (!bytes || zip_check(entry, (struct slice){bytes, (size_t)entry->size}, error))
         return bytes;
     free(bytes);
-    error_set(error, UNSTACK_DAMAGED, "the entry is damaged: its checksum is wrong");
     return NULL;
 }

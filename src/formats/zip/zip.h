@@ -33,6 +33,9 @@ struct slice zip_head(struct slice archive, const struct zip_entry *entry, char 
 /* The bytes of a stored entry, where they lie; nothing for any other. */
 struct slice zip_in_place(struct slice archive, const struct zip_entry *entry);
 
+/* Fails unless these are the bytes that were packed. */
+bool zip_check(const struct zip_entry *entry, struct slice contents, struct unstack_error *error);
+
 /* A checked copy of entry->size bytes for the caller to free(), or NULL. */
 char *zip_extract(struct slice archive, const struct zip_entry *entry, struct unstack_error *error);
 
