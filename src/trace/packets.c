@@ -4,6 +4,7 @@
 
 enum packet_kind { PACKET_THREAD, PACKET_METHOD, PACKET_EVENTS, PACKET_SUMMARY };
 enum { DUAL_VERSION = 5, NS_PER_SECOND = 1000000000, LEB_CONTINUES = 0x80 };
+enum { FREQUENCY_OF_CPU_CLOCK = 1 }; /* in the header, it marks times as a thread's CPU nanoseconds */
 
 struct name_packet {
     uint64_t id;
@@ -118,7 +119,8 @@ bool packets_open(struct trace *trace, struct cursor cursor, struct unstack_erro
     trace->damage_at = reach.is_damaged ? reach.whole : 0;
     trace->bytes = slice_first(trace->bytes, reach.whole);
     trace->is_in_nanoseconds |= trace->layout == LAYOUT_TICKS;
-    trace->has_clock[TRACE_CPU] = trace->version == DUAL_VERSION || slice_is(trace->clock_name, "thread-cpu");
+    trace->has_clock[TRACE_CPU] = trace->version == DUAL_VERSION || slice_is(trace->clock_name, "thread-cpu") ||
+                                  trace->ticks_per_second == FREQUENCY_OF_CPU_CLOCK;
     trace->has_clock[TRACE_WALL] = trace->version == DUAL_VERSION || !trace->has_clock[TRACE_CPU];
     return true;
 }

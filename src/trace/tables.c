@@ -126,6 +126,8 @@ static void read_key(struct trace *trace, struct slice line) {
         trace->is_in_nanoseconds = true;
     else if (slice_is(line, "data-file-overflow=true"))
         trace->has_overflowed = true;
+    else if (slice_is(line, "is_streaming=true") && trace->layout != LAYOUT_RECORDS)
+        trace->is_streaming = true; /* Android 17 no longer marks it in the version */
     else if (slice_is(line, "sampled=false"))
         trace->has_every_call = true;
 }

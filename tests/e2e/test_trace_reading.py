@@ -2,10 +2,11 @@
 
 import json
 import random
+import struct
 
 import pytest
 from tools import unstack, write
-from trace_files import ENTER, RETURN, WRITERS, buffered, script, streaming
+from trace_files import ENTER, RETURN, WRITERS, buffered, counted, leb, method_fields, script, sized, streaming, text_part
 
 THREADS = {1: "main", 2: "worker", 3: "idle"}
 METHODS, EVENTS = script("""
@@ -131,3 +132,16 @@ def test_overflow_and_sampling_are_told(tmp_path):
 def test_other_files_are_named_for_what_they_are(tmp_path, content, cause):
     err = unstack("trace", "info", write(tmp_path / "cpu.trace", content), status=1).err
     assert "cpu.trace" in err and cause in err
+
+
+def test_android_17_marks_the_cpu_clock_in_the_header_and_streaming_in_the_summary(tmp_path):
+    methods, events = script("+app.Main.run@0 -app.Main.run@142")
+    body = leb(0, True) + leb(0, True) + leb(142_000 << 2 | RETURN, True)
+    cut = struct.pack("<4sHQQQ2x", b"SLOW", 4, 0, 10**12, 1) + struct.pack("<BQ", 1, 0) + sized(method_fields(methods[0]))
+    cut += counted(1, len(events), body)
+    done = calls(tmp_path, cut)
+    assert "cpu clock" in done.out and "0.142   app.Main.run" in done.out and "wall" not in done.err
+    for is_streaming in (True, False):
+        summary = text_part(4, {"clock": "thread-cpu", "is_streaming": str(is_streaming).lower()})
+        path = write(tmp_path / "b.trace", cut + b"\3" + sized(summary.decode()))
+        assert json.loads(unstack("trace", "info", "--json", path).out)["streaming"] == is_streaming

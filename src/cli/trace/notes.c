@@ -17,7 +17,7 @@ void trace_notes(const struct trace *trace, void (*tell)(void *context, const ch
     } else if (trace->is_cut) {
         tell(context, "the file is cut short; what it holds is read");
     }
-    if (trace->lacks_summary && !trace->has_clock[TRACE_CPU])
+    if (trace->lacks_summary && !trace->has_clock[TRACE_CPU] && trace->layout != LAYOUT_TICKS)
         tell(context, "its clock is named only in the missing summary, and is taken to be wall time");
     if (trace->lacks_summary && trace->layout == LAYOUT_DELTAS)
         tell(context, "its unit is named only in the missing summary; from Android 16, times are 1000 times too large");
