@@ -14,14 +14,18 @@ REFUSAL = """
 Exception occurred while executing 'profile':
 java.lang.SecurityException: Process not debuggable, and not profileable by shell: {}
 \tat com.android.server.am.ActivityManagerService.profileControl(ActivityManagerService.java:1)"""
-LAUNCHER = """\
+ACTIVITY = """\
   Activity #0:
+    priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=false
     ActivityInfo:
-      packageName={0}
+      name={name}
+      packageName={package}{process}
       launchMode=2 flags=0x202 privateFlags=0x800000 theme=0x0
       ApplicationInfo:
-        packageName={0}
-        uid=10007 flags={1:#x} privateFlags={2:#x} theme=0x0"""
+        name={package}.App
+        packageName={package}
+        processName={package}
+        uid=10007 flags={flags:#x} privateFlags={private:#x} theme=0x0"""
 
 
 def trace(streaming, overflow=False):
@@ -65,26 +69,50 @@ def start(state, package, path, words):
         state["devices"].clear()
 
 
+def activities(state, package):
+    """The process of each activity. Those that are not called Inner are launchers."""
+    return state.get("activities", {}).get(package, {f"{package}.Main$Home": package})
+
+
+def split_component(component):
+    package, name = component.split("/")
+    return package, package + name if name.startswith(".") else name
+
+
+def print_activities(state, package, is_wanted):
+    kind = state["packages"][package]
+    flags = {"flags": 0x44 | (kind == "debuggable") << 1, "private": (kind == "profileable") << 23}
+    for name, process in activities(state, package).items():
+        if is_wanted(name):
+            process = f"\n      processName={process}" * (process != package)
+            print(ACTIVITY.format(name=name, package=package, process=process, **flags))
+
+
 def am(state, *words):
-    if words[0] == "help":
+    if words[0] == "get-current-user":
+        print(state.get("user", 0))
+    elif words[0] == "help":
         print("profile start [--sampling INTERVAL]" + ("" if state["old"] else " [--streaming] [--clock-type TYPE]"))
     elif words[0] == "start":
-        package, activity = words[-1].split("/")
+        package, activity = split_component(words[-1])
         print(f"Starting: Intent {{ cmp={words[-1]} }}")
-        if activity == ".Missing":
+        if activity.endswith(".Missing"):
             leave(f"Error type 3\nError: Activity class {{{words[-1]}}} does not exist.", 0)
-        state["dying"] = {package: state["running"][package]} if package in state["running"] else {}
-        state["running"][package] = 900
+        process = activities(state, package).get(activity, package)
+        state["dying"] = {process: state["running"][process]} if process in state["running"] else {}
+        state["running"][process] = 900
         if state["packages"][package]:  # else Android only logs that it ignores the profiler
             start(state, package, words[words.index("--start-profiler") + 1], words)
     else:
         target = words[-2 if words[1] == "start" else -1]
-        names = [name for name, pid in state["running"].items() if target in (name, str(pid))]
+        processes = [*state["running"].items(), *state.get("of_user_10", {}).items()]
+        names = [name for name, pid in processes if target in (name, str(pid))]
         state["profiling"] = False
         if not names:
             leave(f"java.lang.IllegalArgumentException: Unknown process: {target}", 255)
         if words[1] == "start":
-            start(state, names[0].split(":")[0], words[-1], words)
+            owners = [package for package in state["packages"] if names[0] in activities(state, package).values()]
+            start(state, owners[0] if owners else names[0].split(":")[0], words[-1], words)
 
 
 def shell(state, line):
@@ -97,16 +125,18 @@ def shell(state, line):
         case ["ps", *flags]:
             print("USER PID PPID VSZ RSS WCHAN ADDR S NAME")
             if bool(flags) != state["old"]:
+                for name, pid in state.get("of_user_10", {}).items():
+                    print(f"u10_a7  {pid}  1 100 10 0 0 S {name}")
                 for name, pid in ({"init": 1} | state["running"] | state.pop("dying", {})).items():
                     print(f"u0_a7   {pid}  1 100 10 0 0 S {name}")
         case ["pm", "path", package]:
             leave("") if package not in state["packages"] else print("package:/data/app/base.apk")
-        case ["cmd", "package", "resolve-activity", *_, package]:
-            print(f"priority=0 isDefault=false\n{package}/.Main$Home")
+        case ["cmd", "package", "query-activities", "-n", component] if not state["old"]:
+            package, name = split_component(component)
+            print_activities(state, package, name.__eq__)
         case ["cmd", "package", "query-activities", "-a", _, "-c", _, *only] if not state["old"]:
             for package in only or state["packages"]:
-                kind = state["packages"][package]
-                print(LAUNCHER.format(package, 0x44 | (kind == "debuggable") << 1, (kind == "profileable") << 23))
+                print_activities(state, package, lambda name: not name.endswith("Inner"))
         case ["dumpsys", "package", "packages"]:
             for package, kind in state["packages"].items():
                 print(f"  Package [{package}] (1a2b):\n    flags=[ {'DEBUGGABLE ' * (kind == 'debuggable')}HAS_CODE ]")

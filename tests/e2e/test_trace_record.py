@@ -68,7 +68,8 @@ def test_a_slow_file_is_waited_for():
 
 def test_a_sampled_launch_for_a_duration():
     record("com.idle", "--launch", "--sampling", 500, "--clock", "cpu", "--duration", "50ms", stdin="")
-    assert " ".join(started()[5:]) == "--streaming --sampling 500 --clock-type thread-cpu -n com.idle/.Main$Home"
+    assert " ".join(started()[5:-1]) == "--streaming --sampling 500 --clock-type thread-cpu -n"
+    assert started()[-1] == "com.idle/com.idle.Main$Home"
     assert Path("com.idle.trace").exists()
 
 
@@ -77,6 +78,52 @@ def test_an_old_device_gets_a_buffer_and_its_setting_back():
     assert (phone()["buffer"], phone()["properties"][BUFFER]) == ("64", "")
     assert Path(f"{APP}.trace").read_bytes() == trace(streaming=False, overflow=True)
     assert "raise --buffer-mb" in done.err
+
+
+def test_android_6_has_a_fixed_buffer():
+    done = record(APP, "--buffer-mb", 64, old=True, overflow=True, properties={"ro.build.version.sdk": "23"})
+    assert "no effect before Android 7" in done.err and "raise --buffer-mb" not in done.err
+    assert BUFFER not in phone()["properties"]
+
+
+LEAKS = {"leakcanary.internal.activity.LeakLauncherActivity": APP}
+
+
+def test_leakcanarys_launcher_is_passed_over():
+    done = record(APP, "--launch", activities={APP: LEAKS | {"shop.Home": APP}})
+    assert started()[-1] == f"{APP}/shop.Home" and "launcher activities" not in done.err
+    assert "no launcher activity" in record(APP, "--launch", activities={APP: LEAKS}, status=1).err
+
+
+def test_the_choice_among_launchers_is_told():
+    done = record(APP, "--launch", activities={APP: {"shop.Home": APP, "shop.Scan": APP}})
+    assert started()[-1] == f"{APP}/shop.Home" and "2 launcher activities; starting shop.Home" in done.err
+
+
+@pytest.mark.parametrize("process", [f"{APP}:ui", "org.shared.ui"])
+def test_an_activity_in_a_process_of_its_own(process):
+    app = {"activities": {APP: {"shop.Home": process}}}
+    assert f"recording {process} (pid 900" in record(APP, "--launch", **app).err
+    assert ["am", "profile", "stop", "900"] in phone()["log"]
+    assert f"recording {process} (pid 710" in record(APP, running={process: 710}, **app).err
+    assert record("--list", running={process: 710}, **app).out.split() == ["710", "debuggable", process]
+    inner = {APP: {"shop.Home": APP, "shop.Inner": process}}
+    assert f"recording {process} (pid 900" in record(APP, "--activity", "shop.Inner", activities=inner).err
+
+
+def test_a_launch_may_name_its_process():
+    app = {"activities": {APP: {"shop.Home": APP, "shop.Scan": f"{APP}:scan"}}}
+    record(f"{APP}:scan", "--launch", **app)
+    assert started()[-1] == f"{APP}/shop.Scan"
+    assert "pid 900" in record(f"{APP}:scan", "--activity", "shop.Scan", old=True, **app).err
+    assert f"runs in the process {APP}," in record(f"{APP}:scan", "--activity", "shop.Home", status=1, **app).err
+
+
+def test_the_user_in_the_foreground_is_traced():
+    assert "pid 700" in record(APP, of_user_10={APP: 500}).err
+    assert "pid 500" in record(APP, of_user_10={APP: 500}, user=10).err
+    assert "pid 900" in record(APP, "--launch", of_user_10={APP: 500}).err
+    assert "pid 500" in record(APP, of_user_10={APP: 500}, running={}).err
 
 
 def test_text_stays_text_in_the_devices_shell():
@@ -206,7 +253,7 @@ def test_a_lost_device_is_told_with_what_is_left_on_it():
 
 
 @pytest.mark.parametrize(
-    "args", [[], ["a b"], [APP, "--list"], [APP, "--duration", "0"], [APP, "--sampling", "x"], ["a:b", "--launch"]]
+    "args", [[], ["a b"], [APP, "--list"], [APP, "--duration", "0"], [APP, "--sampling", "x"]]
 )
 def test_usage(args):
     assert "trace record --help" in record(*args, status=2).err

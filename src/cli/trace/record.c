@@ -24,7 +24,7 @@ static bool hears_enter(bool *has_input) {
 
 static void announce(const struct recording *recording) {
     const struct record_options *options = recording->options;
-    remark("recording %s (pid %" PRIu64 ", %s, %s); Enter or Ctrl-C stops it%s", options->process, recording->pid,
+    remark("recording %s (pid %" PRIu64 ", %s, %s); Enter or Ctrl-C stops it%s", recording->process, recording->pid,
            options->sampling_us ? "sampled" : "every call", recording->is_streaming ? "streaming" : "buffered",
            options->duration_ns ? " early" : "");
 }
@@ -47,12 +47,13 @@ static bool await_end(struct recording *recording) {
 
 static void remark_on_gaps(struct recording *recording, const struct trace *trace) {
     if (!record_is_whole(trace) && recording->has_died)
-        remark("%s died during the recording; see `adb logcat -b crash`", recording->options->process);
+        remark("%s died during the recording; see `adb logcat -b crash`", recording->process);
     else if (!record_is_whole(trace))
         remark("the device had not finished the file; --patience sets how long it is waited for");
     remark_on_trace(trace, recording->file.path);
     if (trace->has_overflowed && !recording->is_streaming)
-        remark("this device cannot stream, so raise --buffer-mb, or use --sampling");
+        remark("this device cannot stream, so %s, or use --sampling",
+               recording->has_fixed_buffer ? "record for less time" : "raise --buffer-mb");
 }
 
 static bool say_what_next(struct recording *recording, const struct trace *trace) {
@@ -89,7 +90,7 @@ static bool record(struct recording *recording, struct trace *trace) {
 }
 
 int record_run(const struct record_options *options) {
-    struct recording recording = {.options = options};
+    struct recording recording = {.options = options, .process = options->process};
     struct trace trace = {0};
     bool is_ok = adb_choose_device(&recording.adb, options->serial) &&
                  (options->should_list ? record_list_processes(&recording.adb) : record(&recording, &trace));

@@ -18,9 +18,11 @@ struct recording {
     const struct record_options *options;
     struct adb adb;
     const char *package, *component, *device_path;
+    const char *process;   /* the one to trace, which android:process may have renamed */
+    uint64_t user;         /* in the foreground, or UNKNOWN_USER */
     uint64_t pid;          /* 0 until it is known */
     uint64_t replaced_pid; /* what a launch stops, which ps may list for a moment longer */
-    bool is_streaming, has_died;
+    bool is_streaming, has_fixed_buffer, has_died;
 
     /* What has to be undone on the device. */
     bool is_profiling, has_device_file;
@@ -32,15 +34,14 @@ struct recording {
 };
 
 enum { RECORD_POLL_MS = 100 };
+#define UNKNOWN_USER UINT64_MAX
 
 int record_run(const struct record_options *options);
 
 /* The app: record_app.c */
 
-#define LAUNCHER_INTENT "-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER"
-
 struct device_process {
-    uint64_t pid;
+    uint64_t pid, user;
     struct slice name;
 };
 
@@ -50,6 +51,23 @@ bool record_next_process(struct slice *listing, struct device_process *process);
 bool record_find_app(struct recording *recording); /* its pid; for a launch, its component */
 bool record_await_launch(struct recording *recording);
 bool record_check_life(struct recording *recording); /* sets `has_died` */
+
+/* Its activities: record_activity.c */
+
+#define LAUNCHER_INTENT "-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER"
+
+struct device_activity {
+    struct slice name, package, process;
+    bool has_app_flags;
+    uint64_t app_flags, app_private_flags;
+};
+
+bool record_next_activity(struct slice *listing, struct device_activity *activity); /* of `query-activities` */
+
+/* The first of the app's own launcher activities, if `*count` of them is not 0. */
+bool record_find_launcher(struct recording *recording, struct device_activity *launcher, size_t *count);
+
+bool record_choose_activity(struct recording *recording); /* sets `component` and `process` for a launch */
 
 /* Whether it may be traced: record_permission.c */
 

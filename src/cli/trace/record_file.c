@@ -83,7 +83,7 @@ static bool poll_file(struct recording *recording, struct fetch *fetch, bool *is
 static bool explain_no_trace(struct recording *recording, const struct fetch *fetch) {
     struct adb *adb = &recording->adb;
     if (recording->has_died)
-        return adb_fail(adb, "%s died before it wrote a trace; see `adb logcat -b crash`", recording->options->process);
+        return adb_fail(adb, "%s died before it wrote a trace; see `adb logcat -b crash`", recording->process);
     if (fetch->pulled_size) {
         /* The draft's name would mean nothing to the user. */
         struct slice why = slice_from(slice_of(fetch->why_unreadable.message), recording->file.draft.size);
@@ -92,7 +92,7 @@ static bool explain_no_trace(struct recording *recording, const struct fetch *fe
     return adb_fail(adb,
                     "%s wrote no trace; check that it is debuggable or profileable, is in the foreground and is not "
                     "being traced already, or raise --patience",
-                    recording->options->process);
+                    recording->process);
 }
 
 static bool keep(struct recording *recording) {

@@ -10,7 +10,7 @@ static const char help[] =
     "Usage: unstack trace record PACKAGE [OPTION]...\n"
     "   or: unstack trace record --list\n"
     "Records a method trace of a debuggable or profileable app through adb, until Enter or Ctrl-C.\n"
-    "PACKAGE:NAME attaches to one of the app's other processes.\n"
+    "PACKAGE:NAME names one of the app's other processes.\n"
     "\n"
     "  -o, --output FILE      default: PACKAGE.trace, with a number if that is taken\n"
     "      --force            replace FILE if it exists\n"
@@ -20,7 +20,7 @@ static const char help[] =
     "      --sampling US      sample every US microseconds; default: record every call\n"
     "      --clock wall|cpu|dual\n"
     "                         where the device has the choice; wall slows the app least\n"
-    "      --buffer-mb N      the buffer of a device that cannot stream (before Android 8); default: 8\n"
+    "      --buffer-mb N      the buffer on Android 7 (later ones stream, earlier ones keep to 8); default: 8\n"
     "      --patience TIME    how long to wait for a launch, or for a file that does not grow; default: 15s\n"
     "      --serial SERIAL    the device; default: $ANDROID_SERIAL, or the only one\n"
     "      --list             show the running processes that can be traced\n"
@@ -70,8 +70,6 @@ static int take_operands(struct record_options *options, int count, char **opera
     struct slice name = slice_of(options->process);
     if (!is_letter(scan_peek(name)) || !slice_all(name, is_name_byte))
         return usage_error(COMMAND, "%s: expected a package's name, such as com.example", options->process);
-    if (options->should_launch && slice_contains(name, ":"))
-        return usage_error(COMMAND, "a launch takes a package, not one of its processes");
     return GO_ON;
 }
 

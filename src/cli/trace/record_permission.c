@@ -1,5 +1,4 @@
 /* Which apps the device lets the shell trace. */
-#include "base/scan.h"
 #include "cli/trace/record.h"
 
 #include <inttypes.h>
@@ -29,21 +28,16 @@ static bool ask_permissions(struct adb *adb, const char *package, struct permiss
     return true;
 }
 
-static bool find_hex(struct slice text, const char *label, uint64_t *number) {
-    text = slice_after(text, label);
-    return scan_0x(&text, number);
+static struct slice package_of(struct slice process) {
+    return slice_before(process, ":");
 }
 
-/* An activity has members of the same names, which come before its ApplicationInfo. */
-static struct app_flags flags_in_launchers(struct slice launchers, struct slice package) {
-    while (launchers.size) {
-        launchers = slice_after(launchers, "ApplicationInfo:");
-        struct slice app = slice_before(launchers, "ActivityInfo:"), named = slice_after(app, " packageName=");
-        uint64_t flags, private_flags;
-        if (slice_equal(slice_trim(scan_line(&named)), package) && find_hex(app, " flags=", &flags) &&
-            find_hex(app, " privateFlags=", &private_flags))
-            return (struct app_flags){true, flags & FLAG_DEBUGGABLE, private_flags & PRIVATE_FLAG_PROFILEABLE_BY_SHELL};
-    }
+static struct app_flags flags_in_launchers(struct slice launchers, struct slice process) {
+    for (struct device_activity activity; record_next_activity(&launchers, &activity);)
+        if (activity.has_app_flags &&
+            (slice_equal(activity.package, package_of(process)) || slice_equal(activity.process, process)))
+            return (struct app_flags){true, activity.app_flags & FLAG_DEBUGGABLE,
+                                      activity.app_private_flags & PRIVATE_FLAG_PROFILEABLE_BY_SHELL};
     return (struct app_flags){0};
 }
 
@@ -56,11 +50,11 @@ static struct app_flags flags_in_packages(struct slice packages, struct slice pa
     return (struct app_flags){0};
 }
 
-/* Why the package may be traced, or NULL. */
-static const char *permission_of(const struct permissions *permissions, struct slice package) {
-    struct app_flags flags = flags_in_launchers(permissions->launchers, package);
+/* Why the process may be traced, or NULL. */
+static const char *permission_of(const struct permissions *permissions, struct slice process) {
+    struct app_flags flags = flags_in_launchers(permissions->launchers, process);
     if (!flags.is_known)
-        flags = flags_in_packages(permissions->packages, package);
+        flags = flags_in_packages(permissions->packages, package_of(process));
     if (flags.is_debuggable)
         return "debuggable";
     if (flags.is_profileable)
@@ -86,7 +80,7 @@ bool record_check_permission(struct recording *recording) {
 
 static void add_traceable(struct buffer *out, struct slice listing, const struct permissions *permissions) {
     for (struct device_process process; record_next_process(&listing, &process);) {
-        const char *permission = permission_of(permissions, slice_before(process.name, ":"));
+        const char *permission = permission_of(permissions, process.name);
         if (!permission)
             continue;
         buffer_printf(out, "%7" PRIu64 "  %-13s  ", process.pid, permission);

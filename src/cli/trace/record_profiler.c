@@ -6,6 +6,8 @@
 
 #define BUFFER_PROPERTY "debug.traceview-buffer-size-mb"
 
+enum { FIRST_SDK_WITH_BUFFER_PROPERTY = 24 }; /* Android 7; before it, ActivityThread always asks for 8 MiB */
+
 /* Room for the longest command, a launch with every option, and its NULL. */
 struct am_command {
     const char *words[16];
@@ -38,12 +40,24 @@ static bool add_options(struct recording *recording, struct am_command *command)
     return true;
 }
 
+static bool ask_about_buffer(struct recording *recording) {
+    if (!ADB_SHELL(&recording->adb, "getprop", "ro.build.version.sdk"))
+        return false;
+    struct slice reply = recording->adb.reply;
+    uint64_t sdk;
+    recording->has_fixed_buffer = scan_decimal(&reply, &sdk) && sdk < FIRST_SDK_WITH_BUFFER_PROPERTY;
+    return true;
+}
+
 static bool set_buffer(struct recording *recording) {
     struct adb *adb = &recording->adb;
+    if (!recording->is_streaming && !ask_about_buffer(recording))
+        return false;
     if (!recording->options->buffer_mb)
         return true;
-    if (recording->is_streaming) {
-        remark("this device streams its traces, so --buffer-mb is not needed");
+    if (recording->is_streaming || recording->has_fixed_buffer) {
+        remark("%s", recording->is_streaming ? "this device streams its traces, so --buffer-mb is not needed"
+                                             : "--buffer-mb has no effect before Android 7; the buffer is 8 MiB");
         return true;
     }
     if (!ADB_SHELL(adb, "getprop", BUFFER_PROPERTY))
@@ -76,14 +90,14 @@ static bool check_started(struct recording *recording) {
     if (slice_contains(adb->reply, "not debuggable"))
         return record_refuse_closed_app(recording);
     if (slice_contains(adb->reply, "Unknown process"))
-        return adb_fail(adb, "%s is no longer running; open it, or add --launch", recording->options->process);
+        return adb_fail(adb, "%s is no longer running; open it, or add --launch", recording->process);
     refusal = refusal.size ? refusal : slice_before(adb->reply, "\n");
     return adb_fail(adb, "the device refused to record: %.*s", SLICE_ARG(refusal));
 }
 
 static const char *target_of(struct recording *recording) {
     return recording->pid ? arena_printf(&recording->adb.arena, "%" PRIu64, recording->pid).data
-                          : recording->options->process;
+                          : recording->process;
 }
 
 static bool compose_start(struct recording *recording, struct am_command *command) {
@@ -135,7 +149,7 @@ void record_tidy_device(struct recording *recording) {
     bool answers = !recording->is_profiling || record_stop(recording);
     if (!answers)
         remark("the profiler may still run; stop it with: adb -s %s shell am profile stop %s", quoted_serial(adb),
-               recording->options->process);
+               recording->process);
     if (recording->is_device_file_needed) {
         remark("the trace is left on the device; fetch it with: adb -s %s pull %s", quoted_serial(adb),
                recording->device_path);
