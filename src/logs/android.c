@@ -32,7 +32,7 @@ static bool read_unity_frame(struct slice message, struct sighting *sighting) {
     frame->text = slice_from(message, slice_find(message, "at lib"));
     struct slice call = slice_after(frame->text, "at ");
     sighting->has_own_unwinder = true;
-    frame->printed.role = ROLE_CALL;
+    frame->printed.role = ROLE_CALL_BUT_FIRST;
     if (slice_ends(call, "(Native Method)")) {
         frame->file.path = slice_before_last(slice_before(call, "("), ".");
         return read_unity_address(call, &frame->printed);

@@ -96,7 +96,9 @@ static void settle_role(const struct stack *stack, enum address_role *role) {
     size_t count = stack->frames.count;
     if (*role == ROLE_RETURN_BUT_FIRST)
         *role = count == 1 ? ROLE_INTERRUPTED : ROLE_RETURN;
-    if (*role == ROLE_RETURN && count > 1 && is_signal_return(stack->frames.items[count - 2]))
+    if (*role == ROLE_CALL_BUT_FIRST)
+        *role = count == 1 ? ROLE_INTERRUPTED : ROLE_CALL;
+    if ((*role == ROLE_RETURN || *role == ROLE_CALL) && count > 1 && is_signal_return(stack->frames.items[count - 2]))
         *role = ROLE_INTERRUPTED;
 }
 

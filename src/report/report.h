@@ -39,6 +39,7 @@ enum address_role {
     ROLE_CALL,             /* the call: the producer has stepped back already */
     ROLE_RETURN,           /* the one after the call */
     ROLE_RETURN_BUT_FIRST, /* for frames without numbers; settled when the frame joins its stack */
+    ROLE_CALL_BUT_FIRST,   /* likewise */
     ROLE_RETURN_ON_X86,    /* Breakpad steps back on ARM alone */
 };
 

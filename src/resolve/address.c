@@ -93,7 +93,9 @@ static bool elf_address(const struct placement *placement, const struct frame *f
 
 static enum address_role role_of(const struct placement *placement, const struct frame *frame) {
     enum abi abi = binary_info(placement->build->code)->abi;
-    if (frame->printed.kind == ADDRESS_PC_COLUMN && placement->reading == READ_UNADJUSTED)
+    bool is_in_doubt = frame->printed.kind == ADDRESS_PC_COLUMN || frame->printed.kind == ADDRESS_FROM_SYMBOL;
+    if (is_in_doubt && placement->reading == READ_UNADJUSTED &&
+        !(frame->printed.role == ROLE_INTERRUPTED && placement->starts_at_fault))
         return ROLE_RETURN;
     if (frame->printed.role == ROLE_RETURN_ON_X86)
         return abi == ABI_X86 || abi == ABI_X86_64 ? ROLE_RETURN : ROLE_CALL;

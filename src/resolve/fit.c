@@ -7,19 +7,29 @@ int calls_verdict(const struct evidence *evidence, size_t least_callers) {
     return evidence->at_calls * 4 >= evidence->callers * 3 ? 1 : evidence->at_calls * 2 < evidence->callers ? -1 : 0;
 }
 
+/* Whether the log's symbol can be held against the file, rather than being what places the frame. */
+static bool names_own_function(const struct frame *frame) {
+    const struct native_address *printed = &frame->printed;
+    return printed->symbol.size && printed->kind != ADDRESS_FROM_SYMBOL &&
+           (printed->has_symbol_offset || printed->kind != ADDRESS_ABSOLUTE);
+}
+
 static void weigh_frame(const struct placement *placement, const struct frame *frame, struct evidence *evidence) {
     const struct build *build = placement->build;
     struct placed_frame placed;
     if (!place_frame(placement, frame, &placed))
         return;
     evidence->outside += !is_in_code(build->code, placed.address);
-    if (frame->printed.has_symbol_offset && frame->printed.kind != ADDRESS_FROM_SYMBOL) {
-        uint64_t start = placed.printed - frame->printed.symbol_offset;
-        enum answer starts =
-            symbol_starts_at(build->symbols, frame->printed.symbol, start, placed.address, placement->arena);
-        evidence->agreeing += starts == ANSWER_YES;
-        evidence->differing += starts == ANSWER_NO;
+    if (names_own_function(frame)) {
+        enum symbol_verdict verdict =
+            weigh_symbol(build->symbols, &frame->printed, placed.printed, placed.address, placement->arena);
+        evidence->agreeing += verdict == SYMBOL_AGREES;
+        evidence->covering += verdict == SYMBOL_COVERS;
+        evidence->differing += verdict == SYMBOL_DIFFERS;
     }
+    /* A faulting instruction may well follow a call, so it must not speak for return addresses. */
+    if (frame->printed.role == ROLE_INTERRUPTED)
+        return;
     enum answer at_call = placed.role == ROLE_RETURN ? follows_call(build->code, placed.printed)
                           : placed.role == ROLE_CALL ? is_within_call(build->code, placed.printed)
                                                      : ANSWER_UNKNOWN;
@@ -28,22 +38,25 @@ static void weigh_frame(const struct placement *placement, const struct frame *f
 }
 
 static struct evidence weigh(const struct placement *placement, const struct module *module) {
-    /* Where a build ID has named the file, only the reading is in question, and a few frames settle that. */
+    /* Where a build ID has named the file, a few frames with a symbol and a few without are enough. */
     enum { MOST_WITNESSES = 256, MOST_WITNESSES_WITH_ID = 8 };
     bool has_id = build_id_matches(module->file.id, binary_info(placement->build->symbols)->build_id);
     const size_t most = has_id ? MOST_WITNESSES_WITH_ID : MOST_WITNESSES;
     struct evidence evidence = {0};
-    size_t witnesses = 0;
-    for (size_t i = 0; i < module->frames.count && witnesses < most; i++) {
-        /* A recursion, or a hundred threads parked in one place, is one witness. */
+    size_t named = 0, nameless = 0;
+    for (size_t i = 0; i < module->frames.count; i++) {
         const struct frame *frame = module->frames.items[i];
+        size_t *witnesses = names_own_function(frame) ? &named : &nameless;
+        if (*witnesses == most)
+            continue;
+        /* A recursion, or a hundred threads parked in one place, is one witness. */
         size_t earlier = i > MOST_WITNESSES ? i - MOST_WITNESSES : 0;
         while (earlier < i && (module->frames.items[earlier]->printed.number != frame->printed.number ||
                                module->frames.items[earlier]->printed.symbol_offset != frame->printed.symbol_offset))
             earlier++;
         if (earlier == i) {
             weigh_frame(placement, frame, &evidence);
-            witnesses++;
+            ++*witnesses;
         }
     }
     return evidence;
@@ -90,13 +103,15 @@ struct trial {
 
 enum { SUPPORT_OF_SYMBOLS = 2, FULL_SUPPORT = SUPPORT_OF_SYMBOLS + 1 }; /* the calls add from -1 to 1 */
 
-static struct trial try_reading(struct placement placement, enum reading reading, const struct module *module,
-                                enum era era) {
+static struct trial try_reading(struct placement placement, enum reading reading, const struct report *report,
+                                const struct module *module, enum era era) {
     placement.shift = reading_shift(reading, placement.build->code, module);
     placement.reading = placement.shift || reading == READ_UNADJUSTED ? reading : READ_AS_PRINTED;
     struct trial trial = {.placement = placement, .evidence = weigh(&placement, module)};
-    int calls = calls_verdict(&trial.evidence, era >= ERA_FILE_OFFSETS && reading != READ_UNADJUSTED ? 1 : 2);
-    trial.support = SUPPORT_OF_SYMBOLS * (trial.evidence.agreeing > 0) + calls;
+    /* One caller is enough where the producer is known to print such numbers. */
+    bool is_expected = report->has_own_unwinder || (era >= ERA_FILE_OFFSETS && reading != READ_UNADJUSTED);
+    int calls = calls_verdict(&trial.evidence, is_expected ? 1 : 2);
+    trial.support = SUPPORT_OF_SYMBOLS * (trial.evidence.agreeing + trial.evidence.covering > 0) + calls;
     /* An unwinder that has lost its way ends with a stray frame, which must not outvote all the others. */
     size_t objections = trial.evidence.outside + trial.evidence.differing;
     trial.is_possible = objections * 4 <= trial.evidence.agreeing + (calls > 0 ? trial.evidence.at_calls : 0);
@@ -121,7 +136,7 @@ static bool is_shift_settled(const struct evidence *evidence) {
 
 static void choose_reading(struct fit *fit, const struct report *report, const struct module *module) {
     enum era era = era_of(report, module, fit->placement.build->code);
-    struct trial best = try_reading(fit->placement, readings_of[era].readings[0], module, era);
+    struct trial best = try_reading(fit->placement, readings_of[era].readings[0], report, module, era);
     bool has_rival = false;
     for (size_t i = 1; i < readings_of[era].count && !(best.is_possible && best.support == FULL_SUPPORT); i++) {
         enum reading reading = readings_of[era].readings[i];
@@ -129,7 +144,7 @@ static void choose_reading(struct fit *fit, const struct report *report, const s
             (is_shift_settled(&best.evidence) ||
              reading_shift(reading, fit->placement.build->code, module) == best.placement.shift))
             continue;
-        struct trial trial = try_reading(fit->placement, reading, module, era);
+        struct trial trial = try_reading(fit->placement, reading, report, module, era);
         if (!trial.is_possible)
             continue;
         has_rival = best.is_possible && (trial.support == best.support || (has_rival && trial.support < best.support));
@@ -148,6 +163,7 @@ void fit_build(struct fit *fit, const struct build *build, struct report *report
                const struct unstack_options *options) {
     *fit = (struct fit){.named = named_symbols_find(build->symbols, module, &report->arena)};
     fit->placement = (struct placement){.build = build, .named = &fit->named, .arena = &report->arena};
+    fit->placement.starts_at_fault = report->has_own_unwinder || slice_starts(report->cause_type, "SIG");
     fit->loads = find_load_addresses(fit->placement, module, options);
     fit->placement.has_bias = fit->loads.count == 1;
     fit->placement.bias = fit->loads.biases[0];
@@ -158,6 +174,18 @@ void fit_release(struct fit *fit) {
     table_free(&fit->named.lists);
 }
 
-bool fit_is_refuted(const struct fit *fit) {
+/* A build ID can be fixed by hand or outlive a patch. Exports alone may lack the alias that the device printed. */
+bool fit_is_refuted(const struct fit *fit, bool has_id) {
+    if (has_id)
+        return fit->evidence.differing && binary_detail(fit->placement.build->symbols) != DETAIL_EXPORTS;
     return fit->evidence.differing || fit->loads.source == LOAD_IMPOSSIBLE;
+}
+
+/* Some load address puts one frame inside almost any function, so that alone shows nothing. */
+bool fit_is_confirmed(const struct fit *fit, const struct module *module) {
+    bool has_two_names = fit->named.lists.count > 1, has_offset = false;
+    for (size_t i = 0; i < module->frames.count; i++)
+        has_offset |= module->frames.items[i]->printed.has_symbol_offset;
+    bool is_pinned = fit->loads.source == LOAD_INFERRED && (has_offset || has_two_names);
+    return (fit->evidence.agreeing || is_pinned) && !fit->evidence.outside && calls_verdict(&fit->evidence, 3) >= 0;
 }

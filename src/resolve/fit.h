@@ -6,7 +6,7 @@
 
 struct evidence {
     size_t outside;             /* frames that lie in no code */
-    size_t agreeing, differing; /* of those with a symbol and an offset */
+    size_t agreeing, covering, differing; /* of those with a symbol; see enum symbol_verdict */
     size_t callers, at_calls;   /* of those where the code can tell */
 };
 
@@ -28,7 +28,10 @@ static inline const char *fit_path(const struct fit *fit) {
 }
 
 /* Whether the log's own symbols show that this is another build. */
-bool fit_is_refuted(const struct fit *fit);
+bool fit_is_refuted(const struct fit *fit, bool has_id);
+
+/* Whether they show that this is the build, and its code does not speak against that. */
+bool fit_is_confirmed(const struct fit *fit, const struct module *module);
 
 /* 1 if the callers lie at calls, -1 if most do not, 0 if fewer than `least_callers` can be judged. */
 int calls_verdict(const struct evidence *evidence, size_t least_callers);

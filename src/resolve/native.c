@@ -29,7 +29,7 @@ static void choose_fits(struct choice *choice, const struct fit *fits, const str
     for (size_t i = 0; i < findings->builds.count; i++) {
         const struct fit *fit = &fits[i];
         int rank = rank_of(fit);
-        if ((!has_id && fit_is_refuted(fit)) || (findings->is_any_library && !is_worth_guessing(choice, fit)) ||
+        if (fit_is_refuted(fit, has_id) || (findings->is_any_library && !is_worth_guessing(choice, fit)) ||
             rank < best)
             continue;
         if (rank > best || choice->fits.count == 0) {
@@ -75,11 +75,13 @@ static struct slice doubt_about(const struct choice *choice, const struct findin
     return choice->doubt;
 }
 
-static struct slice ambiguity_of(struct choice *choice) {
+static struct slice ambiguity_of(struct choice *choice, bool has_id) {
     const struct fit *fit = choice->fits.items[0];
     struct buffer text = {0};
     if (choice->fits.count > 1) {
-        buffer_printf(&text, "the log has no build ID, and %zu files fit it equally", choice->fits.count);
+        buffer_printf(&text, "%s, and %zu files fit it equally",
+                      has_id ? "libraries with different code have the log's build ID" : "the log has no build ID",
+                      choice->fits.count);
         for (size_t i = 0; i < choice->fits.count; i++)
             buffer_printf(&text, "%s%s", i ? ", " : ": ", fit_path(choice->fits.items[i]));
         choice->module->advice = slice_of("pass only the file that was shipped with -s");
@@ -97,7 +99,7 @@ static void describe_match(struct choice *choice, bool has_id) {
     const struct fit *fit = choice->fits.items[0];
     const struct binary_info *info = binary_info(fit->placement.build->code);
     module->matched_by = has_id                ? MATCHED_BY_BUILD_ID
-                         : is_vouched_for(fit) ? MATCHED_BY_SYMBOL_OFFSETS
+                         : fit_is_confirmed(fit, module) ? MATCHED_BY_SYMBOL_OFFSETS
                                                : MATCHED_BY_NAME;
     if (choice->fits.count > 1)
         return;
@@ -119,7 +121,7 @@ static void resolve_with(const struct resolver *resolver, struct module *module,
     choose_fits(&choice, fits, findings, has_id);
     if (choice.fits.count) {
         choice.doubt = doubt_about(&choice, findings, has_id);
-        choice.ambiguity = ambiguity_of(&choice);
+        choice.ambiguity = ambiguity_of(&choice, has_id);
         describe_match(&choice, has_id);
         for (size_t i = 0; i < module->frames.count; i++)
             resolve_native_frame(&choice, module->frames.items[i]);

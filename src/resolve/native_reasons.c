@@ -88,6 +88,8 @@ static enum frame_status add_mismatch(struct buffer *text, const struct resolver
         buffer_printf(text, "the functions and offsets in the log are not those of %s%s, which is another build",
                       binary_info(findings->builds.items[0].symbols)->path,
                       findings->builds.count > 1 ? " or of any other copy" : "");
+        if (build_id_matches(module->file.id, binary_info(findings->builds.items[0].symbols)->build_id))
+            buffer_add_text(text, " with the same build ID");
         if (module->frames.items[0]->printed.kind == ADDRESS_ABSOLUTE && resolver->report->stacks.count > 1)
             buffer_add_text(text, "; or the stacks are of several runs, and must be decoded one at a time");
     } else {

@@ -11,64 +11,121 @@ static bool is_between_identifiers(char byte) {
     return !is_in_identifier(byte);
 }
 
-/*
- * Demanglers differ in blanks, brackets and the spelling of lambdas and standard types, but keep the identifiers.
- * The first word of the program's own is telling enough beside an address that matches to the byte.
- */
-static bool shares_telling_word(struct slice printed, struct slice demangled) {
-    static const char *const common[] = {"void",     "int",   "bool", "long", "char",
-                                         "unsigned", "const", "std",  "auto", NULL};
-    struct slice name = slice_before(slice_before(printed, "("), "<"), word = NO_SLICE;
-    while (scan_while(&name, is_between_identifiers), name.size) {
-        struct slice next = scan_while(&name, is_in_identifier);
-        word = slice_any(next, slice_is, common) ? word : next;
+/* In a mangled name, a word follows its length and runs into whatever comes next. */
+static bool has_word(struct slice name, struct slice word) {
+    bool is_raw = is_mangled(name);
+    for (size_t from = 0, at; (at = slice_search(slice_from(name, from), word)) != NOT_FOUND; from += at + 1) {
+        struct slice before = slice_first(name, from + at), after = slice_from(name, before.size + word.size);
+        char last = before.size ? before.data[before.size - 1] : ' ';
+        if (is_raw ? last == (char)('0' + word.size % 10)
+                   : !is_in_identifier(last) && !is_in_identifier(scan_peek(after)))
+            return true;
     }
-    return slice_search(demangled, word) != NOT_FOUND;
+    return false;
 }
 
 /* A mangled name holds most words as they are, which spares demangling it, and it alone holds Rust's hash. */
-static bool may_be_demangled_from(struct slice printed, struct slice mangled, struct buffer *scratch) {
-    if (shares_telling_word(printed, mangled))
+static bool is_word_of(struct slice name, struct slice word, struct buffer *scratch) {
+    if (!word.size || has_word(name, word))
         return true;
     scratch->size = 0;
-    demangle(mangled, scratch);
-    return shares_telling_word(printed, buffer_slice(scratch));
+    demangle(name, scratch);
+    return has_word(buffer_slice(scratch), word);
 }
 
-struct start_test {
+/*
+ * Demanglers differ in blanks, brackets and the spelling of lambdas and standard types, but keep the identifiers.
+ * The last two of the program's own, a function's and its class's, are telling enough beside an address.
+ */
+static bool shares_telling_words(struct slice printed, struct slice name, struct buffer *scratch) {
+    static const char *const common[] = {"void", "int",    "bool",    "long",     "char",   "unsigned", "const", "std",
+                                         "auto", "string", "istream", "ostream", "iostream", "lambda", "unnamed", "type",
+                                         NULL};
+    scan_text(&printed, "(anonymous namespace)::");
+    struct slice rest = slice_before(slice_before(slice_before(printed, "("), "<"), "["), last = NO_SLICE, previous = NO_SLICE;
+    while (scan_while(&rest, is_between_identifiers), rest.size) {
+        struct slice word = scan_while(&rest, is_in_identifier);
+        if (!slice_any(word, slice_is, common)) {
+            previous = last;
+            last = word;
+        }
+    }
+    return is_word_of(name, last, scratch) && is_word_of(name, previous, scratch);
+}
+
+/* Whether the log would print `name` as `printed`. */
+static bool is_printed_as(struct slice name, struct slice printed, struct buffer *scratch) {
+    enum { SHORTEST_CUT_NAME = 24 };
+    /* The HarmonyOS kernel drops a name's first byte, and long names are cut. */
+    struct slice own = slice_before(name, "."), stem = slice_before(printed, ".");
+    size_t at = slice_search(own, stem);
+    if (at <= 1 && (at + stem.size == own.size || stem.size >= SHORTEST_CUT_NAME))
+        return true;
+    return !slice_starts(printed, "_Z") && shares_telling_words(printed, name, scratch);
+}
+
+struct symbol_test {
     struct slice name;
     uint64_t start, slack; /* how far after `start` the symbol may lie */
-    bool saw_any, agrees;
+    bool needs_start;
+    enum symbol_verdict verdict; /* the best so far */
     struct buffer demangled;
 };
 
-static bool test_start(void *context, const struct binary_symbol *symbol) {
-    struct start_test *test = context;
-    test->saw_any = true;
-    if (symbol->address - test->start + 1 > test->slack + 1)
-        return true;
-    /* The HarmonyOS kernel drops a name's first byte, and long names are cut. */
-    if (slice_search(symbol->name, slice_before(test->name, ".")) <= 1) {
-        test->agrees = true;
-    } else if (!slice_starts(test->name, "_Z")) {
-        test->agrees = may_be_demangled_from(test->name, symbol->name, &test->demangled);
-    }
-    return !test->agrees;
+static bool test_symbol(void *context, const struct binary_symbol *symbol) {
+    struct symbol_test *test = context;
+    bool starts_there = symbol->address - test->start + 1 <= test->slack + 1;
+    if ((starts_there || !test->needs_start) && is_printed_as(symbol->name, test->name, &test->demangled))
+        test->verdict = starts_there ? SYMBOL_AGREES : SYMBOL_COVERS;
+    else if (test->verdict == SYMBOL_UNKNOWN)
+        test->verdict = SYMBOL_DIFFERS;
+    return test->verdict != SYMBOL_AGREES;
 }
 
-enum answer symbol_starts_at(struct binary *binary, struct slice name, uint64_t start, uint64_t address_within,
-                             struct arena *arena) {
-    /* A return address less one loses another byte with the Thumb bit. */
-    struct start_test test = {.name = name, .start = start, .slack = binary_info(binary)->abi == ABI_ARM ? 2 : 1};
+static bool seek_name(void *context, const struct binary_symbol *symbol) {
+    struct slice *name = context;
+    *name = slice_equal(symbol->name, *name) ? NO_SLICE : *name;
+    return name->size;
+}
+
+/* A name without an offset may be some tool's word for "unknown", or a symbolizer's for an inlined function. */
+static bool names_other_function(struct binary *binary, struct symbol_test *test, uint64_t within,
+                                 struct unstack_error *error) {
+    struct inline_chain chain;
+    struct slice unseen = test->name;
+    if (!binary_lookup(binary, within, &chain, error) || binary_detail(binary) != DETAIL_LINES)
+        return false;
+    for (size_t i = 0; i < chain.count; i++)
+        if (is_printed_as(chain.frames[i].function, test->name, &test->demangled) ||
+            (chain.frames[i].function.size && has_word(test->name, slice_before(chain.frames[i].function, "<"))))
+            return false;
+    return is_mangled(test->name) || slice_starts(test->name, "Java_") || slice_contains(test->name, "::") ||
+           (binary_each_symbol(binary, seek_name, &unseen, error) && !unseen.size);
+}
+
+enum symbol_verdict weigh_symbol(struct binary *binary, const struct native_address *printed, uint64_t pc,
+                                 uint64_t within, struct arena *arena) {
+    /* The Play Console prints this offset for frames that have any other. */
+    enum { PLAY_FALSE_OFFSET = 4096 };
+    /* A return address less one loses another byte with the Thumb bit. A tombstone leaves out an offset of 0. */
+    struct symbol_test test = {.name = slice_before(printed->symbol, "@"),
+                               .start = pc - (printed->has_symbol_offset ? printed->symbol_offset : 0),
+                               .slack = binary_info(binary)->abi == ABI_ARM ? 2 : 1,
+                               .needs_start = printed->has_symbol_offset && printed->symbol_offset != PLAY_FALSE_OFFSET};
     struct unstack_error error; /* damage is told by the look-up */
+    error.code = UNSTACK_OK;
+    bool ok = binary_symbols_at(binary, within, test_symbol, &test, &error);
     /* Old unwinders name the nearest exported function, which may have ended well before the address. */
-    const uint64_t places[] = {address_within, start + 1};
-    for (size_t i = 0; i < COUNT_OF(places) && !test.agrees; i++)
-        if (!binary_symbols_at(binary, places[i], test_start, &test, &error))
-            arena->failed |= error.code == UNSTACK_NO_MEMORY;
-    arena->failed |= test.demangled.failed;
+    if (ok && test.verdict < SYMBOL_COVERS && (test.needs_start || test.verdict == SYMBOL_DIFFERS)) {
+        test.needs_start = true;
+        binary_symbols_at(binary, test.start + 1, test_symbol, &test, &error);
+    }
+    if (test.verdict == SYMBOL_DIFFERS && !printed->has_symbol_offset &&
+        !names_other_function(binary, &test, within, &error))
+        test.verdict = SYMBOL_UNKNOWN;
+    arena->failed |= error.code == UNSTACK_NO_MEMORY || test.demangled.failed;
     buffer_free(&test.demangled);
-    return test.agrees ? ANSWER_YES : test.saw_any ? ANSWER_NO : ANSWER_UNKNOWN;
+    return test.verdict;
 }
 
 static bool needs_symbol(const struct frame *frame) {

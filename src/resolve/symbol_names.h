@@ -6,12 +6,19 @@
 #include "report/report.h"
 #include "resolve/calls.h"
 
+enum symbol_verdict {
+    SYMBOL_UNKNOWN,
+    SYMBOL_DIFFERS,
+    SYMBOL_COVERS, /* a function of that name holds the address, and the log gives no usable offset */
+    SYMBOL_AGREES, /* it also starts where the offset says, give or take the Thumb bit */
+};
+
 /*
- * Whether a function that the log would call `name` starts at `start`, give or take the Thumb bit.
- * Marks the arena when memory runs out.
+ * Holds a frame's symbol against the file. `pc` is the ELF address that the log points at, and `within` the one that is
+ * looked up. Marks the arena when memory runs out.
  */
-enum answer symbol_starts_at(struct binary *binary, struct slice name, uint64_t start, uint64_t address_within,
-                             struct arena *arena);
+enum symbol_verdict weigh_symbol(struct binary *binary, const struct native_address *printed, uint64_t pc,
+                                 uint64_t within, struct arena *arena);
 
 typedef ARRAY_OF(struct binary_symbol) symbol_list;
 

@@ -83,11 +83,14 @@ static bool starts_mapping(const struct binary_info *info, uint64_t offset) {
     return false;
 }
 
-/* In any APK but the installed one, the offset falls somewhere within whichever library is largest. */
+/*
+ * In any APK but the installed one, the offset falls somewhere within whichever library is largest.
+ * Only an entry that is not compressed can be mapped from the middle; any entry is known by its start.
+ */
 static bool lies_at(const struct native_search *search, struct listed_file *file, uint64_t apk_offset) {
     uint64_t offset = apk_offset - file->entry.offset;
-    if (!file->archive || !slice_ends(file->archive->path, ".apk") || file->entry.method != ZIP_STORED ||
-        offset >= file->entry.size)
+    if (!file->archive || !slice_ends(file->archive->path, ".apk") || offset >= file->entry.size ||
+        (offset && file->entry.method != ZIP_STORED))
         return false;
     struct binary *binary = offset ? search_open_binary(search, file) : NULL;
     bool is_mapped_there = offset == 0 || (binary && starts_mapping(binary_info(binary), offset));

@@ -19,7 +19,7 @@ struct look_alike {
 };
 
 struct findings {
-    ARRAY_OF(struct build) builds; /* one at most if the log gives a build ID */
+    ARRAY_OF(struct build) builds; /* several for a build ID only if their code differs */
     ARRAY_OF(struct look_alike) look_alikes;
     struct slice damage;      /* of a file of the right name */
     struct slice passed_over; /* why the stores' other releases do not answer */

@@ -46,7 +46,6 @@ RETURNS = {
     "dart-vm": "  pc {abs:#x} fp 0x885fef58 " + LIB + "+{pc:#x}",
     "recipe": "#{n}: {abs}  {symbol}      libshop.so",
     "recipe-hex": "  #{n:2}: {abs:#x}  {name} " + LIB,
-    "unity-unadjusted": "\tat libshop.0x{pc:x}(Native Method)",
     "xcrash-fallback": "#{n:02} pc {pc:016x}  " + LIB + " ({symbol}+{offset})",
 }
 PREFIXES = {
@@ -85,6 +84,20 @@ def test_layout(name, abi, tmp_path):
 @pytest.mark.parametrize("abi", TARGETS)
 def test_return_addresses_on_each_machine(abi):
     assert_decodes(frames(RETURNS["glibc"], abi, returns=True), path=library(abi))
+
+
+@pytest.mark.parametrize("abi", [ARM64, ARM, "x86_64"])
+@pytest.mark.parametrize("callers", [0, 1, 99])
+@pytest.mark.parametrize("returns", [False, True])
+@pytest.mark.parametrize("name", ["unity", "unity-named", "bugly"])
+def test_the_faulting_instruction_is_not_taken_for_a_return_address(name, returns, callers, abi):
+    """It follows a call, as a load through the call's result does."""
+    path = library(abi)
+    call = shop.calls(path)[0]
+    fault = frames(ADJUSTED[name].replace("{n:02}", "00"), abi, returns=True).splitlines(True)[0]
+    rows = frames(ADJUSTED[name], abi, returns=returns).splitlines(True)[1:][:callers]
+    wanted = shop.oracle(path, [call.address + call.size]) + shop.wanted(path)[1:][:callers]
+    assert shop.lines_of(shop.decode(fault + "".join(rows), path)) == wanted
 
 
 def test_breakpad_does_not_adjust_on_x86():

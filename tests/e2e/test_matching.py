@@ -3,6 +3,7 @@
 import os
 import zipfile
 
+import ledger
 import pytest
 import shop
 from shop import APP, ARM, ARM64, BARE, WITH_ID, WITH_SYMBOL, assert_decodes, copy, decode, frames, library, stripped
@@ -53,6 +54,56 @@ def test_another_build_is_refused_with_both_ids():
 @pytest.mark.parametrize(("template", "path"), [(WITH_SYMBOL, shop.older), (BARE, lambda: library(ARM))])
 def test_without_an_id_symbols_or_the_abi_refuse_it(template, path):
     assert shop.statuses(decode(frames(template), path())) == {"mismatch"}
+
+
+FIXED_ID = "-Wl,--build-id=0x1122334455667788"
+
+
+def test_a_symbol_that_disagrees_outweighs_the_build_id():
+    path, other = library(ARM64, FIXED_ID), library(ARM64, FIXED_ID, "-DOLDER")
+    log = frames(WITH_SYMBOL + " (BuildId: {id})", path=path)
+    assert_decodes(log, path=path)
+    decoded = decode(log, other)
+    assert shop.statuses(decoded) == {"mismatch"} and "same build ID" in decoded[0]["reason"]
+
+
+def two_functions(folder):
+    text = "int payment(int *p) { return *p + 1; }\nint refund(int *p) { return *p * 9; }\n"
+    path = ledger.build(folder, FIXED_ID, sources=[write(folder / "two.cpp", text)])
+    return copy(path, folder / "libshop.so"), min(ledger.functions(path))[0]
+
+
+@pytest.mark.parametrize("tail", ["", " (BuildId: 1122334455667788)"])
+@pytest.mark.parametrize(
+    ("symbol", "status", "is_proof"),
+    [
+        ("payment(int*)+4", "resolved", True),
+        ("_Z7paymentPi+4", "resolved", True),
+        ("payment(int*)+4096", "resolved", False),
+        ("payment(int*)", "resolved", False),
+        ("unnamed", "resolved", False),
+        ("payment(int*)+12", "mismatch", False),
+        ("pay(int*)+4", "mismatch", False),
+        ("Cart::payment(int*)+4", "mismatch", False),
+        ("refund(int*)+4096", "mismatch", False),
+        ("_Z6refundPi", "mismatch", False),
+    ],
+)
+def test_what_one_symbol_shows(tmp_path, symbol, status, is_proof, tail):
+    path, start = two_functions(tmp_path)
+    (frame,) = decode(f"#00 pc {start + 4:016x}  {APP}/lib/arm64/libshop.so ({symbol}){tail}\n", path)
+    assert (frame["status"], frame["verified"]) == (status, status == "resolved" and (is_proof or bool(tail)))
+
+
+def test_the_play_consoles_false_offset_refutes_nothing():
+    log = frames(WITH_SYMBOL).splitlines(True)
+    log[0] = frames(BARE + " ({name}+4096)").splitlines(True)[0]
+    assert assert_decodes("".join(log))["modules"][0]["verified"]
+
+
+def test_a_load_address_confirms_the_build_only_with_two_names():
+    rows = frames("#{n}: {abs}  {symbol}  libshop.so", returns=True).splitlines(True)
+    assert [decode("".join(some), library())[0]["verified"] for some in (rows[:1], rows)] == [False, True]
 
 
 @pytest.mark.parametrize("abi", [ARM64, "x86_64"])
@@ -180,6 +231,12 @@ def test_a_rust_name_with_its_hash_agrees(tmp_path):
 )
 def test_whose_frame(path, in_app):
     assert decode(f"#00 pc 00001234  {path}\n")[0]["in_app"] == in_app
+
+
+def test_an_apk_offset_names_the_deflated_library_that_starts_there(tmp_path):
+    name = f"lib/{ARM64}/libshop.so"
+    app = shop.archive(tmp_path / "app.apk", {name: library(), "lib/arm64-v8a/libold.so": shop.older()})
+    assert_decodes(frames(IN_APK + f" (offset {30 + len(name):#x})"), app)
 
 
 def test_an_offset_into_another_apk_names_nothing(tmp_path):
