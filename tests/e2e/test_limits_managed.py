@@ -66,8 +66,24 @@ def test_a_line_of_the_stack():
 @pytest.mark.parametrize("word", ["at ", "a: ", 'a" ', "(", "Cannot ", "\xa0", "[", "at a.b.c("])
 def test_a_line_just_below_that_is_no_quadratic_work(word):
     line = word * ((MEBIBYTE - 8) // len(word.encode())) + ")\n"
-    done = retrace(MAPPING, line)
+    done = retrace(MAPPING, line, "--quiet")
     assert (done.out.count("\n"), done.err) == (1, "")
+
+
+@pytest.mark.parametrize("word", ["x", "a.", "a,", "a#", "a: ", "at a.b.c(A.java:1)\\n"])
+@pytest.mark.parametrize(
+    ("regex", "last"),
+    [
+        (r".*%c#%m line %l", "a.b#c line 2"),
+        (r".*?%c\.%m\(%s:%l\)", "a.b.c(X:2)"),
+        (r'(?:.*?\bat\s+%c\.%m\s*\(%S\))|(?:(?:.*?[:"]\s+)?%c(?::.*)?)', ": a.b"),
+    ],
+)
+def test_a_long_line_is_no_quadratic_work_for_a_regex(regex, last, word):
+    line = word * (MEBIBYTE // 4 // len(word))
+    done = retrace(MAPPING, f"{line} !\n{line}{' ' * 3000}{last}\n", "--quiet", "--regex", regex)
+    assert done.out.count("\n") >= 2 and done.err == ""
+    assert "shop.Cart" in done.out or word == "a: "  # there the first word is the class
 
 
 def test_names_in_a_line_for_a_regex():

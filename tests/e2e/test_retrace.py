@@ -186,11 +186,36 @@ def test_all_class_names():
         (r"\(%a\) 5\%", "(a.a, int,a.b[]) 5%", "(shop.Item, int,shop.Cart[]) 5%"),
         (r"%c in %s", "a.a in X", "shop.Item in Goods.kt"),
         (r"%c\p{Z}%c", "a.a\u00a0a.b", "shop.Item\u00a0a.b"),
+        (r".*%c#%m line %l", "E App: a.b#d line 2", "E App: shop.Cart#whole line 44"),
+        (r"(.+)%C#%m", "异常：a/b#d", "异常：shop/Cart#whole"),
+        (r".*L%C;", "type La/b;", "type Lshop/Cart;"),
+        (r"at %c\.%m", "at app//a.b.d", "at app//shop.Cart.whole"),
         (r"%c", "a.a and more", "a.a and more"),
     ],
 )
 def test_regex(regex, line, wanted):
     assert retrace(line, "--regex", regex).out == wanted + "\n"
+
+
+@pytest.mark.parametrize("junk", [b"caf\xe9", b"\xb1\xc0\xc0\xa3", b"\xed\xa0\xbd", b"\xe4\xb8", b"\0"])
+def test_a_regex_sees_one_line_across_bytes_that_are_not_utf8(junk):
+    done = retrace(b"E " + junk + b": a.b#d " + junk + b"\n", "--regex", r"E .*: %c#%m .+")
+    assert done.stdout.replace(b"\\x00", b"\0") == b"E " + junk + b": shop.Cart#whole " + junk + b"\n"
+    assert retrace(junk + b"a.b#d\n", "--regex", "%c#%m").stdout == junk + b"a.b#d\n"
+
+
+def test_a_mapping_that_no_map_id_confirms_is_called_unverified():
+    assert retrace(frames("a.b.d(SourceFile:1)") * 3).err.count("unverified") == 1
+    assert "unverified" in retrace("a.d: empty\n").err
+    assert retrace("a.d: empty\n" + frames("a.b.d(Unknown Source)", "a.b.d(r8-map-id-5ca1ab1e:1)")).err == ""
+    assert retrace(frames("a.b.d(SourceFile:1)"), "--quiet").err == retrace(frames("x.Y.z(Y.java:1)")).err == ""
+
+
+def test_overloads_that_are_printed_as_a_chain_get_a_remark():
+    overloads = "shop.Cart -> a:\n    5:5:int access$0(shop.Cart) -> a\n    5:5:int access$1(int) -> a\n"
+    assert "a.a is ambiguous" in retrace(frames("a.a(X:5)"), mapping=overloads).err
+    inlined = "shop.Cart -> a:\n    5:5:int total():9:9 -> a\n    5:5:int pay():20 -> a\n"
+    assert "ambiguous" not in retrace(frames("a.a(X:5)"), mapping=inlined).err
 
 
 def test_a_regex_that_gives_up_loses_no_line():

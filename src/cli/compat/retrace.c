@@ -13,14 +13,14 @@ static const char help[] =
     "                               %m method, %f field, %t type, %a arguments, %s file, %l line, %S file:line\n"
     "  --allclassnames              outside frames, restore every word that is the name of a class\n"
     "  --info                       remark on the mapping, and on lines that it does not cover\n"
-    "  --quiet                      do not say that input is awaited\n"
+    "  --quiet                      do not say that input is awaited, or that the mapping is unverified\n"
     "  --verify-mapping-file-hash   check MAPPING against its pg_map_hash, and read no stack\n"
     "  -h, --help\n"
     "  --version\n";
 
 struct request {
     const char *mapping, *stack, *regex;
-    bool is_quiet, verifies_hash;
+    bool verifies_hash;
 };
 
 static int read_options(int argc, char **argv, struct request *request, struct retracer *retracer) {
@@ -29,7 +29,7 @@ static int read_options(int argc, char **argv, struct request *request, struct r
         {"regex", .text = &request->regex},
         {"allclassnames", .flag = &retracer->restores_all_classes},
         {"info", .flag = &retracer->wants_info},
-        {"quiet", .flag = &request->is_quiet},
+        {"quiet", .flag = &retracer->is_quiet},
         {"verify-mapping-file-hash", .flag = &request->verifies_hash},
         {"partition-map", .is_value_optional = true,
          .refusal = "is not supported; give the mapping.txt that it was made from"},
@@ -64,7 +64,7 @@ static bool run(const struct request *request, struct retracer *retracer, struct
         describe(&retracer->file);
     if (request->verifies_hash)
         return mapping_file_verify(&retracer->file, error);
-    if (!request->is_quiet && strcmp(request->stack, "-") == 0 && stream_is_terminal(STREAM_INPUT))
+    if (!retracer->is_quiet && strcmp(request->stack, "-") == 0 && stream_is_terminal(STREAM_INPUT))
         remark("Waiting for stack-trace input...");
     return retrace_stack(retracer, request->stack, error);
 }

@@ -73,10 +73,12 @@ void line_pattern_free(struct line_pattern *pattern);
 struct retracer {
     struct mapping_file file;
     struct line_pattern *pattern; /* NULL for the standard layouts */
-    bool is_verbose, wants_info, restores_all_classes, is_for_terminal;
+    bool is_verbose, is_quiet, wants_info, restores_all_classes, is_for_terminal;
 
     struct buffer out;
     bool has_failed; /* a line had to be left as it was */
+    bool has_restored_class, has_restored_frame;
+    bool has_compared_id; /* a frame's r8-map-id has confirmed the mapping, or drawn a remark */
 
     struct buffer thrown; /* the class on the line above */
     struct r8_carry carry;
@@ -93,6 +95,9 @@ void retrace_pass_on(struct retracer *retracer, struct slice text);
 
 /* Makes the remark, unless it has been made before. */
 void retrace_remark(struct retracer *retracer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Remarks if names were restored and nothing ties the mapping to the stack. An ID may yet follow an exception's line. */
+void retrace_remark_if_unverified(struct retracer *retracer, bool is_at_end);
 
 void retracer_free(struct retracer *retracer);
 

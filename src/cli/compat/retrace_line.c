@@ -103,10 +103,39 @@ static void remark_on_doubts(struct retracer *retracer, const struct line *line)
                        SLICE_ARG(method));
     else if (line->answer.fit == R8_OUTSIDE_RANGES && retracer->wants_info)
         retrace_remark(retracer, "%.*s.%.*s has no such line in the mapping", SLICE_ARG(class), SLICE_ARG(method));
+}
+
+static void weigh_map_id(struct retracer *retracer, const struct line *line) {
     struct slice id = line->query.file, own = retracer->file.header.id;
-    if (scan_text(&id, "r8-map-id-") && own.size && !slice_equal(id, own))
+    bool is_comparable = scan_text(&id, "r8-map-id-") && own.size;
+    retracer->has_compared_id |= is_comparable;
+    retracer->has_restored_class |= line->answer.count > 0;
+    retracer->has_restored_frame |= line->answer.count > 0 && line->query.method.size;
+    if (is_comparable && !slice_equal(id, own))
         retrace_remark(retracer, "the stack is from build %.*s, but %s is from %.*s: expect wrong names", SLICE_ARG(id),
                        retracer->file.path, SLICE_ARG(own));
+}
+
+void retrace_remark_if_unverified(struct retracer *retracer, bool is_at_end) {
+    bool has_restored = is_at_end ? retracer->has_restored_class : retracer->has_restored_frame;
+    if (has_restored && !retracer->has_compared_id && !retracer->is_quiet)
+        retrace_remark(retracer, "unverified: no map ID shows that %s is of the build that printed this stack",
+                       retracer->file.path);
+}
+
+/* R8's tool prints ProGuard's overloads with equal ranges as if one had called the other. */
+static bool remark_on_overloads(struct retracer *retracer, struct line *line, struct unstack_error *error) {
+    if (retracer->file.header.compiler.size || line->answer.count != 1 || line->answer.alternatives->count < 2)
+        return true;
+    struct r8_query query = line->query;
+    struct r8_answer apart;
+    query.chains_overloads = false;
+    if (!r8_retrace(retracer->file.mapping, &query, &line->arena, &apart, error))
+        return false;
+    if (apart.count > 1)
+        retrace_remark(retracer, "%.*s.%.*s is ambiguous: the frames printed for it are overloads, and only one ran",
+                       SLICE_ARG(query.class_name), SLICE_ARG(query.method));
+    return true;
 }
 
 static bool ask_mapping(struct retracer *retracer, struct line *line, struct unstack_error *error) {
@@ -116,9 +145,10 @@ static bool ask_mapping(struct retracer *retracer, struct line *line, struct uns
     read_query(retracer, line, class);
     const struct piece *field = line->query.method.size ? NULL : pieces_find(&line->pieces, PIECE_FIELD, PIECE_FIELD);
     if (!r8_retrace(retracer->file.mapping, &line->query, &line->arena, &line->answer, error) ||
-        (field && !find_fields(retracer, line, field->text, error)))
+        !remark_on_overloads(retracer, line, error) || (field && !find_fields(retracer, line, field->text, error)))
         return false;
     remark_on_doubts(retracer, line);
+    weigh_map_id(retracer, line);
     bool is_ambiguous = line->answer.count > 1 && line->answer.alternatives[1].count;
     line->hides_lines = is_ambiguous && line->query.position == R8_NO_LINE && !retracer->is_verbose;
     return true;
