@@ -69,7 +69,7 @@ ALTERED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_a_mapping_that_was_only_saved_again_answers(way):
     mapping = write(Path("mapping.txt"), SAVED[way])
-    retraced = unstack("retrace", mapping, stdin=STACK)
+    retraced = unstack("retrace", "--quiet", mapping, stdin=STACK)
     assert "shop.Cart.pay(Cart.kt:40)" in retraced.out and retraced.err == ""
     add(mapping)
     for symbols in (mapping, "store"):

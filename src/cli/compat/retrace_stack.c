@@ -88,7 +88,8 @@ static bool take(void *context, struct slice bytes, struct unstack_error *error)
     struct stack_reader *reader = context;
     bool is_taken = mapping_file_refresh(&reader->retracer->file, error) && decode(reader, bytes, error) &&
                     flush_output(&reader->retracer->out, error);
-    retrace_remark_if_unverified(reader->retracer, false);
+    if (is_taken)
+        retrace_remark_if_unverified(reader->retracer, false);
     return is_taken;
 }
 
@@ -98,7 +99,8 @@ bool retrace_stack(struct retracer *retracer, const char *path, struct unstack_e
                    decode(&reader, NO_SLICE, error) &&
                    ((reader.line.size == 0 && !reader.is_in_long_line) || end_line(&reader, error)) &&
                    flush_output(&retracer->out, error);
-    retrace_remark_if_unverified(retracer, true);
+    if (is_done)
+        retrace_remark_if_unverified(retracer, true);
     is_done = is_done && (!retracer->remark_texts.failed || fail_no_memory(error));
     buffer_free(&reader.undecoded);
     buffer_free(&reader.decoded);
