@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import shop
-from tools import write
+from tools import llvm, tool, write
 
 SYSTEM = "/apex/com.android.runtime/lib64/bionic/libc.so"
 TOMBSTONE = f"""{shop.BANNER}ABI: 'arm64'
@@ -28,4 +28,5 @@ if __name__ == "__main__":
     write(folder / "tombstone.txt", TOMBSTONE.format(frames=shop.frames(shop.WITH_ID)))
     shop.archive(folder / "symbols.zip", {"arm64-v8a/libshop.so": shop.library()})
     shop.archive(folder / "partly.zip", {"libshop.so": shop.library(), "libcut.so": shop.older().read_bytes()[:2000]})
+    tool(llvm("llvm-strip"), shop.library(), "-o", folder / "libshop.so")
     shop.archive(folder / "bugreport.zip", {"bugreport.txt": "no symbols"})

@@ -17,7 +17,8 @@ const JAVA_LOG = `java.lang.RuntimeException: Unable to start activity
 Caused by: a.e: nothing to pay for
 \tat a.b.c(SourceFile:2)
 `;
-const { archive, partlyDamaged, log } = buildCrash();
+const OTHER_LOG = "java.lang.IllegalStateException: closed\n\tat shop.Till.open(Till.java:9)\n";
+const { archive, partlyDamaged, stripped, log } = buildCrash();
 const browser = await startBrowser();
 after(() => browser.close());
 
@@ -40,7 +41,7 @@ async function visit({ token, options = [], ...settings } = {}) {
   const problems = [];
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("dialog", (dialog) => (problems.push(dialog.message()), dialog.dismiss()));
-  page.on("console", (line) => line.type() === "error" && !/status of 4/.test(line.text()) && problems.push(line.text()));
+  page.on("console", (line) => line.type() === "error" && !/status of [45]|net::ERR/.test(line.text()) && problems.push(line.text()));
   await page.route(({ href }) => !href.includes(url), (route) => (problems.push(route.request().url()), route.abort()));
   endings.push(async () => {
     await page.close();
@@ -53,8 +54,6 @@ async function visit({ token, options = [], ...settings } = {}) {
 /** @param {Page} page @param {string} text */
 async function paste(page, text) {
   await page.evaluate((copied) => navigator.clipboard.writeText(copied), text);
-  await page.focus("#log");
-  await page.keyboard.press("Control+A");
   await page.keyboard.press("Control+V");
 }
 
@@ -74,6 +73,24 @@ async function drop(page, files) {
 /** @param {Page} page @param {string} text */
 function shown(page, text) {
   return page.getByText(text).filter({ visible: true }).first().waitFor();
+}
+
+/** @param {Page} page */
+async function copied(page, button = page.locator("#copy")) {
+  await page.evaluate(() => navigator.clipboard.writeText(""));
+  await button.click();
+  return (await page.waitForFunction(() => navigator.clipboard.readText())).jsonValue();
+}
+
+/** @param {Page} page */
+async function saved(page) {
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click("#save")]);
+  return { name: download.suggestedFilename(), text: readFileSync(await download.path(), "utf8") };
+}
+
+/** Adds symbols behind the page's back, as a colleague would. @param {Page} page @param {string} query @param {Buffer | string} body */
+async function addElsewhere(page, query, body) {
+  assert.equal((await fetch(new URL(`api/symbols?${query}`, page.url()), { method: "POST", body })).status, 201);
 }
 
 /** @param {Page} page @param {string} name */
@@ -104,7 +121,7 @@ test("a pasted log says what is missing, and is decoded again when its archive i
   await shown(page, "inlined");
   assert.match(await page.innerText(".verdict"), /null pointer dereference.*First in the app.*shop\.cpp:\d+/s);
   assert.equal(await page.locator(".frame.own .reason").count(), 0);
-  assert.match(await page.innerText(".frame:not(.own)"), /strlen.*no symbols/s);
+  assert.match(await page.innerText(".frame:not(.own)"), /libc\.so \(strlen\+16\)/);
   await picture(page, "decoded");
 
   await page.click("#to-symbols");
@@ -118,7 +135,7 @@ test("the crashing thread comes first", async () => {
   /** @param {string} name @param {number} id */
   const thread = (name, id) => `"${name}" prio=5 tid=${id} Blocked\n  at shop.Cart.pay(Cart.java:${id})\n\n`;
   await paste(page, `----- pid 7 at 2024-01-01 10:00:00 -----\nCmd line: shop\n\n${thread("worker", 2)}${thread("main", 1)}`);
-  assert.match(await page.innerText(".stack summary"), /main.*crashed/s);
+  assert.match(await page.innerText(".stack summary"), /main.*not responding/s);
 });
 
 test("a gzip log and its mapping are dropped together, and the result is copied and saved", async () => {
@@ -128,11 +145,8 @@ test("a gzip log and its mapping are dropped together, and the result is copied 
   assert.match(await page.innerText(".verdict"), /Root cause\s+shop\.EmptyCart: nothing to pay for/);
   assert.match(await page.locator("summary", { hasText: "Symbol files" }).innerText(), /unverified/);
   await picture(page, "java");
-  await page.click("#copy");
-  await shown(page, "Copied");
-  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /shop\.Cart\.pay {2}Cart\.java:12/);
-  const [download] = await Promise.all([page.waitForEvent("download"), page.click("#save")]);
-  assert.match(readFileSync(await download.path(), "utf8"), /\tat shop\.Cart\.pay\(Cart\.java:12\)/);
+  assert.match(await copied(page), /shop\.Cart\.pay {2}Cart\.java:12/);
+  assert.match((await saved(page)).text, /\tat shop\.Cart\.pay\(Cart\.java:12\)/);
 });
 
 test("copying works where the browser offers no clipboard object, as over plain HTTP", async () => {
@@ -167,7 +181,7 @@ test("the keyboard alone gives the token, decodes, folds, copies and adds symbol
   await page.keyboard.type("sesame\n");
   await page.locator("#releases p").waitFor({ state: "attached" });
   await tabTo(page, "#log");
-  await page.keyboard.insertText(log);
+  await page.keyboard.insertText(log.split("\n").find((line) => line.includes("libshop.so")) ?? "");
   await page.keyboard.press("Control+Enter");
   await page.locator("#result-title:focus").waitFor();
   await tabTo(page, "#copy");
@@ -251,6 +265,220 @@ test("a very deep stack is shown in parts", async () => {
   await paste(page, `java.lang.StackOverflowError\n${"\tat shop.Cart.pay(Cart.java:1)\n".repeat(1000)}`);
   await page.getByText("Show more (800 left)").click();
   assert.equal(await page.locator(".frame").count(), 400);
+});
+
+/** Ways to bring a second log. @type {Record<string, (page: Page, text: string) => Promise<unknown>>} */
+const WAYS_TO_PASTE = {
+  "wherever the focus is": paste,
+  "into the middle of the first": async (page, text) => (await page.click("#log"), paste(page, text)),
+  "after an edit": async (page, text) => (await page.click("#log"), await page.keyboard.type("x"), paste(page, text)),
+  "by a phone's keyboard": async (page, text) => (await page.click("#log"), page.keyboard.insertText(text)),
+  "by a drop": async (page, text) => {
+    const dataTransfer = await page.evaluateHandle(() => new DataTransfer());
+    await dataTransfer.evaluate((transfer, dragged) => transfer.setData("text/plain", dragged), text);
+    await page.dispatchEvent("#log", "drop", { dataTransfer });
+  },
+};
+
+test("a second log replaces the first, however it is pasted", async () => {
+  const page = await visit();
+  for (const [way, bring] of Object.entries(WAYS_TO_PASTE)) {
+    await paste(page, log);
+    await shown(page, "null pointer dereference");
+    await bring(page, OTHER_LOG);
+    await shown(page, "shop.Till.open");
+    assert.deepEqual([await page.inputValue("#log"), await page.innerText("#result-title")], [OTHER_LOG, "1 report"], way);
+  }
+});
+
+test("a frame without symbols is shown and copied as the log printed it", async () => {
+  const id = "3985762636c3e9beafb365c67ccc2a8a0746c4bb";
+  const frames = [
+    `#00 pc 000e9e30 /system/lib/ld-musl-arm.so.1(raise+176)(${id})`,
+    `#01 pc 00086e28 /system/lib/chipset-sdk-sp/libc++.so(std::__terminate(void (*)())+8)(${id})`,
+    `#02 pc 00001a2c /data/storage/el1/bundle/libs/arm/libentry.so(Price operator/(Price const&, int)+12)(${id})`,
+    `#03 pc 00000000 /data/storage/el1/bundle/libs/arm/libentry.so(${id})`,
+    "#04 pc 0001f2a4  /data/app/My Shop/base.apk!libshop.so (offset 0x4000) (pay(int, char const*)+8)",
+  ];
+  const page = await visit();
+  await paste(page, `Reason:Signal:SIGABRT(SI_TKILL)@0x000000c5\nFault thread info:\nTid:1291, Name:shop\n${frames.join("\n")}\n`);
+  await shown(page, "could not be decoded");
+  assert.deepEqual(await page.locator(".frame .raw").allInnerTexts(), frames);
+  assert.equal(await page.innerText(".verdict .raw"), frames[2]);
+  const text = await copied(page);
+  assert.deepEqual(frames.filter((frame) => !text.includes(frame)), []);
+});
+
+test("the log is decoded again after an upload that the store already has, from either view", async () => {
+  const page = await visit();
+  await paste(page, log);
+  await shown(page, "could not be decoded");
+  await addElsewhere(page, "name=symbols.zip", archive);
+  await drop(page, { "symbols.zip": archive });
+  await shown(page, "The store has symbols.zip already");
+  await shown(page, "inlined");
+
+  await paste(page, JAVA_LOG);
+  await addElsewhere(page, "name=mapping.txt", MAPPING);
+  await page.getByText("Add this build's symbols").click();
+  await page.setInputFiles("#symbol-files", { name: "mapping.txt", mimeType: "text/plain", buffer: Buffer.from(MAPPING) });
+  await page.getByText("See the result").click();
+  await shown(page, "shop.Cart.pay");
+  assert.equal(await page.locator("#release option").count(), 3);
+});
+
+test("a release is chosen for one log, and the result says so", async () => {
+  const page = await visit();
+  await addElsewhere(page, "name=mapping.txt&package=shop&release=1.0", MAPPING);
+  await addElsewhere(page, "name=mapping.txt&package=shop&release=2.0", MAPPING.replace("pay", "buy"));
+  await page.reload();
+  const nextLogs = [
+    async () => (await page.click("#clear"), assert.equal(await page.inputValue("#release"), ""), paste(page, JAVA_LOG)),
+    async () => (await page.fill("#log", ""), paste(page, JAVA_LOG)),
+    () => paste(page, JAVA_LOG),
+    () => drop(page, { "crash.txt": JAVA_LOG }),
+  ];
+  await page.selectOption("#release", { index: 1 });
+  await paste(page, JAVA_LOG);
+  for (const bringNext of nextLogs) {
+    await shown(page, "chosen by hand: shop 2.0");
+    assert.match(await copied(page), /^Decoded with a release that was chosen by hand: shop 2\.0.*First in the app: shop\.Cart\.buy/s);
+    await bringNext();
+    await shown(page, "several answers");
+    assert.equal(await page.inputValue("#release"), "");
+    await page.selectOption("#release", { index: 1 });
+  }
+});
+
+test("a stripped library is added with a warning, until the store has its lines", async () => {
+  const page = await visit();
+  for (const outcome of ["Added libshop.so", "The store has libshop.so already"]) {
+    await drop(page, { "libshop.so": stripped });
+    await shown(page, outcome);
+    assert.match(await page.innerText("#notices .doubt"), /libshop\.so is stripped.*no source lines/);
+  }
+  await picture(page, "stripped");
+  await drop(page, { "symbols.zip": archive });
+  await shown(page, "Added symbols.zip");
+  assert.equal(await page.locator("#notices .success").count(), 1);
+});
+
+test("the copy of a tombstone has the app's threads, and counts the idle ones", async () => {
+  const idle = log.slice(log.indexOf("--- ---"));
+  const page = await visit();
+  await drop(page, { tombstone_03: log + (idle + idle.split("backtrace:\n")[1].replace("#00", "#01")).repeat(400), "symbols.zip": archive });
+  await shown(page, "inlined");
+  const text = await copied(page);
+  assert.match(text, /^SIGSEGV: null pointer dereference\nFirst in the app: .*shop\.cpp:\d+.*\(crashed\).*\[401 stacks with no frame in the app left out/s);
+  assert.doesNotMatch(text, /epoll|unverified|missing/i);
+});
+
+test("the copy fits a tracker whatever is large, and says what it leaves out", async () => {
+  const deep = `java.lang.Error: ${"m".repeat(40000)}\n${"\tat shop.Cart.pay(Cart.java:1)\n".repeat(3000)}Caused by: ${OTHER_LOG}`;
+  const threads = Array.from({ length: 2000 }, (_, i) => `"t${i}" prio=5 tid=${i} Blocked\n  at shop.Cart.pay(Cart.java:1)\n\n`);
+  const reports = Array.from({ length: 600 }, (_, i) => `FATAL EXCEPTION: main\n${OTHER_LOG.replace("closed", `number ${i}.`)}`);
+  /** @type {[string, string, RegExp][]} */
+  const logs = [
+    ["deep", deep, /m…\n.*more frames left out.*Caused by: .*Till\.java:9/s],
+    ["threads", `----- pid 7 at 2024-01-01 10:00:00 -----\nCmd line: shop\n\n${threads.join("")}`, /\[[\d,]+ more stacks left out/],
+    ["reports", reports.join(""), /number 0\..*\[\d+ more reports left out/s],
+  ];
+  const page = await visit();
+  for (const [name, content, expected] of logs) {
+    await page.setInputFiles("#log-file", { name, mimeType: "text/plain", buffer: Buffer.from(content) });
+    await page.locator("#result-title", { hasText: `in ${name}` }).waitFor();
+    const text = await copied(page);
+    assert.ok(text.length <= 30000, `${name}: ${text.length}`);
+    assert.match(text, expected);
+  }
+  assert.deepEqual((await copied(page, page.getByText("Copy this report").nth(7))).match(/^java.*number.*\.$/gm), ["java.lang.IllegalStateException: number 7."]);
+});
+
+test("logs that differ are saved under names that differ", async () => {
+  const page = await visit();
+  const names = [];
+  for (const cause of ["first", "second"]) {
+    const text = log.replace("null pointer dereference", cause);
+    for (const bring of [() => paste(page, text), () => drop(page, { "tombstone_03.txt": text })]) {
+      await page.click("#clear");
+      await bring();
+      names.push((await saved(page)).name);
+    }
+  }
+  assert.equal(new Set(names).size, 4);
+  assert.match(names[0], /^com\.example\.shop-SIGSEGV-[0-9a-f]{8}\.txt$/);
+  assert.match(names[1], /^tombstone_03-SIGSEGV-[0-9a-f]{8}\.txt$/);
+});
+
+test("however a decoding fails, an error replaces its progress and the last result", async () => {
+  /** @type {[(route: import("playwright-core").Route) => Promise<unknown>, string][]} */
+  const failures = [
+    [(route) => route.abort("aborted"), "the request was interrupted"],
+    [(route) => route.abort("connectionreset"), "the server cannot be reached"],
+    [(route) => route.fulfill({ status: 502, body: "<h1>Bad gateway</h1>" }), "the server answered 502"],
+    [(route) => route.fulfill({ status: 200, body: "<h1>Log in</h1>" }), "is not from unstack"],
+    [() => page.getByText("Cancel").first().click(), "it was cancelled"],
+    [async () => {
+      await page.route("**/healthz", () => {});
+      await page.clock.runFor(31000);
+    }, "the server has stopped answering"],
+  ];
+  const page = await visit();
+  await page.clock.install();
+  for (const [fail, words] of failures) {
+    await paste(page, OTHER_LOG);
+    await shown(page, "shop.Till.open");
+    /** @type {import("playwright-core").Route[]} */
+    const held = [];
+    await page.route(/api\/decode/, (route) => void held.push(route), { times: 1 });
+    await paste(page, JAVA_LOG);
+    await shown(page, "Decoding…");
+    assert.ok(await page.locator("#result[inert]").count());
+    await fail(held[0]);
+    await shown(page, words);
+    assert.deepEqual([await page.locator("progress").count(), await page.isVisible("#result")], [0, false]);
+  }
+});
+
+test("a slow decoding goes on while the server lives, and Clear ends it", async () => {
+  const page = await visit();
+  await page.clock.install();
+  await page.route(/api\/decode/, () => {});
+  await paste(page, JAVA_LOG);
+  for (let checks = 0; checks < 3; checks++) {
+    const check = page.waitForEvent("requestfinished", (request) => request.url().endsWith("healthz"));
+    await page.clock.runFor(15000);
+    await check;
+    await page.evaluate(() => fetch("openapi.json").then((reply) => reply.text())); // the page has heard by then
+  }
+  assert.match(await page.innerText("#notices"), /^Decoding…\s+Cancel\s*$/);
+  await page.click("#clear");
+  await page.locator("#notices .notice").waitFor({ state: "detached" });
+});
+
+test("an unverified answer says so in the headline, at its frames, and in the copied and the saved text", async () => {
+  const page = await visit();
+  await drop(page, { "symbols.zip": archive, "mapping.txt": MAPPING });
+  await shown(page, "Added mapping.txt");
+  const withoutEvidence = log.replace(/(libshop\.so).*/g, "$1");
+  for (const [text, file] of [[JAVA_LOG, "mapping.txt"], [withoutEvidence, "libshop.so"]]) {
+    await paste(page, text);
+    await shown(page, `nothing shows that the symbols used (${file})`);
+    assert.match(await page.innerText(".verdict .call"), /unverified$/);
+    assert.equal(await page.locator(".frame.own", { hasText: "unverified" }).count(), await page.locator(".frame.own").count());
+    assert.match(await copied(page), /^First in the app: .*\(unverified\)$[^]*^Unverified: [^]*^ +\d+ {2}[^]*\(unverified\)$/m);
+    assert.match((await saved(page)).text, /First frame in the app: .*unverified/);
+    await picture(page, `unverified-${file}`);
+  }
+  await paste(page, log);
+  await page.locator(".verdict .notice").waitFor({ state: "detached" });
+  assert.doesNotMatch(await page.innerText("#reports") + await copied(page) + (await saved(page)).text, /unverified/i);
+});
+
+test("a mapping is known by its content, whatever its name", async () => {
+  const page = await visit();
+  await drop(page, { "crash.txt": JAVA_LOG, "shop-2.1-proguard.txt": MAPPING.replace("# compiler: R8\n", "") });
+  await shown(page, "shop.Cart.pay");
 });
 
 for (const colorScheme of /** @type {const} */ (["light", "dark"]))

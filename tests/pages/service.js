@@ -20,10 +20,10 @@ export async function startService(token = "", ...options) {
   return { url: String(line).trim(), stop: () => (child.kill(), exit) };
 }
 
-/** The end-to-end tests' library as a symbols archive, the same beside a damaged library, and a tombstone of it. */
+/** The end-to-end tests' library as a symbols archive, the same beside a damaged library, stripped, and a tombstone of it. */
 export function buildCrash() {
   const cwd = fileURLToPath(new URL("../e2e", import.meta.url));
   execFileSync("python3", ["-B", "page_inputs.py", folder], { cwd });
-  const [archive, partlyDamaged] = ["symbols.zip", "partly.zip"].map((name) => readFileSync(join(folder, name)));
-  return { archive, partlyDamaged, log: readFileSync(join(folder, "tombstone.txt"), "utf8") };
+  const [archive, partlyDamaged, stripped] = ["symbols.zip", "partly.zip", "libshop.so"].map((name) => readFileSync(join(folder, name)));
+  return { archive, partlyDamaged, stripped, log: readFileSync(join(folder, "tombstone.txt"), "utf8") };
 }

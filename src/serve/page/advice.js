@@ -12,6 +12,7 @@ const PAGE_TERMS = [
   [/; use --base .*=ADDRESS$/, ""],
   [/; --release overrides that$/, "; the Release list overrides that"],
   [/\.zip: found no library, .* to keep$/, "$&; if it holds a log, unpack that and open it"],
+  [/; no library is there at all, as before a build or after a clean/, ""],
   [/add them with --release$/, "upload them with the release named"],
   [/(^|and |or |; )pass (the (?:module's build folder|folder|project))/g, "$1upload a zip of $2"],
   [/(^|and |or |; )pass /g, "$1upload "],

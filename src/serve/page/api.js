@@ -1,9 +1,10 @@
 // Talking to the server, and asking for its token when it wants one.
 
 /** @typedef {{status: number, text: string}} Answer */
-/** @typedef {{body?: Blob | string, progress?: HTMLProgressElement}} Sending */
+/** @typedef {{body?: Blob | string, progress?: HTMLProgressElement, signal?: AbortSignal}} Sending */
 
 const TOKEN_KEY = "unstack-token";
+const HEALTH_CHECK_MS = 15000;
 const tokenDialog = byId("token-dialog", HTMLDialogElement);
 const tokenField = byId("token", HTMLInputElement);
 let token = withStorage((storage) => storage.getItem(TOKEN_KEY)) ?? "";
@@ -44,18 +45,53 @@ function setUpTokenDialog() {
   });
 }
 
-/** fetch() tells nothing of an upload's progress. @param {string} url @param {Sending} sending @returns {Promise<Answer>} */
-function send(url, { body, progress }) {
+/** Any reply shows that the server is alive, even a refusal by a proxy. */
+function isServerSilent() {
+  return new Promise((resolve) => {
+    const timer = setTimeout(() => resolve(true), HEALTH_CHECK_MS);
+    fetch("healthz", { cache: "no-store" }).then((reply) => reply.text()).catch(() => {}).then(() => (clearTimeout(timer), resolve(false)));
+  });
+}
+
+/**
+ * fetch() tells nothing of an upload's progress. A large file may take any time, so a request has no deadline: it is
+ * given up when neither it nor the server's health check shows any life.
+ * @param {string} url @param {Sending} sending @returns {Promise<Answer>}
+ */
+function send(url, { body, progress, signal }) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
+    /** @param {string} why */
+    const giveUp = (why) => (reject(new Error(why)), request.abort());
+    let progressEvents = 0;
+    const watchdog = setInterval(async () => {
+      const before = progressEvents;
+      if ((await isServerSilent()) && progressEvents === before) giveUp("the server has stopped answering");
+    }, HEALTH_CHECK_MS);
     request.open(body === undefined ? "GET" : "POST", url);
     if (token) request.setRequestHeader("Authorization", `Bearer ${token}`);
-    request.upload.onprogress = ({ loaded, total }) =>
-      loaded < total ? progress?.setAttribute("value", String(loaded / total)) : progress?.removeAttribute("value");
+    request.onprogress = () => progressEvents++;
+    request.upload.onprogress = ({ loaded, total }) => {
+      progressEvents++;
+      if (loaded < total) progress?.setAttribute("value", String(loaded / total));
+      else progress?.removeAttribute("value");
+    };
     request.onload = () => resolve({ status: request.status, text: request.responseText });
     request.onerror = () => reject(new Error("the server cannot be reached, or the file cannot be read"));
+    // This comes last however a request ends, as when the browser itself stops it.
+    request.onloadend = () => (clearInterval(watchdog), reject(new Error("the request was interrupted")));
+    signal?.addEventListener("abort", () => giveUp("it was cancelled"));
     request.send(body);
   });
+}
+
+/** A proxy that wants a login may answer with a page of its own. @param {string} text */
+function parseReply(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Error("the reply is cut short, or is not from unstack; reload the page and try again");
+  }
 }
 
 /** A proxy's refusal is not in our JSON. @param {Answer} answer @returns {{error?: string, releases?: unknown}} */

@@ -5,15 +5,14 @@ const logField = byId("log", HTMLTextAreaElement);
 const releaseField = byId("release", HTMLSelectElement);
 const resultSection = byId("result", HTMLElement);
 const resultTitle = byId("result-title", HTMLElement);
-const copyButton = byId("copy", HTMLElement);
 const EMPTY_PLACEHOLDER = logField.placeholder;
 
 /** A file is sent as it is, since it may be gzip, UTF-16 or protobuf. @type {File | null} */
 let logFile = null;
-/** @type {{body: File | string, release: string, reports: CrashReport[]} | null} */
+/** @type {{body: File | string, release: string, reports: CrashReport[], remarks: string[]} | null} */
 let shown = null;
-/** Only the latest request may show its answer. */
-let latestDecoding = 0;
+/** The latest decoding of the log on the page; null while that log has had none. @type {AbortController | null} */
+let decoding = null;
 
 /** @param {File | null} file */
 function setLogFile(file) {
@@ -22,18 +21,39 @@ function setLogFile(file) {
   if (file) logField.value = "";
 }
 
+/** A release is chosen for one log: the one on the page, or the first to come. */
+function forgetLog() {
+  if (decoding) releaseField.value = "";
+  decoding?.abort();
+  decoding = null;
+  setLogFile(null);
+}
+
 function hideResult() {
   shown = null;
   resultSection.hidden = true;
 }
 
-/** @param {CrashReport[]} reports @param {string | undefined} damage */
-function showResult(reports, damage) {
+/** @param {HTMLElement} button @param {() => string} text */
+function copyOnClick(button, text) {
+  const label = button.textContent;
+  button.addEventListener("click", () => copyText(text()).then(() => {
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = label), COPIED_MS);
+  }, (error) => notifyFailure("Not copied", error)));
+  return button;
+}
+
+/** @param {CrashReport[]} reports @param {string[]} remarks */
+function showResult(reports, remarks) {
+  /** @param {CrashReport} report */
+  const view = (report) =>
+    reportView(report, reports.length > 1 && copyOnClick(element("button", "", "Copy this report"), () => reportsText([report], remarks)));
   resultTitle.textContent = joined([counted(reports.length, "report"), logFile?.name], " in ");
   byId("reports", HTMLElement).replaceChildren(
-    damage ? element("p", "notice doubt", `The log is damaged, so this may not be all of it: ${damage}`) : "",
-    inBatches(element("div", ""), reports, REPORTS_AT_ONCE, reportView));
-  resultSection.hidden = false;
+    ...remarks.map((remark) => element("p", "notice doubt", remark)),
+    inBatches(element("div", ""), reports, REPORTS_AT_ONCE, view));
+  resultSection.hidden = resultSection.inert = false;
   logField.scrollTo(0, 0);
   // Arrow keys change a closed list at each press, so it must keep the focus.
   if (document.activeElement !== releaseField) resultTitle.focus();
@@ -43,23 +63,34 @@ function hasLog() {
   return logFile !== null || logField.value.trim() !== "";
 }
 
+/** Resolves to whether its result is shown. */
 async function decodeLog() {
-  const body = logFile ?? logField.value, release = releaseField.value, turn = ++latestDecoding;
-  const progress = element("progress", "");
+  const body = logFile ?? logField.value, release = releaseField.value, releaseLabel = releaseField.selectedOptions[0]?.text;
+  const progress = element("progress", ""), work = new AbortController();
+  decoding?.abort();
+  decoding = work;
+  // The last result stays in place, so that the page does not jump, but it cannot be copied as this log's.
+  resultSection.inert = true;
   // Most answers come at once, and a line that came and went would only shake the page.
   /** @type {HTMLElement | undefined} */
   let notice;
-  const timer = setTimeout(() => (notice = notify("", "Decoding…", progress)), 300);
+  const timer = setTimeout(() => (notice = notifyWork("Decoding…", progress, work)), 300);
   try {
-    const text = await callApi("decode", { release }, { body, progress });
-    if (turn !== latestDecoding) return;
-    const lines = text.trimEnd().split("\n").map((line) => JSON.parse(line));
-    shown = { body, release, reports: lines.filter((line) => !line.error) };
-    showResult(shown.reports, lines.at(-1).error);
+    const text = await callApi("decode", { release }, { body, progress, signal: work.signal });
+    if (decoding !== work) return false;
+    const lines = text.trimEnd().split("\n").map(parseReply), damage = lines.at(-1).error;
+    const remarks = [
+      damage && `The log is damaged, so this may not be all of it: ${damage}`,
+      release && `Decoded with a release that was chosen by hand: ${releaseLabel}`,
+    ];
+    shown = { body, release, reports: lines.filter((line) => !line.error), remarks: remarks.filter(Boolean) };
+    showResult(shown.reports, shown.remarks);
+    return true;
   } catch (error) {
-    if (turn !== latestDecoding) return;
+    if (decoding !== work) return false;
     hideResult();
     notifyFailure("Not decoded", error);
+    return false;
   } finally {
     clearTimeout(timer);
     notice?.remove();
@@ -75,8 +106,16 @@ function decodeOnRequest() {
 
 /** @param {File} file */
 function decodeFile(file) {
+  forgetLog();
   setLogFile(file);
   return decodeLog();
+}
+
+/** Text that is pasted or dropped is a whole log, and replaces the last one. @param {string} text */
+function decodeText(text) {
+  forgetLog();
+  logField.value = text;
+  decodeOnRequest();
 }
 
 /** Browsers offer navigator.clipboard only over HTTPS and on localhost. @param {string} text */
@@ -89,24 +128,32 @@ async function copyText(text) {
   if (!document.execCommand("copy")) throw new Error("the browser does not allow it");
 }
 
-async function copyResult() {
-  await copyText((shown?.reports ?? []).map(reportText).join("\n"));
-  copyButton.textContent = "Copied";
-  setTimeout(() => (copyButton.textContent = "Copy result"), COPIED_MS);
+/** FNV-1a. Browsers offer their own hashes only over HTTPS and on localhost. @param {string} text */
+function checksum(text) {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return (hash >>> 0).toString(16).padStart(8, "0");
+}
+
+/** "tombstone_03-SIGSEGV-9f3c21aa.txt". Every phone has a tombstone_03, hence the checksum. @param {File | string} log @param {CrashReport} report @param {string} text */
+function savedName(log, { app, cause }, text) {
+  const origin = log instanceof File ? log.name.replace(/(\.(txt|log|pb|gz|jsonl?))+$/i, "") : app.package ?? "crash";
+  const words = [origin, cause.type?.split(".").pop()].map((word) => word?.replace(/[^\p{L}\p{N}._]+/gu, "_").slice(0, 40));
+  return `${joined([...words, checksum(text)], "-")}.txt`;
 }
 
 async function saveDecodedLog() {
   if (!shown) return;
-  const text = await callApi("decode", { release: shown.release, format: "text" }, { body: shown.body });
+  const { body, release, reports } = shown;
+  const text = await callApi("decode", { release, format: "text" }, { body });
   const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
-  Object.assign(element("a", ""), { href, download: "decoded.txt" }).click();
+  Object.assign(element("a", ""), { href, download: savedName(body, reports[0], text) }).click();
   URL.revokeObjectURL(href);
 }
 
 function clearLog() {
-  latestDecoding++;
-  setLogFile(null);
-  logField.value = "";
+  forgetLog();
+  logField.value = releaseField.value = "";
   hideResult();
   clearNotices();
   logField.focus();
@@ -132,13 +179,19 @@ function setUpDecoding() {
   logField.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) decodeOnRequest();
   });
-  logField.addEventListener("input", (event) => {
-    setLogFile(null);
-    if (event instanceof InputEvent && event.inputType === "insertFromPaste") decodeOnRequest();
+  // A phone's keyboard pastes by typing, without a paste event.
+  logField.addEventListener("beforeinput", (event) => {
+    if (event.inputType !== "insertText" || !event.data?.trim().includes("\n")) return;
+    event.preventDefault();
+    decodeText(event.data);
+  });
+  logField.addEventListener("input", () => {
+    if (logFile) forgetLog();
+    if (decoding && !hasLog()) clearLog();
   });
   releaseField.addEventListener("change", () => hasLog() && decodeOnRequest());
   setUpFileChooser("open-log", "log-file", takeFiles);
   byId("clear", HTMLElement).addEventListener("click", clearLog);
-  copyButton.addEventListener("click", () => copyResult().catch((error) => notifyFailure("Not copied", error)));
+  copyOnClick(byId("copy", HTMLElement), () => reportsText(shown?.reports ?? [], shown?.remarks ?? []));
   byId("save", HTMLElement).addEventListener("click", () => saveDecodedLog().catch((error) => notifyFailure("Not saved", error)));
 }

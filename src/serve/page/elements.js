@@ -73,6 +73,13 @@ function notify(tone, ...children) {
   return notice;
 }
 
+/** A line for work that is under way. @param {string} text @param {HTMLProgressElement} progress @param {AbortController} work */
+function notifyWork(text, progress, work) {
+  const cancel = element("button", "", "Cancel");
+  cancel.addEventListener("click", () => work.abort());
+  return notify("", element("div", "actions", element("span", "work", text), cancel), progress);
+}
+
 /** Work that is under way keeps its line. */
 function clearNotices() {
   for (const notice of [...notices.children]) if (!notice.querySelector("progress")) notice.remove();

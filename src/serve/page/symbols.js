@@ -81,7 +81,7 @@ function offerReleases() {
 
 async function loadReleases() {
   try {
-    releases = JSON.parse(await callApi("releases")).releases.reverse();
+    releases = parseReply(await callApi("releases")).releases.reverse();
     showReleases();
     offerReleases();
   } catch (error) {
@@ -95,20 +95,29 @@ function namedRelease() {
   return { package: byId("package", HTMLInputElement).value.trim(), release: byId("version", HTMLInputElement).value.trim() };
 }
 
-/** Resolves to whether the store changed. @param {File} file */
+/** A warning about the libraries that give no lines, or nothing. @param {Release[]} added */
+function strippedWarning(added) {
+  const stripped = added.flatMap(namedLibraries).filter((library) => library.detail !== "lines");
+  const names = [...new Set(stripped.map((library) => library.name))];
+  if (!names.length) return "";
+  const listed = joined([names.slice(0, MOST_NAMED_MODULES).join(", "), names.length > MOST_NAMED_MODULES && `${names.length - MOST_NAMED_MODULES} more`], " and ");
+  return `${listed} ${names.length === 1 ? "is stripped, so its" : "are stripped, so their"} frames will have no source lines. ` +
+    "Upload the unstripped copy from the same build.";
+}
+
+/** @param {File} file */
 async function uploadFile(file) {
-  const progress = element("progress", "");
-  const notice = notify("", `Adding ${file.name}…`, progress);
+  const progress = element("progress", ""), work = new AbortController();
+  const notice = notifyWork(`Adding ${file.name}…`, progress, work);
   const parameters = { name: file.name, ...namedRelease() };
   try {
-    /** @type {{changed: boolean, error?: string, remarks: string[]}} */
-    const { changed, error, remarks } = JSON.parse(await callApi("symbols", parameters, { body: file, progress }));
+    /** @type {{changed: boolean, error?: string, remarks: string[], releases: Release[]}} */
+    const { changed, error, remarks, releases: added } = parseReply(await callApi("symbols", parameters, { body: file, progress, signal: work.signal }));
     const outcome = error ? `Only part of ${file.name} could be added.` : changed ? `Added ${file.name}.` : `The store has ${file.name} already.`;
-    notify(remarks.length ? "doubt" : "success", element("strong", "", outcome), ...remarks.map((remark) => element("p", "", inPageTerms(remark))));
-    return changed;
+    const warnings = [...remarks.map(inPageTerms), strippedWarning(added)].filter(Boolean);
+    notify(warnings.length ? "doubt" : "success", element("strong", "", outcome), ...warnings.map((warning) => element("p", "", warning)));
   } catch (error) {
     notifyFailure(`${file.name} was not added`, error);
-    return false;
   } finally {
     notice.remove();
   }
@@ -116,14 +125,18 @@ async function uploadFile(file) {
 
 /** @param {File[]} files */
 async function uploadFiles(files) {
-  let hasChanged = false;
-  for (const file of files) hasChanged = (await uploadFile(file)) || hasChanged;
-  if (!hasChanged) return;
-  await loadReleases();
-  if (shown && hasLog()) await decodeLog();
+  for (const file of files) await uploadFile(file);
+  if (files.length) await loadReleases();
+}
+
+/** Someone else may have added the same file since the log was decoded, so an upload that changes nothing counts too. @param {File[]} files */
+async function addSymbols(files) {
+  await uploadFiles(files);
+  if (decoding && hasLog() && (await decodeLog()) && isOnSymbols())
+    notify("", "The log was decoded again. ", Object.assign(element("a", "", "See the result"), { href: "#decode" }));
 }
 
 function setUpSymbols() {
-  setUpFileChooser("open-symbols", "symbol-files", uploadFiles);
+  setUpFileChooser("open-symbols", "symbol-files", addSymbols);
   filterField.addEventListener("input", showReleases);
 }
