@@ -19,10 +19,9 @@ static const char head[] =
     "body { margin: 0 auto; padding: 1rem; max-width: 70rem; background: var(--paper); color: var(--ink);"
     " font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere; }\n"
     "h1 { font-size: 1.4rem; margin-bottom: 0; } h2 { font-size: 1.1rem; }\n"
-    "details { position: relative; border-top: 1px solid var(--line); content-visibility: auto;"
-    " contain-intrinsic-size: auto 4rem; }\n"
+    "details { position: relative; border-top: 1px solid var(--line); }\n"
     ".anchor { position: absolute; top: 0; } details:has(:target) > summary { background: var(--panel); }\n"
-    "summary { display: grid; grid-template-columns: 5.5rem 1fr; gap: .8rem; padding: .6rem .2rem; cursor: pointer; }\n"
+    "summary { display: grid; grid-template-columns: 6.2rem 1fr; gap: .8rem; padding: .6rem .2rem; cursor: pointer; }\n"
     "summary:hover { background: var(--panel); } summary:focus-visible { outline-offset: -2px; }\n"
     "summary > span > b::before { content: '\\25b8  '; color: var(--faint); }\n"
     "details[open] summary > span > b::before { content: '\\25be  '; }\n"
@@ -30,12 +29,15 @@ static const char head[] =
     ".bar { display: block; height: 4px; background: var(--line); }\n"
     ".bar i { display: block; height: 4px; min-width: 2px; background: var(--accent); }\n"
     "small, .faint, dt, .stack li { color: var(--faint); } small { display: block; }\n"
-    "dl { display: grid; grid-template-columns: 5.5rem 1fr; gap: .2rem .8rem; margin: .3rem .2rem; }\n"
+    "dl { display: grid; grid-template-columns: 6.2rem 1fr; gap: .2rem .8rem; margin: .3rem .2rem; }\n"
     "dt { text-align: right; } dd { margin: 0; white-space: pre-wrap; }\n"
     ".stack { margin: .6rem 0 1rem; padding: .6rem .6rem .6rem 3rem; background: var(--panel); border-radius: 6px;"
     " font: 13px/1.5 ui-monospace, monospace; }\n"
-    ".stack li.app { color: var(--ink); } .app .place { color: var(--accent); }\n"
+    ".gap::marker { color: transparent; } .stack li.app { color: var(--ink); } .app .place { color: var(--accent); }\n"
     "mark { background: var(--note); color: var(--ink); padding: 0 .3em; border-radius: 3px; font-weight: normal; }\n"
+    "dt mark, summary mark { white-space: nowrap; } a { color: var(--accent); }\n"
+    "@media (max-width: 560px) { summary { grid-template-columns: 3.2rem 1fr; } dl { display: block; }"
+    " dt { margin-top: .4rem; text-align: left; } .stack { padding-left: 2.4rem; font-size: 12px; } }\n"
     "</style></head><body>\n<h1>Crashes by cause</h1>\n<p class=\"faint\">";
 
 static void add_escaped(struct buffer *out, struct slice text) {
@@ -83,13 +85,24 @@ static void add_frame(struct buffer *out, const struct frame *frame, const struc
     buffer_add_text(out, "</li>\n");
 }
 
+/* The top, unless the app's first frame, which names the bug, would then be cut off. */
+static size_t first_shown_frame(const struct stack *stack) {
+    size_t own = 0;
+    while (own < stack->frames.count && !stack->frames.items[own]->in_app)
+        own++;
+    return own < MOST_FRAMES || own == stack->frames.count ? 0 : own - MOST_FRAMES / 2;
+}
+
 void page_add_example(struct buffer *out, const struct stack *stack) {
     struct frame *const *frames = stack->frames.items;
-    buffer_add_text(out, "<ol class=\"stack\" start=\"0\">\n");
-    for (size_t i = 0; i < stack->frames.count && i < MOST_FRAMES; i++)
-        add_frame(out, frames[i], i ? frames[i - 1] : NULL);
-    if (stack->frames.count > MOST_FRAMES)
-        buffer_printf(out, "<li>and %zu more</li>", stack->frames.count - MOST_FRAMES);
+    const size_t first = first_shown_frame(stack), end = first + MOST_FRAMES;
+    buffer_printf(out, "<ol class=\"stack\" start=\"%zu\">\n", first ? first - 1 : 0);
+    if (first)
+        buffer_printf(out, "<li class=\"gap\">after %zu frames of the system</li>\n", first);
+    for (size_t i = first; i < stack->frames.count && i < end; i++)
+        add_frame(out, frames[i], i > first ? frames[i - 1] : NULL);
+    if (stack->frames.count > end)
+        buffer_printf(out, "<li class=\"gap\">and %zu more</li>", stack->frames.count - end);
     buffer_add_text(out, "</ol>\n");
 }
 
@@ -133,7 +146,7 @@ static void add_facts(struct buffer *out, const struct group *group) {
     if (group->inputs.count > MOST_INPUTS)
         buffer_printf(out, " and %zu more", group->inputs.count - MOST_INPUTS);
     add_between(out, "</dd><dt>Example</dt><dd>", group->inputs.items[0].label, "");
-    add_between(out, ": ", buffer_slice(&group->message), "");
+    add_between(out, "</dd><dt>Message</dt><dd>", buffer_slice(&group->message), "");
     buffer_add_text(out, "</dd></dl>\n");
 }
 

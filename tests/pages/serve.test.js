@@ -475,6 +475,20 @@ test("an unverified answer says so in the headline, at its frames, and in the co
   assert.doesNotMatch(await page.innerText("#reports") + await copied(page) + (await saved(page)).text, /unverified/i);
 });
 
+test("compiled Java and the JIT's frames need no symbols, and are not called unverified", async () => {
+  const rows = [
+    "/memfd:jit-cache (deleted) (offset 0x2000000) (android.os.Handler.dispatchMessage+92)",
+    "memfd:jit-cache (deleted) (offset 0x2000000)",
+    "/memfd:jit-zygote-cache (deleted) (offset 0x2000000)",
+    "/system/framework/arm64/boot.oat (java.lang.Thread.run+64)",
+  ].map((row, i) => `    #4${i + 1} pc 00000000020a1b2c  ${row}\n`);
+  const page = await visit();
+  await drop(page, { tombstone_03: log.replace("\n--- ---", `${rows.join("")}$&`), "symbols.zip": archive });
+  await shown(page, "jit-zygote-cache");
+  assert.equal(await page.locator(".verdict .notice, .frame.own:has-text('memfd')").count(), 0);
+  assert.doesNotMatch(await page.innerText("#reports"), /unverified/i);
+});
+
 test("a mapping is known by its content, whatever its name", async () => {
   const page = await visit();
   await drop(page, { "crash.txt": JAVA_LOG, "shop-2.1-proguard.txt": MAPPING.replace("# compiler: R8\n", "") });

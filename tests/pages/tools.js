@@ -11,14 +11,21 @@ export const PROGRAM = resolve(process.env.UNSTACK ?? fileURLToPath(new URL("../
 const OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
 export const [ENTER, EXIT, THROW] = [0, 1, 2];
 
+export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
+
 export const folder = mkdtempSync(join(tmpdir(), "unstack-pages-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
 
-/** Runs `unstack trace` in the folder, and expects it to succeed. @param {string[]} words */
-export function unstackTrace(...words) {
-  const done = spawnSync(PROGRAM, ["trace", ...words], { cwd: folder, encoding: "utf8" });
+/** Runs `unstack` in the folder, and expects it to succeed. @param {string[]} words */
+export function unstack(...words) {
+  const done = spawnSync(PROGRAM, words, { cwd: folder, encoding: "utf8" });
   assert.equal(done.status, 0, done.error?.message ?? done.stderr);
   return done;
+}
+
+/** @param {string[]} words */
+export function unstackTrace(...words) {
+  return unstack("trace", ...words);
 }
 
 /**
@@ -56,9 +63,10 @@ export function startBrowser() {
 /**
  * Opens a file. `problems` gathers the page's errors, and its requests for anything but files, which are not sent.
  * @param {import("playwright-core").Browser} browser @param {string} path
+ * @param {import("playwright-core").BrowserContextOptions} settings
  */
-export async function openFile(browser, path) {
-  const page = await browser.newPage({ viewport: { width: 1200, height: 700 } });
+export async function openFile(browser, path, settings = {}) {
+  const page = await browser.newPage({ viewport: { width: 1200, height: 700 }, ...settings });
   /** @type {string[]} */
   const problems = [];
   page.on("pageerror", (error) => problems.push(error.message));

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
-import { ENTER, EXIT, folder, openFile, startBrowser, THROW, unstackTrace, writeTrace } from "./tools.js";
+import { ENTER, EXIT, folder, openFile, PHONE, startBrowser, THROW, unstackTrace, writeTrace } from "./tools.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -167,6 +167,129 @@ test("the table sorts, follows the options, and shows markup as text", async () 
   await page.click("#by-total");
   assert.match((await tableRows(page))[0], /onClick/);
   assert.equal(await page.locator("img").count(), 0);
+});
+
+test("after a thread is picked, the keys zoom and move, and the thread stays", async () => {
+  const threads = ["main", "worker", "sync", "audio", "disk"];
+  const events = threads.flatMap((_, i) => [[i, 0, ENTER, 0], [i, 0, EXIT, 1000], [i, 1, ENTER, 1000], [i, 1, EXIT, 9000 - i]]);
+  writeTrace("initials.trace", { threads, methods: ["shop.Cart\tfirst", "shop.Cart\tsecond"], events });
+  const page = await view("initials.trace");
+  await page.click("#show-timeline");
+  await page.focus("#thread");
+  await page.keyboard.press("ArrowDown");
+  for (const [keys, leftmost] of [["w", "second"], ["aaa", "first"], ["ddd", "second"], ["s", "first"]]) {
+    await page.keyboard.type(keys);
+    await tipAt(page, 0.5, 0);
+    assert.match(await tipAt(page, 0.01, 1), new RegExp(leftmost), keys);
+    assert.match(await page.innerText("#thread :checked"), /^main/);
+  }
+  await page.keyboard.press("/");
+  assert.equal(await page.locator("#search:focus").count(), 1);
+});
+
+test("the table, the match count and the shares follow the thread", async () => {
+  const page = await view("tap.trace");
+  await page.fill("#search", "shop");
+  assert.match(await page.innerText("#found"), /^4 methods/);
+  await page.keyboard.press("Enter");
+  await page.selectOption("#thread", { index: 1 });
+  assert.match(await page.innerText("#found"), /^3 methods/);
+  assert.match(await tipAt(page, 0.1, 2), /60\.0% of the thread/);
+  assert.equal((await tableRows(page))[0], "6.000\t60.0%\t6.000\t2\tshop.Cart.pay ()V");
+  await page.selectOption("#thread", { index: 2 });
+  assert.deepEqual([await page.innerText("#found"), await tableRows(page)], ["1 method", [`2.000\t100.0%\t2.000\t1\tshop.Odd.${MARKUP} ()V`]]);
+  await page.fill("#search", "pay");
+  assert.deepEqual([await page.innerText("#found"), await tableRows(page)], ["0 methods", []]);
+});
+
+test("each thread's table is that of `trace top`, under recursion too", async () => {
+  const threads = ["one", "two", "three"], methods = ["a", "b", "c", "d", "e"].map((name) => `shop.Cart\t${name}`);
+  let seed = 16, time = 0;
+  /** @param {number} bound */
+  const random = (bound) => (seed = (seed * 48271) % 0x7fffffff) % bound;
+  /** @param {number} thread @param {number} depth @returns {number[][]} */
+  const call = (thread, depth) => {
+    const method = random(methods.length), entry = [thread, method, ENTER, (time += random(90))];
+    const callees = Array.from({ length: depth ? 1 + random(3) : 0 }, () => call(thread, depth - 1)).flat();
+    return [entry, ...callees, [thread, method, EXIT, (time += random(90))]];
+  };
+  writeTrace("random.trace", { threads, methods, events: threads.flatMap((_, i) => call(i, 6)) });
+  const page = await view("random.trace");
+  for (const thread of [...threads, "All"]) {
+    await page.selectOption("#thread", { label: await page.locator("#thread option", { hasText: thread }).innerText() });
+    const top = unstackTrace("top", "random.trace", ...(thread === "All" ? [] : ["-t", thread])).stdout;
+    const expected = top.split("\n").filter((line) => line.includes("shop.Cart")).map((line) => line.trim().split(/\s+/).join(" "));
+    assert.equal(expected.length, methods.length);
+    assert.deepEqual((await tableRows(page)).map((row) => row.replaceAll("\t", " ")).sort(), expected.sort());
+  }
+});
+
+test("on a phone, boxes carry their times, a tap tells the rest, and fingers move and zoom", async () => {
+  unstackTrace("view", "tap.trace", "-o", "phone.html");
+  opened.push(await openFile(browser, "phone.html", PHONE));
+  const { page } = opened[0];
+  const labels = await page.evaluateHandle(() => {
+    /** @type {string[]} */
+    const drawn = [];
+    CanvasRenderingContext2D.prototype.fillText = (text) => void drawn.push(text);
+    return drawn;
+  });
+  await page.tap("#show-timeline");
+  await picture(page);
+  assert.ok((await labels.jsonValue()).includes("shop.Cart.onClick 10.0 ms"));
+  assert.match(await page.innerText("#hint"), /^Tap/);
+
+  /** Taps the row of the calls that onClick makes. @param {number} x */
+  const tapped = async (x) => {
+    await page.tap("canvas:visible", { position: { x, y: 66 } });
+    const text = await page.innerText("#chosen");
+    await page.tap("#reset");
+    return text;
+  };
+  const touch = await page.context().newCDPSession(page);
+  /** @param {number[]} from @param {number[]} to */
+  const slide = async (from, to) => {
+    const y = ((await page.locator("canvas:visible").boundingBox())?.y ?? 0) + 200;
+    for (let step = 0; step <= 10; step++) {
+      const touchPoints = from.map((x, id) => ({ x: x + ((to[id] - x) * step) / 10, y, id }));
+      await touch.send("Input.dispatchTouchEvent", { type: step ? "touchMove" : "touchStart", touchPoints });
+    }
+    await page.waitForTimeout(300); // a finger that lifts while it moves flings, and the next tap only stops the fling
+    await touch.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  };
+  assert.equal(await tapped(250), "shop.Cart.pay ()V\n4.000 ms of wall time, from 5.000 ms, threw");
+  assert.match(await tapped(10), /Log\.write/);
+  await slide([230, 270], [170, 330]);
+  assert.match(await tapped(40), /threw/);
+  await slide([230, 270], [170, 330]);
+  await slide([20], [340]);
+  assert.match(await tapped(40), /from 2\.000 ms$/);
+});
+
+test("on a phone, the table's names have the whole width and its figures are not cut", async () => {
+  const methods = ["androidx.appcompat.widget.AppCompatTextHelper\tapplyCompoundDrawablesTints"];
+  writeTrace("wide.trace", { threads: ["main"], methods, events: [[0, 0, ENTER, 0], [0, 0, EXIT, 123456789]] });
+  unstackTrace("view", "wide.trace");
+  opened.push(await openFile(browser, "wide.html", PHONE));
+  const { page } = opened[0];
+  await page.tap("#show-top");
+  const cells = await page.locator("#rows td").evaluateAll((all) =>
+    all.map((cell) => ({ width: cell.clientWidth, isWhole: cell.scrollWidth <= cell.clientWidth && cell.getBoundingClientRect().right <= 360 })));
+  assert.deepEqual(cells.map((cell) => cell.isWhole), Array(5).fill(true));
+  assert.ok(cells[4].width > 300);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+});
+
+test("a method that is chosen in the table is found in the flame graph, and Enter goes on", async () => {
+  const page = await view("tap.trace");
+  await page.click("#show-top");
+  await page.getByRole("button", { name: "shop.Cart.pay" }).click();
+  assert.match(await page.innerText("#chosen"), /pay.*\n6\.000 ms/);
+  await page.click("#show-timeline");
+  await page.focus("#timeline");
+  await page.keyboard.type("\n\n");
+  assert.equal(await page.innerText("#found"), "2 of 2");
+  assert.match(await page.innerText("#chosen"), /from 2\.000 ms$/);
 });
 
 test("the chart follows the dark scheme", async () => {

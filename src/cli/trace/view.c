@@ -9,9 +9,17 @@ enum { MOST_CALLS = 300000, MOST_PATHS = 100000 };
 extern const unsigned char trace_page[];
 #define DATA_MARK "TRACE_DATA"
 
+/* What a method cost on the thread that is being summed. */
+struct method_sum {
+    struct cost cost;
+    uint32_t running; /* its calls on the current path */
+    bool has_run;     /* on any thread so far */
+};
+
 struct view {
     struct call_tree tree;
-    struct cost *costs; /* by method */
+    struct method_sum *sums; /* by method */
+    uint32_t *summed;        /* room for the indexes of one thread's methods */
     struct spans calls, paths;
 };
 
@@ -66,22 +74,51 @@ static void add_notes(struct trace_job *job) {
     buffer_free(&text);
 }
 
-static void add_cost(struct buffer *out, struct cost cost) {
-    json_number(out, "calls", cost.calls);
-    json_number(out, "self", cost.self);
-    json_number(out, "total", cost.total);
+struct thread_walk {
+    const struct view *view;
+    size_t method_count;
+};
+
+/* Under recursion a moment counts once towards a method's total. */
+static bool sum_path(void *context, const struct tree_node *node, bool is_leaving) {
+    struct thread_walk *walk = context;
+    struct method_sum *sum = &walk->view->sums[node->method];
+    if (is_leaving) {
+        sum->running--;
+        return true;
+    }
+    if (sum->cost.calls == 0)
+        walk->view->summed[walk->method_count++] = node->method;
+    sum->cost = cost_sum(sum->cost, (struct cost){node->cost.calls, node->cost.self, sum->running ? 0 : node->cost.total});
+    sum->running++;
+    sum->has_run = true;
+    return true;
 }
 
-/* Methods that the selection leaves out keep their place in the list, but not their names. */
+static void add_costs(struct buffer *out, const struct view *view, size_t thread) {
+    struct thread_walk walk = {.view = view};
+    tree_walk(&view->tree, thread, sum_path, &walk);
+    json_open(out, "costs", '[');
+    for (size_t i = 0; i < walk.method_count; i++) {
+        struct cost *cost = &view->sums[view->summed[i]].cost;
+        json_number(out, NULL, view->summed[i]);
+        json_number(out, NULL, cost->calls);
+        json_number(out, NULL, cost->self);
+        json_number(out, NULL, cost->total);
+        *cost = (struct cost){0};
+    }
+    json_close(out, ']');
+}
+
+/* Methods that the selection leaves out keep their place in the list, but not their names. Call add_threads() first. */
 static bool add_methods(struct trace_job *job, const struct view *view) {
     bool is_ok = true;
     json_open(&job->out, "methods", '[');
     for (size_t i = 0; is_ok && i < job->input.trace.methods.count; i++) {
         const struct trace_method *method = &job->input.trace.methods.items[i];
         json_open(&job->out, NULL, '{');
-        add_string(&job->out, "name", view->costs[i].calls ? method->name : NO_SLICE);
-        add_string(&job->out, "signature", view->costs[i].calls ? method->signature : NO_SLICE);
-        add_cost(&job->out, view->costs[i]);
+        add_string(&job->out, "name", view->sums[i].has_run ? method->name : NO_SLICE);
+        add_string(&job->out, "signature", view->sums[i].has_run ? method->signature : NO_SLICE);
         json_close(&job->out, '}');
         is_ok = job_drain(job);
     }
@@ -89,9 +126,11 @@ static bool add_methods(struct trace_job *job, const struct view *view) {
     return is_ok;
 }
 
-static void add_threads(struct trace_job *job, const struct call_tree *tree) {
+static bool add_threads(struct trace_job *job, const struct view *view) {
+    const struct call_tree *tree = &view->tree;
+    bool is_ok = true;
     json_open(&job->out, "threads", '[');
-    for (size_t i = 0; i < tree->thread_count; i++) {
+    for (size_t i = 0; is_ok && i < tree->thread_count; i++) {
         if (!tree->nodes.items[i].first_child)
             continue;
         json_open(&job->out, NULL, '{');
@@ -99,9 +138,12 @@ static void add_threads(struct trace_job *job, const struct call_tree *tree) {
         json_number(&job->out, "id", job->input.trace.threads.items[i].id);
         add_string(&job->out, "name", job->input.trace.threads.items[i].name);
         json_number(&job->out, "total", tree->nodes.items[i].cost.total);
+        add_costs(&job->out, view, i);
         json_close(&job->out, '}');
+        is_ok = job_drain(job);
     }
     json_close(&job->out, ']');
+    return is_ok;
 }
 
 /* Adds the row that starts at `at`, and returns where the next starts. `tree` is NULL for calls. */
@@ -147,8 +189,7 @@ static bool write_page(struct trace_job *job, const void *context) {
     add_string(&job->out, "name", path_name(slice_of(job->input.trace.path)));
     add_string(&job->out, "clock", slice_of(clock_name(job->input.selection.clock)));
     add_notes(job);
-    add_threads(job, &view->tree);
-    bool is_ok = add_methods(job, view) && add_spans(job, "paths", &view->paths, &view->tree) &&
+    bool is_ok = add_threads(job, view) && add_methods(job, view) && add_spans(job, "paths", &view->paths, &view->tree) &&
                  add_spans(job, "calls", &view->calls, NULL);
     json_close(&job->out, '}');
     buffer_add(&job->out, slice_after(page, DATA_MARK));
@@ -156,8 +197,9 @@ static bool write_page(struct trace_job *job, const void *context) {
 }
 
 static bool gather(struct view *view, const struct selection *selection) {
-    view->costs = sum_methods(selection);
-    return view->costs && tree_build(&view->tree, selection) && spans_of_paths(&view->paths, &view->tree) &&
+    view->sums = calloc(selection->trace->methods.count + 1, sizeof *view->sums);
+    view->summed = calloc(selection->trace->methods.count + 1, sizeof *view->summed);
+    return view->sums && view->summed && tree_build(&view->tree, selection) && spans_of_paths(&view->paths, &view->tree) &&
            spans_of_calls(&view->calls, selection);
 }
 
@@ -185,7 +227,8 @@ bool trace_view(struct trace_job *job) {
     buffer_free(&name);
     free(view.calls.kept.items);
     free(view.paths.kept.items);
-    free(view.costs);
+    free(view.sums);
+    free(view.summed);
     tree_free(&view.tree);
     return is_ok;
 }

@@ -3,7 +3,7 @@
 /** @typedef {{function: string | null, file?: string, line: number | null, column: number | null, within?: string}} Source */
 /**
  * @typedef {{kind: string, status: string, reason?: string, verified: boolean, in_app: boolean, module: string | null,
- *   text: string, source?: Source[], alternatives?: Source[][]}} Frame
+ *   text: string, generated?: boolean, source?: Source[], alternatives?: Source[][]}} Frame
  */
 /** @typedef {{title: string | null, crashed: boolean, frames: Frame[]}} Stack */
 /**
@@ -18,6 +18,7 @@
  */
 
 const NO_CAUSE = "The log states no cause";
+const GENERATED = "made by the compiler";
 const FEW_STACKS = 4, MOST_NAMED_MODULES = 5;
 
 /** @type {Record<string, string>} */
@@ -68,6 +69,11 @@ function placeText(source, file = source.file) {
 /** Whether it has an answer, from a file that nothing shows to be this build's. @param {Frame | Culprit} frame */
 function isUnverified({ verified, source, status }) {
   return !verified && (source !== undefined || status === "ambiguous");
+}
+
+/** @param {Frame} frame */
+function isGenerated({ generated, status, source }) {
+  return generated || (status === "resolved" && !source?.length);
 }
 
 /** The system's libraries are not expected in a store, so their absence needs no reason. @param {Frame} frame */

@@ -42,6 +42,7 @@ function unverifiedMark(frame) {
 /** @param {Frame} frame @param {number} index @param {Frame | undefined} previous */
 function frameText(frame, index, previous) {
   const lines = frame.source?.length ? chainLines(frame.source) : [frame.text.trim()];
+  if (isGenerated(frame)) lines.push(`${lines.pop()}  (${GENERATED})`);
   for (const [i, chain] of (frame.alternatives ?? []).entries()) lines.push(i ? "or" : "either", ...chainLines(chain));
   const reason = needsReason(frame) && joined([frame.status, frame.reason !== previous?.reason && inPageTerms(frame.reason ?? "")], ": ");
   return `${String(index).padStart(4)}  ${lines.map(shortened).join("\n      ")}${unverifiedMark(frame)}${reason ? `\n      [${shortened(reason)}]` : ""}`;

@@ -28,10 +28,11 @@ function callView(source, ...after) {
   return element("div", "call", element("code", "function", functionName(source)), place, ...after);
 }
 
-/** A frame exactly as the log has it. What comes before its library's name is faint. @param {Frame | Culprit} frame @param {Child[]} after */
+/** A frame exactly as the log has it, with its library's folder faint. @param {Frame | Culprit} frame @param {Child[]} after */
 function rawCallView({ text, module }, ...after) {
-  const start = Math.max(0, module ? text.indexOf(`/${module}`) + 1 : 0);
-  return element("div", "call", element("code", "raw", element("span", "hint", text.slice(0, start).trimStart()), text.slice(start)), ...after);
+  const end = module ? text.indexOf(`/${module}`) + 1 : 0, start = end && text.indexOf("/");
+  const parts = [text.slice(0, start).trimStart(), element("span", "hint", text.slice(start, end)), text.slice(end)];
+  return element("div", "call", element("code", "raw", ...parts), ...after);
 }
 
 /** @param {Source[]} chain @param {Child[]} after */
@@ -46,9 +47,9 @@ function unverifiedBadge(frame) {
 
 /** @param {Frame} frame @param {number} index */
 function frameView(frame, index) {
-  const body = element("div", "");
-  if (frame.source?.length) body.append(...chainViews(frame.source, unverifiedBadge(frame), element("span", "module", frame.module)));
-  else body.append(rawCallView(frame, frame.status === "resolved" && badge("made by the compiler"), unverifiedBadge(frame)));
+  const body = element("div", ""), marks = [isGenerated(frame) && badge(GENERATED), unverifiedBadge(frame)];
+  if (frame.source?.length) body.append(...chainViews(frame.source, ...marks, element("span", "module", frame.module)));
+  else body.append(rawCallView(frame, ...marks));
   for (const [i, chain] of (frame.alternatives ?? []).entries())
     body.append(element("div", "reason", i ? "or" : "either", chain.length === 0 && " code that the compiler made"), ...chainViews(chain));
   if (needsReason(frame))
@@ -132,7 +133,7 @@ function verdictView(report, button) {
   const plainWords = Object.hasOwn(CAUSES_IN_PLAIN_WORDS, cause.type ?? "") && CAUSES_IN_PLAIN_WORDS[cause.type ?? ""];
   const warning = unverifiedWarning(report);
   return element("div", "verdict",
-    element("div", "headline", element("h3", cause.type ? "" : "unknown", cause.type ?? (cause.message ? "Crash" : NO_CAUSE)), button),
+    element("div", "headline", element("h3", report.stacks.some((stack) => stack.crashed) ? "fatal" : "", cause.type ?? (cause.message ? "Crash" : NO_CAUSE)), button),
     cause.message && element("p", "message", cause.message),
     plainWords && element("p", "hint", plainWords),
     facts.childElementCount > 0 && facts,

@@ -1,6 +1,6 @@
 // Rows of spans that can be zoomed, moved and scrolled. The flame graph is one, and the timeline another.
 
-/** @typedef {{name: (span: Span) => string, describe: (span: Span) => string}} Labels */
+/** @typedef {{name: (span: Span) => string, describe: (span: Span) => string, onChoice: () => void}} Labels */
 
 const NARROWEST_VIEW = 1000;
 
@@ -9,6 +9,8 @@ class Chart {
   rows = [];
   /** By method, while there is a search. @type {boolean[] | null} */
   matches = null;
+  /** The box that was last clicked or found. @type {Span | undefined} */
+  chosen = undefined;
   first = 0;
   last = NARROWEST_VIEW;
   from = 0;
@@ -38,7 +40,15 @@ class Chart {
   }
 
   reset() {
+    this.choose(undefined);
     this.look(this.first, this.last - this.first);
+  }
+
+  /** @param {Span | undefined} span */
+  choose(span) {
+    this.chosen = span;
+    this.labels.onChoice();
+    this.redraw();
   }
 
   /** @param {number} from @param {number} length */
@@ -83,6 +93,7 @@ class Chart {
     );
     if (!found.length) return "no match in this chart";
     const { span, row } = found.sort((a, b) => b.span.duration - a.span.duration)[rank % found.length];
+    this.choose(span);
     this.look(span.start - span.duration / 10, span.duration * 1.2);
     this.pane.scrollTop = row * ROW_HEIGHT - this.pane.clientHeight / 3;
     return `${(rank % found.length) + 1} of ${found.length}`;

@@ -1,18 +1,18 @@
 // Puts the page together: the heading, the three views, search and the choice of thread.
 
 const CALL_ENDS = ["", ", threw", ", unfinished"];
-const CHART_HINT = "Click a box to zoom to it · drag or A D to move · Ctrl+wheel or W S to zoom · Esc to reset";
-const TABLE_HINT = "Exact, and summed over all threads of this page · click a method to find it in the flame graph";
+const CHART_HINT = matchMedia("(hover: none)").matches
+  ? "Tap a box for its time and to zoom to it · drag to move · pinch to zoom"
+  : "Click a box to zoom to it · drag or A D to move · Ctrl+wheel or W S to zoom · Esc to reset";
 
 /** @type {Trace} */
 const trace = JSON.parse(element("data").textContent ?? "");
-const wholeTime = trace.threads.reduce((sum, thread) => sum + thread.total, 0);
 const busiestFirst = [...trace.threads].sort((a, b) => b.total - a.total);
 const searchBox = /** @type {HTMLInputElement} */ (element("search"));
 const threadBox = /** @type {HTMLSelectElement} */ (element("thread"));
-const flame = addControls(new Chart(element("flame"), { name: spanName, describe: describePath }), element("tip"));
-const timeline = addControls(new Chart(element("timeline"), { name: spanName, describe: describeCall }), element("tip"));
-const table = new TopTable(wholeTime, findInFlame);
+const flame = addControls(new Chart(element("flame"), labelsOf(describePath)), element("tip"));
+const timeline = addControls(new Chart(element("timeline"), labelsOf(describeCall)), element("tip"));
+const table = new TopTable(findInFlame);
 
 const views = {
   flame: { chart: flame, bounds: boundsNote(trace.paths, "heaviest", "call path") },
@@ -23,6 +23,25 @@ const viewNames = /** @type {(keyof typeof views)[]} */ (Object.keys(views));
 /** @type {Chart | undefined} */
 let shownChart;
 let matchesVisited = 0;
+/** What the chosen threads ran, and for how long. */
+let costs = costsOn(trace, []), shownTime = 0;
+/** Of the methods that the search matches, the one that was clicked in the table. @type {Method | undefined} */
+let soughtMethod;
+let matchCount = 0;
+
+/** @param {Labels["describe"]} describe @returns {Labels} */
+function labelsOf(describe) {
+  return { name: spanName, describe, onChoice: showFooter };
+}
+
+/** @param {Thread[]} threads */
+function timeOf(threads) {
+  return threads.reduce((sum, thread) => sum + thread.total, 0);
+}
+
+function chosenThread() {
+  return threadBox.value ? busiestFirst[Number(threadBox.value)] : undefined;
+}
 
 /** @param {Span} span */
 function spanName({ method }) {
@@ -37,8 +56,8 @@ function describeSpan(span) {
 
 /** @param {Span} span */
 function describePath(span) {
-  const share = ((100 * span.duration) / (wholeTime || 1)).toFixed(1);
-  return `${describeSpan(span)}, ${share}% of all${span.method < 0 ? "" : `, ${counted(span.detail, "call")}`}`;
+  const share = `${percentage(span.duration, shownTime)} of ${chosenThread() ? "the thread" : "all"}`;
+  return `${describeSpan(span)}, ${share}${span.method < 0 ? "" : `, ${counted(span.detail, "call")}`}`;
 }
 
 /** @param {Span} span */
@@ -50,10 +69,25 @@ function describeCall(span) {
 function boundsNote({ kept, offered, longestDropped }, adjective, noun) {
   if (kept === offered) return "";
   return (
-    `This shows the ${kept.toLocaleString("en")} ${adjective} of ${counted(offered, noun)}. ` +
+    `This shows the ${kept.toLocaleString("en")} ${adjective} of ${counted(offered, noun)}, over all threads. ` +
     `Those left out took ${milliseconds(longestDropped)} ms or less each, and search does not find them here. ` +
-    "To see them, make a page of a shorter time with --from and --to."
+    "To see them, make a page of less, with --thread, or --from and --to."
   );
+}
+
+/** The chosen box stays described, since a finger cannot hover. */
+function showFooter() {
+  const thread = chosenThread();
+  const scope = thread ? `for ${threadTitle(thread)} alone` : "summed over all threads of this page";
+  const chosen = shownChart?.chosen && shownChart.labels.describe(shownChart.chosen);
+  element("chosen").textContent = chosen ?? "";
+  element("hint").textContent = shownChart ? CHART_HINT : `Exact, and ${scope} · choose a method to find it in the flame graph`;
+}
+
+function showMatchCount() {
+  const offer = matchCount && shownChart ? " · Enter goes to each" : "";
+  matchesVisited = 0;
+  element("found").textContent = searchBox.value.trim() && counted(matchCount, "method") + offer;
 }
 
 /** @param {keyof typeof views} shown */
@@ -63,30 +97,34 @@ function showView(shown) {
     element(`show-${name}`).setAttribute("aria-pressed", String(name === shown));
   }
   shownChart = views[shown].chart;
-  matchesVisited = 0;
   element("bounds").textContent = views[shown].bounds;
-  element("hint").textContent = shownChart ? CHART_HINT : TABLE_HINT;
-  threadBox.hidden = element("reset").hidden = !shownChart;
+  element("reset").hidden = !shownChart;
+  showMatchCount();
+  showFooter();
 }
 
 function showThreads() {
-  const threads = threadBox.value ? [busiestFirst[Number(threadBox.value)]] : busiestFirst;
+  const thread = chosenThread(), threads = thread ? [thread] : busiestFirst;
+  costs = costsOn(trace, threads);
+  shownTime = timeOf(threads);
   flame.show(flameRows(trace, threads));
   timeline.show(timelineRows(trace, threads));
+  search(soughtMethod);
 }
 
-/** @param {Method} [only] Marks just this one, though other names may hold its own. */
+/** @param {Method | undefined} only Marks just this one, though other names may hold its own. */
 function search(only) {
   const text = searchBox.value.trim().toLowerCase();
   const matches = trace.methods.map((method) => (only ? method === only : method.name.toLowerCase().includes(text)));
-  const found = trace.methods.filter((method, i) => method.calls && matches[i]);
+  const found = [...costs].filter(([index]) => matches[index]).map(([, cost]) => cost);
   for (const chart of [flame, timeline]) {
     chart.matches = text ? matches : null;
     chart.redraw();
   }
-  table.show(found);
-  matchesVisited = 0;
-  element("found").textContent = text && counted(found.length, "method") + (found.length ? " · Enter goes to each" : "");
+  table.show(found, shownTime);
+  soughtMethod = only;
+  matchCount = found.length;
+  showMatchCount();
 }
 
 function visitNextMatch() {
@@ -100,18 +138,19 @@ function findInFlame(method) {
   showView("flame");
   flame.draw();
   visitNextMatch();
+  flame.pane.focus(); // the button that had the focus is gone
 }
 
 /** @param {KeyboardEvent} event */
 function handleKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target === threadBox) return;
-  if (event.target === searchBox) {
-    if (event.key === "Enter") visitNextMatch();
-  } else if (event.key === "/") {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Enter" && (event.target === searchBox || event.target === shownChart?.pane)) visitNextMatch();
+  if (event.target === searchBox) return;
+  if (event.key === "/") {
     event.preventDefault();
     searchBox.focus();
-  } else if (shownChart) {
-    pressKey(shownChart, event.key.toLowerCase());
+  } else if (shownChart && pressKey(shownChart, event.key.toLowerCase())) {
+    event.preventDefault(); // or the list of threads, if it has the focus, would jump to one with that initial
   }
 }
 
@@ -122,17 +161,16 @@ function showHeading() {
   document.title = element("name").textContent = trace.name;
   element("summary").textContent =
     `${trace.clock} clock · ${counted(trace.calls.offered, "call")} · ${counted(trace.threads.length, "thread")} · ` +
-    `${milliseconds(wholeTime)} ms in calls, summed over threads`;
+    `${milliseconds(timeOf(trace.threads))} ms in calls, summed over threads`;
   element("notes").append(...notes.map((note) => textElement("li", `Note: ${note}`)));
 }
 
-busiestFirst.forEach((thread, i) => threadBox.add(new Option(threadTitle(thread), String(i))));
+busiestFirst.forEach((thread, i) => threadBox.add(new Option(`${threadTitle(thread)} · ${briefTime(thread.total)}`, String(i))));
 for (const name of viewNames) element(`show-${name}`).onclick = () => showView(name);
 element("reset").onclick = () => shownChart?.reset();
 threadBox.onchange = showThreads;
-searchBox.oninput = () => search();
+searchBox.oninput = () => search(undefined);
 document.onkeydown = handleKey;
 showHeading();
 showThreads();
-search();
 showView("flame");

@@ -1,8 +1,14 @@
 // What view.c writes, and the rows that the charts make of it. Times are nanoseconds.
 
 /**
- * @typedef {{name: string, signature: string, calls: number, self: number, total: number}} Method
- * @typedef {{index: number, id: number, name: string, total: number}} Thread
+ * @typedef {{name: string, signature: string}} Method
+ * @typedef {{method: Method, calls: number, self: number, total: number}} Cost
+ * @typedef {object} Thread
+ * @property {number} index
+ * @property {number} id
+ * @property {string} name
+ * @property {number} total
+ * @property {number[]} costs Four numbers for each method that it ran: the method's index, then the rest of a Cost.
  * @typedef {object} PackedRow
  * @property {number} thread
  * @property {number} depth
@@ -49,6 +55,22 @@ function threadTitle(thread) {
   return `${thread.name} (${thread.id})`;
 }
 
+/** What each method that ran on these threads cost there, by its index. @param {Trace} trace @param {Thread[]} threads */
+function costsOn(trace, threads) {
+  /** @type {Map<number, Cost>} */
+  const sums = new Map();
+  for (const { costs } of threads) {
+    for (let i = 0; i < costs.length; i += 4) {
+      const sum = sums.get(costs[i]) ?? { method: trace.methods[costs[i]], calls: 0, self: 0, total: 0 };
+      sum.calls += costs[i + 1];
+      sum.self += costs[i + 2];
+      sum.total += costs[i + 3];
+      sums.set(costs[i], sum);
+    }
+  }
+  return sums;
+}
+
 /** The threads side by side, each above its paths. @param {Trace} trace @param {Thread[]} threads */
 function flameRows(trace, threads) {
   const groups = rowsByThread(trace.paths);
@@ -86,6 +108,16 @@ function firstReaching(spans, time) {
 /** @param {number} ns */
 function milliseconds(ns, decimals = 3) {
   return (decimals === 3 ? Math.round(ns / 1e3) / 1e3 : ns / 1e6).toFixed(decimals);
+}
+
+/** With three digits or so, for a box's label. @param {number} ns */
+function briefTime(ns) {
+  return `${milliseconds(ns, ns < 1e6 ? 3 : ns < 1e7 ? 2 : ns < 1e8 ? 1 : 0)} ms`;
+}
+
+/** @param {number} part @param {number} whole */
+function percentage(part, whole) {
+  return `${((100 * part) / (whole || 1)).toFixed(1)}%`;
 }
 
 /** @param {number} count @param {string} noun */

@@ -4,6 +4,7 @@ const ROW_HEIGHT = 18;
 const RULER_HEIGHT = 22;
 const NARROWEST_BOX = 2;
 const NARROWEST_LABEL = 30;
+const FEWEST_LETTERS_BESIDE_TIME = 10;
 const HUES = [8, 28, 48, 85, 135, 170, 195, 215, 250, 290, 330];
 
 /** The same for all methods of a class. @param {string} name */
@@ -11,6 +12,12 @@ function hueOf(name) {
   let hash = 0;
   for (let i = name.lastIndexOf(".") - 1; i >= 0; i--) hash = (hash * 31 + name.charCodeAt(i)) >>> 0;
   return HUES[hash % HUES.length];
+}
+
+/** Drops the package and then the class, until the name fits. @param {string} name @param {number} room */
+function shorterName(name, room) {
+  const parts = name.split(".");
+  return [name, parts.slice(-2).join(".")].find((short) => short.length <= room) ?? parts[parts.length - 1];
 }
 
 class Painter {
@@ -84,11 +91,16 @@ class Painter {
     const name = this.chart.labels.name(span);
     const isThread = span.method < 0;
     this.fill(isThread ? this.theme.line : color || `hsl(${hueOf(name)} ${this.theme.tone})`, left, right, y);
+    if (span === this.chart.chosen) this.fill(this.theme.ink, left, right, y + ROW_HEIGHT - 3, 2);
     if (right - left < NARROWEST_LABEL) return;
-    const room = Math.floor((right - left - 6) / this.letterWidth);
-    const short = name.length > room && !isThread ? name.split(".").slice(-2).join(".") : name;
+    const letters = Math.floor((right - left - 6) / this.letterWidth);
+    const time = briefTime(span.duration);
+    const hasTime = letters > time.length + Math.min(name.length, FEWEST_LETTERS_BESIDE_TIME);
+    const room = hasTime ? letters - time.length - 1 : letters;
+    const short = isThread ? name : shorterName(name, room);
     const ink = color === this.theme.dimmed ? this.theme.faint : this.theme.ink;
-    this.text(ink, short.length > room ? `${short.slice(0, room - 1)}…` : short, left + 3, y);
+    const label = short.length > room ? `${short.slice(0, room - 1)}…` : short;
+    this.text(ink, hasTime ? `${label} ${time}` : label, left + 3, y);
   }
 
   ruler() {

@@ -14,40 +14,42 @@ function textElement(tag, text) {
 }
 
 class TopTable {
-  /** @type {Method[]} */
-  methods = [];
+  /** @type {Cost[]} */
+  costs = [];
+  /** What the shares are shares of. */
+  wholeTime = 0;
   /** @type {typeof SORT_KEYS[number]} */
   key = "self";
 
-  /** @param {number} wholeTime @param {(method: Method) => void} choose */
-  constructor(wholeTime, choose) {
-    this.wholeTime = wholeTime;
+  /** @param {(method: Method) => void} choose */
+  constructor(choose) {
     this.choose = choose;
     this.body = /** @type {HTMLTableSectionElement} */ (element("rows"));
     element("more").onclick = () => this.addPage();
-    for (const key of SORT_KEYS) element(`by-${key}`).onclick = () => this.show(this.methods, key);
+    for (const key of SORT_KEYS) element(`by-${key}`).onclick = () => this.show(this.costs, this.wholeTime, key);
   }
 
-  /** @param {Method[]} methods */
-  show(methods, key = this.key) {
+  /** @param {Cost[]} costs @param {number} wholeTime */
+  show(costs, wholeTime, key = this.key) {
     this.key = key;
-    this.methods = methods.sort((a, b) => b[key] - a[key]);
+    this.wholeTime = wholeTime;
+    this.costs = costs.sort((a, b) => b[key] - a[key]);
     for (const other of SORT_KEYS) element(`by-${other}`).setAttribute("aria-pressed", String(other === key));
     this.body.replaceChildren();
+    element("top").scrollTop = 0;
     this.addPage();
   }
 
   addPage() {
     const shown = this.body.rows.length;
-    for (const method of this.methods.slice(shown, shown + ROWS_PER_PAGE)) this.addRow(method);
-    element("more").hidden = shown + ROWS_PER_PAGE >= this.methods.length;
+    for (const cost of this.costs.slice(shown, shown + ROWS_PER_PAGE)) this.addRow(cost);
+    element("more").hidden = shown + ROWS_PER_PAGE >= this.costs.length;
   }
 
-  /** @param {Method} method */
-  addRow(method) {
+  /** @param {Cost} cost */
+  addRow({ method, calls, self, total }) {
     const row = this.body.insertRow();
-    const share = `${((100 * method.self) / (this.wholeTime || 1)).toFixed(1)}%`;
-    for (const figure of [milliseconds(method.self), share, milliseconds(method.total), String(method.calls)]) {
+    for (const figure of [milliseconds(self), percentage(self, this.wholeTime), milliseconds(total), String(calls)]) {
       row.insertCell().textContent = figure;
     }
     const name = textElement("button", method.name);
