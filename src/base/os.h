@@ -67,6 +67,12 @@ bool file_read_head(const char *path, char *out, size_t *size, struct unstack_er
  */
 void os_survive_truncation(void);
 
+/*
+ * From now on, a write past the limit on a file's size (`ulimit -f`) is an error, where it would have killed the
+ * process. This sets the process's SIGXFSZ handler, so it is the program's to call, never the library's.
+ */
+void os_survive_size_limit(void);
+
 /* How the name of a new file starts until it is whole. A process that is killed leaves one behind. */
 #define DRAFT_PREFIX ".unstack-"
 

@@ -49,6 +49,16 @@ bool new_file_start(struct new_file *file, const char *path, struct unstack_erro
     return false;
 }
 
+static void let_write_fail(int number) {
+    (void)number;
+}
+
+/* Caught and not ignored, since children would inherit the ignoring. */
+void os_survive_size_limit(void) {
+    struct sigaction action = {.sa_handler = let_write_fail, .sa_flags = SA_RESTART};
+    sigaction(SIGXFSZ, &action, NULL);
+}
+
 static _Atomic(const char *) guarded_draft;
 
 static void end_without_draft(int number) {
@@ -60,7 +70,7 @@ static void end_without_draft(int number) {
 }
 
 void new_file_guard(struct new_file *file) {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     atomic_store(&guarded_draft, file->draft.size ? buffer_text(&file->draft) : NULL);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         /* A signal that is ignored, as under nohup, stays so. */

@@ -1,4 +1,5 @@
 /* unstack bootimg. It is a program of its own, so that no other command waits for libarchive to load. */
+#include "base/os.h"
 #include "base/scan.h"
 #include "bootimg/commands.h"
 #include "cli/options.h"
@@ -91,6 +92,7 @@ int main(int argc, char **argv) {
         {0},
     };
     struct command_line line = {.command = "bootimg"};
+    os_survive_size_limit();
     int status = read_command_line(&line, options, argc, argv);
     if (status == GO_ON)
         status = dispatch(&request, line.operand_count, line.operands);

@@ -77,6 +77,7 @@ static int run_without_command(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     unstack_survive_truncation();
+    os_survive_size_limit();
     const struct command *command = drop_in_called(argv[0]);
     if (command)
         return command->run(argc, argv);

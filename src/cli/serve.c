@@ -156,6 +156,7 @@ int main(int argc, char **argv) {
                       .settings = {.token = token, .limits = default_limits(), .remark = tell_operator},
                       .address = "127.0.0.1:8642"};
     unstack_survive_truncation();
+    os_survive_size_limit();
     int status = take_options(&job, argc, argv);
     if (status == GO_ON)
         status = bind_address(&job);

@@ -73,7 +73,7 @@ def test_a_full_disk(command):
 
 def test_a_trace_that_does_not_fit_leaves_no_file():
     words = ["dex", "run", write(Path("app.dex"), app()), "App.fib", 10, "--trace", "out.trace"]
-    done = unstack("--ignore-signal=XFSZ", "prlimit", "--fsize=100", UNSTACK, *words, program="env", status=1)
+    done = unstack("--fsize=100", UNSTACK, *words, program="prlimit", status=1)
     assert "out.trace: File too large" in done.err and os.listdir() == ["app.dex"]
 
 

@@ -168,6 +168,6 @@ def test_paths_in_chinese():
 def test_an_image_that_cannot_be_finished_spares_the_older_one():
     write(Path("out/new.img"), "older")
     command = [UNSTACK, "bootimg", "debuggable", saved(boot_v3(RAMDISK)), "-o", "out/new.img"]
-    done = unstack("--ignore-signal=XFSZ", "prlimit", "--fsize=5000", *command, program="env", status=1)
+    done = unstack("--fsize=5000", *command, program="prlimit", status=1)
     assert (done.out, done.err) == ("", "unstack: out/new.img: File too large\n")
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == {"new.img": "older"}

@@ -163,18 +163,8 @@ def test_a_full_disk_and_a_closed_pipe(command):
 
 def test_a_file_that_cannot_be_finished_spares_the_older_one():
     write(Path("out/a.html"), "older")
-    command = [
-        "--ignore-signal=XFSZ",
-        "prlimit",
-        "--fsize=1000",
-        UNSTACK,
-        "trace",
-        "view",
-        saved(SMALL),
-        "-o",
-        "out/a.html",
-    ]
-    assert "out/a.html: File too large" in unstack(*command, program="env", status=1).err
+    command = ["--fsize=1000", UNSTACK, "trace", "view", saved(SMALL), "-o", "out/a.html"]
+    assert "out/a.html: File too large" in unstack(*command, program="prlimit", status=1).err
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == {"a.html": "older"}
 
 

@@ -123,7 +123,6 @@ def test_a_full_disk_at_any_write_loses_nothing(build):
 
 def test_a_write_that_stops_half_way_leaves_no_half(build):
     def limit():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (60000, 60000))
 
     before, after = before_and_after([*ADD, build])

@@ -68,7 +68,6 @@ def test_hstack_passes_over_what_is_no_log_and_writes_to_no_pipe(tmp_path):
 
 def test_hstack_leaves_no_half_on_a_full_disk(tmp_path):
     def limit():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
     write(tmp_path / "logs/a", JSCRASH)

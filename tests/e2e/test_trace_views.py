@@ -157,8 +157,8 @@ def test_the_trace_is_never_overwritten(tmp_path, command, output):
 
 def test_a_signal_in_mid_write_leaves_no_draft(tmp_path):
     trace(tmp_path)
-    limited = ["sh", "-c", 'ulimit -c 0 && ulimit -f 1 && exec "$@"', "sh"]
-    assert subprocess.run([*limited, UNSTACK, "trace", "view", "a.trace"]).returncode == -signal.SIGXFSZ
+    killing = ["strace", "-o", "/dev/null", "-e", "trace=write", "-e", "inject=write:signal=TERM"]
+    assert subprocess.run([*killing, UNSTACK, "trace", "view", "a.trace"]).returncode == -signal.SIGTERM
     assert [path.name for path in tmp_path.iterdir()] == ["a.trace"]
 
 

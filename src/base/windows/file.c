@@ -179,6 +179,10 @@ void memory_expect_filling(void *block, size_t size) {
 void os_survive_truncation(void) {
 }
 
+/* Windows has no such limit. */
+void os_survive_size_limit(void) {
+}
+
 bool file_read_head(const char *path, char *out, size_t *size, struct unstack_error *error) {
     struct file_stamp stamp;
     HANDLE handle = open_regular(path, &stamp, error);

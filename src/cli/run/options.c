@@ -61,6 +61,7 @@ int main(int argc, char **argv) {
         {0},
     };
     os_survive_truncation();
+    os_survive_size_limit();
     struct command_line line = {.command = "dex run", .is_operand = is_negative_number};
     int status = read_command_line(&line, options, argc, argv);
     request.operands = line.operands;
