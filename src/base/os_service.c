@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -84,13 +85,35 @@ void socket_cut(int stream) {
     shutdown(stream, SHUT_RDWR);
 }
 
-bool folder_make_temporary(struct buffer *path, struct unstack_error *error) {
+const char *folder_of_temporary_files(void) {
     const char *place = getenv("TMPDIR");
-    buffer_printf(path, "%s/unstack-XXXXXX", slice_of(place).size ? place : "/tmp");
-    buffer_text(path);
-    if (path->failed)
-        return fail_no_memory(error);
-    return mkdtemp(path->data) || fail_errno(error, "cannot make a temporary folder");
+    return slice_of(place).size ? place : "/tmp";
+}
+
+bool folder_make_unique(char *path, struct unstack_error *error) {
+    return mkdtemp(path) || fail_errno(error, "cannot make a temporary folder");
+}
+
+static bool lock_if_own(const char *path, int stream, struct unstack_error *error) {
+    struct stat opened, named;
+    if (fstat(stream, &opened) != 0)
+        return fail_errno(error, path);
+    if (opened.st_uid != geteuid())
+        return fail(error, UNSTACK_SYSTEM, "%s: it is another user's", path);
+    if (flock(stream, LOCK_EX | LOCK_NB) != 0)
+        return fail_errno(error, path);
+    return (lstat(path, &named) == 0 && named.st_ino == opened.st_ino) ||
+           fail(error, UNSTACK_SYSTEM, "%s: it was removed", path);
+}
+
+bool folder_lock(const char *path, int *stream, struct unstack_error *error) {
+    *stream = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (*stream < 0)
+        return fail_errno(error, path);
+    if (lock_if_own(path, *stream, error))
+        return true;
+    close(*stream);
+    return false;
 }
 
 bool stream_create(const char *path, int *stream, struct unstack_error *error) {

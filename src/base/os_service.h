@@ -28,8 +28,17 @@ enum host_kind { HOST_NAME, HOST_LOOPBACK_ADDRESS, HOST_OTHER_ADDRESS };
 /* Asks no name server. An IPv6 address comes without brackets. */
 enum host_kind host_kind_of(struct slice host);
 
-/* A new folder that only this user can enter, in the system's place for those. Appends its path. */
-bool folder_make_temporary(struct buffer *path, struct unstack_error *error);
+/* The system's place for temporary files. */
+const char *folder_of_temporary_files(void);
+
+/* Makes a new folder that only this user can enter, and puts its name in place of the path's last six bytes, XXXXXX. */
+bool folder_make_unique(char *path, struct unstack_error *error);
+
+/*
+ * Takes the only lock on a folder, until *stream is closed or the process dies. False if it is a link or another
+ * user's, if the lock is taken, or if the folder was removed meanwhile.
+ */
+bool folder_lock(const char *path, int *stream, struct unstack_error *error);
 
 /* Opens a file for writing that must not be there yet. */
 bool stream_create(const char *path, int *stream, struct unstack_error *error);

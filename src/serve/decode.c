@@ -145,13 +145,20 @@ static bool decode_log(struct decoding *job, const char *release) {
                         request->reply.body.size > lanes[LANE_SMALL].reply_bytes ? request->reply.body.size : 0);
 }
 
-static bool check_store(struct request *request, struct slice release) {
+/* Many HTTP libraries write a blank as "+", so that reading is tried where the store has no release as spelt. */
+static bool check_store(struct request *request, struct slice *release) {
     struct served_store *store = &request->server->store;
     struct unstack_error error;
+    struct buffer with_blanks = {0};
     if (!served_store_refresh(store, &error))
         return refuse_for(request, &error);
-    return !release.size || symbols_have_release(store->symbols, release.data) ||
-           refuse(request, MHD_HTTP_UNPROCESSABLE_CONTENT, "the store has no release %s", release.data);
+    if (!release->size || symbols_have_release(store->symbols, release->data))
+        return true;
+    const char *spelt = release->data;
+    buffer_add_replacing(&with_blanks, *release, '+', ' ');
+    *release = arena_take(&request->arena, &with_blanks);
+    return symbols_have_release(store->symbols, release->data) ||
+           refuse(request, MHD_HTTP_UNPROCESSABLE_CONTENT, "the store has no release %s", spelt);
 }
 
 static enum lane lane_for(const struct buffer *log) {
@@ -169,7 +176,7 @@ static bool settle_in(enum lane lane, struct request *request) {
                            .reply_limit = limit < lanes[lane].reply_bytes ? limit : lanes[lane].reply_bytes,
                            .is_text = slice_is(request_parameter(request, "format"), "text")};
     turns_take(&request->server->lanes[lane]);
-    if (check_store(request, release) && inflate_log(&job))
+    if (check_store(request, &release) && inflate_log(&job))
         decode_log(&job, release.size ? release.data : NULL);
     if (lane == LANE_LARGE)
         buffer_free(&request->log);

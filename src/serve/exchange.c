@@ -67,22 +67,18 @@ static bool check_room(struct request *request) {
                   request->server->settings->limits.connections);
 }
 
-static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, const char *name, const char *value) {
-    struct request *request = context;
-    (void)kind;
-    (void)value;
-    if (!*name || slice_any(slice_of(name), slice_is, request->route->parameters))
-        return MHD_YES;
-    request_set_error(request, MHD_HTTP_BAD_REQUEST, "%s has no parameter `%.99s`; /openapi.json lists them",
-                      request->route->path, name);
-    return MHD_NO;
-}
-
 /* A misspelt `release` would otherwise file symbols under no version, or decode with another's, without a word. */
 static bool check_parameters(struct request *request) {
-    if (request->route->parameters)
-        MHD_get_connection_values(request->http, MHD_GET_ARGUMENT_KIND, check_parameter, request);
-    return request->reply.status == MHD_HTTP_OK;
+    const struct route *route = request->route;
+    if (request->arena.failed)
+        return refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
+    for (size_t i = 0; route->parameters && i < request->parameters.count; i++) {
+        struct slice name = request->parameters.items[i].name;
+        if (!slice_any(name, slice_is, route->parameters))
+            return refuse(request, MHD_HTTP_BAD_REQUEST, "%s has no parameter `%.99s`; /openapi.json lists them",
+                          route->path, name.data);
+    }
+    return true;
 }
 
 static bool check_route(struct request *request, struct slice method) {
@@ -98,7 +94,10 @@ static bool check_route(struct request *request, struct slice method) {
     return check_parameters(request) && route->allows(request, declared_size(request)) && route->begin(request);
 }
 
-static bool take_headers(struct request *request, const char *method) {
+static bool take_headers(struct request *request, const char *path, const char *method) {
+    request->path = slice_of(path);
+    request->route = route_for(request->path);
+    request->start_ns = clock_ns();
     if (!enter(request, PHASE_RECEIVING, 0))
         return false;
     if (check_room(request) && access_is_granted(request) && check_route(request, slice_of(method)))
@@ -124,30 +123,30 @@ static bool answer(struct request *request) {
     return send_reply(request);
 }
 
-static struct request *request_new(struct server *server, struct MHD_Connection *http, const char *path) {
+void *exchange_start(void *server, const char *target, struct MHD_Connection *http) {
     struct connection *connection = MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     struct request *request = connection ? malloc(sizeof *request) : NULL;
-    if (request)
-        *request = (struct request){.server = server,
-                                    .http = http,
-                                    .connection = connection,
-                                    .route = route_for(slice_of(path)),
-                                    .path = slice_of(path),
-                                    .start_ns = clock_ns(),
-                                    .reply = {.status = MHD_HTTP_OK, .type = JSON_TYPE}};
+    if (!request)
+        return NULL;
+    *request = (struct request){
+        .server = server, .http = http, .connection = connection, .reply = {.status = MHD_HTTP_OK, .type = JSON_TYPE}};
+    request_read_query(request, slice_of(target));
     return request;
 }
 
 enum MHD_Result exchange_advance(void *server, struct MHD_Connection *http, const char *path, const char *method,
                                  const char *version, const char *part, size_t *part_size, void **state) {
+    struct request *request = *state;
+    (void)server;
+    (void)http;
     (void)version;
-    if (!*state) {
-        *state = request_new(server, http, path);
-        return *state && take_headers(*state, method) ? MHD_YES : MHD_NO;
-    }
+    if (!request)
+        return MHD_NO;
+    if (!request->path.data)
+        return take_headers(request, path, method) ? MHD_YES : MHD_NO;
     if (*part_size == 0)
-        return answer(*state) ? MHD_YES : MHD_NO;
-    take_part(*state, (struct slice){part, *part_size});
+        return answer(request) ? MHD_YES : MHD_NO;
+    take_part(request, (struct slice){part, *part_size});
     *part_size = 0;
     return MHD_YES;
 }

@@ -6,8 +6,31 @@ struct slice request_header(const struct request *request, const char *name) {
     return slice_of(MHD_lookup_connection_value(request->http, MHD_HEADER_KIND, name));
 }
 
+static struct slice unescaped(struct arena *arena, struct slice text) {
+    text = arena_copy(arena, text);
+    if (text.size)
+        MHD_http_unescape((char *)text.data);
+    return slice_of(text.data);
+}
+
+/* libmicrohttpd would read "+" as a blank, as in a form. Versions such as 1.2.0+45 and libc++_shared.so need it kept.
+ */
+void request_read_query(struct request *request, struct slice target) {
+    struct arena *arena = &request->arena;
+    for (struct slice query = slice_after(target, "?"); query.size; query = slice_after(query, "&")) {
+        struct slice pair = slice_before(query, "&");
+        struct parameter parameter = {unescaped(arena, slice_before(pair, "=")),
+                                      unescaped(arena, slice_after(pair, "="))};
+        if (parameter.name.size)
+            ARENA_PUSH(arena, &request->parameters, parameter);
+    }
+}
+
 struct slice request_parameter(const struct request *request, const char *name) {
-    return slice_of(MHD_lookup_connection_value(request->http, MHD_GET_ARGUMENT_KIND, name));
+    for (size_t i = 0; i < request->parameters.count; i++)
+        if (slice_is(request->parameters.items[i].name, name))
+            return request->parameters.items[i].value;
+    return NO_SLICE;
 }
 
 void request_set_error(struct request *request, unsigned status, const char *format, ...) {

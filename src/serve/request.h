@@ -33,12 +33,17 @@ struct server {
     uint64_t held_bytes; /* the sum of the requests' */
 };
 
+struct parameter {
+    struct slice name, value; /* C strings too */
+};
+
 struct request {
     struct server *server;
     struct MHD_Connection *http;
     struct connection *connection;
     const struct route *route; /* NULL if there is none */
-    struct slice path;
+    struct slice path;         /* its `data` is NULL until the headers are there */
+    ARRAY_OF(struct parameter) parameters;
     uint64_t start_ns, received;
     uint64_t held_bytes; /* of its log, and then of its reply */
     struct arena arena;
@@ -64,6 +69,9 @@ struct route {
     const char *type; /* these two are for a file that the program embeds */
     const unsigned char *text;
 };
+
+/* Takes the parameters from the target as the client sent it. A lack of memory marks the request's arena. */
+void request_read_query(struct request *request, struct slice target);
 
 /* These are C strings too. One that is absent is empty, and its `data` is NULL. */
 struct slice request_header(const struct request *request, const char *name);

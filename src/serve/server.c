@@ -1,6 +1,8 @@
 /* Starting and stopping libmicrohttpd. */
 #include "serve/exchange.h"
 #include "serve/request.h"
+#include "serve/upload_folder.h"
+#include "store/store.h"
 
 #include <inttypes.h>
 
@@ -32,6 +34,13 @@ static void spell_timeout(struct buffer *out, uint64_t idle_seconds) {
     buffer_free(&message);
 }
 
+static void clear_away_killed_uploads(const struct serve_settings *settings) {
+    struct unstack_error error;
+    upload_folders_sweep();
+    if (!store_recover(settings->store, &error))
+        settings->remark(error.message);
+}
+
 static bool prepare(struct server *server, struct unstack_error *error) {
     const struct serve_limits *limits = &server->settings->limits;
     lock_init(&server->metrics.lock);
@@ -45,8 +54,9 @@ static bool prepare(struct server *server, struct unstack_error *error) {
                                        buffer_slice(&server->too_slow));
     if (!served_store_open(&server->store, server->settings->store, error))
         return false;
-    /* Each has its socket, and may have a file. */
-    if (!streams_allow(2 * limits->connections + SURPLUS_CONNECTIONS + SPARE_STREAMS))
+    clear_away_killed_uploads(server->settings);
+    /* Each has its socket, and may have a file and the lock on its folder. */
+    if (!streams_allow(3 * limits->connections + SURPLUS_CONNECTIONS + SPARE_STREAMS))
         return fail(error, UNSTACK_LIMIT, "the system allows too few open files for %" PRIu64 " connections",
                     limits->connections);
     return has_memory || fail_no_memory(error);
@@ -63,10 +73,11 @@ static bool start_daemon(struct server *server, struct unstack_error *error) {
         {MHD_OPTION_END, 0, NULL},
     };
     interrupts_hold(true);
-    server->daemon = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0,
-                                      NULL, NULL, exchange_advance, server, MHD_OPTION_ARRAY, numbers,
-                                      MHD_OPTION_NOTIFY_COMPLETED, exchange_finish, server,
-                                      MHD_OPTION_NOTIFY_CONNECTION, note_connection, server, MHD_OPTION_END);
+    server->daemon =
+        MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+                         exchange_advance, server, MHD_OPTION_ARRAY, numbers, MHD_OPTION_URI_LOG_CALLBACK,
+                         exchange_start, server, MHD_OPTION_NOTIFY_COMPLETED, exchange_finish, server,
+                         MHD_OPTION_NOTIFY_CONNECTION, note_connection, server, MHD_OPTION_END);
     interrupts_hold(false);
     return server->daemon || fail(error, UNSTACK_SYSTEM, "libmicrohttpd did not start");
 }

@@ -3,13 +3,14 @@
 #include "base/json_out.h"
 #include "serve/inflated_size.h"
 #include "serve/request.h"
+#include "serve/upload_folder.h"
 #include "store/store.h"
 
 enum { MOST_REMARKS = 100 };
 
 struct upload {
-    /* The store records the name of a file's folder, so that is a fixed one within the temporary one. */
-    struct slice temporary, folder, path;
+    struct upload_folder folder;
+    struct slice path;
     bool is_open;
     int stream;
 
@@ -21,7 +22,7 @@ struct upload {
 
 static struct slice hide_paths(struct request *request, const char *message) {
     struct buffer half = {0}, whole = {0};
-    add_hiding_folder(&half, slice_of(message), request->upload->folder, "the upload");
+    add_hiding_folder(&half, slice_of(message), request->upload->folder.inner, "the upload");
     add_hiding_folder(&whole, arena_take(&request->arena, &half), request->server->store.root, STORE_NAME);
     return arena_take(&request->arena, &whole);
 }
@@ -33,18 +34,12 @@ static bool refuse_upload(struct request *request, struct unstack_error *error) 
 
 static bool create_file(struct upload *upload, struct arena *arena, struct slice name, struct unstack_error *error) {
     struct buffer path = {0};
-    bool is_made = folder_make_temporary(&path, error);
-    if (is_made) {
-        upload->temporary = arena_copy(arena, buffer_slice(&path));
-        upload->folder = arena_printf(arena, "%s/upload", buffer_text(&path));
-        buffer_add_text(&path, "/upload/");
-        buffer_add_file_name(&path, name);
-        upload->path = arena_copy(arena, buffer_slice(&path));
-    }
-    is_made = is_made && (!(path.failed || arena->failed) || fail_no_memory(error));
-    buffer_free(&path);
-    upload->is_open =
-        is_made && folder_make(upload->folder, error) && stream_create(upload->path.data, &upload->stream, error);
+    if (!upload_folder_make(&upload->folder, arena, error))
+        return false;
+    buffer_printf(&path, "%s/", upload->folder.inner.data);
+    buffer_add_file_name(&path, name);
+    upload->path = arena_take(arena, &path);
+    upload->is_open = arena->failed ? fail_no_memory(error) : stream_create(upload->path.data, &upload->stream, error);
     return upload->is_open;
 }
 
@@ -152,10 +147,8 @@ void upload_end(struct request *request) {
         return;
     if (upload->is_open)
         stream_close(upload->stream);
-    const struct slice made[] = {upload->path, upload->folder, upload->temporary};
-    for (size_t i = 0; i < COUNT_OF(made); i++)
-        if (made[i].size && !file_remove(made[i].data, &error))
-            request->server->settings->remark(error.message);
+    if (!upload_folder_remove(&upload->folder, upload->path, &error))
+        request->server->settings->remark(error.message);
     buffer_free(&upload->releases);
     buffer_free(&upload->remarks);
     request->upload = NULL;

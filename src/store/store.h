@@ -35,6 +35,12 @@ struct store_pruning {
 bool store_prune(const char *store, const struct store_pruning *pruning, struct store_listener listener,
                  struct unstack_error *error);
 
+/*
+ * Removes the drafts and the unfinished release that a killed writer left. A store that has none, is read-only or is
+ * being changed stays as it is.
+ */
+bool store_recover(const char *store, struct unstack_error *error);
+
 /* Appends the releases, oldest first. A store that does not exist yet has none. */
 bool store_list(const char *store, struct arena *arena, release_list *releases, struct store_listener listener,
                 struct unstack_error *error);

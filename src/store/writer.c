@@ -80,6 +80,18 @@ bool writer_open(struct writer *writer, const char *store, struct store_listener
     return !writer->is_marked_busy || writer_sweep(writer);
 }
 
+bool store_recover(const char *store, struct unstack_error *error) {
+    const struct store_pruning keeps_all = {.has_age = true, .age_us = UINT64_MAX};
+    struct writer probe = {.store = slice_of(store)};
+    const char *lock_path = in_store(&probe, LOCK_NAME), *busy_path = in_store(&probe, BUSY_NAME);
+    bool has_dead_writer = !probe.arena.failed && file_exists(busy_path) && store_is_at(probe.store) &&
+                           file_lock(lock_path, false, &probe.lock, error);
+    if (has_dead_writer)
+        stream_close(probe.lock);
+    arena_free(&probe.arena);
+    return !has_dead_writer || store_prune(store, &keeps_all, (struct store_listener){0}, error);
+}
+
 void writer_close(struct writer *writer) {
     struct unstack_error costs_only_a_sweep;
     if (writer->is_marked_busy)

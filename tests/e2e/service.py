@@ -9,7 +9,7 @@ import socket
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from tools import UNSTACK
 
@@ -52,12 +52,12 @@ class Service:
         return self.ask("GET", path, headers={name.replace("_", "-"): value for name, value in headers.items()})
 
     def decode(self, log, **parameters):
-        return self.ask("POST", f"/api/decode?{urlencode(parameters)}", log)
+        return self.ask("POST", f"/api/decode?{urlencode(parameters, quote_via=quote)}", log)
 
     def upload(self, content, **parameters):
         if isinstance(content, Path):
             content, parameters = content.read_bytes(), {"name": content.name} | parameters
-        return self.ask("POST", f"/api/symbols?{urlencode(parameters)}", content)
+        return self.ask("POST", f"/api/symbols?{urlencode(parameters, quote_via=quote)}", content)
 
     def connect(self):
         return socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE)
@@ -76,7 +76,7 @@ class Service:
 
 
 @contextlib.contextmanager
-def serving(*options, token="", store="store", wrapper=(), status=0, env=None):
+def serving(*options, token="", store="store", wrapper=(), status=0, env=None, is_alone=True):
     """At the end it must stop as told, which also shows that no sanitizer spoke, and leave no temporary file."""
     temporary = Path("temporary").resolve()
     temporary.mkdir(exist_ok=True)
@@ -94,4 +94,4 @@ def serving(*options, token="", store="store", wrapper=(), status=0, env=None):
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
-    assert not list(temporary.iterdir())
+    assert not (is_alone and list(temporary.iterdir()))

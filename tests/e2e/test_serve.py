@@ -282,3 +282,12 @@ def test_replies_fit_the_openapi_schemas(service):
         assert_fits(reply.json, {"$ref": "/Addition"})
     for log in (crash(), shop.frames(shop.WITH_ID, path=shop.older()), JAVA_FRAME):
         assert_fits(service.decode(log).json, {"$ref": "/Report"})
+
+
+def test_a_plus_in_a_query_stays(service):
+    for name, spelt in [("A", "1.2.0+45"), ("B", "1.2.0%2045"), ("C", "2%2B1"), ("D", "3%20beta")]:
+        assert service.ask("POST", f"/api/symbols?name=m.txt&release={spelt}", mapping_text(name)).status == 201
+    assert {release["version"] for release in listed()} == {"1.2.0+45", "1.2.0 45", "2+1", "3 beta"}
+    for name, spelt in [("A", "1.2.0+45"), ("B", "1.2.0%2045"), ("C", "2+1"), ("D", "3+beta")]:
+        assert f"shop.{name}.pay".encode() in service.ask("POST", f"/api/decode?&release={spelt}", JAVA_FRAME).body
+    assert service.ask("POST", "/api/decode?release=4+1", JAVA_FRAME).refuses(422, "no release 4+1")

@@ -2,6 +2,7 @@
 
 import fcntl
 import gzip
+import itertools
 import re
 import select
 import signal
@@ -289,3 +290,58 @@ def test_a_second_signal_stops_it_at_once():
         assert idle.recv(1) == b""
         service.process.send_signal(signal.SIGINT)
         service.process.wait()
+
+
+def test_a_restart_clears_a_killed_upload_and_spares_those_of_other_servers():
+    content = mapping_text("A").encode()
+    precious = write(Path("elsewhere/upload/file"), "kept")
+    with serving() as living, living.start_body("/api/symbols?name=mapping.txt", len(content)) as peer:
+        in_use = set(Path("temporary").iterdir())
+        with serving(status=-signal.SIGKILL, is_alone=False) as killed, killed.start_body("/api/symbols?name=a", 9):
+            killed.process.kill()
+            killed.process.wait()
+        assert len(set(Path("temporary").iterdir()) - in_use) == 1
+        link = Path("temporary/unstack-upload-linked")
+        link.symlink_to(Path("elsewhere").resolve())
+        with serving(is_alone=False):
+            assert set(Path("temporary").iterdir()) == in_use | {link}
+        link.unlink()
+        peer.sendall(content)
+        assert read_reply(peer).status == 201
+    assert precious.exists()
+
+
+def test_a_restart_clears_what_a_killed_upload_left_in_the_store(tmp_path):
+    def contents():
+        return {path: path.read_bytes() for path in Path("store").rglob("*") if path.is_file()}
+
+    add(write(tmp_path / "old/mapping.txt", mapping_text("Old")))
+    before = contents()
+    archive = shop.archive(tmp_path / "new.zip", {"mapping.txt": mapping_text("New"), "libshop.so": shop.library()})
+    for step in itertools.count(1):
+        killer = [
+            "strace",
+            "-f",
+            "-o",
+            "calls",
+            "-e",
+            "trace=/^rename",
+            "-e",
+            f"inject=/^rename:signal=KILL:when={step}",
+        ]
+        with serving(wrapper=killer, status=-signal.SIGKILL, is_alone=False) as service:
+            with pytest.raises(ConnectionError):
+                service.upload(archive)
+            service.process.wait()
+        with serving():
+            assert not list(Path("store").rglob(".unstack-*")) and not list(Path("store").rglob("pending.json"))
+        if len(listed()) == 2:
+            break
+        assert before.items() <= contents().items()
+    assert step > 3
+
+
+def test_a_limit_on_file_sizes_is_an_error():
+    with serving(wrapper=["prlimit", "--fsize=5000"]) as service:
+        assert service.upload(bytes(6000), name="a.so").refuses(500, "File too large")
+        assert service.upload(mapping_text("A"), name="mapping.txt").status == 201

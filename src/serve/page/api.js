@@ -105,7 +105,8 @@ function refusalIn({ text }) {
 
 /** The reply's text. Empty parameters are left out. @param {string} route @param {Record<string, string>} parameters @param {Sending} sending */
 async function callApi(route, parameters = {}, sending = {}) {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
+  // The server keeps a "+" as it is, and URLSearchParams writes one for a blank.
+  const query = String(new URLSearchParams(Object.entries(parameters).filter(([, value]) => value))).replaceAll("+", "%20");
   for (;;) {
     const tried = token;
     const answer = await send(`api/${route}?${query}`, sending);

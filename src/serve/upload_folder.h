@@ -1,0 +1,27 @@
+/*
+ * The temporary folder of one upload. Its server holds a lock on it, which ends with the process, so any server can
+ * tell a folder that a killed one left from a folder in use.
+ */
+#ifndef SERVE_UPLOAD_FOLDER_H
+#define SERVE_UPLOAD_FOLDER_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+struct upload_folder {
+    struct slice outer; /* has a unique name */
+    struct slice inner; /* holds the file; its name is fixed, because the store records the name of a file's folder */
+    bool is_locked;
+    int lock;
+};
+
+/* Fills in a zeroed one. Call upload_folder_remove() whether or not this succeeds. */
+bool upload_folder_make(struct upload_folder *folder, struct arena *arena, struct unstack_error *error);
+
+/* With `file`, the path of the file in it, if that is not empty. It needs no memory. */
+bool upload_folder_remove(struct upload_folder *folder, struct slice file, struct unstack_error *error);
+
+/* Removes this user's folders that no server holds. */
+void upload_folders_sweep(void);
+
+#endif
