@@ -319,6 +319,7 @@ def test_a_read_only_folder(built, index):
 
 def test_a_full_disk_leaves_nothing_behind(tmp_path, library):
     def leave_little_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
     options = {"preexec_fn": leave_little_room, "capture_output": True, "text": True}
