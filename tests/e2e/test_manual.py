@@ -18,7 +18,7 @@ NOT_RUN = {
     "it never ends; the test serves on a free port in its place": r"unstack serve",
     "it is for Windows": r"C:\\",
     "tests/package runs what is installed": r"pkg-config|command -v|libexec|tools/bin|\.tar\.gz|build/unstack",
-    "it needs the archive that a Gradle build makes": r"^curl .*\\$",
+    "test_pipelines.py runs it on a Gradle build's folder": r"^curl .*\\$",
 }
 
 
