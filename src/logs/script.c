@@ -26,12 +26,12 @@ static bool is_bundle(struct slice file) {
 
 /* [file:]line:column */
 static bool read_position(struct slice text, struct printed_place *place) {
-    /* An offset into Hermes's bytecode counts from 0. */
-    bool is_offset = scan_text(&text, "address at ");
+    place->is_offset = scan_text(&text, "address at ");
     place->has_line = take_number(&text, &place->column) && take_number(&text, &place->line);
     place->file = text;
-    is_offset |= place->style == STYLE_AT_SIGN && (text.size == 0 || is_bundle(text));
-    place->column += is_offset;
+    /* React Native counts from 0 and drops the file. JavaScriptCore counts from 1, and bytecode has only line 1. */
+    place->is_offset |= place->style == STYLE_AT_SIGN && (text.size == 0 || (is_bundle(text) && place->line == 1));
+    place->column += place->is_offset;
     return place->has_line;
 }
 

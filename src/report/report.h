@@ -75,6 +75,7 @@ struct printed_place {
     struct slice function, file;
     bool has_line;
     bool has_lost_name; /* `function` is a guess */
+    bool is_offset;     /* the log counted the column from 0, as Hermes counts bytecode; `column` counts from 1 */
     uint32_t line, column;
     enum position_origin origin;
     enum call_style style;
@@ -157,6 +158,7 @@ struct module {
     bool in_app;
     enum matched_by matched_by;
     bool is_verified; /* by an ID, by the log's symbols, or by the same package and version */
+    bool is_update;   /* a script that the app downloaded, so the app's version neither confirms nor contradicts it */
     struct slice symbols_path;
     struct slice note;   /* a repair or an inference that the user should know of */
     struct slice advice; /* the next step, where frames stayed raw */

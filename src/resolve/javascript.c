@@ -1,8 +1,11 @@
 /* JavaScript frames, through ECMA-426 source maps. */
-#include "resolve/outcome.h"
+#include "resolve/javascript_maps.h"
 
 /* React Native's crash reports give a position and no file. */
 #define DEFAULT_BUNDLE "index.android.bundle"
+#define MAP_ADVICE "pass the source map of the very bundle that ran with -s"
+
+typedef ARRAY_OF(struct script *) script_list;
 
 /* A URL's query and fragment are no part of the file's name. */
 static struct slice script_path(const struct frame *frame) {
@@ -10,83 +13,95 @@ static struct slice script_path(const struct frame *frame) {
     return path.size ? path : slice_of(DEFAULT_BUNDLE);
 }
 
+/* Hermes's own code has the path of the machine that built Hermes. */
 static bool is_engines_own(struct slice path) {
-    static const char *const starts[] = {"node:", "internal/", "InternalBytecode.js", "<anonymous>", "eval at ", NULL};
-    return slice_any(path, slice_starts, starts);
+    static const char *const starts[] = {"node:", "internal/", "<anonymous>", "eval at ", NULL};
+    return slice_any(path, slice_starts, starts) || slice_is(path_name(path), "InternalBytecode.js");
 }
 
-static size_t shared_ending(struct slice a, struct slice b) {
-    size_t size = 0;
-    while (size < a.size && size < b.size && a.data[a.size - size - 1] == b.data[b.size - size - 1])
-        size++;
-    return size;
-}
-
-/* 0 if the map is not this script's. Among maps of one name, the one that shares more of the script's folders wins. */
-static size_t rank_of(const struct document *map, struct slice path) {
-    enum { BY_GUESS = 1, BY_FILE_MEMBER, BY_NAME };
-    struct slice script = slice_before_last(map->path, ".map"), name = path_name(path);
-    if (slice_equal(path_name(script), name)) {
-        size_t folders = 0;
-        for (size_t i = 0, size = shared_ending(script, path); i < size; i++)
-            folders += path.data[path.size - i - 1] == '/';
-        bool is_dependency = slice_contains(script, "node_modules/") && !slice_contains(path, "node_modules/");
-        return is_dependency && !map->was_named ? 0 : BY_NAME + 2 * folders + map->was_named;
-    }
-    if (slice_equal(path_name(map->js_map->file), name))
-        return BY_FILE_MEMBER;
-    /* Metro writes no "file", and people rename its map. An app has one bundle. */
-    return map->js_map->file.size == 0 && slice_ends(name, "bundle") ? BY_GUESS : 0;
+static bool is_dependency(struct slice source) {
+    return slice_contains(source, "node_modules/") || slice_contains(source, "node_modules\\");
 }
 
 static struct outcome look_up(const struct resolver *resolver, const struct source_map *map,
                               const struct frame *frame) {
-    const struct printed_place *place = &frame->place;
-    const struct map_segment *segment = source_map_find(map, place->line - 1, place->column - (place->column > 0));
-    if (!segment)
+    struct map_position position = script_locate(map, frame);
+    const struct map_segment *segment = position.segment;
+    if (!segment || segment->source == NO_SOURCE)
         return (struct outcome){.status = STATUS_UNMAPPED,
                                 .reason = slice_of("the map has no source for this position")};
     struct slice function = source_map_function(map, segment);
-    struct source_frame source = {.function = function.size ? function : place->function,
+    struct source_frame source = {.function = function.size ? function : frame->place.function,
                                   .file = map->sources.items[segment->source].path,
                                   .line = segment->source_line + 1,
                                   .column = segment->source_column + 1};
-    return (struct outcome){.status = STATUS_RESOLVED, .chain = chain_of(resolver, source)};
+    if (!position.is_misfit)
+        return (struct outcome){.status = STATUS_RESOLVED, .chain = chain_of(resolver, source)};
+    return (struct outcome){.status = STATUS_APPROXIMATE,
+                            .reason = slice_of("the map lacks this very position, so the one before it is shown; "
+                                               "the map may be another build's"),
+                            .chain = chain_of(resolver, source)};
 }
 
-static void resolve_frame(const struct resolver *resolver, const struct documents *maps, struct frame *frame) {
+/* An instruction that the map lists without a source is Metro's start-up code or one of Babel's helpers. */
+static bool is_bundlers_own(const struct source_map *map, const struct frame *frame) {
+    struct map_position position = script_locate(map, frame);
+    return map->lists_instructions && position.segment && !position.is_misfit;
+}
+
+static void resolve_frame(const struct resolver *resolver, const struct map_choice *choice, struct frame *frame,
+                          struct slice ambiguity) {
     struct report *report = resolver->report;
-    struct slice path = script_path(frame), name = path_name(path);
-    ranked_list ranked = {0};
-    for (size_t i = 0; i < maps->found.count; i++) {
-        struct ranked_document map = {maps->found.items[i], rank_of(maps->found.items[i], path)};
-        if (map.rank)
-            ARENA_PUSH(&report->arena, &ranked, map);
+    for (size_t i = 0; i < choice->maps.count; i++)
+        frame_add_outcome(report, frame, look_up(resolver, choice->maps.items[i]->js_map, frame));
+    frame_join_document(report, frame, choice->maps.items[0]);
+    frame_settle(report, frame, ambiguity, NO_SLICE);
+    if (frame->source.count)
+        frame->in_app &= !is_dependency(frame->source.frames[0].file);
+    else if (frame->status == STATUS_UNMAPPED)
+        frame->in_app &= !is_bundlers_own(choice->maps.items[0]->js_map, frame);
+}
+
+static void leave_raw(const struct resolver *resolver, const struct script *script, const struct map_choice *choice) {
+    struct slice wanted = arena_printf(&resolver->report->arena, "%.*s.map", SLICE_ARG(script->name));
+    for (size_t i = 0; i < script->frames.count; i++) {
+        struct frame *frame = script->frames.items[i];
+        frame_lacks_file(resolver, frame, choice->searched, script->name, wanted, MAP_ADVICE);
+        if (choice->refusal.size && !choice->searched->damage.size) {
+            frame->status = STATUS_MISMATCH;
+            frame->reason = choice->refusal;
+        }
     }
-    document_list best = best_ranked(report, &ranked);
-    if (best.count == 0) {
-        struct slice wanted = arena_printf(&report->arena, "%.*s.map", SLICE_ARG(name));
-        frame_lacks_file(resolver, frame, maps, name, wanted,
-                         "pass the source map of the very bundle that ran with -s");
+}
+
+static void resolve_script(const struct resolver *resolver, struct script_maps *maps, const struct script *script) {
+    struct report *report = resolver->report;
+    struct map_choice choice = script_choose_maps(maps, script);
+    if (choice.maps.count == 0) {
+        leave_raw(resolver, script, &choice);
         return;
     }
-    for (size_t i = 0; i < best.count; i++)
-        frame_add_outcome(report, frame, look_up(resolver, best.items[i]->js_map, frame));
-    frame_join_document(report, frame, best.items[0]);
-    frame_settle(report, frame,
-                 best.count > 1 ? list_documents(report, "several maps are for this script", best.items, best.count)
-                                : NO_SLICE,
-                 NO_SLICE);
-    const struct source_chain *found = &frame->source;
-    frame->in_app &= found->count == 0 || !slice_contains(found->frames[0].file, "node_modules/");
+    struct slice ambiguity = NO_SLICE;
+    if (choice.maps.count > 1)
+        ambiguity = list_documents(report, "several maps may be this script's", choice.maps.items, choice.maps.count);
+    for (size_t i = 0; i < script->frames.count; i++)
+        resolve_frame(resolver, &choice, script->frames.items[i], ambiguity);
+    struct module *module = script->frames.items[0]->module;
+    if (!module)
+        return;
+    module->is_update |= script_is_update(script);
+    if (choice.is_confirmed)
+        module->matched_by = MATCHED_BY_MAP_ID;
+    if (choice.note.size && !module->note.size)
+        module_add_note(report, module, choice.note);
 }
 
-bool resolve_javascript(const struct resolver *resolver) {
-    const struct report *report = resolver->report;
-    struct documents maps = {0};
-    struct document_query query = {.kind = DOCUMENT_JS_MAP};
-    bool is_current = true;
-    for (size_t i = 0; i < report->frames.count; i++) {
+/* A map is judged by all of a script's frames together. */
+static script_list sort_into_scripts(const struct resolver *resolver, struct table *names) {
+    struct report *report = resolver->report;
+    struct table by_path = {0};
+    script_list scripts = {0};
+    for (size_t i = 0; i < report->frames.count && !report->arena.failed; i++) {
         struct frame *frame = report->frames.items[i];
         if (frame->kind != FRAME_JS)
             continue;
@@ -96,17 +111,25 @@ bool resolve_javascript(const struct resolver *resolver) {
             frame_take_as_printed(resolver, frame);
             continue;
         }
-        if (!query.script.size || !slice_equal(query.script, path_name(path))) {
-            is_current &= documents_are_current(&maps);
-            note_set_aside(resolver->report, &maps);
-            documents_release(&maps);
-            query.script = path_name(path);
-            symbols_find_documents(resolver->symbols, resolver->report, query, &maps);
+        struct script *script = table_get(&by_path, path);
+        if (!script) {
+            script = ARENA_NEW(&report->arena, struct script, 1);
+            if (!script)
+                break;
+            *script = (struct script){.path = path, .name = path_name(path)};
+            report->arena.failed |= !table_put(&by_path, path, script) || !table_put(names, script->name, script);
+            ARENA_PUSH(&report->arena, &scripts, script);
         }
-        resolve_frame(resolver, &maps, frame);
+        ARENA_PUSH(&report->arena, &script->frames, frame);
     }
-    is_current &= documents_are_current(&maps);
-    note_set_aside(resolver->report, &maps);
-    documents_release(&maps);
-    return is_current;
+    table_free(&by_path);
+    return scripts;
+}
+
+bool resolve_javascript(const struct resolver *resolver) {
+    struct script_maps maps = {.resolver = resolver};
+    script_list scripts = sort_into_scripts(resolver, &maps.script_names);
+    for (size_t i = 0; i < scripts.count && !resolver->report->arena.failed; i++)
+        resolve_script(resolver, &maps, scripts.items[i]);
+    return script_maps_close(&maps);
 }

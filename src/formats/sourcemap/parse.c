@@ -12,7 +12,7 @@ enum { COLUMN, SOURCE, SOURCE_LINE, SOURCE_COLUMN, NAME };
 /* The JSON values of one map's members. */
 struct members {
     struct slice version, file, sections, mappings, root, sources, contents, names, ignored, functions;
-    struct slice entry_package, package;
+    struct slice entry_package, package, debug_id, sentry_debug_id, function_offsets;
 };
 
 struct parser {
@@ -167,7 +167,8 @@ static bool read_header(const struct parser *parser, struct slice json, struct m
                 {"mappings", &map->mappings}, {"sourceRoot", &map->root}, {"sources", &map->sources},
                 {"sourcesContent", &map->contents}, {"names", &map->names}, {"ignoreList", &map->ignored},
                 {"x_facebook_sources", &map->functions}, {"entry-package-info", &map->entry_package},
-                {"package-info", &map->package});
+                {"package-info", &map->package}, {"debugId", &map->debug_id}, {"debug_id", &map->sentry_debug_id},
+                {"x_hermes_function_offsets", &map->function_offsets});
     if (!json_is_object(json))
         return invalid("a map is missing or not an object");
     return ((read_index(map->version, &version) && version == 3) || invalid("\"version\" is not the number 3")) &&
@@ -219,6 +220,17 @@ static int by_position_then_source(const void *a, const void *b) {
                  : COMPARE(((const struct map_segment *)a)->source + 1, ((const struct map_segment *)b)->source + 1);
 }
 
+/* Tools that shrink a map drop each segment that repeats the source position of the one before it. */
+static bool has_repeated_position(const struct source_map *map) {
+    for (size_t i = 1; i < map->segments.count; i++) {
+        const struct map_segment *one = &map->segments.items[i - 1], *next = one + 1;
+        if (one->source != NO_SOURCE && one->source == next->source && one->source_line == next->source_line &&
+            one->source_column == next->source_column)
+            return true;
+    }
+    return false;
+}
+
 static bool fill(struct source_map *map, struct slice json, struct unstack_error *error) {
     struct parser parser = {.map = map, .error = error, .is_sorted = true};
     struct members members;
@@ -232,6 +244,9 @@ static bool fill(struct source_map *map, struct slice json, struct unstack_error
     map->file = json_text(&map->arena, members.file);
     map->entry_package = json_text(&map->arena, members.entry_package);
     map->package = json_text(&map->arena, members.package);
+    map->debug_id = json_text(&map->arena, members.debug_id.size ? members.debug_id : members.sentry_debug_id);
+    map->is_of_bytecode = json_is_object(members.function_offsets);
+    map->lists_instructions = map->is_of_bytecode && has_repeated_position(map);
     return !map->arena.failed || fail_no_memory(error);
 }
 

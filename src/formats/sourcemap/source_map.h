@@ -23,7 +23,10 @@ struct map_source {
 
 struct source_map {
     struct arena arena;
-    struct slice file;
+    struct slice file, debug_id;
+    bool is_of_bytecode; /* Hermes's: a column is an offset into the bytecode */
+    /* Hermes gives nearly every instruction that can throw a segment of its own, and no tool has merged them since. */
+    bool lists_instructions;
     struct slice entry_package, package; /* hvigor's "name|version" of the module built, and of the file's owner */
     ARRAY_OF(struct map_source) sources;
     ARRAY_OF(struct map_segment) segments; /* by generated position */
@@ -33,7 +36,10 @@ struct source_map {
 struct source_map *source_map_parse(struct slice json, struct unstack_error *error);
 void source_map_free(struct source_map *map); /* NULL is allowed */
 
-/* The standard look-up: the last segment of the line that starts at or before the column. NULL if it has no source. */
+/* The last segment of the line that starts at or before the column, with a source or without; else NULL. */
+const struct map_segment *source_map_segment_at(const struct source_map *map, uint32_t line, uint32_t column);
+
+/* The standard look-up: that segment, or NULL if it has no source. */
 const struct map_segment *source_map_find(const struct source_map *map, uint32_t line, uint32_t column);
 
 /*
