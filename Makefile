@@ -6,6 +6,8 @@ PREFIX ?= /usr/local
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 PYTEST = $(PYTHON) -B -m pytest -q -p no:cacheprovider
 SPARK ?= $(CURDIR)/build/spark
+DART_VERSION = 3.12.1
+DART_SDK ?= $(CURDIR)/build/dart-$(DART_VERSION)
 MAKEFLAGS += --no-print-directory
 
 # $(call build,FOLDER,CMAKE OPTIONS)
@@ -22,7 +24,7 @@ define test
 	UNSTACK=$(1)/unstack $(PYTEST) -n $(JOBS) --dist loadfile tests/e2e
 endef
 
-.PHONY: all demo test test-capture test-pages test-spark test-vm test-asan test-tsan coverage fuzz fuzz-build lint bench clean
+.PHONY: all demo test test-capture test-pages test-spark test-vm test-toolchains test-asan test-tsan coverage fuzz fuzz-build lint bench clean
 
 all:
 	@scripts/setup build
@@ -84,6 +86,15 @@ test-spark: all
 test-vm: all
 	@scripts/setup test pages
 	$(PYTEST) tests/vm
+
+# Apart from `make test`, since it fetches Metro, Hermes, R8 and Dart, and their programs are for x86-64 Linux.
+test-toolchains: all
+	@scripts/setup test pages
+	@scripts/node-modules tests/toolchains
+	@test -x $(DART_SDK)/bin/dartaotruntime || command -v micromamba >/dev/null || \
+		{ echo "install micromamba to fetch Dart, or name an SDK with DART_SDK=FOLDER" >&2 && exit 1; }
+	@test -x $(DART_SDK)/bin/dartaotruntime || micromamba create -y -q -p $(DART_SDK) -c conda-forge dart-sdk=$(DART_VERSION)
+	DART_SDK=$(DART_SDK) $(PYTEST) -n $(JOBS) --dist loadfile tests/toolchains
 
 test-asan:
 	$(call test,build/asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DUNSTACK_SANITIZE=address$(comma)undefined)

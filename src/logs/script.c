@@ -124,6 +124,7 @@ static bool has_no_position(struct slice message) {
 /* Frames with no position, such as "at Array.map (native)" and "forEach@-1", do not end a stack. */
 static const struct line_rule rules[] = {
     {.text = "at ", .effect = LINE_CONTINUES},
+    {.text = "... skipping ", .effect = LINE_CONTINUES}, /* Hermes leaves out the middle of a deep stack */
     {.text = "", .effect = LINE_CONTINUES, .applies = has_no_position},
     {0},
 };

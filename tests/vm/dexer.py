@@ -91,19 +91,24 @@ def java_classes(sources: Sequence[Path]) -> Path:
     return _cached(f"classes-{digest[:16]}", lambda out: _run("javac", *flags, "-d", out, *sources))
 
 
-def java_to_dex(sources: Sequence[Path], mode: str = "release-21") -> Path:
-    """One classes.dex for all the sources; `mode` is a key of MODES. R8 leaves mapping.txt beside it."""
-    classes = java_classes(sources)
-    compiler, *flags = MODES[mode]
+def compile_classes(classes: Path, compiler: str, flags: Sequence[str], rules: str = R8_RULES) -> Path:
+    """The folder of D8's or R8's output. R8 leaves mapping.txt there."""
 
     def compile_into(out: Path) -> None:
+        shrinking: list[object] = []
         if compiler == "R8":
-            (out / "rules.pro").write_text(R8_RULES)
-            flags.extend(["--pg-conf", str(out / "rules.pro"), "--pg-map-output", str(out / "mapping.txt")])
-        _run(*_compiler(compiler), *flags, "--output", out, *sorted(classes.rglob("*.class")))
+            (out / "rules.pro").write_text(rules)
+            shrinking = ["--pg-conf", out / "rules.pro", "--pg-map-output", out / "mapping.txt"]
+        _run(*_compiler(compiler), *flags, *shrinking, "--output", out, *sorted(classes.rglob("*.class")))
 
-    digest = hashlib.sha256(repr((classes.name, MODES[mode], R8_RULES)).encode()).hexdigest()
-    return _cached(f"{mode}-{digest[:16]}", compile_into) / "classes.dex"
+    digest = hashlib.sha256(repr((classes.name, compiler, flags, rules)).encode()).hexdigest()
+    return _cached(f"{compiler.lower()}-{digest[:16]}", compile_into)
+
+
+def java_to_dex(sources: Sequence[Path], mode: str = "release-21") -> Path:
+    """One classes.dex for all the sources; `mode` is a key of MODES."""
+    compiler, *flags = MODES[mode]
+    return compile_classes(java_classes(sources), compiler, flags) / "classes.dex"
 
 
 def jars_to_dex(jars: Sequence[Path]) -> Path:

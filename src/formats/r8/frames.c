@@ -240,12 +240,26 @@ static uint64_t position_at_callsite(const struct member *callsite, uint64_t in_
     return in_outline;
 }
 
+/*
+ * Where lines are bytecode offsets, R8 3.3 gives every call site of a method the same made-up positions. Each site's
+ * own follow it directly, so the search is narrowed to those if they have the line.
+ */
+static void narrow_to_callsite(struct search *search, struct members after) {
+    bool has_line = false;
+    size_t count = 0;
+    for (; count < after.count && !after.items[count].is_outline_callsite; count++)
+        has_line |= holds_line(&after.items[count], search->query.line);
+    if (has_line)
+        search->lines = (struct members){after.items, count};
+}
+
 static void follow_outline(struct search *search) {
     for (struct members rest = search->lines; rest.count;) {
         struct members method = next_method(search, &rest);
         for (size_t i = 0; i < method.count; i++) {
             if (method.items[i].is_outline_callsite && holds_line(&method.items[i], search->query.line)) {
                 search->query.line = position_at_callsite(&method.items[i], search->query.carry.line);
+                narrow_to_callsite(search, (struct members){method.items + i + 1, method.count - i - 1});
                 return;
             }
         }

@@ -1,0 +1,5 @@
+export const Receipt = ({ cart }) => (
+  <section title="Reçu">
+    <b>{cart.total() /* @jsx */}</b>
+  </section>
+);
