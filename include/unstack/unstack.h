@@ -49,7 +49,11 @@ UNSTACK_API struct unstack_symbols *unstack_symbols_new(void);
  */
 UNSTACK_API bool unstack_symbols_add(struct unstack_symbols *symbols, const char *path, struct unstack_error *error);
 
-/* From now on, a build ID without debug data is asked of the program debuginfod-find, which reads DEBUGINFOD_URLS. */
+/*
+ * From now on, a build ID without debug data is asked of debuginfod servers, through the program debuginfod-find: those
+ * in UNSTACK_DEBUGINFOD_URLS if it is set, else those in DEBUGINFOD_URLS other than a Linux distribution's. Both are
+ * read by this call. A remark names the servers when they are first asked.
+ */
 UNSTACK_API void unstack_symbols_use_debuginfod(struct unstack_symbols *symbols);
 
 /* NULL is allowed. */

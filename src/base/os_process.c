@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,22 +31,42 @@ static void close_end(int *end) {
     *end = -1;
 }
 
+/* Our environment with one variable changed, for the caller to free(); NULL if memory runs out. */
+static const char **environment_with(const char *variable) {
+    struct slice name = slice_first(slice_of(variable), slice_before(slice_of(variable), "=").size + 1);
+    size_t count = 0, kept = 0;
+    while (environ && environ[count])
+        count++;
+    const char **variables = (const char **)calloc(count + 2, sizeof *variables);
+    for (size_t i = 0; variables && i < count; i++)
+        if (!variable || !slice_has_prefix(slice_of(environ[i]), name))
+            variables[kept++] = environ[i];
+    if (variables)
+        variables[kept] = variable;
+    return variables;
+}
+
 /* These two return an errno value, or 0, as posix_spawn() does. */
-static int spawn_with(const posix_spawn_file_actions_t *actions, bool is_shielded, const char *const *arguments,
-                      pid_t *child) {
+static int spawn_with(const posix_spawn_file_actions_t *actions, const struct process *process,
+                      const char *const *arguments, pid_t *child) {
     posix_spawnattr_t attributes;
     int problem = posix_spawnattr_init(&attributes);
     if (problem)
         return problem;
-    if (is_shielded)
+    const char **variables = environment_with(process->variable);
+    if (!variables)
+        problem = ENOMEM;
+    else if (process->is_shielded)
         problem = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     if (!problem)
-        problem = posix_spawnp(child, arguments[0], actions, &attributes, (char *const *)arguments, environ);
+        problem =
+            posix_spawnp(child, arguments[0], actions, &attributes, (char *const *)arguments, (char *const *)variables);
+    free((void *)variables);
     posix_spawnattr_destroy(&attributes);
     return problem;
 }
 
-static int spawn(const int *writers, bool is_shielded, const char *const *arguments, pid_t *child) {
+static int spawn(const int *writers, const struct process *process, const char *const *arguments, pid_t *child) {
     posix_spawn_file_actions_t actions;
     int problem = posix_spawn_file_actions_init(&actions);
     if (problem)
@@ -55,7 +76,7 @@ static int spawn(const int *writers, bool is_shielded, const char *const *argume
     if (!problem)
         problem = posix_spawn_file_actions_addopen(&actions, STREAM_INPUT, "/dev/null", O_RDONLY, 0);
     if (!problem)
-        problem = spawn_with(&actions, is_shielded, arguments, child);
+        problem = spawn_with(&actions, process, arguments, child);
     posix_spawn_file_actions_destroy(&actions);
     return problem;
 }
@@ -104,7 +125,7 @@ static int spawn_and_follow(struct process *process, const char *const *argument
     int writers[PIPES] = {-1, -1};
     pid_t child = 0;
     bool has_pipes = open_pipe(&readers[0].fd, &writers[0]) && open_pipe(&readers[1].fd, &writers[1]);
-    int problem = has_pipes ? spawn(writers, process->is_shielded, arguments, &child) : errno;
+    int problem = has_pipes ? spawn(writers, process, arguments, &child) : errno;
     for (int i = 0; i < PIPES; i++)
         close_end(&writers[i]);
     if (!problem)

@@ -9,8 +9,9 @@ enum process_end { PROCESS_EXITED, PROCESS_KILLED, PROCESS_TIMED_OUT, PROCESS_NO
 
 /* Zero it and set what is wanted. It may be run again; each run starts with empty buffers. */
 struct process {
-    unsigned limit_ms; /* after which it is killed; 0 for no limit */
-    bool is_shielded;  /* from the terminal's Ctrl-C, by a process group of its own */
+    unsigned limit_ms;    /* after which it is killed; 0 for no limit */
+    bool is_shielded;     /* from the terminal's Ctrl-C, by a process group of its own */
+    const char *variable; /* "NAME=value", which it gets in place of ours; or NULL */
 
     struct buffer output, remarks; /* its standard output and standard error */
     enum process_end end;

@@ -90,8 +90,7 @@ void session_choose_symbols(struct session *session, const struct symbol_choice 
         session_add_symbols(session, choice->paths.items[i]);
     if (choice->paths.count == 0)
         add_default_symbols(session);
-    if (slice_trim(slice_of(getenv("DEBUGINFOD_URLS"))).size)
-        unstack_symbols_use_debuginfod(session->symbols);
+    unstack_symbols_use_debuginfod(session->symbols);
     session->options.release = release;
     if (release && !symbols_have_release(session->symbols, release)) {
         remark("--release %s: no store here has that release; `unstack store list` shows them", release);

@@ -1,5 +1,7 @@
 #include "resolve/resolve.h"
 
+#include "symbols/symbols.h"
+
 static bool is_among(unsigned kinds, const struct frame *frame) {
     return kinds >> frame->kind & 1;
 }
@@ -91,5 +93,8 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
     offer_releases(report);
     if (!report->arena.failed)
         find_culprit(&resolver);
+    struct slice notice = debuginfod_notice(&symbols->debuginfod);
+    if (notice.size)
+        report_remark(report, notice);
     return !report->arena.failed || fail_no_memory(error);
 }

@@ -14,10 +14,12 @@ void debuginfod_forget(struct debuginfod *client) {
 
 /* The path, or an empty one. NULL after a failure. */
 static const char *ask(struct debuginfod *client, struct slice id_hex, struct unstack_error *error) {
-    struct process process = {0};
+    struct process process = {.variable = client->servers.variable.data};
     const char *arguments[] = {"debuginfod-find", "debuginfo", id_hex.data, NULL};
     const char *path = NULL;
     bool has_run = process_run(&process, arguments, error);
+    if (process.end != PROCESS_NOT_FOUND)
+        atomic_store(&client->was_needed, true);
     struct slice complaint = slice_trim(buffer_slice(&process.remarks));
     if (has_run && process.status == 0)
         path = arena_copy(&client->arena, slice_trim(buffer_slice(&process.output))).data;
@@ -55,10 +57,20 @@ static bool fetch_locked(struct debuginfod *client, struct slice id_hex, struct 
 bool debuginfod_fetch(struct debuginfod *client, struct slice id_hex, struct buffer *path,
                       struct unstack_error *error) {
     /* The program would take anything but an ID for a path. */
-    if (!client->is_wanted || id_hex.size % 2 || !is_possible_build_id(id_hex))
+    if (id_hex.size % 2 || !is_possible_build_id(id_hex))
         return true;
+    if (!client->servers.variable.size) {
+        if (client->servers.notice.size)
+            atomic_store(&client->was_needed, true);
+        return true;
+    }
     lock_acquire(&client->lock);
     bool done = fetch_locked(client, id_hex, path, error);
     lock_release(&client->lock);
     return done;
+}
+
+struct slice debuginfod_notice(struct debuginfod *client) {
+    bool is_due = atomic_load(&client->was_needed) && !atomic_exchange(&client->has_told, true);
+    return is_due ? client->servers.notice : NO_SLICE;
 }

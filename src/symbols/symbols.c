@@ -111,7 +111,7 @@ bool unstack_symbols_add(struct unstack_symbols *symbols, const char *path, stru
 }
 
 void unstack_symbols_use_debuginfod(struct unstack_symbols *symbols) {
-    symbols->debuginfod.is_wanted = true;
+    symbols->debuginfod.servers = debuginfod_servers_of_environment(&symbols->arena);
 }
 
 bool symbols_have_release(struct unstack_symbols *symbols, const char *name) {

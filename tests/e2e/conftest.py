@@ -14,4 +14,5 @@ def clean_surroundings(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "no-store"))
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
+    monkeypatch.delenv("UNSTACK_DEBUGINFOD_URLS", raising=False)
     monkeypatch.chdir(tmp_path)

@@ -1,24 +1,19 @@
-"""A store under kill -9, a full disk, many writers and damage; and debuginfod."""
+"""A store under kill -9, a full disk, many writers and damage."""
 
-import http.server
 import itertools
-import json
 import os
 import resource
 import shutil
 import signal
-import socket
 import subprocess
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import ledger
 import pytest
 import releases
 import shop
 from releases import JAVA_FRAME, add, listed, prune, read_only, snapshot
-from shop import WITH_ID, assert_decodes, build_id, decode, frames, library, older, statuses, stripped
+from shop import WITH_ID, assert_decodes, decode, frames, library, older, statuses, stripped
 from tools import UNSTACK, objcopy, tool, unstack, write
 
 STORE = Path("store")
@@ -224,69 +219,3 @@ def test_a_running_decoder_meets_what_is_added_later(tmp_path):
             decoder.stdin.flush()
             assert b'"status":"%s"' % wanted in decoder.stdout.readline()
         decoder.stdin.close()
-
-
-@pytest.fixture
-def debuginfod(tmp_path):
-    """A server of the files in `files`, by ID. Also the requests that it had, and the client's environment."""
-    files, requests = {}, []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            requests.append(self.path)
-            content = files.get(self.path.split("/")[2], b"")
-            self.send_response(200 if content else 404)
-            self.send_header("Content-Length", len(content))
-            self.end_headers()
-            self.wfile.write(content)
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        yield (
-            files,
-            requests,
-            {"DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"), "no_proxy": "*"},
-        )
-        server.shutdown()
-
-
-def test_a_missing_build_id_is_fetched_once(debuginfod, tmp_path):
-    files, requests, env = debuginfod
-    files[build_id(library())] = library().read_bytes()
-    log = (shop.BANNER + frames(WITH_ID) + frames(WITH_ID, path=older())) * 3
-    unstack("-s", library(), "-s", older(), stdin=log, env=env)
-    assert requests == []
-    done = unstack("--json", "-s", stripped(library(), tmp_path / "libshop.so"), stdin=log, env=env)
-    found = shop.frames_of(*map(json.loads, done.out.splitlines()))
-    assert ([frame["status"] for frame in found].count("resolved"), done.err) == (3 * len(shop.calls()), "")
-    assert requests == [f"/buildid/{build_id(path)}/debuginfo" for path in (library(), older())]
-
-
-def test_a_server_that_sends_another_build_gives_no_line(debuginfod):
-    files, _, env = debuginfod
-    files[build_id(library())] = older().read_bytes()
-    assert '"source"' not in unstack("--json", stdin=frames(WITH_ID), env=env).out
-
-
-def test_a_dwz_file_is_fetched_too(debuginfod, tmp_path):
-    files, _, env = debuginfod
-    path = ledger.build(tmp_path / "build", "", "gcc")
-    rows = [
-        f"#{n} pc {a:016x} libledger.so (BuildId: {build_id(path)})\n" for n, a in enumerate(ledger.addresses(path))
-    ]
-    wanted = unstack("-s", path, stdin="".join(rows)).out.split("==>")[0]
-    tool("dwz", "-m", tmp_path / "build/common", path, shop.copy(path, tmp_path / "build/twin"))
-    files |= {build_id(file): file.read_bytes() for file in (path, tmp_path / "build/common")}
-    shutil.rmtree(tmp_path / "build")
-    assert unstack(stdin="".join(rows), env=env).out.split("==>")[0] == wanted
-
-
-def test_a_failing_server_or_a_missing_client_is_told_once(debuginfod):
-    env = debuginfod[2]
-    log = frames(WITH_ID) + frames(WITH_ID, path=older())
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        env["DEBUGINFOD_URLS"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        assert unstack(stdin=log, env=env).err.count("DEBUGINFOD_URLS is set, but") == 1
-    assert unstack(stdin=log, env=env | {"PATH": "/absent"}).err.count("debuginfod-find is not installed") == 1

@@ -82,7 +82,32 @@ static LPPROC_THREAD_ATTRIBUTE_LIST list_of_inherited(HANDLE *handles) {
     return NULL;
 }
 
-static HANDLE spawn(const char *program, const char *const *arguments, bool is_shielded, HANDLE *streams) {
+static void add_wide(struct buffer *block, const wchar_t *text) {
+    buffer_add(block, (struct slice){(const char *)text, (wcslen(text) + 1) * sizeof *text});
+}
+
+/* Our environment with one variable changed, for the caller to free(); NULL if memory runs out. */
+static void *environment_with(const char *variable) {
+    struct buffer block = {0};
+    wchar_t *ours = GetEnvironmentStringsW(), *changed = wide_of(slice_of(variable));
+    block.failed = !ours || !changed;
+    for (const wchar_t *at = ours; !block.failed && *at; at += wcslen(at) + 1)
+        if (_wcsnicmp(at, changed, wcscspn(changed, L"=") + 1) != 0)
+            add_wide(&block, at);
+    if (changed)
+        add_wide(&block, changed);
+    add_wide(&block, L"");
+    if (ours)
+        FreeEnvironmentStringsW(ours);
+    free(changed);
+    if (block.failed) {
+        buffer_free(&block);
+        SetLastError(ERROR_NOT_ENOUGH_MEMORY);
+    }
+    return block.data;
+}
+
+static HANDLE spawn(const char *program, const char *const *arguments, const struct process *process, HANDLE *streams) {
     STARTUPINFOEXW start = {.StartupInfo = {.cb = sizeof start,
                                             .dwFlags = STARTF_USESTDHANDLES,
                                             .hStdInput = streams[STREAM_INPUT],
@@ -91,13 +116,16 @@ static HANDLE spawn(const char *program, const char *const *arguments, bool is_s
                             .lpAttributeList = list_of_inherited(streams)};
     PROCESS_INFORMATION child = {0};
     wchar_t *path = wide_of(slice_of(program)), *line = command_line_of(arguments);
-    DWORD flags = EXTENDED_STARTUPINFO_PRESENT | (is_shielded ? CREATE_NEW_PROCESS_GROUP : 0);
-    if (path && line && start.lpAttributeList)
-        CreateProcessW(path, line, NULL, NULL, TRUE, flags, NULL, NULL, &start.StartupInfo, &child);
+    void *environment = process->variable ? environment_with(process->variable) : NULL;
+    DWORD flags = EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT |
+                  (process->is_shielded ? CREATE_NEW_PROCESS_GROUP : 0);
+    if (path && line && start.lpAttributeList && (environment || !process->variable))
+        CreateProcessW(path, line, NULL, NULL, TRUE, flags, environment, NULL, &start.StartupInfo, &child);
     DWORD code = GetLastError();
     if (start.lpAttributeList)
         DeleteProcThreadAttributeList(start.lpAttributeList);
     free(start.lpAttributeList);
+    free(environment);
     free(path);
     free(line);
     handle_close(child.hThread);
@@ -142,7 +170,7 @@ static enum process_end follow(struct process *process, HANDLE child, const HAND
 
 static bool spawn_and_follow(struct process *process, const char *program, const char *const *arguments) {
     struct plumbing pipes = {0};
-    HANDLE child = open_plumbing(&pipes) ? spawn(program, arguments, process->is_shielded, pipes.theirs) : NULL;
+    HANDLE child = open_plumbing(&pipes) ? spawn(program, arguments, process, pipes.theirs) : NULL;
     for (int i = 0; i < STREAMS; i++)
         handle_close(pipes.theirs[i]);
     process->end = child ? follow(process, child, pipes.ours) : PROCESS_KILLED;
