@@ -50,6 +50,16 @@ static bool open_set(struct dex_job *job, struct slice bytes) {
            (job->set.entries.count || fail(&job->error, UNSTACK_UNSUPPORTED, "the archive has no classes.dex"));
 }
 
+/* No error, since a file that was patched or dumped from memory is still worth reading. */
+static void remark_on_checksums(const struct dex_job *job) {
+    for (size_t i = 0; i < job->set.entries.count; i++) {
+        const struct dex_entry *entry = &job->set.entries.items[i];
+        if (!dex_entry_checksums_fit(entry))
+            remark("%s: %.*s%sits checksum does not fit, so it was damaged or patched and may not be what shipped",
+                   job->path, SLICE_ARG(entry->name), entry->name.size ? ": " : "");
+    }
+}
+
 int dex_job_run(const char *path, bool (*run)(struct dex_job *job, const void *request), const void *request) {
     struct dex_job job = {.path = path, .bytes_left = LIMIT_DEX_LISTING_BYTES};
     struct mapped_file file;
@@ -63,6 +73,8 @@ int dex_job_run(const char *path, bool (*run)(struct dex_job *job, const void *r
         error_set(&job.error, UNSTACK_DAMAGED, "the file changed while it was read; try again");
         dex_job_report(&job);
     }
+    if (!job.has_failed)
+        remark_on_checksums(&job);
     dex_set_close(&job.set);
     file_unmap(&file);
     buffer_free(&job.line);

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from pathlib import Path
 
 import dalvik
 import pytest
@@ -298,3 +299,12 @@ def test_help_and_a_missing_file(tmp_path):
     assert unstack("dex", "--help").out.startswith("Usage: unstack dex list")
     assert "gone.dex" in unstack("dex", "list", "gone.dex", status=1).err
     assert unstack("dex", "list", write(tmp_path / "a b.dex", assemble(CART))).out == CART_LIST
+
+
+def test_a_changed_byte_is_not_read_in_silence():
+    whole = assemble(one_method('const-string v0, "total"\nreturn-void'))
+    for command in (["list"], ["show", "t.T.run"], ["run", "t.T.run"]):
+        assert unstack("dex", command[0], write(Path("app.bin"), whole), *command[1:]).err == ""
+        for name, content in (("", whole), ("classes.dex: ", archive({"classes.dex": whole}, stored=True))):
+            rotten = write(Path("app.bin"), content.replace(b"total", b"totem"))
+            assert f"app.bin: {name}its checksum does not fit" in unstack("dex", command[0], rotten, *command[1:]).err

@@ -29,6 +29,8 @@ struct dex {
     struct slice bytes;   /* what offsets count from: in version 041, the whole container */
     unsigned version;     /* 35 to 41 */
     uint32_t next_header; /* where the container's next file starts, or 0 */
+    uint32_t checksum;    /* Adler-32 of `summed`, by the header */
+    struct slice summed;
     struct {
         uint32_t count, offset;
     } tables[DEX_TABLE_COUNT];
@@ -43,6 +45,9 @@ static inline bool dex_starts(struct slice head) {
 /* `header` is 0, or the `next_header` of the file before. Call dex_close() whether or not this succeeds. */
 bool dex_open(struct dex *dex, struct slice bytes, uint32_t header, struct unstack_error *error);
 void dex_close(struct dex *dex);
+
+/* Opening does not check this, since it reads the whole file. */
+bool dex_checksum_fits(const struct dex *dex);
 
 /* The size of the tables of types, classes and their members. */
 uint64_t dex_member_table_bytes(const struct dex *dex);

@@ -3,10 +3,11 @@
 #include "formats/dex/dex.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
 
 enum {
     MAGIC_BYTES = 8,
-    DIGEST_BYTES = 24, /* an Adler-32 and a SHA-1 */
+    SIGNATURE_BYTES = 20,
     HEADER_BYTES = 0x70,
     CONTAINER_HEADER_BYTES = 0x78,
     CONTAINER_VERSION = 41,
@@ -115,7 +116,9 @@ static bool check_tables(const struct dex *dex, struct unstack_error *error) {
 }
 
 static bool read_header(struct dex *dex, struct cursor *header, uint32_t start, struct unstack_error *error) {
-    cursor_skip(header, DIGEST_BYTES);
+    dex->checksum = cursor_u32(header);
+    size_t summed_from = cursor_position(header);
+    cursor_skip(header, SIGNATURE_BYTES);
     uint32_t file_size = cursor_u32(header), header_size = cursor_u32(header), byte_order = cursor_u32(header);
     cursor_u64(header); /* link data */
     uint32_t map = cursor_u32(header);
@@ -132,6 +135,7 @@ static bool read_header(struct dex *dex, struct cursor *header, uint32_t start, 
     if (byte_order != LITTLE_ENDIAN_TAG || header_size < (is_contained ? CONTAINER_HEADER_BYTES : HEADER_BYTES) ||
         file_size < header_size || (start && !is_contained))
         return fail(error, UNSTACK_DAMAGED, "the DEX header at offset %#" PRIx32 " is malformed", start);
+    dex->summed = slice_from(slice_first(dex->bytes, (size_t)start + file_size), summed_from);
     return (is_contained ? place_in_container(dex, header, start, file_size, error)
                          : take_bytes(dex, file_size, error)) &&
            read_map(dex, map, error) && check_tables(dex, error);
@@ -144,6 +148,10 @@ bool dex_open(struct dex *dex, struct slice bytes, uint32_t header, struct unsta
         return fail_other_kind(bytes, error);
     struct cursor cursor = cursor_at(bytes, header);
     return read_version(dex, &cursor, error) && read_header(dex, &cursor, header, error);
+}
+
+bool dex_checksum_fits(const struct dex *dex) {
+    return libdeflate_adler32(1, dex->summed.data, dex->summed.size) == dex->checksum;
 }
 
 void dex_close(struct dex *dex) {

@@ -153,6 +153,14 @@ const struct dex_files *dex_set_files(struct dex_set *set, struct dex_entry *ent
     return files;
 }
 
+bool dex_entry_checksums_fit(const struct dex_entry *entry) {
+    const struct dex_files *files = atomic_load_explicit(&entry->files.value, memory_order_acquire);
+    for (size_t i = 0; files && i < files->list.count; i++)
+        if (!dex_checksum_fits(files->list.items[i]))
+            return false;
+    return true;
+}
+
 bool dex_set_map_id(struct dex_set *set, struct slice *id, struct unstack_error *error) {
     *id = NO_SLICE;
     for (size_t i = 0; i < set->entries.count && id->size == 0; i++) {

@@ -41,6 +41,9 @@ struct dex_files {
 /* They live as long as the set. */
 const struct dex_files *dex_set_files(struct dex_set *set, struct dex_entry *entry, struct unstack_error *error);
 
+/* False if the entry has been opened, and a file of it does not fit its header's checksum. */
+bool dex_entry_checksums_fit(const struct dex_entry *entry);
+
 /* Puts the entry's name, if it has one, before the error. Returns false. */
 bool dex_entry_blame(const struct dex_entry *entry, struct unstack_error *error);
 
