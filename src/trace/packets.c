@@ -103,8 +103,21 @@ static void choose_layout(struct trace *trace) {
         trace->layout = LAYOUT_FIRST_IN_HEADER;
 }
 
+/* Microseconds are kept in 32 bits, and no phone has been up for three years of them. */
+static bool shows_nanoseconds(const struct trace *trace, uint64_t start) {
+    const uint64_t three_years_us = UINT64_C(100000000000000);
+    struct event_reader reader = {.trace = trace, .cursor = cursor_at(trace->bytes, trace->events_at)};
+    struct trace_event event;
+    if (start > three_years_us)
+        return true;
+    while (packets_read(&reader, &event, 1))
+        if (event.time[TRACE_WALL] > UINT32_MAX)
+            return true;
+    return false;
+}
+
 bool packets_open(struct trace *trace, struct cursor cursor, struct unstack_error *error) {
-    cursor_u64(&cursor); /* the start, which event times count from */
+    uint64_t start = cursor_u64(&cursor); /* which event times count from */
     trace->first_tick = cursor_u64(&cursor);
     trace->ticks_per_second = cursor_u64(&cursor);
     cursor_u16(&cursor);
@@ -118,7 +131,8 @@ bool packets_open(struct trace *trace, struct cursor cursor, struct unstack_erro
     trace->is_cut |= !reach.has_summary;
     trace->damage_at = reach.is_damaged ? reach.whole : 0;
     trace->bytes = slice_first(trace->bytes, reach.whole);
-    trace->is_in_nanoseconds |= trace->layout == LAYOUT_TICKS;
+    trace->is_in_nanoseconds |= trace->layout == LAYOUT_TICKS ||
+                                (trace->lacks_summary && trace->layout == LAYOUT_DELTAS && shows_nanoseconds(trace, start));
     trace->has_clock[TRACE_CPU] = trace->version == DUAL_VERSION || slice_is(trace->clock_name, "thread-cpu") ||
                                   trace->ticks_per_second == FREQUENCY_OF_CPU_CLOCK;
     trace->has_clock[TRACE_WALL] = trace->version == DUAL_VERSION || !trace->has_clock[TRACE_CPU];

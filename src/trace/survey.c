@@ -142,6 +142,7 @@ bool replay_survey(struct trace *trace) {
     for (size_t count; is_ok && (count = events_read(&reader, events)) > 0;)
         for (size_t at = 0, run; is_ok && (run = next_run(events, count, &at)) > 0; at += run)
             is_ok = take_run(&survey, &events[at], run);
+    trace->may_hide_wraps |= !trace->is_in_nanoseconds && survey.latest > UINT32_MAX;
     trace->looks_sampled = !trace->has_every_call && survey.later_events >= LEAST_SAMPLED_EVENTS &&
                            survey.events_in_bursts > survey.later_events / 2;
     for (size_t i = 0; i < survey.threads.count; i++)

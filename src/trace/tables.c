@@ -116,12 +116,15 @@ static void read_thread_line(struct trace *trace, struct slice line) {
 }
 
 static void read_key(struct trace *trace, struct slice line) {
+    uint64_t elapsed;
     if (scan_text(&line, "clock="))
         trace->clock_name = line;
     else if (scan_text(&line, "pid="))
         scan_decimal(&line, &trace->pid);
     else if (scan_text(&line, "num-method-calls="))
         scan_decimal(&line, &trace->promised_events);
+    else if (scan_text(&line, "elapsed-time-usec="))
+        trace->may_hide_wraps = scan_decimal(&line, &elapsed) && elapsed > UINT32_MAX;
     else if (slice_starts(line, "elapsed-time-nsec="))
         trace->is_in_nanoseconds = true;
     else if (slice_is(line, "data-file-overflow=true"))

@@ -88,6 +88,25 @@ def test_the_clock_wraps_for_old_threads_and_new(tmp_path):
     assert (listed[0], listed[-1]) == ("4294967.000 5.000 a.B.c", "4294973.000 2.000 a.B.c")
 
 
+def test_a_trace_that_outlasts_its_clock_says_so(tmp_path):
+    for elapsed, is_told in ((2**32 - 1, False), (2**32 + 9000, True)):
+        content = buffered(THREADS, METHODS, EVENTS, keys={"elapsed-time-usec": elapsed})
+        assert ("71 minutes" in calls(tmp_path, content).err) == is_told
+    assert "71 minutes" in calls(tmp_path, streaming(THREADS, *script(f"+a.B.c@{2**32 - 5} -a.B.c@{2**32 + 5}"))).err
+
+
+def test_nanoseconds_are_recognised_without_the_summary(tmp_path):
+    def cut(end):
+        whole = WRITERS["5-nanoseconds"](THREADS, *script(f"+a.B.c@1000 -a.B.c@{end}"))
+        return whole[: whole.index(b"*version") - 3]
+
+    assert "1000 times too large" in calls(tmp_path, cut(3000)).err
+    after_two_days = cut(3000)[:6] + struct.pack("<Q", 2 * 86400 * 10**9) + cut(3000)[14:]
+    for content, row in ((cut(5_001_000), "1.000 5000.000 a.B.c"), (after_two_days, "1.000 2.000 a.B.c")):
+        done = calls(tmp_path, content)
+        assert rows(done) == [row] and "too large" not in done.err
+
+
 def test_an_exit_without_an_entry_is_the_caller_of_all_before_it(tmp_path):
     content = script("+a.B.leaf@1000 -a.B.leaf@2000 -a.B.inner@3000 +a.B.next@4000 -a.B.next@5000 !a.B.outer@6000")
     assert calls(tmp_path, buffered(THREADS, *content)).out.splitlines()[2:6] == [
