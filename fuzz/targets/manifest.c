@@ -62,7 +62,6 @@ static void check_paths(const struct release *release, struct arena *arena) {
         REQUIRE(!slice_contains(arena_printf(arena, "/%s/", release->files.items[i].path.data), "/../"));
     for (size_t i = 0; i < release->libraries.count; i++) {
         const struct release_library *library = &release->libraries.items[i];
-        REQUIRE(release_lists_library(release, library));
         REQUIRE(!slice_contains(store_library_path(arena, slice_of("store"), library->id_hex, ""), ".."));
     }
 }

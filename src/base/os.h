@@ -107,6 +107,9 @@ bool new_file_spares(const char *path, const struct file_stamp *input, struct un
 /* With its parents. One that is there already is fine. */
 bool folder_make(struct slice path, struct unstack_error *error);
 
+/* Waits until the names in a folder would outlast a loss of power. One that is not there is fine. */
+bool folder_make_durable(const char *path, struct unstack_error *error);
+
 bool folder_is_real(const char *path); /* and not a link to one */
 
 /* Where this user's programs keep their data, into an empty buffer. False if the environment does not say. */

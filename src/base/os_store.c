@@ -44,7 +44,21 @@ bool file_remove(const char *path, struct unstack_error *error) {
 }
 
 bool stream_make_durable(int stream, const char *name, struct unstack_error *error) {
+#ifdef F_FULLFSYNC /* macOS's fsync() leaves the data in the drive's cache */
+    if (fcntl(stream, F_FULLFSYNC) == 0)
+        return true;
+#endif
     return fsync(stream) == 0 || fail_errno(error, name);
+}
+
+/* Some network file systems cannot sync a folder, and say EINVAL. */
+bool folder_make_durable(const char *path, struct unstack_error *error) {
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return errno == ENOENT || fail_errno(error, path);
+    bool is_durable = fsync(folder) == 0 || errno == EINVAL || fail_errno(error, path);
+    close(folder);
+    return is_durable;
 }
 
 bool folder_of_user_data(struct buffer *path) {

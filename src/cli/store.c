@@ -5,6 +5,8 @@
 #include "base/scan.h"
 #include "cli/options.h"
 
+#include <inttypes.h>
+
 static const char help[] =
     "Usage: unstack store add [--package NAME] [--release VERSION] PATH...\n"
     "       unstack store list [--json]\n"
@@ -65,8 +67,10 @@ static void add_library(struct buffer *out, const struct release *release, const
     out->failed |= !detail;
     buffer_printf(out, "  %-11s", "library");
     buffer_add_inert(out, library->name);
-    buffer_printf(out, "  %s  %s%s\n", abi_name(library->abi), library->id_hex.data,
-                  detail ? note_on_detail(detail) : "");
+    buffer_printf(out, "  %s  %s", abi_name(library->abi), library->id_hex.data);
+    if (library->variant > 1)
+        buffer_printf(out, "  (variant %" PRIu64 ")", library->variant);
+    buffer_printf(out, "%s\n", detail ? note_on_detail(detail) : "");
 }
 
 static void add_contents(struct buffer *out, const struct release *release) {

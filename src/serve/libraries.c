@@ -1,22 +1,20 @@
 /* GET /buildid/ID/...: the store's libraries, for debuginfod clients. */
 #include "formats/dwarf/dwarf.h"
 #include "serve/request.h"
+#include "symbols/binary_files.h"
 
 #include <inttypes.h>
 
 typedef bool elf_test(const struct elf *elf);
 
-/* A lack of memory marks the arena, since clients remember a 404. */
+/* A lack of memory marks the arena, since clients remember a 404. They would keep a file that has rotted, too. */
 static bool file_passes(const char *path, elf_test *test, struct arena *arena) {
-    struct mapped_file file;
-    struct elf elf = {0};
     struct unstack_error error = {0};
-    bool is_mapped = file_map(path, &file, &error);
-    bool passes = is_mapped && elf_open(&elf, file.bytes, &error) && test(&elf);
+    struct held_file *file = held_file_open(path, &error);
+    bool passes = file && test(&file->elf) && checksums_check_all(&file->elf.checksums, &error);
     arena->failed |= error.code == UNSTACK_NO_MEMORY;
-    if (is_mapped)
-        elf_close(&elf);
-    file_unmap(&file);
+    if (file)
+        held_file_close(file);
     return passes;
 }
 
@@ -39,8 +37,16 @@ static void send_file(struct request *request, struct slice path) {
 static void send_copy(struct request *request, elf_test *is_wanted, const char *what) {
     static const char *const suffixes[] = {".debug", ""};
     struct slice id = slice_before(slice_after(request->path, "/buildid/"), "/");
+    const variant_list variants = store_variants(&request->arena, request->server->store.root, id);
+    if (variants.count > 1) {
+        request_set_error(request, MHD_HTTP_NOT_FOUND,
+                          "the store has %zu different builds with this build ID, and cannot tell which is meant",
+                          variants.count);
+        return;
+    }
+    const struct release_library library = {.id_hex = id, .variant = variants.count ? variants.items[0] : 1};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        struct slice path = store_library_path(&request->arena, request->server->store.root, id, suffixes[i]);
+        struct slice path = store_variant_path(&request->arena, request->server->store.root, &library, suffixes[i]);
         if (path.size && file_passes(path.data, is_wanted, &request->arena)) {
             send_file(request, path);
             return;

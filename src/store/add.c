@@ -7,28 +7,22 @@
 
 /* Its record */
 
-static struct slice key_of(const struct hauled *item) {
-    return item->library.id_hex.size ? item->library.id_hex : item->file.sha256;
-}
-
-static int by_key(const void *a, const void *b) {
-    return slice_compare(key_of(*(const struct hauled *const *)a), key_of(*(const struct hauled *const *)b));
-}
-
 /* Of contents alone, so that the same build is the same release wherever it lies, and stripped or not. */
 static struct slice id_of(struct arena *arena, const struct app_identity *app, const item_list *items) {
-    item_list sorted = {0};
+    slice_list keys = {0};
     struct buffer text = {0};
-    for (size_t i = 0; i < items->count; i++)
-        ARENA_PUSH(arena, &sorted, items->items[i]);
-    ARRAY_SORT(&sorted, by_key);
+    for (size_t i = 0; i < items->count; i++) {
+        const struct hauled *item = items->items[i];
+        if (!library_is_dwz_file(&item->library))
+            ARENA_PUSH(arena, &keys,
+                       item->library.id_hex.size ? release_library_key(arena, &item->library) : item->file.sha256);
+    }
+    ARRAY_SORT(&keys, slice_order);
     buffer_printf(&text, "%.*s\n%.*s\n%" PRIu64 "\n", SLICE_ARG(app->package), SLICE_ARG(app->version),
                   app->version_code);
-    for (size_t i = 0; i < sorted.count; i++) {
-        bool is_dwz_file = library_is_dwz_file(&sorted.items[i]->library);
-        if (!is_dwz_file && (i == 0 || by_key(&sorted.items[i - 1], &sorted.items[i]) != 0))
-            buffer_printf(&text, "%s\n", key_of(sorted.items[i]).data);
-    }
+    for (size_t i = 0; i < keys.count; i++)
+        if (i == 0 || !slice_equal(keys.items[i - 1], keys.items[i]))
+            buffer_printf(&text, "%s\n", keys.items[i].data);
     return slice_first(digest_of(arena, arena_take(arena, &text)), RELEASE_ID_DIGITS);
 }
 
@@ -45,11 +39,18 @@ static struct slice folder_of(struct writer *writer, const struct app_identity *
 
 /* A release that is there keeps its files' paths and its date. It may gain a dwz file, or a library's other name. */
 static bool gains_libraries(struct arena *arena, struct release *release, const item_list *items) {
-    const struct release known = *release;
-    for (size_t i = 0; i < items->count; i++)
-        if (items->items[i]->library.id_hex.size && !release_lists_library(&known, &items->items[i]->library))
-            ARENA_PUSH(arena, &release->libraries, items->items[i]->library);
-    return release->libraries.count > known.libraries.count;
+    const size_t count = release->libraries.count;
+    struct table listed = {0};
+    for (size_t i = 0; i < count + items->count; i++) {
+        const struct release_library *library = i < count ? &release->libraries.items[i] : &items->items[i - count]->library;
+        struct slice key =
+            arena_printf(arena, "%s %.*s", release_library_key(arena, library).data, SLICE_ARG(library_stem(library->name)));
+        if (i >= count && library->id_hex.size && !table_get(&listed, key))
+            ARENA_PUSH(arena, &release->libraries, *library);
+        arena->failed |= !table_put(&listed, key, release);
+    }
+    table_free(&listed);
+    return release->libraries.count > count;
 }
 
 /* Its files */
@@ -63,16 +64,12 @@ static bool index_mapping(struct writer *writer, struct slice path) {
 }
 
 static bool put_item(struct writer *writer, struct slice path, const struct hauled *item) {
-    const struct document *document = item->document;
-    if (document)
-        return writer_put(writer, path,
-                          (struct source){document->storage.bytes, document->on_disk.data, document->stamp});
-    struct file_set *files;
-    struct unstack_error told_when_gathered;
-    if (!binary_gather_files(item->binary, &files, &told_when_gathered) &&
-        !writer_may_pass_over(writer, &told_when_gathered))
-        return fail_no_memory(writer->error);
-    return library_put_companions(writer, path, files) && writer_put(writer, path, library_source(files->main));
+    struct found_library library;
+    struct unstack_error told_when_found;
+    if (item->document)
+        return writer_keep(writer, path, hauled_source(item));
+    return library_gather(item->binary, &library, &told_when_found) ? library_put_at(writer, path, &library)
+                                                                    : fail_no_memory(writer->error);
 }
 
 static bool put_files(struct writer *writer, const struct release *release, const item_list *items) {
@@ -80,7 +77,7 @@ static bool put_files(struct writer *writer, const struct release *release, cons
     bool is_ok = true;
     for (size_t i = 0; is_ok && i < items->count; i++)
         is_ok =
-            table_put(&by_contents, key_of(items->items[i]), (void *)items->items[i]) || fail_no_memory(writer->error);
+            table_put(&by_contents, items->items[i]->file.sha256, (void *)items->items[i]) || fail_no_memory(writer->error);
     for (size_t i = 0; is_ok && i < release->files.count; i++) {
         const struct release_file *file = &release->files.items[i];
         const struct hauled *item = table_get(&by_contents, file->sha256);
@@ -103,7 +100,7 @@ static void index_files(struct haul *haul, const struct release *release) {
     struct writer *writer = haul->writer;
     for (size_t i = 0; i < release->libraries.count; i++) {
         const struct release_library *library = &release->libraries.items[i];
-        struct slice path = store_library_path(&writer->arena, writer->store, library->id_hex, ".debug");
+        struct slice path = store_variant_path(&writer->arena, writer->store, library, ".debug");
         if (library->name.size && haul_is_new(haul, path))
             index_file(writer, path, DOCUMENT_NONE);
     }
@@ -125,8 +122,10 @@ static bool put_new_release(struct writer *writer, struct release *release, cons
 }
 
 static bool mend_release(struct writer *writer, struct release *release, const item_list *items) {
+    writer_note_folders(writer, arena_printf(&writer->arena, "%s/" RELEASE_RECORD, release->folder.data));
     return put_files(writer, release, items) &&
-           (!gains_libraries(&writer->arena, release, items) || writer_put_record(writer, release, RELEASE_RECORD));
+           (!gains_libraries(&writer->arena, release, items) ||
+            (writer_sync(writer) && writer_put_record(writer, release, RELEASE_RECORD)));
 }
 
 static void remark_on_left_over(struct writer *writer, const struct release *release) {
@@ -171,7 +170,7 @@ static bool put_releases(struct haul *haul, const struct store_addition *additio
     for (size_t i = 0; i < lots.count; i++)
         if (lots.items[i]->items.count && !put_release(haul, lots.items[i], has_new_libraries))
             return false;
-    return !writer->arena.failed || fail_no_memory(writer->error);
+    return writer_sync(writer);
 }
 
 bool store_add(const char *store, const struct store_addition *addition, struct store_listener listener,
@@ -179,7 +178,7 @@ bool store_add(const char *store, const struct store_addition *addition, struct 
     struct writer writer;
     struct haul haul = {0};
     bool is_added = writer_open(&writer, store, listener, error) && haul_gather(&haul, &writer, addition) &&
-                    put_releases(&haul, addition);
+                    haul_mend_store(&haul) && put_releases(&haul, addition);
     haul_free(&haul);
     writer_close(&writer);
     return is_added;

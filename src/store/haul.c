@@ -1,6 +1,7 @@
 /* It searches as decoding does, so a store keeps what decoding would have used. */
 #include "store/haul.h"
 
+#include "base/text.h"
 #include "formats/dex/set.h"
 #include "formats/sha256.h"
 #include "symbols/document_search.h"
@@ -45,6 +46,10 @@ static void gather_harmonyos_apps(struct haul *haul, const file_list *archives) 
 
 static bool is_needed(struct haul *haul, const struct document *document, struct slice sha256) {
     if (document->kind == DOCUMENT_DEX && !document->dex->entries.count && !slice_ends(document->path, ".apk"))
+        return false;
+    /* Other tools have a nameCache.json too. */
+    struct slice text = document->utf8.size ? buffer_slice(&document->utf8) : document->storage.bytes;
+    if (document->kind == DOCUMENT_NAME_CACHE && !name_cache_starts(text_without_bom(text)))
         return false;
     /* A map's folder says which build it is of, and which name cache is its own. */
     return (document->kind != DOCUMENT_MAPPING && document->kind != DOCUMENT_DEX) || haul_is_new(haul, sha256);
@@ -131,6 +136,8 @@ bool haul_gather(struct haul *haul, struct writer *writer, const struct store_ad
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (!haul_libraries(haul, &catalog->by_role[roles[i]]))
             return false;
+    if (!haul_match_variants(haul))
+        return false;
     gather_harmonyos_apps(haul, &catalog->by_role[FILE_ARCHIVE]);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         gather_documents(haul, kinds[i]);

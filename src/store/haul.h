@@ -11,6 +11,8 @@ struct hauled {
     struct document *document;
     struct binary *binary;
     struct app_identity app; /* that the file itself names, or its project */
+    bool has_lines;          /* of a library with an ID: this add brought them */
+    bool is_refused;
 };
 
 /* An APK, an AAB, or a HAP, which is not kept itself. */
@@ -45,6 +47,15 @@ bool haul_is_new(struct haul *haul, struct slice key);
 struct slice haul_place_file(struct haul *haul, struct slice path);
 
 bool haul_libraries(struct haul *haul, const file_list *files);
+
+/* After all libraries: a stripped copy fits each variant with its code, and is of the one whose lines came with it. */
+bool haul_match_variants(struct haul *haul);
+
+/* In mending.c. Replaces the stored copies of the haul's files that are spoilt, and drops those that prove so. */
+bool haul_mend_store(struct haul *haul);
+
+/* Of an item without a build ID. */
+struct source hauled_source(const struct hauled *item);
 
 /* SHA-256, in hexadecimal. */
 struct slice digest_of(struct arena *arena, struct slice bytes);

@@ -13,38 +13,41 @@ static bool is_library_name(struct slice name) {
     return slice_contains(name, ".so") || slice_starts(library_stem(name), "lib");
 }
 
-static void add_library(struct haul *haul, struct slice name, struct slice id_hex, enum abi abi) {
+static void add_library(struct haul *haul, struct slice name, struct hauled item) {
     struct arena *arena = &haul->writer->arena;
-    struct release_library library = {arena_copy(arena, name), id_hex, abi};
-    if (haul_is_new(haul, arena_printf(arena, "%s %.*s", id_hex.data, SLICE_ARG(library_stem(name)))))
-        ARENA_PUSH(arena, &haul->items, (struct hauled){.library = library});
+    item.library.name = arena_copy(arena, name);
+    if (haul_is_new(haul, arena_printf(arena, "%s %d %.*s", release_library_key(arena, &item.library).data,
+                                       item.has_lines, SLICE_ARG(library_stem(name)))))
+        ARENA_PUSH(arena, &haul->items, item);
 }
 
 /* Decoding finds a library by its file's name, and by its soname if the user named it. So must the store. */
 static void add_names(struct haul *haul, const struct listed_file *file, const struct binary_info *info,
-                      struct slice id_hex) {
+                      struct hauled item) {
     struct slice name = own_name(file);
     bool is_called_so = is_library_name(name) || !info->soname.size;
     if (info->soname.size &&
         (file->was_named || !is_called_so || slice_equal(library_stem(name), library_stem(info->soname))))
-        add_library(haul, info->soname, id_hex, info->abi);
+        add_library(haul, info->soname, item);
     if (is_called_so)
-        add_library(haul, name, id_hex, info->abi);
+        add_library(haul, name, item);
 }
 
-static bool keep_by_id(struct haul *haul, const struct listed_file *file, const struct binary_info *info,
-                       struct file_set *files) {
+static bool keep_by_id(struct haul *haul, const struct listed_file *file, const struct found_library *found) {
     struct arena *arena = &haul->writer->arena;
-    struct slice id_hex = arena_hex(arena, info->build_id);
-    if (arena->failed)
-        return fail_no_memory(haul->writer->error);
-    add_names(haul, file, info, id_hex);
+    const struct binary_info *info = binary_info(found->binary);
+    struct hauled item = {.library = {.id_hex = arena_hex(arena, info->build_id), .abi = info->abi},
+                          .has_lines = binary_detail(found->binary) == DETAIL_LINES};
+    if (!library_put(haul->writer, found, &item.library.variant))
+        return false;
+    add_names(haul, file, info, item);
     if (file->archive)
-        ARENA_PUSH(arena, &haul->packed, (struct packed_library){id_hex, arena_copy(arena, file->archive->path)});
-    for (const struct held_file *part = atomic_load(&files->companions); part; part = part->next)
+        ARENA_PUSH(arena, &haul->packed,
+                   (struct packed_library){item.library.id_hex, arena_copy(arena, file->archive->path)});
+    for (const struct held_file *part = atomic_load(&found->files->companions); part; part = part->next)
         if (part->was_sought && part->kind == COMPANION_SUPPLEMENT && part->sought_id.size)
-            add_library(haul, NO_SLICE, arena_hex(arena, part->sought_id), ABI_UNKNOWN);
-    return library_put(haul->writer, files);
+            add_library(haul, NO_SLICE, (struct hauled){.library.id_hex = arena_hex(arena, part->sought_id)});
+    return true;
 }
 
 /* Its name is all that a log can know it by. */
@@ -65,16 +68,20 @@ static void keep_by_name(struct haul *haul, const struct listed_file *file, stru
 static bool keep_library(struct haul *haul, const struct listed_file *file, struct binary *binary) {
     struct writer *writer = haul->writer;
     const struct binary_info *info = binary_info(binary);
-    struct file_set *files;
+    const struct slice bytes = binary_file(binary)->storage.bytes;
+    struct found_library found;
     struct unstack_error lack;
-    if (!binary_gather_files(binary, &files, &lack)) {
-        if (!writer_may_pass_over(writer, &lack))
-            return fail_no_memory(writer->error);
-        writer_remark(writer, false, "%s; this affects some frames' lines or inlined calls", lack.message);
+    if ((file->archive && !zip_check(&file->entry, bytes, &lack)) || !checksums_check_all(&binary_file(binary)->elf.checksums, &lack)) {
+        writer_remark(writer, true, "%s: %s", file->path.data, lack.message);
+        return true;
     }
+    if (!library_gather(binary, &found, &lack))
+        return fail_no_memory(writer->error);
+    if (!found.is_complete)
+        writer_remark(writer, false, "%s; this affects some frames' lines or inlined calls", lack.message);
     if (store_library_path(&writer->arena, writer->store, arena_hex(&writer->arena, info->build_id), "").size)
-        return keep_by_id(haul, file, info, files);
-    keep_by_name(haul, file, binary, files->main->storage.bytes);
+        return keep_by_id(haul, file, &found);
+    keep_by_name(haul, file, binary, bytes);
     return true;
 }
 
@@ -111,5 +118,23 @@ bool haul_libraries(struct haul *haul, const file_list *files) {
         binary_release(binary);
         symbols_close_files(haul->symbols);
     }
+    return is_ok;
+}
+
+bool haul_match_variants(struct haul *haul) {
+    struct table with_lines = {0};
+    bool is_ok = true;
+    for (size_t i = 0; is_ok && i < haul->items.count; i++) {
+        struct hauled *item = &haul->items.items[i];
+        is_ok = !item->has_lines || table_put(&with_lines, item->library.id_hex, &item->library) ||
+                fail_no_memory(haul->writer->error);
+    }
+    for (size_t i = 0; is_ok && i < haul->items.count; i++) {
+        struct hauled *item = &haul->items.items[i];
+        const struct release_library *other = table_get(&with_lines, item->library.id_hex);
+        if (other && !item->has_lines && other->variant != item->library.variant)
+            is_ok = library_move_to_variant(haul->writer, &item->library, other);
+    }
+    table_free(&with_lines);
     return is_ok;
 }

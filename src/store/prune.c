@@ -1,102 +1,49 @@
 /* Removing old releases, with the libraries that no other release has. */
-#include "base/table.h"
 #include "store/libraries.h"
-
-#include <inttypes.h>
+#include "store/retention.h"
 
 struct pruner {
     struct writer writer;
     const struct store_pruning *pruning;
-    struct table series;  /* of struct series */
-    struct table keepers; /* by build ID: the newest release that stays and has that library */
-    struct table removed; /* build IDs */
+    struct table keepers; /* by release_library_key(): the newest release that stays and has that library */
+    struct table removed; /* the same keys */
 };
 
-/* The releases of one app, or those without an app or a version that hold a file of one name. */
-struct series {
-    slice_list versions; /* the newest first, up to the number to keep */
-};
+static struct release *keeper_of(struct pruner *pruner, const struct release_library *library) {
+    return table_get(&pruner->keepers, release_library_key(&pruner->writer.arena, library));
+}
 
-/* Call it for the releases from the newest on. */
-static bool is_among_newest(struct pruner *pruner, struct slice name, struct slice version) {
+static void spare_library(struct pruner *pruner, const struct release_library *library, struct release *keeper) {
     struct arena *arena = &pruner->writer.arena;
-    struct series *series = table_get(&pruner->series, name);
-    if (!series) {
-        series = ARENA_NEW(arena, struct series, 1);
-        arena->failed |= !series || !table_put(&pruner->series, name, series);
-    }
-    for (size_t i = 0; series && i < series->versions.count; i++)
-        if (slice_equal(series->versions.items[i], version))
-            return true;
-    return !series || (series->versions.count < pruner->pruning->keep && ARENA_PUSH(arena, &series->versions, version));
-}
-
-/* Builds under one version stay or go together. */
-static struct slice version_of(struct arena *arena, const struct release *release) {
-    if (release->app.version.size)
-        return arena_printf(arena, "name %s", release->app.version.data);
-    return release->app.version_code ? arena_printf(arena, "code %" PRIu64, release->app.version_code)
-                                     : release_id(release);
-}
-
-/* A library or a script's map is superseded by one of its name. The others are often renamed for each release. */
-static struct slice role_of(const struct release_file *file) {
-    bool goes_by_name = file->kind == DOCUMENT_NONE || file->kind == DOCUMENT_JS_MAP;
-    return goes_by_name ? path_name(file->path) : slice_of(release_kind_name(file->kind));
-}
-
-/* Without a version, one build's files may have come in several releases, which must not crowd each other out. */
-static bool is_kept_by_count(struct pruner *pruner, const struct release *release) {
-    struct arena *arena = &pruner->writer.arena;
-    const struct app_identity *app = &release->app;
-    struct slice version = version_of(arena, release);
-    if (app->package.size && (app->version.size || app->version_code))
-        return is_among_newest(pruner, app->package, version);
-    bool is_kept = false;
-    for (size_t i = 0; i < release->libraries.count; i++) {
-        const struct release_library *library = &release->libraries.items[i];
-        struct slice name =
-            arena_printf(arena, "%.*s/%d/%.*s", SLICE_ARG(app->package), (int)library->abi, SLICE_ARG(library->name));
-        is_kept |= library->name.size && is_among_newest(pruner, name, version);
-    }
-    for (size_t i = 0; i < release->files.count; i++) {
-        struct slice role = role_of(&release->files.items[i]);
-        is_kept |= is_among_newest(pruner, arena_printf(arena, "%.*s//%.*s", SLICE_ARG(app->package), SLICE_ARG(role)),
-                                   version);
-    }
-    return is_kept;
-}
-
-static bool is_kept(struct pruner *pruner, const struct release *release, uint64_t now) {
-    const struct store_pruning *pruning = pruner->pruning;
-    return (pruning->has_keep && is_kept_by_count(pruner, release)) ||
-           (pruning->has_age && (release->added_us > now || now - release->added_us <= pruning->age_us));
-}
-
-static void spare_library(struct pruner *pruner, struct slice id_hex, struct release *keeper) {
-    if (!table_get(&pruner->keepers, id_hex))
-        pruner->writer.arena.failed |= !table_put(&pruner->keepers, id_hex, keeper);
+    if (!keeper_of(pruner, library))
+        arena->failed |= !table_put(&pruner->keepers, release_library_key(arena, library), keeper);
 }
 
 /* Returns those that go, the newest first. */
 static release_list choose(struct pruner *pruner, const release_list *releases) {
-    const uint64_t now = calendar_us();
+    const bool *stays = releases_that_stay(&pruner->writer, releases, pruner->pruning);
     release_list doomed = {0};
-    for (size_t i = releases->count; i-- > 0;) {
+    for (size_t i = releases->count; stays && i-- > 0;) {
         struct release *release = releases->items[i];
-        bool stays = is_kept(pruner, release, now);
-        for (size_t j = 0; stays && j < release->libraries.count; j++)
-            spare_library(pruner, release->libraries.items[j].id_hex, release);
-        if (!stays)
+        for (size_t j = 0; stays[i] && j < release->libraries.count; j++)
+            spare_library(pruner, &release->libraries.items[j], release);
+        if (!stays[i])
             ARENA_PUSH(&pruner->writer.arena, &doomed, release);
     }
     return doomed;
 }
 
+static bool lists_id(const struct release *release, struct slice id_hex) {
+    for (size_t i = 0; i < release->libraries.count; i++)
+        if (slice_equal(release->libraries.items[i].id_hex, id_hex))
+            return true;
+    return false;
+}
+
 static bool bequeath(struct pruner *pruner, const struct release_library *dwz_file, struct release *heir) {
-    if (release_lists_library(heir, dwz_file))
+    if (lists_id(heir, dwz_file->id_hex))
         return true;
-    spare_library(pruner, dwz_file->id_hex, heir);
+    spare_library(pruner, dwz_file, heir);
     ARENA_PUSH(&pruner->writer.arena, &heir->libraries, *dwz_file);
     return pruner->pruning->is_dry_run || writer_put_record(&pruner->writer, heir, RELEASE_RECORD);
 }
@@ -107,7 +54,7 @@ static bool bequeath_dwz_files(struct pruner *pruner, const struct release *rele
         const struct release_library *dwz_file = &release->libraries.items[i];
         for (size_t j = 0; library_is_dwz_file(dwz_file) && j < release->libraries.count; j++) {
             const struct release_library *library = &release->libraries.items[j];
-            struct release *heir = library->name.size ? table_get(&pruner->keepers, library->id_hex) : NULL;
+            struct release *heir = library->name.size ? keeper_of(pruner, library) : NULL;
             if (heir && !bequeath(pruner, dwz_file, heir))
                 return false;
         }
@@ -117,12 +64,13 @@ static bool bequeath_dwz_files(struct pruner *pruner, const struct release *rele
 
 static bool remove_libraries(struct pruner *pruner, const struct release *release, uint64_t *bytes) {
     for (size_t i = 0; i < release->libraries.count; i++) {
-        struct slice id = release->libraries.items[i].id_hex;
+        const struct release_library *library = &release->libraries.items[i];
+        struct slice id = release_library_key(&pruner->writer.arena, library);
         if (table_get(&pruner->keepers, id) || table_get(&pruner->removed, id))
             continue;
         if (!table_put(&pruner->removed, id, pruner))
             return fail_no_memory(pruner->writer.error);
-        if (!library_remove(&pruner->writer, id, pruner->pruning->is_dry_run, bytes))
+        if (!library_remove(&pruner->writer, library, pruner->pruning->is_dry_run, bytes))
             return false;
     }
     return true;
@@ -212,7 +160,6 @@ bool store_prune(const char *store, const struct store_pruning *pruning, struct 
         return true;
     bool is_pruned =
         (pruning->is_dry_run || writer_open(&pruner.writer, store, listener, error)) && prune_open_store(&pruner);
-    table_free(&pruner.series);
     table_free(&pruner.keepers);
     table_free(&pruner.removed);
     writer_close(&pruner.writer);

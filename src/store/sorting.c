@@ -187,7 +187,7 @@ lot_list sort_into_releases(const struct haul *haul, const struct app_identity *
     ARENA_PUSH(arena, &sorter.lots, sorter.appless);
     for (size_t i = 0; i < sorter.lots.count; i++)
         override(&sorter.lots.items[i]->app, given);
-    /* Pruning goes by when releases were added, so one that is left over must not pass for the newest. */
+    /* Releases are listed as they were added, so one that is left over comes first. */
     ARRAY_SORT(&sorter.lots, by_version);
     table_free(&sorter.by_path);
     table_free(&sorter.by_id);

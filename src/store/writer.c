@@ -40,6 +40,42 @@ bool store_check_place(struct slice store, struct unstack_error *error) {
            fail(error, UNSTACK_INVALID, "%s: this folder holds other files, and is no symbol store", store.data);
 }
 
+/* A new name needs each folder on the way to it, and an earlier writer may have died before it synced one. */
+void writer_note_folders(struct writer *writer, struct slice path) {
+    while (path.size > writer->store.size) {
+        path = path_folder(path);
+        if (table_get(&writer->is_unsynced, path))
+            return;
+        struct slice folder = arena_copy(&writer->arena, path);
+        writer->arena.failed |= !ARENA_PUSH(&writer->arena, &writer->unsynced, folder) ||
+                                !table_put(&writer->is_unsynced, folder, writer);
+    }
+}
+
+bool writer_sync(struct writer *writer) {
+    if (writer->arena.failed)
+        return fail_no_memory(writer->error);
+    for (size_t i = 0; i < writer->unsynced.count; i++)
+        if (!folder_make_durable(writer->unsynced.items[i].data, writer->error))
+            return false;
+    writer->unsynced.count = 0;
+    table_free(&writer->is_unsynced);
+    return true;
+}
+
+/* Any of them may be new. Those that cannot be read are not. */
+static bool sync_parents(struct writer *writer) {
+    struct buffer path = {0};
+    struct unstack_error unreadable;
+    bool is_found = file_real_path(writer->store.data, &path, writer->error);
+    while (is_found && slice_find_last(buffer_slice(&path), "/") != NOT_FOUND) {
+        path.size = slice_find_last(buffer_slice(&path), "/");
+        folder_make_durable(path.size ? buffer_text(&path) : "/", &unreadable);
+    }
+    buffer_free(&path);
+    return is_found;
+}
+
 static bool write_whole(struct writer *writer, const char *path, struct source source) {
     struct new_file file;
     if (!file_is_replaceable(path, writer->error) || !new_file_start(&file, path, writer->error))
@@ -75,7 +111,9 @@ bool writer_open(struct writer *writer, const char *store, struct store_listener
     if (!store_check_place(writer->store, error) || !folder_make(writer->store, error) || !take_lock(writer, lock_path))
         return false;
     if (!store_is_at(writer->store))
-        return writer_sweep(writer) && write_whole(writer, mark_path, (struct source){.bytes = mark});
+        return writer_sweep(writer) && sync_parents(writer) &&
+               write_whole(writer, mark_path, (struct source){.bytes = mark}) &&
+               folder_make_durable(writer->store.data, error);
     writer->is_marked_busy = file_exists(writer->busy_path);
     return !writer->is_marked_busy || writer_sweep(writer);
 }
@@ -98,6 +136,7 @@ void writer_close(struct writer *writer) {
         file_remove(writer->busy_path, &costs_only_a_sweep);
     if (writer->is_locked)
         stream_close(writer->lock);
+    table_free(&writer->is_unsynced);
     arena_free(&writer->arena);
 }
 
@@ -113,6 +152,7 @@ static bool mark_busy(struct writer *writer) {
 }
 
 bool writer_put(struct writer *writer, struct slice path, struct source source) {
+    writer_note_folders(writer, path);
     if (writer->arena.failed)
         return fail_no_memory(writer->error);
     if (stored_file_holds(path.data, source.bytes))
@@ -135,6 +175,9 @@ bool writer_put_record(struct writer *writer, const struct release *release, con
 bool writer_rename_record(struct writer *writer, const struct release *release, const char *from, const char *to) {
     struct slice old_path = arena_printf(&writer->arena, "%s/%s", release->folder.data, from);
     struct slice new_path = arena_printf(&writer->arena, "%s/%s", release->folder.data, to);
-    return writer->arena.failed ? fail_no_memory(writer->error)
-                                : file_move(old_path.data, new_path.data, writer->error);
+    /* The rename says that all before it is whole, and lets what follows be removed, so neither may overtake it. */
+    if (!writer_sync(writer) || !file_move(old_path.data, new_path.data, writer->error))
+        return false;
+    writer_note_folders(writer, new_path);
+    return writer_sync(writer);
 }

@@ -2,6 +2,7 @@
 #ifndef STORE_WRITER_H
 #define STORE_WRITER_H
 
+#include "base/table.h"
 #include "store/store.h"
 
 #define PENDING_RECORD "pending.json" /* the record of a release that is being added or pruned */
@@ -15,6 +16,8 @@ struct writer {
     int lock;
     bool is_locked, is_marked_busy, is_confined;
     size_t changes;
+    struct table is_unsynced; /* the folders in `unsynced` */
+    slice_list unsynced;
 };
 
 /* Waits for the lock. Close the writer after a failure too. */
@@ -37,6 +40,25 @@ struct source {
 
 /* Makes `path` hold the bytes, whole or not at all. A file that holds them already is not touched. */
 bool writer_put(struct writer *writer, struct slice path, struct source source);
+
+/* For a file that is relied on without being put. */
+void writer_note_folders(struct writer *writer, struct slice path);
+
+/* Waits until every file that was put, found in place or renamed so far would outlast a loss of power. */
+bool writer_sync(struct writer *writer);
+
+/* In originals.c. An original is a file that the user added. It has checksums beside it, and may have an index. */
+
+/* As writer_put(), for an original. */
+bool writer_keep(struct writer *writer, struct slice path, struct source source);
+
+bool writer_drop_index(struct writer *writer, struct slice path);
+bool writer_remove_kept(struct writer *writer, struct slice path, bool is_dry_run, uint64_t *bytes);
+
+/* For these three, a lack of memory marks the arena. */
+bool writer_has_checksums_of(struct writer *writer, struct slice path, struct slice bytes);
+bool writer_once_held(struct writer *writer, struct slice path, struct slice bytes); /* now, or before it rotted */
+bool writer_finds_rot(struct writer *writer, struct slice path);
 
 /* The names are RELEASE_RECORD and PENDING_RECORD. */
 bool writer_put_record(struct writer *writer, const struct release *release, const char *name);

@@ -110,7 +110,10 @@ bool binary_is_current(struct binary *binary) {
 }
 
 struct slice binary_code(const struct binary *binary, uint64_t address, size_t size) {
-    return binary->info.has_code ? slice_first(elf_bytes_at(&binary->files.main->elf, address, PF_X), size) : NO_SLICE;
+    const struct elf *elf = &binary->files.main->elf;
+    struct slice code = binary->info.has_code ? slice_first(elf_bytes_at(elf, address, PF_X), size) : NO_SLICE;
+    struct unstack_error rot;
+    return checksums_check(&elf->checksums, code, &rot) ? code : NO_SLICE;
 }
 
 bool binary_section(const struct binary *binary, const char *name, uint64_t *address, uint64_t *size) {
@@ -176,6 +179,10 @@ static const struct name_index *code_names(struct binary *binary, struct unstack
 
 static bool fail_in(const struct binary *binary, struct unstack_error *error) {
     return fail_within(error, "%s", binary->info.path);
+}
+
+struct held_file *binary_file(struct binary *binary) {
+    return binary->files.main;
 }
 
 bool binary_gather_files(struct binary *binary, struct file_set **files, struct unstack_error *error) {

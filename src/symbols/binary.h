@@ -11,6 +11,7 @@
 
 #include "base/abi.h"
 #include "base/os.h"
+#include "formats/checksums.h"
 #include "formats/lookup.h"
 
 struct binary;
@@ -42,7 +43,16 @@ struct binary_storage {
     struct slice bytes;
     struct mapped_file mapping; /* `bytes` lies either in this... */
     char *heap;                 /* ...or in this, from malloc() */
+    struct mapped_file checksums; /* of a file in a store */
 };
+
+/* Maps a file, and "<path>.crc" if it is there. */
+bool binary_storage_map(const char *path, struct binary_storage *storage, struct unstack_error *error);
+
+static inline struct checksums binary_storage_checksums(const struct binary_storage *storage) {
+    return (struct checksums){storage->checksums.bytes, storage->mapping};
+}
+
 void binary_storage_free(struct binary_storage *storage);
 
 /* An archive's entry. The binary takes over what `storage` holds, also when it fails. `name` is for messages. */

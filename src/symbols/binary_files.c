@@ -1,8 +1,28 @@
 #include "symbols/binary_files.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
+bool binary_storage_map(const char *path, struct binary_storage *storage, struct unstack_error *error) {
+    enum { PATH_BYTES = 4096 };
+    char table[PATH_BYTES];
+    struct unstack_error unread = {0};
+    *storage = (struct binary_storage){0};
+    if (!file_map(path, &storage->mapping, error))
+        return false;
+    storage->bytes = storage->mapping.bytes;
+    /* If a writer has replaced the file meanwhile, the checksums may be those of the new one. */
+    if (snprintf(table, sizeof table, "%s" CHECKSUMS_SUFFIX, path) < PATH_BYTES &&
+        file_map(table, &storage->checksums, &unread) && !file_is_unchanged(path, &storage->mapping.stamp))
+        file_unmap(&storage->checksums);
+    if (unread.code != UNSTACK_NO_MEMORY)
+        return true;
+    file_unmap(&storage->mapping);
+    return fail_no_memory(error);
+}
+
 void binary_storage_free(struct binary_storage *storage) {
+    file_unmap(&storage->checksums);
     file_unmap(&storage->mapping);
     free(storage->heap);
 }
@@ -14,7 +34,7 @@ struct held_file *held_file_adopt(const char *name, struct binary_storage storag
         memcpy(file->path, name, name_size);
         file->storage = storage;
         file->offer = (struct companion){.elf = &file->elf, .path = file->path};
-        if (elf_open(&file->elf, storage.bytes, error))
+        if (elf_open_checked(&file->elf, storage.bytes, binary_storage_checksums(&storage), error))
             return file;
         held_file_close(file);
     } else {
@@ -26,10 +46,9 @@ struct held_file *held_file_adopt(const char *name, struct binary_storage storag
 }
 
 struct held_file *held_file_open(const char *path, struct unstack_error *error) {
-    struct binary_storage storage = {0};
-    if (!file_map(path, &storage.mapping, error))
+    struct binary_storage storage;
+    if (!binary_storage_map(path, &storage, error))
         return NULL;
-    storage.bytes = storage.mapping.bytes;
     struct held_file *file = held_file_adopt(path, storage, error);
     if (file)
         file->is_on_disk = true;

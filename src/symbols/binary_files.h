@@ -62,6 +62,9 @@ struct held_file *companion_find(struct file_set *files, const struct held_file 
 #define PARTS_SUFFIX ".parts"
 void companion_part_path(struct buffer *path, const char *library, struct slice name, size_t number);
 
+/* The library or program itself. */
+struct held_file *binary_file(struct binary *binary);
+
 /* Seeks all of a binary's companions at once. After a failure, *files still holds those that were found. */
 bool binary_gather_files(struct binary *binary, struct file_set **files, struct unstack_error *error);
 

@@ -69,7 +69,8 @@ static bool list_entries(struct listing *listing, struct unstack_error *error) {
         return false;
     bool done = zip_list(storage.bytes, (struct zip_visitor){wants_entry, add_entry, listing}, error);
     archive->unpacked = storage.heap;
-    file_unmap(&storage.mapping);
+    storage.heap = NULL;
+    binary_storage_free(&storage);
     if (archive->archive && listing->inner_entries > LIMIT_ARCHIVE_ENTRIES)
         done = fail(error, UNSTACK_LIMIT,
                     "the archives within archives have more than %d entries in all; the rest are not searched",

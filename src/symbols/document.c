@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "formats/dex/set.h"
 #include "formats/r8/r8.h"
+#include "formats/sha256.h"
 #include "symbols/catalog.h"
 
 #include <stdatomic.h>
@@ -39,6 +40,27 @@ bool document_check_as_written(struct slice head, struct unstack_error *error) {
     return !is_text || r8_check_as_written(text_without_bom(head), error);
 }
 
+/* Whether a stored file still has the bytes that were added. A store of an earlier unstack has only their SHA-256. */
+static bool check_whole(void *context, struct unstack_error *error) {
+    const struct document *document = context;
+    const struct checksums checksums = binary_storage_checksums(&document->storage);
+    if (checksums_are_usable(checksums.table) || document->sha256.size != SHA256_DIGITS)
+        return checksums_check_all(&checksums, error);
+    struct sha256_hex actual = sha256_of(document->storage.bytes);
+    return slice_is(document->sha256, actual.digits) || fail(error, UNSTACK_DAMAGED, CHANGED_IN_STORE);
+}
+
+/* An app is mostly assets, so only its DEX files are checked. Those that are deflated are checked when inflated. */
+static bool check_dex_entries(const struct document *document, struct unstack_error *error) {
+    for (size_t i = 0; i < document->dex->entries.count; i++) {
+        const struct dex_entry *entry = &document->dex->entries.items[i];
+        struct slice bytes = zip_in_place(document->storage.bytes, &entry->zip);
+        if (bytes.size && !zip_check(&entry->zip, bytes, error))
+            return dex_entry_blame(entry, error);
+    }
+    return true;
+}
+
 /* An index depends on nothing but the text, so to make it again and compare is to verify every byte. */
 static bool write_index(const struct document *document, const struct r8_mapping *mapping,
                         struct unstack_error *error) {
@@ -65,16 +87,16 @@ static void renew_index(void *document, const struct r8_mapping *mapping) {
 static struct r8_index stored_index(struct document *document) {
     struct unstack_error absent;
     if (!document->keeps_index)
-        return (struct r8_index){0};
+        return (struct r8_index){.context = document, .check_text = check_whole};
     bool is_there = file_map(document->index_path.data, &document->index_file, &absent);
-    return (struct r8_index){is_there ? document->index_file.bytes : NO_SLICE, renew_index, document};
+    return (struct r8_index){is_there ? document->index_file.bytes : NO_SLICE, renew_index, document, check_whole};
 }
 
 static bool open_mapping(struct document *document, struct slice text, struct unstack_error *error) {
     struct r8_header header;
     struct slice head = slice_first(text, DOCUMENT_HEAD_BYTES);
     if (!r8_recognize(head, &header))
-        return document_check_as_written(head, error) &&
+        return check_whole(document, error) && document_check_as_written(head, error) &&
                fail(error, UNSTACK_UNSUPPORTED, text.size ? "not an R8 or ProGuard mapping" : "the file is empty");
     document->mapping = r8_open_indexed(text, stored_index(document), error);
     if (document->mapping)
@@ -84,9 +106,16 @@ static bool open_mapping(struct document *document, struct slice text, struct un
 
 static bool parse(struct document *document, struct unstack_error *error) {
     struct slice bytes = document->storage.bytes;
+    const bool is_app = document->kind == DOCUMENT_DEX && zip_starts(bytes);
+    /* Of a mapping, the index checks each class that is read, and the whole is checked only before a pass over it. */
+    if (!is_app && (document->kind != DOCUMENT_MAPPING || text_is_utf16(bytes)) && !check_whole(document, error))
+        return false;
     if (document->kind == DOCUMENT_DEX) {
         document->dex = ARENA_NEW(&document->arena, struct dex_set, 1);
-        return document->dex ? dex_set_open(document->dex, bytes, error) : fail_no_memory(error);
+        if (!document->dex)
+            return fail_no_memory(error);
+        return dex_set_open(document->dex, bytes, error) &&
+               (!is_app || !document->release.size || check_dex_entries(document, error));
     }
     if (text_is_utf16(bytes)) {
         if (!text_from_utf16(bytes, &document->utf8, error))
@@ -116,6 +145,7 @@ static bool fill(struct document *document, struct listed_file *file, struct uns
         document->index_path = arena_printf(&document->arena, "%s.index", file->path.data);
     document->keeps_index = file->keeps_index && document->index_path.size;
     document->release = arena_copy(&document->arena, file->release);
+    document->sha256 = arena_copy(&document->arena, file->sha256);
     if (document->arena.failed)
         return fail_no_memory(error);
     return file_stamp(document->on_disk.data, &document->stamp, error) &&

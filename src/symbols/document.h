@@ -25,6 +25,7 @@ struct document {
 
     struct slice map_id;
     struct slice release; /* its ID, if the file lies in a store */
+    struct slice sha256;  /* as that release's record gives it */
     /* Why a mapping is not what R8 wrote, such as a pg_map_hash that does not fit. It must then give no answer. */
     struct slice alteration;
 

@@ -7,15 +7,12 @@ struct listed_file *listed_file_on_disk(struct listed_file *file) {
     return file;
 }
 
-static bool map_from_disk(struct listed_file *file, struct mapped_file *mapping, struct unstack_error *error) {
-    if (!file_map(file->path.data, mapping, error))
-        return false;
-    /* An archive has its stamp from the listing, so threads that load its entries write nothing here. */
+/* An archive has its stamp from the listing, so threads that load its entries write nothing here. */
+static void note_stamp(struct listed_file *file, const struct mapped_file *mapping) {
     if (!file->has_stamp) {
         file->stamp = mapping->stamp;
         file->has_stamp = true;
     }
-    return true;
 }
 
 /* The bytes of the archive that holds `file`. The caller unmaps `mapping`. */
@@ -23,8 +20,10 @@ static bool open_archive(const struct listed_file *file, struct mapped_file *map
                          struct unstack_error *error) {
     struct listed_file *archive = file->archive;
     *mapping = (struct mapped_file){0};
-    if (!archive->unpacked && !map_from_disk(archive, mapping, error))
+    if (!archive->unpacked && !file_map(archive->path.data, mapping, error))
         return false;
+    if (!archive->unpacked)
+        note_stamp(archive, mapping);
     *bytes = archive->unpacked ? (struct slice){archive->unpacked, (size_t)archive->entry.size} : mapping->bytes;
     return true;
 }
@@ -49,16 +48,19 @@ bool listed_file_load(struct listed_file *file, struct binary_storage *storage, 
     struct slice archive;
     *storage = (struct binary_storage){0};
     if (!file->archive) {
-        bool done = map_from_disk(file, &storage->mapping, error);
-        storage->bytes = storage->mapping.bytes;
-        return done;
+        if (!binary_storage_map(file->path.data, storage, error))
+            return false;
+        note_stamp(file, &storage->mapping);
+        return true;
     }
     if (!open_archive(file, &storage->mapping, &archive, error))
         return false;
     /* An inner archive is always copied, because its entries are read long after this mapping is gone. */
     if (storage->mapping.bytes.size && file_role_of(file->path) != FILE_ARCHIVE)
         storage->bytes = zip_in_place(archive, &file->entry);
-    if (storage->bytes.size)
+    /* Only a few pages of a library are read, so one in the user's own archive is not checked. Extracting tells why. */
+    bool is_trusted = file_role_of(file->path) == FILE_LIBRARY && !file->archive->keeps_index;
+    if (storage->bytes.size && (is_trusted || zip_check(&file->entry, storage->bytes, error)))
         return true;
     storage->heap = zip_extract(archive, &file->entry, error);
     storage->bytes = (struct slice){storage->heap, (size_t)file->entry.size};

@@ -1,6 +1,8 @@
 #include "symbols/native_builds.h"
 
 #include "formats/elf/identity.h"
+#include "symbols/binary_files.h"
+#include "symbols/same_code.h"
 #include "symbols/stored_files.h"
 
 /* Files */
@@ -69,7 +71,7 @@ static void replace(struct binary **kept, struct binary *better) {
 }
 
 static void add_copy(struct build *build, struct binary *copy) {
-    if (!build->symbols || binary_detail(copy) > binary_detail(build->symbols))
+    if (!build->symbols || (binary_detail(build->symbols) < DETAIL_LINES && binary_detail(copy) > binary_detail(build->symbols)))
         replace(&build->symbols, copy);
     if (!build->code || binary_info(copy)->has_code > binary_info(build->code)->has_code)
         replace(&build->code, copy);
@@ -85,46 +87,94 @@ static void keep_build(const struct native_search *search, struct build build) {
         release_build(&build);
 }
 
-static void add_copies(struct native_search *search, const file_list *files, struct build_id id, struct build *build) {
-    for (size_t i = 0; i < files->count && !is_complete(build); i++) {
+struct variant {
+    struct build build;
+    struct slice stored_as; /* the path of its best copy, if it was first met in a store */
+};
+
+/* The builds of one ID: nearly always one. */
+struct id_search {
+    struct native_search *search;
+    struct build_id id;
+    ARRAY_OF(struct variant) variants;
+    struct table tried; /* paths */
+};
+
+static bool has_lines(const struct id_search *of_id) {
+    for (size_t i = 0; i < of_id->variants.count; i++)
+        if (binary_detail(of_id->variants.items[i].build.symbols) == DETAIL_LINES)
+            return true;
+    return false;
+}
+
+static bool is_of_build(const struct build *build, struct binary *copy) {
+    const struct elf *elf = &binary_file(copy)->elf;
+    return !code_differs(&binary_file(build->code)->elf, elf, COMPARE_SAMPLES) &&
+           !lines_differ(&binary_file(build->symbols)->elf, elf);
+}
+
+/* A store has told its own variants apart, and more thoroughly. */
+static bool is_of_variant(const struct variant *variant, const struct listed_file *file, struct binary *copy) {
+    if (file->variant_path.size && slice_equal(path_folder(variant->stored_as), path_folder(file->variant_path)))
+        return slice_equal(variant->stored_as, file->variant_path);
+    return is_of_build(&variant->build, copy);
+}
+
+static void add_to_variant(struct id_search *of_id, const struct listed_file *file, struct binary *copy) {
+    for (size_t i = 0; i < of_id->variants.count; i++) {
+        if (is_of_variant(&of_id->variants.items[i], file, copy)) {
+            add_copy(&of_id->variants.items[i].build, copy);
+            return;
+        }
+    }
+    if (ARENA_PUSH(&of_id->search->report->arena, &of_id->variants, (struct variant){.stored_as = file->variant_path}))
+        add_copy(&of_id->variants.items[of_id->variants.count - 1].build, copy);
+}
+
+/* Once a build is complete, no archive's entry is inflated merely to see whether it has the same code. */
+static void add_copies(struct id_search *of_id, const file_list *files) {
+    struct native_search *search = of_id->search;
+    for (size_t i = 0; i < files->count; i++) {
         struct listed_file *file = files->items[i];
-        if (!file->is_binary || !build_id_matches(id, file->build_id) || !search_is_current(search, file))
+        if (!file->is_binary || !build_id_matches(of_id->id, file->build_id) || table_get(&of_id->tried, file->path) ||
+            (file->archive && of_id->variants.count && is_complete(&of_id->variants.items[0].build)) ||
+            !search_is_current(search, file))
             continue;
+        search->report->arena.failed |= !table_put(&of_id->tried, file->path, file);
         struct binary *copy = search_open_binary(search, file);
         if (!copy)
             search_tell_problem(search, file);
-        else if (build_id_matches(id, binary_info(copy)->build_id))
-            add_copy(build, copy);
+        else if (build_id_matches(of_id->id, binary_info(copy)->build_id))
+            add_to_variant(of_id, file, copy);
         binary_release(copy);
     }
 }
 
-static bool has_lines(const struct build *build) {
-    return build->symbols && binary_detail(build->symbols) == DETAIL_LINES;
-}
-
-static void add_filed_copies(struct native_search *search, struct build_id id, struct build *build) {
-    stores_file_library(search->catalog, id.hex);
-    const file_list *filed = catalog_with_stem(search->catalog, id.hex);
+static void add_filed_copies(struct id_search *of_id, struct slice whole_id) {
+    struct native_search *search = of_id->search;
+    stores_file_library(search->catalog, whole_id);
+    const file_list *filed = catalog_with_stem(search->catalog, whole_id);
     for (size_t i = 0; i < filed->count && search_is_current(search, filed->items[i]); i++) {
         search_probe(search, filed->items[i], true);
         if (filed->items[i]->problem.size)
             search_tell_problem(search, filed->items[i]);
     }
-    add_copies(search, filed, id, build);
+    add_copies(of_id, filed);
 }
 
 /* The stores' records tell which whole IDs a part may belong to. */
-static void add_copies_by_part(struct native_search *search, struct build_id id, struct build *build) {
-    file_list files = stores_choose(search->catalog, search->report, (struct stored_query){.id = id}).files;
-    for (size_t i = 0; i < files.count && !is_complete(build); i++) {
+static void add_copies_by_part(struct id_search *of_id) {
+    struct native_search *search = of_id->search;
+    file_list files = stores_choose(search->catalog, search->report, (struct stored_query){.id = of_id->id}).files;
+    for (size_t i = 0; i < files.count; i++) {
         search_probe(search, files.items[i], true);
-        add_filed_copies(
-            search, (struct build_id){arena_hex(&search->report->arena, files.items[i]->build_id), ID_WHOLE}, build);
+        add_filed_copies(of_id, arena_hex(&search->report->arena, files.items[i]->build_id));
     }
 }
 
-static void add_fetched_copy(struct native_search *search, struct build_id id, struct build *build) {
+static void add_fetched_copy(struct id_search *of_id) {
+    struct native_search *search = of_id->search;
+    const struct build_id id = of_id->id;
     struct buffer path = {0};
     struct unstack_error error;
     struct listed_file *file = NULL;
@@ -137,48 +187,68 @@ static void add_fetched_copy(struct native_search *search, struct build_id id, s
     if (file) {
         file->path = arena_copy(&search->catalog->arena, buffer_slice(&path));
         catalog_file_under(search->catalog, arena_copy(&search->catalog->arena, id.hex), file);
-        add_filed_copies(search, id, build);
+        add_filed_copies(of_id, id.hex);
     }
     buffer_free(&path);
 }
 
+static bool is_among(const file_list *files, const struct variant *variant) {
+    for (size_t i = 0; i < files->count; i++)
+        if (slice_equal(files->items[i]->path, variant->stored_as))
+            return true;
+    return false;
+}
+
+/* Of several stored variants, only those of the releases that may be the log's are kept, if those have any. */
+static void keep_variants(struct id_search *of_id) {
+    struct native_search *search = of_id->search;
+    struct stored_choice choice = {0};
+    bool is_any_chosen = false;
+    if (of_id->variants.count > 1)
+        choice = stores_choose(search->catalog, search->report,
+                               (struct stored_query){.stem = library_stem(search->module->name)});
+    for (size_t i = 0; i < of_id->variants.count; i++)
+        is_any_chosen |= is_among(&choice.files, &of_id->variants.items[i]);
+    for (size_t i = 0; i < of_id->variants.count; i++) {
+        struct variant *variant = &of_id->variants.items[i];
+        if (!is_any_chosen || is_among(&choice.files, variant) || (!variant->stored_as.size && !choice.is_users_choice))
+            keep_build(search, variant->build);
+        else
+            release_build(&variant->build);
+    }
+}
+
 void search_add_build_by_id(struct native_search *search, struct build_id id) {
-    struct build build = {0};
-    add_filed_copies(search, id, &build);
-    if (id.part != ID_WHOLE && !build.symbols)
-        add_copies_by_part(search, id, &build);
-    add_copies(search, &search->catalog->binaries, id, &build);
+    struct id_search of_id = {.search = search, .id = id};
+    add_filed_copies(&of_id, id.hex);
+    if (id.part != ID_WHOLE && !of_id.variants.count)
+        add_copies_by_part(&of_id);
+    add_copies(&of_id, &search->catalog->binaries);
     /* A tree is filed by whole IDs, so only a part of one needs each of its files read. */
     const enum file_role wider[] = {FILE_LIBRARY, id.part == ID_WHOLE ? FILE_LIBRARY : FILE_BY_ID,
                                     search->module->in_app ? FILE_UNKNOWN : FILE_LIBRARY};
     for (size_t i = 0; i < COUNT_OF(wider); i++) {
-        if (search->catalog->is_probed[wider[i]] || has_lines(&build))
+        if (search->catalog->is_probed[wider[i]] || has_lines(&of_id))
             continue;
         search_probe_all(search, wider[i]);
-        add_copies(search, &search->catalog->binaries, id, &build);
+        add_copies(&of_id, &search->catalog->binaries);
     }
-    if (!has_lines(&build) && id.part == ID_WHOLE && !search->saw_change)
-        add_fetched_copy(search, id, &build);
-    keep_build(search, build);
+    if (!has_lines(&of_id) && id.part == ID_WHOLE && !search->saw_change)
+        add_fetched_copy(&of_id);
+    keep_variants(&of_id);
+    table_free(&of_id.tried);
 }
 
 /* Without build IDs, a stripped copy is known by having the same segments and the same code. */
-static bool is_same_build(const struct binary *a, const struct binary *b) {
+static bool is_same_build(struct binary *a, struct binary *b) {
     const struct binary_info *one = binary_info(a), *other = binary_info(b);
-    if (one->build_id.size || one->abi != other->abi || one->segment_count != other->segment_count)
+    if (one->build_id.size || one->segment_count != other->segment_count)
         return false;
-    enum { LARGEST_ELF_HEADER = 64 };
-    for (size_t i = 0; i < one->segment_count; i++) {
-        const struct binary_segment *mine = &one->segments[i], *theirs = &other->segments[i];
-        if (mine->address != theirs->address || mine->memory_size != theirs->memory_size)
+    for (size_t i = 0; i < one->segment_count; i++)
+        if (one->segments[i].address != other->segments[i].address ||
+            one->segments[i].memory_size != other->segments[i].memory_size)
             return false;
-        /* The first segment may start with the ELF header, which stripping changes. */
-        uint64_t start = mine->address + (mine->offset ? 0 : LARGEST_ELF_HEADER);
-        if (mine->is_code && one->has_code && other->has_code &&
-            !slice_equal(binary_code(a, start, SIZE_MAX), binary_code(b, start, SIZE_MAX)))
-            return false;
-    }
-    return true;
+    return !code_differs(&binary_file(a)->elf, &binary_file(b)->elf, COMPARE_ALL);
 }
 
 static void add_build_without_id(struct native_search *search, struct listed_file *file) {

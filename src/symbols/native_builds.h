@@ -25,7 +25,7 @@ void search_tell_problem(const struct native_search *search, struct listed_file 
 /* False from the first changed file on. */
 bool search_is_current(struct native_search *search, struct listed_file *file);
 
-/* These add one build to the findings, if there is one and it is new. */
+/* These add a build to the findings, if there is one and it is new; several if one ID has different code or lines. */
 void search_add_build_by_id(struct native_search *search, struct build_id id);
 void search_add_build_of(struct native_search *search, struct listed_file *file);
 

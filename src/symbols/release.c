@@ -2,8 +2,9 @@
 #include "base/json_in.h"
 #include "base/json_out.h"
 #include "base/scan.h"
-#include "symbols/file_role.h"
 #include "symbols/store.h"
+
+#include <inttypes.h>
 
 static const char *const kind_names[] = {
     [DOCUMENT_NONE] = "library",      [DOCUMENT_MAPPING] = "mapping",       [DOCUMENT_DEX] = "app",
@@ -39,8 +40,10 @@ static bool read_file(struct slice json, struct release *release, struct arena *
 }
 
 static bool read_library(struct slice json, struct release *release, struct arena *arena, struct unstack_error *error) {
-    struct release_library library = {json_text_of(arena, json, "name"), json_text_of(arena, json, "build_id"),
-                                      abi_named(json_text_view(arena, json_member(json, "abi")))};
+    struct release_library library = {.name = json_text_of(arena, json, "name"),
+                                      .id_hex = json_text_of(arena, json, "build_id"),
+                                      .abi = abi_named(json_text_view(arena, json_member(json, "abi")))};
+    json_count(json_member(json, "variant"), &library.variant);
     ARENA_PUSH(arena, &release->libraries, library);
     return slice_all(library.id_hex, is_hex_digit) || fail(error, UNSTACK_DAMAGED, "a library has no build ID");
 }
@@ -103,6 +106,8 @@ static void write_library(const struct release *release, const struct release_li
     json_string_or_null(json, "name", library->name);
     json_string(json, "build_id", library->id_hex);
     json_string_or_null(json, "abi", slice_of(library->abi ? abi_name(library->abi) : ""));
+    if (library->variant > 1)
+        json_number(json, "variant", library->variant);
     if (detail)
         json_string(json, "detail", slice_of(detail));
     json_close(json, '}');
@@ -126,13 +131,9 @@ void release_write(const struct release *release, library_describer *detail, str
     json_close(json, '}');
 }
 
-bool release_lists_library(const struct release *release, const struct release_library *library) {
-    for (size_t i = 0; i < release->libraries.count; i++)
-        if (slice_equal(release->libraries.items[i].id_hex, library->id_hex) &&
-            (!library->name.size ||
-             slice_equal(library_stem(release->libraries.items[i].name), library_stem(library->name))))
-            return true;
-    return false;
+struct slice release_library_key(struct arena *arena, const struct release_library *library) {
+    return library->variant > 1 ? arena_printf(arena, "%.*s.%" PRIu64, SLICE_ARG(library->id_hex), library->variant)
+                                : arena_copy(arena, library->id_hex);
 }
 
 static bool has_id_that_starts(const struct release *release, struct slice start) {

@@ -2,6 +2,7 @@
 
 #include "base/scan.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 enum { LEAST_ID_DIGITS = 4, LIMIT_ID_DIGITS = 128 };
@@ -60,6 +61,47 @@ struct slice store_library_path(struct arena *arena, struct slice store, struct 
                         suffix);
 }
 
+struct slice store_variant_path(struct arena *arena, struct slice store, const struct release_library *library,
+                                const char *suffix) {
+    if (library->variant > 1)
+        suffix = arena_printf(arena, ".%" PRIu64 "%s", library->variant, suffix).data;
+    return arena->failed ? NO_SLICE : store_library_path(arena, store, library->id_hex, suffix);
+}
+
+struct variant_listing {
+    struct arena *arena;
+    struct slice stem;
+    variant_list variants;
+};
+
+static bool note_variant(void *context, const char *name, enum file_kind kind) {
+    struct variant_listing *listing = context;
+    struct slice rest = slice_after(slice_of(name), ".");
+    uint64_t variant;
+    (void)kind;
+    return !slice_equal(slice_before(slice_of(name), "."), listing->stem) || !scan_decimal(&rest, &variant) ||
+           variant < 2 || !slice_is(rest, ".debug") || ARENA_PUSH(listing->arena, &listing->variants, variant);
+}
+
+static int by_number(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+variant_list store_variants(struct arena *arena, struct slice store, struct slice id_hex) {
+    struct slice first = store_library_path(arena, store, id_hex, ".debug");
+    struct slice mark = store_library_path(arena, store, id_hex, VARIANTS_SUFFIX);
+    struct variant_listing listing = {.arena = arena, .stem = slice_before(path_name(first), ".")};
+    struct unstack_error error = {0};
+    if (!first.size || !mark.size)
+        return listing.variants;
+    if (!file_is_absent(first.data))
+        ARENA_PUSH(arena, &listing.variants, 1);
+    if (file_exists(mark.data) && !folder_list(arena_copy(arena, path_folder(mark)).data, note_variant, &listing, &error))
+        arena->failed |= error.code == UNSTACK_NO_MEMORY;
+    ARRAY_SORT(&listing.variants, by_number);
+    return listing.variants;
+}
+
 struct release_reading {
     struct slice folder;
     const char *record_name;
@@ -75,11 +117,13 @@ static bool take_release(void *context, const char *name, enum file_kind kind) {
     if (kind != FILE_FOLDER || strlen(name) < RELEASE_ID_DIGITS)
         return true;
     struct slice folder = arena_printf(reading->arena, "%s/%s", reading->folder.data, name);
+    const char *record = arena_printf(reading->arena, "%s/%s", folder.data, reading->record_name).data;
+    if (reading->arena->failed || file_is_absent(record))
+        return !reading->arena->failed;
     struct release *release = release_read(folder, reading->record_name, reading->arena, &error);
     if (release)
         return ARENA_PUSH(reading->arena, reading->releases, release);
-    if (error.code != UNSTACK_SYSTEM ||
-        !file_is_absent(arena_printf(reading->arena, "%s/%s", folder.data, reading->record_name).data))
+    if (error.code != UNSTACK_SYSTEM || !file_is_absent(record))
         reading->problems.tell(reading->problems.context, &error);
     return !reading->arena->failed;
 }

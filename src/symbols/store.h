@@ -7,6 +7,7 @@
 
 #define STORE_MARK "unstack-store"
 #define STORE_MARK_TEXT "unstack symbol store, version "
+#define VARIANTS_SUFFIX ".variants" /* of an empty file, which says that a build ID has numbered variants */
 #define RELEASE_RECORD "release.json"
 enum { STORE_VERSION = 1, RELEASE_ID_DIGITS = 12 };
 
@@ -22,6 +23,7 @@ struct release_file {
 struct release_library {
     struct slice name, id_hex;
     enum abi abi;
+    uint64_t variant; /* from 2 on for other code under the same ID; 0 or 1 for the first */
 };
 
 static inline bool library_is_dwz_file(const struct release_library *library) {
@@ -56,6 +58,14 @@ bool is_possible_build_id(struct slice id_hex);
 /* "STORE/.build-id/9f/3c...SUFFIX"; nothing unless `id_hex` is a possible ID. */
 struct slice store_library_path(struct arena *arena, struct slice store, struct slice id_hex, const char *suffix);
 
+/* The same for one variant of the ID: "STORE/.build-id/9f/3c....2SUFFIX" from the second on. */
+struct slice store_variant_path(struct arena *arena, struct slice store, const struct release_library *library,
+                                const char *suffix);
+
+/* The variants of an ID that have a ".debug" file, in rising order. Most IDs have at most the first. */
+typedef ARRAY_OF(uint64_t) variant_list;
+variant_list store_variants(struct arena *arena, struct slice store, struct slice id_hex);
+
 /* Hears of each release that cannot be read. */
 struct problem_sink {
     void (*tell)(void *context, const struct unstack_error *problem);
@@ -89,8 +99,8 @@ static inline struct slice release_store(const struct release *release) {
     return path_folder(path_folder(release->folder));
 }
 
-/* Under that name, if it has one. */
-bool release_lists_library(const struct release *release, const struct release_library *library);
+/* The build ID, and the variant unless it is the first: "9f3c.2". */
+struct slice release_library_key(struct arena *arena, const struct release_library *library);
 
 /* Whether the user's word is the release's version, version code, folder, or the start of its ID or of one in it. */
 bool release_is_called(const struct release *release, struct slice word);

@@ -16,24 +16,34 @@ static struct listed_file *entry_for(struct catalog *catalog, struct slice path)
     return catalog->arena.failed ? NULL : file;
 }
 
+static void file_variant(struct catalog *catalog, struct arena *scratch, struct slice store,
+                         const struct release_library *library) {
+    struct slice path = store_variant_path(scratch, store, library, ".debug");
+    if (!path.size || table_get(&catalog->filed_from_stores, path))
+        return;
+    struct listed_file *best = entry_for(catalog, path);
+    struct slice code_path = store_variant_path(scratch, store, library, "");
+    struct listed_file *code = code_path.size && file_exists(code_path.data) ? entry_for(catalog, code_path) : NULL;
+    if (!best)
+        return;
+    catalog->arena.failed |= !table_put(&catalog->filed_from_stores, best->path, best);
+    best->variant_path = best->path;
+    catalog_file_under(catalog, arena_copy(&catalog->arena, library->id_hex), best);
+    if (code) {
+        code->keeps_index = false;
+        code->variant_path = best->path;
+        catalog_file_under(catalog, arena_copy(&catalog->arena, library->id_hex), code);
+    }
+}
+
 /* A miss is not remembered, so a library that is added meanwhile is found at once. */
 void stores_file_library(struct catalog *catalog, struct slice id_hex) {
     struct arena scratch = {0};
     for (size_t i = 0; i < catalog->stores.count; i++) {
-        struct slice path = store_library_path(&scratch, catalog->stores.items[i], id_hex, ".debug");
-        if (!path.size || table_get(&catalog->filed_from_stores, path) || !file_exists(path.data))
-            continue;
-        struct listed_file *best = entry_for(catalog, path);
-        struct slice code_path = arena_copy(&scratch, slice_before_last(path, "."));
-        struct listed_file *code = code_path.size && file_exists(code_path.data) ? entry_for(catalog, code_path) : NULL;
-        if (!best)
-            break;
-        catalog->arena.failed |= !table_put(&catalog->filed_from_stores, best->path, best);
-        catalog_file_under(catalog, arena_copy(&catalog->arena, id_hex), best);
-        if (code) {
-            code->keeps_index = false;
-            catalog_file_under(catalog, arena_copy(&catalog->arena, id_hex), code);
-        }
+        const variant_list variants = store_variants(&scratch, catalog->stores.items[i], id_hex);
+        for (size_t j = 0; j < variants.count; j++)
+            file_variant(catalog, &scratch, catalog->stores.items[i],
+                         &(struct release_library){.id_hex = id_hex, .variant = variants.items[j]});
     }
     catalog->arena.failed |= scratch.failed;
     arena_free(&scratch);
@@ -152,12 +162,13 @@ static void take_file(struct chooser *chooser, const struct release *release, co
     file->is_sniffed = true;
     file->kind = stored->kind;
     file->map_id = stored->map_id;
+    file->sha256 = stored->sha256;
     ARENA_PUSH(arena, &chooser->choice.files, file);
 }
 
-static void take_library(struct chooser *chooser, const struct release *release, struct slice id_hex) {
+static void take_library(struct chooser *chooser, const struct release *release, const struct release_library *library) {
     struct arena *arena = &chooser->report->arena;
-    struct slice path = store_library_path(arena, release_store(release), id_hex, ".debug");
+    struct slice path = store_variant_path(arena, release_store(release), library, ".debug");
     struct listed_file *file = path.size ? entry_for(chooser->catalog, path) : NULL;
     if (file)
         ARENA_PUSH(arena, &chooser->choice.files, file);
@@ -166,7 +177,7 @@ static void take_library(struct chooser *chooser, const struct release *release,
 static void take_wanted(struct chooser *chooser, const struct release *release) {
     for (size_t i = 0; i < release->libraries.count; i++)
         if (is_wanted_library(&release->libraries.items[i], &chooser->query))
-            take_library(chooser, release, release->libraries.items[i].id_hex);
+            take_library(chooser, release, &release->libraries.items[i]);
     for (size_t i = 0; i < release->files.count; i++)
         if (is_wanted_file(&release->files.items[i], &chooser->query))
             take_file(chooser, release, &release->files.items[i]);
@@ -176,7 +187,7 @@ static void take_by_ids(struct chooser *chooser, const struct release *release) 
     const struct stored_query *query = &chooser->query;
     for (size_t i = 0; query->id.hex.size && i < release->libraries.count; i++)
         if (build_id_matches_hex(query->id, release->libraries.items[i].id_hex))
-            take_library(chooser, release, release->libraries.items[i].id_hex);
+            take_library(chooser, release, &release->libraries.items[i]);
     for (size_t i = 0; query->map_id.size && i < release->files.count; i++)
         if (release->files.items[i].kind == query->kind && slice_equal(release->files.items[i].map_id, query->map_id))
             take_file(chooser, release, &release->files.items[i]);

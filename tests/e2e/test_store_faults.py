@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import resource
 import shutil
 import signal
@@ -9,6 +10,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import ledger
 import pytest
 import releases
 import shop
@@ -114,6 +116,32 @@ def test_a_full_disk_at_any_write_loses_nothing(build):
         add(build)
         assert contents() == after
     assert failures > 8
+
+
+def unsynced_after(command):
+    """What a loss of power could undo when the command returns, and each record that could outlast its files."""
+    calls = "trace=/^mkdir,/^rename,fsync,write"
+    done = subprocess.run(["strace", "-fyo", "calls", "-e", calls, *command], capture_output=True, env=NO_LEAK_CHECK)
+    assert done.returncode == 0
+    files, folders, faults = set(), set(), []
+    for call, arguments in re.findall(r"^\d+ +(\w+)\((.*)\) += \d+$", Path("calls").read_text(), re.MULTILINE):
+        if call in ("write", "fsync"):
+            path = Path(re.match(r"\d+<(.*?)>", arguments)[1])
+            (files.add if call == "write" else files.discard)(path)
+            folders.discard(path)
+            continue
+        old, *_, new = [Path(name).absolute() for name in re.findall(r'"(.*?)"', arguments) * 2]
+        if new.suffix != ".index":
+            faults += [new] * (old in files or (new.name == "release.json" and bool(folders)))
+            folders.add(new.parent)
+    return [*faults, *folders]
+
+
+def test_a_loss_of_power_after_adding_loses_nothing(build):
+    assert unsynced_after([*ADD, build]) == []
+    split = ledger.build(build, "-gsplit-dwarf", "arm64-v8a").parent
+    assert unsynced_after([*ADD[:-1], "new/folders/store", split, library()]) == []
+    assert len(re.findall("fsync", Path("calls").read_text())) > 10
 
 
 def test_a_write_that_stops_half_way_leaves_no_half(build):

@@ -129,6 +129,16 @@ bool stream_make_durable(int stream, const char *name, struct unstack_error *err
     return FlushFileBuffers(handle_of(stream)) || fail_windows(error, name);
 }
 
+/* Not every file system lets a folder be opened for writing and flushed, and nothing more can be done there. */
+bool folder_make_durable(const char *path, struct unstack_error *error) {
+    HANDLE handle = handle_open(path, GENERIC_WRITE, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
+    (void)error;
+    if (handle)
+        FlushFileBuffers(handle);
+    handle_close(handle);
+    return true;
+}
+
 bool folder_of_user_data(struct buffer *path) {
     struct buffer value = {0};
     /* The XDG rules say to ignore a relative path. */

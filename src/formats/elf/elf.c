@@ -122,6 +122,24 @@ bool elf_open(struct elf *elf, struct slice bytes, struct unstack_error *error) 
            read_segments(elf, error) && read_sections(elf, error) && read_build_id(elf, error);
 }
 
+static bool check_part(const struct elf *elf, uint64_t offset, uint64_t size, struct unstack_error *error) {
+    return checksums_check(&elf->checksums, slice_first(slice_from(elf->bytes, (size_t)offset), (size_t)size), error);
+}
+
+/* Without sections, the symbols are read through the segments, so all is checked at once. */
+bool elf_open_checked(struct elf *elf, struct slice bytes, struct checksums checksums, struct unstack_error *error) {
+    const struct elf_header *header = &elf->header;
+    const bool is_open = elf_open(elf, bytes, error);
+    elf->checksums = checksums;
+    if (!is_open || !elf->section_count)
+        return checksums_check_all(&checksums, error) && is_open;
+    struct slice names;
+    return check_part(elf, 0, 1, error) &&
+           check_part(elf, header->segments_at, header->segment_count * header->segment_size, error) &&
+           check_part(elf, header->sections_at, header->section_count * header->section_size, error) &&
+           (!checksums.table.size || elf_contents(elf, &elf->sections[header->names_section], &names, error));
+}
+
 void elf_close(struct elf *elf) {
     for (size_t i = 0; i < elf->section_count; i++)
         free(elf->sections[i].heap);
@@ -149,11 +167,16 @@ struct elf_section *elf_section_of_type(const struct elf *elf, uint32_t type) {
     return NULL;
 }
 
-static bool stored_bytes(const struct elf *elf, const struct elf_section *section, struct slice *stored,
+static bool stored_bytes(const struct elf *elf, struct elf_section *section, struct slice *stored,
                          struct unstack_error *error) {
     struct cursor file = cursor_at(elf->bytes, section->header.offset);
     *stored = cursor_bytes(&file, section->header.size);
-    return cursor_ok(&file) || fail_cut_short(elf, section->name, error);
+    if (!cursor_ok(&file))
+        return fail_cut_short(elf, section->name, error);
+    if (!atomic_load(&section->is_checked) && !checksums_check(&elf->checksums, *stored, error))
+        return false;
+    atomic_store(&section->is_checked, true);
+    return true;
 }
 
 static bool is_compressed(const struct elf_section *section, struct slice stored) {

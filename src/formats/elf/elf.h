@@ -6,11 +6,13 @@
 #define FORMATS_ELF_ELF_H
 
 #include "base/lazy.h"
+#include "formats/checksums.h"
 #include "formats/elf/headers.h"
 
 struct elf_section {
     struct slice name;
     struct elf_section_header header;
+    atomic_bool is_checked; /* against the file's checksums */
     struct lazy inflated;
     char *heap; /* the inflated bytes; to be read only through `inflated`, or under the pool's lock */
     size_t heap_size;
@@ -18,6 +20,7 @@ struct elf_section {
 
 struct elf {
     struct slice bytes;
+    struct checksums checksums;
     struct elf_header header;
     struct elf_segment *segments;
     struct elf_section *sections;
@@ -28,6 +31,9 @@ struct elf {
 
 /* Call elf_close() whether or not this succeeds. */
 bool elf_open(struct elf *elf, struct slice bytes, struct unstack_error *error);
+
+/* For a file in a store: its headers are checked now, and each section when it is first asked for. */
+bool elf_open_checked(struct elf *elf, struct slice bytes, struct checksums checksums, struct unstack_error *error);
 void elf_close(struct elf *elf);
 
 /* The next section with contents after `previous`, which may be NULL. ".debug_x" also finds ".zdebug_x". */

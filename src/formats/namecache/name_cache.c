@@ -3,10 +3,28 @@
 #include "base/json_in.h"
 #include "base/scan.h"
 
+/* Whether some member of this name has a value that starts with `opening`. */
+static bool has_member(struct slice json, const char *quoted_name, const char *opening) {
+    while (slice_contains(json, quoted_name)) {
+        json = slice_trim(slice_after(json, quoted_name));
+        if (scan_text(&json, ":") && slice_starts(slice_trim(json), opening))
+            return true;
+    }
+    return false;
+}
+
+static bool has_table(struct slice json, const char *quoted_name) {
+    return has_member(json, quoted_name, "{");
+}
+
+/* Many of hvigor's files have a compileSdkVersion, so that alone says nothing. */
 bool name_cache_starts(struct slice head) {
-    static const char *const members[] = {"\"IdentifierCache\"",   "\"MemberMethodCache\"", "\"PropertyCache\"",
-                                          "\"compileSdkVersion\"", "\"FileNameCache\"",     NULL};
-    return slice_starts(slice_trim(head), "{") && slice_any(head, slice_contains, members);
+    static const char *const tables[] = {"\"IdentifierCache\"", "\"MemberMethodCache\"", "\"PropertyCache\"",
+                                         "\"FileNameCache\"", NULL};
+    return slice_starts(slice_trim(head), "{") &&
+           (slice_any(head, has_table, tables) || has_member(head, "\"obfName\"", "\"") ||
+            has_member(head, "\"ObfSourceFile\"", "\"") ||
+            (has_member(head, "\"entryPackageInfo\"", "\"") && has_member(head, "\"compileSdkVersion\"", "\"")));
 }
 
 /* A string, or a table of them; a file's entry is a table of tables. They are copied, since each frame searches them.

@@ -126,6 +126,8 @@ static void *fill_by_shipped(void *context, struct unstack_error *error) {
     enum { WORTH_A_THREAD = 1 << 20 };
     struct class_list *list = context;
     struct text_pass pass = {list, error, false};
+    if (list->given->check_text && !list->given->check_text(list->given->context, error))
+        return NULL;
     list->classes.count = 0; /* an earlier attempt may have run out of memory */
     if (list->text.size >= WORTH_A_THREAD) {
         run_in_parallel(2, list_or_hash, &pass);
@@ -140,10 +142,11 @@ static void *fill_by_original(void *context, struct unstack_error *error) {
     return fill_table(context, BY_ORIGINAL, error);
 }
 
-struct class_list *class_list_new(struct slice text) {
+struct class_list *class_list_new(struct slice text, const struct r8_index *given) {
     struct class_list *list = calloc(1, sizeof *list);
     if (list) {
         list->text = text;
+        list->given = given;
         lazy_pool_init(&list->pool);
     }
     return list;

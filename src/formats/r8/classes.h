@@ -27,6 +27,7 @@ static inline struct slice class_name_by(const struct mapped_class *class, enum 
 
 struct class_list {
     struct slice text;
+    const struct r8_index *given; /* for its `check_text` */
     struct lazy_pool pool;
     struct lazy filled[CLASS_KEY_COUNT]; /* each guards its table; BY_SHIPPED also guards the members below */
     struct table by[CLASS_KEY_COUNT];
@@ -36,7 +37,7 @@ struct class_list {
 };
 
 /* Reads nothing yet. NULL when out of memory. */
-struct class_list *class_list_new(struct slice text);
+struct class_list *class_list_new(struct slice text, const struct r8_index *given);
 void class_list_free(struct class_list *list); /* also of NULL */
 
 /* Makes the pass, unless it has been made. */

@@ -36,7 +36,7 @@ bool r8_recognize(struct slice head, struct r8_header *header) {
 }
 
 static bool open_classes(struct r8_mapping *mapping, struct slice text, struct unstack_error *error) {
-    mapping->list = class_list_new(text);
+    mapping->list = class_list_new(text, &mapping->given);
     if (!mapping->list)
         return fail_no_memory(error);
     mapping->index = class_index_open(mapping->given.bytes, text);
@@ -131,4 +131,29 @@ struct slice r8_class(const struct r8_mapping *mapping, struct slice shipped) {
 bool r8_renames(struct r8_mapping *mapping, struct slice original) {
     const struct mapped_class *class = class_or_null(mapping, BY_ORIGINAL, original);
     return class && !slice_equal(class->shipped, original);
+}
+
+static struct slice top_package(struct slice class_name) {
+    enum { LEVELS = 3 };
+    struct slice package = slice_before_last(class_name, "."), rest = package;
+    for (int i = 0; i < LEVELS; i++)
+        rest = slice_after(rest, ".");
+    return slice_first(package, package.size - rest.size - (rest.size > 0));
+}
+
+bool r8_continues(const struct r8_mapping *later, const struct r8_mapping *earlier, bool *continues,
+                  struct unstack_error *error) {
+    struct table all = {0}, shared = {0};
+    bool is_ok = class_list_read(earlier->list, error);
+    for (size_t i = 0; is_ok && i < earlier->list->classes.count; i++) {
+        struct mapped_class *class = &earlier->list->classes.items[i], *found;
+        struct slice package = top_package(class->original);
+        is_ok = mapping_find(later, BY_ORIGINAL, class->original, &found, error) &&
+                ((table_put(&all, package, class) && (!found || table_put(&shared, package, class))) ||
+                 fail_no_memory(error));
+    }
+    *continues = shared.count == all.count;
+    table_free(&all);
+    table_free(&shared);
+    return is_ok;
 }

@@ -53,6 +53,9 @@ struct r8_index {
     /* Optional. Called at most once, by the thread that finds `bytes` missing, outdated or damaged. */
     void (*renew)(void *context, const struct r8_mapping *mapping);
     void *context;
+
+    /* Optional. Called before the pass over the text, which fails with it. */
+    bool (*check_text)(void *context, struct unstack_error *error);
 };
 
 struct r8_mapping *r8_open_indexed(struct slice text, struct r8_index index, struct unstack_error *error);
@@ -77,6 +80,13 @@ struct slice r8_class(const struct r8_mapping *mapping, struct slice shipped);
 
 /* Whether a class of the source was shipped under another name. False if memory runs out. */
 bool r8_renames(struct r8_mapping *mapping, struct slice original);
+
+/*
+ * Sets *continues to whether `later` has a class of the source from each of the earlier one's top packages, such as
+ * com.example.shop. Two apps share their libraries' packages, and not their own.
+ */
+bool r8_continues(const struct r8_mapping *later, const struct r8_mapping *earlier, bool *continues,
+                  struct unstack_error *error);
 
 /* Frames */
 

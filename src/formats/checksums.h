@@ -1,0 +1,31 @@
+/* A CRC for each block of a stored file, so that a reader checks only what it reads. docs/store.md gives the layout. */
+#ifndef FORMATS_CHECKSUMS_H
+#define FORMATS_CHECKSUMS_H
+
+#include "base/os.h"
+
+#define CHECKSUMS_SUFFIX ".crc"
+#define CHANGED_IN_STORE "it is damaged: it has changed since it was stored; add it to the store again"
+
+/* Both are borrowed. A zeroed one passes everything. Any number of threads may share one. */
+struct checksums {
+    struct slice table;
+    struct mapped_file file;
+};
+
+void checksums_make(struct slice bytes, struct buffer *table);
+
+/*
+ * Checks the blocks that hold `part` of the file, and its size. Bytes from elsewhere pass, and so do all if the table
+ * is itself damaged or of another version.
+ */
+bool checksums_check(const struct checksums *checksums, struct slice part, struct unstack_error *error);
+
+static inline bool checksums_check_all(const struct checksums *checksums, struct unstack_error *error) {
+    return checksums_check(checksums, checksums->file.bytes, error);
+}
+
+/* Whether the table is whole and of this version. */
+bool checksums_are_usable(struct slice table);
+
+#endif

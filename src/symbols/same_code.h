@@ -1,0 +1,16 @@
+/* A build ID can be set by hand or survive a patch, so two files with one ID may yet hold different code. */
+#ifndef SYMBOLS_SAME_CODE_H
+#define SYMBOLS_SAME_CODE_H
+
+#include "formats/elf/elf.h"
+
+/* Samples are a few pages however large the code is, and all of a small library's. */
+enum thoroughness { COMPARE_SAMPLES, COMPARE_ALL };
+
+/* A debug file tells only where its code lies. Bytes that have rotted in a store tell nothing. */
+bool code_differs(const struct elf *one, const struct elf *other, enum thoroughness thoroughness);
+
+/* By samples of line tables that both have uncompressed. Dart's build ID, for one, does not cover them. */
+bool lines_differ(const struct elf *one, const struct elf *other);
+
+#endif
