@@ -23,6 +23,7 @@ enum {
     LIMIT_MARKUP_DECLARATIONS = 20000,
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_ARCHIVE_ENTRIES = 1000000,
+    LIMIT_FOLDED_ALTERNATIVES = 16,
     LIMIT_LOAD_ADDRESSES = 16, /* alternatives tried for a library whose load address is not certain */
     LIMIT_OPEN_FILES = 64,
     LIMIT_WRONG_SPLIT_FILES = 250000, /* for all of a library's units: each may try every .dwo of its name */

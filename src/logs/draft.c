@@ -143,6 +143,8 @@ struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighti
     struct frame *frame = ARENA_NEW(arena, struct frame, 1);
     if (!stack || !frame || !ARENA_PUSH(arena, &stack->frames, frame))
         return NULL;
+    if (stack->frames.count > 1 && (!sighting->has_index || sighting->index - tail->index <= 1))
+        stack->frames.items[stack->frames.count - 2]->caller = frame;
     *tail = (struct stack_tail){.stack = stack, .tid = tid, .has_index = sighting->has_index, .index = sighting->index};
     *frame = sighting->frame;
     frame->text = draft_keep(draft, frame->text);

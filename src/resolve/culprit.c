@@ -12,12 +12,22 @@ bool is_toolchain_code(const struct source_frame *source) {
     return slice_any(source->file, slice_contains, folders) || slice_any(source->function, slice_starts, runtimes);
 }
 
+/* The instances of a library's template are often folded into one. */
+static bool is_toolchain_either_way(const struct frame *frame) {
+    for (size_t i = 0; i < frame->alternatives.count; i++) {
+        struct source_chain chain = frame->alternatives.items[i];
+        if (!chain.count || !is_toolchain_code(&chain.frames[chain.count - 1]))
+            return false;
+    }
+    return frame->kind == FRAME_NATIVE && frame->alternatives.count;
+}
+
 static bool take_as_culprit(struct culprit *culprit, const struct frame *frame) {
     size_t at = 0;
     while (at < frame->source.count && is_toolchain_code(&frame->source.frames[at]))
         at++;
     bool is_nowhere = frame->kind == FRAME_NATIVE && frame->module->name.size == 0;
-    if (!frame->in_app || is_nowhere || (at && at == frame->source.count))
+    if (!frame->in_app || is_nowhere || (at && at == frame->source.count) || is_toolchain_either_way(frame))
         return false;
     culprit->frame = frame;
     culprit->source = at < frame->source.count ? &frame->source.frames[at] : NULL;

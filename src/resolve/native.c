@@ -123,8 +123,7 @@ static void resolve_with(const struct resolver *resolver, struct module *module,
         choice.doubt = doubt_about(&choice, findings, has_id);
         choice.ambiguity = ambiguity_of(&choice, has_id);
         describe_match(&choice, has_id);
-        for (size_t i = 0; i < module->frames.count; i++)
-            resolve_native_frame(&choice, module->frames.items[i]);
+        resolve_native_frames(&choice);
     } else {
         explain_no_build(resolver, module, findings);
     }

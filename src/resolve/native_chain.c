@@ -31,12 +31,12 @@ static struct slice readable_name(struct shared_cache *names, struct slice name,
     return readable;
 }
 
-static struct source_chain keep_chain(const struct resolver *resolver, const struct inline_chain *found,
+static struct source_chain keep_chain(const struct resolver *resolver, const struct inline_frame *found, size_t depth,
                                       struct shared_cache *names) {
     struct arena *arena = &resolver->report->arena;
-    struct source_chain chain = {ARENA_NEW(arena, struct source_frame, found->count), 0};
-    for (; chain.frames && chain.count < found->count; chain.count++) {
-        const struct inline_frame *frame = &found->frames[chain.count];
+    struct source_chain chain = {ARENA_NEW(arena, struct source_frame, depth), 0};
+    for (; chain.frames && chain.count < depth; chain.count++) {
+        const struct inline_frame *frame = &found[chain.count];
         struct slice file = arena_copy(arena, frame->file);
         chain.frames[chain.count] = (struct source_frame){.function = readable_name(names, frame->function, arena),
                                                           .file = file,
@@ -47,7 +47,7 @@ static struct source_chain keep_chain(const struct resolver *resolver, const str
     return chain;
 }
 
-/* A chain in the cache is numbers of 32 bits, and texts that each have such a size and end in NUL. */
+/* An answer in the cache is a key, numbers of 32 bits, and texts that each have such a size and end in NUL. */
 
 static void pack_number(struct buffer *packed, size_t number) {
     uint32_t narrow = (uint32_t)number;
@@ -66,53 +66,116 @@ static struct slice unpack_text(struct cursor *packed) {
     return text;
 }
 
-static void remember(struct shared_cache *chains, struct slice key, struct source_chain chain) {
-    struct buffer packed = {0};
-    pack_number(&packed, chain.count);
+static void pack_chain(struct buffer *packed, struct source_chain chain) {
+    pack_number(packed, chain.count);
     for (const struct source_frame *frame = chain.frames; frame < chain.frames + chain.count; frame++) {
-        pack_number(&packed, frame->line);
-        pack_number(&packed, frame->column);
-        pack_text(&packed, frame->function);
-        pack_text(&packed, frame->file);
-        pack_text(&packed, slice_equal(frame->short_file, frame->file) ? NO_SLICE : frame->short_file);
+        pack_number(packed, frame->line);
+        pack_number(packed, frame->column);
+        pack_text(packed, frame->function);
+        pack_text(packed, frame->file);
+        pack_text(packed, slice_equal(frame->short_file, frame->file) ? NO_SLICE : frame->short_file);
     }
-    if (!packed.failed)
-        shared_cache_remember(chains, key, buffer_slice(&packed));
-    buffer_free(&packed);
 }
 
-static struct source_chain unpack(struct slice bytes, struct arena *arena) {
-    struct cursor packed = cursor_over(bytes);
-    size_t count = cursor_u32(&packed);
+static void remember(struct shared_cache *chains, struct slice key, struct native_answers answers) {
+    struct buffer bytes = {0};
+    pack_number(&bytes, answers.count);
+    for (const struct native_answer *answer = answers.items; answer < answers.items + answers.count; answer++) {
+        buffer_add(&bytes, (struct slice){(const char *)&answer->key, sizeof answer->key});
+        pack_number(&bytes, answer->is_inferred);
+        pack_chain(&bytes, answer->chain);
+    }
+    if (!bytes.failed)
+        shared_cache_remember(chains, key, buffer_slice(&bytes));
+    buffer_free(&bytes);
+}
+
+static struct source_chain unpack_chain(struct cursor *packed, struct arena *arena) {
+    size_t count = cursor_u32(packed);
     struct source_chain chain = {ARENA_NEW(arena, struct source_frame, count), 0};
     for (; chain.frames && chain.count < count; chain.count++) {
         struct source_frame *frame = &chain.frames[chain.count];
-        frame->line = cursor_u32(&packed);
-        frame->column = cursor_u32(&packed);
-        frame->function = unpack_text(&packed);
-        frame->file = unpack_text(&packed);
-        frame->short_file = unpack_text(&packed);
+        frame->line = cursor_u32(packed);
+        frame->column = cursor_u32(packed);
+        frame->function = unpack_text(packed);
+        frame->file = unpack_text(packed);
+        frame->short_file = unpack_text(packed);
         frame->short_file = frame->short_file.size ? frame->short_file : frame->file;
     }
     return chain;
 }
 
+static struct native_answers unpack(struct slice bytes, struct arena *arena) {
+    struct cursor packed = cursor_over(bytes);
+    size_t count = cursor_u32(&packed);
+    struct native_answers answers = {ARENA_NEW(arena, struct native_answer, count), 0};
+    for (; !arena->failed && answers.count < count; answers.count++) {
+        struct native_answer *answer = &answers.items[answers.count];
+        memcpy(&answer->key, cursor_bytes(&packed, sizeof answer->key).data, sizeof answer->key);
+        answer->is_inferred = cursor_u32(&packed);
+        answer->chain = unpack_chain(&packed, arena);
+    }
+    return answers;
+}
+
+static bool look_up(const struct resolver *resolver, struct binary *binary, uint64_t address,
+                    struct shared_cache *names, struct native_answers *answers, struct unstack_error *error) {
+    struct arena *arena = &resolver->report->arena;
+    struct inline_chain found;
+    struct fold fold = {0};
+    struct unstack_error no_memory;
+    bool is_whole = binary_lookup(binary, address, &found, error);
+    arena->failed |= !binary_fold_at(binary, address, &fold, &no_memory);
+    size_t count = fold.functions.count > 1 ? fold.functions.count : 1;
+    *answers = (struct native_answers){ARENA_NEW(arena, struct native_answer, count), 0};
+    if (answers->items && count == 1)
+        answers->items[answers->count++].chain = keep_chain(resolver, found.frames, found.count, names);
+    for (; answers->items && answers->count < count; answers->count++) {
+        const struct folded_function *function = &fold.functions.items[answers->count];
+        answers->items[answers->count] = (struct native_answer){
+            keep_chain(resolver, function->frames, function->depth, names), function->key, function->is_inferred};
+    }
+    arena_free(&fold.arena);
+    return is_whole;
+}
+
 /* A file that changes is opened anew, so what was read from it meanwhile is never asked for again. */
-bool find_native_chain(const struct resolver *resolver, struct binary *binary, uint64_t address,
-                       struct source_chain *chain, struct unstack_error *error) {
+bool find_native_answers(const struct resolver *resolver, struct binary *binary, uint64_t address,
+                         struct native_answers *answers, struct unstack_error *error) {
     struct unstack_symbols *symbols = resolver->symbols;
     struct arena *arena = &resolver->report->arena;
     const uint64_t identity[] = {(uintptr_t)binary, binary_info(binary)->opened_ns, address};
     struct slice key = {(const char *)identity, sizeof identity}, packed;
     const bool caches = is_worth_caching(symbols);
     if (caches && shared_cache_recall(&symbols->chains, key, arena, &packed)) {
-        *chain = unpack(packed, arena);
+        *answers = unpack(packed, arena);
         return true;
     }
-    struct inline_chain found;
-    bool is_whole = binary_lookup(binary, address, &found, error);
-    *chain = keep_chain(resolver, &found, caches ? &symbols->names : NULL);
+    bool is_whole = look_up(resolver, binary, address, caches ? &symbols->names : NULL, answers, error);
     if (caches && is_whole && !arena->failed)
-        remember(&symbols->chains, key, *chain);
+        remember(&symbols->chains, key, *answers);
     return is_whole;
+}
+
+/* Within a unit the call site refers to the function's own entry. Across units only names tell. */
+const struct native_answer *answer_called_from(const struct resolver *resolver, struct binary *binary,
+                                               uint64_t call_address, struct function_key caller,
+                                               struct native_answers answers) {
+    struct arena *arena = &resolver->report->arena;
+    struct callee callee;
+    struct unstack_error no_memory;
+    arena->failed |= !binary_callee_at(binary, call_address, caller, &callee, &no_memory);
+    struct slice name = readable_name(NULL, callee.name, arena);
+    const struct native_answer *named = NULL;
+    size_t namesakes = 0;
+    for (const struct native_answer *answer = answers.items; name.size && answer < answers.items + answers.count;
+         answer++) {
+        if (answer->key.origin == callee.origin)
+            return answer;
+        if (answer->chain.count && slice_equal(answer->chain.frames[answer->chain.count - 1].function, name)) {
+            named = answer;
+            namesakes++;
+        }
+    }
+    return namesakes == 1 ? named : NULL;
 }

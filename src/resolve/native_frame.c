@@ -1,6 +1,5 @@
 #include "resolve/native_frame.h"
 
-#include "resolve/native_chain.h"
 #include "resolve/native_reasons.h"
 #include "resolve/outcome.h"
 
@@ -59,17 +58,51 @@ static struct outcome unplaced(struct choice *choice, const struct fit *fit, con
     return (struct outcome){.status = STATUS_MISSING, .reason = reason};
 }
 
-static struct outcome look_up(struct choice *choice, const struct placement *placement, uint64_t address) {
-    struct outcome outcome = {0};
+/* A frame that has one answer at a call, so that it can tell which of several folded functions it calls. */
+struct known_caller {
+    const struct frame *frame; /* NULL if there is none */
+    struct function_key key;
+};
+
+/* What one frame has gathered so far. */
+struct frame_job {
+    struct frame *frame;
+    struct known_caller caller;
+    struct function_key key;
+    size_t folded; /* how many functions remain possible; 0 unless several do */
+};
+
+static void add_answers(struct choice *choice, const struct build *build, uint64_t address, struct frame_job *job) {
+    const struct resolver *resolver = choice->resolver;
+    struct native_answers answers;
     struct unstack_error error;
-    if (find_native_chain(choice->resolver, placement->build->symbols, address, &outcome.chain, &error))
-        judge(choice, placement->build, address, &outcome);
-    else
-        note_damage(choice, &error, &outcome);
-    return outcome;
+    bool is_whole = find_native_answers(resolver, build->symbols, address, &answers, &error);
+    const struct native_answer *called =
+        answers.count > 1 && job->caller.frame && job->caller.frame == job->frame->caller
+            ? answer_called_from(resolver, build->symbols, job->caller.frame->address, job->caller.key, answers)
+            : NULL;
+    const size_t most = job->frame->alternatives.count + LIMIT_FOLDED_ALTERNATIVES;
+    job->folded = answers.count > 1 && !called ? answers.count : job->folded;
+    for (size_t i = 0; i < answers.count && job->frame->alternatives.count < most; i++) {
+        const struct native_answer *answer = &answers.items[i];
+        struct outcome outcome = {.chain = answer->chain};
+        if (called && answer != called)
+            continue;
+        if (is_whole)
+            judge(choice, build, address, &outcome);
+        else
+            note_damage(choice, &error, &outcome);
+        if (answer->is_inferred && outcome.status == STATUS_RESOLVED) {
+            outcome.status = STATUS_APPROXIMATE;
+            outcome.reason = slice_of("the linker folded this function into another, so its inlined calls are inferred");
+        }
+        job->key = answer->key;
+        frame_add_outcome(resolver->report, job->frame, outcome);
+    }
 }
 
-static void add_outcomes(struct choice *choice, const struct fit *fit, struct frame *frame) {
+static void add_outcomes(struct choice *choice, const struct fit *fit, struct frame_job *job) {
+    struct frame *frame = job->frame;
     struct placement placement = fit->placement;
     struct placed_frame placed = {0};
     size_t count = fit->loads.count < LIMIT_LOAD_ADDRESSES ? fit->loads.count : LIMIT_LOAD_ADDRESSES;
@@ -78,19 +111,44 @@ static void add_outcomes(struct choice *choice, const struct fit *fit, struct fr
         placement.bias = fit->loads.biases[index];
         frame->has_address = place_frame(&placement, frame, &placed);
         frame->address = placed.address;
-        frame_add_outcome(choice->resolver->report, frame,
-                          frame->has_address ? look_up(choice, &placement, placed.address)
-                                             : unplaced(choice, fit, frame));
+        if (frame->has_address)
+            add_answers(choice, placement.build, placed.address, job);
+        else
+            frame_add_outcome(choice->resolver->report, frame, unplaced(choice, fit, frame));
     }
 }
 
-void resolve_native_frame(struct choice *choice, struct frame *frame) {
+static struct slice ambiguity_of(const struct choice *choice, const struct frame_job *job) {
+    if (choice->ambiguity.size || !job->folded)
+        return choice->ambiguity;
+    size_t shown = job->frame->alternatives.count;
+    struct slice reason = slice_of("identical code folding gave several functions this code, and no call site tells "
+                                   "which was called");
+    return shown == LIMIT_FOLDED_ALTERNATIVES && job->folded > shown
+               ? arena_printf(choice->arena, "%s; %zu of %zu are shown", reason.data, shown, job->folded)
+               : reason;
+}
+
+static struct known_caller resolve_frame(struct choice *choice, struct frame *frame, struct known_caller caller) {
+    struct frame_job job = {.frame = frame, .caller = caller};
     for (size_t i = 0; i < choice->fits.count; i++)
-        add_outcomes(choice, choice->fits.items[i], frame);
+        add_outcomes(choice, choice->fits.items[i], &job);
     if (frame->printed.kind == ADDRESS_ABSOLUTE && choice->fits.items[0]->loads.count > 1) {
         frame_make_ambiguous(frame, choice->ambiguity);
         ask_for_base(choice);
-    } else {
-        frame_settle(choice->resolver->report, frame, choice->ambiguity, choice->doubt);
+        return (struct known_caller){0};
     }
+    bool has_address = frame->has_address && choice->fits.count == 1;
+    frame_settle(choice->resolver->report, frame, frame->alternatives.count > 1 ? ambiguity_of(choice, &job) : NO_SLICE,
+                 choice->doubt);
+    frame->has_address |= has_address;
+    bool is_known = has_address && !job.folded && frame->printed.role != ROLE_INTERRUPTED;
+    return (struct known_caller){is_known ? frame : NULL, job.key};
+}
+
+/* Callers come first. */
+void resolve_native_frames(struct choice *choice) {
+    struct known_caller caller = {0};
+    for (size_t i = choice->module->frames.count; i-- > 0;)
+        caller = resolve_frame(choice, choice->module->frames.items[i], caller);
 }

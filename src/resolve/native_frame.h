@@ -3,7 +3,7 @@
 #define RESOLVE_NATIVE_FRAME_H
 
 #include "resolve/fit.h"
-#include "resolve/resolve.h"
+#include "resolve/native_chain.h"
 
 /* The builds that fit best. More than one, or more than one load address, can make a frame ambiguous. */
 struct choice {
@@ -15,6 +15,7 @@ struct choice {
     struct slice ambiguity; /* why answers may differ */
 };
 
-void resolve_native_frame(struct choice *choice, struct frame *frame);
+/* Resolves all of the module's frames. */
+void resolve_native_frames(struct choice *choice);
 
 #endif

@@ -1,6 +1,7 @@
 #include "symbols/binary.h"
 
 #include "formats/demangle.h"
+#include "symbols/binary_folds.h"
 #include "symbols/binary_index.h"
 #include "symbols/binary_names.h"
 
@@ -244,20 +245,21 @@ static bool ask_dwarf(struct binary *binary, uint64_t address, struct inline_cha
 }
 
 /* The few frames of one crash are named sooner by a pass over the symbols each than by sorting them all. */
+static bool takes_a_pass(struct binary *binary) {
+    enum { MOST_PASSES = 32 };
+    return !atomic_load(&binary->code_names.value) && atomic_fetch_add(&binary->symbol_passes, 1) < MOST_PASSES;
+}
+
 static bool find_symbol(struct binary *binary, uint64_t address, struct binary_symbol *symbol,
                         struct unstack_error *error) {
-    enum { MOST_PASSES = 32 };
     const struct index *index = kept_index_get(&binary->index);
     if (index && kept_index_answered(&binary->index, index, stored_names_find(index, address, symbol)))
         return true;
     const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
     if (!tables)
         return false;
-    if (atomic_load(&binary->symbol_passes) < MOST_PASSES) {
-        atomic_fetch_add(&binary->symbol_passes, 1);
-        if (name_tables_find(tables, address, symbol))
-            return true;
-    }
+    if (takes_a_pass(binary) && name_tables_find(tables, address, symbol))
+        return true;
     const struct name_index *names = code_names(binary, error);
     return names && (name_index_find(names, address, symbol) || lazy_check(tables->damage, error));
 }
@@ -295,6 +297,59 @@ bool binary_symbols_at(struct binary *binary, uint64_t address, symbol_visitor *
         return true;
     const struct name_index *names = code_names(binary, error);
     return (names && name_index_visit(names, address, visit, context, error)) || fail_in(binary, error);
+}
+
+/* Whether an address has two symbols that are not plainly aliases. */
+struct crowd {
+    struct arena *arena;
+    struct slice first;
+    bool is_crowded;
+};
+
+static bool join_crowd(void *context, const struct binary_symbol *symbol) {
+    struct crowd *crowd = context;
+    crowd->is_crowded = crowd->first.size && !are_aliases(crowd->first, symbol->name, crowd->arena);
+    crowd->first = symbol->name;
+    return !crowd->is_crowded;
+}
+
+static bool join_crowd_in_pass(void *crowd, const struct binary_symbol *symbol, size_t object) {
+    (void)object;
+    return join_crowd(crowd, symbol);
+}
+
+/* The symbols rule a fold out for nearly every address, which spares reading the lines of other units. */
+static bool may_be_folded(struct binary *binary, uint64_t address, struct arena *arena, struct unstack_error *error) {
+    struct crowd crowd = {.arena = arena};
+    const struct index *index = kept_index_get(&binary->index);
+    if (index && kept_index_answered(&binary->index, index, stored_names_visit(index, address, join_crowd, &crowd)))
+        return crowd.is_crowded || !(index->footer.flags & SYMBOLS_KEEP_FOLDED);
+    const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
+    if (!tables || !tables->keeps_folded)
+        return tables;
+    if (takes_a_pass(binary))
+        name_tables_visit_at(tables, address, false, join_crowd_in_pass, &crowd);
+    else
+        binary_symbols_at(binary, address, join_crowd, &crowd, error);
+    return crowd.is_crowded;
+}
+
+bool binary_fold_at(struct binary *binary, uint64_t address, struct fold *fold, struct unstack_error *error) {
+    error->code = UNSTACK_OK;
+    const struct name_tables *tables = may_be_folded(binary, address, &fold->arena, error)
+                                           ? lazy_get(&binary->pool, &binary->tables, open_tables, binary, error)
+                                           : NULL;
+    const struct debug_data *debug = tables ? debug_data(binary, error) : NULL;
+    if (debug)
+        fold_gather(fold, tables, debug->dwarf, address);
+    return (error->code != UNSTACK_NO_MEMORY && !fold->arena.failed) || fail_no_memory(error);
+}
+
+bool binary_callee_at(struct binary *binary, uint64_t address, struct function_key caller, struct callee *callee,
+                      struct unstack_error *error) {
+    const struct debug_data *debug = debug_data(binary, error);
+    *callee = (struct callee){0};
+    return debug && (!debug->dwarf || dwarf_find_callee(debug->dwarf, address, caller, callee, error));
 }
 
 bool binary_each_symbol(struct binary *binary, symbol_visitor *visit, void *context, struct unstack_error *error) {

@@ -43,6 +43,8 @@ static bool open_full_table(struct file_set *files, struct held_file *debug, str
     if (tables->full.count && tables->full.count >= tables->exports.count) {
         tables->exports.count = 0;
         tables->is_complete = true;
+        /* gold drops the local symbols of the sections that it folds. */
+        tables->keeps_folded = elf_symbols_have_objects(&tables->full) && !elf_section(elf, ".note.gnu.gold-version");
         return true;
     }
     if (!elf_contents(elf, elf_section(elf, ".gnu_debugdata"), &packed, error))
@@ -123,6 +125,19 @@ bool name_tables_find(const struct name_tables *tables, uint64_t address, struct
     if (best != NOT_FOUND)
         *symbol = (struct binary_symbol){name_of(tables, best, &chosen), chosen.address, chosen.size};
     return best != NOT_FOUND;
+}
+
+void name_tables_visit_at(const struct name_tables *tables, uint64_t address, bool wants_objects, member_visitor *visit,
+                          void *context) {
+    struct elf_symbol symbol;
+    for (size_t i = 0; (i = next_covering(tables, i, address)) != NOT_FOUND; i++) {
+        if (!read_symbol(tables, i, &symbol) || !symbol.is_code)
+            continue;
+        struct binary_symbol found = {name_of(tables, i, &symbol), symbol.address, symbol.size};
+        size_t object = wants_objects && i < tables->full.count ? elf_symbol_object(&tables->full, i) : NOT_FOUND;
+        if (!visit(context, &found, object))
+            return;
+    }
 }
 
 /*
@@ -242,6 +257,10 @@ bool name_index_find(const struct name_index *index, uint64_t address, struct bi
     if (best)
         *symbol = describe(index, best, &chosen);
     return best;
+}
+
+bool name_index_keeps_folded(const struct name_index *index) {
+    return index->tables->keeps_folded;
 }
 
 bool name_index_get(const struct name_index *index, size_t position, struct index_symbol *symbol) {

@@ -10,6 +10,7 @@ struct name_tables {
     struct elf_symbols full;         /* .symtab of the file, of its debug file or of its MiniDebugInfo */
     struct elf_symbols exports;      /* .dynsym, unless `full` repeats it */
     bool is_complete;                /* whether every function can be expected to have a symbol */
+    bool keeps_folded;               /* whether that goes for static functions that the linker folded, too */
     const struct kept_error *damage; /* of one table; the other still answers */
 };
 
@@ -33,6 +34,11 @@ bool name_index_visit(const struct name_index *index, uint64_t address, symbol_v
 /* By a linear pass, and only among sized functions. What it finds is what name_index_find() would. */
 bool name_tables_find(const struct name_tables *tables, uint64_t address, struct binary_symbol *symbol);
 
+/* By a linear pass: each sized function that covers `address`, and its object file's number, or NOT_FOUND. */
+typedef bool member_visitor(void *context, const struct binary_symbol *symbol, size_t object);
+void name_tables_visit_at(const struct name_tables *tables, uint64_t address, bool wants_objects, member_visitor *visit,
+                          void *context);
+
 /* The symbol that best names `address`; false if none covers it. */
 bool name_index_find(const struct name_index *index, uint64_t address, struct binary_symbol *symbol);
 
@@ -40,6 +46,8 @@ bool name_index_find(const struct name_index *index, uint64_t address, struct bi
 enum index_outcome stored_names_visit(const struct index *index, uint64_t address, symbol_visitor *visit,
                                       void *context);
 enum index_outcome stored_names_find(const struct index *index, uint64_t address, struct binary_symbol *symbol);
+
+bool name_index_keeps_folded(const struct name_index *index);
 
 /* The symbols in the order of their addresses, for storing them. False past the last. */
 bool name_index_get(const struct name_index *index, size_t position, struct index_symbol *symbol);

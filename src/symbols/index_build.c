@@ -141,6 +141,8 @@ static bool add_symbols(struct index_writer *writer, const struct name_index *na
     struct index_symbol symbol;
     if (!names)
         index_writer_defer(writer, DEFERS_SYMBOLS);
+    else if (name_index_keeps_folded(names))
+        writer->footer.flags |= SYMBOLS_KEEP_FOLDED;
     for (size_t i = 0; names && name_index_get(names, i, &symbol); i++)
         if (!index_writer_add_symbol(writer, &symbol, error))
             return false;

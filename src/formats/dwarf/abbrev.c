@@ -4,7 +4,7 @@
 #include "formats/bounds.h"
 
 static enum field field_of(uint64_t attribute, uint32_t tag) {
-    bool is_variable = tag == DW_TAG_variable;
+    bool is_variable = tag == DW_TAG_variable, is_function = tag == DW_TAG_subprogram;
     switch (attribute) {
     case DW_AT_sibling:
         return FIELD_SIBLING;
@@ -15,8 +15,10 @@ static enum field field_of(uint64_t attribute, uint32_t tag) {
         return FIELD_LINKAGE_NAME;
     case DW_AT_abstract_origin:
     case DW_AT_specification:
+    case DW_AT_call_origin:
         return FIELD_ORIGIN;
     case DW_AT_low_pc:
+    case DW_AT_call_return_pc:
         return FIELD_LOW_PC;
     case DW_AT_high_pc:
         return FIELD_HIGH_PC;
@@ -31,9 +33,11 @@ static enum field field_of(uint64_t attribute, uint32_t tag) {
     case DW_AT_GNU_discriminator:
         return FIELD_DISCRIMINATOR;
     case DW_AT_decl_file:
-        return is_variable ? FIELD_FILE : FIELD_IGNORED;
+        return is_variable || is_function ? FIELD_FILE : FIELD_IGNORED;
     case DW_AT_decl_line:
-        return is_variable ? FIELD_LINE : FIELD_IGNORED;
+        return is_variable || is_function ? FIELD_LINE : FIELD_IGNORED;
+    case DW_AT_declaration:
+        return is_function ? FIELD_DECLARATION : FIELD_IGNORED;
     case DW_AT_location:
         return is_variable ? FIELD_LOCATION : FIELD_IGNORED;
     case DW_AT_language:

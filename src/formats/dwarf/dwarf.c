@@ -75,6 +75,13 @@ const struct unit_map *dwarf_unit_map(struct dwarf *dwarf, struct unstack_error 
     return lazy_get(&dwarf->pool, &dwarf->unit_map, build_unit_map, dwarf, error);
 }
 
+bool dwarf_unit_at(struct dwarf *dwarf, uint64_t address, struct unit **unit, struct unstack_error *error) {
+    const struct unit_map *map = dwarf_unit_map(dwarf, error);
+    size_t index = map ? range_map_find(&map->map, address) : NOT_FOUND;
+    *unit = index == NOT_FOUND ? NULL : &map->units[index];
+    return map || error->code != UNSTACK_NO_MEMORY;
+}
+
 /* A look-up goes on after a failure, to learn what it can. It reports the first. */
 struct query {
     struct probe *probe;
@@ -141,6 +148,11 @@ static void add_functions(struct query *query, struct unit *unit) {
     name_last_frame(query, unit, &function->scope);
 }
 
+struct unit *unit_with_entries(struct unit *unit, struct unstack_error *error) {
+    return unit->root.dwo_name.form ? lazy_get(&unit->file->dwarf->pool, &unit->split, unit_find_split, unit, error)
+                                    : unit;
+}
+
 bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *chain, struct unstack_error *error) {
     struct query query; /* not zeroed, for the size of its spare error */
     query.probe = probe;
@@ -150,8 +162,7 @@ bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *ch
     chain->count = 0;
     chain->has_linkage_name = false;
     place_innermost(&query, unit);
-    if (unit->root.dwo_name.form)
-        unit = lazy_get(&unit->file->dwarf->pool, &unit->split, unit_find_split, unit, query.error);
+    unit = unit_with_entries(unit, query.error);
     if (note(&query, unit))
         add_functions(&query, unit);
     if (chain->count > 1 && unit->skeleton)

@@ -62,7 +62,7 @@ ALWAYS_INLINE enum outcome run_standard(const struct line_program *program, uint
     return NO_ROW;
 }
 
-/* Inlined into its two callers, so that the cursor and the row stay in registers. */
+/* Inlined into its callers, so that the cursor and the row stay in registers. */
 ALWAYS_INLINE enum outcome next_row(const struct line_program *program, struct cursor *code, struct line_row *row) {
     row->discriminator = 0;
     while (cursor_left(code)) {
@@ -138,6 +138,7 @@ static bool keep_index(struct line_table *table, struct line_index *index, struc
     if (!dwarf_spend(table->unit->file->dwarf, kept, error))
         return false;
     table->bookmarks = LAZY_TAKE(pool, &index->bookmarks, error);
+    table->sequence_count = index->ranges.count;
     table->sequence_starts = LAZY_TAKE(pool, &index->starts, error);
     return table->bookmarks && table->sequence_starts &&
            range_map_build(&table->sequences, &index->ranges, LOWEST_OWNER_WINS, pool, error);
@@ -187,4 +188,15 @@ bool line_table_find(const struct line_table *table, struct probe *probe, struct
         *row = next;
     while (next_row(&table->program, &code, &next) == ROW && !probe_is_before(probe, next.address));
     return true;
+}
+
+struct line_reader line_reader_start(const struct line_table *table, size_t sequence) {
+    const struct line_bookmark *first = &table->bookmarks[table->sequence_starts[sequence]];
+    struct line_reader reader = {table, table->program.code, first->row};
+    cursor_skip(&reader.code, (size_t)(first->next - reader.code.at));
+    return reader;
+}
+
+bool line_reader_next(struct line_reader *reader) {
+    return next_row(&reader->table->program, &reader->code, &reader->row) == ROW;
 }

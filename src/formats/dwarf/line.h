@@ -41,6 +41,7 @@ struct line_table {
     struct line_program program;
     struct range_map sequences;    /* owners index `sequence_starts` */
     const size_t *sequence_starts; /* each one's first bookmark, and then the end of the last */
+    size_t sequence_count;         /* with those that `sequences` hides behind others */
     const struct line_bookmark *bookmarks;
     const struct kept_error *damage; /* the sequences before it still answer */
 };
@@ -51,8 +52,18 @@ void *line_table_build(void *unit, struct unstack_error *error);
 /* For that builder: fills in the encoding, the names and the program. */
 bool line_header_read(struct line_table *table, struct unstack_error *error);
 
-/* These two are for any thread, but not for builders. */
+/* The rest are for any thread, but not for builders. */
 bool line_table_find(const struct line_table *table, struct probe *probe, struct line_row *row);
 bool line_table_path(struct line_table *table, uint64_t file, struct slice *path, struct unstack_error *error);
+
+/* The rows of one sequence, in order. */
+struct line_reader {
+    const struct line_table *table;
+    struct cursor code;
+    struct line_row row; /* after the last, its address is the sequence's end */
+};
+
+struct line_reader line_reader_start(const struct line_table *table, size_t sequence);
+bool line_reader_next(struct line_reader *reader);
 
 #endif

@@ -103,12 +103,61 @@ bool unit_function_at(struct unit *unit, struct probe *probe, struct function **
     return *function || (table && lazy_check(table->damage, error));
 }
 
-/* Inlined calls */
+/* Definitions */
 
-struct call_table {
-    struct inlined_call **calls;
-    struct range_map map;
+struct definition_scan {
+    ARRAY_OF(struct definition) definitions;
+    range_list ranges;
 };
+
+static bool add_definition(struct definition_scan *scan, struct die_place place, const struct die *die,
+                           struct unstack_error *error) {
+    struct definition definition = {.function.scope.offset = place.offset};
+    struct value high_pc = die_value(die, FIELD_HIGH_PC);
+    size_t known = scan->ranges.count;
+    if (!add_ranges(place.unit, die, scan->definitions.count, &scan->ranges, error))
+        return false;
+    definition.code = scan->ranges.count > known ? CODE_LINKED : has_addresses(die->abbrev) ? CODE_DROPPED : CODE_NONE;
+    definition.size = value_is_address(high_pc) ? 0 : high_pc.number;
+    return ARRAY_PUSH(&scan->definitions, definition) || fail_no_memory(error);
+}
+
+static bool scan_definitions(struct definition_scan *scan, struct unit *unit, struct unstack_error *error) {
+    struct cursor cursor;
+    struct die die;
+    if (!unit_entries_at(unit, cursor_position(&unit->entries), &cursor, error))
+        return false;
+    while (cursor_left(&cursor)) {
+        struct die_place place = {unit, cursor_position(&cursor)};
+        const struct abbrev *abbrev = die_begin(unit, &cursor);
+        if (abbrev && abbrev->tag == DW_TAG_subprogram && !abbrev_has(abbrev, FIELD_DECLARATION)) {
+            die_read(unit, &cursor, abbrev, &die);
+            if (cursor_ok(&cursor) && !add_definition(scan, place, &die, error))
+                return false;
+        } else if (abbrev) {
+            die_skip(unit, &cursor, abbrev);
+        }
+    }
+    return file_check(unit->file, DEBUG_INFO, &cursor, error);
+}
+
+static void *build_definitions(void *unit, struct unstack_error *error) {
+    struct definition_scan scan = {0};
+    struct lazy_pool *pool = unit_pool(unit);
+    struct definitions *table = LAZY_NEW(pool, struct definitions, error);
+    if (table && scan_definitions(&scan, unit, error))
+        *table = (struct definitions){LAZY_TAKE(pool, &scan.definitions, error), scan.definitions.count,
+                                      LAZY_TAKE(pool, &scan.ranges, error), scan.ranges.count};
+    free(scan.definitions.items);
+    free(scan.ranges.items);
+    return table && table->items && table->ranges ? table : NULL;
+}
+
+const struct definitions *unit_definitions(struct unit *unit, struct unstack_error *error) {
+    return lazy_get(unit_pool(unit), &unit->definitions, build_definitions, unit, error);
+}
+
+/* Inlined calls */
 
 struct call_scan {
     struct unit *unit;
@@ -186,18 +235,24 @@ static void *build_calls(void *context, struct unstack_error *error) {
     struct lazy_pool *pool = unit_pool(scan->unit);
     struct call_table *table = LAZY_NEW(pool, struct call_table, error);
     if (table && scan_calls(scan, error) &&
-        range_map_build(&table->map, &scan->ranges, HIGHEST_OWNER_WINS, pool, error))
+        range_map_build(&table->map, &scan->ranges, HIGHEST_OWNER_WINS, pool, error)) {
         table->calls = LAZY_TAKE(pool, &scan->calls, error);
+        table->count = scan->calls.count;
+    }
     free(scan->calls.items);
     free(scan->ranges.items);
     free(scan->levels.items);
     return table && table->calls ? table : NULL;
 }
 
+const struct call_table *function_calls(struct unit *unit, struct function *function, struct unstack_error *error) {
+    struct call_scan scan = {.unit = unit, .function = function};
+    return lazy_get(unit_pool(unit), &function->calls, build_calls, &scan, error);
+}
+
 bool function_call_at(struct unit *unit, struct function *function, struct probe *probe, struct inlined_call **call,
                       struct unstack_error *error) {
-    struct call_scan scan = {.unit = unit, .function = function};
-    const struct call_table *table = lazy_get(unit_pool(unit), &function->calls, build_calls, &scan, error);
+    const struct call_table *table = function_calls(unit, function, error);
     size_t index = table ? range_map_probe(&table->map, probe) : NOT_FOUND;
     *call = index == NOT_FOUND ? NULL : table->calls[index];
     return table;
@@ -246,4 +301,13 @@ static void *build_name(void *context, struct unstack_error *error) {
 const struct scope_name *scope_name(struct unit *unit, struct scope *scope, struct unstack_error *error) {
     struct die_place place = {unit, scope->offset};
     return lazy_get(unit_pool(unit), &scope->name, build_name, &place, error);
+}
+
+bool die_name(struct die_place place, struct scope_name *name, struct unstack_error *error) {
+    struct lazy_pool *pool = &place.unit->file->dwarf->pool;
+    *name = (struct scope_name){0};
+    lock_acquire(&pool->lock);
+    bool ok = find_name(place, name, error);
+    lock_release(&pool->lock);
+    return ok;
 }

@@ -32,6 +32,33 @@ bool unit_function_at(struct unit *unit, struct probe *probe, struct function **
 bool function_call_at(struct unit *unit, struct function *function, struct probe *probe, struct inlined_call **call,
                       struct unstack_error *error);
 
+/* A function that the unit defines, whether or not it has code in the file. */
+struct definition {
+    struct function function;
+    enum { CODE_LINKED, CODE_DROPPED, CODE_NONE } code; /* dropped by the linker; or never emitted */
+    uint64_t size;                                      /* of dropped code; 0 if unknown */
+};
+
+struct definitions {
+    struct definition *items;
+    size_t count;
+    const struct range *ranges; /* of linked code; they may overlap */
+    size_t range_count;
+};
+
+const struct definitions *unit_definitions(struct unit *unit, struct unstack_error *error);
+
+struct call_table {
+    struct inlined_call **calls; /* each after its caller */
+    size_t count;
+    struct range_map map;
+};
+
+const struct call_table *function_calls(struct unit *unit, struct function *function, struct unstack_error *error);
+
 const struct scope_name *scope_name(struct unit *unit, struct scope *scope, struct unstack_error *error);
+
+/* The same, for an entry that has no scope to keep the name in. */
+bool die_name(struct die_place place, struct scope_name *name, struct unstack_error *error);
 
 #endif

@@ -49,7 +49,7 @@ struct dwarf {
     struct table abbrev_tables;
     struct split_source *split_sources; /* every .dwo and .dwp that was read */
     struct split_source *package;       /* the .dwp, once found */
-    struct lazy unit_map, variables, supplement;
+    struct lazy unit_map, variables, supplement, sequence_starts;
 };
 
 /* What a unit's first entry says about the whole. */
@@ -68,7 +68,7 @@ struct unit {
     struct unit_root root;
     struct unit *skeleton; /* of a split unit: its stub in the main file */
     const struct abbrev_table *abbrevs;
-    struct lazy split, lines, outer_functions, all_functions;
+    struct lazy split, lines, outer_functions, all_functions, definitions;
 };
 
 struct unit_list {
@@ -105,6 +105,22 @@ const struct unit_map *dwarf_unit_map(struct dwarf *dwarf, struct unstack_error 
 
 /* The answer for an address that the map gives to `unit`. */
 bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *chain, struct unstack_error *error);
+
+/* The unit that holds this one's entries: itself, or its split unit. */
+struct unit *unit_with_entries(struct unit *unit, struct unstack_error *error);
+
+/* Sets *unit to the one that claims the address, or NULL. False only without memory. */
+bool dwarf_unit_at(struct dwarf *dwarf, uint64_t address, struct unit **unit, struct unstack_error *error);
+
+/* declarations.c: for any thread, but not for builders */
+
+struct declaration {
+    struct slice file; /* empty if the entry gives none */
+    uint32_t line;
+    const void *origin; /* the same for all entries of a unit that describe one thing */
+};
+
+bool die_declaration(struct die_place place, struct declaration *declaration, struct unstack_error *error);
 
 /* unit.c */
 

@@ -66,44 +66,15 @@ static void *build_variables(void *context, struct unstack_error *error) {
     return ok && table->places ? table : NULL;
 }
 
-struct declaration {
-    struct unit *unit; /* whose line table numbers the file; NULL if no file is given */
-    uint64_t file;
-    uint32_t line;
-};
-
-/* A definition leaves out what it shares with the declaration that it refers to. */
-static bool read_declaration(struct die_place place, struct declaration *found, struct unstack_error *error) {
-    struct die die;
-    for (size_t hops = 0; place.unit && hops <= LIMIT_DWARF_REFERENCES; hops++) {
-        if (!die_read_at(place, &die, error))
-            return false;
-        found->line = found->line ? found->line : (uint32_t)die_value(&die, FIELD_LINE).number;
-        if (abbrev_has(die.abbrev, FIELD_FILE)) {
-            found->unit = place.unit->skeleton ? place.unit->skeleton : place.unit;
-            found->file = die.values[FIELD_FILE].number;
-        }
-        if (found->unit || !abbrev_has(die.abbrev, FIELD_ORIGIN))
-            break;
-        if (!value_follow(&place, die.values[FIELD_ORIGIN], error))
-            return false;
-    }
-    return true;
-}
-
 bool dwarf_find_variable(struct dwarf *dwarf, uint64_t address, struct inline_frame *place,
                          struct unstack_error *error) {
     const struct variable_table *table = lazy_get(&dwarf->pool, &dwarf->variables, build_variables, dwarf, error);
     size_t index = table ? range_map_find(&table->map, address) : NOT_FOUND;
     if (index == NOT_FOUND)
         return table;
-    struct declaration found = {0};
-    lock_acquire(&dwarf->pool.lock);
-    bool ok = read_declaration(table->places[index], &found, error);
-    lock_release(&dwarf->pool.lock);
-    if (!ok || !found.unit)
-        return ok;
-    struct line_table *lines = lazy_get(&dwarf->pool, &found.unit->lines, line_table_build, found.unit, error);
-    place->line = found.line;
-    return lines && line_table_path(lines, found.file, &place->file, error);
+    struct declaration found;
+    bool ok = die_declaration(table->places[index], &found, error);
+    place->file = found.file;
+    place->line = found.file.size ? found.line : 0;
+    return ok;
 }

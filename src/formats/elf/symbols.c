@@ -1,7 +1,7 @@
 #include "formats/elf/symbols.h"
 
 enum { DT_NULL = 0, DT_HASH = 4, DT_STRTAB = 5, DT_SYMTAB = 6, DT_SONAME = 14, DT_GNU_HASH = 0x6ffffef5 };
-enum { STT_NOTYPE = 0, STT_OBJECT = 1, STT_FUNC = 2, STT_GNU_IFUNC = 10, STB_LOCAL = 0 };
+enum { STT_NOTYPE = 0, STT_OBJECT = 1, STT_FUNC = 2, STT_FILE = 4, STT_GNU_IFUNC = 10, STB_LOCAL = 0 };
 
 static size_t entry_size(const struct elf *elf) {
     return elf->header.word == 8 ? 24 : 16;
@@ -134,6 +134,29 @@ size_t elf_symbol_covering(const struct elf_symbols *table, size_t index, uint64
             return index;
     }
     return NOT_FOUND;
+}
+
+static uint8_t info_of(const struct elf_symbols *table, size_t index) {
+    struct cursor info =
+        cursor_at(table->entries, index * entry_size(table->elf) + (table->elf->header.word == 8 ? 4 : 12));
+    return cursor_u8(&info);
+}
+
+/* GNU ld puts the hidden symbols of all objects after one entry without a name. */
+size_t elf_symbol_object(const struct elf_symbols *table, size_t index) {
+    for (; index > 0 && info_of(table, index) >> 4 == STB_LOCAL; index--) {
+        struct cursor entry = cursor_at(table->entries, index * entry_size(table->elf));
+        if (info_of(table, index) == STT_FILE)
+            return cursor_u32(&entry) ? index : NOT_FOUND;
+    }
+    return NOT_FOUND;
+}
+
+bool elf_symbols_have_objects(const struct elf_symbols *table) {
+    for (size_t index = 1; index < table->count && info_of(table, index) >> 4 == STB_LOCAL; index++)
+        if (info_of(table, index) == STT_FILE)
+            return true;
+    return false;
 }
 
 struct slice elf_symbol_name(const struct elf_symbols *table, const struct elf_symbol *symbol) {

@@ -26,6 +26,12 @@ bool elf_symbol_read(const struct elf_symbols *table, size_t index, struct elf_s
 /* The first entry from `index` on, of any kind, whose extent holds `address`; or NOT_FOUND. A quick linear pass. */
 size_t elf_symbol_covering(const struct elf_symbols *table, size_t index, uint64_t address);
 
+/* The STT_FILE entry that heads the local symbols of the same object file as entry `index`, or NOT_FOUND. */
+size_t elf_symbol_object(const struct elf_symbols *table, size_t index);
+
+/* Whether the local symbols of object files are there, which a linker's --discard-all leaves out. */
+bool elf_symbols_have_objects(const struct elf_symbols *table);
+
 /* Without a version. */
 struct slice elf_symbol_name(const struct elf_symbols *table, const struct elf_symbol *symbol);
 

@@ -8,7 +8,7 @@
 
 enum {
     /* An index holds answers, so a change to the rules of a look-up needs a new version, as one to the layout does. */
-    INDEX_VERSION = 1,
+    INDEX_VERSION = 2,
     INDEX_HEADER_BYTES = 12,
     INDEX_FOOTER_BYTES = 36,
     INDEX_BLOCK_BYTES = 1024, /* under one checksum */
@@ -24,7 +24,7 @@ enum { SCOPE_NOTHING, SCOPE_DEFERRED };
 
 enum { ROW_HAS_SCOPE = 1, ROW_HAS_FILE = 2, ROW_HAS_DISCRIMINATOR = 4 };
 enum { SYMBOL_IS_SIZED = 1, SYMBOL_IS_GLOBAL = 2 };
-enum { DEFERS_GAPS = 1, DEFERS_SYMBOLS = 2 };
+enum { DEFERS_GAPS = 1, DEFERS_SYMBOLS = 2, SYMBOLS_KEEP_FOLDED = 4 };
 
 /* Entries that start with an address and are sorted by it. Their fences follow them. */
 struct index_table {

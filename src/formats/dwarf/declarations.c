@@ -1,0 +1,42 @@
+/* Where the source declares a function or a variable. */
+#include "formats/dwarf/line.h"
+
+struct file_number {
+    struct unit *unit; /* whose line table numbers the file; NULL if no file is given */
+    uint64_t number;
+};
+
+/* A definition leaves out what it shares with the declaration that it refers to. */
+static bool follow_origins(struct die_place place, struct declaration *found, struct file_number *file,
+                           struct unstack_error *error) {
+    struct die die;
+    for (size_t hops = 0; place.unit && hops <= LIMIT_DWARF_REFERENCES; hops++) {
+        if (!die_read_at(place, &die, error))
+            return false;
+        found->origin = place.unit->entries.origin + place.offset;
+        bool is_call = die.abbrev->tag == DW_TAG_inlined_subroutine; /* whose own place is the call's */
+        if (!is_call && !found->line)
+            found->line = (uint32_t)die_value(&die, FIELD_LINE).number;
+        if (!is_call && !file->unit && abbrev_has(die.abbrev, FIELD_FILE))
+            *file = (struct file_number){place.unit->skeleton ? place.unit->skeleton : place.unit,
+                                         die.values[FIELD_FILE].number};
+        if (!abbrev_has(die.abbrev, FIELD_ORIGIN))
+            break;
+        if (!value_follow(&place, die.values[FIELD_ORIGIN], error))
+            return false;
+    }
+    return true;
+}
+
+bool die_declaration(struct die_place place, struct declaration *declaration, struct unstack_error *error) {
+    struct lazy_pool *pool = &place.unit->file->dwarf->pool;
+    struct file_number file = {0};
+    *declaration = (struct declaration){0};
+    lock_acquire(&pool->lock);
+    bool ok = follow_origins(place, declaration, &file, error);
+    lock_release(&pool->lock);
+    if (!ok || !file.unit)
+        return ok;
+    struct line_table *lines = lazy_get(unit_pool(file.unit), &file.unit->lines, line_table_build, file.unit, error);
+    return lines && line_table_path(lines, file.number, &declaration->file, error);
+}
