@@ -121,6 +121,9 @@ UNSTACK_API bool unstack_decoder_finish(struct unstack_decoder *decoder, struct 
 UNSTACK_API size_t unstack_decoder_frames(const struct unstack_decoder *decoder);
 UNSTACK_API size_t unstack_decoder_unresolved(const struct unstack_decoder *decoder);
 
+/* How many of the app's frames are resolved by a file that nothing shows to be of the build that crashed. */
+UNSTACK_API size_t unstack_decoder_unverified(const struct unstack_decoder *decoder);
+
 /* NULL is allowed. */
 UNSTACK_API void unstack_decoder_free(struct unstack_decoder *decoder);
 

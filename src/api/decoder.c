@@ -19,8 +19,8 @@ struct unstack_decoder {
     report_taker *take;
     struct buffer out;
     uint64_t output_left;
-    bool is_after_summary, is_over_limit, is_inside_long_line, lacks_symbols;
-    size_t frames, unresolved;
+    bool is_after_summary, is_over_limit, is_inside_long_line, lacks_symbols, remarks_on_doubts;
+    size_t frames, unresolved, unverified;
 };
 
 static struct canvas canvas_of(struct unstack_decoder *decoder) {
@@ -44,17 +44,23 @@ static void remark(const struct unstack_decoder *decoder, struct slice message) 
         decoder->options.remark(decoder->options.context, message.data);
 }
 
+static void remark_on_module(const struct unstack_decoder *decoder, struct report *report, const struct module *module,
+                             struct slice doubt) {
+    if (doubt.size)
+        remark(decoder, arena_printf(&report->arena, "%.*s: %.*s", SLICE_ARG(module_label(module)), SLICE_ARG(doubt)));
+}
+
 /* Without the summary there is no place for a doubt, so each is told as a remark. */
 static void remark_on_doubts(const struct unstack_decoder *decoder, struct report *report) {
     for (size_t i = 0; i < report->modules.count; i++) {
         const struct module *module = report->modules.items[i];
-        bool is_unverified = module->kind == FRAME_NATIVE && module->matched_by == MATCHED_BY_NAME;
-        struct slice doubt = is_unverified ? slice_of("unverified: matched by name alone") : module->note;
+        struct slice doubt = module->note;
         for (size_t j = 0; j < module->frames.count && (module->in_app || module->matched_by); j++)
             doubt = module->frames.items[j]->status == STATUS_RESOLVED ? doubt : module->frames.items[j]->reason;
-        if (doubt.size)
-            remark(decoder,
-                   arena_printf(&report->arena, "%.*s: %.*s", SLICE_ARG(module_label(module)), SLICE_ARG(doubt)));
+        remark_on_module(decoder, report, module, doubt);
+        if (module->matched_by && !module->is_verified)
+            remark_on_module(decoder, report, module,
+                             slice_of("unverified: no ID or version shows that it is of the build that crashed"));
     }
 }
 
@@ -72,7 +78,7 @@ static bool begin_report(void *context, struct report *report, struct unstack_er
         render_json(canvas_of(decoder), report);
     if (is_ndk_dump)
         render_ndk_stack(canvas_of(decoder), report);
-    if (is_ndk_dump || decoder->options.omit_summary)
+    if (is_ndk_dump || decoder->options.omit_summary || decoder->remarks_on_doubts)
         remark_on_doubts(decoder, report);
     return !report->arena.failed || fail_no_memory(error);
 }
@@ -94,6 +100,7 @@ static bool take_line(void *context, const struct log_line *line, struct unstack
     decoder->is_inside_long_line = line->is_unfinished;
     decoder->frames += frame != NULL;
     decoder->unresolved += frame && frame->in_app && frame->status != STATUS_RESOLVED;
+    decoder->unverified += frame && frame->in_app && frame->status == STATUS_RESOLVED && !frame->is_verified;
     decoder->lacks_symbols |=
         frame && frame->in_app && (frame->status == STATUS_MISSING || frame->status == STATUS_MISMATCH);
     if (decoder->is_after_summary && line->text.size)
@@ -142,6 +149,10 @@ struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *symbols, con
 void decoder_divert(struct unstack_decoder *decoder, report_taker *take) {
     decoder->take = take;
     decoder->options.format = UNSTACK_JSON; /* in which lines and summaries leave no text */
+}
+
+void decoder_remark_on_doubts(struct unstack_decoder *decoder) {
+    decoder->remarks_on_doubts = true;
 }
 
 bool decoder_lacks_symbols(const struct unstack_decoder *decoder) {
@@ -194,6 +205,10 @@ size_t unstack_decoder_frames(const struct unstack_decoder *decoder) {
 
 size_t unstack_decoder_unresolved(const struct unstack_decoder *decoder) {
     return decoder->unresolved;
+}
+
+size_t unstack_decoder_unverified(const struct unstack_decoder *decoder) {
+    return decoder->unverified;
 }
 
 void unstack_decoder_free(struct unstack_decoder *decoder) {

@@ -11,6 +11,9 @@ typedef bool report_taker(void *context, struct report *report, struct unstack_e
 /* From now on each report goes to `take`, with the options' context, and nothing is written. */
 void decoder_divert(struct unstack_decoder *decoder, report_taker *take);
 
+/* Doubts go to `remark` even where a summary has them, for output that no one may look at. */
+void decoder_remark_on_doubts(struct unstack_decoder *decoder);
+
 /* Whether a frame of the app was missing or a mismatch. */
 bool decoder_lacks_symbols(const struct unstack_decoder *decoder);
 

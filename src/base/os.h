@@ -112,6 +112,9 @@ bool folder_make_durable(const char *path, struct unstack_error *error);
 
 bool folder_is_real(const char *path); /* and not a link to one */
 
+/* The user's home, into an empty buffer. False if the environment does not say. */
+bool folder_of_home(struct buffer *path);
+
 /* Where this user's programs keep their data, into an empty buffer. False if the environment does not say. */
 bool folder_of_user_data(struct buffer *path);
 

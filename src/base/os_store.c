@@ -61,6 +61,11 @@ bool folder_make_durable(const char *path, struct unstack_error *error) {
     return is_durable;
 }
 
+bool folder_of_home(struct buffer *path) {
+    buffer_add(path, slice_of(getenv("HOME")));
+    return path->size > 0;
+}
+
 bool folder_of_user_data(struct buffer *path) {
     const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
     /* The XDG rules say to ignore a relative path. */

@@ -3,27 +3,12 @@
 #include "base/bounds.h"
 #include "base/os.h"
 #include "cli/cli.h"
+#include "formats/manifest/manifest.h"
 #include "symbols/store.h"
 
 bool is_in_project_root(void) {
-    static const char *const signs[] = {
-        "settings.gradle",
-        "settings.gradle.kts",
-        "build.gradle",
-        "build.gradle.kts",
-        "build-profile.json5",
-        "hvigorfile.ts",
-        "CMakeLists.txt",
-        "jni/Android.mk",
-        "Android.mk",
-        "pubspec.yaml",
-        "Cargo.toml",
-        "ProjectSettings/ProjectVersion.txt",
-        "android/settings.gradle",
-        "android/settings.gradle.kts",
-    };
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (file_exists(signs[i]))
+    for (const char *const *sign = project_signs; *sign; sign++)
+        if (file_exists(*sign))
             return true;
     return false;
 }

@@ -123,6 +123,8 @@ bool decode_log(struct decoding *decoding, const char *path, struct slice log, s
         return false;
     if (decoding->take)
         decoder_divert(decoder, decoding->take);
+    if (decoding->remarks_on_doubts)
+        decoder_remark_on_doubts(decoder);
     struct feeding feeding = {decoding, decoder, false};
     /* Where nothing is written as it comes, a slow pipe must not change the result. */
     struct stream_reader reader = {feed, decoding->take ? NULL : tell_wait, &feeding, decoding->symbols};
@@ -130,6 +132,7 @@ bool decode_log(struct decoding *decoding, const char *path, struct slice log, s
                 unstack_decoder_finish(decoder, error);
     decoding->frames = unstack_decoder_frames(decoder);
     decoding->unresolved = unstack_decoder_unresolved(decoder);
+    decoding->unverified = unstack_decoder_unverified(decoder);
     decoding->lacks_symbols = decoder_lacks_symbols(decoder);
     unstack_decoder_free(decoder);
     if (!done || decoding->frames)
@@ -140,12 +143,15 @@ bool decode_log(struct decoding *decoding, const char *path, struct slice log, s
 
 static size_t decode_or_remark(struct session *session, const char *name, const char *path, struct slice log) {
     struct unstack_error error;
-    struct decoding decoding = {
-        .symbols = session->symbols, .options = session->options, .while_waiting = look_for_store};
+    struct decoding decoding = {.symbols = session->symbols,
+                                .options = session->options,
+                                .while_waiting = look_for_store,
+                                .remarks_on_doubts = session->remarks_on_doubts};
     decoding.options.input = name;
     if (!decode_log(&decoding, path, log, &error))
         session_fail(session, &error);
     session->unresolved += decoding.unresolved;
+    session->unverified += decoding.unverified;
     session->lacks_symbols |= decoding.lacks_symbols;
     return decoding.frames;
 }
@@ -165,6 +171,7 @@ static bool decode_record(struct session *session, struct record *record, struct
     decoding.options.id = buffer_text(&record->id);
     bool done = decode_log(&decoding, NULL, buffer_slice(&record->log), error);
     session->unresolved += decoding.unresolved;
+    session->unverified += decoding.unverified;
     session->lacks_symbols |= decoding.lacks_symbols;
     return done;
 }
@@ -210,8 +217,11 @@ int session_end(struct session *session, bool is_strict) {
     unstack_symbols_free(session->symbols);
     if (session->has_bad_input)
         return EXIT_BAD_INPUT;
-    if (!is_strict || session->unresolved == 0)
+    if (!is_strict || session->unresolved + session->unverified == 0)
         return EXIT_DONE;
-    remark("%zu of the app's frames stayed unresolved", session->unresolved);
+    if (session->unresolved)
+        remark("%zu of the app's frames stayed unresolved", session->unresolved);
+    if (session->unverified)
+        remark("%zu of the app's frames are unverified", session->unverified);
     return EXIT_UNRESOLVED;
 }

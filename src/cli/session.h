@@ -11,11 +11,12 @@ struct session {
     struct unstack_options options;
     int stream;
     const char *stream_name;
+    bool remarks_on_doubts; /* see decoder.h */
     bool has_bad_input;
     bool cannot_go_on;  /* the output is closed or full, or memory ran out */
     bool awaits_store;  /* the default one, which is not there yet */
     bool lacks_symbols; /* for a frame of the app */
-    size_t unresolved;
+    size_t unresolved, unverified;
 };
 
 /* Output goes to standard output, in colour on a terminal. False, after a remark, when memory runs out. */
@@ -45,7 +46,8 @@ struct decoding {
     struct unstack_options options;
     report_taker *take;                   /* or NULL, for the options' output */
     void (*while_waiting)(void *context); /* for input; it gets the options' context, and may be NULL */
-    size_t frames, unresolved;            /* afterwards */
+    bool remarks_on_doubts;
+    size_t frames, unresolved, unverified; /* afterwards */
     bool lacks_symbols;
 };
 

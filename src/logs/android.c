@@ -51,6 +51,26 @@ static void take_fingerprint(struct draft *draft, struct ruled_line line) {
         draft->report.android_version = (unsigned)version;
 }
 
+static bool names_package_and_code(struct slice value) {
+    uint64_t code;
+    scan_word(&value);
+    return scan_text(&value, "v") && scan_decimal(&value, &code);
+}
+
+/* DropBox: "Package: com.example.shop v21 (2.1)". Of several that share a process, any may have crashed. */
+static void take_dropbox_package(struct draft *draft, struct ruled_line line) {
+    struct report *report = &draft->report;
+    report->platform = PLATFORM_ANDROID;
+    report->package = report->version = NO_SLICE;
+    report->version_code = 0;
+    if (draft->dropbox_packages++)
+        return;
+    report->package = draft_keep(draft, scan_word(&line.value));
+    scan_text(&line.value, "v");
+    scan_decimal(&line.value, &report->version_code);
+    report->version = draft_keep(draft, slice_before_last(slice_after(line.value, "("), ")"));
+}
+
 static void take_own_unwinder(struct draft *draft, struct ruled_line line) {
     (void)line;
     draft->report.has_own_unwinder = true;
@@ -150,7 +170,10 @@ static const struct line_rule rules[] = {
     {.text = "signal", .effect = LINE_HEADS, .take = take_signal, .applies = layout_names_signal},
     {.text = "Signal", .effect = LINE_HEADS, .take = take_signal, .applies = layout_names_signal},
     {.text = "Fatal signal", .effect = LINE_HEADS, .take = take_signal, .applies = layout_names_signal},
-    {.text = "Caused by: java.lang.Error: signal", .effect = LINE_OPENS, .take = take_signal, .applies = layout_names_signal},
+    {.text = "Caused by: java.lang.Error: signal",
+     .effect = LINE_OPENS,
+     .take = take_signal,
+     .applies = layout_names_signal},
     /* Behind a prefix that is not understood, the full forms still count. */
     {.text = "pid: ",
      .effect = LINE_OPENS,
@@ -174,6 +197,8 @@ static const struct line_rule rules[] = {
     {.text = "----- end ", .take = take_anr_end},
     {.text = "Cmd line:", .take = layout_take_package},
     {.text = "\"", .effect = LINE_OPENS, .take = take_anr_thread, .applies = is_thread_header},
+
+    {.text = "Package:", .effect = LINE_HEADS, .take = take_dropbox_package, .applies = names_package_and_code},
 
     {.text = "Tombstone maker:", .take = take_own_unwinder},
     {.text = "Scripting Backend '", .take = take_own_unwinder, .is_anywhere = true}, /* Unity */

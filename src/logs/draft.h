@@ -57,6 +57,7 @@ struct draft {
     struct cause_evidence cause;
     ARRAY_OF(struct mapping) mappings;
     size_t frame_count;
+    size_t dropbox_packages;
     ARRAY_OF(struct printed_text) printed;
     bool is_pasted; /* a frame had to be mended, so the like marks in messages are not their own either */
 

@@ -69,6 +69,11 @@ static void take_raw_stack(struct draft *draft, struct ruled_line line) {
     draft->origin = POSITION_GENERATED;
 }
 
+static void take_version_code(struct draft *draft, struct ruled_line line) {
+    if (!draft->report.version_code)
+        scan_decimal(&line.value, &draft->report.version_code);
+}
+
 static void take_release_type(struct draft *draft, struct ruled_line line) {
     draft->report.is_debug_build = slice_is(line.value, "debug");
 }
@@ -92,6 +97,7 @@ static const struct line_rule rules[] = {
     {.text = "Module name:", .effect = LINE_HEADS, .take = layout_take_package},
     {.text = "Process name:", .take = layout_take_package},
     {.text = "Version:", .take = layout_take_version},
+    {.text = "VersionCode:", .take = take_version_code},
     {.text = "CpuAbi:", .take = layout_take_abi},
     {.text = "Reason:", .effect = LINE_HEADS, .take = take_reason, .applies = is_harmonyos_reason},
     {.text = "Reason:", .take = take_reason},

@@ -33,6 +33,8 @@ static void add_frame(struct buffer *out, const struct frame *frame) {
     if (frame->status != STATUS_RESOLVED)
         json_string(out, "reason", frame->reason);
     json_bool(out, "verified", frame->is_verified);
+    if (frame->is_generated)
+        json_bool(out, "generated", true);
     json_bool(out, "in_app", frame->in_app);
     json_string_or_null(out, "module", module_name(frame));
     if (frame->kind == FRAME_NATIVE || frame->printed.number)

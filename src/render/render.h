@@ -37,6 +37,9 @@ void paint_start(struct canvas canvas, enum ink ink);
 void paint_stop(struct canvas canvas, enum ink ink);
 
 /* "file:line:column" */
+/* The frame's status unless it is resolved, and whether it is unverified. */
+void render_doubts(struct canvas canvas, const struct frame *frame);
+
 void render_position(struct canvas canvas, const struct source_frame *source);
 
 /* "function  file:line:column" */

@@ -38,7 +38,9 @@ static const char *mark_of(const struct frame *frame) {
     for (size_t i = 0; i < frame->alternatives.count; i++)
         if (frame->alternatives.items[i].count == 0)
             return "  (ambiguous)";
-    return frame->status == STATUS_APPROXIMATE ? "  (approximate)" : NULL;
+    if (frame->status == STATUS_APPROXIMATE)
+        return "  (approximate)";
+    return frame->is_generated ? "  (made by the compiler)" : NULL;
 }
 
 void render_rewritten(struct canvas canvas, const struct frame *frame) {

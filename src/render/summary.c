@@ -85,10 +85,7 @@ static void add_culprit(struct canvas canvas, const struct culprit *culprit) {
         render_source(canvas, culprit->source, true);
     else
         paint(canvas, INK_PLAIN, culprit->frame->text);
-    if (culprit->frame->status != STATUS_RESOLVED)
-        add_labelled(canvas, "  (", slice_of(frame_status_name(culprit->frame->status)), ")");
-    else if (culprit->frame->kind == FRAME_NATIVE && culprit->frame->module->matched_by == MATCHED_BY_NAME)
-        add_text(canvas, "  (unverified)");
+    render_doubts(canvas, culprit->frame);
     add_text(canvas, "\n");
     if (culprit->source)
         add_quote(canvas, culprit);
@@ -121,19 +118,29 @@ static void add_reasons(struct canvas canvas, const struct module *module) {
         add_labelled(canvas, "        Next: ", module->advice, "\n");
 }
 
+static const char *evidence_for(const struct module *module) {
+    switch (module->matched_by) {
+    case MATCHED_BY_NOTHING:
+        return "";
+    case MATCHED_BY_BUILD_ID:
+        return module->is_verified ? " (same build ID)" : " (unverified)";
+    case MATCHED_BY_MAP_ID:
+        return module->is_verified ? " (same map ID)"
+                                   : " (unverified: it has the map ID of an app that the log does not confirm)";
+    case MATCHED_BY_SYMBOL_OFFSETS:
+        return module->is_verified ? " (no build ID to compare; the log's symbols fit it)" : " (unverified)";
+    case MATCHED_BY_NAME:
+        break;
+    }
+    return module->is_verified ? " (same app and version)"
+                               : " (unverified: no ID or version shows that it is of the build that crashed)";
+}
+
 static void add_module(struct canvas canvas, const struct module *module) {
-    static const char *const matches[] = {
-        [MATCHED_BY_NOTHING] = "",
-        [MATCHED_BY_BUILD_ID] = " (same build ID)",
-        [MATCHED_BY_MAP_ID] = " (same map ID)",
-        [MATCHED_BY_SYMBOL_OFFSETS] = " (no build ID to compare; the log's symbols fit it)",
-        [MATCHED_BY_NAME] = " (unverified: no ID to compare, so a file of another build would go unnoticed)",
-    };
     add_text(canvas, "    ");
     paint(canvas, INK_STRONG, module_label(module));
     add_labelled(canvas, ": ", module->symbols_path, "");
-    paint(canvas, module->matched_by == MATCHED_BY_NAME ? INK_WARNING : INK_QUIET,
-          slice_of(matches[module->matched_by]));
+    paint(canvas, module->is_verified ? INK_QUIET : INK_WARNING, slice_of(evidence_for(module)));
     add_text(canvas, "\n");
     paint_start(canvas, module->note.size ? INK_WARNING : INK_PLAIN);
     add_labelled(canvas, "        ", module->note, "\n");

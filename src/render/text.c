@@ -64,6 +64,13 @@ static void add_mark(struct canvas canvas, enum ink ink, const char *mark) {
     paint_stop(canvas, ink);
 }
 
+void render_doubts(struct canvas canvas, const struct frame *frame) {
+    if (frame->status != STATUS_RESOLVED)
+        add_mark(canvas, INK_WARNING, frame_status_name(frame->status));
+    if (frame_is_unverified(frame))
+        add_mark(canvas, INK_WARNING, "unverified");
+}
+
 static void add_chain(struct canvas canvas, struct slice indent, const struct frame *frame, struct source_chain chain,
                       const char *lead) {
     static const struct source_frame nothing = {0};
@@ -73,10 +80,8 @@ static void add_chain(struct canvas canvas, struct slice indent, const struct fr
         render_source(canvas, chain.count ? &chain.frames[i] : &nothing, frame->in_app);
         if (i + 1 < chain.count)
             add_mark(canvas, INK_QUIET, "inlined");
-        else if (frame->status != STATUS_RESOLVED)
-            add_mark(canvas, INK_WARNING, frame_status_name(frame->status));
-        else if (frame->kind == FRAME_NATIVE && frame->module->matched_by == MATCHED_BY_NAME)
-            add_mark(canvas, INK_WARNING, "unverified");
+        else
+            render_doubts(canvas, frame);
         buffer_add_byte(canvas.out, '\n');
     }
 }

@@ -124,6 +124,7 @@ struct frame {
     bool in_app;
     bool is_as_printed; /* `source` is only what the log says itself */
     bool is_verified;   /* evidence shows that its module's file is this build's, or it needed no file */
+    bool is_generated;  /* a compiler made the code up, so `source` has no line */
     bool has_address;
     uint64_t address; /* the ELF address that was looked up */
     struct source_chain source;
@@ -159,7 +160,6 @@ struct module {
     bool in_app;
     enum matched_by matched_by;
     bool is_verified; /* by an ID, by the log's symbols, or by the same package and version */
-    bool is_update;   /* a script that the app downloaded, so the app's version neither confirms nor contradicts it */
     struct slice symbols_path;
     struct slice note;   /* a repair or an inference that the user should know of */
     struct slice advice; /* the next step, where frames stayed raw */
@@ -180,6 +180,7 @@ enum platform { PLATFORM_UNKNOWN, PLATFORM_ANDROID, PLATFORM_HARMONYOS };
 struct report {
     struct arena arena;
     struct slice package, version;
+    uint64_t version_code; /* 0 unless the log gives it apart from the version */
     struct slice cause_type, cause_message;
     const struct mention *cause_exception; /* that those two come from, or NULL */
     struct slice finding_type;             /* a sanitizer's, also where a signal followed it */

@@ -4,6 +4,8 @@
 
 #define MAP_NAME "sourceMaps.map"
 #define MAP_ADVICE "pass the project as it was built for this release, or its app-symbol.zip, with -s"
+#define CACHE_NAME "nameCache.json"
+#define CACHE_ADVICE "pass this release's " CACHE_NAME ", or its app-symbol.zip, with -s"
 
 /* One frame on its way through one map. */
 struct translation {
@@ -11,7 +13,8 @@ struct translation {
     struct source_frame at;
     struct slice entry_package, package; /* of the map's entry */
     struct slice doubt, note;
-    bool lacks_cache;
+    struct document *cache; /* that renamed the function, or NULL */
+    bool is_innermost, lacks_cache, is_generated;
 };
 
 static bool is_systems(struct slice file) {
@@ -35,6 +38,33 @@ static bool is_key_of_other_source(const struct arkts_files *files, struct slice
     return has_map && map->sources.count == 1 && !slice_equal(path_name(map->sources.items[0].path), path_name(file));
 }
 
+/*
+ * The ArkUI compiler adds these members to each component, and registers a page after its last one. None has a
+ * segment in the map. `near` is the segment at or before the frame, or NULL beyond either end of the map.
+ */
+static bool is_generated_code(const struct translation *translation, const struct source_map *map,
+                              const struct map_segment *near) {
+    const struct source_frame *at = &translation->at;
+    enum { MOST_CLOSING_LINES = 32 };
+    static const char *const members[] = {"rerender",
+                                          "getEntryName",
+                                          "setInitiallyProvidedValue",
+                                          "updateStateVars",
+                                          "resetStateVarsOnReuse",
+                                          "purgeVariableDependenciesOnElmtId",
+                                          "aboutToBeDeleted",
+                                          NULL};
+    if (map->sources.count != 1 || !slice_ends(map->sources.items[0].path, ".ets") ||
+        (near && near->line == at->line - 1))
+        return false;
+    uint32_t last = map->segments.count ? map->segments.items[map->segments.count - 1].line + 1 : 0;
+    /* The registration only calls. A crash in an unnamed function out there is rather a sign of a stale map. */
+    bool is_registration = at->line > last && !translation->is_innermost &&
+                           (slice_is(at->function, "anonymous") || slice_is(at->function, "func_main_0"));
+    return (is_registration || slice_any(at->function, slice_is, members)) &&
+           at->line <= (uint64_t)last + MOST_CLOSING_LINES;
+}
+
 /* Moves `at` from generated code to its source. False, with the outcome, if the map has nothing there. */
 static bool translate(struct translation *translation, const struct document *document, struct slice key,
                       bool is_from_log, struct outcome *outcome) {
@@ -46,10 +76,23 @@ static bool translate(struct translation *translation, const struct document *do
         return false;
     }
     const struct map_segment *segment = source_map_find_nearest(map, at->line - 1, at->column - (at->column > 0));
+    translation->entry_package = map->entry_package;
+    translation->package = map->package;
+    translation->is_generated = is_generated_code(translation, map, segment);
+    if (translation->is_generated) {
+        *at = (struct source_frame){.function = at->function, .file = map->sources.items[0].path};
+        return true;
+    }
     if (!segment) {
         translation->note = slice_of("the map may be stale: a frame lies beyond the lines that it covers");
         *outcome = (struct outcome){.status = STATUS_UNMAPPED, .reason = slice_of("the map does not reach this line")};
         return false;
+    }
+    if ((at->column <= 1 || at->column == at->line) && source_map_is_compact_at(map, segment)) {
+        *at = (struct source_frame){.function = at->function, .file = map->sources.items[segment->source].path};
+        outcome->status = STATUS_NAME_ONLY;
+        outcome->reason = slice_of("the build joined this file's lines (-compact), and the log gives no column");
+        return true;
     }
     if (segment->line != at->line - 1)
         translation->doubt = slice_of("the map has nothing for this line, so this is the nearest position before it");
@@ -59,8 +102,6 @@ static bool translate(struct translation *translation, const struct document *do
     at->file = map->sources.items[segment->source].path;
     at->line = segment->source_line + 1;
     at->column = segment->source_column + 1;
-    translation->entry_package = map->entry_package;
-    translation->package = map->package;
     return true;
 }
 
@@ -71,11 +112,14 @@ static bool looks_obfuscated(struct slice name) {
 
 static void restore_name(struct translation *translation, const struct document *map) {
     struct source_frame *at = &translation->at;
+    struct document *cache;
     struct restored_name restored = arkts_restore_name(translation->files, map, translation->entry_package,
-                                                       (struct name_query){at->file, at->line, at->function});
+                                                       (struct name_query){at->file, at->line, at->function}, &cache);
     /* Without a map nothing shows that the build was obfuscated, except a function that fits by name and line. */
     if (!map && restored.basis != NAME_BY_RANGE && !looks_obfuscated(at->function))
         restored = (struct restored_name){.basis = NAME_KEPT, .within = restored.within};
+    if (restored.name.size && !slice_equal(restored.name, at->function))
+        translation->cache = cache;
     if (restored.name.size)
         at->function = restored.name;
     else if (slice_is(at->function, "anonymous"))
@@ -83,14 +127,16 @@ static void restore_name(struct translation *translation, const struct document 
     else if (restored.basis == NAME_UNDECIDED)
         translation->doubt = slice_of("several names were obfuscated to this one, so it is left as it is");
     else
-        translation->lacks_cache = restored.basis == NAME_NO_FILE && looks_obfuscated(at->function);
+        translation->lacks_cache = restored.basis == NAME_NO_FILE && looks_obfuscated(at->function) &&
+                                   !translation->files->resolver->report->is_debug_build;
     if (restored.basis == NAME_ELSEWHERE && !restored.name.size && looks_obfuscated(at->function))
         translation->doubt =
             slice_of("no function of this name holds the line, so the map or the name cache may be stale");
 }
 
-static void translate_in_har(struct translation *translation, document_list maps, struct slice key) {
-    struct outcome stays_in_har;
+static void translate_in_har(struct translation *translation, document_list maps, struct slice key,
+                             struct outcome *outcome) {
+    struct outcome stays_in_har = *outcome;
     struct translation packaged = *translation;
     /* What the host's name cache lacks, the HAR's may have. */
     translation->note = NO_SLICE;
@@ -99,6 +145,7 @@ static void translate_in_har(struct translation *translation, document_list maps
         translation->doubt = slice_of("the HAR's own map has nothing here, so this is a position in its packaged code");
         return;
     }
+    *outcome = stays_in_har;
     restore_name(translation, maps.items[0]);
     struct slice doubt = arkts_map_doubt(translation->files, maps.items[0]);
     for (size_t i = 1; i < maps.count; i++) {
@@ -112,11 +159,11 @@ static void translate_in_har(struct translation *translation, document_list maps
 }
 
 /* A packaged HAR was compiled before, so the position is in its generated code, and its own map has the rest. */
-static void follow_into_har(struct translation *translation) {
+static void follow_into_har(struct translation *translation, struct outcome *outcome) {
     struct arena *arena = &translation->files->resolver->report->arena;
     struct slice name = slice_before(translation->package, "|"), version = slice_after(translation->package, "|");
     struct slice rest = slice_after_last(translation->at.file, "oh_modules/");
-    if (name.size == 0 || rest.size == 0)
+    if (name.size == 0 || rest.size == 0 || translation->at.line == 0)
         return;
     rest = slice_after(scan_peek(rest) == '@' ? slice_after(rest, "/") : rest, "/");
     const struct slice endings[] = {slice_after_last(rest, "."), slice_of("ts"), slice_of("js")};
@@ -129,7 +176,7 @@ static void follow_into_har(struct translation *translation) {
             slice_is(endings[0], "ets") ? (document_list){0} : arkts_maps_with(translation->files, key);
         if (maps.count == 0)
             continue;
-        translate_in_har(translation, maps, key);
+        translate_in_har(translation, maps, key, outcome);
         return;
     }
     if (!slice_is(endings[0], "ets"))
@@ -141,7 +188,28 @@ static void follow_into_har(struct translation *translation) {
 static struct translation start_at(const struct arkts_files *files, const struct frame *frame) {
     const struct printed_place *place = &frame->place;
     return (struct translation){.files = files,
+                                .is_innermost = frame == files->resolver->report->frames.items[0],
                                 .at = {place->function, place->file, place->line, place->column, NO_SLICE, NO_SLICE}};
+}
+
+/* After the frame is settled: the name is only as good as the cache that gave it. */
+static void weigh_name(const struct translation *translation, struct frame *frame) {
+    const struct documents *caches = &translation->files->caches;
+    struct report *report = translation->files->resolver->report;
+    if (translation->cache) {
+        struct provenance provenance = documents_provenance(caches, &translation->cache, 1);
+        provenance.is_confirmed &= frame->is_verified;
+        provenance.objection = frame->status == STATUS_RESOLVED ? provenance.objection : NO_SLICE;
+        frame_weigh(report, frame, provenance);
+    }
+    if (!translation->lacks_cache)
+        return;
+    struct slice why = caches->refusal.size       ? caches->refusal
+                       : caches->passed_over.size ? caches->passed_over
+                                                  : slice_of("no " CACHE_NAME " covers its file");
+    frame_add_doubt(report, frame, arena_printf(&report->arena, "the name stays obfuscated: %.*s", SLICE_ARG(why)));
+    if (frame->module)
+        frame->module->advice = slice_of(CACHE_ADVICE);
 }
 
 static void translate_frame(const struct arkts_files *files, struct frame *frame, struct slice key,
@@ -149,22 +217,18 @@ static void translate_frame(const struct arkts_files *files, struct frame *frame
     struct report *report = files->resolver->report;
     struct module *module = frame_join_document(report, frame, maps.items[0]);
     struct slice doubt = arkts_map_doubt(files, maps.items[0]);
+    struct provenance provenance = documents_provenance(&files->maps, maps.items, maps.count);
+    struct translation translation = start_at(files, frame);
+    provenance.is_confirmed &= doubt.size == 0;
     for (size_t i = 0; i < maps.count; i++) {
-        struct translation translation = start_at(files, frame);
         struct outcome outcome = {.status = STATUS_RESOLVED};
+        translation = start_at(files, frame);
         if (translate(&translation, maps.items[i], key, true, &outcome)) {
-            if (i == 0 && module && module->frames.count == 1)
-                arkts_compare_versions(files, maps.items[i], translation.entry_package, module);
             restore_name(&translation, maps.items[i]);
-            follow_into_har(&translation);
+            follow_into_har(&translation, &outcome);
             outcome.chain = chain_of(files->resolver, translation.at);
         }
         module_add_note(report, module, translation.note);
-        if (translation.lacks_cache && module) {
-            module_add_note(report, module,
-                            slice_of("some names stay obfuscated, because no nameCache.json covers their files"));
-            module->advice = slice_of("pass this release's nameCache.json, or its app-symbol.zip, with -s");
-        }
         frame_add_outcome(report, frame, outcome);
         doubt = translation.doubt.size ? translation.doubt : doubt;
     }
@@ -173,6 +237,26 @@ static void translate_frame(const struct arkts_files *files, struct frame *frame
                                                  maps.items, maps.count)
                                 : NO_SLICE,
                  doubt);
+    frame->is_generated = translation.is_generated && frame->source.count;
+    frame_weigh(report, frame, provenance);
+    weigh_name(&translation, frame);
+}
+
+/* Old builds use the source's path as the key, so an untranslated frame looks like a translated one. */
+static void doubt_translation(const struct arkts_files *files, struct frame *frame) {
+    struct report *report = files->resolver->report;
+    document_list maps = arkts_maps_with(files, frame->place.file);
+    struct translation translation = start_at(files, frame);
+    struct outcome unused;
+    if (maps.count == 0 || !translate(&translation, maps.items[0], frame->place.file, true, &unused) ||
+        translation.at.line == 0)
+        return;
+    frame_join_document(report, frame, maps.items[0]);
+    frame_add_doubt(
+        report, frame,
+        arena_printf(&report->arena,
+                     "the log does not say whether the device translated this frame; if it did not, the line is %u",
+                     translation.at.line));
 }
 
 /* The device translates positions, but knows no original names. */
@@ -183,18 +267,15 @@ static void keep_position(const struct arkts_files *files, struct frame *frame) 
     restore_name(&translation, NULL);
     frame->is_as_printed = slice_equal(translation.at.function, frame->place.function);
     frame->source = chain_of(files->resolver, translation.at);
-    document_list maps =
-        frame->place.origin == POSITION_UNTOLD ? arkts_maps_with(files, frame->place.file) : (document_list){0};
-    struct outcome unused;
-    translation = start_at(files, frame);
-    if (maps.count == 0 || !translate(&translation, maps.items[0], frame->place.file, true, &unused))
-        return;
-    frame_join_document(report, frame, maps.items[0]);
-    frame_settle(
-        report, frame, NO_SLICE,
-        arena_printf(&report->arena,
-                     "the log does not say whether the device translated this frame; if it did not, the line is %u",
-                     translation.at.line));
+    frame->is_verified = true;
+    if (frame->place.origin == POSITION_UNTOLD)
+        doubt_translation(files, frame);
+    if (!frame->module && translation.cache)
+        frame_join_document(report, frame, translation.cache);
+    else if (!frame->module && (translation.lacks_cache || translation.doubt.size))
+        frame_join_module(report, frame, slice_of(CACHE_NAME), NO_SLICE);
+    frame_add_doubt(report, frame, translation.doubt);
+    weigh_name(&translation, frame);
 }
 
 static void explain_no_map(const struct arkts_files *files, struct frame *frame) {
@@ -266,7 +347,7 @@ bool resolve_arkts(const struct resolver *resolver) {
             keep_position(&files, frame);
     }
     bool is_current = documents_are_current(&files.maps) && documents_are_current(&files.caches);
-    note_set_aside(report, files.maps.set_aside.size ? &files.maps : &files.caches);
+    note_set_aside(report, files.maps.refusal.size ? &files.maps : &files.caches);
     documents_release(&files.maps);
     documents_release(&files.caches);
     return is_current;

@@ -1,8 +1,5 @@
 #include "resolve/arkts_maps.h"
 
-#include "formats/manifest/manifest.h"
-#include "symbols/project_version.h"
-
 enum flavour { FLAVOUR_PREVIEW, FLAVOUR_DEBUG, FLAVOUR_UNTOLD, FLAVOUR_RELEASE };
 
 /* Only hvigor's own folders count: the user's may be called anything. */
@@ -73,22 +70,14 @@ static size_t closeness(const struct document *cache, const struct document *map
     return 1 + (map ? shared_start(cache->path, map->path) : 0);
 }
 
-static bool refuse_if_of_other_app(const struct resolver *resolver, const struct document *cache) {
-    struct report *report = resolver->report;
-    struct slice other = other_package_of(resolver, cache->path);
-    if (other.size)
-        report_remark(report, arena_printf(&report->arena, "%s was not used: it is of another app, %.*s",
-                                           cache->path.data, SLICE_ARG(other)));
-    return other.size > 0;
-}
-
 struct restored_name arkts_restore_name(const struct arkts_files *files, const struct document *map,
-                                        struct slice entry_package, struct name_query query) {
+                                        struct slice entry_package, struct name_query query, struct document **used) {
     struct restored_name best = {0};
     size_t best_closeness = 1;
+    *used = NULL;
     /* Debug builds are not obfuscated, so a release's cache would rename their functions wrongly. */
     for (size_t i = 0; i < files->caches.found.count && !files->resolver->report->is_debug_build; i++) {
-        const struct document *cache = files->caches.found.items[i];
+        struct document *cache = files->caches.found.items[i];
         size_t near = closeness(cache, map, entry_package);
         struct restored_name restored;
         struct unstack_error error;
@@ -96,31 +85,14 @@ struct restored_name arkts_restore_name(const struct arkts_files *files, const s
             continue;
         if (!name_cache_restore(&cache->index, query, &restored, &error)) {
             outcome_of_damage(files->resolver->report, cache, &error);
-        } else if (restored.basis != NAME_NO_FILE && (map || !refuse_if_of_other_app(files->resolver, cache))) {
+        } else if (restored.basis != NAME_NO_FILE) {
             bool is_rival = best.basis != NAME_NO_FILE && near == best_closeness &&
                             (best.basis == NAME_UNDECIDED || !slice_equal(best.name, restored.name));
             best = is_rival ? (struct restored_name){.basis = NAME_UNDECIDED} : restored;
+            if (!*used || near > best_closeness || !documents_provenance(&files->caches, used, 1).is_confirmed)
+                *used = cache;
             best_closeness = near;
         }
     }
     return best;
-}
-
-void arkts_compare_versions(const struct arkts_files *files, const struct document *map, struct slice entry_package,
-                            struct module *module) {
-    struct report *report = files->resolver->report;
-    if (!report->version.size || (map->release.size && files->maps.named_releases))
-        return;
-    struct slice version =
-        map->release.size ? NO_SLICE : manifest_of_project(map->on_disk.data, &report->arena).version;
-    struct slice built =
-        version.size ? project_app_as_built(files->resolver->symbols, map->on_disk, report).version : NO_SLICE;
-    version = built.size ? built : version;
-    const char *whose = version.size ? "the project" : "the map's module";
-    version = version.size ? version : slice_after(entry_package, "|");
-    if (version.size && !slice_equal(version, report->version))
-        module_add_note(report, module,
-                        arena_printf(&report->arena,
-                                     "the map may be stale: the log is of version %.*s, and %s is at %.*s",
-                                     SLICE_ARG(report->version), whose, SLICE_ARG(version)));
 }

@@ -15,12 +15,11 @@ document_list arkts_maps_with(const struct arkts_files *files, struct slice key)
 /* Why a map may be the wrong kind of build's, or nothing. */
 struct slice arkts_map_doubt(const struct arkts_files *files, const struct document *map);
 
-/* Restores a name with the cache that was built with the map, which is NULL for a frame that needed none. */
+/*
+ * Restores a name with the cache that was built with the map, which is NULL for a frame that needed none. Sets `used`
+ * to that cache, if one covers the file.
+ */
 struct restored_name arkts_restore_name(const struct arkts_files *files, const struct document *map,
-                                        struct slice entry_package, struct name_query query);
-
-/* Notes on the module if the app's version in the log is not the one that the map was built for. */
-void arkts_compare_versions(const struct arkts_files *files, const struct document *map, struct slice entry_package,
-                            struct module *module);
+                                        struct slice entry_package, struct name_query query, struct document **used);
 
 #endif

@@ -27,7 +27,8 @@ static bool take_as_culprit(struct culprit *culprit, const struct frame *frame) 
     while (at < frame->source.count && is_toolchain_code(&frame->source.frames[at]))
         at++;
     bool is_nowhere = frame->kind == FRAME_NATIVE && frame->module->name.size == 0;
-    if (!frame->in_app || is_nowhere || (at && at == frame->source.count) || is_toolchain_either_way(frame))
+    if (!frame->in_app || frame->is_generated || is_nowhere || (at && at == frame->source.count) ||
+        is_toolchain_either_way(frame))
         return false;
     culprit->frame = frame;
     culprit->source = at < frame->source.count ? &frame->source.frames[at] : NULL;

@@ -116,13 +116,11 @@ struct slice map_id_of_app(struct report *report, const struct document *app) {
     return arena_copy(&report->arena, id);
 }
 
-typedef ARRAY_OF(const struct document *) app_list;
-
 /* A project holds a debug and a release APK at least. The frames together tell which one ran. */
-static app_list likeliest_apps(struct report *report, const shipped_list *frames, const struct documents *apps) {
-    app_list best = {0};
+static document_list likeliest_apps(struct report *report, const shipped_list *frames, const struct documents *apps) {
+    document_list best = {0};
     for (size_t i = 0, best_score = 0; i < apps->found.count; i++) {
-        const struct document *app = apps->found.items[i];
+        struct document *app = apps->found.items[i];
         size_t score = 0;
         for (size_t j = 0; j < frames->count && apps->found.count > 1; j++)
             if (frames->items[j].frame->kind == FRAME_DEX && is_interpreted(frames, j))
@@ -181,11 +179,13 @@ static void explain_no_method(const struct resolver *resolver, struct shipped_fr
         frame_lacks_file(resolver, frame, apps, slice_of("base.apk"),
                          slice_of("APK or DEX file that has these methods"),
                          "pass the APK or AAB that was installed with -s");
-    add_name_alone(report, shipped, frame->in_app ? frame->reason : slice_of("the platform's DEX file is not at hand"));
+    if (!frame->in_app || !apps->refusal.size)
+        add_name_alone(report, shipped,
+                       frame->in_app ? frame->reason : slice_of("the platform's DEX file is not at hand"));
 }
 
 static void place_interpreted(const struct resolver *resolver, shipped_list *frames, size_t index,
-                              const app_list *likeliest, const struct documents *apps) {
+                              const document_list *likeliest, const struct documents *apps) {
     static const char *const switch_interpreter[] = {"ExecuteSwitchImplAsm", NULL};
     struct report *report = resolver->report;
     struct shipped_frame *shipped = &frames->items[index];
@@ -203,6 +203,11 @@ static void place_interpreted(const struct resolver *resolver, shipped_list *fra
         struct module *module = shipped->places.count ? NULL : frame_join_document(report, shipped->frame, app);
         if (module && sought.likeness >= AT_SAME_OFFSET)
             module->matched_by = MATCHED_BY_SYMBOL_OFFSETS;
+        if (module) {
+            shipped->is_from_app = true;
+            shipped->provenance = documents_provenance(apps, &likeliest->items[i], 1);
+            module->is_verified |= sought.likeness >= AT_SAME_OFFSET || shipped->provenance.is_confirmed;
+        }
         for (size_t j = 0; j < sought.best.count; j++)
             add_place(report, shipped, app, &sought.best.items[j]);
     }
@@ -211,7 +216,7 @@ static void place_interpreted(const struct resolver *resolver, shipped_list *fra
 }
 
 void place_dex_frames(const struct resolver *resolver, shipped_list *frames, const struct documents *apps) {
-    app_list likeliest = likeliest_apps(resolver->report, frames, apps);
+    document_list likeliest = likeliest_apps(resolver->report, frames, apps);
     for (size_t i = 0; i < frames->count; i++) {
         struct shipped_frame *shipped = &frames->items[i];
         struct frame *frame = shipped->frame;
@@ -220,11 +225,19 @@ void place_dex_frames(const struct resolver *resolver, shipped_list *frames, con
             continue;
         /* The JIT's memory belongs to no file, so there the class alone tells whose code it is. */
         bool is_in_file = slice_contains(path, "/") && !slice_contains(path, "jit-");
-        shipped->is_foreign = is_boot_class(name) || (is_in_file && is_system_file(path));
+        bool has_class = slice_contains(name, ".") && !slice_starts(name, "?");
+        bool is_runtimes = !has_class && (slice_contains(path, "jit-") || slice_starts(name, "art_"));
+        shipped->is_foreign = is_runtimes || is_boot_class(name) || (is_in_file && is_system_file(path));
         frame->in_app = !shipped->is_foreign && is_app_class(resolver, name);
         if (is_interpreted(frames, i))
             place_interpreted(resolver, frames, i, &likeliest, apps);
         else
             add_name_alone(resolver->report, shipped, slice_of("compiled on the device, where its lines stay"));
+    }
+    /* One frame's offset speaks for the whole app. */
+    for (size_t i = 0; i < frames->count; i++) {
+        const struct module *module = frames->items[i].frame->module;
+        if (frames->items[i].is_from_app && module->is_verified)
+            frames->items[i].provenance = (struct provenance){.is_confirmed = true};
     }
 }

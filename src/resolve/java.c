@@ -10,10 +10,11 @@ enum { MOST_MAP_IDS = 64 }; /* in one report, each of which costs a search and a
 struct group {
     const struct resolver *resolver;
     shipped_list frames;
-    struct slice map_id; /* empty if nothing tells it */
-    bool is_id_a_guess;  /* it is that of an app that was merely found, which need not be the one that ran */
+    struct slice map_id;     /* empty if nothing tells it */
+    bool is_id_a_guess;      /* it is that of an app that was merely found, which need not be the one that ran */
+    struct provenance of_id; /* confirmed if the log gives it; else that of the app that does */
     struct documents documents;
-    ARRAY_OF(struct document *) chosen;
+    document_list chosen;
 };
 
 struct score {
@@ -21,7 +22,7 @@ struct score {
     bool renames;
 };
 
-static bool is_verified(const struct group *group) {
+static bool is_chosen_by_id(const struct group *group) {
     return group->map_id.size && !group->is_id_a_guess;
 }
 
@@ -62,7 +63,7 @@ static struct score choose_mappings(struct group *group) {
 static struct slice why_no_mapping(const struct group *group) {
     struct arena *arena = &group->resolver->report->arena;
     const struct documents *documents = &group->documents;
-    if (documents->others.count == 0 || documents->damage.size)
+    if (documents->others.count == 0 || documents->damage.size || documents->refusal.size)
         return NO_SLICE;
     const struct other_mapping *other = documents->others.items;
     return arena_printf(arena, "the app has map ID %.*s; %s has %s%.*s%s", SLICE_ARG(group->map_id), other->path.data,
@@ -97,6 +98,17 @@ static void mark_ownership(const struct resolver *resolver, struct frame *frame)
         frame->in_app |= is_app_class(resolver, chain->frames[i].function);
 }
 
+static struct provenance provenance_of_mappings(const struct group *group, const document_list *mappings) {
+    return group->map_id.size ? group->of_id
+                              : documents_provenance(&group->documents, mappings->items, mappings->count);
+}
+
+/* A DEX frame rests on its app too, unless a map ID ties that to the mapping. */
+static struct provenance provenance_of_frame(struct provenance of_mapping, const struct shipped_frame *shipped) {
+    bool is_app_weaker = shipped->is_from_app && !shipped->map_id.size && !shipped->provenance.is_confirmed;
+    return is_app_weaker && !of_mapping.objection.size ? shipped->provenance : of_mapping;
+}
+
 static void apply_mappings(const struct group *group, struct slice doubt) {
     struct report *report = group->resolver->report;
     bool is_one = group->chosen.count == 1 || group->map_id.size;
@@ -105,14 +117,17 @@ static void apply_mappings(const struct group *group, struct slice doubt) {
             ? slice_of("the mapping gives several sources for this line, or the frame has no line to tell them apart")
             : list_documents(report, "nothing in the log tells these mappings apart", group->chosen.items,
                              group->chosen.count);
+    struct provenance provenance = provenance_of_mappings(group, &group->chosen);
+    provenance.is_confirmed &= doubt.size == 0;
     for (size_t i = 0; i < (is_one ? 1 : group->chosen.count); i++) {
-        struct retracer retracer = {group->resolver, group->chosen.items[i], is_verified(group), {0}};
+        struct retracer retracer = {group->resolver, group->chosen.items[i], is_chosen_by_id(group), {0}};
         for (size_t j = 0; j < group->frames.count; j++)
             add_mapped_outcomes(&retracer, &group->frames.items[j]);
     }
     for (size_t i = 0; i < group->frames.count; i++) {
         struct frame *frame = group->frames.items[i].frame;
         frame_settle(report, frame, ambiguity, doubt);
+        frame_weigh(report, frame, provenance_of_frame(provenance, &group->frames.items[i]));
         mark_ownership(group->resolver, frame);
         struct module *module = is_one ? frame_join_document(report, frame, group->chosen.items[0])
                                        : frame_join_module(report, frame, slice_of(MAPPING_NAME), NO_SLICE);
@@ -159,7 +174,7 @@ static void leave_as_printed(const struct group *group, bool may_be_release) {
 static void resolve_group(struct group *group) {
     struct report *report = group->resolver->report;
     struct score score = choose_mappings(group);
-    bool is_obfuscated = is_verified(group) || score.renames || shows_obfuscation(&group->frames);
+    bool is_obfuscated = is_chosen_by_id(group) || score.renames || shows_obfuscation(&group->frames);
     bool was_named = group->chosen.count == 1 && group->chosen.items[0]->was_named;
     bool has_faults = score.misfits + score.strangers > 0;
     /* A project keeps its release's mapping while its debug build crashes. */
@@ -167,7 +182,7 @@ static void resolve_group(struct group *group) {
         leave_as_printed(group, score.explained && !score.misfits && !shows_original_name(group));
     } else if (group->chosen.count == 0) {
         leave_obfuscated(group, why_no_mapping(group));
-    } else if (is_verified(group) || score.misfits == 0) {
+    } else if (is_chosen_by_id(group) || score.misfits == 0) {
         apply_mappings(group, slice_of(is_obfuscated || was_named
                                            ? ""
                                            : "nothing shows that this log is of the build that the mapping is for"));
@@ -223,6 +238,16 @@ static struct slice agreed_map_id(const struct group *group, const struct docume
     return agreed;
 }
 
+static struct provenance provenance_of_carriers(const struct group *group, const struct documents *apps) {
+    struct report *report = group->resolver->report;
+    document_list carriers = {0};
+    for (size_t i = 0; i < apps->found.count; i++)
+        if ((group->is_id_a_guess || apps->found.items[i]->was_named) &&
+            slice_equal(map_id_of_app(report, apps->found.items[i]), group->map_id))
+            ARENA_PUSH(&report->arena, &carriers, apps->found.items[i]);
+    return documents_provenance(apps, carriers.items, carriers.count);
+}
+
 /*
  * R8 marks an app with its mapping's ID. An app that the user named decides, and so does the stored app of the log's
  * version against stored mappings of no version. One that was merely found may only narrow.
@@ -239,8 +264,10 @@ static void ask_the_apps(struct group *group, const struct documents *apps) {
         return;
     group->map_id = agreed_map_id(group, apps, any_named, decides);
     group->is_id_a_guess = !any_named;
-    if (group->map_id.size)
-        find_mappings(group);
+    if (!group->map_id.size)
+        return;
+    group->of_id = provenance_of_carriers(group, apps);
+    find_mappings(group);
 }
 
 /* Takes the frames with the first ID out of `rest`, and those with none unless another ID may serve them better. */
@@ -255,6 +282,9 @@ static struct group take_group(const struct resolver *resolver, shipped_list *re
     size_t kept = 0;
     for (size_t i = 0; i < rest->count; i++) {
         struct slice id = rest->items[i].map_id;
+        if (id.size && slice_equal(id, group.map_id) && !group.of_id.is_confirmed)
+            group.of_id =
+                rest->items[i].is_from_app ? rest->items[i].provenance : (struct provenance){.is_confirmed = true};
         if (id.size ? slice_equal(id, group.map_id) : group.documents.found.count || !has_other_id)
             ARENA_PUSH(&resolver->report->arena, &group.frames, rest->items[i]);
         else
@@ -300,6 +330,15 @@ static void doubt_lost_names(struct report *report) {
                             slice_of("the method's name is lost, as on a web page, and was taken to be <init>"));
 }
 
+/* No frame and no module can carry the doubt here. */
+static void restore_mentions_alone(const struct group *group) {
+    struct report *report = group->resolver->report;
+    document_list found = {.items = group->documents.found.items, .count = group->documents.found.count};
+    if (restore_mentions(report, found.items, found.count) && !provenance_of_mappings(group, &found).is_confirmed)
+        report_remark(report, list_documents(report, "unverified: the names in exceptions and locks come from",
+                                             found.items, found.count));
+}
+
 bool resolve_java(const struct resolver *resolver) {
     struct documents apps = {0};
     shipped_list frames = collect_shipped_frames(resolver);
@@ -318,7 +357,7 @@ bool resolve_java(const struct resolver *resolver) {
         if (group.frames.count)
             resolve_group(&group);
         else if (documents_are_current(&group.documents))
-            restore_mentions(resolver->report, group.documents.found.items, group.documents.found.count);
+            restore_mentions_alone(&group);
         is_current &= documents_are_current(&group.documents);
         note_set_aside(resolver->report, &group.documents);
         documents_release(&group.documents);

@@ -73,7 +73,7 @@ static void add_answer(struct retracer *retracer, const struct shipped_frame *sh
                        const struct r8_answer *answer) {
     struct report *report = retracer->resolver->report;
     const struct r8_query *query = &shipped->places.items[index].query;
-    bool misfits = is_misfit(query, answer) && !(retracer->is_verified && answer->fit == R8_UNKNOWN_METHOD);
+    bool misfits = is_misfit(query, answer) && !(retracer->is_chosen_by_id && answer->fit == R8_UNKNOWN_METHOD);
     if (answer->fit == R8_UNKNOWN_CLASS) {
         struct outcome unmapped = {.status = STATUS_UNMAPPED, .reason = slice_of("the mapping has no such class")};
         frame_add_outcome(report, shipped->frame, misfits ? unmapped : as_shipped(retracer->resolver, shipped, index));
@@ -113,5 +113,6 @@ void take_as_shipped(const struct resolver *resolver, const struct shipped_frame
     for (size_t i = 0; i < shipped->places.count; i++)
         frame_add_outcome(resolver->report, frame, as_shipped(resolver, shipped, i));
     frame_settle(resolver->report, frame, slice_of("several overloads fit this offset"), doubt);
+    frame_weigh(resolver->report, frame, shipped->provenance);
     frame->is_as_printed = frame->kind == FRAME_JAVA || (frame->source.count && !frame->source.frames[0].file.size);
 }

@@ -8,7 +8,7 @@
 struct retracer {
     const struct resolver *resolver;
     const struct document *mapping;
-    bool is_verified; /* by its ID */
+    bool is_chosen_by_id;
     struct r8_carry carry;
 };
 

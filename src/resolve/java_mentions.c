@@ -18,7 +18,8 @@ static bool reads_the_same(const struct mention *a, const struct mention *b) {
     return slice_equal(a->thrown, b->thrown) && slice_equal(a->rest, b->rest);
 }
 
-void restore_mentions(struct report *report, struct document *const *mappings, size_t count) {
+bool restore_mentions(struct report *report, struct document *const *mappings, size_t count) {
+    bool has_changed = false;
     for (size_t i = 0; i < report->mentions.count && count; i++) {
         struct mention *mention = report->mentions.items[i];
         if (!mention->is_certain || mention->is_restored)
@@ -31,5 +32,7 @@ void restore_mentions(struct report *report, struct document *const *mappings, s
         }
         if (restored.is_restored)
             *mention = restored;
+        has_changed |= restored.is_restored;
     }
+    return has_changed;
 }

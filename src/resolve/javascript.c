@@ -56,6 +56,7 @@ static void resolve_frame(const struct resolver *resolver, const struct map_choi
         frame_add_outcome(report, frame, look_up(resolver, choice->maps.items[i]->js_map, frame));
     frame_join_document(report, frame, choice->maps.items[0]);
     frame_settle(report, frame, ambiguity, NO_SLICE);
+    frame_weigh(report, frame, choice->provenance);
     if (frame->source.count)
         frame->in_app &= !is_dependency(frame->source.frames[0].file);
     else if (frame->status == STATUS_UNMAPPED)
@@ -89,7 +90,6 @@ static void resolve_script(const struct resolver *resolver, struct script_maps *
     struct module *module = script->frames.items[0]->module;
     if (!module)
         return;
-    module->is_update |= script_is_update(script);
     if (choice.is_confirmed)
         module->matched_by = MATCHED_BY_MAP_ID;
     if (choice.note.size && !module->note.size)
@@ -129,6 +129,8 @@ static script_list sort_into_scripts(const struct resolver *resolver, struct tab
 bool resolve_javascript(const struct resolver *resolver) {
     struct script_maps maps = {.resolver = resolver};
     script_list scripts = sort_into_scripts(resolver, &maps.script_names);
+    for (size_t i = 0; i < scripts.count; i++)
+        maps.has_update |= script_is_update(scripts.items[i]);
     for (size_t i = 0; i < scripts.count && !resolver->report->arena.failed; i++)
         resolve_script(resolver, &maps, scripts.items[i]);
     return script_maps_close(&maps);

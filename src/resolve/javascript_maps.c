@@ -233,7 +233,7 @@ static void close_documents(struct script_maps *maps, struct documents *document
 }
 
 static void find_maps(const struct script_maps *maps, struct slice script_name, struct documents *documents) {
-    struct document_query query = {.kind = DOCUMENT_JS_MAP, .script = script_name};
+    struct document_query query = {.kind = DOCUMENT_JS_MAP, .script = script_name, .is_update = maps->has_update};
     symbols_find_documents(maps->resolver->symbols, maps->resolver->report, query, documents);
 }
 
@@ -258,7 +258,10 @@ struct map_choice script_choose_maps(struct script_maps *maps, const struct scri
     if (tries_all)
         add_candidates(maps, &maps->all, &distinct, &candidates);
     struct map_choice choice = choose(report, &candidates, &distinct);
-    bool is_explained = maps->by_name.damage.size || maps->by_name.passed_over.size;
+    choice.provenance = choice.is_confirmed ? (struct provenance){.is_confirmed = true}
+                                            : documents_provenance(tries_all ? &maps->all : &maps->by_name,
+                                                                   choice.maps.items, choice.maps.count);
+    bool is_explained = maps->by_name.damage.size || maps->by_name.passed_over.size || maps->by_name.refusal.size;
     choice.searched = tries_all && !is_explained ? &maps->all : &maps->by_name;
     return choice;
 }

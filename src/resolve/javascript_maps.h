@@ -15,6 +15,7 @@ struct script {
 struct script_maps {
     const struct resolver *resolver;
     struct table script_names; /* of all the report's scripts; the caller fills it */
+    bool has_update;           /* among them; the caller sets it */
 
     struct slice sought; /* the script's name that `by_name` was found for */
     struct documents by_name, all;
@@ -26,6 +27,7 @@ struct map_choice {
     bool is_confirmed;    /* by the debug ID */
     struct slice note;    /* how they were chosen, unless plainly by name */
     struct slice refusal; /* if there are none: why the likeliest is another script's or another build's */
+    struct provenance provenance;
     const struct documents *searched;
 };
 

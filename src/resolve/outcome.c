@@ -59,6 +59,11 @@ void frame_settle(struct report *report, struct frame *frame, struct slice ambig
     frame_add_doubt(report, frame, doubt);
 }
 
+void frame_weigh(struct report *report, struct frame *frame, struct provenance provenance) {
+    frame->is_verified = provenance.is_confirmed;
+    frame_add_doubt(report, frame, provenance.objection);
+}
+
 void frame_take_as_printed(const struct resolver *resolver, struct frame *frame) {
     const struct printed_place *place = &frame->place;
     struct source_frame source = {place->function, place->file, place->line, place->column, NO_SLICE, NO_SLICE};
@@ -101,9 +106,9 @@ void frame_lacks_file(const struct resolver *resolver, struct frame *frame, cons
                       struct slice name, struct slice wanted, const char *advice) {
     struct report *report = resolver->report;
     struct module *module = frame_join_module(report, frame, name, NO_SLICE);
-    if (documents->passed_over.size && !documents->damage.size) {
+    if ((documents->refusal.size || documents->passed_over.size) && !documents->damage.size) {
         frame->status = STATUS_MISMATCH;
-        frame->reason = documents->passed_over;
+        frame->reason = documents->refusal.size ? documents->refusal : documents->passed_over;
         if (module)
             module->advice = slice_of(STORE_ADVICE);
         return;
@@ -144,22 +149,13 @@ void module_add_note(struct report *report, struct module *module, struct slice 
 }
 
 void note_set_aside(struct report *report, const struct documents *documents) {
-    if (!documents->set_aside.size)
+    if (!documents->refusal.size)
         return;
-    struct slice note =
-        arena_printf(&report->arena, "%s was set aside, as its project seems to be at another version than the log's",
-                     documents->set_aside.data);
-    bool is_told = false;
-    for (size_t i = 0; i < report->modules.count; i++) {
-        for (size_t j = 0; j < documents->found.count; j++) {
-            if (!slice_equal(report->modules.items[i]->symbols_path, documents->found.items[j]->path))
-                continue;
-            module_add_note(report, report->modules.items[i], note);
-            is_told = true;
-        }
-    }
-    if (!is_told)
-        report_remark(report, note);
+    struct slice note = arena_printf(&report->arena, "a file was set aside: %.*s", SLICE_ARG(documents->refusal));
+    for (size_t i = 0; i < report->modules.count; i++)
+        for (size_t j = 0; j < documents->found.count; j++)
+            if (slice_equal(report->modules.items[i]->symbols_path, documents->found.items[j]->path))
+                module_add_note(report, report->modules.items[i], note);
 }
 
 struct slice places_searched(const struct resolver *resolver) {

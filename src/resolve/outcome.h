@@ -27,6 +27,9 @@ void frame_add_doubt(struct report *report, struct frame *frame, struct slice do
 /* After the last answer. `ambiguity` is the reason if they differ. `doubt` may be empty. */
 void frame_settle(struct report *report, struct frame *frame, struct slice ambiguity, struct slice doubt);
 
+/* After that: verifies the frame if its file is confirmed, and doubts it if something speaks against the file. */
+void frame_weigh(struct report *report, struct frame *frame, struct provenance provenance);
+
 /* The log's own words are the answer: the script is the platform's, or the device has translated it. */
 void frame_take_as_printed(const struct resolver *resolver, struct frame *frame);
 
@@ -36,7 +39,7 @@ struct module *frame_join_module(struct report *report, struct frame *frame, str
 /* The same, for a file that answers for the frame. */
 struct module *frame_join_document(struct report *report, struct frame *frame, const struct document *document);
 
-/* Leaves a frame raw for want of a file: a damaged one if `documents` met one, else `wanted` was found nowhere. */
+/* Leaves a frame raw for want of a file: `documents` met a damaged or a wrong one, or `wanted` was found nowhere. */
 void frame_lacks_file(const struct resolver *resolver, struct frame *frame, const struct documents *documents,
                       struct slice name, struct slice wanted, const char *advice);
 
@@ -56,7 +59,7 @@ document_list best_ranked(struct report *report, const ranked_list *ranked);
 /* Adds a sentence to the module's note, once. */
 void module_add_note(struct report *report, struct module *module, struct slice note);
 
-/* Tells of a file that was set aside: under the modules that the found ones answer for, or else in a remark. */
+/* Tells of a file that was set aside, under the modules that the found ones answer for. */
 void note_set_aside(struct report *report, const struct documents *documents);
 
 /* " in PLACE, PLACE", the places that were searched, or that there are none. */

@@ -93,6 +93,9 @@ static const char *const system_names[] = {"libc.so",
                                            "boot.oat",
                                            "boot-",
                                            "appspawn",
+                                           "memfd:",
+                                           "jit-cache",
+                                           "jit-zygote-cache",
                                            NULL};
 
 bool is_app_name(const struct resolver *resolver, struct slice name, bool by_default) {

@@ -16,7 +16,7 @@ static bool has_any(const struct report *report, unsigned kinds) {
 void frame_forget_answer(struct frame *frame) {
     frame->status = STATUS_MISSING;
     frame->reason = slice_of("its symbol file kept changing while it was read");
-    frame->has_address = frame->is_as_printed = false;
+    frame->has_address = frame->is_as_printed = frame->is_verified = frame->is_generated = false;
     frame->source = (struct source_chain){0};
     frame->alternatives.count = 0;
     if (frame->kind != FRAME_NATIVE)
@@ -65,17 +65,6 @@ static void offer_releases(struct report *report) {
     }
 }
 
-static void mark_verified(struct report *report) {
-    for (size_t i = 0; i < report->modules.count; i++) {
-        struct module *module = report->modules.items[i];
-        module->is_verified |= module->matched_by != MATCHED_BY_NOTHING && module->matched_by != MATCHED_BY_NAME;
-    }
-    for (size_t i = 0; i < report->frames.count; i++) {
-        struct frame *frame = report->frames.items[i];
-        frame->is_verified = frame->module ? frame->module->is_verified : frame->status == STATUS_RESOLVED;
-    }
-}
-
 bool resolve_report(struct report *report, struct unstack_symbols *symbols, const struct unstack_options *options,
                     struct unstack_error *error) {
     struct resolver resolver = {report, symbols, options};
@@ -87,8 +76,7 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
     resolve_managed(&resolver, 1 << FRAME_JS, resolve_javascript);
     resolve_managed(&resolver, 1 << FRAME_JAVA | 1 << FRAME_DEX, resolve_java);
     if (!report->arena.failed)
-        doubt_unverified_files(&resolver);
-    mark_verified(report);
+        verify_answers(&resolver);
     name_by_exceptions(report);
     offer_releases(report);
     if (!report->arena.failed)

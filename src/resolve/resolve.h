@@ -39,14 +39,9 @@ bool is_app_file(const struct resolver *resolver, struct slice path, struct slic
 
 bool is_system_file(struct slice path);
 
-/* These three are in provenance.c. Each path is that of a symbol file. */
+/* These two are in verify.c. The path is that of a symbol file. */
 bool is_in_store(const struct resolver *resolver, struct slice path);
-
-/* The app of the project or archive that holds the file, if the log is of another; else nothing. */
-struct slice other_package_of(const struct resolver *resolver, struct slice path);
-
-/* Makes approximate what a file without an ID answered, where something speaks against that file. */
-void doubt_unverified_files(const struct resolver *resolver);
+void verify_answers(const struct resolver *resolver);
 
 /* The path for people; see `short_file`. */
 struct slice shorten_source_path(const struct resolver *resolver, struct slice path);

@@ -17,6 +17,8 @@ struct shipped_frame {
     ARRAY_OF(struct shipped_place) places; /* several where overloads fit; none if the frame is settled already */
     struct slice map_id;                   /* of the mapping that it needs, if that is known */
     struct slice why_no_line;              /* for a DEX frame that has none */
+    bool is_from_app;                      /* a DEX file gave the places */
+    struct provenance provenance;          /* of that file */
     bool is_foreign;                       /* of the platform or another app, so that no mapping of ours applies */
 };
 
@@ -37,7 +39,7 @@ bool is_app_class(const struct resolver *resolver, struct slice name);
 bool is_short_name(struct slice name);
 bool shows_obfuscation(const shipped_list *frames);
 
-/* Restores the exceptions and locks beside the frames, wherever all the mappings agree. In java_mentions.c. */
-void restore_mentions(struct report *report, struct document *const *mappings, size_t count);
+/* Restores the exceptions and locks beside the frames, wherever all the mappings agree; false if none changed. */
+bool restore_mentions(struct report *report, struct document *const *mappings, size_t count);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "formats/manifest/manifest.h"
 #include "formats/paths.h"
 #include "resolve/resolve.h"
 #include "symbols/symbols.h"
@@ -54,9 +55,61 @@ static bool note_failure(const struct resolver *resolver, const struct unstack_e
     return false;
 }
 
+/* Nothing if there is no such file. */
+static struct slice real_path_of(const struct resolver *resolver, const char *path) {
+    struct buffer real = {0};
+    struct unstack_error error;
+    if (!file_real_path(path, &real, &error))
+        note_failure(resolver, &error);
+    return arena_take(&resolver->report->arena, &real);
+}
+
+/* A stray CMakeLists.txt must not make a project of the user's home, or of what holds it. */
+static bool is_too_wide(const struct resolver *resolver, struct slice folder) {
+    struct buffer home = {0};
+    struct slice below, real = folder_of_home(&home) ? real_path_of(resolver, buffer_text(&home)) : NO_SLICE;
+    resolver->report->arena.failed |= home.failed;
+    buffer_free(&home);
+    return slice_equal(real, folder) || path_is_within(real, folder, &below);
+}
+
+static bool is_project_root(const struct resolver *resolver, struct slice folder) {
+    for (const char *const *sign = project_signs; *sign; sign++)
+        if (file_exists(arena_printf(&resolver->report->arena, "%.*s/%s", SLICE_ARG(folder), *sign).data))
+            return true;
+    return false;
+}
+
+static bool is_in_project_around(const struct resolver *resolver, struct slice real, struct slice root) {
+    struct slice below, folder = real_path_of(resolver, root.data);
+    while (slice_contains(folder, "/") && (folder = slice_before_last(folder, "/")).size)
+        if (path_is_within(real, folder, &below) && is_project_root(resolver, folder))
+            return !is_too_wide(resolver, folder);
+    return false;
+}
+
+/*
+ * A map or DWARF may name any file, and a quotation ends up in a tracker. So it must lie beneath a folder that the user
+ * gave, or in the project around what they gave, wherever its links lead.
+ */
+static bool may_quote(const struct resolver *resolver, struct slice real) {
+    const struct unstack_symbols *symbols = resolver->symbols;
+    struct slice below;
+    if (real.size == 0 || slice_starts(path_name(real), "."))
+        return false;
+    for (size_t i = 0; i < symbols->folders.count; i++)
+        if (path_is_within(real, symbols->folders.items[i], &below))
+            return true;
+    for (size_t i = 0; i < symbols->roots.count && !symbols->is_confined; i++)
+        if (is_in_project_around(resolver, real, symbols->roots.items[i]))
+            return true;
+    return false;
+}
+
 static bool try_file(const struct resolver *resolver, const char *path, struct mapped_file *file) {
     struct unstack_error error;
-    return file_map(path, file, &error) || note_failure(resolver, &error);
+    struct slice real = file_exists(path) ? real_path_of(resolver, path) : NO_SLICE;
+    return may_quote(resolver, real) && (file_map(real.data, file, &error) || note_failure(resolver, &error));
 }
 
 /* The nearest file at `relative` from a folder above the file `start`. */

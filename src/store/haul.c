@@ -58,11 +58,6 @@ static bool is_needed(struct haul *haul, const struct document *document, struct
 static void keep_document(struct haul *haul, struct document *document) {
     struct arena *arena = &haul->writer->arena;
     struct unstack_error told_when_decoding;
-    if (document->alteration.size) {
-        writer_remark(haul->writer, true, "%s %.*s, so it is not kept", document->path.data,
-                      SLICE_ARG(document->alteration));
-        return;
-    }
     struct hauled item = {.file = {.kind = document->kind,
                                    .map_id = document->map_id,
                                    .sha256 = digest_of(arena, document->storage.bytes),

@@ -206,6 +206,7 @@ void catalog_free(struct catalog *catalog) {
         free(catalog->by_role[FILE_ARCHIVE].items[i]->unpacked);
     table_free(&catalog->by_stem);
     table_free(&catalog->by_name);
+    table_free(&catalog->built_apps);
     table_free(&catalog->stored_by_path);
     table_free(&catalog->filed_from_stores);
     arena_free(&catalog->arena);

@@ -34,7 +34,10 @@ struct listed_file {
     bool is_sniffed; /* for managed code */
     enum document_kind kind;
     struct slice map_id;
-    struct app_identity *app; /* see project_version.h; NULL until it is asked for */
+    /* Of an APK or the like, once built_apps.c has asked. */
+    struct app_identity *app;
+    bool is_marker_read;
+    struct slice marked_map_id;
     /* Why it cannot be used as a library, and as a document; each names the file. A log can ask for it as either. */
     struct slice problem, document_problem;
 
@@ -62,6 +65,8 @@ struct catalog {
     bool has_releases;
     release_list releases;
     struct table stored_by_path, filed_from_stores; /* of listed_file, by path */
+
+    struct table built_apps; /* see built_apps.h */
 
     uint64_t made_ns, cost_ns;
 };

@@ -1,6 +1,5 @@
 #include "symbols/document_search.h"
 
-#include "symbols/project_version.h"
 #include "symbols/stored_files.h"
 #include "symbols/symbols.h"
 
@@ -53,13 +52,30 @@ static void probe(const struct search *search, struct listed_file *file) {
     catalog->cost_ns += clock_ns() - start;
 }
 
-static void open_document(struct search *search, struct listed_file *file) {
+static void refuse(const struct search *search, struct slice reason) {
+    if (!search->documents->refusal.size)
+        search->documents->refusal = reason;
+}
+
+static void keep_document(const struct search *search, struct listed_file *file, struct document *document,
+                          struct provenance provenance) {
+    struct arena *arena = &search->report->arena;
+    if (document->alteration.size) {
+        struct slice reason = arena_printf(arena, "%s %.*s, so it is not used", file->path.data, SLICE_ARG(document->alteration));
+        refuse(search, listed_file_tell_problem(file, reason, search->report));
+    } else if (ARENA_PUSH(arena, &search->documents->provenances, provenance) &&
+               ARENA_PUSH(arena, &search->documents->found, document)) {
+        return;
+    }
+    document_release(document);
+}
+
+static void open_document(struct search *search, struct listed_file *file, struct provenance provenance) {
     struct unstack_error error;
     if (!file->document_problem.size) {
         struct document *document = symbols_open_document(search->symbols, file, &error);
         if (document) {
-            if (!ARENA_PUSH(&search->report->arena, &search->documents->found, document))
-                document_release(document);
+            keep_document(search, file, document, provenance);
             return;
         }
         /* The listing has told of a damaged archive already. */
@@ -70,10 +86,18 @@ static void open_document(struct search *search, struct listed_file *file) {
     search->documents->damage = listed_file_tell_problem(file, file->document_problem, search->report);
 }
 
-/* A project that has moved on is no rival of the log's own release. One that has kept the version may be. */
-static bool is_set_aside(const struct search *search, struct listed_file *file) {
-    return search->is_version_stored && !file->release.size && !listed_file_on_disk(file)->was_named &&
-           project_is_at_other_version(search->symbols->catalog, file, search->report);
+/* A project that may have moved on is no rival of the log's own release. One that has kept the version is. */
+static void weigh_and_open(struct search *search, struct listed_file *file) {
+    bool is_arkts = file->kind == DOCUMENT_ARK_MAP || file->kind == DOCUMENT_NAME_CACHE;
+    struct provenance_query query = {file->path, file->map_id, file->was_named, is_arkts};
+    struct provenance provenance = {0};
+    if (!search->query.is_update || (file->release.size && search->report->chosen_release.size))
+        provenance = provenance_of(search->symbols, search->report, query);
+    bool yields = provenance.is_other_version && search->is_version_stored && !listed_file_on_disk(file)->was_named;
+    if (provenance.is_refuted || yields)
+        refuse(search, provenance.objection);
+    else
+        open_document(search, file, provenance);
 }
 
 static void consider(struct search *search, struct listed_file *file) {
@@ -84,17 +108,14 @@ static void consider(struct search *search, struct listed_file *file) {
     probe(search, file);
     if (file->kind != search->query.kind)
         return;
-    if (is_set_aside(search, file)) {
-        if (!search->documents->set_aside.size)
-            search->documents->set_aside = arena_copy(arena, file->path);
-        return;
+    if (!search->query.map_id.size) {
+        weigh_and_open(search, file);
+    } else if (slice_equal(search->query.map_id, file->map_id)) {
+        open_document(search, file, (struct provenance){0});
+    } else {
+        struct other_mapping other = {arena_copy(arena, file->path), arena_copy(arena, file->map_id)};
+        ARENA_PUSH(arena, &search->documents->others, other);
     }
-    if (!search->query.map_id.size || slice_equal(search->query.map_id, file->map_id)) {
-        open_document(search, file);
-        return;
-    }
-    struct other_mapping other = {arena_copy(arena, file->path), arena_copy(arena, file->map_id)};
-    ARENA_PUSH(arena, &search->documents->others, other);
 }
 
 static void consider_all(struct search *search, const file_list *files) {
@@ -137,8 +158,7 @@ static void consider_found(struct search *search) {
     else
         consider_all(search, &catalog->by_role[usual_role[kind]]);
     /* Each module has a map of one name, so people who gather them rename some. */
-    if ((search->documents->found.count || search->documents->set_aside.size) && kind != DOCUMENT_ARK_MAP &&
-        !search->query.wants_all)
+    if (search->documents->found.count && kind != DOCUMENT_ARK_MAP && !search->query.wants_all)
         return;
     if (kind != DOCUMENT_JS_MAP && kind != DOCUMENT_ARK_MAP)
         consider_by_content(search, &catalog->by_role[last_resort[kind]]);
@@ -180,6 +200,22 @@ void symbols_find_documents(struct unstack_symbols *symbols, struct report *repo
     }
     report->arena.failed |= symbols->catalog && symbols->catalog->arena.failed;
     lock_release(&symbols->lock);
+}
+
+struct provenance documents_provenance(const struct documents *documents, struct document *const *used, size_t count) {
+    struct provenance best = {0};
+    bool has_any = false;
+    for (size_t i = 0; i < documents->found.count; i++) {
+        struct provenance one = documents->provenances.items[i];
+        for (size_t j = 0; j < count; j++) {
+            if (used[j] != documents->found.items[i])
+                continue;
+            if (!has_any || one.is_confirmed || (best.objection.size && !one.objection.size))
+                best = one;
+            has_any = true;
+        }
+    }
+    return best;
 }
 
 bool documents_are_current(const struct documents *documents) {

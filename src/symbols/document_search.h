@@ -4,12 +4,13 @@
 
 #include "report/report.h"
 #include "symbols/document.h"
-#include "unstack/unstack.h"
+#include "symbols/provenance.h"
 
 struct document_query {
     enum document_kind kind;
     struct slice map_id; /* for mappings: only those with this ID, if it is given */
     struct slice script; /* for JavaScript maps: the name of the file that ran; empty for all */
+    bool is_update;      /* the app downloaded the script, so the app's version says nothing of its map */
     bool wants_all;      /* those of unusual names too, even where one has the usual name */
 };
 
@@ -20,10 +21,11 @@ struct other_mapping {
 
 struct documents {
     ARRAY_OF(struct document *) found;
+    ARRAY_OF(struct provenance) provenances; /* of each found one, unless the query has a map ID */
     ARRAY_OF(struct other_mapping) others;
     struct slice damage;      /* of a file that should have been one */
     struct slice passed_over; /* if none was found: why the stores' other releases do not answer */
-    struct slice set_aside;   /* the first file that yielded to a store, for its project is at another version */
+    struct slice refusal;     /* why the first file that the evidence contradicts was set aside */
     size_t named_releases;    /* if all are of stored releases that the log or the user names: how many */
 };
 
@@ -34,6 +36,9 @@ struct documents {
  */
 void symbols_find_documents(struct unstack_symbols *symbols, struct report *report, struct document_query query,
                             struct documents *documents);
+
+/* The best that can be said of those files in `used` that were found here. They give the same answer. */
+struct provenance documents_provenance(const struct documents *documents, struct document *const *used, size_t count);
 
 bool documents_are_current(const struct documents *documents);
 void documents_release(struct documents *documents);

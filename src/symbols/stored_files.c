@@ -1,6 +1,7 @@
 #include "symbols/stored_files.h"
 
-#include "base/scan.h"
+#include "base/os_paths.h"
+#include "symbols/provenance.h"
 
 enum { MOST_RELEASES_NAMED = 8 };
 
@@ -77,25 +78,6 @@ bool stores_have_release(struct catalog *catalog, struct slice name) {
 
 enum release_fit { FIT_OTHER_APP, FIT_OTHER_VERSION, FIT_POSSIBLE, FIT_NAMED };
 
-/* A log gives "2.1", "21" or "2.1 (21)". */
-static enum release_fit fit_of_version(const struct app_identity *app, struct slice version) {
-    struct slice name = slice_trim(slice_before_last(version, "("));
-    struct slice digits = slice_contains(version, "(") ? slice_before(slice_after_last(version, "("), ")") : version;
-    uint64_t code = 0;
-    bool has_codes = scan_decimal(&digits, &code) && !digits.size && app->version_code;
-    if (slice_equal(version, app->version) || (has_codes && code == app->version_code && !slice_contains(version, "(")))
-        return FIT_NAMED;
-    if (has_codes && slice_contains(version, "(") && code != app->version_code)
-        return FIT_OTHER_VERSION;
-    if (app->version.size)
-        return slice_equal(name, app->version) ? FIT_NAMED : FIT_OTHER_VERSION;
-    return has_codes && code == app->version_code ? FIT_NAMED : FIT_POSSIBLE;
-}
-
-bool app_is_of_other_version(const struct app_identity *app, struct slice version) {
-    return fit_of_version(app, version) == FIT_OTHER_VERSION;
-}
-
 static bool has_package(const release_list *releases, struct slice package) {
     for (size_t i = 0; i < releases->count; i++)
         if (slice_equal(releases->items[i]->app.package, package))
@@ -115,7 +97,48 @@ static enum release_fit fit_of(const struct release *release, const struct repor
         return FIT_OTHER_APP;
     if (report->chosen_release.size)
         return FIT_OTHER_VERSION;
-    return report->version.size ? fit_of_version(app, report->version) : FIT_POSSIBLE;
+    enum version_fit fit = version_fit_of(app, report);
+    return fit == VERSION_SAME ? FIT_NAMED : fit == VERSION_OTHER ? FIT_OTHER_VERSION : FIT_POSSIBLE;
+}
+
+bool stores_hold(const struct catalog *catalog, struct slice path) {
+    struct slice below;
+    for (size_t i = 0; i < catalog->stores.count; i++) {
+        struct slice store = catalog->stores.items[i];
+        if (path_is_within(path, slice_first(store, store.size - slice_ends(store, "/")), &below))
+            return true;
+    }
+    return false;
+}
+
+static bool is_logged_release(const struct release *release, const struct report *report) {
+    const struct app_identity *app = &release->app;
+    enum version_fit fit = version_fit_of(app, report);
+    bool has_packages = app->package.size && report->package.size;
+    if (has_packages && !slice_equal(app->package, report->package))
+        return false;
+    if (report->chosen_release.size)
+        return fit != VERSION_OTHER && release_is_called(release, report->chosen_release);
+    return has_packages && fit == VERSION_SAME;
+}
+
+static bool release_has_file(const struct release *release, struct slice path) {
+    /* ".../9f/3c...", and whatever follows the ID */
+    struct slice head = path_name(path_folder(path)), tail = slice_before(path_name(path), ".");
+    for (size_t i = 0; i < release->libraries.count; i++) {
+        struct slice id = release->libraries.items[i].id_hex;
+        if (slice_has_prefix(id, head) && slice_equal(slice_from(id, head.size), tail))
+            return true;
+    }
+    return slice_has_prefix(path, release->folder);
+}
+
+bool stores_confirm(struct catalog *catalog, const struct report *report, struct slice path) {
+    const release_list *releases = releases_of(catalog);
+    for (size_t i = 0; i < releases->count; i++)
+        if (is_logged_release(releases->items[i], report) && release_has_file(releases->items[i], path))
+            return true;
+    return false;
 }
 
 /* Which of their files */
@@ -212,7 +235,7 @@ static struct slice why_passed_over(struct report *report, const release_list *o
                             SLICE_ARG(report->chosen_release), SLICE_ARG(list));
     return arena_printf(&report->arena,
                         "the log is of version %.*s, and the store has only %.*s; --release overrides that",
-                        SLICE_ARG(report->version), SLICE_ARG(list));
+                        SLICE_ARG(logged_version(report)), SLICE_ARG(list));
 }
 
 static void take_by_release(struct chooser *chooser, const release_list *releases) {

@@ -32,8 +32,10 @@ struct stored_choice stores_choose(struct catalog *catalog, struct report *repor
 /* The libraries within APKs that stores_choose() gave. */
 file_list stores_libraries_in(struct catalog *catalog, struct report *report, const file_list *apps);
 
-/* Whether the app is known not to be of the version that a log gives. */
-bool app_is_of_other_version(const struct app_identity *app, struct slice version);
+bool stores_hold(const struct catalog *catalog, struct slice path);
+
+/* Whether a release that has the stored file is of the log's package and version, or is the user's choice. */
+bool stores_confirm(struct catalog *catalog, const struct report *report, struct slice path);
 
 bool stores_have_release(struct catalog *catalog, struct slice name);
 

@@ -207,11 +207,38 @@ def test_signs_of_a_stale_map(app):
     (frame,) = decode(at(key=KEY.replace("1.0.0", "1.1.0")), app)
     assert frame["status"] == "mismatch" and "1.1.0" in frame["reason"] and "1.0.0" in frame["reason"]
     assert "may be stale" in unstack("-s", app, stdin=at() + at(line=99)).out
-    write(app / "AppScope/app.json5", '{app: {\n  // shown in the store\n  "versionName": "2.4",\n}}')
-    assert "may be stale" not in unstack("-s", app, stdin="Module name:a\nVersion:2.4\n" + at()).out
-    assert (
-        "version 2.3, and the project is at 2.4" in unstack("-s", app, stdin="Module name:a\nVersion:2.3\n" + at()).out
-    )
+
+
+@pytest.mark.parametrize(("name", "line"), [("rerender", 12), ("getEntryName", 15), ("rerender", 7), ("anonymous", 18)])
+def test_what_the_arkui_compiler_adds(app, name, line):
+    log = at() + at(name, line, 14)
+    frame = decode(log, app)[1]
+    assert (frame["status"], frame["generated"], spots([frame])) == ("resolved", True, [(name, CART, None, None)])
+    out = unstack("-s", app, stdin=log).out
+    assert f"at {name} ({CART})  (made by the compiler)" in out and "stale" not in out
+    assert decode(at() + at(name, 99, 14), app)[1]["status"] == "unmapped"
+    assert reports(at("rerender", 12) + at(), app)[0]["first_in_app"]["source"]["function"] == "pay"
+
+
+@pytest.mark.parametrize("breaks", [0, 1])
+def test_a_compact_file_has_no_line_without_a_column(app, breaks):
+    joined = [(10 * n + 1, n + 1, 3) for n in range(45)]
+    lines = {1: joined[:20], 2: joined[20:]} if breaks else {1: joined}
+    write(app / RELEASE / "sourceMaps.map", json.dumps({KEY: entry(lines)}))
+    line = len(lines)
+    blind, placed, undecided = decode(at("z1", line, 1) + at("z1", line, 412) + at("p1", line, line), app)
+    assert (blind["status"], spots([blind])) == ("name-only", [("clear", CART, None, None)])
+    assert (placed["status"], spots([placed])) == ("resolved", [("clear", CART, 42, 3)])
+    assert spots([undecided]) == [("p1", CART, None, None)] and "several names" in undecided["reason"]
+
+
+@pytest.mark.parametrize("log", [at(), f"Stacktrace:\n    at p1 ({CART}:12:5)\n"])
+def test_a_name_that_stays_obfuscated_is_a_doubt(app, log):
+    (app / RELEASE / "obfuscation/nameCache.json").unlink()
+    (frame,) = decode(log, app)
+    assert (frame["status"], spots([frame])) == ("approximate", [("p1", CART, 12, 5)])
+    assert "Next: pass this release's nameCache.json" in unstack("--strict", "-s", app, stdin=log, status=3).out
+    assert decode(log.replace("p1", "pay"), app)[0]["status"] == "resolved"
 
 
 def test_a_jscrash_is_one_report_though_its_hilog_repeats_it(app):

@@ -24,7 +24,7 @@ def hvigor_project(folder, bundle):
 def test_a_map_of_another_app(tmp_path):
     assert statuses(decode(JSCRASH, hvigor_project(tmp_path / "own", "com.example.shop"))) == {"resolved"}
     other = hvigor_project(tmp_path / "other", "com.example.shopping")
-    assert statuses(decode(JSCRASH, other)) == {"approximate"}
+    assert statuses(decode(JSCRASH, other)) == {"mismatch"}
     assert "another app, com.example.shopping" in unstack("--strict", "-s", other, stdin=JSCRASH, status=3).out
 
 
@@ -40,21 +40,21 @@ def test_a_name_cache_of_another_app(tmp_path):
     log = "Module name:com.example.shop\nStacktrace:\n    at d (entry/src/main/ets/model/Cart.ets:9:1)\n"
     for bundle, name in (("com.example.shop", "cost"), ("com.example.notes", "d")):
         assert decode(log, hvigor_project(tmp_path / bundle, bundle))[0]["source"][0]["function"] == name
-        assert ("nameCache.json was not used" in unstack("-s", tmp_path / bundle, stdin=log).err) == (name == "d")
+        assert ("nameCache.json is of another app" in unstack("-s", tmp_path / bundle, stdin=log).out) == (name == "d")
     releases.hap(tmp_path / "com.example.notes", "1.0.0", "com.example.shop")
     assert decode(log, tmp_path / "com.example.notes")[0]["source"][0]["function"] == "cost"
 
 
 @pytest.mark.parametrize(
-    ("process", "is_noted"),
+    ("process", "is_doubted"),
     [("com.example.shop.debug", False), ("com.example.shop:sync", False), ("com.example.player", True)],
 )
-def test_a_process_of_another_name(process, is_noted, tmp_path):
+def test_a_process_of_another_name(process, is_doubted, tmp_path):
     test_java.mapping(tmp_path / "app/build/outputs/mapping/release/mapping.txt")
     write(tmp_path / "app/build/outputs/apk/release/output-metadata.json", '{"applicationId": "com.example.shop"}')
     log = f"FATAL EXCEPTION: main\nProcess: {process}, PID: 7\n{test_java.FRAME}"
-    assert statuses(decode(log, tmp_path)) == {"resolved"}
-    assert ("this file is of the app com.example.shop" in unstack("-s", tmp_path, stdin=log).out) == is_noted
+    assert statuses(decode(log, tmp_path)) == {"approximate" if is_doubted else "resolved"}
+    assert ("is of another app, com.example.shop" in unstack("-s", tmp_path, stdin=log).out) == is_doubted
 
 
 def test_a_stored_mapping_keeps_its_package_without_the_apk(tmp_path):
@@ -80,10 +80,12 @@ def test_another_builds_library_speaks_against_the_mapping_beside_it(tmp_path):
     assert decode(crash(shop.older()) + test_java.FRAME)[-1]["status"] == "resolved"
 
 
-def test_source_under_a_stored_release_is_marked():
-    assert "as it is now" not in unstack("-s", library(), stdin=crash()).out
-    unstack("store", "add", library())
-    assert "long seen = report(value);" in (out := unstack(stdin=crash()).out) and "as it is now" in out
+def test_source_under_a_stored_release_is_marked(tmp_path):
+    sources = ("-s", shop.SOURCE.parent)
+    assert "as it is now" not in unstack("-s", library(), *sources, stdin=crash()).out
+    releases.add(library())
+    out = unstack("-s", "store", *sources, stdin=crash()).out
+    assert "long seen = report(value);" in out and "as it is now" in out
 
 
 def test_an_unsearched_store_is_named(tmp_path):

@@ -52,7 +52,8 @@ def script(folder):
 @pytest.mark.parametrize("kind", [native, java, dex, arkts, script])
 def test_each_kind_of_frame(kind, flags, tmp_path):
     log = kind(tmp_path / "project").encode()
-    fail_each_allocation("--strict" if kind is not java else "decode", *flags, "-s", "project", stdin=log)
+    done = fail_each_allocation("--strict", *flags, "-s", "project", stdin=log, status=3)
+    assert b"unverified" in done.stderr and (b"unresolved" in done.stderr) == (kind is java)
 
 
 FORMS = {

@@ -10,7 +10,18 @@ import pytest
 import shop
 from maps import source_map
 from no_memory import fail_each_allocation
-from releases import ARK_FRAME, JAVA_FRAME, add, hvigor, listed, manifest, mapping_text, prune
+from releases import (
+    ARK_FRAME,
+    JAVA_FRAME,
+    PACKAGE,
+    add,
+    gradle,
+    hvigor,
+    listed,
+    manifest,
+    mapping_text,
+    prune,
+)
 from tools import write
 
 STORE = Path("store")
@@ -59,6 +70,15 @@ def test_the_search_of_an_archive_in_an_archive():
     files = {str(path): path for path in project().rglob("*") if path.is_file()}
     shop.archive(Path("all.zip"), {"inner.zip": shop.archive(Path("inner.zip"), files)})
     assert_all_decoded(fail_each_allocation("-s", "all.zip", stdin=LOG))
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("1.2", b"same app and version"), ("1.1", b"mismatch")])
+def test_weighing_a_projects_version(version, verdict):
+    gradle(Path("android/build"), "1.2", 7, "Cart", "abc1234")
+    hvigor(Path("harmony"), "1.2", 11, "pay")
+    for place, stack in (("android", JAVA_FRAME), ("harmony", ARK_FRAME)):
+        log = f"Package: {PACKAGE} v7 ({version})\n{stack}"
+        assert verdict in fail_each_allocation("-s", place, stdin=log.encode()).stdout
 
 
 def test_decoding_from_a_store():

@@ -299,11 +299,13 @@ def test_a_built_hap_tells_the_version_and_what_is_set_aside_is_named(tmp_path):
     add(android)
     add(harmony)
     gradle(android, "2.1", 21, "New")
-    assert "mapping.txt was set aside" in unstack("-s", android, "-s", STORE, stdin=of_version("2.0")).out
+    assert (
+        "set aside: the log is of version 2.0, and" in unstack("-s", android, "-s", STORE, stdin=of_version("2.0")).out
+    )
     hvigor(harmony, "1.3", 22, "refund")
     log = f"Module name:{PACKAGE}\nVersion:1.2\nStacktrace:\n{ARK_FRAME}"
     releases.hap(tmp_path / "neighbour", "1.2")
-    assert "sourceMaps.map was set aside" in unstack("-s", harmony, "-s", STORE, stdin=log).out
+    assert "sourceMaps.map was built for 1.3 (7)" in unstack("-s", harmony, "-s", STORE, stdin=log).out
     releases.hap(harmony, "1.3")
     assert answers(log, symbols=(harmony, tmp_path / "neighbour", STORE)) == ("resolved", [("pay", 11)])
     releases.hap(harmony, "1.2")
@@ -427,7 +429,7 @@ def test_two_arkts_builds_under_one_version_are_both_kept(tmp_path):
     assert answers(log) == ("ambiguous", [("p1", 22), ("pay", 11)])
     assert "stale" not in unstack("-s", STORE, stdin=log).out
     assert answers(log, "--release", first["id"]) == ("resolved", [("pay", 11)])
-    assert answers(log, "--release", second["id"][:6]) == ("resolved", [("p1", 22)])
+    assert answers(log, "--release", second["id"][:6]) == ("approximate", [("p1", 22)])
     assert answers(log.replace("1.2", "1.3")) == ("resolved", [("refund", 33)])
     assert answers(log.replace("1.2", "1.4")) == ("mismatch", [])
 

@@ -139,6 +139,10 @@ bool folder_make_durable(const char *path, struct unstack_error *error) {
     return true;
 }
 
+bool folder_of_home(struct buffer *path) {
+    return buffer_add_variable(path, L"USERPROFILE") && path->size > 0;
+}
+
 bool folder_of_user_data(struct buffer *path) {
     struct buffer value = {0};
     /* The XDG rules say to ignore a relative path. */

@@ -91,6 +91,7 @@ static bool decode_input(struct job *job, struct unstack_error *error) {
 static void decode(struct job *job) {
     struct unstack_error error;
     job->session.options.omit_summary = job->stack;
+    job->session.remarks_on_doubts = true;
     if (job->stack && job->output)
         decode_into(job, NULL, job->output);
     else if (job->stack)

@@ -2,7 +2,7 @@
 #ifndef FORMATS_MANIFEST_MANIFEST_H
 #define FORMATS_MANIFEST_MANIFEST_H
 
-#include "base/arena.h"
+#include "base/array.h"
 #include "base/error.h"
 
 /* What is not known is empty, or 0. */
@@ -10,6 +10,8 @@ struct app_identity {
     struct slice package, version;
     uint64_t version_code;
 };
+
+typedef ARRAY_OF(struct app_identity) app_identity_list;
 
 static inline bool app_is_known(const struct app_identity *app) {
     return app->package.size || app->version.size || app->version_code;
@@ -27,12 +29,21 @@ bool manifest_of_binary_xml(struct slice xml, struct arena *arena, struct app_id
 
 /* The rest are in project.c. What they cannot read tells nothing, and a lack of memory marks the arena. */
 
+/* The files that mark the root of a project or of a module. NULL ends the list. */
+extern const char *const project_signs[];
+
+#define APP_MANIFEST "AppScope/app.json5"
+#define GRADLE_METADATA "output-metadata.json"
+
 /* Of an app.json5, and of the HarmonyOS project that holds this file, by its AppScope/app.json5. */
 struct app_identity manifest_of_json5(struct slice json5, struct arena *arena);
 struct app_identity manifest_of_project(const char *path, struct arena *arena);
 
 /* The start of the path, up to the nearest folder that has that file; nothing if the path starts inside that. */
 struct slice manifest_project_folder(struct slice path, struct arena *arena);
+
+/* Appends the app of each APK that Gradle's description lists. */
+void manifest_of_gradle_metadata(const char *path, struct arena *arena, app_identity_list *apps);
 
 /* Of a mapping that lies where Gradle wrote it. */
 struct slice manifest_package_of_mapping(struct slice path, struct arena *arena);

@@ -4,7 +4,24 @@
 #include "base/scan.h"
 #include "formats/manifest/manifest.h"
 
-#define APP_MANIFEST "AppScope/app.json5"
+const char *const project_signs[] = {
+    "settings.gradle",
+    "settings.gradle.kts",
+    "build.gradle",
+    "build.gradle.kts",
+    "build-profile.json5",
+    "hvigorfile.ts",
+    APP_MANIFEST,
+    "CMakeLists.txt",
+    "jni/Android.mk",
+    "Android.mk",
+    "pubspec.yaml",
+    "Cargo.toml",
+    "ProjectSettings/ProjectVersion.txt",
+    "android/settings.gradle",
+    "android/settings.gradle.kts",
+    NULL,
+};
 
 static bool is_word_byte(char byte) {
     return is_letter(byte) || is_digit(byte) || byte == '_';
@@ -92,19 +109,33 @@ struct app_identity manifest_of_project(const char *path, struct arena *arena) {
     return app;
 }
 
+void manifest_of_gradle_metadata(const char *path, struct arena *arena, app_identity_list *apps) {
+    struct mapped_file file = {0};
+    struct unstack_error error = {0};
+    struct slice json = NO_SLICE;
+    if (file_map(path, &file, &error))
+        json_parse(file.bytes, &json, &error);
+    struct app_identity app = {.package = json_text_of(arena, json, "applicationId")};
+    size_t known = apps->count;
+    for (struct slice rest = json_member(json, "elements"), element; json_next_item(&rest, &element);) {
+        app.version = json_text_of(arena, element, "versionName");
+        app.version_code = json_count_of(element, "versionCode");
+        ARENA_PUSH(arena, apps, app);
+    }
+    if (apps->count == known && app.package.size)
+        ARENA_PUSH(arena, apps, app);
+    arena->failed |= error.code == UNSTACK_NO_MEMORY;
+    file_unmap(&file);
+}
+
 /* Gradle describes build/outputs/mapping/VARIANT's app in build/outputs/apk/VARIANT. */
 struct slice manifest_package_of_mapping(struct slice path, struct arena *arena) {
     struct slice folder = path_folder(path);
-    if (!slice_is(path_name(path_folder(folder)), "mapping"))
-        return NO_SLICE;
-    struct slice metadata = arena_printf(arena, "%.*s/../../apk/%.*s/output-metadata.json", SLICE_ARG(folder),
-                                         SLICE_ARG(path_name(folder)));
-    struct mapped_file file = {0};
-    struct unstack_error error = {0};
-    struct slice json, package = NO_SLICE;
-    if (file_map(metadata.data, &file, &error) && json_parse(file.bytes, &json, &error))
-        package = json_text_of(arena, json, "applicationId");
-    arena->failed |= error.code == UNSTACK_NO_MEMORY;
-    file_unmap(&file);
-    return package;
+    app_identity_list apps = {0};
+    if (slice_is(path_name(path_folder(folder)), "mapping"))
+        manifest_of_gradle_metadata(
+            arena_printf(arena, "%.*s/../../apk/%.*s/" GRADLE_METADATA, SLICE_ARG(folder), SLICE_ARG(path_name(folder)))
+                .data,
+            arena, &apps);
+    return apps.count ? apps.items[0].package : NO_SLICE;
 }

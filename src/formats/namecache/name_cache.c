@@ -142,7 +142,8 @@ static bool take_range(struct slice *key, uint64_t *first, uint64_t *last) {
 
 static void consider(struct search *search, struct slice key, struct slice obfuscated) {
     uint64_t first = 0, last = 0;
-    bool has_range = take_range(&key, &first, &last), is_named = slice_equal(obfuscated, search->query.name);
+    bool has_range = take_range(&key, &first, &last) && search->query.line;
+    bool is_named = slice_equal(obfuscated, search->query.name);
     struct slice original = slice_contains(key, "#") ? slice_after_last(key, "#") : key;
     if (slice_is(original, "__function"))
         return;

@@ -11,7 +11,7 @@ bool name_cache_open(struct json_index *cache, struct slice json, struct unstack
 
 struct name_query {
     struct slice file; /* the original path */
-    uint32_t line;     /* in that file, from 1 */
+    uint32_t line;     /* in that file, from 1; 0 if it is not known */
     struct slice name; /* as in the frame */
 };
 

@@ -39,6 +39,32 @@ const struct map_segment *source_map_find_nearest(const struct source_map *map, 
     return all[after].line == line ? &all[after] : before ? &all[before - 1] : NULL;
 }
 
+/* How many source lines the segments come to, one after another. */
+static size_t count_source_lines(const struct map_segment *segments, size_t count) {
+    size_t lines = 0;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        if (segments[i].source == NO_SOURCE || segments[i].source_line < next)
+            continue;
+        next = (size_t)segments[i].source_line + 1;
+        lines++;
+    }
+    return lines;
+}
+
+/* A template string keeps its line breaks, so a joined file may have several lines. A sample of its start tells. */
+bool source_map_is_compact_at(const struct source_map *map, const struct map_segment *segment) {
+    enum { SAMPLE = 2048, FEWEST_JOINED = 3 };
+    const struct map_segment *all = map->segments.items;
+    size_t start = segment->line ? count_up_to(map, segment->line - 1, UINT32_MAX) : 0;
+    size_t on_line = count_up_to(map, segment->line, UINT32_MAX) - start;
+    if (count_source_lines(all + start, on_line < SAMPLE ? on_line : SAMPLE) < 2)
+        return false;
+    size_t sampled = map->segments.count < SAMPLE ? map->segments.count : SAMPLE, lines = 1;
+    for (size_t i = 1; i < sampled; i++)
+        lines += all[i].line != all[i - 1].line;
+    return on_line == map->segments.count || count_source_lines(all, sampled) >= FEWEST_JOINED * lines;
+}
+
 const struct map_segment *source_map_end_of_line(const struct source_map *map, const struct map_segment *segment) {
     const struct map_segment *last = segment, *end = map->segments.items + map->segments.count;
     for (const struct map_segment *next = segment; next < end && next->line == segment->line; next++)

@@ -48,6 +48,9 @@ const struct map_segment *source_map_find(const struct source_map *map, uint32_t
  */
 const struct map_segment *source_map_find_nearest(const struct source_map *map, uint32_t line, uint32_t column);
 
+/* Whether the file's lines were joined, as by ArkGuard's -compact, and the segment's line holds several of them. */
+bool source_map_is_compact_at(const struct source_map *map, const struct map_segment *segment);
+
 /* The last segment of the same generated line that stands for the same source line. */
 const struct map_segment *source_map_end_of_line(const struct source_map *map, const struct map_segment *segment);
 
