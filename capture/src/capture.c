@@ -36,10 +36,10 @@ __attribute__((noinline)) int unstack_capture_thread(int tid, unsigned timeout_m
     int saved_errno = errno;
     *stack = (struct unstack_stack){.pcs = stack->pcs, .capacity = stack->capacity, .end = UNSTACK_END_UNREADABLE};
     /* One more, because the clock may be about to tick. */
-    int error = unstack__hold_thread(HOLD_FOR_CAPTURE, tid, unstack__now_ms() + timeout_ms + 1, &ucontext);
+    int error = unstack__hold_thread(tid, unstack__now_ms() + timeout_ms + 1, &ucontext);
     if (!error) {
         unstack__walk_context(ucontext, false, stack);
-        unstack__release_thread(HOLD_FOR_CAPTURE);
+        unstack__release_thread();
     }
     errno = saved_errno;
     return error;
@@ -48,8 +48,8 @@ __attribute__((noinline)) int unstack_capture_thread(int tid, unsigned timeout_m
 static size_t format(const struct unstack_stack *stack, bool in_handler, bool says_why, char *out, size_t size) {
     struct text text = {out, size, 0, NULL};
     int saved_errno = errno;
-    unstack__put_frames(
-        (struct frame_printer){&text, unstack__cache_finder(), in_handler ? NULL : unstack__find_demangler()}, stack);
+    demangler *demangle = in_handler ? NULL : unstack__find_demangler();
+    unstack__put_frames((struct frame_printer){&text, unstack__cache_finder(), demangle, false}, stack);
     if (says_why)
         unstack__put_end(&text, stack);
     errno = saved_errno;

@@ -24,19 +24,27 @@ struct elements {
     jmethodID to_string, is_native, class_name;
 };
 
-static bool has_any(const char *text, const char *const *parts, bool at_start) {
-    for (; *parts; parts++)
-        if (at_start ? strncmp(text, *parts, strlen(*parts)) == 0 : strstr(text, *parts) != NULL)
+static bool starts_with_any(const char *text, const char *const *starts) {
+    for (; *starts; starts++)
+        if (strncmp(text, *starts, strlen(*starts)) == 0)
             return true;
     return false;
 }
 
+/* Only the file's name counts, since its folders hold the app's package name. */
+static bool is_vm_file(const char *path) {
+    static const char *const libraries[] = {"libart.so", "libartd.so", "libopenjdk", "libjvm.so", "libjava.so", NULL};
+    const char *slash = strrchr(path, '/'), *extension = strrchr(path, '.');
+    /* Compiled Java is an ELF file too. In dalvik-cache it is named classes.dex. */
+    bool is_compiled_java =
+        extension && (!strcmp(extension, ".oat") || !strcmp(extension, ".odex") || !strcmp(extension, ".dex"));
+    return is_compiled_java || starts_with_any(slash ? slash + 1 : path, libraries);
+}
+
 static bool is_next_the_vms(const struct merge *merge) {
-    static const char *const files[] = {"/libart.so",  "/libartd.so", "/libopenjdk", "/libjvm.so",
-                                        "/libjava.so", ".oat",        ".odex",       NULL};
     struct module module;
     merge->printer.modules->find(merge->printer.modules, merge->native->pcs[merge->next] - 1, &module);
-    return module.kind != MODULE_ELF || has_any(module.path, files, false);
+    return module.kind != MODULE_ELF || is_vm_file(module.path);
 }
 
 /* False if the native walk did not reach that far. */
@@ -97,7 +105,7 @@ static bool put_element(struct merge *merge, const struct elements *elements, jo
     if (!went_well(env, element) || !get_text(env, element, elements->class_name, line, sizeof line))
         return false;
     /* The VM implements its own packages' native methods, so those have no run. */
-    if (merge->native && (is_first || (is_native && !has_any(line, vm_packages, true))) && !put_native_run(merge))
+    if (merge->native && (is_first || (is_native && !starts_with_any(line, vm_packages))) && !put_native_run(merge))
         unstack__put(merge->printer.text, "      (the native frames here lie beyond code that cannot be unwound)\n");
     if (!get_text(env, element, elements->to_string, line, sizeof line))
         return false;
@@ -143,7 +151,7 @@ static const char *put_java_frames(struct merge *merge, JavaVM *vm) {
 static size_t format(JavaVM *vm, const struct unstack_stack *native, char *out, size_t size) {
     struct text text = {out, size, 0, NULL};
     int saved_errno = errno;
-    struct merge merge = {{&text, unstack__cache_finder(), native ? unstack__find_demangler() : NULL}, native, 0};
+    struct merge merge = {{&text, unstack__cache_finder(), native ? unstack__find_demangler() : NULL, false}, native, 0};
     const char *lack = put_java_frames(&merge, vm);
     while (native && put_native_run(&merge))
         continue;

@@ -35,6 +35,9 @@ __attribute__((destructor(101))) static void delete_key(void) {
 
 int unstack_crash_prepare_thread(void) {
     stack_t current;
+    /* The kernel answers a fault whose signal is blocked by killing the process, and runs no handler. */
+    unstack__mask_signals(SIG_UNBLOCK, signal_bit(SIGBUS) | signal_bit(SIGFPE) | signal_bit(SIGILL) |
+                                           signal_bit(SIGSEGV) | signal_bit(SIGSYS) | signal_bit(SIGTRAP));
     if (sigaltstack(NULL, &current) != 0)
         return errno;
     if (!(current.ss_flags & SS_DISABLE))

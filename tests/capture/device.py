@@ -58,7 +58,7 @@ def library(target, kind="Release"):
 
 
 @functools.cache
-def build(target, source, *flags):
+def build(target, source, *flags, libraries=()):
     """With -O0 among the flags, the library is unoptimised too."""
     compiler, target_flags, runner = TARGETS[target]
     out = Path(tempfile.mkdtemp(dir=BUILDS)) / Path(source).stem
@@ -77,6 +77,7 @@ def build(target, source, *flags):
         *flags,
         HERE / source,
         library(target, "Debug") if "-O0" in flags else library(target),
+        *libraries,
         "-o",
         out,
     )

@@ -258,7 +258,7 @@ static void recover(int number, siginfo_t *info, void *context) {
     siglongjmp(before_fault, number);
 }
 
-/* The earlier handler carries on after the report, and a later one for another signal must still be there. */
+/* The earlier handler carries on, and a later one for another signal must still be there. */
 static void recovered(void) {
     struct sigaction current;
     unstack_crash_uninstall();
@@ -280,13 +280,12 @@ static void cancelled(void) {
  */
 static void *fork_during_report(void *unused) {
     static atomic_flag has_forked = ATOMIC_FLAG_INIT;
-    struct sigaction on_pipe;
-    sigset_t held;
+    sigset_t held, pending;
     sigemptyset(&held);
     sigaddset(&held, SIGRTMAX - 5);
     pthread_sigmask(SIG_BLOCK, &held, NULL);
     pthread_barrier_wait(&together);
-    while (sigaction(SIGPIPE, NULL, &on_pipe) == 0 && on_pipe.sa_handler != SIG_IGN)
+    while (sigpending(&pending) == 0 && !sigismember(&pending, SIGRTMAX - 5))
         usleep(1000);
     if (!atomic_flag_test_and_set(&has_forked) && fork() == 0)
         aborts();

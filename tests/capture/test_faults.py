@@ -1,6 +1,7 @@
 """The crash handler, on real crashes. RUNS repeats each: 200 times natively and twice under qemu unless it is set."""
 
 import os
+import re
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +26,6 @@ FAULTS = {
     "woken-main": (SEGV, ["null"]),
     "no-descriptor": (SEGV, NULL),
     "cancelled": (SEGV, NULL),
-    "recovered": (PASSED_ON, NULL),
     "chained-profiled": (PASSED_ON, NULL),
     "chained": (PASSED_ON, NULL),
     "chained-sent": (PASSED_ON, []),
@@ -109,6 +109,11 @@ def test_a_child_forked_during_a_report_writes_its_own(tmp_path):
     assert sorted(report["cause"]["type"] for report in reports) == ["SIGABRT", "SIGSEGV"]
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_after_a_survived_signal_a_later_handler_is_still_there(target, tmp_path):
+    assert crash(target, "recovered", tmp_path).returncode == PASSED_ON
+
+
 @pytest.mark.parametrize("mode", ["chained-uninstalled", "chained-uninstalled-between"])
 @pytest.mark.parametrize("target", TARGETS)
 def test_uninstalled_it_writes_nothing(target, mode, tmp_path):
@@ -135,3 +140,14 @@ def test_on_a_full_disk_the_reserved_room_takes_the_report(target, tmp_path):
         pytest.skip("this user may not make a mount namespace")
     for done in repeat(target, lambda _: crash(target, "full-disk", tmp_path, before)):
         assert done.stdout.startswith(f"status {128 + signal.SIGSEGV}\n*** ***") and "memory map" in done.stdout
+
+
+@pytest.mark.parametrize("shift", [0, 4096, 12288])
+@pytest.mark.parametrize("target", ["x86_64", "arm64"])
+def test_a_library_loaded_in_16_kb_compatibility_mode(target, shift, tmp_path):
+    link = "-Wl,-Bsymbolic,-e,entry,-z,max-page-size=4096,-soname,libold.so"
+    old, app = build(target, "compat.c", "-DLIBRARY", "-shared", "-nostdlib", link), build(target, "compat.c")
+    assert run(target, app, old, tmp_path, shift).returncode == SEGV
+    (path,) = tmp_path.iterdir()
+    assert re.search(r"#00 pc \w+  libold.so \(read_price\+\d+\) \(BuildId: ", path.read_text())
+    assert marked(decode(path.read_text(), old, app)[0]["stacks"][0], "compat.c") == ["read", "entry", "main"]

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import shutil
 import signal
 import subprocess
 
@@ -17,7 +18,7 @@ def classes():
     return BUILDS / "classes"
 
 
-def java(*args, flags=("-Xcheck:jni",), cwd=None, **env):
+def java(*args, flags=("-Xcheck:jni",), cwd=None, library=None, **env):
     command = [
         "prlimit",
         "--core=0",
@@ -26,7 +27,7 @@ def java(*args, flags=("-Xcheck:jni",), cwd=None, **env):
         "-cp",
         classes(),
         "Mixed",
-        build("x86_64", "mixed.c", "-shared"),
+        library or build("x86_64", "mixed.c", "-shared"),
         *args,
     ]
     return subprocess.run(command, capture_output=True, text=True, timeout=120, cwd=cwd, env=os.environ | env)
@@ -54,6 +55,13 @@ def test_both_kinds_in_call_order():
         "main",
     ]
     assert "libjvm" not in text
+
+
+@pytest.mark.parametrize("folder", ["com.oatmeal.shop", "com.odexa.shop", "libopenjdk", "libart.so.d"])
+def test_a_folder_s_name_does_not_make_a_library_the_vms(folder, tmp_path):
+    (tmp_path / folder).mkdir()
+    library = shutil.copy(build("x86_64", "mixed.c", "-shared"), tmp_path / folder / "libshop.so")
+    assert "Java_Mixed_inner" in java("plain", library=library).stdout
 
 
 def test_the_vms_own_native_methods_take_no_native_frames():

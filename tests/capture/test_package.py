@@ -9,18 +9,24 @@ from tools import ROOT, llvm, tool, write
 # Each of these is in bionic at API 21 (libc.map.txt, libdl.map.txt) and in HarmonyOS's NDK (libc.ndk.json).
 # Look a name up in both before adding it.
 SIGNAL_SAFE = """
-    __libc_current_sigrtmax clock_gettime fstat ftruncate getauxval getpid llabs memcmp memcpy memmove memset poll
-    pthread_getspecific pthread_self pthread_setspecific sigaction sigaddset sigemptyset
-    sigprocmask strcspn strlen strncmp strstr syscall unlink
+    __libc_current_sigrtmax clock_gettime fcntl fstat ftruncate getauxval getpid getrlimit llabs memcmp memcpy memmove
+    memset mincore mkdir mmap munmap poll posix_fallocate pthread_getspecific pthread_self pthread_setspecific sigaction
+    sigfillset strcmp strcspn strlen strncmp strrchr strstr syscall unlink
 """
-# These are not, so each may be used only by the files named: at load, at install, or when a caller asks for names.
+# These are not, so each may be used only by the files named: at load, at install, in std::terminate(), or when a caller
+# asks for names. The weak ones may be absent.
 ELSEWHERE = {
-    "crash": "dladdr dlsym mmap pthread_mutex_lock pthread_mutex_unlock sigdelset sigfillset",
-    "crash_file": "fcntl getrlimit mkdir posix_fallocate realpath",
+    "abort_message": "dlsym android_set_abort_message get_fatal_message GetLastFatalMessage",
+    "crash": "dladdr dlsym pthread_mutex_lock pthread_mutex_unlock",
+    "crash_file": "realpath",
+    "exception": "abort free _ZSt13set_terminatePFvvE __cxa_current_exception_type __cxa_current_primary_exception "
+    "__cxa_get_globals",
+    "handler": "pthread_key_delete",
+    "survival": "abort",  # only its address
     "early_modules": "dl_iterate_phdr",
     "frames": "__cxa_demangle dlsym free",
     "log": "dlsym fprintf stderr",
-    "signal_stack": "mmap mprotect munmap pthread_key_create pthread_key_delete pthread_once sigaltstack",
+    "signal_stack": "mprotect pthread_key_create pthread_key_delete pthread_once sigaltstack",
     "thread_stack": "pthread_key_create pthread_key_delete",
 }
 # What the compiler and this machine's headers add by themselves.

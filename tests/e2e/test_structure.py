@@ -29,7 +29,7 @@ def test_includes_run_one_way():
 
 
 def test_the_device_library_s_includes_run_one_way():
-    layers = ["report", "process", "unwind"]
+    layers = ["handler", "report", "process", "unwind"]
     for name, text in CAPTURE.items():
         folder = name.split("/")[1]
         allowed = layers[layers.index(folder) :] if folder in layers else layers

@@ -70,19 +70,17 @@ static bool find_bias(struct module *module, struct memory *memory, const ElfW(E
     return false;
 }
 
-bool unstack__read_image(struct module *module, uintptr_t header, uint64_t header_offset) {
-    struct process_memory process;
-    struct memory *memory = &process.memory;
-    ElfW(Ehdr) elf;
+static bool read_header(struct memory *memory, uintptr_t header, ElfW(Ehdr) * elf) {
+    return memory->read(memory, header, elf, sizeof *elf) && memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0 &&
+           elf->e_phentsize == sizeof(ElfW(Phdr));
+}
+
+/* The bias must be known. */
+static void read_segments(struct module *module, struct memory *memory, const ElfW(Ehdr) * elf, uintptr_t header) {
     ElfW(Phdr) segment;
-    unstack__memory_init(&process, 0, 0);
-    if (!memory->read(memory, header, &elf, sizeof elf) || memcmp(elf.e_ident, ELFMAG, SELFMAG) != 0 ||
-        elf.e_phentsize != sizeof segment || !find_bias(module, memory, &elf, header, header_offset))
-        return false;
     module->kind = MODULE_ELF;
     module->header = header;
-    module->header_offset = header_offset;
-    for (size_t i = 0; read_segment(memory, header, &elf, i, &segment); i++) {
+    for (size_t i = 0; read_segment(memory, header, elf, i, &segment); i++) {
         if (segment.p_type == PT_UNWIND_TABLE)
             module->table = (struct unwind_table){module->bias + segment.p_vaddr, segment.p_memsz};
         else if (segment.p_type == PT_DYNAMIC)
@@ -90,7 +88,54 @@ bool unstack__read_image(struct module *module, uintptr_t header, uint64_t heade
         else if (segment.p_type == PT_NOTE)
             find_build_id(module, memory, &segment);
     }
+}
+
+bool unstack__read_image(struct module *module, uintptr_t header, uint64_t header_offset) {
+    struct process_memory process;
+    ElfW(Ehdr) elf;
+    unstack__memory_init(&process, 0, 0);
+    if (!read_header(&process.memory, header, &elf) || !find_bias(module, &process.memory, &elf, header, header_offset))
+        return false;
+    module->header_offset = header_offset;
+    read_segments(module, &process.memory, &elf, header);
     return true;
+}
+
+/* One mapping holds all of a copied image's code, so it is trimmed to the span of the executable segments. */
+static bool find_copied_code(struct module *module, struct memory *memory, const ElfW(Ehdr) * elf, uintptr_t header) {
+    ElfW(Phdr) segment, code = {0};
+    for (size_t i = 0, loads = 0; read_segment(memory, header, elf, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        module->bias = loads++ ? module->bias : header - (segment.p_vaddr - segment.p_offset);
+        if (!(segment.p_flags & PF_X))
+            continue;
+        code = code.p_memsz ? code : segment;
+        code.p_memsz = segment.p_vaddr + segment.p_memsz - code.p_vaddr;
+    }
+    if (!code.p_memsz || !trim_to_segment(module, &code))
+        return false;
+    module->offset = module->start - module->bias - (code.p_vaddr - code.p_offset);
+    return true;
+}
+
+/* The loader shifts the image by up to 12 KB, so that its writable data starts on a page (bionic's
+ * linker_phdr_16kib_compat.cpp). */
+bool unstack__read_copied_image(struct module *module) {
+    enum { LARGE_PAGE = 16384 };
+    struct process_memory process;
+    ElfW(Ehdr) elf;
+    unstack__memory_init(&process, 0, 0);
+    for (uintptr_t shift = 0; shift < LARGE_PAGE && shift < module->end - module->start; shift += SMALLEST_PAGE) {
+        uintptr_t header = module->start + shift;
+        if (!read_header(&process.memory, header, &elf) || !find_copied_code(module, &process.memory, &elf, header))
+            continue;
+        read_segments(module, &process.memory, &elf, header);
+        if (!module->path[0])
+            unstack__soname(module, module->path, sizeof module->path);
+        return true;
+    }
+    return false;
 }
 
 static void read_name(struct memory *memory, uintptr_t address, char *name, size_t size) {

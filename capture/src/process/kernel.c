@@ -7,16 +7,21 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum { FUTEX_WAIT_PRIVATE = 128, FUTEX_WAKE_PRIVATE = 129, KERNEL_SIGSET_BYTES = 8 };
+
+int unstack__own_pid(void) {
+    return (int)syscall(SYS_getpid);
+}
 
 int unstack__own_tid(void) {
     return (int)syscall(SYS_gettid);
 }
 
 bool unstack__has_thread(int tid) {
-    return syscall(SYS_tgkill, getpid(), tid, 0) == 0 || errno != ESRCH;
+    return syscall(SYS_tgkill, unstack__own_pid(), tid, 0) == 0 || errno != ESRCH;
 }
 
 int unstack__open(const char *path, int flags) {
@@ -111,6 +116,35 @@ bool unstack__wait_while(atomic_int *word, int value, uint64_t deadline_ms) {
 void unstack__set_and_wake(atomic_int *word, int value) {
     atomic_store(word, value);
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+signal_set unstack__mask_signals(int how, signal_set signals) {
+    signal_set before = 0;
+    syscall(SYS_rt_sigprocmask, how, &signals, &before, sizeof before);
+    return before;
+}
+
+signal_set unstack__pending_signals(void) {
+    signal_set pending = 0;
+    syscall(SYS_rt_sigpending, &pending, sizeof pending);
+    return pending;
+}
+
+void unstack__discard_signal(int number) {
+    const signal_set wanted = signal_bit(number);
+    const long no_wait[2] = {0};
+    while (syscall(SYS_rt_sigtimedwait, &wanted, NULL, no_wait, sizeof wanted) == number)
+        continue;
+}
+
+signal_set unstack__context_mask(const void *ucontext) {
+    signal_set signals;
+    memcpy(&signals, (const char *)ucontext + offsetof(ucontext_t, uc_sigmask), sizeof signals);
+    return signals;
+}
+
+void unstack__set_context_mask(void *ucontext, signal_set signals) {
+    memcpy((char *)ucontext + offsetof(ucontext_t, uc_sigmask), &signals, sizeof signals);
 }
 
 bool unstack__call_handler(const struct sigaction *action, int number, siginfo_t *info, void *ucontext) {

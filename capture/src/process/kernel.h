@@ -35,6 +35,8 @@ static inline void *pointer_to(uintptr_t address) {
     return (void *)address; /* NOLINT(performance-no-int-to-ptr): addresses come from registers and tables */
 }
 
+/* Never from the C library's cache, which may be the parent's after a raw clone(). */
+int unstack__own_pid(void);
 int unstack__own_tid(void);
 
 /* False for a thread that has ended, and in a forked child for one of its parent's. */
@@ -52,6 +54,28 @@ uint64_t unstack__now_ms(void);
 /* Waits while `*word` is `value`. False if it still is at the deadline. */
 bool unstack__wait_while(atomic_int *word, int value, uint64_t deadline_ms);
 void unstack__set_and_wake(atomic_int *word, int value);
+
+/*
+ * Signal masks. They go straight to the kernel: under ART and on HarmonyOS, sigprocmask() will not block a signal that
+ * the runtime has claimed, and 32-bit Android's sigset_t has no room for real-time signals.
+ */
+typedef uint64_t signal_set;
+#define ALL_SIGNALS UINT64_MAX
+
+static inline signal_set signal_bit(int number) {
+    return UINT64_C(1) << (number - 1);
+}
+
+/* Returns the mask as it was. */
+signal_set unstack__mask_signals(int how, signal_set signals);
+signal_set unstack__pending_signals(void);
+
+/* Drops the pending instances of a blocked signal. */
+void unstack__discard_signal(int number);
+
+/* The mask that a handler's return will restore. */
+signal_set unstack__context_mask(const void *ucontext);
+void unstack__set_context_mask(void *ucontext, signal_set signals);
 
 /* Calls it as the kernel would. False if the action is no function. */
 bool unstack__call_handler(const struct sigaction *action, int number, siginfo_t *info, void *ucontext);

@@ -12,6 +12,7 @@ enum { RECENT_MAPPINGS = 6, END_OF_FILE = -1 };
 struct maps {
     int descriptor;
     size_t at, size;
+    bool is_writable; /* the row that was read last */
     char bytes[1024];
 };
 
@@ -41,8 +42,16 @@ static uint64_t read_number(struct maps *maps, unsigned radix, int *after) {
     }
 }
 
+/* Takes `prefix` and `suffix` off a path that has both. */
+static void unwrap(char *path, const char *prefix, const char *suffix) {
+    size_t size = strlen(path), before = strlen(prefix), after = strlen(suffix);
+    if (size < before + after || memcmp(path, prefix, before) != 0 || memcmp(path + size - after, suffix, after) != 0)
+        return;
+    path[size - after] = '\0';
+    memmove(path, path + before, size - after - before + 1);
+}
+
 static void read_path(struct maps *maps, int byte, char *path) {
-    static const char deleted[] = " (deleted)";
     size_t size = 0;
     for (; byte != '\n' && byte != END_OF_FILE; byte = next_byte(maps)) {
         if (size == PATH_BYTES - 1)
@@ -50,9 +59,11 @@ static void read_path(struct maps *maps, int byte, char *path) {
         if (size || byte != ' ')
             path[size++] = (char)byte;
     }
-    if (size >= strlen(deleted) && memcmp(path + size - strlen(deleted), deleted, strlen(deleted)) == 0)
-        size -= strlen(deleted);
     path[size] = '\0';
+    unwrap(path, "", " (deleted)");
+    /* The labels that bionic has given to a library in 16 KB compatibility mode. */
+    unwrap(path, "[anon:", " (compat loaded)]");
+    unwrap(path, "[anon:16k:", "]");
 }
 
 /* 7b23b80000-7b23ba0000 r-xp 00001000 fd:05 1234   /data/app/.../base.apk */
@@ -62,8 +73,11 @@ static bool read_row(struct maps *maps, struct module *module, uint64_t *inode) 
     memset(module, 0, offsetof(struct module, path));
     module->start = (uintptr_t)read_number(maps, 16, &after);
     module->end = (uintptr_t)read_number(maps, 16, &after);
-    while (after != END_OF_FILE && (after = next_byte(maps)) != ' ')
+    maps->is_writable = false;
+    while (after != END_OF_FILE && (after = next_byte(maps)) != ' ') {
         is_code |= after == 'x';
+        maps->is_writable |= after == 'w';
+    }
     module->kind = is_code ? MODULE_NOT_ELF : MODULE_NO_CODE;
     module->offset = read_number(maps, 16, &after);
     read_number(maps, 16, &after);
@@ -76,6 +90,8 @@ static bool read_row(struct maps *maps, struct module *module, uint64_t *inode) 
 /* Looks back from the mapping itself, through the recent ones of the same file. */
 static void find_image(struct module *module, const struct mapping *recent, size_t count) {
     const struct mapping *own = &recent[(count - 1) % RECENT_MAPPINGS];
+    if (!own->inode && unstack__read_copied_image(module))
+        return;
     for (size_t back = 1; back <= count && back <= RECENT_MAPPINGS; back++) {
         const struct mapping *mapping = &recent[(count - back) % RECENT_MAPPINGS];
         if (mapping->inode == own->inode && unstack__read_image(module, mapping->start, mapping->offset))
@@ -108,6 +124,17 @@ static bool scan(struct module *module, uintptr_t from, bool (*visit)(void *, co
 bool unstack__each_module(struct module *module, bool (*visit)(void *context, const struct module *module),
                           void *context) {
     return scan(module, 0, visit, context);
+}
+
+void unstack__each_anonymous_mapping(bool (*visit)(void *context, const struct module *mapping), void *context) {
+    struct maps maps = {.descriptor = unstack__open("/proc/self/maps", O_RDONLY)};
+    struct module mapping;
+    if (maps.descriptor < 0)
+        return;
+    for (uint64_t inode; read_row(&maps, &mapping, &inode);)
+        if (!inode && maps.is_writable && !visit(context, &mapping))
+            break;
+    unstack__close(maps.descriptor);
 }
 
 /* The code on either side of an address. */

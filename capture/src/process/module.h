@@ -29,12 +29,21 @@ struct module {
 bool unstack__each_module(struct module *module, bool (*visit)(void *context, const struct module *module),
                           void *context);
 
+/* Visits each writable mapping of no file, until `visit` returns false. Only its bounds and `path` are filled in. */
+void unstack__each_anonymous_mapping(bool (*visit)(void *context, const struct module *mapping), void *context);
+
 /* Reads the map anew. For an address in no code, this gives the stretch around it that holds none.
  * If the map cannot be read, only the modules that were loaded before this library are found. */
 void unstack__scan_for_module(uintptr_t address, struct module *module);
 
 /* Fills in the ELF members, if the image that starts at `header` is the one that the mapping belongs to. */
 bool unstack__read_image(struct module *module, uintptr_t header, uint64_t header_offset);
+
+/*
+ * The same for an image that was read into anonymous memory, as Android's 16 KB compatibility mode does with a library
+ * built for 4 KB pages. An image without a path gets its soname for one.
+ */
+bool unstack__read_copied_image(struct module *module);
 
 /* Fills in all members without the map, if that image has code at `address`. `path` is the address of its name. */
 bool unstack__read_image_around(struct module *module, uintptr_t header, uintptr_t path, uintptr_t address);

@@ -29,15 +29,18 @@ static bool needs_heap(pthread_key_t key) {
 #endif
 }
 
+bool unstack__make_safe_key(pthread_key_t *key, void (*destructor)(void *)) {
+    if (pthread_key_create(key, destructor) != 0)
+        return false;
+    if (needs_heap(*key))
+        pthread_key_delete(*key);
+    return !needs_heap(*key);
+}
+
 __attribute__((constructor(101))) static void make_keys(void) {
     main_anchor = getauxval(AT_RANDOM);
-    while (key_count < KEY_COUNT && pthread_key_create(&keys[key_count], NULL) == 0) {
-        if (needs_heap(keys[key_count])) {
-            pthread_key_delete(keys[key_count]);
-            return;
-        }
+    while (key_count < KEY_COUNT && unstack__make_safe_key(&keys[key_count], NULL))
         key_count++;
-    }
 }
 
 __attribute__((destructor)) static void delete_keys(void) {

@@ -1,37 +1,41 @@
-/* The file that a crash is written to, even when the disk is full or every descriptor is taken. */
+/* The file that a crash is written to, even when its folder is gone, the disk is full or every descriptor is taken. */
 #ifndef REPORT_CRASH_FILE_H
 #define REPORT_CRASH_FILE_H
 
-#include "report/text.h"
+#include "report/abort_message.h"
 
 #include <limits.h>
-#include <signal.h>
-#include <sys/stat.h>
 
-/* One for the report and one for /proc. The rest are for an emulator's own use, and for threads that take one
- * meanwhile. */
-enum { SPARE_DESCRIPTORS = 4 };
+enum { REPORT_PATH_BYTES = PATH_MAX + 64 };
 
 struct crash_file {
     struct text text;
-    char line[LONGEST_LINE];
-    char path[PATH_MAX + 64];
-    size_t folder_length;
+    char line[MAX_ABORT_MESSAGE + 32];
+    char *path;
     int descriptor; /* -1 once the report goes to standard error */
     bool is_empty, is_abandoned;
-
-    /* These hold a deleted file, whose room on the disk is freed for the report. */
-    int spares[SPARE_DESCRIPTORS];
-    struct stat reserve;
-    struct sigaction on_file_size, on_pipe;
 };
 
-/* Returns 0 or an errno value. Not signal-safe, unlike the rest. */
-int unstack__crash_file_reserve(struct crash_file *file, const char *directory);
-void unstack__crash_file_free_reserve(struct crash_file *file);
+/* Makes the folder, and gives its absolute path. Returns 0 or an errno value. Not signal-safe, unlike the rest. */
+int unstack__make_crash_folder(const char *directory, char absolute[PATH_MAX]);
 
-/* Between these, lines put into `file->text` are written. */
-void unstack__crash_file_open(struct crash_file *file);
+/* The rest are for one thread at a time, which blocks SIGPIPE and SIGXFSZ. */
+
+/* Reports go there from now on, and descriptors and room on the disk are reserved. Returns 0 or an errno value. */
+int unstack__use_crash_folder(const char *absolute);
+void unstack__free_reserve(void);
+
+/* False in a forked child, whose reserve is still its parent's. */
+bool unstack__owns_reserve(void);
+
+/*
+ * Between these, lines put into `file->text` are written. `path` gets the file's path, or is left empty if there is no
+ * file. A brief report draws on the reserve only if it must, and never goes to standard error.
+ */
+void unstack__crash_file_open(struct crash_file *file, char path[REPORT_PATH_BYTES], bool is_brief);
 void unstack__crash_file_close(struct crash_file *file);
+
+/* Reserves again what a report has used up. */
+void unstack__refill_reserve(void);
 
 #endif

@@ -26,9 +26,18 @@ void unstack__put_build_id(struct text *text, const struct module *module) {
     unstack__put(text, module->build_id_size ? ")" : "");
 }
 
+static void put_path(struct text *text, const struct module *module) {
+    unstack__put_name(text, module->path);
+    if (module->path[0])
+        return;
+    unstack__put(text, "<anonymous:");
+    unstack__put_hex(text, module->start, 1);
+    unstack__put(text, ">");
+}
+
 static void put_library(struct text *text, const struct module *module) {
     char soname[LONGEST_NAME / 4];
-    unstack__put_name(text, module->path);
+    put_path(text, module);
     if (module->header_offset == 0)
         return;
     unstack__soname(module, soname, sizeof soname);
@@ -79,14 +88,13 @@ void unstack__put_frame(struct frame_printer printer, const struct unstack_stack
     unstack__put(text, "  ");
     if (module.kind == MODULE_ELF) {
         put_library(text, &module);
-        put_function(printer, &module, address);
+        if (!printer.omits_names)
+            put_function(printer, &module, address);
         unstack__put_build_id(text, &module);
-    } else if (module.kind == MODULE_NO_CODE || module.path[0]) {
-        unstack__put_name(text, module.kind == MODULE_NO_CODE ? "<unknown>" : module.path);
+    } else if (module.kind == MODULE_NO_CODE) {
+        unstack__put(text, "<unknown>");
     } else {
-        unstack__put(text, "<anonymous:");
-        unstack__put_hex(text, module.start, 1);
-        unstack__put(text, ">");
+        put_path(text, &module);
     }
     unstack__put(text, "\n");
 }

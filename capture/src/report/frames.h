@@ -14,6 +14,7 @@ struct frame_printer {
     struct text *text;
     struct module_finder *modules;
     demangler *demangle; /* may be NULL */
+    bool omits_names;    /* finding them takes most of the time */
 };
 
 void unstack__put_frame(struct frame_printer printer, const struct unstack_stack *stack, size_t index);

@@ -1,11 +1,11 @@
 /* What a crash report says before its stacks. */
+#include "report/abort_message.h"
 #include "report/tombstone.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 enum { REGISTERS_PER_LINE = 4, SECONDS_PER_DAY = 86400 };
 
@@ -127,7 +127,7 @@ void unstack__put_thread_line(struct text *text, const struct crash *crash, int 
     unstack__finish(&path_text);
     unstack__read_first_line(path, name, sizeof name);
     unstack__put(text, "pid: ");
-    unstack__put_decimal(text, (unsigned)getpid(), 1);
+    unstack__put_decimal(text, (unsigned)unstack__own_pid(), 1);
     unstack__put(text, ", tid: ");
     unstack__put_decimal(text, (unsigned)tid, 1);
     unstack__put(text, ", name: ");
@@ -143,5 +143,6 @@ void unstack__put_heading(struct text *text, const struct crash *crash) {
     put_timestamp(text);
     unstack__put_thread_line(text, crash, unstack__own_tid());
     put_signal(text, crash->info);
+    unstack__put_abort_message(text, crash->info->si_signo);
     put_registers(text, crash->ucontext);
 }

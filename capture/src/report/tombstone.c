@@ -1,16 +1,11 @@
 /* The stacks and modules of a crash report. What matters most comes first, in case the process is killed meanwhile. */
 #include "report/tombstone.h"
 
+#include "process/cached_walk.h"
 #include "process/early_modules.h"
 #include "process/row_cache.h"
-#include "process/threads.h"
 
-#include <fcntl.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-enum { ONE_THREAD_MS = 250, ALL_THREADS_MS = 3000, MOST_THREADS = 1024 };
+enum { ALL_THREADS_MS = 3000 };
 
 struct writer {
     struct module_finder finder;
@@ -69,61 +64,44 @@ static struct unstack_stack walk(struct writer *writer, const void *ucontext) {
     return stack;
 }
 
+static void put_stack(struct frame_printer printer, const struct unstack_stack *stack) {
+    unstack__put(printer.text, "\nbacktrace:\n");
+    unstack__put_frames(printer, stack);
+    unstack__put_end(printer.text, stack);
+}
+
 static void put_backtrace(struct writer *writer, const void *ucontext) {
     struct unstack_stack stack = walk(writer, ucontext);
-    unstack__put(writer->text, "\nbacktrace:\n");
-    unstack__put_frames((struct frame_printer){writer->text, &writer->finder, NULL}, &stack);
-    unstack__put_end(writer->text, &stack);
+    put_stack((struct frame_printer){writer->text, &writer->finder, NULL, false}, &stack);
 }
 
-static bool put_if_crashed(struct writer *writer, int tid) {
-    for (const struct fellow_crash *fellow = writer->crash->fellows;
-         fellow < writer->crash->fellows + MOST_FELLOW_CRASHES; fellow++) {
-        if (atomic_load(&fellow->tid) != tid)
-            continue;
-        unstack__put(writer->text, "This thread crashed too, with ");
-        unstack__put(writer->text, unstack__signal_name(fellow->signal));
-        unstack__put(writer->text, ".\n");
-        put_backtrace(writer, fellow->ucontext);
-        return true;
-    }
-    return false;
+static const struct concurrent_crash *crash_of(const struct crash *crash, int tid) {
+    for (size_t i = 0; i < MAX_CONCURRENT_CRASHES; i++)
+        if (atomic_load(&crash->others[i].tid) == tid)
+            return &crash->others[i];
+    return NULL;
 }
 
-static void put_thread(struct writer *writer, int tid, uint64_t deadline_ms) {
-    const void *ucontext;
-    uint64_t now = unstack__now_ms();
+static bool is_in_crash_handler(const void *crash, int tid) {
+    return crash_of(crash, tid);
+}
+
+static void put_thread(struct writer *writer, const struct stopped_thread *thread, uint64_t deadline_ms) {
+    const struct concurrent_crash *other = crash_of(writer->crash, thread->tid);
+    const void *ucontext = other ? other->ucontext : atomic_load(&thread->ucontext);
     unstack__put(writer->text, "\n--- --- --- --- --- --- --- --- --- --- --- --- --- --- --- ---\n");
-    unstack__put_thread_line(writer->text, writer->crash, tid);
-    if (put_if_crashed(writer, tid))
-        return;
-    if (now < deadline_ms && unstack__hold_thread(HOLD_FOR_CRASH, tid, now + ONE_THREAD_MS, &ucontext) == 0) {
+    unstack__put_thread_line(writer->text, writer->crash, thread->tid);
+    if (other && other->signal) {
+        unstack__put(writer->text, "This thread crashed too, with ");
+        unstack__put(writer->text, unstack__signal_name(other->signal));
+        unstack__put(writer->text, ".\n");
+    }
+    if (!ucontext)
+        unstack__put(writer->text, "(no stack: the thread has ended, or blocks signals)\n");
+    else if (unstack__now_ms() >= deadline_ms)
+        unstack__put(writer->text, "(no stack: out of time)\n");
+    else
         put_backtrace(writer, ucontext);
-        unstack__release_thread(HOLD_FOR_CRASH);
-    } else if (!put_if_crashed(writer, tid)) {
-        unstack__put(writer->text, now < deadline_ms ? "(no stack: the thread has ended, or blocks signals)\n"
-                                                     : "(no stack: out of time)\n");
-    }
-}
-
-/* opendir() allocates. Lists one more than a report takes, if there is one. */
-static size_t list_threads(int *tids) {
-    enum { RECORD_SIZE_AT = 16, NAME_AT = 19 };
-    _Alignas(8) char records[1024];
-    size_t count = 0;
-    int folder = unstack__open("/proc/self/task", O_RDONLY | O_DIRECTORY);
-    for (long size; folder >= 0 && (size = syscall(SYS_getdents64, folder, records, sizeof records)) > 0;) {
-        for (uint16_t at = 0, record_size; at < size && count <= MOST_THREADS; at += record_size) {
-            memcpy(&record_size, records + at + RECORD_SIZE_AT, sizeof record_size);
-            tids[count] = 0;
-            for (const char *digit = records + at + NAME_AT; *digit >= '0' && *digit <= '9'; digit++)
-                tids[count] = tids[count] * 10 + (*digit - '0');
-            count += tids[count] && tids[count] != unstack__own_tid();
-        }
-    }
-    if (folder >= 0)
-        unstack__close(folder);
-    return count;
 }
 
 static void put_limit(struct text *text, unsigned limit, const char *things) {
@@ -159,15 +137,24 @@ static void put_modules(const struct writer *writer) {
 void unstack__put_tombstone(struct text *text, const struct crash *crash) {
     struct writer writer = {{find_module}, text, crash, 0, false};
     struct module module;
-    int tids[MOST_THREADS + 1];
+    struct all_threads *threads = &crash->room->threads;
     unstack__put_heading(text, crash);
     unstack__each_module(&module, keep_module, &writer);
     put_backtrace(&writer, crash->ucontext);
     put_modules(&writer);
     uint64_t deadline_ms = unstack__now_ms() + ALL_THREADS_MS;
-    size_t count = list_threads(tids);
-    for (size_t i = 0; i < count && i < MOST_THREADS; i++)
-        put_thread(&writer, tids[i], deadline_ms);
-    if (count > MOST_THREADS)
-        put_limit(text, MOST_THREADS, " other threads");
+    unstack__stop_all_threads(threads, is_in_crash_handler, crash);
+    for (size_t i = 0; i < threads->count; i++)
+        put_thread(&writer, &threads->list[i], deadline_ms);
+    if (threads->has_more)
+        put_limit(text, MAX_THREADS, " other threads");
+}
+
+void unstack__put_brief_tombstone(struct text *text, const struct crash *crash) {
+    struct unstack_stack stack = {.pcs = crash->room->pcs, .capacity = MOST_FRAMES};
+    unstack__put_heading(text, crash);
+    unstack__walk_context(crash->ucontext, false, &stack);
+    put_stack((struct frame_printer){text, unstack__cache_finder(), NULL, true}, &stack);
+    unstack__put(text, "\n(a brief report: the process ended in an earlier handler, which had survived this signal "
+                       "before)\n");
 }

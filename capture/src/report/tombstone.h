@@ -1,18 +1,18 @@
-/* The crash report. Signal-safe, with kernel-checked reads throughout, and trusting no cache. */
+/* The crash report. Signal-safe, with kernel-checked reads throughout. The full report trusts no cache. */
 #ifndef REPORT_TOMBSTONE_H
 #define REPORT_TOMBSTONE_H
 
-#include "process/kernel.h"
+#include "process/all_threads.h"
 #include "report/frames.h"
 
 #include <signal.h>
 
-enum { MOST_MODULES = 2048, MOST_FRAMES = 256, MOST_FELLOW_CRASHES = 64 };
+enum { MOST_MODULES = 2048, MOST_FRAMES = 256, MAX_CONCURRENT_CRASHES = 64 };
 
-/* A thread that crashed while the report was being written, and waits in the handler. */
-struct fellow_crash {
+/* A thread that got a signal while the report was being written, and waits in the handler. */
+struct concurrent_crash {
     atomic_int tid; /* set last */
-    int signal;
+    int signal;     /* 0 if the app is expected to survive it */
     const void *ucontext;
 };
 
@@ -20,17 +20,22 @@ struct fellow_crash {
 struct tombstone_room {
     struct module modules[MOST_MODULES];
     uintptr_t pcs[MOST_FRAMES];
+    struct all_threads threads;
 };
 
 struct crash {
     const siginfo_t *info;
     const void *ucontext;
     const char *command;
-    const struct fellow_crash *fellows; /* MOST_FELLOW_CRASHES of them */
+    const struct concurrent_crash *others; /* MAX_CONCURRENT_CRASHES of them */
     struct tombstone_room *room;
 };
 
+/* Leaves the other threads stopped, for the caller to resume. */
 void unstack__put_tombstone(struct text *text, const struct crash *crash);
+
+/* The heading and the crashed stack alone. It is quick, and disturbs no other thread. */
+void unstack__put_brief_tombstone(struct text *text, const struct crash *crash);
 
 /* From the banner to the registers. In heading.c. */
 void unstack__put_heading(struct text *text, const struct crash *crash);

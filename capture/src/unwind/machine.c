@@ -22,9 +22,15 @@ intptr_t unstack__context_offset(unsigned reg) {
     return (intptr_t)offsetof(ucontext_t, uc_mcontext) + WORD * (intptr_t)word_in_mcontext(reg);
 }
 
+uintptr_t unstack__context_register(const void *ucontext, unsigned reg) {
+    uintptr_t value;
+    memcpy(&value, (const char *)ucontext + unstack__context_offset(reg), sizeof value);
+    return value;
+}
+
 void unstack__registers_of_context(const void *ucontext, struct registers *registers) {
     for (unsigned reg = 0; reg < REG_COUNT; reg++)
-        memcpy(&registers->r[reg], (const char *)ucontext + unstack__context_offset(reg), WORD);
+        registers->r[reg] = unstack__context_register(ucontext, reg);
 }
 
 const char *unstack__register_name(unsigned reg) {

@@ -85,6 +85,7 @@ static inline __attribute__((always_inline)) void registers_of_caller(struct reg
 /* Where a register lies in a ucontext_t, in bytes. */
 intptr_t unstack__context_offset(unsigned reg);
 
+uintptr_t unstack__context_register(const void *ucontext, unsigned reg);
 void unstack__registers_of_context(const void *ucontext, struct registers *registers);
 
 /* As a tombstone names it. */
