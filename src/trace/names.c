@@ -15,6 +15,7 @@ struct restorer {
     struct trace *trace;
     struct r8_mapping *mapping;
     struct restoration *restoration;
+    bool has_map_id; /* so the mapping is this build's */
     struct arena answers;
     struct buffer text;
 };
@@ -39,12 +40,11 @@ static bool restore_method(struct restorer *restorer, struct trace_method *metho
     if (original.size && !r8_members(restorer->mapping, &query, &restorer->answers, &members, error))
         return false;
 
-    /* R8 may leave out a method that kept its name, as overrides of the platform's do. The names it gives are short. */
-    const size_t longest_given_name = 2;
+    /* R8 may leave out a method that kept its name, as overrides of the platform's do. */
     struct r8_frame kept = {.class_name = original, .name = query.name};
     if (members.count)
         rename_method(restorer, method, members);
-    else if (original.size && query.name.size > longest_given_name)
+    else if (original.size && (restorer->has_map_id || query.name.size > LONGEST_GIVEN_NAME))
         rename_method(restorer, method, (struct r8_chain){&kept, 1});
     else
         restorer->restoration->misfits += original.size && !slice_equal(original, query.class_name);
@@ -59,7 +59,7 @@ static bool restore_method(struct restorer *restorer, struct trace_method *metho
 bool trace_restore_names(struct trace *trace, struct r8_mapping *mapping, struct restoration *restoration,
                          struct unstack_error *error) {
     *restoration = (struct restoration){0};
-    struct restorer restorer = {.trace = trace, .mapping = mapping, .restoration = restoration};
+    struct restorer restorer = {.trace = trace, .mapping = mapping, .restoration = restoration, .has_map_id = trace_map_id(trace).size};
     bool is_ok = true;
     for (size_t i = 0; is_ok && i < trace->methods.count; i++)
         is_ok = restore_method(&restorer, &trace->methods.items[i], error);

@@ -5,6 +5,8 @@
 #include "formats/r8/r8.h"
 #include "trace/trace.h"
 
+enum { LONGEST_GIVEN_NAME = 2 }; /* of a method that R8 or ProGuard renamed */
+
 struct restoration {
     size_t renamed;
     size_t ambiguous; /* their names list the alternatives, as "Class.first|Other.second" */

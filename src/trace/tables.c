@@ -131,6 +131,8 @@ static void read_key(struct trace *trace, struct slice line) {
         trace->has_overflowed = true;
     else if (slice_is(line, "is_streaming=true") && trace->layout != LAYOUT_RECORDS)
         trace->is_streaming = true; /* Android 17 no longer marks it in the version */
+    else if (slice_is(line, "names=unverified"))
+        trace->has_unverified_names = true;
     else if (slice_is(line, "sampled=false"))
         trace->has_every_call = true;
 }

@@ -43,10 +43,10 @@ void trace_writer_add_event(struct trace_writer *writer, uint32_t method_id, enu
 static void add_head(const struct trace_writer *writer, struct buffer *out) {
     buffer_printf(out,
                   "*version\n%d\ndata-file-overflow=%s\nclock=wall\nelapsed-time-usec=%" PRIu64
-                  "\nnum-method-calls=%zu\nclock-call-overhead-nsec=0\nvm=art\nsampled=false\n"
+                  "\nnum-method-calls=%zu\nclock-call-overhead-nsec=0\nvm=art\nsampled=false\n%s"
                   "*threads\n%d\tmain\n*methods\n",
                   VERSION, writer->has_overflowed ? "true" : "false", writer->last_us - writer->first_us,
-                  writer->records.size / RECORD_BYTES, THREAD);
+                  writer->records.size / RECORD_BYTES, writer->has_unverified_names ? "names=unverified\n" : "", THREAD);
     buffer_add(out, buffer_slice(&writer->methods));
     buffer_add_text(out, "*end\nSLOW");
     add_number(out, VERSION, sizeof(uint16_t));

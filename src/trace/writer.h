@@ -7,9 +7,10 @@
 
 enum written_action { WRITTEN_ENTRY, WRITTEN_EXIT, WRITTEN_UNWINDING };
 
-/* Set `most_bytes`, which bounds the records, and zero the rest. */
+/* Set `most_bytes`, which bounds the records, and `has_unverified_names`. Zero the rest. */
 struct trace_writer {
     uint64_t most_bytes;
+    bool has_unverified_names;
     struct buffer methods, records;
     uint64_t first_us, last_us;
     bool has_overflowed; /* later events were dropped, as ART drops them */

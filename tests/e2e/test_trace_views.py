@@ -1,5 +1,6 @@
 """The views of `unstack trace`, and the options that they share."""
 
+import hashlib
 import json
 import os
 import pty
@@ -162,6 +163,7 @@ def test_a_signal_in_mid_write_leaves_no_draft(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.trace"]
 
 
+HEAD = "# compiler: R8\n# pg_map_id: 11aa\n"
 MAPPING = """\
 com.shop.Cart -> a.b:
     1:3:void add(com.shop.Cart):10:12 -> a
@@ -186,6 +188,46 @@ def test_names_are_restored_by_their_signatures(tmp_path):
     assert "unverified" in done.err and "may be of another build" in done.err
     write(tmp_path / "shop/app/build/outputs/mapping/beta/mapping.txt", MAPPING.replace("Cart", "Bag"))
     assert "tells these mappings apart" in unstack("trace", "top", path, "-s", tmp_path / "shop", status=1).err
+
+
+VIEWS = [
+    *(["info"], ["calls"], ["find", "clear"], ["top"], ["diff", "a.trace"], ["view", "-o", "/dev/stdout"]),
+    *(["export", "--format", name] for name in ("folded", "speedscope", "chrome")),
+]
+
+
+def marked(path, map_id):
+    return write(path, path.read_bytes().replace(b"Source.java", b"r8-map-id-" + map_id))
+
+
+@pytest.mark.parametrize("has_id", [False, True])
+def test_each_output_says_that_its_names_are_unverified(tmp_path, has_id):
+    path = trace(tmp_path, "+a.b.a@0 -a.b.a@9")
+    symbols = [marked(path, b"11aa") if has_id else path, "-s", write(tmp_path / "mapping.txt", HEAD + MAPPING)]
+    for view in VIEWS:
+        assert bool(re.search("names (are )?unverified", unstack("trace", *view, *symbols).out)) != has_id, view
+    for view in (["info"], ["top"], ["diff", "a.trace"]):
+        assert json.loads(unstack("trace", *view, *symbols, "--json").out)["verified"] == has_id
+    unstack("trace", "split", *symbols, "-o", "out")
+    assert [("unverified" in file.read_text()) != has_id for file in (tmp_path / "out").iterdir()] == [True]
+
+
+def test_a_mapping_that_the_methods_contradict_does_not_answer(tmp_path):
+    path, symbols = trace(tmp_path, "+a.b.a@0 +a.b.y@1 +a.b.z@2"), write(tmp_path / "mapping.txt", HEAD + MAPPING)
+    done = unstack("trace", "top", path, "-s", symbols, status=1)
+    assert "mapping.txt is of another build: it lacks 2 of 3" in done.err and done.out == ""
+    assert "com.shop.Cart.z" in top(marked(path, b"11aa"), "-s", symbols)
+
+
+@pytest.mark.parametrize("has_id", [False, True])
+def test_a_mapping_whose_hash_does_not_fit_does_not_answer(tmp_path, has_id):
+    path = trace(tmp_path, "+a.b.a@0")
+    whole = f"{HEAD}# pg_map_hash: SHA-256 {hashlib.sha256(MAPPING.encode()).hexdigest()}\n{MAPPING}"
+    write(tmp_path / "shop/edited/mapping.txt", whole.replace("clear", "erase"))
+    done = unstack("trace", "top", marked(path, b"11aa") if has_id else path, "-s", tmp_path / "shop", status=1)
+    assert "pg_map_hash does not fit" in done.err and done.out == ""
+    write(tmp_path / "shop/whole/mapping.txt", whole)
+    assert list(top(path, "-s", tmp_path / "shop")) == ["com.shop.Cart.clear"]
 
 
 def test_filters_see_each_alternative_of_an_ambiguous_name(tmp_path):

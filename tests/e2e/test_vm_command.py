@@ -249,6 +249,24 @@ def test_another_builds_mapping_is_refused(app):
     assert "this build's ID, abc1234" in run(app, "a.b", "-s", mapping, status=1).err
 
 
+def test_a_mapping_whose_hash_does_not_fit_is_refused(app):
+    edited = MAPPING.replace("shop.Cart ->", f"# pg_map_hash: SHA-256 {'0' * 64}\nshop.Cart ->")
+    done = run(app, "shop.Tax.rate", "-s", write(Path("mapping.txt"), edited), status=1)
+    assert "pg_map_hash does not fit" in done.err and done.out == ""
+
+
+def test_without_a_map_id_the_methods_are_the_evidence():
+    app = assemble(klass("a", *(static(f"{name}()I", "const/4 v0, 3|return v0") for name in "abc")))
+    older = "shop.Tax -> a:\n    int rate() -> a\n"
+    symbols = ["-s", write(Path("mapping.txt"), older)]
+    assert "is of another build: it lacks 2 of 3" in run(app, "shop.Tax.rate", *symbols, status=1).err
+    write(Path("mapping.txt"), older + "    int base() -> b\n    int cap() -> c\n")
+    done = run(app, "shop.Tax.rate", "--trace", "run.trace", *symbols)
+    assert done.out == "3\n" and "unverified" in done.err
+    assert "[names unverified]" in unstack("trace", "top", "run.trace").out
+    assert "shop.Tax.rate" in tool("dmtracedump", "-o", "run.trace")
+
+
 def calls_in(trace):
     top = unstack("trace", "top", "--json", "--limit", 0, trace)
     return {row["name"]: row["calls"] for row in json.loads(top.out)["methods"]}

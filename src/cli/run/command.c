@@ -190,7 +190,7 @@ static bool prepare_and_run(struct dex_job *job, const void *request) {
 int run_method(const struct run_request *request) {
     struct run run = {.request = request}, *handle = &run;
     int status = dex_job_run(request->operands[OPERAND_FILE], prepare_and_run, (const void *)&handle);
-    run_close_mapping(&run);
+    mapping_choice_free(&run.choice);
     buffer_free(&run.output);
     arena_free(&run.arena);
     return status == EXIT_DONE ? run.status : status;

@@ -2,50 +2,36 @@
 #include "formats/dex/names.h"
 #include "cli/run/run.h"
 
-static bool fail_to_choose(struct run *run, struct slice id) {
-    const struct documents *documents = &run->documents;
-    struct unstack_error *error = &run->job->error;
-    for (size_t i = 0; i < documents->found.count; i++)
-        remark("a mapping: %s", documents->found.items[i]->path.data);
-    for (size_t i = 0; i < documents->others.count; i++)
-        remark("a mapping of another build: %.*s", SLICE_ARG(documents->others.items[i].path));
-    if (documents->found.count)
-        return fail(error, UNSTACK_INVALID, "nothing tells these mappings apart; pass the shipped one with -s");
-    if (documents->damage.size)
-        return fail(error, UNSTACK_DAMAGED, "%.*s", SLICE_ARG(documents->damage));
-    return fail(error, UNSTACK_INVALID, "-s holds no R8 or ProGuard mapping%s%.*s",
-                id.size ? " with this build's ID, " : "", SLICE_ARG(id));
+enum { ENOUGH_WEIGHED_METHODS = 2000 }; /* so that a large app starts as quickly as a small one */
+
+static bool weigh_method(void *context, const struct dex_visit *visit) {
+    struct run *run = context;
+    return mapping_choice_weigh(&run->choice, visit->name, &run->job->error);
+}
+
+static bool weigh_class(void *context, const struct dex_visit *visit) {
+    struct run *run = context;
+    return run->choice.fits + run->choice.misfits >= ENOUGH_WEIGHED_METHODS ||
+           !r8_class(run->mapping, visit->class_name).size || dex_each_method(run->job, visit, weigh_method, run);
 }
 
 bool run_open_mapping(struct run *run) {
     struct unstack_error *error = &run->job->error;
-    struct document_query query = {.kind = DOCUMENT_MAPPING};
+    struct slice map_id = NO_SLICE;
     if (run->request->symbols.count == 0)
         return true;
-    run->symbols = unstack_symbols_new();
-    if (!run->symbols)
-        return fail_no_memory(error);
     for (size_t i = 0; i < run->request->symbols.count; i++)
-        if (!unstack_symbols_add(run->symbols, run->request->symbols.items[i], error))
+        if (!mapping_choice_add(&run->choice, run->request->symbols.items[i], error))
             return false;
-    if (!dex_set_map_id(&run->job->set, &query.map_id, error))
+    if (!dex_set_map_id(&run->job->set, &map_id, error) || !mapping_choose(&run->choice, map_id, error))
         return false;
-    symbols_find_documents(run->symbols, &run->findings, query, &run->documents);
-    if (run->findings.arena.failed)
-        return fail_no_memory(error);
-    /* Mappings with one ID are copies. */
-    if (run->documents.found.count == 0 || (run->documents.found.count > 1 && !query.map_id.size))
-        return fail_to_choose(run, query.map_id);
-    run->mapping = run->documents.found.items[0]->mapping;
-    if (!query.map_id.size)
-        remark("names come from %s (unverified: the app has no map ID)", run->documents.found.items[0]->path.data);
+    run->mapping = run->choice.chosen->mapping;
+    if (run->choice.is_verified)
+        return true;
+    if (!dex_each_class(run->job, weigh_class, run) || !mapping_choice_check_fit(&run->choice, error))
+        return false;
+    remark("names come from %s (unverified: the app has no map ID)", run->choice.chosen->path.data);
     return true;
-}
-
-void run_close_mapping(struct run *run) {
-    documents_release(&run->documents);
-    arena_free(&run->findings.arena);
-    unstack_symbols_free(run->symbols);
 }
 
 /* A member that the mapping leaves out has kept its name. `*kept` then holds the answer. */

@@ -4,9 +4,9 @@
 
 #include "base/id_map.h"
 #include "cli/dex.h"
+#include "cli/mapping_choice.h"
 #include "cli/options.h"
 #include "formats/r8/r8.h"
-#include "symbols/document_search.h"
 #include "trace/writer.h"
 #include "vm/vm.h"
 
@@ -40,9 +40,7 @@ struct run {
     ARRAY_OF(struct vm_stub) stubs; /* by shipped names */
     ARRAY_OF(size_t) stub_sources;  /* for each, its index in the request */
 
-    struct unstack_symbols *symbols;
-    struct report findings;
-    struct documents documents;
+    struct mapping_choice choice;
     struct r8_mapping *mapping; /* NULL without -s */
 
     struct buffer output; /* not yet written */
@@ -69,7 +67,6 @@ void run_call_entry(struct vm *vm, void *context);
 
 /* names.c: the names of the source, for those that were shipped and the other way. Without -s they are the same. */
 bool run_open_mapping(struct run *run);
-void run_close_mapping(struct run *run);
 bool run_find_original(struct run *run, struct slice name, bool wants_fields, run_members *found);
 struct slice run_restore_class(const struct run *run, struct slice shipped);
 struct run_member run_restore_member(struct run *run, struct run_member shipped);

@@ -38,6 +38,7 @@ bool run_start_trace(struct run *run) {
         return false;
     new_file_guard(&run->trace_file);
     run->trace.most_bytes = run->request->most_trace_bytes;
+    run->trace.has_unverified_names = run->mapping && !run->choice.is_verified;
     run->listener = (struct vm_listener){.hear = hear, .context = run};
     return true;
 }

@@ -18,8 +18,8 @@ struct listing {
 static void add_heading(struct listing *listing) {
     struct buffer *out = &listing->job->out;
     add_thread(out, &listing->selection->trace->threads.items[listing->thread]);
-    buffer_printf(out, ", %s clock\n%*s%*s\n", clock_name(listing->selection->clock), TIME_WIDTH, "start ms",
-                  TIME_WIDTH, "took ms");
+    buffer_printf(out, ", %s clock%s\n%*s%*s\n", clock_name(listing->selection->clock), job_doubt(listing->job),
+                  TIME_WIDTH, "start ms", TIME_WIDTH, "took ms");
     listing->has_heading = true;
 }
 

@@ -54,6 +54,7 @@ static bool write_folded(struct trace_job *job, const void *unused) {
     for (size_t i = 0; is_ok && i < tree.thread_count; i++) {
         folder.path.size = 0;
         push_frame(&folder.path, job->input.trace.threads.items[i].name);
+        buffer_add_text(&folder.path, job_doubt(job));
         is_ok = tree_walk(&tree, i, fold, &folder);
     }
     if (is_ok && folder.has_cut_stack)
@@ -85,8 +86,8 @@ static void open_profile(struct scope *scope, size_t thread, uint64_t start) {
     struct buffer *out = &scope->job->out;
     struct buffer name = {0};
     const struct trace_thread *owner = &scope->job->input.trace.threads.items[thread];
-    buffer_printf(&name, "%.*s (%" PRIu32 ", %s clock)", SLICE_ARG(owner->name), owner->id,
-                  clock_name(scope->job->input.selection.clock));
+    buffer_printf(&name, "%.*s (%" PRIu32 ", %s clock)%s", SLICE_ARG(owner->name), owner->id,
+                  clock_name(scope->job->input.selection.clock), job_doubt(scope->job));
     json_open(out, NULL, '{');
     buffer_add_text(out, "\"type\":\"evented\",\"unit\":\"microseconds\"");
     json_string(out, "name", buffer_slice(&name));
@@ -182,8 +183,13 @@ static bool add_slice(void *context, const struct call *call) {
     if (!track->is_named) {
         open_track_event(track, "\"M\"", slice_of("thread_name"));
         json_open(out, "args", '{');
-        json_string(out, "name", track->thread->name);
+        struct buffer name = {0};
+        buffer_add(&name, track->thread->name);
+        buffer_add_text(&name, job_doubt(track->job));
+        json_string(out, "name", buffer_slice(&name));
         buffer_add_text(out, "}}");
+        out->failed |= name.failed;
+        buffer_free(&name);
         track->is_named = true;
     }
     open_track_event(track, "\"X\"", track->job->input.trace.methods.items[call->method].name);

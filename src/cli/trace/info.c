@@ -47,6 +47,7 @@ static void add_json(struct trace_job *job, const struct cost *costs) {
     json_bool(out, "overflowed", trace->has_overflowed);
     json_bool(out, "cut", trace->is_cut);
     json_bool(out, "looks_sampled", trace->looks_sampled);
+    json_bool(out, "verified", !trace->has_unverified_names);
     json_open(out, "notes", '[');
     trace_notes(trace, add_json_note, out);
     json_close(out, ']');

@@ -31,7 +31,6 @@ struct trace_job {
     const struct trace_arguments *arguments;
     struct trace_input input, old_input; /* only `diff` has the second */
     struct unstack_error error;          /* its code stays UNSTACK_OK when memory runs out */
-    const char *doubt_about_names;       /* after -s, or NULL */
 
     struct buffer out;
     int stream;
@@ -63,6 +62,10 @@ bool job_write_own_file(struct trace_job *job, const char *path, bool (*write)(s
 /* Tells `tell` each thing that a reader of the trace's figures should know, as a sentence. */
 void trace_notes(const struct trace *trace, void (*tell)(void *context, const char *note), void *context);
 void remark_on_trace(const struct trace *trace, const char *path); /* each of those */
+
+/* Each output that names methods says so if the names of either trace are unverified. */
+bool job_has_unverified_names(const struct trace_job *job);
+const char *job_doubt(const struct trace_job *job); /* for the end of a heading; else "" */
 
 bool job_restore_names(struct trace_job *job, struct trace *trace, const slice_list *symbols);
 

@@ -25,6 +25,8 @@ void trace_notes(const struct trace *trace, void (*tell)(void *context, const ch
         tell(context, "its clock wraps every 71 minutes, so a thread that was idle for longer has its later calls too early");
     if (trace->looks_sampled)
         tell(context, "it looks sampled, so short calls are missing and counts are not numbers of calls");
+    if (trace->has_unverified_names)
+        tell(context, "its names are unverified: no map ID shows that the mapping is of this build");
     if (trace->has_cut_names) {
         (void)snprintf(note, sizeof note, "names are cut at the limit of %" PRIu64 " MiB", LIMIT_LINE_BYTES >> 20);
         tell(context, note);
@@ -48,4 +50,12 @@ static void remark_with_path(void *path, const char *note) {
 
 void remark_on_trace(const struct trace *trace, const char *path) {
     trace_notes(trace, remark_with_path, (void *)&path);
+}
+
+bool job_has_unverified_names(const struct trace_job *job) {
+    return job->input.trace.has_unverified_names || job->old_input.trace.has_unverified_names;
+}
+
+const char *job_doubt(const struct trace_job *job) {
+    return job_has_unverified_names(job) ? " [names unverified]" : "";
 }

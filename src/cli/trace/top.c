@@ -88,11 +88,12 @@ static void add_heading(const struct top *top) {
     if (top->job->arguments->is_json) {
         json_open(out, NULL, '{');
         json_string(out, "clock", slice_of(clock));
+        json_bool(out, "verified", !job_has_unverified_names(top->job));
         json_open(out, "methods", '[');
         return;
     }
     add_milliseconds(out, top->whole_time, 0);
-    buffer_printf(out, " ms of %s time in calls, summed over threads\n%*s %6s%*s %9s  method\n", clock, TIME_WIDTH,
+    buffer_printf(out, " ms of %s time in calls, summed over threads%s\n%*s %6s%*s %9s  method\n", clock, job_doubt(top->job), TIME_WIDTH,
                   "self ms", "share", TIME_WIDTH, "total ms", "calls");
 }
 

@@ -67,8 +67,6 @@ static void add_notes(struct trace_job *job) {
     trace_notes(&job->input.trace, add_note, &job->out);
     if (text.size > bare_size)
         add_string(&job->out, NULL, buffer_slice(&text));
-    if (job->doubt_about_names)
-        add_note(&job->out, job->doubt_about_names);
     json_close(&job->out, ']');
     job->out.failed |= text.failed;
     buffer_free(&text);
