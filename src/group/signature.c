@@ -266,17 +266,6 @@ static struct slice cause_of(const struct report *report) {
     return slice_is(cause, "SEGV") ? slice_of("SIGSEGV") : cause;
 }
 
-/* The frames that a sanitizer has symbolized itself are not read, which leaves gaps among the numbers. */
-static bool lacks_top_frames(const struct report *report, const struct stack *stack, size_t wanted) {
-    for (size_t i = 0; report->finding_type.size && i < stack->frames.count && i < wanted; i++) {
-        struct slice text = slice_trim(stack->frames.items[i]->text);
-        uint64_t number;
-        if (scan_text(&text, "#") && scan_decimal(&text, &number) && number > i)
-            return true;
-    }
-    return false;
-}
-
 static bool has_unverified_cause(const struct report *report) {
     const struct mention *thrown = report->culprit.root_cause ? report->culprit.root_cause : report->cause_exception;
     if (!thrown || !thrown->is_restored)
@@ -315,8 +304,7 @@ struct signature signature_of(struct report *report, size_t frame_count) {
     walk.report = report;
     walk.name = walk.demangled = (struct buffer){0};
     walk.count = 0;
-    walk.is_unverified = false;
-    walk.lacks_top = lacks_top_frames(report, signature.stack, frame_count);
+    walk.lacks_top = walk.is_unverified = false;
     for (unsigned reach = REACH_APP; walk.count == 0 && reach <= REACH_PLUMBING; reach++) {
         walk.reach = (enum reach)reach;
         take_stack(&walk, signature.stack, overflow, frame_count);

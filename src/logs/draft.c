@@ -110,8 +110,6 @@ static void keep_place(struct draft *draft, struct frame *frame, struct slice li
     struct printed_place *place = &frame->place;
     struct slice lead = text_before(line, span.data);
     place->owner = draft_keep(draft, place->owner);
-    place->function = draft_keep(draft, place->function);
-    place->file = draft_keep(draft, place->file);
     place->lead = arena_copy(&draft->report.arena, lead);
     place->trail = arena_copy(&draft->report.arena, slice_from(line, lead.size + span.size));
     place->origin = draft->origin;
@@ -150,6 +148,8 @@ struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighti
     frame->text = draft_keep(draft, frame->text);
     frame->file = device_file_copy(arena, frame->file);
     frame->printed.symbol = draft_keep(draft, frame->printed.symbol);
+    frame->place.function = draft_keep(draft, frame->place.function);
+    frame->place.file = draft_keep(draft, frame->place.file);
     settle_role(stack, &frame->printed.role);
     if (sighting->span.size)
         keep_place(draft, frame, line, sighting->span);

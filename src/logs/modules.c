@@ -154,7 +154,7 @@ static void join_module(struct linker *linker, struct frame *frame) {
 static void each_native_frame(struct linker *linker, void (*visit)(struct linker *, struct frame *)) {
     const struct report *report = &linker->draft->report;
     for (size_t i = 0; i < report->frames.count; i++)
-        if (report->frames.items[i]->kind == FRAME_NATIVE)
+        if (report->frames.items[i]->kind == FRAME_NATIVE && !frame_is_symbolized(report->frames.items[i]))
             visit(linker, report->frames.items[i]);
 }
 

@@ -2,6 +2,7 @@
  * Reports of ASan, HWASan, TSan, UBSan and GWP-ASan. Their runtime has already stepped back from return addresses.
  *
  *     #1 0x7c7e718f50 in main (/data/app/.../libshop.so+0x58f50) (BuildId: 9f3c...)
+ *     #1 0x7c7e718f50 in shop::pay(int) /src/cart.cpp:21:27
  *     #1 <null> <null> (libshop.so+0x58f50)
  *     SUMMARY: AddressSanitizer: heap-use-after-free (/data/app/.../libshop.so+0x58f50)
  */
@@ -48,6 +49,45 @@ static bool read_bare_address(struct slice text, struct frame *frame) {
     return text.size == 0 || slice_is(slice_trim(text), "(<unknown module>)");
 }
 
+/* Cuts ":21" off the end of `text`. */
+static bool take_last_number(struct slice *text, uint32_t *number) {
+    struct slice digits = slice_after_last(*text, ":");
+    uint64_t value;
+    if (digits.size == text->size || !scan_decimal(&digits, &value) || digits.size || value > UINT32_MAX)
+        return false;
+    *text = slice_before_last(*text, ":");
+    *number = (uint32_t)value;
+    return true;
+}
+
+/* "0x7c7e718f50 in pay(int) /src/cart.cpp:21:27", where the runtime had a symbolizer. It then names no library. */
+static bool read_symbolized(struct slice text, struct frame *frame) {
+    struct printed_place place = {0};
+    uint64_t address;
+    if (!scan_0x(&text, &address) || !scan_text(&text, " in "))
+        return false;
+    text = slice_trim(text);
+    if (take_last_number(&text, &place.line)) {
+        uint32_t last = place.line;
+        place.column = take_last_number(&text, &place.line) ? last : 0;
+    }
+    /* Both may hold blanks, but only an absolute path shows where it starts. */
+    size_t blank = slice_find_last(text, slice_contains(text, " /") ? " /" : " ");
+    if (blank == NOT_FOUND)
+        return false;
+    place.function = slice_trim(slice_first(text, blank));
+    place.file = slice_from(text, blank + 1);
+    place.has_line = place.line > 0;
+    bool is_gdbs = slice_ends(place.function, ") at") || slice_ends(place.function, ") from");
+    if (is_gdbs || !place.function.size || slice_ends(place.file, ")") ||
+        !(place.has_line || slice_contains(path_name(place.file), ".")))
+        return false;
+    frame->file = (struct device_file){0};
+    frame->printed = (struct native_address){.kind = ADDRESS_ABSOLUTE, .role = frame->printed.role, .number = address};
+    frame->place = place;
+    return true;
+}
+
 static bool read_frame(struct slice message, struct sighting *sighting) {
     static const char *const lone_frames[][2] = {{"SUMMARY: ", "summary"}, {"record_addr:", "earlier frame"}};
     struct frame *frame = &sighting->frame;
@@ -64,7 +104,7 @@ static bool read_frame(struct slice message, struct sighting *sighting) {
     if (!layout_next_index(&message, sighting))
         return false;
     frame->printed.role = sighting->index ? ROLE_CALL : ROLE_INTERRUPTED;
-    return read_location(message, frame) || read_bare_address(message, frame);
+    return read_location(message, frame) || read_symbolized(message, frame) || read_bare_address(message, frame);
 }
 
 /* "AddressSanitizer: heap-use-after-free on address 0x60 at pc 0x55 ..." */

@@ -214,6 +214,11 @@ static inline bool frame_is_rewritten(const struct frame *frame) {
     return frame->place.function.size || frame->place.file.size;
 }
 
+/* A native frame that a sanitizer printed with its source. It names no library, and so has no module. */
+static inline bool frame_is_symbolized(const struct frame *frame) {
+    return frame->kind == FRAME_NATIVE && frame->place.file.size;
+}
+
 /* Whether the frame has an answer from a file that nothing shows to be this build's. Show that with the answer. */
 static inline bool frame_is_unverified(const struct frame *frame) {
     return !frame->is_verified &&

@@ -26,7 +26,7 @@ static bool take_as_culprit(struct culprit *culprit, const struct frame *frame) 
     size_t at = 0;
     while (at < frame->source.count && is_toolchain_code(&frame->source.frames[at]))
         at++;
-    bool is_nowhere = frame->kind == FRAME_NATIVE && frame->module->name.size == 0;
+    bool is_nowhere = frame->kind == FRAME_NATIVE && frame->module && frame->module->name.size == 0;
     if (!frame->in_app || frame->is_generated || is_nowhere || (at && at == frame->source.count) ||
         is_toolchain_either_way(frame))
         return false;

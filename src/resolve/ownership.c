@@ -126,6 +126,14 @@ bool is_app_file(const struct resolver *resolver, struct slice path, struct slic
     return is_app_name(resolver, path, is_usually_apps(path, name)) || is_app_name(resolver, name, false);
 }
 
+bool is_app_source(const struct resolver *resolver, const struct source_frame *source) {
+    /* Bionic's, and glibc's as its build names them. */
+    static const char *const libc_folders[] = {"bionic/libc/", "../csu/", "../sysdeps/", "../nptl/", NULL};
+    bool is_libc = slice_any(source->file, slice_contains, libc_folders) || slice_starts(source->file, "nptl/") ||
+                   slice_starts(source->function, "__libc_");
+    return is_app_name(resolver, source->file, !is_libc && !is_toolchain_code(source));
+}
+
 bool is_system_file(struct slice path) {
     return !is_usually_apps(path, path_name(path));
 }

@@ -1,5 +1,6 @@
 #include "resolve/resolve.h"
 
+#include "resolve/outcome.h"
 #include "symbols/symbols.h"
 
 static bool is_among(unsigned kinds, const struct frame *frame) {
@@ -31,6 +32,20 @@ static void resolve_managed(const struct resolver *resolver, unsigned kinds, boo
         for (size_t i = 0; i < report->frames.count; i++)
             if (is_among(kinds, report->frames.items[i]))
                 frame_forget_answer(report->frames.items[i]);
+    }
+}
+
+static void take_symbolized_frames(const struct resolver *resolver) {
+    for (size_t i = 0; i < resolver->report->frames.count; i++) {
+        struct frame *frame = resolver->report->frames.items[i];
+        if (!frame_is_symbolized(frame))
+            continue;
+        frame_take_as_printed(resolver, frame);
+        frame->in_app = frame->source.count && is_app_source(resolver, frame->source.frames);
+        if (!frame->place.has_line) {
+            frame->status = STATUS_NAME_ONLY;
+            frame->reason = slice_of("the sanitizer printed no line");
+        }
     }
 }
 
@@ -72,6 +87,7 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
     for (size_t i = 0; i < report->modules.count; i++)
         if (!resolve_native(&resolver, report->modules.items[i], error))
             return false;
+    take_symbolized_frames(&resolver);
     resolve_managed(&resolver, 1 << FRAME_ARKTS, resolve_arkts);
     resolve_managed(&resolver, 1 << FRAME_JS, resolve_javascript);
     resolve_managed(&resolver, 1 << FRAME_JAVA | 1 << FRAME_DEX, resolve_java);

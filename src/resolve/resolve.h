@@ -37,6 +37,9 @@ bool is_app_name(const struct resolver *resolver, struct slice name, bool by_def
 /* Whether a file on the device holds the app's own code. */
 bool is_app_file(const struct resolver *resolver, struct slice path, struct slice name);
 
+/* The same of a source file, for a frame that names no library. */
+bool is_app_source(const struct resolver *resolver, const struct source_frame *source);
+
 bool is_system_file(struct slice path);
 
 /* These two are in verify.c. The path is that of a symbol file. */

@@ -7,6 +7,7 @@ import os
 import pty
 import re
 import select
+import shutil
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -198,15 +199,57 @@ def test_an_ambiguous_frame_blames_no_single_function(tmp_path):
 def test_a_group_whose_top_function_may_be_lost_says_so(tmp_path):
     path = library()
     below = crash_in(path, "checkout").splitlines(keepends=True)[-1]
-    call = next(call for call in reversed(shop.calls(path)) if "checkout" in call.symbol)
-    symbolized = finding("heap-use-after-free") + "    #0 0x7c7e7100 in pay /src/cart.cpp:3\n"
-    logs = [
-        symbolized + f"    #1 0x7c7e7110 ({APP}/lib/libshop.so+{call.address:#x}) (BuildId: {build_id(path)})\n",
-        tombstone(SEGV, "OUTLINED_FUNCTION_4").replace("libshop", "libother") + below,
-    ]
-    assert [group["resolved"] for group in grouped(*logs, flags=["-s", path])["groups"]] == [False, False]
+    outlined = tombstone(SEGV, "OUTLINED_FUNCTION_4").replace("libshop", "libother") + below
+    assert not grouped(outlined, flags=["-s", path])["groups"][0]["resolved"]
     tool(llvm("llvm-strip"), "--strip-debug", path, "-o", tmp_path / "libshop.so")
     assert not grouped(crash_in(path, "checkout"), flags=["-s", tmp_path])["groups"][0]["resolved"]
+
+
+def test_a_real_sanitizer_s_bugs_are_the_same_whether_or_not_it_symbolized_them(tmp_path):
+    source = """#include <stdlib.h>
+namespace shop {
+struct Cart {
+    int *items;
+    int total(int, const char *) const { return items[0]; }
+};
+int refund(int *items) { return items[1]; }
+}
+int main(int count, char **) {
+    shop::Cart cart{(int *)malloc(8)};
+    free(cart.items);
+    return count > 1 ? shop::refund(cart.items) : cart.total(0, "");
+}
+"""
+    tool(llvm("clang"), "-g", "-fsanitize=address", write(tmp_path / "my shop/bug.cpp", source), "-o", "bug")
+    settings = [{"ASAN_OPTIONS": "symbolize=0"}, {"ASAN_SYMBOLIZER_PATH": shutil.which(llvm("llvm-symbolizer"))}]
+    logs = [
+        subprocess.run(["./bug", *words], env=env, capture_output=True, text=True).stderr
+        for words in ([], ["refund"])
+        for env in settings
+    ]
+    assert "my shop/bug.cpp:5:" in logs[1]
+    found = sorted(grouped(*logs, flags=["-s", "bug"])["groups"], key=lambda group: group["inputs"])
+    assert [(group["functions"], group["inputs"], group["places"]) for group in found] == [
+        (["shop::Cart::total", "main"], [0, 1], [{"place": "bug.cpp:5", "count": 2}]),
+        (["shop::refund", "main"], [2, 3], [{"place": "bug.cpp:7", "count": 2}]),
+    ]
+    assert "First frame in the app: shop::refund(int*)" in unstack(stdin=logs[3]).out
+
+
+@pytest.mark.parametrize(
+    ("printed", "source"),
+    [
+        ("pay /src/cart.c:3", ["pay", "/src/cart.c", 3, None]),
+        ("Sum::operator/(int, int) const ../cart.cc:3:9", ["Sum::operator/(int, int) const", "../cart.cc", 3, 9]),
+        ("pay(int) /my shop (2)/cart.cc", ["pay(int)", "/my shop (2)/cart.cc", None, None]),
+        ("pay (count=1) at /src/cart.c:3", None),
+        ("pay (<unknown module>)", None),
+    ],
+)
+def test_a_symbolized_frame_is_split_into_its_function_and_its_place(printed, source):
+    (report,) = shop.reports(finding("SEGV") + f"    #0 0x7c7e7100 in {printed}\n    #1 0x7c7e7200 in main /m.c:1\n")
+    sources = [list(frame["source"][0].values()) for frame in shop.frames_of(report)]
+    assert sources[:-1] == ([source] if source else [])
 
 
 def marks(log, *flags):
