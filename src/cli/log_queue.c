@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/os_paths.h"
+#include "base/table.h"
 
 void log_queue_init(struct log_queue *queue, bool has_records, struct unstack_symbols *symbols) {
     *queue = (struct log_queue){.has_records = has_records, .symbols = symbols};
@@ -16,38 +17,82 @@ void log_queue_free(struct log_queue *queue) {
     lock_destroy(&queue->lock);
 }
 
-struct listing {
+/* The search of one folder that the user named. */
+struct search {
     struct log_queue *queue;
+    struct table listed; /* by real path, so that no link leads in a circle or counts a log twice */
+    slice_list links;    /* to folders; followed last, so that a log is known by its own path where it has one */
+    struct slice real_root;
+    struct unstack_error *error;
+    bool is_ok;
+};
+
+struct listing {
+    struct search *search;
     struct slice folder;
     unsigned depth;
-    struct unstack_error *error;
-    bool *is_ok;
 };
 
 static void add_folder(struct listing listing);
 
-/* A link to a folder could lead in a circle, or count a log twice. So could an earlier --html, by its examples. */
+/* An earlier --html would count logs twice, by its examples. */
 static bool add_entry(void *context, const char *name, enum file_kind kind) {
     struct listing inner = *(const struct listing *)context;
-    struct log_queue *queue = inner.queue;
+    struct log_queue *queue = inner.search->queue;
     if (name[0] == '.' || kind == FILE_OTHER || (kind == FILE_REGULAR && slice_ends(slice_of(name), ".html")))
         return true;
     inner.folder =
         arena_printf(&queue->arena, "%s%s%s", inner.folder.data, slice_ends(inner.folder, "/") ? "" : "/", name);
     inner.depth++;
+    if (queue->arena.failed)
+        return false;
     if (kind == FILE_REGULAR)
         queue->arena.failed |= !ARRAY_PUSH(&queue->paths, inner.folder);
-    else if (!queue->arena.failed && folder_is_real(inner.folder.data))
+    else if (folder_is_real(inner.folder.data))
         add_folder(inner);
+    else
+        ARENA_PUSH(&queue->arena, &inner.search->links, inner.folder);
     return !queue->arena.failed;
 }
 
+/* False for a folder that has been listed, and for one above the root, to which only a link in a circle leads. */
+static bool claim_folder(struct search *search, struct slice folder) {
+    struct arena *arena = &search->queue->arena;
+    struct buffer path = {0};
+    bool is_found = file_real_path(folder.data, &path, search->error);
+    struct slice real = arena_take(arena, &path), below;
+    search->is_ok &= is_found;
+    if (!is_found || arena->failed || table_get(&search->listed, real) ||
+        (search->real_root.size && (slice_is(real, "/") || path_is_within(search->real_root, real, &below))))
+        return false;
+    search->real_root = search->real_root.size ? search->real_root : real;
+    arena->failed |= !table_put(&search->listed, real, search);
+    return !arena->failed;
+}
+
 static void add_folder(struct listing listing) {
+    struct search *search = listing.search;
     if (listing.depth > LIMIT_FOLDER_DEPTH)
-        *listing.is_ok = fail(listing.error, UNSTACK_LIMIT, "%s: not searched: more than %d folders deep",
-                              listing.folder.data, LIMIT_FOLDER_DEPTH);
-    else if (!folder_list(listing.folder.data, add_entry, &listing, listing.error))
-        *listing.is_ok = false;
+        search->is_ok = fail(search->error, UNSTACK_LIMIT, "%s: not searched: more than %d folders deep",
+                             listing.folder.data, LIMIT_FOLDER_DEPTH);
+    else if (claim_folder(search, listing.folder) && !folder_list(listing.folder.data, add_entry, &listing, search->error))
+        search->is_ok = false;
+}
+
+/* Links are followed in rounds, each in sorted order, so that no result depends on the order of a folder's entries. */
+static bool search_folder(struct log_queue *queue, const char *path, struct unstack_error *error) {
+    struct search search = {.queue = queue, .error = error, .is_ok = true};
+    struct slice root = path_with_slashes(&queue->arena, path);
+    ARENA_PUSH(&queue->arena, &search.links, root);
+    for (unsigned round = 0; search.links.count && !queue->arena.failed; round++) {
+        slice_list folders = search.links;
+        search.links = (slice_list){0};
+        ARRAY_SORT(&folders, slice_order);
+        for (size_t i = 0; i < folders.count; i++)
+            add_folder((struct listing){&search, folders.items[i], round});
+    }
+    table_free(&search.listed);
+    return search.is_ok;
 }
 
 bool log_queue_add(struct log_queue *queue, const char *path, struct unstack_error *error) {
@@ -57,8 +102,7 @@ bool log_queue_add(struct log_queue *queue, const char *path, struct unstack_err
     if (stamp.kind != FILE_FOLDER)
         return ARRAY_PUSH(&queue->paths, slice_of(path)) || fail_no_memory(error);
     const size_t first = queue->paths.count;
-    bool is_ok = true;
-    add_folder((struct listing){queue, path_with_slashes(&queue->arena, path), 0, error, &is_ok});
+    bool is_ok = search_folder(queue, path, error);
     if (queue->arena.failed) {
         queue->paths.count = first;
         return fail_no_memory(error);

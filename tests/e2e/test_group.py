@@ -355,6 +355,16 @@ def test_a_folder_of_any_logs_with_bad_ones_among_them(tmp_path):
     assert table[1].split()[:2] == ["4", "80.0%"] and "2 bugs in 5 reports; 1 log could not be read" in table
 
 
+def test_logs_in_a_linked_folder_are_counted_once(tmp_path):
+    for path in ("logs/own/a.txt", "mounted/june/b.txt", "mounted/c.txt", "beside.txt"):
+        write(tmp_path / path, tombstone(SEGV, "pay"))
+    links = {"again": "own", "june": "../mounted/june", "year": "../mounted", "up": "..", "own/back": "../../logs"}
+    for name, target in links.items():
+        (tmp_path / "logs" / name).symlink_to(target)
+    (group,) = json.loads(unstack("group", "--json", "logs").out)["groups"]
+    assert group["inputs"] == ["logs/june/b.txt", "logs/own/a.txt", "logs/year/c.txt"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_records_keep_their_ids_and_a_bad_one_stops_nothing(encoding):
     log = tombstone(SEGV, "支付") + "x" * 300000
