@@ -75,7 +75,8 @@ static void add_folder(struct listing listing) {
     if (listing.depth > LIMIT_FOLDER_DEPTH)
         search->is_ok = fail(search->error, UNSTACK_LIMIT, "%s: not searched: more than %d folders deep",
                              listing.folder.data, LIMIT_FOLDER_DEPTH);
-    else if (claim_folder(search, listing.folder) && !folder_list(listing.folder.data, add_entry, &listing, search->error))
+    else if (claim_folder(search, listing.folder) &&
+             !folder_list(listing.folder.data, add_entry, &listing, search->error))
         search->is_ok = false;
 }
 

@@ -90,7 +90,7 @@ async function saved(page) {
 
 /** Adds symbols behind the page's back, as a colleague would. @param {Page} page @param {string} query @param {Buffer | string} body */
 async function addElsewhere(page, query, body) {
-  assert.equal((await fetch(new URL(`api/symbols?${query}`, page.url()), { method: "POST", body })).status, 201);
+  assert.equal((await fetch(new URL(`api/symbols?${query}`, page.url()), { method: "POST", body: Uint8Array.from(Buffer.from(body)) })).status, 201);
 }
 
 /** @param {Page} page @param {string} name */
@@ -438,6 +438,15 @@ test("however a decoding fails, an error replaces its progress and the last resu
     await shown(page, words);
     assert.deepEqual([await page.locator("progress").count(), await page.isVisible("#result")], [0, false]);
   }
+});
+
+test("an upload that is cancelled is not said to have failed", async () => {
+  const page = await visit();
+  await page.route(/api\/symbols/, () => {});
+  await drop(page, { "mapping.txt": MAPPING });
+  await page.locator("#notices button").click();
+  await shown(page, "Cancelled mapping.txt");
+  assert.equal(await page.locator("progress").count(), 0);
 });
 
 test("a slow decoding goes on while the server lives, and Clear ends it", async () => {

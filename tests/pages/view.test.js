@@ -231,7 +231,7 @@ test("on a phone, boxes carry their times, a tap tells the rest, and fingers mov
   const labels = await page.evaluateHandle(() => {
     /** @type {string[]} */
     const drawn = [];
-    CanvasRenderingContext2D.prototype.fillText = (text) => void drawn.push(text);
+    CanvasRenderingContext2D.prototype.fillText = (/** @type {string} */ text) => void drawn.push(text);
     return drawn;
   });
   await page.tap("#show-timeline");

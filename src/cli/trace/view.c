@@ -87,7 +87,8 @@ static bool sum_path(void *context, const struct tree_node *node, bool is_leavin
     }
     if (sum->cost.calls == 0)
         walk->view->summed[walk->method_count++] = node->method;
-    sum->cost = cost_sum(sum->cost, (struct cost){node->cost.calls, node->cost.self, sum->running ? 0 : node->cost.total});
+    sum->cost =
+        cost_sum(sum->cost, (struct cost){node->cost.calls, node->cost.self, sum->running ? 0 : node->cost.total});
     sum->running++;
     sum->has_run = true;
     return true;
@@ -187,8 +188,8 @@ static bool write_page(struct trace_job *job, const void *context) {
     add_string(&job->out, "name", path_name(slice_of(job->input.trace.path)));
     add_string(&job->out, "clock", slice_of(clock_name(job->input.selection.clock)));
     add_notes(job);
-    bool is_ok = add_threads(job, view) && add_methods(job, view) && add_spans(job, "paths", &view->paths, &view->tree) &&
-                 add_spans(job, "calls", &view->calls, NULL);
+    bool is_ok = add_threads(job, view) && add_methods(job, view) &&
+                 add_spans(job, "paths", &view->paths, &view->tree) && add_spans(job, "calls", &view->calls, NULL);
     json_close(&job->out, '}');
     buffer_add(&job->out, slice_after(page, DATA_MARK));
     return is_ok;
@@ -197,8 +198,8 @@ static bool write_page(struct trace_job *job, const void *context) {
 static bool gather(struct view *view, const struct selection *selection) {
     view->sums = calloc(selection->trace->methods.count + 1, sizeof *view->sums);
     view->summed = calloc(selection->trace->methods.count + 1, sizeof *view->summed);
-    return view->sums && view->summed && tree_build(&view->tree, selection) && spans_of_paths(&view->paths, &view->tree) &&
-           spans_of_calls(&view->calls, selection);
+    return view->sums && view->summed && tree_build(&view->tree, selection) &&
+           spans_of_paths(&view->paths, &view->tree) && spans_of_calls(&view->calls, selection);
 }
 
 /* "some/tap.trace.gz" gives "tap.html". NULL when out of memory. */

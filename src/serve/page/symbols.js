@@ -117,7 +117,8 @@ async function uploadFile(file) {
     const warnings = [...remarks.map(inPageTerms), strippedWarning(added)].filter(Boolean);
     notify(warnings.length ? "doubt" : "success", element("strong", "", outcome), ...warnings.map((warning) => element("p", "", warning)));
   } catch (error) {
-    notifyFailure(`${file.name} was not added`, error);
+    if (work.signal.aborted) notify("doubt", `Cancelled ${file.name}. If it had arrived whole, the server still adds it.`);
+    else notifyFailure(`${file.name} was not added`, error);
   } finally {
     notice.remove();
   }
