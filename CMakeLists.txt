@@ -44,7 +44,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma zlib libmd minizip)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma zlib libmd)
 
 # What decoding and tracing need, without the command line. The program and the unit tests link this directly.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
@@ -78,7 +78,7 @@ add_executable(unstack ${cli_sources})
 # so the shared ones that unstack_core brings are left with nothing to give.
 if(UNSTACK_PREFER_STATIC AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(unstack PRIVATE LINKER:--as-needed)
-  foreach(name md minizip z deflate zstd lzma)
+  foreach(name md z deflate zstd lzma)
     find_library(STATIC_${name} NAMES lib${name}.a HINTS ${LIBRARIES_LIBRARY_DIRS})
     if(STATIC_${name})
       target_link_libraries(unstack PRIVATE ${STATIC_${name}})

@@ -36,8 +36,7 @@ add_fetched_library(libmd SOURCES src/sha2.c src/sha256hl.c HEADERS include OWN_
 add_fetched_library(libzstd SOURCES lib/common/*.c lib/decompress/*.c HEADERS lib OWN_DEFINES ZSTD_DISABLE_ASM)
 
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
-add_fetched_library(minizip SOURCES unzip.c ioapi.c HEADERS .)
-target_link_libraries(fetched_minizip PRIVATE ${ZLIB_ARCHIVE})
+target_link_libraries(windows_libraries INTERFACE ${ZLIB_ARCHIVE})
 
 # As PCRE2's NON-AUTOTOOLS-BUILD describes.
 configure_file(${sources}/pcre2/src/config.h.generic ${generated}/pcre2/own/config.h COPYONLY)
