@@ -101,7 +101,7 @@ static void index_files(struct haul *haul, const struct release *release) {
     for (size_t i = 0; i < release->libraries.count; i++) {
         const struct release_library *library = &release->libraries.items[i];
         struct slice path = store_variant_path(&writer->arena, writer->store, library, ".debug");
-        if (library->name.size && haul_is_new(haul, path))
+        if (library->name.size && haul_meet(haul, path, NO_SLICE))
             index_file(writer, path, DOCUMENT_NONE);
     }
     for (size_t i = 0; i < release->files.count; i++) {
@@ -132,7 +132,7 @@ static void remark_on_left_over(struct writer *writer, const struct release *rel
     struct buffer title = {0};
     release_describe(release, &title);
     writer_remark(writer, false,
-                  "%s was found beside a later version, so it gets only the files whose IDs it carries; "
+                  "%s was found beside a later version, so it gets only the files that its IDs or its folder tie to it; "
                   "if others are its own, add them with --release",
                   arena_take(&writer->arena, &title).data);
 }
@@ -170,7 +170,12 @@ static bool put_releases(struct haul *haul, const struct store_addition *additio
     for (size_t i = 0; i < lots.count; i++)
         if (lots.items[i]->items.count && !put_release(haul, lots.items[i], has_new_libraries))
             return false;
-    return writer_sync(writer);
+    if (!writer_sync(writer))
+        return false;
+    for (size_t i = 0; i < haul->items.count; i++)
+        if (haul->items.items[i].library.id_hex.size && !writer_confirm_library(writer, &haul->items.items[i].library))
+            return false;
+    return true;
 }
 
 bool store_add(const char *store, const struct store_addition *addition, struct store_listener listener,

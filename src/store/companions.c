@@ -58,6 +58,10 @@ static bool put_all(struct writer *writer, struct slice library, const struct fo
         struct slice path = path_of(writer, library, file);
         if (writer->arena.failed)
             return fail_no_memory(writer->error);
+        struct release_library dwz_file = {.id_hex = arena_hex(&writer->arena, file->sought_id)};
+        if (file->kind == COMPANION_SUPPLEMENT && is_in_tree(path) && !file_exists(path.data) &&
+            !writer_expect_library(writer, &dwz_file))
+            return false;
         bool is_taken = file_exists(path.data) && !writer_once_held(writer, path, file->storage.bytes) &&
                         !writer_finds_rot(writer, path);
         if ((replaces || !is_taken) && !writer_keep(writer, path, library_source(file)))

@@ -11,11 +11,11 @@ struct slice digest_of(struct arena *arena, struct slice bytes) {
     return arena_copy(arena, slice_of(hex.digits));
 }
 
-bool haul_is_new(struct haul *haul, struct slice key) {
-    if (haul->writer->arena.failed || table_get(&haul->seen, key))
-        return false;
-    haul->writer->arena.failed |= !table_put(&haul->seen, key, haul);
-    return true;
+slice_list *haul_meet(struct haul *haul, struct slice key, struct slice path) {
+    struct arena *arena = &haul->writer->arena;
+    slice_list *known = table_get(&haul->seen, key), *paths = known ? known : ARENA_NEW(arena, slice_list, 1);
+    arena->failed |= !paths || !ARENA_PUSH(arena, paths, arena_copy(arena, path)) || !table_put(&haul->seen, key, paths);
+    return known || arena->failed ? NULL : paths;
 }
 
 static struct package_file package_of(struct haul *haul, struct slice path, struct slice archive) {
@@ -44,15 +44,12 @@ static void gather_harmonyos_apps(struct haul *haul, const file_list *archives) 
     }
 }
 
-static bool is_needed(struct haul *haul, const struct document *document, struct slice sha256) {
+static bool is_needed(const struct document *document) {
     if (document->kind == DOCUMENT_DEX && !document->dex->entries.count && !slice_ends(document->path, ".apk"))
         return false;
     /* Other tools have a nameCache.json too. */
     struct slice text = document->utf8.size ? buffer_slice(&document->utf8) : document->storage.bytes;
-    if (document->kind == DOCUMENT_NAME_CACHE && !name_cache_starts(text_without_bom(text)))
-        return false;
-    /* A map's folder says which build it is of, and which name cache is its own. */
-    return (document->kind != DOCUMENT_MAPPING && document->kind != DOCUMENT_DEX) || haul_is_new(haul, sha256);
+    return document->kind != DOCUMENT_NAME_CACHE || name_cache_starts(text_without_bom(text));
 }
 
 static void keep_document(struct haul *haul, struct document *document) {
@@ -63,7 +60,11 @@ static void keep_document(struct haul *haul, struct document *document) {
                                    .sha256 = digest_of(arena, document->storage.bytes),
                                    .was_named = document->was_named},
                           .document = document};
-    if (!is_needed(haul, document, item.file.sha256))
+    /* A map's folder says which build it is of, and which name cache is its own, so each copy of one is kept. */
+    const bool is_kept_once = document->kind == DOCUMENT_MAPPING || document->kind == DOCUMENT_DEX;
+    struct slice key = arena_printf(arena, "%s %s", item.file.sha256.data, is_kept_once ? "" : document->path.data);
+    item.origins = is_needed(document) ? haul_meet(haul, key, document->path) : NULL;
+    if (!item.origins)
         return;
     item.file.path = haul_place_file(haul, document->path);
     if (document->kind == DOCUMENT_DEX) {

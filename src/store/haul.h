@@ -11,6 +11,7 @@ struct hauled {
     struct document *document;
     struct binary *binary;
     struct app_identity app; /* that the file itself names, or its project */
+    slice_list *origins;     /* the paths at which it was found */
     bool has_lines;          /* of a library with an ID: this add brought them */
     bool is_refused;
 };
@@ -33,15 +34,15 @@ struct haul {
     ARRAY_OF(struct hauled) items;
     ARRAY_OF(struct package_file) packages;
     ARRAY_OF(struct packed_library) packed;
-    struct table seen;   /* build IDs and contents */
+    struct table seen;   /* of slice_list, by build IDs and contents */
     struct table places; /* how many files have asked for each path */
 };
 
 bool haul_gather(struct haul *haul, struct writer *writer, const struct store_addition *addition);
 void haul_free(struct haul *haul);
 
-/* Whether this is the first call with the key, which must live in the writer's arena. */
-bool haul_is_new(struct haul *haul, struct slice key);
+/* Notes a path under the key, which must live in the writer's arena. Returns the key's paths if it is new, else NULL. */
+slice_list *haul_meet(struct haul *haul, struct slice key, struct slice path);
 
 /* A path within a release's folder that no other file of the haul has. */
 struct slice haul_place_file(struct haul *haul, struct slice path);

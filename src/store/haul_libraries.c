@@ -13,11 +13,13 @@ static bool is_library_name(struct slice name) {
     return slice_contains(name, ".so") || slice_starts(library_stem(name), "lib");
 }
 
-static void add_library(struct haul *haul, struct slice name, struct hauled item) {
+static void add_library(struct haul *haul, const struct listed_file *file, struct slice name, struct hauled item) {
     struct arena *arena = &haul->writer->arena;
+    struct slice key = arena_printf(arena, "%s %d %.*s", release_library_key(arena, &item.library).data, item.has_lines,
+                                    SLICE_ARG(library_stem(name)));
     item.library.name = arena_copy(arena, name);
-    if (haul_is_new(haul, arena_printf(arena, "%s %d %.*s", release_library_key(arena, &item.library).data,
-                                       item.has_lines, SLICE_ARG(library_stem(name)))))
+    item.origins = haul_meet(haul, key, file->path);
+    if (item.origins)
         ARENA_PUSH(arena, &haul->items, item);
 }
 
@@ -28,9 +30,9 @@ static void add_names(struct haul *haul, const struct listed_file *file, const s
     bool is_called_so = is_library_name(name) || !info->soname.size;
     if (info->soname.size &&
         (file->was_named || !is_called_so || slice_equal(library_stem(name), library_stem(info->soname))))
-        add_library(haul, info->soname, item);
+        add_library(haul, file, info->soname, item);
     if (is_called_so)
-        add_library(haul, name, item);
+        add_library(haul, file, name, item);
 }
 
 static bool keep_by_id(struct haul *haul, const struct listed_file *file, const struct found_library *found) {
@@ -46,7 +48,7 @@ static bool keep_by_id(struct haul *haul, const struct listed_file *file, const 
                    (struct packed_library){item.library.id_hex, arena_copy(arena, file->archive->path)});
     for (const struct held_file *part = atomic_load(&found->files->companions); part; part = part->next)
         if (part->was_sought && part->kind == COMPANION_SUPPLEMENT && part->sought_id.size)
-            add_library(haul, NO_SLICE, (struct hauled){.library.id_hex = arena_hex(arena, part->sought_id)});
+            add_library(haul, file, NO_SLICE, (struct hauled){.library.id_hex = arena_hex(arena, part->sought_id)});
     return true;
 }
 
@@ -57,8 +59,9 @@ static void keep_by_name(struct haul *haul, const struct listed_file *file, stru
     if (file->was_named && soname.size && !is_library_name(own_name(file)))
         path = arena_printf(arena, "%s!%.*s", path.data, SLICE_ARG(soname));
     struct hauled item = {.file.sha256 = digest_of(arena, bytes), .binary = binary};
-    if (!haul_is_new(haul, arena_printf(arena, "%.*s %.*s", SLICE_ARG(item.file.sha256),
-                                        SLICE_ARG(library_stem(own_name(file))))))
+    struct slice key = arena_printf(arena, "%s library %.*s", item.file.sha256.data, SLICE_ARG(library_stem(own_name(file))));
+    item.origins = haul_meet(haul, key, file->path);
+    if (!item.origins)
         return;
     item.file.path = haul_place_file(haul, path);
     if (ARENA_PUSH(arena, &haul->items, item))

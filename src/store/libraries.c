@@ -161,6 +161,9 @@ static bool fill_slot(const struct offer *offer, struct slot *slot) {
     const bool is_first = slot->best ? detail_of(binary_file(slot->best)) < HOLDS_LINES : !file_exists(slot->path.data);
     remark_on_slot(offer, slot);
     writer_note_folders(writer, slot->path);
+    if (!file_exists(slot->path.data) &&
+        !writer_expect_library(writer, &(struct release_library){.id_hex = offer->id_hex, .variant = slot->variant}))
+        return false;
     if ((slot->variant > 1 && !mark_variants(offer)) || !put_code(offer, slot, replaces))
         return false;
     slot_close(slot);

@@ -74,3 +74,20 @@ bool writer_finds_rot(struct writer *writer, struct slice path) {
     binary_storage_free(&storage);
     return is_rotted;
 }
+
+static struct slice pending_folder(struct writer *writer, const struct release_library *library) {
+    return arena_printf(&writer->arena, "%s/releases/new-library-%s", writer->store.data,
+                        release_library_key(&writer->arena, library).data);
+}
+
+bool writer_expect_library(struct writer *writer, const struct release_library *library) {
+    struct release release = {.folder = pending_folder(writer, library), .added_us = calendar_us()};
+    if (writer->arena.failed || !ARENA_PUSH(&writer->arena, &release.libraries, *library))
+        return fail_no_memory(writer->error);
+    return writer_put_record(writer, &release, PENDING_RECORD);
+}
+
+bool writer_confirm_library(struct writer *writer, const struct release_library *library) {
+    uint64_t bytes = 0;
+    return writer_remove(writer, pending_folder(writer, library), false, &bytes);
+}

@@ -1,6 +1,7 @@
 /*
  * A build folder holds several variants, and stale ones. A file goes with the app that it names, or with those that
- * carry its ID. What has no such tie is of the latest build, so it goes with each app that is not left over.
+ * carry its ID; failing that, with the app whose folder it is in, as in an archive of past releases. What has no such
+ * tie is of the latest build, so it goes with each app that is not left over.
  */
 #include "store/sorting.h"
 
@@ -10,6 +11,7 @@ struct sorter {
     lot_list lots;
     struct table by_path; /* the lot of each package file */
     struct table by_id;   /* the lot_list that carries a build ID or a map ID */
+    struct table by_role; /* the lot nearest to the files of a role; `appless` if they are near several */
     lot_list unmarked;    /* Android release builds that have no map ID */
     lot_list current;     /* those that are not left over */
     bool has_android_app, has_hap;
@@ -131,6 +133,79 @@ static void give_to_each(struct sorter *sorter, const struct hauled *item, const
         give(sorter, item, sorter->appless);
 }
 
+/* The size of the folder that holds both. */
+static size_t common_folder(struct slice one, struct slice other) {
+    size_t size = 0;
+    for (size_t i = 0; i < one.size && i < other.size && one.data[i] == other.data[i]; i++)
+        size = one.data[i] == '/' ? i + 1 : size;
+    return size;
+}
+
+/* The app that lies nearer to the path than any other, or NULL. */
+static struct lot *nearest_app(const struct sorter *sorter, struct slice path, bool *is_in_its_folder) {
+    struct lot *nearest = NULL;
+    size_t longest = 0;
+    for (size_t i = 0; i < sorter->haul->packages.count; i++) {
+        const struct slice app_path = sorter->haul->packages.items[i].path;
+        const size_t size = common_folder(path, app_path);
+        struct lot *lot = size >= longest ? table_get(&sorter->by_path, app_path) : NULL;
+        if (!lot)
+            continue;
+        *is_in_its_folder = (size == longest && *is_in_its_folder) ||
+                            slice_equal(path_folder(slice_before(path, "!")), path_folder(slice_before(app_path, "!")));
+        nearest = size > longest || lot == nearest ? lot : NULL;
+        longest = size;
+    }
+    return nearest;
+}
+
+static struct slice role_of(struct sorter *sorter, const struct hauled *item) {
+    const bool goes_by_name = item->file.kind == DOCUMENT_NONE || item->file.kind == DOCUMENT_JS_MAP;
+    struct slice name = library_stem(item->library.id_hex.size ? item->library.name : item->file.path);
+    return arena_printf(sorter->arena, "%d %.*s", (int)item->file.kind, SLICE_ARG(goes_by_name ? name : NO_SLICE));
+}
+
+static void note_roles(struct sorter *sorter) {
+    for (size_t i = 0; i < sorter->haul->items.count; i++) {
+        const struct hauled *item = &sorter->haul->items.items[i];
+        for (size_t j = 0; j < item->origins->count; j++) {
+            bool is_in_its_folder = false;
+            struct slice role = role_of(sorter, item);
+            struct lot *lot = nearest_app(sorter, item->origins->items[j], &is_in_its_folder);
+            const struct lot *known = table_get(&sorter->by_role, role);
+            if (lot)
+                sorter->arena->failed |= !table_put(&sorter->by_role, role, known && known != lot ? sorter->appless : lot);
+        }
+    }
+}
+
+static bool is_among(const lot_list *lots, const struct lot *lot) {
+    for (size_t i = 0; i < lots->count; i++)
+        if (lots->items[i] == lot)
+            return true;
+    return false;
+}
+
+/*
+ * Nearness alone proves nothing: an old APK may lie in the build folder, and today's be exported beside it. It counts
+ * for a file in the app's own folder, or where another app has a file of the same role nearer to itself.
+ */
+static void give_by_place(struct sorter *sorter, const struct hauled *item, const lot_list *possible,
+                          const lot_list *otherwise) {
+    const bool has_rivals = table_get(&sorter->by_role, role_of(sorter, item)) == sorter->appless;
+    bool is_placed = true;
+    for (size_t i = 0; i < item->origins->count; i++) {
+        bool is_in_its_folder = false;
+        struct lot *lot = nearest_app(sorter, item->origins->items[i], &is_in_its_folder);
+        if (lot && (is_in_its_folder || has_rivals) && is_among(possible, lot))
+            give(sorter, item, lot);
+        else
+            is_placed = false;
+    }
+    if (!is_placed)
+        give_to_each(sorter, item, otherwise, false);
+}
+
 static void sort_item(struct sorter *sorter, const struct hauled *item) {
     struct slice id = item->library.id_hex.size ? item->library.id_hex : item->file.map_id;
     const lot_list *carriers = id.size ? table_get(&sorter->by_id, id) : NULL;
@@ -141,9 +216,9 @@ static void sort_item(struct sorter *sorter, const struct hauled *item) {
     else if (library_is_dwz_file(&item->library))
         give_to_each(sorter, item, &sorter->lots, true);
     else if (item->file.kind == DOCUMENT_MAPPING && (sorter->has_android_app || sorter->has_named_mapping))
-        give_to_each(sorter, item, &sorter->unmarked, false);
+        give_by_place(sorter, item, &sorter->unmarked, &sorter->unmarked);
     else
-        give_to_each(sorter, item, &sorter->current, false);
+        give_by_place(sorter, item, &sorter->lots, &sorter->current);
 }
 
 /* A version from the user is for all that was found, and the apps tell only what they agree on. */
@@ -180,6 +255,7 @@ lot_list sort_into_releases(const struct haul *haul, const struct app_identity *
     if (!sorter.appless)
         return sorter.lots;
     find_apps(&sorter);
+    note_roles(&sorter);
     if (given->version.size)
         sort_as_one(&sorter);
     for (size_t i = 0; i < haul->items.count && !given->version.size; i++)
@@ -191,5 +267,6 @@ lot_list sort_into_releases(const struct haul *haul, const struct app_identity *
     ARRAY_SORT(&sorter.lots, by_version);
     table_free(&sorter.by_path);
     table_free(&sorter.by_id);
+    table_free(&sorter.by_role);
     return sorter.lots;
 }

@@ -64,6 +64,13 @@ bool writer_finds_rot(struct writer *writer, struct slice path);
 bool writer_put_record(struct writer *writer, const struct release *release, const char *name);
 bool writer_rename_record(struct writer *writer, const struct release *release, const char *from, const char *to);
 
+/*
+ * A library is filed before its release is known. Until then a pending record of its own lists it, so that prune
+ * finds it if the writer dies. These two are in originals.c.
+ */
+bool writer_expect_library(struct writer *writer, const struct release_library *library);
+bool writer_confirm_library(struct writer *writer, const struct release_library *library);
+
 /* These two are in removal.c. */
 
 /* Removes a file, or a folder with all that is in it, and adds its size to *bytes. Links are not followed. */

@@ -338,6 +338,27 @@ def test_a_version_that_is_left_over_gets_nothing_of_the_later_build(tmp_path):
     assert answers(of_version("2.1")) == ("resolved", [NEW])
 
 
+@pytest.mark.parametrize("is_flat", [False, True])
+def test_each_release_in_a_folder_of_past_ones_gets_its_own_files(tmp_path, is_flat):
+    builds = [("1.0", 10, "Old", older()), ("2.0", 20, "New", library()), ("3.0", 30, "Old", library())]
+    for version, code, name, path in builds:
+        folder = gradle(tmp_path / "past" / version, version, code, name)
+        shop.copy(path, folder / "libshop.so")
+        for file in [*folder.rglob("*.apk"), *folder.rglob("mapping.txt")] if is_flat else []:
+            file.rename(folder / file.name)
+    add(tmp_path / "past")
+    for (version, _, name, path), row in zip(builds, listed(), strict=True):
+        assert answers(of_version(version)) == ("resolved", [(f"shop.{name}.pay", 12)])
+        assert [one["build_id"] for one in row["libraries"]] == [build_id(path)]
+
+
+def test_an_old_apk_in_the_build_folder_does_not_take_the_exported_ones_mapping(tmp_path):
+    gradle(tmp_path / "app/build", "2.0", 20, "New")
+    shop.copy(next(gradle(tmp_path / "x", "2.1", 21, None).rglob("*.apk")), tmp_path / "app/release/app.apk")
+    add(tmp_path / "app")
+    assert (answers(of_version("2.0")), answers(of_version("2.1"))) == (("mismatch", []), ("resolved", [NEW]))
+
+
 def test_a_split_apk_is_of_its_base_apks_release(tmp_path):
     entries = {"AndroidManifest.xml": releases.manifest(tmp_path, "", 21), "lib/arm64-v8a/libshop.so": library()}
     shop.archive(tmp_path / "build/split_config.arm64_v8a.apk", entries)

@@ -281,6 +281,15 @@ def test_a_flipped_bit_anywhere_in_a_library_gives_the_right_answer_or_none():
             assert frame["status"] in ("missing", "mismatch", "name-only") or frame["source"] == source
 
 
+def test_the_other_classes_of_a_rotted_mapping_still_answer():
+    filler = "".join(f"shop.C{n} -> z.c{n}:\n    1:4:void run():11:14 -> c\n" for n in range(2000))
+    add(write(Path("mapping.txt"), mapping_text("Cart") + filler))
+    rot(the("mapping.txt"), b"z.c150:\n    1:4:void run", b"z.c150:\n    1:4:void rum")
+    rotted, whole = decode(JAVA_FRAME.replace("a.b", "z.c150") + JAVA_FRAME, STORE)
+    assert "has changed since it was stored" in rotted["reason"] and "source" not in rotted
+    assert whole["source"][0]["function"] == "shop.Cart.pay"
+
+
 def test_a_rotted_app_is_not_read_and_is_mended(tmp_path):
     apk = gradle(tmp_path / "build", "2.1", 21, None, "abc1234") / "outputs/apk/release/app-release.apk"
     with zipfile.ZipFile(apk) as packed, zipfile.ZipFile("app.apk", "w") as plain:

@@ -85,6 +85,14 @@ def test_adding_can_be_killed_at_any_moment_and_run_again(build):
     assert kills > 15
 
 
+def test_pruning_removes_the_libraries_of_an_add_that_was_killed(tmp_path):
+    add(older())
+    before = contents()
+    for _ in killed_at_each_change([*ADD, library()]):
+        prune("--older-than", "1w")
+        assert len(listed()) == 2 or contents() == before
+
+
 def test_pruning_can_be_killed_at_any_moment_and_run_again(build):
     add("--release", "1", write(build / "old.txt", releases.mapping_text("Cart")))
     add("--release", "2", build)

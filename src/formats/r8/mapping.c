@@ -93,6 +93,9 @@ bool mapping_find(const struct r8_mapping *mapping, enum class_key key, struct s
     if (index && !atomic_load(&index->is_given_up)) {
         if (class_index_find(index, key, name, found))
             return true;
+        /* If it is the text that has changed, the index goes on answering for the classes that have not. */
+        if (!class_list_read(mapping->list, error))
+            return false;
         if (!atomic_exchange(&index->is_given_up, true))
             ask_for_renewal(mapping);
     }
