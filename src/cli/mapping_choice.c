@@ -41,7 +41,8 @@ bool mapping_choose(struct mapping_choice *choice, struct slice map_id, struct u
 
 /* The descriptor is left out, since older versions of R8 change parameters without recording it. */
 bool mapping_choice_weigh(struct mapping_choice *choice, struct slice method, struct unstack_error *error) {
-    struct r8_member_query query = {.class_name = slice_before_last(method, "."), .name = slice_after_last(method, ".")};
+    struct r8_member_query query = {.class_name = slice_before_last(method, "."),
+                                    .name = slice_after_last(method, ".")};
     if (choice->is_verified || query.name.size > LONGEST_GIVEN_NAME)
         return true;
     struct slice original = r8_class(choice->chosen->mapping, query.class_name);

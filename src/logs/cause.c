@@ -22,9 +22,9 @@ static struct slice explain_signal(struct draft *draft) {
     /* A signal that was sent carries the sender's ID where a fault carries its address, and SI_KERNEL carries 0. */
     if (!cause->has_fault_address || slice_starts(cause->code, "SI_") || slice_is(cause->signal, "SIGABRT"))
         return NO_SLICE;
-    bool is_page_fault = slice_is(cause->signal, "SIGSEGV") &&
-                         (!cause->code.size || slice_is(cause->code, "SEGV_MAPERR") ||
-                          slice_is(cause->code, "SEGV_ACCERR"));
+    bool is_page_fault =
+        slice_is(cause->signal, "SIGSEGV") &&
+        (!cause->code.size || slice_is(cause->code, "SEGV_MAPERR") || slice_is(cause->code, "SEGV_ACCERR"));
     if (is_page_fault && cause->fault_address < NULL_PAGE)
         return slice_of("null pointer dereference");
     if (is_page_fault && is_near_stack_pointer(cause))

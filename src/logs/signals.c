@@ -16,8 +16,8 @@ static bool is_in_constant(char byte) {
 
 /* Names the codes that change what an address means. Every code up to 0 marks a signal that a process sent. */
 static const char *code_name(struct slice signal, bool is_negative, uint64_t code) {
-    static const char *const segv[] = {[3] = "SEGV_BNDERR",  [4] = "SEGV_PKUERR", [8] = "SEGV_MTEAERR",
-                                       [9] = "SEGV_MTESERR", [10] = "SEGV_CPERR"};
+    static const char *const segv[] = {
+        [3] = "SEGV_BNDERR", [4] = "SEGV_PKUERR", [8] = "SEGV_MTEAERR", [9] = "SEGV_MTESERR", [10] = "SEGV_CPERR"};
     if (is_negative || code == 0)
         return "SI_USER";
     if (code == LINUX_SI_KERNEL)
@@ -53,8 +53,9 @@ static struct slice code_in(struct slice text) {
 
 /* The signals with which a system asks a process for its stacks. Android 7 and earlier just stopped it. */
 static bool asks_for_dump(struct slice text) {
-    static const char *const names[] = {"35 (<debuggerd signal>)", "35 (?)",         "19 (SIGSTOP)", "Signal:SIGDUMP",
-                                        "Signal:DEBUG SIGNAL",     "DUMP_REQUESTED", NULL};
+    static const char *const names[] = {
+        "35 (<debuggerd signal>)", "35 (?)", "19 (SIGSTOP)", "Signal:SIGDUMP", "Signal:DEBUG SIGNAL",
+        "DUMP_REQUESTED",          NULL};
     return slice_any(text, slice_starts, names);
 }
 

@@ -59,7 +59,8 @@ static bool restore_method(struct restorer *restorer, struct trace_method *metho
 bool trace_restore_names(struct trace *trace, struct r8_mapping *mapping, struct restoration *restoration,
                          struct unstack_error *error) {
     *restoration = (struct restoration){0};
-    struct restorer restorer = {.trace = trace, .mapping = mapping, .restoration = restoration, .has_map_id = trace_map_id(trace).size};
+    struct restorer restorer = {
+        .trace = trace, .mapping = mapping, .restoration = restoration, .has_map_id = trace_map_id(trace).size};
     bool is_ok = true;
     for (size_t i = 0; is_ok && i < trace->methods.count; i++)
         is_ok = restore_method(&restorer, &trace->methods.items[i], error);

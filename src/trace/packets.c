@@ -131,8 +131,9 @@ bool packets_open(struct trace *trace, struct cursor cursor, struct unstack_erro
     trace->is_cut |= !reach.has_summary;
     trace->damage_at = reach.is_damaged ? reach.whole : 0;
     trace->bytes = slice_first(trace->bytes, reach.whole);
-    trace->is_in_nanoseconds |= trace->layout == LAYOUT_TICKS ||
-                                (trace->lacks_summary && trace->layout == LAYOUT_DELTAS && shows_nanoseconds(trace, start));
+    trace->is_in_nanoseconds |=
+        trace->layout == LAYOUT_TICKS ||
+        (trace->lacks_summary && trace->layout == LAYOUT_DELTAS && shows_nanoseconds(trace, start));
     trace->has_clock[TRACE_CPU] = trace->version == DUAL_VERSION || slice_is(trace->clock_name, "thread-cpu") ||
                                   trace->ticks_per_second == FREQUENCY_OF_CPU_CLOCK;
     trace->has_clock[TRACE_WALL] = trace->version == DUAL_VERSION || !trace->has_clock[TRACE_CPU];

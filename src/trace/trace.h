@@ -60,13 +60,13 @@ struct trace {
 
     /* What a reader of the figures should know. */
     bool has_overflowed, is_cut, has_cut_names, looks_sampled;
-    bool may_hide_wraps;      /* it lasted longer than its 32-bit clock can count */
+    bool may_hide_wraps;       /* it lasted longer than its 32-bit clock can count */
     bool has_unverified_names; /* they come from a mapping that nothing shows to be this build's */
-    bool has_every_call;      /* `dex run` says so, since its calls are so quick that they share times as samples do */
-    bool lacks_summary;       /* so the kind of a single clock and the unit of later versions are assumed */
-    size_t damage_at;         /* where reading stopped at bytes that make no sense, or 0 */
-    uint64_t stray_exits;     /* of methods that were not running; they are passed over */
-    bool has_deep_stray_exit; /* on a stack that was too deep to search to its bottom */
+    bool has_every_call;       /* `dex run` says so, since its calls are so quick that they share times as samples do */
+    bool lacks_summary;        /* so the kind of a single clock and the unit of later versions are assumed */
+    size_t damage_at;          /* where reading stopped at bytes that make no sense, or 0 */
+    uint64_t stray_exits;      /* of methods that were not running; they are passed over */
+    bool has_deep_stray_exit;  /* on a stack that was too deep to search to its bottom */
 
     /* How the events are stored. */
     enum trace_layout layout;

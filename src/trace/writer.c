@@ -46,7 +46,8 @@ static void add_head(const struct trace_writer *writer, struct buffer *out) {
                   "\nnum-method-calls=%zu\nclock-call-overhead-nsec=0\nvm=art\nsampled=false\n%s"
                   "*threads\n%d\tmain\n*methods\n",
                   VERSION, writer->has_overflowed ? "true" : "false", writer->last_us - writer->first_us,
-                  writer->records.size / RECORD_BYTES, writer->has_unverified_names ? "names=unverified\n" : "", THREAD);
+                  writer->records.size / RECORD_BYTES, writer->has_unverified_names ? "names=unverified\n" : "",
+                  THREAD);
     buffer_add(out, buffer_slice(&writer->methods));
     buffer_add_text(out, "*end\nSLOW");
     add_number(out, VERSION, sizeof(uint16_t));

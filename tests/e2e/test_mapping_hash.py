@@ -49,7 +49,9 @@ SAVED = {
     "another mapping after": hashed() + hashed("j$.time.Clock -> j$.time.a:\n"),
     "Compose": hashed(appended=COMPOSE),
     "Compose with CRLF": hashed(appended=COMPOSE).replace("\n", "\r\n"),
-    "Compose, sorted": hashed(appended=COMPOSE).replace(COMPOSE, "".join(COMPOSE.splitlines(True)[i] for i in (0, 2, 1))),
+    "Compose, sorted": hashed(appended=COMPOSE).replace(
+        COMPOSE, "".join(COMPOSE.splitlines(True)[i] for i in (0, 2, 1))
+    ),
 }
 
 ALTERED = {

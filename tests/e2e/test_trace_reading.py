@@ -6,7 +6,19 @@ import struct
 
 import pytest
 from tools import unstack, write
-from trace_files import ENTER, RETURN, WRITERS, buffered, counted, leb, method_fields, script, sized, streaming, text_part
+from trace_files import (
+    ENTER,
+    RETURN,
+    WRITERS,
+    buffered,
+    counted,
+    leb,
+    method_fields,
+    script,
+    sized,
+    streaming,
+    text_part,
+)
 
 THREADS = {1: "main", 2: "worker", 3: "idle"}
 METHODS, EVENTS = script("""
@@ -156,7 +168,9 @@ def test_other_files_are_named_for_what_they_are(tmp_path, content, cause):
 def test_android_17_marks_the_cpu_clock_in_the_header_and_streaming_in_the_summary(tmp_path):
     methods, events = script("+app.Main.run@0 -app.Main.run@142")
     body = leb(0, True) + leb(0, True) + leb(142_000 << 2 | RETURN, True)
-    cut = struct.pack("<4sHQQQ2x", b"SLOW", 4, 0, 10**12, 1) + struct.pack("<BQ", 1, 0) + sized(method_fields(methods[0]))
+    cut = (
+        struct.pack("<4sHQQQ2x", b"SLOW", 4, 0, 10**12, 1) + struct.pack("<BQ", 1, 0) + sized(method_fields(methods[0]))
+    )
     cut += counted(1, len(events), body)
     done = calls(tmp_path, cut)
     assert "cpu clock" in done.out and "0.142   app.Main.run" in done.out and "wall" not in done.err

@@ -252,9 +252,7 @@ def test_a_lost_device_is_told_with_what_is_left_on_it():
     assert "no longer answers" in err and f"am profile stop {APP}" in err and phone()["files"][0] in err
 
 
-@pytest.mark.parametrize(
-    "args", [[], ["a b"], [APP, "--list"], [APP, "--duration", "0"], [APP, "--sampling", "x"]]
-)
+@pytest.mark.parametrize("args", [[], ["a b"], [APP, "--list"], [APP, "--duration", "0"], [APP, "--sampling", "x"]])
 def test_usage(args):
     assert "trace record --help" in record(*args, status=2).err
     assert not phone()["log"]

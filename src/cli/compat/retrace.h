@@ -96,7 +96,8 @@ void retrace_pass_on(struct retracer *retracer, struct slice text);
 /* Makes the remark, unless it has been made before. */
 void retrace_remark(struct retracer *retracer, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Remarks if names were restored and nothing ties the mapping to the stack. An ID may yet follow an exception's line. */
+/* Remarks if names were restored and nothing ties the mapping to the stack. An ID may yet follow an exception's line.
+ */
 void retrace_remark_if_unverified(struct retracer *retracer, bool is_at_end);
 
 void retracer_free(struct retracer *retracer);

@@ -64,7 +64,8 @@ static const struct wildcard *wildcard_called(char letter) {
 static bool ends_in_any_text(struct slice regex) {
     while (slice_ends(regex, ")") || slice_ends(regex, "?"))
         regex.size--;
-    return (slice_ends(regex, ".*") || slice_ends(regex, ".+")) && !slice_ends(slice_first(regex, regex.size - 2), "\\");
+    return (slice_ends(regex, ".*") || slice_ends(regex, ".+")) &&
+           !slice_ends(slice_first(regex, regex.size - 2), "\\");
 }
 
 static bool expand(struct line_pattern *pattern, const char *regex, struct buffer *out, struct unstack_error *error) {
@@ -156,7 +157,8 @@ bool line_pattern_split(struct line_pattern *pattern, struct slice line, struct 
     if (pattern->subject.failed)
         return fail_no_memory(error);
     pcre2_set_match_limit(pattern->limits, (uint32_t)(STEPS_FOR_ANY_LINE + STEPS_PER_BYTE * line.size));
-    int matched = pcre2_match(pattern->code, subject, line.size, 0, PCRE2_NO_UTF_CHECK, pattern->match, pattern->limits);
+    int matched =
+        pcre2_match(pattern->code, subject, line.size, 0, PCRE2_NO_UTF_CHECK, pattern->match, pattern->limits);
     if (matched < 0)
         return matched == PCRE2_ERROR_NOMATCH || fail_with_pcre2(error, UNSTACK_LIMIT, matched);
     const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(pattern->match);

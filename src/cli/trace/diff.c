@@ -55,11 +55,12 @@ static void add_json_row(struct buffer *out, const struct row *row) {
 static bool add_rows(struct trace_job *job, const row_list *rows) {
     const char *clock = clock_name(job->input.selection.clock);
     if (job->arguments->is_json)
-        buffer_printf(&job->out, "{\"clock\":\"%s\",\"verified\":%s,\"methods\":[", clock, job_has_unverified_names(job) ? "false" : "true");
+        buffer_printf(&job->out, "{\"clock\":\"%s\",\"verified\":%s,\"methods\":[", clock,
+                      job_has_unverified_names(job) ? "false" : "true");
     else
         buffer_printf(&job->out, "Changes in %s time, each beside the new figure%s\n%*s%*s%*s%*s %9s %9s  method\n",
-                      clock, job_doubt(job), TIME_WIDTH, "change", TIME_WIDTH, "self ms", TIME_WIDTH, "change", TIME_WIDTH, "total ms",
-                      "change", "calls");
+                      clock, job_doubt(job), TIME_WIDTH, "change", TIME_WIDTH, "self ms", TIME_WIDTH, "change",
+                      TIME_WIDTH, "total ms", "change", "calls");
     for (size_t i = 0; i < rows->count; i++) {
         (job->arguments->is_json ? add_json_row : add_text_row)(&job->out, &rows->items[i]);
         if (!job_drain(job))

@@ -22,7 +22,8 @@ void trace_notes(const struct trace *trace, void (*tell)(void *context, const ch
     if (trace->lacks_summary && trace->layout == LAYOUT_DELTAS && !trace->is_in_nanoseconds)
         tell(context, "its unit is named only in the missing summary; from Android 16, times are 1000 times too large");
     if (trace->may_hide_wraps)
-        tell(context, "its clock wraps every 71 minutes, so a thread that was idle for longer has its later calls too early");
+        tell(context,
+             "its clock wraps every 71 minutes, so a thread that was idle for longer has its later calls too early");
     if (trace->looks_sampled)
         tell(context, "it looks sampled, so short calls are missing and counts are not numbers of calls");
     if (trace->has_unverified_names)

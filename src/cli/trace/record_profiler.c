@@ -96,8 +96,7 @@ static bool check_started(struct recording *recording) {
 }
 
 static const char *target_of(struct recording *recording) {
-    return recording->pid ? arena_printf(&recording->adb.arena, "%" PRIu64, recording->pid).data
-                          : recording->process;
+    return recording->pid ? arena_printf(&recording->adb.arena, "%" PRIu64, recording->pid).data : recording->process;
 }
 
 static bool compose_start(struct recording *recording, struct am_command *command) {

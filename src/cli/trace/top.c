@@ -93,8 +93,8 @@ static void add_heading(const struct top *top) {
         return;
     }
     add_milliseconds(out, top->whole_time, 0);
-    buffer_printf(out, " ms of %s time in calls, summed over threads%s\n%*s %6s%*s %9s  method\n", clock, job_doubt(top->job), TIME_WIDTH,
-                  "self ms", "share", TIME_WIDTH, "total ms", "calls");
+    buffer_printf(out, " ms of %s time in calls, summed over threads%s\n%*s %6s%*s %9s  method\n", clock,
+                  job_doubt(top->job), TIME_WIDTH, "self ms", "share", TIME_WIDTH, "total ms", "calls");
 }
 
 bool trace_top(struct trace_job *job) {
