@@ -1,9 +1,7 @@
 #include "formats/sha256.h"
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#include <immintrin.h>
-#include <stdatomic.h>
+#if defined(__x86_64__) || defined(__ARM_FEATURE_SHA2)
+#define MAY_HAVE_SHA_INSTRUCTIONS
 
 /* FIPS 180-4, section 4.2.2. */
 static const uint32_t round_constants[64] = {
@@ -16,6 +14,11 @@ static const uint32_t round_constants[64] = {
     0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2,
 };
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <immintrin.h>
+#include <stdatomic.h>
 
 /* The answer is remembered, because CPUID traps in a virtual machine. */
 static bool has_sha_instructions(void) {
@@ -56,6 +59,32 @@ __attribute__((target("sha,sse4.1"))) static void compress(uint32_t state[8], st
     const uint32_t after[8] = {feba[3], feba[2], hgdc[3], hgdc[2], feba[1], feba[0], hgdc[1], hgdc[0]};
     memcpy(state, after, sizeof after);
 }
+#else
+#include <arm_neon.h>
+
+/* The compiler was told that the processor has them, as it is for every Mac. */
+static bool has_sha_instructions(void) {
+    return true;
+}
+
+static void compress(uint32_t state[8], struct slice blocks) {
+    for (size_t at = 0; at < blocks.size; at += SHA256_BLOCK_LENGTH) {
+        uint32x4_t abcd = vld1q_u32(state), efgh = vld1q_u32(state + 4), words[16];
+#pragma GCC unroll 16
+        for (size_t i = 0; i < 16; i++) {
+            if (i < 4)
+                words[i] = vreinterpretq_u32_u8(vrev32q_u8(vld1q_u8((const uint8_t *)blocks.data + at + 16 * i)));
+            else
+                words[i] = vsha256su1q_u32(vsha256su0q_u32(words[i - 4], words[i - 3]), words[i - 2], words[i - 1]);
+            const uint32x4_t input = vaddq_u32(words[i], vld1q_u32(&round_constants[4 * i])), abcd_before = abcd;
+            abcd = vsha256hq_u32(abcd, efgh, input);
+            efgh = vsha256h2q_u32(efgh, abcd_before, input);
+        }
+        vst1q_u32(state, vaddq_u32(abcd, vld1q_u32(state)));
+        vst1q_u32(state + 4, vaddq_u32(efgh, vld1q_u32(state + 4)));
+    }
+}
+#endif
 
 /* Adds the whole blocks that it can, and returns the rest. */
 static struct slice add_quickly(SHA2_CTX *context, struct slice bytes) {
@@ -72,7 +101,7 @@ static struct slice add_quickly(SHA2_CTX *context, struct slice bytes) {
 #endif
 
 void sha256_add(SHA2_CTX *context, struct slice bytes) {
-#ifdef __x86_64__
+#ifdef MAY_HAVE_SHA_INSTRUCTIONS
     bytes = add_quickly(context, bytes);
 #endif
     SHA256Update(context, (const uint8_t *)bytes.data, bytes.size);

@@ -1,5 +1,7 @@
 #include "store/comparison.h"
 
+#include "symbols/same_code.h"
+
 enum { MAX_PROBES = 1 << 20 };
 
 enum detail detail_of(const struct held_file *file) {
@@ -60,7 +62,7 @@ bool compare_answers(struct binary *offered, struct binary *stored, enum standin
     struct tally ours = {.binary = stored}, theirs = {.binary = offered};
     uint64_t low, high;
     bool has_conflict = false;
-    elf_code_span(&binary_file(stored)->elf, &low, &high);
+    code_segments_span(&binary_file(stored)->elf, &low, &high);
     const uint64_t size = high > low ? high - low : 0, step = 2 * (size / 2 / MAX_PROBES + 1);
     for (uint64_t i = 0; size && i <= (size - 1) / step; i++) {
         if (!probe(&ours, low + i * step, error) || !probe(&theirs, low + i * step, error))

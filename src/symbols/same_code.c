@@ -13,7 +13,34 @@ static const struct elf_section_header *next_code_section(const struct elf *elf,
     return NULL;
 }
 
+static bool has_code_sections(const struct elf *elf) {
+    size_t place = 0;
+    return next_code_section(elf, &place);
+}
+
+void code_segments_span(const struct elf *elf, uint64_t *low, uint64_t *high) {
+    *low = UINT64_MAX;
+    *high = 0;
+    for (size_t i = 0; i < elf->segment_count; i++) {
+        const struct elf_segment *segment = &elf->segments[i];
+        if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+            continue;
+        *low = segment->address < *low ? segment->address : *low;
+        *high = segment->address + segment->memory_size > *high ? segment->address + segment->memory_size : *high;
+    }
+}
+
+static bool span_differs(const struct elf *one, const struct elf *other) {
+    uint64_t low, high, other_low, other_high;
+    code_segments_span(one, &low, &high);
+    code_segments_span(other, &other_low, &other_high);
+    return low < high && other_low < other_high && (low != other_low || high != other_high);
+}
+
+/* Dart's symbol files give their sections no size, and some stripped files have no sections. */
 static bool layout_differs(const struct elf *one, const struct elf *other) {
+    if (!has_code_sections(one) || !has_code_sections(other))
+        return span_differs(one, other);
     for (size_t i = 0, j = 0;;) {
         const struct elf_section_header *mine = next_code_section(one, &i), *theirs = next_code_section(other, &j);
         if (!mine || !theirs)
@@ -53,13 +80,12 @@ static bool segments_differ(const struct elf *one, const struct elf *other, enum
 }
 
 bool code_differs(const struct elf *one, const struct elf *other, enum thoroughness thoroughness) {
-    if (one->header.abi != other->header.abi ||
-        (one->section_count && other->section_count && layout_differs(one, other)))
+    if (one->header.abi != other->header.abi || layout_differs(one, other))
         return true;
     if (!elf_has_code(one) || !elf_has_code(other))
         return false;
-    const struct elf *guide = one->section_count ? one : other;
-    if (!guide->section_count)
+    const struct elf *guide = has_code_sections(one) ? one : other;
+    if (!has_code_sections(guide))
         return segments_differ(one, other, thoroughness);
     size_t place = 0;
     for (const struct elf_section_header *section; (section = next_code_section(guide, &place));)

@@ -7,6 +7,9 @@
 /* Samples are a few pages however large the code is, and all of a small library's. */
 enum thoroughness { COMPARE_SAMPLES, COMPARE_ALL };
 
+/* The addresses of the executable segments, which a debug file keeps too. Without any, *high is not above *low. */
+void code_segments_span(const struct elf *elf, uint64_t *low, uint64_t *high);
+
 /* A debug file tells only where its code lies. Bytes that have rotted in a store tell nothing. */
 bool code_differs(const struct elf *one, const struct elf *other, enum thoroughness thoroughness);
 

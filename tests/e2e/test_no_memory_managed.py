@@ -22,6 +22,7 @@ from releases import (
     mapping_text,
     prune,
 )
+from test_store_copies import FIRST, split_build, with_fixed_id
 from tools import write
 
 STORE = Path("store")
@@ -132,6 +133,20 @@ def test_adding_an_android_build_never_costs_the_better_copy_of_a_library():
 def test_adding_a_harmonyos_build():
     add(write(Path("mapping.txt"), MAPPING))
     assert b"stored com.example.shop 1.2 (7)" in change_the_store("add", hvigor(Path("app"), "1.2", 11, "pay")).stdout
+
+
+def test_adding_a_second_build_of_one_id_and_a_fresh_split_file():
+    add(with_fixed_id("1", FIRST), split_build("stale", 0, True))
+    with_fixed_id("2", "\n" + FIRST)
+    shutil.copyfile("stale/libshop.so", split_build("fresh", 5, True))
+    assert b"(variant 2)" in change_the_store("add", "2", "fresh").stdout
+
+
+def test_pruning_by_what_mappings_and_apps_hold():
+    add(gradle(Path("app"), "2.1", 21, None, "abc1234"))
+    for version, map_id in [("1", "abc1234"), ("2", None), ("3", None)]:
+        add("--release", version, write(Path("mapping.txt"), mapping_text("Cart", map_id)))
+    assert change_the_store("prune", "--keep", "1").stdout.startswith(b"removed 2 ")
 
 
 def test_listing_and_pruning():

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shutil
+import struct
 import subprocess
 import zipfile
 from pathlib import Path
@@ -15,6 +16,7 @@ import releases
 import shop
 from maps import source_map
 from releases import ARK_FRAME, JAVA_FRAME, PACKAGE, add, gradle, hvigor, listed, mapping_text, prune, snapshot
+from service import serving
 from shop import WITH_ID, assert_decodes, build_id, decode, frames, library, statuses, stripped
 from tools import UNSTACK, llvm, objcopy, tool, unstack, write
 
@@ -151,6 +153,38 @@ def test_two_builds_with_one_id_are_told_apart_outside_a_store(second):
     source, wanted = SECONDS[second]
     paths = [with_fixed_id("1", FIRST), with_fixed_id("2", source)]
     assert places(paths[0], symbols=["1", "2"]) == sorted([("pay", 1), wanted])
+
+
+def test_symbol_files_like_darts_join_their_library_and_differ_by_their_lines():
+    """Their sections of code have no size."""
+    for version, source in [("1", FIRST), ("2", "\n\n" + FIRST)]:
+        path = with_fixed_id(version, source)
+        data = bytearray(objcopy(path, path.with_suffix(".so.sym"), "--only-keep-debug").read_bytes())
+        (table,), (count,) = struct.unpack_from("<Q", data, 0x28), struct.unpack_from("<H", data, 0x3C)
+        for header in range(table, table + 64 * count, 64):
+            if data[header + 8] & 4:
+                struct.pack_into("<Q", data, header + 32, 0)
+        path.with_suffix(".so.sym").write_bytes(data)
+        shutil.move(stripped(path, Path("bare.so")), path)
+        assert ("both are kept" in add(version, "--release", version).err) == (version == "2")
+    assert len(list(STORE.rglob("*.debug"))) == 2
+    assert places(path, "--release", "2") == places(path, symbols=["2"]) == [("pay", 3)]
+
+
+def test_debuginfod_gives_no_rotted_library_and_neither_of_two_variants():
+    first = with_fixed_id("1", FIRST)
+    add(first, "--release", "1", "--package", PACKAGE)
+    route = f"/buildid/{build_id(first)}/debuginfo"
+    with serving() as service:
+        assert service.get(route).body == first.read_bytes()
+        rot(the("*.debug"), b"pay", b"paw")
+        assert service.get(route).status == 404
+        add(first, "--release", "1", "--package", PACKAGE)
+        second = with_fixed_id("2", SECONDS["longer code"][0])
+        add(second, "--release", "2", "--package", PACKAGE)
+        assert service.get(route).refuses(404, "2 different builds")
+        prune("--keep", "1")
+        assert service.get(route).body == second.read_bytes()
 
 
 # Companions

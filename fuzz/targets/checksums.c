@@ -1,0 +1,21 @@
+/* The input as a stored file, with one byte changed; and as the checksums of one. */
+#include "formats/checksums.h"
+#include "fuzz.h"
+
+void fuzz_one(struct slice input) {
+    struct unstack_error error;
+    struct buffer table = {0}, changed = {0};
+    struct checksums foreign = {.table = input, .file.bytes = input};
+    REQUIRE(checksums_check_all(&foreign, &error) || checksums_are_usable(input));
+    checksums_make(input, &table);
+    buffer_add(&changed, input);
+    struct checksums checksums = {.table = buffer_slice(&table), .file.bytes = buffer_slice(&changed)};
+    REQUIRE(checksums_are_usable(checksums.table) && checksums_check_all(&checksums, &error));
+    if (input.size) {
+        const size_t at = (uint8_t)input.data[0] * (input.size - 1) / UINT8_MAX;
+        changed.data[at] ^= 1;
+        REQUIRE(!checksums_check(&checksums, (struct slice){changed.data + at, 1}, &error));
+    }
+    buffer_free(&table);
+    buffer_free(&changed);
+}
