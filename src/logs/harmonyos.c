@@ -69,8 +69,14 @@ static void take_raw_stack(struct draft *draft, struct ruled_line line) {
     draft->origin = POSITION_GENERATED;
 }
 
+/* Beneath a stack, the same word may be about the phone or a library. */
+static void take_version(struct draft *draft, struct ruled_line line) {
+    if (!draft->frame_count)
+        layout_take_version(draft, line);
+}
+
 static void take_version_code(struct draft *draft, struct ruled_line line) {
-    if (!draft->report.version_code)
+    if (!draft->frame_count && !draft->report.version_code)
         scan_decimal(&line.value, &draft->report.version_code);
 }
 
@@ -96,7 +102,7 @@ static const struct line_rule rules[] = {
     {.text = "Build info:", .effect = LINE_HEADS, .take = take_platform},
     {.text = "Module name:", .effect = LINE_HEADS, .take = layout_take_package},
     {.text = "Process name:", .take = layout_take_package},
-    {.text = "Version:", .take = layout_take_version},
+    {.text = "Version:", .take = take_version},
     {.text = "VersionCode:", .take = take_version_code},
     {.text = "CpuAbi:", .take = layout_take_abi},
     {.text = "Reason:", .effect = LINE_HEADS, .take = take_reason, .applies = is_harmonyos_reason},

@@ -94,16 +94,16 @@ static void add_culprit(struct canvas canvas, const struct culprit *culprit) {
 /* A line for each distinct reason, with the number of frames that it holds for. */
 static void add_reasons(struct canvas canvas, const struct module *module) {
     const struct frame *firsts[MOST_REASONS];
-    size_t counts[MOST_REASONS] = {0}, distinct = 0;
+    size_t counts[MOST_REASONS + 1] = {0}, distinct = 0;
     for (size_t i = 0; i < module->frames.count; i++) {
         const struct frame *frame = module->frames.items[i];
         size_t at = 0;
         while (at < distinct &&
                (firsts[at]->status != frame->status || !slice_equal(firsts[at]->reason, frame->reason)))
             at++;
-        if (frame->status == STATUS_RESOLVED || at == MOST_REASONS)
+        if (frame->status == STATUS_RESOLVED)
             continue;
-        if (at == distinct)
+        if (at == distinct && at < MOST_REASONS)
             firsts[distinct++] = frame;
         counts[at]++;
     }
@@ -114,6 +114,8 @@ static void add_reasons(struct canvas canvas, const struct module *module) {
         paint_stop(canvas, INK_WARNING);
         add_labelled(canvas, ": ", firsts[i]->reason, "\n");
     }
+    if (counts[MOST_REASONS])
+        buffer_printf(canvas.out, "        and %zu more, whose reasons --json gives\n", counts[MOST_REASONS]);
     if (distinct || module->note.size)
         add_labelled(canvas, "        Next: ", module->advice, "\n");
 }

@@ -65,6 +65,11 @@ static bool is_generated_code(const struct translation *translation, const struc
            at->line <= (uint64_t)last + MOST_CLOSING_LINES;
 }
 
+static bool is_failed_access(const struct report *report) {
+    static const char *const starts[] = {"Cannot read property", "Cannot load property", "Cannot set property", NULL};
+    return slice_any(report->cause_message, slice_starts, starts);
+}
+
 /* Moves `at` from generated code to its source. False, with the outcome, if the map has nothing there. */
 static bool translate(struct translation *translation, const struct document *document, struct slice key,
                       bool is_from_log, struct outcome *outcome) {
@@ -94,7 +99,11 @@ static bool translate(struct translation *translation, const struct document *do
         outcome->reason = slice_of("the build joined this file's lines (-compact), and the log gives no column");
         return true;
     }
-    if (segment->line != at->line - 1)
+    if (is_from_log && translation->is_innermost && is_failed_access(translation->files->resolver->report) &&
+        source_map_is_compact_at(map, segment))
+        translation->doubt = slice_of("the build joined this file's lines (-compact) and gave columns to calls alone, "
+                                      "so this is the last call before the access that failed");
+    else if (segment->line != at->line - 1)
         translation->doubt = slice_of("the map has nothing for this line, so this is the nearest position before it");
     /* Some builds repeat the line as the column. Huawei's own answer for those is the end of the source line. */
     else if (is_from_log && at->column == at->line)

@@ -171,14 +171,38 @@ static void leave_as_printed(const struct group *group, bool may_be_release) {
     }
 }
 
+/* R8 renumbers lines even where it keeps names. A debug build is D8's, and its log seldom has a version. */
+static struct slice why_lines_may_be_shifted(const struct group *group) {
+    const struct documents *documents = &group->documents;
+    struct slice why = documents->refusal.size ? documents->refusal : documents->passed_over;
+    for (size_t i = 0; i < group->frames.count && !why.size; i++)
+        if (slice_is(group->frames.items[i].frame->place.file, "R8$$SyntheticClass"))
+            why = slice_of("the log is of R8's output, and no mapping was found");
+    return why.size ? arena_printf(&group->resolver->report->arena, "the lines are as shipped: %.*s", SLICE_ARG(why))
+                    : NO_SLICE;
+}
+
+static void leave_unmapped_lines(const struct group *group, struct slice doubt) {
+    for (size_t i = 0; i < group->frames.count; i++) {
+        take_as_shipped(group->resolver, &group->frames.items[i], doubt);
+        struct module *module =
+            frame_join_module(group->resolver->report, group->frames.items[i].frame, slice_of(MAPPING_NAME), NO_SLICE);
+        if (module)
+            module->advice = slice_of(MAPPING_ADVICE);
+    }
+}
+
 static void resolve_group(struct group *group) {
     struct report *report = group->resolver->report;
     struct score score = choose_mappings(group);
     bool is_obfuscated = is_chosen_by_id(group) || score.renames || shows_obfuscation(&group->frames);
     bool was_named = group->chosen.count == 1 && group->chosen.items[0]->was_named;
     bool has_faults = score.misfits + score.strangers > 0;
-    /* A project keeps its release's mapping while its debug build crashes. */
-    if (!is_obfuscated && (group->chosen.count == 0 || (!was_named && (has_faults || score.explained == 0)))) {
+    struct slice shifted = is_obfuscated || group->chosen.count ? NO_SLICE : why_lines_may_be_shifted(group);
+    if (shifted.size) {
+        leave_unmapped_lines(group, shifted);
+    } else if (!is_obfuscated && (group->chosen.count == 0 || (!was_named && (has_faults || score.explained == 0)))) {
+        /* A project keeps its release's mapping while its debug build crashes. */
         leave_as_printed(group, score.explained && !score.misfits && !shows_original_name(group));
     } else if (group->chosen.count == 0) {
         leave_obfuscated(group, why_no_mapping(group));

@@ -11,7 +11,7 @@ struct inquiry {
     struct slice path, map_id;
     struct slice real_path; /* of the file on disk */
     struct file_stamp stamp;
-    struct slice folder; /* that is being listed */
+    struct slice folder; /* in which packages are being sought */
     bool saw_package;    /* in it */
     app_identity_list apps;
 };
@@ -140,7 +140,7 @@ static bool add_build_outputs(struct inquiry *inquiry) {
 }
 
 static bool is_hap_of_project(struct inquiry *inquiry, struct listed_file *package) {
-    struct slice folder = manifest_project_folder(inquiry->path, inquiry->arena);
+    struct slice folder = inquiry->folder;
     return slice_ends(package->path, ".hap") && slice_has_prefix(package->path, folder) &&
            slice_contains(slice_from(package->path, folder.size), "outputs/");
 }
@@ -150,6 +150,7 @@ static enum app_tie add_harmonyos_project(struct inquiry *inquiry, struct slice 
     struct file_stamp settings;
     struct unstack_error then_it_is_unchanged;
     bool is_built = slice_contains(slice_from(inquiry->real_path, project.size - 1), "/build/");
+    inquiry->folder = manifest_project_folder(inquiry->path, inquiry->arena);
     if (add_listed_packages(inquiry, is_hap_of_project))
         return is_built ? TIE_BUILD : TIE_SETTINGS;
     ARENA_PUSH(inquiry->arena, &inquiry->apps, manifest_of_project(inquiry->real_path.data, inquiry->arena));
@@ -180,7 +181,9 @@ static enum app_tie inquire(struct inquiry *inquiry, bool is_confined) {
         if (project.size)
             return add_harmonyos_project(inquiry, project);
     }
-    add_listed_packages(inquiry, NULL);
+    if (!inquiry->catalog->all_apps.count && add_listed_packages(inquiry, NULL))
+        inquiry->catalog->all_apps = inquiry->apps;
+    inquiry->apps = inquiry->catalog->all_apps;
     return TIE_NEARBY;
 }
 

@@ -66,7 +66,9 @@ struct catalog {
     release_list releases;
     struct table stored_by_path, filed_from_stores; /* of listed_file, by path */
 
-    struct table built_apps; /* see built_apps.h */
+    /* See built_apps.h. */
+    struct table built_apps;
+    app_identity_list all_apps;
 
     uint64_t made_ns, cost_ns;
 };

@@ -230,6 +230,8 @@ def test_a_compact_file_has_no_line_without_a_column(app, breaks):
     assert (blind["status"], spots([blind])) == ("name-only", [("clear", CART, None, None)])
     assert (placed["status"], spots([placed])) == ("resolved", [("clear", CART, 42, 3)])
     assert spots([undecided]) == [("p1", CART, None, None)] and "several names" in undecided["reason"]
+    log = f"Error name:TypeError\nError message:Cannot read property a of null\n{RAW}" + at("z1", line, 412) * 2
+    assert [frame["status"] for frame in decode(log, app)] == ["approximate", "resolved"]
 
 
 @pytest.mark.parametrize("log", [at(), f"Stacktrace:\n    at p1 ({CART}:12:5)\n"])

@@ -177,6 +177,20 @@ def test_frames_that_needed_no_file(tmp_path):
     assert "unverified" not in unstack("--strict", "-s", tmp_path, stdin=log).out
 
 
+def test_a_release_that_keeps_its_names(build, tmp_path):
+    stack = "java.lang.Error: no\n\tat shop.Cart.pay(Cart.java:3)\n"
+    assert verdict(stack, build) == VERIFIED
+    assert verdict(dropbox(stack, "2.0", 20), build)[0] == "approximate"
+    (tmp_path / "empty").mkdir()
+    for compiler, status in (("D8", "resolved"), ("R8", "approximate")):
+        log = f"{stack}\tat shop.Cart$$ExternalSyntheticLambda0.run({compiler}$$SyntheticClass:0)\n"
+        assert decode(log, tmp_path / "empty")[0]["status"] == status
+
+
+def test_a_version_beneath_the_stack_is_not_the_apps(build):
+    assert verdict(THROWN + "Version: 14\n", build) == UNVERIFIED
+
+
 def test_where_the_doubt_shows(build, tmp_path):
     project = hvigor(tmp_path / "harmony", "1.2", 11, "pay")
     for stack, place in ((THROWN, build), (SCRIPT, build), (frames(BARE), build), (ARK_FRAME, project)):
