@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import pty
+import random
 import re
 import select
 import shutil
@@ -252,6 +253,19 @@ def test_a_symbolized_frame_is_split_into_its_function_and_its_place(printed, so
     assert sources[:-1] == ([source] if source else [])
 
 
+def test_a_symbolized_frame_holds_only_what_its_line_printed():
+    chance = random.Random(16)
+    pieces = ["pay", " ", " /", ":", "3", "99999999999", "(", ")", ".c", " at", "::", "\u652f"]
+    lines = ["".join(chance.choices(pieces, k=chance.randrange(12))) for _ in range(3000)]
+    log = finding("SEGV") + "".join(f"    #{n} 0x7c7e7100 in {line}\n" for n, line in enumerate(lines))
+    frames = [frame for report in shop.reports(log) for frame in shop.frames_of(report) if frame["kind"] == "native"]
+    assert len(frames) > 100
+    for frame in frames:
+        (source,) = frame["source"]
+        place = source["file"] + (f":{source['line']}" if source["line"] else "")
+        assert re.search(f" in +{re.escape(source['function'])} +{re.escape(place)}", frame["text"])
+
+
 def marks(log, *flags):
     """The words that mark the log's group, which the table, the page and JSON must agree on."""
     table, page = (
@@ -287,6 +301,17 @@ def test_a_java_bug_is_unverified_by_whatever_an_unconfirmed_mapping_decided(tmp
     ):
         assert marks(log, "-s", tmp_path) == (["unverified"], False)
     assert marks("java.lang.Error\n\tat a.b.c(SourceFile:2)\n") == (["unresolved"], False)
+
+
+def test_an_arkts_bug_is_marked_unless_its_version_and_its_names_are_known(tmp_path):
+    log = f"Module name:{releases.PACKAGE}\nVersion:1.2\nReason:TypeError\nStacktrace:\n{releases.ARK_FRAME}"
+    for name, version, function in (("right", "1.2", "pay"), ("newer", "1.3", "pay"), ("no cache", "1.2", "pay")):
+        releases.hvigor(tmp_path / name, version, 11, function)
+    next((tmp_path / "no cache").rglob("nameCache.json")).unlink()
+    assert marks(log, "-s", "right") == ([], True)
+    assert marks(log.replace("Version:1.2\n", ""), "-s", "right") == (["unverified"], False)
+    assert marks(log, "-s", "newer") == (["unresolved", "mismatch"], False)
+    assert marks(log, "-s", "no cache")[0] == ["unresolved"]
 
 
 def test_one_unverified_report_marks_its_group_and_its_example():

@@ -484,6 +484,16 @@ test("an unverified answer says so in the headline, at its frames, and in the co
   assert.doesNotMatch(await page.innerText("#reports") + await copied(page) + (await saved(page)).text, /unverified/i);
 });
 
+test("a mapping of the log's package and version is not called unverified", async () => {
+  const page = await visit();
+  await addElsewhere(page, "name=mapping.txt&package=com.example.shop&release=2.1", MAPPING);
+  await paste(page, `Process: com.example.shop\nPackage: com.example.shop v21 (2.1)\n\n${JAVA_LOG}`);
+  await page.getByText("Symbol files").click();
+  await page.locator(".file .badge.success").waitFor();
+  assert.match(await page.innerText(".verdict"), /shop\.Cart\.pay.*com\.example\.shop 2\.1/s);
+  assert.doesNotMatch(await page.innerText("#reports") + await copied(page), /unverified/i);
+});
+
 test("compiled Java and the JIT's frames need no symbols, and are not called unverified", async () => {
   const rows = [
     "/memfd:jit-cache (deleted) (offset 0x2000000) (android.os.Handler.dispatchMessage+92)",

@@ -2,12 +2,11 @@
 
 const FRAMES_AT_ONCE = 200, STACKS_AT_ONCE = 100;
 
-/** A file that is matched by name is verified by the app's package and version. @type {Record<string, string>} */
+/** @type {Record<string, string>} */
 const VERIFIED_WORDS = {
   "build-id": "same build ID",
   "map-id": "same map ID",
   "symbol-offsets": "fits the log's symbols",
-  name: "same app and version",
 };
 
 /** Another process may send any signal, hence "usually". @type {Record<string, string>} */
@@ -73,7 +72,7 @@ function stackView(report, stack, index) {
 
 /** @param {Module} module @param {Frame[]} frames */
 function matchBadge({ matched_by, verified }, frames) {
-  if (matched_by) return verified ? badge(VERIFIED_WORDS[matched_by] ?? matched_by, "success") : badge("unverified", "doubt");
+  if (matched_by) return verified ? badge(VERIFIED_WORDS[matched_by] ?? "verified", "success") : badge("unverified", "doubt");
   return frames.some((frame) => frame.status === "mismatch") ? badge(STATUS_WORDS.mismatch, "doubt") : badge(STATUS_WORDS.missing);
 }
 
