@@ -79,7 +79,7 @@ static bool read_symbolized(struct slice text, struct frame *frame) {
     place.file = slice_from(text, blank + 1);
     place.has_line = place.line > 0;
     bool is_gdbs = slice_ends(place.function, ") at") || slice_ends(place.function, ") from");
-    if (is_gdbs || !place.function.size || slice_ends(place.file, ")") ||
+    if (is_gdbs || !place.function.size || !place.file.size || slice_ends(place.file, ")") ||
         !(place.has_line || slice_contains(path_name(place.file), ".")))
         return false;
     frame->file = (struct device_file){0};
