@@ -140,7 +140,7 @@ test("a long table comes a page at a time", async () => {
 test("the page says what was chosen, and that its names are unverified", async () => {
   writeFileSync(join(folder, "mapping.txt"), "com.Basket -> shop.Cart:\n    1:1:void checkOut():7:7 -> pay\n");
   const page = await view("tap.trace", "-s", "mapping.txt", "--from", "6", "-t", "main", "-x", "<b>");
-  assert.match(await page.innerText("#notes"), /with --thread main --exclude <b> --from 6\.000ms\n.*unverified/);
+  assert.match(await page.innerText("#notes"), /names are unverified.*\n.*with --thread main --exclude <b> --from 6\.000ms$/);
   assert.deepEqual(await tableRows(page), [
     "3.000\t75.0%\t3.000\t1\tcom.Basket.checkOut ()V",
     "1.000\t25.0%\t4.000\t1\tcom.Basket.onClick ()V",
