@@ -17,14 +17,14 @@ static bool require_json(void *context, const char *bytes, size_t size, struct u
 }
 
 void fuzz_one(struct slice input) {
-    struct buffer text = {0};
+    struct printout out = {.piece_bytes = SIZE_MAX};
     struct unstack_error error;
     if (input.size > MOST_BYTES || !protobuf_is_tombstone(input))
         return;
-    bool is_whole = protobuf_to_text(input, &text, &error);
+    bool is_whole = protobuf_to_text(input, &out, &error);
     REQUIRE(is_whole || error.code == UNSTACK_DAMAGED);
-    REQUIRE(text.size <= HEADER_BYTES + input.size * MOST_GROWTH);
-    buffer_free(&text);
+    REQUIRE(out.text.size <= HEADER_BYTES + input.size * MOST_GROWTH);
+    buffer_free(&out.text);
 
     struct unstack_symbols *symbols = unstack_symbols_new();
     struct unstack_options options = {.size = sizeof options, .write = require_json, .format = UNSTACK_JSON};

@@ -18,25 +18,38 @@ struct unstack_decoder {
     struct input *input;
     report_taker *take;
     struct buffer out;
-    uint64_t output_left;
-    bool is_after_summary, is_over_limit, is_inside_long_line, lacks_symbols, remarks_on_doubts;
+    struct unstack_error drain_error; /* of a write in mid-report, which every later one repeats */
+    bool is_after_summary, may_split_lines, is_inside_long_line, lacks_symbols, remarks_on_doubts;
     size_t frames, unresolved, unverified;
 };
 
-static struct canvas canvas_of(struct unstack_decoder *decoder) {
-    return (struct canvas){&decoder->out, &decoder->options, decoder->output_left};
+static bool write_first(struct unstack_decoder *decoder, size_t size, struct unstack_error *error) {
+    if (decoder->drain_error.code != UNSTACK_OK) {
+        *error = decoder->drain_error;
+        return false;
+    }
+    bool done = decoder->out.failed
+                    ? fail_no_memory(error)
+                    : size == 0 || decoder->options.write(decoder->options.context, decoder->out.data, size, error);
+    buffer_drop(&decoder->out, size);
+    return done;
 }
 
 static bool write_out(struct unstack_decoder *decoder, struct unstack_error *error) {
-    size_t size = decoder->out.size;
-    decoder->out.size = 0;
-    if (decoder->out.failed)
-        return fail_no_memory(error);
-    decoder->is_over_limit |= size > decoder->output_left;
-    if (decoder->is_over_limit)
-        return fail(error, UNSTACK_LIMIT, "the output is too large");
-    decoder->output_left -= size;
-    return size == 0 || decoder->options.write(decoder->options.context, decoder->out.data, size, error);
+    return write_first(decoder, decoder->out.size, error);
+}
+
+/* The last byte stays, because JSON's writer tells by it whether a comma is due. */
+static bool drain(void *context) {
+    struct unstack_decoder *decoder = context;
+    struct unstack_error error;
+    if (decoder->out.size >= WRITE_AT_BYTES && !write_first(decoder, decoder->out.size - 1, &error))
+        decoder->drain_error = error;
+    return decoder->drain_error.code == UNSTACK_OK;
+}
+
+static struct canvas canvas_of(struct unstack_decoder *decoder) {
+    return (struct canvas){&decoder->out, &decoder->options, decoder->may_split_lines ? drain : NULL, decoder};
 }
 
 static void remark(const struct unstack_decoder *decoder, struct slice message) {
@@ -110,7 +123,7 @@ static bool take_line(void *context, const struct log_line *line, struct unstack
         render_log_text(canvas_of(decoder), line->text);
     else if (decoder->options.format == UNSTACK_TEXT)
         render_line(canvas_of(decoder), line->text, frame, line->mention);
-    return decoder->out.size < WRITE_AT_BYTES || write_out(decoder, error);
+    return (decoder->out.size < WRITE_AT_BYTES && decoder->drain_error.code == UNSTACK_OK) || write_out(decoder, error);
 }
 
 static bool end_report(void *context, const struct report *report, struct unstack_error *error) {
@@ -134,7 +147,6 @@ struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *symbols, con
     struct unstack_decoder *decoder = calloc(1, sizeof *decoder);
     if (decoder) {
         decoder->symbols = symbols;
-        decoder->output_left = UINT64_MAX;
         memcpy(&decoder->options, options, options->size < sizeof *options ? options->size : sizeof *options);
         decoder->reader = reader_new((struct report_sink){begin_report, take_line, end_report, decoder});
         decoder->input = input_new(decoder->reader);
@@ -159,12 +171,9 @@ bool decoder_lacks_symbols(const struct unstack_decoder *decoder) {
     return decoder->lacks_symbols;
 }
 
-void decoder_limit_output(struct unstack_decoder *decoder, uint64_t bytes) {
-    decoder->output_left = bytes;
-}
-
-bool decoder_is_over_limit(const struct unstack_decoder *decoder) {
-    return decoder->is_over_limit;
+void decoder_limit_memory(struct unstack_decoder *decoder, uint64_t bytes) {
+    reader_limit_memory(decoder->reader, bytes);
+    decoder->may_split_lines = true;
 }
 
 /* A fault of the log itself is reported after all that came before it has been written. */

@@ -17,10 +17,10 @@ void decoder_remark_on_doubts(struct unstack_decoder *decoder);
 /* Whether a frame of the app was missing or a mismatch. */
 bool decoder_lacks_symbols(const struct unstack_decoder *decoder);
 
-/* Output of more than this is an UNSTACK_LIMIT error, which comes before much more than that is in memory. */
-void decoder_limit_output(struct unstack_decoder *decoder, uint64_t bytes);
-
-/* Whether that limit was the cause of an error. */
-bool decoder_is_over_limit(const struct unstack_decoder *decoder);
+/*
+ * From now on a report ends early where it and those held with it would take more than about this. A long line of
+ * output may be written in pieces, which split no path.
+ */
+void decoder_limit_memory(struct unstack_decoder *decoder, uint64_t bytes);
 
 #endif

@@ -21,6 +21,7 @@ static bool grow(struct arena *arena, size_t needed) {
     block->next = arena->blocks;
     block->size = size;
     arena->blocks = block;
+    arena->bytes += size;
     arena->at = block->bytes;
     arena->end = block->bytes + size;
     return true;

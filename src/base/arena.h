@@ -14,6 +14,7 @@
 struct arena {
     struct arena_block *blocks;
     char *at, *end;
+    size_t bytes; /* of all blocks */
     bool failed;
 };
 

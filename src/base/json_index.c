@@ -1,5 +1,6 @@
 #include "base/json_index.h"
 
+#include "base/bounds.h"
 #include "base/json_in.h"
 
 /* Says why the text is not one whole object. */
@@ -20,6 +21,8 @@ bool json_index_open(struct json_index *index, struct slice json, const struct j
     if (!json_is_object(slice_trim(json)))
         return fail_at_fault(json, error);
     while (json_next_member(&rest, &key, &value)) {
+        if (index->members.count == LIMIT_MAP_FILES)
+            return fail(error, UNSTACK_LIMIT, "it lists more than %d files", LIMIT_MAP_FILES);
         struct json_indexed *member = ARENA_NEW(&index->arena, struct json_indexed, 1);
         if (!member || !ARENA_PUSH(&index->arena, &index->members, member))
             return fail_no_memory(error);

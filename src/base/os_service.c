@@ -1,8 +1,10 @@
 /* Sockets, temporary folders and process limits on POSIX systems. */
+#define _GNU_SOURCE /* for O_TMPFILE */
 #include "base/os_service.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <signal.h>
@@ -119,6 +121,22 @@ bool folder_lock(const char *path, int *stream, struct unstack_error *error) {
 bool stream_create(const char *path, int *stream, struct unstack_error *error) {
     *stream = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return *stream >= 0 || fail_errno(error, path);
+}
+
+bool stream_create_nameless(int *stream, struct unstack_error *error) {
+    const char *folder = folder_of_temporary_files();
+#ifdef O_TMPFILE
+    *stream = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+    if (*stream >= 0)
+        return true;
+#endif
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/unstack-XXXXXX", folder);
+    *stream = mkstemp(path);
+    if (*stream < 0)
+        return fail_errno(error, "cannot make a temporary file");
+    unlink(path);
+    return true;
 }
 
 bool stream_size(int stream, const char *name, uint64_t *size, struct unstack_error *error) {

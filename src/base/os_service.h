@@ -43,6 +43,9 @@ bool folder_lock(const char *path, int *stream, struct unstack_error *error);
 /* Opens a file for writing that must not be there yet. */
 bool stream_create(const char *path, int *stream, struct unstack_error *error);
 
+/* Opens a temporary file that has no name, so that it goes with the stream or the process. */
+bool stream_create_nameless(int *stream, struct unstack_error *error);
+
 bool stream_size(int stream, const char *name, uint64_t *size, struct unstack_error *error);
 
 /* While they are held, interrupts pass over this thread, and for good over the threads that it starts. */

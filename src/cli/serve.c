@@ -20,7 +20,7 @@ static const char help[] =
     "      --max-log SIZE              of a log as it is sent; default 16M\n"
     "      --max-inflated-log SIZE     of a gzip log's text; default 64M\n"
     "      --max-reply SIZE            of a decoded log; default 128M\n"
-    "      --max-held SIZE             of all logs and replies in memory at once; default 512M\n"
+    "      --max-held SIZE             of all logs and replies that are held at once; default 512M\n"
     "      --max-upload SIZE           of a symbol file or archive; default 2G\n"
     "      --max-inflated-upload SIZE  of all that one inflates to; default 8G, or half the memory if that is less\n"
     "      --max-connections N         default 256\n"

@@ -54,6 +54,7 @@ struct printed_text {
 
 struct draft {
     struct report report;
+    size_t counted_bytes; /* of memory, as struct held_lines last counted it */
     struct cause_evidence cause;
     ARRAY_OF(struct mapping) mappings;
     size_t frame_count;

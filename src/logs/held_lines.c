@@ -27,6 +27,7 @@ bool held_lines_release(struct held_lines *held, const struct report_sink *sink,
         line->line.text = slice_first(slice_from(buffer_slice(&held->text), bytes), line->line.text.size);
         bytes += line->line.text.size;
         held->draft_count -= line->begins != NULL;
+        held->draft_bytes -= line->ends ? line->ends->counted_bytes : 0;
         if (!pass_on(line, sink, error))
             return false;
     }

@@ -16,7 +16,8 @@ struct held_lines {
     ARRAY_OF(struct held_line) lines;
     struct buffer text;
     size_t draft_count;
-    uint64_t released; /* how many lines came before lines.items[0] */
+    size_t draft_bytes; /* the sum of their `counted_bytes` */
+    uint64_t released;  /* how many lines came before lines.items[0] */
 };
 
 bool held_lines_add(struct held_lines *held, struct held_line line);
@@ -30,6 +31,18 @@ static inline uint64_t held_lines_next(const struct held_lines *held) {
 static inline size_t held_lines_bytes(const struct held_lines *held) {
     enum { SMALL_REPORT_BYTES = 8192 };
     return held->text.size + held->lines.count * sizeof(struct held_line) + held->draft_count * SMALL_REPORT_BYTES;
+}
+
+/* Call it after each change to a draft that is open. */
+static inline void held_lines_count_draft(struct held_lines *held, struct draft *draft) {
+    size_t bytes = sizeof *draft + 2 * draft->report.arena.bytes; /* resolving takes about as much again */
+    held->draft_bytes += bytes - draft->counted_bytes;
+    draft->counted_bytes = bytes;
+}
+
+/* The memory that the lines and their reports will take by the time they are passed on. */
+static inline size_t held_lines_memory(const struct held_lines *held) {
+    return held->text.size + held->lines.count * sizeof(struct held_line) + held->draft_bytes;
 }
 
 /* Passes lines to the sink, up to the first that begins a draft which is not closed. */

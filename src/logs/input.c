@@ -42,15 +42,38 @@ static bool read_text(struct input *input, enum outlook outlook, struct unstack_
     return done;
 }
 
-/* Reads and frees the text that JSON or protobuf stands for. */
-static bool read_printed(struct input *input, struct buffer *text, struct unstack_error *error) {
-    struct line_cutter cutter = {.reader = input->cutter.reader, .is_unnumbered = true};
-    struct slice rest = buffer_slice(text);
-    bool done = text->failed                         ? fail_no_memory(error)
-                : text->size > LIMIT_WHOLE_LOG_BYTES ? fail_too_large(error)
-                                                     : cut_lines(&cutter, &rest, NO_MORE, error);
-    line_cutter_free(&cutter);
-    buffer_free(text);
+typedef bool text_printer(struct slice source, struct printout *out, struct unstack_error *damage);
+
+struct printed_lines {
+    struct line_cutter cutter;
+    struct unstack_error *error;
+};
+
+static bool take_printed(void *context, struct slice *text) {
+    struct printed_lines *lines = context;
+    return cut_lines(&lines->cutter, text, MORE_COMES, lines->error);
+}
+
+/*
+ * Reads the text that JSON or protobuf stands for. Text much larger than its source is first only measured, so that it
+ * is refused before any of it is decoded, and is then printed again in pieces.
+ */
+static bool read_printed(struct input *input, text_printer *print, struct slice source, struct unstack_error *damage,
+                         struct unstack_error *error) {
+    struct printed_lines lines = {{.reader = input->cutter.reader, .is_unnumbered = true}, error};
+    struct printout out = {.piece_bytes = source.size + LIMIT_LINE_BYTES};
+    print(source, &out, damage);
+    if (out.passed_bytes && !out.text.failed && !printout_is_too_large(&out)) {
+        buffer_free(&out.text);
+        out = (struct printout){.piece_bytes = 2 * LIMIT_LINE_BYTES, .take = take_printed, .context = &lines};
+        print(source, &out, damage);
+    }
+    struct slice rest = buffer_slice(&out.text);
+    bool done = !out.has_take_failed && (!out.text.failed || fail_no_memory(error)) &&
+                (!printout_is_too_large(&out) || fail_too_large(error)) &&
+                cut_lines(&lines.cutter, &rest, NO_MORE, error);
+    line_cutter_free(&lines.cutter);
+    buffer_free(&out.text);
     return done;
 }
 
@@ -69,11 +92,10 @@ static bool read_json(struct input *input, enum outlook outlook, struct unstack_
     const size_t end = trimmed.size ? (size_t)(trimmed.data - all.data) + trimmed.size : 0;
     struct slice rest = slice_first(all, end);
     for (struct slice after = rest; json_log_starts(rest) && json_next_value(&after, &value); rest = after) {
-        struct buffer text = {0};
-        if (!json_log_to_text(value, &text, &input->damage))
-            break;
-        if (!read_printed(input, &text, error))
+        if (!read_printed(input, json_log_to_text, value, &input->damage, error))
             return false;
+        if (input->damage.code != UNSTACK_OK)
+            break;
     }
     bool is_json = json_log_starts(rest);
     drop_json(input, rest.size ? end - rest.size : all.size);
@@ -121,10 +143,9 @@ static bool read_gzip(struct input *input, struct unstack_error *error) {
 }
 
 static bool read_protobuf(struct input *input, struct unstack_error *error) {
-    struct buffer text = {0};
     struct unstack_error damage = {0};
-    protobuf_to_text(buffer_slice(&input->pending), &text, &damage);
-    return report_damage(read_printed(input, &text, error), &damage, error);
+    bool done = read_printed(input, protobuf_to_text, buffer_slice(&input->pending), &damage, error);
+    return report_damage(done, &damage, error);
 }
 
 static bool add_layer(struct input *input, enum form form, struct unstack_error *error) {

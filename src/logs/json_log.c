@@ -59,10 +59,10 @@ static void print_logcat_prefix(struct slice header, struct buffer *text) {
     buffer_add_text(text, ": ");
 }
 
-static void print_logcat(struct slice entries, struct buffer *text) {
+static void print_logcat(struct slice entries, struct printout *out) {
+    struct buffer *text = &out->text;
     struct buffer prefix = {0}, lines = {0};
-    for (struct slice entry, header, message;
-         text->size <= LIMIT_WHOLE_LOG_BYTES && json_next_item(&entries, &entry);) {
+    for (struct slice entry, header, message; printout_goes_on(out) && json_next_item(&entries, &entry);) {
         JSON_FIELDS(entry, {"header", &header}, {"message", &message});
         prefix.size = lines.size = 0;
         print_logcat_prefix(header, &prefix);
@@ -72,7 +72,7 @@ static void print_logcat(struct slice entries, struct buffer *text) {
             buffer_add(text, buffer_slice(&prefix));
             buffer_add(text, scan_line(&rest));
             buffer_add_byte(text, '\n');
-        } while (rest.size && text->size <= LIMIT_WHOLE_LOG_BYTES && !text->failed);
+        } while (rest.size && printout_goes_on(out));
     }
     text->failed |= prefix.failed || lines.failed;
     buffer_free(&prefix);
@@ -118,7 +118,8 @@ static void print_event_frame(struct slice frame, unsigned index, struct buffer 
     buffer_add_byte(text, '\n');
 }
 
-static void print_event_thread(struct slice thread, struct buffer *text) {
+static void print_event_thread(struct slice thread, struct printout *out) {
+    struct buffer *text = &out->text;
     struct slice frames, tid, name;
     unsigned index = 0;
     JSON_FIELDS(thread, {"frames", &frames}, {"tid", &tid}, {"thread_name", &name});
@@ -126,7 +127,7 @@ static void print_event_thread(struct slice thread, struct buffer *text) {
         return;
     buffer_printf(text, "Tid:%" PRIu64, count_in(tid));
     print_between(text, ", Name:", name, "\n");
-    for (struct slice frame; text->size <= LIMIT_WHOLE_LOG_BYTES && json_next_item(&frames, &frame);)
+    for (struct slice frame; printout_goes_on(out) && json_next_item(&frames, &frame);)
         print_event_frame(frame, index++, text);
 }
 
@@ -141,7 +142,8 @@ static void print_signal(struct slice signal, struct buffer *text) {
         buffer_add_byte(text, '\n');
 }
 
-static void print_exception(struct slice exception, struct buffer *text) {
+static void print_exception(struct slice exception, struct printout *out) {
+    struct buffer *text = &out->text;
     struct slice signal, name, message, stack;
     JSON_FIELDS(exception, {"signal", &signal}, {"name", &name}, {"message", &message}, {"stack", &stack});
     if (signal.size)
@@ -149,11 +151,12 @@ static void print_exception(struct slice exception, struct buffer *text) {
     print_fact(text, "Reason:", name);
     print_fact(text, stack.size ? "Error message:" : "LastFatalMessage:", message);
     print_fact(text, "Stacktrace:\n", stack);
-    print_event_thread(exception, text);
+    print_event_thread(exception, out);
 }
 
 /* As the cppcrash, jscrash or appfreeze log of the same event. */
-static void print_event(struct slice event, struct buffer *text) {
+static void print_event(struct slice event, struct printout *out) {
+    struct buffer *text = &out->text;
     struct slice bundle, version, release_type, exception, threads, files, hilog, item;
     JSON_FIELDS(event, {"bundle_name", &bundle}, {"bundle_version", &version}, {"release_type", &release_type},
                 {"exception", &exception}, {"threads", &threads}, {"external_log", &files}, {"hilog", &hilog});
@@ -161,14 +164,14 @@ static void print_event(struct slice event, struct buffer *text) {
     print_fact(text, "Module name:", bundle);
     print_fact(text, "Version:", version);
     print_fact(text, "ReleaseType:", release_type);
-    print_exception(exception.size ? exception : event, text);
-    while (json_next_item(&threads, &item))
-        print_event_thread(item, text);
-    while (json_next_item(&files, &item))
+    print_exception(exception.size ? exception : event, out);
+    while (printout_goes_on(out) && json_next_item(&threads, &item))
+        print_event_thread(item, out);
+    while (printout_goes_on(out) && json_next_item(&files, &item))
         print_fact(text, "Full log on the device:", item);
     if (json_item_count(hilog))
         buffer_add_text(text, "HiLog:\n");
-    while (json_next_item(&hilog, &item))
+    while (printout_goes_on(out) && json_next_item(&hilog, &item))
         print_fact(text, "", item);
 }
 
@@ -227,40 +230,40 @@ static bool find_known_objects(struct finder *finder, struct slice opening) {
 }
 
 /* Those that are not keys. */
-static void print_strings(struct slice json, struct buffer *text) {
-    for (struct slice token; json_next_token(&json, &token);)
+static void print_strings(struct slice json, struct printout *out) {
+    for (struct slice token; printout_goes_on(out) && json_next_token(&json, &token);)
         if (!scan_colon(&json))
-            print_fact(text, "", token);
+            print_fact(&out->text, "", token);
 }
 
-bool json_log_to_text(struct slice json, struct buffer *text, struct unstack_error *error) {
+bool json_log_to_text(struct slice json, struct printout *out, struct unstack_error *error) {
     if (!json_parse(json, &json, error))
         return false;
     struct finder finder = {.rest = slice_from(json, 1)};
     if (is_opening(scan_peek(json)))
         find_known_objects(&finder, slice_first(json, 1));
-    for (size_t i = 0; i < finder.found.count && text->size <= LIMIT_WHOLE_LOG_BYTES; i++) {
+    for (size_t i = 0; i < finder.found.count && printout_goes_on(out); i++) {
         struct slice object = finder.found.items[i], entries = json_member(object, "logcatMessages");
         size_t start = (size_t)(object.data - json.data);
-        print_strings(slice_first(json, start), text);
+        print_strings(slice_first(json, start), out);
         json = slice_from(json, start + object.size);
         if (entries.size)
-            print_logcat(entries, text);
+            print_logcat(entries, out);
         else
-            print_event(object, text);
+            print_event(object, out);
     }
-    print_strings(json, text);
-    text->failed |= finder.failed;
+    print_strings(json, out);
+    out->text.failed |= finder.failed;
     free(finder.found.items);
     return true;
 }
 
-bool json_log_event_in(struct slice line, struct buffer *text) {
+bool json_log_event_in(struct slice line, struct printout *out) {
     static const char *const signs[] = {"\"frames\":[", "\"frames\": [", "\"stack\":\"", "\"stack\": \"", NULL};
     struct slice rest = slice_from(line, slice_find_byte(line, '{')), event;
     struct unstack_error then_it_is_text;
     return rest.size && slice_any(rest, slice_contains, signs) && json_next_value(&rest, &event) &&
-           json_log_to_text(event, text, &then_it_is_text);
+           json_log_to_text(event, out, &then_it_is_text);
 }
 
 /* Indented JSON opens a value at a line's end and closes it at a line's start. */
@@ -280,13 +283,13 @@ static void follow_depth(struct indented_event *event, struct slice message) {
     buffer_add(&event->json, message);
 }
 
-void indented_event_add(struct indented_event *event, struct slice line, struct buffer *text) {
+void indented_event_add(struct indented_event *event, struct slice line, struct printout *out) {
     struct unstack_error then_it_is_text;
     if (event->depth == 0 && slice_find_byte(line, '{') == NOT_FOUND && !slice_ends(line, "["))
         return;
     follow_depth(event, prefix_parse(line).message);
-    text->failed |= event->json.failed;
+    out->text.failed |= event->json.failed;
     /* The lines of other stacks have been read as text. */
     if (event->depth == 0 && slice_contains(buffer_slice(&event->json), "\"pc\""))
-        json_log_to_text(buffer_slice(&event->json), text, &then_it_is_text);
+        json_log_to_text(buffer_slice(&event->json), out, &then_it_is_text);
 }

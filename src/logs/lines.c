@@ -60,20 +60,41 @@ static bool may_hold_more(struct slice line) {
            slice_ends(line, "[") || slice_find_byte(line, '&') != NOT_FOUND;
 }
 
-/* Adds the frames that the line holds or completes, other than as a line of their own. A lack of memory marks `text`.
- */
-static void spell_out(struct line_cutter *cutter, struct slice line, struct buffer *text) {
-    if (!cutter->event.depth && !may_hold_more(line))
-        return;
+/* Adds the frames that the line holds or completes, other than as a line of their own. */
+static void spell_out(struct line_cutter *cutter, struct slice line, struct printout *out) {
+    struct buffer *text = &out->text;
     line = line_as_typed(line, &cutter->scratch);
     text->failed |= cutter->scratch.failed;
-    indented_event_add(&cutter->event, line, text);
-    if (json_log_event_in(line, text))
+    indented_event_add(&cutter->event, line, out);
+    if (json_log_event_in(line, out))
         return;
     if (frames_run_together(line))
         frames_to_lines(line, text);
     else if (managed_frames_run_together(line))
         managed_frames_to_lines(line, text);
+}
+
+struct beneath {
+    struct line_cutter *cutter;
+    uint64_t number;
+    struct unstack_error *error;
+};
+
+static bool take_spelt_out(void *context, struct slice *text) {
+    const struct beneath *beneath = context;
+    struct slice lines = *text;
+    *text = NO_SLICE;
+    return add_beneath(beneath->cutter, lines, beneath->number, beneath->error);
+}
+
+static bool add_spelt_out(struct line_cutter *cutter, struct log_line line, struct unstack_error *error) {
+    struct beneath beneath = {cutter, line.number, error};
+    struct printout out = {.piece_bytes = LIMIT_LINE_BYTES, .take = take_spelt_out, .context = &beneath};
+    spell_out(cutter, line.text, &out);
+    bool done = !out.has_take_failed && (!out.text.failed || fail_no_memory(error)) &&
+                add_beneath(cutter, buffer_slice(&out.text), line.number, error);
+    buffer_free(&out.text);
+    return done;
 }
 
 static bool add_line(struct line_cutter *cutter, struct log_line line, struct unstack_error *error) {
@@ -83,15 +104,7 @@ static bool add_line(struct line_cutter *cutter, struct log_line line, struct un
     cutter->is_inside_long_line = line.is_unfinished;
     if (!reader_add_line(cutter->reader, line, error))
         return false;
-    struct buffer beneath = {0};
-    if (!line.is_unread)
-        spell_out(cutter, line.text, &beneath);
-    if (!beneath.data && !beneath.failed)
-        return true;
-    bool done =
-        beneath.failed ? fail_no_memory(error) : add_beneath(cutter, buffer_slice(&beneath), line.number, error);
-    buffer_free(&beneath);
-    return done;
+    return line.is_unread || (!cutter->event.depth && !may_hold_more(line.text)) || add_spelt_out(cutter, line, error);
 }
 
 /* How many lines, from `first` on, make one; 0 if more text is needed to tell. */

@@ -1,7 +1,6 @@
 /* The field numbers are those of tombstone.proto in Android's debuggerd. */
 #include "logs/protobuf.h"
 
-#include "base/bounds.h"
 #include "base/wire.h"
 
 #include <inttypes.h>
@@ -35,15 +34,15 @@ enum { LONGEST_PROCESS_NAME = 256 }; /* it is repeated for each thread */
 #define TEXT(message, number) SLICE_ARG(BYTES(message, number))
 
 struct printer {
-    struct buffer *out;
+    struct printout *printout;
+    struct buffer *out; /* its text */
     struct slice tombstone;
     int digits; /* of an address */
 };
 
 static bool next_field(const struct printer *printer, struct cursor *cursor, uint64_t number,
                        struct wire_field *field) {
-    return printer->out->size <= LIMIT_WHOLE_LOG_BYTES && !printer->out->failed &&
-           wire_next_numbered(cursor, number, field);
+    return printout_goes_on(printer->printout) && wire_next_numbered(cursor, number, field);
 }
 
 static void print_build_id(struct buffer *out, struct slice id) {
@@ -184,7 +183,7 @@ static bool check_whole(struct slice tombstone, struct unstack_error *error) {
     return cursor_check(&cursor, "the protobuf tombstone", error);
 }
 
-bool protobuf_to_text(struct slice tombstone, struct buffer *text, struct unstack_error *error) {
+bool protobuf_to_text(struct slice tombstone, struct printout *out, struct unstack_error *error) {
     static const char *const abis[] = {[ARCH_ARM] = "arm",
                                        [ARCH_ARM64] = "arm64",
                                        [ARCH_X86] = "x86",
@@ -195,7 +194,8 @@ bool protobuf_to_text(struct slice tombstone, struct buffer *text, struct unstac
     if (!is_whole && was_read_as_text(tombstone))
         return false;
     uint64_t arch = NUMBER(tombstone, ARCH);
-    struct printer printer = {text, tombstone, arch == ARCH_ARM || arch == ARCH_X86 ? 8 : 16};
+    struct buffer *text = &out->text;
+    struct printer printer = {out, text, tombstone, arch == ARCH_ARM || arch == ARCH_X86 ? 8 : 16};
     buffer_printf(text,
                   "*** *** *** *** *** *** *** *** *** *** *** *** *** *** *** ***\n"
                   "Build fingerprint: '%.*s'\nABI: '%s'\nTimestamp: %.*s\n",

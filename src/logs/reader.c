@@ -29,6 +29,7 @@ struct open_report {
 struct reader {
     struct report_sink sink;
     struct held_lines held;
+    uint64_t max_held_bytes;
     struct open_report open[LIMIT_OPEN_REPORTS]; /* the oldest first */
     size_t open_count;
     struct prefix previous; /* what a line without a prefix inherits */
@@ -61,7 +62,12 @@ struct reader *reader_new(struct report_sink sink) {
         return NULL;
     }
     reader->sink = sink;
+    reader->max_held_bytes = LIMIT_HELD_REPORT_BYTES;
     return reader;
+}
+
+void reader_limit_memory(struct reader *reader, uint64_t bytes) {
+    reader->max_held_bytes = bytes < LIMIT_HELD_REPORT_BYTES ? bytes : LIMIT_HELD_REPORT_BYTES;
 }
 
 static struct open_report *report_of(struct reader *reader, uint64_t pid) {
@@ -96,6 +102,8 @@ static bool meets_limit(const struct reader *reader, const struct open_report *o
         remark_on_limit(open->draft, LIMIT_REPORT_FRAMES, "frames");
     else if (open == reader->open && held_lines_bytes(&reader->held) > LIMIT_HELD_BYTES)
         remark_on_limit(open->draft, LIMIT_HELD_BYTES >> 20, "MiB held back");
+    else if (open == reader->open && held_lines_memory(&reader->held) > reader->max_held_bytes)
+        remark_on_limit(open->draft, reader->max_held_bytes >> 20, "MiB of memory for reports");
     else
         return false;
     return true;
@@ -266,8 +274,10 @@ bool reader_add_line(struct reader *reader, struct log_line line, struct unstack
     if (!make_way(reader, &reading, &held, error))
         return false;
     struct open_report *open = report_of(reader, reading.prefix.pid);
-    if (open)
+    if (open) {
         add_to_report(open, &reading, held_lines_next(&reader->held), &held);
+        held_lines_count_draft(&reader->held, open->draft);
+    }
     if (open && held.line.frame && reader->markup.has_overflowed)
         remark_on_markup(reader, &open->draft->report);
     if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->colourless.failed ||

@@ -38,6 +38,10 @@ struct report_sink {
 struct reader;
 
 struct reader *reader_new(struct report_sink sink);
+
+/* Closes the oldest report early where held lines and reports would take more than this, or than the usual limit. */
+void reader_limit_memory(struct reader *reader, uint64_t bytes);
+
 bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error);
 
 /* Counts time spent waiting for input, and not time spent working, so that a file never decodes differently. */

@@ -60,7 +60,7 @@ static void add_stack(struct canvas canvas, const struct stack *stack) {
     json_string_or_null(out, "title", stack->title);
     json_bool(out, "crashed", stack->crashed);
     json_open(out, "frames", '[');
-    for (size_t i = 0; i < stack->frames.count && out->size <= canvas.most_bytes; i++)
+    for (size_t i = 0; i < stack->frames.count && canvas_goes_on(canvas); i++)
         add_frame(out, stack->frames.items[i]);
     json_close(out, ']');
     json_close(out, '}');
@@ -116,7 +116,7 @@ void render_json(struct canvas canvas, const struct report *report) {
         add_stack(canvas, report->stacks.items[i]);
     json_close(out, ']');
     json_open(out, "modules", '[');
-    for (size_t i = 0; i < report->modules.count; i++)
+    for (size_t i = 0; i < report->modules.count && canvas_goes_on(canvas); i++)
         add_module(out, report->modules.items[i]);
     json_close(out, ']');
     buffer_add_text(out, "}\n");

@@ -9,8 +9,14 @@
 struct canvas {
     struct buffer *out;
     const struct unstack_options *options;
-    uint64_t most_bytes; /* past this, frames are left out, so the caller must discard the output */
+    /* Unless NULL, it may take text out of `out` between frames. If it fails, the caller must discard the output. */
+    bool (*drain)(void *context);
+    void *context;
 };
+
+static inline bool canvas_goes_on(struct canvas canvas) {
+    return !canvas.drain || canvas.drain(canvas.context);
+}
 
 /* A line of the log with its line end. Its frame or its mention, both of which may be NULL, is restored. */
 void render_line(struct canvas canvas, struct slice line, const struct frame *frame, const struct mention *mention);

@@ -20,7 +20,7 @@ static void add_chain(struct canvas canvas, const struct frame *frame, struct so
                       const char *mark) {
     struct slice lead = frame->place.lead;
     size_t at = slice_find_last(lead, "at ");
-    for (size_t i = 0; i < chain.count && canvas.out->size <= canvas.most_bytes; i++) {
+    for (size_t i = 0; i < chain.count && canvas_goes_on(canvas); i++) {
         render_log_text(canvas, slice_first(lead, at));
         if (is_further)
             paint(canvas, INK_WARNING, slice_of("<OR> "));

@@ -6,6 +6,8 @@
 
 enum { PIECE_BYTES = 64 * 1024, MOST_GZIP_LAYERS = 3 };
 enum { GIVE_BACK_BYTES = 1 << 20 }; /* after a smaller reply it would cost more time than it saves memory */
+enum { SPILL_BYTES = 1 << 20 };     /* a larger reply waits in a file */
+enum { REPORT_BYTES = 32 << 20 };   /* for the reports that are held at once, on top of the log's own size */
 
 /* What each lane takes. A log whose reply outgrows its lane starts again in the next. */
 static const struct {
@@ -74,10 +76,16 @@ static bool inflate_log(struct decoding *job) {
 static bool write_reply(void *context, const char *bytes, size_t size, struct unstack_error *error) {
     struct decoding *job = context;
     const struct server *server = job->request->server;
-    struct buffer *body = &job->request->reply.body;
+    struct reply *reply = &job->request->reply;
+    struct buffer *body = &reply->body;
     add_hiding_folder(body, (struct slice){bytes, size}, job->is_text ? server->store.root : server->store.root_in_json,
                       STORE_NAME);
-    return !body->failed || fail_no_memory(error);
+    if (body->failed)
+        return fail_no_memory(error);
+    job->is_reply_too_large = reply_size(reply) > job->reply_limit;
+    if (job->is_reply_too_large)
+        return fail(error, UNSTACK_LIMIT, "the reply is too large");
+    return body->size <= SPILL_BYTES || reply_spill(reply, error);
 }
 
 static void tell_operator(void *context, const char *message) {
@@ -103,9 +111,8 @@ static bool run_decoder(struct decoding *job, const char *release, size_t *frame
     struct unstack_decoder *decoder = unstack_decoder_new(server->store.symbols, &options, error);
     if (!decoder)
         return false;
-    decoder_limit_output(decoder, job->reply_limit);
+    decoder_limit_memory(decoder, REPORT_BYTES + (uint64_t)job->request->log.size);
     bool is_decoded = feed(decoder, buffer_slice(&job->request->log), error);
-    job->is_reply_too_large = decoder_is_over_limit(decoder);
     *frames = unstack_decoder_frames(decoder);
     if (!job->is_reply_too_large)
         metrics_count_frames(&server->metrics, *frames, unstack_decoder_unresolved(decoder));
@@ -141,8 +148,10 @@ static bool decode_log(struct decoding *job, const char *release) {
     if (job->damage.code)
         add_damage(job);
     request->reply.type = job->is_text ? TEXT_TYPE : "application/x-ndjson";
-    return request_hold(request,
-                        request->reply.body.size > lanes[LANE_SMALL].reply_bytes ? request->reply.body.size : 0);
+    if (request->reply.is_file && !reply_spill(&request->reply, &error))
+        return refuse_for(request, &error);
+    uint64_t size = reply_size(&request->reply);
+    return request_hold(request, size > lanes[LANE_SMALL].reply_bytes ? size : 0);
 }
 
 /* Many HTTP libraries write a blank as "+", so that reading is tried where the store has no release as spelt. */
@@ -180,12 +189,12 @@ static bool settle_in(enum lane lane, struct request *request) {
         decode_log(&job, release.size ? release.data : NULL);
     if (lane == LANE_LARGE)
         buffer_free(&request->log);
-    if (lane == LANE_LARGE || request->reply.body.size > GIVE_BACK_BYTES)
+    if (lane == LANE_LARGE || reply_size(&request->reply) > GIVE_BACK_BYTES)
         memory_give_back();
     turns_give(&request->server->lanes[lane]);
     if (!job.is_reply_too_large)
         return true;
-    buffer_free(&request->reply.body);
+    reply_free(&request->reply);
     if (job.reply_limit == limit)
         refuse_size(request, "the decoded log", limit, "--max-reply");
     return job.reply_limit == limit;

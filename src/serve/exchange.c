@@ -45,8 +45,7 @@ static bool send_reply(struct request *request) {
     struct reply *reply = &request->reply;
     bool is_last = request->connection->is_surplus || connections_are_draining(&request->server->connections);
     conclude(request);
-    return enter(request, PHASE_SENDING, reply->body.size + reply->file_size) &&
-           reply_queue(reply, request->http, is_last);
+    return enter(request, PHASE_SENDING, reply_size(reply)) && reply_queue(reply, request->http, is_last);
 }
 
 /* libmicrohttpd would first read all of the body, or else close with some unread, which resets the connection. */

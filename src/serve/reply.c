@@ -2,6 +2,7 @@
 
 #include "base/json_out.h"
 #include "base/os.h"
+#include "base/os_service.h"
 
 #include <stdlib.h>
 
@@ -14,8 +15,20 @@ static const struct header common_headers[] = {
     {"Cache-Control", "no-store"},
 };
 
+bool reply_spill(struct reply *reply, struct unstack_error *error) {
+    if (!reply->is_file && !reply->stays_in_memory)
+        reply->is_file = stream_create_nameless(&reply->file, error);
+    reply->stays_in_memory = !reply->is_file;
+    if (reply->stays_in_memory)
+        return true;
+    struct slice bytes = buffer_slice(&reply->body);
+    reply->file_size += bytes.size;
+    reply->body.size = 0;
+    return stream_write(reply->file, "the reply's temporary file", bytes, error);
+}
+
 void reply_set_error(struct reply *reply, unsigned status, struct slice message) {
-    buffer_free(&reply->body);
+    reply_free(reply);
     reply->status = status;
     reply->type = JSON_TYPE;
     json_open(&reply->body, NULL, '{');
@@ -72,5 +85,6 @@ void reply_free(struct reply *reply) {
     if (reply->is_file)
         stream_close(reply->file);
     reply->is_file = false;
+    reply->file_size = 0;
     buffer_free(&reply->body);
 }

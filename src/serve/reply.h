@@ -3,6 +3,7 @@
 #define SERVE_REPLY_H
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 #include <microhttpd.h>
 
@@ -24,7 +25,18 @@ struct reply {
     bool is_file; /* in place of `body`; the reply owns the stream */
     int file;
     uint64_t file_size;
+    bool stays_in_memory;
 };
+
+static inline uint64_t reply_size(const struct reply *reply) {
+    return reply->file_size + reply->body.size;
+}
+
+/*
+ * Moves the body to the end of a temporary file, which is then the reply's; the last addition needs that too. Where no
+ * such file can be made, as on a read-only system, the body stays in memory.
+ */
+bool reply_spill(struct reply *reply, struct unstack_error *error);
 
 /* Replaces the body with {"error": message}. */
 void reply_set_error(struct reply *reply, unsigned status, struct slice message);

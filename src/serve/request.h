@@ -14,7 +14,7 @@
 
 #define STORE_NAME "the store"
 
-/* Decoding takes about a hundred times a log's size in memory, so the larger the logs, the fewer at a time. */
+/* Decoding takes a multiple of a log's size in memory, so the larger the logs, the fewer at a time. */
 enum lane { LANE_SMALL, LANE_MEDIUM, LANE_LARGE, LANE_COUNT };
 enum { MEDIUM_LOGS_AT_ONCE = 4 };
 

@@ -43,10 +43,10 @@ struct listed_file {
 
     /* Of a file in a store. */
     bool has_entries;
-    struct slice release; /* its ID */
-    struct slice sha256;  /* as its release's record gives it */
+    struct slice release;      /* its ID */
+    struct slice sha256;       /* as its release's record gives it */
     struct slice variant_path; /* of the best copy of its build, for a library that is filed by its ID */
-    file_list entries;    /* the libraries in an APK */
+    file_list entries;         /* the libraries in an APK */
 };
 
 struct catalog {

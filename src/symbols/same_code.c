@@ -54,8 +54,8 @@ static bool bytes_differ(const struct elf *one, const struct elf *other, uint64_
                          enum thoroughness thoroughness) {
     const struct slice mine = slice_first(elf_bytes_at(one, address, PF_X), (size_t)size);
     const struct slice theirs = slice_first(elf_bytes_at(other, address, PF_X), (size_t)size);
-    const size_t step = thoroughness == COMPARE_SAMPLES && mine.size / SAMPLES > PIECE_BYTES ? mine.size / SAMPLES
-                                                                                             : PIECE_BYTES;
+    const size_t step =
+        thoroughness == COMPARE_SAMPLES && mine.size / SAMPLES > PIECE_BYTES ? mine.size / SAMPLES : PIECE_BYTES;
     struct unstack_error rot;
     for (size_t at = 0; at < mine.size; at += step) {
         struct slice a = slice_first(slice_from(mine, at), PIECE_BYTES);

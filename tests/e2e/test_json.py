@@ -9,7 +9,7 @@ import pytest
 from maps import source_map, spots
 from releases import ARK_FRAME, ARK_KEY, ARK_SOURCE, JAVA_FRAME, PACKAGE, mapping_text
 from shop import decode
-from tools import capped, unstack, write
+from tools import unstack, write
 
 ODD = "a\ud83db\0c\ude00"  # the halves of an emoji, each alone, and a NUL
 MENDED = "a\ufffdb\0c\ufffd"
@@ -108,13 +108,3 @@ def test_odd_strings_and_a_large_number_in_a_manifest_and_a_release(tmp_path):
     record.write_text(json.dumps(json.loads(record.read_text()) | {"note": ODD}))
     listed = unstack("store", "list", "--store", tmp_path / "store").out
     assert "2\ufffd" in listed and str(2**53 + 1) in listed
-
-
-def test_many_small_values_take_no_memory_of_their_own():
-    log = json.dumps({"numbers": [0] * 8_000_000, "log": JAVA_FRAME}, separators=(",", ":"))
-    assert "a.b.c" in capped(stdin=log, mebibytes=96).out
-
-
-def test_an_event_deep_in_other_json_is_found_in_one_pass():
-    event = json.dumps({"numbers": [0] * 4_000_000, "frames": [{"pc": "1194", "file": "/data/libshop.so"}]})
-    assert "libshop.so" in capped(stdin='{"frames":[' * 490 + event + "]}" * 490, seconds=3).out

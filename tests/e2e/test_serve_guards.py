@@ -3,6 +3,7 @@
 import fcntl
 import gzip
 import itertools
+import json
 import re
 import select
 import signal
@@ -183,6 +184,43 @@ def test_memory_follows_neither_a_long_name_nor_the_number_of_clients():
         assert peak_mebibytes(service) < 500
 
 
+LARGE = 4 << 20
+SHAPES = {
+    "frames": lambda: "at a.b(c:1)\n" * (LARGE // 12),
+    "frames of many processes": lambda: "".join(f"E/a({n % 60 + 1}): at a.b(c:1)\n" for n in range(LARGE // 21)),
+    "reports": lambda: (shop.BANNER + "#00 pc 1000 /a/libb.so\n") * 20000,
+    "short lines": lambda: JAVA_FRAME + "Caused by: a.B\n" * (LARGE // 15),
+    "a long name": lambda: markup_log("a" * 1000, 100_000),
+    "numbers": lambda: '{"a":[' + "0," * (LARGE // 2) + '"at a.b(c:1)"]}',
+    "an export": lambda: json.dumps({"logcatMessages": [{"header": {"tag": "t" * 99}, "message": "\n" * 10**6}]}),
+    "protobuf": lambda: b"\x08\x01\x4a\x7f" + b"p" * 127 + b"\x82\x01\x00" * 500_000,
+}
+
+
+@pytest.mark.skipif(b"__asan_init" in UNSTACK.read_bytes(), reason="the sanitizer holds on to freed memory")
+@pytest.mark.parametrize("shape", SHAPES)
+def test_memory_stays_near_the_size_of_a_log_of_any_shape(shape):
+    log = SHAPES[shape]()
+    with serving("--max-reply", "1G") as service:
+        reply = service.decode(gzip.compress(log.encode() if isinstance(log, str) else log, 1))
+        assert reply.status == 200 or reply.refuses(422, "no stack frame")
+        assert peak_mebibytes(service) < 100
+
+
+@pytest.mark.parametrize("temporary", ["temporary", "absent"])
+@pytest.mark.parametrize("form", ["json", "text"])
+def test_a_large_reply_is_what_the_command_prints(temporary, form):
+    add(write(Path("mapping.txt"), mapping_text("Cart")))
+    log = "".join(f'"t{n}" prio=5 tid={n} Native\n' + JAVA_FRAME * 50 + "\n" for n in range(300)) + "end\n" * 200_000
+    wanted = unstack("-s", ".", *["--json"] * (form == "json"), stdin=log, cwd="store").out
+    with serving(env={"TMPDIR": temporary}) as service:
+        got = service.decode(log, format=form).body.decode()
+    if form == "json":
+        assert json.loads(got)["stacks"] == json.loads(wanted)["stacks"]
+    else:
+        assert len(got) > 1 << 20 and got.partition("==>")[0] == wanted.partition("==>")[0]
+
+
 def test_large_logs_and_replies_share_a_limit_that_spares_small_ones():
     large_log, log_with_large_reply = JAVA_FRAME * 1000, markup_log("a" * 1000, 600)
     with serving("--max-held", "100K") as service:
@@ -344,4 +382,5 @@ def test_a_restart_clears_what_a_killed_upload_left_in_the_store(tmp_path):
 def test_a_limit_on_file_sizes_is_an_error():
     with serving(wrapper=["prlimit", "--fsize=5000"]) as service:
         assert service.upload(bytes(6000), name="a.so").refuses(500, "File too large")
+        assert service.decode(JAVA_FRAME * 20000).refuses(500, "File too large")
         assert service.upload(mapping_text("A"), name="mapping.txt").status == 201

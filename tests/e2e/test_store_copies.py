@@ -65,7 +65,16 @@ def test_the_good_copy_is_kept_whether_it_comes_first_or_last(section, order):
 def test_empty_dwarf_does_not_displace_names():
     names = objcopy(library(), Path("names/libshop.so"), "--strip-debug")
     add(names)
-    subprocess.run([UNSTACK, "store", "add", "--store", STORE, spoilt(library(), ".debug_info", "-S", "--keep-section=.debug_info")])
+    subprocess.run(
+        [
+            UNSTACK,
+            "store",
+            "add",
+            "--store",
+            STORE,
+            spoilt(library(), ".debug_info", "-S", "--keep-section=.debug_info"),
+        ]
+    )
     assert the("*.debug").read_bytes() == names.read_bytes()
 
 
@@ -338,7 +347,9 @@ def test_a_rotted_app_is_not_read_and_is_mended(tmp_path):
 
 
 def test_a_stripped_copy_does_not_displace_a_rotted_one_with_lines():
-    path = objcopy(library(), Path("large.so"), f"--add-section=.debug_pubnames={write(Path('a'), 'a' * 9000 + 'b' * 9000)}")
+    path = objcopy(
+        library(), Path("large.so"), f"--add-section=.debug_pubnames={write(Path('a'), 'a' * 9000 + 'b' * 9000)}"
+    )
     add(path)
     rot(the("*.debug"), b"aaaabbbb", b"aaaacccc")
     rotted = the("*.debug").read_bytes()

@@ -1,3 +1,4 @@
+#include "base/bounds.h"
 #include "base/json_in.h"
 #include "base/scan.h"
 #include "formats/sourcemap/source_map.h"
@@ -83,6 +84,9 @@ static void add_functions(struct arena *arena, struct map_source *source, struct
     json_next_item(&metadata, &functions);
     JSON_FIELDS(functions, {"mappings", &mappings}, {"names", &names});
     source->function_mappings = json_text(arena, mappings);
+    size_t count = json_item_count(names);
+    source->function_names.items = count ? ARENA_NEW(arena, struct slice, count) : NULL;
+    source->function_names.capacity = source->function_names.items ? count : 0;
     for (struct slice name; json_next_item(&names, &name);) {
         struct slice kept = json_text(arena, name);
         ARENA_PUSH(arena, &source->function_names, kept);
@@ -108,6 +112,8 @@ static bool add_sources(struct parser *parser, const struct members *map) {
         if (parser->path_bytes > LIMIT_SOURCE_PATH_BYTES)
             return fail(parser->error, UNSTACK_LIMIT, "the paths of the map's sources take more than %d MiB",
                         LIMIT_SOURCE_PATH_BYTES >> 20);
+        if (parser->map->sources.count == LIMIT_MAP_FILES)
+            return fail(parser->error, UNSTACK_LIMIT, "the map has more than %d sources", LIMIT_MAP_FILES);
         struct map_source source = {.path = stands_alone ? arena_copy(arena, path) : join_path(arena, root, path)};
         if (json_next_item(&functions, &metadata))
             add_functions(arena, &source, metadata);
