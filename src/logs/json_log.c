@@ -135,9 +135,11 @@ static void print_signal(struct slice signal, struct buffer *text) {
     struct slice number, code, address;
     uint64_t count;
     JSON_FIELDS(signal, {"signo", &number}, {"code", &code}, {"address", &address});
-    bool was_sent = slice_starts(code, "-") || (json_count(code, &count) && count == 0);
+    bool is_negative = scan_text(&code, "-");
     buffer_printf(text, "Reason:Signal:%s", layout_signal_name(count_in(number)));
-    print_fact(text, was_sent ? "(SI_USER)@" : "@", address);
+    if (json_count(code, &count))
+        buffer_printf(text, "(%s%" PRIu64 ")", is_negative ? "-" : "", count);
+    print_fact(text, "@", address);
     if (!has_text(address))
         buffer_add_byte(text, '\n');
 }
