@@ -211,7 +211,7 @@ def test_memory_stays_near_the_size_of_a_log_of_any_shape(shape):
 @pytest.mark.parametrize("form", ["json", "text"])
 def test_a_large_reply_is_what_the_command_prints(temporary, form):
     add(write(Path("mapping.txt"), mapping_text("Cart")))
-    log = "".join(f'"t{n}" prio=5 tid={n} Native\n' + JAVA_FRAME * 50 + "\n" for n in range(300)) + "end\n" * 200_000
+    log = "".join(f'"t{n}" prio=5 tid={n} Native\n' + JAVA_FRAME * 50 + "\n" for n in range(300)) + ("end" * 30 + "\n") * 9000
     wanted = unstack("-s", ".", *["--json"] * (form == "json"), stdin=log, cwd="store").out
     with serving(env={"TMPDIR": temporary}) as service:
         got = service.decode(log, format=form).body.decode()
