@@ -53,6 +53,5 @@ bool checksums_check(const struct checksums *checksums, struct slice part, struc
         return true;
     struct cursor header = cursor_at(checksums->table, sizeof MAGIC);
     return (cursor_u64(&header) == bytes.size && blocks_fit(checksums, start, start + part.size)) ||
-           !checksums_are_usable(checksums->table) ||
-           fail(error, UNSTACK_DAMAGED, CHANGED_IN_STORE);
+           !checksums_are_usable(checksums->table) || fail(error, UNSTACK_DAMAGED, CHANGED_IN_STORE);
 }

@@ -42,9 +42,10 @@ static bool gains_libraries(struct arena *arena, struct release *release, const 
     const size_t count = release->libraries.count;
     struct table listed = {0};
     for (size_t i = 0; i < count + items->count; i++) {
-        const struct release_library *library = i < count ? &release->libraries.items[i] : &items->items[i - count]->library;
-        struct slice key =
-            arena_printf(arena, "%s %.*s", release_library_key(arena, library).data, SLICE_ARG(library_stem(library->name)));
+        const struct release_library *library =
+            i < count ? &release->libraries.items[i] : &items->items[i - count]->library;
+        struct slice key = arena_printf(arena, "%s %.*s", release_library_key(arena, library).data,
+                                        SLICE_ARG(library_stem(library->name)));
         if (i >= count && library->id_hex.size && !table_get(&listed, key))
             ARENA_PUSH(arena, &release->libraries, *library);
         arena->failed |= !table_put(&listed, key, release);
@@ -76,8 +77,8 @@ static bool put_files(struct writer *writer, const struct release *release, cons
     struct table by_contents = {0};
     bool is_ok = true;
     for (size_t i = 0; is_ok && i < items->count; i++)
-        is_ok =
-            table_put(&by_contents, items->items[i]->file.sha256, (void *)items->items[i]) || fail_no_memory(writer->error);
+        is_ok = table_put(&by_contents, items->items[i]->file.sha256, (void *)items->items[i]) ||
+                fail_no_memory(writer->error);
     for (size_t i = 0; is_ok && i < release->files.count; i++) {
         const struct release_file *file = &release->files.items[i];
         const struct hauled *item = table_get(&by_contents, file->sha256);
@@ -131,10 +132,11 @@ static bool mend_release(struct writer *writer, struct release *release, const i
 static void remark_on_left_over(struct writer *writer, const struct release *release) {
     struct buffer title = {0};
     release_describe(release, &title);
-    writer_remark(writer, false,
-                  "%s was found beside a later version, so it gets only the files that its IDs or its folder tie to it; "
-                  "if others are its own, add them with --release",
-                  arena_take(&writer->arena, &title).data);
+    writer_remark(
+        writer, false,
+        "%s was found beside a later version, so it gets only the files that its IDs or its folder tie to it; "
+        "if others are its own, add them with --release",
+        arena_take(&writer->arena, &title).data);
 }
 
 static bool put_release(struct haul *haul, const struct lot *lot, bool has_new_libraries) {

@@ -14,7 +14,8 @@ struct slice digest_of(struct arena *arena, struct slice bytes) {
 slice_list *haul_meet(struct haul *haul, struct slice key, struct slice path) {
     struct arena *arena = &haul->writer->arena;
     slice_list *known = table_get(&haul->seen, key), *paths = known ? known : ARENA_NEW(arena, slice_list, 1);
-    arena->failed |= !paths || !ARENA_PUSH(arena, paths, arena_copy(arena, path)) || !table_put(&haul->seen, key, paths);
+    arena->failed |=
+        !paths || !ARENA_PUSH(arena, paths, arena_copy(arena, path)) || !table_put(&haul->seen, key, paths);
     return known || arena->failed ? NULL : paths;
 }
 

@@ -41,7 +41,8 @@ struct haul {
 bool haul_gather(struct haul *haul, struct writer *writer, const struct store_addition *addition);
 void haul_free(struct haul *haul);
 
-/* Notes a path under the key, which must live in the writer's arena. Returns the key's paths if it is new, else NULL. */
+/* Notes a path under the key, which must live in the writer's arena. Returns the key's paths if it is new, else NULL.
+ */
 slice_list *haul_meet(struct haul *haul, struct slice key, struct slice path);
 
 /* A path within a release's folder that no other file of the haul has. */

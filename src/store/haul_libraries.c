@@ -59,7 +59,8 @@ static void keep_by_name(struct haul *haul, const struct listed_file *file, stru
     if (file->was_named && soname.size && !is_library_name(own_name(file)))
         path = arena_printf(arena, "%s!%.*s", path.data, SLICE_ARG(soname));
     struct hauled item = {.file.sha256 = digest_of(arena, bytes), .binary = binary};
-    struct slice key = arena_printf(arena, "%s library %.*s", item.file.sha256.data, SLICE_ARG(library_stem(own_name(file))));
+    struct slice key =
+        arena_printf(arena, "%s library %.*s", item.file.sha256.data, SLICE_ARG(library_stem(own_name(file))));
     item.origins = haul_meet(haul, key, file->path);
     if (!item.origins)
         return;
@@ -74,7 +75,8 @@ static bool keep_library(struct haul *haul, const struct listed_file *file, stru
     const struct slice bytes = binary_file(binary)->storage.bytes;
     struct found_library found;
     struct unstack_error lack;
-    if ((file->archive && !zip_check(&file->entry, bytes, &lack)) || !checksums_check_all(&binary_file(binary)->elf.checksums, &lack)) {
+    if ((file->archive && !zip_check(&file->entry, bytes, &lack)) ||
+        !checksums_check_all(&binary_file(binary)->elf.checksums, &lack)) {
         writer_remark(writer, true, "%s: %s", file->path.data, lack.message);
         return true;
     }

@@ -17,7 +17,8 @@ bool library_open_stored(struct slice path, struct binary **binary, struct unsta
     *binary = path.size ? binary_open(path.data, &(struct companion_search){.is_confined = true}, error) : NULL;
     if (!path.size)
         return fail_no_memory(error);
-    return *binary || (error->code != UNSTACK_NO_MEMORY && (error->code != UNSTACK_SYSTEM || file_is_absent(path.data)));
+    return *binary ||
+           (error->code != UNSTACK_NO_MEMORY && (error->code != UNSTACK_SYSTEM || file_is_absent(path.data)));
 }
 
 /* Placing a copy */
@@ -146,7 +147,8 @@ static bool mark_variants(const struct offer *offer) {
 
 static void remark_on_slot(const struct offer *offer, const struct slot *slot) {
     if (slot->standing == STANDING_DAMAGED)
-        writer_remark(offer->writer, true, "%s: its debug data is damaged, so the stored copy stays", offer->best->path);
+        writer_remark(offer->writer, true, "%s: its debug data is damaged, so the stored copy stays",
+                      offer->best->path);
     else if (slot->is_rotted && slot->standing == STANDING_WORSE)
         writer_remark(offer->writer, false, "%s: " CHANGED_IN_STORE ", with its debug data", slot->path.data);
     else if (slot->variant > 1 && !file_exists(slot->path.data))
@@ -226,7 +228,8 @@ bool library_remove(struct writer *writer, const struct release_library *library
     if (!mark.size)
         return !arena->failed || fail_no_memory(writer->error);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        if (!writer_remove_kept(writer, store_variant_path(arena, writer->store, library, suffixes[i]), is_dry_run, bytes))
+        if (!writer_remove_kept(writer, store_variant_path(arena, writer->store, library, suffixes[i]), is_dry_run,
+                                bytes))
             return false;
     if (is_dry_run)
         return true;

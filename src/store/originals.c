@@ -25,7 +25,8 @@ static bool make_way(struct writer *writer, struct slice path, struct slice tabl
     if (!writer_drop_index(writer, path) || (has_other_table && !file_remove(table_path.data, writer->error)))
         return false;
     return !(has_other_table || file_exists(path.data)) ||
-           (writer_sync(writer) && folder_make_durable(arena_copy(&writer->arena, path_folder(path)).data, writer->error));
+           (writer_sync(writer) &&
+            folder_make_durable(arena_copy(&writer->arena, path_folder(path)).data, writer->error));
 }
 
 bool writer_keep(struct writer *writer, struct slice path, struct source source) {

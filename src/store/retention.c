@@ -97,7 +97,8 @@ static void join_all_series(struct retention *retention, struct candidate *candi
     for (size_t i = 0; i < release->libraries.count; i++) {
         const struct release_library *library = &release->libraries.items[i];
         if (library->name.size)
-            join_series(retention, candidate, key_of(retention, abi_name(library->abi), library_stem(library->name), NO_SLICE));
+            join_series(retention, candidate,
+                        key_of(retention, abi_name(library->abi), library_stem(library->name), NO_SLICE));
     }
     for (size_t i = 0; i < release->files.count; i++)
         join_series(retention, candidate, role_of(&release->files.items[i]));
@@ -105,7 +106,8 @@ static void join_all_series(struct retention *retention, struct candidate *candi
 
 static struct document *open_file(struct retention *retention, const struct release *release,
                                   const struct release_file *stored) {
-    struct listed_file file = {.path = arena_printf(retention->arena, "%s/%s", release->folder.data, stored->path.data)};
+    struct listed_file file = {.path =
+                                   arena_printf(retention->arena, "%s/%s", release->folder.data, stored->path.data)};
     struct unstack_error error;
     struct document *document = document_open(&file, stored->kind, &error);
     if (!document)
@@ -221,7 +223,8 @@ static void note_contents(struct retention *retention, struct candidate *candida
 
 /* Where a version lacks a kind of file, its package's releases of unknown version answer for it. */
 static void note_needs(struct retention *retention, const struct candidate *candidate) {
-    static const enum document_kind kinds[] = {DOCUMENT_MAPPING, DOCUMENT_ARK_MAP, DOCUMENT_NAME_CACHE, DOCUMENT_JS_MAP};
+    static const enum document_kind kinds[] = {DOCUMENT_MAPPING, DOCUMENT_ARK_MAP, DOCUMENT_NAME_CACHE,
+                                               DOCUMENT_JS_MAP};
     const struct release *release = candidate->release;
     const struct app_identity *app = &release->app;
     for (size_t i = 0; i < candidate->map_ids.count; i++)
@@ -235,7 +238,8 @@ static void note_needs(struct retention *retention, const struct candidate *cand
     note(retention, "needs version", NO_SLICE, version);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct slice kind = slice_of(release_kind_name(kinds[i]));
-        if (app->package.size && !is_noted(retention, "version has", key_of(retention, "", app->package, version), kind))
+        if (app->package.size &&
+            !is_noted(retention, "version has", key_of(retention, "", app->package, version), kind))
             note(retention, "needs kind", app->package, kind);
     }
 }
@@ -272,7 +276,8 @@ static void keep_what_is_needed(struct retention *retention) {
     }
 }
 
-const bool *releases_that_stay(struct writer *writer, const release_list *releases, const struct store_pruning *pruning) {
+const bool *releases_that_stay(struct writer *writer, const release_list *releases,
+                               const struct store_pruning *pruning) {
     struct arena *arena = &writer->arena;
     struct retention retention = {.writer = writer,
                                   .arena = arena,

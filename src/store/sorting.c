@@ -174,7 +174,8 @@ static void note_roles(struct sorter *sorter) {
             struct lot *lot = nearest_app(sorter, item->origins->items[j], &is_in_its_folder);
             const struct lot *known = table_get(&sorter->by_role, role);
             if (lot)
-                sorter->arena->failed |= !table_put(&sorter->by_role, role, known && known != lot ? sorter->appless : lot);
+                sorter->arena->failed |=
+                    !table_put(&sorter->by_role, role, known && known != lot ? sorter->appless : lot);
         }
     }
 }

@@ -33,8 +33,8 @@ static bool read_name(struct slice text, struct version_name *name) {
     name->numbers = scan_while(&text, is_in_numbers);
     name->pre_release = slice_trim(slice_before(slice_before(text, "+"), "("));
     name->build = slice_from(text, slice_before(slice_before(text, "+"), "(").size);
-    const bool starts_word = !prefix.size || is_separator(prefix.data[prefix.size - 1]) || slice_is(prefix, "v") ||
-                             slice_is(prefix, "V");
+    const bool starts_word =
+        !prefix.size || is_separator(prefix.data[prefix.size - 1]) || slice_is(prefix, "v") || slice_is(prefix, "V");
     return name->numbers.size && (slice_contains(name->numbers, ".") || (starts_word && !is_letter(scan_peek(text))));
 }
 

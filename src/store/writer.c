@@ -47,8 +47,8 @@ void writer_note_folders(struct writer *writer, struct slice path) {
         if (table_get(&writer->is_unsynced, path))
             return;
         struct slice folder = arena_copy(&writer->arena, path);
-        writer->arena.failed |= !ARENA_PUSH(&writer->arena, &writer->unsynced, folder) ||
-                                !table_put(&writer->is_unsynced, folder, writer);
+        writer->arena.failed |=
+            !ARENA_PUSH(&writer->arena, &writer->unsynced, folder) || !table_put(&writer->is_unsynced, folder, writer);
     }
 }
 

@@ -41,8 +41,8 @@ struct binary *binary_open(const char *path, const struct companion_search *sear
 
 struct binary_storage {
     struct slice bytes;
-    struct mapped_file mapping; /* `bytes` lies either in this... */
-    char *heap;                 /* ...or in this, from malloc() */
+    struct mapped_file mapping;   /* `bytes` lies either in this... */
+    char *heap;                   /* ...or in this, from malloc() */
     struct mapped_file checksums; /* of a file in a store */
 };
 

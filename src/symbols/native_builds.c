@@ -71,7 +71,8 @@ static void replace(struct binary **kept, struct binary *better) {
 }
 
 static void add_copy(struct build *build, struct binary *copy) {
-    if (!build->symbols || (binary_detail(build->symbols) < DETAIL_LINES && binary_detail(copy) > binary_detail(build->symbols)))
+    if (!build->symbols ||
+        (binary_detail(build->symbols) < DETAIL_LINES && binary_detail(copy) > binary_detail(build->symbols)))
         replace(&build->symbols, copy);
     if (!build->code || binary_info(copy)->has_code > binary_info(build->code)->has_code)
         replace(&build->code, copy);

@@ -96,7 +96,8 @@ variant_list store_variants(struct arena *arena, struct slice store, struct slic
         return listing.variants;
     if (!file_is_absent(first.data))
         ARENA_PUSH(arena, &listing.variants, 1);
-    if (file_exists(mark.data) && !folder_list(arena_copy(arena, path_folder(mark)).data, note_variant, &listing, &error))
+    if (file_exists(mark.data) &&
+        !folder_list(arena_copy(arena, path_folder(mark)).data, note_variant, &listing, &error))
         arena->failed |= error.code == UNSTACK_NO_MEMORY;
     ARRAY_SORT(&listing.variants, by_number);
     return listing.variants;

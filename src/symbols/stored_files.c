@@ -189,7 +189,8 @@ static void take_file(struct chooser *chooser, const struct release *release, co
     ARENA_PUSH(arena, &chooser->choice.files, file);
 }
 
-static void take_library(struct chooser *chooser, const struct release *release, const struct release_library *library) {
+static void take_library(struct chooser *chooser, const struct release *release,
+                         const struct release_library *library) {
     struct arena *arena = &chooser->report->arena;
     struct slice path = store_variant_path(arena, release_store(release), library, ".debug");
     struct listed_file *file = path.size ? entry_for(chooser->catalog, path) : NULL;

@@ -43,7 +43,10 @@ def test_every_kind_of_file_answers(keeps_indexes):
         index.unlink()
     assert_release_answers("1.9", 19, OLD)
     assert_release_answers("1.10", 110, NEW)
-    assert answers(f"Module name:{PACKAGE}.harmony\nVersion:0.2\nStacktrace:\n{ARK_FRAME}") == ("resolved", [("pay", 11)])
+    assert answers(f"Module name:{PACKAGE}.harmony\nVersion:0.2\nStacktrace:\n{ARK_FRAME}") == (
+        "resolved",
+        [("pay", 11)],
+    )
     path = stored_library("1")
     addresses = ledger.addresses(path)
     log = "".join(f"#00 pc {address:016x} libledger.so (BuildId: {build_id(path)})\n" for address in addresses)

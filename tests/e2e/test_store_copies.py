@@ -17,7 +17,7 @@ import shop
 from maps import source_map
 from releases import ARK_FRAME, JAVA_FRAME, PACKAGE, add, gradle, hvigor, listed, mapping_text, prune, snapshot
 from service import serving
-from shop import WITH_ID, assert_decodes, build_id, decode, frames, library, statuses, stripped
+from shop import WITH_ID, assert_decodes, build_id, decode, frames, library, stripped
 from tools import UNSTACK, llvm, objcopy, tool, unstack, write
 
 STORE = Path("store")

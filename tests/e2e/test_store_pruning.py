@@ -13,7 +13,16 @@ from tools import unstack, write
 ASCENDING = [
     ["1.0", "2.0", "3.0"],
     ["1.2", "1.9", "1.10", "1.10.1", "2", "10.0"],
-    ["0.9.9", "1.0.0-alpha", "1.0.0-alpha.1", "1.0.0-alpha.beta", "1.0.0-beta.2", "1.0.0-beta.11", "1.0.0-rc.1", "1.0.0"],
+    [
+        "0.9.9",
+        "1.0.0-alpha",
+        "1.0.0-alpha.1",
+        "1.0.0-alpha.beta",
+        "1.0.0-beta.2",
+        "1.0.0-beta.11",
+        "1.0.0-rc.1",
+        "1.0.0",
+    ],
     ["1.0-rc9", "1.0-RC10", "1.0", "1.0+9", "1.0+10", "1.1-rc1+99", "1.1+1"],
     ["v1.9", "1.10 (20)", "1.10 (100)", "V1.11", "release-2.0", "2.0.99999999999999999999999"],
     ["2025-09-30", "2025-10-01", "2026-01-02"],
@@ -80,7 +89,9 @@ def test_an_app_that_cannot_be_read_may_need_any_mapping(tmp_path):
     assert map_ids() == {"bbb2222"}
 
 
-@pytest.mark.parametrize("flags", [["--release", "2.0"], ["--package", PACKAGE], ["--package", PACKAGE, "--release", "2.0"]])
+@pytest.mark.parametrize(
+    "flags", [["--release", "2.0"], ["--package", PACKAGE], ["--package", PACKAGE, "--release", "2.0"]]
+)
 def test_an_old_file_that_answers_for_a_kept_release_stays(tmp_path, flags):
     add_mapping("Cart", *flags)
     (record,) = Path("store").glob("releases/*/release.json")

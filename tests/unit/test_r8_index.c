@@ -84,7 +84,8 @@ static void count_renewal(void *count, const struct r8_mapping *mapping) {
 static unsigned renewals(struct slice text, struct slice index) {
     unsigned count = 0;
     struct unstack_error error;
-    struct r8_mapping *mapping = r8_open_indexed(text, (struct r8_index){.bytes = index, .renew = count_renewal, .context = &count}, &error);
+    struct r8_mapping *mapping =
+        r8_open_indexed(text, (struct r8_index){.bytes = index, .renew = count_renewal, .context = &count}, &error);
     expect_answers_of(text, mapping);
     r8_close(mapping);
     return count;

@@ -127,8 +127,9 @@ bool zip_list(struct slice archive, struct zip_visitor visitor, struct unstack_e
         visitor.visit(visitor.context, record.name, &record.entry);
     }
     /* Without zip64, writers let the 16-bit count wrap round or stop at its highest. */
-    bool is_whole = count == directory.count || (!cursor_left(&records) && cursor_ok(&records) && count > directory.count &&
-                                                 (directory.count == UINT16_MAX || (uint16_t)count == directory.count));
+    bool is_whole =
+        count == directory.count || (!cursor_left(&records) && cursor_ok(&records) && count > directory.count &&
+                                     (directory.count == UINT16_MAX || (uint16_t)count == directory.count));
     return is_whole || fail(error, UNSTACK_DAMAGED, "the zip archive's directory is damaged");
 }
 
