@@ -8,6 +8,7 @@ enum { PIECE_BYTES = 64 * 1024, MOST_GZIP_LAYERS = 3 };
 enum { GIVE_BACK_BYTES = 1 << 20 }; /* after a smaller reply it would cost more time than it saves memory */
 enum { SPILL_BYTES = 1 << 20 };     /* a larger reply waits in a file */
 enum { REPORT_BYTES = 32 << 20 };   /* for the reports that are held at once, on top of the log's own size */
+enum { MAX_REMARK_BYTES = 2048 };   /* a proxy may allow all of a reply's headers only 4 KiB */
 
 /* What each lane takes. A log whose reply outgrows its lane starts again in the next. */
 static const struct {
@@ -22,6 +23,7 @@ struct decoding {
     struct request *request;
     uint64_t reply_limit;
     bool is_text, is_reply_too_large;
+    struct buffer remarks;       /* the items of a JSON array */
     struct unstack_error damage; /* of the log, which is decoded as far as it goes */
 };
 
@@ -88,8 +90,28 @@ static bool write_reply(void *context, const char *bytes, size_t size, struct un
     return body->size <= SPILL_BYTES || reply_spill(reply, error);
 }
 
-static void tell_operator(void *context, const char *message) {
-    ((struct decoding *)context)->request->server->settings->remark(message);
+static void hear_remark(void *context, const char *message) {
+    struct decoding *job = context;
+    const struct server *server = job->request->server;
+    struct buffer hidden = {0}, quoted = {0};
+    server->settings->remark(message);
+    add_hiding_folder(&hidden, slice_of(message), server->store.root, STORE_NAME);
+    json_string(&quoted, NULL, buffer_slice(&hidden));
+    bool is_new = slice_search(buffer_slice(&job->remarks), buffer_slice(&quoted)) == NOT_FOUND;
+    if (is_new && job->remarks.size + quoted.size < MAX_REMARK_BYTES)
+        json_raw(&job->remarks, NULL, buffer_text(&quoted));
+    job->remarks.failed |= hidden.failed || quoted.failed;
+    buffer_free(&hidden);
+    buffer_free(&quoted);
+}
+
+/* In a header, since a client takes each line of the body for a report. */
+static void add_remarks(const struct decoding *job) {
+    struct request *request = job->request;
+    request->arena.failed |= job->remarks.failed;
+    if (job->remarks.size)
+        request->reply.headers[request->reply.headers[0].name ? 1 : 0] = (struct header){
+            "X-Unstack-Remarks", arena_printf(&request->arena, "[%.*s]", SLICE_ARG(buffer_slice(&job->remarks))).data};
 }
 
 /* In pieces, since the decoder copies what it is fed. */
@@ -104,7 +126,7 @@ static bool run_decoder(struct decoding *job, const char *release, size_t *frame
     struct server *server = job->request->server;
     struct unstack_options options = {.size = sizeof options,
                                       .write = write_reply,
-                                      .remark = tell_operator,
+                                      .remark = hear_remark,
                                       .context = job,
                                       .format = job->is_text ? UNSTACK_TEXT : UNSTACK_JSON,
                                       .release = release};
@@ -187,6 +209,9 @@ static bool settle_in(enum lane lane, struct request *request) {
     turns_take(&request->server->lanes[lane]);
     if (check_store(request, &release) && inflate_log(&job))
         decode_log(&job, release.size ? release.data : NULL);
+    if (!job.is_reply_too_large)
+        add_remarks(&job);
+    buffer_free(&job.remarks);
     if (lane == LANE_LARGE)
         buffer_free(&request->log);
     if (lane == LANE_LARGE || reply_size(&request->reply) > GIVE_BACK_BYTES)

@@ -101,7 +101,10 @@ static void add_array(struct buffer *out, const char *name, const struct buffer 
     out->failed |= items->failed;
 }
 
-static void write_outcome(const struct upload *upload, struct reply *reply) {
+static void write_outcome(struct upload *upload, struct reply *reply, struct arena *arena) {
+    if (upload->remark_count > MOST_REMARKS)
+        json_string(&upload->remarks, NULL,
+                    arena_printf(arena, "%zu more remarks are left out", upload->remark_count - MOST_REMARKS));
     reply->status = upload->is_change ? MHD_HTTP_CREATED : MHD_HTTP_OK;
     json_open(&reply->body, NULL, '{');
     /* As `store add` fails after keeping the rest, so that a pipeline notices. */
@@ -116,7 +119,7 @@ static void write_outcome(const struct upload *upload, struct reply *reply) {
 }
 
 static void add_to_store(struct request *request) {
-    const struct upload *upload = request->upload;
+    struct upload *upload = request->upload;
     struct store_addition addition = {
         .paths = &upload->path.data,
         .path_count = 1,
@@ -125,7 +128,7 @@ static void add_to_store(struct request *request) {
     struct unstack_error error;
     if (store_add(request->server->store.root.data, &addition,
                   (struct store_listener){note_release, note_remark, request}, &error))
-        write_outcome(upload, &request->reply);
+        write_outcome(upload, &request->reply, &request->arena);
     else if (error.code == UNSTACK_INVALID && upload->first_fault.size) /* which tells why nothing was found */
         request_set_error(request, MHD_HTTP_UNPROCESSABLE_CONTENT, "%s", upload->first_fault.data);
     else

@@ -36,8 +36,8 @@ bool store_prune(const char *store, const struct store_pruning *pruning, struct 
                  struct unstack_error *error);
 
 /*
- * Removes the drafts and the unfinished release that a killed writer left. A store that has none, is read-only or is
- * being changed stays as it is.
+ * Removes the drafts and the unfinished release that a killed or failed writer left. A store that has none, is
+ * read-only or is being changed stays as it is.
  */
 bool store_recover(const char *store, struct unstack_error *error);
 

@@ -122,8 +122,12 @@ bool store_recover(const char *store, struct unstack_error *error) {
     const struct store_pruning keeps_all = {.has_age = true, .age_us = UINT64_MAX};
     struct writer probe = {.store = slice_of(store)};
     const char *lock_path = in_store(&probe, LOCK_NAME), *busy_path = in_store(&probe, BUSY_NAME);
-    bool has_dead_writer = !probe.arena.failed && file_exists(busy_path) && store_is_at(probe.store) &&
-                           file_lock(lock_path, false, &probe.lock, error);
+    release_list pending = {0};
+    bool is_store = !probe.arena.failed && store_is_at(probe.store);
+    if (is_store)
+        store_read_records(probe.store, PENDING_RECORD, &probe.arena, &pending, probe.listener);
+    bool has_dead_writer =
+        is_store && (pending.count || file_exists(busy_path)) && file_lock(lock_path, false, &probe.lock, error);
     if (has_dead_writer)
         stream_close(probe.lock);
     arena_free(&probe.arena);

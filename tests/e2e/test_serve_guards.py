@@ -211,7 +211,10 @@ def test_memory_stays_near_the_size_of_a_log_of_any_shape(shape):
 @pytest.mark.parametrize("form", ["json", "text"])
 def test_a_large_reply_is_what_the_command_prints(temporary, form):
     add(write(Path("mapping.txt"), mapping_text("Cart")))
-    log = "".join(f'"t{n}" prio=5 tid={n} Native\n' + JAVA_FRAME * 50 + "\n" for n in range(300)) + ("end" * 30 + "\n") * 9000
+    log = (
+        "".join(f'"t{n}" prio=5 tid={n} Native\n' + JAVA_FRAME * 50 + "\n" for n in range(300))
+        + ("end" * 30 + "\n") * 9000
+    )
     wanted = unstack("-s", ".", *["--json"] * (form == "json"), stdin=log, cwd="store").out
     with serving(env={"TMPDIR": temporary}) as service:
         got = service.decode(log, format=form).body.decode()
@@ -219,6 +222,22 @@ def test_a_large_reply_is_what_the_command_prints(temporary, form):
         assert json.loads(got)["stacks"] == json.loads(wanted)["stacks"]
     else:
         assert len(got) > 1 << 20 and got.partition("==>")[0] == wanted.partition("==>")[0]
+
+
+def test_a_client_hears_of_a_limit_that_its_log_met():
+    with serving() as service:
+        assert "X-Unstack-Remarks" not in service.decode(JAVA_FRAME).headers
+        reply = service.decode(("x" * (2 << 20) + "\n") * 2 + "at a.b(c:1)\n" * 50_000)
+    long_line, early_end = json.loads(reply.headers["X-Unstack-Remarks"])
+    assert "is not searched for frames" in long_line and "a report ends early" in early_end
+    assert len(shop.frames_of(*map(json.loads, reply.body.splitlines()))) == 50_000
+
+
+def test_remarks_on_an_upload_that_are_left_out_are_counted(tmp_path):
+    entries = {f"lib{number}.so": shop.library().read_bytes()[:100] + bytes([number]) for number in range(103)}
+    with serving() as service:
+        reply = service.upload(shop.archive(tmp_path / "a.zip", entries | {"mapping.txt": mapping_text("A")}))
+    assert reply.json["remarks"][100:] == ["3 more remarks are left out"]
 
 
 def test_large_logs_and_replies_share_a_limit_that_spares_small_ones():
@@ -375,7 +394,7 @@ def test_a_restart_clears_what_a_killed_upload_left_in_the_store(tmp_path):
             assert not list(Path("store").rglob(".unstack-*")) and not list(Path("store").rglob("pending.json"))
         if len(listed()) == 2:
             break
-        assert before.items() <= contents().items()
+        assert contents() == before
     assert step > 3
 
 
