@@ -11,7 +11,8 @@ static bool is_at_or_before(const struct map_segment *segment, uint32_t line, ui
 static void look_up(const struct source_map *map, uint32_t line, uint32_t column) {
     const struct map_segment *exact = source_map_find(map, line, column);
     const struct map_segment *near = source_map_find_nearest(map, line, column);
-    REQUIRE(!exact || (exact == near && exact->line == line && exact->column <= column));
+    REQUIRE(!exact || (exact->line == line && exact->column <= column));
+    REQUIRE(!exact || exact->source == NO_SOURCE || exact == near);
     if (!near)
         return;
     REQUIRE(near->line <= line && near->source < map->sources.count);

@@ -1,6 +1,15 @@
 /* Finds the first frame in the app's own code. */
 #include "resolve/resolve.h"
 
+/* Dart compiles its own library, Flutter's framework and pub's packages into the app's libapp.so. */
+static bool is_dart_dependency(struct slice file) {
+    static const char *const starts[] = {"sdk/lib/", "dart:", "org-dartlang-sdk:", "package:flutter/", NULL};
+    static const char *const folders[] = {"/dart/sdk/lib/", "/packages/flutter/lib/", "/.pub-cache/", "/Pub/Cache/",
+                                          NULL};
+    return slice_ends(file, ".dart") &&
+           (slice_any(file, slice_starts, starts) || slice_any(file, slice_contains, folders));
+}
+
 bool is_toolchain_code(const struct source_frame *source) {
     static const char *const folders[] = {
         "/include/c++/", "/usr/include/", "/sysroot/",      "/compiler-rt/", "/libcxx/",
@@ -9,7 +18,8 @@ bool is_toolchain_code(const struct source_frame *source) {
         "__asan",         "__hwasan",        "__tsan",    "__ubsan",      "__sanitizer",
         "__interceptor_", "___interceptor_", "__cxa_",    "operator new", "operator delete",
         "kotlin.",        "kotlinx.",        "androidx.", "java.",        NULL};
-    return slice_any(source->file, slice_contains, folders) || slice_any(source->function, slice_starts, runtimes);
+    return slice_any(source->file, slice_contains, folders) || slice_any(source->function, slice_starts, runtimes) ||
+           is_dart_dependency(source->file);
 }
 
 /* The instances of a library's template are often folded into one. */

@@ -116,7 +116,7 @@ static script_list sort_into_scripts(const struct resolver *resolver, struct tab
             script = ARENA_NEW(&report->arena, struct script, 1);
             if (!script)
                 break;
-            *script = (struct script){.path = path, .name = path_name(path)};
+            *script = (struct script){.path = path, .name = path_name(path), .first = &frame->place};
             report->arena.failed |= !table_put(&by_path, path, script) || !table_put(names, script->name, script);
             ARENA_PUSH(&report->arena, &scripts, script);
         }

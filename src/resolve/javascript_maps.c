@@ -14,10 +14,10 @@ struct map_position script_locate(const struct source_map *map, const struct fra
     uint32_t line = place->line - 1, column = place->column - (place->column > 0);
     /* Crash reporters drop Hermes's "address at", and only some of them add 1 to the offset. */
     if (map->is_of_bytecode && !place->is_offset) {
-        const struct map_segment *as_offset = source_map_segment_at(map, line, place->column);
+        const struct map_segment *as_offset = source_map_find(map, line, place->column);
         column = as_offset && as_offset->column == place->column ? place->column : column;
     }
-    const struct map_segment *segment = source_map_segment_at(map, line, column);
+    const struct map_segment *segment = source_map_find(map, line, column);
     size_t count = map->segments.count;
     if (!segment)
         return (struct map_position){NULL, count == 0 || line > map->segments.items[count - 1].line};
@@ -35,7 +35,7 @@ static int by_printed_position(const void *a, const void *b) {
 
 /* One frame for each position, so that a recursion is one piece of evidence. */
 static struct script without_repeats(struct arena *arena, const struct script *script) {
-    struct script distinct = {.path = script->path, .name = script->name};
+    struct script distinct = {.path = script->path, .name = script->name, .first = script->first};
     for (size_t i = 0; i < script->frames.count; i++)
         ARENA_PUSH(arena, &distinct.frames, script->frames.items[i]);
     ARRAY_SORT(&distinct.frames, by_printed_position);
@@ -44,12 +44,12 @@ static struct script without_repeats(struct arena *arena, const struct script *s
         if (kept == 0 || by_printed_position(&distinct.frames.items[kept - 1], &distinct.frames.items[i]))
             distinct.frames.items[kept++] = distinct.frames.items[i];
     distinct.frames.count = kept;
-    return distinct;
+    return arena->failed ? *script : distinct;
 }
 
 /* Names */
 
-enum rank { NOT_ITS_MAP, BY_GUESS, BY_FILE_MEMBER = BY_GUESS + 2, BY_NAME };
+enum rank { NOT_ITS_MAP, BY_GUESS, BY_USERS_CHOICE, BY_FILE_MEMBER, BY_NAME };
 
 static bool is_named_by_hash(const struct script *script) {
     struct slice stem = slice_before(script->name, ".");
@@ -65,9 +65,8 @@ bool script_is_update(const struct script *script) {
 
 /* A React Native app has one bundle, and its name on the device need not be its name in the build. */
 static bool is_bundle(const struct script *script) {
-    return script->frames.items[0]->place.is_offset || slice_ends(script->name, "bundle") ||
-           slice_ends(script->name, ".hbc") || slice_contains(script->path, "/.expo-internal/") ||
-           is_named_by_hash(script);
+    return script->first->is_offset || slice_ends(script->name, "bundle") || slice_ends(script->name, ".hbc") ||
+           slice_contains(script->path, "/.expo-internal/") || is_named_by_hash(script);
 }
 
 static size_t shared_folders(struct slice a, struct slice b) {
@@ -101,7 +100,9 @@ static size_t rank_of(const struct script_maps *maps, const struct document *map
     }
     if (slice_equal(path_name(map->js_map->file), script->name))
         return BY_FILE_MEMBER;
-    return may_be_guessed(maps, map, script) ? BY_GUESS + map->was_named : NOT_ITS_MAP;
+    if (!may_be_guessed(maps, map, script))
+        return NOT_ITS_MAP;
+    return map->was_named ? BY_USERS_CHOICE : BY_GUESS;
 }
 
 /* Evidence */
@@ -131,7 +132,7 @@ static bool starts_with_id(struct slice text, struct slice id) {
 
 /* A stack has no place for a debug ID but the script's name, or "debugId=" in its URL. */
 static struct slice stated_id(const struct script *script) {
-    return slice_after(script->frames.items[0]->place.file, "debugId=");
+    return slice_after(script->first->file, "debugId=");
 }
 
 static bool has_id_of(const struct script *script, const struct source_map *map) {
@@ -150,10 +151,9 @@ static void weigh(struct arena *arena, struct candidate *candidate, const struct
         candidate->misfits += position.is_misfit;
         covered += position.segment != NULL;
     }
-    const struct printed_place *first = &script->frames.items[0]->place;
     if (stated_id(script).size && map->debug_id.size && !candidate->is_confirmed)
         candidate->objection = slice_of("it has another debug ID");
-    else if (covered == 0 && first->is_offset && first->line == 1 && !map->is_of_bytecode)
+    else if (covered == 0 && script->first->is_offset && script->first->line == 1 && !map->is_of_bytecode)
         candidate->objection = slice_of("the log has offsets into Hermes's bytecode, which need the composed map");
     else if (candidate->is_confirmed)
         return;
@@ -165,8 +165,7 @@ static void weigh(struct arena *arena, struct candidate *candidate, const struct
 }
 
 static void add_candidates(const struct script_maps *maps, const struct documents *documents,
-                           const struct script *script, candidate_list *candidates) {
-    struct arena *arena = &maps->resolver->report->arena;
+                           const struct script *script, struct arena *arena, candidate_list *candidates) {
     size_t earlier = candidates->count;
     for (size_t i = 0; i < documents->found.count; i++) {
         struct document *map = documents->found.items[i];
@@ -194,7 +193,8 @@ static bool has_clear_answer(const candidate_list *candidates) {
 
 /* The choice */
 
-static struct map_choice choose(struct report *report, const candidate_list *candidates, const struct script *script) {
+static struct map_choice choose(struct report *report, struct arena *scratch, const candidate_list *candidates,
+                                const struct script *script) {
     struct map_choice choice = {0};
     const struct candidate *refused = NULL;
     size_t fewest_misfits = SIZE_MAX, best_rank = 0;
@@ -211,14 +211,14 @@ static struct map_choice choose(struct report *report, const candidate_list *can
         const struct candidate *one = &candidates->items[i];
         if (one->objection.size || (choice.is_confirmed ? !one->is_confirmed : one->misfits > fewest_misfits))
             continue;
-        ARENA_PUSH(&report->arena, &ranked, ((struct ranked_document){one->map, one->rank}));
+        ARENA_PUSH(scratch, &ranked, ((struct ranked_document){one->map, one->rank}));
         best_rank = one->rank > best_rank ? one->rank : best_rank;
     }
     choice.maps = best_ranked(report, &ranked);
     if (choice.maps.count == 0 && refused)
         choice.refusal = arena_printf(&report->arena, "%s does not fit: %.*s", refused->map->path.data,
                                       SLICE_ARG(refused->objection));
-    else if (!choice.is_confirmed && ranked.count < candidates->count)
+    else if (!choice.is_confirmed && ranked.count < candidates->count && choice.maps.count == 1)
         choice.note = arena_printf(&report->arena, "chosen from %zu maps by the log's positions", candidates->count);
     else if (!choice.is_confirmed && best_rank < BY_FILE_MEMBER && choice.maps.count == 1)
         choice.note = arena_printf(&report->arena, "nothing names this map for %.*s, but no other is at hand",
@@ -239,16 +239,15 @@ static void find_maps(const struct script_maps *maps, struct slice script_name, 
 
 struct map_choice script_choose_maps(struct script_maps *maps, const struct script *script) {
     struct report *report = maps->resolver->report;
-    struct script distinct = without_repeats(&report->arena, script);
-    if (report->arena.failed)
-        return (struct map_choice){.searched = &maps->by_name};
+    struct arena scratch = {0};
+    struct script distinct = without_repeats(&scratch, script);
     if (!maps->sought.size || !slice_equal(maps->sought, script->name)) {
         close_documents(maps, &maps->by_name);
         maps->sought = script->name;
         find_maps(maps, script->name, &maps->by_name);
     }
     candidate_list candidates = {0};
-    add_candidates(maps, &maps->by_name, &distinct, &candidates);
+    add_candidates(maps, &maps->by_name, &distinct, &scratch, &candidates);
     /* A bundle from Metro's development server is none of those that a build left. */
     bool tries_all = !has_clear_answer(&candidates) && !slice_starts(script->path, "http") &&
                      (is_bundle(&distinct) || stated_id(&distinct).size);
@@ -256,8 +255,10 @@ struct map_choice script_choose_maps(struct script_maps *maps, const struct scri
         find_maps(maps, NO_SLICE, &maps->all);
     maps->has_all |= tries_all;
     if (tries_all)
-        add_candidates(maps, &maps->all, &distinct, &candidates);
-    struct map_choice choice = choose(report, &candidates, &distinct);
+        add_candidates(maps, &maps->all, &distinct, &scratch, &candidates);
+    struct map_choice choice = choose(report, &scratch, &candidates, &distinct);
+    report->arena.failed |= scratch.failed;
+    arena_free(&scratch);
     choice.provenance = choice.is_confirmed ? (struct provenance){.is_confirmed = true}
                                             : documents_provenance(tries_all ? &maps->all : &maps->by_name,
                                                                    choice.maps.items, choice.maps.count);

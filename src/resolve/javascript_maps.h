@@ -8,6 +8,7 @@
 /* A file that ran, with the report's frames in it. */
 struct script {
     struct slice path, name;
+    const struct printed_place *first; /* of its first frame */
     ARRAY_OF(struct frame *) frames;
 };
 

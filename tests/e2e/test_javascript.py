@@ -4,7 +4,7 @@ import json
 
 import pytest
 from maps import source_map, spots, vlq
-from shop import decode, frames_of, reports
+from shop import decode, frames_of, reports, statuses
 from tools import unstack, write
 
 MAP = source_map(["cart.ts", "node_modules/lib/x.js"], {1: [(1, 3, 1), (41, 8, 5), (42, 9, 7), (60,), (70, 2, 2, 1)]})
@@ -85,6 +85,104 @@ def test_maps_of_one_name_are_told_apart_by_folder(tmp_path):
         ("f", "shop", 1, 1),
         "ambiguous",
     ]
+
+
+UPDATE = "/data/user/0/com.example.shop/files/.expo-internal/5d41402abc4b2a76b9719d911017c592"
+DEBUG_ID = "85314830-023f-4cf1-a267-535f4e37bb17"
+
+
+def bytecode_map(source, offsets, **members):
+    """As Hermes writes one: a segment for each instruction, where the last two have one position."""
+    segments = [(offset + 1, line, 1) for line, offset in enumerate(offsets, 1)] + [(offsets[-1] + 3, len(offsets), 1)]
+    return json.dumps(source_map(source, {1: segments}, x_hermes_function_offsets={"0": [0]}, **members))
+
+
+def at_offsets(script, *offsets):
+    return "".join(f"    at f (address at {script}:1:{offset})\n" for offset in offsets)
+
+
+@pytest.mark.parametrize("script", [UPDATE, f"{UPDATE}.bundle", "/data/data/a.b/files/CodePush/7/main.jsbundle"])
+@pytest.mark.parametrize("members", [{}, {"file": "index.android.bundle"}])
+def test_the_only_map_answers_for_a_renamed_bundle(tmp_path, script, members):
+    path = write(tmp_path / "maps/index.android.bundle.map", json.dumps(MAP | members))
+    write(tmp_path / "maps/site.css.map", json.dumps(source_map("site.scss", {1: [(1, 1, 1)]})))
+    for given in (path, tmp_path):
+        (frame,) = decode(at_offsets(script, 40), given)
+        assert (spots([frame]), frame["verified"]) == ([("f", "cart.ts", 8, 5)], False)
+    assert "nothing names this map" in unstack("-s", path, stdin=at_offsets(script, 40)).out
+
+
+def test_a_named_map_answers_for_the_only_script(tmp_path):
+    path, frame = write(tmp_path / "release.map", json.dumps(MAP)), "at f (main.js:1:41)\n"
+    assert spots(decode(frame, path)) == [("f", "cart.ts", 8, 5)]
+    assert statuses(decode(frame, tmp_path)) == {"missing"}
+    assert statuses(decode(frame + "at g (vendor.js:1:41)\n", path)) == {"missing"}
+    assert statuses(decode(frame, write(tmp_path / "other.js.map", json.dumps(MAP)))) == {"missing"}
+    assert statuses(decode("at f (main.js:7:1)\n", path)) == {"mismatch"}
+
+
+def test_one_bundles_map_is_not_lent_to_another(tmp_path):
+    write(tmp_path / "shop.bundle.map", json.dumps(MAP))
+    log = at_offsets("shop.bundle", 40) + at_offsets("chat.bundle", 40)
+    assert spots(decode(log, tmp_path)) == [("f", "cart.ts", 8, 5), "missing"]
+
+
+def test_a_development_servers_bundle_takes_no_map_from_a_build(tmp_path):
+    write(tmp_path / "index.android.bundle.map", json.dumps(MAP))
+    assert statuses(decode("at f (http://10.0.2.2:8081/index.bundle?dev=true:1:41)\n", tmp_path)) == {"missing"}
+
+
+@pytest.mark.parametrize(
+    ("offsets", "wanted"),
+    [
+        ((10, 20, 30), ["resolved"] * 3),
+        ((10, 25, 30), ["resolved", "approximate", "resolved"]),
+        ((10, 25, 25, 25), ["resolved"] + ["approximate"] * 3),
+        ((10, 25, 35), ["mismatch"] * 3),
+    ],
+)
+def test_offsets_between_a_maps_instructions(tmp_path, offsets, wanted):
+    path = write(tmp_path / "index.android.bundle.map", bytecode_map("a.ts", [10, 20, 30]))
+    assert [frame["status"] for frame in decode(at_offsets("index.android.bundle", *offsets), path)] == wanted
+
+
+def test_a_map_whose_segments_were_merged_is_not_refuted(tmp_path):
+    merged = source_map("a.ts", {1: [(11, 1, 1), (21, 2, 1)]}, x_hermes_function_offsets={"0": [0]})
+    assert statuses(decode(at_offsets(UPDATE, 12, 25), write(tmp_path / "a.map", json.dumps(merged)))) == {"resolved"}
+
+
+def test_several_maps_for_a_renamed_bundle(tmp_path):
+    write(tmp_path / "a.hbc.map", bytecode_map("a.ts", [10, 20, 30]))
+    write(tmp_path / "b.hbc.map", bytecode_map("b.ts", [10, 25, 35]))
+    assert statuses(decode(at_offsets(UPDATE, 10), tmp_path)) == {"ambiguous"}
+    assert spots(decode(at_offsets(UPDATE, 10, 25), tmp_path)) == [("f", "b.ts", 1, 1), ("f", "b.ts", 2, 1)]
+    assert "chosen from 2 maps" in unstack("-s", tmp_path, stdin=at_offsets(UPDATE, 10, 25)).out
+
+
+@pytest.mark.parametrize("member", ["debugId", "debug_id"])
+@pytest.mark.parametrize("script", [f"/a/{DEBUG_ID.replace('-', '').upper()}.hbc", f"/a/b.bundle?debugId={DEBUG_ID}"])
+def test_a_debug_id_confirms_its_map(tmp_path, member, script):
+    write(tmp_path / "one.map", bytecode_map("a.ts", [10], **{member: DEBUG_ID[::-1]}))
+    write(tmp_path / "two.map", bytecode_map("b.ts", [10], **{member: DEBUG_ID}))
+    (frame,) = decode(at_offsets(script, 10), tmp_path)
+    assert (spots([frame]), frame["verified"]) == ([("f", "b.ts", 1, 1)], True)
+
+
+def test_another_debug_id_refutes_a_map(tmp_path):
+    path = write(tmp_path / "app.js.map", json.dumps(MAP | {"debugId": DEBUG_ID[::-1]}))
+    (frame,) = decode(f"at f (https://example.com/app.js?debugId={DEBUG_ID}:1:41)\n", path)
+    assert frame["status"] == "mismatch" and "another debug ID" in frame["reason"]
+
+
+def test_javascriptcore_counts_columns_from_one(tmp_path):
+    path = write(tmp_path / "index.android.bundle.map", json.dumps(source_map("a.ts", {2: [(5, 3, 1), (6, 4, 1)]})))
+    assert spots(decode("f@index.android.bundle:2:5\nf@2:4\n", path)) == [("f", "a.ts", 3, 1)] * 2
+
+
+def test_hermess_own_frames_and_its_gap():
+    log = "RangeError: deep\n    at a (/build/lib/InternalBytecode.js:61:9)\n    ... skipping 9 frames\n"
+    (report,) = reports(log + at_offsets("InternalBytecode.js", 5))
+    assert [[frame["in_app"] for frame in stack["frames"]] for stack in report["stacks"]] == [[False, False]]
 
 
 SECTION = {"offset": {"line": 0, "column": 0}, "map": MAP}

@@ -67,6 +67,13 @@ def test_the_search_of_a_folder():
     assert_all_decoded(fail_each_allocation("-s", project(), stdin=LOG))
 
 
+def test_the_choice_among_the_maps_of_a_renamed_bundle():
+    write(Path("dist/a.hbc.map"), JS_MAP)
+    write(Path("dist/b.hbc.map"), json.dumps(source_map("other.ts", {2: [(1, 1, 1)]})))
+    done = fail_each_allocation("-s", "dist", stdin=b"    at f (address at /data/data/a.b/5d41402abc4b2a76:1:0)\n")
+    assert b"shop/src/cart.ts:7:3" in done.stdout and b"chosen from 2 maps" in done.stdout
+
+
 def test_the_search_of_an_archive_in_an_archive():
     files = {str(path): path for path in project().rglob("*") if path.is_file()}
     shop.archive(Path("all.zip"), {"inner.zip": shop.archive(Path("inner.zip"), files)})

@@ -106,6 +106,19 @@ def test_an_outline_hands_its_position_to_the_call_site(position, line):
     assert retrace(frames(f"a.c.a(:{position})", "a.b.g(:9)")).out == frames(f"shop.Cart.bill(Cart.java:{line})")
 
 
+def test_call_sites_that_share_their_positions():
+    """R8 3.3 writes this where lines are bytecode offsets."""
+    record = '      # {"id":"com.android.tools.r8.outlineCallsite","positions":{"0":50}}\n'
+    calls = [(4, 80), (9, 90)]
+    sites = "".join(
+        f"    {pc}:{pc}:void bill():0:0 -> g\n{record}    50:50:void bill():{n}:{n} -> g\n" for pc, n in calls
+    )
+    mapping = SHOP + "shop.Desk -> a.z:\n" + sites
+    for pc, line in calls:
+        restored = retrace(frames("a.c.a(:0)", f"a.z.g(:{pc})"), mapping=mapping).out
+        assert restored == frames(f"shop.Desk.bill(Desk.java:{line})")
+
+
 def test_a_rewrite_applies_only_right_under_its_exception():
     inner, outer, shipped = "shop.Item.check(Goods.kt:5)", "shop.Cart.ship(Cart.java:60)", frames("a.b.f(:1)")
     assert retrace("a.d: x\n" + shipped * 2).out == "shop.Failure: x\n" + frames(outer, inner, outer)

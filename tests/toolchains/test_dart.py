@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import releases
-from shop import archive, copy, decode, frames_of, reports, statuses
+from shop import archive, build_id, copy, decode, frames_of, reports, statuses
 from tools import llvm, tool, unstack, write
 
 SDK = Path(os.environ["DART_SDK"])
@@ -25,7 +25,10 @@ BUILDS = {
 
 
 def compile_kernel(project):
-    compiler, platform = SDK / "bin/snapshots/gen_kernel_aot.dart.snapshot", SDK / "lib/_internal/vm_platform_product.dill"
+    compiler, platform = (
+        SDK / "bin/snapshots/gen_kernel_aot.dart.snapshot",
+        SDK / "lib/_internal/vm_platform_product.dill",
+    )
     tool(RUNTIME, compiler, "--platform", platform, "--aot", "-o", "app.dill", "main.dart", cwd=project)
 
 
@@ -58,14 +61,18 @@ def app(tmp_path_factory):
     return project
 
 
+def build_edited(folder, edit):
+    project = shutil.copytree(Path(__file__).with_name("dart"), folder / "shop")
+    write(project / "lib/cart.dart", edit((project / "lib/cart.dart").read_text()))
+    compile_kernel(project)
+    return build_split(project, "obfuscated")
+
+
 @pytest.fixture(scope="module")
 def later(tmp_path_factory):
     """The next version's build, with other code."""
-    project = shutil.copytree(Path(__file__).with_name("dart"), tmp_path_factory.mktemp("dart") / "shop")
-    cart = project / "lib/cart.dart"
-    write(cart, "\n" + cart.read_text().replace("if (cents < 0)", "if (cents < 0 || cents > 9999)"))
-    compile_kernel(project)
-    return build_split(project, "obfuscated")
+    folder = tmp_path_factory.mktemp("dart")
+    return build_edited(folder, lambda text: "\n" + text.replace("if (cents < 0)", "if (cents < 0 || cents > 9999)"))
 
 
 def printed_calls(stack):
@@ -75,11 +82,11 @@ def printed_calls(stack):
 
 
 def decoded_calls(frames):
-    """In the same form. Dart's own stacks hide the stubs through which a closure or a torn-off function is called."""
+    """In the same form. Dart's own stacks hide some of the SDK's functions, and the stub that calls a torn-off one."""
+    hidden = {"_Closure.call", "_RootZone.runUnary", "_FutureListener.handleValue"}
     calls = []
     for source in (source for frame in frames for source in frame["source"]):
-        is_stub = source["function"] == "_Closure.call" or (source["function"], source["column"]) == ("main", 1)
-        if not is_stub:
+        if source["function"] not in hidden and (source["function"], source["column"]) != ("main", 1):
             # DWARF has an extension's getter under the compiler's name for it.
             calls.append((source["function"].replace("|get#", "."), Path(source["file"]).name, source["line"] or 0))
     return calls
@@ -93,9 +100,10 @@ def assert_as_dart(app, name, *symbols, edit=lambda stack: stack):
         (found[scenario],) = reports(edit(stack), *symbols)
         frames = frames_of(found[scenario])
         assert len(found[scenario]["stacks"]) == 1 and statuses(frames) <= {"resolved", "name-only"}, scenario
-        # A stack overflow keeps a fixed number of frames, among which the stubs count.
-        depth = 20 if scenario == "overflow" else None
-        assert decoded_calls(frames)[:depth] == printed_calls(wanted[scenario])[:depth] != [], scenario
+        calls, printed = decoded_calls(frames), printed_calls(wanted[scenario])
+        if scenario == "overflow":  # Dart prints no lines for it, and drops the middle of its stack
+            calls, printed = [(*call[:2], 0) for call in calls[:20]], printed[:20]
+        assert calls == printed != [], scenario
     return found
 
 
@@ -116,7 +124,9 @@ def test_frames_are_llvm_symbolizers(app):
     addresses = [f"0x{address}" for address in re.findall(r"virt (\w+)", log)]
     rows = json.loads(tool(llvm("llvm-symbolizer"), "--output-style=JSON", f"--obj={out / SYMBOLS}", *addresses))
     wanted = [[(s["FunctionName"], s["Line"], s["Column"]) for s in row["Symbol"]] for row in rows]
-    found = [[(s["function"], s["line"] or 0, s["column"] or 0) for s in f["source"]] for f in decode(log, out / SYMBOLS)]
+    found = [
+        [(s["function"], s["line"] or 0, s["column"] or 0) for s in f["source"]] for f in decode(log, out / SYMBOLS)
+    ]
     assert found == wanted and len(found) > 100
 
 
@@ -169,3 +179,18 @@ def test_through_a_store(app, later, order):
     releases.add("--package", releases.PACKAGE, "--release", "2.2", later)
     assert_as_dart(app, "deferred", "store")
     assert decode(stacks_of(later)["inlined"], "store")[0]["source"][0]["line"] == 12
+
+
+def test_builds_that_differ_only_in_their_lines(tmp_path):
+    """Dart's build ID covers code and data, so a new comment leaves it as it was."""
+    builds = {}
+    for version, comment in {"2.1": "", "2.2": "// The cart.\n"}.items():
+        out = build_edited(tmp_path, lambda text, comment=comment: comment + text)
+        builds[version] = out.rename(tmp_path / version)
+        shutil.rmtree(tmp_path / "shop")
+        releases.add("--package", releases.PACKAGE, "--release", version, builds[version])
+    assert build_id(builds["2.1"] / "libapp.so") == build_id(builds["2.2"] / "libapp.so")
+    stack = stacks_of(builds["2.2"])["inlined"]
+    assert decode(stack, *builds.values())[0]["status"] == decode(stack, "store")[0]["status"] == "ambiguous"
+    for version, line in {"2.1": 11, "2.2": 12}.items():
+        assert decode(stack, "store", flags=["--release", version])[0]["source"][0]["line"] == line

@@ -86,7 +86,7 @@ def app_calls(trace):
     """The app's frames under each exception, with those of "... 2 more" written out."""
     stacks = []
     for part in re.split(r"(?m)^Caused by: ", trace):
-        calls = re.findall(r"(?m)^\tat (com\.example\.\S+)\((\w+\.java):(\d+)\)$", part)
+        calls = re.findall(r"(?m)^\tat (com\.example\.\S+)\((\w+\.java):(\d+)\)", part)
         # R8's retrace, too, leaves the count as it was printed, and all that it stands for here is main's frames.
         stacks.append(calls + stacks[-1][-2:] if re.search(r"\.\.\. \d+ more", part) else calls)
     return stacks
@@ -96,13 +96,13 @@ def thrown(trace):
     return re.findall(r'(?m)^(?:Exception in thread "main"|Caused by:) ([\w.$]+)', trace)
 
 
-def assert_as_original(name, *symbols, flags=()):
+def assert_as_original(name, *symbols, flags=(), status="resolved"):
     arguments = [word for path in symbols for word in ("-s", path)]
     for scenario, stack in build(name).stacks.items():
         restored = unstack(*arguments, *flags, stdin=stack).out.partition("\n==>")[0]
         assert app_calls(restored) == app_calls(original(scenario)) != [[]], scenario
         assert thrown(restored) == thrown(original(scenario)), scenario
-        assert statuses(decode(stack, *symbols, flags=flags)) == {"resolved"}, scenario
+        assert statuses(f for f in decode(stack, *symbols, flags=flags) if f["in_app"]) == {status}, scenario
 
 
 def gradle_folder(folder, name, version, code):
@@ -153,7 +153,9 @@ def test_a_build_without_lines_gives_names_and_no_line_as_certain():
 
 @pytest.mark.parametrize("name", [name for name in WITH_LINES if name != "class-files"])
 def test_through_a_project(name, tmp_path):
-    assert_as_original(name, gradle_folder(tmp_path / "app/build", name, "2.1", 21).parents[1])
+    """A stack with the source's own names could also be a debug build's, to which the mapping does not apply."""
+    project = gradle_folder(tmp_path / "app/build", name, "2.1", 21).parents[1]
+    assert_as_original(name, project, status="approximate" if name == "compat-with-names" else "resolved")
 
 
 def test_through_a_store(tmp_path):

@@ -14,7 +14,10 @@ from tools import tool, unstack, write
 
 HERE = Path(__file__).parent
 HERMES = HERE / "node_modules/hermes-engine-cli/linux64-bin/hermes"
-COMPILERS = {"0.12": HERMES.with_name("hermesc"), "1": HERE / "node_modules/hermes-compiler/hermesc/linux64-bin/hermesc"}
+COMPILERS = {
+    "0.12": HERMES.with_name("hermesc"),
+    "1": HERE / "node_modules/hermes-compiler/hermesc/linux64-bin/hermesc",
+}
 BUNDLE = "index.android.bundle"
 COMPOSED = f"android/app/build/generated/sourcemaps/react/release/{BUNDLE}.map"
 HALVES = f"android/app/build/intermediates/sourcemaps/react/release/{BUNDLE}"
@@ -166,7 +169,9 @@ def test_every_call_in_the_bytecode(app, compiler, tmp_path):
     )
     decoded = decode(log, source_map)
     assert spots(decoded) == symbolicated(log, source_map)
-    assert sum(frame["status"] == "approximate" for frame in decoded) <= (0 if compiler == "0.12" else len(decoded) / 20)
+    assert sum(frame["status"] == "approximate" for frame in decoded) <= (
+        0 if compiler == "0.12" else len(decoded) / 20
+    )
 
 
 # Which map
@@ -235,6 +240,12 @@ def test_a_store_of_two_releases(projects, store, log_of):
         assert_as_metro(log_of(project), project / COMPOSED, store)
         assert_as_metro(log_of(project), project / COMPOSED, store, flags=["--release", project.name])
     assert statuses(in_bundle(decode(log_of(projects[0]), store, flags=["--release", "2.2"]))) == {"mismatch"}
+
+
+def test_the_apps_version_confirms_the_shipped_bundle_and_no_update(app, store):
+    for log_of, is_verified in ((hermes_log, True), (update_log, False)):
+        first = decode(f"Package: {releases.PACKAGE} v21 (2.1)\n" + log_of(app), store)[0]
+        assert (first["status"], first["verified"]) == ("resolved", is_verified)
 
 
 def test_an_update_that_is_stored_beside_the_shipped_bundle(projects, tmp_path):

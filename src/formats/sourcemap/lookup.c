@@ -15,14 +15,9 @@ static size_t count_up_to(const struct source_map *map, uint32_t line, uint32_t 
     return low;
 }
 
-const struct map_segment *source_map_segment_at(const struct source_map *map, uint32_t line, uint32_t column) {
+const struct map_segment *source_map_find(const struct source_map *map, uint32_t line, uint32_t column) {
     size_t count = count_up_to(map, line, column);
     return count && map->segments.items[count - 1].line == line ? &map->segments.items[count - 1] : NULL;
-}
-
-const struct map_segment *source_map_find(const struct source_map *map, uint32_t line, uint32_t column) {
-    const struct map_segment *segment = source_map_segment_at(map, line, column);
-    return segment && segment->source != NO_SOURCE ? segment : NULL;
 }
 
 const struct map_segment *source_map_find_nearest(const struct source_map *map, uint32_t line, uint32_t column) {

@@ -36,10 +36,7 @@ struct source_map {
 struct source_map *source_map_parse(struct slice json, struct unstack_error *error);
 void source_map_free(struct source_map *map); /* NULL is allowed */
 
-/* The last segment of the line that starts at or before the column, with a source or without; else NULL. */
-const struct map_segment *source_map_segment_at(const struct source_map *map, uint32_t line, uint32_t column);
-
-/* The standard look-up: that segment, or NULL if it has no source. */
+/* The standard look-up: the line's last segment that starts at or before the column, or NULL. It may have no source. */
 const struct map_segment *source_map_find(const struct source_map *map, uint32_t line, uint32_t column);
 
 /*
