@@ -193,6 +193,17 @@ static void add_fetched_copy(struct id_search *of_id) {
     buffer_free(&path);
 }
 
+/* Debug files that differ only in their lines share one library, and the first must not win for having been given it.
+ */
+static void share_code(struct id_search *of_id, struct build *build) {
+    for (size_t i = 0; i < of_id->variants.count && !binary_info(build->code)->has_code; i++) {
+        struct binary *code = of_id->variants.items[i].build.code;
+        if (binary_info(code)->has_code &&
+            !code_differs(&binary_file(code)->elf, &binary_file(build->code)->elf, COMPARE_SAMPLES))
+            replace(&build->code, code);
+    }
+}
+
 static bool is_among(const file_list *files, const struct variant *variant) {
     for (size_t i = 0; i < files->count; i++)
         if (slice_equal(files->items[i]->path, variant->stored_as))
@@ -236,6 +247,8 @@ void search_add_build_by_id(struct native_search *search, struct build_id id) {
     }
     if (!has_lines(&of_id) && id.part == ID_WHOLE && !search->saw_change)
         add_fetched_copy(&of_id);
+    for (size_t i = 0; i < of_id.variants.count; i++)
+        share_code(&of_id, &of_id.variants.items[i].build);
     keep_variants(&of_id);
     table_free(&of_id.tried);
 }

@@ -104,7 +104,12 @@ static struct slice plain_line_table(const struct elf *elf) {
 
 bool lines_differ(const struct elf *one, const struct elf *other) {
     const struct slice mine = plain_line_table(one), theirs = plain_line_table(other);
+    if (!mine.size || !theirs.size)
+        return false;
+    /* A moved line changes a few bytes, which samples miss. Only libraries have many copies in every project. */
+    bool differs = elf_has_code(one) || elf_has_code(other)
+                       ? crc_of_samples(mine, PIECE_BYTES) != crc_of_samples(theirs, PIECE_BYTES)
+                       : !slice_equal(mine, theirs);
     struct unstack_error rot;
-    return mine.size && theirs.size && crc_of_samples(mine, PIECE_BYTES) != crc_of_samples(theirs, PIECE_BYTES) &&
-           checksums_check(&one->checksums, mine, &rot) && checksums_check(&other->checksums, theirs, &rot);
+    return differs && checksums_check(&one->checksums, mine, &rot) && checksums_check(&other->checksums, theirs, &rot);
 }

@@ -13,7 +13,7 @@ void code_segments_span(const struct elf *elf, uint64_t *low, uint64_t *high);
 /* A debug file tells only where its code lies. Bytes that have rotted in a store tell nothing. */
 bool code_differs(const struct elf *one, const struct elf *other, enum thoroughness thoroughness);
 
-/* By samples of line tables that both have uncompressed. Dart's build ID, for one, does not cover them. */
+/* By line tables that both have uncompressed; those of libraries are sampled. Dart's build ID does not cover them. */
 bool lines_differ(const struct elf *one, const struct elf *other);
 
 #endif
