@@ -4,7 +4,7 @@
 #include "formats/demangle.h"
 #include "formats/elf/elf.h"
 #include "formats/elf/identity.h"
-#include "symbols/binary.h"
+#include "symbols/binary_folds.h"
 
 enum { MOST_SYMBOLS = 40 };
 
@@ -44,6 +44,21 @@ static void compare_symbols(struct binary *plain, struct binary *indexed, uint64
     }
 }
 
+static void ask_for_fold(struct binary *binary, uint64_t address) {
+    struct fold fold = {0};
+    struct callee callee;
+    struct unstack_error error;
+    REQUIRE(binary_fold_at(binary, address, &fold, &error));
+    for (size_t i = 0; i < fold.functions.count; i++) {
+        const struct folded_function *function = &fold.functions.items[i];
+        REQUIRE(function->depth > 0 && binary_callee_at(binary, address, function->key, &callee, &error));
+        fuzz_touch(function->frames[function->depth - 1].function);
+        fuzz_touch(function->frames[0].file);
+        fuzz_touch(callee.name);
+    }
+    arena_free(&fold.arena);
+}
+
 /* False once a limit is met, since where a budget runs out depends on the order of the look-ups. */
 static bool ask_about(struct binary *plain, struct binary *indexed, uint64_t address) {
     struct inline_chain one, other;
@@ -58,6 +73,7 @@ static bool ask_about(struct binary *plain, struct binary *indexed, uint64_t add
     REQUIRE(binary_lookup(indexed, address, &other, &error) == is_answered);
     require_same_chain(&one, &other);
     compare_symbols(plain, indexed, address);
+    ask_for_fold(indexed, address);
     binary_variable_at(plain, address, &variable, &place, &error);
     fuzz_touch(variable.name);
     fuzz_touch(place.file);

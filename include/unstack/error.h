@@ -10,6 +10,7 @@ enum unstack_error_code {
     UNSTACK_UNSUPPORTED, /* the input is of another kind, or of a version that is not read */
     UNSTACK_LIMIT,       /* the input is past a documented limit */
     UNSTACK_INVALID,     /* the caller's argument is wrong */
+    UNSTACK_MISMATCH,    /* a file is whole, but belongs to another build */
 };
 
 /* Plain data owned by the caller; nothing in it needs freeing. */

@@ -41,6 +41,13 @@ static void note_damage(struct choice *choice, const struct unstack_error *error
     outcome->status = chain->count == 0       ? STATUS_MISSING
                       : chain->frames[0].line ? STATUS_APPROXIMATE
                                               : STATUS_NAME_ONLY;
+    /* The innermost line comes from the library itself; those of its callers come from the refused file. */
+    if (error->code == UNSTACK_MISMATCH) {
+        outcome->status = STATUS_MISMATCH;
+        for (size_t i = 1; i < chain->count; i++)
+            chain->frames[i].line = chain->frames[i].column = 0;
+        choice->module->advice = slice_of("pass the debug files of the very build that crashed with -s");
+    }
     choice->arena->failed |= error->code == UNSTACK_NO_MEMORY;
     report_remark(report, outcome->reason);
 }
@@ -129,6 +136,18 @@ static struct slice ambiguity_of(const struct choice *choice, const struct frame
                : reason;
 }
 
+/* Too few such frames to show that the log holds return addresses may each be one, or be where a signal struck. */
+static struct slice doubt_about(const struct choice *choice, const struct frame *frame) {
+    const struct fit *fit = choice->fits.items[0];
+    const struct binary *code = fit->placement.build->code;
+    bool is_suspect = !choice->doubt.size && fit->evidence.at_calls < fit->evidence.callers && frame->has_address &&
+                      frame->printed.role == ROLE_CALL && fit->placement.reading != READ_UNADJUSTED;
+    return is_suspect && is_within_call(code, frame->address) == ANSWER_NO &&
+                   follows_call(code, frame->address) == ANSWER_YES
+               ? slice_of("this caller lies just after a call; if that is a return address, the call's line is meant")
+               : choice->doubt;
+}
+
 static struct known_caller resolve_frame(struct choice *choice, struct frame *frame, struct known_caller caller) {
     struct frame_job job = {.frame = frame, .caller = caller};
     for (size_t i = 0; i < choice->fits.count; i++)
@@ -140,7 +159,7 @@ static struct known_caller resolve_frame(struct choice *choice, struct frame *fr
     }
     bool has_address = frame->has_address && choice->fits.count == 1;
     frame_settle(choice->resolver->report, frame, frame->alternatives.count > 1 ? ambiguity_of(choice, &job) : NO_SLICE,
-                 choice->doubt);
+                 doubt_about(choice, frame));
     frame->has_address |= has_address;
     bool is_known = has_address && !job.folded && frame->printed.role != ROLE_INTERRUPTED;
     return (struct known_caller){is_known ? frame : NULL, job.key};

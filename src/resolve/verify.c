@@ -55,7 +55,8 @@ static void verify_library(const struct resolver *resolver, struct module *modul
 static const struct module *refused_library(const struct report *report) {
     for (size_t i = 0; i < report->modules.count; i++) {
         const struct module *module = report->modules.items[i];
-        if (module->kind == FRAME_NATIVE && module->in_app && module->frames.items[0]->status == STATUS_MISMATCH)
+        if (module->kind == FRAME_NATIVE && module->in_app && !module->matched_by &&
+            module->frames.items[0]->status == STATUS_MISMATCH)
             return module;
     }
     return NULL;

@@ -51,6 +51,7 @@ static unsigned status_for(enum unstack_error_code code) {
         return MHD_HTTP_CONTENT_TOO_LARGE;
     case UNSTACK_UNSUPPORTED:
     case UNSTACK_DAMAGED:
+    case UNSTACK_MISMATCH:
     case UNSTACK_INVALID:
         return MHD_HTTP_UNPROCESSABLE_CONTENT;
     default:

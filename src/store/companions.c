@@ -53,6 +53,19 @@ static struct slice path_of(struct writer *writer, struct slice library, const s
     return part_path(writer, library, file);
 }
 
+static struct slice doubt_path(struct writer *writer, struct slice path) {
+    return arena_printf(&writer->arena, "%s" DOUBT_SUFFIX, path.data);
+}
+
+/* A file's age is lost in the store, so a doubt about it is kept as a mark, until the same file comes without one. */
+static bool put_one(struct writer *writer, struct slice path, const struct held_file *file) {
+    uint64_t bytes = 0;
+    bool is_marked = file->was_doubted && !writer_once_held(writer, path, file->storage.bytes);
+    return (!is_marked || writer_put(writer, doubt_path(writer, path), (struct source){0})) &&
+           writer_keep(writer, path, library_source(file)) &&
+           (file->was_doubted || writer_remove(writer, doubt_path(writer, path), false, &bytes));
+}
+
 static bool put_all(struct writer *writer, struct slice library, const struct found_library *found, bool replaces) {
     for (const struct held_file *file = NULL; (file = next_companion(found, file, library));) {
         struct slice path = path_of(writer, library, file);
@@ -64,7 +77,7 @@ static bool put_all(struct writer *writer, struct slice library, const struct fo
             return false;
         bool is_taken = file_exists(path.data) && !writer_once_held(writer, path, file->storage.bytes) &&
                         !writer_finds_rot(writer, path);
-        if ((replaces || !is_taken) && !writer_keep(writer, path, library_source(file)))
+        if ((replaces || !is_taken) && !put_one(writer, path, file))
             return false;
     }
     return true;
@@ -79,7 +92,8 @@ static bool are_all_stored(struct writer *writer, struct slice library, const st
     for (const struct held_file *file = NULL; (file = next_companion(found, file, library));) {
         struct slice path = path_of(writer, library, file);
         if (writer->arena.failed || !writer_has_checksums_of(writer, path, file->storage.bytes) ||
-            !stored_file_holds(path.data, file->storage.bytes))
+            !stored_file_holds(path.data, file->storage.bytes) ||
+            (!file->was_doubted && file_exists(doubt_path(writer, path).data)))
             return false;
     }
     return true;
@@ -87,7 +101,7 @@ static bool are_all_stored(struct writer *writer, struct slice library, const st
 
 static bool has_doubted(const struct found_library *found, struct slice library) {
     for (const struct held_file *file = NULL; (file = next_companion(found, file, library));)
-        if (file->offer.is_rewritten)
+        if (file->was_doubted)
             return true;
     return false;
 }

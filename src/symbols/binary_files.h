@@ -13,6 +13,7 @@ struct held_file {
     struct companion offer;
     bool is_on_disk; /* under `path`, unlike an archive's entry */
     bool was_sought; /* as a companion, of this kind, by this name and perhaps by this ID */
+    bool was_doubted; /* by a unit that took it */
     enum companion_kind kind;
     struct slice sought_name, sought_id;
     char path[];
@@ -26,7 +27,9 @@ void held_file_close(struct held_file *file);
 /* A file that was tried as a .dwo or .dwp. Every unit may name the same one, so it is not opened for each. */
 struct split_candidate {
     struct split_candidate *next;
-    bool was_tried, is_rewritten;
+    bool was_tried;
+    bool has_time; /* it is a file on disk */
+    int64_t modified_ns;
     struct held_file *file;        /* once it is accepted, or refused for the second time */
     struct unstack_error *failure; /* if it did not open */
 };
@@ -60,6 +63,7 @@ struct held_file *companion_find(struct file_set *files, const struct held_file 
 
 /* Sets `path` to where a store keeps a library's companion. Those that share a name are numbered from 1. */
 #define PARTS_SUFFIX ".parts"
+#define DOUBT_SUFFIX ".doubt" /* of an empty file beside a stored companion that was doubted */
 void companion_part_path(struct buffer *path, const char *library, struct slice name, size_t number);
 
 /* The library or program itself. */

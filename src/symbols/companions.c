@@ -3,6 +3,7 @@
 
 #include "base/file_name.h"
 #include "formats/paths.h"
+#include "symbols/same_code.h"
 
 #include <libdeflate.h>
 
@@ -132,7 +133,7 @@ static const char *recorded_path(struct hunt *hunt) {
     return buffer_text(&hunt->path);
 }
 
-static void try_split_file(struct hunt *hunt, const struct held_file *referrer) {
+static void try_split_places(struct hunt *hunt, const struct held_file *referrer) {
     const struct held_file *main_file = hunt->files->main;
     struct slice path = hunt->request->path;
     hunt->path.size = 0;
@@ -141,7 +142,6 @@ static void try_split_file(struct hunt *hunt, const struct held_file *referrer) 
     try_path(hunt, NO_SLICE, folder_of(main_file), package_name(hunt, main_file));
     if (referrer != main_file)
         try_path(hunt, NO_SLICE, folder_of(referrer), package_name(hunt, referrer));
-    bool is_put_off = hunt_put_off_if_rewritten(hunt, recorded_path(hunt), referrer);
     hunt_offer(hunt, recorded_path(hunt));
     if (!path_is_absolute(path))
         try_trusting(hunt, NO_SLICE, folder_of(referrer), path);
@@ -151,16 +151,26 @@ static void try_split_file(struct hunt *hunt, const struct held_file *referrer) 
     if (!main_file->is_on_disk)
         try_package_entry(hunt, main_file);
     hunt_offer_entries(hunt, path_name(path), NO_SLICE);
-    hunt->takes_rewritten = true;
-    if (is_put_off)
-        hunt_offer(hunt, recorded_path(hunt));
+}
+
+static void try_split_file(struct hunt *hunt, const struct held_file *referrer) {
+    hunt_take_times(hunt, referrer, recorded_path(hunt));
+    try_split_places(hunt, referrer);
+    hunt->is_second_round = true;
+    if (hunt->has_put_off && !hunt_is_over(hunt))
+        try_split_places(hunt, referrer);
+}
+
+/* A store of the first format has no checksums. */
+static bool is_stored(const struct held_file *file) {
+    return file->elf.checksums.table.size || slice_contains(slice_of(file->path), ".build-id/");
 }
 
 struct held_file *companion_find(struct file_set *files, const struct held_file *referrer,
                                  const struct companion_request *request, struct unstack_error *error) {
     static const char *const roles[] = {
         [COMPANION_DEBUG] = "debug file", [COMPANION_SUPPLEMENT] = "dwz file", [COMPANION_SPLIT] = "split DWARF file"};
-    struct hunt hunt = {.files = files, .request = request, .refusal = error};
+    struct hunt hunt = {.files = files, .request = request, .refusal = error, .is_stored = is_stored(files->main)};
     error->code = UNSTACK_OK;
     try_stored_parts(&hunt);
     (request->kind == COMPANION_SPLIT ? try_split_file : try_linked_file)(&hunt, referrer);
@@ -185,7 +195,7 @@ static bool fail_other_id(struct slice found, struct slice wanted, struct unstac
     buffer_add_hex_bytes(&ids, found);
     buffer_add_text(&ids, ", not ");
     buffer_add_hex_bytes(&ids, wanted);
-    error_set(error, UNSTACK_DAMAGED, "it is from another build: its build ID is %s", buffer_text(&ids));
+    error_set(error, UNSTACK_MISMATCH, "it is from another build: its build ID is %s", buffer_text(&ids));
     buffer_free(&ids);
     return false;
 }
@@ -198,10 +208,13 @@ static bool accept_debug_file(void *asker, struct companion *offered, struct uns
     bool adds_names = elf_section_of_type(elf, SHT_SYMTAB) && !elf_section_of_type(link->stripped, SHT_SYMTAB);
     if (!dwarf_is_in(elf) && !adds_names) /* such as the stripped file itself, where the link has the same name */
         return fail(error, UNSTACK_SYSTEM, "it holds no debug data");
+    if (wanted.size && elf->build_id.size && !slice_equal(elf->build_id, wanted))
+        return fail_other_id(elf->build_id, wanted, error);
     if (wanted.size && elf->build_id.size)
-        return slice_equal(elf->build_id, wanted) || fail_other_id(elf->build_id, wanted, error);
+        return !code_differs(link->stripped, elf, COMPARE_SAMPLES) ||
+               fail(error, UNSTACK_MISMATCH, "it is from another build: it has the same build ID, but other code");
     return libdeflate_crc32(0, elf->bytes.data, elf->bytes.size) == link->crc ||
-           fail(error, UNSTACK_DAMAGED, "it is from another build: its CRC differs from that in .gnu_debuglink");
+           fail(error, UNSTACK_MISMATCH, "it is from another build: its CRC differs from that in .gnu_debuglink");
 }
 
 bool companion_find_debug(struct file_set *files, struct held_file **debug, struct unstack_error *error) {

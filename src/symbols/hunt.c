@@ -14,6 +14,7 @@ static bool is_accepted(const struct hunt *hunt, struct held_file *file, struct 
 
 static void take(struct hunt *hunt, struct held_file *file) {
     hunt->found = file;
+    file->was_doubted |= file->offer.doubt != DOUBT_NONE;
     if (file->was_sought)
         return;
     file->was_sought = true;
@@ -54,15 +55,77 @@ static struct split_candidate *candidate_at(struct hunt *hunt, const char *path,
     struct file_stamp stamp;
     struct unstack_error told_on_opening;
     struct buffer key = {0};
-    if (!is_entry && file_stamp(path, &stamp, &told_on_opening))
+    bool has_time = !is_entry && file_stamp(path, &stamp, &told_on_opening);
+    if (has_time)
         buffer_printf(&key, "%" PRIu64 " %" PRIu64 " %" PRId64 " %.*s", stamp.device, stamp.inode, stamp.changed_ns,
                       SLICE_ARG(path_name(slice_of(path))));
     else
         buffer_printf(&key, "at %s", path);
     struct split_candidate *candidate = key.failed ? NULL : file_set_candidate(hunt->files, buffer_slice(&key));
     buffer_free(&key);
+    if (candidate && has_time) {
+        candidate->has_time = true;
+        candidate->modified_ns = stamp.modified_ns;
+    }
     return candidate;
 }
+
+/* Ages */
+
+/* With leeway for a folder that was copied or unpacked in any order. */
+static bool is_long_after(int64_t one_ns, int64_t other_ns) {
+    enum { NS_PER_SECOND = 1000000000, LEEWAY_SECONDS = 10 };
+    return one_ns / NS_PER_SECOND > other_ns / NS_PER_SECOND + LEEWAY_SECONDS;
+}
+
+static bool is_package(const char *path) {
+    return slice_ends(slice_of(path), ".dwp");
+}
+
+static enum split_doubt doubt_about(struct hunt *hunt, const struct split_candidate *candidate, const char *path) {
+    if (hunt->is_stored) {
+        struct buffer mark = {0};
+        buffer_printf(&mark, "%s" DOUBT_SUFFIX, path);
+        bool is_marked = file_exists(buffer_text(&mark));
+        hunt->name.failed |= mark.failed;
+        buffer_free(&mark);
+        if (is_marked)
+            return DOUBT_STORED;
+    }
+    if (!hunt->has_link_time || !candidate->has_time)
+        return DOUBT_NONE;
+    if (candidate == hunt->object)
+        return is_long_after(candidate->modified_ns, hunt->link_ns) ? DOUBT_REWRITTEN : DOUBT_NONE;
+    /* A package is up to date for a unit that has not been compiled since. */
+    bool is_up_to_date = hunt->object && hunt->object->modified_ns <= candidate->modified_ns;
+    bool is_old = !hunt->is_stored && is_package(path) && is_long_after(hunt->link_ns, candidate->modified_ns);
+    return is_old && !is_up_to_date ? DOUBT_OUTDATED : DOUBT_NONE;
+}
+
+/* A package that is older than the library gives way to a .dwo that was written between the two. */
+static bool puts_off(struct hunt *hunt, const struct split_candidate *candidate, const char *path) {
+    if (hunt->is_second_round || !hunt->has_link_time || !candidate->has_time)
+        return false;
+    if (!hunt->is_stored && is_package(path) && candidate->modified_ns < hunt->link_ns) {
+        hunt->package_ns = hunt->has_old_package ? hunt->package_ns : candidate->modified_ns;
+        return hunt->has_old_package = true;
+    }
+    if (hunt->has_old_package && !is_package(path))
+        return candidate->modified_ns <= hunt->package_ns || candidate->modified_ns > hunt->link_ns;
+    return candidate == hunt->object && is_long_after(candidate->modified_ns, hunt->link_ns);
+}
+
+void hunt_take_times(struct hunt *hunt, const struct held_file *referrer, const char *object_path) {
+    hunt->has_link_time = referrer->is_on_disk;
+    hunt->link_ns = referrer->storage.mapping.stamp.modified_ns;
+    if (hunt_is_over(hunt) || !file_exists(object_path))
+        return;
+    hunt->object = candidate_at(hunt, object_path, false);
+    if (!hunt->object)
+        fail_no_memory(hunt->refusal);
+}
+
+/* Offers */
 
 static bool open_candidate(struct hunt *hunt, struct split_candidate *candidate, const char *path, bool is_entry,
                            struct unstack_error *error) {
@@ -72,8 +135,10 @@ static bool open_candidate(struct hunt *hunt, struct split_candidate *candidate,
     }
     if (!candidate->file)
         candidate->file = open_offered(hunt, path, is_entry, error);
-    if (candidate->file)
-        candidate->file->offer.is_rewritten = candidate->is_rewritten;
+    if (candidate->file && hunt->request->kind == COMPANION_SPLIT) {
+        candidate->file->offer.doubt = doubt_about(hunt, candidate, path);
+        candidate->file->offer.has_rivals = hunt->is_second_round;
+    }
     if (candidate->file || !candidate->was_tried || error->code == UNSTACK_NO_MEMORY)
         return candidate->file;
     candidate->failure = ARENA_NEW(&hunt->files->candidates.arena, struct unstack_error, 1);
@@ -102,31 +167,15 @@ static bool offer_any(struct hunt *hunt, const char *path, bool is_entry) {
         return hunt_is_over(hunt);
     if (path)
         candidate = hunt->request->kind == COMPANION_SPLIT ? candidate_at(hunt, path, is_entry) : &passing;
-    if (!candidate)
+    if (!candidate) {
         fail_no_memory(hunt->refusal);
-    else if (candidate->is_rewritten && !hunt->takes_rewritten)
+    } else if (puts_off(hunt, candidate, path)) {
+        hunt->has_put_off = true;
         count_wrong_offer(hunt);
-    else
+    } else {
         consider(hunt, candidate, path, is_entry);
+    }
     return hunt_is_over(hunt);
-}
-
-bool hunt_put_off_if_rewritten(struct hunt *hunt, const char *path, const struct held_file *referrer) {
-    enum {
-        NS_PER_SECOND = 1000000000,
-        LEEWAY_SECONDS = 10
-    }; /* for a folder that was copied or unpacked in any order */
-    struct file_stamp stamp;
-    struct unstack_error told_on_opening;
-    if (!referrer->is_on_disk || hunt_is_over(hunt) || !file_stamp(path, &stamp, &told_on_opening) ||
-        stamp.modified_ns / NS_PER_SECOND <=
-            referrer->storage.mapping.stamp.modified_ns / NS_PER_SECOND + LEEWAY_SECONDS)
-        return false;
-    struct split_candidate *candidate = candidate_at(hunt, path, false);
-    if (!candidate)
-        return fail_no_memory(hunt->refusal);
-    candidate->is_rewritten = true;
-    return true;
 }
 
 bool hunt_offer(void *hunt, const char *path) {

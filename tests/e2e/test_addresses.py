@@ -205,6 +205,11 @@ def test_the_instruction_that_a_signal_struck_is_not_moved_back():
     assert shop.lines_of(decode(log, library()))[1:] == shop.oracle(library(), [struck])
 
 
+def test_a_lone_caller_just_after_a_call_is_doubted():
+    (frame,) = decode(frames(WITH_ID, returns=True).splitlines(True)[0], library())
+    assert frame["status"] == "approximate" and "return address" in frame["reason"]
+
+
 def test_an_address_outside_the_code_is_unmapped():
     log = frames(WITH_ID) + WITH_ID.format(n=99, pc=0x7654320, folder="arm64", id=shop.build_id(library()))
     *good, bad = decode(log, library())

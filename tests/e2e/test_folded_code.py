@@ -1,10 +1,11 @@
 """Functions that share their code: each is an alternative, unless the caller's call site names one."""
 
+import random
 import re
 
 import pytest
 import shop
-from ledger import build, functions, start_of
+from ledger import build, functions, section, start_of
 from shop import APP, build_id, copy, decode
 from tools import llvm, objcopy, tool, unstack, write
 
@@ -231,3 +232,38 @@ def test_hundreds_of_functions(tmp_path):
     assert all(name == f"f{line}(long*)" for name, _, line in alternatives(frames[0]))
     assert "16 of 300 are shown" in frames[0]["reason"]
     assert place(frames[1]["source"][0]) == ("f200(long*)", "many.cpp", 200)
+
+
+def test_the_drop_ins_keep_their_layout_and_remark(tmp_path):
+    path = library(tmp_path)
+    done = unstack("addr2line", "-fe", path, hex(folded_at(path)))
+    assert done.out == f"_ZN5Login5tokenEv\n{tmp_path}/cart.cpp:2\n"
+    assert "4 folded functions" in done.err
+    assert unstack("addr2line", "-fe", path, hex(start_of(path, "real"))).err == ""
+
+
+def test_a_library_template_that_is_folded_is_not_the_apps_frame(tmp_path):
+    write(tmp_path / "include/c++/v1/box", "template <class T> APART long get(T *p) { return *p * 3; }\n")
+    text = '#include "shop.h"\n#include "include/c++/v1/box"\nlong (*kept)(long long *) = get<long long>;\n'
+    text += "long (*also)(long *) = get<long>;\nlong any(long (*f)(long *), long *p) { return f(p) + 3; }\n"
+    path = library(tmp_path, boxes=text)
+    log = log_of(path, start_of(path, "_Z3getIlElPT_"), call_in(path, "_Z3anyPFlPlES_"))
+    (report,) = shop.reports(log, path)
+    assert shop.frames_of(report)[0]["status"] == "ambiguous" and report["first_in_app"]["source"]["line"] == 5
+
+
+def test_random_damage_ends_in_answers(tmp_path):
+    path = library(tmp_path, cart=CART, pay=PAY, inlined=INLINED)
+    chance, content = random.Random(1), path.read_bytes()
+    log = log_of(path, folded_at(path), call_in(path, "_Z3taxPl"), start_of(path, "_Z5firstPl")).replace(
+        f"(BuildId: {build_id(path)})", ""
+    )
+    logs, code, own_id = "", section(path, ".text")[1], bytes.fromhex(build_id(path))
+    for number in range(300):
+        damaged = bytearray(content)
+        for _ in range(6):
+            damaged[chance.randrange(code, len(content))] = chance.choice([0, 1, 0x7F, 0xFF])
+        damaged = damaged.replace(own_id, number.to_bytes(20, "big"))
+        write(tmp_path / f"damaged/lib{number}.so", bytes(damaged))
+        logs += log.replace("libshop", f"lib{number}")
+    assert len(decode(logs, tmp_path / "damaged")) == 900

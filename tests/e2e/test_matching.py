@@ -67,6 +67,16 @@ def test_a_symbol_that_disagrees_outweighs_the_build_id():
     assert shop.statuses(decoded) == {"mismatch"} and "same build ID" in decoded[0]["reason"]
 
 
+def test_the_logs_symbols_choose_among_builds_with_one_id(tmp_path):
+    path, other = library(ARM64, FIXED_ID), library(ARM64, FIXED_ID, "-DOLDER")
+    for name, one in [("a", other), ("b", path)]:
+        copy(one, tmp_path / "builds" / name / "libshop.so")
+    assert_decodes(frames(WITH_SYMBOL + " (BuildId: {id})", path=path), tmp_path / "builds", path=path)
+    log = WITH_ID.format(n=0, pc=shop.calls(path)[-1].address, folder="arm64", id=shop.build_id(path))
+    (frame,) = decode(log, tmp_path / "builds")
+    assert frame["status"] == "ambiguous" and "different code" in frame["reason"]
+
+
 def two_functions(folder):
     text = "int payment(int *p) { return *p + 1; }\nint refund(int *p) { return *p * 9; }\n"
     path = ledger.build(folder, FIXED_ID, sources=[write(folder / "two.cpp", text)])

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import test_folded_code as folded
 from dwarf_files import CODE, with_symbols
 from ledger import addresses, build, ours, start_of
 from no_memory import fail_each_allocation
@@ -57,6 +58,13 @@ def test_split_dwarf_in_an_archive(tmp_path):
         "frames"
     ]
     assert len(frame["source"]) > 1
+
+
+def test_folded_code(tmp_path):
+    path = folded.library(tmp_path, cart=folded.CART, pay=folded.PAY, inlined=folded.INLINED)
+    top = folded.folded_at(path)
+    log = folded.log_of(path, top, folded.call_in(path, "_Z3taxPl"), start_of(path, "_Z5firstPl"))
+    assert b"second(long*)" in fail_each_allocation("--json", "-s", path, stdin=log.encode()).stdout
 
 
 def test_the_choice_between_a_stripped_copy_and_a_whole_one(tmp_path, library):

@@ -4,7 +4,9 @@
 #include "base/json_out.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "symbols/binary_folds.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 enum { CHUNK_BYTES = 64 * 1024 };
@@ -48,6 +50,24 @@ static void prefetch_after(const struct batch *batch, size_t at) {
         __builtin_prefetch(frames_of(batch, soon)[i].function);
 }
 
+/* The originals' layouts hold one answer. A stack's worth of requests is checked, so that bulk work loses no speed. */
+static void remark_on_folding(struct symbolizer *symbolizer, const struct query *query) {
+    enum { MAX_CHECKED = 32 };
+    struct fold fold = {0};
+    struct unstack_error error;
+    uint64_t address;
+    if (symbolizer->checked == MAX_CHECKED || query->is_void || !module_locate(query->module, query->address, &address))
+        return;
+    symbolizer->checked++;
+    if (!binary_fold_at(query->module->binary, address, &fold, &error))
+        complain(symbolizer, &error);
+    else if (fold.functions.count > 1)
+        remark("%s: %zu folded functions share the code at %#" PRIx64 ", so its answer may name the wrong one; "
+               "`unstack decode` lists them",
+               query->module->path.data, fold.functions.count, address);
+    arena_free(&fold.arena);
+}
+
 static void print_answer(struct symbolizer *symbolizer, struct query *query) {
     struct unstack_error error;
     /* Asked again for its error, which is too large to keep with each query. */
@@ -55,6 +75,8 @@ static void print_answer(struct symbolizer *symbolizer, struct query *query) {
         batch_answer_one(&symbolizer->batch, query, &error);
     if (query->has_failed)
         complain(symbolizer, &error);
+    else
+        remark_on_folding(symbolizer, query);
     struct request request = {.object = query->module->path, .address = query->address};
     print_code(symbolizer, &request, frames_of(&symbolizer->batch, query), query->frame_count);
     write_if_full(symbolizer);

@@ -99,6 +99,7 @@ struct symbolizer {
     int status;
     bool is_cut_off; /* the output has failed */
     bool is_in_list; /* the JSON answers to arguments form one array */
+    size_t checked;  /* requests, for folded code */
 
     /* All of these are forgotten together when too many files are open. */
     struct arena arena;

@@ -146,6 +146,8 @@ static void add_functions(struct query *query, struct unit *unit) {
         add_caller(query, call);
     }
     name_last_frame(query, unit, &function->scope);
+    if (query->chain->count > 1 && unit->skeleton && query->lines)
+        note(query, function_check_lines(unit, function, query->lines, query->error));
 }
 
 struct unit *unit_with_entries(struct unit *unit, struct unstack_error *error) {

@@ -17,11 +17,20 @@ enum companion_kind {
     COMPANION_SPLIT,      /* a unit's .dwo, or the .dwp that holds it */
 };
 
+/* A split unit's ID does not cover its lines, so a file's age may be all that tells an edit that only moved them. */
+enum split_doubt {
+    DOUBT_NONE,
+    DOUBT_REWRITTEN, /* a .dwo that was written after the library */
+    DOUBT_OUTDATED,  /* a .dwp that was packed before the library was linked */
+    DOUBT_STORED,    /* one of those when it was stored */
+};
+
 /* A file on offer. Whoever keeps it open offers the same struct again, so that the asker need not read it again. */
 struct companion {
     struct elf *elf;
     const char *path;
-    bool is_rewritten; /* since the link, by a build that may have moved lines, which a unit's ID does not cover */
+    enum split_doubt doubt; /* for the unit that is being sought */
+    bool has_rivals;        /* so each unit must ask again, although a package holds them all */
     void *notes;       /* the asker's; NULL at first */
 };
 

@@ -265,7 +265,7 @@ bool unit_visit_folded(struct unit *unit, uint64_t start, const struct fold_quer
     struct pairing pairing = {.query = query};
     pairing.lines = lazy_get(unit_pool(unit), &unit->lines, line_table_build, unit, &pairing.passing);
     for (size_t i = 0; note(&pairing, pairing.lines) && i < pairing.lines->sequence_count; i++) {
-        struct line_reader reader = line_reader_start(pairing.lines, i);
+        struct line_reader reader = line_reader_start(pairing.lines, i, 0);
         if (reader.row.address == start && pairing.sequences.count < LIMIT_FOLDED_FUNCTIONS)
             add_sequence(&pairing, reader);
     }

@@ -56,7 +56,7 @@ static uint64_t sequence_start(struct unit *unit, const struct fold_query *query
     const struct line_table *lines =
         unit ? lazy_get(unit_pool(unit), &unit->lines, line_table_build, unit, error) : NULL;
     size_t sequence = lines ? range_map_find(&lines->sequences, query->address) : NOT_FOUND;
-    return sequence == NOT_FOUND ? query->start : line_reader_start(lines, sequence).row.address;
+    return sequence == NOT_FOUND ? query->start : line_reader_start(lines, sequence, 0).row.address;
 }
 
 /* The part of the table for the address's sequence. *home is the unit that claims the address, or NULL. */

@@ -171,16 +171,23 @@ void *line_table_build(void *unit, struct unstack_error *error) {
     return ok ? table : NULL;
 }
 
-bool line_table_find(const struct line_table *table, struct probe *probe, struct line_row *row) {
-    size_t sequence = range_map_probe(&table->sequences, probe);
-    if (sequence == NOT_FOUND)
-        return false;
+/* The last bookmark at or before the probe's address, or else the sequence's first. */
+ALWAYS_INLINE const struct line_bookmark *find_bookmark(const struct line_table *table, size_t sequence,
+                                                        struct probe *probe) {
     const size_t *starts = &table->sequence_starts[sequence];
     const struct line_bookmark *bookmark = &table->bookmarks[starts[0]];
     for (size_t count = starts[1] - starts[0]; count > 1; count -= count / 2) {
         PREFETCH_HALVES(bookmark, count);
         bookmark += probe_is_before(probe, bookmark[count / 2].row.address) ? 0 : count / 2;
     }
+    return bookmark;
+}
+
+bool line_table_find(const struct line_table *table, struct probe *probe, struct line_row *row) {
+    size_t sequence = range_map_probe(&table->sequences, probe);
+    if (sequence == NOT_FOUND)
+        return false;
+    const struct line_bookmark *bookmark = find_bookmark(table, sequence, probe);
     struct cursor code = table->program.code;
     cursor_skip(&code, (size_t)(bookmark->next - code.at));
     struct line_row next = bookmark->row;
@@ -190,8 +197,8 @@ bool line_table_find(const struct line_table *table, struct probe *probe, struct
     return true;
 }
 
-struct line_reader line_reader_start(const struct line_table *table, size_t sequence) {
-    const struct line_bookmark *first = &table->bookmarks[table->sequence_starts[sequence]];
+struct line_reader line_reader_start(const struct line_table *table, size_t sequence, uint64_t before) {
+    const struct line_bookmark *first = find_bookmark(table, sequence, &(struct probe){before - (before > 0), 0});
     struct line_reader reader = {table, table->program.code, first->row};
     cursor_skip(&reader.code, (size_t)(first->next - reader.code.at));
     return reader;

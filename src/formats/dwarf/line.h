@@ -63,7 +63,8 @@ struct line_reader {
     struct line_row row; /* after the last, its address is the sequence's end */
 };
 
-struct line_reader line_reader_start(const struct line_table *table, size_t sequence);
+/* At a row shortly before the address `before`, or else at the first. */
+struct line_reader line_reader_start(const struct line_table *table, size_t sequence, uint64_t before);
 bool line_reader_next(struct line_reader *reader);
 
 #endif

@@ -245,7 +245,7 @@ static void *build_calls(void *context, struct unstack_error *error) {
     return table && table->calls ? table : NULL;
 }
 
-const struct call_table *function_calls(struct unit *unit, struct function *function, struct unstack_error *error) {
+struct call_table *function_calls(struct unit *unit, struct function *function, struct unstack_error *error) {
     struct call_scan scan = {.unit = unit, .function = function};
     return lazy_get(unit_pool(unit), &function->calls, build_calls, &scan, error);
 }

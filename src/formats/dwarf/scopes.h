@@ -52,13 +52,19 @@ struct call_table {
     struct inlined_call **calls; /* each after its caller */
     size_t count;
     struct range_map map;
+    atomic_int lines_verdict; /* for moved_lines.c */
 };
 
-const struct call_table *function_calls(struct unit *unit, struct function *function, struct unstack_error *error);
+struct call_table *function_calls(struct unit *unit, struct function *function, struct unstack_error *error);
 
 const struct scope_name *scope_name(struct unit *unit, struct scope *scope, struct unstack_error *error);
 
 /* The same, for an entry that has no scope to keep the name in. */
 bool die_name(struct die_place place, struct scope_name *name, struct unstack_error *error);
+
+/* Fails if a function of a split unit contradicts the library's own lines. In moved_lines.c. */
+struct line_table;
+bool function_check_lines(struct unit *split, struct function *function, struct line_table *lines,
+                          struct unstack_error *error);
 
 #endif

@@ -30,7 +30,7 @@ static struct dwarf_file *new_share(struct split_source *source, struct unstack_
 static struct unit *fail_absent(const struct unit *skeleton, const struct kept_error *damage,
                                 struct unstack_error *error) {
     if (lazy_check(damage, error))
-        error_set(error, UNSTACK_DAMAGED, "it is from another build: no unit in it has the ID %016" PRIx64,
+        error_set(error, UNSTACK_MISMATCH, "it is from another build: no unit in it has the ID %016" PRIx64,
                   skeleton->dwo_id);
     return NULL;
 }
@@ -180,7 +180,6 @@ static struct split_source *read_source(struct dwarf *dwarf, const struct compan
         (struct split_source){.next = dwarf->split_sources,
                               .whole = {.dwarf = dwarf, .elf = offered->elf, .path = offered->path, .is_split = true},
                               .is_package = elf_section(offered->elf, ".debug_cu_index")};
-    source->whole.is_rewritten = offered->is_rewritten;
     dwarf->split_sources = source;
     bool ok = source->is_package ? read_package_index(offered->elf, &source->index, error) ||
                                        lazy_keep_error(&dwarf->pool, &source->damage, error)
@@ -206,12 +205,10 @@ static bool pick(struct split_search *search, struct split_source *source, struc
         return false;
     /* The ID does not cover the version, and the two versions number addresses and source files differently. */
     if (unit->encoding.version != search->skeleton->encoding.version)
-        return fail(error, UNSTACK_DAMAGED, "it is from another build: its DWARF version is %d, not %d",
+        return fail(error, UNSTACK_MISMATCH, "it is from another build: its DWARF version is %d, not %d",
                     unit->encoding.version, search->skeleton->encoding.version);
     unit->skeleton = search->skeleton;
     search->found = unit;
-    if (source->is_package)
-        source->whole.dwarf->package = source;
     return true;
 }
 
@@ -220,7 +217,13 @@ static bool accept_split(void *asker, struct companion *offered, struct unstack_
     struct dwarf *dwarf = search->skeleton->file->dwarf;
     if (!offered->notes)
         offered->notes = read_source(dwarf, offered, error);
-    return offered->notes && pick(search, offered->notes, error);
+    struct split_source *source = offered->notes;
+    if (!source || !pick(search, source, error))
+        return false;
+    search->found->doubt = offered->doubt;
+    if (source->is_package && !offered->has_rivals && !offered->doubt)
+        dwarf->package = source;
+    return true;
 }
 
 void *unit_find_split(void *skeleton, struct unstack_error *error) {
@@ -237,8 +240,9 @@ void *unit_find_split(void *skeleton, struct unstack_error *error) {
 }
 
 bool unit_check_age(const struct unit *split, struct unstack_error *error) {
-    const struct dwarf_file *file = split->file->whole;
-    return !file->is_rewritten ||
-           fail(error, UNSTACK_DAMAGED,
-                "%s was written after the library, so the lines of inlined calls may have moved", file->path);
+    static const char *const causes[] = {[DOUBT_REWRITTEN] = "was written after the library",
+                                         [DOUBT_OUTDATED] = "was packed before the library was linked",
+                                         [DOUBT_STORED] = "was not of the library's age when it was stored"};
+    return !split->doubt || fail(error, UNSTACK_DAMAGED, "%s %s, so the lines of inlined calls may have moved",
+                                 split->file->path, causes[split->doubt]);
 }

@@ -41,7 +41,7 @@ static bool accept_supplement(void *asker, struct companion *offered, struct uns
     if (elf_section(elf, ".debug_sup") && !read_debug_sup(elf, &own, error))
         return false;
     if (!slice_equal(own.id, search->link.id))
-        return fail(error, UNSTACK_DAMAGED, "it is from another build: its ID differs");
+        return fail(error, UNSTACK_MISMATCH, "it is from another build: its ID differs");
     search->found = file_new((struct dwarf_file){.dwarf = search->dwarf, .elf = elf, .path = offered->path}, error);
     return search->found;
 }

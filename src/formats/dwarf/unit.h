@@ -32,7 +32,6 @@ struct dwarf_file {
     const char *path;         /* of a companion, for errors; NULL for the main file */
     struct dwarf_file *whole; /* of a share: it loads the sections, so that each earns budget once */
     bool is_split;
-    bool is_rewritten; /* as in struct companion */
     bool is_loaded[SECTION_COUNT];
     struct slice sections[SECTION_COUNT];
     struct lazy units; /* struct unit_list */
@@ -67,6 +66,7 @@ struct unit {
     struct cursor entries; /* positions count from the start of .debug_info */
     struct unit_root root;
     struct unit *skeleton; /* of a split unit: its stub in the main file */
+    enum split_doubt doubt;
     const struct abbrev_table *abbrevs;
     struct lazy split, lines, outer_functions, all_functions, definitions;
 };
@@ -208,7 +208,7 @@ struct dwarf_file *dwarf_supplement(struct dwarf *dwarf, struct unstack_error *e
 /* A builder, for `unit->split`: the unit that holds a skeleton's entries. */
 void *unit_find_split(void *skeleton, struct unstack_error *error);
 
-/* Fails for a split unit whose file was written after the library. */
+/* Fails for a split unit that is in doubt for its file's age. */
 bool unit_check_age(const struct unit *split, struct unstack_error *error);
 void dwarf_free_split_sources(struct dwarf *dwarf);
 
