@@ -117,7 +117,7 @@ struct frame {
     struct native_address printed;
     struct printed_place place;
     const struct frame *caller; /* the next in its stack, unless the log left some out between them; else NULL */
-    struct module *module; /* NULL for a managed frame that needed no symbols */
+    struct module *module;      /* NULL for a managed frame that needed no symbols */
 
     enum frame_status status;
     struct slice reason; /* for any status but resolved */

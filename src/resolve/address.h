@@ -20,7 +20,7 @@ struct placement {
     const struct named_symbols *named;
     struct arena *arena; /* the report's */
     enum reading reading;
-    uint64_t shift; /* added to the "pc" column */
+    uint64_t shift;       /* added to the "pc" column */
     bool starts_at_fault; /* so the first frame is no return address, whatever the others are */
     bool has_bias;
     uint64_t bias; /* the run-time address of ELF address 0 */

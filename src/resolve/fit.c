@@ -38,16 +38,15 @@ static void weigh_frame(const struct placement *placement, const struct frame *f
 }
 
 static struct evidence weigh(const struct placement *placement, const struct module *module) {
-    /* Where a build ID has named the file, a few frames with a symbol and a few without are enough. */
-    enum { MOST_WITNESSES = 256, MOST_WITNESSES_WITH_ID = 8 };
+    /* Where a build ID has named the file, any symbol may still refute it, but a few frames settle the reading. */
+    enum { MOST_WITNESSES = 256, MOST_NAMELESS_WITH_ID = 8 };
     bool has_id = build_id_matches(module->file.id, binary_info(placement->build->symbols)->build_id);
-    const size_t most = has_id ? MOST_WITNESSES_WITH_ID : MOST_WITNESSES;
     struct evidence evidence = {0};
     size_t named = 0, nameless = 0;
     for (size_t i = 0; i < module->frames.count; i++) {
         const struct frame *frame = module->frames.items[i];
         size_t *witnesses = names_own_function(frame) ? &named : &nameless;
-        if (*witnesses == most)
+        if (*witnesses == (has_id && witnesses == &nameless ? MOST_NAMELESS_WITH_ID : MOST_WITNESSES))
             continue;
         /* A recursion, or a hundred threads parked in one place, is one witness. */
         size_t earlier = i > MOST_WITNESSES ? i - MOST_WITNESSES : 0;

@@ -5,9 +5,9 @@
 #include "resolve/load_address.h"
 
 struct evidence {
-    size_t outside;             /* frames that lie in no code */
+    size_t outside;                       /* frames that lie in no code */
     size_t agreeing, covering, differing; /* of those with a symbol; see enum symbol_verdict */
-    size_t callers, at_calls;   /* of those where the code can tell */
+    size_t callers, at_calls;             /* of those where the code can tell */
 };
 
 struct fit {

@@ -29,8 +29,7 @@ static void choose_fits(struct choice *choice, const struct fit *fits, const str
     for (size_t i = 0; i < findings->builds.count; i++) {
         const struct fit *fit = &fits[i];
         int rank = rank_of(fit);
-        if (fit_is_refuted(fit, has_id) || (findings->is_any_library && !is_worth_guessing(choice, fit)) ||
-            rank < best)
+        if (fit_is_refuted(fit, has_id) || (findings->is_any_library && !is_worth_guessing(choice, fit)) || rank < best)
             continue;
         if (rank > best || choice->fits.count == 0) {
             choice->doubt = NO_SLICE;
@@ -98,9 +97,9 @@ static void describe_match(struct choice *choice, bool has_id) {
     struct module *module = choice->module;
     const struct fit *fit = choice->fits.items[0];
     const struct binary_info *info = binary_info(fit->placement.build->code);
-    module->matched_by = has_id                ? MATCHED_BY_BUILD_ID
+    module->matched_by = has_id                          ? MATCHED_BY_BUILD_ID
                          : fit_is_confirmed(fit, module) ? MATCHED_BY_SYMBOL_OFFSETS
-                                               : MATCHED_BY_NAME;
+                                                         : MATCHED_BY_NAME;
     if (choice->fits.count > 1)
         return;
     module->symbols_path = arena_copy(choice->arena, slice_of(fit_path(fit)));

@@ -111,7 +111,9 @@ static struct native_answers unpack(struct slice bytes, struct arena *arena) {
     struct native_answers answers = {ARENA_NEW(arena, struct native_answer, count), 0};
     for (; !arena->failed && answers.count < count; answers.count++) {
         struct native_answer *answer = &answers.items[answers.count];
-        memcpy(&answer->key, cursor_bytes(&packed, sizeof answer->key).data, sizeof answer->key);
+        struct slice key = cursor_bytes(&packed, sizeof answer->key);
+        if (key.size)
+            memcpy(&answer->key, key.data, key.size);
         answer->is_inferred = cursor_u32(&packed);
         answer->chain = unpack_chain(&packed, arena);
     }

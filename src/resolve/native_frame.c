@@ -101,7 +101,8 @@ static void add_answers(struct choice *choice, const struct build *build, uint64
             note_damage(choice, &error, &outcome);
         if (answer->is_inferred && outcome.status == STATUS_RESOLVED) {
             outcome.status = STATUS_APPROXIMATE;
-            outcome.reason = slice_of("the linker folded this function into another, so its inlined calls are inferred");
+            outcome.reason =
+                slice_of("the linker folded this function into another, so its inlined calls are inferred");
         }
         job->key = answer->key;
         frame_add_outcome(resolver->report, job->frame, outcome);

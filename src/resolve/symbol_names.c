@@ -16,7 +16,7 @@ static bool has_word(struct slice name, struct slice word) {
     bool is_raw = is_mangled(name);
     for (size_t from = 0, at; (at = slice_search(slice_from(name, from), word)) != NOT_FOUND; from += at + 1) {
         struct slice before = slice_first(name, from + at), after = slice_from(name, before.size + word.size);
-        char last = before.size ? before.data[before.size - 1] : ' ';
+        char last = scan_peek(slice_from(before, before.size - (before.size > 0)));
         if (is_raw ? last == (char)('0' + word.size % 10)
                    : !is_in_identifier(last) && !is_in_identifier(scan_peek(after)))
             return true;
@@ -38,11 +38,12 @@ static bool is_word_of(struct slice name, struct slice word, struct buffer *scra
  * The last two of the program's own, a function's and its class's, are telling enough beside an address.
  */
 static bool shares_telling_words(struct slice printed, struct slice name, struct buffer *scratch) {
-    static const char *const common[] = {"void", "int",    "bool",    "long",     "char",   "unsigned", "const", "std",
-                                         "auto", "string", "istream", "ostream", "iostream", "lambda", "unnamed", "type",
-                                         NULL};
+    static const char *const common[] = {"void",     "int",    "bool",    "long",   "char",    "unsigned",
+                                         "const",    "std",    "auto",    "string", "istream", "ostream",
+                                         "iostream", "lambda", "unnamed", "type",   NULL};
     scan_text(&printed, "(anonymous namespace)::");
-    struct slice rest = slice_before(slice_before(slice_before(printed, "("), "<"), "["), last = NO_SLICE, previous = NO_SLICE;
+    struct slice rest = slice_before(slice_before(slice_before(printed, "("), "<"), "["), last = NO_SLICE,
+                 previous = NO_SLICE;
     while (scan_while(&rest, is_between_identifiers), rest.size) {
         struct slice word = scan_while(&rest, is_in_identifier);
         if (!slice_any(word, slice_is, common)) {
@@ -56,6 +57,8 @@ static bool shares_telling_words(struct slice printed, struct slice name, struct
 /* Whether the log would print `name` as `printed`. */
 static bool is_printed_as(struct slice name, struct slice printed, struct buffer *scratch) {
     enum { SHORTEST_CUT_NAME = 24 };
+    if (slice_equal(name, printed))
+        return true;
     /* The HarmonyOS kernel drops a name's first byte, and long names are cut. */
     struct slice own = slice_before(name, "."), stem = slice_before(printed, ".");
     size_t at = slice_search(own, stem);
@@ -111,7 +114,8 @@ enum symbol_verdict weigh_symbol(struct binary *binary, const struct native_addr
     struct symbol_test test = {.name = slice_before(printed->symbol, "@"),
                                .start = pc - (printed->has_symbol_offset ? printed->symbol_offset : 0),
                                .slack = binary_info(binary)->abi == ABI_ARM ? 2 : 1,
-                               .needs_start = printed->has_symbol_offset && printed->symbol_offset != PLAY_FALSE_OFFSET};
+                               .needs_start =
+                                   printed->has_symbol_offset && printed->symbol_offset != PLAY_FALSE_OFFSET};
     struct unstack_error error; /* damage is told by the look-up */
     error.code = UNSTACK_OK;
     bool ok = binary_symbols_at(binary, within, test_symbol, &test, &error);

@@ -222,7 +222,8 @@ bool library_index(struct writer *writer, struct slice path) {
 }
 
 bool library_remove(struct writer *writer, const struct release_library *library, bool is_dry_run, uint64_t *bytes) {
-    static const char *const suffixes[] = {".debug", "", ".debug.dwp", (".debug.dwp" DOUBT_SUFFIX), (".debug" PARTS_SUFFIX)};
+    static const char *const suffixes[] = {".debug", "", ".debug.dwp", (".debug.dwp" DOUBT_SUFFIX),
+                                           (".debug" PARTS_SUFFIX)};
     struct arena *arena = &writer->arena;
     struct slice mark = store_library_path(arena, writer->store, library->id_hex, VARIANTS_SUFFIX);
     if (!mark.size)

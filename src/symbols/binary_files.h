@@ -11,8 +11,8 @@ struct held_file {
     struct binary_storage storage;
     struct elf elf;
     struct companion offer;
-    bool is_on_disk; /* under `path`, unlike an archive's entry */
-    bool was_sought; /* as a companion, of this kind, by this name and perhaps by this ID */
+    bool is_on_disk;  /* under `path`, unlike an archive's entry */
+    bool was_sought;  /* as a companion, of this kind, by this name and perhaps by this ID */
     bool was_doubted; /* by a unit that took it */
     enum companion_kind kind;
     struct slice sought_name, sought_id;

@@ -114,8 +114,8 @@ static struct inline_frame *add_function(struct gathering *gathering, struct fol
 static bool is_same_function(const struct folded_function *a, const struct folded_function *b) {
     const struct inline_frame *one = &a->frames[a->depth - 1], *other = &b->frames[b->depth - 1];
     return slice_equal(one->function, other->function) && a->declared_line == b->declared_line &&
-           slice_equal(path_name(one->file), path_name(other->file)) && (a->declared_line || one->line == other->line) &&
-           (a->key.unit != b->key.unit || !a->key.unit);
+           slice_equal(path_name(one->file), path_name(other->file)) &&
+           (a->declared_line || one->line == other->line) && (a->key.unit != b->key.unit || !a->key.unit);
 }
 
 static bool take_described(void *context, const struct folded_function *function) {

@@ -216,7 +216,9 @@ def test_the_inlined_calls_of_a_dropped_entry_are_inferred(tmp_path):
 
 def test_functions_that_gcc_folded(tmp_path):
     text = "".join(f"APART static long {name}(long *p) {{ return *p * 77 + p[1] * p[3]; }}\n" for name in ("f", "g"))
-    source = write(tmp_path / "two.c", HEADER.splitlines(True)[0] + text + "long h(long *p) { return f(p) + g(p + 1); }")
+    source = write(
+        tmp_path / "two.c", HEADER.splitlines(True)[0] + text + "long h(long *p) { return f(p) + g(p + 1); }"
+    )
     path = build(tmp_path, "-w", "gcc", [source])
     assert start_of(path, "f") == start_of(path, "g")
     assert {name for name, _, _ in alternatives(decode(log_of(path, start_of(path, "f")), path)[0])} == {"f", "g"}
@@ -228,7 +230,9 @@ def test_hundreds_of_functions(tmp_path):
     path = library(tmp_path, "-fvisibility=protected", many=text, caller=caller)
     top = min(functions(path))[0]
     frames = decode((log_of(path, top) + log_of(path, top, call_in(path, "_Z1gPl"))) * 100, path)
-    assert frames[-3:] == [frame | {"log_line": last["log_line"]} for frame, last in zip(frames, frames[-3:], strict=False)]
+    assert frames[-3:] == [
+        frame | {"log_line": last["log_line"]} for frame, last in zip(frames, frames[-3:], strict=False)
+    ]
     assert all(name == f"f{line}(long*)" for name, _, line in alternatives(frames[0]))
     assert "16 of 300 are shown" in frames[0]["reason"]
     assert place(frames[1]["source"][0]) == ("f200(long*)", "many.cpp", 200)

@@ -31,7 +31,7 @@ struct companion {
     const char *path;
     enum split_doubt doubt; /* for the unit that is being sought */
     bool has_rivals;        /* so each unit must ask again, although a package holds them all */
-    void *notes;       /* the asker's; NULL at first */
+    void *notes;            /* the asker's; NULL at first */
 };
 
 struct companion_request {

@@ -192,9 +192,10 @@ static void add_callers(struct pairing *pairing, struct inlined_call *call) {
     struct inline_chain *chain = &pairing->chain;
     for (; call && chain->count < LIMIT_INLINE_DEPTH; call = call->caller) {
         chain->frames[chain->count - 1].function = name_of(pairing, call);
-        chain->frames[chain->count++] = (struct inline_frame){.file = call->has_file ? path_of(pairing, call->file) : NO_SLICE,
-                                                              .line = call->line,
-                                                              .column = call->column};
+        chain->frames[chain->count++] =
+            (struct inline_frame){.file = call->has_file ? path_of(pairing, call->file) : NO_SLICE,
+                                  .line = call->line,
+                                  .column = call->column};
     }
 }
 

@@ -64,9 +64,10 @@ static struct sequence_starts starts_at(struct dwarf *dwarf, const struct fold_q
                                         struct unstack_error *error) {
     error->code = UNSTACK_OK;
     uint64_t start = dwarf_unit_at(dwarf, query->address, home, error) ? sequence_start(*home, query, error) : 0;
-    const struct sequence_starts *all = start && error->code != UNSTACK_NO_MEMORY
-                                            ? lazy_get(&dwarf->pool, &dwarf->sequence_starts, build_starts, dwarf, error)
-                                            : NULL;
+    const struct sequence_starts *all =
+        start && error->code != UNSTACK_NO_MEMORY
+            ? lazy_get(&dwarf->pool, &dwarf->sequence_starts, build_starts, dwarf, error)
+            : NULL;
     if (!all)
         return (struct sequence_starts){0};
     size_t first = ranges_started(all->items, all->count, start - 1);

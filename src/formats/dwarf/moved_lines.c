@@ -84,6 +84,6 @@ bool function_check_lines(struct unit *split, struct function *function, struct 
         atomic_store(&calls->lines_verdict, has_moved ? LINES_MOVED : LINES_FIT);
     }
     return atomic_load(&calls->lines_verdict) == LINES_FIT ||
-           fail(error, UNSTACK_MISMATCH, "%s is from another build: its functions lie at other lines than the library's",
-                split->file->path);
+           fail(error, UNSTACK_MISMATCH,
+                "%s is from another build: its functions lie at other lines than the library's", split->file->path);
 }
