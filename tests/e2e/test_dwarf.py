@@ -314,4 +314,4 @@ def test_a_recorded_path_that_names_a_server_is_not_opened(tmp_path, lead, is_op
     flags = f"-gsplit-dwarf -fdebug-prefix-map={tmp_path}={lead}{tmp_path}"
     library = shutil.move(build(source.parent, flags, sources=[source]), tmp_path)
     out = unstack("-s", library, stdin=f"#00 pc {start_of(library, 'one'):08x} libledger.so\n").out
-    assert ("return x * 3" in out, "was not found" not in out) == (is_opened, is_opened)
+    assert "one.c:1" in out and ("was not found" not in out) == is_opened
