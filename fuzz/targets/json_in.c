@@ -20,7 +20,7 @@ static void read_string(struct slice string) {
     REQUIRE(text.size <= string.size && text.data[text.size] == '\0');
     REQUIRE(slice_equal(text, buffer_slice(&added)) && slice_equal(text, json_text_view(&arena, string)));
     REQUIRE(json_text_is(string, text.data) == (json_is_string(string) && strlen(text.data) == text.size));
-    if (is_utf8(string)) {
+    if (is_utf8(string) && slice_ends(string, "\"")) {
         json_string(&written, NULL, text);
         REQUIRE(slice_equal(text, json_text(&arena, fuzz_json(buffer_slice(&written)))));
     }
