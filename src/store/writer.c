@@ -167,8 +167,7 @@ bool writer_put(struct writer *writer, struct slice path, struct source source) 
 
 bool writer_put_record(struct writer *writer, const struct release *release, const char *name) {
     struct buffer json = {0};
-    release_write(release, NULL, &json);
-    buffer_add_byte(&json, '\n');
+    release_write_record(release, &writer->arena, &json);
     writer->arena.failed |= json.failed;
     bool is_put = writer_put(writer, arena_printf(&writer->arena, "%s/%s", release->folder.data, name),
                              (struct source){.bytes = buffer_slice(&json)});

@@ -5,6 +5,7 @@
 #include "symbols/store.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
 
 static const char *const kind_names[] = {
     [DOCUMENT_NONE] = "library",      [DOCUMENT_MAPPING] = "mapping",       [DOCUMENT_DEX] = "app",
@@ -48,6 +49,36 @@ static bool read_library(struct slice json, struct release *release, struct aren
     return slice_all(library.id_hex, is_hex_digit) || fail(error, UNSTACK_DAMAGED, "a library has no build ID");
 }
 
+/* Of the names and values in order, strings decoded, so that it survives being laid out anew. */
+static uint32_t crc_of_value(uint32_t crc, struct slice json, unsigned levels, struct arena *arena) {
+    struct slice key, value;
+    if (!levels || !(json_is_object(json) || json_is_array(json))) {
+        struct slice text = json_is_string(json) ? json_text_view(arena, json) : json;
+        return libdeflate_crc32(text.size ? libdeflate_crc32(crc, text.data, text.size) : crc, "\n", 1);
+    }
+    if (json_is_array(json)) {
+        while (json_next_item(&json, &value))
+            crc = crc_of_value(crc, value, levels - 1, arena);
+        return crc;
+    }
+    while (json_next_member(&json, &key, &value))
+        if (!json_text_is(key, "crc") && !json_text_is(key, "added_us"))
+            crc = crc_of_value(crc_of_value(crc, key, 0, arena), value, levels - 1, arena);
+    return crc;
+}
+
+static uint32_t crc_of_record(struct slice json, struct arena *arena) {
+    enum { LEVELS = 3 }; /* the record, its lists, their items */
+    return crc_of_value(0, json, LEVELS, arena);
+}
+
+static bool check_record(struct slice json, struct arena *arena, struct unstack_error *error) {
+    uint64_t stated;
+    if (!json_count(json_member(json, "crc"), &stated) || stated == crc_of_record(json, arena))
+        return true;
+    return arena->failed ? fail_no_memory(error) : fail(error, UNSTACK_DAMAGED, CHANGED_IN_STORE);
+}
+
 static bool read_record(struct slice json, struct release *release, struct arena *arena, struct unstack_error *error) {
     struct slice files, libraries, package, version, code, added;
     JSON_FIELDS(json, {"files", &files}, {"libraries", &libraries}, {"package", &package}, {"version", &version},
@@ -68,7 +99,8 @@ static bool read_record(struct slice json, struct release *release, struct arena
 
 bool release_parse(struct slice record, struct release *release, struct arena *arena, struct unstack_error *error) {
     struct slice json;
-    return json_parse(record, &json, error) && read_record(json, release, arena, error);
+    return json_parse(record, &json, error) && read_record(json, release, arena, error) &&
+           check_record(json, arena, error);
 }
 
 struct release *release_read(struct slice folder, const char *record_name, struct arena *arena,
@@ -129,6 +161,17 @@ void release_write(const struct release *release, library_describer *detail, str
         write_file(&release->files.items[i], json);
     json_close(json, ']');
     json_close(json, '}');
+}
+
+void release_write_record(const struct release *release, struct arena *arena, struct buffer *json) {
+    release_write(release, NULL, json);
+    if (json->failed)
+        return;
+    const uint32_t crc = crc_of_record(buffer_slice(json), arena);
+    json->size--; /* the closing brace */
+    json_number(json, "crc", crc);
+    json_close(json, '}');
+    buffer_add_byte(json, '\n');
 }
 
 struct slice release_library_key(struct arena *arena, const struct release_library *library) {

@@ -88,6 +88,9 @@ struct release *release_read(struct slice folder, const char *record_name, struc
 typedef const char *library_describer(const struct release *release, const struct release_library *library);
 void release_write(const struct release *release, library_describer *detail, struct buffer *json);
 
+/* Fills the empty `json` with the record's file, which has a CRC as well. */
+void release_write_record(const struct release *release, struct arena *arena, struct buffer *json);
+
 /* As in the record: "mapping", "library" and so on. */
 const char *release_kind_name(enum document_kind kind);
 

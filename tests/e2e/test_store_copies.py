@@ -357,6 +357,22 @@ def test_a_stripped_copy_does_not_displace_a_rotted_one_with_lines():
     assert the("*.debug").read_bytes() == rotted
 
 
+def test_a_rotted_record_lends_its_files_to_no_other_version_and_is_mended():
+    mapping = write(Path("mapping.txt"), mapping_text("Cart"))
+    add(mapping, "--package", PACKAGE, "--release", "2.0 测试")
+    record = the("release.json")
+    record.write_text(json.dumps(json.loads(record.read_text()), indent=2))
+    assert len(listed()) == 1
+    rot(record, b'"2.0 ', b'"3.0 ')
+    done = unstack(
+        "-s", STORE, stdin=f"# Application: {PACKAGE}\n# Version: 3.0 测试\n\njava.lang.Error: no\n{JAVA_FRAME}"
+    )
+    assert "shop.Cart" not in done.out and "release.json: it is damaged" in done.err
+    assert "nothing is pruned" in prune("--keep", "0", status=1).err
+    add(mapping, "--package", PACKAGE, "--release", "2.0 测试")
+    assert [row["version"] for row in listed()] == ["2.0 测试"]
+
+
 def test_rotted_checksums_cost_no_answer_and_are_mended():
     add(library())
     good = the("*.crc").read_bytes()

@@ -4,6 +4,7 @@ NOT_APPLICABLE = {
     "left out of the Windows build": [
         "test_bootimg.py::*",
         "test_serve*.py::*",
+        "*::test_debuginfod_gives_no_rotted_library_and_neither_of_two_variants",
         "*::test_help_and_mistakes?serve]",
         "*::test_help_and_mistakes?bootimg]",
         "*::test_a_wrong_value_names_its_option*--max-log*",
@@ -45,6 +46,7 @@ NOT_APPLICABLE = {
     ],
     "wine's server opens the files, with the rights that the test takes from the program": [
         "*::test_a_bad_index_is_passed_over_or_rebuilt*",
+        "*::test_it_may_be_read_only",
         "*::test_a_copy_that_cannot_be_read_is_not_replaced",
         "*::test_a_debug_file_that_may_not_be_read",
         "*::test_what_cannot_be_read_is_named_and_the_rest_answers",
@@ -55,6 +57,8 @@ NOT_APPLICABLE = {
     ],
     "it needs Linux's signals, limits or system calls": [
         "*::test_*_can_be_killed_at_any_moment_and_run_again",
+        "*::test_pruning_removes_the_libraries_of_an_add_that_was_killed",
+        "*::test_a_loss_of_power_after_adding_loses_nothing",
         "*::test_a_full_disk_at_any_write_loses_nothing",
         "*::test_a_write_that_stops_half_way_leaves_no_half",
         "*::test_a_signal_in_mid_write_leaves_no_draft",
