@@ -260,6 +260,17 @@ test("a release's name that is out of sight is not given to later uploads", asyn
   assert.match(await page.innerText("#release option:last-child"), /^mapping\.txt/);
 });
 
+test("a plus and a blank in a typed version reach the store as they are", async () => {
+  const page = await visit();
+  await page.click("#to-symbols");
+  await page.getByText("Name the release").click();
+  await page.fill("#version", "1.2.0+45 beta");
+  await drop(page, { "mapping.txt": MAPPING });
+  await shown(page, "1.2.0+45 beta");
+  const { releases } = await (await fetch(new URL("api/releases", page.url()))).json();
+  assert.equal(releases[0].version, "1.2.0+45 beta");
+});
+
 test("a very deep stack is shown in parts", async () => {
   const page = await visit();
   await paste(page, `java.lang.StackOverflowError\n${"\tat shop.Cart.pay(Cart.java:1)\n".repeat(1000)}`);
