@@ -63,7 +63,7 @@ static void keep_document(struct haul *haul, struct document *document) {
                           .document = document};
     /* A map's folder says which build it is of, and which name cache is its own, so each copy of one is kept. */
     const bool is_kept_once = document->kind == DOCUMENT_MAPPING || document->kind == DOCUMENT_DEX;
-    struct slice key = arena_printf(arena, "%s %s", item.file.sha256.data, is_kept_once ? "" : document->path.data);
+    struct slice key = is_kept_once ? item.file.sha256 : arena_printf(arena, "item %zu", haul->items.count);
     item.origins = is_needed(document) ? haul_meet(haul, key, document->path) : NULL;
     if (!item.origins)
         return;
