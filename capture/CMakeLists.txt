@@ -38,6 +38,10 @@ if(UNSTACK_JNI_INCLUDE)
 endif()
 target_compile_definitions(unstack_capture PRIVATE _GNU_SOURCE)
 target_compile_options(unstack_capture PRIVATE -fno-omit-frame-pointer)
+# The crash handler's time goes to system calls, so its code is kept small.
+set(crash_sources ${sources})
+list(FILTER crash_sources INCLUDE REGEX "/src/(crash|handler/[a-z_]+|report/(abort_message|crash_file|exception|heading|tombstone))\\.c$")
+set_source_files_properties(${crash_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
 # What the code that links us needs too: tables, which C on 32-bit arm lacks by default, their index, and 16 KB pages.
 target_compile_options(unstack_capture PUBLIC $<$<COMPILE_LANGUAGE:C,CXX>:-fasynchronous-unwind-tables>)

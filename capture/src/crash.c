@@ -107,8 +107,8 @@ void unstack_crash_uninstall(void) {
 }
 
 /*
- * Last of all destructors, so that theirs are still covered. A thread that exits must not cut a report short. A child of
- * vfork() that calls exit() comes here too, so only the process that installed changes what is in memory.
+ * Last of all destructors, so that theirs are still covered. A thread that exits must not cut a report short. A child
+ * of vfork() that calls exit() comes here too, so only the process that installed changes what is in memory.
  */
 __attribute__((destructor(101))) static void unload(void) {
     if (is_installed)

@@ -151,7 +151,8 @@ static const char *put_java_frames(struct merge *merge, JavaVM *vm) {
 static size_t format(JavaVM *vm, const struct unstack_stack *native, char *out, size_t size) {
     struct text text = {out, size, 0, NULL};
     int saved_errno = errno;
-    struct merge merge = {{&text, unstack__cache_finder(), native ? unstack__find_demangler() : NULL, false}, native, 0};
+    struct merge merge = {
+        {&text, unstack__cache_finder(), native ? unstack__find_demangler() : NULL, false}, native, 0};
     const char *lack = put_java_frames(&merge, vm);
     while (native && put_native_run(&merge))
         continue;

@@ -50,7 +50,8 @@ __attribute__((noinline)) void unstack_log(const char *tag) {
     unstack__walk_own(&registers, &stack);
     *(void **)&log.logcat = find("__android_log_write");
     *(void **)&log.hilog = log.logcat ? NULL : find("OH_LOG_Print");
-    unstack__put_frames((struct frame_printer){&log.text, unstack__cache_finder(), unstack__find_demangler(), false}, &stack);
+    unstack__put_frames((struct frame_printer){&log.text, unstack__cache_finder(), unstack__find_demangler(), false},
+                        &stack);
     unstack__put_end(&log.text, &stack);
     errno = saved_errno;
 }

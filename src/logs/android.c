@@ -161,6 +161,8 @@ static bool is_register_value(struct slice value) {
 }
 
 static const struct line_rule rules[] = {
+    /* First, since the message may quote any other line. */
+    {.text = "Abort message:", .effect = LINE_OPENS, .take = layout_take_abort_message},
     {.text = "*** *** *** *** ***", .effect = LINE_BANNER, .is_anywhere = true},
     {.text = "Build fingerprint:", .effect = LINE_HEADS, .take = take_fingerprint, .is_anywhere = true},
     {.text = "ABI:", .effect = LINE_OPENS, .take = layout_take_abi},

@@ -24,6 +24,10 @@ static bool may_hold_frame(const struct layout_family *family, struct slice mess
     return family->read_frame && !family->marks;
 }
 
+bool layout_is_abort_message(struct slice message) {
+    return slice_ends(message, "'") && slice_starts(message, "Abort message: '");
+}
+
 bool layout_read_frame(struct slice message, struct sighting *sighting) {
     for (const struct layout_family *const *family = layout_families; *family; family++) {
         if (!may_hold_frame(*family, message))

@@ -51,6 +51,9 @@ extern const struct layout_family *const layout_families[];
 
 bool layout_read_frame(struct slice message, struct sighting *sighting);
 
+/* A whole abort message on one line. The frames that it quotes are text, and no part of the crashed stack. */
+bool layout_is_abort_message(struct slice message);
+
 /* Pieces that several families share. */
 
 enum { SHORTEST_BUILD_ID = 8 }; /* digits of one that was cut */

@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/scan.h"
+#include "logs/layout.h"
 #include "logs/prefix.h"
 #include "logs/run_together.h"
 
@@ -66,7 +67,7 @@ static void spell_out(struct line_cutter *cutter, struct slice line, struct prin
     line = line_as_typed(line, &cutter->scratch);
     text->failed |= cutter->scratch.failed;
     indented_event_add(&cutter->event, line, out);
-    if (json_log_event_in(line, out))
+    if (json_log_event_in(line, out) || (slice_ends(line, "'") && layout_is_abort_message(prefix_parse(line).message)))
         return;
     if (frames_run_together(line))
         frames_to_lines(line, text);

@@ -145,7 +145,7 @@ static void find_frame_or_rule(struct reader *reader, struct reading *reading) {
     struct slice message = reading->prefix.message;
     const struct open_report *open = report_of(reader, reading->prefix.pid);
     bool in_sanitizer_report = open && open->draft->cause.finding_type.size;
-    bool may_be_frame = !frames_run_together(message);
+    bool may_be_frame = !layout_is_abort_message(message) && !frames_run_together(message);
     reading->is_frame =
         (may_be_frame && layout_read_frame(message, &reading->sighting)) ||
         markup_read(&reader->markup, reading->prefix.pid, message, in_sanitizer_report, &reading->sighting);
@@ -185,7 +185,7 @@ static void understand(struct reader *reader, struct slice text, struct reading 
         inherit_prefix(reader, prefix);
     reading->is_framing = is_mere_spacing(reader, prefix);
     /* Its exceptions follow with its frames, so they must not count twice. */
-    if (managed_frames_run_together(prefix->message))
+    if (managed_frames_run_together(prefix->message) && !layout_is_abort_message(prefix->message))
         return;
     find_frame_or_rule(reader, reading);
     if (!unprefixed || !reading->is_quoted_log)

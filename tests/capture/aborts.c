@@ -2,6 +2,7 @@
  * Usage: aborts MODE FOLDER [MESSAGE]. Installs the crash handler and aborts with a message.
  * With -DBIONIC=VERSION or -DOHOS, it stands in for that C library's way of keeping the message.
  */
+#undef NDEBUG
 #include <assert.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -68,7 +69,7 @@ int main(int argc, char **argv) {
         signal(SIGABRT, jump_back);
     if (unstack_crash_install(argv[2]) != 0)
         return 1;
-    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): the child's message stays in its parent's memory */
+    /* NOLINTNEXTLINE(*vfork,*unsafe-functions,cert-*): the child's message stays in its parent's memory */
     if (strcmp(argv[1], "vfork") == 0 ? vfork() == 0 : !sigsetjmp(before_abort, true))
         give_up(argv[3]); /* NOLINT(clang-analyzer-unix.Vfork) */
     wait(NULL);

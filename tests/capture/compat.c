@@ -1,6 +1,7 @@
 /*
  * With -DLIBRARY, a library that faults two calls deep. Otherwise: compat LIBRARY FOLDER SHIFT, which loads it as
- * Android's 16 KB compatibility mode does, into anonymous memory and SHIFT bytes past the mapping's start, and calls it.
+ * Android's 16 KB compatibility mode does, into anonymous memory and SHIFT bytes past the mapping's start, and calls
+ * it.
  */
 #ifdef LIBRARY
 int read_price(const volatile int *price);

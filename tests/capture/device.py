@@ -65,7 +65,7 @@ def build(target, source, *flags, libraries=()):
     usual = (
         "-O2 -g -fomit-frame-pointer -fasynchronous-unwind-tables -fno-stack-protector -fPIC -D_GNU_SOURCE -rdynamic"
     )
-    link = ["-Wl,--build-id,--eh-frame-hdr", *(["-fuse-ld=lld"] if runner else []), "-pthread"]
+    link = ["-Wl,--build-id,--eh-frame-hdr,-z,now", *(["-fuse-ld=lld"] if runner else []), "-pthread"]
     includes = [f"-I{path}" for path in (ROOT / "capture/include", JDK / "include", JDK / "include/linux")]
     kind = [] if "-shared" in flags else ["-pie"]
     tool(

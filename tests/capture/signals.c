@@ -1,6 +1,7 @@
 /*
  * Usage: signals FOLDER STEP... Runs the steps in order, so that a test can spell out what an app does with signals.
- * A step is NAME or NAME:NUMBER. A handler's name installs it for that signal. Tests find the marked lines by their names.
+ * A step is NAME or NAME:NUMBER. A handler's name installs it for that signal. Tests find the marked lines by their
+ * names.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -26,7 +28,7 @@
 #define HANDLER(name) static void name(UNUSED int number, UNUSED siginfo_t *info, UNUSED void *context)
 #define STEP(name) KEEP static void name(UNUSED int number)
 
-enum { EXITED_IN_HANDLER = 42, WRONG = 43, PAGE = 4096 };
+enum { EXITED_IN_HANDLER = 42, WRONG = 43, PAGE = 4096, KERNEL_FRAME_SIZE = 51 /* AT_MINSIGSTKSZ */ };
 
 static char *folder, **next_step;
 static int *volatile nowhere, *volatile guarded;
@@ -202,6 +204,7 @@ STEP(null) {
 
 /* On x86-64 the kernel gives no address for this one, so it is queued again rather than left to recur. */
 STEP(wild) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the point */
     *(volatile int *)(uintptr_t)0xdeadbeefdeadbeef = 1; /* @wild */
 }
 
@@ -246,6 +249,14 @@ STEP(unblock) {
 
 STEP(prepare) {
     unstack_crash_prepare_thread();
+}
+
+/* Room for the kernel's frame, which differs by processor, and that many KB. Below it lies a guard page. */
+STEP(small_stack) {
+    size_t size = (getauxval(KERNEL_FRAME_SIZE) ? getauxval(KERNEL_FRAME_SIZE) : PAGE) + (size_t)number * 1024;
+    char *memory = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(memory, PAGE, PROT_NONE);
+    sigaltstack(&(stack_t){.ss_sp = memory + PAGE, .ss_size = size}, NULL);
 }
 
 STEP(nap) {
@@ -353,7 +364,7 @@ STEP(await_signals) {
 
 STEP(in_vfork) {
     for (const char *step = *next_step++; number-- > 0;) {
-        pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork): it is what is tested */
+        pid_t child = vfork(); /* NOLINT(*vfork,*unsafe-functions,cert-*): it is what is tested */
         if (child == 0) {
             run(step); /* NOLINT(clang-analyzer-unix.Vfork) */
             _exit(0);
@@ -391,6 +402,7 @@ static const struct step {
     {"block", block},
     {"unblock", unblock},
     {"prepare", prepare},
+    {"small-stack", small_stack},
     {"nap", nap},
     {"work", work},
     {"clear", clear},

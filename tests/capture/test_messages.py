@@ -69,9 +69,11 @@ def test_a_later_crash_does_not_inherit_a_message(library, mode, tmp_path):
     [
         ("a\n      #00 pc 00001234  /fake.so\n\x1b[2J\n", "a       #00 pc 00001234  /fake.so ?[2J"),
         ("got signal 11 (SIGSEGV), code 1 (SEGV_MAPERR)", "got signal 11 (SIGSEGV), code 1 (SEGV_MAPERR)"),
+        ("#00 pc 1234 /a.so #01 pc 5678 /b.so", "#00 pc 1234 /a.so #01 pc 5678 /b.so"),
+        ("JNI\n\tat a.B.c(B.java:1)\n\tat a.B.d(B.java:2)", "JNI  at a.B.c(B.java:1)  at a.B.d(B.java:2)"),
         ("空" * 3000, "空" * 1364 + "..."),
     ],
-    ids=["lines", "signal", "long"],
+    ids=["lines", "signal", "frames", "java", "long"],
 )
 def test_a_message_stays_text_on_its_line(message, wanted, tmp_path):
     assert messages("x86_64", build("x86_64", "aborts.c", "-DBIONIC=9"), "plain", tmp_path, message) == [wanted]

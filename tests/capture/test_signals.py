@@ -17,6 +17,8 @@ NATIVE = ["x86_64", "musl"]
 
 def play(target, script, folder, before=()):
     """Returns the finished process and its reports' texts, oldest first."""
+    if target == "x86" and re.search(r"(threads|background):\d+ probe( |$)", script):
+        pytest.skip("after a handler returns, qemu-i386 gives a thread another's thread-local variables")
     numbers = {name: int(getattr(signal, name)) for name in FATAL} | {"EALREADY": errno.EALREADY}
     steps = re.sub(r"[A-Z]+", lambda name: str(numbers[name[0]]), script).split()
     done = run(target, build(target, "signals.c"), folder, *steps, before=before)
@@ -59,8 +61,6 @@ SURVIVALS = {
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_crash_after_a_survived_signal_is_reported_in_full(target, name, tmp_path):
     script = re.sub(r" (nap|work):400", "", SURVIVALS[name])
-    if name == "thread-ended" and TARGETS[target].runner:
-        pytest.skip("glibc's pthread_exit() needs a libgcc_s that can unwind the emulator's signal frame")
     _, (text,) = check(target, script + " null", tmp_path, SEGV, "SIGSEGV null")
     assert "memory map" in text
 
@@ -121,6 +121,7 @@ NATIVE_ENDS = {
     "vfork-survives": ("jumps-once:SIGSEGV install vfork:1 probe probe null", SEGV, "SIGSEGV null"),
     "vfork-dies-in-handler": ("jumps:SIGSEGV install vfork:1 wild exit", 0, "SIGSEGV wild"),
     "handler-restarts": ("restarts:SIGSEGV install null", 0, "SIGSEGV null"),
+    "small-signal-stack": ("jumps:SIGSEGV small-stack:2 install probe probe abort", ABORT, "SIGABRT"),
     "more-threads-than-incidents": ("jumps:SIGSEGV install threads:100 probe abort", ABORT, "SIGABRT"),
 }
 

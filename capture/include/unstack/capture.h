@@ -82,8 +82,10 @@ UNSTACK_CAPTURE_API size_t unstack_format_stack(const struct unstack_stack *stac
 /* Crash reports. None of these is signal-safe. */
 
 /*
- * From now on, a fatal signal writes crash-TIME-PID.txt into `directory`, which is made if its parent exists, and then
- * goes to the handler that was there before. Returns 0, EALREADY if it is installed, or another errno value.
+ * From now on, a fatal signal writes crash-TIME-PID.txt into `directory`, which is made with its parents, and then goes
+ * to the handler that was there before. If that lets the app carry on, the file is deleted. Call it again to go in
+ * front of handlers that have replaced ours. Returns 0 or an errno value: EALREADY, with `directory` ignored, if this
+ * process has installed it and no signal has been taken over or survived since.
  */
 UNSTACK_CAPTURE_API int unstack_crash_install(const char *directory);
 
@@ -92,8 +94,9 @@ UNSTACK_CAPTURE_API int unstack_crash_install(const char *directory);
 UNSTACK_CAPTURE_API void unstack_crash_uninstall(void);
 
 /*
- * Reporting a stack overflow needs a second stack. Android's threads have one, and installing gives the calling thread
- * one. Elsewhere, call this in each other thread; the stack is freed when the thread ends. Returns 0 or an errno value.
+ * Lets the calling thread's faults be reported: unblocks their signals, and gives it a second stack for an overflow,
+ * which is freed when the thread ends. Installing does this for its own thread, and Android's threads have such a
+ * stack. Returns 0 or an errno value.
  */
 UNSTACK_CAPTURE_API int unstack_crash_prepare_thread(void);
 

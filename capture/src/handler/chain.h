@@ -1,9 +1,9 @@
 /*
  * Our places among a signal's handlers. Signal-safe.
  *
- * A link is one place, with the action that it displaced. Each has an entry point of its own, so that we can go in front
- * again of a handler that has replaced us: whether or not it calls the link that it found, no call goes round in a
- * circle. A link's action never changes, which lets a child of vfork() share the links with its parent.
+ * A link is one place, with the action that it displaced. Each has an entry point of its own, so that we can go in
+ * front again of a handler that has replaced us: whether or not it calls the link that it found, no call goes round in
+ * a circle. A link's action never changes, which lets a child of vfork() share the links with its parent.
  */
 #ifndef HANDLER_CHAIN_H
 #define HANDLER_CHAIN_H

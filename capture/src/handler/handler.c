@@ -2,9 +2,10 @@
  * The crash handler.
  *
  * Whether a signal is a crash is up to the handler that was there before ours, which may end the process without
- * returning. So the report is written first, that handler is called with the signal's own siginfo and registers, and the
- * report is deleted if the thread carries on. A handler that jumps out never comes back to say so. A tripwire notices
- * siglongjmp() at once, as it restores the signal mask, and a timer looks at the thread's stack for any other way out.
+ * returning. So the report is written first, that handler is called with the signal's own siginfo and registers, and
+ * the report is deleted if the thread carries on. A handler that jumps out never comes back to say so. A tripwire
+ * notices siglongjmp() at once, as it restores the signal mask, and a timer looks at the thread's stack for any other
+ * way out.
  */
 #include "handler/handler.h"
 
@@ -75,8 +76,17 @@ static void set_timer(struct incident *incident, int clock) {
     incident->timer = unstack__start_timer(clock, CHECK_INTERVAL_MS, on_timer);
 }
 
-static void watch_for_jump(struct incident *incident, const struct link *link, const void *ucontext) {
-    incident->blocks_tripwire = !(unstack__context_mask(ucontext) & signal_bit(TRIPWIRE_SIGNAL));
+/* Whether the signal stack can take a second signal as large as this one, and the earlier handler besides. */
+static bool has_room_for_interrupt(const struct incident *incident) {
+    enum { EARLIER_HANDLER_BYTES = 2048 };
+    uintptr_t left = (uintptr_t)__builtin_frame_address(0) - incident->signal_stack;
+    return !incident->signal_stack || left >= incident->signal_stack_size - left + EARLIER_HANDLER_BYTES;
+}
+
+/* Returns the signals to block while the earlier handler runs. */
+static signal_set watch_for_jump(struct incident *incident, const struct link *link, const void *ucontext) {
+    bool has_room = has_room_for_interrupt(incident);
+    incident->blocks_tripwire = has_room && !(unstack__context_mask(ucontext) & signal_bit(TRIPWIRE_SIGNAL));
     if (incident->blocks_tripwire)
         unstack__interrupt(incident->tid, INTERRUPT_TRIPWIRE, on_tripwire);
     /* A timer on the thread's own clock does not cut another reporter's waits short. The wall clock is for a handler
@@ -84,6 +94,7 @@ static void watch_for_jump(struct incident *incident, const struct link *link, c
     set_timer(incident, link->earlier.sa_flags & SA_NODEFER ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
     if (atomic_load(&key_owner))
         pthread_setspecific(thread_end_key, incident);
+    return signal_bit(has_room ? TRIPWIRE_SIGNAL : INTERRUPT_SIGNAL);
 }
 
 struct abort_check {
@@ -107,18 +118,20 @@ static void judge_return(struct crash_state *state, struct incident *incident, c
     if (unstack__kernel_has_default(number) && ((queued & signal_bit(number)) || handler != SIG_DFL))
         incident->is_fatal = true;
     bool is_replaced = handler != incident->handler_before && handler != link->earlier.sa_handler;
-    bool may_recur = incident->info->si_code > 0 &&
-                     plain_pc(unstack__context_register(incident->ucontext, REG_PC)) == incident->pc;
+    bool may_recur =
+        incident->info->si_code > 0 && plain_pc(unstack__context_register(incident->ucontext, REG_PC)) == incident->pc;
     /* With the action unchanged, a queued instance of the same signal is a new one, which someone else has sent. */
     incident->expected = is_replaced ? queued | (may_recur ? signal_bit(number) : 0) : queued & ~signal_bit(number);
     struct abort_check check = {incident->ucontext, NOT_ABORTING};
     if (number == SIGABRT && !incident->is_fatal)
         unstack__run_locked(state, check_for_abort, &check);
-    if (incident->is_fatal || incident->expected || check.result == ABORTING)
+    incident->is_given_up = incident->is_fatal || incident->expected || check.result == ABORTING;
+    if (!incident->is_fatal)
+        retake_if_changed(number, incident->handler_before);
+    if (incident->is_given_up)
         unstack__report_incident(state, incident, REPORT_FULL);
     if (incident->is_fatal)
         return;
-    retake_if_changed(number, incident->handler_before);
     if (incident->expected || check.result != NOT_ABORTING)
         set_timer(incident, CLOCK_MONOTONIC);
     else
@@ -142,9 +155,9 @@ static void hand_over(struct crash_state *state, struct incident *incident, cons
         unstack__call_earlier(link, info, ucontext, signal_bit(TRIPWIRE_SIGNAL), NULL);
         return;
     }
-    watch_for_jump(incident, link, ucontext);
+    signal_set blocked = watch_for_jump(incident, link, ucontext);
     atomic_store(&incident->is_handed, true);
-    unstack__call_earlier(link, info, ucontext, signal_bit(TRIPWIRE_SIGNAL), &incident->handler_before);
+    unstack__call_earlier(link, info, ucontext, blocked, &incident->handler_before);
     unstack__discard_signal(TRIPWIRE_SIGNAL);
     /* A handler that works on a stack of its own may have been taken for gone. */
     if (incident->tid != unstack__own_tid())
@@ -172,9 +185,10 @@ static bool handle(const struct link *link, siginfo_t *info, void *ucontext) {
         incident->number = link->number;
         unstack__place_incident(incident, info, ucontext);
         is_outermost = true;
-    } else if (!is_passed_back && !(incident = settle(state, ucontext, AT_FATAL_SIGNAL))) {
-        incident = unstack__open_incident(state, link, info, ucontext);
-        is_outermost = true;
+    } else if (!is_passed_back) {
+        incident = settle(state, ucontext, AT_FATAL_SIGNAL);
+        is_outermost = !incident;
+        incident = incident ? incident : unstack__open_incident(state, link, info, ucontext);
     }
     if (incident)
         hand_over(state, incident, link, info, ucontext, is_outermost);

@@ -63,6 +63,7 @@ static void withdraw(struct crash_state *state, struct incident *incident) {
         unstack__dismiss_abort_message(incident->tid);
     atomic_store(&has_survived, true);
     atomic_store(&incident->is_handed, false);
+    atomic_store(&incident->is_given_up, false);
     atomic_store(&incident->tid, 0);
     unstack__set_and_wake(&state->live.closed, (int)((unsigned)state->live.closed + 1));
 }
@@ -92,9 +93,10 @@ static void settle_others(struct crash_state *state, enum report_kind least, boo
             withdraw(state, other);
 }
 
-static bool has_other_crash(const struct crash_state *state) {
-    for (size_t i = 0; i < MAX_INCIDENTS; i++)
-        if (is_others(&state->live.incidents[i]) && state->live.incidents[i].report == REPORT_FULL)
+/* `counts_unwritten` includes one whose handler has given up, and whose full report is yet to come. */
+static bool has_other_crash(const struct crash_state *state, bool counts_unwritten) {
+    for (const struct incident *other = state->live.incidents; other < state->live.incidents + MAX_INCIDENTS; other++)
+        if (is_others(other) && (other->report == REPORT_FULL || (counts_unwritten && other->is_given_up)))
             return true;
     return false;
 }
@@ -102,7 +104,7 @@ static bool has_other_crash(const struct crash_state *state) {
 /* Those threads would have survived, had the process not been ending for another reason. */
 static void delete_others_brief_reports(struct crash_state *state) {
     for (struct incident *other = state->live.incidents; other < state->live.incidents + MAX_INCIDENTS; other++)
-        if (is_others(other) && other->report == REPORT_BRIEF)
+        if (is_others(other) && other->report == REPORT_BRIEF && !other->is_given_up)
             delete_report(state, other);
 }
 
@@ -124,8 +126,6 @@ static void put_full_report(struct crash_state *state, const struct incident *in
 static void write_report(struct crash_state *state, struct incident *incident, enum report_kind kind) {
     char command[256], path[REPORT_PATH_BYTES];
     const struct crash crash = {incident->info, incident->ucontext, command, state->live.waiting, &state->room};
-    /* First, so that a process that is killed meanwhile does not leave two. */
-    delete_report(state, incident);
     unstack__crash_file_open(&state->file, path, kind == REPORT_BRIEF);
     /* Read now, because an app's process is renamed after it starts. */
     unstack__read_first_line("/proc/self/cmdline", command, sizeof command);
@@ -134,7 +134,11 @@ static void write_report(struct crash_state *state, struct incident *incident, e
     else
         put_full_report(state, incident, &crash);
     unstack__crash_file_close(&state->file);
-    memcpy(state->paths[index_of(state, incident)], path, strlen(path) + 1);
+    /* A brief report stays until the full one is on the disk, since the process may be killed meanwhile. */
+    if (path[0] || incident->report == REPORT_NONE) {
+        delete_report(state, incident);
+        memcpy(state->paths[index_of(state, incident)], path, strlen(path) + 1);
+    }
     incident->report = kind;
 }
 
@@ -143,10 +147,12 @@ static void try_report(void *argument) {
     struct job *job = argument;
     struct crash_state *state = job->state;
     settle_others(state, REPORT_FULL, job->is_overdue);
-    bool is_second = has_other_crash(state);
-    if (job->kind == REPORT_BRIEF ? !is_second && !state->live.is_exiting : !is_second || job->is_overdue)
+    bool is_second = has_other_crash(state, !job->incident->is_given_up);
+    /* Once the process is exiting, there may be no time to delete the report of a signal that is survived. */
+    bool is_too_late = state->live.is_exiting && !job->incident->is_fatal && !job->incident->is_given_up;
+    if (!is_too_late && (!is_second || (job->kind == REPORT_FULL && job->is_overdue)))
         write_report(state, job->incident, job->kind);
-    job->is_done = job->kind == REPORT_BRIEF || job->incident->report == REPORT_FULL;
+    job->is_done = is_too_late || job->kind == REPORT_BRIEF || job->incident->report == REPORT_FULL;
 }
 
 static void try_settle(void *argument) {
@@ -168,7 +174,7 @@ static void try_settle_others(void *argument) {
     if (job->state->live.is_exiting)
         delete_others_brief_reports(job->state);
     settle_others(job->state, job->kind, job->is_overdue);
-    job->is_done = !has_other_crash(job->state);
+    job->is_done = !has_other_crash(job->state, true);
 }
 
 /* Outside the lock */

@@ -20,7 +20,7 @@ void unstack__snapshot_context(struct snapshot *snapshot, const void *ucontext) 
 }
 
 __attribute__((noinline)) void unstack__snapshot_caller(struct snapshot *snapshot) {
-    struct registers registers;
+    struct registers registers = {0};
     registers_of_caller(&registers);
     snapshot->sp = registers.r[REG_SP];
     snapshot->stack = empty_stack(snapshot);
@@ -75,7 +75,8 @@ static bool is_signal_frame_intact(const struct incident *incident) {
 }
 
 bool unstack__has_survived(const struct incident *incident, const struct snapshot *snapshot, enum occasion occasion) {
-    static const char *const names[] = {"siglongjmp", "longjmp", "_longjmp", "__longjmp_chk", "__libc_siglongjmp", "__libc_longjmp", NULL};
+    static const char *const names[] = {"siglongjmp",        "longjmp",        "_longjmp", "__longjmp_chk",
+                                        "__libc_siglongjmp", "__libc_longjmp", NULL};
     static atomic_uintptr_t in_longjmp;
     const struct unstack_stack *stack = &snapshot->stack;
     if (incident->is_fatal)

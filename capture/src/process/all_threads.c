@@ -49,7 +49,8 @@ static void list_threads(struct all_threads *threads) {
     if (folder < 0)
         return;
     for (long size; !threads->has_more && (size = syscall(SYS_getdents64, folder, records, sizeof records)) > 0;) {
-        for (uint16_t at = 0, record_size; at < size; at += record_size) {
+        uint16_t record_size;
+        for (long at = 0; at < size; at += record_size) {
             memcpy(&record_size, records + at + RECORD_SIZE_AT, sizeof record_size);
             add_thread(threads, records + at + NAME_AT);
         }

@@ -43,33 +43,27 @@ static size_t read_text(uintptr_t address, char out[MAX_ABORT_MESSAGE + 1]) {
     return length;
 }
 
-/* Before Android 10, the message's mapping holds its own size, the text, and nothing more. */
-static bool is_unmarked_message(uintptr_t page, size_t size) {
-    enum { MIN_TEXT = 4, MAX_SIZE = 1 << 20 };
-    char text[MAX_ABORT_MESSAGE + 1], after[32];
-    const char zeros[sizeof after] = {0};
-    size_t length = size - sizeof size - 1;
-    if (length < MIN_TEXT || length > MAX_SIZE ||
-        read_text(page + sizeof size, text) != (length < MAX_ABORT_MESSAGE ? length : MAX_ABORT_MESSAGE))
-        return false;
-    for (const char *at = text; *at; at++)
-        if ((uint8_t)*at < '\t')
-            return false;
-    size_t room = SMALLEST_PAGE - (size - 1) % SMALLEST_PAGE, checked = room < sizeof after ? room : sizeof after;
-    return unstack__read_checked(page + size - 1, after, checked) && memcmp(after, zeros, checked) == 0;
-}
-
-/* The address of the text, if bionic's android_set_abort_message() has filled this page. */
+/*
+ * The address of the text, if bionic's android_set_abort_message() has filled this page: a magic number (from Android
+ * 10 on), the size of it all, the text, and nothing more.
+ */
 static uintptr_t message_in(uintptr_t page) {
-    union {
-        uint64_t magic[2];
-        size_t size;
-    } head;
-    if (!unstack__read_checked(page, &head, sizeof head))
+    enum { MIN_TEXT = 3, MAX_SIZE = 1 << 24 };
+    static const uint64_t magic[] = {0xb18e40886ac388f0, 0xc6dfba755a1de0b5};
+    char head[sizeof magic + sizeof(size_t)], text[MAX_ABORT_MESSAGE + 1], after[32];
+    const char zeros[sizeof after] = {0};
+    size_t size;
+    if (!unstack__read_checked(page, head, sizeof head))
         return 0;
-    if (head.magic[0] == UINT64_C(0xb18e40886ac388f0) && head.magic[1] == UINT64_C(0xc6dfba755a1de0b5))
-        return page + sizeof head.magic + sizeof(size_t);
-    return is_unmarked_message(page, head.size) ? page + sizeof(size_t) : 0;
+    size_t size_at = memcmp(head, magic, sizeof magic) == 0 ? sizeof magic : 0, text_at = size_at + sizeof size;
+    memcpy(&size, head + size_at, sizeof size);
+    size_t length = size - text_at - 1;
+    if (length < (size_at ? 1 : MIN_TEXT) || length > MAX_SIZE ||
+        read_text(page + text_at, text) != (length < MAX_ABORT_MESSAGE ? length : MAX_ABORT_MESSAGE))
+        return 0;
+    size_t room = SMALLEST_PAGE - (size - 1) % SMALLEST_PAGE, checked = room < sizeof after ? room : sizeof after;
+    bool is_alone = unstack__read_checked(page + size - 1, after, checked) && memcmp(after, zeros, checked) == 0;
+    return is_alone ? page + text_at : 0;
 }
 
 /* A mapping without a name merges with its neighbours, so each page that is in memory is tried, up to a limit. */
