@@ -105,6 +105,6 @@ def test_odd_strings_and_a_large_number_in_a_manifest_and_a_release(tmp_path):
     write(tmp_path / "app/mapping.txt", mapping_text("Cart"))
     unstack("store", "add", "--store", tmp_path / "store", tmp_path / "app")
     [record] = tmp_path.rglob("release.json")
-    record.write_text(json.dumps(json.loads(record.read_text()) | {"note": ODD}))
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"note": ODD, "crc": None}))
     listed = unstack("store", "list", "--store", tmp_path / "store").out
     assert "2\ufffd" in listed and str(2**53 + 1) in listed
