@@ -49,7 +49,7 @@ def test_building_an_index(library):
     def take_libraries():
         files = sorted(path.read_bytes() for path in Path("store/.build-id").rglob("*") if path.is_file())
         shutil.rmtree("store")
-        assert len(files) == 2
+        assert len(files) == 3  # the library, its checksums and its index
         return files
 
     assert_same_on_one_core("store", "add", "--store", "store", library, outcome=take_libraries)
