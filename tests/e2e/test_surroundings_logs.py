@@ -62,7 +62,8 @@ def test_hstack_passes_over_what_is_no_log_and_writes_to_no_pipe(tmp_path):
     os.mkfifo(tmp_path / "我的 日志/fifo")
     os.mkfifo(tmp_path / "我的 日志/_c")
     (tmp_path / "我的 日志/loop").symlink_to("loop")
-    (line,) = unstack(*COMMANDS["hstack"], "我的 日志", status=1).err.splitlines()
+    doubt, line = unstack(*COMMANDS["hstack"], "我的 日志", status=1).err.splitlines()
+    assert "sourceMaps.map: unverified" in doubt
     assert "我的 日志/_c" in line and "at cost (" in (tmp_path / "我的 日志/_a b").read_text()
 
 
