@@ -74,6 +74,11 @@ def test_a_survived_signal_leaves_no_report(target, name, end, tmp_path):
     check(target, f"{script} {end}", tmp_path, KILL if end == "kill" else 0)
 
 
+@pytest.mark.parametrize("target", ["thumb", "arm"])
+def test_where_the_c_library_has_no_unwind_tables_the_timer_sees_a_jump(target, tmp_path):
+    check(target, "jumps:SIGILL install probe:SIGILL work:400 kill", tmp_path, KILL)
+
+
 @pytest.mark.parametrize("name", FATAL)
 @pytest.mark.parametrize("target", NATIVE)
 def test_each_signal_can_be_survived_and_then_be_the_crash(target, name, tmp_path):
@@ -103,7 +108,7 @@ ENDS = {
     "installed-after-survival": ("jumps:SIGILL install probe:SIGILL install null", SEGV, "SIGSEGV null"),
     "fork": ("install fork abort check-reserve null", SEGV, "SIGABRT", "SIGSEGV null"),
     "blocked-then-prepared": ("install block prepare null", SEGV, "SIGSEGV null"),
-    "no-descriptor": ("jumps:SIGILL install probe:SIGILL work:400 use-up-descriptors null", SEGV, "SIGSEGV null"),
+    "no-descriptor": ("jumps:SIGILL install probe:SIGILL use-up-descriptors null", SEGV, "SIGSEGV null"),
 }
 
 

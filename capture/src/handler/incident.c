@@ -140,6 +140,9 @@ static void write_report(struct crash_state *state, struct incident *incident, e
         memcpy(state->paths[index_of(state, incident)], path, strlen(path) + 1);
     }
     incident->report = kind;
+    /* The app may survive unnoticed, and take the descriptors. */
+    if (!incident->is_fatal)
+        unstack__refill_reserve();
 }
 
 /* The first crash is the one to report, so a later one waits to see whether that ends the process. */

@@ -81,15 +81,17 @@ bool unstack__has_survived(const struct incident *incident, const struct snapsho
     const struct unstack_stack *stack = &snapshot->stack;
     if (incident->is_fatal)
         return false;
-    /* The frames of the handlers come before the one that the signal interrupted. A new signal may strike there too. */
-    size_t handler_frames = occasion == AT_FATAL_SIGNAL && stack->count;
+    /* The handlers' frames come before the interrupted one. The first proves nothing: system calls may share an
+     * address. */
+    size_t handler_frames = stack->count > 0;
     while (handler_frames < stack->count && stack->pcs[handler_frames] != incident->pc)
         handler_frames++;
     /* glibc's and bionic's siglongjmp() restore the mask first, and jump after. */
     if (occasion == AT_TRIPWIRE && is_near(snapshot, handler_frames, names, &in_longjmp))
         return true;
-    /* A thread that is at the same instruction with another stack pointer has moved on. */
-    if (handler_frames < stack->count && (handler_frames > 0 || snapshot->sp == incident->sp))
+    bool is_about_to_recur = incident->expected && occasion != AT_FATAL_SIGNAL && stack->count &&
+                             stack->pcs[0] == incident->pc && snapshot->sp == incident->sp;
+    if (handler_frames < stack->count || is_about_to_recur)
         return false;
     if (incident->number == SIGABRT && occasion != AT_FATAL_SIGNAL && unstack__aborting(snapshot) == ABORTING)
         return false;

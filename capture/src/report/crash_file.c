@@ -23,7 +23,7 @@ static char folder[PATH_MAX];
 /* The spare descriptors hold a deleted file, whose room on the disk is freed for the report. */
 static struct {
     int owner; /* no other process changes this, since a child of vfork() shares it */
-    bool is_held;
+    bool is_held, lacks_room;
     int spares[SPARE_DESCRIPTORS];
     struct stat status;
 } reserve;
@@ -107,8 +107,8 @@ static int make_reserve(const char *parent) {
     unstack__free_reserve();
     fstat(descriptor, &reserve.status);
     /* If the disk is full already, there may be room by the time of the crash. Passing a size limit would be fatal. */
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= RESERVED_BYTES)
-        posix_fallocate(descriptor, 0, RESERVED_BYTES);
+    reserve.lacks_room = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= RESERVED_BYTES &&
+                         posix_fallocate(descriptor, 0, RESERVED_BYTES) == ENOSPC;
     for (size_t i = 0; i < SPARE_DESCRIPTORS; i++)
         reserve.spares[i] = i ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : descriptor;
     reserve.owner = unstack__own_pid();
@@ -124,7 +124,7 @@ int unstack__use_crash_folder(const char *absolute) {
 }
 
 void unstack__refill_reserve(void) {
-    if (unstack__owns_reserve() && !reserve.is_held)
+    if (unstack__owns_reserve() && (!reserve.is_held || reserve.lacks_room))
         make_reserve(folder);
 }
 
