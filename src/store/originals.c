@@ -5,9 +5,15 @@ static struct slice with_suffix(struct writer *writer, struct slice path, const 
     return arena_printf(&writer->arena, "%.*s%s", SLICE_ARG(path), suffix);
 }
 
+/* Windows cannot remove a file that a reader has mapped, but it can put an empty one in its place. */
+static bool empty_if_mapped(struct writer *writer, struct slice path) {
+    return MAPPING_LOCKS_FILE && path.size && file_write_whole(path.data, NO_SLICE, writer->error);
+}
+
 bool writer_drop_index(struct writer *writer, struct slice path) {
     uint64_t bytes = 0;
-    return writer_remove(writer, with_suffix(writer, path, ".index"), false, &bytes);
+    struct slice index = with_suffix(writer, path, ".index");
+    return writer_remove(writer, index, false, &bytes) || empty_if_mapped(writer, index);
 }
 
 bool writer_remove_kept(struct writer *writer, struct slice path, bool is_dry_run, uint64_t *bytes) {
@@ -22,7 +28,8 @@ bool writer_remove_kept(struct writer *writer, struct slice path, bool is_dry_ru
  */
 static bool make_way(struct writer *writer, struct slice path, struct slice table_path, struct slice table) {
     const bool has_other_table = !stored_file_holds(table_path.data, table) && file_exists(table_path.data);
-    if (!writer_drop_index(writer, path) || (has_other_table && !file_remove(table_path.data, writer->error)))
+    if (!writer_drop_index(writer, path) ||
+        (has_other_table && !file_remove(table_path.data, writer->error) && !empty_if_mapped(writer, table_path)))
         return false;
     return !(has_other_table || file_exists(path.data)) ||
            (writer_sync(writer) &&
