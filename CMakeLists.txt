@@ -48,15 +48,15 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma 
 
 # What decoding and tracing need, without the command line. The program and the unit tests link this directly.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/group/*.c src/store/*.c)
-file(GLOB bootimg_sources CONFIGURE_DEPENDS src/bootimg/*.c src/cli/bootimg.c)
-file(GLOB serve_sources CONFIGURE_DEPENDS src/serve/*.c src/cli/serve.c)
-file(GLOB_RECURSE run_sources CONFIGURE_DEPENDS src/vm/*.c src/cli/run/*.c)
-list(REMOVE_ITEM core_sources ${cli_sources} ${bootimg_sources} ${serve_sources} ${run_sources})
-list(REMOVE_ITEM cli_sources ${bootimg_sources} ${serve_sources} ${run_sources})
-list(FILTER core_sources EXCLUDE REGEX "/src/base/windows/[^/]+$")
+file(GLOB store_sources CONFIGURE_DEPENDS src/symbols/store/write/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS tools/common/*.c tools/unstack/*.c tools/compat/*.c src/group/*.c)
+file(GLOB bootimg_sources CONFIGURE_DEPENDS src/bootimg/*.c tools/bootimg/*.c)
+file(GLOB serve_sources CONFIGURE_DEPENDS src/serve/*.c tools/serve/*.c)
+file(GLOB_RECURSE run_sources CONFIGURE_DEPENDS src/vm/*.c tools/dex-run/*.c)
+list(REMOVE_ITEM core_sources ${store_sources} ${cli_sources} ${bootimg_sources} ${serve_sources} ${run_sources})
+list(FILTER core_sources EXCLUDE REGEX "/src/platform/windows/[^/]+$")
 add_library(unstack_core OBJECT ${core_sources})
-target_include_directories(unstack_core PUBLIC include src)
+target_include_directories(unstack_core PUBLIC include src .)
 target_link_libraries(unstack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
 if(APPLE)
   link_libraries(iconv)
@@ -73,7 +73,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(unstack_library PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 
-add_executable(unstack ${cli_sources})
+add_executable(unstack ${cli_sources} ${store_sources})
 # Loading these as shared libraries would take longer than decoding a crash from the store. Their archives come first,
 # so the shared ones that unstack_core brings are left with nothing to give.
 if(UNSTACK_PREFER_STATIC AND CMAKE_SYSTEM_NAME STREQUAL Linux)
@@ -100,11 +100,11 @@ endforeach()
 include(cmake/Serve.cmake)
 include(cmake/Run.cmake)
 
-# `unstack bootimg` starts this, so that no other command loads its libraries. Of the core it takes only base/.
+# `unstack bootimg` starts this, so that no other command loads its libraries. Of the core it takes only the lowest layers.
 pkg_check_modules(BOOTIMG REQUIRED IMPORTED_TARGET libarchive liblz4 libmd)
-add_executable(unstack-bootimg ${bootimg_sources} src/cli/cli.c src/cli/options.c
-               "$<FILTER:$<TARGET_OBJECTS:unstack_core>,INCLUDE,/src/base/[^/]+$>")
-target_include_directories(unstack-bootimg PRIVATE include src)
+add_executable(unstack-bootimg ${bootimg_sources} tools/common/cli.c tools/common/options.c
+               "$<FILTER:$<TARGET_OBJECTS:unstack_core>,INCLUDE,/src/(base|platform|platform/posix|formats/json)/[^/]+$|/src/formats/(inflate|pasted_text)[^/]+$>")
+target_include_directories(unstack-bootimg PRIVATE include src .)
 target_link_libraries(unstack-bootimg PRIVATE PkgConfig::BOOTIMG PkgConfig::LIBRARIES Threads::Threads)
 add_dependencies(unstack-bootimg unstack_core)
 

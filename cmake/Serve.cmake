@@ -2,8 +2,7 @@
 include(${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
 
 pkg_check_modules(SERVE REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74 libmd)
-file(GLOB store_sources CONFIGURE_DEPENDS src/store/*.c)
-add_executable(unstack-serve ${serve_sources} ${store_sources} src/cli/cli.c src/cli/options.c)
+add_executable(unstack-serve ${serve_sources} ${store_sources} tools/common/cli.c tools/common/options.c)
 target_link_libraries(unstack-serve PRIVATE unstack_core PkgConfig::SERVE)
 
 set(serve_page ${PROJECT_SOURCE_DIR}/src/serve/page)

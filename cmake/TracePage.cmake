@@ -1,8 +1,8 @@
 include(${CMAKE_CURRENT_LIST_DIR}/Embed.cmake)
 
-# Joins src/cli/trace/page/ into one HTML text, and gives it to the program as the C string `trace_page`.
+# Joins tools/unstack/trace/page/ into one HTML text, and gives it to the program as the C string `trace_page`.
 function(embed_trace_page target)
-  set(folder ${PROJECT_SOURCE_DIR}/src/cli/trace/page)
+  set(folder ${PROJECT_SOURCE_DIR}/tools/unstack/trace/page)
   read_joined(script ${folder} model.js painter.js chart.js controls.js table.js main.js)
   read_joined(style ${folder} page.css)
   read_joined(page ${folder} page.html)

@@ -7,7 +7,7 @@ foreach(program ${programs})
   target_sources(fuzz_subjects PRIVATE $<TARGET_OBJECTS:${program}>)
 endforeach()
 add_dependencies(fuzz_subjects ${programs})
-target_include_directories(fuzz_subjects PUBLIC . ../include ../src)
+target_include_directories(fuzz_subjects PUBLIC . .. ../include ../src)
 target_link_libraries(fuzz_subjects PUBLIC $<TARGET_PROPERTY:unstack_core,INTERFACE_LINK_LIBRARIES> PkgConfig::BOOTIMG
                                            PkgConfig::SERVE ${RETRACE_LINK_LIBRARIES} m)
 # support.c tells why.

@@ -1,6 +1,6 @@
 /* Gives a target the empty input and then each file that is named, where there is no libFuzzer. */
-#include "base/os.h"
 #include "fuzz.h"
+#include "platform/os.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 #define _GNU_SOURCE /* nftw() */
 #include "fuzz.h"
 
-#include "base/json_in.h"
-#include "base/os.h"
+#include "formats/json/reader.h"
+#include "platform/os.h"
 
 #include <ftw.h>
 #include <limits.h>

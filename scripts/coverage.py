@@ -57,7 +57,7 @@ def main() -> int:
     measured = measured_lines()
     ran: Counter[str] = Counter()
     lines: Counter[str] = Counter()
-    for path in sorted([*ROOT.glob("src/**/*.[ch]"), *ROOT.glob("capture/**/*.[ch]")]):
+    for path in sorted([*ROOT.glob("src/**/*.[ch]"), *ROOT.glob("tools/**/*.[ch]"), *ROOT.glob("capture/**/*.[ch]")]):
         # Code for another system counts as not run, to its last line.
         unbuilt = len(path.read_text().splitlines()) if "windows" in path.relative_to(ROOT).parts else 0
         covered, count = measured.get(path, (0, unbuilt))
@@ -67,7 +67,7 @@ def main() -> int:
             lines[name] += count
     for name in sorted(lines):
         print(f"{name:14} {ran[name]:6} of {lines[name]:6} lines  {100 * ran[name] / lines[name]:5.1f}%")
-    return int(any(100 * ran[name] < FLOOR * lines[name] for name in ("src/", "capture/")))
+    return int(any(100 * ran[name] < FLOOR * lines[name] for name in ("src/", "tools/", "capture/")))
 
 
 if __name__ == "__main__":

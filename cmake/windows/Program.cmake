@@ -1,13 +1,13 @@
-# unstack.exe: one file that needs only Windows' own DLLs. src/base/windows/ stands in for src/base/os_*.c.
+# unstack.exe: one file that needs only Windows' own DLLs. src/platform/windows/ stands in for src/platform/posix/.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
 # The printf of msvcrt.dll knows neither %zu nor %a, and rounds in its own way.
 add_compile_definitions(__USE_MINGW_ANSI_STDIO=1)
 include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
 
-file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
-list(FILTER program_sources EXCLUDE REGEX "^src/(base/os_|(cli/)?(bootimg|serve)[/.])")
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c tools/*.c)
+list(FILTER program_sources EXCLUDE REGEX "^(src|tools)/(platform/posix|bootimg|serve)/")
 add_executable(unstack ${program_sources})
-target_include_directories(unstack PRIVATE include src)
+target_include_directories(unstack PRIVATE include src .)
 target_link_libraries(unstack PRIVATE windows_libraries)
 # MinGW's isnan() and its kin convert to float in a branch that is not taken.
 target_compile_options(unstack PRIVATE -Wno-float-conversion)
@@ -18,9 +18,9 @@ target_link_options(unstack PRIVATE -municode -static $<$<CONFIG:Release>:-s>
 target_link_options(unstack PRIVATE LINKER:--wrap,qsort,--wrap,sin,--wrap,cos,--wrap,pow,--wrap,expm1)
 
 # MinGW has gmtime_r() only on request.
-set_source_files_properties(src/logs/json_log.c PROPERTIES COMPILE_DEFINITIONS _POSIX_THREAD_SAFE_FUNCTIONS)
+set_source_files_properties(src/input/structured/json_log.c PROPERTIES COMPILE_DEFINITIONS _POSIX_THREAD_SAFE_FUNCTIONS)
 # `dex run` is linked in, and windows/start.c calls it.
-set_source_files_properties(src/cli/run/options.c PROPERTIES COMPILE_DEFINITIONS main=unstack_run_main
+set_source_files_properties(tools/dex-run/options.c PROPERTIES COMPILE_DEFINITIONS main=unstack_run_main
                                                              COMPILE_OPTIONS -Wno-missing-prototypes)
 # Java rounds after every operation, and the machine reads one array's elements as several types.
 file(GLOB_RECURSE vm_sources src/vm/*.c)

@@ -4,7 +4,7 @@
 #include "formats/demangle.h"
 #include "formats/elf/elf.h"
 #include "formats/elf/identity.h"
-#include "symbols/binary_folds.h"
+#include "symbols/files/binary_folds.h"
 
 enum { MOST_SYMBOLS = 40 };
 

@@ -5,7 +5,7 @@
 #include "chains.h"
 
 #include "formats/index/output.h"
-#include "symbols/binary_names.h"
+#include "symbols/files/binary_names.h"
 
 enum { FIELD_BYTES = 20, MOST_ENTRIES = 32 };
 

@@ -1,7 +1,7 @@
 /* The JSON reader: the check and the functions that step over text must agree, and those must bear unchecked text. */
-#include "base/json_in.h"
-#include "base/json_out.h"
 #include "base/utf8.h"
+#include "formats/json/reader.h"
+#include "formats/json/writer.h"
 #include "fuzz.h"
 
 enum { MAX_DEPTH = 16 };

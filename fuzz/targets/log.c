@@ -1,12 +1,12 @@
 /* A log of any form, through the public decoder with symbols of every kind. Its size chooses the output's format. */
 #include "../../tests/unit/dex_sample.c" /* NOLINT(bugprone-suspicious-include): a target is one file */
-#include "base/inflate.h"
-#include "base/json_in.h"
 #include "base/scan.h"
-#include "base/text.h"
 #include "base/utf8.h"
+#include "formats/inflate.h"
+#include "formats/json/reader.h"
 #include "fuzz.h"
-#include "logs/protobuf.h"
+#include "input/structured/protobuf.h"
+#include "platform/text.h"
 #include "unstack/unstack.h"
 
 #include <elf.h>

@@ -1,6 +1,6 @@
 /* What names an app and its version: each kind of manifest, a project's app.json5, and a store's release.json. */
 #include "fuzz.h"
-#include "symbols/store.h"
+#include "symbols/store/store.h"
 
 #include <libdeflate.h>
 

@@ -4,9 +4,9 @@
  */
 #include "base/cursor.h"
 #include "base/scan.h"
-#include "cli/compat/retrace.h"
 #include "formats/bounds.h"
 #include "fuzz.h"
+#include "tools/compat/retrace.h"
 
 #include <libdeflate.h>
 

@@ -1,7 +1,7 @@
 /* A protobuf tombstone, as the text that it stands for and then as a report. */
-#include "logs/protobuf.h"
-#include "base/json_in.h"
+#include "input/structured/protobuf.h"
 #include "base/scan.h"
+#include "formats/json/reader.h"
 #include "fuzz.h"
 #include "unstack/unstack.h"
 

@@ -1,12 +1,12 @@
 /* Method traces: reading, replay and sums, and each view. What is no trace is taken as calls for our own writer. */
 #define _GNU_SOURCE /* memfd_create() */
 #include "base/cursor.h"
-#include "cli/compat/dmtracedump.h"
 #include "fuzz.h"
-#include "trace/names.h"
-#include "trace/outline.h"
-#include "trace/tree.h"
-#include "trace/writer.h"
+#include "profile/names.h"
+#include "profile/outline.h"
+#include "profile/tree.h"
+#include "profile/writer.h"
+#include "tools/compat/dmtracedump.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,11 +1,11 @@
 /* Joins the stages: logs -> resolve -> render. */
 #include "api/decoder.h"
 
-#include "base/os.h"
-#include "logs/input.h"
+#include "input/input.h"
+#include "platform/os.h"
 #include "render/render.h"
 #include "resolve/resolve.h"
-#include "symbols/symbols.h"
+#include "symbols/search/symbols.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #ifndef API_DECODER_H
 #define API_DECODER_H
 
-#include "report/report.h"
+#include "model/report.h"
 #include "unstack/unstack.h"
 
 /* The report is resolved, and is freed after the call. */

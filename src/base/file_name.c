@@ -1,8 +1,8 @@
 #include "base/file_name.h"
 
-#include "base/os.h"
 #include "base/scan.h"
 #include "base/utf8.h"
+#include "platform/os.h"
 
 enum { MOST_NAME_BYTES = 200 };
 

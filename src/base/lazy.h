@@ -6,7 +6,7 @@
 #define BASE_LAZY_H
 
 #include "base/array.h"
-#include "base/os.h"
+#include "platform/os.h"
 
 #include <stdatomic.h>
 

@@ -3,8 +3,8 @@
 #define BASE_SHARED_CACHE_H
 
 #include "base/arena.h"
-#include "base/os.h"
 #include "base/table.h"
+#include "platform/os.h"
 
 /* Keys are spread over shelves so that threads seldom meet. A full shelf is emptied. */
 struct shared_cache {

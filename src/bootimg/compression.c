@@ -1,10 +1,10 @@
 #include "bootimg/compression.h"
 
 #include "base/cursor.h"
-#include "base/expansion.h"
-#include "base/inflate.h"
 #include "base/scan.h"
 #include "bootimg/bytes.h"
+#include "formats/expansion.h"
+#include "formats/inflate.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>

@@ -1,7 +1,7 @@
 #include "bootimg/job.h"
 
 #include "base/scan.h"
-#include "base/text.h"
+#include "platform/text.h"
 
 void job_free(struct job *job) {
     for (size_t i = 0; i < job->inputs.count; i++)

@@ -3,8 +3,8 @@
 #define BOOTIMG_JOB_H
 
 #include "base/array.h"
-#include "base/os.h"
 #include "bootimg/image.h"
+#include "platform/os.h"
 
 /* One command's inputs, and what it has to tell. A zeroed one is ready. */
 struct job {

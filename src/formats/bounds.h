@@ -18,8 +18,8 @@ enum {
     LIMIT_REREADING = 64,         /* times the size of a file's DWARF, or of its symbols' names */
     LIMIT_FOLDED_FUNCTIONS = 256, /* that are read from DWARF for one address */
     LIMIT_FOLDED_SYMBOLS = 4096,
-    LIMIT_R8_FRAMES = 4096,       /* in all the alternatives for one frame */
-    LIMIT_R8_CLAUSES = 64,        /* of a message, searched for names */
+    LIMIT_R8_FRAMES = 4096, /* in all the alternatives for one frame */
+    LIMIT_R8_CLAUSES = 64,  /* of a message, searched for names */
 };
 
 #endif

@@ -1,7 +1,7 @@
 #include "formats/checksums.h"
 
 #include "base/cursor.h"
-#include "base/os_memory.h"
+#include "platform/memory.h"
 
 #include <libdeflate.h>
 

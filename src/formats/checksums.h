@@ -2,7 +2,7 @@
 #ifndef FORMATS_CHECKSUMS_H
 #define FORMATS_CHECKSUMS_H
 
-#include "base/os.h"
+#include "platform/os.h"
 
 #define CHECKSUMS_SUFFIX ".crc"
 #define CHANGED_IN_STORE "it is damaged: it has changed since it was stored; add it to the store again"

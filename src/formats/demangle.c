@@ -5,8 +5,8 @@
  */
 #include "formats/demangle.h"
 
-#include "base/os.h"
 #include "formats/bounds.h"
+#include "platform/os.h"
 
 #include <errno.h>
 #include <setjmp.h>

@@ -2,9 +2,9 @@
 #ifndef GROUP_GROUPS_H
 #define GROUP_GROUPS_H
 
-#include "base/os.h"
 #include "base/table.h"
 #include "group/signature.h"
+#include "platform/os.h"
 
 enum { FINGERPRINT_DIGITS = 16 };
 

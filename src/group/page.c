@@ -1,6 +1,6 @@
 /* Groups as one HTML file, which has no script and loads nothing. */
-#include "base/html_out.h"
 #include "base/utf8.h"
+#include "formats/html_writer.h"
 #include "group/groups.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Groups as a table and as JSON. The members are a promise: add to them, but change none. */
-#include "base/json_out.h"
 #include "base/scan.h"
 #include "base/utf8.h"
+#include "formats/json/writer.h"
 #include "group/groups.h"
 
 #include <inttypes.h>

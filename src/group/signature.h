@@ -2,7 +2,7 @@
 #ifndef GROUP_SIGNATURE_H
 #define GROUP_SIGNATURE_H
 
-#include "report/report.h"
+#include "model/report.h"
 
 enum { DEFAULT_SIGNATURE_FRAMES = 3, MOST_SIGNATURE_FRAMES = 64 };
 

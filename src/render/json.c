@@ -1,5 +1,5 @@
 /* docs/json.md describes these members. They are a promise: add to them, but change none. */
-#include "base/json_out.h"
+#include "formats/json/writer.h"
 #include "render/render.h"
 
 static void add_source(struct buffer *out, const char *name, const struct source_frame *source) {

@@ -3,7 +3,7 @@
 #define RENDER_RENDER_H
 
 #include "base/buffer.h"
-#include "report/report.h"
+#include "model/report.h"
 #include "unstack/unstack.h"
 
 struct canvas {

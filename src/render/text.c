@@ -1,5 +1,5 @@
 /* The log itself, with source frames added. */
-#include "base/colour_code.h"
+#include "formats/colour_code.h"
 #include "render/render.h"
 
 void paint_start(struct canvas canvas, enum ink ink) {

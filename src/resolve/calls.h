@@ -5,7 +5,7 @@
 #ifndef RESOLVE_CALLS_H
 #define RESOLVE_CALLS_H
 
-#include "symbols/binary.h"
+#include "symbols/files/binary.h"
 
 enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
 

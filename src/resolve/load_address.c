@@ -1,6 +1,6 @@
 #include "resolve/load_address.h"
 
-#include "symbols/file_role.h"
+#include "symbols/search/file_role.h"
 
 enum { MOST_PAGES = 4096 };
 

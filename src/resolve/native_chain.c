@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 #include "formats/demangle.h"
-#include "symbols/symbols.h"
+#include "symbols/search/symbols.h"
 
 /* One crash would only pay for filling the caches. */
 enum { LOOKUPS_BEFORE_CACHING = 256 };

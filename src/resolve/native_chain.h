@@ -3,7 +3,7 @@
 #define RESOLVE_NATIVE_CHAIN_H
 
 #include "resolve/resolve.h"
-#include "symbols/binary_folds.h"
+#include "symbols/files/binary_folds.h"
 
 struct native_answer {
     struct source_chain chain;

@@ -1,7 +1,7 @@
 #include "resolve/native_reasons.h"
 
 #include "resolve/outcome.h"
-#include "symbols/symbols.h"
+#include "symbols/search/symbols.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "resolve/outcome.h"
 
-#include "symbols/symbols.h"
+#include "symbols/search/symbols.h"
 
 enum { MOST_PLACES = 3, MOST_DOCUMENTS = 12, RECENT_MODULES = 256 };
 

@@ -3,7 +3,7 @@
 #define RESOLVE_OUTCOME_H
 
 #include "resolve/resolve.h"
-#include "symbols/document_search.h"
+#include "symbols/search/document_search.h"
 
 #define STORE_ADVICE "keep the build that crashed with `unstack store add`, or pass it with -s"
 

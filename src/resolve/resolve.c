@@ -1,7 +1,7 @@
 #include "resolve/resolve.h"
 
 #include "resolve/outcome.h"
-#include "symbols/symbols.h"
+#include "symbols/search/symbols.h"
 
 static bool is_among(unsigned kinds, const struct frame *frame) {
     return kinds >> frame->kind & 1;

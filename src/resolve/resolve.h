@@ -3,7 +3,7 @@
 #define RESOLVE_RESOLVE_H
 
 #include "base/error.h"
-#include "report/report.h"
+#include "model/report.h"
 #include "unstack/unstack.h"
 
 /* Gives every frame a status, and a reason with any but resolved. Fails only when memory runs out. */

@@ -1,12 +1,12 @@
 /* The source files that debug data names: how to show their paths, and which of their lines to quote. */
-#include "base/os_paths.h"
 #include "base/scan.h"
-#include "base/text.h"
 #include "base/utf8.h"
 #include "formats/manifest/manifest.h"
 #include "formats/paths.h"
+#include "platform/paths.h"
+#include "platform/text.h"
 #include "resolve/resolve.h"
-#include "symbols/symbols.h"
+#include "symbols/search/symbols.h"
 
 enum { LINES_AROUND = 2, LONGEST_QUOTE = 200 };
 

@@ -3,7 +3,7 @@
 #define RESOLVE_SYMBOL_NAMES_H
 
 #include "base/table.h"
-#include "report/report.h"
+#include "model/report.h"
 #include "resolve/calls.h"
 
 enum symbol_verdict {

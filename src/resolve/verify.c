@@ -1,7 +1,7 @@
 /* Settles which answers are verified, once all files have been chosen. */
 #include "resolve/outcome.h"
-#include "symbols/stored_files.h"
-#include "symbols/symbols.h"
+#include "symbols/search/stored_files.h"
+#include "symbols/search/symbols.h"
 
 bool is_in_store(const struct resolver *resolver, struct slice path) {
     struct unstack_symbols *symbols = resolver->symbols;

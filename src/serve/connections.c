@@ -1,6 +1,6 @@
 #include "serve/connections.h"
 
-#include "base/os_service.h"
+#include "platform/service.h"
 
 #include <stdlib.h>
 

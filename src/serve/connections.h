@@ -5,7 +5,7 @@
 #ifndef SERVE_CONNECTIONS_H
 #define SERVE_CONNECTIONS_H
 
-#include "base/os.h"
+#include "platform/os.h"
 
 enum {
     SURPLUS_CONNECTIONS = 64, /* accepted past the limit, only to be told so */

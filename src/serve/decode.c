@@ -1,7 +1,7 @@
 /* POST /api/decode */
 #include "api/decoder.h"
-#include "base/inflate.h"
-#include "base/json_out.h"
+#include "formats/inflate.h"
+#include "formats/json/writer.h"
 #include "serve/request.h"
 
 enum { PIECE_BYTES = 64 * 1024, MOST_GZIP_LAYERS = 3 };

@@ -1,7 +1,7 @@
 /* GET /buildid/ID/...: the store's libraries, for debuginfod clients. */
 #include "formats/dwarf/dwarf.h"
 #include "serve/request.h"
-#include "symbols/binary_files.h"
+#include "symbols/files/binary_files.h"
 
 #include <inttypes.h>
 

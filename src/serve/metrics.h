@@ -2,7 +2,7 @@
 #ifndef SERVE_METRICS_H
 #define SERVE_METRICS_H
 
-#include "base/os.h"
+#include "platform/os.h"
 #include "serve/connections.h"
 
 enum { MOST_ROUTES = 16, STATUS_END = 600, DURATION_BUCKETS = 8 };

@@ -1,8 +1,8 @@
 #include "serve/reply.h"
 
-#include "base/json_out.h"
-#include "base/os.h"
-#include "base/os_service.h"
+#include "formats/json/writer.h"
+#include "platform/os.h"
+#include "platform/service.h"
 
 #include <stdlib.h>
 

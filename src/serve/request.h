@@ -5,7 +5,7 @@
 #ifndef SERVE_REQUEST_H
 #define SERVE_REQUEST_H
 
-#include "base/os_capacity.h"
+#include "platform/capacity.h"
 #include "serve/connections.h"
 #include "serve/metrics.h"
 #include "serve/reply.h"

@@ -1,7 +1,7 @@
 /* The table of routes, and those that are too small for a file. A test holds openapi.json to the table. */
 #include "base/scan.h"
 #include "serve/request.h"
-#include "store/store.h"
+#include "symbols/store/write/write.h"
 
 /* From cmake/Serve.cmake */
 extern const unsigned char serve_html[], serve_css[], serve_js[], serve_icon[], serve_openapi[];

@@ -3,7 +3,7 @@
 #define SERVE_SERVE_H
 
 #include "base/array.h"
-#include "base/os_service.h"
+#include "platform/service.h"
 
 struct serve_limits {
     uint64_t log_bytes, inflated_log_bytes, reply_bytes, held_bytes;

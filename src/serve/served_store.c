@@ -1,9 +1,9 @@
 #define _GNU_SOURCE /* for memmem */
 #include "serve/served_store.h"
 
-#include "base/json_out.h"
 #include "base/scan.h"
-#include "store/writer.h"
+#include "formats/json/writer.h"
+#include "symbols/store/write/writer.h"
 
 static struct slice spelt_for_json(struct arena *arena, struct slice text) {
     struct buffer quoted = {0};

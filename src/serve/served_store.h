@@ -3,7 +3,7 @@
 #ifndef SERVE_SERVED_STORE_H
 #define SERVE_SERVED_STORE_H
 
-#include "symbols/symbols.h"
+#include "symbols/search/symbols.h"
 
 struct served_store {
     struct slice root; /* a C string too: its path, spelt so that no text of a log is taken for it */

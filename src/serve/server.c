@@ -2,7 +2,7 @@
 #include "serve/exchange.h"
 #include "serve/request.h"
 #include "serve/upload_folder.h"
-#include "store/store.h"
+#include "symbols/store/write/write.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 /* POST /api/symbols */
 #include "base/file_name.h"
-#include "base/json_out.h"
+#include "formats/json/writer.h"
 #include "serve/inflated_size.h"
 #include "serve/request.h"
 #include "serve/upload_folder.h"
-#include "store/store.h"
+#include "symbols/store/write/write.h"
 
 enum { MOST_REMARKS = 100 };
 

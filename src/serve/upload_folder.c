@@ -1,7 +1,7 @@
 #include "serve/upload_folder.h"
 
-#include "base/os.h"
-#include "base/os_service.h"
+#include "platform/os.h"
+#include "platform/service.h"
 
 #define OUTER_PATTERN "unstack-upload-??????"
 #define OUTER_TEMPLATE "unstack-upload-XXXXXX"

@@ -6,7 +6,7 @@
  *     damage FILE STEP    compares after flipping every STEPth byte of the index, and after cutting it there
  *     empty FILE          empties the index in place while it is in use, and says whether that is noticed
  */
-#include "symbols/binary.h"
+#include "symbols/files/binary.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -6,8 +6,12 @@ from collections import Counter
 
 from tools import ROOT, UNSTACK, tool
 
-LAYERS = "cli serve group bootimg store vm api trace render resolve logs symbols report formats base".split()  # noqa: SIM905
-SOURCES = {path.relative_to(ROOT / "src").as_posix(): path.read_text() for path in (ROOT / "src").rglob("*.[ch]")}
+LAYERS = "tools serve group bootimg vm api profile render resolve input symbols model formats platform base".split()  # noqa: SIM905
+SOURCES = {
+    path.relative_to(ROOT).as_posix().removeprefix("src/"): path.read_text()
+    for folder in ("src", "tools")
+    for path in (ROOT / folder).rglob("*.[ch]")
+}
 CAPTURE = {path.relative_to(ROOT / "capture").as_posix(): path.read_text() for path in ROOT.glob("capture/**/*.[ch]")}
 
 
@@ -22,9 +26,8 @@ def files_with(pattern):
 def test_includes_run_one_way():
     for name, text in SOURCES.items():
         layer = name.partition("/")[0]
-        allowed = set(LAYERS[LAYERS.index(layer) :]) - (
-            {"symbols", "formats"} if layer in ("logs", "render") else set()
-        )
+        allowed = set(LAYERS[LAYERS.index("platform" if layer == "base" else layer) :])
+        allowed -= {"symbols"} if layer in ("input", "render") else set()
         assert set(re.findall(r'#include "([^/"]+)', text)) <= allowed | {"unstack"}, name
 
 
@@ -42,10 +45,10 @@ def test_no_header_includes_itself():
 
 
 def test_each_job_has_one_place():
-    assert files_with(r"<getopt\.h>") == {"cli/options.c"}
-    assert files_with(r"<iconv\.h>") == {"base/os_text.c"}
+    assert files_with(r"<getopt\.h>") == {"tools/common/options.c"}
+    assert files_with(r"<iconv\.h>") == {"platform/posix/text.c"}
     system_calls = files_with(r"<(unistd|fcntl|dirent|pthread|signal|poll|spawn|windows|sys/\w+)\.h>")
-    assert {name for name in system_calls if not name.startswith("base/")} == set()
+    assert {name for name in system_calls if not name.startswith("platform/")} == set()
 
 
 def test_every_function_is_used():

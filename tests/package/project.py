@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 
 # From the program's own table, so that a new command is tested without a word here.
-TABLE = re.findall(r'\{"([\w-]+)", (\w+), (true|false)', (ROOT / "src/cli/main.c").read_text())
+TABLE = re.findall(r'\{"([\w-]+)", (\w+), (true|false)', (ROOT / "tools/unstack/main.c").read_text())
 COMMANDS = [name for name, _, _ in TABLE]
 SIBLINGS = [name for name, function, _ in TABLE if function == "sibling_main"]
 DROP_INS = [name for name, _, is_drop_in in TABLE if is_drop_in == "true"]

@@ -232,7 +232,7 @@ test("advice names what the page offers, and no option", async () => {
 test("every message of the decoder that names an option is reworded", () => {
   const source = new URL("../../src/", import.meta.url);
   const inPageTerms = runInNewContext(`${readFileSync(new URL("serve/page/advice.js", source))}; inPageTerms`);
-  const files = readdirSync(source, { recursive: true, encoding: "utf8" }).filter((path) => /^(logs|resolve|store|symbols)\/.*\.[ch]$/.test(path));
+  const files = readdirSync(source, { recursive: true, encoding: "utf8" }).filter((path) => /^(input|resolve|diagnose|symbols)\/.*\.[ch]$/.test(path));
   const messages = files.flatMap((path) => readFileSync(new URL(path, source), "utf8").replace(/"\s*\n\s*"/g, "").match(/(?<=")[^"\n]* (-s\b|--release|--base)(\\"|[^"\n])*/g) ?? []);
   assert.ok(messages.length > 20);
   // The page never gives a load address, and says so where only the command line will do.

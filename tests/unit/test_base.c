@@ -4,14 +4,14 @@
 #include "base/buffer.h"
 #include "base/build_id.h"
 #include "base/cursor.h"
-#include "base/html_out.h"
-#include "base/inflate.h"
-#include "base/json_out.h"
-#include "base/os.h"
-#include "base/os_process.h"
 #include "base/scan.h"
 #include "base/table.h"
 #include "base/utf8.h"
+#include "formats/html_writer.h"
+#include "formats/inflate.h"
+#include "formats/json/writer.h"
+#include "platform/os.h"
+#include "platform/process.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "formats/demangle.h"
-#include "symbols/binary.h"
+#include "symbols/files/binary.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The rule that needs a file in /etc. tests/e2e/test_debuginfod.py has the others. */
 #include "unit.h"
 
-#include "symbols/debuginfod_servers.h"
+#include "symbols/search/debuginfod_servers.h"
 
 UNIT_TEST(a_server_that_the_elfutils_package_names_is_passed_over_with_a_remark) {
     struct arena arena = {0};

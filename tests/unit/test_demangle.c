@@ -1,9 +1,9 @@
 #include "unit.h"
 
 #include "base/arena.h"
-#include "base/os.h"
 #include "formats/bounds.h"
 #include "formats/demangle.h"
+#include "platform/os.h"
 
 static void check(const char *name, const char *wanted) {
     struct buffer out = {0};

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "formats/elf/identity.h"
-#include "symbols/binary.h"
+#include "symbols/files/binary.h"
 
 enum { NOTE_AT = 116, CODE_AT = 136, SECTIONS_AT = 140, NAMES_AT = 260, BASE = 0x1000 };
 

@@ -1,7 +1,7 @@
 /* tests/e2e/test_json.py compares the grammar and the strings with Python's. */
 #include "unit.h"
 
-#include "base/json_in.h"
+#include "formats/json/reader.h"
 
 UNIT_TEST(stepping_over_members_stops_at_a_cut) {
     struct slice object = slice_of("{\"a\\\\\" : [1, \"]\\\"\"], \"b\": -2.5, \"cut\": {"), key, value;

@@ -1,8 +1,8 @@
 #include "formats/dex/marker.h"
 
-#include "base/json_in.h"
 #include "base/scan.h"
 #include "formats/dex/bounds.h"
+#include "formats/json/reader.h"
 
 /* A library that R8 shrank to class files brings its own marker along, which says nothing of this build. */
 static struct slice id_in_marker(struct slice object) {

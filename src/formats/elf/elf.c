@@ -1,6 +1,6 @@
 #include "formats/elf/elf.h"
 
-#include "base/inflate.h"
+#include "formats/inflate.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Android's compiled XML: chunks that hold a string pool, the attributes' resource IDs, and then the elements. */
 #include "base/cursor.h"
-#include "base/text.h"
 #include "formats/manifest/manifest.h"
+#include "platform/text.h"
 
 enum { CHUNK_STRINGS = 0x0001, CHUNK_XML = 0x0003, CHUNK_ELEMENT = 0x0102, CHUNK_RESOURCE_IDS = 0x0180 };
 enum { CHUNK_HEADER_BYTES = 8, STRINGS_ARE_UTF8 = 0x100 };

@@ -2,8 +2,8 @@
 #include "formats/manifest/manifest.h"
 
 #include "base/bounds.h"
-#include "base/json_in.h"
-#include "base/wire.h"
+#include "formats/json/reader.h"
+#include "formats/protobuf_wire.h"
 #include "formats/zip/zip.h"
 
 #include <inttypes.h>

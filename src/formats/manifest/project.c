@@ -1,8 +1,8 @@
 /* What a project's own files say of its app: HarmonyOS's AppScope/app.json5, and Gradle's output-metadata.json. */
-#include "base/json_in.h"
-#include "base/os.h"
 #include "base/scan.h"
+#include "formats/json/reader.h"
 #include "formats/manifest/manifest.h"
+#include "platform/os.h"
 
 const char *const project_signs[] = {
     "settings.gradle",

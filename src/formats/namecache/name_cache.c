@@ -1,7 +1,7 @@
 #include "formats/namecache/name_cache.h"
 
-#include "base/json_in.h"
 #include "base/scan.h"
+#include "formats/json/reader.h"
 
 /* Whether some member of this name has a value that starts with `opening`. */
 static bool has_member(struct slice json, const char *quoted_name, const char *opening) {

@@ -2,7 +2,7 @@
 #ifndef FORMATS_NAMECACHE_NAME_CACHE_H
 #define FORMATS_NAMECACHE_NAME_CACHE_H
 
-#include "base/json_index.h"
+#include "formats/json/index.h"
 
 bool name_cache_starts(struct slice head);
 

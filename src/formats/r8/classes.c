@@ -1,7 +1,7 @@
 #include "formats/r8/classes.h"
 
-#include "base/pasted.h"
 #include "base/scan.h"
+#include "formats/pasted_text.h"
 
 bool mapping_split_arrow(struct slice line, struct slice *left, struct slice *right) {
     size_t arrow = slice_find_last(line, "->");

@@ -1,7 +1,7 @@
 /* From a shipped frame or member to the original ones. */
-#include "base/json_in.h"
 #include "base/scan.h"
 #include "formats/bounds.h"
+#include "formats/json/reader.h"
 #include "formats/r8/types.h"
 
 enum { LIMIT_R8_ANSWER_BYTES = 16 << 20 }; /* the names in one answer, and the comments that are read for them */

@@ -1,8 +1,8 @@
 #include "formats/r8/mapping.h"
 
 #include "base/scan.h"
-#include "base/text.h"
 #include "formats/r8/index.h"
+#include "platform/text.h"
 
 static bool is_in_class_name(char byte) {
     return is_letter(byte) || is_digit(byte) || (byte & 0x80) || (byte && strchr("._$-+", byte));

@@ -1,7 +1,7 @@
 #include "formats/r8/members.h"
 
-#include "base/pasted.h"
 #include "base/scan.h"
+#include "formats/pasted_text.h"
 
 /* Grammar */
 

@@ -1,7 +1,7 @@
 #include "formats/sourcemap/merged_map.h"
 
-#include "base/json_in.h"
 #include "base/scan.h"
+#include "formats/json/reader.h"
 
 bool merged_map_starts(struct slice head) {
     struct slice key;

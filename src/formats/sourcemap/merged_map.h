@@ -2,7 +2,7 @@
 #ifndef FORMATS_SOURCEMAP_MERGED_MAP_H
 #define FORMATS_SOURCEMAP_MERGED_MAP_H
 
-#include "base/json_index.h"
+#include "formats/json/index.h"
 #include "formats/sourcemap/source_map.h"
 
 /* Whether a file's first bytes are those of a merged map, rather than of a single one. */

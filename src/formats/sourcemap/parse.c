@@ -1,6 +1,6 @@
 #include "base/bounds.h"
-#include "base/json_in.h"
 #include "base/scan.h"
+#include "formats/json/reader.h"
 #include "formats/sourcemap/source_map.h"
 #include "formats/sourcemap/vlq.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/cursor.h"
-#include "base/inflate.h"
+#include "formats/inflate.h"
 
 #include <libdeflate.h>
 #include <stdlib.h>

@@ -1,0 +1,80 @@
+/* Says what happened, from the signal, the fault address, the abort message and a sanitizer's finding. */
+#include "input/report_builder.h"
+
+#include <inttypes.h>
+
+enum {
+    NULL_PAGE = 4096,
+    STACK_REACH = 64 * 1024, /* how far from the stack pointer one frame's locals are taken to lie */
+};
+
+static bool is_near_stack_pointer(const struct cause_evidence *cause) {
+    uint64_t distance = cause->fault_address - cause->stack_pointer + STACK_REACH;
+    return cause->has_stack_pointer && distance < STACK_REACH + NULL_PAGE;
+}
+
+static struct slice explain_signal(struct draft *draft) {
+    const struct cause_evidence *cause = &draft->cause;
+    /* The processor only sets a flag, which the kernel reads at its next entry. It keeps no address. */
+    if (slice_is(cause->code, "SEGV_MTEAERR"))
+        return slice_of("SEGV_MTEAERR: an earlier access had the wrong memory tag; the stack shows only where that "
+                        "was noticed");
+    /* A signal that was sent carries the sender's ID where a fault carries its address, and SI_KERNEL carries 0. */
+    if (!cause->has_fault_address || slice_starts(cause->code, "SI_") || slice_is(cause->signal, "SIGABRT"))
+        return NO_SLICE;
+    bool is_page_fault =
+        slice_is(cause->signal, "SIGSEGV") &&
+        (!cause->code.size || slice_is(cause->code, "SEGV_MAPERR") || slice_is(cause->code, "SEGV_ACCERR"));
+    if (is_page_fault && cause->fault_address < NULL_PAGE)
+        return slice_of("null pointer dereference");
+    if (is_page_fault && is_near_stack_pointer(cause))
+        return slice_of("stack overflow");
+    return arena_printf(&draft->report.arena, "%.*s%sat address 0x%" PRIx64, SLICE_ARG(cause->code),
+                        cause->code.size ? " " : "", cause->fault_address);
+}
+
+static struct slice choose_message(struct draft *draft) {
+    const struct cause_evidence *cause = &draft->cause;
+    struct slice abort_message = draft->report.abort_message;
+    if (cause->finding.size)
+        return cause->finding;
+    /* The last fatal message may be long past when the crash is a fault. */
+    if (abort_message.size && !slice_is(cause->signal, "SIGSEGV") && !slice_is(cause->signal, "SIGBUS"))
+        return abort_message;
+    struct slice message = cause->explanation.size ? cause->explanation : explain_signal(draft);
+    return message.size ? message : abort_message;
+}
+
+/* Android's fdsan warns with an abort message. HarmonyOS names the checker in the signal's code, as "FDSAN". */
+static void settle_dump(struct draft *draft) {
+    struct report *report = &draft->report;
+    struct slice checker = slice_starts(draft->cause.code, "SI_") ? NO_SLICE : draft->cause.code;
+    report->cause_message = report->abort_message.size ? report->abort_message : checker;
+    report->cause_type = slice_of(report->cause_message.size ? "Non-fatal warning" : "Requested dump");
+    for (size_t i = 0; i < report->stacks.count; i++)
+        report->stacks.items[i]->crashed = false;
+}
+
+void draft_settle_cause(struct draft *draft) {
+    const struct cause_evidence *cause = &draft->cause;
+    struct report *report = &draft->report;
+    if (cause->is_dump) {
+        settle_dump(draft);
+        return;
+    }
+    report->finding_type = cause->finding_type;
+    report->cause_type = cause->signal.size ? cause->signal : cause->finding_type;
+    if (report->cause_type.size == 0)
+        report->cause_type = cause->other_type;
+    report->cause_message = choose_message(draft);
+    const struct mention *exception =
+        draft->frameless_exception ? draft->frameless_exception : report_main_stack(report)->exception;
+    if (report->cause_type.size == 0 && exception) {
+        report->cause_exception = exception;
+        report->cause_type = exception->thrown;
+        report->cause_message = mention_message(exception);
+    }
+    bool is_crash = report->cause_type.size && !slice_is(report->cause_type, "ANR");
+    if (is_crash && !report_main_stack(report)->crashed)
+        report->stacks.items[0]->crashed = true;
+}

@@ -1,0 +1,245 @@
+#include "input/input.h"
+
+#include "base/bounds.h"
+#include "base/scan.h"
+#include "formats/inflate.h"
+#include "formats/json/reader.h"
+#include "input/structured/protobuf.h"
+#include "input/text/lines.h"
+#include "platform/text.h"
+
+#include <inttypes.h>
+
+enum { TELLING_BYTES = 256, MOST_LAYERS = 3, PIECE_BYTES = 64 * 1024 };
+
+enum form { FORM_UNKNOWN, FORM_TEXT, FORM_UTF16, FORM_GZIP, FORM_JSON, FORM_PROTOBUF };
+
+struct input {
+    enum form form;
+    struct buffer pending;
+    struct line_cutter cutter;
+    struct input *inner; /* reads what UTF-16 or gzip held */
+    unsigned layer;
+    struct unstack_error damage; /* of JSON that is read as text, to be told at the end */
+};
+
+struct input *input_new(struct reader *reader) {
+    struct input *input = calloc(1, sizeof *input);
+    if (input)
+        input->cutter.reader = reader;
+    return input;
+}
+
+static bool fail_too_large(struct unstack_error *error) {
+    return fail(error, UNSTACK_LIMIT, "a gzip, JSON or protobuf log may have %" PRIu64 " MiB at most, also as text",
+                LIMIT_WHOLE_LOG_BYTES >> 20);
+}
+
+static bool read_text(struct input *input, enum outlook outlook, struct unstack_error *error) {
+    struct slice rest = buffer_slice(&input->pending);
+    bool done = cut_lines(&input->cutter, &rest, outlook, error);
+    buffer_drop(&input->pending, input->pending.size - rest.size);
+    return done;
+}
+
+typedef bool text_printer(struct slice source, struct printout *out, struct unstack_error *damage);
+
+struct printed_lines {
+    struct line_cutter cutter;
+    struct unstack_error *error;
+};
+
+static bool take_printed(void *context, struct slice *text) {
+    struct printed_lines *lines = context;
+    return cut_lines(&lines->cutter, text, MORE_COMES, lines->error);
+}
+
+/*
+ * Reads the text that JSON or protobuf stands for. Text much larger than its source is first only measured, so that it
+ * is refused before any of it is decoded, and is then printed again in pieces.
+ */
+static bool read_printed(struct input *input, text_printer *print, struct slice source, struct unstack_error *damage,
+                         struct unstack_error *error) {
+    struct printed_lines lines = {{.reader = input->cutter.reader, .is_unnumbered = true}, error};
+    struct printout out = {.piece_bytes = source.size + LIMIT_LINE_BYTES};
+    print(source, &out, damage);
+    if (out.passed_bytes && !out.text.failed && !printout_is_too_large(&out)) {
+        buffer_free(&out.text);
+        out = (struct printout){.piece_bytes = 2 * LIMIT_LINE_BYTES, .take = take_printed, .context = &lines};
+        print(source, &out, damage);
+    }
+    struct slice rest = buffer_slice(&out.text);
+    bool done = !out.has_take_failed && (!out.text.failed || fail_no_memory(error)) &&
+                (!printout_is_too_large(&out) || fail_too_large(error)) &&
+                cut_lines(&lines.cutter, &rest, NO_MORE, error);
+    line_cutter_free(&lines.cutter);
+    buffer_free(&out.text);
+    return done;
+}
+
+/* Text may follow, whose lines are numbered from the top of the file. */
+static void drop_json(struct input *input, size_t size) {
+    struct slice json = slice_first(buffer_slice(&input->pending), size);
+    for (; (json = slice_from(json, slice_find_byte(json, '\n'))).size; json = slice_from(json, 1))
+        input->cutter.line_count++;
+    buffer_drop(&input->pending, size);
+}
+
+/* Takes the whole values. What follows them and is no JSON is read as text, which finds the frames of a cut file. */
+static bool read_json(struct input *input, enum outlook outlook, struct unstack_error *error) {
+    struct slice all = buffer_slice(&input->pending), trimmed = slice_trim(all), value;
+    /* Without the last blanks, which would else be passed over for each value. */
+    const size_t end = trimmed.size ? (size_t)(trimmed.data - all.data) + trimmed.size : 0;
+    struct slice rest = slice_first(all, end);
+    for (struct slice after = rest; json_log_starts(rest) && json_next_value(&after, &value); rest = after) {
+        if (!read_printed(input, json_log_to_text, value, &input->damage, error))
+            return false;
+        if (input->damage.code != UNSTACK_OK)
+            break;
+    }
+    bool is_json = json_log_starts(rest);
+    drop_json(input, rest.size ? end - rest.size : all.size);
+    if (rest.size == 0 || (is_json && outlook != NO_MORE && input->damage.code == UNSTACK_OK))
+        return true;
+    if (is_json && input->damage.code != UNSTACK_LIMIT)
+        error_set(&input->damage, UNSTACK_DAMAGED, "the JSON is cut short or malformed; read as text");
+    input->form = FORM_TEXT;
+    return read_text(input, outlook, error);
+}
+
+/* What could be read goes on first, and the damage is reported after it. */
+static bool report_damage(bool is_read, const struct unstack_error *damage, struct unstack_error *error) {
+    if (damage->code != UNSTACK_OK && (is_read || error->code == UNSTACK_DAMAGED))
+        *error = *damage;
+    return is_read && damage->code == UNSTACK_OK;
+}
+
+/* In pieces, so that the inner input needs no copy of it all. */
+static bool feed_inner(struct input *input, struct slice text, struct unstack_error *error) {
+    for (; text.size; text = slice_from(text, PIECE_BYTES))
+        if (!input_feed(input->inner, slice_first(text, PIECE_BYTES), error))
+            return false;
+    return true;
+}
+
+static bool read_utf16(struct input *input, struct unstack_error *error) {
+    struct buffer text = {0};
+    struct unstack_error damage = {0};
+    bool is_valid = text_drain_utf16(&input->pending, &text, &damage);
+    bool done = feed_inner(input, buffer_slice(&text), error) && (is_valid || input_finish(input->inner, error));
+    buffer_free(&text);
+    return report_damage(done, &damage, error);
+}
+
+static bool read_gzip(struct input *input, struct unstack_error *error) {
+    struct buffer text = {0};
+    struct unstack_error damage = {0};
+    inflate_gzip(buffer_slice(&input->pending), LIMIT_WHOLE_LOG_BYTES, &text, &damage);
+    buffer_free(&input->pending);
+    bool is_refused = damage.code == UNSTACK_LIMIT || damage.code == UNSTACK_NO_MEMORY;
+    bool done = is_refused || (feed_inner(input, buffer_slice(&text), error) && input_finish(input->inner, error));
+    buffer_free(&text);
+    return report_damage(done, &damage, error);
+}
+
+static bool read_protobuf(struct input *input, struct unstack_error *error) {
+    struct unstack_error damage = {0};
+    bool done = read_printed(input, protobuf_to_text, buffer_slice(&input->pending), &damage, error);
+    return report_damage(done, &damage, error);
+}
+
+static bool add_layer(struct input *input, enum form form, struct unstack_error *error) {
+    if (input->layer == MOST_LAYERS)
+        return fail(error, UNSTACK_LIMIT, "it is packed more than %d times over", MOST_LAYERS);
+    input->inner = input_new(input->cutter.reader);
+    if (!input->inner)
+        return fail_no_memory(error);
+    input->inner->layer = input->layer + 1;
+    input->form = form;
+    return true;
+}
+
+static bool refuse_what_is_no_log(struct slice head, struct unstack_error *error) {
+    if (slice_starts(head, "\177ELF"))
+        return fail(error, UNSTACK_UNSUPPORTED, "this is an ELF file, not a log; pass symbols with -s");
+    if (slice_starts(head, "PK\3\4"))
+        return fail(error, UNSTACK_UNSUPPORTED, "this is a zip archive; unpack the log in it, or pass symbols with -s");
+    if (slice_starts(head, "MDMP"))
+        return fail(error, UNSTACK_UNSUPPORTED, "this is a minidump; decode what minidump_stackwalk prints of it");
+    return true;
+}
+
+/* Only the first bytes count, so that the result is the same however many have come. */
+static bool tell_form(struct input *input, struct unstack_error *error) {
+    struct slice start = slice_first(buffer_slice(&input->pending), TELLING_BYTES), head = text_without_bom(start);
+    if (slice_starts(start, "\x1f\x8b"))
+        return add_layer(input, FORM_GZIP, error);
+    if (text_is_utf16(start))
+        return add_layer(input, FORM_UTF16, error);
+    if (!refuse_what_is_no_log(head, error))
+        return false;
+    input->form = protobuf_is_tombstone(head) ? FORM_PROTOBUF : json_log_starts(head) ? FORM_JSON : FORM_TEXT;
+    buffer_drop(&input->pending, start.size - head.size);
+    return true;
+}
+
+static bool advance(struct input *input, struct unstack_error *error) {
+    if (input->form == FORM_UNKNOWN && !tell_form(input, error))
+        return false;
+    if (input->form == FORM_TEXT)
+        return read_text(input, MORE_COMES, error);
+    if (input->form == FORM_UTF16)
+        return read_utf16(input, error);
+    /* A stream of small JSON values is no large log. */
+    if (input->form == FORM_JSON && input->pending.size > LIMIT_WHOLE_LOG_BYTES && !read_json(input, MORE_COMES, error))
+        return false;
+    return input->pending.size <= LIMIT_WHOLE_LOG_BYTES || fail_too_large(error);
+}
+
+/* Without this, a long line that comes in small pieces would be searched again for each. */
+static bool needs_more(const struct input *input, struct slice latest) {
+    if (input->form == FORM_UNKNOWN)
+        return input->pending.size < TELLING_BYTES;
+    return input->form == FORM_TEXT && !slice_contains(latest, "\n") && !slice_contains(latest, "\r") &&
+           input->pending.size <= LIMIT_LINE_BYTES;
+}
+
+bool input_feed(struct input *input, struct slice bytes, struct unstack_error *error) {
+    buffer_add(&input->pending, bytes);
+    if (input->pending.failed)
+        return fail_no_memory(error);
+    return needs_more(input, bytes) || advance(input, error);
+}
+
+bool input_pause(struct input *input, struct unstack_error *error) {
+    bool has_line = input->form == FORM_UNKNOWN && slice_contains(buffer_slice(&input->pending), "\n");
+    if (has_line && !advance(input, error))
+        return false;
+    if (input->form == FORM_UTF16)
+        return input_pause(input->inner, error);
+    if (input->form == FORM_TEXT)
+        return read_text(input, MORE_IS_LATE, error);
+    return input->form != FORM_JSON || read_json(input, MORE_IS_LATE, error);
+}
+
+bool input_finish(struct input *input, struct unstack_error *error) {
+    if (input->form == FORM_UNKNOWN && !advance(input, error))
+        return false;
+    if (input->form == FORM_UTF16)
+        return input_finish(input->inner, error);
+    if (input->form == FORM_GZIP)
+        return read_gzip(input, error);
+    if (input->form == FORM_PROTOBUF)
+        return read_protobuf(input, error);
+    bool done = (input->form == FORM_JSON ? read_json : read_text)(input, NO_MORE, error);
+    return report_damage(done, &input->damage, error);
+}
+
+void input_free(struct input *input) {
+    if (!input)
+        return;
+    input_free(input->inner);
+    line_cutter_free(&input->cutter);
+    buffer_free(&input->pending);
+    free(input);
+}

@@ -1,0 +1,25 @@
+/*
+ * Bytes in, lines out. The first bytes tell what an input is: text, UTF-16 text, gzip, JSON or a protobuf tombstone.
+ * The last two become the text log that they stand for, so that one reader serves all.
+ */
+#ifndef INPUT_INPUT_H
+#define INPUT_INPUT_H
+
+#include "input/text/reader.h"
+
+struct input;
+
+/* `reader` must outlive the input. */
+struct input *input_new(struct reader *reader);
+
+bool input_feed(struct input *input, struct slice bytes, struct unstack_error *error);
+
+/* Passes on what was waiting for more, as far as it is whole. */
+bool input_pause(struct input *input, struct unstack_error *error);
+
+/* UNSTACK_DAMAGED comes only after everything readable has gone to the reader. */
+bool input_finish(struct input *input, struct unstack_error *error);
+
+void input_free(struct input *input);
+
+#endif

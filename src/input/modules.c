@@ -1,0 +1,176 @@
+/* Gathers a report's native frames by library, with the build IDs and load addresses that other lines gave. */
+#include "base/buffer.h"
+#include "base/scan.h"
+#include "base/table.h"
+#include "input/report_builder.h"
+
+#include <inttypes.h>
+
+static bool is_apk(struct slice path) {
+    return slice_ends(path, ".apk");
+}
+
+static int by_start(const void *a, const void *b) {
+    return COMPARE(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
+}
+
+static const struct mapping *mapping_at(const struct draft *draft, uint64_t address) {
+    size_t low = 0, high = draft->mappings.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (draft->mappings.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address < draft->mappings.items[low - 1].end ? &draft->mappings.items[low - 1] : NULL;
+}
+
+/* An arm64 pointer may carry a tag in its top byte, and a signature above its 48 or 39 bits of address. */
+static void place_in_memory_map(const struct draft *draft, struct frame *frame) {
+    static const unsigned spare_bits[] = {0, 8, 16, 25};
+    for (size_t i = 0; i < COUNT_OF(spare_bits); i++) {
+        uint64_t address = frame->printed.number & UINT64_MAX >> spare_bits[i];
+        const struct mapping *mapping = mapping_at(draft, address);
+        if (!mapping)
+            continue;
+        bool in_apk = is_apk(mapping->file.path);
+        frame->file = mapping->file;
+        frame->file.map_offset = in_apk ? mapping->file.map_offset : 0;
+        frame->printed.kind = in_apk ? ADDRESS_IN_CODE_MAP : ADDRESS_IN_FILE;
+        frame->printed.number = address - mapping->start + (in_apk ? 0 : mapping->file.map_offset);
+        return;
+    }
+}
+
+/* An APK holds many libraries, which only their offsets tell apart. */
+static struct slice file_key(struct buffer *key, const struct device_file *file) {
+    key->size = 0;
+    buffer_add(key, file->path);
+    if (is_apk(file->path))
+        buffer_printf(key, "@%" PRIx64, file->map_offset);
+    return buffer_slice(key);
+}
+
+struct linker {
+    struct draft *draft;
+    struct table ids;     /* by file_key(); `hex` is empty where two builds share a path */
+    struct table modules; /* by file_key() or name, and build ID */
+    struct buffer key;
+};
+
+static void remember(struct linker *linker, struct table *table, void *value) {
+    struct arena *arena = &linker->draft->report.arena;
+    if (!value || !table_put(table, arena_copy(arena, buffer_slice(&linker->key)), value))
+        arena->failed = true;
+}
+
+static void learn_id(struct linker *linker, const struct device_file *file) {
+    bool names_no_library = file->path.size == 0 || (is_apk(file->path) && file->map_offset == 0);
+    if (file->id.hex.size == 0 || names_no_library)
+        return;
+    struct build_id *known = table_get(&linker->ids, file_key(&linker->key, file));
+    if (!known) {
+        known = ARENA_NEW(&linker->draft->report.arena, struct build_id, 1);
+        remember(linker, &linker->ids, known);
+        if (known)
+            *known = file->id;
+    } else if (known->hex.size && known->part == ID_START && slice_has_prefix(file->id.hex, known->hex)) {
+        *known = file->id;
+    } else if (!slice_has_prefix(known->hex, file->id.hex)) {
+        *known = (struct build_id){0};
+    }
+}
+
+static void complete_id(struct linker *linker, struct device_file *file) {
+    const struct build_id *known = table_get(&linker->ids, file_key(&linker->key, file));
+    if (known && slice_has_prefix(known->hex, file->id.hex))
+        file->id = *known;
+}
+
+/* .../lib/arm64/libshop.so, base.apk!/lib/arm64-v8a/libshop.so, split_config.arm64_v8a.apk!libshop.so */
+static enum abi abi_in_path(struct slice path) {
+    enum abi abi = abi_named(path_name(path_folder(path)));
+    if (!abi)
+        abi = abi_named(slice_before(slice_after(path, "split_config."), ".apk"));
+    return abi ? abi : abi_named(slice_before(slice_after(path, "/ld-musl-"), "."));
+}
+
+static struct slice library_name(struct slice path) {
+    struct slice name = path_name(path);
+    if (slice_contains(name, "!"))
+        name = slice_after_last(name, "!");
+    /* HarmonyOS prints merged.so:origin.so, and counts from the first. */
+    size_t merged = slice_find(name, ".so:");
+    return merged == NOT_FOUND ? name : slice_first(name, merged + strlen(".so"));
+}
+
+static struct module *new_module(struct linker *linker, const struct device_file *file) {
+    struct report *report = &linker->draft->report;
+    struct module *module = ARENA_NEW(&report->arena, struct module, 1);
+    remember(linker, &linker->modules, module);
+    if (!module || !ARENA_PUSH(&report->arena, &report->modules, module))
+        return NULL;
+    module->file = *file;
+    module->file.abi = file->abi ? file->abi : abi_in_path(file->path);
+    module->name = library_name(file->path);
+    module->is_unnamed_in_apk = is_apk(module->name);
+    if (!report->abi)
+        report->abi = module->file.abi;
+    return module;
+}
+
+static void note_pointer_size(struct report *report, const struct frame *frame) {
+    bool is_wide = frame->printed.kind == ADDRESS_ABSOLUTE && frame->printed.number > UINT32_MAX;
+    if (is_wide || slice_contains(frame->file.path, "/lib64/"))
+        report->pointer_bits = 64;
+    else if (!report->pointer_bits && (slice_ends(frame->file.path, "/system/lib/libc.so") ||
+                                       slice_ends(frame->file.path, "/lib/bionic/libc.so")))
+        report->pointer_bits = 32;
+}
+
+static void gather_evidence(struct linker *linker, struct frame *frame) {
+    note_pointer_size(&linker->draft->report, frame);
+    if (frame->printed.kind == ADDRESS_ABSOLUTE)
+        place_in_memory_map(linker->draft, frame);
+    learn_id(linker, &frame->file);
+}
+
+static void join_module(struct linker *linker, struct frame *frame) {
+    complete_id(linker, &frame->file);
+    /* A report may spell one build's path in two ways, as ThreadSanitizer does. */
+    if (frame->file.id.hex.size && !slice_contains(frame->file.path, ".apk")) {
+        linker->key.size = 0;
+        buffer_add(&linker->key, library_name(frame->file.path));
+    }
+    buffer_printf(&linker->key, " %.*s", SLICE_ARG(frame->file.id.hex));
+    frame->module = table_get(&linker->modules, buffer_slice(&linker->key));
+    if (!frame->module)
+        frame->module = new_module(linker, &frame->file);
+    if (frame->module)
+        ARENA_PUSH(&linker->draft->report.arena, &frame->module->frames, frame);
+}
+
+static void each_native_frame(struct linker *linker, void (*visit)(struct linker *, struct frame *)) {
+    const struct report *report = &linker->draft->report;
+    for (size_t i = 0; i < report->frames.count; i++)
+        if (report->frames.items[i]->kind == FRAME_NATIVE && !frame_is_symbolized(report->frames.items[i]))
+            visit(linker, report->frames.items[i]);
+}
+
+void draft_settle_modules(struct draft *draft) {
+    struct linker linker = {.draft = draft};
+    struct report *report = &draft->report;
+    for (size_t i = 0; i < report->stacks.count; i++)
+        for (size_t j = 0; j < report->stacks.items[i]->frames.count; j++)
+            ARENA_PUSH(&report->arena, &report->frames, report->stacks.items[i]->frames.items[j]);
+    ARRAY_SORT(&draft->mappings, by_start);
+    for (size_t i = 0; i < draft->mappings.count; i++)
+        learn_id(&linker, &draft->mappings.items[i].file);
+    each_native_frame(&linker, gather_evidence);
+    each_native_frame(&linker, join_module);
+    draft->report.arena.failed |= linker.key.failed;
+    table_free(&linker.ids);
+    table_free(&linker.modules);
+    buffer_free(&linker.key);
+}

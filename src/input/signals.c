@@ -1,0 +1,84 @@
+/* A signal's name, code and address, as each producer prints them. */
+#include "base/scan.h"
+#include "input/text/layout.h"
+
+enum { LINUX_SIGSEGV = 11, LINUX_SI_KERNEL = 0x80 };
+
+const char *layout_signal_name(uint64_t number) {
+    static const char *const names[] = {[4] = "SIGILL", [5] = "SIGTRAP",  [6] = "SIGABRT",    [7] = "SIGBUS",
+                                        [8] = "SIGFPE", [11] = "SIGSEGV", [16] = "SIGSTKFLT", [31] = "SIGSYS"};
+    return number < COUNT_OF(names) && names[number] ? names[number] : "";
+}
+
+static bool is_in_constant(char byte) {
+    return (byte >= 'A' && byte <= 'Z') || is_digit(byte) || byte == '_';
+}
+
+/* Names the codes that change what an address means. Every code up to 0 marks a signal that a process sent. */
+static const char *code_name(struct slice signal, bool is_negative, uint64_t code) {
+    static const char *const segv[] = {
+        [3] = "SEGV_BNDERR", [4] = "SEGV_PKUERR", [8] = "SEGV_MTEAERR", [9] = "SEGV_MTESERR", [10] = "SEGV_CPERR"};
+    if (is_negative || code == 0)
+        return "SI_USER";
+    if (code == LINUX_SI_KERNEL)
+        return "SI_KERNEL";
+    bool is_segv = slice_is(signal, layout_signal_name(LINUX_SIGSEGV));
+    return is_segv && code < COUNT_OF(segv) && segv[code] ? segv[code] : "";
+}
+
+void layout_take_signal_code(struct draft *draft, struct slice text) {
+    struct cause_evidence *cause = &draft->cause;
+    uint64_t number;
+    bool is_negative = scan_text(&text, "-"), is_hex = scan_0x(&text, &number);
+    bool has_number = is_hex || scan_decimal(&text, &number);
+    scan_blanks(&text);
+    scan_text(&text, "(");
+    cause->code = draft_keep(draft, is_letter(scan_peek(text)) ? scan_while(&text, is_in_constant) : NO_SLICE);
+    /* Breakpad prints 0x00000000 where the dump has no code. */
+    if (!cause->code.size && has_number && !(is_hex && number == 0))
+        cause->code = slice_of(code_name(cause->signal, is_negative, number));
+}
+
+/* From what follows the signal's name: "), code 1 (SEGV_MAPERR)", "), Code 2", "(SEGV_MAPERR)" or " /SEGV_MAPERR". */
+static struct slice code_in(struct slice text) {
+    text = slice_before(text, " in tid");
+    scan_text(&text, ")");
+    scan_text(&text, ",");
+    scan_blanks(&text);
+    if (!scan_text(&text, "code") && !scan_text(&text, "Code") && !scan_text(&text, "/"))
+        return slice_after(text, "(");
+    scan_text(&text, ":");
+    return slice_trim(text);
+}
+
+/* The signals with which a system asks a process for its stacks. Android 7 and earlier just stopped it. */
+static bool asks_for_dump(struct slice text) {
+    static const char *const names[] = {
+        "35 (<debuggerd signal>)", "35 (?)", "19 (SIGSTOP)", "Signal:SIGDUMP", "Signal:DEBUG SIGNAL",
+        "DUMP_REQUESTED",          NULL};
+    return slice_any(text, slice_starts, names);
+}
+
+bool layout_names_signal(struct slice value) {
+    uint64_t number;
+    scan_text(&value, ": ");
+    return asks_for_dump(value) || (scan_decimal(&value, &number) && slice_starts(slice_trim(value), "(SIG"));
+}
+
+void layout_take_signal(struct draft *draft, struct slice text) {
+    struct cause_evidence *cause = &draft->cause;
+    scan_text(&text, ": ");
+    bool is_dump = asks_for_dump(text);
+    text = slice_from(text, slice_find(text, "SIG"));
+    if ((cause->signal.size && draft->frame_count) || (text.size == 0 && !is_dump))
+        return;
+    draft->is_survived = cause->is_dump = is_dump;
+    cause->signal = text.size ? draft_keep(draft, scan_while(&text, is_in_constant)) : slice_of("SIGDUMP");
+    layout_take_signal_code(draft, code_in(text));
+    struct slice address = slice_after(text, slice_contains(text, "fault addr") ? "fault addr" : "@");
+    scan_text(&address, ":");
+    scan_blanks(&address);
+    cause->has_fault_address = scan_hex(&address, &cause->fault_address);
+    /* The top byte is a tag. */
+    cause->fault_address &= UINT64_MAX >> 8;
+}

@@ -1,0 +1,223 @@
+/* The lines around Android's frames: tombstones, ANR traces, xCrash, Crashlytics and Unity. */
+#include "base/scan.h"
+#include "input/text/layout.h"
+
+enum { SHORTEST_UNITY_ADDRESS = 8, LONGEST_COMPARED_NAME = 256, HIGHEST_ANDROID_VERSION = 99 };
+
+/* "0x5a0c34(Native Method)", or without the 0x. */
+static bool read_unity_address(struct slice call, struct native_address *address) {
+    struct slice number = slice_trim(slice_before(slice_after_last(slice_before(call, "("), "."), " "));
+    address->kind = ADDRESS_PC_COLUMN;
+    return (number.size >= SHORTEST_UNITY_ADDRESS || slice_starts(number, "0x")) &&
+           scan_hex(&number, &address->number) && number.size == 0;
+}
+
+/* "shop::add(int)(add:24)", where the function's name stands for a file's and the offset for a line. */
+static bool read_unity_symbol(struct slice call, struct native_address *address) {
+    struct slice source = slice_after_last(call, "("), offset = slice_after_last(source, ":");
+    struct slice name = slice_before_last(source, ":");
+    address->kind = ADDRESS_FROM_SYMBOL;
+    address->symbol = slice_trim(slice_before_last(slice_after(call, "."), "("));
+    address->has_symbol_offset = scan_decimal(&offset, &address->symbol_offset) && slice_is(offset, ")");
+    name = slice_first(name, LONGEST_COMPARED_NAME);
+    return address->has_symbol_offset && name.size && !slice_contains(address->symbol, ".") &&
+           slice_search(address->symbol, name) != NOT_FOUND;
+}
+
+/* Unity rethrows a native crash as a Java error, whose classes are the libraries: "at libunity.0x5a0c34(...)". */
+static bool read_unity_frame(struct slice message, struct sighting *sighting) {
+    struct frame *frame = &sighting->frame;
+    if (!slice_ends(message, ")"))
+        return false;
+    frame->text = slice_from(message, slice_find(message, "at lib"));
+    struct slice call = slice_after(frame->text, "at ");
+    sighting->has_own_unwinder = true;
+    frame->printed.role = ROLE_CALL_BUT_FIRST;
+    if (slice_ends(call, "(Native Method)")) {
+        frame->file.path = slice_before_last(slice_before(call, "("), ".");
+        return read_unity_address(call, &frame->printed);
+    }
+    frame->file.path = slice_before(call, ".");
+    return read_unity_symbol(call, &frame->printed);
+}
+
+/* 'google/sargo/sargo:10/QQ1A.200205.003/6293851:userdebug/dev-keys' */
+static void take_fingerprint(struct draft *draft, struct ruled_line line) {
+    struct slice release = slice_after(line.value, ":");
+    uint64_t version = 0;
+    draft_keep_first(draft, &draft->report.fingerprint, line.value);
+    draft->report.platform = PLATFORM_ANDROID;
+    if (scan_decimal(&release, &version) && version <= HIGHEST_ANDROID_VERSION)
+        draft->report.android_version = (unsigned)version;
+}
+
+static bool names_package_and_code(struct slice value) {
+    uint64_t code;
+    scan_word(&value);
+    return scan_text(&value, "v") && scan_decimal(&value, &code);
+}
+
+/* DropBox: "Package: com.example.shop v21 (2.1)". Of several that share a process, any may have crashed. */
+static void take_dropbox_package(struct draft *draft, struct ruled_line line) {
+    struct report *report = &draft->report;
+    report->platform = PLATFORM_ANDROID;
+    report->package = report->version = NO_SLICE;
+    report->version_code = 0;
+    if (draft->dropbox_packages++)
+        return;
+    report->package = draft_keep(draft, scan_word(&line.value));
+    scan_text(&line.value, "v");
+    scan_decimal(&line.value, &report->version_code);
+    report->version = draft_keep(draft, slice_before_last(slice_after(line.value, "("), ")"));
+}
+
+static void take_own_unwinder(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->report.has_own_unwinder = true;
+}
+
+static void take_quoted_abi(struct draft *draft, struct ruled_line line) {
+    layout_take_abi(draft, (struct ruled_line){.value = slice_before(line.value, "'")});
+}
+
+static bool names_thread(struct slice value) {
+    return slice_contains(value, "tid: ");
+}
+
+/* pid: 4825, tid: 4825, name: RenderThread  >>> com.example.app <<< */
+static void take_thread(struct draft *draft, struct ruled_line line) {
+    struct slice name = slice_before(slice_after(line.value, ", name"), ">>>");
+    scan_text(&name, ":"); /* which Dart leaves out */
+    draft_heading(draft, name, draft->frame_count == 0);
+    layout_take_package(draft, (struct ruled_line){.value = slice_after(line.value, ">>>")});
+}
+
+static bool names_thread_and_process(struct slice value) {
+    return names_thread(value) && slice_ends(value, "<<<");
+}
+
+static bool names_signal_and_code(struct slice value) {
+    return layout_names_signal(value) && slice_contains(value, "), code ");
+}
+
+static void take_signal(struct draft *draft, struct ruled_line line) {
+    layout_take_signal(draft, line.value);
+}
+
+static void take_explanation(struct draft *draft, struct ruled_line line) {
+    draft_keep_first(draft, &draft->cause.explanation, line.value);
+}
+
+/* Reporters head a stack with little more than the signal: "SEGV", "SEGV(SEGV_MAPERR)" or "SEGV  0x8" after "SIG". */
+static bool is_bare_signal(struct slice value) {
+    static const char *const names[] = {"SEGV", "ABRT", "BUS", "ILL", "TRAP", "FPE", "SYS", NULL};
+    uint64_t address;
+    struct slice word = scan_word(&value);
+    scan_0x(&value, &address);
+    return value.size == 0 && slice_any(slice_before(word, "("), slice_is, names);
+}
+
+static void take_bare_signal(struct draft *draft, struct ruled_line line) {
+    struct slice address = slice_after_last(line.message, " ");
+    layout_take_signal(draft, slice_from(line.message, slice_find_last(slice_before_last(line.message, "("), "SIG")));
+    draft->cause.has_fault_address |= scan_0x(&address, &draft->cause.fault_address);
+}
+
+static bool is_signal_and_address(struct slice value) {
+    return is_bare_signal(value) && slice_contains(value, " 0x");
+}
+
+/* Crashlytics: "Crashed: Thread: SIGSEGV  0x0000000000000008". */
+static void take_crashlytics_heading(struct draft *draft, struct ruled_line line) {
+    draft_heading(draft, slice_before(line.value, ":"), true);
+    take_bare_signal(draft, line);
+}
+
+static void take_anr_start(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->report.platform = PLATFORM_ANDROID;
+    draft->cause.other_type = slice_of("ANR");
+}
+
+static void take_anr_end(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->is_complete = true;
+}
+
+static bool is_thread_header(struct slice value) {
+    struct slice after = slice_after_last(value, "\"");
+    return slice_contains(after, "tid=") || slice_contains(after, "Tid=") || slice_contains(after, "prio=");
+}
+
+/* "main" prio=5 tid=1 Blocked */
+static void take_anr_thread(struct draft *draft, struct ruled_line line) {
+    struct slice name = slice_before_last(line.value, "\"");
+    draft_heading(draft, name, slice_is(name, "main") && draft->cause.other_type.size);
+}
+
+static bool is_register_value(struct slice value) {
+    struct slice word = scan_word(&value);
+    return (word.size == 8 || word.size == 16) && slice_all(word, is_hex_digit);
+}
+
+static const struct line_rule rules[] = {
+    /* First, since the message may quote any other line. */
+    {.text = "Abort message:", .effect = LINE_OPENS, .take = layout_take_abort_message},
+    {.text = "*** *** *** *** ***", .effect = LINE_BANNER, .is_anywhere = true},
+    {.text = "Build fingerprint:", .effect = LINE_HEADS, .take = take_fingerprint, .is_anywhere = true},
+    {.text = "ABI:", .effect = LINE_OPENS, .take = layout_take_abi},
+    {.text = "ABI: '", .effect = LINE_OPENS, .take = take_quoted_abi, .is_anywhere = true},
+    {.text = "Cmdline:", .take = layout_take_package},
+    {.text = "pid:", .effect = LINE_OPENS, .take = take_thread, .applies = names_thread},
+    {.text = "signal", .effect = LINE_HEADS, .take = take_signal, .applies = layout_names_signal},
+    {.text = "Signal", .effect = LINE_HEADS, .take = take_signal, .applies = layout_names_signal},
+    {.text = "Fatal signal", .effect = LINE_HEADS, .take = take_signal, .applies = layout_names_signal},
+    {.text = "Caused by: java.lang.Error: signal",
+     .effect = LINE_OPENS,
+     .take = take_signal,
+     .applies = layout_names_signal},
+    /* Behind a prefix that is not understood, the full forms still count. */
+    {.text = "pid: ",
+     .effect = LINE_OPENS,
+     .take = take_thread,
+     .is_anywhere = true,
+     .applies = names_thread_and_process},
+    {.text = "signal ",
+     .effect = LINE_HEADS,
+     .take = take_signal,
+     .is_anywhere = true,
+     .applies = names_signal_and_code},
+    {.text = "Cause:", .take = take_explanation},
+    {.text = "Abort message:", .effect = LINE_OPENS, .take = layout_take_abort_message, .is_anywhere = true},
+    {.text = "sp ", .take = layout_take_stack_pointer, .is_anywhere = true, .applies = is_register_value},
+    {.text = "allocated by thread", .take = layout_take_heading},
+    {.text = "deallocated by thread", .take = layout_take_heading},
+    {.text = "--------- tail end of log", .take = layout_take_quoted_log},
+    {.text = "--------- log ", .take = layout_take_quoted_log},
+
+    {.text = "----- pid ", .effect = LINE_BANNER, .take = take_anr_start},
+    {.text = "----- end ", .take = take_anr_end},
+    {.text = "Cmd line:", .take = layout_take_package},
+    {.text = "\"", .effect = LINE_OPENS, .take = take_anr_thread, .applies = is_thread_header},
+
+    {.text = "Package:", .effect = LINE_HEADS, .take = take_dropbox_package, .applies = names_package_and_code},
+
+    {.text = "Tombstone maker:", .take = take_own_unwinder},
+    {.text = "Scripting Backend '", .take = take_own_unwinder, .is_anywhere = true}, /* Unity */
+    {.text = "App ID:", .take = layout_take_package},
+    {.text = "App version:", .take = layout_take_version},
+    {.text = "logcat:", .take = layout_take_quoted_log},
+
+    {.text = "# Application:", .effect = LINE_HEADS, .take = layout_take_package},
+    {.text = "# Version:", .take = layout_take_version},
+    {.text = "Crashed:", .effect = LINE_HEADS, .take = take_crashlytics_heading},
+    {.text = "SIG", .effect = LINE_HEADS_LOOSE, .take = take_bare_signal, .applies = is_bare_signal},
+    {.text = ": SIG",
+     .effect = LINE_HEADS,
+     .take = take_bare_signal,
+     .is_anywhere = true,
+     .applies = is_signal_and_address},
+    {0},
+};
+
+const struct layout_family android_family = {read_unity_frame, rules, "("};

@@ -1,0 +1,85 @@
+/* Stacks that a program prints of itself, as bare return addresses. */
+#include "base/scan.h"
+#include "input/text/layout.h"
+
+/* Code is never mapped this low, and it keeps "#3: 42 items" from being a frame. */
+enum { LOWEST_ADDRESS = 0x8000, SHORTEST_ADDRESS = 7 };
+
+/* What a logger may have put before the path is left out. */
+static struct slice path_at_end(struct slice text) {
+    if (slice_starts(text, "/") || slice_starts(text, "./") || !slice_contains(text, " "))
+        return text;
+    size_t start = slice_find(text, " /");
+    return start == NOT_FOUND ? slice_after_last(text, " ") : slice_from(text, start + 1);
+}
+
+/* glibc's backtrace_symbols(): "PATH(+0x1f2a4) [0xABS]", "PATH(name+0x18) [0xABS]" or "PATH() [0xABS]". */
+static bool read_glibc_frame(struct slice message, struct sighting *sighting) {
+    struct native_address *address = &sighting->frame.printed;
+    if (!slice_ends(message, "]"))
+        return false;
+    struct slice number = slice_after_last(message, "["), before = slice_trim(slice_before_last(message, "["));
+    if (!scan_0x(&number, &address->number) || !slice_is(number, "]"))
+        return false;
+    struct slice inside = NO_SLICE;
+    if (slice_ends(before, ")") && slice_contains(before, "(")) {
+        inside = slice_after_last(slice_first(before, before.size - 1), "(");
+        before = slice_before_last(before, "(");
+    } else if (!slice_starts(before, "/") && !slice_starts(before, "./")) {
+        return false;
+    }
+    struct slice offset = slice_after_last(inside, "+"), path = path_at_end(before);
+    sighting->frame.file.path = path;
+    sighting->frame.text = slice_from(message, path.size ? (size_t)(path.data - message.data) : 0);
+    address->role = ROLE_RETURN;
+    address->kind = ADDRESS_ABSOLUTE;
+    if (slice_starts(inside, "+")) {
+        address->kind = ADDRESS_ELF;
+        return path.size && scan_0x(&offset, &address->number);
+    }
+    address->symbol = slice_before_last(inside, "+");
+    address->has_symbol_offset = scan_0x(&offset, &address->symbol_offset);
+    return path.size && (address->has_symbol_offset || (inside.size == 0 && address->number >= LOWEST_ADDRESS));
+}
+
+/* printf's %p, its %u, or its %d, which turns the upper half of a 32-bit space negative. */
+static bool read_absolute(struct slice word, uint64_t *address) {
+    if (word.size < SHORTEST_ADDRESS)
+        return false;
+    bool is_negative = scan_text(&word, "-");
+    if (!(scan_0x(&word, address) || scan_decimal(&word, address)) || word.size)
+        return false;
+    if (is_negative)
+        *address = (uint32_t)-*address;
+    return *address >= LOWEST_ADDRESS;
+}
+
+/* The recipe built on _Unwind_Backtrace and dladdr: "#3: 3047840152  _Z18dvmFindClassNoInitPKc  libdvm.so". */
+static bool read_recipe_frame(struct slice text, struct sighting *sighting) {
+    struct frame *frame = &sighting->frame;
+    if (!layout_next_index(&text, sighting) || !scan_text(&text, ":"))
+        return false;
+    struct slice number = scan_word(&text);
+    if (!read_absolute(number, &frame->printed.number))
+        return false;
+    struct slice last = path_at_end(text);
+    if (slice_contains(last, ".so") || slice_starts(last, "/")) {
+        frame->file.path = last;
+        text = slice_trim(slice_first(text, text.size - last.size));
+    }
+    frame->printed.kind = ADDRESS_ABSOLUTE;
+    frame->printed.role = ROLE_RETURN;
+    frame->printed.symbol = slice_is(text, "(null)") ? NO_SLICE : text;
+    frame->kind = layout_kind_of(frame);
+    /* A decimal number with nothing to vouch for it is more likely a count or a time. */
+    return frame->file.path.size || slice_starts(number, "0x") || slice_starts(text, "_Z");
+}
+
+static bool read_frame(struct slice message, struct sighting *sighting) {
+    if (read_glibc_frame(message, sighting))
+        return true;
+    *sighting = (struct sighting){0};
+    return read_recipe_frame(message, sighting);
+}
+
+const struct layout_family backtrace_family = {.read_frame = read_frame, .marks = "#["};

@@ -1,0 +1,65 @@
+/* The output of Breakpad's minidump_stackwalk, run without symbols. */
+#include "base/scan.h"
+#include "input/text/layout.h"
+
+enum { GUID_DIGITS = 32 };
+
+/* " 8  libshop.so + 0x1f2a4" */
+static bool read_frame(struct slice message, struct sighting *sighting) {
+    struct frame *frame = &sighting->frame;
+    frame->text = message;
+    sighting->has_index = scan_decimal(&message, &sighting->index);
+    if (!sighting->has_index || !scan_blanks(&message))
+        return false;
+    frame->file.path = scan_word(&message);
+    frame->kind = layout_kind_of(frame);
+    frame->printed.kind = ADDRESS_FROM_BASE;
+    frame->printed.role = sighting->index ? ROLE_RETURN_ON_X86 : ROLE_INTERRUPTED;
+    /* "libshop.so!add + 0x18" has been through symbols already, and counts from the function. */
+    return !slice_contains(frame->file.path, "!") && scan_text(&message, "+ ") &&
+           scan_0x(&message, &frame->printed.number) && message.size == 0;
+}
+
+static void take_reason(struct draft *draft, struct ruled_line line) {
+    layout_take_signal(draft, line.value);
+}
+
+static void take_address(struct draft *draft, struct ruled_line line) {
+    draft->cause.has_fault_address = scan_0x(&line.value, &draft->cause.fault_address);
+}
+
+static bool is_thread_number(struct slice value) {
+    return scan_while(&value, is_digit).size &&
+           (value.size == 0 || slice_starts(value, " (crashed)") || slice_starts(value, " (requested dump"));
+}
+
+static void take_thread(struct draft *draft, struct ruled_line line) {
+    draft_heading(draft, slice_before(line.message, " ("), slice_contains(line.value, "(crashed)"));
+    draft->cause.is_dump |= slice_contains(line.value, "(requested dump");
+}
+
+/* "(WARNING: No symbols, libshop.so, 33D1...0)": the ID's first 16 bytes, as a GUID with three swapped fields. */
+static void take_module(struct draft *draft, struct ruled_line line) {
+    static const uint8_t order[GUID_DIGITS / 2] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+    struct slice guid = slice_first(slice_after_last(line.value, ", "), GUID_DIGITS);
+    char hex[GUID_DIGITS];
+    bool is_zero = slice_is(guid, "00000000000000000000000000000000");
+    if (guid.size < GUID_DIGITS || !slice_all(guid, is_hex_digit) || is_zero)
+        return;
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        memcpy(hex + 2 * i, guid.data + (size_t)2 * order[i], 2);
+    struct device_file file = {.path = slice_before_last(line.value, ", "), .id = {{hex, sizeof hex}, ID_START}};
+    draft_add_mapping(draft, (struct mapping){.file = file});
+}
+
+static const struct line_rule rules[] = {
+    {.text = "Operating system:", .effect = LINE_HEADS},
+    {.text = "CPU:", .take = layout_take_abi},
+    {.text = "Crash reason:", .effect = LINE_HEADS, .take = take_reason},
+    {.text = "Crash address:", .take = take_address},
+    {.text = "Thread ", .effect = LINE_OPENS, .take = take_thread, .applies = is_thread_number},
+    {.text = "(WARNING: No symbols,", .take = take_module, .is_anywhere = true},
+    {0},
+};
+
+const struct layout_family breakpad_family = {read_frame, rules, "+"};

@@ -1,0 +1,48 @@
+#include "input/text/held_lines.h"
+
+bool held_lines_add(struct held_lines *held, struct held_line line) {
+    buffer_add(&held->text, line.line.text);
+    held->draft_count += line.begins != NULL;
+    return !held->text.failed && ARRAY_PUSH(&held->lines, line);
+}
+
+static bool pass_on(struct held_line *held, const struct report_sink *sink, struct unstack_error *error) {
+    if (held->begins && held->begins->frame_count && !sink->begin(sink->context, &held->begins->report, error))
+        return false;
+    if (!sink->line(sink->context, &held->line, error))
+        return false;
+    if (held->ends && held->ends->frame_count && !sink->end(sink->context, &held->ends->report, error))
+        return false;
+    draft_free(held->ends);
+    held->ends = NULL;
+    return true;
+}
+
+bool held_lines_release(struct held_lines *held, const struct report_sink *sink, struct unstack_error *error) {
+    size_t count = 0, bytes = 0;
+    for (; count < held->lines.count; count++) {
+        struct held_line *line = &held->lines.items[count];
+        if (line->begins && !line->begins->is_closed)
+            break;
+        line->line.text = slice_first(slice_from(buffer_slice(&held->text), bytes), line->line.text.size);
+        bytes += line->line.text.size;
+        held->draft_count -= line->begins != NULL;
+        held->draft_bytes -= line->ends ? line->ends->counted_bytes : 0;
+        if (!pass_on(line, sink, error))
+            return false;
+    }
+    if (count == 0)
+        return true;
+    held->released += count;
+    held->lines.count -= count;
+    memmove(held->lines.items, held->lines.items + count, held->lines.count * sizeof(struct held_line));
+    buffer_drop(&held->text, bytes);
+    return true;
+}
+
+void held_lines_free(struct held_lines *held) {
+    for (size_t i = 0; i < held->lines.count; i++)
+        draft_free(held->lines.items[i].ends);
+    free(held->lines.items);
+    buffer_free(&held->text);
+}

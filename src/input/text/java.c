@@ -1,0 +1,351 @@
+/* Java and Kotlin: frames, the exceptions that head them, and the locks in ANR traces. */
+#include "base/scan.h"
+#include "input/text/layout.h"
+
+enum {
+    LONGEST_BARE_CLASS = 3, /* a repackaged class has a name this short and no package */
+    LONGEST_TAG = 160,      /* how far into a line an exception is sought behind a logger's own prefix */
+};
+
+/* Frames. They are read from the right, since anything may come before them. */
+
+static bool is_in_qualified_name(char byte) {
+    return layout_is_in_java_name(byte) || byte == '/' || byte == '@';
+}
+
+/* ART prints -1 for no line. */
+static void read_source(struct slice source, struct printed_place *place) {
+    struct slice digits = slice_after_last(source, ":");
+    uint64_t line = 0;
+    bool is_negative = scan_text(&digits, "-"), is_number = scan_decimal(&digits, &line) && digits.size == 0;
+    place->has_line = is_number && !is_negative && line <= INT32_MAX;
+    place->line = place->has_line ? (uint32_t)line : 0;
+    place->file = is_number ? slice_before_last(source, ":") : source;
+}
+
+static struct slice cut_last_while(struct slice *text, bool (*test)(char)) {
+    struct slice whole = *text;
+    while (text->size && test(text->data[text->size - 1]))
+        text->size--;
+    return slice_from(whole, text->size);
+}
+
+/* Cuts "(SOURCE)", which may hold brackets of its own, off the end. */
+static bool cut_source(struct slice *text, struct slice *source) {
+    for (size_t at = text->size, depth = 0; at-- > 0;) {
+        depth += text->data[at] == ')';
+        if (text->data[at] == '(' && --depth == 0) {
+            *source = slice_from(slice_first(*text, text->size - 1), at + 1);
+            text->size = at;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_in_type(char byte) {
+    return layout_is_in_java_name(byte) || byte == '[' || byte == ']';
+}
+
+/*
+ * Cuts "package.Class.method(SOURCE)" off the end, where Crashlytics may add " + 12" and the Play Console a space.
+ * For the exception behind a JNI error, ART prints "void package.Class.method(int) (SOURCE)".
+ */
+static bool cut_call(struct slice *text, struct sighting *sighting) {
+    struct printed_place *place = &sighting->frame.place;
+    struct slice whole = *text, source = NO_SLICE, arguments;
+    if (slice_ends(*text, ")") && !cut_source(text, &source))
+        return false;
+    if (slice_all(slice_after_last(*text, " + "), is_digit))
+        *text = slice_before_last(*text, " + ");
+    bool has_signature = cut_last_while(text, is_blank).size && slice_ends(*text, ")") && cut_source(text, &arguments);
+    struct slice name = path_name(cut_last_while(text, is_in_qualified_name));
+    place->owner = slice_before_last(name, ".");
+    place->function = slice_after_last(name, ".");
+    read_source(source, place);
+    /* A web page takes "<init>" for a tag, and shows nothing of it. */
+    place->has_lost_name = slice_ends(name, ".") && layout_is_java_source(place);
+    if (place->has_lost_name)
+        place->function = slice_of("<init>");
+    if (place->owner.size == 0 || place->function.size == 0)
+        return false;
+    sighting->frame.kind = FRAME_JAVA;
+    if (has_signature) {
+        cut_last_while(text, is_blank);
+        cut_last_while(text, is_in_type);
+    }
+    sighting->span = slice_from(whole, has_signature ? text->size : (size_t)(name.data - whole.data));
+    return true;
+}
+
+bool layout_is_java_source(const struct printed_place *place) {
+    static const char *const files[] = {"SourceFile",  "Unknown Source", "Native Method", "Native method",
+                                        "unavailable", "r8-map-id-",     "(null)",        NULL};
+    static const char *const renamed[] = {"", "PG", "ProGuard", "Proguard", "proguard", NULL};
+    return slice_any(place->file, slice_starts, files) || slice_ends(place->file, ".java") ||
+           slice_ends(place->file, ".kt") || (place->has_line && slice_any(place->file, slice_is, renamed));
+}
+
+/* V8 prints "at Array.map (<anonymous>)" and "at Promise.all (index 0)", and .NET "at Cart.Add(Int32 count)". */
+static bool is_another_runtimes(const struct printed_place *place) {
+    return slice_is(place->file, "<anonymous>") || slice_is(place->file, "native") ||
+           (!place->has_line && slice_contains(place->file, " ") && !slice_contains(place->file, ":"));
+}
+
+/* The Play Console leaves the brackets out where it has nothing to put in them. */
+static bool is_bare_method(struct slice message) {
+    return scan_text(&message, "at ") && slice_all(message, layout_is_in_java_name) &&
+           slice_contains(slice_after(message, "."), ".");
+}
+
+static bool is_in_frame_number(char byte) {
+    return is_digit(byte) || byte == '#';
+}
+
+static bool read_frame(struct slice message, struct sighting *sighting) {
+    const struct printed_place *place = &sighting->frame.place;
+    struct slice lead = layout_without_closing_marks(message);
+    /* Logback names the jar after the frame, where Mono gives an offset. */
+    if (slice_ends(lead, "]") && !slice_contains(lead, " [0x"))
+        lead = slice_first(lead, slice_find_last(lead, ")") + 1);
+    if (!(slice_ends(lead, ")") || is_bare_method(lead)) || !cut_call(&lead, sighting))
+        return false;
+    cut_last_while(&lead, is_blank);
+    if (slice_is(cut_last_while(&lead, is_letter), "at")) {
+        sighting->frame.text = slice_from(message, lead.size);
+        return layout_is_java_source(place) || (lead.size ? place->has_line : !is_another_runtimes(place));
+    }
+    /* Bugly and some loggers print a frame without "at", perhaps after its number. */
+    sighting->frame.text = message;
+    scan_while(&message, is_in_frame_number);
+    scan_blanks(&message);
+    return message.data == sighting->span.data && layout_is_java_source(place);
+}
+
+/* Exceptions */
+
+static bool is_named_as_thrown(struct slice name) {
+    return slice_ends(name, "Exception") || slice_ends(name, "Error") || slice_ends(name, "Throwable");
+}
+
+/* a.b or shop.data.a$b, but not System.err or notes.txt */
+static bool is_named_by_r8(struct slice name) {
+    struct slice simple = slice_after_last(slice_after_last(name, "."), "$");
+    simple = simple.size ? simple : slice_after_last(name, ".");
+    return simple.size < LONGEST_BARE_CLASS && is_letter(scan_peek(simple));
+}
+
+static bool is_likely_thrown(struct slice name) {
+    return is_named_as_thrown(name) || is_named_by_r8(name);
+}
+
+static struct slice thrown_class(struct slice text) {
+    struct slice name = scan_while(&text, layout_is_in_java_name);
+    /* Bugly puts no space after the colon. */
+    bool is_run_on = scan_peek(text) == ':' && is_letter(scan_peek(slice_from(text, 1))) && slice_contains(name, ".") &&
+                     is_likely_thrown(name);
+    bool ends_there =
+        text.size == 0 || slice_is(text, ":") || slice_starts(text, ": ") || slice_is(text, "]") || is_run_on;
+    return ends_there && name.size && !is_digit(name.data[0]) && !slice_ends(name, ".") && !slice_starts(name, "-")
+               ? name
+               : NO_SLICE;
+}
+
+static bool is_class(struct slice value) {
+    return thrown_class(value).size > 0;
+}
+
+static bool is_likely_exception(struct slice value) {
+    return is_likely_thrown(thrown_class(value));
+}
+
+static bool may_be_exception(struct slice value) {
+    struct slice name = thrown_class(value);
+    return name.size && (slice_contains(name, ".") || name.size <= LONGEST_BARE_CLASS);
+}
+
+/* The text from the exception on, behind "AndroidRuntime:", "[main] -" or Flutter's "(error, null,"; or nothing. */
+static struct slice behind_tag(struct slice message) {
+    for (struct slice rest = message; rest.size && message.size - rest.size < LONGEST_TAG;) {
+        struct slice tag = scan_word(&rest);
+        bool ends_tag = slice_ends(tag, ":") || slice_ends(tag, "]") || slice_is(tag, "-") || slice_is(tag, "|") ||
+                        slice_is(tag, "null,") || (tag.data == message.data && slice_all(tag, is_in_frame_number));
+        struct slice name = ends_tag ? thrown_class(rest) : NO_SLICE;
+        if (slice_contains(name, ".") && is_likely_thrown(name))
+            return rest;
+    }
+    return NO_SLICE;
+}
+
+static bool has_tagged_exception(struct slice value) {
+    return slice_find_byte(value, '.') != NOT_FOUND && behind_tag(value).size > 0;
+}
+
+static struct mention *add_exception(struct draft *draft, struct ruled_line line, bool is_certain) {
+    struct mention mention = {.thrown = thrown_class(line.value), .is_certain = is_certain};
+    struct mention *kept = mention.thrown.size ? draft_add_mention(draft, mention, line.whole, line.value) : NULL;
+    struct slice rest = slice_from(line.value, mention.thrown.size), printed = layout_as_printed(line, rest);
+    if (kept && slice_starts(printed, ":") && !slice_equal(printed, rest)) {
+        draft_keep_printed(draft, &kept->rest, printed);
+        draft_keep_printed(draft, &kept->trail, line.printed_trail);
+    }
+    return kept;
+}
+
+/* An exception needs no frames of its own to be the one that was thrown. */
+static void keep_frameless_exception(struct draft *draft) {
+    struct mention *waiting = draft->exception;
+    if (!waiting || draft->frame_count || draft->frameless_exception ||
+        (!waiting->is_certain && draft->exception_likelihood == UNLIKELY))
+        return;
+    waiting->is_certain = true;
+    draft->frameless_exception = waiting;
+}
+
+static size_t indent_of(struct ruled_line line, const char *label) {
+    struct slice lead = slice_before(line.whole, label);
+    return cut_last_while(&lead, is_blank).size;
+}
+
+static void take_thrown(struct draft *draft, struct ruled_line line) {
+    draft->exception = add_exception(draft, line, true);
+}
+
+/* Only its indentation tells that a cause is a suppressed exception's. */
+static void take_cause(struct draft *draft, struct ruled_line line) {
+    keep_frameless_exception(draft);
+    take_thrown(draft, line);
+    if (indent_of(line, "Caused by") < draft->suppressed_indent)
+        draft->suppressed_indent = 0;
+    if (draft->exception)
+        draft->exception->role = draft->suppressed_indent ? MENTION_CAUSE_OF_SUPPRESSED : MENTION_CAUSE;
+}
+
+static void take_suppressed(struct draft *draft, struct ruled_line line) {
+    keep_frameless_exception(draft);
+    take_thrown(draft, line);
+    if (draft->suppressed_indent == 0)
+        draft->suppressed_indent = indent_of(line, "Suppressed:");
+    if (draft->exception)
+        draft->exception->role = MENTION_SUPPRESSED;
+}
+
+static bool is_empty(struct slice value) {
+    return value.size == 0;
+}
+
+/* Bugly gives the cause a line of its own. */
+static void announce_cause(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->awaits_cause = true;
+}
+
+static enum likelihood likelihood_of(struct ruled_line line) {
+    struct slice name = thrown_class(line.value);
+    if (line.value.data != line.message.data)
+        return LIKELY_TAGGED;
+    if (is_likely_thrown(name))
+        return is_named_as_thrown(name) ? LIKELY_BY_NAME : LIKELY_OBFUSCATED;
+    bool is_repackaged = !slice_contains(name, ".") && scan_peek(name) >= 'a' && line.value.size > name.size;
+    return is_repackaged ? LIKELY_REPACKAGED : UNLIKELY;
+}
+
+/* A message may run over several lines, some of which look like exceptions. They share their time and tag. */
+static bool is_in_waiting_message(const struct draft *draft, struct ruled_line line) {
+    const struct mention *waiting = draft->exception;
+    if (!waiting || waiting->is_certain)
+        return waiting;
+    struct slice lead = slice_trim(slice_first(line.whole, (size_t)(line.message.data - line.whole.data)));
+    bool is_new_entry = lead.size && likelihood_of(line) > UNLIKELY &&
+                        slice_search(slice_first(waiting->lead, lead.size + LONGEST_TAG), lead) == NOT_FOUND;
+    return !is_new_entry && likelihood_of(line) < draft->exception_likelihood;
+}
+
+static void take_exception(struct draft *draft, struct ruled_line line) {
+    if (draft->awaits_cause) {
+        take_cause(draft, line);
+    } else if (!is_in_waiting_message(draft, line)) {
+        draft->exception = add_exception(draft, line, draft->has_heading && draft->heading_crashed);
+        draft->exception_likelihood = likelihood_of(line);
+    }
+    draft->awaits_cause = false;
+}
+
+static void take_tagged_exception(struct draft *draft, struct ruled_line line) {
+    line.value = behind_tag(line.value);
+    take_exception(draft, line);
+}
+
+/* "... 12 more" ends a cause's frames, of which it may have none. */
+static void take_elision(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->exception = NULL;
+}
+
+static bool counts_frames(struct slice value) {
+    return is_digit(scan_peek(value));
+}
+
+static void take_circular_reference(struct draft *draft, struct ruled_line line) {
+    add_exception(draft, line, true);
+}
+
+static void take_fatal_exception(struct draft *draft, struct ruled_line line) {
+    draft->report.platform = PLATFORM_ANDROID;
+    draft->exception = NULL;
+    draft_heading(draft, line.value, true);
+}
+
+/* Exception in thread "main" a.b: message */
+static void take_uncaught(struct draft *draft, struct ruled_line line) {
+    draft_heading(draft, slice_before(line.value, "\" "), true);
+    line.value = slice_after(line.value, "\" ");
+    take_thrown(draft, line);
+}
+
+/* Process: com.example.shop, PID: 4825 */
+static void take_process(struct draft *draft, struct ruled_line line) {
+    layout_take_package(draft, (struct ruled_line){.value = slice_before(line.value, ",")});
+}
+
+/* Locks */
+
+static bool names_lock(struct slice value) {
+    return slice_contains(value, "> (a ");
+}
+
+static void take_lock(struct draft *draft, struct ruled_line line) {
+    draft_add_mention(draft, (struct mention){.is_certain = true}, line.whole, line.message);
+}
+
+static const struct line_rule rules[] = {
+    {.text = "FATAL EXCEPTION:", .effect = LINE_HEADS, .take = take_fatal_exception, .is_anywhere = true},
+    {.text = "Exception in thread \"", .effect = LINE_HEADS_LOOSE, .take = take_uncaught, .is_anywhere = true},
+    {.text = "Process:", .take = take_process},
+    {.text = "Caused by:", .effect = LINE_OPENS, .take = take_cause, .is_anywhere = true, .applies = is_class},
+    {.text = "Caused by:", .take = announce_cause, .applies = is_empty},
+    {.text = "Caused by ", .effect = LINE_OPENS, .take = take_cause, .applies = is_class},
+    {.text = "Suppressed:", .effect = LINE_OPENS, .take = take_suppressed, .is_anywhere = true, .applies = is_class},
+    {.text = "[CIRCULAR REFERENCE:", .take = take_circular_reference, .is_anywhere = true, .applies = is_class},
+    {.text = "Fatal Exception:", .effect = LINE_HEADS_LOOSE, .take = take_thrown, .applies = is_class},
+    {.text = "Non-fatal Exception:", .effect = LINE_HEADS_LOOSE, .take = take_thrown, .applies = is_class},
+    {.text = "Exception ", .effect = LINE_HEADS_LOOSE, .take = take_thrown, .applies = may_be_exception},
+    {.text = "Pending exception", .effect = LINE_OPENS, .take = take_thrown, .applies = is_class},
+    {.text = "with pending exception",
+     .effect = LINE_OPENS,
+     .take = take_thrown,
+     .is_anywhere = true,
+     .applies = is_class},
+    {.text = "- ", .effect = LINE_CONTINUES, .take = take_lock, .applies = names_lock},
+    {.text = "- waiting ", .effect = LINE_CONTINUES},
+    {.text = "- sleeping ", .effect = LINE_CONTINUES},
+    {.text = "- locked ", .effect = LINE_CONTINUES},
+    {.text = "(Coroutine ", .effect = LINE_CONTINUES},
+    {.text = "... ", .take = take_elision, .applies = counts_frames},
+    {.text = "", .effect = LINE_HEADS_LOOSE, .take = take_exception, .applies = is_likely_exception},
+    {.text = "", .effect = LINE_OPENS, .take = take_tagged_exception, .applies = has_tagged_exception},
+    {.text = "", .effect = LINE_OPENS, .take = take_exception, .applies = may_be_exception},
+    {0},
+};
+
+const struct layout_family java_family = {read_frame, rules, "."};

@@ -1,0 +1,161 @@
+#include "input/text/layout.h"
+
+#include "base/scan.h"
+
+/* The stricter layouts come first. A finding inside an abort message counts as a finding. */
+const struct layout_family *const layout_families[] = {
+    &pc_column_family,
+    &dart_family,
+    &sanitizer_family,
+    &harmonyos_family,
+    &android_family,
+    &breakpad_family,
+    &backtrace_family,
+    &memory_map_family,
+    &script_family,
+    &java_family,
+    NULL,
+};
+
+static bool may_hold_frame(const struct layout_family *family, struct slice message) {
+    for (const char *mark = family->marks; mark && *mark; mark++)
+        if (slice_find_byte(message, *mark) != NOT_FOUND)
+            return true;
+    return family->read_frame && !family->marks;
+}
+
+bool layout_is_abort_message(struct slice message) {
+    return slice_ends(message, "'") && slice_starts(message, "Abort message: '");
+}
+
+bool layout_read_frame(struct slice message, struct sighting *sighting) {
+    for (const struct layout_family *const *family = layout_families; *family; family++) {
+        if (!may_hold_frame(*family, message))
+            continue;
+        *sighting = (struct sighting){0};
+        if ((*family)->read_frame(message, sighting))
+            return true;
+    }
+    return false;
+}
+
+bool layout_next_index(struct slice *text, struct sighting *sighting) {
+    while ((*text = slice_from(*text, slice_find_byte(*text, '#'))).size) {
+        sighting->frame.text = *text;
+        *text = slice_from(*text, 1);
+        scan_text(text, " "); /* "#%2d" */
+        sighting->has_index = scan_hex(text, &sighting->index);
+        if (sighting->has_index) {
+            scan_blanks(text);
+            return true;
+        }
+    }
+    return false;
+}
+
+struct slice layout_from_word(struct slice text, const char *word) {
+    for (struct slice rest = text; (rest = slice_from(rest, slice_find(rest, word))).size; rest = slice_from(rest, 1))
+        if ((rest.size == text.size || is_blank(rest.data[-1])) && is_blank(scan_peek(slice_from(rest, strlen(word)))))
+            return rest;
+    return NO_SLICE;
+}
+
+struct slice layout_without_closing_marks(struct slice text) {
+    while (text.size && text.data[text.size - 1] && strchr(" \t\"'`,;|*\\", text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+struct build_id layout_take_build_id(struct slice *text) {
+    struct slice rest = slice_trim(slice_after_last(*text, "(BuildId:"));
+    *text = slice_trim(slice_before_last(*text, "(BuildId:"));
+    struct slice hex = scan_while(&rest, is_hex_digit);
+    bool is_cut = scan_peek(rest) != ')' && !slice_starts(rest, ". ");
+    if (is_cut && hex.size < SHORTEST_BUILD_ID)
+        return (struct build_id){0};
+    return (struct build_id){hex, is_cut ? ID_START : ID_WHOLE};
+}
+
+bool layout_is_in_java_name(char byte) {
+    return is_letter(byte) || is_digit(byte) || (uint8_t)byte >= 0x80 || (byte && strchr("._$<>-", byte));
+}
+
+/* a.b.c, but not the foo.cold or foo.llvm.123 of a C compiler. */
+static bool is_java_method(struct slice symbol) {
+    static const char *const c_suffixes[] = {".cold",       ".llvm.", ".part.",   ".isra.",
+                                             ".constprop.", ".cfi",   ".__uniq.", NULL};
+    return slice_all(symbol, layout_is_in_java_name) && slice_contains(symbol, ".") && !slice_starts(symbol, "_Z") &&
+           !slice_any(symbol, slice_contains, c_suffixes);
+}
+
+enum frame_kind layout_kind_of(const struct frame *frame) {
+    static const char *const ark_files[] = {".hap", ".hsp", ".hqf", ".abc", NULL};
+    static const char *const dex_files[] = {".vdex", ".odex", ".oat", ".dex", ".jar", ".art", NULL};
+    static const char *const dex_memory[] = {"anon:dalvik-", "ashmem/dalvik-", "memfd:jit-", "memfd:/jit-", NULL};
+    struct slice path = frame->file.path;
+    if (slice_any(path, slice_ends, ark_files))
+        return FRAME_ARKTS;
+    if (slice_any(path, slice_ends, dex_files) || slice_any(path, slice_contains, dex_memory))
+        return FRAME_DEX;
+    bool may_be_either = slice_ends(path, ".apk") || slice_starts(path, "<anonymous:");
+    return may_be_either && !frame->file.id.hex.size && is_java_method(frame->printed.symbol) ? FRAME_DEX
+                                                                                              : FRAME_NATIVE;
+}
+
+void layout_note_no_file(struct frame *frame) {
+    static const char *const no_files[] = {"<unknown>", "Not mapped", "[Unknown]", "???", NULL};
+    if (!slice_any(frame->file.path, slice_is, no_files))
+        return;
+    frame->file.path = slice_of("<unknown>");
+    frame->printed.kind = ADDRESS_ABSOLUTE;
+    if (frame->printed.role == ROLE_CALL)
+        frame->printed.role = ROLE_RETURN;
+}
+
+static struct slice unquoted(struct slice text) {
+    if (scan_text(&text, "'") && slice_ends(text, "'"))
+        text.size--;
+    return text;
+}
+
+void layout_take_abi(struct draft *draft, struct ruled_line line) {
+    if (!draft->report.abi)
+        draft->report.abi = abi_named(unquoted(scan_word(&line.value)));
+}
+
+void layout_take_package(struct draft *draft, struct ruled_line line) {
+    /* com.example.app:remote is a second process of com.example.app. */
+    draft_keep_first(draft, &draft->report.package, slice_before(unquoted(scan_word(&line.value)), ":"));
+}
+
+void layout_take_version(struct draft *draft, struct ruled_line line) {
+    draft_keep_first(draft, &draft->report.version, unquoted(line.value));
+}
+
+struct slice layout_as_printed(struct ruled_line line, struct slice part) {
+    if (part.size == 0)
+        return NO_SLICE;
+    struct slice head = slice_first(line.whole, (size_t)(part.data - line.whole.data));
+    return slice_has_prefix(line.printed, head) ? slice_from(line.printed, head.size) : NO_SLICE;
+}
+
+void layout_take_abort_message(struct draft *draft, struct ruled_line line) {
+    struct slice printed = layout_as_printed(line, line.value);
+    if (printed.size && !draft->report.abort_message.size)
+        draft_keep_printed(draft, &draft->report.abort_message, slice_trim(unquoted(printed)));
+    draft_keep_first(draft, &draft->report.abort_message, unquoted(line.value));
+}
+
+void layout_take_stack_pointer(struct draft *draft, struct ruled_line line) {
+    if (!draft->cause.has_stack_pointer)
+        draft->cause.has_stack_pointer = scan_hex(&line.value, &draft->cause.stack_pointer);
+}
+
+void layout_take_heading(struct draft *draft, struct ruled_line line) {
+    draft_heading(draft, slice_first(line.message, line.message.size - slice_ends(line.message, ":")), false);
+}
+
+void layout_take_quoted_log(struct draft *draft, struct ruled_line line) {
+    (void)line;
+    draft->quotes_log = true;
+}

@@ -1,0 +1,105 @@
+/*
+ * The families of log layouts. Each has a file, which exports a reader of its frames and a table of the other lines
+ * that matter. A new layout is a few lines in one of them.
+ */
+#ifndef INPUT_TEXT_LAYOUT_H
+#define INPUT_TEXT_LAYOUT_H
+
+#include "input/report_builder.h"
+
+/* What a line does to the report of its process. */
+enum line_effect {
+    LINE_ADDS,        /* adds to an open report; without one it is ordinary text */
+    LINE_CONTINUES,   /* the same, and stands between the frames of one stack */
+    LINE_OPENS,       /* opens a report if there is none */
+    LINE_HEADS_LOOSE, /* also ends one that is nothing but stacks and exceptions */
+    LINE_HEADS,       /* also ends one that has frames, since this line comes before the frames */
+    LINE_BANNER,      /* always starts a new report */
+};
+
+struct ruled_line {
+    struct slice whole;
+    struct slice message;
+    struct slice value;                  /* what follows the rule's text */
+    struct slice printed, printed_trail; /* the line with all that looks pasted left in, and its blanks or fence */
+};
+
+/* The printed line from where `part` starts in `whole`; nothing if the line had to be mended before that. */
+struct slice layout_as_printed(struct ruled_line line, struct slice part);
+
+struct line_rule {
+    const char *text; /* NULL ends a table */
+    enum line_effect effect;
+    void (*take)(struct draft *draft, struct ruled_line line); /* may be NULL */
+    bool is_anywhere;                                          /* else the text starts the message */
+    /* A further test, for a text too common to go by. May be NULL. */
+    bool (*applies)(struct slice value);
+};
+
+struct layout_family {
+    /* Whether the message holds a frame. `sighting` is zeroed. May be NULL. */
+    bool (*read_frame)(struct slice message, struct sighting *sighting);
+    const struct line_rule *rules;
+    const char *marks; /* each frame holds one of these bytes, which spares most lines the reader; may be NULL */
+};
+
+extern const struct layout_family android_family, backtrace_family, breakpad_family, dart_family, harmonyos_family,
+    java_family, script_family, memory_map_family, pc_column_family, sanitizer_family;
+
+/* In the order in which they are tried. NULL ends the list. */
+extern const struct layout_family *const layout_families[];
+
+bool layout_read_frame(struct slice message, struct sighting *sighting);
+
+/* A whole abort message on one line. The frames that it quotes are text, and no part of the crashed stack. */
+bool layout_is_abort_message(struct slice message);
+
+/* Pieces that several families share. */
+
+enum { SHORTEST_BUILD_ID = 8 }; /* digits of one that was cut */
+
+/* Finds the next "#12" in `text`, sets the sighting's index and text, and consumes the blanks after it. */
+bool layout_next_index(struct slice *text, struct sighting *sighting);
+
+/* The text from the first place where `word` stands by itself, or nothing. */
+struct slice layout_from_word(struct slice text, const char *word);
+
+/* Without the quotation mark, comma, emphasis or table border that a listing puts after a frame. */
+struct slice layout_without_closing_marks(struct slice text);
+
+bool layout_is_in_java_name(char byte);
+
+/* Whether what stands in a Java frame's brackets could be nothing else. In java.c. */
+bool layout_is_java_source(const struct printed_place *place);
+
+/* Cuts "(BuildId: 9f3c...)", and whatever follows it, off the end of `text`. */
+struct build_id layout_take_build_id(struct slice *text);
+
+/* A frame in an app's bytecode, or in code compiled from it on the device, is not native. */
+enum frame_kind layout_kind_of(const struct frame *frame);
+
+/* Where the path only says that there was no mapping, the unwinder printed the address as it found it. */
+void layout_note_no_file(struct frame *frame);
+
+/* Whether this is "11 (SIGSEGV)", which some reporters print after a colon or without the blank. */
+bool layout_names_signal(struct slice value);
+
+/* "11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0" or "Signal:SIGSEGV(SEGV_MAPERR)@0x0". */
+void layout_take_signal(struct draft *draft, struct slice text);
+
+/* The code of the signal that was taken: its name, its number, or both. */
+void layout_take_signal_code(struct draft *draft, struct slice text);
+
+/* By Linux's numbers, whatever this host's are. Empty for a signal that is no crash. */
+const char *layout_signal_name(uint64_t number);
+
+/* Handlers that fit any family's table. */
+void layout_take_abi(struct draft *draft, struct ruled_line line);
+void layout_take_package(struct draft *draft, struct ruled_line line);
+void layout_take_version(struct draft *draft, struct ruled_line line);
+void layout_take_abort_message(struct draft *draft, struct ruled_line line);
+void layout_take_stack_pointer(struct draft *draft, struct ruled_line line);
+void layout_take_heading(struct draft *draft, struct ruled_line line);
+void layout_take_quoted_log(struct draft *draft, struct ruled_line line);
+
+#endif

@@ -1,0 +1,160 @@
+#include "input/text/lines.h"
+
+#include "base/bounds.h"
+#include "base/scan.h"
+#include "input/text/layout.h"
+#include "input/text/prefix.h"
+#include "input/text/split_frames.h"
+
+static bool is_return(char byte) {
+    return byte == '\r';
+}
+
+static bool is_in_line(char byte) {
+    return byte != '\r' && byte != '\n';
+}
+
+static enum line_ends ends_of(struct slice text, enum outlook outlook) {
+    struct slice rest = slice_first(text, LIMIT_LINE_BYTES);
+    scan_while(&rest, is_in_line);
+    scan_while(&rest, is_return);
+    if (rest.size == 0)
+        return text.size < LIMIT_LINE_BYTES && outlook != NO_MORE ? ENDS_UNTOLD : ENDS_IN_FEEDS;
+    return rest.data[0] == '\n' ? ENDS_IN_FEEDS : ENDS_IN_RETURNS_TOO;
+}
+
+/* Consumes a line, or a piece of one that is past the limit. False if more text is needed. */
+static bool scan_log_line(enum line_ends ends, struct slice *text, enum outlook outlook, struct log_line *line) {
+    struct slice head = slice_first(*text, LIMIT_LINE_BYTES + 1);
+    struct slice found =
+        ends == ENDS_IN_FEEDS ? slice_first(head, slice_find_byte(head, '\n')) : scan_while(&head, is_in_line);
+    *line =
+        (struct log_line){.text = slice_first(found, LIMIT_LINE_BYTES), .is_unfinished = found.size > LIMIT_LINE_BYTES};
+    struct slice rest = slice_from(*text, line->text.size);
+    /* `adb shell` on Windows doubles the carriage return. */
+    if (!line->is_unfinished && !scan_text(&rest, "\n") && !scan_text(&rest, "\r\n") && !scan_text(&rest, "\r\r\n")) {
+        if (text->size == 0 || (outlook != NO_MORE && slice_has_prefix(slice_of("\r\r"), rest)))
+            return false;
+        scan_text(&rest, "\r");
+    }
+    while (!line->is_unfinished && slice_ends(line->text, "\r"))
+        line->text.size--;
+    *text = rest;
+    return true;
+}
+
+static bool add_beneath(struct line_cutter *cutter, struct slice text, uint64_t number, struct unstack_error *error) {
+    while (text.size)
+        if (!reader_add_line(cutter->reader, (struct log_line){.text = scan_line(&text), .number = number}, error))
+            return false;
+    return true;
+}
+
+static bool holds_twice(struct slice line, char byte) {
+    size_t first = slice_find_byte(line, byte);
+    return first != NOT_FOUND && slice_find_byte(slice_from(line, first + 1), byte) != NOT_FOUND;
+}
+
+/* Than one frame, or the start of JSON. An entity may stand for any of these bytes. */
+static bool may_hold_more(struct slice line) {
+    return holds_twice(line, '#') || holds_twice(line, ')') || slice_find_byte(line, '{') != NOT_FOUND ||
+           slice_ends(line, "[") || slice_find_byte(line, '&') != NOT_FOUND;
+}
+
+/* Adds the frames that the line holds or completes, other than as a line of their own. */
+static void spell_out(struct line_cutter *cutter, struct slice line, struct printout *out) {
+    struct buffer *text = &out->text;
+    line = line_as_typed(line, &cutter->scratch);
+    text->failed |= cutter->scratch.failed;
+    indented_event_add(&cutter->event, line, out);
+    if (json_log_event_in(line, out) || (slice_ends(line, "'") && layout_is_abort_message(prefix_parse(line).message)))
+        return;
+    if (frames_run_together(line))
+        frames_to_lines(line, text);
+    else if (managed_frames_run_together(line))
+        managed_frames_to_lines(line, text);
+}
+
+struct beneath {
+    struct line_cutter *cutter;
+    uint64_t number;
+    struct unstack_error *error;
+};
+
+static bool take_spelt_out(void *context, struct slice *text) {
+    const struct beneath *beneath = context;
+    struct slice lines = *text;
+    *text = NO_SLICE;
+    return add_beneath(beneath->cutter, lines, beneath->number, beneath->error);
+}
+
+static bool add_spelt_out(struct line_cutter *cutter, struct log_line line, struct unstack_error *error) {
+    struct beneath beneath = {cutter, line.number, error};
+    struct printout out = {.piece_bytes = LIMIT_LINE_BYTES, .take = take_spelt_out, .context = &beneath};
+    spell_out(cutter, line.text, &out);
+    bool done = !out.has_take_failed && (!out.text.failed || fail_no_memory(error)) &&
+                add_beneath(cutter, buffer_slice(&out.text), line.number, error);
+    buffer_free(&out.text);
+    return done;
+}
+
+static bool add_line(struct line_cutter *cutter, struct log_line line, struct unstack_error *error) {
+    line.number = cutter->is_unnumbered ? 0 : cutter->line_count + 1;
+    line.is_unread |= line.is_unfinished || cutter->is_inside_long_line;
+    cutter->line_count += !line.is_unfinished;
+    cutter->is_inside_long_line = line.is_unfinished;
+    if (!reader_add_line(cutter->reader, line, error))
+        return false;
+    return line.is_unread || (!cutter->event.depth && !may_hold_more(line.text)) || add_spelt_out(cutter, line, error);
+}
+
+/* How many lines, from `first` on, make one; 0 if more text is needed to tell. */
+static unsigned count_wrapped(struct line_cutter *cutter, struct log_line first, struct slice rest,
+                              enum outlook outlook) {
+    struct log_line next;
+    if (first.is_unfinished || cutter->is_inside_long_line || wrapping_is_ruled_out(first.text, rest) ||
+        !wrapping_start(&cutter->wrapping, first.text))
+        return 1;
+    while (scan_log_line(cutter->ends, &rest, outlook, &next))
+        if (!wrapping_add(&cutter->wrapping, next.text))
+            return cutter->wrapping.best_lines;
+    return outlook == MORE_COMES ? 0 : cutter->wrapping.best_lines;
+}
+
+static bool add_wrapped(struct line_cutter *cutter, struct slice *text, enum outlook outlook,
+                        struct unstack_error *error) {
+    const struct wrapping *wrapping = &cutter->wrapping;
+    uint64_t number = cutter->is_unnumbered ? 0 : cutter->line_count + 1;
+    for (unsigned i = 0; i < wrapping->best_lines; i++) {
+        struct log_line line;
+        scan_log_line(cutter->ends, text, outlook, &line);
+        line.is_unread = true;
+        if (!add_line(cutter, line, error))
+            return false;
+    }
+    return add_beneath(cutter, slice_first(buffer_slice(&wrapping->text), wrapping->best_size), number, error);
+}
+
+bool cut_lines(struct line_cutter *cutter, struct slice *text, enum outlook outlook, struct unstack_error *error) {
+    struct log_line line;
+    if (cutter->ends == ENDS_UNTOLD)
+        cutter->ends = ends_of(*text, outlook);
+    for (struct slice rest = *text; cutter->ends && scan_log_line(cutter->ends, &rest, outlook, &line); *text = rest) {
+        unsigned count = count_wrapped(cutter, line, rest, outlook);
+        if (wrapping_has_failed(&cutter->wrapping))
+            return fail_no_memory(error);
+        if (count == 0)
+            break;
+        if (count > 1)
+            rest = *text;
+        if (!(count > 1 ? add_wrapped(cutter, &rest, outlook, error) : add_line(cutter, line, error)))
+            return false;
+    }
+    return true;
+}
+
+void line_cutter_free(struct line_cutter *cutter) {
+    wrapping_free(&cutter->wrapping);
+    buffer_free(&cutter->event.json);
+    buffer_free(&cutter->scratch);
+}

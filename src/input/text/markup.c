@@ -1,0 +1,112 @@
+#include "input/text/markup.h"
+
+#include "base/bounds.h"
+#include "base/scan.h"
+
+static struct slice next_field(struct slice *fields) {
+    struct slice field = slice_before(*fields, ":");
+    *fields = slice_after(*fields, ":");
+    return field;
+}
+
+static uint64_t next_number(struct slice *fields) {
+    struct slice field = next_field(fields);
+    uint64_t number = 0;
+    if (!scan_0x(&field, &number))
+        scan_decimal(&field, &number);
+    return number;
+}
+
+static void declare_module(struct markup *markup, uint64_t pid, struct slice fields) {
+    struct markup_module module = {.pid = pid, .number = next_number(&fields)};
+    struct slice hex = slice_after_last(fields, ":elf:");
+    struct device_file file = {.path = slice_before_last(fields, ":elf:"), .id.hex = scan_while(&hex, is_hex_digit)};
+    module.file = device_file_copy(&markup->arena, file);
+    ARENA_PUSH(&markup->arena, &markup->modules, module);
+}
+
+static void declare_segment(struct markup *markup, uint64_t pid, struct slice fields) {
+    struct markup_segment segment = {.pid = pid};
+    segment.start = next_number(&fields);
+    segment.size = next_number(&fields);
+    next_field(&fields);
+    segment.module = next_number(&fields);
+    next_field(&fields);
+    segment.elf_address = next_number(&fields);
+    ARENA_PUSH(&markup->arena, &markup->segments, segment);
+}
+
+/* A lack of memory must outlast this. */
+static void forget_all(struct markup *markup) {
+    bool has_failed = markup->arena.failed;
+    markup_free(markup);
+    markup->arena.failed = has_failed;
+}
+
+static void reset(struct markup *markup, uint64_t pid) {
+    size_t kept = 0;
+    for (size_t i = 0; i < markup->segments.count; i++)
+        if (markup->segments.items[i].pid != pid)
+            markup->segments.items[kept++] = markup->segments.items[i];
+    markup->segments.count = kept;
+    if (kept == 0)
+        forget_all(markup);
+}
+
+/* The latest declaration wins. An address in none stays absolute. */
+static void place(const struct markup *markup, uint64_t pid, struct frame *frame) {
+    const struct markup_segment *segment = NULL;
+    for (size_t i = markup->segments.count; i-- > 0 && !segment;)
+        if (markup->segments.items[i].pid == pid &&
+            frame->printed.number - markup->segments.items[i].start < markup->segments.items[i].size)
+            segment = &markup->segments.items[i];
+    for (size_t i = markup->modules.count; segment && i-- > 0;) {
+        if (markup->modules.items[i].pid == pid && markup->modules.items[i].number == segment->module) {
+            frame->file = markup->modules.items[i].file;
+            frame->printed.kind = ADDRESS_ELF;
+            frame->printed.number += segment->elf_address - segment->start;
+            return;
+        }
+    }
+}
+
+static void read_address(struct slice fields, bool in_sanitizer_report, struct native_address *address) {
+    address->kind = ADDRESS_ABSOLUTE;
+    address->number = next_number(&fields);
+    /* Without a suffix the format means a return address, but the sanitizers print ones that they have adjusted. */
+    if (slice_is(fields, "pc") || (fields.size == 0 && in_sanitizer_report))
+        address->role = ROLE_INTERRUPTED;
+    else
+        address->role = ROLE_RETURN;
+}
+
+bool markup_read(struct markup *markup, uint64_t pid, struct slice message, bool in_sanitizer_report,
+                 struct sighting *sighting) {
+    while ((message = slice_from(message, slice_find(message, "{{{"))).size && slice_contains(message, "}}}")) {
+        struct slice fields = slice_before(slice_from(message, strlen("{{{")), "}}}"), tag = next_field(&fields);
+        if (markup->modules.count + markup->segments.count > LIMIT_MARKUP_DECLARATIONS) {
+            forget_all(markup);
+            markup->has_overflowed = true;
+        }
+        if (slice_is(tag, "reset")) {
+            reset(markup, pid);
+        } else if (slice_is(tag, "module")) {
+            declare_module(markup, pid, fields);
+        } else if (slice_is(tag, "mmap")) {
+            declare_segment(markup, pid, fields);
+        } else if (slice_is(tag, "bt") || slice_is(tag, "pc")) {
+            *sighting = (struct sighting){.frame.text = message, .has_index = slice_is(tag, "bt")};
+            sighting->index = sighting->has_index ? next_number(&fields) : 0;
+            read_address(fields, in_sanitizer_report, &sighting->frame.printed);
+            place(markup, pid, &sighting->frame);
+            return true;
+        }
+        message = slice_after(message, "}}}");
+    }
+    return false;
+}
+
+void markup_free(struct markup *markup) {
+    arena_free(&markup->arena);
+    *markup = (struct markup){0};
+}

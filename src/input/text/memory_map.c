@@ -1,0 +1,69 @@
+/* Where libraries were loaded and which builds they are: memory maps, and xCrash's list of build IDs. */
+#include "base/scan.h"
+#include "input/text/layout.h"
+
+/* A 64-bit tombstone splits an address as 0000007b'23b80000. */
+static bool scan_address(struct slice *text, uint64_t *address) {
+    uint64_t low = 0;
+    if (!scan_hex(text, address))
+        return false;
+    if (scan_text(text, "'") && scan_hex(text, &low))
+        *address = *address << 32 | low;
+    return true;
+}
+
+/*
+ *     0000007b'23b80000-0000007b'23b9ffff r-x     1000    20000  /data/app/.../libshop.so (BuildId: 9f3c...)
+ *     7b23b80000-7b23ba0000 r-xp 00001000 [fd:05 1234] /data/storage/.../libshop.so
+ */
+static bool read_row(struct slice text, struct mapping *mapping, bool *is_code) {
+    scan_text(&text, "--->");
+    if (!scan_address(&text, &mapping->start) || !scan_text(&text, "-") || !scan_address(&text, &mapping->end))
+        return false;
+    struct slice rights = scan_word(&text);
+    if (rights.size < 3 || rights.size > 4 || (rights.data[0] != 'r' && rights.data[0] != '-') ||
+        (rights.data[1] != 'w' && rights.data[1] != '-') || !scan_hex(&text, &mapping->file.map_offset))
+        return false;
+    /* A tombstone gives the last byte, and the kernel the one after it. */
+    mapping->end += mapping->end & 1;
+    mapping->file.id = layout_take_build_id(&text);
+    mapping->file.path = slice_before(slice_from(text, slice_find_byte(text, '/')), " (");
+    *is_code = rights.data[2] == 'x';
+    return true;
+}
+
+static bool is_row(struct slice value) {
+    struct mapping mapping = {0};
+    bool is_code;
+    return read_row(value, &mapping, &is_code);
+}
+
+static void take_row(struct draft *draft, struct ruled_line line) {
+    struct mapping mapping = {0};
+    bool is_code = false;
+    if (!read_row(line.message, &mapping, &is_code) || mapping.file.path.size == 0)
+        return;
+    if (!is_code)
+        mapping.start = mapping.end = 0;
+    if (is_code || mapping.file.id.hex.size)
+        draft_add_mapping(draft, mapping);
+}
+
+static bool has_build_id(struct slice value) {
+    return slice_contains(value, "(BuildId:");
+}
+
+/* /data/app/.../libshop.so (BuildId: 9f3c.... FileSize: 1234. LastModified: ...) */
+static void take_build_id(struct draft *draft, struct ruled_line line) {
+    struct mapping mapping = {.file.id = layout_take_build_id(&line.message)};
+    mapping.file.path = line.message;
+    draft_add_mapping(draft, mapping);
+}
+
+static const struct line_rule rules[] = {
+    {.text = "", .effect = LINE_OPENS, .take = take_row, .applies = is_row},
+    {.text = "/", .take = take_build_id, .applies = has_build_id},
+    {0},
+};
+
+const struct layout_family memory_map_family = {.rules = rules};

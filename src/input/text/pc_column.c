@@ -1,0 +1,116 @@
+/*
+ * "#NN pc HEX PATH ...": tombstones and ANR traces, HarmonyOS, and the many reporters that imitate them.
+ *
+ *     #01 pc 0001f2a4  /data/app/.../base.apk!libshop.so (offset 0x4000) (shop::add(int)+24) (BuildId: 9f3c...)
+ *     #01 pc 0001f2a4 /data/storage/.../libshop.so(shop::add(int)+24)(9f3c...)
+ *     #01 pc 0x1f2a4 libshop.so (shop::add(int) + 24) [arm64-v8a::9f3c...]
+ *
+ * Symbols hold spaces and brackets, and long lines are cut, so the tail is read from both ends.
+ */
+#include "base/scan.h"
+#include "input/text/layout.h"
+
+enum { SHORTEST_BARE_ID = 16 };
+
+/* Bugly appends [abi::id], or [abi] and [version]. */
+static void take_bugly_groups(struct slice *tail, struct device_file *file) {
+    while (slice_ends(*tail, "]")) {
+        struct slice group = slice_after_last(slice_first(*tail, tail->size - 1), " [");
+        if (group.size == 0 || slice_contains(group, " "))
+            return;
+        *tail = slice_trim(slice_before_last(*tail, " ["));
+        enum abi abi = abi_named(slice_before(group, "::"));
+        file->abi = abi ? abi : file->abi;
+        if (slice_all(slice_after(group, "::"), is_hex_digit))
+            file->id = (struct build_id){slice_after(group, "::"), ID_END};
+    }
+}
+
+/* HarmonyOS gives the build ID as a last group of nothing but digits. */
+static void take_bare_id(struct slice *tail, struct device_file *file) {
+    struct slice rest = slice_after_last(*tail, "("), hex = scan_while(&rest, is_hex_digit);
+    bool is_whole = slice_is(rest, ")") && hex.size >= SHORTEST_BARE_ID;
+    if (is_whole || (rest.size == 0 && hex.size >= SHORTEST_BUILD_ID)) {
+        file->id = (struct build_id){hex, is_whole ? ID_WHOLE : ID_START};
+        *tail = slice_trim(slice_before_last(*tail, "("));
+    }
+}
+
+/* The path ends at the first bracket that is not part of a folder's name. */
+static size_t path_size(struct slice tail) {
+    if (slice_starts(tail, "[") && slice_contains(tail, "]"))
+        return slice_find_byte(tail, ']') + 1;
+    for (struct slice rest = tail; (rest = slice_from(rest, slice_find_byte(rest, '('))).size;) {
+        struct slice after = slice_from(rest, slice_find_byte(rest, ')'));
+        if (!slice_starts(after, ")/"))
+            return tail.size - rest.size;
+        rest = after;
+    }
+    return tail.size;
+}
+
+static void take_path(struct slice *tail, struct device_file *file) {
+    struct slice path = slice_trim(slice_first(*tail, path_size(*tail)));
+    *tail = slice_trim(slice_from(*tail, path.size));
+    /* Crashlytics: "base.apk + 22343680". */
+    struct slice offset = slice_after_last(path, " + ");
+    if (scan_decimal(&offset, &file->map_offset))
+        path = slice_before_last(path, " + ");
+    /* Words after the library are some tool's or some person's addition. */
+    size_t end = slice_find_last(path, ".so ");
+    if (end != NOT_FOUND && !slice_contains(slice_from(path, end), "/"))
+        path = slice_first(path, end + strlen(".so"));
+    file->path = path;
+    if (scan_text(tail, "(deleted)"))
+        scan_blanks(tail);
+    if (scan_text(tail, "(offset ")) {
+        scan_hex(tail, &file->map_offset);
+        *tail = slice_trim(slice_after(*tail, ")"));
+    }
+}
+
+static void take_symbol(struct slice tail, struct native_address *address) {
+    static const char *const no_names[] = {"???", "(null)", "<unknown>", "Missing", NULL};
+    if (!scan_text(&tail, "(") || !slice_ends(tail, ")"))
+        return;
+    tail.size--;
+    struct slice offset = slice_trim(slice_after_last(tail, "+"));
+    bool has_offset = (scan_0x(&offset, &address->symbol_offset) || scan_decimal(&offset, &address->symbol_offset)) &&
+                      offset.size == 0;
+    struct slice symbol = has_offset ? slice_trim(slice_before_last(tail, "+")) : tail;
+    if (symbol.size == 0 || slice_any(symbol, slice_is, no_names))
+        return;
+    address->symbol = symbol;
+    address->has_symbol_offset = has_offset;
+}
+
+static void read_tail(struct slice tail, struct sighting *sighting) {
+    struct frame *frame = &sighting->frame;
+    tail = layout_without_closing_marks(tail);
+    take_bugly_groups(&tail, &frame->file);
+    sighting->has_own_unwinder = frame->file.abi || frame->file.id.hex.size;
+    if (!frame->file.id.hex.size)
+        frame->file.id = layout_take_build_id(&tail);
+    if (!frame->file.id.hex.size)
+        take_bare_id(&tail, &frame->file);
+    take_path(&tail, &frame->file);
+    take_symbol(tail, &frame->printed);
+    frame->kind = layout_kind_of(frame);
+    layout_note_no_file(frame);
+}
+
+static bool read_frame(struct slice message, struct sighting *sighting) {
+    struct native_address *address = &sighting->frame.printed;
+    while (layout_next_index(&message, sighting)) {
+        if (!scan_text(&message, "pc") || !scan_blanks(&message) || !scan_hex(&message, &address->number) ||
+            (message.size && !scan_blanks(&message)))
+            continue;
+        address->kind = ADDRESS_PC_COLUMN;
+        address->role = sighting->index ? ROLE_CALL : ROLE_INTERRUPTED;
+        read_tail(message, sighting);
+        return true;
+    }
+    return false;
+}
+
+const struct layout_family pc_column_family = {.read_frame = read_frame, .marks = "#"};

@@ -1,0 +1,149 @@
+#include "input/text/prefix.h"
+
+#include "base/scan.h"
+
+enum { MOST_COLUMNS = 8 };
+
+static bool is_in_stamp(char byte) {
+    return is_digit(byte) || byte == ':' || byte == '.' || byte == '-' || byte == '/';
+}
+
+static bool is_time(struct slice word) {
+    return slice_all(word, is_in_stamp) && (slice_contains(word, ":") || slice_contains(word, "."));
+}
+
+static bool is_level(struct slice word) {
+    return word.size == 1 && word.data[0] && strchr("VDIWEFA", word.data[0]);
+}
+
+/* [date] time [zone], where the time may also be seconds since the epoch. */
+static void skip_timestamp(struct slice *text) {
+    struct slice after_first = *text;
+    struct slice first = scan_word(&after_first), after_second = after_first;
+    if (slice_all(first, is_in_stamp) && is_time(scan_word(&after_second)))
+        *text = after_second;
+    else if (is_time(first))
+        *text = after_first;
+    else
+        return;
+    if (scan_peek(*text) == '+' || scan_peek(*text) == '-')
+        scan_word(text);
+}
+
+/* Consumes "TAG: ", whose tag may hold spaces and colons. */
+static bool scan_tag(struct slice *text, struct slice *tag) {
+    struct slice head = slice_first(*text, LONGEST_LOG_TAG);
+    for (size_t end = 0, next; (next = slice_find_byte(slice_from(head, end), ':')) != NOT_FOUND;) {
+        end += next + 1;
+        if (end == text->size || is_blank(text->data[end])) {
+            *tag = slice_first(*text, end - 1);
+            *text = slice_from(*text, end);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* F/DEBUG   ( 9331): */
+static bool scan_brief(struct slice *text, struct prefix *prefix) {
+    struct slice tag;
+    if (!is_level(slice_first(*text, 1)) || scan_peek(slice_from(*text, 1)) != '/' || !scan_tag(text, &tag))
+        return false;
+    struct slice pid = slice_trim(slice_after_last(tag, "("));
+    scan_decimal(&pid, &prefix->pid);
+    return true;
+}
+
+/* [uid] 8126  8126 F DEBUG   : */
+static bool scan_threadtime(struct slice *text, struct prefix *prefix) {
+    struct slice pid = scan_word(text), tid = scan_word(text), level = scan_word(text), tag;
+    if (!is_level(level)) {
+        pid = tid;
+        tid = level;
+        level = scan_word(text);
+    }
+    return is_level(level) && scan_decimal(&pid, &prefix->pid) && scan_decimal(&tid, &prefix->tid) && !pid.size &&
+           !tid.size && scan_tag(text, &tag);
+}
+
+/* Android Studio's "81-82/package F/DEBUG: ", and the columns "81-82  TAG  package  F" of it and of DevEco. */
+static bool scan_ide(struct slice *text, struct prefix *prefix) {
+    if (!scan_decimal(text, &prefix->pid) || !scan_text(text, "-") || !scan_decimal(text, &prefix->tid))
+        return false;
+    for (int column = 0; column < MOST_COLUMNS; column++)
+        if (is_level(scan_word(text)) || scan_brief(text, prefix))
+            return true;
+    return false;
+}
+
+/* [ 12-12 15:10:14.473  8126: 8126 F/DEBUG    ] */
+static bool scan_long(struct slice *text, struct prefix *prefix) {
+    if (!scan_text(text, "[ ") || !slice_ends(*text, "]"))
+        return false;
+    skip_timestamp(text);
+    if (!scan_decimal(text, &prefix->pid) || !scan_text(text, ":"))
+        return false;
+    scan_blanks(text);
+    prefix->is_for_next = scan_decimal(text, &prefix->tid);
+    *text = NO_SLICE;
+    return prefix->is_for_next;
+}
+
+/* What Markdown, Jira and HTML put around code may share its first and last lines. "[0m" is a colour's end. */
+static struct slice without_fences(struct slice text, struct prefix *prefix) {
+    static const char *const openings[] = {"```", "{code}", "{noformat}", "{quote}", "<pre>", "<code>"};
+    static const char *const closings[] = {"```", "{code}", "{noformat}", "{quote}", "</pre>", "</code>", "[0m"};
+    const struct slice whole = text;
+    char first = scan_peek(text);
+    if (first == '`' || first == '{' || first == '<') {
+        text = slice_starts(text, "{code:") ? slice_after(text, "}") : text;
+        for (size_t i = 0; i < COUNT_OF(openings); i++)
+            scan_text(&text, openings[i]);
+        if (slice_ends(text, "`") && scan_text(&text, "`") && text.size)
+            text.size--;
+    }
+    prefix->opening = slice_first(whole, text.size ? (size_t)(text.data - whole.data) : whole.size);
+    char last = scan_peek(slice_from(text, text.size - 1));
+    for (size_t i = 0; i < COUNT_OF(closings) && (last == '`' || last == '}' || last == '>' || last == 'm'); i++)
+        text.size -= slice_ends(text, closings[i]) ? strlen(closings[i]) : 0;
+    prefix->closing = slice_from(whole, prefix->opening.size + text.size);
+    return slice_trim(text);
+}
+
+/* Quotation marks from mail, fences, and the "[  +1 ms]" of `flutter run -v`. */
+static struct slice without_decoration(struct slice text, struct prefix *prefix) {
+    enum { LONGEST_DELAY = 16 };
+    while (scan_blanks(&text) || scan_text(&text, ">"))
+        continue;
+    text = without_fences(text, prefix);
+    size_t end = scan_peek(text) == '[' ? slice_find_byte(slice_first(text, LONGEST_DELAY), ']') : NOT_FOUND;
+    if (end == NOT_FOUND)
+        return text;
+    struct slice inside = slice_trim(slice_from(slice_first(text, end), 1));
+    return inside.size == 0 || slice_ends(inside, " ms") ? slice_trim(slice_from(text, end + 1)) : text;
+}
+
+/* ART starts each line of an abort's dump with "runtime.cc:669] ". */
+static struct slice without_art_position(struct slice message) {
+    struct slice rest = message, word = scan_word(&rest);
+    return slice_ends(word, "]") && slice_contains(word, ".cc:") ? rest : message;
+}
+
+struct prefix prefix_parse(struct slice line) {
+    static bool (*const layouts[])(struct slice *, struct prefix *) = {scan_brief, scan_ide, scan_threadtime,
+                                                                       scan_long};
+    struct prefix bare = {0};
+    struct slice whole = without_decoration(slice_trim(line), &bare), stamped = whole;
+    if (is_digit(scan_peek(whole)))
+        skip_timestamp(&stamped);
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+        struct prefix prefix = bare;
+        struct slice rest = stamped;
+        if (layouts[i](&rest, &prefix)) {
+            prefix.message = without_art_position(slice_trim(rest));
+            return prefix;
+        }
+    }
+    bare.message = whole;
+    return bare;
+}

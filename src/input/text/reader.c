@@ -1,0 +1,313 @@
+/* Decides which report each line belongs to, and when a report closes. */
+#include "input/text/reader.h"
+
+#include "base/bounds.h"
+#include "base/scan.h"
+#include "input/text/held_lines.h"
+#include "input/text/layout.h"
+#include "input/text/markup.h"
+#include "input/text/prefix.h"
+#include "input/text/rule_index.h"
+#include "input/text/split_frames.h"
+
+#include <inttypes.h>
+
+enum {
+    REPORT_SILENCE_LINES = 5000,
+    TRAILING_LINES = 200, /* this much unrecognised text after a loose stack still comes before its summary */
+};
+
+struct open_report {
+    struct draft *draft;
+    uint64_t pid; /* of the process that printed it; 0 in a log without prefixes */
+    bool has_banner;
+    uint64_t last_line, last_news; /* positions in the input */
+    unsigned waited_ms;            /* since the last news */
+    unsigned age_ms;
+};
+
+struct reader {
+    struct report_sink sink;
+    struct held_lines held;
+    uint64_t max_held_bytes;
+    struct open_report open[LIMIT_OPEN_REPORTS]; /* the oldest first */
+    size_t open_count;
+    struct prefix previous; /* what a line without a prefix inherits */
+    uint64_t filled_run;    /* lines since the last blank one */
+    bool has_sink_failed;   /* midway through `held`, which is then only fit to be freed */
+    struct markup markup;
+    struct rule_index rules;
+    bool is_fenced, is_html; /* a code fence is open, and it is a web page's */
+    struct buffer scratch, colourless;
+};
+
+/* One line, understood. */
+struct reading {
+    struct slice text;                   /* as it was typed */
+    struct slice printed, printed_trail; /* see struct ruled_line */
+    bool is_pasted;
+    struct prefix prefix;
+    bool is_quoted_log;
+    bool is_framing; /* it does not end a stack, as the prefix and the blank line of `logcat -v long` do not */
+    bool is_frame;
+    struct sighting sighting;
+    const struct line_rule *rule;
+    struct slice value;
+};
+
+struct reader *reader_new(struct report_sink sink) {
+    struct reader *reader = calloc(1, sizeof *reader);
+    if (!reader || !rule_index_build(&reader->rules)) {
+        reader_free(reader);
+        return NULL;
+    }
+    reader->sink = sink;
+    reader->max_held_bytes = LIMIT_HELD_REPORT_BYTES;
+    return reader;
+}
+
+void reader_limit_memory(struct reader *reader, uint64_t bytes) {
+    reader->max_held_bytes = bytes < LIMIT_HELD_REPORT_BYTES ? bytes : LIMIT_HELD_REPORT_BYTES;
+}
+
+static struct open_report *report_of(struct reader *reader, uint64_t pid) {
+    for (size_t i = 0; i < reader->open_count; i++)
+        if (reader->open[i].pid == pid)
+            return &reader->open[i];
+    return NULL;
+}
+
+static bool close_report(struct reader *reader, struct open_report *open, struct unstack_error *error) {
+    struct draft *draft = open->draft;
+    if (draft->frame_count && !draft->report.arena.failed) {
+        draft_settle_messages(draft);
+        draft_settle_cause(draft);
+        draft_settle_modules(draft);
+    }
+    draft->is_closed = true;
+    reader->held.lines.items[open->last_line - reader->held.released].ends = draft;
+    reader->open_count--;
+    memmove(open, open + 1, (size_t)(reader->open + reader->open_count - open) * sizeof *open);
+    return !draft->report.arena.failed || fail_no_memory(error);
+}
+
+/* What the report's later lines tell is lost to it, so the user hears of that. */
+static void remark_on_limit(struct draft *draft, uint64_t limit, const char *unit) {
+    report_remark(&draft->report, arena_printf(&draft->report.arena,
+                                               "a report ends early, at the limit of %" PRIu64 " %s", limit, unit));
+}
+
+static bool meets_limit(const struct reader *reader, const struct open_report *open) {
+    if (open->draft->frame_count >= LIMIT_REPORT_FRAMES)
+        remark_on_limit(open->draft, LIMIT_REPORT_FRAMES, "frames");
+    else if (open == reader->open && held_lines_bytes(&reader->held) > LIMIT_HELD_BYTES)
+        remark_on_limit(open->draft, LIMIT_HELD_BYTES >> 20, "MiB held back");
+    else if (open == reader->open && held_lines_memory(&reader->held) > reader->max_held_bytes)
+        remark_on_limit(open->draft, reader->max_held_bytes >> 20, "MiB of memory for reports");
+    else
+        return false;
+    return true;
+}
+
+static bool is_over(const struct reader *reader, const struct open_report *open) {
+    return open->draft->is_complete || open->waited_ms >= REPORT_SILENCE_MS || open->age_ms >= REPORT_LIFE_MS ||
+           held_lines_next(&reader->held) - open->last_news > REPORT_SILENCE_LINES;
+}
+
+static bool close_finished_reports(struct reader *reader, bool is_end, struct unstack_error *error) {
+    for (size_t i = reader->open_count; i-- > 0;) {
+        struct open_report *open = &reader->open[i];
+        if ((is_end || is_over(reader, open) || meets_limit(reader, open)) && !close_report(reader, open, error))
+            return false;
+    }
+    reader->has_sink_failed = !held_lines_release(&reader->held, &reader->sink, error);
+    return !reader->has_sink_failed;
+}
+
+/* An IDE prints the prefix of a long message on its first line alone, and `logcat -v long` on the line before. */
+static void inherit_prefix(struct reader *reader, struct prefix *prefix) {
+    if (prefix->pid) {
+        reader->previous = *prefix;
+    } else if (reader->previous.is_for_next || report_of(reader, reader->previous.pid)) {
+        prefix->pid = reader->previous.pid;
+        prefix->tid = reader->previous.tid;
+    }
+}
+
+/* Editors and chats that meet a doubled carriage return put a blank line after every line. */
+static bool is_mere_spacing(struct reader *reader, const struct prefix *prefix) {
+    bool is_blank_line = prefix->message.size == 0, is_spacing = is_blank_line && reader->filled_run == 1;
+    reader->filled_run = is_blank_line ? 0 : reader->filled_run + 1;
+    return is_spacing || (is_blank_line && reader->previous.is_for_next);
+}
+
+static void find_frame_or_rule(struct reader *reader, struct reading *reading) {
+    struct slice message = reading->prefix.message;
+    const struct open_report *open = report_of(reader, reading->prefix.pid);
+    bool in_sanitizer_report = open && open->draft->cause.finding_type.size;
+    bool may_be_frame = !layout_is_abort_message(message) && !frames_run_together(message);
+    reading->is_frame =
+        (may_be_frame && layout_read_frame(message, &reading->sighting)) ||
+        markup_read(&reader->markup, reading->prefix.pid, message, in_sanitizer_report, &reading->sighting);
+    if (reading->is_frame)
+        return;
+    const struct line_rule *rule = rule_index_find(&reader->rules, message, &reading->value);
+    reading->is_frame =
+        may_be_frame && (!rule || rule->effect == LINE_CONTINUES) && managed_frame_within(message, &reading->sighting);
+    reading->rule = reading->is_frame ? NULL : rule;
+}
+
+/* What looks like a closing fence is the message's own text, unless one was opened. */
+static void keep_printed(struct reader *reader, struct slice text, struct reading *reading) {
+    const struct prefix *prefix = &reading->prefix;
+    text = reading->text.data == text.data ? text : line_without_colours(text, &reader->colourless);
+    bool is_fenced = reader->is_fenced || prefix->opening.size;
+    bool is_lone_closing = reader->is_fenced && prefix->opening.size && !prefix->message.size;
+    reader->is_html = (reader->is_html && reader->is_fenced) || slice_starts(prefix->opening, "<");
+    reader->is_fenced = is_fenced && !prefix->closing.size && !is_lone_closing;
+    reading->is_pasted = reader->is_html || text.size != reading->text.size;
+    reading->printed = text;
+    while (reading->printed.size && is_blank(text.data[reading->printed.size - 1]))
+        reading->printed.size--;
+    if ((is_fenced || slice_is(prefix->closing, "[0m")) && slice_has_suffix(reading->printed, prefix->closing))
+        reading->printed.size -= prefix->closing.size;
+    reading->printed_trail = slice_from(text, reading->printed.size);
+}
+
+static void understand(struct reader *reader, struct slice text, struct reading *reading) {
+    struct prefix *prefix = &reading->prefix;
+    reading->text = line_as_typed(text, &reader->scratch);
+    *prefix = prefix_parse(reading->text);
+    keep_printed(reader, text, reading);
+    const struct open_report *unprefixed = report_of(reader, 0);
+    reading->is_quoted_log = prefix->pid && unprefixed && unprefixed->draft->quotes_log;
+    if (!reading->is_quoted_log)
+        inherit_prefix(reader, prefix);
+    reading->is_framing = is_mere_spacing(reader, prefix);
+    /* Its exceptions follow with its frames, so they must not count twice. */
+    if (managed_frames_run_together(prefix->message) && !layout_is_abort_message(prefix->message))
+        return;
+    find_frame_or_rule(reader, reading);
+    if (!unprefixed || !reading->is_quoted_log)
+        return;
+    /* A quoted log repeats the facts of its report, unless another crash's banner shows that the quotation is over. */
+    if (reading->rule && reading->rule->effect == LINE_BANNER) {
+        unprefixed->draft->quotes_log = reading->is_quoted_log = false;
+    } else {
+        reading->rule = NULL;
+        prefix->pid = 0;
+    }
+}
+
+static enum line_effect effect_of(const struct reading *reading) {
+    return reading->is_frame ? LINE_OPENS : reading->rule ? reading->rule->effect : LINE_ADDS;
+}
+
+static bool ends(enum line_effect effect, const struct open_report *open) {
+    /* A crash's tombstone, an ANR trace or a freeze may quote exceptions. */
+    const struct cause_evidence *cause = &open->draft->cause;
+    if (effect == LINE_HEADS_LOOSE)
+        return open->draft->frame_count && !open->has_banner && (!cause->signal.size || cause->is_dump) &&
+               !cause->other_type.size && !open->draft->awaits_cause;
+    /* libc's "Fatal signal" line comes before the banner of its own tombstone. */
+    return effect >= LINE_HEADS && (open->draft->frame_count || (effect == LINE_BANNER && open->has_banner));
+}
+
+/* Closes the report that the line ends, and opens the one that it begins. */
+static bool make_way(struct reader *reader, const struct reading *reading, struct held_line *line,
+                     struct unstack_error *error) {
+    enum line_effect effect = effect_of(reading);
+    struct open_report *open = report_of(reader, reading->prefix.pid);
+    if (effect < LINE_OPENS || (open && !ends(effect, open)))
+        return true;
+    if (!open && reader->open_count == LIMIT_OPEN_REPORTS) {
+        open = reader->open;
+        remark_on_limit(open->draft, LIMIT_OPEN_REPORTS, "reports open at once");
+    }
+    if (open && !close_report(reader, open, error))
+        return false;
+    line->begins = calloc(1, sizeof *line->begins);
+    if (!line->begins)
+        return fail_no_memory(error);
+    reader->open[reader->open_count++] = (struct open_report){.draft = line->begins, .pid = reading->prefix.pid};
+    return true;
+}
+
+static void add_to_report(struct open_report *open, struct reading *reading, uint64_t position,
+                          struct held_line *line) {
+    const struct report *report = &open->draft->report;
+    if (reading->is_frame) {
+        open->draft->is_pasted |= reading->is_pasted;
+        reading->sighting.frame.log_line = line->line.number;
+        line->line.frame = draft_add_frame(open->draft, &reading->sighting, reading->text, reading->prefix.tid);
+    } else if (!reading->is_framing && effect_of(reading) != LINE_CONTINUES) {
+        draft_add_gap(open->draft, reading->prefix.tid);
+    }
+    size_t mentions = report->mentions.count;
+    struct ruled_line ruled = {reading->text, reading->prefix.message, reading->value, reading->printed,
+                               reading->printed_trail};
+    if (reading->rule && reading->rule->take)
+        reading->rule->take(open->draft, ruled);
+    if (report->mentions.count > mentions)
+        line->line.mention = report->mentions.items[mentions];
+    open->has_banner = (open->has_banner || effect_of(reading) == LINE_BANNER) && !open->draft->is_survived;
+    /* After a banner, whatever the process prints is the report: registers, memory, open files. */
+    if (reading->is_frame || reading->rule || open->has_banner || (!open->pid && open->draft->cause.signal.size)) {
+        open->last_news = position;
+        open->waited_ms = 0;
+    }
+    if (position - open->last_news <= TRAILING_LINES)
+        open->last_line = position;
+}
+
+static void remark_on_markup(struct reader *reader, struct report *report) {
+    report_remark(report, arena_printf(&report->arena, "earlier markup was forgotten, at the limit of %d declarations",
+                                       LIMIT_MARKUP_DECLARATIONS));
+    reader->markup.has_overflowed = false;
+}
+
+bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
+    struct held_line held = {.line = line};
+    struct reading reading = {.is_framing = line.is_unread};
+    if (!line.is_unread)
+        understand(reader, line.text, &reading);
+    if (!make_way(reader, &reading, &held, error))
+        return false;
+    struct open_report *open = report_of(reader, reading.prefix.pid);
+    if (open) {
+        add_to_report(open, &reading, held_lines_next(&reader->held), &held);
+        held_lines_count_draft(&reader->held, open->draft);
+    }
+    if (open && held.line.frame && reader->markup.has_overflowed)
+        remark_on_markup(reader, &open->draft->report);
+    if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->colourless.failed ||
+        reader->markup.arena.failed)
+        return fail_no_memory(error);
+    return close_finished_reports(reader, false, error);
+}
+
+bool reader_waited(struct reader *reader, unsigned milliseconds, struct unstack_error *error) {
+    unsigned counted = milliseconds < REPORT_SILENCE_MS ? milliseconds : REPORT_SILENCE_MS;
+    for (size_t i = 0; i < reader->open_count; i++) {
+        reader->open[i].waited_ms += counted;
+        reader->open[i].age_ms += counted;
+    }
+    return close_finished_reports(reader, false, error);
+}
+
+bool reader_close_reports(struct reader *reader, struct unstack_error *error) {
+    return !reader->has_sink_failed && close_finished_reports(reader, true, error);
+}
+
+void reader_free(struct reader *reader) {
+    if (!reader)
+        return;
+    for (size_t i = 0; i < reader->open_count; i++)
+        draft_free(reader->open[i].draft);
+    held_lines_free(&reader->held);
+    markup_free(&reader->markup);
+    rule_index_free(&reader->rules);
+    buffer_free(&reader->scratch);
+    buffer_free(&reader->colourless);
+    free(reader);
+}

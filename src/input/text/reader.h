@@ -1,0 +1,54 @@
+/*
+ * Lines in, whole reports out.
+ *
+ * Evidence comes late: build IDs may follow the stack, and repairing an address needs all of its library's frames.
+ * So from a report's first line on, lines are held until that report closes, and then passed on in their order.
+ * Reports of different processes may be open at once. One closes at the next one's banner, after REPORT_SILENCE_MS of
+ * waiting or some thousands of lines with nothing for it, at a cap on its size or age, or at the end of the input.
+ */
+#ifndef INPUT_TEXT_READER_H
+#define INPUT_TEXT_READER_H
+
+#include "base/error.h"
+#include "model/report.h"
+
+enum {
+    REPORT_SILENCE_MS = 250,
+    REPORT_LIFE_MS = 3000, /* of waiting in all: a process that never falls silent must not hold up the others */
+};
+
+struct log_line {
+    struct slice text;  /* without its line end */
+    uint64_t number;    /* from 1; 0 where the input has no lines */
+    bool is_unfinished; /* a piece of a line that is past the limit */
+    bool is_unread;     /* it is only passed on */
+    /* What the reader found in it, if anything. */
+    const struct frame *frame;
+    const struct mention *mention;
+};
+
+/* A report is announced before its first line, and freed after `end`. A run of lines with no frame is no report. */
+struct report_sink {
+    bool (*begin)(void *context, struct report *report, struct unstack_error *error);
+    bool (*line)(void *context, const struct log_line *line, struct unstack_error *error);
+    bool (*end)(void *context, const struct report *report, struct unstack_error *error);
+    void *context;
+};
+
+struct reader;
+
+struct reader *reader_new(struct report_sink sink);
+
+/* Closes the oldest report early where held lines and reports would take more than this, or than the usual limit. */
+void reader_limit_memory(struct reader *reader, uint64_t bytes);
+
+bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error);
+
+/* Counts time spent waiting for input, and not time spent working, so that a file never decodes differently. */
+bool reader_waited(struct reader *reader, unsigned milliseconds, struct unstack_error *error);
+
+/* After the sink has failed, this fails too, and leaves the error as it is. */
+bool reader_close_reports(struct reader *reader, struct unstack_error *error);
+void reader_free(struct reader *reader);
+
+#endif

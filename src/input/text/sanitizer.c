@@ -1,0 +1,161 @@
+/*
+ * Reports of ASan, HWASan, TSan, UBSan and GWP-ASan. Their runtime has already stepped back from return addresses.
+ *
+ *     #1 0x7c7e718f50 in main (/data/app/.../libshop.so+0x58f50) (BuildId: 9f3c...)
+ *     #1 0x7c7e718f50 in shop::pay(int) /src/cart.cpp:21:27
+ *     #1 <null> <null> (libshop.so+0x58f50)
+ *     SUMMARY: AddressSanitizer: heap-use-after-free (/data/app/.../libshop.so+0x58f50)
+ */
+#include "base/scan.h"
+#include "input/text/layout.h"
+
+enum { SHORTEST_BARE_ADDRESS = 8 };
+
+/* The bracket that opens "(PATH+0x...)", whose path may hold brackets of its own. */
+static size_t opening_bracket(struct slice text) {
+    for (size_t at = text.size, depth = 0; at-- > 0;) {
+        if (text.data[at] == ')')
+            depth++;
+        else if (text.data[at] == '(' && depth-- == 0)
+            return at;
+    }
+    return NOT_FOUND;
+}
+
+static bool read_location(struct slice text, struct frame *frame) {
+    frame->file.id = layout_take_build_id(&text);
+    size_t plus = slice_find_last(text, "+0x");
+    if (plus == NOT_FOUND)
+        return false;
+    size_t open = opening_bracket(slice_first(text, plus));
+    struct slice number = slice_from(text, plus + 1);
+    /* glibc's "lib.so(name+0x12)" has no blank before its bracket. */
+    if (open == NOT_FOUND || (open && !is_blank(text.data[open - 1])) || !scan_0x(&number, &frame->printed.number) ||
+        scan_peek(number) != ')')
+        return false;
+    frame->file.path = slice_from(slice_first(text, plus), open + 1);
+    frame->printed.symbol = slice_trim(slice_after(slice_first(text, open), " in "));
+    frame->kind = layout_kind_of(frame);
+    return frame->file.path.size > 0;
+}
+
+/* "#3 0x7c7e718f50", where the runtime knew no module. */
+static bool read_bare_address(struct slice text, struct frame *frame) {
+    size_t size = text.size;
+    if (!scan_0x(&text, &frame->printed.number) || size - text.size < SHORTEST_BARE_ADDRESS)
+        return false;
+    frame->file = (struct device_file){0};
+    frame->printed.kind = ADDRESS_ABSOLUTE;
+    return text.size == 0 || slice_is(slice_trim(text), "(<unknown module>)");
+}
+
+/* Cuts ":21" off the end of `text`. */
+static bool take_last_number(struct slice *text, uint32_t *number) {
+    struct slice digits = slice_after_last(*text, ":");
+    uint64_t value;
+    if (digits.size == text->size || !scan_decimal(&digits, &value) || digits.size || value > UINT32_MAX)
+        return false;
+    *text = slice_before_last(*text, ":");
+    *number = (uint32_t)value;
+    return true;
+}
+
+/* "0x7c7e718f50 in pay(int) /src/cart.cpp:21:27", where the runtime had a symbolizer. It then names no library. */
+static bool read_symbolized(struct slice text, struct frame *frame) {
+    struct printed_place place = {0};
+    uint64_t address;
+    if (!scan_0x(&text, &address) || !scan_text(&text, " in "))
+        return false;
+    text = slice_trim(text);
+    if (take_last_number(&text, &place.line)) {
+        uint32_t last = place.line;
+        place.column = take_last_number(&text, &place.line) ? last : 0;
+    }
+    /* Both may hold blanks, but only an absolute path shows where it starts. */
+    size_t blank = slice_find_last(text, slice_contains(text, " /") ? " /" : " ");
+    if (blank == NOT_FOUND)
+        return false;
+    place.function = slice_trim(slice_first(text, blank));
+    place.file = slice_from(text, blank + 1);
+    place.has_line = place.line > 0;
+    bool is_gdbs = slice_ends(place.function, ") at") || slice_ends(place.function, ") from");
+    if (is_gdbs || !place.function.size || !place.file.size || slice_ends(place.file, ")") ||
+        !(place.has_line || slice_contains(path_name(place.file), ".")))
+        return false;
+    frame->file = (struct device_file){0};
+    frame->printed = (struct native_address){.kind = ADDRESS_ABSOLUTE, .role = frame->printed.role, .number = address};
+    frame->place = place;
+    return true;
+}
+
+static bool read_frame(struct slice message, struct sighting *sighting) {
+    static const char *const lone_frames[][2] = {{"SUMMARY: ", "summary"}, {"record_addr:", "earlier frame"}};
+    struct frame *frame = &sighting->frame;
+    if (!slice_contains(message, "0x"))
+        return false;
+    frame->printed.role = ROLE_CALL;
+    for (size_t i = 0; i < COUNT_OF(lone_frames); i++) {
+        frame->text = slice_from(message, slice_find(message, lone_frames[i][0]));
+        if (frame->text.size) {
+            sighting->title = slice_of(lone_frames[i][1]);
+            return read_location(frame->text, frame);
+        }
+    }
+    if (!layout_next_index(&message, sighting))
+        return false;
+    frame->printed.role = sighting->index ? ROLE_CALL : ROLE_INTERRUPTED;
+    return read_location(message, frame) || read_symbolized(message, frame) || read_bare_address(message, frame);
+}
+
+/* "AddressSanitizer: heap-use-after-free on address 0x60 at pc 0x55 ..." */
+static void take_finding(struct draft *draft, struct ruled_line line) {
+    static const char *const ends[] = {" on ", " at ", " (", ":", " 0x"};
+    struct slice type = slice_trim(slice_after(line.value, ":"));
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        type = slice_before(type, ends[i]);
+    draft_keep_first(draft, &draft->cause.finding_type, type);
+    draft_keep_first(draft, &draft->cause.finding, slice_before(slice_before(line.value, " at pc "), " (p"));
+}
+
+static bool names_sanitizer(struct slice value) {
+    return slice_ends(scan_word(&value), "Sanitizer:");
+}
+
+static void take_undefined_behaviour(struct draft *draft, struct ruled_line line) {
+    draft->cause.finding_type = slice_of("undefined-behavior");
+    draft_keep_first(draft, &draft->cause.finding, line.value);
+}
+
+/* "Use After Free at 0x5b (0 bytes into a 4-byte allocation at 0x5b) by thread 7 here:" */
+static bool is_gwp_finding(struct slice value) {
+    return slice_contains(value, " by thread ") && slice_ends(value, "here:");
+}
+
+static void take_gwp_finding(struct draft *draft, struct ruled_line line) {
+    if (draft->frame_count == 0) {
+        draft_keep_first(draft, &draft->cause.finding_type, slice_before(line.message, " at 0x"));
+        draft_keep_first(draft, &draft->cause.finding, slice_before(line.message, " by thread "));
+    }
+    layout_take_heading(draft, line);
+}
+
+static bool ends_in_colon(struct slice value) {
+    return slice_ends(value, ":");
+}
+
+static const struct line_rule rules[] = {
+    {.text = "ERROR:", .effect = LINE_HEADS, .take = take_finding, .is_anywhere = true, .applies = names_sanitizer},
+    {.text = "WARNING:", .effect = LINE_HEADS, .take = take_finding, .is_anywhere = true, .applies = names_sanitizer},
+    {.text = "panic: runtime error:", .is_anywhere = true}, /* Go's, and no sanitizer's */
+    {.text = ": runtime error:", .effect = LINE_HEADS, .take = take_undefined_behaviour, .is_anywhere = true},
+    {.text = "*** GWP-ASan detected", .effect = LINE_HEADS, .is_anywhere = true},
+    {.text = "at 0x", .take = take_gwp_finding, .is_anywhere = true, .applies = is_gwp_finding},
+    {.text = "READ of size", .take = layout_take_heading},
+    {.text = "WRITE of size", .take = layout_take_heading},
+    {.text = "Direct leak of", .take = layout_take_heading},
+    {.text = "Indirect leak of", .take = layout_take_heading},
+    {.text = " thread", .take = layout_take_heading, .is_anywhere = true, .applies = ends_in_colon},
+    {0},
+};
+
+const struct layout_family sanitizer_family = {read_frame, rules, "#+"};

@@ -1,0 +1,132 @@
+/*
+ * ArkTS and JavaScript frames.
+ *
+ *     #03 at g2 entry (home|home|1.0.0|src/main/ets/pages/a.ts:6:6)       the number and the module are optional
+ *     #6 g2 entry (home|home|1.0.0|src/main/ets/pages/a.ts:6:6)           in a sanitizer's report
+ *     at async Cart.pay (https://example.com/app.js:1:2045)               V8
+ *     at pay (address at index.android.bundle:1:90210)                    Hermes
+ *     pay@1:90210                                                         React Native's JavascriptException
+ */
+#include "base/scan.h"
+#include "input/text/layout.h"
+
+static bool take_number(struct slice *text, uint32_t *number) {
+    struct slice digits = slice_contains(*text, ":") ? slice_after_last(*text, ":") : *text;
+    uint64_t value;
+    *text = slice_first(*text, text->size - digits.size - (digits.size < text->size));
+    if (!scan_decimal(&digits, &value) || digits.size || value >= UINT32_MAX)
+        return false;
+    *number = (uint32_t)value;
+    return true;
+}
+
+static bool is_bundle(struct slice file) {
+    return slice_ends(file, "bundle");
+}
+
+/* [file:]line:column */
+static bool read_position(struct slice text, struct printed_place *place) {
+    place->is_offset = scan_text(&text, "address at ");
+    place->has_line = take_number(&text, &place->column) && take_number(&text, &place->line);
+    place->file = text;
+    /* React Native counts from 0 and drops the file. JavaScriptCore counts from 1, and bytecode has only line 1. */
+    place->is_offset |= place->style == STYLE_AT_SIGN && (text.size == 0 || (is_bundle(text) && place->line == 1));
+    place->column += place->is_offset;
+    return place->has_line;
+}
+
+static bool is_arkts_file(struct slice file) {
+    return slice_contains(file, "|") || slice_ends(file, ".ets") || slice_contains(file, "src/main/ets/") ||
+           slice_contains(file, "@CompileArkTS/");
+}
+
+static bool is_file_name(struct slice text) {
+    return !slice_contains(text, " ") &&
+           (slice_contains(text, "/") || is_letter(scan_peek(slice_after_last(text, "."))));
+}
+
+/* Not the hour in "at home (12:30:15)". */
+static bool may_be_script(struct slice file) {
+    return (file.size && !is_digit(file.data[file.size - 1])) || slice_contains(file, ".") || slice_contains(file, "/");
+}
+
+/* "function [module] (position)", or a position alone. Crashlytics leaves out the space before the bracket. */
+static bool read_call(struct slice text, struct sighting *sighting) {
+    struct printed_place *place = &sighting->frame.place;
+    const char *opening = slice_contains(text, " (") && !slice_starts(text, "(") ? " (" : "(";
+    bool has_brackets = slice_ends(text, ")") && slice_contains(text, opening);
+    sighting->span = text;
+    place->style = STYLE_BRACKETED;
+    if (!read_position(has_brackets ? slice_after(slice_first(text, text.size - 1), opening) : text, place))
+        return false;
+    sighting->frame.kind = is_arkts_file(place->file) ? FRAME_ARKTS : FRAME_JS;
+    place->function = has_brackets ? slice_trim(slice_before(text, opening)) : NO_SLICE;
+    if (sighting->frame.kind == FRAME_ARKTS) {
+        place->owner = slice_after(place->function, " ");
+        place->function = slice_before(place->function, " ");
+    }
+    if (!has_brackets)
+        return is_file_name(place->file);
+    /* Without the space, "at a.b.c(:play-services@@17:3:46)" is Java's. */
+    return opening[0] == ' '
+               ? may_be_script(place->file)
+               : sighting->frame.kind == FRAME_ARKTS || is_bundle(place->file) || slice_ends(place->file, "js");
+}
+
+static bool read_at_sign_frame(struct slice message, struct sighting *sighting) {
+    struct printed_place *place = &sighting->frame.place;
+    sighting->frame.kind = FRAME_JS;
+    sighting->frame.text = sighting->span = message;
+    *place = (struct printed_place){.style = STYLE_AT_SIGN, .function = slice_before(message, "@")};
+    bool is_one_word = !slice_contains(place->function, " ") || slice_is(place->function, "global code");
+    return is_one_word && read_position(slice_after(message, "@"), place) &&
+           (place->file.size ? is_file_name(place->file) : place->function.size > 0);
+}
+
+/* "#03 at /data/storage/el1/bundle/entry.hap": the device could not read its own bytecode. */
+static bool read_unread_frame(struct slice path, struct sighting *sighting) {
+    sighting->span = NO_SLICE;
+    sighting->frame.place = (struct printed_place){0};
+    sighting->frame.file.path = path;
+    sighting->frame.kind = layout_kind_of(&sighting->frame);
+    return sighting->frame.kind == FRAME_ARKTS;
+}
+
+/* In "failed at startup at pay (app.js:1:2)", the frame starts at the last "at" before its bracket. */
+static struct slice from_at(struct slice message) {
+    struct slice text = layout_from_word(message, "at");
+    size_t last = slice_find_last(slice_before(text, "("), " at ");
+    return last == NOT_FOUND ? text : slice_from(text, last + 1);
+}
+
+static bool read_frame(struct slice message, struct sighting *sighting) {
+    struct slice rest = message = layout_without_closing_marks(message);
+    if (slice_starts(message, "#") && layout_next_index(&rest, sighting)) {
+        if (scan_text(&rest, "at "))
+            return read_call(slice_trim(rest), sighting) || read_unread_frame(slice_trim(rest), sighting);
+        return read_call(rest, sighting) && sighting->frame.kind == FRAME_ARKTS;
+    }
+    if (message.size == 0 || !(slice_ends(message, ")") || is_digit(message.data[message.size - 1])))
+        return false;
+    if (!scan_text(&message, "\""))
+        scan_text(&message, "`");
+    sighting->frame.text = from_at(message);
+    /* Within a sentence, only the full form is a frame. */
+    if (sighting->frame.text.size && (sighting->frame.text.size == message.size || slice_ends(message, ")")))
+        return read_call(slice_trim(slice_from(sighting->frame.text, strlen("at"))), sighting);
+    return slice_contains(message, "@") && read_at_sign_frame(message, sighting);
+}
+
+static bool has_no_position(struct slice message) {
+    return slice_ends(message, "@-1") || slice_ends(message, "[native code]");
+}
+
+/* Frames with no position, such as "at Array.map (native)" and "forEach@-1", do not end a stack. */
+static const struct line_rule rules[] = {
+    {.text = "at ", .effect = LINE_CONTINUES},
+    {.text = "... skipping ", .effect = LINE_CONTINUES}, /* Hermes leaves out the middle of a deep stack */
+    {.text = "", .effect = LINE_CONTINUES, .applies = has_no_position},
+    {0},
+};
+
+const struct layout_family script_family = {read_frame, rules, ":#"};

@@ -1,0 +1,126 @@
+#include "input/text/split_frames.h"
+
+#include "base/scan.h"
+#include "input/text/layout.h"
+#include "input/text/prefix.h"
+
+enum { LONGEST_MANAGED_FRAME = 1024 };
+
+/* Returns the size of the frame "at ...)" that starts the text; 0 if none does. */
+static size_t read_managed_frame(struct slice text, struct sighting *sighting) {
+    if (!slice_starts(text, "at "))
+        return 0;
+    /* Stopping at the next "at" keeps a line that is full of them from being read again for each. */
+    struct slice reach = slice_before(slice_first(text, LONGEST_MANAGED_FRAME), " at ");
+    if (slice_ends(reach, "(address"))
+        reach = slice_first(text, LONGEST_MANAGED_FRAME);
+    size_t end = slice_find_byte(reach, ')');
+    bool is_frame = end != NOT_FOUND && layout_read_frame(slice_first(text, end + 1), sighting) &&
+                    sighting->span.size && sighting->frame.text.data == text.data;
+    return is_frame ? end + 1 : 0;
+}
+
+/* "#01 pc 1f2a4", "#01 abs 71c4a3f2a4", HarmonyOS's "#01 at pay (", or a sanitizer's "#1 0x71c4a3f2a4 (PATH+0x1f2a4)".
+ */
+static bool starts_frame(struct slice text) {
+    struct sighting sighting;
+    uint64_t number;
+    if (!scan_text(&text, "#") || !scan_hex(&text, &number) || !scan_blanks(&text))
+        return false;
+    if (scan_text(&text, "pc") || scan_text(&text, "abs"))
+        return scan_blanks(&text) && scan_hex(&text, &number);
+    if (slice_starts(text, "at "))
+        return read_managed_frame(text, &sighting) > 0;
+    return scan_0x(&text, &number) && scan_blanks(&text) && (slice_starts(text, "(") || slice_starts(text, "in "));
+}
+
+static struct slice from_next_frame(struct slice text) {
+    while ((text = slice_from(text, slice_find_byte(text, '#'))).size && !starts_frame(text))
+        text = slice_from(text, 1);
+    return text;
+}
+
+bool frames_run_together(struct slice line) {
+    return from_next_frame(slice_from(from_next_frame(line), 1)).size > 0;
+}
+
+void frames_to_lines(struct slice line, struct buffer *text) {
+    for (struct slice rest = from_next_frame(line); rest.size;) {
+        struct slice next = from_next_frame(slice_from(rest, 1));
+        struct slice frame = slice_before(slice_before(slice_first(rest, rest.size - next.size), "\\n"), "\\r");
+        /* What follows a build ID is the prefix of the next line, or the rest of the report. */
+        size_t id = slice_find(frame, "(BuildId:"), end = slice_find_byte(slice_from(frame, id), ')');
+        buffer_add(text, slice_trim(end == NOT_FOUND ? frame : slice_first(frame, id + end + 1)));
+        buffer_add_byte(text, '\n');
+        rest = next;
+    }
+}
+
+static bool scan_gap(struct slice *text) {
+    size_t size = text->size;
+    while (scan_blanks(text) || scan_text(text, "\\n") || scan_text(text, "\\t") || scan_text(text, "\\r") ||
+           scan_text(text, "\r"))
+        continue;
+    return text->size < size;
+}
+
+/* Consumes a frame, or the text up to the next frame or cause, and the gap after either. */
+static struct slice scan_piece(struct slice *rest, bool *is_frame) {
+    struct slice whole = *rest;
+    struct sighting sighting;
+    size_t size = read_managed_frame(whole, &sighting);
+    *is_frame = size > 0;
+    for (;; size++) {
+        *rest = slice_from(whole, size);
+        bool has_gap = scan_gap(rest);
+        if (*is_frame || rest->size == 0 ||
+            (has_gap && (slice_starts(*rest, "Caused by: ") || slice_starts(*rest, "Suppressed: ") ||
+                         read_managed_frame(*rest, &sighting))))
+            return slice_first(whole, size);
+        size = whole.size - rest->size;
+    }
+}
+
+bool managed_frames_run_together(struct slice line) {
+    size_t count = 0;
+    if (!slice_contains(slice_from(line, slice_find_byte(line, ')')), "at "))
+        return false;
+    for (bool is_frame; line.size && count < 2; count += is_frame)
+        scan_piece(&line, &is_frame);
+    return count == 2;
+}
+
+void managed_frames_to_lines(struct slice line, struct buffer *text) {
+    for (bool is_frame; line.size;) {
+        struct slice piece = scan_piece(&line, &is_frame);
+        /* A separator or the next line's prefix would end the stack. */
+        if (layout_without_closing_marks(prefix_parse(piece).message).size == 0)
+            continue;
+        buffer_add_text(text, is_frame ? "    " : "");
+        buffer_add(text, piece);
+        buffer_add_byte(text, '\n');
+    }
+}
+
+static bool is_in_word(char byte) {
+    return is_letter(byte) || (uint8_t)byte >= 0x80;
+}
+
+/* The line from its first word on. An HTML tag or a spelt-out tab is none. */
+static struct slice from_first_word(struct slice line) {
+    while (line.size && !is_in_word(line.data[0])) {
+        if (scan_text(&line, "<")) {
+            struct slice tag = line;
+            scan_while(&tag, is_letter);
+            line = scan_text(&tag, ">") ? tag : line;
+        } else if (!scan_text(&line, "\\t")) {
+            line = slice_from(line, 1);
+        }
+    }
+    return line;
+}
+
+bool managed_frame_within(struct slice line, struct sighting *sighting) {
+    return read_managed_frame(from_first_word(line), sighting) &&
+           (sighting->frame.kind != FRAME_JAVA || layout_is_java_source(&sighting->frame.place));
+}

@@ -1,0 +1,26 @@
+/*
+ * A stack that has lost its line ends: pasted into a web form, or logged as one string with "\n" spelt out.
+ * Read as one frame, it would pair the first address with the last library.
+ */
+#ifndef INPUT_TEXT_SPLIT_FRAMES_H
+#define INPUT_TEXT_SPLIT_FRAMES_H
+
+#include "input/report_builder.h"
+
+/* Whether the line holds more than one numbered native frame. */
+bool frames_run_together(struct slice line);
+
+/* Adds each of those frames as a line. */
+void frames_to_lines(struct slice line, struct buffer *text);
+
+/* The same for Java, ArkTS and JavaScript frames, whose exceptions and causes become lines too. */
+bool managed_frames_run_together(struct slice line);
+void managed_frames_to_lines(struct slice line, struct buffer *text);
+
+/*
+ * Finds a managed frame that other text follows, such as a person's remark or a table's next column.
+ * With words before it too, it is only quoted in a message, and is no frame.
+ */
+bool managed_frame_within(struct slice line, struct sighting *sighting);
+
+#endif

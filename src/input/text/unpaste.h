@@ -1,0 +1,16 @@
+/* Undoes what terminals, chats and web pages put into a line. */
+#ifndef INPUT_TEXT_UNPASTE_H
+#define INPUT_TEXT_UNPASTE_H
+
+#include "base/buffer.h"
+
+/*
+ * The line without colour codes, odd spaces, invisible marks, HTML entities, and links made of names such as java.net.
+ * That is `line` itself if it has none, and else all of `scratch`.
+ */
+struct slice line_as_typed(struct slice line, struct buffer *scratch);
+
+/* The same, but only colour codes go. */
+struct slice line_without_colours(struct slice line, struct buffer *scratch);
+
+#endif

@@ -1,0 +1,150 @@
+/* Lines are joined only where that gives a whole frame, and one that tells more than it did without them. */
+#include "input/text/wrapped.h"
+
+#include "base/scan.h"
+#include "input/text/layout.h"
+#include "input/text/prefix.h"
+
+enum {
+    NARROWEST_MAIL = 60,
+    NARROWEST_CONSOLE = 79, /* a console breaks anywhere. Mail breaks at a blank, and its lines are shorter */
+    WIDEST_CONSOLE = 400,
+};
+
+/* PowerShell's and the command prompt's defaults; some programs leave the last column free. */
+static bool is_usual_width(size_t width) {
+    return width == 79 || width == 80 || width == 119 || width == 120;
+}
+
+static size_t count_of(struct slice text, char byte) {
+    size_t count = 0;
+    for (; (text = slice_from(text, slice_find_byte(text, byte))).size; text = slice_from(text, 1))
+        count++;
+    return count;
+}
+
+static bool is_balanced(struct slice text) {
+    return count_of(text, '(') == count_of(text, ')');
+}
+
+static unsigned native_detail(const struct frame *frame) {
+    struct slice path = frame->file.path;
+    bool is_library = slice_ends(path, ".so");
+    bool is_finished = slice_ends(frame->text, ")") || slice_ends(frame->text, "]") ||
+                       (path.size && slice_has_suffix(frame->text, path)) || !slice_contains(frame->text, "/");
+    if (!is_finished || (slice_contains(path, " ") && !slice_starts(path, "[")))
+        return 0;
+    return (unsigned)is_library + frame->printed.has_symbol_offset + (frame->file.map_offset != 0) +
+           (frame->file.id.hex.size != 0);
+}
+
+/* How much the frame in the text tells; 0 if none starts in the first line, or if it is plainly not whole. */
+static unsigned detail_of(const struct wrapping *wrapping) {
+    struct slice text = buffer_slice(&wrapping->text);
+    struct sighting sighting;
+    if (!layout_read_frame(prefix_parse(text).message, &sighting) ||
+        sighting.frame.text.data >= text.data + wrapping->first_size || !is_balanced(sighting.frame.text))
+        return 0;
+    if (!sighting.span.size)
+        return native_detail(&sighting.frame);
+    return sighting.frame.place.has_line || slice_ends(sighting.span, ")");
+}
+
+static bool is_number(struct slice word) {
+    scan_text(&word, "0x");
+    return slice_all(word, is_hex_digit);
+}
+
+static bool starts_frame(struct slice text) {
+    return scan_text(&text, "#") ? is_hex_digit(scan_peek(text)) : slice_starts(text, "at ");
+}
+
+static bool holds_numbered_frame(struct slice message) {
+    struct sighting sighting;
+    return layout_read_frame(message, &sighting) && sighting.has_index;
+}
+
+/* It shares the line's time stamp or indentation, is empty, or starts as a frame or logcat's "I/Tag" does. */
+bool wrapping_is_ruled_out(struct slice line, struct slice after) {
+    enum { COMPARED = 4 };
+    if (line.size >= COMPARED && after.size >= COMPARED && line.data[0] != '>' &&
+        memcmp(line.data, after.data, COMPARED) == 0)
+        return true;
+    scan_blanks(&after);
+    return scan_peek(after) == '\n' || starts_frame(after) ||
+           (line.size > 1 && after.size > 1 && line.data[1] == '/' && after.data[1] == '/' && after.data[0] <= 'Z' &&
+            after.data[0] >= 'A');
+}
+
+/* A blank at the break is lost, except where the next line starts with it. */
+static bool had_blank(const struct wrapping *wrapping, struct slice next) {
+    static const char *const words[] = {" at", "\tat", " pc", " abs", " virt", "(offset", "Unknown", "Native", NULL};
+    struct slice text = buffer_slice(&wrapping->text), last = slice_after_last(text, " "), first = scan_word(&next);
+    bool ends_address =
+        is_number(last) && !is_number(first) && slice_ends(slice_trim(slice_before_last(text, " ")), "pc");
+    return wrapping->last_width < NARROWEST_CONSOLE || ends_address || slice_any(text, slice_ends, words);
+}
+
+/* After the path of an app's own file, only an entry in it or a bracket can follow. */
+static bool ends_path(struct slice text, struct slice next) {
+    static const char *const suffixes[] = {".apk", ".hap", ".odex", ".oat", NULL};
+    return slice_any(text, slice_ends, suffixes) && slice_contains(slice_after_last(text, " "), "/") &&
+           !slice_starts(next, "!") && !slice_starts(next, "(");
+}
+
+bool wrapping_start(struct wrapping *wrapping, struct slice line) {
+    wrapping->lines = wrapping->best_lines = 1;
+    wrapping->last_width = line.size;
+    wrapping->text.size = 0;
+    if (line.size > WIDEST_CONSOLE)
+        return false;
+    line = line_as_typed(line, &wrapping->scratch);
+    if (slice_find_byte(line, '#') == NOT_FOUND && !layout_from_word(line, "at").size && !slice_ends(line, "at") &&
+        !slice_ends(line, "a"))
+        return false;
+    buffer_add(&wrapping->text, line);
+    wrapping->first_size = line.size;
+    return true;
+}
+
+bool wrapping_add(struct wrapping *wrapping, struct slice line) {
+    const size_t width = line.size;
+    if (width > WIDEST_CONSOLE || wrapping->lines == MOST_WRAPPED_LINES)
+        return false;
+    line = line_as_typed(line, &wrapping->scratch);
+    struct slice text = slice_trim(buffer_slice(&wrapping->text));
+    /* In mail every line is quoted. Elsewhere a ">" is the end of a name. */
+    bool is_quoted = slice_starts(text, ">");
+    struct prefix prefix = prefix_parse(line);
+    struct slice piece = is_quoted ? prefix.message : line;
+    struct slice words = piece;
+    if (wrapping->last_width + strlen(" ") + scan_word(&words).size < NARROWEST_MAIL)
+        return false;
+    /* After its last bracket, a frame can only go on with another. */
+    if (slice_ends(text, ")") && !slice_starts(prefix.message, "(") && is_balanced(text))
+        return false;
+    if (prefix.pid || slice_trim(piece).size == 0 || starts_frame(prefix.message) ||
+        holds_numbered_frame(prefix.message) || ends_path(text, prefix.message))
+        return false;
+    if (wrapping->lines == 1)
+        wrapping->detail = detail_of(wrapping);
+    bool is_whole = wrapping->detail && wrapping->best_lines == wrapping->lines;
+    bool ends_number = is_usual_width(wrapping->last_width) && slice_all(slice_trim(piece), is_hex_digit);
+    if (had_blank(wrapping, piece))
+        buffer_add_byte(&wrapping->text, ' ');
+    buffer_add(&wrapping->text, piece);
+    wrapping->lines++;
+    wrapping->last_width = width;
+    unsigned detail = detail_of(wrapping);
+    if (detail > wrapping->detail || (detail && detail == wrapping->detail && is_whole && ends_number)) {
+        wrapping->detail = detail;
+        wrapping->best_lines = wrapping->lines;
+        wrapping->best_size = wrapping->text.size;
+    }
+    return true;
+}
+
+void wrapping_free(struct wrapping *wrapping) {
+    buffer_free(&wrapping->text);
+    buffer_free(&wrapping->scratch);
+}

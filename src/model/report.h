@@ -1,0 +1,249 @@
+/*
+ * The model. A report is one crash, one ANR, or a loose run of stacks from one process.
+ * logs/ fills in what the log says, resolve/ adds what the symbols say, and render/ prints both.
+ * Everything lives in the report's arena, so a report outlives the log's bytes and the symbol files.
+ */
+#ifndef MODEL_REPORT_H
+#define MODEL_REPORT_H
+
+#include "base/abi.h"
+#include "base/array.h"
+#include "base/build_id.h"
+
+enum frame_kind { FRAME_NATIVE, FRAME_JAVA, FRAME_DEX, FRAME_ARKTS, FRAME_JS };
+
+enum frame_status {
+    STATUS_MISSING, /* no symbols */
+    STATUS_RESOLVED,
+    STATUS_APPROXIMATE, /* the likeliest answer */
+    STATUS_AMBIGUOUS,   /* several answers, in `alternatives` */
+    STATUS_NAME_ONLY,   /* no line data */
+    STATUS_MISMATCH,    /* only another build's symbols */
+    STATUS_UNMAPPED,    /* the right file has nothing there */
+};
+
+/* What a native frame's number counts from. */
+enum address_kind {
+    ADDRESS_ELF,
+    ADDRESS_PC_COLUMN, /* "#01 pc N": an ELF address, but a file or map offset on Android 10 and older */
+    ADDRESS_FROM_BASE, /* from where the library's first page is loaded */
+    ADDRESS_IN_FILE,
+    ADDRESS_IN_CODE_MAP, /* from the start of the executable mapping */
+    ADDRESS_ABSOLUTE,
+    ADDRESS_FROM_SYMBOL, /* symbol plus offset; the number, unless 0, is an ELF address to fall back on */
+};
+
+/* Which instruction it points at. */
+enum address_role {
+    ROLE_INTERRUPTED,      /* the one that was running */
+    ROLE_CALL,             /* the call: the producer has stepped back already */
+    ROLE_RETURN,           /* the one after the call */
+    ROLE_RETURN_BUT_FIRST, /* for frames without numbers; settled when the frame joins its stack */
+    ROLE_CALL_BUT_FIRST,   /* likewise */
+    ROLE_RETURN_ON_X86,    /* Breakpad steps back on ARM alone */
+};
+
+struct native_address {
+    enum address_kind kind;
+    enum address_role role;
+    uint64_t number;
+    struct slice symbol; /* as the device printed it, mangled or not */
+    uint64_t symbol_offset;
+    bool has_symbol_offset;
+};
+
+/* The file that a frame names on the device. */
+struct device_file {
+    struct slice path;
+    struct build_id id;
+    enum abi abi;
+    uint64_t map_offset; /* "(offset N)"; 0 if not printed */
+};
+
+/* Whether a script frame's position is in the code that ran, or already in the source. */
+enum position_origin { POSITION_UNTOLD, POSITION_GENERATED, POSITION_TRANSLATED };
+
+enum call_style {
+    STYLE_JAVA,      /* class.method(file:line) */
+    STYLE_BRACKETED, /* function (file:line:column) */
+    STYLE_AT_SIGN,   /* function@file:line:column */
+};
+
+/* What a Java, ArkTS or JavaScript frame says. */
+struct printed_place {
+    struct slice owner; /* a Java class; the module that ArkTS prints after the function */
+    struct slice function, file;
+    bool has_line;
+    bool has_lost_name; /* `function` is a guess */
+    bool is_offset;     /* the log counted the column from 0, as Hermes counts bytecode; `column` counts from 1 */
+    uint32_t line, column;
+    enum position_origin origin;
+    enum call_style style;
+    struct slice lead, trail; /* the rest of the line, on either side; a frame with neither is on a line by itself */
+};
+
+enum mention_role { MENTION_BY_ITSELF, MENTION_CAUSE, MENTION_SUPPRESSED, MENTION_CAUSE_OF_SUPPRESSED };
+
+/* A line beside the frames that names classes: an exception, or a lock in an ANR trace. */
+struct mention {
+    struct slice lead;   /* the line up to what may be restored */
+    struct slice thrown; /* the exception's class; empty for a lock */
+    struct slice rest;   /* what follows that, with its colon */
+    struct slice trail;  /* blanks, or the end of a code fence */
+    enum mention_role role;
+    const struct stack *stack; /* that it heads, or NULL */
+    bool is_certain;           /* else it may be ordinary text, and is left alone */
+    bool is_restored;
+};
+
+struct source_frame {
+    struct slice function, file; /* empty if unknown */
+    uint32_t line, column;       /* from 1; 0 if unknown */
+    struct slice within;         /* the named function around an anonymous one */
+    struct slice short_file;     /* for people: without "..", and relative to the project if it lies there */
+};
+
+/* Innermost first. */
+struct source_chain {
+    struct source_frame *frames;
+    size_t count;
+};
+
+struct frame {
+    enum frame_kind kind;
+    uint64_t log_line; /* from 1; 0 where the input has no lines */
+    struct slice text; /* the frame as printed, without the line's prefix */
+    struct device_file file;
+    struct native_address printed;
+    struct printed_place place;
+    const struct frame *caller; /* the next in its stack, unless the log left some out between them; else NULL */
+    struct module *module;      /* NULL for a managed frame that needed no symbols */
+
+    enum frame_status status;
+    struct slice reason; /* for any status but resolved */
+    bool in_app;
+    bool is_as_printed; /* `source` is only what the log says itself */
+    bool is_verified;   /* evidence shows that its module's file is this build's, or it needed no file */
+    bool is_generated;  /* a compiler made the code up, so `source` has no line */
+    bool has_address;
+    uint64_t address; /* the ELF address that was looked up */
+    struct source_chain source;
+    ARRAY_OF(struct source_chain) alternatives;
+};
+
+struct stack {
+    struct slice title;
+    bool crashed;
+    struct mention *exception; /* that heads it, or NULL */
+    ARRAY_OF(struct frame *) frames;
+};
+
+enum matched_by {
+    MATCHED_BY_NOTHING,
+    MATCHED_BY_BUILD_ID,
+    MATCHED_BY_MAP_ID,
+    MATCHED_BY_SYMBOL_OFFSETS,
+    MATCHED_BY_NAME
+};
+
+/*
+ * All frames that one file answers for. logs/ makes those of libraries, because choosing a library's symbols and
+ * repairing its addresses needs its frames together; resolve/ adds those of mappings, source maps and DEX files.
+ */
+struct module {
+    enum frame_kind kind;
+    struct slice name; /* libshop.so; the APK's name if the log tells no more; empty if it tells nothing */
+    struct device_file file;
+    bool is_unnamed_in_apk;
+    ARRAY_OF(struct frame *) frames;
+
+    bool in_app;
+    enum matched_by matched_by;
+    bool is_verified; /* by an ID, by the log's symbols, or by the same package and version */
+    struct slice symbols_path;
+    struct slice note;   /* a repair or an inference that the user should know of */
+    struct slice advice; /* the next step, where frames stayed raw */
+};
+
+/* The first frame in the app's own code, and the lines around it if the file is at hand. */
+struct culprit {
+    const struct mention *root_cause; /* the last "Caused by:", or NULL */
+    const struct frame *frame;
+    const struct source_frame *source;
+    uint32_t first_line;
+    ARRAY_OF(struct slice) lines;
+    bool is_newer_than_build, is_of_stored_build;
+};
+
+enum platform { PLATFORM_UNKNOWN, PLATFORM_ANDROID, PLATFORM_HARMONYOS };
+
+struct report {
+    struct arena arena;
+    struct slice package, version;
+    uint64_t version_code; /* 0 unless the log gives it apart from the version */
+    struct slice cause_type, cause_message;
+    const struct mention *cause_exception; /* that those two come from, or NULL */
+    struct slice finding_type;             /* a sanitizer's, also where a signal followed it */
+    struct slice fingerprint, abort_message;
+    enum platform platform;
+    unsigned android_version; /* 0 if unknown */
+    bool has_own_unwinder;    /* a reporter made the frames, so the faults of old Android are not in them */
+    bool is_debug_build;
+    enum abi abi;
+    unsigned pointer_bits; /* 32 or 64 where only hints tell; else 0 */
+    ARRAY_OF(struct stack *) stacks;
+    ARRAY_OF(struct frame *) frames; /* of all stacks, stack by stack */
+    ARRAY_OF(struct mention *) mentions;
+    ARRAY_OF(struct module *) modules;
+
+    struct slice chosen_release;    /* by the user, among those in the stores */
+    struct slice possible_releases; /* those that answered for want of an ID, as a list for people */
+
+    struct culprit culprit;
+    ARRAY_OF(struct slice) remarks; /* damaged files and limits that were met on the way */
+};
+
+/* The stack that crashed, else the first. A report has at least one. */
+const struct stack *report_main_stack(const struct report *report);
+
+/* Adds a remark, unless it is there already. */
+void report_remark(struct report *report, struct slice text);
+
+/* Whether the text output rewrites the frame in its line, rather than adding lines beneath it. */
+static inline bool frame_is_rewritten(const struct frame *frame) {
+    return frame->place.function.size || frame->place.file.size;
+}
+
+/* A native frame that a sanitizer printed with its source. It names no library, and so has no module. */
+static inline bool frame_is_symbolized(const struct frame *frame) {
+    return frame->kind == FRAME_NATIVE && frame->place.file.size;
+}
+
+/* Whether the frame has an answer from a file that nothing shows to be this build's. Show that with the answer. */
+static inline bool frame_is_unverified(const struct frame *frame) {
+    return !frame->is_verified &&
+           (frame->source.count || frame->alternatives.count || frame->status == STATUS_RESOLVED);
+}
+
+/* A DEX frame's "package.Class.method", without the types that old versions of ART print around it. */
+static inline struct slice frame_dex_method(const struct frame *frame) {
+    struct slice name = slice_before(frame->printed.symbol, "(");
+    return slice_contains(name, " ") ? slice_after_last(name, " ") : name;
+}
+
+/* The module's name, for people. */
+static inline struct slice module_label(const struct module *module) {
+    return module->name.size ? module->name : slice_of("(no library)");
+}
+
+/* The exception's message, without the colon. */
+static inline struct slice mention_message(const struct mention *mention) {
+    return slice_trim(slice_after(mention->rest, ":"));
+}
+
+/* The names that JSON and the docs use. */
+const char *frame_kind_name(enum frame_kind kind);
+const char *frame_status_name(enum frame_status status);
+const char *matched_by_name(enum matched_by matched_by); /* empty for nothing */
+
+#endif

@@ -1,0 +1,53 @@
+#include "profile/callers_callees.h"
+
+struct search {
+    struct relatives *relatives;
+    const bool *is_chosen;
+    struct call_tree tree;
+    struct id_map places[RELATIONS]; /* in a chosen method's list, plus 1, by that method and its relative */
+};
+
+/* NULL when out of memory. */
+static struct relative *relative_of(struct search *search, enum relation relation, uint32_t chosen, uint32_t other) {
+    relative_list *list = &search->relatives->lists[chosen][relation];
+    uint64_t pair = (uint64_t)chosen << 32 | other;
+    size_t place = id_map_get(&search->places[relation], pair);
+    if (place)
+        return &list->items[place - 1];
+    bool is_added = ARENA_PUSH(&search->relatives->arena, list, (struct relative){.method = other}) &&
+                    id_map_put(&search->places[relation], pair, (uint32_t)list->count);
+    return is_added ? &list->items[list->count - 1] : NULL;
+}
+
+static bool charge(struct relative *relative, struct cost cost, bool is_leaving) {
+    if (relative && is_leaving) {
+        relative->open--;
+    } else if (relative) {
+        cost.total = relative->open++ ? 0 : cost.total;
+        relative->cost = cost_sum(relative->cost, cost);
+    }
+    return relative != NULL;
+}
+
+static bool visit(void *context, const struct tree_node *node, bool is_leaving) {
+    struct search *search = context;
+    if (node->parent < search->tree.thread_count)
+        return true;
+    uint32_t caller = search->tree.nodes.items[node->parent].method, callee = node->method;
+    return (!search->is_chosen[callee] ||
+            charge(relative_of(search, CALLERS, callee, caller), node->cost, is_leaving)) &&
+           (!search->is_chosen[caller] || charge(relative_of(search, CALLEES, caller, callee), node->cost, is_leaving));
+}
+
+bool relatives_find(struct relatives *relatives, const struct selection *selection, const bool *is_chosen) {
+    *relatives = (struct relatives){0};
+    relatives->lists = arena_alloc(&relatives->arena, selection->trace->methods.count + 1, sizeof *relatives->lists);
+    struct search search = {.relatives = relatives, .is_chosen = is_chosen};
+    bool is_ok = relatives->lists && tree_build(&search.tree, selection);
+    for (size_t i = 0; is_ok && i < search.tree.thread_count; i++)
+        is_ok = tree_walk(&search.tree, i, visit, &search);
+    for (size_t i = 0; i < RELATIONS; i++)
+        id_map_free(&search.places[i]);
+    tree_free(&search.tree);
+    return is_ok;
+}

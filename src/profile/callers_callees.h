@@ -1,0 +1,26 @@
+/* The callers and callees of chosen methods, and what the calls between them cost. */
+#ifndef PROFILE_CALLERS_CALLEES_H
+#define PROFILE_CALLERS_CALLEES_H
+
+#include "profile/tree.h"
+
+enum relation { CALLERS, CALLEES, RELATIONS };
+
+/* Under recursion a moment counts once towards the total. */
+struct relative {
+    uint32_t method;
+    uint32_t open; /* the calls on the path, during the walk */
+    struct cost cost;
+};
+
+typedef ARRAY_OF(struct relative) relative_list;
+
+struct relatives {
+    relative_list (*lists)[RELATIONS]; /* by the chosen method's index */
+    struct arena arena;
+};
+
+/* `is_chosen` is by method. False when out of memory. Free the arena either way. */
+bool relatives_find(struct relatives *relatives, const struct selection *selection, const bool *is_chosen);
+
+#endif

@@ -1,0 +1,22 @@
+/* Restores the names that R8 or ProGuard gave a trace's methods. */
+#ifndef PROFILE_NAMES_H
+#define PROFILE_NAMES_H
+
+#include "formats/r8/r8.h"
+#include "profile/trace.h"
+
+enum { LONGEST_GIVEN_NAME = 2 }; /* of a method that R8 or ProGuard renamed */
+
+struct restoration {
+    size_t renamed;
+    size_t ambiguous; /* their names list the alternatives, as "Class.first|Other.second" */
+    size_t misfits;   /* of a renamed class, and not in the mapping: a sign of another build. They keep their names. */
+};
+
+/* The ID that R8 put where the source file's name was, or nothing. */
+struct slice trace_map_id(const struct trace *trace);
+
+bool trace_restore_names(struct trace *trace, struct r8_mapping *mapping, struct restoration *restoration,
+                         struct unstack_error *error);
+
+#endif

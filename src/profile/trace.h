@@ -1,0 +1,101 @@
+/*
+ * An Android method trace, versions 1 to 5. Opening reads its tables and counts its events; the events stay in the
+ * mapped file, and each view reads them again. Times are nanoseconds.
+ */
+#ifndef PROFILE_TRACE_H
+#define PROFILE_TRACE_H
+
+#include "base/array.h"
+#include "base/id_map.h"
+#include "platform/os.h"
+
+enum { LIMIT_TRACE_THREADS = 65536 };
+
+enum trace_clock { TRACE_WALL, TRACE_CPU, TRACE_CLOCKS };
+
+/* Versions 1 to 3 have records of a fixed size. Versions 4 and 5 have had three kinds of packet under one number. */
+enum trace_layout { LAYOUT_RECORDS, LAYOUT_FIRST_IN_HEADER, LAYOUT_DELTAS, LAYOUT_TICKS };
+
+struct trace_method {
+    struct slice name; /* "package.Class.method" */
+    size_t class_size; /* of the start of `name`; 0 for a method that the file does not name */
+    struct slice signature, file;
+    uint64_t id;
+    struct slice fields; /* its line in the table after the ID, as the file spells it */
+};
+
+/* A part of the file, by the positions of a thread's first and last events in it. */
+struct stretch {
+    size_t first, last;
+};
+
+struct trace_thread {
+    uint32_t id;
+    uint32_t event_id; /* as the events have it, which may be cut to 16 bits */
+    struct slice name;
+    uint64_t events;
+    uint64_t first[TRACE_CLOCKS], last[TRACE_CLOCKS];
+    ARRAY_OF(struct stretch) stretches; /* that hold its events, so that its replay need not read the others' */
+    ARRAY_OF(uint32_t) running;         /* methods that exit without having entered, innermost first */
+};
+
+/* Hears how many more events have been read. */
+struct trace_progress {
+    void (*hear)(void *context, size_t events);
+    void *context;
+};
+
+struct trace {
+    const char *path;
+    unsigned version;
+    bool is_streaming;
+    bool has_clock[TRACE_CLOCKS];
+    uint64_t pid, events;
+
+    /* Items are in the order of discovery. The maps give an index plus 1. */
+    ARRAY_OF(struct trace_method) methods;
+    ARRAY_OF(struct trace_thread) threads;
+    struct id_map method_ids, thread_ids;
+    ARRAY_OF(uint32_t) by_serial; /* ART's method IDs count up in fours. For those, this beats the map in the cache. */
+
+    /* What a reader of the figures should know. */
+    bool has_overflowed, is_cut, has_cut_names, looks_sampled;
+    bool may_hide_wraps;       /* it lasted longer than its 32-bit clock can count */
+    bool has_unverified_names; /* they come from a mapping that nothing shows to be this build's */
+    bool has_every_call;       /* `dex run` says so, since its calls are so quick that they share times as samples do */
+    bool lacks_summary;        /* so the kind of a single clock and the unit of later versions are assumed */
+    size_t damage_at;          /* where reading stopped at bytes that make no sense, or 0 */
+    uint64_t stray_exits;      /* of methods that were not running; they are passed over */
+    bool has_deep_stray_exit;  /* on a stack that was too deep to search to its bottom */
+
+    /* How the events are stored. */
+    enum trace_layout layout;
+    struct slice bytes; /* up to the end of the last whole record or packet */
+    size_t events_at, record_size;
+    struct slice clock_name;
+    uint64_t promised_events, first_tick, ticks_per_second;
+    bool is_in_nanoseconds; /* else in microseconds, which wrap at 32 bits */
+
+    bool has_too_many_threads; /* which fails the opening */
+    struct trace_progress progress;
+    struct mapped_file file;
+    struct buffer inflated;
+    struct arena arena;
+};
+
+/* `path` is borrowed. Errors name it. Close the trace after a failure too. */
+bool trace_open(struct trace *trace, const char *path, struct trace_progress progress, struct unstack_error *error);
+void trace_close(struct trace *trace);
+
+/* The method's index plus 1, or 0 if the trace has no such ID. */
+static inline uint32_t trace_method_number(const struct trace *trace, uint64_t id) {
+    bool is_serial = id % 4 == 0 && id / 4 < trace->by_serial.count;
+    return is_serial ? trace->by_serial.items[id / 4] : id_map_get(&trace->method_ids, id);
+}
+
+/* The wall clock, unless the trace has none. Time windows are on this one. */
+static inline enum trace_clock trace_main_clock(const struct trace *trace) {
+    return trace->has_clock[TRACE_WALL] ? TRACE_WALL : TRACE_CPU;
+}
+
+#endif

@@ -1,0 +1,370 @@
+#include "symbols/files/binary.h"
+
+#include "formats/demangle.h"
+#include "symbols/files/binary_folds.h"
+#include "symbols/files/binary_index.h"
+#include "symbols/files/binary_names.h"
+
+#include <stdlib.h>
+
+struct binary {
+    atomic_size_t references;
+    atomic_uint symbol_passes;
+    struct binary_info info;
+    struct file_set files;
+    struct lazy_pool pool;
+    struct lazy debug, tables, code_names, data_names;
+    struct kept_index index;
+};
+
+/* Where the binary's debug data turned out to be. */
+struct debug_data {
+    struct file_set *files;
+    struct held_file *file; /* the binary itself, its debug file, or NULL */
+    struct dwarf *dwarf;    /* NULL without DWARF */
+    const struct kept_error *refusal;
+};
+
+static bool describe(struct binary *binary, struct unstack_error *error) {
+    const struct elf *elf = &binary->files.main->elf;
+    if (elf->header.type != ET_EXEC && elf->header.type != ET_DYN)
+        return fail(error, UNSTACK_UNSUPPORTED, "%s, not a linked program or library",
+                    elf->header.type == ET_REL ? "an object file" : "a core dump or another kind of ELF file");
+    struct binary_segment *segments = lazy_alloc(&binary->pool, elf->segment_count, sizeof *segments, error);
+    if (!segments)
+        return false;
+    binary->info = (struct binary_info){.path = binary->files.main->path,
+                                        .abi = elf->header.abi,
+                                        .is_fixed = elf->header.type == ET_EXEC,
+                                        .has_code = elf_has_code(elf),
+                                        .build_id = elf->build_id,
+                                        .soname = elf_soname(elf),
+                                        .segments = segments,
+                                        .opened_ns = clock_ns()};
+    for (size_t i = 0; i < elf->segment_count; i++) {
+        const struct elf_segment *from = &elf->segments[i];
+        if (from->type == PT_LOAD)
+            segments[binary->info.segment_count++] = (struct binary_segment){
+                from->address, from->memory_size, from->offset, from->file_size, from->alignment, from->flags & PF_X};
+    }
+    return true;
+}
+
+static original_describer describe_original;
+static original_namer list_names;
+
+static struct binary *wrap(struct held_file *file, const struct companion_search *search, struct unstack_error *error) {
+    if (!file)
+        return NULL;
+    struct binary *binary = calloc(1, sizeof *binary);
+    if (!binary) {
+        error_set(error, UNSTACK_NO_MEMORY, "%s: out of memory", file->path);
+        held_file_close(file);
+        return NULL;
+    }
+    atomic_init(&binary->references, 1);
+    lazy_pool_init(&binary->pool);
+    kept_index_init(&binary->index, describe_original, list_names, binary);
+    binary->files.main = file;
+    if (search)
+        binary->files.search = *search;
+    if (describe(binary, error))
+        return binary;
+    error_prefix(error, "%s", file->path);
+    binary_release(binary);
+    return NULL;
+}
+
+struct binary *binary_open(const char *path, const struct companion_search *search, struct unstack_error *error) {
+    return wrap(held_file_open(path, error), search, error);
+}
+
+struct binary *binary_adopt(const char *name, struct binary_storage storage, const struct companion_search *search,
+                            struct unstack_error *error) {
+    return wrap(held_file_adopt(name, storage, error), search, error);
+}
+
+struct binary *binary_retain(struct binary *binary) {
+    atomic_fetch_add(&binary->references, 1);
+    return binary;
+}
+
+void binary_release(struct binary *binary) {
+    if (!binary || atomic_fetch_sub(&binary->references, 1) > 1)
+        return;
+    const struct debug_data *debug = atomic_load(&binary->debug.value);
+    if (debug)
+        dwarf_close(debug->dwarf);
+    kept_index_close(&binary->index);
+    file_set_close_companions(&binary->files);
+    held_file_close(binary->files.main);
+    lazy_pool_free(&binary->pool);
+    free(binary);
+}
+
+const struct binary_info *binary_info(const struct binary *binary) {
+    return &binary->info;
+}
+
+bool binary_is_current(struct binary *binary) {
+    return file_set_is_current(&binary->files) && kept_index_is_current(&binary->index);
+}
+
+struct slice binary_code(const struct binary *binary, uint64_t address, size_t size) {
+    const struct elf *elf = &binary->files.main->elf;
+    struct slice code = binary->info.has_code ? slice_first(elf_bytes_at(elf, address, PF_X), size) : NO_SLICE;
+    struct unstack_error rot;
+    return checksums_check(&elf->checksums, code, &rot) ? code : NO_SLICE;
+}
+
+bool binary_section(const struct binary *binary, const char *name, uint64_t *address, uint64_t *size) {
+    const struct elf *elf = &binary->files.main->elf;
+    for (size_t i = 0; i < elf->section_count; i++) {
+        if (slice_is(elf->sections[i].name, name)) {
+            *address = elf->sections[i].header.address;
+            *size = elf->sections[i].header.size;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_for_dwarf(void *context, const struct companion_request *request, struct unstack_error *error) {
+    const struct debug_data *debug = context;
+    return companion_find(debug->files, debug->file, request, error);
+}
+
+static void *find_debug_data(void *context, struct unstack_error *error) {
+    struct binary *binary = context;
+    struct debug_data *debug = LAZY_NEW(&binary->pool, struct debug_data, error);
+    if (!debug)
+        return NULL;
+    *debug = (struct debug_data){.files = &binary->files, .file = binary->files.main};
+    if (!dwarf_is_in(&debug->file->elf) && !companion_find_debug(&binary->files, &debug->file, error))
+        return lazy_keep_error(&binary->pool, &debug->refusal, error) ? debug : NULL;
+    if (!debug->file || !dwarf_is_in(&debug->file->elf))
+        return debug;
+    debug->dwarf = dwarf_open(&debug->file->elf, (struct dwarf_companions){find_for_dwarf, debug}, error);
+    return debug->dwarf ? debug : NULL;
+}
+
+static const struct debug_data *debug_data(struct binary *binary, struct unstack_error *error) {
+    return lazy_get(&binary->pool, &binary->debug, find_debug_data, binary, error);
+}
+
+static void *open_tables(void *context, struct unstack_error *error) {
+    struct binary *binary = context;
+    const struct debug_data *debug = lazy_get_nested(&binary->pool, &binary->debug, find_debug_data, binary, error);
+    if (!debug)
+        return NULL;
+    return name_tables_open(&binary->files, debug->file == binary->files.main ? NULL : debug->file, &binary->pool,
+                            error);
+}
+
+static void *build_names(struct binary *binary, bool of_code, struct unstack_error *error) {
+    const struct name_tables *tables = lazy_get_nested(&binary->pool, &binary->tables, open_tables, binary, error);
+    return tables ? name_index_build(tables, of_code, &binary->pool, error) : NULL;
+}
+
+static void *build_code_names(void *binary, struct unstack_error *error) {
+    return build_names(binary, true, error);
+}
+
+static void *build_data_names(void *binary, struct unstack_error *error) {
+    return build_names(binary, false, error);
+}
+
+static const struct name_index *code_names(struct binary *binary, struct unstack_error *error) {
+    return lazy_get(&binary->pool, &binary->code_names, build_code_names, binary, error);
+}
+
+static bool fail_in(const struct binary *binary, struct unstack_error *error) {
+    return fail_within(error, "%s", binary->info.path);
+}
+
+struct held_file *binary_file(struct binary *binary) {
+    return binary->files.main;
+}
+
+bool binary_gather_files(struct binary *binary, struct file_set **files, struct unstack_error *error) {
+    const struct debug_data *debug = debug_data(binary, error);
+    *files = &binary->files;
+    return (debug && lazy_check(debug->refusal, error) &&
+            (!debug->dwarf || dwarf_seek_companions(debug->dwarf, error))) ||
+           fail_in(binary, error);
+}
+
+enum binary_detail binary_detail(struct binary *binary) {
+    struct unstack_error told_by_lookups;
+    const struct debug_data *debug = debug_data(binary, &told_by_lookups);
+    const struct elf *elf = &binary->files.main->elf;
+    if (debug && debug->dwarf)
+        return DETAIL_LINES;
+    bool has_names =
+        (debug && debug->file) || elf_section_of_type(elf, SHT_SYMTAB) || elf_section(elf, ".gnu_debugdata");
+    return has_names ? DETAIL_NAMES : DETAIL_EXPORTS;
+}
+
+static bool describe_original(void *context, struct original *original, struct unstack_error *error) {
+    struct binary *binary = context;
+    const struct debug_data *debug = debug_data(binary, error);
+    if (debug)
+        *original = (struct original){.files = &binary->files, .debug = debug->file, .has_dwarf = debug->dwarf};
+    return debug || fail_in(binary, error);
+}
+
+static bool list_names(void *context, const struct name_index **names, struct unstack_error *error) {
+    struct binary *binary = context;
+    const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
+    bool is_damaged = tables && (tables->damage || !name_tables_visit(tables, NULL, NULL, error));
+    *names = tables && !is_damaged ? code_names(binary, error) : NULL;
+    return *names || is_damaged || fail_in(binary, error);
+}
+
+void binary_keep_index(struct binary *binary) {
+    binary->index.is_wanted = binary->files.main->is_on_disk;
+}
+
+bool binary_write_index(struct binary *binary, struct unstack_error *error) {
+    return binary->files.main->is_on_disk
+               ? kept_index_write(&binary->index, error)
+               : fail(error, UNSTACK_UNSUPPORTED, "%s: an archive's entry cannot have an index", binary->info.path);
+}
+
+static bool ask_dwarf(struct binary *binary, uint64_t address, struct inline_chain *chain,
+                      struct unstack_error *error) {
+    const struct debug_data *debug = debug_data(binary, error);
+    if (!debug || !lazy_check(debug->refusal, error))
+        return fail_in(binary, error);
+    const struct index *index = kept_index_get(&binary->index);
+    if (index && kept_index_answered(&binary->index, index, index_lookup(index, address, chain)))
+        return true;
+    struct lookup lookup = dwarf_lookup(debug->dwarf);
+    return !debug->dwarf || lookup.find(lookup.source, address, chain, error) ||
+           fail_within(error, "%s", debug->file->path);
+}
+
+/* The few frames of one crash are named sooner by a pass over the symbols each than by sorting them all. */
+static bool takes_a_pass(struct binary *binary) {
+    enum { MOST_PASSES = 8 };
+    return !atomic_load(&binary->code_names.value) && atomic_fetch_add(&binary->symbol_passes, 1) < MOST_PASSES;
+}
+
+static bool find_symbol(struct binary *binary, uint64_t address, struct binary_symbol *symbol,
+                        struct unstack_error *error) {
+    const struct index *index = kept_index_get(&binary->index);
+    if (index && kept_index_answered(&binary->index, index, stored_names_find(index, address, symbol)))
+        return true;
+    const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
+    if (!tables)
+        return false;
+    if (takes_a_pass(binary) && name_tables_find(tables, address, symbol))
+        return true;
+    const struct name_index *names = code_names(binary, error);
+    return names && (name_index_find(names, address, symbol) || lazy_check(tables->damage, error));
+}
+
+/* DWARF may have only `add` for a static function or with -gline-tables-only; its symbol has the scope and types. */
+static bool ask_symbols(struct binary *binary, uint64_t address, struct inline_chain *chain,
+                        struct unstack_error *error) {
+    struct binary_symbol symbol = {0};
+    if (!find_symbol(binary, address, &symbol, error))
+        return fail_in(binary, error);
+    if (!symbol.name.size)
+        return true;
+    if (!chain->count)
+        chain->frames[chain->count++] = (struct inline_frame){0};
+    struct slice *function = &chain->frames[chain->count - 1].function;
+    if (!function->size || is_mangled(symbol.name)) {
+        *function = symbol.name;
+        chain->has_linkage_name = true;
+    }
+    return true;
+}
+
+bool binary_lookup(struct binary *binary, uint64_t address, struct inline_chain *chain, struct unstack_error *error) {
+    struct unstack_error later_error;
+    chain->count = 0;
+    chain->has_linkage_name = false;
+    bool ok = ask_dwarf(binary, address, chain, error);
+    return (chain->has_linkage_name || ask_symbols(binary, address, chain, ok ? error : &later_error)) && ok;
+}
+
+bool binary_symbols_at(struct binary *binary, uint64_t address, symbol_visitor *visit, void *context,
+                       struct unstack_error *error) {
+    const struct index *index = kept_index_get(&binary->index);
+    if (index && kept_index_answered(&binary->index, index, stored_names_visit(index, address, visit, context)))
+        return true;
+    const struct name_index *names = code_names(binary, error);
+    return (names && name_index_visit(names, address, visit, context, error)) || fail_in(binary, error);
+}
+
+/* Whether an address has two symbols that are not plainly aliases. */
+struct crowd {
+    struct arena *arena;
+    struct slice first;
+    bool is_crowded;
+};
+
+static bool join_crowd(void *context, const struct binary_symbol *symbol) {
+    struct crowd *crowd = context;
+    crowd->is_crowded = crowd->first.size && !are_aliases(crowd->first, symbol->name, crowd->arena);
+    crowd->first = symbol->name;
+    return !crowd->is_crowded;
+}
+
+static bool join_crowd_in_pass(void *crowd, const struct binary_symbol *symbol, size_t object) {
+    (void)object;
+    return join_crowd(crowd, symbol);
+}
+
+/* The symbols rule a fold out for nearly every address, which spares reading the lines of other units. */
+static bool may_be_folded(struct binary *binary, uint64_t address, struct arena *arena, struct unstack_error *error) {
+    struct crowd crowd = {.arena = arena};
+    const struct index *index = kept_index_get(&binary->index);
+    if (index && kept_index_answered(&binary->index, index, stored_names_visit(index, address, join_crowd, &crowd)))
+        return crowd.is_crowded || !(index->footer.flags & SYMBOLS_KEEP_FOLDED);
+    const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
+    if (!tables || !tables->keeps_folded)
+        return tables;
+    if (takes_a_pass(binary))
+        name_tables_visit_at(tables, address, false, join_crowd_in_pass, &crowd);
+    else
+        binary_symbols_at(binary, address, join_crowd, &crowd, error);
+    return crowd.is_crowded;
+}
+
+bool binary_fold_at(struct binary *binary, uint64_t address, struct fold *fold, struct unstack_error *error) {
+    error->code = UNSTACK_OK;
+    const struct name_tables *tables = may_be_folded(binary, address, &fold->arena, error)
+                                           ? lazy_get(&binary->pool, &binary->tables, open_tables, binary, error)
+                                           : NULL;
+    const struct debug_data *debug = tables ? debug_data(binary, error) : NULL;
+    if (debug)
+        fold_gather(fold, tables, debug->dwarf, address);
+    return (error->code != UNSTACK_NO_MEMORY && !fold->arena.failed) || fail_no_memory(error);
+}
+
+bool binary_callee_at(struct binary *binary, uint64_t address, struct function_key caller, struct callee *callee,
+                      struct unstack_error *error) {
+    const struct debug_data *debug = debug_data(binary, error);
+    *callee = (struct callee){0};
+    return debug && (!debug->dwarf || dwarf_find_callee(debug->dwarf, address, caller, callee, error));
+}
+
+bool binary_each_symbol(struct binary *binary, symbol_visitor *visit, void *context, struct unstack_error *error) {
+    const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
+    return (tables && name_tables_visit(tables, visit, context, error)) || fail_in(binary, error);
+}
+
+bool binary_variable_at(struct binary *binary, uint64_t address, struct binary_symbol *symbol,
+                        struct inline_frame *place, struct unstack_error *error) {
+    *symbol = (struct binary_symbol){0};
+    *place = (struct inline_frame){0};
+    const struct name_index *names = lazy_get(&binary->pool, &binary->data_names, build_data_names, binary, error);
+    const struct debug_data *debug = names ? debug_data(binary, error) : NULL;
+    if (!debug)
+        return fail_in(binary, error);
+    return !name_index_find(names, address, symbol) || !debug->dwarf ||
+           dwarf_find_variable(debug->dwarf, symbol->address, place, error) || fail_in(binary, error);
+}

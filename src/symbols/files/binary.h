@@ -1,0 +1,132 @@
+/*
+ * One native library or program, with the files that complete it: .gnu_debuglink and .build-id debug files,
+ * dwz's shared file, .dwo and .dwp, and MiniDebugInfo.
+ *
+ * Opening reads the headers alone; every table is built on first use and then never changes. All functions may be
+ * called from any number of threads. What they return is valid while the caller holds a reference.
+ * Addresses are ELF virtual addresses, and no symbol's address has a Thumb bit.
+ */
+#ifndef SYMBOLS_FILES_BINARY_H
+#define SYMBOLS_FILES_BINARY_H
+
+#include "base/abi.h"
+#include "formats/checksums.h"
+#include "formats/lookup.h"
+#include "platform/os.h"
+
+struct binary;
+struct held_file;
+
+/*
+ * Where to look for a companion file, after the conventional places beside the binary. A project's files have often
+ * moved since the build. It may be called from any thread that uses the binary, but never from binary_open().
+ */
+struct companion_search {
+    /* Calls `offer` with the path of each file called `name`, until that returns true; with NULL if memory ran out. */
+    void (*find)(void *context, struct slice name, bool (*offer)(void *asker, const char *path), void *asker);
+    void *context;
+    /* Appends the path of a file with this ID, from afar, or nothing. May be NULL. */
+    void (*fetch)(void *context, struct slice id_hex, struct buffer *path);
+    /* The binary is a stranger's, so no path that it records is tried: only a store's places, and these functions. */
+    bool is_confined;
+    /* As `find`, for the entries of archives. May be NULL, and `open_entry` with it. */
+    void (*find_entries)(void *context, struct slice name, bool (*offer)(void *asker, const char *path), void *asker);
+    /* *place starts at 0, and is kept from one call to the next, so that going through many entries is linear. */
+    struct held_file *(*open_entry)(void *context, struct slice name, const char *path, size_t *place,
+                                    struct unstack_error *error);
+};
+
+/* Both return one reference. `search` is copied, and may be NULL. Errors name the file. */
+struct binary *binary_open(const char *path, const struct companion_search *search, struct unstack_error *error);
+
+struct binary_storage {
+    struct slice bytes;
+    struct mapped_file mapping;   /* `bytes` lies either in this... */
+    char *heap;                   /* ...or in this, from malloc() */
+    struct mapped_file checksums; /* of a file in a store */
+};
+
+/* Maps a file, and "<path>.crc" if it is there. */
+bool binary_storage_map(const char *path, struct binary_storage *storage, struct unstack_error *error);
+
+static inline struct checksums binary_storage_checksums(const struct binary_storage *storage) {
+    return (struct checksums){storage->checksums.bytes, storage->mapping};
+}
+
+void binary_storage_free(struct binary_storage *storage);
+
+/* An archive's entry. The binary takes over what `storage` holds, also when it fails. `name` is for messages. */
+struct binary *binary_adopt(const char *name, struct binary_storage storage, const struct companion_search *search,
+                            struct unstack_error *error);
+
+/*
+ * From now on look-ups come from "<path>.index", with the same answers. Call it before the binary is shared.
+ * The first look-up rebuilds an index that is missing, outdated or damaged; if it cannot, the original answers.
+ */
+void binary_keep_index(struct binary *binary);
+
+/* Checks all of "<path>.index", and writes it unless it is good. Errors name the file. */
+bool binary_write_index(struct binary *binary, struct unstack_error *error);
+
+struct binary *binary_retain(struct binary *binary);
+void binary_release(struct binary *binary); /* NULL is allowed */
+
+struct binary_segment {
+    uint64_t address, memory_size, offset, file_size, alignment;
+    bool is_code;
+};
+
+struct binary_info {
+    const char *path;
+    enum abi abi;
+    bool is_fixed;                         /* ET_EXEC: its run-time addresses are its ELF addresses */
+    bool has_code;                         /* false in a file made with --only-keep-debug */
+    struct slice build_id;                 /* raw bytes; may be empty */
+    struct slice soname;                   /* may be empty */
+    const struct binary_segment *segments; /* the PT_LOAD entries, in order */
+    size_t segment_count;
+    uint64_t opened_ns; /* tells it from an earlier binary at the same place in memory */
+};
+
+const struct binary_info *binary_info(const struct binary *binary);
+
+/* The best that the binary and its companions hold, in rising order. The first call looks for the debug file. */
+enum binary_detail { DETAIL_EXPORTS, DETAIL_NAMES, DETAIL_LINES };
+enum binary_detail binary_detail(struct binary *binary);
+
+/* Whether each file that has been mapped for this binary is still as it was. An archive is its opener's to check. */
+bool binary_is_current(struct binary *binary);
+
+/*
+ * The answer of DWARF, else of the symbol tables, else no frames. After a failure, whose error names the file and the
+ * cause, `chain` still holds what could be learned: the symbol's name, or a line without its inlined calls when a .dwo
+ * is missing.
+ */
+bool binary_lookup(struct binary *binary, uint64_t address, struct inline_chain *chain, struct unstack_error *error);
+
+struct binary_symbol {
+    struct slice name; /* mangled, without a version */
+    uint64_t address, size;
+};
+
+/* Return false to stop. */
+typedef bool symbol_visitor(void *context, const struct binary_symbol *symbol);
+
+/* Visits each function symbol that covers `address`, aliases included. False only when the tables cannot be read. */
+bool binary_symbols_at(struct binary *binary, uint64_t address, symbol_visitor *visit, void *context,
+                       struct unstack_error *error);
+
+/* Visits each defined symbol, of code or data, in no order; one may come twice. This is a linear pass. */
+bool binary_each_symbol(struct binary *binary, symbol_visitor *visit, void *context, struct unstack_error *error);
+
+/* The variable that covers `address`, with no name if there is none, and the file and line that declare it. */
+bool binary_variable_at(struct binary *binary, uint64_t address, struct binary_symbol *symbol,
+                        struct inline_frame *place, struct unstack_error *error);
+
+/* Where a section is loaded; false if there is none of that name. */
+bool binary_section(const struct binary *binary, const char *name, uint64_t *address, uint64_t *size);
+
+/* Up to `size` bytes of machine code from `address` on; nothing if the file holds none there. */
+struct slice binary_code(const struct binary *binary, uint64_t address, size_t size);
+
+#endif

@@ -1,0 +1,72 @@
+/*
+ * A file that answers for managed frames. It is counted, and what it holds never changes once published, so threads
+ * share it without a lock.
+ */
+#ifndef SYMBOLS_FILES_DOCUMENT_H
+#define SYMBOLS_FILES_DOCUMENT_H
+
+#include "formats/namecache/name_cache.h"
+#include "formats/sourcemap/merged_map.h"
+#include "symbols/files/binary.h"
+
+enum document_kind {
+    DOCUMENT_NONE,
+    DOCUMENT_MAPPING,
+    DOCUMENT_DEX,
+    DOCUMENT_ARK_MAP,
+    DOCUMENT_NAME_CACHE,
+    DOCUMENT_JS_MAP
+};
+
+struct document {
+    enum document_kind kind;
+    struct slice path, on_disk; /* C strings too; they differ for an archive's entry */
+    bool was_named;             /* by the user, rather than found in a folder */
+
+    struct slice map_id;
+    struct slice release; /* its ID, if the file lies in a store */
+    struct slice sha256;  /* as that release's record gives it */
+    /* Why a mapping is not what R8 wrote, such as a pg_map_hash that does not fit. It must then give no answer. */
+    struct slice alteration;
+
+    /* One of these, by kind. */
+    struct r8_mapping *mapping;
+    struct dex_set *dex;
+    struct json_index index; /* of an ArkTS map or a name cache */
+    struct source_map *js_map;
+
+    _Atomic size_t references;
+    struct arena arena;
+    struct file_stamp stamp;
+    struct binary_storage storage;
+    struct buffer utf8; /* of a file in UTF-16 */
+
+    struct slice index_path; /* a C string too; only a mapping outside any archive has one */
+    bool keeps_index;
+    struct mapped_file index_file;
+};
+
+enum { DOCUMENT_HEAD_BYTES = 4096 };
+
+/* By a file's first bytes; any archive may hold DEX files. Appends a mapping's ID, if it has one, to `map_id`. */
+bool document_identify(struct slice head, enum document_kind *kind, struct buffer *map_id, struct unstack_error *error);
+
+/* For a file of no known kind: fails if it is text whose start was spoilt by saving or pasting. */
+bool document_check_as_written(struct slice head, struct unstack_error *error);
+
+struct listed_file;
+
+/*
+ * Returns one reference. Errors name the file. A mapping whose file `keeps_index` is read through "<path>.index"; one
+ * that is missing, or proves outdated or damaged now or later, is written again if it can be, and no error is told.
+ */
+struct document *document_open(struct listed_file *file, enum document_kind kind, struct unstack_error *error);
+struct document *document_retain(struct document *document);
+void document_release(struct document *document); /* NULL is allowed */
+
+bool document_is_current(const struct document *document);
+
+/* Makes "<path>.index" right for a mapping, and leaves it untouched if all of it is. Does nothing for other kinds. */
+bool document_write_index(struct document *document, struct unstack_error *error);
+
+#endif

@@ -1,0 +1,156 @@
+#include "symbols/files/index_build.h"
+
+#include "formats/dwarf/walk.h"
+#include "platform/memory.h"
+
+/* Each holds a unit's tables, and writing is serial, so more would add memory and little speed. */
+enum { MOST_WORKERS = 4 };
+
+/* Each has a reader and companions of its own, so that none waits for another's tables or keeps them afterwards. */
+struct worker {
+    struct held_file *debug;
+    struct file_set files; /* borrows the main one */
+    struct dwarf *dwarf;
+    struct drafter drafter;
+};
+
+struct unit_job {
+    struct unit_draft draft;
+    bool is_drafted;
+};
+
+struct build_job {
+    struct index_writer *writer;
+    struct walk_plan plan;
+    struct worker *workers;
+    struct unit_job *units;
+    struct lock lock; /* for all below, and `is_drafted` */
+    size_t next_to_draft, next_to_write;
+    bool is_writing, has_failed;
+    struct unstack_error *error;
+};
+
+static bool find_companion(void *context, const struct companion_request *request, struct unstack_error *error) {
+    struct worker *worker = context;
+    return companion_find(&worker->files, worker->debug, request, error);
+}
+
+static bool worker_open(struct worker *worker, const struct original *original, struct unstack_error *error) {
+    worker->debug = original->debug;
+    worker->files.main = original->files->main;
+    worker->files.search = original->files->search;
+    worker->dwarf = dwarf_open(&original->debug->elf, (struct dwarf_companions){find_companion, worker}, error);
+    return worker->dwarf;
+}
+
+static void worker_close(struct worker *worker) {
+    dwarf_close(worker->dwarf);
+    file_set_close_companions(&worker->files);
+}
+
+static bool add_answer(void *context, uint64_t low, uint64_t high, const struct inline_chain *chain,
+                       struct unstack_error *error) {
+    struct worker *worker = context;
+    return drafter_add(&worker->drafter, low, high, chain, error);
+}
+
+/* A split unit usually lies in the .dwo or .dwp that was found last. If not, its pages just stay. */
+static void shed_pages(void *context, struct slice bytes) {
+    struct worker *worker = context;
+    const struct held_file *companion = atomic_load(&worker->files.companions);
+    file_shed_pages(&worker->debug->storage.mapping, bytes);
+    if (companion)
+        file_shed_pages(&companion->storage.mapping, bytes);
+}
+
+static bool draft_unit(struct build_job *job, struct worker *worker, size_t number, struct unstack_error *error) {
+    worker->drafter = (struct drafter){.draft = &job->units[number].draft};
+    bool ok = dwarf_walk_unit(worker->dwarf, &job->plan, number, (struct walk_visitor){add_answer, shed_pages, worker},
+                              error);
+    drafter_end(&worker->drafter);
+    return ok;
+}
+
+/* Called with the lock held. Drafts are written in the units' order, whoever made them, so the bytes never vary. */
+static bool write_ready_drafts(struct build_job *job, struct unstack_error *error) {
+    bool ok = true;
+    while (ok && !job->is_writing && !job->has_failed && job->units[job->next_to_write].is_drafted) {
+        struct unit_draft *draft = &job->units[job->next_to_write++].draft;
+        job->is_writing = true;
+        lock_release(&job->lock);
+        ok = index_writer_add_draft(job->writer, draft, error);
+        unit_draft_free(draft);
+        lock_acquire(&job->lock);
+        job->is_writing = false;
+    }
+    return ok;
+}
+
+static void work(void *context, size_t part) {
+    struct build_job *job = context;
+    struct unstack_error error;
+    lock_acquire(&job->lock);
+    while (!job->has_failed && job->next_to_draft < job->plan.unit_count) {
+        size_t number = job->next_to_draft++;
+        lock_release(&job->lock);
+        bool ok = draft_unit(job, &job->workers[part], number, &error);
+        lock_acquire(&job->lock);
+        job->units[number].is_drafted = ok;
+        if (!ok || !write_ready_drafts(job, &error)) {
+            job->has_failed = true;
+            *job->error = error;
+        }
+    }
+    lock_release(&job->lock);
+}
+
+static bool run_workers(struct build_job *job, size_t count) {
+    size_t unit_count = job->plan.unit_count;
+    job->units = calloc(unit_count + 1, sizeof *job->units); /* one that is never drafted ends the writing */
+    if (!job->units)
+        return fail_no_memory(job->error);
+    lock_init(&job->lock);
+    run_in_parallel(count < unit_count ? count : unit_count, work, job);
+    lock_destroy(&job->lock);
+    for (size_t i = 0; i < unit_count; i++)
+        unit_draft_free(&job->units[i].draft);
+    free(job->units);
+    return !job->has_failed;
+}
+
+static bool add_dwarf(struct index_writer *writer, const struct original *original, struct unstack_error *error) {
+    size_t count = processor_count();
+    count = count < MOST_WORKERS ? count : MOST_WORKERS;
+    struct build_job job = {.writer = writer, .workers = calloc(count, sizeof *job.workers), .error = error};
+    if (!job.workers)
+        return fail_no_memory(error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = worker_open(&job.workers[i], original, error);
+    ok = ok && walk_plan_make(job.workers[0].dwarf, &job.plan, error) && run_workers(&job, count);
+    if (job.plan.fails_elsewhere)
+        index_writer_defer(writer, DEFERS_GAPS);
+    walk_plan_free(&job.plan);
+    for (size_t i = 0; i < count; i++)
+        worker_close(&job.workers[i]);
+    free(job.workers);
+    return ok;
+}
+
+static bool add_symbols(struct index_writer *writer, const struct name_index *names, struct unstack_error *error) {
+    struct index_symbol symbol;
+    if (!names)
+        index_writer_defer(writer, DEFERS_SYMBOLS);
+    else if (name_index_keeps_folded(names))
+        writer->footer.flags |= SYMBOLS_KEEP_FOLDED;
+    for (size_t i = 0; names && name_index_get(names, i, &symbol); i++)
+        if (!index_writer_add_symbol(writer, &symbol, error))
+            return false;
+    return true;
+}
+
+bool index_build(struct index_writer *writer, const struct original *original, const struct name_index *names,
+                 struct unstack_error *error) {
+    return (!original->has_dwarf || add_dwarf(writer, original, error)) && add_symbols(writer, names, error) &&
+           index_writer_finish(writer, error);
+}

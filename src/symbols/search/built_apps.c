@@ -1,0 +1,210 @@
+#include "symbols/search/built_apps.h"
+
+#include "formats/dex/set.h"
+
+/* One build writes its files within this time. */
+#define BUILD_NS (INT64_C(600) * 1000 * 1000 * 1000)
+
+struct inquiry {
+    struct catalog *catalog;
+    struct arena *arena;
+    struct slice path, map_id;
+    struct slice real_path; /* of the file on disk */
+    struct file_stamp stamp;
+    struct slice folder; /* in which packages are being sought */
+    bool saw_package;    /* in it */
+    app_identity_list apps;
+};
+
+static bool is_package(struct slice path) {
+    static const char *const suffixes[] = {".apk", ".aab", ".hap", ".hsp", NULL};
+    return slice_any(path, slice_ends, suffixes);
+}
+
+/* What cannot be read tells nothing. */
+static void read_package(struct listed_file *package, bool wants_map_id, struct arena *arena) {
+    struct binary_storage storage;
+    struct dex_set dex = {0};
+    struct slice map_id;
+    struct unstack_error error = {0};
+    if (package->app && (package->is_marker_read || !wants_map_id))
+        return;
+    package->app = ARENA_NEW(arena, struct app_identity, 1);
+    package->is_marker_read = wants_map_id;
+    if (!package->app)
+        return;
+    if (listed_file_load(package, &storage, &error) &&
+        manifest_of_archive(storage.bytes, arena, package->app, &error) && wants_map_id &&
+        dex_set_open(&dex, storage.bytes, &error) && dex_set_map_id(&dex, &map_id, &error))
+        package->marked_map_id = arena_copy(arena, map_id);
+    arena->failed |= error.code == UNSTACK_NO_MEMORY;
+    dex_set_close(&dex);
+    binary_storage_free(&storage);
+}
+
+static void add_package(struct inquiry *inquiry, struct listed_file *package) {
+    read_package(package, false, inquiry->arena);
+    if (package->app && app_is_known(package->app))
+        ARENA_PUSH(inquiry->arena, &inquiry->apps, *package->app);
+}
+
+typedef bool package_test(struct inquiry *inquiry, struct listed_file *package);
+
+static bool add_listed_packages(struct inquiry *inquiry, package_test *test) {
+    const file_list *archives = &inquiry->catalog->by_role[FILE_ARCHIVE];
+    for (size_t i = 0; i < archives->count; i++)
+        if (is_package(archives->items[i]->path) && (!test || test(inquiry, archives->items[i])))
+            add_package(inquiry, archives->items[i]);
+    return inquiry->apps.count > 0;
+}
+
+static bool holds_file(struct inquiry *inquiry, struct listed_file *package) {
+    struct slice rest = slice_from(inquiry->path, package->path.size);
+    return slice_has_prefix(inquiry->path, package->path) && (rest.size == 0 || slice_starts(rest, "!"));
+}
+
+static bool carries_map_id(struct inquiry *inquiry, struct listed_file *package) {
+    read_package(package, true, inquiry->arena);
+    return slice_equal(package->marked_map_id, inquiry->map_id);
+}
+
+/* Copying a file may keep its time of modification, but never its time of change. */
+static bool was_written_long_after(const struct file_stamp *later, const struct file_stamp *earlier) {
+    int64_t latest = earlier->changed_ns > earlier->modified_ns ? earlier->changed_ns : earlier->modified_ns;
+    return later->modified_ns - latest > BUILD_NS;
+}
+
+/* An app that an earlier build left behind says nothing of the file. */
+static bool is_current_output(const struct inquiry *inquiry, struct slice path) {
+    struct file_stamp output;
+    struct unstack_error then_it_is_not;
+    return file_stamp(path.data, &output, &then_it_is_not) && !was_written_long_after(&inquiry->stamp, &output);
+}
+
+static bool visit_output(void *context, const char *name, enum file_kind kind) {
+    struct inquiry *inquiry = context;
+    if (kind != FILE_REGULAR || !is_package(slice_of(name)))
+        return true;
+    struct listed_file package = {.path = arena_printf(inquiry->arena, "%s/%s", inquiry->folder.data, name)};
+    inquiry->saw_package = true;
+    bool has_other_map_id = inquiry->map_id.size && !carries_map_id(inquiry, &package) && package.marked_map_id.size;
+    if (!has_other_map_id && is_current_output(inquiry, package.path))
+        add_package(inquiry, &package);
+    return true;
+}
+
+static void add_outputs_in(struct inquiry *inquiry, struct slice folder) {
+    struct unstack_error error;
+    inquiry->folder = folder;
+    inquiry->saw_package = false;
+    if (!folder_list(folder.data, visit_output, inquiry, &error)) {
+        inquiry->arena->failed |= error.code == UNSTACK_NO_MEMORY;
+        return;
+    }
+    struct slice metadata = arena_printf(inquiry->arena, "%s/" GRADLE_METADATA, folder.data);
+    if (!inquiry->saw_package && is_current_output(inquiry, metadata))
+        manifest_of_gradle_metadata(metadata.data, inquiry->arena, &inquiry->apps);
+}
+
+/* The variant freeRelease has outputs/bundle/freeRelease and outputs/apk/free/release. */
+static void add_variant_outputs(struct inquiry *inquiry, struct slice outputs, struct slice variant) {
+    struct arena *arena = inquiry->arena;
+    add_outputs_in(inquiry, arena_printf(arena, "%s/bundle/%.*s", outputs.data, SLICE_ARG(variant)));
+    add_outputs_in(inquiry, arena_printf(arena, "%s/apk/%.*s", outputs.data, SLICE_ARG(variant)));
+    for (size_t i = 1; i < variant.size; i++)
+        if (variant.data[i] >= 'A' && variant.data[i] <= 'Z')
+            add_outputs_in(inquiry,
+                           arena_printf(arena, "%s/apk/%.*s/%c%.*s", outputs.data, SLICE_ARG(slice_first(variant, i)),
+                                        variant.data[i] - 'A' + 'a', SLICE_ARG(slice_from(variant, i + 1))));
+}
+
+/*
+ * Gradle's files lie in a folder named for their variant, beneath the one that has "outputs". hvigor's lie beneath
+ * MODULE/build/PRODUCT, whose "outputs" has a folder for each target.
+ */
+static bool add_build_outputs(struct inquiry *inquiry) {
+    static const char *const stages[] = {"outputs", "intermediates", "generated", "cache", NULL};
+    struct slice folder = path_folder(inquiry->real_path);
+    while (slice_contains(folder, "/") && folder.size > 1 && !slice_any(path_name(folder), slice_is, stages))
+        folder = path_folder(folder);
+    if (!slice_any(path_name(folder), slice_is, stages))
+        return false;
+    struct slice outputs = arena_printf(inquiry->arena, "%.*s/outputs", SLICE_ARG(path_folder(folder)));
+    for (struct slice rest = slice_from(inquiry->real_path, folder.size + 1);
+         slice_contains(rest, "/") && inquiry->apps.count == 0; rest = slice_after(rest, "/")) {
+        struct slice name = slice_before(rest, "/");
+        add_variant_outputs(inquiry, outputs, name);
+        add_outputs_in(inquiry, arena_printf(inquiry->arena, "%s/%.*s", outputs.data, SLICE_ARG(name)));
+    }
+    return inquiry->apps.count > 0;
+}
+
+static bool is_hap_of_project(struct inquiry *inquiry, struct listed_file *package) {
+    struct slice folder = inquiry->folder;
+    return slice_ends(package->path, ".hap") && slice_has_prefix(package->path, folder) &&
+           slice_contains(slice_from(package->path, folder.size), "outputs/");
+}
+
+/* A product may override what app.json5 says, so the HAPs that the project has built come first. */
+static enum app_tie add_harmonyos_project(struct inquiry *inquiry, struct slice project) {
+    struct file_stamp settings;
+    struct unstack_error then_it_is_unchanged;
+    bool is_built = slice_contains(slice_from(inquiry->real_path, project.size - 1), "/build/");
+    inquiry->folder = manifest_project_folder(inquiry->path, inquiry->arena);
+    if (add_listed_packages(inquiry, is_hap_of_project))
+        return is_built ? TIE_BUILD : TIE_SETTINGS;
+    ARENA_PUSH(inquiry->arena, &inquiry->apps, manifest_of_project(inquiry->real_path.data, inquiry->arena));
+    bool is_edited_since = file_stamp(arena_printf(inquiry->arena, "%.*s" APP_MANIFEST, SLICE_ARG(project)).data,
+                                      &settings, &then_it_is_unchanged) &&
+                           was_written_long_after(&settings, &inquiry->stamp);
+    return is_built && !is_edited_since ? TIE_BUILD : TIE_SETTINGS;
+}
+
+static bool locate(struct inquiry *inquiry) {
+    struct buffer real = {0};
+    struct unstack_error error = {0};
+    const char *on_disk = arena_copy(inquiry->arena, slice_before(inquiry->path, "!")).data;
+    bool is_located = file_stamp(on_disk, &inquiry->stamp, &error) && file_real_path(on_disk, &real, &error);
+    inquiry->arena->failed |= error.code == UNSTACK_NO_MEMORY;
+    inquiry->real_path = arena_take(inquiry->arena, &real);
+    return is_located;
+}
+
+static enum app_tie inquire(struct inquiry *inquiry, bool is_confined) {
+    if (add_listed_packages(inquiry, holds_file) ||
+        (inquiry->map_id.size && add_listed_packages(inquiry, carries_map_id)))
+        return TIE_PACKED;
+    if (!is_confined && locate(inquiry)) {
+        if (add_build_outputs(inquiry))
+            return TIE_BUILD;
+        struct slice project = manifest_project_folder(inquiry->real_path, inquiry->arena);
+        if (project.size)
+            return add_harmonyos_project(inquiry, project);
+    }
+    if (!inquiry->catalog->all_apps.count && add_listed_packages(inquiry, NULL))
+        inquiry->catalog->all_apps = inquiry->apps;
+    inquiry->apps = inquiry->catalog->all_apps;
+    return TIE_NEARBY;
+}
+
+const struct built_apps *built_apps_of(struct unstack_symbols *symbols, struct slice path, struct slice map_id) {
+    struct catalog *catalog = symbols->catalog;
+    struct buffer key = {0};
+    buffer_printf(&key, "%.*s\n%.*s", SLICE_ARG(map_id), SLICE_ARG(path));
+    struct built_apps *built = table_get(&catalog->built_apps, buffer_slice(&key));
+    if (built) {
+        buffer_free(&key);
+        return built;
+    }
+    uint64_t start = clock_ns();
+    struct slice kept_key = arena_take(&catalog->arena, &key);
+    struct inquiry inquiry = {.catalog = catalog, .arena = &catalog->arena, .path = path, .map_id = map_id};
+    built = ARENA_NEW(&catalog->arena, struct built_apps, 1);
+    if (built) {
+        built->tie = inquire(&inquiry, symbols->is_confined);
+        built->apps = inquiry.apps;
+        catalog->arena.failed |= !table_put(&catalog->built_apps, kept_key, built);
+    }
+    catalog->cost_ns += clock_ns() - start;
+    return catalog->arena.failed ? NULL : built;
+}

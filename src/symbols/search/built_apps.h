@@ -1,0 +1,27 @@
+/* For which app, and which version of it, a file outside any store was built. */
+#ifndef SYMBOLS_SEARCH_BUILT_APPS_H
+#define SYMBOLS_SEARCH_BUILT_APPS_H
+
+#include "symbols/search/symbols.h"
+
+/* How the file is tied to the apps, from the weakest tie to the strongest. */
+enum app_tie {
+    TIE_NEARBY,   /* they were merely found in the same search */
+    TIE_SETTINGS, /* its project names the app, but may have moved on since the file was built */
+    TIE_BUILD,    /* the build that wrote the file wrote them */
+    TIE_PACKED,   /* they hold the file, or carry its map ID */
+};
+
+/* There are several where a build makes an APK for each ABI. */
+struct built_apps {
+    app_identity_list apps;
+    enum app_tie tie;
+};
+
+/*
+ * `path` is that of a listed file. `map_id` may be empty; looking for it inflates a DEX file of each app. The answer
+ * lives in the catalog, and needs its lock. NULL when out of memory.
+ */
+const struct built_apps *built_apps_of(struct unstack_symbols *symbols, struct slice path, struct slice map_id);
+
+#endif

@@ -1,0 +1,296 @@
+#include "symbols/search/native_builds.h"
+
+#include "formats/elf/identity.h"
+#include "symbols/files/binary_files.h"
+#include "symbols/files/same_code.h"
+#include "symbols/search/stored_files.h"
+
+/* Files */
+
+void search_tell_problem(const struct native_search *search, struct listed_file *file) {
+    search->findings->damage = listed_file_tell_problem(file, file->problem, search->report);
+}
+
+struct binary *search_open_binary(const struct native_search *search, struct listed_file *file) {
+    struct unstack_error error;
+    struct binary *binary = symbols_open_binary(search->symbols, file, &error);
+    if (!binary)
+        catalog_note_problem(search->catalog, &file->problem, &error);
+    return binary;
+}
+
+void search_probe(const struct native_search *search, struct listed_file *file, bool is_expected) {
+    char bytes[ELF_HEAD_BYTES];
+    struct slice head;
+    struct elf_identity identity = {0};
+    struct unstack_error error;
+    if (file->is_probed && (file->is_binary || file->problem.size || !is_expected))
+        return;
+    file->is_probed = true;
+    if (!listed_file_head(file, bytes, sizeof bytes, &head, &error)) {
+        catalog_note_problem(search->catalog, &file->problem, &error);
+        return;
+    }
+    /* Opening a file that should be a library, and is not, gets the reason in full. */
+    if (elf_identify(head, &identity) ? !identity.is_loadable : !is_expected)
+        return;
+    struct binary *binary = identity.build_id.size ? NULL : search_open_binary(search, file);
+    if (!identity.build_id.size && !binary)
+        return;
+    file->abi = identity.abi;
+    file->build_id = arena_copy(&search->catalog->arena, binary ? binary_info(binary)->build_id : identity.build_id);
+    file->is_binary = ARENA_PUSH(&search->catalog->arena, &search->catalog->binaries, file);
+    binary_release(binary);
+}
+
+void search_probe_all(const struct native_search *search, enum file_role role) {
+    struct catalog *catalog = search->catalog;
+    if (catalog->is_probed[role])
+        return;
+    uint64_t start = clock_ns();
+    for (size_t i = 0; i < catalog->by_role[role].count; i++)
+        search_probe(search, catalog->by_role[role].items[i], false);
+    catalog->is_probed[role] = true;
+    catalog->cost_ns += clock_ns() - start;
+}
+
+bool search_is_current(struct native_search *search, struct listed_file *file) {
+    search->saw_change |= !listed_file_is_current(file);
+    return !search->saw_change;
+}
+
+/* Builds */
+
+static bool is_complete(const struct build *build) {
+    return build->symbols && binary_detail(build->symbols) == DETAIL_LINES && binary_info(build->code)->has_code;
+}
+
+static void replace(struct binary **kept, struct binary *better) {
+    binary_release(*kept);
+    *kept = binary_retain(better);
+}
+
+static void add_copy(struct build *build, struct binary *copy) {
+    if (!build->symbols ||
+        (binary_detail(build->symbols) < DETAIL_LINES && binary_detail(copy) > binary_detail(build->symbols)))
+        replace(&build->symbols, copy);
+    if (!build->code || binary_info(copy)->has_code > binary_info(build->code)->has_code)
+        replace(&build->code, copy);
+}
+
+static void release_build(struct build *build) {
+    binary_release(build->symbols);
+    binary_release(build->code);
+}
+
+static void keep_build(const struct native_search *search, struct build build) {
+    if (build.symbols && !ARENA_PUSH(&search->report->arena, &search->findings->builds, build))
+        release_build(&build);
+}
+
+struct variant {
+    struct build build;
+    struct slice stored_as; /* the path of its best copy, if it was first met in a store */
+};
+
+/* The builds of one ID: nearly always one. */
+struct id_search {
+    struct native_search *search;
+    struct build_id id;
+    ARRAY_OF(struct variant) variants;
+    struct table tried; /* paths */
+};
+
+static bool has_lines(const struct id_search *of_id) {
+    for (size_t i = 0; i < of_id->variants.count; i++)
+        if (binary_detail(of_id->variants.items[i].build.symbols) == DETAIL_LINES)
+            return true;
+    return false;
+}
+
+static bool is_of_build(const struct build *build, struct binary *copy) {
+    const struct elf *elf = &binary_file(copy)->elf;
+    return !code_differs(&binary_file(build->code)->elf, elf, COMPARE_SAMPLES) &&
+           !lines_differ(&binary_file(build->symbols)->elf, elf);
+}
+
+/* A store has told its own variants apart, and more thoroughly. */
+static bool is_of_variant(const struct variant *variant, const struct listed_file *file, struct binary *copy) {
+    if (file->variant_path.size && slice_equal(path_folder(variant->stored_as), path_folder(file->variant_path)))
+        return slice_equal(variant->stored_as, file->variant_path);
+    return is_of_build(&variant->build, copy);
+}
+
+static void add_to_variant(struct id_search *of_id, const struct listed_file *file, struct binary *copy) {
+    for (size_t i = 0; i < of_id->variants.count; i++) {
+        if (is_of_variant(&of_id->variants.items[i], file, copy)) {
+            add_copy(&of_id->variants.items[i].build, copy);
+            return;
+        }
+    }
+    if (ARENA_PUSH(&of_id->search->report->arena, &of_id->variants, (struct variant){.stored_as = file->variant_path}))
+        add_copy(&of_id->variants.items[of_id->variants.count - 1].build, copy);
+}
+
+/* Once a build is complete, no archive's entry is inflated merely to see whether it has the same code. */
+static void add_copies(struct id_search *of_id, const file_list *files) {
+    struct native_search *search = of_id->search;
+    for (size_t i = 0; i < files->count; i++) {
+        struct listed_file *file = files->items[i];
+        if (!file->is_binary || !build_id_matches(of_id->id, file->build_id) || table_get(&of_id->tried, file->path) ||
+            (file->archive && of_id->variants.count && is_complete(&of_id->variants.items[0].build)) ||
+            !search_is_current(search, file))
+            continue;
+        search->report->arena.failed |= !table_put(&of_id->tried, file->path, file);
+        struct binary *copy = search_open_binary(search, file);
+        if (!copy)
+            search_tell_problem(search, file);
+        else if (build_id_matches(of_id->id, binary_info(copy)->build_id))
+            add_to_variant(of_id, file, copy);
+        binary_release(copy);
+    }
+}
+
+static void add_filed_copies(struct id_search *of_id, struct slice whole_id) {
+    struct native_search *search = of_id->search;
+    stores_file_library(search->catalog, whole_id);
+    const file_list *filed = catalog_with_stem(search->catalog, whole_id);
+    for (size_t i = 0; i < filed->count && search_is_current(search, filed->items[i]); i++) {
+        search_probe(search, filed->items[i], true);
+        if (filed->items[i]->problem.size)
+            search_tell_problem(search, filed->items[i]);
+    }
+    add_copies(of_id, filed);
+}
+
+/* The stores' records tell which whole IDs a part may belong to. */
+static void add_copies_by_part(struct id_search *of_id) {
+    struct native_search *search = of_id->search;
+    file_list files = stores_choose(search->catalog, search->report, (struct stored_query){.id = of_id->id}).files;
+    for (size_t i = 0; i < files.count; i++) {
+        search_probe(search, files.items[i], true);
+        add_filed_copies(of_id, arena_hex(&search->report->arena, files.items[i]->build_id));
+    }
+}
+
+static void add_fetched_copy(struct id_search *of_id) {
+    struct native_search *search = of_id->search;
+    const struct build_id id = of_id->id;
+    struct buffer path = {0};
+    struct unstack_error error;
+    struct listed_file *file = NULL;
+    if (!debuginfod_fetch(&search->symbols->debuginfod, id.hex, &path, &error))
+        report_remark(search->report, slice_of(error.message));
+    /* One that has been filed before was no use. */
+    const file_list *filed = catalog_with_stem(search->catalog, id.hex);
+    if (path.size && !(filed->count && slice_equal(filed->items[filed->count - 1]->path, buffer_slice(&path))))
+        file = ARENA_NEW(&search->catalog->arena, struct listed_file, 1);
+    if (file) {
+        file->path = arena_copy(&search->catalog->arena, buffer_slice(&path));
+        catalog_file_under(search->catalog, arena_copy(&search->catalog->arena, id.hex), file);
+        add_filed_copies(of_id, id.hex);
+    }
+    buffer_free(&path);
+}
+
+/* Debug files that differ only in their lines share one library, and the first must not win for having been given it.
+ */
+static void share_code(struct id_search *of_id, struct build *build) {
+    for (size_t i = 0; i < of_id->variants.count && !binary_info(build->code)->has_code; i++) {
+        struct binary *code = of_id->variants.items[i].build.code;
+        if (binary_info(code)->has_code &&
+            !code_differs(&binary_file(code)->elf, &binary_file(build->code)->elf, COMPARE_SAMPLES))
+            replace(&build->code, code);
+    }
+}
+
+static bool is_among(const file_list *files, const struct variant *variant) {
+    for (size_t i = 0; i < files->count; i++)
+        if (slice_equal(files->items[i]->path, variant->stored_as))
+            return true;
+    return false;
+}
+
+/* Of several stored variants, only those of the releases that may be the log's are kept, if those have any. */
+static void keep_variants(struct id_search *of_id) {
+    struct native_search *search = of_id->search;
+    struct stored_choice choice = {0};
+    bool is_any_chosen = false;
+    if (of_id->variants.count > 1)
+        choice = stores_choose(search->catalog, search->report,
+                               (struct stored_query){.stem = library_stem(search->module->name)});
+    for (size_t i = 0; i < of_id->variants.count; i++)
+        is_any_chosen |= is_among(&choice.files, &of_id->variants.items[i]);
+    for (size_t i = 0; i < of_id->variants.count; i++) {
+        struct variant *variant = &of_id->variants.items[i];
+        if (!is_any_chosen || is_among(&choice.files, variant) || (!variant->stored_as.size && !choice.is_users_choice))
+            keep_build(search, variant->build);
+        else
+            release_build(&variant->build);
+    }
+}
+
+void search_add_build_by_id(struct native_search *search, struct build_id id) {
+    struct id_search of_id = {.search = search, .id = id};
+    add_filed_copies(&of_id, id.hex);
+    if (id.part != ID_WHOLE && !of_id.variants.count)
+        add_copies_by_part(&of_id);
+    add_copies(&of_id, &search->catalog->binaries);
+    /* A tree is filed by whole IDs, so only a part of one needs each of its files read. */
+    const enum file_role wider[] = {FILE_LIBRARY, id.part == ID_WHOLE ? FILE_LIBRARY : FILE_BY_ID,
+                                    search->module->in_app ? FILE_UNKNOWN : FILE_LIBRARY};
+    for (size_t i = 0; i < COUNT_OF(wider); i++) {
+        if (search->catalog->is_probed[wider[i]] || has_lines(&of_id))
+            continue;
+        search_probe_all(search, wider[i]);
+        add_copies(&of_id, &search->catalog->binaries);
+    }
+    if (!has_lines(&of_id) && id.part == ID_WHOLE && !search->saw_change)
+        add_fetched_copy(&of_id);
+    for (size_t i = 0; i < of_id.variants.count; i++)
+        share_code(&of_id, &of_id.variants.items[i].build);
+    keep_variants(&of_id);
+    table_free(&of_id.tried);
+}
+
+/* Without build IDs, a stripped copy is known by having the same segments and the same code. */
+static bool is_same_build(struct binary *a, struct binary *b) {
+    const struct binary_info *one = binary_info(a), *other = binary_info(b);
+    if (one->build_id.size || one->segment_count != other->segment_count)
+        return false;
+    for (size_t i = 0; i < one->segment_count; i++)
+        if (one->segments[i].address != other->segments[i].address ||
+            one->segments[i].memory_size != other->segments[i].memory_size)
+            return false;
+    return !code_differs(&binary_file(a)->elf, &binary_file(b)->elf, COMPARE_ALL);
+}
+
+static void add_build_without_id(struct native_search *search, struct listed_file *file) {
+    struct binary *copy = search_open_binary(search, file);
+    struct build alone = {0}, *build = &alone;
+    if (!copy)
+        return;
+    for (size_t i = 0; i < search->findings->builds.count; i++)
+        if (is_same_build(search->findings->builds.items[i].code, copy))
+            build = &search->findings->builds.items[i];
+    add_copy(build, copy);
+    keep_build(search, alone);
+    binary_release(copy);
+}
+
+void search_add_build_of(struct native_search *search, struct listed_file *file) {
+    if (file->build_id.size == 0) {
+        add_build_without_id(search, file);
+        return;
+    }
+    for (size_t i = 0; i < search->findings->builds.count; i++)
+        if (slice_equal(binary_info(search->findings->builds.items[i].symbols)->build_id, file->build_id))
+            return;
+    search_add_build_by_id(search, (struct build_id){arena_hex(&search->report->arena, file->build_id), ID_WHOLE});
+}
+
+void findings_release(struct findings *findings) {
+    for (size_t i = 0; i < findings->builds.count; i++)
+        release_build(&findings->builds.items[i]);
+    *findings = (struct findings){0};
+}

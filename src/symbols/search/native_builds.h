@@ -1,0 +1,32 @@
+/* For native_search.c: from a file that may answer, to the best copies of its build. All of this needs the lock. */
+#ifndef SYMBOLS_SEARCH_NATIVE_BUILDS_H
+#define SYMBOLS_SEARCH_NATIVE_BUILDS_H
+
+#include "symbols/search/native_search.h"
+#include "symbols/search/symbols.h"
+
+struct native_search {
+    struct unstack_symbols *symbols;
+    struct catalog *catalog;
+    struct report *report;
+    const struct module *module;
+    struct findings *findings;
+    bool saw_change; /* a file is no longer what the catalog says */
+};
+
+/* A first look inside. If the file `is_expected` to be a library and is none, it gets a problem that says why. */
+void search_probe(const struct native_search *search, struct listed_file *file, bool is_expected);
+void search_probe_all(const struct native_search *search, enum file_role role);
+
+/* A new reference, or NULL; then the file has a problem. */
+struct binary *search_open_binary(const struct native_search *search, struct listed_file *file);
+void search_tell_problem(const struct native_search *search, struct listed_file *file);
+
+/* False from the first changed file on. */
+bool search_is_current(struct native_search *search, struct listed_file *file);
+
+/* These add a build to the findings, if there is one and it is new; several if one ID has different code or lines. */
+void search_add_build_by_id(struct native_search *search, struct build_id id);
+void search_add_build_of(struct native_search *search, struct listed_file *file);
+
+#endif

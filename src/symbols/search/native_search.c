@@ -1,0 +1,205 @@
+/*
+ * The search widens only as far as it must: files of the library's name, then every file that looks like a library,
+ * then, for the app's own code, every file that could be anything.
+ */
+#include "symbols/search/native_search.h"
+
+#include "symbols/search/native_builds.h"
+#include "symbols/search/stored_files.h"
+
+static bool has_right_abi(const struct native_search *search, enum abi abi) {
+    enum abi wanted = search->module->file.abi ? search->module->file.abi : search->report->abi;
+    unsigned bits = search->report->pointer_bits;
+    return wanted ? abi == wanted : !bits || abi_is_32_bit(abi) == (bits == 32);
+}
+
+static void add_look_alike(const struct native_search *search, const struct listed_file *file) {
+    struct look_alike alike = {arena_copy(&search->report->arena, file->path),
+                               arena_hex(&search->report->arena, file->build_id), file->abi};
+    ARENA_PUSH(&search->report->arena, &search->findings->look_alikes, alike);
+}
+
+static void consider(struct native_search *search, struct listed_file *file) {
+    struct build_id id = search->module->file.id;
+    if (!search_is_current(search, file))
+        return;
+    search_probe(search, file, true);
+    if (file->problem.size)
+        search_tell_problem(search, file);
+    if (!file->is_binary || build_id_matches(id, file->build_id))
+        return;
+    /* Bugly makes up an ID for a library that has none. */
+    bool may_be_it = id.hex.size == 0 || (id.part == ID_END && file->build_id.size == 0);
+    if (may_be_it && has_right_abi(search, file->abi))
+        search_add_build_of(search, file);
+    else
+        add_look_alike(search, file);
+}
+
+static bool has_soname(struct native_search *search, struct listed_file *file, struct slice stem) {
+    struct binary *binary = file->is_binary ? search_open_binary(search, file) : NULL;
+    bool has = binary && slice_equal(library_stem(binary_info(binary)->soname), stem);
+    binary_release(binary);
+    return has;
+}
+
+static struct stored_choice choose_stored(struct native_search *search, struct stored_query query) {
+    struct stored_choice choice = stores_choose(search->catalog, search->report, query);
+    search->findings->passed_over = choice.passed_over;
+    return choice;
+}
+
+/* Whether the user's choice of release has settled it. */
+static bool consider_stored(struct native_search *search) {
+    struct stored_query query = {.stem = library_stem(search->module->name)};
+    struct stored_choice stored = query.stem.size ? choose_stored(search, query) : (struct stored_choice){0};
+    for (size_t i = 0; i < stored.files.count; i++)
+        consider(search, stored.files.items[i]);
+    return stored.is_users_choice;
+}
+
+static void consider_by_name(struct native_search *search) {
+    struct slice stem = library_stem(search->module->name);
+    bool is_settled = !search->module->file.id.hex.size && consider_stored(search);
+    const file_list *files = catalog_with_stem(search->catalog, stem);
+    for (size_t i = 0; i < files->count; i++)
+        if (!is_settled || listed_file_on_disk(files->items[i])->was_named)
+            consider(search, files->items[i]);
+    for (size_t i = 0; i < search->catalog->named.count && search_is_current(search, search->catalog->named.items[i]);
+         i++) {
+        struct listed_file *file = search->catalog->named.items[i];
+        search_probe(search, file, false);
+        if (stem.size && !slice_equal(library_stem(file->path), stem) && has_soname(search, file, stem))
+            consider(search, file);
+    }
+}
+
+/* A mapping starts at the page of a segment, and pages have 4 or 16 KiB. */
+static bool starts_mapping(const struct binary_info *info, uint64_t offset) {
+    for (size_t i = 0; i < info->segment_count; i++)
+        if (offset == (info->segments[i].offset & ~(uint64_t)0xfff) ||
+            offset == (info->segments[i].offset & ~(uint64_t)0x3fff))
+            return true;
+    return false;
+}
+
+/*
+ * In any APK but the installed one, the offset falls somewhere within whichever library is largest.
+ * Only an entry that is not compressed can be mapped from the middle; any entry is known by its start.
+ */
+static bool lies_at(const struct native_search *search, struct listed_file *file, uint64_t apk_offset) {
+    uint64_t offset = apk_offset - file->entry.offset;
+    if (!file->archive || !slice_ends(file->archive->path, ".apk") || offset >= file->entry.size ||
+        (offset && file->entry.method != ZIP_STORED))
+        return false;
+    struct binary *binary = offset ? search_open_binary(search, file) : NULL;
+    bool is_mapped_there = offset == 0 || (binary && starts_mapping(binary_info(binary), offset));
+    binary_release(binary);
+    return is_mapped_there;
+}
+
+/* Dart's stacks never name their library. One of the Play Console's that names none at all may be of a single one. */
+static bool may_have_any_name(const struct native_search *search) {
+    const struct module *module = search->module;
+    bool is_nameless = module->name.size == 0 && search->report->modules.count == 1;
+    return !module->file.id.hex.size && module->frames.items[0]->printed.kind != ADDRESS_ABSOLUTE &&
+           (is_nameless || slice_is(module->file.path, "libapp.so"));
+}
+
+static void consider_any_of(struct native_search *search, const file_list *files) {
+    search->findings->is_any_library = true;
+    for (size_t i = 0; i < files->count; i++)
+        if (files->items[i]->is_binary && has_right_abi(search, files->items[i]->abi) &&
+            search_is_current(search, files->items[i]))
+            search_add_build_of(search, files->items[i]);
+}
+
+static void consider_at_offset(struct native_search *search, const file_list *files) {
+    for (size_t i = 0; i < files->count; i++)
+        if (lies_at(search, files->items[i], search->module->file.map_offset))
+            consider(search, files->items[i]);
+}
+
+static void consider_any_stored(struct native_search *search) {
+    file_list files = choose_stored(search, (struct stored_query){0}).files;
+    for (size_t i = 0; i < files.count; i++)
+        search_probe(search, files.items[i], true);
+    consider_any_of(search, &files);
+}
+
+/* To choose a release is to name its files. */
+static void consider_any_named(struct native_search *search) {
+    consider_any_of(search, &search->catalog->named);
+    if (search->report->chosen_release.size)
+        consider_any_stored(search);
+}
+
+static void consider_by_apk_offset(struct native_search *search) {
+    const file_list *files = &search->catalog->by_role[FILE_LIBRARY];
+    bool has_id = search->module->file.id.hex.size > 0;
+    struct stored_choice apps = {0};
+    if (!has_id)
+        apps = choose_stored(search, (struct stored_query){.kind = DOCUMENT_DEX});
+    file_list in_apps = stores_libraries_in(search->catalog, search->report, &apps.files);
+    consider_at_offset(search, &in_apps);
+    if (!apps.is_users_choice)
+        consider_at_offset(search, files);
+    if (search->findings->builds.count || has_id || !search->module->in_app)
+        return;
+    if (!apps.is_users_choice) {
+        search_probe_all(search, FILE_LIBRARY);
+        consider_any_of(search, files);
+    }
+    consider_any_stored(search);
+}
+
+static void search_once(struct native_search *search) {
+    search->catalog = search->symbols->catalog;
+    search->saw_change = false;
+    findings_release(search->findings);
+    catalog_tell_problems(search->catalog, search->report);
+    if (search->module->is_unnamed_in_apk)
+        consider_by_apk_offset(search);
+    else
+        consider_by_name(search);
+    if (search->findings->builds.count == 0 && may_have_any_name(search))
+        consider_any_named(search);
+    if (!search->module->file.id.hex.size || search->findings->builds.count)
+        return;
+    search_add_build_by_id(search, search->module->file.id);
+    /* Only now are the stores' records worth reading: for the builds that it is not, or one without an ID. */
+    if (search->findings->builds.count == 0 && search->module->in_app)
+        consider_stored(search);
+}
+
+/* Only a build ID proves that nothing better can have been built since. */
+static bool could_be_bettered(const struct native_search *search) {
+    const struct findings *findings = search->findings;
+    return search->module->in_app && (!search->module->file.id.hex.size || findings->builds.count == 0 ||
+                                      binary_detail(findings->builds.items[0].symbols) != DETAIL_LINES);
+}
+
+static bool search_locked(struct native_search *search, struct unstack_error *error) {
+    struct unstack_symbols *symbols = search->symbols;
+    bool may_be_stale = !symbols_lack_listing(symbols) && symbols_may_be_stale(symbols);
+    if (symbols_lack_listing(symbols) && !symbols_relist(symbols, error))
+        return false;
+    search_once(search);
+    for (int i = 0; i < LIMIT_LISTINGS && (search->saw_change || (may_be_stale && could_be_bettered(search))); i++) {
+        if (!symbols_relist(symbols, error))
+            return false;
+        may_be_stale = false;
+        search_once(search);
+    }
+    return !(search->catalog->arena.failed || search->report->arena.failed) || fail_no_memory(error);
+}
+
+bool symbols_find_native(struct unstack_symbols *symbols, struct report *report, const struct module *module,
+                         struct findings *findings, struct unstack_error *error) {
+    struct native_search search = {.symbols = symbols, .report = report, .module = module, .findings = findings};
+    *findings = (struct findings){0};
+    lock_acquire(&symbols->lock);
+    bool done = search_locked(&search, error);
+    lock_release(&symbols->lock);
+    return done;
+}

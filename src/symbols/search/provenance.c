@@ -1,0 +1,114 @@
+#include "symbols/search/provenance.h"
+
+#include "base/scan.h"
+#include "symbols/search/built_apps.h"
+#include "symbols/search/stored_files.h"
+
+#include <inttypes.h>
+
+enum { LONGEST_NAME = 256 }; /* an objection is repeated for each frame */
+
+/* Besides a code of its own, a log gives "2.1", "21" or "2.1 (21)". */
+enum version_fit version_fit_of(const struct app_identity *app, const struct report *report) {
+    struct slice name = report->version;
+    uint64_t code = report->version_code;
+    if (!code && !slice_equal(name, app->version)) {
+        bool has_both = slice_ends(name, ")");
+        struct slice digits = has_both ? slice_before(slice_after_last(name, "("), ")") : name;
+        bool is_code = scan_decimal(&digits, &code) && digits.size == 0;
+        code = is_code && (has_both || code == app->version_code) ? code : 0;
+        name = !code ? name : has_both ? slice_trim(slice_before_last(name, "(")) : NO_SLICE;
+    }
+    bool has_names = name.size && app->version.size, has_codes = code && app->version_code;
+    if ((has_names && !slice_equal(name, app->version)) || (has_codes && code != app->version_code))
+        return VERSION_OTHER;
+    return has_names || has_codes ? VERSION_SAME : VERSION_UNKNOWN;
+}
+
+static struct slice spell_version(struct arena *arena, struct slice name, uint64_t code) {
+    name = slice_first(name, LONGEST_NAME);
+    if (!code)
+        return name;
+    return name.size ? arena_printf(arena, "%.*s (%" PRIu64 ")", SLICE_ARG(name), code)
+                     : arena_printf(arena, "%" PRIu64, code);
+}
+
+struct slice logged_version(struct report *report) {
+    return spell_version(&report->arena, report->version, report->version_code);
+}
+
+/* A variant or a process may add to the name, as in com.example.shop.debug. */
+static bool is_or_extends(struct slice name, struct slice base) {
+    return slice_has_prefix(name, base) && (name.size == base.size || name.data[base.size] == '.');
+}
+
+static bool may_be_logged_app(const struct app_identity *app, const struct report *report) {
+    struct slice logged = report->package;
+    return !app->package.size || !slice_contains(logged, ".") || slice_contains(logged, "/") ||
+           is_or_extends(logged, app->package) || is_or_extends(app->package, logged);
+}
+
+/* Such as last month's APK beside today's AAB. The APKs for each ABI have one version name, and codes of their own. */
+static bool is_left_over(const struct built_apps *built, const struct app_identity *app) {
+    for (size_t i = 0; i < built->apps.count && built->tie == TIE_BUILD; i++) {
+        const struct app_identity *other = &built->apps.items[i];
+        if (other->version_code > app->version_code && slice_equal(other->package, app->package) &&
+            !slice_equal(other->version, app->version))
+            return true;
+    }
+    return false;
+}
+
+static struct provenance object_to(const struct app_identity *app, enum app_tie tie, struct report *report,
+                                   struct provenance_query query) {
+    struct arena *arena = &report->arena;
+    bool is_proof = tie == TIE_PACKED || (tie == TIE_BUILD && !query.was_named);
+    if (may_be_logged_app(app, report))
+        return (struct provenance){.objection =
+                                       arena_printf(arena, "the log is of version %.*s, and %.*s %s %.*s",
+                                                    SLICE_ARG(logged_version(report)), SLICE_ARG(query.path),
+                                                    tie == TIE_NEARBY     ? "lies beside an app of version"
+                                                    : tie == TIE_SETTINGS ? "lies in a project that is now at"
+                                                                          : "was built for",
+                                                    SLICE_ARG(spell_version(arena, app->version, app->version_code))),
+                                   .is_other_version = true,
+                                   .is_refuted = is_proof};
+    if (tie == TIE_NEARBY)
+        return (struct provenance){0};
+    /* Android's logs name the process, which android:process may call anything. */
+    bool names_app = report->platform == PLATFORM_HARMONYOS || query.is_arkts;
+    return (struct provenance){.objection = arena_printf(arena, "the log is of %.*s, and %.*s is of another app, %.*s",
+                                                         SLICE_ARG(slice_first(report->package, LONGEST_NAME)),
+                                                         SLICE_ARG(query.path),
+                                                         SLICE_ARG(slice_first(app->package, LONGEST_NAME))),
+                               .is_refuted = (is_proof || (tie == TIE_SETTINGS && !query.was_named)) &&
+                                             (names_app || version_fit_of(app, report) == VERSION_OTHER)};
+}
+
+static struct provenance weigh(const struct built_apps *built, struct report *report, struct provenance_query query) {
+    const struct app_identity *against = NULL;
+    bool may_fit = false;
+    for (size_t i = 0; i < built->apps.count; i++) {
+        const struct app_identity *app = &built->apps.items[i];
+        enum version_fit fit = version_fit_of(app, report);
+        if (is_left_over(built, app))
+            continue;
+        if (fit == VERSION_SAME && built->tie >= TIE_BUILD && app->package.size &&
+            slice_equal(app->package, report->package))
+            return (struct provenance){.is_confirmed = true};
+        may_fit |= fit != VERSION_OTHER && may_be_logged_app(app, report);
+        against = !against || may_be_logged_app(app, report) ? app : against;
+    }
+    return against && !may_fit ? object_to(against, built->tie, report, query) : (struct provenance){0};
+}
+
+struct provenance provenance_of(struct unstack_symbols *symbols, struct report *report, struct provenance_query query) {
+    bool has_version = report->version.size || report->version_code;
+    if (!symbols->catalog || !(has_version || report->package.size || report->chosen_release.size))
+        return (struct provenance){0};
+    if (stores_hold(symbols->catalog, query.path))
+        return (struct provenance){.is_confirmed = stores_confirm(symbols->catalog, report, query.path)};
+    const struct built_apps *built = built_apps_of(symbols, query.path, has_version ? query.map_id : NO_SLICE);
+    report->arena.failed |= !built;
+    return built ? weigh(built, report, query) : (struct provenance){0};
+}

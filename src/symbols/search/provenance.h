@@ -1,0 +1,35 @@
+/* A file that no ID ties to the log fits any build. The app and version that it was built for may tell more. */
+#ifndef SYMBOLS_SEARCH_PROVENANCE_H
+#define SYMBOLS_SEARCH_PROVENANCE_H
+
+#include "formats/manifest/manifest.h"
+#include "model/report.h"
+#include "unstack/unstack.h"
+
+/* All zeros if nothing is known. */
+struct provenance {
+    bool is_confirmed;      /* by the same package and version */
+    struct slice objection; /* what speaks against the file, in the report's arena; it names the file */
+    bool is_other_version;  /* the objection is to the version, rather than to the app */
+    bool is_refuted;        /* the objection is proof, so the file must not answer */
+};
+
+struct provenance_query {
+    struct slice path;   /* of a listed or stored file */
+    struct slice map_id; /* of a mapping that has one */
+    bool was_named;      /* by the user, whose word stands against that of the project around the file */
+    bool is_arkts;
+};
+
+/* It needs the lock of `symbols`. */
+struct provenance provenance_of(struct unstack_symbols *symbols, struct report *report, struct provenance_query query);
+
+enum version_fit { VERSION_OTHER, VERSION_UNKNOWN, VERSION_SAME };
+
+/* Whether the app is of the version that the log gives. */
+enum version_fit version_fit_of(const struct app_identity *app, const struct report *report);
+
+/* "2.1 (21)", without what the log does not tell. */
+struct slice logged_version(struct report *report);
+
+#endif

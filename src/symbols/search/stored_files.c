@@ -1,0 +1,286 @@
+#include "symbols/search/stored_files.h"
+
+#include "platform/paths.h"
+#include "symbols/search/provenance.h"
+
+enum { MOST_RELEASES_NAMED = 8 };
+
+/* The catalog's one entry for a stored path. NULL when out of memory. */
+static struct listed_file *entry_for(struct catalog *catalog, struct slice path) {
+    struct listed_file *file = table_get(&catalog->stored_by_path, path);
+    if (file)
+        return file;
+    file = ARENA_NEW(&catalog->arena, struct listed_file, 1);
+    if (file)
+        *file = (struct listed_file){.path = arena_copy(&catalog->arena, path), .keeps_index = true};
+    catalog->arena.failed |= file && !table_put(&catalog->stored_by_path, file->path, file);
+    return catalog->arena.failed ? NULL : file;
+}
+
+static void file_variant(struct catalog *catalog, struct arena *scratch, struct slice store,
+                         const struct release_library *library) {
+    struct slice path = store_variant_path(scratch, store, library, ".debug");
+    if (!path.size || table_get(&catalog->filed_from_stores, path))
+        return;
+    struct listed_file *best = entry_for(catalog, path);
+    struct slice code_path = store_variant_path(scratch, store, library, "");
+    struct listed_file *code = code_path.size && file_exists(code_path.data) ? entry_for(catalog, code_path) : NULL;
+    if (!best)
+        return;
+    catalog->arena.failed |= !table_put(&catalog->filed_from_stores, best->path, best);
+    best->variant_path = best->path;
+    catalog_file_under(catalog, arena_copy(&catalog->arena, library->id_hex), best);
+    if (code) {
+        code->keeps_index = false;
+        code->variant_path = best->path;
+        catalog_file_under(catalog, arena_copy(&catalog->arena, library->id_hex), code);
+    }
+}
+
+/* A miss is not remembered, so a library that is added meanwhile is found at once. */
+void stores_file_library(struct catalog *catalog, struct slice id_hex) {
+    struct arena scratch = {0};
+    for (size_t i = 0; i < catalog->stores.count; i++) {
+        const variant_list variants = store_variants(&scratch, catalog->stores.items[i], id_hex);
+        for (size_t j = 0; j < variants.count; j++)
+            file_variant(catalog, &scratch, catalog->stores.items[i],
+                         &(struct release_library){.id_hex = id_hex, .variant = variants.items[j]});
+    }
+    catalog->arena.failed |= scratch.failed;
+    arena_free(&scratch);
+}
+
+static void note_problem(void *catalog, const struct unstack_error *problem) {
+    catalog_add_problem(catalog, problem);
+}
+
+static const release_list *releases_of(struct catalog *catalog) {
+    if (!catalog->has_releases) {
+        uint64_t start = clock_ns();
+        for (size_t i = 0; i < catalog->stores.count; i++)
+            store_read_releases(catalog->stores.items[i], RELEASE_RECORD, &catalog->arena, &catalog->releases,
+                                (struct problem_sink){note_problem, catalog});
+        catalog->has_releases = true;
+        catalog->cost_ns += clock_ns() - start;
+    }
+    return &catalog->releases;
+}
+
+bool stores_have_release(struct catalog *catalog, struct slice name) {
+    const release_list *releases = releases_of(catalog);
+    for (size_t i = 0; i < releases->count; i++)
+        if (release_is_called(releases->items[i], name))
+            return true;
+    return false;
+}
+
+/* Which releases */
+
+enum release_fit { FIT_OTHER_APP, FIT_OTHER_VERSION, FIT_POSSIBLE, FIT_NAMED };
+
+static bool has_package(const release_list *releases, struct slice package) {
+    for (size_t i = 0; i < releases->count; i++)
+        if (slice_equal(releases->items[i]->app.package, package))
+            return true;
+    return false;
+}
+
+static enum release_fit fit_of(const struct release *release, const struct report *report, bool is_app_stored) {
+    const struct app_identity *app = &release->app;
+    bool is_other_app = app->package.size && report->package.size && !slice_equal(app->package, report->package);
+    if (is_other_app && is_app_stored)
+        return FIT_OTHER_APP;
+    /* A process may be called anything, so the user's choice stands for an app that the store does not know. */
+    if (report->chosen_release.size && release_is_called(release, report->chosen_release))
+        return is_other_app ? FIT_POSSIBLE : FIT_NAMED;
+    if (is_other_app)
+        return FIT_OTHER_APP;
+    if (report->chosen_release.size)
+        return FIT_OTHER_VERSION;
+    enum version_fit fit = version_fit_of(app, report);
+    return fit == VERSION_SAME ? FIT_NAMED : fit == VERSION_OTHER ? FIT_OTHER_VERSION : FIT_POSSIBLE;
+}
+
+bool stores_hold(const struct catalog *catalog, struct slice path) {
+    struct slice below;
+    for (size_t i = 0; i < catalog->stores.count; i++) {
+        struct slice store = catalog->stores.items[i];
+        if (path_is_within(path, slice_first(store, store.size - slice_ends(store, "/")), &below))
+            return true;
+    }
+    return false;
+}
+
+static bool is_logged_release(const struct release *release, const struct report *report) {
+    const struct app_identity *app = &release->app;
+    enum version_fit fit = version_fit_of(app, report);
+    bool has_packages = app->package.size && report->package.size;
+    if (has_packages && !slice_equal(app->package, report->package))
+        return false;
+    if (report->chosen_release.size)
+        return fit != VERSION_OTHER && release_is_called(release, report->chosen_release);
+    return has_packages && fit == VERSION_SAME;
+}
+
+static bool release_has_file(const struct release *release, struct slice path) {
+    /* ".../9f/3c...", and whatever follows the ID */
+    struct slice head = path_name(path_folder(path)), tail = slice_before(path_name(path), ".");
+    for (size_t i = 0; i < release->libraries.count; i++) {
+        struct slice id = release->libraries.items[i].id_hex;
+        if (slice_has_prefix(id, head) && slice_equal(slice_from(id, head.size), tail))
+            return true;
+    }
+    return slice_has_prefix(path, release->folder);
+}
+
+bool stores_confirm(struct catalog *catalog, const struct report *report, struct slice path) {
+    const release_list *releases = releases_of(catalog);
+    for (size_t i = 0; i < releases->count; i++)
+        if (is_logged_release(releases->items[i], report) && release_has_file(releases->items[i], path))
+            return true;
+    return false;
+}
+
+/* Which of their files */
+
+static bool is_wanted_file(const struct release_file *file, const struct stored_query *query) {
+    if (file->kind != query->kind)
+        return false;
+    if (!query->stem.size || slice_equal(library_stem(file->path), query->stem))
+        return true;
+    return file->kind == DOCUMENT_JS_MAP && file->was_named;
+}
+
+static bool is_wanted_library(const struct release_library *library, const struct stored_query *query) {
+    return query->kind == DOCUMENT_NONE && library->name.size &&
+           (!query->stem.size || slice_equal(library_stem(library->name), query->stem));
+}
+
+/* A release with ArkTS maps and no name cache was not obfuscated, and must not borrow another's cache. */
+static bool has_answer(const struct release *release, const struct stored_query *query) {
+    for (size_t i = 0; i < release->files.count; i++)
+        if (is_wanted_file(&release->files.items[i], query) ||
+            (query->kind == DOCUMENT_NAME_CACHE && release->files.items[i].kind == DOCUMENT_ARK_MAP))
+            return true;
+    for (size_t i = 0; i < release->libraries.count; i++)
+        if (is_wanted_library(&release->libraries.items[i], query))
+            return true;
+    return false;
+}
+
+struct chooser {
+    struct catalog *catalog;
+    struct report *report;
+    struct stored_query query;
+    struct stored_choice choice;
+};
+
+static void take_file(struct chooser *chooser, const struct release *release, const struct release_file *stored) {
+    struct arena *arena = &chooser->report->arena;
+    struct listed_file *file =
+        entry_for(chooser->catalog, arena_printf(arena, "%s/%s", release->folder.data, stored->path.data));
+    if (!file)
+        return;
+    file->release = release_id(release);
+    file->is_sniffed = true;
+    file->kind = stored->kind;
+    file->map_id = stored->map_id;
+    file->sha256 = stored->sha256;
+    ARENA_PUSH(arena, &chooser->choice.files, file);
+}
+
+static void take_library(struct chooser *chooser, const struct release *release,
+                         const struct release_library *library) {
+    struct arena *arena = &chooser->report->arena;
+    struct slice path = store_variant_path(arena, release_store(release), library, ".debug");
+    struct listed_file *file = path.size ? entry_for(chooser->catalog, path) : NULL;
+    if (file)
+        ARENA_PUSH(arena, &chooser->choice.files, file);
+}
+
+static void take_wanted(struct chooser *chooser, const struct release *release) {
+    for (size_t i = 0; i < release->libraries.count; i++)
+        if (is_wanted_library(&release->libraries.items[i], &chooser->query))
+            take_library(chooser, release, &release->libraries.items[i]);
+    for (size_t i = 0; i < release->files.count; i++)
+        if (is_wanted_file(&release->files.items[i], &chooser->query))
+            take_file(chooser, release, &release->files.items[i]);
+}
+
+static void take_by_ids(struct chooser *chooser, const struct release *release) {
+    const struct stored_query *query = &chooser->query;
+    for (size_t i = 0; query->id.hex.size && i < release->libraries.count; i++)
+        if (build_id_matches_hex(query->id, release->libraries.items[i].id_hex))
+            take_library(chooser, release, &release->libraries.items[i]);
+    for (size_t i = 0; query->map_id.size && i < release->files.count; i++)
+        if (release->files.items[i].kind == query->kind && slice_equal(release->files.items[i].map_id, query->map_id))
+            take_file(chooser, release, &release->files.items[i]);
+}
+
+/* The newest first. */
+static struct slice describe_all(struct arena *arena, const release_list *releases, const char *separator) {
+    struct buffer text = {0};
+    for (size_t i = 0; i < releases->count && i < MOST_RELEASES_NAMED; i++) {
+        buffer_add_text(&text, i ? separator : "");
+        release_describe_as_choice(releases->items[releases->count - 1 - i], &text);
+    }
+    if (releases->count > MOST_RELEASES_NAMED)
+        buffer_printf(&text, " and %zu more", releases->count - MOST_RELEASES_NAMED);
+    return arena_take(arena, &text);
+}
+
+static struct slice why_passed_over(struct report *report, const release_list *others) {
+    struct slice list = describe_all(&report->arena, others, ", ");
+    if (report->chosen_release.size)
+        return arena_printf(&report->arena, "release %.*s lacks the file for this frame; the store has one for %.*s",
+                            SLICE_ARG(report->chosen_release), SLICE_ARG(list));
+    return arena_printf(&report->arena,
+                        "the log is of version %.*s, and the store has only %.*s; --release overrides that",
+                        SLICE_ARG(logged_version(report)), SLICE_ARG(list));
+}
+
+static void take_by_release(struct chooser *chooser, const release_list *releases) {
+    struct report *report = chooser->report;
+    release_list best = {0};
+    enum release_fit best_fit = FIT_OTHER_VERSION;
+    const bool is_app_stored = has_package(releases, report->package);
+    for (size_t i = 0; i < releases->count; i++) {
+        enum release_fit fit = fit_of(releases->items[i], report, is_app_stored);
+        if (fit < best_fit || !has_answer(releases->items[i], &chooser->query))
+            continue;
+        best.count = fit > best_fit ? 0 : best.count;
+        best_fit = fit;
+        ARENA_PUSH(&report->arena, &best, releases->items[i]);
+    }
+    if (best_fit == FIT_OTHER_VERSION) {
+        chooser->choice.passed_over = best.count ? why_passed_over(report, &best) : NO_SLICE;
+        return;
+    }
+    for (size_t i = 0; i < best.count; i++)
+        take_wanted(chooser, best.items[i]);
+    chooser->choice.named_releases = best_fit == FIT_NAMED ? best.count : 0;
+    chooser->choice.is_users_choice = report->chosen_release.size > 0;
+    if (!report->chosen_release.size || best.count > 1)
+        report->possible_releases = describe_all(&report->arena, &best, " or ");
+}
+
+struct stored_choice stores_choose(struct catalog *catalog, struct report *report, struct stored_query query) {
+    struct chooser chooser = {.catalog = catalog, .report = report, .query = query};
+    const release_list *releases = releases_of(catalog);
+    for (size_t i = 0; i < releases->count; i++)
+        take_by_ids(&chooser, releases->items[i]);
+    if (!chooser.choice.files.count && !query.id.hex.size)
+        take_by_release(&chooser, releases);
+    catalog_tell_problems(catalog, report);
+    return chooser.choice;
+}
+
+file_list stores_libraries_in(struct catalog *catalog, struct report *report, const file_list *apps) {
+    file_list libraries = {0};
+    for (size_t i = 0; i < apps->count; i++) {
+        const file_list *entries = catalog_entries_of(catalog, apps->items[i]);
+        for (size_t j = 0; j < entries->count; j++)
+            ARENA_PUSH(&report->arena, &libraries, entries->items[j]);
+    }
+    return libraries;
+}

@@ -1,0 +1,42 @@
+/*
+ * The part of a catalog that lies in stores. A store is never listed: a build ID names its file, and the releases'
+ * records are read only for a log that needs more. What is asked for joins the catalog. All of this needs its lock.
+ */
+#ifndef SYMBOLS_SEARCH_STORED_FILES_H
+#define SYMBOLS_SEARCH_STORED_FILES_H
+
+#include "symbols/search/catalog.h"
+#include "symbols/store/store.h"
+
+/* Afterwards catalog_with_stem() of the ID gives the stores' copies too. */
+void stores_file_library(struct catalog *catalog, struct slice id_hex);
+
+struct stored_query {
+    enum document_kind kind; /* DOCUMENT_NONE for libraries */
+    struct slice stem;       /* of a library or a JavaScript map; empty for all of the kind */
+    struct slice map_id;     /* that mappings have, in any release */
+    struct build_id id;      /* the same for libraries */
+};
+
+/* In the report's arena. */
+struct stored_choice {
+    file_list files;
+    size_t named_releases;    /* how many they are of, if the log's version or the user names those; else 0 */
+    bool is_users_choice;     /* the user does, so files that are merely found elsewhere do not count */
+    struct slice passed_over; /* why there are none, if other releases have some */
+};
+
+/* The files of the releases that may be the report's. If those are several, they are noted in the report. */
+struct stored_choice stores_choose(struct catalog *catalog, struct report *report, struct stored_query query);
+
+/* The libraries within APKs that stores_choose() gave. */
+file_list stores_libraries_in(struct catalog *catalog, struct report *report, const file_list *apps);
+
+bool stores_hold(const struct catalog *catalog, struct slice path);
+
+/* Whether a release that has the stored file is of the log's package and version, or is the user's choice. */
+bool stores_confirm(struct catalog *catalog, const struct report *report, struct slice path);
+
+bool stores_have_release(struct catalog *catalog, struct slice name);
+
+#endif

@@ -1,0 +1,192 @@
+/* Writes each release that `store add` has found. */
+#include "base/file_name.h"
+#include "symbols/store/write/libraries.h"
+#include "symbols/store/write/sorting.h"
+
+#include <inttypes.h>
+
+/* Its record */
+
+/* Of contents alone, so that the same build is the same release wherever it lies, and stripped or not. */
+static struct slice id_of(struct arena *arena, const struct app_identity *app, const item_list *items) {
+    slice_list keys = {0};
+    struct buffer text = {0};
+    for (size_t i = 0; i < items->count; i++) {
+        const struct hauled *item = items->items[i];
+        if (!library_is_dwz_file(&item->library))
+            ARENA_PUSH(arena, &keys,
+                       item->library.id_hex.size ? release_library_key(arena, &item->library) : item->file.sha256);
+    }
+    ARRAY_SORT(&keys, slice_order);
+    buffer_printf(&text, "%.*s\n%.*s\n%" PRIu64 "\n", SLICE_ARG(app->package), SLICE_ARG(app->version),
+                  app->version_code);
+    for (size_t i = 0; i < keys.count; i++)
+        if (i == 0 || !slice_equal(keys.items[i - 1], keys.items[i]))
+            buffer_printf(&text, "%s\n", keys.items[i].data);
+    return slice_first(digest_of(arena, arena_take(arena, &text)), RELEASE_ID_DIGITS);
+}
+
+static struct slice folder_of(struct writer *writer, const struct app_identity *app, const item_list *items) {
+    struct slice id = id_of(&writer->arena, app, items);
+    struct slice name =
+        arena_printf(&writer->arena, "%.*s%s%.*s%s%.*s", SLICE_ARG(app->package), app->package.size ? "-" : "",
+                     SLICE_ARG(app->version), app->version.size ? "-" : "", SLICE_ARG(id));
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/releases/", writer->store.data);
+    buffer_add_file_name(&path, name);
+    return arena_take(&writer->arena, &path);
+}
+
+/* A release that is there keeps its files' paths and its date. It may gain a dwz file, or a library's other name. */
+static bool gains_libraries(struct arena *arena, struct release *release, const item_list *items) {
+    const size_t count = release->libraries.count;
+    struct table listed = {0};
+    for (size_t i = 0; i < count + items->count; i++) {
+        const struct release_library *library =
+            i < count ? &release->libraries.items[i] : &items->items[i - count]->library;
+        struct slice key = arena_printf(arena, "%s %.*s", release_library_key(arena, library).data,
+                                        SLICE_ARG(library_stem(library->name)));
+        if (i >= count && library->id_hex.size && !table_get(&listed, key))
+            ARENA_PUSH(arena, &release->libraries, *library);
+        arena->failed |= !table_put(&listed, key, release);
+    }
+    table_free(&listed);
+    return release->libraries.count > count;
+}
+
+/* Its files */
+
+static bool index_mapping(struct writer *writer, struct slice path) {
+    struct listed_file file = {.path = path};
+    struct document *mapping = document_open(&file, DOCUMENT_MAPPING, writer->error);
+    bool is_indexed = mapping && document_write_index(mapping, writer->error);
+    document_release(mapping);
+    return is_indexed;
+}
+
+static bool put_item(struct writer *writer, struct slice path, const struct hauled *item) {
+    struct found_library library;
+    struct unstack_error told_when_found;
+    if (item->document)
+        return writer_keep(writer, path, hauled_source(item));
+    return library_gather(item->binary, &library, &told_when_found) ? library_put_at(writer, path, &library)
+                                                                    : fail_no_memory(writer->error);
+}
+
+static bool put_files(struct writer *writer, const struct release *release, const item_list *items) {
+    struct table by_contents = {0};
+    bool is_ok = true;
+    for (size_t i = 0; is_ok && i < items->count; i++)
+        is_ok = table_put(&by_contents, items->items[i]->file.sha256, (void *)items->items[i]) ||
+                fail_no_memory(writer->error);
+    for (size_t i = 0; is_ok && i < release->files.count; i++) {
+        const struct release_file *file = &release->files.items[i];
+        const struct hauled *item = table_get(&by_contents, file->sha256);
+        is_ok = !item || !item->file.sha256.size ||
+                put_item(writer, arena_printf(&writer->arena, "%s/%s", release->folder.data, file->path.data), item);
+    }
+    table_free(&by_contents);
+    return is_ok;
+}
+
+/* The originals are safe by now, so a failure here loses nothing. */
+static void index_file(struct writer *writer, struct slice path, enum document_kind kind) {
+    if (!path.size || (kind != DOCUMENT_NONE && kind != DOCUMENT_MAPPING))
+        return;
+    if (!(kind == DOCUMENT_MAPPING ? index_mapping : library_index)(writer, path))
+        writer_remark(writer, false, "%s; it is kept without an index, so decoding is slower", writer->error->message);
+}
+
+static void index_files(struct haul *haul, const struct release *release) {
+    struct writer *writer = haul->writer;
+    for (size_t i = 0; i < release->libraries.count; i++) {
+        const struct release_library *library = &release->libraries.items[i];
+        struct slice path = store_variant_path(&writer->arena, writer->store, library, ".debug");
+        if (library->name.size && haul_meet(haul, path, NO_SLICE))
+            index_file(writer, path, DOCUMENT_NONE);
+    }
+    for (size_t i = 0; i < release->files.count; i++) {
+        const struct release_file *file = &release->files.items[i];
+        index_file(writer, arena_printf(&writer->arena, "%s/%s", release->folder.data, file->path.data), file->kind);
+    }
+}
+
+/* Releases */
+
+static bool put_new_release(struct writer *writer, struct release *release, const item_list *items) {
+    gains_libraries(&writer->arena, release, items);
+    for (size_t i = 0; i < items->count; i++)
+        if (!items->items[i]->library.id_hex.size)
+            ARENA_PUSH(&writer->arena, &release->files, items->items[i]->file);
+    return writer_put_record(writer, release, PENDING_RECORD) && put_files(writer, release, items) &&
+           writer_rename_record(writer, release, PENDING_RECORD, RELEASE_RECORD);
+}
+
+static bool mend_release(struct writer *writer, struct release *release, const item_list *items) {
+    writer_note_folders(writer, arena_printf(&writer->arena, "%s/" RELEASE_RECORD, release->folder.data));
+    return put_files(writer, release, items) &&
+           (!gains_libraries(&writer->arena, release, items) ||
+            (writer_sync(writer) && writer_put_record(writer, release, RELEASE_RECORD)));
+}
+
+static void remark_on_left_over(struct writer *writer, const struct release *release) {
+    struct buffer title = {0};
+    release_describe(release, &title);
+    writer_remark(
+        writer, false,
+        "%s was found beside a later version, so it gets only the files that its IDs or its folder tie to it; "
+        "if others are its own, add them with --release",
+        arena_take(&writer->arena, &title).data);
+}
+
+static bool put_release(struct haul *haul, const struct lot *lot, bool has_new_libraries) {
+    struct writer *writer = haul->writer;
+    struct release new_release = {
+        .folder = folder_of(writer, &lot->app, &lot->items), .app = lot->app, .added_us = calendar_us()};
+    struct unstack_error then_it_is_new;
+    const size_t changes = writer->changes;
+    if (writer->arena.failed)
+        return fail_no_memory(writer->error);
+    struct release *known = release_read(new_release.folder, RELEASE_RECORD, &writer->arena, &then_it_is_new);
+    if (!known && !writer_may_pass_over(writer, &then_it_is_new))
+        return fail_no_memory(writer->error);
+    struct release *release = known ? known : &new_release;
+    if (!(known ? mend_release : put_new_release)(writer, release, &lot->items))
+        return false;
+    index_files(haul, release);
+    if (!known && lot->is_left_over)
+        remark_on_left_over(writer, release);
+    if (writer->listener.release)
+        writer->listener.release(writer->listener.context, release, has_new_libraries || writer->changes > changes, 0);
+    return true;
+}
+
+static bool put_releases(struct haul *haul, const struct store_addition *addition) {
+    struct writer *writer = haul->writer;
+    const bool has_new_libraries = writer->changes > 0;
+    if (haul->items.count == 0)
+        return fail(writer->error, UNSTACK_INVALID,
+                    "%s%s: found no library, mapping, source map, name cache or APK to keep", addition->paths[0],
+                    addition->path_count > 1 ? " and the rest" : "");
+    lot_list lots = sort_into_releases(haul, &addition->app);
+    for (size_t i = 0; i < lots.count; i++)
+        if (lots.items[i]->items.count && !put_release(haul, lots.items[i], has_new_libraries))
+            return false;
+    if (!writer_sync(writer))
+        return false;
+    for (size_t i = 0; i < haul->items.count; i++)
+        if (haul->items.items[i].library.id_hex.size && !writer_confirm_library(writer, &haul->items.items[i].library))
+            return false;
+    return true;
+}
+
+bool store_add(const char *store, const struct store_addition *addition, struct store_listener listener,
+               struct unstack_error *error) {
+    struct writer writer;
+    struct haul haul = {0};
+    bool is_added = writer_open(&writer, store, listener, error) && haul_gather(&haul, &writer, addition) &&
+                    haul_mend_store(&haul) && put_releases(&haul, addition);
+    haul_free(&haul);
+    writer_close(&writer);
+    return is_added;
+}

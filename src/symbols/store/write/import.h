@@ -1,0 +1,65 @@
+/* What one `store add` has found. Libraries with a build ID are stored at once; the rest waits for its release. */
+#ifndef SYMBOLS_STORE_WRITE_IMPORT_H
+#define SYMBOLS_STORE_WRITE_IMPORT_H
+
+#include "symbols/search/symbols.h"
+#include "symbols/store/write/writer.h"
+
+struct hauled {
+    struct release_library library; /* if it has an ID; else the next three are set */
+    struct release_file file;
+    struct document *document;
+    struct binary *binary;
+    struct app_identity app; /* that the file itself names, or its project */
+    slice_list *origins;     /* the paths at which it was found */
+    bool has_lines;          /* of a library with an ID: this add brought them */
+    bool is_refused;
+};
+
+/* An APK, an AAB, or a HAP, which is not kept itself. */
+struct package_file {
+    struct slice path;
+    struct app_identity app;
+    struct slice map_id; /* with which R8 marked it */
+    bool is_android;
+};
+
+struct packed_library {
+    struct slice id_hex, archive_path;
+};
+
+struct haul {
+    struct writer *writer;
+    struct unstack_symbols *symbols;
+    ARRAY_OF(struct hauled) items;
+    ARRAY_OF(struct package_file) packages;
+    ARRAY_OF(struct packed_library) packed;
+    struct table seen;   /* of slice_list, by build IDs and contents */
+    struct table places; /* how many files have asked for each path */
+};
+
+bool haul_gather(struct haul *haul, struct writer *writer, const struct store_addition *addition);
+void haul_free(struct haul *haul);
+
+/* Notes a path under the key, which must live in the writer's arena. Returns the key's paths if it is new, else NULL.
+ */
+slice_list *haul_meet(struct haul *haul, struct slice key, struct slice path);
+
+/* A path within a release's folder that no other file of the haul has. */
+struct slice haul_place_file(struct haul *haul, struct slice path);
+
+bool haul_libraries(struct haul *haul, const file_list *files);
+
+/* After all libraries: a stripped copy fits each variant with its code, and is of the one whose lines came with it. */
+bool haul_match_variants(struct haul *haul);
+
+/* In mending.c. Replaces the stored copies of the haul's files that are spoilt, and drops those that prove so. */
+bool haul_mend_store(struct haul *haul);
+
+/* Of an item without a build ID. */
+struct source hauled_source(const struct hauled *item);
+
+/* SHA-256, in hexadecimal. */
+struct slice digest_of(struct arena *arena, struct slice bytes);
+
+#endif

@@ -1,0 +1,70 @@
+/* Where a file lies within its release's folder. */
+#include "base/bounds.h"
+#include "base/file_name.h"
+#include "base/scan.h"
+#include "symbols/store/write/import.h"
+
+static struct slice last_two_parts(struct slice path) {
+    return slice_from(path, path_folder(path_folder(path)).size);
+}
+
+/* From the last two parts of its root on, since folders' names tell a release's map from a debug build's. */
+static void add_origin(const struct haul *haul, struct slice path, struct buffer *origin) {
+    struct slice root = NO_SLICE;
+    struct buffer real = {0};
+    struct unstack_error then_it_has_no_name;
+    for (size_t i = 0; i < haul->symbols->roots.count; i++)
+        if (slice_has_prefix(path, haul->symbols->roots.items[i]) && haul->symbols->roots.items[i].size > root.size)
+            root = haul->symbols->roots.items[i];
+    struct slice rest = slice_from(path, root.size);
+    /* A link's own name is the one that the user knows. */
+    bool is_file = !rest.size || slice_starts(rest, "!");
+    struct slice resolved = is_file ? arena_copy(&haul->writer->arena, path_folder(root)) : root;
+    if (file_real_path(resolved.size ? resolved.data : ".", &real, &then_it_has_no_name))
+        buffer_add(origin, is_file ? path_name(buffer_slice(&real)) : last_two_parts(buffer_slice(&real)));
+    else
+        writer_may_pass_over(haul->writer, &then_it_has_no_name);
+    buffer_printf(origin, "/%.*s%.*s", SLICE_ARG(is_file ? path_name(root) : NO_SLICE), SLICE_ARG(rest));
+    buffer_free(&real);
+}
+
+/* It starts with a slash. An archive becomes a folder, with its "!". */
+static struct slice stored_path(struct haul *haul, struct slice path) {
+    struct buffer origin = {0}, stored = {0};
+    add_origin(haul, path, &origin);
+    size_t depth = 0;
+    for (struct slice rest = buffer_slice(&origin); rest.size;) {
+        struct slice part = slice_before(slice_before(rest, "/"), "\\");
+        size_t mark = slice_find_byte(part, '!');
+        part = mark == NOT_FOUND ? part : slice_first(part, mark + 1);
+        rest = slice_from(rest, part.size + (mark == NOT_FOUND));
+        if (part.size && (depth++ < LIMIT_FOLDER_DEPTH || !rest.size)) {
+            buffer_add_byte(&stored, '/');
+            buffer_add_file_name(&stored, part);
+        }
+    }
+    haul->writer->arena.failed |= origin.failed;
+    buffer_free(&origin);
+    return arena_take(&haul->writer->arena, &stored);
+}
+
+/* Some file systems take names that differ in case for one. */
+static struct slice folded(struct arena *arena, struct slice path) {
+    char *copy = ARENA_NEW(arena, char, path.size);
+    for (size_t i = 0; copy && i < path.size; i++)
+        copy[i] = ascii_lower(path.data[i]);
+    return (struct slice){copy, copy ? path.size : 0};
+}
+
+struct slice haul_place_file(struct haul *haul, struct slice path) {
+    struct arena *arena = &haul->writer->arena;
+    struct slice stored = stored_path(haul, path), key = folded(arena, stored);
+    size_t *count = table_get(&haul->places, key);
+    if (count)
+        return arena_printf(arena, "files%zu%s", ++*count, stored.data);
+    count = ARENA_NEW(arena, size_t, 1);
+    arena->failed |= !count || !table_put(&haul->places, key, count);
+    if (count)
+        *count = 1;
+    return arena_printf(arena, "files%s", stored.data);
+}

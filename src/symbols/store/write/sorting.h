@@ -1,0 +1,20 @@
+/* Which of the files that one `store add` has found make a release together. */
+#ifndef SYMBOLS_STORE_WRITE_SORTING_H
+#define SYMBOLS_STORE_WRITE_SORTING_H
+
+#include "symbols/store/write/import.h"
+
+typedef ARRAY_OF(const struct hauled *) item_list;
+
+struct lot {
+    struct app_identity app;
+    item_list items;   /* may be none */
+    bool is_left_over; /* from an earlier build, since a later version of its package was found too */
+};
+
+typedef ARRAY_OF(struct lot *) lot_list;
+
+/* In the writer's arena, which a lack of memory marks. `given` overrides what the files tell. */
+lot_list sort_into_releases(const struct haul *haul, const struct app_identity *given);
+
+#endif

@@ -1,0 +1,19 @@
+/* Which versions of an app are the newest. */
+#ifndef SYMBOLS_STORE_WRITE_VERSIONS_H
+#define SYMBOLS_STORE_WRITE_VERSIONS_H
+
+#include "base/array.h"
+
+struct app_version {
+    struct slice name; /* may be empty */
+    uint64_t code;     /* the highest of its builds', or 0 */
+    uint64_t added_us; /* of its latest build */
+    bool is_among_newest;
+};
+
+typedef ARRAY_OF(struct app_version *) version_list;
+
+/* Sets `is_among_newest` in `count` of them. Codes decide, else names, else when they were added. Reorders the list. */
+void versions_mark_newest(version_list *versions, uint64_t count);
+
+#endif

@@ -1,0 +1,13 @@
+/* Where symbols are sought without -s, and the places nearby that were not searched. */
+#ifndef TOOLS_COMMON_DEFAULT_SYMBOLS_H
+#define TOOLS_COMMON_DEFAULT_SYMBOLS_H
+
+#include "tools/common/options.h"
+
+/* Searching any current folder could mean searching a whole home folder. */
+bool is_in_project_root(void);
+
+/* For when the app's frames lacked their symbols. `paths` are those given with -s. */
+void remark_on_unsearched_places(const word_list *paths);
+
+#endif

@@ -1,0 +1,36 @@
+#include "tools/common/progress.h"
+
+#include "platform/os.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { FIRST_NS = 1000000000, NEXT_NS = 200000000 };
+
+static void show_on_terminal(const char *text) {
+    struct unstack_error of_no_use;
+    stream_write(STREAM_REMARKS, "standard error", slice_of(text), &of_no_use);
+}
+
+struct progress progress_start(void) {
+    return (struct progress){.may_show = stream_is_terminal(STREAM_REMARKS), .next_ns = clock_ns() + FIRST_NS};
+}
+
+void progress_show(struct progress *progress, const char *format, ...) {
+    if (!progress->may_show || clock_ns() < progress->next_ns)
+        return;
+    char line[96] = "\runstack: ";
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line + strlen(line), sizeof line - strlen(line), format, arguments);
+    va_end(arguments);
+    show_on_terminal(line);
+    progress->is_shown = true;
+    progress->next_ns = clock_ns() + NEXT_NS;
+}
+
+void progress_hide(struct progress *progress) {
+    if (progress->is_shown)
+        show_on_terminal("\r\x1b[K");
+    progress->is_shown = false;
+}

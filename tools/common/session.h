@@ -1,0 +1,63 @@
+/* What the commands that decode share: symbols, options, and the exit status that results. */
+#ifndef TOOLS_COMMON_SESSION_H
+#define TOOLS_COMMON_SESSION_H
+
+#include "api/decoder.h"
+#include "tools/common/options.h"
+#include "tools/common/read_stream.h"
+
+struct session {
+    struct unstack_symbols *symbols;
+    struct unstack_options options;
+    int stream;
+    const char *stream_name;
+    bool remarks_on_doubts; /* see decoder.h */
+    bool has_bad_input;
+    bool cannot_go_on;  /* the output is closed or full, or memory ran out */
+    bool awaits_store;  /* the default one, which is not there yet */
+    bool lacks_symbols; /* for a frame of the app */
+    size_t unresolved, unverified;
+};
+
+/* Output goes to standard output, in colour on a terminal. False, after a remark, when memory runs out. */
+bool session_start(struct session *session);
+
+/* From now on, output goes to a file. */
+void session_redirect(struct session *session, int stream, const char *name);
+
+/* These remark on what goes wrong, and remember it. A path of "-" is standard input. */
+void session_add_symbols(struct session *session, const char *path);
+size_t session_decode(struct session *session, const char *path); /* returns the number of frames */
+size_t session_decode_text(struct session *session, const char *name, struct slice log);
+void session_fail(struct session *session, const struct unstack_error *error);
+
+/* The options that decode and group have in common. */
+struct symbol_choice {
+    word_list paths, app_patterns;
+    const char *release;
+};
+
+/* The default symbols if it has no paths. It must outlive the session. */
+void session_choose_symbols(struct session *session, const struct symbol_choice *choice);
+
+/* One log, apart from any session, so that any thread can decode it. */
+struct decoding {
+    struct unstack_symbols *symbols;
+    struct unstack_options options;
+    report_taker *take;                   /* or NULL, for the options' output */
+    void (*while_waiting)(void *context); /* for input; it gets the options' context, and may be NULL */
+    bool remarks_on_doubts;
+    size_t frames, unresolved, unverified; /* afterwards */
+    bool lacks_symbols;
+};
+
+/* Reads the log from `path` if there is one. A log without a frame is a failure. */
+bool decode_log(struct decoding *decoding, const char *path, struct slice log, struct unstack_error *error);
+
+/* Decodes each line of the input as a record {"id": ..., "log" or "log_base64": ...}. */
+void session_decode_records(struct session *session, const char *path);
+
+/* Frees the symbols and returns the exit status. */
+int session_end(struct session *session, bool is_strict);
+
+#endif

@@ -1,0 +1,116 @@
+/* unstack dmtracedump: the command line of the Android SDK's tool. */
+#include "tools/compat/dmtracedump.h"
+
+#include "base/scan.h"
+#include "tools/common/options.h"
+
+static const char help[] = "Usage: unstack dmtracedump [-ho] [-s URL] [-d OTHER] [-g IMAGE [-k] [-t PERCENT]] TRACE\n"
+                           "Prints the profile of an Android method trace, in CPU time if the trace has it.\n"
+                           "\n"
+                           "  -o          list the events instead; overrides the other options\n"
+                           "  -h          write HTML\n"
+                           "  -d OTHER    show what changed from the trace OTHER to TRACE instead\n"
+                           "  -s URL      have the HTML load sortable.js from URL, which ends in a slash\n"
+                           "  -g IMAGE    also draw the call graph as a PNG file, with Graphviz's dot\n"
+                           "  -k          keep the graph's source as IMAGE.dot\n"
+                           "  -t PERCENT  draw a callee if it takes this share of its caller's time. Default: 20\n"
+                           "      --help\n"
+                           "      --version\n";
+
+enum { DEFAULT_THRESHOLD = 20, HIGHEST_THRESHOLD = 99 };
+
+struct request {
+    const char *path, *other_path;
+    struct page_options page;
+    struct graph_options graph;
+    bool is_dump;
+};
+
+/* dmtracedump takes its default for a number out of range, so scripts that pass one must go on working. */
+static const char *take_threshold(struct option_value value) {
+    uint64_t *threshold = value.place;
+    struct slice rest = value.text;
+    bool is_negative = scan_text(&rest, "-");
+    if (!scan_decimal(&rest, threshold))
+        return "a number from 0 to 99";
+    if (is_negative || *threshold > HIGHEST_THRESHOLD) {
+        remark("-t %s is not from 0 to 99; using %d", value.text.data, DEFAULT_THRESHOLD);
+        *threshold = DEFAULT_THRESHOLD;
+    }
+    return NULL;
+}
+
+static int parse(struct request *request, int argc, char **argv) {
+    const struct command_option options[] = {
+        {.letter = 'd', .text = &request->other_path},
+        {.letter = 'g', .text = &request->graph.path},
+        {.letter = 'h', .flag = &request->page.is_html},
+        {.letter = 'k', .flag = &request->graph.keeps_source},
+        {.letter = 'o', .flag = &request->is_dump},
+        {.letter = 's', .text = &request->page.script_prefix},
+        {.letter = 't', .take = take_threshold, .place = &request->graph.threshold},
+        {"help", .prints = help},
+        {"version", .prints = VERSION_TEXT},
+        {0},
+    };
+    struct command_line line = {.command = "dmtracedump"};
+    int status = read_command_line(&line, options, argc, argv);
+    arena_free(&line.arena);
+    request->path = line.operands[0];
+    return status == GO_ON && line.operand_count != 1 ? usage_error("dmtracedump", "name one trace") : status;
+}
+
+/* dmtracedump reads the first clock of a record, which is CPU time where there are two. */
+static bool open_input(struct trace_job *job, struct trace_input *input, const char *path) {
+    if (!job_open(job, input, path, &job->arguments->symbols))
+        return false;
+    if (input->trace.has_clock[TRACE_CPU])
+        input->selection.clock = TRACE_CPU;
+    progress_hide(&job->progress);
+    remark_on_trace(&input->trace, path);
+    return true;
+}
+
+static bool write_profile(struct trace_job *job, const struct request *request, const struct profile *profile) {
+    bool is_written = request->page.is_html ? write_html_profile(job, profile, request->page.script_prefix)
+                                            : write_text_profile(job, profile);
+    return is_written && job_flush(job) && (!request->graph.path || write_graph(job, profile, &request->graph));
+}
+
+static bool compare_with_other(struct trace_job *job, const struct request *request, const struct profile *profile) {
+    if (!open_input(job, &job->old_input, request->other_path))
+        return false;
+    if (job->input.selection.clock != job->old_input.selection.clock)
+        job_remark(job, "comparing %s time in %s with %s time in %s", clock_name(job->input.selection.clock),
+                   request->path, clock_name(job->old_input.selection.clock), request->other_path);
+    if (request->graph.path)
+        job_remark(job, "-g has no effect with -d");
+    struct profile other;
+    bool is_written =
+        profile_build(&other, &job->old_input.selection) && write_difference(job, &other, profile, &request->page);
+    arena_free(&other.arena);
+    return is_written;
+}
+
+static bool run(struct trace_job *job, const struct request *request) {
+    if (!open_input(job, &job->input, request->path))
+        return false;
+    if (request->is_dump)
+        return write_event_dump(job);
+    struct profile profile;
+    bool is_written = profile_build(&profile, &job->input.selection) &&
+                      (request->other_path ? compare_with_other : write_profile)(job, request, &profile);
+    arena_free(&profile.arena);
+    return is_written;
+}
+
+int dmtracedump_main(int argc, char **argv) {
+    struct request request = {.graph.threshold = DEFAULT_THRESHOLD};
+    int status = parse(&request, argc, argv);
+    if (status != GO_ON)
+        return status;
+    const struct trace_arguments everything = {.filter.to = UINT64_MAX};
+    struct trace_job job;
+    job_start(&job, &everything);
+    return job_end(&job, run(&job, &request));
+}

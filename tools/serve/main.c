@@ -1,0 +1,170 @@
+/* unstack serve: the whole of the program unstack-serve's command line. */
+#include "serve/serve.h"
+
+#include "base/bounds.h"
+#include "base/scan.h"
+#include "platform/capacity.h"
+#include "platform/process.h"
+#include "symbols/store/store.h"
+#include "tools/common/options.h"
+#include "unstack/unstack.h"
+
+static const char help[] =
+    "Usage: unstack serve [--store DIR] [--listen HOST:PORT] [OPTION]...\n"
+    "Serves a page and an API that decode crash logs, take symbols into the store, and answer debuginfod clients.\n"
+    "If UNSTACK_TOKEN is set, clients must send it as a bearer token. Any address but loopback needs one.\n"
+    "\n"
+    "      --store DIR                 default: $XDG_DATA_HOME/unstack, or ~/.local/share/unstack\n"
+    "      --listen HOST:PORT          default: 127.0.0.1:8642; port 0 takes a free one\n"
+    "      --allow-host NAME[:PORT]    a name by which browsers reach it, as through a proxy; may be repeated\n"
+    "      --max-log SIZE              of a log as it is sent; default 16M\n"
+    "      --max-inflated-log SIZE     of a gzip log's text; default 64M\n"
+    "      --max-reply SIZE            of a decoded log; default 128M\n"
+    "      --max-held SIZE             of all logs and replies that are held at once; default 512M\n"
+    "      --max-upload SIZE           of a symbol file or archive; default 2G\n"
+    "      --max-inflated-upload SIZE  of all that one inflates to; default 8G, or half the memory if that is less\n"
+    "      --max-connections N         default 256\n"
+    "      --idle-timeout SECONDS      default 30\n"
+    "  -h, --help\n"
+    "\n"
+    "Examples:\n"
+    "  unstack serve\n"
+    "  curl --data-binary @symbols.zip 'localhost:8642/api/symbols?name=symbols.zip'\n"
+    "  curl --data-binary @crash.log 'localhost:8642/api/decode?format=text'\n";
+
+enum { TEND_EVERY_MS = 100, MOST_CONNECTIONS = 10000, MOST_IDLE_SECONDS = 86400 };
+
+static const struct serve_limits usual_limits = {
+    .log_bytes = MEBIBYTES(16),
+    .inflated_log_bytes = MEBIBYTES(64),
+    .reply_bytes = MEBIBYTES(128),
+    .held_bytes = MEBIBYTES(512),
+    .upload_bytes = MEBIBYTES(2048),
+    .inflated_upload_bytes = MEBIBYTES(8192),
+    .connections = 256,
+    .idle_seconds = 30,
+};
+
+struct job {
+    struct command_line line;
+    struct serve_settings settings;
+    const char *address;
+    struct buffer default_store;
+};
+
+/* An upload's entries are inflated in memory. */
+static struct serve_limits default_limits(void) {
+    struct serve_limits limits = usual_limits;
+    uint64_t half = memory_installed() / 2 / MEBIBYTES(1) * MEBIBYTES(1);
+    limits.inflated_upload_bytes = half < limits.inflated_upload_bytes ? half : limits.inflated_upload_bytes;
+    return limits;
+}
+
+static const char *take_host(struct option_value value) {
+    bool is_name = value.text.size && !slice_contains(value.text, "/") && !slice_has_wildcards(value.text);
+    return is_name ? take_slices(value) : "a name such as crashes.example.com";
+}
+
+static int take_options(struct job *job, int argc, char **argv) {
+    struct serve_limits *limits = &job->settings.limits;
+    const struct command_option options[] = {
+        {"store", .path = &job->settings.store},
+        {"listen", .text = &job->address},
+        {"allow-host", .take = take_host, .place = &job->settings.allowed_hosts},
+        {"max-log", .bytes = &limits->log_bytes},
+        {"max-inflated-log", .bytes = &limits->inflated_log_bytes},
+        {"max-reply", .bytes = &limits->reply_bytes},
+        {"max-held", .bytes = &limits->held_bytes},
+        {"max-upload", .bytes = &limits->upload_bytes},
+        {"max-inflated-upload", .bytes = &limits->inflated_upload_bytes},
+        {"max-connections", .number = &limits->connections, .least = 1, .most = MOST_CONNECTIONS},
+        {"idle-timeout", .number = &limits->idle_seconds, .least = 1, .most = MOST_IDLE_SECONDS},
+        {"help", 'h', .prints = help},
+        {0},
+    };
+    int status = read_command_line(&job->line, options, argc, argv);
+    if (status != GO_ON)
+        return status;
+    if (job->line.operand_count)
+        return usage_error("serve", "unexpected %s; name the store with --store", job->line.operands[0]);
+    if (!job->settings.store && !store_default_path(&job->default_store))
+        return usage_error("serve", "neither XDG_DATA_HOME nor HOME is set, so --store is needed");
+    job->settings.store = job->settings.store ? job->settings.store : buffer_text(&job->default_store);
+    return GO_ON;
+}
+
+static int bind_address(struct job *job) {
+    struct slice host = slice_before_last(slice_of(job->address), ":");
+    struct slice digits = slice_after_last(slice_of(job->address), ":");
+    uint64_t port;
+    struct unstack_error error;
+    if (slice_ends(host, "]") && scan_text(&host, "["))
+        host.size--;
+    if (!host.size || !scan_decimal(&digits, &port) || digits.size || port > UINT16_MAX)
+        return usage_error("serve", "--listen %s: expected HOST:PORT, as in 127.0.0.1:8642 or [::1]:8642",
+                           job->address);
+    host = arena_copy(&job->line.arena, host);
+    if (job->line.arena.failed ? fail_no_memory(&error)
+                               : listener_bind(&job->settings.listener, host.data, (unsigned)port, &error))
+        return GO_ON;
+    remark("--listen %s: %s", job->address, error.message);
+    return EXIT_BAD_INPUT;
+}
+
+static void serve_until_interrupted(struct server *server) {
+    while (!interrupts_caught()) {
+        server_tend(server);
+        sleep_ms(TEND_EVERY_MS);
+    }
+    server_drain(server);
+    remark("stopping after the requests in flight; a second signal stops at once");
+    while (server_tend(server)) {
+        if (interrupts_caught() > 1)
+            os_exit_at_once(EXIT_BAD_INPUT);
+        sleep_ms(TEND_EVERY_MS);
+    }
+}
+
+static int serve(struct job *job) {
+    const struct serve_settings *settings = &job->settings;
+    struct unstack_error error;
+    if (!settings->listener.is_loopback && !settings->token.size)
+        return usage_error("serve", "others could reach %s, so set UNSTACK_TOKEN to a secret that clients must send",
+                           job->address);
+    interrupts_catch();
+    struct server *server = server_start(settings, &error);
+    if (!server) {
+        remark("%s", error.message);
+        return EXIT_BAD_INPUT;
+    }
+    remark("serving the store %s %s a token", settings->store, settings->token.size ? "with" : "without");
+    struct slice url = arena_printf(&job->line.arena, "http://%s/\n", settings->listener.address);
+    print_text(url.size ? url.data : "");
+    serve_until_interrupted(server);
+    server_free(server);
+    return EXIT_DONE;
+}
+
+static void tell_operator(const char *message) {
+    remark("%s", message);
+}
+
+int main(int argc, char **argv) {
+    /* A token that was read from a file may end in a line feed, which no header can carry. */
+    struct slice token = slice_trim(slice_of(getenv("UNSTACK_TOKEN")));
+    struct job job = {.line.command = "serve",
+                      .settings = {.token = token, .limits = default_limits(), .remark = tell_operator},
+                      .address = "127.0.0.1:8642"};
+    unstack_survive_truncation();
+    os_survive_size_limit();
+    int status = take_options(&job, argc, argv);
+    if (status == GO_ON)
+        status = bind_address(&job);
+    if (status == GO_ON) {
+        status = serve(&job);
+        stream_close(job.settings.listener.stream);
+    }
+    buffer_free(&job.default_store);
+    arena_free(&job.line.arena);
+    return status;
+}

@@ -1,0 +1,113 @@
+/* unstack [decode] */
+#include "base/scan.h"
+#include "platform/os.h"
+#include "symbols/search/file_role.h"
+#include "tools/common/default_symbols.h"
+#include "tools/common/session.h"
+
+static const char help[] =
+    "Usage: unstack [decode] [LOG...] [-s PATH]... [OPTION]...\n"
+    "Decodes the stacks in Android and HarmonyOS crash logs to source lines. With no LOG, reads standard input.\n"
+    "\n"
+    "  -s, --symbols PATH       a project's folder, a library, a mapping, a source map, an archive or a store; may be\n"
+    "                           repeated. Default: the current folder, if it is a project's root, and your store\n"
+    "      --release VERSION    the stored release that crashed, where the log does not tell; or its ID\n"
+    "      --json               one JSON object for each report\n"
+    "      --jsonl              read records {\"id\": ..., \"log\" or \"log_base64\": ...}, one to a line; write JSON\n"
+    "      --strict             exit with 3 if a frame of the app stays unresolved or unverified\n"
+    "      --app PATTERN        the app's frames are those whose file matches; may be repeated\n"
+    "      --base LIB=ADDRESS   where LIB was loaded, for logs with absolute addresses; may be repeated\n"
+    "  -h, --help\n"
+    "      --version\n"
+    "\n"
+    "Examples:\n"
+    "  unstack crash.log -s ~/shop\n"
+    "  adb logcat | unstack -s .\n"
+    "\n"
+    "To sort many crashes:      unstack group --help\n"
+    "To serve a page and API:   unstack serve --help\n"
+    "To keep a build's symbols: unstack store --help\n"
+    "To read an app's bytecode: unstack dex --help\n"
+    "To read a method trace:    unstack trace --help\n"
+    "To make a phone traceable: unstack bootimg --help\n"
+    "\n"
+    "Drop-ins, each with its own --help:\n"
+    "  unstack addr2line | llvm-symbolizer | ndk-stack | retrace | hstack | dmtracedump\n";
+
+typedef ARRAY_OF(struct unstack_base) base_list;
+
+struct request {
+    struct symbol_choice symbols;
+    base_list bases;
+    bool is_json, has_records, is_strict;
+};
+
+/* As in the logs that need it, an address is decimal unless it shows that it is not. */
+static const char *take_base(struct option_value value) {
+    base_list *bases = value.place;
+    struct slice number = slice_after_last(value.text, "=");
+    struct unstack_base base = {.library = arena_copy(value.arena, slice_before_last(value.text, "=")).data};
+    bool is_number =
+        (slice_all(number, is_digit) ? scan_decimal : scan_hex)(&number, &base.address) && number.size == 0;
+    ARENA_PUSH(value.arena, bases, base);
+    return is_number && !slice_starts(value.text, "=") ? NULL : "LIB=ADDRESS, such as libshop.so=0xb5a90000";
+}
+
+/* After a LOG has given no frame. */
+static void remark_on_slip(const char *path) {
+    struct file_stamp stamp;
+    struct unstack_error told_already;
+    enum file_role role = file_role_of(slice_of(path));
+    if (!file_stamp(path, &stamp, &told_already))
+        return;
+    if (stamp.kind == FILE_FOLDER)
+        remark("pass a project with -s %s, or a folder of logs to `unstack group`", path);
+    else if (role == FILE_MAPPING || role == FILE_ARK_MAP || role == FILE_NAME_CACHE || role == FILE_OTHER_MAP ||
+             role == FILE_DEX)
+        remark("if that file holds symbols, pass it with -s %s", path);
+}
+
+static int run(const struct request *request, int log_count, char **logs) {
+    struct session session;
+    if (!session_start(&session))
+        return EXIT_BAD_INPUT;
+    session.options.format = request->is_json ? UNSTACK_JSON : UNSTACK_TEXT;
+    session.options.source_lines = !request->is_json;
+    session.options.bases = request->bases.items;
+    session.options.base_count = request->bases.count;
+    session_choose_symbols(&session, &request->symbols);
+    for (int i = 0; (i == 0 || i < log_count) && !session.cannot_go_on; i++) {
+        if (request->has_records)
+            session_decode_records(&session, log_count ? logs[i] : "-");
+        else if (session_decode(&session, log_count ? logs[i] : "-") == 0 && log_count && !session.cannot_go_on)
+            remark_on_slip(logs[i]);
+    }
+    if (session.lacks_symbols && !session.cannot_go_on)
+        remark_on_unsearched_places(&request->symbols.paths);
+    return session_end(&session, request->is_strict);
+}
+
+int decode_main(int argc, char **argv) {
+    struct request request = {0};
+    const struct command_option options[] = {
+        {"symbols", 's', .list = &request.symbols.paths},
+        {"release", .text = &request.symbols.release},
+        {"app", .list = &request.symbols.app_patterns},
+        {"json", .flag = &request.is_json},
+        {"jsonl", .flag = &request.has_records},
+        {"strict", .flag = &request.is_strict},
+        {"base", .take = take_base, .place = &request.bases},
+        {"help", 'h', .prints = help},
+        {"version", .prints = VERSION_TEXT},
+        {0},
+    };
+    struct command_line line = {.command = "decode", .expands_wildcards = true};
+    int status = read_command_line(&line, options, argc, argv);
+    request.is_json |= request.has_records;
+    if (status == GO_ON && line.operand_count == 0 && stream_is_terminal(STREAM_INPUT))
+        status = usage_error("decode", "give a log's name, or pipe one in; to paste one, give -");
+    if (status == GO_ON)
+        status = run(&request, line.operand_count, line.operands);
+    arena_free(&line.arena);
+    return status;
+}

@@ -1,0 +1,220 @@
+/* unstack store */
+#include "symbols/store/write/write.h"
+
+#include "base/scan.h"
+#include "formats/json/writer.h"
+#include "tools/common/options.h"
+
+#include <inttypes.h>
+
+static const char help[] =
+    "Usage: unstack store add [--package NAME] [--release VERSION] PATH...\n"
+    "       unstack store list [--json]\n"
+    "       unstack store prune [--keep N] [--older-than AGE] [--dry-run]\n"
+    "Keeps each release's libraries, mappings, source maps, name caches and APKs, so that its crashes can be decoded\n"
+    "after its build folder has gone. Decoding uses the default store by itself, and any other with -s DIR.\n"
+    "\n"
+    "      --store DIR         default: $XDG_DATA_HOME/unstack, or ~/.local/share/unstack\n"
+    "      --package NAME      the app, where no APK, AAB, HAP or AppScope/app.json5 among the files tells it\n"
+    "      --release VERSION   its version, likewise\n"
+    "      --json              list the releases as JSON\n"
+    "      --keep N            keep the newest N versions of each app\n"
+    "      --older-than AGE    remove only what was added longer ago, as in 90d, 12h or 4w\n"
+    "  -n, --dry-run           say what would be removed\n"
+    "  -h, --help\n"
+    "\n"
+    "Examples:\n"
+    "  unstack store add app/build\n"
+    "  unstack store prune --keep 20 --older-than 180d\n";
+
+enum verb { VERB_ADD, VERB_LIST, VERB_PRUNE, VERB_COUNT };
+
+struct job {
+    enum verb verb;
+    const char *store;
+    struct store_addition addition;
+    struct store_pruning pruning;
+    bool is_json, has_fault;
+    size_t releases;
+    struct buffer out, default_store;
+};
+
+/* Output */
+
+static void add_size(struct buffer *out, uint64_t bytes) {
+    if (bytes < 1000000)
+        buffer_printf(out, "%.1f kB", (double)bytes / 1e3);
+    else
+        buffer_printf(out, "%.1f MB", (double)bytes / 1e6);
+}
+
+static void add_title(struct buffer *out, const struct release *release) {
+    struct buffer title = {0};
+    release_describe(release, &title);
+    buffer_add_inert(out, buffer_slice(&title));
+    out->failed |= title.failed;
+    buffer_free(&title);
+}
+
+static const char *note_on_detail(const char *detail) {
+    if (strcmp(detail, "nothing") == 0)
+        return "  (missing or damaged: add it again)";
+    return strcmp(detail, "lines") == 0 ? "" : "  (stripped: no lines)";
+}
+
+static void add_library(struct buffer *out, const struct release *release, const struct release_library *library) {
+    const char *detail = store_library_detail(release, library);
+    out->failed |= !detail;
+    buffer_printf(out, "  %-11s", "library");
+    buffer_add_inert(out, library->name);
+    buffer_printf(out, "  %s  %s", abi_name(library->abi), library->id_hex.data);
+    if (library->variant > 1)
+        buffer_printf(out, "  (variant %" PRIu64 ")", library->variant);
+    buffer_printf(out, "%s\n", detail ? note_on_detail(detail) : "");
+}
+
+static void add_contents(struct buffer *out, const struct release *release) {
+    for (size_t i = 0; i < release->libraries.count; i++)
+        if (release->libraries.items[i].name.size)
+            add_library(out, release, &release->libraries.items[i]);
+    for (size_t i = 0; i < release->files.count; i++) {
+        const struct release_file *file = &release->files.items[i];
+        buffer_printf(out, "  %-11s", release_kind_name(file->kind));
+        buffer_add_inert(out, slice_after(file->path, "/"));
+        buffer_add_text(out, file->kind == DOCUMENT_NONE ? "  (no build ID)" : "");
+        buffer_add_text(out, file->map_id.size ? "  " : "");
+        buffer_add_inert(out, file->map_id);
+        buffer_add_byte(out, '\n');
+    }
+}
+
+static void hear_release(void *context, const struct release *release, bool is_change, uint64_t bytes) {
+    struct job *job = context;
+    job->releases++;
+    if (job->verb == VERB_ADD)
+        buffer_add_text(&job->out, is_change ? "stored " : "already stored: ");
+    else
+        buffer_add_text(&job->out, job->pruning.is_dry_run ? "would remove " : "removed ");
+    add_title(&job->out, release);
+    if (job->verb == VERB_PRUNE) {
+        buffer_add_text(&job->out, ", ");
+        add_size(&job->out, bytes);
+    }
+    buffer_add_byte(&job->out, '\n');
+    if (job->verb == VERB_ADD ? is_change : job->pruning.is_dry_run)
+        add_contents(&job->out, release);
+    if (job->verb == VERB_ADD && is_change && release->files.count && !release->app.version.size)
+        remark("no file tells the version of release %.*s, so it may answer for any; --package and --release name it",
+               SLICE_ARG(release_id(release)));
+}
+
+static void hear_remark(void *context, const char *message, bool is_fault) {
+    ((struct job *)context)->has_fault |= is_fault;
+    remark("%s", message);
+}
+
+static bool list(struct job *job, struct store_listener listener, struct unstack_error *error) {
+    struct arena arena = {0};
+    release_list releases = {0};
+    bool is_listed = store_list(job->store, &arena, &releases, listener, error);
+    if (is_listed && job->is_json) {
+        store_write_json(&releases, &job->out);
+        buffer_add_byte(&job->out, '\n');
+    }
+    for (size_t i = 0; is_listed && !job->is_json && i < releases.count; i++) {
+        add_title(&job->out, releases.items[i]);
+        buffer_add_text(&job->out, ", added ");
+        calendar_add_time(&job->out, releases.items[i]->added_us);
+        buffer_add_text(&job->out, " UTC\n");
+        add_contents(&job->out, releases.items[i]);
+    }
+    job->releases = releases.count;
+    arena_free(&arena);
+    return is_listed;
+}
+
+static bool do_verb(struct job *job, struct unstack_error *error) {
+    struct store_listener listener = {hear_release, hear_remark, job};
+    if (job->verb == VERB_ADD)
+        return store_add(job->store, &job->addition, listener, error);
+    if (job->verb == VERB_PRUNE)
+        return store_prune(job->store, &job->pruning, listener, error);
+    return list(job, listener, error);
+}
+
+static int run(struct job *job) {
+    struct unstack_error error, output_error;
+    bool is_done = do_verb(job, &error);
+    if (!flush_output(&job->out, &output_error))
+        hear_remark(job, output_error.message, true);
+    if (!is_done)
+        hear_remark(job, error.message, true);
+    else if (job->releases == 0 && !job->has_fault)
+        remark("%s: %s", job->store, job->verb == VERB_LIST ? "the store is empty" : "nothing to remove");
+    return job->has_fault ? EXIT_BAD_INPUT : EXIT_DONE;
+}
+
+/* Options */
+
+static const char *take_age(struct option_value value) {
+    static const uint64_t seconds_in[] = {1, 60, 3600, 86400, 604800};
+    struct slice text = value.text;
+    uint64_t count;
+    bool is_count = scan_decimal(&text, &count) && text.size <= 1 && count <= UINT32_MAX / 256;
+    size_t unit = slice_find_byte(slice_of("smhdw"), (char)(text.size ? text.data[0] : 'd'));
+    if (!is_count || unit == NOT_FOUND)
+        return "an age such as 90d";
+    *(uint64_t *)value.place = count * seconds_in[unit] * 1000000;
+    return NULL;
+}
+
+/* An option that is ignored could make `add --dry-run` write, or `prune --package` remove another app's files. */
+static int check_verb(struct job *job, size_t count, char **words) {
+    static const char *const verbs[] = {[VERB_ADD] = "add", [VERB_LIST] = "list", [VERB_PRUNE] = "prune"};
+    const struct store_pruning *pruning = &job->pruning;
+    while (count && job->verb < VERB_COUNT && strcmp(words[0], verbs[job->verb]) != 0)
+        job->verb++;
+    if (!count || job->verb == VERB_COUNT)
+        return usage_error("store", "expected add, list or prune");
+    job->addition.paths = (const char *const *)words + 1;
+    job->addition.path_count = count - 1;
+    if (job->verb != VERB_ADD && (count > 1 || job->addition.app.package.size || job->addition.app.version.size))
+        return usage_error("store", "paths, --package and --release are for add; name the store with --store");
+    if (job->verb != VERB_LIST && job->is_json)
+        return usage_error("store", "--json is for list");
+    if (job->verb != VERB_PRUNE && (pruning->has_keep || pruning->has_age || pruning->is_dry_run))
+        return usage_error("store", "--keep, --older-than and --dry-run are for prune");
+    if (job->verb == VERB_PRUNE && !pruning->has_keep && !pruning->has_age)
+        return usage_error("store", "prune needs --keep or --older-than");
+    return job->verb == VERB_ADD && count == 1 ? usage_error("store", "add needs a folder or a file") : GO_ON;
+}
+
+int store_main(int argc, char **argv) {
+    struct job job = {0};
+    const struct command_option options[] = {
+        {"store", .path = &job.store},
+        {"package", .take = take_slice, .place = &job.addition.app.package},
+        {"release", .take = take_slice, .place = &job.addition.app.version},
+        {"json", .flag = &job.is_json},
+        {"keep", .flag = &job.pruning.has_keep, .number = &job.pruning.keep},
+        {"older-than", .flag = &job.pruning.has_age, .take = take_age, .place = &job.pruning.age_us},
+        {"dry-run", 'n', .flag = &job.pruning.is_dry_run},
+        {"help", 'h', .prints = help},
+        {0},
+    };
+    struct command_line line = {.command = "store", .expands_wildcards = true};
+    int status = read_command_line(&line, options, argc, argv);
+    if (status == GO_ON)
+        status = check_verb(&job, (size_t)line.operand_count, line.operands);
+    if (status == GO_ON && !job.store && !store_default_path(&job.default_store))
+        status = job.default_store.failed
+                     ? out_of_memory()
+                     : usage_error("store", "neither XDG_DATA_HOME nor HOME is set, so --store is needed");
+    job.store = job.store ? job.store : buffer_text(&job.default_store);
+    if (status == GO_ON)
+        status = run(&job);
+    arena_free(&line.arena);
+    buffer_free(&job.out);
+    buffer_free(&job.default_store);
+    return status;
+}
