@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 UNSTACK = Path(os.environ.get("UNSTACK", ROOT / "build/unstack")).resolve()
 
-MOST_ROUNDS, LEAST_ROUNDS = 31, 3
+MAX_ROUNDS, MIN_ROUNDS = 31, 3
 SECONDS_EACH = 2  # A command that has had this much, and its least rounds, leaves the race.
 PATIENCE_SECONDS, TIMED_OUT = 40, 124
 NOTHING = Path(os.devnull)
@@ -77,9 +77,9 @@ def race(*entrants: Entrant) -> list[Cost]:
     """Medians of runs in turn. The first run measures the memory and warms the page cache, and is not timed."""
     firsts = [_first_run(entrant) for entrant in entrants]
     times: list[list[float]] = [[] for _ in entrants]
-    for done in range(MOST_ROUNDS):
+    for done in range(MAX_ROUNDS):
         for entrant, first, own in zip(entrants, firsts, times, strict=True):
-            if not first.was_stopped and (done < LEAST_ROUNDS or sum(own) < SECONDS_EACH):
+            if not first.was_stopped and (done < MIN_ROUNDS or sum(own) < SECONDS_EACH):
                 own.append(_seconds(entrant))
     return [
         Cost(statistics.median(own), first.peak_bytes) if own else first

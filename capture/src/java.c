@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <string.h>
 
-enum { MOST_FRAMES = 512, LOCAL_REFERENCES = 8 };
+enum { MAX_FRAMES = 512, LOCAL_REFERENCES = 8 };
 
 struct merge {
     struct frame_printer printer;
@@ -100,7 +100,7 @@ static bool get_text(JNIEnv *env, jobject element, jmethodID method, char *out, 
 static bool put_element(struct merge *merge, const struct elements *elements, jobject element, bool is_first) {
     static const char *const vm_packages[] = {"java.", "jdk.", "sun.", "dalvik.", NULL};
     JNIEnv *env = elements->env;
-    char line[LONGEST_LINE];
+    char line[MAX_LINE_LENGTH];
     bool is_native = (*env)->CallBooleanMethod(env, element, elements->is_native);
     if (!went_well(env, element) || !get_text(env, element, elements->class_name, line, sizeof line))
         return false;
@@ -172,8 +172,8 @@ size_t unstack_format_java(JavaVM *vm, char *out, size_t size) {
 }
 
 __attribute__((noinline)) size_t unstack_format_mixed(JavaVM *vm, char *out, size_t size) {
-    uintptr_t pcs[MOST_FRAMES];
-    struct unstack_stack stack = {.pcs = pcs, .capacity = MOST_FRAMES};
+    uintptr_t pcs[MAX_FRAMES];
+    struct unstack_stack stack = {.pcs = pcs, .capacity = MAX_FRAMES};
     struct registers registers;
     registers_of_caller(&registers);
     unstack__walk_own(&registers, &stack);

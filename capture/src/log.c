@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-enum { MOST_FRAMES = 128, ANDROID_LOG_INFO = 4, HILOG_APP = 0, HILOG_INFO = 4, HILOG_DOMAIN = 0 };
+enum { MAX_FRAMES = 128, ANDROID_LOG_INFO = 4, HILOG_APP = 0, HILOG_INFO = 4, HILOG_DOMAIN = 0 };
 
 struct log {
     struct text text;
@@ -40,9 +40,9 @@ static void take_line(struct text *text, size_t length) {
 }
 
 __attribute__((noinline)) void unstack_log(const char *tag) {
-    uintptr_t pcs[MOST_FRAMES];
-    char line[LONGEST_LINE];
-    struct unstack_stack stack = {.pcs = pcs, .capacity = MOST_FRAMES};
+    uintptr_t pcs[MAX_FRAMES];
+    char line[MAX_LINE_LENGTH];
+    struct unstack_stack stack = {.pcs = pcs, .capacity = MAX_FRAMES};
     struct log log = {.text = {line, sizeof line, 0, take_line}, .tag = tag ? tag : "unstack"};
     struct registers registers;
     int saved_errno = errno;

@@ -2,7 +2,7 @@
 #include "bootimg/commands.h"
 #include "fuzz.h"
 
-enum { MOST_EXPANDED_BYTES = 256 << 10 };
+enum { MAX_EXPANDED_BYTES = 256 << 10 };
 
 static void require_parts(struct slice built, const struct image *stock, const struct image_parts *parts) {
     struct image image;
@@ -46,7 +46,7 @@ static void build_over(const struct image *stock) {
 }
 
 static bool has_small_ramdisks(const struct image *image) {
-    struct allowance allowance = {.limit = MOST_EXPANDED_BYTES};
+    struct allowance allowance = {.limit = MAX_EXPANDED_BYTES};
     bool is_small = true;
     for (size_t i = 0; is_small && i < image->ramdisk_count; i++) {
         struct buffer plain = {0};

@@ -6,7 +6,7 @@
 #include "fuzz.h"
 
 static inline void touch_chain(const struct inline_chain *chain) {
-    REQUIRE(chain->count <= LIMIT_INLINE_DEPTH);
+    REQUIRE(chain->count <= MAX_INLINE_DEPTH);
     for (size_t i = 0; i < chain->count; i++) {
         fuzz_touch(chain->frames[i].function);
         fuzz_touch(chain->frames[i].file);

@@ -4,7 +4,7 @@
 #include "fuzz.h"
 #include "in_place.h"
 
-enum { MOST_METHODS = 48, TEXT_BYTES = 256 << 10 };
+enum { MAX_METHODS = 48, TEXT_BYTES = 256 << 10 };
 
 struct survey {
     struct dex_job *job;
@@ -44,7 +44,7 @@ static bool visit_method(void *context, const struct dex_visit *visit) {
     struct survey *survey = context;
     struct arena arena = {0};
     struct dex_methods found = {.arena = &arena, .wants_bodiless = true};
-    if (survey->methods++ >= MOST_METHODS)
+    if (survey->methods++ >= MAX_METHODS)
         return true;
     survey->name.size = 0;
     buffer_add(&survey->name, visit->name);

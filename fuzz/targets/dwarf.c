@@ -9,7 +9,7 @@
 #include "formats/index/writer.h"
 
 #define MARK "\xfe\xed\xfa"
-enum { IN_COMPANION = 0x80, MOST_SECTIONS = 32, MOST_ADDRESSES = 256 };
+enum { IN_COMPANION = 0x80, MAX_SECTIONS = 32, MAX_ADDRESSES = 256 };
 
 static const char *const names[] = {".text",
                                     ".note.gnu.build-id",
@@ -34,12 +34,12 @@ static const char *const names[] = {".text",
 /* Each section is a block of its own, as an inflated one is, so that the sanitizer sees a read past its end. */
 struct file {
     struct elf elf;
-    struct elf_section sections[MOST_SECTIONS];
+    struct elf_section sections[MAX_SECTIONS];
 };
 
 static void add_section(struct file *file, const char *name, struct slice bytes) {
     struct cursor code = cursor_over(bytes);
-    if (file->elf.section_count == MOST_SECTIONS || !bytes.size)
+    if (file->elf.section_count == MAX_SECTIONS || !bytes.size)
         return;
     struct elf_section *section = &file->sections[file->elf.section_count++];
     *section = (struct elf_section){.name = slice_of(name), .header = {.flags = SHF_COMPRESSED, .size = 1}};
@@ -87,7 +87,7 @@ static struct dwarf *open_reader(struct file files[2], struct companion *compani
 struct indexing {
     struct drafter drafter;
     struct buffer bytes;
-    uint64_t addresses[MOST_ADDRESSES];
+    uint64_t addresses[MAX_ADDRESSES];
     size_t count;
 };
 
@@ -97,8 +97,8 @@ static bool add_answer(void *context, uint64_t low, uint64_t high, const struct 
     const uint64_t edges[] = {low, high - 1, high};
     REQUIRE(low < high);
     for (size_t i = 0; i < COUNT_OF(edges); i++, job->count++) {
-        size_t slot = job->count < MOST_ADDRESSES ? job->count : (edges[i] * 0x9e3779b1 >> 8) % job->count;
-        if (slot < MOST_ADDRESSES)
+        size_t slot = job->count < MAX_ADDRESSES ? job->count : (edges[i] * 0x9e3779b1 >> 8) % job->count;
+        if (slot < MAX_ADDRESSES)
             job->addresses[slot] = edges[i];
     }
     return drafter_add(&job->drafter, low, high, chain, error);
@@ -143,7 +143,7 @@ static void compare(struct dwarf *dwarf, const struct indexing *job) {
     struct unstack_error error;
     struct index index;
     REQUIRE(index_open(&index, buffer_slice(&job->bytes), NO_SLICE) && index_is_intact(&index));
-    for (size_t i = job->count < MOST_ADDRESSES ? job->count : MOST_ADDRESSES; i-- > 0;) {
+    for (size_t i = job->count < MAX_ADDRESSES ? job->count : MAX_ADDRESSES; i-- > 0;) {
         bool is_answered = lookup.find(lookup.source, job->addresses[i], &original, &error);
         enum index_outcome outcome = index_lookup(&index, job->addresses[i], &stored);
         touch_chain(&original);
@@ -158,12 +158,12 @@ static void compare(struct dwarf *dwarf, const struct indexing *job) {
 
 /* Any four bytes of these sections may be the address of a variable. */
 static void ask_for_variables(struct dwarf *dwarf, struct elf *elf) {
-    enum { MOST_BYTES = 1024 };
+    enum { MAX_BYTES = 1024 };
     struct elf_section *section = elf_section(elf, elf_section(elf, ".debug_addr") ? ".debug_addr" : ".debug_info");
     struct unstack_error error;
     struct slice bytes;
     elf_contents(elf, section, &bytes, &error);
-    for (size_t at = 0; at < bytes.size && at < MOST_BYTES; at++) {
+    for (size_t at = 0; at < bytes.size && at < MAX_BYTES; at++) {
         struct cursor cursor = cursor_at(bytes, at);
         struct inline_frame place = {0};
         dwarf_find_variable(dwarf, cursor_u32(&cursor), &place, &error);

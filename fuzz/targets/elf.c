@@ -6,7 +6,7 @@
 #include "formats/elf/identity.h"
 #include "symbols/files/binary_folds.h"
 
-enum { MOST_SYMBOLS = 40 };
+enum { MAX_SYMBOLS = 40 };
 
 /* Passing the product's own limit takes seconds, and tests/e2e/test_limits_native.py does that. */
 static bool inflates_little(struct slice input) {
@@ -20,7 +20,7 @@ static bool inflates_little(struct slice input) {
 }
 
 struct sample {
-    struct binary_symbol symbols[MOST_SYMBOLS];
+    struct binary_symbol symbols[MAX_SYMBOLS];
     size_t count;
 };
 
@@ -28,7 +28,7 @@ static bool take_symbol(void *context, const struct binary_symbol *symbol) {
     struct sample *sample = context;
     fuzz_touch(symbol->name);
     sample->symbols[sample->count++] = *symbol;
-    return sample->count < MOST_SYMBOLS;
+    return sample->count < MAX_SYMBOLS;
 }
 
 static void compare_symbols(struct binary *plain, struct binary *indexed, uint64_t address) {

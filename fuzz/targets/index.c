@@ -7,7 +7,7 @@
 #include "formats/index/output.h"
 #include "symbols/files/binary_names.h"
 
-enum { FIELD_BYTES = 20, MOST_ENTRIES = 32 };
+enum { FIELD_BYTES = 20, MAX_ENTRIES = 32 };
 
 static bool touch_symbol(void *context, const struct binary_symbol *symbol) {
     (void)context;
@@ -26,7 +26,7 @@ static void ask_about(const struct index *index, uint64_t address) {
 }
 
 static void ask_around(const struct index *index, struct index_table table, uint64_t entry_size) {
-    for (uint64_t i = 0; i < table.count; i += table.count / MOST_ENTRIES + 1) {
+    for (uint64_t i = 0; i < table.count; i += table.count / MAX_ENTRIES + 1) {
         struct cursor entry = cursor_at(index->blocks.body, table.offset + i * entry_size);
         uint64_t address = cursor_u64(&entry);
         ask_about(index, address - 1);

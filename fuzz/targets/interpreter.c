@@ -5,7 +5,7 @@
 #include "tools/dex-run/run.h"
 
 enum { STEPS = 150000, DEPTH = 64, HEAP_BYTES = 256 << 10, OUTPUT_BYTES = 16 << 10, TRACE_BYTES = 4 << 10 };
-enum { MOST_OPERANDS = 32, CODE_HEADER_BYTES = 16, HANDLER_BYTES = 24 };
+enum { MAX_OPERANDS = 32, CODE_HEADER_BYTES = 16, HANDLER_BYTES = 24 };
 
 static struct slice words_in(struct slice input) {
     size_t start = input.size;
@@ -52,7 +52,7 @@ static void add_word(struct run_request *request, struct arena *arena, struct sl
         request->trace_path = arena_printf(arena, "%s/out.trace", fuzz_folder()).data;
     else if (scan_text(&word, "--stub=") && run_read_stub(arena_copy(arena, word), &stub))
         REQUIRE(ARENA_PUSH(arena, &request->stubs, stub));
-    else if (request->operand_count < MOST_OPERANDS)
+    else if (request->operand_count < MAX_OPERANDS)
         request->operands[request->operand_count++] = (char *)arena_copy(arena, word).data;
 }
 
@@ -60,7 +60,7 @@ void fuzz_one(struct slice input) {
     struct arena arena = {0};
     struct slice words = words_in(input);
     const char *path = fuzz_file("app", slice_first(input, input.size - words.size - (words.size < input.size)));
-    char *operands[MOST_OPERANDS] = {(char *)path};
+    char *operands[MAX_OPERANDS] = {(char *)path};
     struct run_request request = {.operands = operands,
                                   .operand_count = 1,
                                   .most_trace_bytes = TRACE_BYTES,

@@ -11,7 +11,7 @@
 
 #include <elf.h>
 
-enum { MOST_BYTES = 8192, MOST_INFLATED_BYTES = 65536 };
+enum { MAX_BYTES = 8192, MAX_INFLATED_BYTES = 65536 };
 
 /* The symbols. Their names and addresses are those that the end-to-end tests put in their logs. */
 
@@ -173,7 +173,7 @@ enum feeding { AT_ONCE, IN_PIECES, WITH_WAITS };
 
 static struct result decode(struct unstack_symbols *symbols, struct unstack_options options, struct slice log,
                             enum feeding feeding) {
-    enum { LONGEST_PIECE = 97, WAIT_MS = 90 };
+    enum { MAX_PIECE_LENGTH = 97, WAIT_MS = 90 };
     struct result result = {0};
     struct unstack_error error;
     options.size = sizeof options;
@@ -183,7 +183,7 @@ static struct result decode(struct unstack_symbols *symbols, struct unstack_opti
     struct unstack_decoder *decoder = unstack_decoder_new(symbols, &options, &error);
     bool done = decoder;
     for (size_t size; done && log.size; log = slice_from(log, size)) {
-        size = feeding == AT_ONCE ? log.size : slice_first(log, 1 + log.size * log.size % LONGEST_PIECE).size;
+        size = feeding == AT_ONCE ? log.size : slice_first(log, 1 + log.size * log.size % MAX_PIECE_LENGTH).size;
         done = unstack_decoder_feed(decoder, log.data, size, &error) &&
                (feeding != WITH_WAITS || unstack_decoder_waited(decoder, WAIT_MS, &error));
     }
@@ -259,7 +259,7 @@ static void require_every_line(struct slice log, enum feeding feeding) {
 static bool inflates_far(struct slice log) {
     struct buffer text = {0};
     struct unstack_error error;
-    bool is_far = !inflate_gzip(log, MOST_INFLATED_BYTES, &text, &error) && error.code == UNSTACK_LIMIT;
+    bool is_far = !inflate_gzip(log, MAX_INFLATED_BYTES, &text, &error) && error.code == UNSTACK_LIMIT;
     buffer_free(&text);
     return is_far;
 }
@@ -279,7 +279,7 @@ void fuzz_one(struct slice input) {
         {.format = UNSTACK_JSON, .bases = &base, .base_count = 1},
     };
     static struct unstack_symbols *symbols;
-    if (input.size > MOST_BYTES || (slice_starts(input, "\x1f\x8b") && inflates_far(input)))
+    if (input.size > MAX_BYTES || (slice_starts(input, "\x1f\x8b") && inflates_far(input)))
         return;
     symbols = symbols ? symbols : write_symbols();
     struct unstack_options options = choices[input.size % COUNT_OF(choices)];

@@ -10,7 +10,7 @@
 
 #include <libdeflate.h>
 
-enum { MOST_QUESTIONS = 10, MOST_STACK_LINES = 16, MOST_EDITS = 8, ENOUGH_BYTES = 16 << 10 };
+enum { MAX_QUESTIONS = 10, MAX_STACK_LINES = 16, MAX_EDITS = 8, ENOUGH_BYTES = 16 << 10 };
 
 /* Asks about what the mapping's own lines name, and writes down all that it hears. */
 struct interview {
@@ -48,7 +48,7 @@ static void ask_for_frame(struct interview *interview) {
         note_chain(interview->notes, answer.alternatives[i]);
         frames += answer.alternatives[i].count;
     }
-    REQUIRE(frames <= LIMIT_R8_FRAMES);
+    REQUIRE(frames <= MAX_R8_FRAMES);
     interview->query.carry = answer.carry;
 }
 
@@ -83,7 +83,7 @@ static void hold_interview(struct slice text, struct r8_mapping *mapping, struct
     struct interview interview = {.mapping = mapping, .notes = notes};
     buffer_add_decimal(notes, r8_class_count(mapping));
     buffer_add(notes, r8_unknown_version(mapping));
-    for (size_t asked = 0; text.size && asked < MOST_QUESTIONS && notes->size < ENOUGH_BYTES;) {
+    for (size_t asked = 0; text.size && asked < MAX_QUESTIONS && notes->size < ENOUGH_BYTES;) {
         struct slice line = slice_trim(scan_line(&text)), name = slice_trim(slice_after_last(line, "->"));
         if (!name.size)
             continue;
@@ -131,7 +131,7 @@ static void try_index(const struct r8_mapping *mapping, struct slice text, struc
     struct buffer index = {0};
     REQUIRE(r8_make_index(mapping, &index, &error) && index.size);
     struct cursor cursor = cursor_over(edits);
-    for (size_t i = 0; i < MOST_EDITS && cursor_left(&cursor); i++) {
+    for (size_t i = 0; i < MAX_EDITS && cursor_left(&cursor); i++) {
         size_t at = cursor_u16(&cursor) % index.size;
         index.data[at] = (char)cursor_u8(&cursor);
     }
@@ -158,7 +158,7 @@ static void retrace_lines(struct r8_mapping *mapping, struct slice stack) {
                                 .restores_all_classes = flags & 8,
                                 .is_for_terminal = flags & 16};
     stack = slice_from(stack, 1);
-    for (size_t i = 0; stack.size && i < MOST_STACK_LINES && retracer.out.size < ENOUGH_BYTES; i++) {
+    for (size_t i = 0; stack.size && i < MAX_STACK_LINES && retracer.out.size < ENOUGH_BYTES; i++) {
         size_t start = retracer.out.size;
         REQUIRE(retrace_line(&retracer, scan_line(&stack), &error));
         struct slice printed = slice_from(buffer_slice(&retracer.out), start);

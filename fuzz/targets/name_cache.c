@@ -4,7 +4,7 @@
 #include "base/scan.h"
 #include "fuzz.h"
 
-enum { MOST_FILES = 6, MOST_STRINGS = 32 };
+enum { MAX_FILES = 6, MAX_STRINGS = 32 };
 
 static void ask(const struct json_index *cache, struct name_query query) {
     struct restored_name restored;
@@ -29,7 +29,7 @@ static struct slice next_string(struct slice *json) {
 static void ask_about(const struct json_index *cache, const struct json_indexed *member) {
     struct name_query query = {member->key, 1, NO_SLICE};
     struct slice json = member->json;
-    for (size_t i = 0; json.size && i < MOST_STRINGS; i++) {
+    for (size_t i = 0; json.size && i < MAX_STRINGS; i++) {
         uint64_t line = 1;
         struct slice digits = slice_after_last(query.name, ":");
         scan_decimal(&digits, &line);
@@ -49,7 +49,7 @@ void fuzz_one(struct slice input) {
     name_cache_starts(input);
     if (name_cache_open(&cache, input, &error)) {
         fuzz_touch(name_cache_entry_package(&cache));
-        for (size_t i = 0; i < cache.members.count && i < MOST_FILES; i++)
+        for (size_t i = 0; i < cache.members.count && i < MAX_FILES; i++)
             ask_about(&cache, cache.members.items[i]);
     }
     json_index_close(&cache);

@@ -6,7 +6,7 @@
 #include "unstack/unstack.h"
 
 /* An empty thread is three bytes, and its text repeats the process's name. */
-enum { MOST_BYTES = 4096, MOST_GROWTH = 256, HEADER_BYTES = 256 };
+enum { MAX_BYTES = 4096, MAX_GROWTH = 256, HEADER_BYTES = 256 };
 
 static bool require_json(void *context, const char *bytes, size_t size, struct unstack_error *error) {
     (void)context;
@@ -19,11 +19,11 @@ static bool require_json(void *context, const char *bytes, size_t size, struct u
 void fuzz_one(struct slice input) {
     struct printout out = {.piece_bytes = SIZE_MAX};
     struct unstack_error error;
-    if (input.size > MOST_BYTES || !protobuf_is_tombstone(input))
+    if (input.size > MAX_BYTES || !protobuf_is_tombstone(input))
         return;
     bool is_whole = protobuf_to_text(input, &out, &error);
     REQUIRE(is_whole || error.code == UNSTACK_DAMAGED);
-    REQUIRE(out.text.size <= HEADER_BYTES + input.size * MOST_GROWTH);
+    REQUIRE(out.text.size <= HEADER_BYTES + input.size * MAX_GROWTH);
     buffer_free(&out.text);
 
     struct unstack_symbols *symbols = unstack_symbols_new();

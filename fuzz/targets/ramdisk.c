@@ -3,11 +3,11 @@
 #include "bootimg/properties.h"
 #include "fuzz.h"
 
-enum { MOST_EXPANDED_BYTES = 32 << 10, PAGE_BYTES = 2048 };
+enum { MAX_EXPANDED_BYTES = 32 << 10, PAGE_BYTES = 2048 };
 
 static bool open_small(struct slice stored, struct ramdisk *ramdisk) {
     struct unstack_error error;
-    return ramdisk_open(stored, &(struct allowance){.limit = MOST_EXPANDED_BYTES}, ramdisk, &error);
+    return ramdisk_open(stored, &(struct allowance){.limit = MAX_EXPANDED_BYTES}, ramdisk, &error);
 }
 
 /* Of header version 0, which states no Android. */

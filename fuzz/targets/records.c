@@ -3,7 +3,7 @@
 #include "base/utf8.h"
 #include "fuzz.h"
 
-enum { MOST_BYTES = 4096 };
+enum { MAX_BYTES = 4096 };
 
 /* The ID is printed as it is, so it must be JSON, on one line, that no terminal acts on. */
 static void require_printable(struct slice id) {
@@ -20,7 +20,7 @@ void fuzz_one(struct slice input) {
     struct record_stream records;
     struct record record = {0};
     struct unstack_error error;
-    if (input.size > MOST_BYTES)
+    if (input.size > MAX_BYTES)
         return;
     REQUIRE(record_stream_open(&records, fuzz_file("records", input), NULL, &error));
     while (record_stream_next(&records, &record, &error)) {

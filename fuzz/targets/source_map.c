@@ -2,7 +2,7 @@
 #include "formats/sourcemap/merged_map.h"
 #include "fuzz.h"
 
-enum { MOST_FILES = 16, MOST_POSITIONS = 32 };
+enum { MAX_FILES = 16, MAX_POSITIONS = 32 };
 
 static bool is_at_or_before(const struct map_segment *segment, uint32_t line, uint32_t column) {
     return segment->line < line || (segment->line == line && segment->column <= column);
@@ -31,7 +31,7 @@ static void explore(const struct source_map *map) {
         REQUIRE(is_at_or_before(&segments[i - 1], segments[i].line, segments[i].column));
     look_up(map, 0, 0);
     look_up(map, UINT32_MAX, UINT32_MAX);
-    for (size_t i = 0; i < map->segments.count; i += 1 + map->segments.count / MOST_POSITIONS) {
+    for (size_t i = 0; i < map->segments.count; i += 1 + map->segments.count / MAX_POSITIONS) {
         look_up(map, segments[i].line, segments[i].column);
         look_up(map, segments[i].line + 1, 0);
     }
@@ -41,7 +41,7 @@ static void explore_merged(struct slice input) {
     struct json_index merged;
     struct unstack_error error;
     bool is_open = merged_map_open(&merged, input, &error);
-    for (size_t i = 0; is_open && i < merged.members.count && i < MOST_FILES; i++) {
+    for (size_t i = 0; is_open && i < merged.members.count && i < MAX_FILES; i++) {
         struct slice key = merged.members.items[i]->key;
         const struct source_map *map;
         if (merged_map_get(&merged, key, &map, &error)) {

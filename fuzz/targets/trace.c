@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_INFLATED_BYTES = 1 << 16, MOST_VIEWED_EVENTS = 400, MOST_VIEWED_NAMES = 100, MOST_WRITTEN_CALLS = 64 };
+enum { MAX_INFLATED_BYTES = 1 << 16, MAX_VIEWED_EVENTS = 400, MAX_VIEWED_NAMES = 100, MAX_WRITTEN_CALLS = 64 };
 
 /* The sums, the tree and the outline are three ways to the same figures. */
 
@@ -150,9 +150,9 @@ static bool read_trace(struct slice input) {
     job.progress.may_show = false;
     const struct trace *trace = &job.input.trace;
     bool is_trace = job_open(&job, &job.input, path, &arguments.symbols);
-    if (is_trace && trace->inflated.size <= MOST_INFLATED_BYTES) {
+    if (is_trace && trace->inflated.size <= MAX_INFLATED_BYTES) {
         bool is_small =
-            trace->events <= MOST_VIEWED_EVENTS && trace->methods.count + trace->threads.count <= MOST_VIEWED_NAMES;
+            trace->events <= MAX_VIEWED_EVENTS && trace->methods.count + trace->threads.count <= MAX_VIEWED_NAMES;
         if (is_small && (view->run == trace_diff || view->run == dmtracedump_reports))
             REQUIRE(job_open(&job, &job.old_input, path, &arguments.symbols));
         choose_part(&job, &arguments, input.size / COUNT_OF(views));
@@ -167,7 +167,7 @@ static bool read_trace(struct slice input) {
 /* Writing */
 
 struct written_calls {
-    struct call calls[MOST_WRITTEN_CALLS];
+    struct call calls[MAX_WRITTEN_CALLS];
     size_t count, read_back;
 };
 
@@ -179,12 +179,12 @@ static void write_calls(struct trace_writer *writer, struct slice input, struct 
         struct slice name = cursor_bytes(&cursor, cursor_u8(&cursor) % 16);
         trace_writer_add_method(writer, id, slice_of("a.B"), name.size ? name : slice_of("c"), slice_of("()V"), name);
     }
-    struct call *open[MOST_WRITTEN_CALLS];
+    struct call *open[MAX_WRITTEN_CALLS];
     uint32_t depth = 0;
-    for (uint64_t now = 0; depth || (cursor_left(&cursor) && written->count < MOST_WRITTEN_CALLS);
+    for (uint64_t now = 0; depth || (cursor_left(&cursor) && written->count < MAX_WRITTEN_CALLS);
          now += cursor_u8(&cursor)) {
         uint8_t deed = cursor_u8(&cursor);
-        if (!depth || (deed >= UINT8_MAX / 2 && written->count < MOST_WRITTEN_CALLS)) {
+        if (!depth || (deed >= UINT8_MAX / 2 && written->count < MAX_WRITTEN_CALLS)) {
             open[depth] = &written->calls[written->count++];
             *open[depth] = (struct call){.method = deed % METHODS, .depth = depth, .start = now * 1000};
             trace_writer_add_event(writer, open[depth++]->method, WRITTEN_ENTRY, FIRST_US + now);

@@ -6,7 +6,7 @@
 
 #include "unwind/unwind.h"
 
-enum { BASE = 0x10000, MOST_FRAMES = 16 };
+enum { BASE = 0x10000, MAX_FRAMES = 16 };
 enum { IS_INTERRUPTED = 1, IS_ARM_TABLE = 2, HAS_NO_CODE = 4 };
 
 struct header {
@@ -52,10 +52,10 @@ void fuzz_one(struct slice input) {
         registers.r[i] = BASE + (uintptr_t)header->others[i % COUNT_OF(header->others)];
     registers.r[REG_SP] = BASE + (uintptr_t)header->sp;
     registers.r[REG_PC] = BASE + (uintptr_t)header->pc;
-    uintptr_t pcs[MOST_FRAMES];
-    struct unstack_stack stack = {.pcs = pcs, .capacity = MOST_FRAMES};
+    uintptr_t pcs[MAX_FRAMES];
+    struct unstack_stack stack = {.pcs = pcs, .capacity = MAX_FRAMES};
     unstack__walk(&(struct unwinder){&process.memory, find_row}, &registers, header->flags & IS_INTERRUPTED, &stack);
-    REQUIRE(stack.certain <= stack.count && stack.count <= MOST_FRAMES);
-    REQUIRE(stack.end != UNSTACK_END_FULL || stack.count == MOST_FRAMES);
+    REQUIRE(stack.certain <= stack.count && stack.count <= MAX_FRAMES);
+    REQUIRE(stack.end != UNSTACK_END_FULL || stack.count == MAX_FRAMES);
     REQUIRE(stack.count || !(header->flags & IS_INTERRUPTED));
 }

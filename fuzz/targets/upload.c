@@ -22,8 +22,8 @@ static const char *name_for(struct slice input) {
 }
 
 void fuzz_one(struct slice input) {
-    enum { MOST_INFLATED_BYTES = 4 << 20 };
-    if (!inflates_within(input, MOST_INFLATED_BYTES))
+    enum { MAX_INFLATED_BYTES = 4 << 20 };
+    if (!inflates_within(input, MAX_INFLATED_BYTES))
         return;
     struct arena arena = {0};
     struct unstack_error error;

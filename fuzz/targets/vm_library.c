@@ -6,7 +6,7 @@
 #include "vm/library/collection.h"
 #include "vm/machine.h"
 
-enum { POOL_SIZE = 16, MOST_NATIVES = 4096, MOST_PARAMETERS = 24, MOST_SCRIPT_BYTES = 2048 };
+enum { POOL_SIZE = 16, MAX_NATIVES = 4096, MAX_PARAMETERS = 24, MAX_SCRIPT_BYTES = 2048 };
 enum { STEPS = 400000, STEPS_UNDER_STRESS = 1500000, DEPTH = 48, HEAP_BYTES = 256 << 10, OUTPUT_BYTES = 64 << 10 };
 
 struct script {
@@ -21,7 +21,7 @@ struct native {
     bool is_static, is_constructor;
 };
 
-static struct native natives[MOST_NATIVES];
+static struct native natives[MAX_NATIVES];
 static size_t native_count;
 
 static union vm_value act_as_puppet(struct vm *vm, const union vm_value *args);
@@ -72,7 +72,7 @@ const struct vm_library_class *const vm_library[] = {EACH_LIBRARY_TABLE(LIST_LIB
 
 static void list_natives(const struct vm_library_class *class, const struct vm_native *method) {
     for (; method && method->signature; method++) {
-        REQUIRE(native_count < MOST_NATIVES);
+        REQUIRE(native_count < MAX_NATIVES);
         struct slice text = slice_of(method->signature);
         if (method->function)
             natives[native_count++] = (struct native){class, method->signature, slice_after(text, ")"),
@@ -185,7 +185,7 @@ static void *made_by_native(struct vm *vm, const struct vm_class *type, int dept
 }
 
 static void *new_object(struct vm *vm, struct vm_class *type, int depth) {
-    enum { DEEPEST = 3 };
+    enum { MAX_DEPTH = 3 };
     if (type == vm_class(vm, "java.lang.Class"))
         return vm_class_mirror(vm, choose(vm, 2) ? vm_class(vm, "puppet.lang.Enum")
                                                  : vm->classes.items[choose(vm, vm->classes.count)]);
@@ -195,10 +195,10 @@ static void *new_object(struct vm *vm, struct vm_class *type, int depth) {
     if (type == vm->string_class || (pick && vm_ask_subtype(vm, vm->string_class, type) == ANSWER_YES))
         return any_string(vm);
     if (type->element)
-        return depth < DEEPEST ? new_array(vm, type, depth) : NULL;
+        return depth < MAX_DEPTH ? new_array(vm, type, depth) : NULL;
     if (vm_ask_subtype(vm, puppet_class(vm, 0), type) == ANSWER_YES && pick < 3)
         return vm_new_of(vm, puppet_class(vm, 0));
-    void *made = depth < DEEPEST ? made_by_native(vm, type, depth) : NULL;
+    void *made = depth < MAX_DEPTH ? made_by_native(vm, type, depth) : NULL;
     return fits(vm, made, type) ? made : type->flags & VM_ABSTRACT ? NULL : vm_new_of(vm, type);
 }
 
@@ -216,8 +216,8 @@ static union vm_value any_value(struct vm *vm, struct vm_class *type, int depth)
 static void *call(struct vm *vm, const struct native *native, void *receiver, int depth) {
     struct vm_class *class = vm_class(vm, native->class->name);
     struct vm_method *method = vm_get_method(vm, class, slice_of(native->signature), native->is_static);
-    union vm_value args[MOST_PARAMETERS] = {vm_ref(receiver)};
-    REQUIRE(method->parameter_count <= MOST_PARAMETERS);
+    union vm_value args[MAX_PARAMETERS] = {vm_ref(receiver)};
+    REQUIRE(method->parameter_count <= MAX_PARAMETERS);
     if (!native->is_static && !receiver)
         args[0] = native->is_constructor && !(class->flags & VM_ABSTRACT) ? vm_ref(vm_new_of(vm, class))
                                                                           : any_value(vm, class, depth);
@@ -239,7 +239,7 @@ static bool inherits_from(const struct vm_class *class, const struct vm_library_
 }
 
 static void *call_on(struct vm *vm, void *receiver) {
-    const struct native *own[MOST_NATIVES];
+    const struct native *own[MAX_NATIVES];
     size_t count = 0;
     bool is_inherited = false;
     for (size_t i = 0; receiver && i < native_count; i++) {
@@ -279,7 +279,7 @@ static void print(struct vm *vm, void *object) {
 /* The machine must stop this before the native sees it. */
 static void call_with_wrong_type(struct vm *vm, const struct native *native, void *object) {
     struct vm_class *class = vm_class(vm, native->class->name);
-    union vm_value args[MOST_PARAMETERS] = {vm_ref(object)};
+    union vm_value args[MAX_PARAMETERS] = {vm_ref(object)};
     struct vm_method *method = vm_get_method(vm, class, slice_of(native->signature), native->is_static);
     if (method->parameter_count && is_reference_kind(method->parameters[0]->kind))
         vm_call(vm, method, args);
@@ -346,7 +346,7 @@ static void run_script(struct vm *vm, void *context) {
         if (thrown && choose(vm, 8) == 1)
             *any_slot(vm) = thrown;
         vm_release(vm, scope);
-        REQUIRE(vm->frame == vm->frames && vm->heap.bytes <= HEAP_BYTES + LIMIT_VM_OVERDRAFT_BYTES + sizeof *thrown);
+        REQUIRE(vm->frame == vm->frames && vm->heap.bytes <= HEAP_BYTES + MAX_VM_OVERDRAFT_BYTES + sizeof *thrown);
     }
 }
 
@@ -359,7 +359,7 @@ static bool take_output(void *context, enum vm_stream stream, struct slice bytes
 void fuzz_one(struct slice input) {
     if (!native_count)
         list_all_natives();
-    struct script script = {.input = cursor_over(slice_first(input, MOST_SCRIPT_BYTES))};
+    struct script script = {.input = cursor_over(slice_first(input, MAX_SCRIPT_BYTES))};
     bool stresses = cursor_u8(&script.input) % 2;
     struct dex_set no_app = {0};
     struct vm_options options = {.set = &no_app,

@@ -99,7 +99,7 @@ static bool begin_report(void *context, struct report *report, struct unstack_er
 static void remark_on_long_line(const struct unstack_decoder *decoder, uint64_t number) {
     struct unstack_error limit;
     error_set(&limit, UNSTACK_LIMIT, "a line is past the limit of %" PRIu64 " MiB, and is not searched for frames",
-              LIMIT_LINE_BYTES >> 20);
+              MAX_LINE_BYTES >> 20);
     if (decoder->options.input)
         error_prefix(&limit, number ? "%s:%" PRIu64 : "%s", decoder->options.input, number);
     remark(decoder, slice_of(limit.message));

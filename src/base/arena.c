@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = 8, FIRST_BLOCK = 4096, LARGEST_BLOCK = 256 * 1024 };
+enum { ALIGNMENT = 8, FIRST_BLOCK = 4096, MAX_BLOCK = 256 * 1024 };
 
 struct arena_block {
     struct arena_block *next;
@@ -13,7 +13,7 @@ struct arena_block {
 
 static bool grow(struct arena *arena, size_t needed) {
     size_t size = arena->blocks ? arena->blocks->size * 2 : FIRST_BLOCK;
-    size = size < LARGEST_BLOCK ? size : LARGEST_BLOCK;
+    size = size < MAX_BLOCK ? size : MAX_BLOCK;
     size = size < needed || HAS_ADDRESS_SANITIZER ? needed : size;
     struct arena_block *block = malloc(sizeof *block + size);
     if (!block)

@@ -4,7 +4,7 @@
 #include "base/utf8.h"
 #include "platform/os.h"
 
-enum { MOST_NAME_BYTES = 200 };
+enum { MAX_NAME_BYTES = 200 };
 
 /* On Windows these are devices, with any extension. */
 static bool is_reserved(struct slice name) {
@@ -18,7 +18,7 @@ static bool is_reserved(struct slice name) {
 
 void buffer_add_file_name(struct buffer *path, struct slice name) {
     /* The end is kept, because it tells the kind of file. */
-    name = slice_from(name, name.size > MOST_NAME_BYTES ? name.size - MOST_NAME_BYTES : 0);
+    name = slice_from(name, name.size > MAX_NAME_BYTES ? name.size - MAX_NAME_BYTES : 0);
     if (!name.size || is_reserved(name) || slice_starts(name, DRAFT_PREFIX))
         buffer_add_byte(path, '_');
     while (name.size) {

@@ -3,7 +3,7 @@
 #include <libdeflate.h>
 
 /* The key and the value follow, so that one look-up touches one run of memory. */
-struct entry {
+struct shared_cache_entry {
     size_t key_size, value_size;
     char bytes[];
 };
@@ -35,7 +35,7 @@ static struct cache_shelf *locked_shelf_for(struct shared_cache *cache, struct s
 
 bool shared_cache_recall(struct shared_cache *cache, struct slice key, struct arena *arena, struct slice *value) {
     struct cache_shelf *shelf = locked_shelf_for(cache, key);
-    const struct entry *entry = table_get(&shelf->by_key, key);
+    const struct shared_cache_entry *entry = table_get(&shelf->by_key, key);
     if (entry)
         *value = arena_copy(arena, (struct slice){entry->bytes + entry->key_size, entry->value_size});
     lock_release(&shelf->lock);
@@ -43,16 +43,17 @@ bool shared_cache_recall(struct shared_cache *cache, struct slice key, struct ar
 }
 
 void shared_cache_remember(struct shared_cache *cache, struct slice key, struct slice value) {
-    size_t size = sizeof(struct entry) + key.size + value.size, cost = size + 3 * sizeof(struct table_slot);
+    size_t size = sizeof(struct shared_cache_entry) + key.size + value.size,
+           cost = size + 3 * sizeof(struct table_slot);
     if (cost > cache->shelf_bytes || !key.size || !value.size)
         return;
     struct cache_shelf *shelf = locked_shelf_for(cache, key);
     if (shelf->bytes + cost > cache->shelf_bytes || shelf->arena.failed)
         empty(shelf);
     shelf->bytes += cost;
-    struct entry *entry = arena_alloc(&shelf->arena, 1, size);
+    struct shared_cache_entry *entry = arena_alloc(&shelf->arena, 1, size);
     if (entry) {
-        *entry = (struct entry){key.size, value.size};
+        *entry = (struct shared_cache_entry){key.size, value.size};
         memcpy(entry->bytes, key.data, key.size);
         memcpy(entry->bytes + key.size, value.data, value.size);
         table_put(&shelf->by_key, (struct slice){entry->bytes, key.size}, entry);

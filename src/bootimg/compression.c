@@ -126,7 +126,7 @@ const char *compression_name(struct slice stored) {
 }
 
 struct allowance compression_allowance(struct slice ramdisk_section) {
-    return (struct allowance){.limit = expansion_limit(ramdisk_section.size, LIMIT_RAMDISK_BYTES)};
+    return (struct allowance){.limit = expansion_limit(ramdisk_section.size, MAX_RAMDISK_BYTES)};
 }
 
 bool compression_expand(struct slice stored, struct allowance *allowance, struct buffer *out,

@@ -76,7 +76,7 @@ static const struct ramdisk_entry *find_default_properties(const struct edit *ed
         error_set(error, UNSTACK_UNSUPPORTED,
                   "/%s is a link to %.*s, which the ramdisk does not supply or which leads past the limit of %d links, "
                   "so no edit to this image would count",
-                  path, SLICE_ARG(entry->data), MOST_LINKS_FOLLOWED);
+                  path, SLICE_ARG(entry->data), MAX_LINKS_FOLLOWED);
     else
         error_set(error, UNSTACK_UNSUPPORTED, "the ramdisk has no /%s: the phone reads its properties elsewhere", path);
     return NULL;

@@ -10,29 +10,29 @@
 #define STOCK_NAME "stock.img"
 #define CMDLINE_NAME "cmdline"
 
-struct folder {
+struct bootimg_folder {
     struct job *job;
     const char *path;
     const char *image_path;
     struct image image;
-    struct buffer plain[LIMIT_RAMDISKS]; /* the stock ramdisks, expanded */
-    bool is_expanded[LIMIT_RAMDISKS];    /* else it is of a kind that is not read, and is passed on as stored */
-    struct buffer packed[LIMIT_RAMDISKS];
+    struct buffer plain[MAX_RAMDISKS]; /* the stock ramdisks, expanded */
+    bool is_expanded[MAX_RAMDISKS];    /* else it is of a kind that is not read, and is passed on as stored */
+    struct buffer packed[MAX_RAMDISKS];
 };
 
-static void folder_free(struct folder *folder) {
-    for (size_t i = 0; i < LIMIT_RAMDISKS; i++) {
+static void folder_free(struct bootimg_folder *folder) {
+    for (size_t i = 0; i < MAX_RAMDISKS; i++) {
         buffer_free(&folder->plain[i]);
         buffer_free(&folder->packed[i]);
     }
 }
 
-static const char *path_in(const struct folder *folder, const char *name) {
+static const char *path_in(const struct bootimg_folder *folder, const char *name) {
     struct slice path = arena_printf(&folder->job->arena, "%s/%s", folder->path, name);
     return path.size ? path.data : "";
 }
 
-static const char *ramdisk_path(const struct folder *folder, size_t index) {
+static const char *ramdisk_path(const struct bootimg_folder *folder, size_t index) {
     const char *suffix = folder->is_expanded[index] ? ".cpio" : "";
     struct arena *arena = &folder->job->arena;
     struct slice name = folder->image.table_entry_size ? arena_printf(arena, "ramdisk%02zu%s", index, suffix)
@@ -44,7 +44,7 @@ static bool has_own_file(enum section_kind kind) {
     return kind != SECTION_RAMDISK && kind != SECTION_RAMDISK_TABLE;
 }
 
-static bool read_stock(struct folder *folder, struct unstack_error *error) {
+static bool read_stock(struct bootimg_folder *folder, struct unstack_error *error) {
     if (!job_read_image(folder->job, folder->image_path, &folder->image, error))
         return false;
     struct allowance allowance = compression_allowance(folder->image.sections[SECTION_RAMDISK].bytes);
@@ -70,7 +70,8 @@ static bool make_empty_folder(const char *path, struct unstack_error *error) {
            (!has_entries || fail(error, UNSTACK_INVALID, "%s: the folder is not empty", path));
 }
 
-static bool write_part(struct folder *folder, const char *path, struct slice bytes, struct unstack_error *error) {
+static bool write_part(struct bootimg_folder *folder, const char *path, struct slice bytes,
+                       struct unstack_error *error) {
     if (!job_write(folder->job, path, bytes, error))
         return false;
     buffer_add_inert(&folder->job->results, slice_of(path));
@@ -78,7 +79,7 @@ static bool write_part(struct folder *folder, const char *path, struct slice byt
     return true;
 }
 
-static bool write_parts(struct folder *folder, struct unstack_error *error) {
+static bool write_parts(struct bootimg_folder *folder, struct unstack_error *error) {
     const struct image *image = &folder->image;
     for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
         if (has_own_file(kind) && image->sections[kind].bytes.size &&
@@ -95,13 +96,13 @@ static bool write_parts(struct folder *folder, struct unstack_error *error) {
 }
 
 bool bootimg_unpack(struct job *job, const struct bootimg_request *request, struct unstack_error *error) {
-    struct folder folder = {.job = job, .path = request->output, .image_path = request->input};
+    struct bootimg_folder folder = {.job = job, .path = request->output, .image_path = request->input};
     bool done = read_stock(&folder, error) && make_empty_folder(folder.path, error) && write_parts(&folder, error);
     folder_free(&folder);
     return done;
 }
 
-static bool read_section(struct folder *folder, enum section_kind kind, struct slice *bytes,
+static bool read_section(struct bootimg_folder *folder, enum section_kind kind, struct slice *bytes,
                          struct unstack_error *error) {
     const char *path = path_in(folder, section_name(kind));
     struct slice stock = folder->image.sections[kind].bytes;
@@ -113,7 +114,8 @@ static bool read_section(struct folder *folder, enum section_kind kind, struct s
                                                          job_clean_text(folder->job, path, bytes, error));
 }
 
-static bool read_ramdisk(struct folder *folder, size_t index, struct slice *stored, struct unstack_error *error) {
+static bool read_ramdisk(struct bootimg_folder *folder, size_t index, struct slice *stored,
+                         struct unstack_error *error) {
     const char *path = ramdisk_path(folder, index);
     struct slice given;
     if (!job_read(folder->job, path, &given, error))
@@ -146,7 +148,7 @@ static bool check_cmdline(struct slice text, struct slice stock, const char *pat
 }
 
 /* `text` is the stock command line, and stays that unless the file says something else. */
-static bool read_cmdline(struct folder *folder, struct slice *text, struct unstack_error *error) {
+static bool read_cmdline(struct bootimg_folder *folder, struct slice *text, struct unstack_error *error) {
     const char *path = path_in(folder, CMDLINE_NAME);
     struct slice stock = *text, given;
     if (!job_read(folder->job, path, &given, error))
@@ -160,7 +162,7 @@ static bool read_cmdline(struct folder *folder, struct slice *text, struct unsta
     return check_cmdline(*text, stock, path, error);
 }
 
-static bool pack_parts(struct folder *folder, const char *output, struct unstack_error *error) {
+static bool pack_parts(struct bootimg_folder *folder, const char *output, struct unstack_error *error) {
     struct image_parts parts = image_parts_of(&folder->image);
     for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
         if (has_own_file(kind) && !read_section(folder, kind, &parts.sections[kind], error))
@@ -173,7 +175,7 @@ static bool pack_parts(struct folder *folder, const char *output, struct unstack
 }
 
 bool bootimg_repack(struct job *job, const struct bootimg_request *request, struct unstack_error *error) {
-    struct folder folder = {.job = job, .path = request->input};
+    struct bootimg_folder folder = {.job = job, .path = request->input};
     folder.image_path = path_in(&folder, STOCK_NAME);
     if (!file_exists(folder.image_path))
         return fail(error, UNSTACK_INVALID, "%s: not a folder that `unpack` made: it has no " STOCK_NAME, folder.path);

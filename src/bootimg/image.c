@@ -16,8 +16,8 @@ enum {
     TABLE_ENTRY_BYTES = 108,
     TABLE_NAME_BYTES = 32,
     FIXED_PAGE_BYTES = 4096, /* from boot version 3 on */
-    LEAST_PAGE_BYTES = 2048,
-    MOST_PAGE_BYTES = 128 * 1024,
+    MIN_PAGE_BYTES = 2048,
+    MAX_PAGE_BYTES = 128 * 1024,
 };
 
 #define V0_FIELDS .os_version_at = 44, .id_at = 576, .board = {48, 16}, .cmdline = {{64, 512}, {608, 1024}}
@@ -62,14 +62,14 @@ static struct slice text_in(struct slice bytes, struct header_field field) {
 }
 
 static bool is_page_size(uint32_t size) {
-    return size >= LEAST_PAGE_BYTES && size <= MOST_PAGE_BYTES && (size & (size - 1)) == 0;
+    return size >= MIN_PAGE_BYTES && size <= MAX_PAGE_BYTES && (size & (size - 1)) == 0;
 }
 
 static const struct header_layout *boot_layout(struct image *image) {
     image->version = number_at(image->file, BOOT_VERSION_AT);
     image->page_size = number_at(image->file, BOOT_PAGE_SIZE_AT);
     /* Before the field held a version, Qualcomm kept the size of its device trees there. */
-    if (image->version >= LEAST_QUALCOMM_DT_BYTES && is_page_size(image->page_size)) {
+    if (image->version >= MIN_QUALCOMM_DT_BYTES && is_page_size(image->page_size)) {
         image->version = 0;
         return &qualcomm_layout;
     }
@@ -91,7 +91,7 @@ static bool read_header(struct image *image, struct cursor *body, struct unstack
                     image->version, image->is_vendor ? 3 : 0);
     if (cursor_left(body) >= layout->size && !is_page_size(image->page_size))
         return fail(error, UNSTACK_DAMAGED, "the page size, %" PRIu32 ", is not a power of two from %d to %d",
-                    image->page_size, LEAST_PAGE_BYTES, MOST_PAGE_BYTES);
+                    image->page_size, MIN_PAGE_BYTES, MAX_PAGE_BYTES);
     if (cursor_left(body) < layout->size || cursor_left(body) < round_up(layout->size, image->page_size))
         return fail(error, UNSTACK_DAMAGED, "the header is cut short, at %zu bytes", cursor_left(body));
     struct slice header = image->header = cursor_bytes(body, round_up(layout->size, image->page_size));
@@ -148,8 +148,8 @@ static bool read_ramdisks(struct image *image, struct unstack_error *error) {
     if (image->table_entry_size < TABLE_ENTRY_BYTES || count > cursor_left(&table) / image->table_entry_size)
         return fail(error, UNSTACK_DAMAGED, "the ramdisk table cannot hold %" PRIu32 " entries of %zu bytes", count,
                     image->table_entry_size);
-    if (count > LIMIT_RAMDISKS)
-        return fail(error, UNSTACK_LIMIT, "it has %" PRIu32 " ramdisks, past the limit of %d", count, LIMIT_RAMDISKS);
+    if (count > MAX_RAMDISKS)
+        return fail(error, UNSTACK_LIMIT, "it has %" PRIu32 " ramdisks, past the limit of %d", count, MAX_RAMDISKS);
     for (size_t i = 0; i < count; i++)
         if (!read_table_entry(cursor_split(&table, image->table_entry_size), &section, &image->ramdisks[i]))
             return fail(error, UNSTACK_DAMAGED, "the table puts ramdisk %zu outside its section or out of order", i);

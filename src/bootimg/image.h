@@ -51,7 +51,7 @@ struct stored_ramdisk {
 
 enum {
     CMDLINE_BYTES = 2048,
-    LEAST_QUALCOMM_DT_BYTES = 32, /* a smaller number in its field is a header version */
+    MIN_QUALCOMM_DT_BYTES = 32, /* a smaller number in its field is a header version */
 };
 
 struct image {
@@ -63,7 +63,7 @@ struct image {
     struct slice board;
     char cmdline[CMDLINE_BYTES + 1];
     struct section sections[SECTION_KINDS];
-    struct stored_ramdisk ramdisks[LIMIT_RAMDISKS];
+    struct stored_ramdisk ramdisks[MAX_RAMDISKS];
     size_t ramdisk_count;
     size_t table_entry_size; /* 0 if no table lists the ramdisks */
     struct avb avb;
@@ -80,7 +80,7 @@ static inline bool image_is_init_boot(const struct image *image) {
 
 /* What a new image is to hold, borrowed. The ramdisk section and its table are made from `ramdisks`. */
 struct image_parts {
-    struct slice sections[SECTION_KINDS], ramdisks[LIMIT_RAMDISKS], cmdline;
+    struct slice sections[SECTION_KINDS], ramdisks[MAX_RAMDISKS], cmdline;
 };
 
 struct image_parts image_parts_of(const struct image *image);

@@ -32,7 +32,7 @@ static bool add_section(const struct image *stock, enum section_kind kind, struc
     if (bytes.size > UINT32_MAX)
         return fail(error, UNSTACK_LIMIT, "the %s is larger than the 4 GiB that a header can state",
                     section_name(kind));
-    if (kind == SECTION_QUALCOMM_DT && bytes.size && bytes.size < LEAST_QUALCOMM_DT_BYTES)
+    if (kind == SECTION_QUALCOMM_DT && bytes.size && bytes.size < MIN_QUALCOMM_DT_BYTES)
         return fail(error, UNSTACK_INVALID, "the dt is too small to be a table of device trees");
     patch_number(out, stock->layout->size_at[kind], bytes.size, 4);
     if (kind == SECTION_RECOVERY_DTBO && old->bytes.size && (is_resized || out->size != old->offset))

@@ -66,8 +66,8 @@ static bool add_entry(struct ramdisk *ramdisk, struct archive_entry *header, siz
     };
     if (entry.kind == ENTRY_LINK && !ramdisk->arena.failed)
         entry.target = walk(&ramdisk->arena, folder_of(entry.path), entry.data);
-    if (ramdisk->entries.count >= LIMIT_ARCHIVE_ENTRIES)
-        return fail(error, UNSTACK_LIMIT, "it has more entries than the limit of %d", LIMIT_ARCHIVE_ENTRIES);
+    if (ramdisk->entries.count >= MAX_ARCHIVE_ENTRIES)
+        return fail(error, UNSTACK_LIMIT, "it has more entries than the limit of %d", MAX_ARCHIVE_ENTRIES);
     return (!ramdisk->arena.failed && ARRAY_PUSH(&ramdisk->entries, entry)) || fail_no_memory(error);
 }
 
@@ -156,7 +156,7 @@ const struct ramdisk_entry *ramdisk_find(const struct ramdisk *ramdisk, const ch
 
 const struct ramdisk_entry *ramdisk_file(const struct ramdisk *ramdisk, const char *path) {
     const struct ramdisk_entry *entry = ramdisk_find(ramdisk, path);
-    for (int links = 0; entry && entry->kind == ENTRY_LINK && links < MOST_LINKS_FOLLOWED; links++)
+    for (int links = 0; entry && entry->kind == ENTRY_LINK && links < MAX_LINKS_FOLLOWED; links++)
         entry = ramdisk_find(ramdisk, entry->target.data);
     return entry && entry->kind == ENTRY_FILE ? entry : NULL;
 }

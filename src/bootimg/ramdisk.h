@@ -12,7 +12,7 @@
 
 enum entry_kind { ENTRY_FILE, ENTRY_FOLDER, ENTRY_LINK, ENTRY_OTHER };
 
-enum { MOST_LINKS_FOLLOWED = 40 }; /* as by the kernel */
+enum { MAX_LINKS_FOLLOWED = 40 }; /* as by the kernel */
 
 /* Valid until the next edit. */
 struct ramdisk_entry {

@@ -20,7 +20,7 @@ struct block {
     size_t size;
 };
 
-struct attempt {
+struct demangle_attempt {
     jmp_buf escape;
     struct slice name; /* a copy that ends in NUL */
     struct buffer *out;
@@ -30,7 +30,7 @@ struct attempt {
 };
 
 /* The hooks have no argument to carry it. It is set only during a call of demangle(). */
-static _Thread_local struct attempt *current;
+static _Thread_local struct demangle_attempt *current;
 
 #ifdef UNSTACK_LLVM_DEMANGLER
 char *demangler_run(const char *name, char *buffer, size_t *size, int *status);
@@ -45,7 +45,7 @@ void demangler_give_up(void) {
 
 void *demangler_malloc(size_t size) {
     current->spent += size;
-    if (size > LIMIT_DEMANGLER_BYTES || current->spent > LIMIT_DEMANGLER_BYTES)
+    if (size > MAX_DEMANGLER_BYTES || current->spent > MAX_DEMANGLER_BYTES)
         demangler_give_up();
     struct block *block = malloc(sizeof *block + size);
     current->out->failed |= !block;
@@ -86,7 +86,7 @@ static bool read_cxx(const char *name) {
 /* It is left only at a bracket or the like, because libiberty holds memory while it passes a Unicode identifier. */
 static void add_rust_piece(const char *text, size_t size, void *out) {
     current->spent += size;
-    if (current->spent > LIMIT_DEMANGLER_BYTES && size == 1)
+    if (current->spent > MAX_DEMANGLER_BYTES && size == 1)
         longjmp(current->escape, 1);
     buffer_add(out, (struct slice){text, size});
 }
@@ -113,8 +113,8 @@ static bool read_rust(struct slice name) {
 #ifdef UNSTACK_LLVM_DEMANGLER
 /* Whether a count stands before `last` that would make it an identifier's last letter, as in 3OBJ. */
 static bool may_end_identifier(struct slice name, size_t last) {
-    enum { LONGEST_COUNTED = 99 };
-    for (size_t size = 1; size <= LONGEST_COUNTED && size + 1 < last; size++) {
+    enum { MAX_COUNTED_LENGTH = 99 };
+    for (size_t size = 1; size <= MAX_COUNTED_LENGTH && size + 1 < last; size++) {
         const char *start = name.data + last + 1 - size;
         if (start[-1] == (char)('0' + size % 10) && (size < 10 || start[-2] == (char)('0' + size / 10)))
             return true;
@@ -182,7 +182,7 @@ static bool add_demangled(struct slice name, struct buffer *out) {
         return false;
     memcpy(copy, name.data, name.size);
     copy[name.size] = '\0';
-    struct attempt attempt = {.name = slice_of(copy), .out = out};
+    struct demangle_attempt attempt = {.name = slice_of(copy), .out = out};
     if (copy == short_copy) {
         run_attempt(&attempt);
     } else {
@@ -196,7 +196,7 @@ static bool add_demangled(struct slice name, struct buffer *out) {
 
 void demangle(struct slice name, struct buffer *out) {
     size_t start = out->size;
-    if (is_mangled(name) && name.size <= LIMIT_MANGLED_BYTES && add_demangled(name, out))
+    if (is_mangled(name) && name.size <= MAX_MANGLED_BYTES && add_demangled(name, out))
         return;
     out->size = start;
     buffer_add(out, name);

@@ -4,12 +4,12 @@
 
 #include "base/bounds.h"
 
-enum { LIMIT_EXPANSION_RATIO = 100, LIMIT_EXPANSION_LEAST_MIB = 128 };
+enum { MAX_EXPANSION_RATIO = 100, MAX_EXPANSION_LEAST_MIB = 128 };
 
 /* Whole mebibytes, unless it is `most`. */
 static inline uint64_t expansion_limit(uint64_t packed_size, uint64_t most) {
-    uint64_t mebibytes = packed_size * LIMIT_EXPANSION_RATIO / MEBIBYTES(1);
-    uint64_t limit = MEBIBYTES(mebibytes > LIMIT_EXPANSION_LEAST_MIB ? mebibytes : LIMIT_EXPANSION_LEAST_MIB);
+    uint64_t mebibytes = packed_size * MAX_EXPANSION_RATIO / MEBIBYTES(1);
+    uint64_t limit = MEBIBYTES(mebibytes > MAX_EXPANSION_LEAST_MIB ? mebibytes : MAX_EXPANSION_LEAST_MIB);
     return limit < most ? limit : most;
 }
 

@@ -44,8 +44,8 @@ static bool unpack(enum packing packing, struct slice packed, char *out, size_t 
 }
 
 char *inflate_sized(enum packing packing, struct slice packed, uint64_t size, struct unstack_error *error) {
-    if (size > LIMIT_INFLATED_BYTES || size >= SIZE_MAX) {
-        fail_limit(error, LIMIT_INFLATED_BYTES);
+    if (size > MAX_INFLATED_BYTES || size >= SIZE_MAX) {
+        fail_limit(error, MAX_INFLATED_BYTES);
         return NULL;
     }
     if (size / (packing == PACKING_ZSTD ? ZSTD_RATIO : DEFLATE_RATIO) > packed.size) {

@@ -1,4 +1,4 @@
-/* Decompression of whole blocks, within LIMIT_INFLATED_BYTES. */
+/* Decompression of whole blocks, within MAX_INFLATED_BYTES. */
 #ifndef FORMATS_INFLATE_H
 #define FORMATS_INFLATE_H
 

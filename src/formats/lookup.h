@@ -18,7 +18,7 @@ struct inline_frame {
 struct inline_chain {
     size_t count;
     bool has_linkage_name; /* the last frame's name is the linker's, so a symbol table has no better one */
-    struct inline_frame frames[LIMIT_INLINE_DEPTH];
+    struct inline_frame frames[MAX_INLINE_DEPTH];
 };
 
 struct lookup {

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_FRAMES = 48, MOST_INPUTS = 10, MOST_TALLIES = 12, MOST_BAD_LOGS = 200, MOST_TEXT_BYTES = 2000 };
+enum { MAX_FRAMES = 48, MAX_INPUTS = 10, MAX_TALLIES = 12, MAX_BAD_LOGS = 200, MAX_TEXT_BYTES = 2000 };
 
 static const char head[] =
     "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
@@ -41,8 +41,8 @@ static const char head[] =
     "</style></head><body>\n<h1>Crashes by cause</h1>\n<p class=\"faint\">";
 
 static void add_escaped(struct buffer *out, struct slice text) {
-    html_text(out, utf8_first(text, MOST_TEXT_BYTES));
-    buffer_add_text(out, text.size > MOST_TEXT_BYTES ? "\u2026" : "");
+    html_text(out, utf8_first(text, MAX_TEXT_BYTES));
+    buffer_add_text(out, text.size > MAX_TEXT_BYTES ? "\u2026" : "");
 }
 
 /* Nothing for no text. */
@@ -90,12 +90,12 @@ static size_t first_shown_frame(const struct stack *stack) {
     size_t own = 0;
     while (own < stack->frames.count && !stack->frames.items[own]->in_app)
         own++;
-    return own < MOST_FRAMES || own == stack->frames.count ? 0 : own - MOST_FRAMES / 2;
+    return own < MAX_FRAMES || own == stack->frames.count ? 0 : own - MAX_FRAMES / 2;
 }
 
 void page_add_example(struct buffer *out, const struct stack *stack) {
     struct frame *const *frames = stack->frames.items;
-    const size_t first = first_shown_frame(stack), end = first + MOST_FRAMES;
+    const size_t first = first_shown_frame(stack), end = first + MAX_FRAMES;
     buffer_printf(out, "<ol class=\"stack\" start=\"%zu\">\n", first ? first - 1 : 0);
     if (first)
         buffer_printf(out, "<li class=\"gap\">after %zu frames of the system</li>\n", first);
@@ -124,10 +124,10 @@ static void add_summary(struct buffer *out, const struct groups *groups, const s
     group_add_callers(text, group);
     add_between(out, "<small>from ", buffer_slice(text), "</small>");
     text->size = 0;
-    group_add_places(text, group, MOST_TALLIES);
+    group_add_places(text, group, MAX_TALLIES);
     add_between(out, "<small>places: ", buffer_slice(text), "</small>");
     text->size = 0;
-    group_add_versions(text, group, MOST_TALLIES);
+    group_add_versions(text, group, MAX_TALLIES);
     add_between(out, "<small>versions: ", buffer_slice(text), "</small>");
     buffer_add_text(out, "</span></summary>\n");
 }
@@ -141,10 +141,10 @@ static void add_facts(struct buffer *out, const struct group *group) {
         if (group->doubts & mark->doubt)
             buffer_printf(out, "<dt><mark>%s</mark></dt><dd>%s</dd>", mark->word, mark->meaning);
     buffer_add_text(out, "<dt>Logs</dt><dd>");
-    for (size_t i = 0; i < group->inputs.count && i < MOST_INPUTS; i++)
+    for (size_t i = 0; i < group->inputs.count && i < MAX_INPUTS; i++)
         add_between(out, i ? ", " : "", group->inputs.items[i].label, "");
-    if (group->inputs.count > MOST_INPUTS)
-        buffer_printf(out, " and %zu more", group->inputs.count - MOST_INPUTS);
+    if (group->inputs.count > MAX_INPUTS)
+        buffer_printf(out, " and %zu more", group->inputs.count - MAX_INPUTS);
     add_between(out, "</dd><dt>Example</dt><dd>", group->inputs.items[0].label, "");
     add_between(out, "</dd><dt>Message</dt><dd>", buffer_slice(&group->message), "");
     buffer_add_text(out, "</dd></dl>\n");
@@ -152,10 +152,10 @@ static void add_facts(struct buffer *out, const struct group *group) {
 
 static void add_bad_logs(struct buffer *out, const struct groups *groups) {
     buffer_add_text(out, "<h2>Logs that could not be read</h2>\n<ul>\n");
-    for (size_t i = 0; i < groups->bad_logs.count && i < MOST_BAD_LOGS; i++)
+    for (size_t i = 0; i < groups->bad_logs.count && i < MAX_BAD_LOGS; i++)
         add_between(out, "<li>", groups->bad_logs.items[i].error, "</li>\n");
-    if (groups->bad_logs.count > MOST_BAD_LOGS)
-        buffer_printf(out, "<li>and %zu more</li>\n", groups->bad_logs.count - MOST_BAD_LOGS);
+    if (groups->bad_logs.count > MAX_BAD_LOGS)
+        buffer_printf(out, "<li>and %zu more</li>\n", groups->bad_logs.count - MAX_BAD_LOGS);
     buffer_add_text(out, "</ul>\n");
 }
 

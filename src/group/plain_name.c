@@ -134,10 +134,10 @@ static struct slice without_variant(struct slice method) {
 
 /* The number of a lambda, or the hash that ProGuard adds to a method whose parameters it has changed: pay$3f2a. */
 static bool is_serial(struct slice part) {
-    enum { LONGEST_HASH = 8 };
+    enum { MAX_HASH_LENGTH = 8 };
     struct slice rest = part;
     scan_while(&rest, is_letter);
-    return rest.size && part.size <= LONGEST_HASH && slice_all(part, is_hex_digit);
+    return rest.size && part.size <= MAX_HASH_LENGTH && slice_all(part, is_hex_digit);
 }
 
 /* Kotlin wrote $lambda-1 before it wrote $lambda$1. */

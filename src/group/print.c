@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_TALLIES = 4, MOST_MESSAGE_BYTES = 160 };
+enum { MAX_TALLIES = 4, MAX_MESSAGE_BYTES = 160 };
 
 /* Takes what is in `text`. */
 static void add_detail(struct buffer *out, const char *label, struct buffer *text) {
@@ -19,8 +19,8 @@ static void add_detail(struct buffer *out, const char *label, struct buffer *tex
 }
 
 static void add_shortened(struct buffer *out, struct slice text) {
-    buffer_add(out, utf8_first(text, MOST_MESSAGE_BYTES));
-    buffer_add_text(out, text.size > MOST_MESSAGE_BYTES ? "..." : "");
+    buffer_add(out, utf8_first(text, MAX_MESSAGE_BYTES));
+    buffer_add_text(out, text.size > MAX_MESSAGE_BYTES ? "..." : "");
 }
 
 static void add_row(const struct groups *groups, const struct group *group, struct buffer *out, struct buffer *text) {
@@ -36,11 +36,11 @@ static void add_row(const struct groups *groups, const struct group *group, stru
     text->size = 0;
     group_add_callers(text, group);
     add_detail(out, "from:     ", text);
-    group_add_places(text, group, MOST_TALLIES);
+    group_add_places(text, group, MAX_TALLIES);
     add_detail(out, "places:   ", text);
     add_shortened(text, buffer_slice(&group->message));
     add_detail(out, "message:  ", text);
-    group_add_versions(text, group, MOST_TALLIES);
+    group_add_versions(text, group, MAX_TALLIES);
     add_detail(out, "versions: ", text);
     buffer_add(text, group->inputs.items[0].label);
     add_detail(out, "first in: ", text);

@@ -8,9 +8,9 @@
 
 #include <inttypes.h>
 
-enum { MOST_FUNCTIONS = 256, RECURRING = 3 };
+enum { MAX_FUNCTIONS = 256, RECURRING = 3 };
 
-struct function {
+struct signature_function {
     struct slice name;
     const struct source_frame *source; /* of its topmost call; NULL if that has no single answer */
     size_t count;
@@ -18,21 +18,21 @@ struct function {
 };
 
 /* Each is tried when those before it leave nothing. */
-enum reach { REACH_APP, REACH_SYSTEM, REACH_PLUMBING };
+enum signature_reach { REACH_APP, REACH_SYSTEM, REACH_PLUMBING };
 
 /* A stack's distinct functions, from the top. Leaving out the repeats is what folds recursion. */
-struct walk {
+struct signature_walk {
     struct report *report;
-    enum reach reach;
+    enum signature_reach reach;
     struct buffer name, demangled;
-    struct function functions[MOST_FUNCTIONS];
+    struct signature_function functions[MAX_FUNCTIONS];
     size_t count;
     bool lacks_top;     /* the function that crashed may not be among them */
     bool is_unverified; /* an unverified file has named a frame so far, and so decided whether that frame counts */
 };
 
 /* Takes what is in `walk->name`. */
-static void take_name(struct walk *walk, const struct source_frame *source, unsigned doubts) {
+static void take_name(struct signature_walk *walk, const struct source_frame *source, unsigned doubts) {
     struct slice name = buffer_slice(&walk->name);
     walk->name.size = 0;
     /* -Oz moves instructions of several functions into one, and keeps no record of where they were. */
@@ -44,8 +44,9 @@ static void take_name(struct walk *walk, const struct source_frame *source, unsi
         }
     }
     doubts |= walk->is_unverified ? DOUBT_UNVERIFIED : 0;
-    if (name.size && walk->count < MOST_FUNCTIONS && (walk->reach == REACH_PLUMBING || !is_plumbing(name)))
-        walk->functions[walk->count++] = (struct function){arena_copy(&walk->report->arena, name), source, 1, doubts};
+    if (name.size && walk->count < MAX_FUNCTIONS && (walk->reach == REACH_PLUMBING || !is_plumbing(name)))
+        walk->functions[walk->count++] =
+            (struct signature_function){arena_copy(&walk->report->arena, name), source, 1, doubts};
 }
 
 static void add_name(struct buffer *out, enum frame_kind kind, const struct source_frame *source) {
@@ -60,7 +61,7 @@ static void add_name(struct buffer *out, enum frame_kind kind, const struct sour
     }
 }
 
-static struct slice printed_function(struct walk *walk, const struct frame *frame) {
+static struct slice printed_function(struct signature_walk *walk, const struct frame *frame) {
     const struct printed_place *place = &frame->place;
     struct slice symbol = frame->printed.symbol;
     if (frame->kind == FRAME_JAVA)
@@ -97,7 +98,7 @@ static unsigned doubts_of_raw(const struct frame *frame) {
                                                                 : DOUBT_NO_SYMBOLS);
 }
 
-static void take_raw_frame(struct walk *walk, const struct frame *frame) {
+static void take_raw_frame(struct signature_walk *walk, const struct frame *frame) {
     struct source_frame printed = {.function = printed_function(walk, frame), .file = frame->place.file};
     if (printed.function.size || printed.file.size)
         add_name(&walk->name, frame->kind, &printed);
@@ -106,12 +107,13 @@ static void take_raw_frame(struct walk *walk, const struct frame *frame) {
     take_name(walk, NULL, doubts_of_raw(frame));
 }
 
-static bool is_wanted(const struct walk *walk, const struct source_frame *source) {
+static bool is_wanted(const struct signature_walk *walk, const struct source_frame *source) {
     return walk->reach != REACH_APP || !is_toolchain_code(source);
 }
 
 /* Inlined calls count as frames, since each build inlines others. */
-static void take_chain(struct walk *walk, const struct frame *frame, struct source_chain chain, unsigned doubts) {
+static void take_chain(struct signature_walk *walk, const struct frame *frame, struct source_chain chain,
+                       unsigned doubts) {
     for (size_t i = 0; i < chain.count; i++) {
         if (!is_wanted(walk, &chain.frames[i]))
             continue;
@@ -121,7 +123,7 @@ static void take_chain(struct walk *walk, const struct frame *frame, struct sour
 }
 
 /* Its functions that count, each followed by a line feed. */
-static struct slice spell_chain(struct walk *walk, enum frame_kind kind, struct source_chain chain) {
+static struct slice spell_chain(struct signature_walk *walk, enum frame_kind kind, struct source_chain chain) {
     for (size_t i = 0; i < chain.count; i++) {
         const size_t start = walk->name.size;
         add_name(&walk->name, kind, &chain.frames[i]);
@@ -135,7 +137,7 @@ static struct slice spell_chain(struct walk *walk, enum frame_kind kind, struct 
     return spelt;
 }
 
-static bool do_alternatives_agree(struct walk *walk, const struct frame *frame) {
+static bool do_alternatives_agree(struct signature_walk *walk, const struct frame *frame) {
     struct slice first = spell_chain(walk, frame->kind, frame->alternatives.items[0]);
     for (size_t i = 1; i < frame->alternatives.count; i++)
         if (!slice_equal(spell_chain(walk, frame->kind, frame->alternatives.items[i]), first))
@@ -144,11 +146,11 @@ static bool do_alternatives_agree(struct walk *walk, const struct frame *frame) 
 }
 
 /* "shop.Cart.add or shop.Cart.pay": to pick one would blame a function in silence. */
-static void take_alternatives(struct walk *walk, const struct frame *frame) {
-    enum { MOST_NAMED = 4 };
-    struct slice names[MOST_NAMED];
+static void take_alternatives(struct signature_walk *walk, const struct frame *frame) {
+    enum { MAX_NAMED = 4 };
+    struct slice names[MAX_NAMED];
     size_t count = 0;
-    for (size_t i = 0; i < frame->alternatives.count && count < MOST_NAMED; i++) {
+    for (size_t i = 0; i < frame->alternatives.count && count < MAX_NAMED; i++) {
         names[count] = slice_before(spell_chain(walk, frame->kind, frame->alternatives.items[i]), "\n");
         size_t earlier = 0;
         while (!slice_equal(names[earlier], names[count]))
@@ -168,7 +170,7 @@ static unsigned doubts_of_named(const struct frame *frame) {
     return are_names_sure ? 0 : doubts_of_raw(frame);
 }
 
-static void take_frame(struct walk *walk, const struct frame *frame) {
+static void take_frame(struct signature_walk *walk, const struct frame *frame) {
     struct source_chain chain = frame->alternatives.count ? frame->alternatives.items[0] : frame->source;
     bool is_nowhere =
         frame->kind == FRAME_NATIVE && (slice_starts(frame->file.path, "<") || slice_starts(frame->file.path, "["));
@@ -185,13 +187,13 @@ static void take_frame(struct walk *walk, const struct frame *frame) {
         take_chain(walk, frame, chain, doubts_of_named(frame));
 }
 
-/* The stack of the culprit, which is that of the deepest cause with a frame in the app. */
+/* The stack of the app's first frame, which is that of the deepest cause with a frame in the app. */
 static const struct stack *telling_stack(const struct report *report) {
-    for (size_t i = 0; i < report->stacks.count && report->culprit.frame; i++)
+    for (size_t i = 0; i < report->stacks.count && report->first_app_frame.frame; i++)
         for (size_t j = 0; j < report->stacks.items[i]->frames.count; j++)
-            if (report->stacks.items[i]->frames.items[j] == report->culprit.frame)
+            if (report->stacks.items[i]->frames.items[j] == report->first_app_frame.frame)
                 return report->stacks.items[i];
-    const struct mention *root_cause = report->culprit.root_cause;
+    const struct mention *root_cause = report->first_app_frame.root_cause;
     return root_cause && root_cause->stack ? root_cause->stack : report_main_stack(report);
 }
 
@@ -199,8 +201,8 @@ enum overflow { OVERFLOW_NO, OVERFLOW_MAYBE, OVERFLOW_SURE };
 
 /* An unwinder gives up on an endless stack, and so stops at a call that it has printed many times. */
 static bool is_cut_in_a_cycle(const struct stack *stack) {
-    enum { FEWEST_FRAMES_WHEN_CUT = 48 };
-    if (stack->frames.count < FEWEST_FRAMES_WHEN_CUT)
+    enum { MIN_FRAMES_WHEN_CUT = 48 };
+    if (stack->frames.count < MIN_FRAMES_WHEN_CUT)
         return false;
     const struct frame *last = stack->frames.items[stack->frames.count - 1];
     size_t repeats = 0;
@@ -220,11 +222,11 @@ static enum overflow overflow_of(struct slice cause, const struct signature *sig
 }
 
 static int by_name(const void *a, const void *b) {
-    return slice_compare(((const struct function *)a)->name, ((const struct function *)b)->name);
+    return slice_compare(((const struct signature_function *)a)->name, ((const struct signature_function *)b)->name);
 }
 
 /* A stack runs out anywhere in a cycle of calls, or in whatever the cycle calls, so the cycle itself is the bug. */
-static void settle_cycle(struct walk *walk, enum overflow overflow) {
+static void settle_cycle(struct signature_walk *walk, enum overflow overflow) {
     size_t cycle = 0;
     for (size_t i = 0; i < walk->count && (overflow == OVERFLOW_SURE || i == cycle); i++)
         if (walk->functions[i].count >= RECURRING)
@@ -235,7 +237,7 @@ static void settle_cycle(struct walk *walk, enum overflow overflow) {
 }
 
 /* Whether the rest of the stack cannot change the signature. */
-static bool has_enough(const struct walk *walk, enum overflow overflow, size_t frames_taken, size_t wanted) {
+static bool has_enough(const struct signature_walk *walk, enum overflow overflow, size_t frames_taken, size_t wanted) {
     enum { FRAMES_TO_SHOW_A_CYCLE = 24 };
     return walk->count >= wanted &&
            (overflow == OVERFLOW_NO ||
@@ -243,7 +245,7 @@ static bool has_enough(const struct walk *walk, enum overflow overflow, size_t f
 }
 
 /* Which managed callers a native stack shows depends on the system's version, and on what it had compiled. */
-static void take_stack(struct walk *walk, const struct stack *stack, enum overflow overflow, size_t wanted) {
+static void take_stack(struct signature_walk *walk, const struct stack *stack, enum overflow overflow, size_t wanted) {
     bool has_native_function = false;
     for (size_t i = 0; i < stack->frames.count && !has_enough(walk, overflow, i, wanted); i++) {
         const struct frame *frame = stack->frames.items[i];
@@ -257,8 +259,8 @@ static void take_stack(struct walk *walk, const struct stack *stack, enum overfl
 
 /* A sanitizer's finding comes before the abort that follows it, which only some logs show. */
 static struct slice cause_of(const struct report *report) {
-    if (report->culprit.root_cause)
-        return report->culprit.root_cause->thrown;
+    if (report->first_app_frame.root_cause)
+        return report->first_app_frame.root_cause->thrown;
     struct slice cause = report->finding_type.size ? report->finding_type : report->cause_type;
     /* The same __builtin_trap() raises either signal, by the processor. */
     if (slice_is(cause, "SIGILL") || slice_is(cause, "SIGTRAP"))
@@ -267,7 +269,8 @@ static struct slice cause_of(const struct report *report) {
 }
 
 static bool has_unverified_cause(const struct report *report) {
-    const struct mention *thrown = report->culprit.root_cause ? report->culprit.root_cause : report->cause_exception;
+    const struct mention *thrown =
+        report->first_app_frame.root_cause ? report->first_app_frame.root_cause : report->cause_exception;
     if (!thrown || !thrown->is_restored)
         return false;
     for (size_t i = 0; i < report->modules.count; i++) {
@@ -278,7 +281,8 @@ static bool has_unverified_cause(const struct report *report) {
     return true;
 }
 
-static void spell_key(struct walk *walk, struct slice cause, size_t frame_count, struct signature *signature) {
+static void spell_key(struct signature_walk *walk, struct slice cause, size_t frame_count,
+                      struct signature *signature) {
     struct buffer *key = &walk->name;
     signature->doubts |= walk->lacks_top ? DOUBT_UNRESOLVED : 0;
     add_plain_class_name(key, cause);
@@ -294,19 +298,19 @@ static void spell_key(struct walk *walk, struct slice cause, size_t frame_count,
 }
 
 struct signature signature_of(struct report *report, size_t frame_count) {
-    const struct mention *root_cause = report->culprit.root_cause;
+    const struct mention *root_cause = report->first_app_frame.root_cause;
     struct slice cause = cause_of(report);
     struct signature signature = {.stack = telling_stack(report),
                                   .message = root_cause ? mention_message(root_cause) : report->cause_message,
                                   .doubts = has_unverified_cause(report) ? DOUBT_UNVERIFIED : 0};
     const enum overflow overflow = overflow_of(cause, &signature);
-    struct walk walk; /* not zeroed, for its size */
+    struct signature_walk walk; /* not zeroed, for its size */
     walk.report = report;
     walk.name = walk.demangled = (struct buffer){0};
     walk.count = 0;
     walk.lacks_top = walk.is_unverified = false;
     for (unsigned reach = REACH_APP; walk.count == 0 && reach <= REACH_PLUMBING; reach++) {
-        walk.reach = (enum reach)reach;
+        walk.reach = (enum signature_reach)reach;
         take_stack(&walk, signature.stack, overflow, frame_count);
     }
     if (overflow != OVERFLOW_NO)

@@ -4,7 +4,7 @@
 
 #include "model/report.h"
 
-enum { DEFAULT_SIGNATURE_FRAMES = 3, MOST_SIGNATURE_FRAMES = 64 };
+enum { DEFAULT_SIGNATURE_FRAMES = 3, MAX_SIGNATURE_FRAMES = 64 };
 
 /* Why a signature may be wrong, as bits. */
 enum doubt {

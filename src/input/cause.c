@@ -13,8 +13,8 @@ static bool is_near_stack_pointer(const struct cause_evidence *cause) {
     return cause->has_stack_pointer && distance < STACK_REACH + NULL_PAGE;
 }
 
-static struct slice explain_signal(struct draft *draft) {
-    const struct cause_evidence *cause = &draft->cause;
+static struct slice explain_signal(struct report_builder *builder) {
+    const struct cause_evidence *cause = &builder->cause;
     /* The processor only sets a flag, which the kernel reads at its next entry. It keeps no address. */
     if (slice_is(cause->code, "SEGV_MTEAERR"))
         return slice_of("SEGV_MTEAERR: an earlier access had the wrong memory tag; the stack shows only where that "
@@ -29,46 +29,46 @@ static struct slice explain_signal(struct draft *draft) {
         return slice_of("null pointer dereference");
     if (is_page_fault && is_near_stack_pointer(cause))
         return slice_of("stack overflow");
-    return arena_printf(&draft->report.arena, "%.*s%sat address 0x%" PRIx64, SLICE_ARG(cause->code),
+    return arena_printf(&builder->report.arena, "%.*s%sat address 0x%" PRIx64, SLICE_ARG(cause->code),
                         cause->code.size ? " " : "", cause->fault_address);
 }
 
-static struct slice choose_message(struct draft *draft) {
-    const struct cause_evidence *cause = &draft->cause;
-    struct slice abort_message = draft->report.abort_message;
+static struct slice choose_message(struct report_builder *builder) {
+    const struct cause_evidence *cause = &builder->cause;
+    struct slice abort_message = builder->report.abort_message;
     if (cause->finding.size)
         return cause->finding;
     /* The last fatal message may be long past when the crash is a fault. */
     if (abort_message.size && !slice_is(cause->signal, "SIGSEGV") && !slice_is(cause->signal, "SIGBUS"))
         return abort_message;
-    struct slice message = cause->explanation.size ? cause->explanation : explain_signal(draft);
+    struct slice message = cause->explanation.size ? cause->explanation : explain_signal(builder);
     return message.size ? message : abort_message;
 }
 
 /* Android's fdsan warns with an abort message. HarmonyOS names the checker in the signal's code, as "FDSAN". */
-static void settle_dump(struct draft *draft) {
-    struct report *report = &draft->report;
-    struct slice checker = slice_starts(draft->cause.code, "SI_") ? NO_SLICE : draft->cause.code;
+static void settle_dump(struct report_builder *builder) {
+    struct report *report = &builder->report;
+    struct slice checker = slice_starts(builder->cause.code, "SI_") ? NO_SLICE : builder->cause.code;
     report->cause_message = report->abort_message.size ? report->abort_message : checker;
     report->cause_type = slice_of(report->cause_message.size ? "Non-fatal warning" : "Requested dump");
     for (size_t i = 0; i < report->stacks.count; i++)
         report->stacks.items[i]->crashed = false;
 }
 
-void draft_settle_cause(struct draft *draft) {
-    const struct cause_evidence *cause = &draft->cause;
-    struct report *report = &draft->report;
+void builder_settle_cause(struct report_builder *builder) {
+    const struct cause_evidence *cause = &builder->cause;
+    struct report *report = &builder->report;
     if (cause->is_dump) {
-        settle_dump(draft);
+        settle_dump(builder);
         return;
     }
     report->finding_type = cause->finding_type;
     report->cause_type = cause->signal.size ? cause->signal : cause->finding_type;
     if (report->cause_type.size == 0)
         report->cause_type = cause->other_type;
-    report->cause_message = choose_message(draft);
+    report->cause_message = choose_message(builder);
     const struct mention *exception =
-        draft->frameless_exception ? draft->frameless_exception : report_main_stack(report)->exception;
+        builder->frameless_exception ? builder->frameless_exception : report_main_stack(report)->exception;
     if (report->cause_type.size == 0 && exception) {
         report->cause_exception = exception;
         report->cause_type = exception->thrown;

@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-enum { TELLING_BYTES = 256, MOST_LAYERS = 3, PIECE_BYTES = 64 * 1024 };
+enum { TELLING_BYTES = 256, MAX_LAYERS = 3, PIECE_BYTES = 64 * 1024 };
 
 enum form { FORM_UNKNOWN, FORM_TEXT, FORM_UTF16, FORM_GZIP, FORM_JSON, FORM_PROTOBUF };
 
@@ -32,7 +32,7 @@ struct input *input_new(struct reader *reader) {
 
 static bool fail_too_large(struct unstack_error *error) {
     return fail(error, UNSTACK_LIMIT, "a gzip, JSON or protobuf log may have %" PRIu64 " MiB at most, also as text",
-                LIMIT_WHOLE_LOG_BYTES >> 20);
+                MAX_WHOLE_LOG_BYTES >> 20);
 }
 
 static bool read_text(struct input *input, enum outlook outlook, struct unstack_error *error) {
@@ -61,11 +61,11 @@ static bool take_printed(void *context, struct slice *text) {
 static bool read_printed(struct input *input, text_printer *print, struct slice source, struct unstack_error *damage,
                          struct unstack_error *error) {
     struct printed_lines lines = {{.reader = input->cutter.reader, .is_unnumbered = true}, error};
-    struct printout out = {.piece_bytes = source.size + LIMIT_LINE_BYTES};
+    struct printout out = {.piece_bytes = source.size + MAX_LINE_BYTES};
     print(source, &out, damage);
     if (out.passed_bytes && !out.text.failed && !printout_is_too_large(&out)) {
         buffer_free(&out.text);
-        out = (struct printout){.piece_bytes = 2 * LIMIT_LINE_BYTES, .take = take_printed, .context = &lines};
+        out = (struct printout){.piece_bytes = 2 * MAX_LINE_BYTES, .take = take_printed, .context = &lines};
         print(source, &out, damage);
     }
     struct slice rest = buffer_slice(&out.text);
@@ -134,7 +134,7 @@ static bool read_utf16(struct input *input, struct unstack_error *error) {
 static bool read_gzip(struct input *input, struct unstack_error *error) {
     struct buffer text = {0};
     struct unstack_error damage = {0};
-    inflate_gzip(buffer_slice(&input->pending), LIMIT_WHOLE_LOG_BYTES, &text, &damage);
+    inflate_gzip(buffer_slice(&input->pending), MAX_WHOLE_LOG_BYTES, &text, &damage);
     buffer_free(&input->pending);
     bool is_refused = damage.code == UNSTACK_LIMIT || damage.code == UNSTACK_NO_MEMORY;
     bool done = is_refused || (feed_inner(input, buffer_slice(&text), error) && input_finish(input->inner, error));
@@ -149,8 +149,8 @@ static bool read_protobuf(struct input *input, struct unstack_error *error) {
 }
 
 static bool add_layer(struct input *input, enum form form, struct unstack_error *error) {
-    if (input->layer == MOST_LAYERS)
-        return fail(error, UNSTACK_LIMIT, "it is packed more than %d times over", MOST_LAYERS);
+    if (input->layer == MAX_LAYERS)
+        return fail(error, UNSTACK_LIMIT, "it is packed more than %d times over", MAX_LAYERS);
     input->inner = input_new(input->cutter.reader);
     if (!input->inner)
         return fail_no_memory(error);
@@ -191,9 +191,9 @@ static bool advance(struct input *input, struct unstack_error *error) {
     if (input->form == FORM_UTF16)
         return read_utf16(input, error);
     /* A stream of small JSON values is no large log. */
-    if (input->form == FORM_JSON && input->pending.size > LIMIT_WHOLE_LOG_BYTES && !read_json(input, MORE_COMES, error))
+    if (input->form == FORM_JSON && input->pending.size > MAX_WHOLE_LOG_BYTES && !read_json(input, MORE_COMES, error))
         return false;
-    return input->pending.size <= LIMIT_WHOLE_LOG_BYTES || fail_too_large(error);
+    return input->pending.size <= MAX_WHOLE_LOG_BYTES || fail_too_large(error);
 }
 
 /* Without this, a long line that comes in small pieces would be searched again for each. */
@@ -201,7 +201,7 @@ static bool needs_more(const struct input *input, struct slice latest) {
     if (input->form == FORM_UNKNOWN)
         return input->pending.size < TELLING_BYTES;
     return input->form == FORM_TEXT && !slice_contains(latest, "\n") && !slice_contains(latest, "\r") &&
-           input->pending.size <= LIMIT_LINE_BYTES;
+           input->pending.size <= MAX_LINE_BYTES;
 }
 
 bool input_feed(struct input *input, struct slice bytes, struct unstack_error *error) {

@@ -14,24 +14,24 @@ static int by_start(const void *a, const void *b) {
     return COMPARE(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
 }
 
-static const struct mapping *mapping_at(const struct draft *draft, uint64_t address) {
-    size_t low = 0, high = draft->mappings.count;
+static const struct mapping *mapping_at(const struct report_builder *builder, uint64_t address) {
+    size_t low = 0, high = builder->mappings.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (draft->mappings.items[middle].start <= address)
+        if (builder->mappings.items[middle].start <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low && address < draft->mappings.items[low - 1].end ? &draft->mappings.items[low - 1] : NULL;
+    return low && address < builder->mappings.items[low - 1].end ? &builder->mappings.items[low - 1] : NULL;
 }
 
 /* An arm64 pointer may carry a tag in its top byte, and a signature above its 48 or 39 bits of address. */
-static void place_in_memory_map(const struct draft *draft, struct frame *frame) {
+static void place_in_memory_map(const struct report_builder *builder, struct frame *frame) {
     static const unsigned spare_bits[] = {0, 8, 16, 25};
     for (size_t i = 0; i < COUNT_OF(spare_bits); i++) {
         uint64_t address = frame->printed.number & UINT64_MAX >> spare_bits[i];
-        const struct mapping *mapping = mapping_at(draft, address);
+        const struct mapping *mapping = mapping_at(builder, address);
         if (!mapping)
             continue;
         bool in_apk = is_apk(mapping->file.path);
@@ -53,14 +53,14 @@ static struct slice file_key(struct buffer *key, const struct device_file *file)
 }
 
 struct linker {
-    struct draft *draft;
+    struct report_builder *builder;
     struct table ids;     /* by file_key(); `hex` is empty where two builds share a path */
     struct table modules; /* by file_key() or name, and build ID */
     struct buffer key;
 };
 
 static void remember(struct linker *linker, struct table *table, void *value) {
-    struct arena *arena = &linker->draft->report.arena;
+    struct arena *arena = &linker->builder->report.arena;
     if (!value || !table_put(table, arena_copy(arena, buffer_slice(&linker->key)), value))
         arena->failed = true;
 }
@@ -71,7 +71,7 @@ static void learn_id(struct linker *linker, const struct device_file *file) {
         return;
     struct build_id *known = table_get(&linker->ids, file_key(&linker->key, file));
     if (!known) {
-        known = ARENA_NEW(&linker->draft->report.arena, struct build_id, 1);
+        known = ARENA_NEW(&linker->builder->report.arena, struct build_id, 1);
         remember(linker, &linker->ids, known);
         if (known)
             *known = file->id;
@@ -106,7 +106,7 @@ static struct slice library_name(struct slice path) {
 }
 
 static struct module *new_module(struct linker *linker, const struct device_file *file) {
-    struct report *report = &linker->draft->report;
+    struct report *report = &linker->builder->report;
     struct module *module = ARENA_NEW(&report->arena, struct module, 1);
     remember(linker, &linker->modules, module);
     if (!module || !ARENA_PUSH(&report->arena, &report->modules, module))
@@ -130,9 +130,9 @@ static void note_pointer_size(struct report *report, const struct frame *frame) 
 }
 
 static void gather_evidence(struct linker *linker, struct frame *frame) {
-    note_pointer_size(&linker->draft->report, frame);
+    note_pointer_size(&linker->builder->report, frame);
     if (frame->printed.kind == ADDRESS_ABSOLUTE)
-        place_in_memory_map(linker->draft, frame);
+        place_in_memory_map(linker->builder, frame);
     learn_id(linker, &frame->file);
 }
 
@@ -148,28 +148,28 @@ static void join_module(struct linker *linker, struct frame *frame) {
     if (!frame->module)
         frame->module = new_module(linker, &frame->file);
     if (frame->module)
-        ARENA_PUSH(&linker->draft->report.arena, &frame->module->frames, frame);
+        ARENA_PUSH(&linker->builder->report.arena, &frame->module->frames, frame);
 }
 
 static void each_native_frame(struct linker *linker, void (*visit)(struct linker *, struct frame *)) {
-    const struct report *report = &linker->draft->report;
+    const struct report *report = &linker->builder->report;
     for (size_t i = 0; i < report->frames.count; i++)
         if (report->frames.items[i]->kind == FRAME_NATIVE && !frame_is_symbolized(report->frames.items[i]))
             visit(linker, report->frames.items[i]);
 }
 
-void draft_settle_modules(struct draft *draft) {
-    struct linker linker = {.draft = draft};
-    struct report *report = &draft->report;
+void builder_settle_modules(struct report_builder *builder) {
+    struct linker linker = {.builder = builder};
+    struct report *report = &builder->report;
     for (size_t i = 0; i < report->stacks.count; i++)
         for (size_t j = 0; j < report->stacks.items[i]->frames.count; j++)
             ARENA_PUSH(&report->arena, &report->frames, report->stacks.items[i]->frames.items[j]);
-    ARRAY_SORT(&draft->mappings, by_start);
-    for (size_t i = 0; i < draft->mappings.count; i++)
-        learn_id(&linker, &draft->mappings.items[i].file);
+    ARRAY_SORT(&builder->mappings, by_start);
+    for (size_t i = 0; i < builder->mappings.count; i++)
+        learn_id(&linker, &builder->mappings.items[i].file);
     each_native_frame(&linker, gather_evidence);
     each_native_frame(&linker, join_module);
-    draft->report.arena.failed |= linker.key.failed;
+    builder->report.arena.failed |= linker.key.failed;
     table_free(&linker.ids);
     table_free(&linker.modules);
     buffer_free(&linker.key);

@@ -5,7 +5,7 @@
 #include "model/report.h"
 
 /* A frame as one line tells it. Its text is borrowed from that line. */
-struct sighting {
+struct parsed_frame {
     struct frame frame;
     bool has_own_unwinder; /* as in the report */
     bool has_index;
@@ -44,7 +44,7 @@ enum likelihood { UNLIKELY, LIKELY_TAGGED, LIKELY_REPACKAGED, LIKELY_OBFUSCATED,
 enum { TRACKED_THREADS = 8 };
 
 /* One line's path and build ID may be repeated for every frame of a report. */
-enum { LONGEST_DEVICE_PATH = 1024, LONGEST_BUILD_ID = 256 };
+enum { MAX_DEVICE_PATH_LENGTH = 1024, MAX_BUILD_ID_LENGTH = 256 };
 
 /* A part of a message as the log has it, before entities, links and odd characters were undone. */
 struct printed_text {
@@ -52,7 +52,7 @@ struct printed_text {
     struct slice text;
 };
 
-struct draft {
+struct report_builder {
     struct report report;
     size_t counted_bytes; /* of memory, as struct held_lines last counted it */
     struct cause_evidence cause;
@@ -80,41 +80,43 @@ struct draft {
 };
 
 /* Copies text into the report. */
-static inline struct slice draft_keep(struct draft *draft, struct slice text) {
-    return arena_copy(&draft->report.arena, slice_trim(text));
+static inline struct slice builder_keep(struct report_builder *builder, struct slice text) {
+    return arena_copy(&builder->report.arena, slice_trim(text));
 }
 
 /* Copies the path's end and the ID's start, in lower case. */
 struct device_file device_file_copy(struct arena *arena, struct device_file file);
 
 /* Sets a fact that the log may repeat, such as the package; the first value stands. */
-static inline void draft_keep_first(struct draft *draft, struct slice *fact, struct slice text) {
+static inline void builder_keep_first(struct report_builder *builder, struct slice *fact, struct slice text) {
     if (fact->size == 0)
-        *fact = draft_keep(draft, text);
+        *fact = builder_keep(builder, text);
 }
 
 /* `text` takes the place of `*mended` when the messages are settled, unless the report turns out to be pasted. */
-void draft_keep_printed(struct draft *draft, struct slice *mended, struct slice text);
-void draft_settle_messages(struct draft *draft);
+void builder_keep_printed(struct report_builder *builder, struct slice *mended, struct slice text);
+void builder_settle_messages(struct report_builder *builder);
 
 /* The next frame starts a new stack. */
-void draft_heading(struct draft *draft, struct slice title, bool crashed);
+void builder_heading(struct report_builder *builder, struct slice title, bool crashed);
 
 /* Returns the frame as kept, or NULL when memory ran out. */
-struct frame *draft_add_frame(struct draft *draft, const struct sighting *sighting, struct slice line, uint64_t tid);
+struct frame *builder_add_frame(struct report_builder *builder, const struct parsed_frame *parsed, struct slice line,
+                                uint64_t tid);
 
 /* Keeps a mention, whose class and rest make up `span`, a part of `line`. */
-struct mention *draft_add_mention(struct draft *draft, struct mention mention, struct slice line, struct slice span);
+struct mention *builder_add_mention(struct report_builder *builder, struct mention mention, struct slice line,
+                                    struct slice span);
 
 /* Notes that the thread printed a line that is no frame. */
-void draft_add_gap(struct draft *draft, uint64_t tid);
+void builder_add_gap(struct report_builder *builder, uint64_t tid);
 
-void draft_add_mapping(struct draft *draft, struct mapping mapping);
+void builder_add_mapping(struct report_builder *builder, struct mapping mapping);
 
 /* Weighs the evidence, now that all of it is there. These two are in cause.c and modules.c. */
-void draft_settle_cause(struct draft *draft);
-void draft_settle_modules(struct draft *draft);
+void builder_settle_cause(struct report_builder *builder);
+void builder_settle_modules(struct report_builder *builder);
 
-void draft_free(struct draft *draft); /* NULL is allowed */
+void builder_free(struct report_builder *builder); /* NULL is allowed */
 
 #endif

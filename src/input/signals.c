@@ -26,14 +26,14 @@ static const char *code_name(struct slice signal, bool is_negative, uint64_t cod
     return is_segv && code < COUNT_OF(segv) && segv[code] ? segv[code] : "";
 }
 
-void layout_take_signal_code(struct draft *draft, struct slice text) {
-    struct cause_evidence *cause = &draft->cause;
+void layout_take_signal_code(struct report_builder *builder, struct slice text) {
+    struct cause_evidence *cause = &builder->cause;
     uint64_t number;
     bool is_negative = scan_text(&text, "-"), is_hex = scan_0x(&text, &number);
     bool has_number = is_hex || scan_decimal(&text, &number);
     scan_blanks(&text);
     scan_text(&text, "(");
-    cause->code = draft_keep(draft, is_letter(scan_peek(text)) ? scan_while(&text, is_in_constant) : NO_SLICE);
+    cause->code = builder_keep(builder, is_letter(scan_peek(text)) ? scan_while(&text, is_in_constant) : NO_SLICE);
     /* Breakpad prints 0x00000000 where the dump has no code. */
     if (!cause->code.size && has_number && !(is_hex && number == 0))
         cause->code = slice_of(code_name(cause->signal, is_negative, number));
@@ -65,16 +65,16 @@ bool layout_names_signal(struct slice value) {
     return asks_for_dump(value) || (scan_decimal(&value, &number) && slice_starts(slice_trim(value), "(SIG"));
 }
 
-void layout_take_signal(struct draft *draft, struct slice text) {
-    struct cause_evidence *cause = &draft->cause;
+void layout_take_signal(struct report_builder *builder, struct slice text) {
+    struct cause_evidence *cause = &builder->cause;
     scan_text(&text, ": ");
     bool is_dump = asks_for_dump(text);
     text = slice_from(text, slice_find(text, "SIG"));
-    if ((cause->signal.size && draft->frame_count) || (text.size == 0 && !is_dump))
+    if ((cause->signal.size && builder->frame_count) || (text.size == 0 && !is_dump))
         return;
-    draft->is_survived = cause->is_dump = is_dump;
-    cause->signal = text.size ? draft_keep(draft, scan_while(&text, is_in_constant)) : slice_of("SIGDUMP");
-    layout_take_signal_code(draft, code_in(text));
+    builder->is_survived = cause->is_dump = is_dump;
+    cause->signal = text.size ? builder_keep(builder, scan_while(&text, is_in_constant)) : slice_of("SIGDUMP");
+    layout_take_signal_code(builder, code_in(text));
     struct slice address = slice_after(text, slice_contains(text, "fault addr") ? "fault addr" : "@");
     scan_text(&address, ":");
     scan_blanks(&address);

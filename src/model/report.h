@@ -166,7 +166,7 @@ struct module {
 };
 
 /* The first frame in the app's own code, and the lines around it if the file is at hand. */
-struct culprit {
+struct first_app_frame {
     const struct mention *root_cause; /* the last "Caused by:", or NULL */
     const struct frame *frame;
     const struct source_frame *source;
@@ -199,7 +199,7 @@ struct report {
     struct slice chosen_release;    /* by the user, among those in the stores */
     struct slice possible_releases; /* those that answered for want of an ID, as a list for people */
 
-    struct culprit culprit;
+    struct first_app_frame first_app_frame;
     ARRAY_OF(struct slice) remarks; /* damaged files and limits that were met on the way */
 };
 

@@ -1,14 +1,15 @@
 #include "profile/callers_callees.h"
 
-struct search {
-    struct relatives *relatives;
+struct callers_callees_search {
+    struct callers_callees *relatives;
     const bool *is_chosen;
     struct call_tree tree;
     struct id_map places[RELATIONS]; /* in a chosen method's list, plus 1, by that method and its relative */
 };
 
 /* NULL when out of memory. */
-static struct relative *relative_of(struct search *search, enum relation relation, uint32_t chosen, uint32_t other) {
+static struct relative *relative_of(struct callers_callees_search *search, enum relation relation, uint32_t chosen,
+                                    uint32_t other) {
     relative_list *list = &search->relatives->lists[chosen][relation];
     uint64_t pair = (uint64_t)chosen << 32 | other;
     size_t place = id_map_get(&search->places[relation], pair);
@@ -30,7 +31,7 @@ static bool charge(struct relative *relative, struct cost cost, bool is_leaving)
 }
 
 static bool visit(void *context, const struct tree_node *node, bool is_leaving) {
-    struct search *search = context;
+    struct callers_callees_search *search = context;
     if (node->parent < search->tree.thread_count)
         return true;
     uint32_t caller = search->tree.nodes.items[node->parent].method, callee = node->method;
@@ -39,10 +40,10 @@ static bool visit(void *context, const struct tree_node *node, bool is_leaving) 
            (!search->is_chosen[caller] || charge(relative_of(search, CALLEES, caller, callee), node->cost, is_leaving));
 }
 
-bool relatives_find(struct relatives *relatives, const struct selection *selection, const bool *is_chosen) {
-    *relatives = (struct relatives){0};
+bool callers_callees_find(struct callers_callees *relatives, const struct selection *selection, const bool *is_chosen) {
+    *relatives = (struct callers_callees){0};
     relatives->lists = arena_alloc(&relatives->arena, selection->trace->methods.count + 1, sizeof *relatives->lists);
-    struct search search = {.relatives = relatives, .is_chosen = is_chosen};
+    struct callers_callees_search search = {.relatives = relatives, .is_chosen = is_chosen};
     bool is_ok = relatives->lists && tree_build(&search.tree, selection);
     for (size_t i = 0; is_ok && i < search.tree.thread_count; i++)
         is_ok = tree_walk(&search.tree, i, visit, &search);

@@ -15,12 +15,12 @@ struct relative {
 
 typedef ARRAY_OF(struct relative) relative_list;
 
-struct relatives {
+struct callers_callees {
     relative_list (*lists)[RELATIONS]; /* by the chosen method's index */
     struct arena arena;
 };
 
 /* `is_chosen` is by method. False when out of memory. Free the arena either way. */
-bool relatives_find(struct relatives *relatives, const struct selection *selection, const bool *is_chosen);
+bool callers_callees_find(struct callers_callees *relatives, const struct selection *selection, const bool *is_chosen);
 
 #endif

@@ -44,7 +44,7 @@ static bool restore_method(struct restorer *restorer, struct trace_method *metho
     struct r8_frame kept = {.class_name = original, .name = query.name};
     if (members.count)
         rename_method(restorer, method, members);
-    else if (original.size && (restorer->has_map_id || query.name.size > LONGEST_GIVEN_NAME))
+    else if (original.size && (restorer->has_map_id || query.name.size > MAX_GIVEN_NAME_LENGTH))
         rename_method(restorer, method, (struct r8_chain){&kept, 1});
     else
         restorer->restoration->misfits += original.size && !slice_equal(original, query.class_name);

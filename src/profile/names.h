@@ -5,7 +5,7 @@
 #include "formats/r8/r8.h"
 #include "profile/trace.h"
 
-enum { LONGEST_GIVEN_NAME = 2 }; /* of a method that R8 or ProGuard renamed */
+enum { MAX_GIVEN_NAME_LENGTH = 2 }; /* of a method that R8 or ProGuard renamed */
 
 struct restoration {
     size_t renamed;

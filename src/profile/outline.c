@@ -4,7 +4,7 @@
  */
 #include "profile/outline.h"
 
-enum { MOST_HELD_CALLS = 4096 };
+enum { MAX_HELD_CALLS = 4096 };
 
 struct outline {
     call_visitor *visit;
@@ -24,7 +24,7 @@ static bool number_call(void *context, size_t thread, struct call *call) {
 static bool note_if_large(void *context, size_t thread, const struct call *call) {
     (void)thread;
     struct outline *outline = context;
-    return outline->entered - call->mark <= MOST_HELD_CALLS || ARRAY_PUSH(&outline->large, *call);
+    return outline->entered - call->mark <= MAX_HELD_CALLS || ARRAY_PUSH(&outline->large, *call);
 }
 
 static int compare_marks(const void *a, const void *b) {

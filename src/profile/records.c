@@ -2,7 +2,7 @@
 #include "profile/events.h"
 #include "profile/tables.h"
 
-enum { VERSION_1_RECORD = 9, VERSION_2_RECORD = 10, DUAL_RECORD = 14, LEAST_HEADER = 16, VERSION_END = 6 };
+enum { VERSION_1_RECORD = 9, VERSION_2_RECORD = 10, DUAL_RECORD = 14, MIN_HEADER = 16, VERSION_END = 6 };
 enum { READ_AHEAD = 8192 }; /* the processor's own prefetching stops at the end of each page */
 enum escape_kind { ESCAPE_METHOD = 1, ESCAPE_THREAD, ESCAPE_SUMMARY };
 
@@ -89,7 +89,7 @@ bool records_open(struct trace *trace, struct cursor cursor, struct unstack_erro
     struct cursor events = cursor_at(trace->bytes, trace->events_at);
     if (!cursor_check(&cursor, "the header", error) || !cursor_check(&events, "the header", error))
         return false;
-    if (header_size < LEAST_HEADER || trace->record_size < (trace->version == 1 ? VERSION_1_RECORD : VERSION_2_RECORD))
+    if (header_size < MIN_HEADER || trace->record_size < (trace->version == 1 ? VERSION_1_RECORD : VERSION_2_RECORD))
         return fail(error, UNSTACK_DAMAGED, "the header gives impossible sizes: %zu for itself and %zu for a record",
                     header_size, trace->record_size);
     if (!trace->is_streaming)

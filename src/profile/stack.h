@@ -8,8 +8,8 @@
 enum {
     EVENT_BATCH = 512,
     NS_PER_US = 1000,
-    LONGEST_STEP_BACK_US = 1000000, /* more than this is a wrap of the clock */
-    MOST_MISSING_EXITS = 256,       /* above the call that an exit closes */
+    MAX_STEP_BACK_US_LENGTH = 1000000, /* more than this is a wrap of the clock */
+    MAX_MISSING_EXITS = 256,           /* above the call that an exit closes */
 };
 
 typedef ARRAY_OF(uint64_t) id_list;
@@ -45,7 +45,7 @@ static inline uint64_t time_after(uint64_t unit, uint64_t now, uint64_t stored) 
     if (unit == 1)
         return stored > now ? stored : now;
     uint32_t step = (uint32_t)(stored - now);
-    return UNLIKELY(step > UINT32_MAX - LONGEST_STEP_BACK_US) ? now : now + step;
+    return UNLIKELY(step > UINT32_MAX - MAX_STEP_BACK_US_LENGTH) ? now : now + step;
 }
 
 /*
@@ -53,7 +53,7 @@ static inline uint64_t time_after(uint64_t unit, uint64_t now, uint64_t stored) 
  * `running` holds the IDs of the `count` calls that it can reach, the innermost last.
  */
 static inline size_t calls_closed_by(const uint64_t *running, size_t count, uint64_t method_id) {
-    size_t reach = count < MOST_MISSING_EXITS ? count : MOST_MISSING_EXITS;
+    size_t reach = count < MAX_MISSING_EXITS ? count : MAX_MISSING_EXITS;
     for (size_t closed = 1; closed <= reach; closed++)
         if (running[count - closed] == method_id || method_id == METHOD_ON_TOP)
             return closed;

@@ -1,7 +1,7 @@
 #include "profile/sums.h"
 
 /* Each share reads all the events, so more of them would gain little. */
-enum { MOST_SHARES = 4, LEAST_SHARED_EVENTS = 20000, BUCKETS = 1024 };
+enum { MAX_SHARES = 4, MIN_SHARED_EVENTS = 20000, BUCKETS = 1024 };
 
 struct open_call {
     uint32_t method;
@@ -98,10 +98,10 @@ static bool deal_threads(const struct selection *selection, struct share *shares
 }
 
 struct cost *sum_methods(const struct selection *selection) {
-    struct share shares[MOST_SHARES] = {0};
+    struct share shares[MAX_SHARES] = {0};
     size_t count = 1;
-    for (size_t most = processor_count(); count < most && count < MOST_SHARES; count++)
-        if (selection->trace->events < count * LEAST_SHARED_EVENTS)
+    for (size_t most = processor_count(); count < most && count < MAX_SHARES; count++)
+        if (selection->trace->events < count * MIN_SHARED_EVENTS)
             break;
     bool is_ok = deal_threads(selection, shares, count);
     if (is_ok)

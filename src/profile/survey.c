@@ -3,7 +3,7 @@
 #include "profile/tables.h"
 
 /* A sampler logs all the changes to a stack under one time. A coarse clock makes only short bursts of equal times. */
-enum { SAMPLE_BURST = 6, LEAST_SAMPLED_EVENTS = 50 };
+enum { SAMPLE_BURST = 6, MIN_SAMPLED_EVENTS = 50 };
 
 /* A shorter gap between a thread's events is read through, which keeps its stretches few. */
 enum { STRETCH_GAP_BYTES = 16 * 1024 };
@@ -73,7 +73,7 @@ static bool take_action(struct survey *survey, size_t index, const struct trace_
     size_t closed = calls_closed_by(stack->items, stack->count, event->method_id);
     stack->count -= closed;
     trace->stray_exits += !closed;
-    trace->has_deep_stray_exit |= !closed && stack->count > MOST_MISSING_EXITS;
+    trace->has_deep_stray_exit |= !closed && stack->count > MAX_MISSING_EXITS;
     return true;
 }
 
@@ -143,7 +143,7 @@ bool replay_survey(struct trace *trace) {
         for (size_t at = 0, run; is_ok && (run = next_run(events, count, &at)) > 0; at += run)
             is_ok = take_run(&survey, &events[at], run);
     trace->may_hide_wraps |= !trace->is_in_nanoseconds && survey.latest > UINT32_MAX;
-    trace->looks_sampled = !trace->has_every_call && survey.later_events >= LEAST_SAMPLED_EVENTS &&
+    trace->looks_sampled = !trace->has_every_call && survey.later_events >= MIN_SAMPLED_EVENTS &&
                            survey.events_in_bursts > survey.later_events / 2;
     for (size_t i = 0; i < survey.threads.count; i++)
         free(survey.threads.items[i].stack.items);

@@ -38,7 +38,7 @@ uint32_t tables_thread(struct trace *trace, uint32_t id) {
     uint32_t number = id_map_get(&trace->thread_ids, event_id);
     if (number)
         return number;
-    if (trace->threads.count == LIMIT_TRACE_THREADS) {
+    if (trace->threads.count == MAX_TRACE_THREADS) {
         trace->has_too_many_threads = true;
         return 0;
     }
@@ -50,8 +50,8 @@ uint32_t tables_thread(struct trace *trace, uint32_t id) {
 
 /* Each line of a listing repeats a name. */
 static struct slice cut_to_limit(struct trace *trace, struct slice text) {
-    trace->has_cut_names |= text.size > LIMIT_LINE_BYTES;
-    return utf8_first(text, LIMIT_LINE_BYTES);
+    trace->has_cut_names |= text.size > MAX_LINE_BYTES;
+    return utf8_first(text, MAX_LINE_BYTES);
 }
 
 void tables_name_thread(struct trace *trace, uint32_t id, struct slice name) {

@@ -25,7 +25,7 @@ static bool unpack(struct trace *trace, struct unstack_error *error) {
     trace->bytes = trace->file.bytes;
     if (!slice_starts(trace->bytes, "\x1f\x8b"))
         return true;
-    uint64_t limit = expansion_limit(trace->file.bytes.size, LIMIT_INFLATED_BYTES);
+    uint64_t limit = expansion_limit(trace->file.bytes.size, MAX_INFLATED_BYTES);
     trace->is_cut = !inflate_gzip(trace->file.bytes, limit, &trace->inflated, error);
     trace->bytes = buffer_slice(&trace->inflated);
     if (trace->is_cut && error->code == UNSTACK_LIMIT)
@@ -94,7 +94,7 @@ static bool read_file(struct trace *trace, struct unstack_error *error) {
 static bool survey(struct trace *trace, struct unstack_error *error) {
     bool is_surveyed = replay_survey(trace);
     if (trace->has_too_many_threads)
-        return fail(error, UNSTACK_LIMIT, "it has more threads than the limit of %d", LIMIT_TRACE_THREADS);
+        return fail(error, UNSTACK_LIMIT, "it has more threads than the limit of %d", MAX_TRACE_THREADS);
     return (is_surveyed && !trace->arena.failed) || fail_no_memory(error);
 }
 

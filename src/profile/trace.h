@@ -9,7 +9,7 @@
 #include "base/id_map.h"
 #include "platform/os.h"
 
-enum { LIMIT_TRACE_THREADS = 65536 };
+enum { MAX_TRACE_THREADS = 65536 };
 
 enum trace_clock { TRACE_WALL, TRACE_CPU, TRACE_CLOCKS };
 

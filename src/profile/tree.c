@@ -5,7 +5,7 @@
 /* Most nodes have few children, which lie close to them in memory. A hash table for all would miss the cache. */
 enum { LISTED_CHILDREN = 6 };
 
-struct builder {
+struct tree_builder {
     struct call_tree *tree;
     struct id_map older_children; /* all but the newest LISTED_CHILDREN of each node, by parent and method */
     uint32_t *current;            /* by thread */
@@ -16,7 +16,7 @@ static uint64_t child_key(uint32_t parent, uint32_t method) {
 }
 
 /* `displaced` is the child that the new one pushes out of the newest, or 0. */
-static uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t method, uint32_t displaced) {
+static uint32_t add_child(struct tree_builder *builder, uint32_t parent, uint32_t method, uint32_t displaced) {
     struct call_tree *tree = builder->tree;
     struct tree_node child = {method, parent, .next_sibling = tree->nodes.items[parent].first_child};
     uint32_t index = (uint32_t)tree->nodes.count;
@@ -27,7 +27,7 @@ static uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t met
     return !displaced || id_map_put(&builder->older_children, key, displaced) ? index : 0;
 }
 
-static uint32_t find_or_add_child(struct builder *builder, uint32_t parent, uint32_t method) {
+static uint32_t find_or_add_child(struct tree_builder *builder, uint32_t parent, uint32_t method) {
     const struct tree_node *nodes = builder->tree->nodes.items;
     uint32_t child = nodes[parent].first_child;
     for (size_t seen = 1; child; child = nodes[child].next_sibling, seen++) {
@@ -42,7 +42,7 @@ static uint32_t find_or_add_child(struct builder *builder, uint32_t parent, uint
 
 /* A call's mark is its caller's node. */
 static bool enter(void *context, size_t thread, struct call *call) {
-    struct builder *builder = context;
+    struct tree_builder *builder = context;
     uint32_t parent = builder->current[thread];
     uint32_t node = find_or_add_child(builder, parent, call->method);
     /* The next search starts there, and the events before it give the load time to arrive. */
@@ -53,7 +53,7 @@ static bool enter(void *context, size_t thread, struct call *call) {
 }
 
 static bool leave(void *context, size_t thread, const struct call *call) {
-    struct builder *builder = context;
+    struct tree_builder *builder = context;
     struct cost *cost = &builder->tree->nodes.items[builder->current[thread]].cost;
     cost->calls++;
     cost->total += call->duration;
@@ -76,7 +76,7 @@ static void find_self_times(struct call_tree *tree) {
 
 bool tree_build(struct call_tree *tree, const struct selection *selection) {
     *tree = (struct call_tree){.thread_count = selection->trace->threads.count};
-    struct builder builder = {.tree = tree, .current = calloc(tree->thread_count + 1, sizeof(uint32_t))};
+    struct tree_builder builder = {.tree = tree, .current = calloc(tree->thread_count + 1, sizeof(uint32_t))};
     bool is_ok = builder.current != NULL;
     for (uint32_t i = 0; is_ok && i < tree->thread_count; i++) {
         builder.current[i] = i;

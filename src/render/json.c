@@ -86,19 +86,18 @@ static void add_pair(struct buffer *out, const char *name, const char *first_nam
     json_close(out, '}');
 }
 
-static void add_culprit(struct buffer *out, const struct culprit *culprit) {
-    if (culprit->root_cause)
-        add_pair(out, "root_cause", "type", culprit->root_cause->thrown, "message",
-                 mention_message(culprit->root_cause));
-    if (!culprit->frame)
+static void add_first_app_frame(struct buffer *out, const struct first_app_frame *first) {
+    if (first->root_cause)
+        add_pair(out, "root_cause", "type", first->root_cause->thrown, "message", mention_message(first->root_cause));
+    if (!first->frame)
         return;
     json_open(out, "first_in_app", '{');
-    json_string(out, "status", slice_of(frame_status_name(culprit->frame->status)));
-    json_bool(out, "verified", culprit->frame->is_verified);
-    json_string_or_null(out, "module", module_name(culprit->frame));
-    json_string(out, "text", culprit->frame->text);
-    if (culprit->source)
-        add_source(out, "source", culprit->source);
+    json_string(out, "status", slice_of(frame_status_name(first->frame->status)));
+    json_bool(out, "verified", first->frame->is_verified);
+    json_string_or_null(out, "module", module_name(first->frame));
+    json_string(out, "text", first->frame->text);
+    if (first->source)
+        add_source(out, "source", first->source);
     json_close(out, '}');
 }
 
@@ -110,7 +109,7 @@ void render_json(struct canvas canvas, const struct report *report) {
     json_string_or_null(out, "input", slice_of(canvas.options->input));
     add_pair(out, "app", "package", report->package, "version", report->version);
     add_pair(out, "cause", "type", report->cause_type, "message", report->cause_message);
-    add_culprit(out, &report->culprit);
+    add_first_app_frame(out, &report->first_app_frame);
     json_open(out, "stacks", '[');
     for (size_t i = 0; i < report->stacks.count; i++)
         add_stack(canvas, report->stacks.items[i]);

@@ -1,7 +1,7 @@
 /* The answer that follows each report. */
 #include "render/render.h"
 
-enum { MOST_SYSTEM_NAMES = 6, MOST_REASONS = 8 };
+enum { MAX_SYSTEM_NAMES = 6, MAX_REASONS = 8 };
 
 static void add_text(struct canvas canvas, const char *text) {
     buffer_add_text(canvas.out, text);
@@ -34,9 +34,9 @@ static void add_headline(struct canvas canvas, const struct report *report) {
     add_text(canvas, "\n");
     add_labelled(canvas, "    App: ", report->package, report->version.size ? "" : "\n");
     add_labelled(canvas, report->package.size ? " " : "    Version: ", report->version, "\n");
-    if (report->culprit.root_cause) {
-        add_labelled(canvas, "    Root cause: ", report->culprit.root_cause->thrown, "");
-        add_labelled(canvas, ": ", mention_message(report->culprit.root_cause), "");
+    if (report->first_app_frame.root_cause) {
+        add_labelled(canvas, "    Root cause: ", report->first_app_frame.root_cause->thrown, "");
+        add_labelled(canvas, ": ", mention_message(report->first_app_frame.root_cause), "");
         add_text(canvas, "\n");
     }
     if (stack->crashed && (!stack->exception || !slice_has_prefix(stack->title, stack->exception->thrown)))
@@ -55,46 +55,46 @@ static void add_caret(struct canvas canvas, struct slice line, uint32_t column) 
     add_text(canvas, "\n");
 }
 
-static void add_quote(struct canvas canvas, const struct culprit *culprit) {
-    for (size_t i = 0; i < culprit->lines.count; i++) {
-        size_t number = culprit->first_line + i;
-        bool is_the_line = number == culprit->source->line;
+static void add_quote(struct canvas canvas, const struct first_app_frame *first) {
+    for (size_t i = 0; i < first->lines.count; i++) {
+        size_t number = first->first_line + i;
+        bool is_the_line = number == first->source->line;
         paint_start(canvas, INK_QUIET);
         buffer_printf(canvas.out, "    %c %5zu |%s", is_the_line ? '>' : ' ', number,
-                      culprit->lines.items[i].size ? " " : "");
+                      first->lines.items[i].size ? " " : "");
         paint_stop(canvas, INK_QUIET);
-        paint(canvas, is_the_line ? INK_STRONG : INK_PLAIN, culprit->lines.items[i]);
+        paint(canvas, is_the_line ? INK_STRONG : INK_PLAIN, first->lines.items[i]);
         add_text(canvas, "\n");
         if (is_the_line)
-            add_caret(canvas, culprit->lines.items[i], culprit->source->column);
+            add_caret(canvas, first->lines.items[i], first->source->column);
     }
-    if (culprit->lines.count && (culprit->is_of_stored_build || culprit->is_newer_than_build)) {
+    if (first->lines.count && (first->is_of_stored_build || first->is_newer_than_build)) {
         paint(canvas, INK_WARNING,
-              slice_of(culprit->is_of_stored_build
+              slice_of(first->is_of_stored_build
                            ? "    This is the file as it is now; the stored release's lines may have been others."
                            : "    This file is newer than the build, so its lines may have moved."));
         add_text(canvas, "\n");
     }
 }
 
-static void add_culprit(struct canvas canvas, const struct culprit *culprit) {
-    if (!culprit->frame)
+static void add_first_app_frame(struct canvas canvas, const struct first_app_frame *first) {
+    if (!first->frame)
         return;
     add_text(canvas, "    First frame in the app: ");
-    if (culprit->source)
-        render_source(canvas, culprit->source, true);
+    if (first->source)
+        render_source(canvas, first->source, true);
     else
-        paint(canvas, INK_PLAIN, culprit->frame->text);
-    render_doubts(canvas, culprit->frame);
+        paint(canvas, INK_PLAIN, first->frame->text);
+    render_doubts(canvas, first->frame);
     add_text(canvas, "\n");
-    if (culprit->source)
-        add_quote(canvas, culprit);
+    if (first->source)
+        add_quote(canvas, first);
 }
 
 /* A line for each distinct reason, with the number of frames that it holds for. */
 static void add_reasons(struct canvas canvas, const struct module *module) {
-    const struct frame *firsts[MOST_REASONS];
-    size_t counts[MOST_REASONS + 1] = {0}, distinct = 0;
+    const struct frame *firsts[MAX_REASONS];
+    size_t counts[MAX_REASONS + 1] = {0}, distinct = 0;
     for (size_t i = 0; i < module->frames.count; i++) {
         const struct frame *frame = module->frames.items[i];
         size_t at = 0;
@@ -103,7 +103,7 @@ static void add_reasons(struct canvas canvas, const struct module *module) {
             at++;
         if (frame->status == STATUS_RESOLVED)
             continue;
-        if (at == distinct && at < MOST_REASONS)
+        if (at == distinct && at < MAX_REASONS)
             firsts[distinct++] = frame;
         counts[at]++;
     }
@@ -114,8 +114,8 @@ static void add_reasons(struct canvas canvas, const struct module *module) {
         paint_stop(canvas, INK_WARNING);
         add_labelled(canvas, ": ", firsts[i]->reason, "\n");
     }
-    if (counts[MOST_REASONS])
-        buffer_printf(canvas.out, "        and %zu more, whose reasons --json gives\n", counts[MOST_REASONS]);
+    if (counts[MAX_REASONS])
+        buffer_printf(canvas.out, "        and %zu more, whose reasons --json gives\n", counts[MAX_REASONS]);
     if (distinct || module->note.size)
         add_labelled(canvas, "        Next: ", module->advice, "\n");
 }
@@ -158,7 +158,7 @@ static void add_system_line(struct canvas canvas, const struct report *report) {
     size_t count = 0;
     for (size_t i = 0; i < report->modules.count; i++) {
         const struct module *module = report->modules.items[i];
-        if (!is_quiet(module) || count++ >= MOST_SYSTEM_NAMES)
+        if (!is_quiet(module) || count++ >= MAX_SYSTEM_NAMES)
             continue;
         if (count == 1)
             paint_start(canvas, INK_QUIET);
@@ -166,15 +166,15 @@ static void add_system_line(struct canvas canvas, const struct report *report) {
     }
     if (count == 0)
         return;
-    if (count > MOST_SYSTEM_NAMES)
-        buffer_printf(canvas.out, " and %zu more", count - MOST_SYSTEM_NAMES);
+    if (count > MAX_SYSTEM_NAMES)
+        buffer_printf(canvas.out, " and %zu more", count - MAX_SYSTEM_NAMES);
     paint_stop(canvas, INK_QUIET);
     add_text(canvas, "\n");
 }
 
 void render_summary(struct canvas canvas, const struct report *report) {
     add_headline(canvas, report);
-    add_culprit(canvas, &report->culprit);
+    add_first_app_frame(canvas, &report->first_app_frame);
     for (size_t i = 0; i < report->modules.count; i++)
         if (!is_quiet(report->modules.items[i]))
             add_module(canvas, report->modules.items[i]);

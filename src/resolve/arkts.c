@@ -8,7 +8,7 @@
 #define CACHE_ADVICE "pass this release's " CACHE_NAME ", or its app-symbol.zip, with -s"
 
 /* One frame on its way through one map. */
-struct translation {
+struct arkts_translation {
     const struct arkts_files *files;
     struct source_frame at;
     struct slice entry_package, package; /* of the map's entry */
@@ -42,10 +42,10 @@ static bool is_key_of_other_source(const struct arkts_files *files, struct slice
  * The ArkUI compiler adds these members to each component, and registers a page after its last one. None has a
  * segment in the map. `near` is the segment at or before the frame, or NULL beyond either end of the map.
  */
-static bool is_generated_code(const struct translation *translation, const struct source_map *map,
+static bool is_generated_code(const struct arkts_translation *translation, const struct source_map *map,
                               const struct map_segment *near) {
     const struct source_frame *at = &translation->at;
-    enum { MOST_CLOSING_LINES = 32 };
+    enum { MAX_CLOSING_LINES = 32 };
     static const char *const members[] = {"rerender",
                                           "getEntryName",
                                           "setInitiallyProvidedValue",
@@ -62,7 +62,7 @@ static bool is_generated_code(const struct translation *translation, const struc
     bool is_registration = at->line > last && !translation->is_innermost &&
                            (slice_is(at->function, "anonymous") || slice_is(at->function, "func_main_0"));
     return (is_registration || slice_any(at->function, slice_is, members)) &&
-           at->line <= (uint64_t)last + MOST_CLOSING_LINES;
+           at->line <= (uint64_t)last + MAX_CLOSING_LINES;
 }
 
 static bool is_failed_access(const struct report *report) {
@@ -71,7 +71,7 @@ static bool is_failed_access(const struct report *report) {
 }
 
 /* Moves `at` from generated code to its source. False, with the outcome, if the map has nothing there. */
-static bool translate(struct translation *translation, const struct document *document, struct slice key,
+static bool translate(struct arkts_translation *translation, const struct document *document, struct slice key,
                       bool is_from_log, struct outcome *outcome) {
     struct source_frame *at = &translation->at;
     const struct source_map *map;
@@ -119,7 +119,7 @@ static bool looks_obfuscated(struct slice name) {
     return is_letter(scan_peek(name)) && (digits.size == 0 || slice_all(digits, is_digit));
 }
 
-static void restore_name(struct translation *translation, const struct document *map) {
+static void restore_name(struct arkts_translation *translation, const struct document *map) {
     struct source_frame *at = &translation->at;
     struct document *cache;
     struct restored_name restored = arkts_restore_name(translation->files, map, translation->entry_package,
@@ -143,10 +143,10 @@ static void restore_name(struct translation *translation, const struct document 
             slice_of("no function of this name holds the line, so the map or the name cache may be stale");
 }
 
-static void translate_in_har(struct translation *translation, document_list maps, struct slice key,
+static void translate_in_har(struct arkts_translation *translation, document_list maps, struct slice key,
                              struct outcome *outcome) {
     struct outcome stays_in_har = *outcome;
-    struct translation packaged = *translation;
+    struct arkts_translation packaged = *translation;
     /* What the host's name cache lacks, the HAR's may have. */
     translation->note = NO_SLICE;
     translation->lacks_cache = false;
@@ -158,7 +158,7 @@ static void translate_in_har(struct translation *translation, document_list maps
     restore_name(translation, maps.items[0]);
     struct slice doubt = arkts_map_doubt(translation->files, maps.items[0]);
     for (size_t i = 1; i < maps.count; i++) {
-        struct translation rival = packaged;
+        struct arkts_translation rival = packaged;
         if (!translate(&rival, maps.items[i], key, false, &stays_in_har) || rival.at.line != translation->at.line)
             doubt = list_documents(translation->files->resolver->report,
                                    "the HAR has maps that differ here, of which the first was used", maps.items,
@@ -168,7 +168,7 @@ static void translate_in_har(struct translation *translation, document_list maps
 }
 
 /* A packaged HAR was compiled before, so the position is in its generated code, and its own map has the rest. */
-static void follow_into_har(struct translation *translation, struct outcome *outcome) {
+static void follow_into_har(struct arkts_translation *translation, struct outcome *outcome) {
     struct arena *arena = &translation->files->resolver->report->arena;
     struct slice name = slice_before(translation->package, "|"), version = slice_after(translation->package, "|");
     struct slice rest = slice_after_last(translation->at.file, "oh_modules/");
@@ -194,15 +194,16 @@ static void follow_into_har(struct translation *translation, struct outcome *out
                          SLICE_ARG(name), SLICE_ARG(version));
 }
 
-static struct translation start_at(const struct arkts_files *files, const struct frame *frame) {
+static struct arkts_translation start_at(const struct arkts_files *files, const struct frame *frame) {
     const struct printed_place *place = &frame->place;
-    return (struct translation){.files = files,
-                                .is_innermost = frame == files->resolver->report->frames.items[0],
-                                .at = {place->function, place->file, place->line, place->column, NO_SLICE, NO_SLICE}};
+    return (struct arkts_translation){
+        .files = files,
+        .is_innermost = frame == files->resolver->report->frames.items[0],
+        .at = {place->function, place->file, place->line, place->column, NO_SLICE, NO_SLICE}};
 }
 
 /* After the frame is settled: the name is only as good as the cache that gave it. */
-static void weigh_name(const struct translation *translation, struct frame *frame) {
+static void weigh_name(const struct arkts_translation *translation, struct frame *frame) {
     const struct documents *caches = &translation->files->caches;
     struct report *report = translation->files->resolver->report;
     if (translation->cache) {
@@ -227,7 +228,7 @@ static void translate_frame(const struct arkts_files *files, struct frame *frame
     struct module *module = frame_join_document(report, frame, maps.items[0]);
     struct slice doubt = arkts_map_doubt(files, maps.items[0]);
     struct provenance provenance = documents_provenance(&files->maps, maps.items, maps.count);
-    struct translation translation = start_at(files, frame);
+    struct arkts_translation translation = start_at(files, frame);
     provenance.is_confirmed &= doubt.size == 0;
     for (size_t i = 0; i < maps.count; i++) {
         struct outcome outcome = {.status = STATUS_RESOLVED};
@@ -255,7 +256,7 @@ static void translate_frame(const struct arkts_files *files, struct frame *frame
 static void doubt_translation(const struct arkts_files *files, struct frame *frame) {
     struct report *report = files->resolver->report;
     document_list maps = arkts_maps_with(files, frame->place.file);
-    struct translation translation = start_at(files, frame);
+    struct arkts_translation translation = start_at(files, frame);
     struct outcome unused;
     if (maps.count == 0 || !translate(&translation, maps.items[0], frame->place.file, true, &unused) ||
         translation.at.line == 0)
@@ -271,7 +272,7 @@ static void doubt_translation(const struct arkts_files *files, struct frame *fra
 /* The device translates positions, but knows no original names. */
 static void keep_position(const struct arkts_files *files, struct frame *frame) {
     struct report *report = files->resolver->report;
-    struct translation translation = start_at(files, frame);
+    struct arkts_translation translation = start_at(files, frame);
     frame_take_as_printed(files->resolver, frame);
     restore_name(&translation, NULL);
     frame->is_as_printed = slice_equal(translation.at.function, frame->place.function);

@@ -9,7 +9,7 @@
 /* How surely a method is the frame's, in rising order. */
 enum likeness { UNLIKE, AT_INSTRUCTION, AT_INVOKE, AT_SAME_OFFSET, AT_SAME_INVOKE };
 
-struct candidate {
+struct dex_candidate {
     struct dex_method method;
     uint64_t pc;
 };
@@ -17,7 +17,7 @@ struct candidate {
 /* What one app has for one frame. */
 struct sought {
     enum likeness likeness;
-    ARRAY_OF(struct candidate) best;
+    ARRAY_OF(struct dex_candidate) best;
     bool has_name;
 };
 
@@ -61,7 +61,7 @@ static bool has_offset(const struct frame *frame, const struct dex_entry *entry,
            pc == entry->zip.offset % LARGE_PAGE_BYTES + offset;
 }
 
-static enum likeness likeness_of(const struct frame *frame, const struct candidate *candidate) {
+static enum likeness likeness_of(const struct frame *frame, const struct dex_candidate *candidate) {
     const struct dex_method *method = &candidate->method;
     enum dex_pc_kind kind = DEX_PC_PAST_END;
     struct unstack_error then_it_is_unlike;
@@ -97,7 +97,7 @@ static struct sought seek(struct report *report, const struct document *app, con
         const struct dex_method *method = &found.list.items[i];
         uint64_t bytes =
             frame->printed.symbol.size ? frame->printed.symbol_offset : frame->printed.number - method->code.offset;
-        struct candidate candidate = {*method, bytes / DEX_UNIT_BYTES};
+        struct dex_candidate candidate = {*method, bytes / DEX_UNIT_BYTES};
         enum likeness likeness = likeness_of(frame, &candidate);
         if (likeness == UNLIKE || likeness < sought.likeness)
             continue;
@@ -145,7 +145,7 @@ static void add_name_alone(struct report *report, struct shipped_frame *shipped,
 }
 
 static void add_place(struct report *report, struct shipped_frame *shipped, const struct document *app,
-                      const struct candidate *candidate) {
+                      const struct dex_candidate *candidate) {
     const struct dex_method *method = &candidate->method;
     struct unstack_error error;
     int64_t line = DEX_NO_ROW;

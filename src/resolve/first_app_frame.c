@@ -32,7 +32,7 @@ static bool is_toolchain_either_way(const struct frame *frame) {
     return frame->kind == FRAME_NATIVE && frame->alternatives.count;
 }
 
-static bool take_as_culprit(struct culprit *culprit, const struct frame *frame) {
+static bool take_if_first(struct first_app_frame *first, const struct frame *frame) {
     size_t at = 0;
     while (at < frame->source.count && is_toolchain_code(&frame->source.frames[at]))
         at++;
@@ -40,20 +40,20 @@ static bool take_as_culprit(struct culprit *culprit, const struct frame *frame) 
     if (!frame->in_app || frame->is_generated || is_nowhere || (at && at == frame->source.count) ||
         is_toolchain_either_way(frame))
         return false;
-    culprit->frame = frame;
-    culprit->source = at < frame->source.count ? &frame->source.frames[at] : NULL;
+    first->frame = frame;
+    first->source = at < frame->source.count ? &frame->source.frames[at] : NULL;
     return true;
 }
 
-static bool search_stack(struct culprit *culprit, const struct stack *stack) {
+static bool search_stack(struct first_app_frame *first, const struct stack *stack) {
     for (size_t i = 0; i < stack->frames.count; i++)
-        if (take_as_culprit(culprit, stack->frames.items[i]))
+        if (take_if_first(first, stack->frames.items[i]))
             return true;
     return false;
 }
 
 /* A wrapper's stack shows where the trouble was noticed, and its last cause's where it began. */
-static void follow_causes(const struct report *report, struct culprit *culprit) {
+static void follow_causes(const struct report *report, struct first_app_frame *first) {
     size_t at = 0;
     while (at < report->mentions.count && report->mentions.items[at] != report->cause_exception)
         at++;
@@ -62,17 +62,17 @@ static void follow_causes(const struct report *report, struct culprit *culprit) 
         if (mention->role == MENTION_BY_ITSELF && mention->stack)
             return;
         if (mention->role == MENTION_CAUSE)
-            culprit->root_cause = mention;
+            first->root_cause = mention;
         if (mention->role == MENTION_CAUSE && mention->stack)
-            search_stack(culprit, mention->stack);
+            search_stack(first, mention->stack);
     }
 }
 
-void find_culprit(const struct resolver *resolver) {
+void find_first_app_frame(const struct resolver *resolver) {
     const struct report *report = resolver->report;
-    struct culprit *culprit = &resolver->report->culprit;
-    search_stack(culprit, report_main_stack(report));
-    follow_causes(report, culprit);
-    if (resolver->options->source_lines && culprit->source && culprit->source->line && culprit->source->file.size)
-        quote_source(resolver, culprit);
+    struct first_app_frame *first = &resolver->report->first_app_frame;
+    search_stack(first, report_main_stack(report));
+    follow_causes(report, first);
+    if (resolver->options->source_lines && first->source && first->source->line && first->source->file.size)
+        quote_source(resolver, first);
 }

@@ -39,17 +39,17 @@ static void weigh_frame(const struct placement *placement, const struct frame *f
 
 static struct evidence weigh(const struct placement *placement, const struct module *module) {
     /* Where a build ID has named the file, any symbol may still refute it, but a few frames settle the reading. */
-    enum { MOST_WITNESSES = 256, MOST_NAMELESS_WITH_ID = 8 };
+    enum { MAX_WITNESSES = 256, MAX_NAMELESS_WITH_ID = 8 };
     bool has_id = build_id_matches(module->file.id, binary_info(placement->build->symbols)->build_id);
     struct evidence evidence = {0};
     size_t named = 0, nameless = 0;
     for (size_t i = 0; i < module->frames.count; i++) {
         const struct frame *frame = module->frames.items[i];
         size_t *witnesses = names_own_function(frame) ? &named : &nameless;
-        if (*witnesses == (has_id && witnesses == &nameless ? MOST_NAMELESS_WITH_ID : MOST_WITNESSES))
+        if (*witnesses == (has_id && witnesses == &nameless ? MAX_NAMELESS_WITH_ID : MAX_WITNESSES))
             continue;
         /* A recursion, or a hundred threads parked in one place, is one witness. */
-        size_t earlier = i > MOST_WITNESSES ? i - MOST_WITNESSES : 0;
+        size_t earlier = i > MAX_WITNESSES ? i - MAX_WITNESSES : 0;
         while (earlier < i && (module->frames.items[earlier]->printed.number != frame->printed.number ||
                                module->frames.items[earlier]->printed.symbol_offset != frame->printed.symbol_offset))
             earlier++;

@@ -4,10 +4,10 @@
 #define MAPPING_NAME "mapping.txt"
 #define MAPPING_ADVICE "pass this release's build/outputs/mapping/VARIANT/mapping.txt, or its AAB, with -s"
 
-enum { MOST_MAP_IDS = 64 }; /* in one report, each of which costs a search and a pass over the frames */
+enum { MAX_MAP_IDS = 64 }; /* in one report, each of which costs a search and a pass over the frames */
 
 /* The frames that need one mapping, and the mappings that it could be. */
-struct group {
+struct java_group {
     const struct resolver *resolver;
     shipped_list frames;
     struct slice map_id;     /* empty if nothing tells it */
@@ -22,11 +22,11 @@ struct score {
     bool renames;
 };
 
-static bool is_chosen_by_id(const struct group *group) {
+static bool is_chosen_by_id(const struct java_group *group) {
     return group->map_id.size && !group->is_id_a_guess;
 }
 
-static struct score score_of(const struct group *group, const struct document *mapping) {
+static struct score score_of(const struct java_group *group, const struct document *mapping) {
     struct retracer retracer = {.resolver = group->resolver, .mapping = mapping};
     struct score score = {0};
     for (size_t i = 0; i < group->frames.count; i++) {
@@ -44,7 +44,7 @@ static struct score score_of(const struct group *group, const struct document *m
 }
 
 /* A mapping that lacks what another has is another build's. Nothing else may break a tie. */
-static struct score choose_mappings(struct group *group) {
+static struct score choose_mappings(struct java_group *group) {
     struct score best = {0};
     for (size_t i = 0; i < group->documents.found.count; i++) {
         struct score score = score_of(group, group->documents.found.items[i]);
@@ -60,7 +60,7 @@ static struct score choose_mappings(struct group *group) {
     return best;
 }
 
-static struct slice why_no_mapping(const struct group *group) {
+static struct slice why_no_mapping(const struct java_group *group) {
     struct arena *arena = &group->resolver->report->arena;
     const struct documents *documents = &group->documents;
     if (documents->others.count == 0 || documents->damage.size || documents->refusal.size)
@@ -72,7 +72,7 @@ static struct slice why_no_mapping(const struct group *group) {
 }
 
 /* `mismatch` is empty if no other build's mapping was found either. */
-static void leave_obfuscated(const struct group *group, struct slice mismatch) {
+static void leave_obfuscated(const struct java_group *group, struct slice mismatch) {
     struct slice wanted = group->map_id.size ? arena_printf(&group->resolver->report->arena, "mapping with ID %.*s",
                                                             SLICE_ARG(group->map_id))
                                              : slice_of("R8 or ProGuard mapping");
@@ -98,7 +98,7 @@ static void mark_ownership(const struct resolver *resolver, struct frame *frame)
         frame->in_app |= is_app_class(resolver, chain->frames[i].function);
 }
 
-static struct provenance provenance_of_mappings(const struct group *group, const document_list *mappings) {
+static struct provenance provenance_of_mappings(const struct java_group *group, const document_list *mappings) {
     return group->map_id.size ? group->of_id
                               : documents_provenance(&group->documents, mappings->items, mappings->count);
 }
@@ -109,7 +109,7 @@ static struct provenance provenance_of_frame(struct provenance of_mapping, const
     return is_app_weaker && !of_mapping.objection.size ? shipped->provenance : of_mapping;
 }
 
-static void apply_mappings(const struct group *group, struct slice doubt) {
+static void apply_mappings(const struct java_group *group, struct slice doubt) {
     struct report *report = group->resolver->report;
     bool is_one = group->chosen.count == 1 || group->map_id.size;
     struct slice ambiguity =
@@ -150,7 +150,7 @@ static void apply_mappings(const struct group *group, struct slice doubt) {
 }
 
 /* A class that the mapping renames is in the log by its own name. */
-static bool shows_original_name(const struct group *group) {
+static bool shows_original_name(const struct java_group *group) {
     for (size_t i = 0; i < group->frames.count; i++)
         if (r8_renames(group->chosen.items[0]->mapping, group->frames.items[i].places.items[0].query.class_name))
             return true;
@@ -158,7 +158,7 @@ static bool shows_original_name(const struct group *group) {
 }
 
 /* A release that keeps its names may still have shifted lines, and a class that the mapping lacks may be a vendor's. */
-static void leave_as_printed(const struct group *group, bool may_be_release) {
+static void leave_as_printed(const struct java_group *group, bool may_be_release) {
     struct slice doubt = slice_of("left as printed, since nothing shows that the log is of this mapping's build");
     for (size_t i = 0; i < group->frames.count; i++) {
         struct frame *frame = group->frames.items[i].frame;
@@ -172,7 +172,7 @@ static void leave_as_printed(const struct group *group, bool may_be_release) {
 }
 
 /* R8 renumbers lines even where it keeps names. A debug build is D8's, and its log seldom has a version. */
-static struct slice why_lines_may_be_shifted(const struct group *group) {
+static struct slice why_lines_may_be_shifted(const struct java_group *group) {
     const struct documents *documents = &group->documents;
     struct slice why = documents->refusal.size ? documents->refusal : documents->passed_over;
     for (size_t i = 0; i < group->frames.count && !why.size; i++)
@@ -182,7 +182,7 @@ static struct slice why_lines_may_be_shifted(const struct group *group) {
                     : NO_SLICE;
 }
 
-static void leave_unmapped_lines(const struct group *group, struct slice doubt) {
+static void leave_unmapped_lines(const struct java_group *group, struct slice doubt) {
     for (size_t i = 0; i < group->frames.count; i++) {
         take_as_shipped(group->resolver, &group->frames.items[i], doubt);
         struct module *module =
@@ -192,7 +192,7 @@ static void leave_unmapped_lines(const struct group *group, struct slice doubt) 
     }
 }
 
-static void resolve_group(struct group *group) {
+static void resolve_group(struct java_group *group) {
     struct report *report = group->resolver->report;
     struct score score = choose_mappings(group);
     bool is_obfuscated = is_chosen_by_id(group) || score.renames || shows_obfuscation(&group->frames);
@@ -218,7 +218,7 @@ static void resolve_group(struct group *group) {
     }
 }
 
-static void find_mappings(struct group *group) {
+static void find_mappings(struct java_group *group) {
     struct document_query query = {.kind = DOCUMENT_MAPPING, .map_id = group->map_id};
     documents_release(&group->documents);
     symbols_find_documents(group->resolver->symbols, group->resolver->report, query, &group->documents);
@@ -246,7 +246,7 @@ static bool has_map_id(const struct documents *mappings, struct slice id) {
 }
 
 /* The one ID that the apps carry, if they agree. Without `may_be_new`, those that no mapping has are passed over. */
-static struct slice agreed_map_id(const struct group *group, const struct documents *apps, bool only_named,
+static struct slice agreed_map_id(const struct java_group *group, const struct documents *apps, bool only_named,
                                   bool may_be_new) {
     struct slice agreed = NO_SLICE;
     for (size_t i = 0; i < apps->found.count; i++) {
@@ -262,7 +262,7 @@ static struct slice agreed_map_id(const struct group *group, const struct docume
     return agreed;
 }
 
-static struct provenance provenance_of_carriers(const struct group *group, const struct documents *apps) {
+static struct provenance provenance_of_carriers(const struct java_group *group, const struct documents *apps) {
     struct report *report = group->resolver->report;
     document_list carriers = {0};
     for (size_t i = 0; i < apps->found.count; i++)
@@ -276,7 +276,7 @@ static struct provenance provenance_of_carriers(const struct group *group, const
  * R8 marks an app with its mapping's ID. An app that the user named decides, and so does the stored app of the log's
  * version against stored mappings of no version. One that was merely found may only narrow.
  */
-static void ask_the_apps(struct group *group, const struct documents *apps) {
+static void ask_the_apps(struct java_group *group, const struct documents *apps) {
     const struct documents *mappings = &group->documents;
     bool any_named = false;
     for (size_t i = 0; i < apps->found.count; i++)
@@ -295,8 +295,8 @@ static void ask_the_apps(struct group *group, const struct documents *apps) {
 }
 
 /* Takes the frames with the first ID out of `rest`, and those with none unless another ID may serve them better. */
-static struct group take_group(const struct resolver *resolver, shipped_list *rest) {
-    struct group group = {.resolver = resolver};
+static struct java_group take_group(const struct resolver *resolver, shipped_list *rest) {
+    struct java_group group = {.resolver = resolver};
     bool has_other_id = false;
     for (size_t i = 0; i < rest->count; i++) {
         group.map_id = group.map_id.size ? group.map_id : rest->items[i].map_id;
@@ -343,7 +343,7 @@ static bool needs_apps(const shipped_list *frames) {
 }
 
 static void leave_past_limit(struct report *report, struct frame *frame) {
-    frame->reason = arena_printf(&report->arena, "the report is past the limit of %d map IDs", MOST_MAP_IDS);
+    frame->reason = arena_printf(&report->arena, "the report is past the limit of %d map IDs", MAX_MAP_IDS);
     frame_join_module(report, frame, slice_of(MAPPING_NAME), NO_SLICE);
 }
 
@@ -355,7 +355,7 @@ static void doubt_lost_names(struct report *report) {
 }
 
 /* No frame and no module can carry the doubt here. */
-static void restore_mentions_alone(const struct group *group) {
+static void restore_mentions_alone(const struct java_group *group) {
     struct report *report = group->resolver->report;
     document_list found = {.items = group->documents.found.items, .count = group->documents.found.count};
     if (restore_mentions(report, found.items, found.count) && !provenance_of_mappings(group, &found).is_confirmed)
@@ -375,7 +375,7 @@ bool resolve_java(const struct resolver *resolver) {
     size_t group_count = 0;
     /* Even a stack of the platform's frames alone may be headed by an exception that names the app's classes. */
     do {
-        struct group group = take_group(resolver, &frames);
+        struct java_group group = take_group(resolver, &frames);
         if (group.map_id.size == 0)
             ask_the_apps(&group, &apps);
         if (group.frames.count)
@@ -385,7 +385,7 @@ bool resolve_java(const struct resolver *resolver) {
         is_current &= documents_are_current(&group.documents);
         note_set_aside(resolver->report, &group.documents);
         documents_release(&group.documents);
-    } while (frames.count && ++group_count < MOST_MAP_IDS);
+    } while (frames.count && ++group_count < MAX_MAP_IDS);
     for (size_t i = 0; i < frames.count; i++)
         leave_past_limit(resolver->report, frames.items[i].frame);
     doubt_lost_names(resolver->report);

@@ -90,7 +90,7 @@ static void add_answer(struct retracer *retracer, const struct shipped_frame *sh
     if (answer->is_cut_short)
         report_remark(report,
                       arena_printf(&report->arena, "%s: a frame has more alternatives than the limit of %d frames",
-                                   path, LIMIT_R8_FRAMES));
+                                   path, MAX_R8_FRAMES));
     if (answer->has_bad_rewrite)
         report_remark(
             report, arena_printf(&report->arena,

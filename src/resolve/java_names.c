@@ -35,9 +35,9 @@ bool is_app_class(const struct resolver *resolver, struct slice name) {
 }
 
 bool is_short_name(struct slice name) {
-    enum { LONGEST = 2 };
+    enum { MAX_LENGTH = 2 };
     struct slice simple = slice_contains(name, ".") ? slice_after_last(name, ".") : name;
-    return slice_before(simple, "$").size <= LONGEST && is_letter(scan_peek(simple));
+    return slice_before(simple, "$").size <= MAX_LENGTH && is_letter(scan_peek(simple));
 }
 
 /* A debug build has the odd "Unknown Source" too, in bridges and lambdas, but then other frames have real files. */

@@ -2,7 +2,7 @@
 
 #include "symbols/search/file_role.h"
 
-enum { MOST_PAGES = 4096 };
+enum { MAX_PAGES = 4096 };
 
 /* The run of ELF addresses that a frame can have within one symbol of its name. */
 static void span_of(const struct frame *frame, const struct binary_symbol *symbol, enum abi abi, uint64_t *first,
@@ -38,13 +38,13 @@ static void try_bias(struct placement placement, const struct module *module, ui
                      struct load_addresses *found) {
     placement.has_bias = true;
     placement.bias = bias;
-    for (size_t i = 0; i < found->count && i < LIMIT_LOAD_ADDRESSES; i++)
+    for (size_t i = 0; i < found->count && i < MAX_LOAD_ADDRESSES; i++)
         if (found->biases[i] == bias)
             return;
     for (size_t i = 0; i < module->frames.count; i++)
         if (!frame_fits(&placement, module->frames.items[i]))
             return;
-    if (found->count < LIMIT_LOAD_ADDRESSES)
+    if (found->count < MAX_LOAD_ADDRESSES)
         found->biases[found->count] = bias;
     found->count++;
 }
@@ -80,7 +80,7 @@ static struct load_addresses infer(struct placement placement, const struct modu
         uint64_t first, size, absolute = plain_address(abi, anchor->printed.number);
         span_of(anchor, &symbols->items[i], abi, &first, &size);
         uint64_t offset = (absolute - first) % PAGE_BYTES;
-        for (size_t pages = 0; offset < size && pages < MOST_PAGES; pages++, offset += PAGE_BYTES)
+        for (size_t pages = 0; offset < size && pages < MAX_PAGES; pages++, offset += PAGE_BYTES)
             try_bias(placement, module, absolute - first - offset, &found);
     }
     found.source = found.count ? LOAD_INFERRED : anchor || names_other ? LOAD_IMPOSSIBLE : LOAD_UNKNOWN;

@@ -15,8 +15,8 @@ enum load_source {
 
 struct load_addresses {
     enum load_source source;
-    size_t count; /* how many fit; only the first LIMIT_LOAD_ADDRESSES are kept */
-    uint64_t biases[LIMIT_LOAD_ADDRESSES];
+    size_t count; /* how many fit; only the first MAX_LOAD_ADDRESSES are kept */
+    uint64_t biases[MAX_LOAD_ADDRESSES];
 };
 
 /* Libraries load at a page boundary, and a named frame lies within its function: that leaves few addresses. */

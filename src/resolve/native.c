@@ -86,7 +86,7 @@ static struct slice ambiguity_of(struct choice *choice, bool has_id) {
         choice->module->advice = slice_of("pass only the file that was shipped with -s");
     } else if (fit->loads.count > 1) {
         buffer_printf(&text, "%zu load addresses fit the named frames", fit->loads.count);
-        for (size_t i = 0; i < fit->loads.count && i < LIMIT_LOAD_ADDRESSES; i++)
+        for (size_t i = 0; i < fit->loads.count && i < MAX_LOAD_ADDRESSES; i++)
             buffer_printf(&text, "%s0x%" PRIx64, i ? ", " : ": ",
                           fit->loads.biases[i] + first_page(fit->placement.build->code));
     }
@@ -149,7 +149,7 @@ bool resolve_native(const struct resolver *resolver, struct module *module, stru
     module->in_app = is_app_file(resolver, module->file.path, module->name);
     const struct module as_read = *module;
     forget_answers(module, &as_read);
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         struct findings findings;
         bool is_found = symbols_find_native(resolver->symbols, resolver->report, module, &findings, error);
         if (is_found)

@@ -88,7 +88,7 @@ static void add_answers(struct choice *choice, const struct build *build, uint64
         answers.count > 1 && job->caller.frame && job->caller.frame == job->frame->caller
             ? answer_called_from(resolver, build->symbols, job->caller.frame->address, job->caller.key, answers)
             : NULL;
-    const size_t most = job->frame->alternatives.count + LIMIT_FOLDED_ALTERNATIVES;
+    const size_t most = job->frame->alternatives.count + MAX_FOLDED_ALTERNATIVES;
     job->folded = answers.count > 1 && !called ? answers.count : job->folded;
     for (size_t i = 0; i < answers.count && job->frame->alternatives.count < most; i++) {
         const struct native_answer *answer = &answers.items[i];
@@ -113,7 +113,7 @@ static void add_outcomes(struct choice *choice, const struct fit *fit, struct fr
     struct frame *frame = job->frame;
     struct placement placement = fit->placement;
     struct placed_frame placed = {0};
-    size_t count = fit->loads.count < LIMIT_LOAD_ADDRESSES ? fit->loads.count : LIMIT_LOAD_ADDRESSES;
+    size_t count = fit->loads.count < MAX_LOAD_ADDRESSES ? fit->loads.count : MAX_LOAD_ADDRESSES;
     for (size_t index = 0; index == 0 || index < count; index++) {
         placement.has_bias = fit->loads.count > 0;
         placement.bias = fit->loads.biases[index];
@@ -132,7 +132,7 @@ static struct slice ambiguity_of(const struct choice *choice, const struct frame
     size_t shown = job->frame->alternatives.count;
     struct slice reason = slice_of("identical code folding gave several functions this code, and no call site tells "
                                    "which was called");
-    return shown == LIMIT_FOLDED_ALTERNATIVES && job->folded > shown
+    return shown == MAX_FOLDED_ALTERNATIVES && job->folded > shown
                ? arena_printf(choice->arena, "%s; %zu of %zu are shown", reason.data, shown, job->folded)
                : reason;
 }

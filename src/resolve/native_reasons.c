@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_LISTED = 3 };
+enum { MAX_LISTED = 3 };
 
 static void set_all(struct module *module, enum frame_status status, struct slice reason) {
     for (size_t i = 0; i < module->frames.count; i++) {
@@ -73,13 +73,13 @@ static void add_look_alikes(struct buffer *text, const struct findings *findings
         has_same_abi |= findings->look_alikes.items[i].abi == abi;
     for (size_t i = 0; i < findings->look_alikes.count; i++) {
         const struct look_alike *alike = &findings->look_alikes.items[i];
-        if ((has_same_abi && alike->abi != abi) || repeats_earlier_build(findings, i) || builds++ >= MOST_LISTED)
+        if ((has_same_abi && alike->abi != abi) || repeats_earlier_build(findings, i) || builds++ >= MAX_LISTED)
             continue;
         buffer_printf(text, "; %s is for %s and has %s%.*s", alike->path.data, abi_name(alike->abi),
                       alike->build_id_hex.size ? "build ID " : "no build ID", SLICE_ARG(alike->build_id_hex));
     }
-    if (builds > MOST_LISTED)
-        buffer_printf(text, "; %zu more builds differ too", builds - MOST_LISTED);
+    if (builds > MAX_LISTED)
+        buffer_printf(text, "; %zu more builds differ too", builds - MAX_LISTED);
 }
 
 static enum frame_status add_mismatch(struct buffer *text, const struct resolver *resolver, struct module *module,

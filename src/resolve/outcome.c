@@ -2,7 +2,7 @@
 
 #include "symbols/search/symbols.h"
 
-enum { MOST_PLACES = 3, MOST_DOCUMENTS = 12, RECENT_MODULES = 256 };
+enum { MAX_PLACES = 3, MAX_DOCUMENTS = 12, RECENT_MODULES = 256 };
 
 struct source_chain chain_of(const struct resolver *resolver, struct source_frame source) {
     struct arena *arena = &resolver->report->arena;
@@ -162,17 +162,17 @@ struct slice places_searched(const struct resolver *resolver) {
     struct arena *arena = &resolver->report->arena;
     size_t count = resolver->symbols->roots.count;
     struct slice text = slice_of(count ? "" : ": no place was searched");
-    for (size_t i = 0; i < count && i < MOST_PLACES; i++)
+    for (size_t i = 0; i < count && i < MAX_PLACES; i++)
         text =
             arena_printf(arena, "%.*s%s%s", SLICE_ARG(text), i ? ", " : " in ", resolver->symbols->roots.items[i].data);
-    return count > MOST_PLACES ? arena_printf(arena, "%.*s or %zu more", SLICE_ARG(text), count - MOST_PLACES) : text;
+    return count > MAX_PLACES ? arena_printf(arena, "%.*s or %zu more", SLICE_ARG(text), count - MAX_PLACES) : text;
 }
 
 struct slice list_documents(struct report *report, const char *lead, struct document *const *documents, size_t count) {
     struct slice text = slice_of(lead);
-    for (size_t i = 0; i < count && i < MOST_DOCUMENTS; i++)
+    for (size_t i = 0; i < count && i < MAX_DOCUMENTS; i++)
         text = arena_printf(&report->arena, "%.*s%s%s", SLICE_ARG(text), i ? ", " : ": ", documents[i]->path.data);
-    return count > MOST_DOCUMENTS
-               ? arena_printf(&report->arena, "%.*s and %zu more", SLICE_ARG(text), count - MOST_DOCUMENTS)
+    return count > MAX_DOCUMENTS
+               ? arena_printf(&report->arena, "%.*s and %zu more", SLICE_ARG(text), count - MAX_DOCUMENTS)
                : text;
 }

@@ -27,7 +27,7 @@ void frame_forget_answer(struct frame *frame) {
 static void resolve_managed(const struct resolver *resolver, unsigned kinds, bool (*resolve)(const struct resolver *)) {
     struct report *report = resolver->report;
     size_t module_count = report->modules.count;
-    for (int attempt = 0; attempt < MOST_ATTEMPTS && has_any(report, kinds) && !resolve(resolver); attempt++) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS && has_any(report, kinds) && !resolve(resolver); attempt++) {
         report->modules.count = module_count;
         for (size_t i = 0; i < report->frames.count; i++)
             if (is_among(kinds, report->frames.items[i]))
@@ -96,7 +96,7 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
     name_by_exceptions(report);
     offer_releases(report);
     if (!report->arena.failed)
-        find_culprit(&resolver);
+        find_first_app_frame(&resolver);
     struct slice notice = debuginfod_notice(&symbols->debuginfod);
     if (notice.size)
         report_remark(report, notice);

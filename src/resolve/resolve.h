@@ -28,7 +28,7 @@ bool resolve_javascript(const struct resolver *resolver);
 bool resolve_java(const struct resolver *resolver); /* and DEX */
 
 /* A file that a build rewrote while we read it may have given anything, so its frames are resolved again. */
-enum { MOST_ATTEMPTS = 3 };
+enum { MAX_ATTEMPTS = 3 };
 void frame_forget_answer(struct frame *frame);
 
 /* Whether a class or a script is the app's: by the user's patterns if there are any, else as given. */
@@ -49,9 +49,9 @@ void verify_answers(const struct resolver *resolver);
 /* The path for people; see `short_file`. */
 struct slice shorten_source_path(const struct resolver *resolver, struct slice path);
 
-/* Fills in the lines around the culprit, if its file is at hand. */
-void quote_source(const struct resolver *resolver, struct culprit *culprit);
+/* Fills in the lines around the app's first frame, if its file is at hand. */
+void quote_source(const struct resolver *resolver, struct first_app_frame *first);
 
-void find_culprit(const struct resolver *resolver);
+void find_first_app_frame(const struct resolver *resolver);
 
 #endif

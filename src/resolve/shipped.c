@@ -2,7 +2,7 @@
 
 #include "base/scan.h"
 
-enum { LONGEST_MAP_ID = 256 }; /* one frame's may be repeated in the reason of every other */
+enum { MAX_MAP_ID_LENGTH = 256 }; /* one frame's may be repeated in the reason of every other */
 
 static void place_java_frame(const struct resolver *resolver, struct shipped_frame *shipped) {
     const struct printed_place *printed = &shipped->frame->place;
@@ -18,7 +18,7 @@ static void place_java_frame(const struct resolver *resolver, struct shipped_fra
                                   /* ART prints the dex pc where a method has no lines. */
                                   .is_line_a_pc = slice_is(printed->file, "Unknown Source") ||
                                                   slice_is(printed->file, "unavailable")};
-    shipped->map_id = scan_text(&id, "r8-map-id-") ? slice_first(id, LONGEST_MAP_ID) : NO_SLICE;
+    shipped->map_id = scan_text(&id, "r8-map-id-") ? slice_first(id, MAX_MAP_ID_LENGTH) : NO_SLICE;
     /* Play services and WebView load obfuscated code of their own into the app, and name themselves as its file. */
     shipped->is_foreign = (is_boot_class(printed->owner) && !shipped->map_id.size) ||
                           slice_starts(printed->file, ":com.google.") || slice_starts(printed->file, "chromium-");

@@ -8,7 +8,7 @@
 #include "resolve/resolve.h"
 #include "symbols/search/symbols.h"
 
-enum { LINES_AROUND = 2, LONGEST_QUOTE = 200 };
+enum { LINES_AROUND = 2, MAX_QUOTE_LENGTH = 200 };
 
 /* With the separator that ends it. */
 static struct slice first_part(struct slice path) {
@@ -167,32 +167,34 @@ static bool open_relative(const struct resolver *resolver, const struct module *
 }
 
 /* A Java frame names a file without its folder, which follows from the package. */
-static bool open_java_source(const struct resolver *resolver, const struct culprit *culprit, struct mapped_file *file) {
+static bool open_java_source(const struct resolver *resolver, const struct first_app_frame *first,
+                             struct mapped_file *file) {
     static const char *const languages[] = {"java", "kotlin"};
     struct arena *arena = &resolver->report->arena;
-    struct slice package = arena_copy(arena, slice_before_last(slice_before_last(culprit->source->function, "."), "."));
+    struct slice package = arena_copy(arena, slice_before_last(slice_before_last(first->source->function, "."), "."));
     for (size_t i = 0; i < package.size; i++)
         if (package.data[i] == '.')
             ((char *)package.data)[i] = '/';
     for (size_t i = 0; i < COUNT_OF(languages); i++) {
         struct slice path = arena_printf(arena, "src/main/%s/%s/%.*s", languages[i], package.data,
-                                         SLICE_ARG(path_name(culprit->source->file)));
-        if (open_relative(resolver, culprit->frame->module, path, file))
+                                         SLICE_ARG(path_name(first->source->file)));
+        if (open_relative(resolver, first->frame->module, path, file))
             return true;
     }
     return false;
 }
 
 /* A managed frame's path may come from the log itself, which may name nothing but a source file in the project. */
-static bool open_culprit(const struct resolver *resolver, const struct culprit *culprit, struct mapped_file *file) {
+static bool open_source_of(const struct resolver *resolver, const struct first_app_frame *first,
+                           struct mapped_file *file) {
     static const char *const sources[] = {".java", ".kt", ".ets", ".ts", ".tsx", ".js", ".jsx", NULL};
-    const struct frame *frame = culprit->frame;
-    struct slice path = culprit->source->file;
+    const struct frame *frame = first->frame;
+    struct slice path = first->source->file;
     if (frame->kind == FRAME_NATIVE || (frame->kind == FRAME_JS && !frame->is_as_printed))
         return open_source(resolver, path, file);
     if (!slice_any(path, slice_ends, sources) || slice_contains(path, "..") || slice_contains(path, ":"))
         return false;
-    return frame->kind == FRAME_JAVA || frame->kind == FRAME_DEX ? open_java_source(resolver, culprit, file)
+    return frame->kind == FRAME_JAVA || frame->kind == FRAME_DEX ? open_java_source(resolver, first, file)
                                                                  : open_relative(resolver, frame->module, path, file);
 }
 
@@ -211,24 +213,24 @@ static struct slice without_lines(struct slice text, uint32_t count) {
     return text;
 }
 
-void quote_source(const struct resolver *resolver, struct culprit *culprit) {
+void quote_source(const struct resolver *resolver, struct first_app_frame *first) {
     struct arena *arena = &resolver->report->arena;
-    uint32_t wanted = culprit->source->line;
+    uint32_t wanted = first->source->line;
     struct mapped_file file;
-    if (!open_culprit(resolver, culprit, &file))
+    if (!open_source_of(resolver, first, &file))
         return;
-    culprit->first_line = wanted > LINES_AROUND ? wanted - LINES_AROUND : 1;
-    struct slice rest = without_lines(text_without_bom(file.bytes), culprit->first_line - 1);
-    for (uint64_t number = culprit->first_line; rest.size && number <= (uint64_t)wanted + LINES_AROUND; number++) {
-        struct slice line = utf8_first(slice_before(scan_line(&rest), "\r"), LONGEST_QUOTE);
-        ARENA_PUSH(arena, &culprit->lines, arena_copy(arena, line));
+    first->first_line = wanted > LINES_AROUND ? wanted - LINES_AROUND : 1;
+    struct slice rest = without_lines(text_without_bom(file.bytes), first->first_line - 1);
+    for (uint64_t number = first->first_line; rest.size && number <= (uint64_t)wanted + LINES_AROUND; number++) {
+        struct slice line = utf8_first(slice_before(scan_line(&rest), "\r"), MAX_QUOTE_LENGTH);
+        ARENA_PUSH(arena, &first->lines, arena_copy(arena, line));
     }
-    if (culprit->lines.count <= wanted - culprit->first_line)
-        culprit->lines.count = 0;
-    culprit->is_of_stored_build = culprit->frame->module && is_in_store(resolver, culprit->frame->module->symbols_path);
+    if (first->lines.count <= wanted - first->first_line)
+        first->lines.count = 0;
+    first->is_of_stored_build = first->frame->module && is_in_store(resolver, first->frame->module->symbols_path);
     struct file_stamp built;
     struct unstack_error gone;
-    culprit->is_newer_than_build = file_stamp(symbols_on_disk(resolver, culprit->frame->module), &built, &gone) &&
-                                   file.stamp.modified_ns > built.modified_ns;
+    first->is_newer_than_build = file_stamp(symbols_on_disk(resolver, first->frame->module), &built, &gone) &&
+                                 file.stamp.modified_ns > built.modified_ns;
     file_unmap(&file);
 }

@@ -56,13 +56,13 @@ static bool shares_telling_words(struct slice printed, struct slice name, struct
 
 /* Whether the log would print `name` as `printed`. */
 static bool is_printed_as(struct slice name, struct slice printed, struct buffer *scratch) {
-    enum { SHORTEST_CUT_NAME = 24 };
+    enum { MIN_CUT_NAME_LENGTH = 24 };
     if (slice_equal(name, printed))
         return true;
     /* The HarmonyOS kernel drops a name's first byte, and long names are cut. */
     struct slice own = slice_before(name, "."), stem = slice_before(printed, ".");
     size_t at = slice_search(own, stem);
-    if (at <= 1 && (at + stem.size == own.size || stem.size >= SHORTEST_CUT_NAME))
+    if (at <= 1 && (at + stem.size == own.size || stem.size >= MIN_CUT_NAME_LENGTH))
         return true;
     return !slice_starts(printed, "_Z") && shares_telling_words(printed, name, scratch);
 }
@@ -137,7 +137,7 @@ static bool needs_symbol(const struct frame *frame) {
     return frame->printed.symbol.size && (kind == ADDRESS_ABSOLUTE || kind == ADDRESS_FROM_SYMBOL);
 }
 
-struct collection {
+struct symbol_names_collection {
     struct named_symbols *named;
     struct arena *arena;
     bool has_demangled_names;
@@ -145,7 +145,7 @@ struct collection {
 };
 
 static bool collect(void *context, const struct binary_symbol *symbol) {
-    struct collection *collection = context;
+    struct symbol_names_collection *collection = context;
     symbol_list *list = table_get(&collection->named->lists, symbol->name);
     if (!list && collection->has_demangled_names) {
         collection->demangled.size = 0;
@@ -160,7 +160,7 @@ static bool collect(void *context, const struct binary_symbol *symbol) {
 
 struct named_symbols named_symbols_find(struct binary *binary, const struct module *module, struct arena *arena) {
     struct named_symbols named = {0};
-    struct collection collection = {.named = &named, .arena = arena};
+    struct symbol_names_collection collection = {.named = &named, .arena = arena};
     struct unstack_error error; /* damage is told by the look-up */
     for (size_t i = 0; i < module->frames.count; i++) {
         struct slice name = module->frames.items[i]->printed.symbol;

@@ -57,7 +57,7 @@ void connection_close(struct connections *all, struct connection *connection) {
 
 static uint64_t deadline_for(const struct connections *all, const struct connection *connection,
                              enum connection_phase phase, uint64_t bytes) {
-    uint64_t now = clock_ns(), earned = bytes * (SECOND_NS / LEAST_BYTES_PER_SECOND);
+    uint64_t now = clock_ns(), earned = bytes * (SECOND_NS / MIN_BYTES_PER_SECOND);
     if (phase == PHASE_WORKING)
         return UINT64_MAX;
     if (phase == PHASE_RESTING)

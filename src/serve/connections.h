@@ -9,7 +9,7 @@
 
 enum {
     SURPLUS_CONNECTIONS = 64, /* accepted past the limit, only to be told so */
-    LEAST_BYTES_PER_SECOND = 4096,
+    MIN_BYTES_PER_SECOND = 4096,
 };
 
 enum connection_phase {

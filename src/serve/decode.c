@@ -4,7 +4,7 @@
 #include "formats/json/writer.h"
 #include "serve/request.h"
 
-enum { PIECE_BYTES = 64 * 1024, MOST_GZIP_LAYERS = 3 };
+enum { PIECE_BYTES = 64 * 1024, MAX_GZIP_LAYERS = 3 };
 enum { GIVE_BACK_BYTES = 1 << 20 }; /* after a smaller reply it would cost more time than it saves memory */
 enum { SPILL_BYTES = 1 << 20 };     /* a larger reply waits in a file */
 enum { REPORT_BYTES = 32 << 20 };   /* for the reports that are held at once, on top of the log's own size */
@@ -19,7 +19,7 @@ static const struct {
     [LANE_LARGE] = {UINT64_MAX, UINT64_MAX},
 };
 
-struct decoding {
+struct served_decoding {
     struct request *request;
     uint64_t reply_limit;
     bool is_text, is_reply_too_large;
@@ -52,13 +52,13 @@ static bool is_gzip(const struct buffer *log) {
 }
 
 /* The decoder would do this too, but within the command line's far higher limit. */
-static bool inflate_log(struct decoding *job) {
+static bool inflate_log(struct served_decoding *job) {
     struct request *request = job->request;
     uint64_t limit = request->server->settings->limits.inflated_log_bytes;
     for (unsigned layer = 0; is_gzip(&request->log); layer++) {
-        if (layer == MOST_GZIP_LAYERS)
+        if (layer == MAX_GZIP_LAYERS)
             return refuse(request, MHD_HTTP_UNPROCESSABLE_CONTENT,
-                          "the log has more layers of gzip than the limit of %d", MOST_GZIP_LAYERS);
+                          "the log has more layers of gzip than the limit of %d", MAX_GZIP_LAYERS);
         struct buffer text = {0};
         struct unstack_error error;
         bool is_whole = inflate_gzip(buffer_slice(&request->log), limit, &text, &error);
@@ -76,7 +76,7 @@ static bool inflate_log(struct decoding *job) {
 }
 
 static bool write_reply(void *context, const char *bytes, size_t size, struct unstack_error *error) {
-    struct decoding *job = context;
+    struct served_decoding *job = context;
     const struct server *server = job->request->server;
     struct reply *reply = &job->request->reply;
     struct buffer *body = &reply->body;
@@ -91,7 +91,7 @@ static bool write_reply(void *context, const char *bytes, size_t size, struct un
 }
 
 static void hear_remark(void *context, const char *message) {
-    struct decoding *job = context;
+    struct served_decoding *job = context;
     const struct server *server = job->request->server;
     struct buffer hidden = {0}, quoted = {0};
     server->settings->remark(message);
@@ -106,7 +106,7 @@ static void hear_remark(void *context, const char *message) {
 }
 
 /* In a header, since a client takes each line of the body for a report. */
-static void add_remarks(const struct decoding *job) {
+static void add_remarks(const struct served_decoding *job) {
     struct request *request = job->request;
     request->arena.failed |= job->remarks.failed;
     if (job->remarks.size)
@@ -122,7 +122,7 @@ static bool feed(struct unstack_decoder *decoder, struct slice log, struct unsta
     return unstack_decoder_finish(decoder, error);
 }
 
-static bool run_decoder(struct decoding *job, const char *release, size_t *frames, struct unstack_error *error) {
+static bool run_decoder(struct served_decoding *job, const char *release, size_t *frames, struct unstack_error *error) {
     struct server *server = job->request->server;
     struct unstack_options options = {.size = sizeof options,
                                       .write = write_reply,
@@ -142,7 +142,7 @@ static bool run_decoder(struct decoding *job, const char *release, size_t *frame
     return is_decoded;
 }
 
-static void add_damage(const struct decoding *job) {
+static void add_damage(const struct served_decoding *job) {
     struct buffer *body = &job->request->reply.body;
     if (job->is_text) {
         buffer_printf(body, "\nunstack: %s\n", job->damage.message);
@@ -153,7 +153,7 @@ static void add_damage(const struct decoding *job) {
     }
 }
 
-static bool decode_log(struct decoding *job, const char *release) {
+static bool decode_log(struct served_decoding *job, const char *release) {
     struct request *request = job->request;
     struct unstack_error error;
     size_t frames = 0;
@@ -203,9 +203,9 @@ static enum lane lane_for(const struct buffer *log) {
 static bool settle_in(enum lane lane, struct request *request) {
     uint64_t limit = request->server->settings->limits.reply_bytes;
     struct slice release = request_parameter(request, "release");
-    struct decoding job = {.request = request,
-                           .reply_limit = limit < lanes[lane].reply_bytes ? limit : lanes[lane].reply_bytes,
-                           .is_text = slice_is(request_parameter(request, "format"), "text")};
+    struct served_decoding job = {.request = request,
+                                  .reply_limit = limit < lanes[lane].reply_bytes ? limit : lanes[lane].reply_bytes,
+                                  .is_text = slice_is(request_parameter(request, "format"), "text")};
     turns_take(&request->server->lanes[lane]);
     if (check_store(request, &release) && inflate_log(&job))
         decode_log(&job, release.size ? release.data : NULL);

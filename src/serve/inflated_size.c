@@ -6,22 +6,22 @@
 
 #include <stdlib.h>
 
-enum { DEEPEST_ARCHIVE = 3, MAGIC_BYTES = 4 }; /* the store opens none that lies deeper */
+enum { MAX_ARCHIVE_DEPTH = 3, MAGIC_BYTES = 4 }; /* the store opens none that lies deeper */
 
-struct tally {
+struct inflated_size_tally {
     uint64_t left;
     bool is_over;
 };
 
 struct archive {
-    struct tally *tally;
+    struct inflated_size_tally *tally;
     struct slice bytes;
     unsigned depth;
 };
 
-static void count_file(struct tally *tally, struct slice file, unsigned depth);
+static void count_file(struct inflated_size_tally *tally, struct slice file, unsigned depth);
 
-static void count(struct tally *tally, uint64_t bytes) {
+static void count(struct inflated_size_tally *tally, uint64_t bytes) {
     tally->is_over |= bytes > tally->left;
     tally->left -= tally->is_over ? 0 : bytes;
 }
@@ -30,7 +30,7 @@ static bool is_elf(struct slice head) {
     return slice_starts(head, "\177ELF");
 }
 
-static void count_sections(struct tally *tally, struct slice file) {
+static void count_sections(struct inflated_size_tally *tally, struct slice file) {
     struct elf elf;
     struct unstack_error told_by_the_store;
     if (elf_open(&elf, file, &told_by_the_store))
@@ -59,17 +59,17 @@ static void count_entry(void *context, struct slice name, const struct zip_entry
     free(bytes);
 }
 
-static void count_file(struct tally *tally, struct slice file, unsigned depth) {
+static void count_file(struct inflated_size_tally *tally, struct slice file, unsigned depth) {
     struct archive archive = {tally, file, depth};
     struct unstack_error told_by_the_store;
     if (is_elf(file))
         count_sections(tally, file);
-    if (depth < DEEPEST_ARCHIVE && file.size)
+    if (depth < MAX_ARCHIVE_DEPTH && file.size)
         zip_list(file, (struct zip_visitor){wants_entry, count_entry, &archive}, &told_by_the_store);
 }
 
 bool inflates_within(struct slice file, uint64_t limit) {
-    struct tally tally = {.left = limit};
+    struct inflated_size_tally tally = {.left = limit};
     count_file(&tally, file, 0);
     return !tally.is_over;
 }

@@ -5,7 +5,7 @@
 #include "platform/os.h"
 #include "serve/connections.h"
 
-enum { MOST_ROUTES = 16, STATUS_END = 600, DURATION_BUCKETS = 8 };
+enum { MAX_ROUTES = 16, STATUS_END = 600, DURATION_BUCKETS = 8 };
 
 struct route_metrics {
     const char *label; /* NULL until its first request */
@@ -16,7 +16,7 @@ struct route_metrics {
 
 struct metrics {
     struct lock lock;
-    struct route_metrics routes[MOST_ROUTES];
+    struct route_metrics routes[MAX_ROUTES];
     uint64_t frames, unresolved_frames;
 };
 

@@ -10,7 +10,7 @@
 #define JSON_TYPE "application/json"
 #define TEXT_TYPE "text/plain; charset=utf-8"
 
-enum { MOST_OWN_HEADERS = 2 };
+enum { MAX_OWN_HEADERS = 2 };
 
 struct header {
     const char *name, *value;
@@ -19,7 +19,7 @@ struct header {
 struct reply {
     unsigned status;
     const char *type;
-    struct header headers[MOST_OWN_HEADERS]; /* beside those that every reply has */
+    struct header headers[MAX_OWN_HEADERS]; /* beside those that every reply has */
     struct buffer body;
 
     bool is_file; /* in place of `body`; the reply owns the stream */

@@ -66,7 +66,7 @@ static const struct route routes[] = {
     {"GET", "/icon.svg", .answer = embedded_answer, .is_public = true, .type = "image/svg+xml", .text = serve_icon},
 };
 
-_Static_assert(COUNT_OF(routes) + 2 <= MOST_ROUTES, "the metrics also need a place for no route, and one to end them");
+_Static_assert(COUNT_OF(routes) + 2 <= MAX_ROUTES, "the metrics also need a place for no route, and one to end them");
 
 static bool matches(struct slice pattern, struct slice path) {
     while (pattern.size && !slice_is(pattern, "{path}")) {

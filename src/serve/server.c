@@ -27,7 +27,7 @@ static void spell_timeout(struct buffer *out, uint64_t idle_seconds) {
     struct buffer message = {0};
     struct reply reply = {0};
     buffer_printf(&message, "the request came too slowly: %" PRIu64 " s (--idle-timeout) behind %d bytes a second",
-                  idle_seconds, LEAST_BYTES_PER_SECOND);
+                  idle_seconds, MIN_BYTES_PER_SECOND);
     reply_set_error(&reply, MHD_HTTP_REQUEST_TIMEOUT, buffer_slice(&message));
     reply_spell(&reply, out);
     reply_free(&reply);

@@ -6,7 +6,7 @@
 #include "serve/upload_folder.h"
 #include "symbols/store/write/write.h"
 
-enum { MOST_REMARKS = 100 };
+enum { MAX_REMARKS = 100 };
 
 struct upload {
     struct upload_folder folder;
@@ -90,7 +90,7 @@ static void note_remark(void *request, const char *message, bool is_fault) {
     struct upload *upload = ((struct request *)request)->upload;
     if (is_fault && !upload->first_fault.size)
         upload->first_fault = hide_paths(request, message);
-    if (upload->remark_count++ < MOST_REMARKS)
+    if (upload->remark_count++ < MAX_REMARKS)
         json_string(&upload->remarks, NULL, hide_paths(request, message));
 }
 
@@ -102,9 +102,9 @@ static void add_array(struct buffer *out, const char *name, const struct buffer 
 }
 
 static void write_outcome(struct upload *upload, struct reply *reply, struct arena *arena) {
-    if (upload->remark_count > MOST_REMARKS)
+    if (upload->remark_count > MAX_REMARKS)
         json_string(&upload->remarks, NULL,
-                    arena_printf(arena, "%zu more remarks are left out", upload->remark_count - MOST_REMARKS));
+                    arena_printf(arena, "%zu more remarks are left out", upload->remark_count - MAX_REMARKS));
     reply->status = upload->is_change ? MHD_HTTP_CREATED : MHD_HTTP_OK;
     json_open(&reply->body, NULL, '{');
     /* As `store add` fails after keeping the rest, so that a pipeline notices. */

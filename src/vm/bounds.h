@@ -11,26 +11,26 @@
 #define DEFAULT_VM_OUTPUT_BYTES MEBIBYTES(64)
 #define DEFAULT_VM_TRACE_BYTES MEBIBYTES(256)
 
-#define LIMIT_VM_METADATA_BYTES MEBIBYTES(1024) /* classes, names and translated code */
-#define LIMIT_VM_VERIFIER_BYTES MEBIBYTES(256)  /* for one method */
-#define LIMIT_VM_C_STACK_BYTES MEBIBYTES(32)    /* for calls that pass through natives and initialisers */
-#define LIMIT_VM_STOP_LINE_BYTES MEBIBYTES(64)  /* of line tables, read for the stack of a run that has stopped */
-#define LIMIT_VM_OVERDRAFT_BYTES MEBIBYTES(1)   /* of heap, past its limit, to make an OutOfMemoryError */
-#define LIMIT_VM_REPORT_BYTES MEBIBYTES(16)     /* of heap, past its limit, to print an uncaught exception */
+#define MAX_VM_METADATA_BYTES MEBIBYTES(1024) /* classes, names and translated code */
+#define MAX_VM_VERIFIER_BYTES MEBIBYTES(256)  /* for one method */
+#define MAX_VM_C_STACK_BYTES MEBIBYTES(32)    /* for calls that pass through natives and initialisers */
+#define MAX_VM_STOP_LINE_BYTES MEBIBYTES(64)  /* of line tables, read for the stack of a run that has stopped */
+#define MAX_VM_OVERDRAFT_BYTES MEBIBYTES(1)   /* of heap, past its limit, to make an OutOfMemoryError */
+#define MAX_VM_REPORT_BYTES MEBIBYTES(16)     /* of heap, past its limit, to print an uncaught exception */
 
 enum {
-    LIMIT_VM_DEPTH = 1000000,
-    LIMIT_VM_HIERARCHY = 256,
-    LIMIT_VM_INTERFACES = 1024, /* of one class, with the inherited ones */
-    LIMIT_VM_DIMENSIONS = 255,
-    LIMIT_VM_BACKTRACE = 1024,
-    LIMIT_VM_RESULT_NESTING = 16,       /* of arrays, which may hold themselves */
-    LIMIT_VM_PRINTED_NESTING = 255,     /* of arrays in deepToString(), and of suppressed exceptions */
-    LIMIT_VM_FORMAT_NUMBER = 100000000, /* a width, a precision or an index in String.format() */
-    LIMIT_VM_PATTERN_STEPS = 20000,     /* a regular expression, with its counted repeats written out */
-    LIMIT_VM_PATTERN_NESTING = 50,
-    LIMIT_VM_PATTERN_GROUPS = 31,
-    LIMIT_VM_PATTERN_LOOPS = 64,
+    MAX_VM_DEPTH = 1000000,
+    MAX_VM_HIERARCHY = 256,
+    MAX_VM_INTERFACES = 1024, /* of one class, with the inherited ones */
+    MAX_VM_DIMENSIONS = 255,
+    MAX_VM_BACKTRACE = 1024,
+    MAX_VM_RESULT_NESTING = 16,       /* of arrays, which may hold themselves */
+    MAX_VM_PRINTED_NESTING = 255,     /* of arrays in deepToString(), and of suppressed exceptions */
+    MAX_VM_FORMAT_NUMBER = 100000000, /* a width, a precision or an index in String.format() */
+    MAX_VM_PATTERN_STEPS = 20000,     /* a regular expression, with its counted repeats written out */
+    MAX_VM_PATTERN_NESTING = 50,
+    MAX_VM_PATTERN_GROUPS = 31,
+    MAX_VM_PATTERN_LOOPS = 64,
 };
 
 /* What work other than an instruction costs in steps, so that the limit on steps also bounds the time. */

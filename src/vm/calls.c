@@ -1,7 +1,7 @@
 /* Calls that cross between C and bytecode. Here each value is held to the type that its descriptor gives it. */
 #include "vm/machine.h"
 
-enum { MOST_NATIVE_PARAMETERS = 20 }; /* Map.of() with ten pairs */
+enum { MAX_NATIVE_PARAMETERS = 20 }; /* Map.of() with ten pairs */
 
 ALWAYS_INLINE void check_type(struct vm *vm, const struct vm_method *method, const void *object,
                               struct vm_class *type) {
@@ -35,11 +35,11 @@ ALWAYS_INLINE union vm_value run_native(struct vm *vm, struct vm_method *method,
 }
 
 void vm_call_native_at(struct vm *vm, struct vm_method *method, const struct vm_op *op, vm_register *registers) {
-    union vm_value args[MOST_NATIVE_PARAMETERS];
+    union vm_value args[MAX_NATIVE_PARAMETERS];
     const uint16_t *argument = op->site->arguments;
     /* A stub reads no argument, and may have any number. */
     uint32_t count = method->stub ? 0 : method->parameter_count;
-    if (UNLIKELY(count > MOST_NATIVE_PARAMETERS))
+    if (UNLIKELY(count > MAX_NATIVE_PARAMETERS))
         vm_unsupported(vm, "a native with %u parameters", count);
     for (uint32_t i = 0; i < count; i++) {
         struct vm_class *type = method->parameters[i];
@@ -68,7 +68,7 @@ static union vm_value run_bytecode(struct vm *vm, struct vm_method *method, cons
 
 static void check_c_stack(struct vm *vm) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0), start = vm->c_stack_start;
-    if ((start > here ? start - here : here - start) > LIMIT_VM_C_STACK_BYTES)
+    if ((start > here ? start - here : here - start) > MAX_VM_C_STACK_BYTES)
         vm_overflow_stack(vm);
 }
 

@@ -41,9 +41,9 @@ static void list_interface(struct vm *vm, struct vm_class *class, struct vm_clas
     for (size_t i = 0; i < class->interfaces.count; i++)
         if (class->interfaces.items[i] == interface)
             return;
-    if (class->interfaces.count == LIMIT_VM_INTERFACES)
+    if (class->interfaces.count == MAX_VM_INTERFACES)
         vm_stop(vm, UNSTACK_LIMIT, "%s has more than the limit of %d interfaces", vm_shown_class(vm, class),
-                LIMIT_VM_INTERFACES);
+                MAX_VM_INTERFACES);
     VM_PUSH(vm, &class->interfaces, interface);
 }
 
@@ -67,14 +67,14 @@ static void add_interface(struct vm *vm, struct vm_class *class, struct vm_class
 
 static _Noreturn void stop_too_deep(struct vm *vm, const struct vm_class *class) {
     vm_stop(vm, UNSTACK_LIMIT, "the supertypes around %s are deeper than the limit of %d", vm_shown_class(vm, class),
-            LIMIT_VM_HIERARCHY);
+            MAX_VM_HIERARCHY);
 }
 
 static void set_super(struct vm *vm, struct vm_class *class, struct vm_class *super) {
     check_supertype(vm, class, super);
     if (super->flags & (VM_FINAL | VM_INTERFACE) || (class->flags & VM_INTERFACE && super->depth))
         vm_malformed(vm, "%s cannot extend %s", vm_shown_class(vm, class), vm_shown_class(vm, super));
-    if (super->depth >= LIMIT_VM_HIERARCHY)
+    if (super->depth >= MAX_VM_HIERARCHY)
         stop_too_deep(vm, class);
     class->super = super;
     class->depth = super->depth + 1;
@@ -121,7 +121,7 @@ static void define_from_library(struct vm *vm, struct vm_class *class, const str
     uint32_t size = (uint32_t)((declaration->size + sizeof(vm_register) - 1) & ~(sizeof(vm_register) - 1));
     if (size > class->size)
         class->size = class->struct_size = size;
-    for (size_t i = 0; i < VM_MOST_REFERENCES && declaration->references[i]; i++)
+    for (size_t i = 0; i < VM_MAX_REFERENCES && declaration->references[i]; i++)
         VM_PUSH(vm, &class->references, declaration->references[i]);
 }
 
@@ -210,7 +210,7 @@ static bool is_descriptor(struct slice text) {
     bool is_class = slice_starts(text, "L") && text.size > 2 && slice_find_byte(text, ';') == text.size - 1 &&
                     slice_find_byte(text, '.') == NOT_FOUND && slice_find_byte(text, '\0') == NOT_FOUND &&
                     slice_find_byte(text, '[') == NOT_FOUND;
-    return dimensions <= LIMIT_VM_DIMENSIONS && (is_class || primitive_described(text));
+    return dimensions <= MAX_VM_DIMENSIONS && (is_class || primitive_described(text));
 }
 
 static const char *name_of(struct vm *vm, struct slice descriptor) {
@@ -237,7 +237,7 @@ struct vm_class *vm_class_described(struct vm *vm, struct slice descriptor) {
     VM_PUSH(vm, &vm->classes, class);
     class->id = (uint32_t)vm->classes.count;
     vm_require_memory(vm, table_put(&vm->classes_by_descriptor, class->descriptor, class));
-    if (++vm->loading_depth > LIMIT_VM_HIERARCHY + LIMIT_VM_DIMENSIONS)
+    if (++vm->loading_depth > MAX_VM_HIERARCHY + MAX_VM_DIMENSIONS)
         stop_too_deep(vm, class);
     define(vm, class);
     vm->loading_depth--;

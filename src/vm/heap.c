@@ -9,7 +9,7 @@
 
 enum {
     BOOKKEEPING_BYTES = 16, /* what malloc() and the list of objects add to each */
-    LEAST_GROWTH = 1 << 20,
+    MIN_GROWTH = 1 << 20,
 };
 
 size_t vm_element_size(const struct vm_array *array) {
@@ -90,7 +90,7 @@ static void collect(struct vm *vm) {
     while (heap->unscanned.count)
         mark_members(vm, heap->unscanned.items[--heap->unscanned.count]);
     sweep(heap);
-    uint64_t next = 2 * heap->bytes + LEAST_GROWTH;
+    uint64_t next = 2 * heap->bytes + MIN_GROWTH;
     heap->next_collection = next < vm->options.most_heap_bytes ? next : vm->options.most_heap_bytes;
     if (vm->options.stresses_collector)
         heap->next_collection = 0;
@@ -109,7 +109,7 @@ static _Noreturn void throw_out_of_memory(struct vm *vm, uint64_t size) {
 
 static void make_room(struct vm *vm, uint64_t size) {
     collect(vm);
-    uint64_t overdraft = vm->heap.is_overdrawn ? LIMIT_VM_OVERDRAFT_BYTES : 0, needed = vm->heap.bytes + size;
+    uint64_t overdraft = vm->heap.is_overdrawn ? MAX_VM_OVERDRAFT_BYTES : 0, needed = vm->heap.bytes + size;
     if (size > SIZE_MAX || (needed > overdraft && needed - overdraft > vm->options.most_heap_bytes))
         throw_out_of_memory(vm, size);
 }

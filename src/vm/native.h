@@ -140,7 +140,7 @@ struct vm_native {
     uint32_t flags;        /* VM_STATIC or 0 */
 };
 
-enum { VM_MOST_REFERENCES = 8 };
+enum { VM_MAX_REFERENCES = 8 };
 
 /*
  * A class that is declared here hides the app's of the same name, unless it is a fallback. Its supertypes are taken to
@@ -154,9 +154,9 @@ struct vm_library_class {
     uint32_t flags;         /* VM_FINAL, VM_ABSTRACT, VM_INTERFACE, VM_ENUM */
     bool is_fallback;       /* it is no part of Android, so the app's own copy wins */
     uint32_t size;          /* of the struct, which starts with the superclass's; 0 if it adds nothing */
-    uint16_t references[VM_MOST_REFERENCES]; /* offsets of the pointers to objects that it adds */
-    const struct vm_native *methods;         /* ends in {0}; may be NULL. An interface's are defaults or static. */
-    const struct vm_native *more_methods;    /* the same, for a table that classes share or another file holds */
+    uint16_t references[VM_MAX_REFERENCES]; /* offsets of the pointers to objects that it adds */
+    const struct vm_native *methods;        /* ends in {0}; may be NULL. An interface's are defaults or static. */
+    const struct vm_native *more_methods;   /* the same, for a table that classes share or another file holds */
     const char *statics; /* "out:Ljava/io/PrintStream; MAX_VALUE:I", which <clinit> sets; may be NULL */
 };
 

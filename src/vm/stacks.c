@@ -10,7 +10,7 @@ static bool is_making(const struct vm_method *method, const struct vm_throwable 
 }
 
 static int32_t depth_from(const struct vm *vm, const struct vm_frame *top) {
-    return top - vm->frames < LIMIT_VM_BACKTRACE ? (int32_t)(top - vm->frames) : LIMIT_VM_BACKTRACE;
+    return top - vm->frames < MAX_VM_BACKTRACE ? (int32_t)(top - vm->frames) : MAX_VM_BACKTRACE;
 }
 
 struct vm_array *vm_backtrace(struct vm *vm, const struct vm_throwable *throwable) {
@@ -54,7 +54,7 @@ struct vm_place vm_backtrace_place(struct vm *vm, const struct vm_array *backtra
 }
 
 void vm_describe_stack(struct vm *vm, struct buffer *out) {
-    int64_t fewest_steps = vm->steps_left - (int64_t)LIMIT_VM_STOP_LINE_BYTES;
+    int64_t fewest_steps = vm->steps_left - (int64_t)MAX_VM_STOP_LINE_BYTES;
     for (int32_t i = 0; i < depth_from(vm, vm->frame) && vm->steps_left > fewest_steps; i++) {
         const struct vm_frame *frame = vm->frame - i;
         struct vm_place place = place_of(vm, frame->method, frame->op ? frame->op->pc : 0);

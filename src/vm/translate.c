@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_UNITS_ON_CREDIT = 256 }; /* interpret.c tells why */
+enum { MAX_UNITS_ON_CREDIT = 256 }; /* interpret.c tells why */
 
 void vm_reject(const struct vm_draft *draft, uint32_t pc, const char *why) {
     vm_malformed(draft->vm, "%s at +%u: %s", vm_shown_method(draft->vm, draft->method), pc * DEX_UNIT_BYTES, why);
@@ -12,9 +12,9 @@ void vm_reject(const struct vm_draft *draft, uint32_t pc, const char *why) {
 
 void *vm_draft_memory(const struct vm_draft *draft, uint64_t count, size_t size) {
     draft->vm->scratch_bytes += count * size;
-    if (draft->vm->scratch_bytes > LIMIT_VM_VERIFIER_BYTES)
+    if (draft->vm->scratch_bytes > MAX_VM_VERIFIER_BYTES)
         vm_stop(draft->vm, UNSTACK_LIMIT, "verifying %s takes more than the limit of %" PRIu64 " MiB",
-                vm_shown_method(draft->vm, draft->method), LIMIT_VM_VERIFIER_BYTES >> 20);
+                vm_shown_method(draft->vm, draft->method), MAX_VM_VERIFIER_BYTES >> 20);
     vm_charge(draft->vm, count * size / sizeof(uint64_t));
     void *memory = arena_alloc(&draft->vm->scratch, (size_t)count + 1, size);
     vm_require_memory(draft->vm, memory);
@@ -22,7 +22,7 @@ void *vm_draft_memory(const struct vm_draft *draft, uint64_t count, size_t size)
 }
 
 /* Runs of opcodes, up to the next row, that become one code or a run of codes. */
-static const struct translation {
+static const struct vm_translation {
     uint8_t first, code;
     bool counts_up;
 } translations[] = {
@@ -53,7 +53,7 @@ static const struct translation {
 };
 
 static uint8_t code_of(unsigned opcode) {
-    const struct translation *row = translations + COUNT_OF(translations) - 1;
+    const struct vm_translation *row = translations + COUNT_OF(translations) - 1;
     while (row->first > opcode)
         row--;
     return (uint8_t)(row->code + (row->counts_up ? opcode - row->first : 0));
@@ -252,7 +252,7 @@ void vm_translate(struct vm *vm, struct vm_method *method) {
     draft.takes = vm_draft_memory(&draft, most_ops, sizeof *draft.takes);
     draft.starts_block = vm_draft_memory(&draft, most_ops, sizeof *draft.starts_block);
     draft.op_at = vm_draft_memory(&draft, units, sizeof *draft.op_at);
-    method->deposit = units > MOST_UNITS_ON_CREDIT ? (uint32_t)most_ops : 0;
+    method->deposit = units > MAX_UNITS_ON_CREDIT ? (uint32_t)most_ops : 0;
     add_instructions(&draft);
     resolve_jumps(&draft);
     add_handlers(&draft);

@@ -3,7 +3,7 @@
 #include "formats/dex/mutf8.h"
 #include "vm/machine.h"
 
-static const struct box {
+static const struct values_box {
     const char *name, *primitive, *value_of;
 } boxes[] = {
     {"java.lang.Boolean", "boolean", "valueOf(Z)Ljava/lang/Boolean;"},
@@ -217,7 +217,7 @@ union vm_value vm_parse_value(struct vm *vm, struct vm_class *type, struct slice
         return vm_ref(parse_array(literal));
     if (takes_text(vm, type))
         return vm_ref(vm_string_from_utf8(vm, slice_is(text, "\"null\"") ? inside(text) : text));
-    for (const struct box *box = boxes; box < boxes + COUNT_OF(boxes); box++) {
+    for (const struct values_box *box = boxes; box < boxes + COUNT_OF(boxes); box++) {
         if (strcmp(type->name, box->name) == 0) {
             union vm_value value = vm_parse_value(vm, vm_class(vm, box->primitive), text, what);
             return vm_call_exact(vm, type, box->value_of, &value);
@@ -247,7 +247,7 @@ static const char *value_of_signature(char kind) {
 static void add_value(struct vm *vm, struct buffer *out, char kind, union vm_value value, unsigned depth);
 
 static void add_array(struct vm *vm, struct buffer *out, struct vm_array *array, unsigned depth) {
-    bool is_shown = depth < LIMIT_VM_RESULT_NESTING;
+    bool is_shown = depth < MAX_VM_RESULT_NESTING;
     char kind = array->object.class->element->kind;
     size_t size = vm_element_size(array);
     if (kind == 'B') {

@@ -113,9 +113,9 @@ void vm_write(struct vm *vm, enum vm_stream stream, struct slice bytes) {
 void vm_count_metadata(struct vm *vm, uint64_t bytes) {
     vm_charge(vm, bytes / BYTES_PER_STEP);
     vm->metadata_bytes += bytes;
-    if (vm->metadata_bytes > LIMIT_VM_METADATA_BYTES)
+    if (vm->metadata_bytes > MAX_VM_METADATA_BYTES)
         vm_stop(vm, UNSTACK_LIMIT, "the classes and their code passed the limit of %" PRIu64 " MiB",
-                LIMIT_VM_METADATA_BYTES >> 20);
+                MAX_VM_METADATA_BYTES >> 20);
 }
 
 void *vm_permanent(struct vm *vm, size_t count, size_t size) {
@@ -140,7 +140,7 @@ struct slice vm_take_text(struct vm *vm) {
     return text;
 }
 
-struct run {
+struct vm_run {
     struct vm *vm;
     void (*body)(struct vm *vm, void *context);
     void *context;
@@ -148,11 +148,11 @@ struct run {
 };
 
 static void describe_uncaught(struct vm *vm, void *context) {
-    const struct run *run = context;
+    const struct vm_run *run = context;
     vm_describe_throwable(vm, run->uncaught, &vm->outcome->stack);
 }
 
-static void run_body(struct run *run) {
+static void run_body(struct vm_run *run) {
     struct vm *vm = run->vm;
     vm->object_class = vm_class(vm, "java.lang.Object");
     vm->string_class = vm_class(vm, "java.lang.String");
@@ -163,8 +163,8 @@ static void run_body(struct run *run) {
         return;
     vm->outcome->end = VM_THREW;
     /* Printing needs room, also when the exception says that there is none. */
-    if (vm->options.most_heap_bytes < UINT64_MAX - LIMIT_VM_REPORT_BYTES)
-        vm->options.most_heap_bytes += LIMIT_VM_REPORT_BYTES;
+    if (vm->options.most_heap_bytes < UINT64_MAX - MAX_VM_REPORT_BYTES)
+        vm->options.most_heap_bytes += MAX_VM_REPORT_BYTES;
     if (vm_try(vm, describe_uncaught, run)) {
         vm->outcome->stack.size = 0;
         buffer_printf(&vm->outcome->stack, "%s (which threw again as it was printed)\n",
@@ -173,7 +173,7 @@ static void run_body(struct run *run) {
 }
 
 static void *run_on_own_stack(void *context) {
-    struct run *run = context;
+    struct vm_run *run = context;
     run->vm->c_stack_start = (uintptr_t)__builtin_frame_address(0);
     if (setjmp(run->vm->stop) == 0)
         run_body(run);
@@ -184,7 +184,7 @@ static void *run_on_own_stack(void *context) {
 /* Pages that are never touched cost nothing, so the stacks have their full size from the start and never move. */
 static bool make_stacks(struct vm *vm) {
     const size_t usual_frame = 64, largest_frame = UINT16_MAX + 1;
-    size_t depth = (size_t)(vm->options.most_depth < LIMIT_VM_DEPTH ? vm->options.most_depth : LIMIT_VM_DEPTH);
+    size_t depth = (size_t)(vm->options.most_depth < MAX_VM_DEPTH ? vm->options.most_depth : MAX_VM_DEPTH);
     size_t registers = depth * usual_frame + 2 * largest_frame;
     vm->frames = calloc(depth + 1, sizeof *vm->frames);
     vm->registers = calloc(registers + usual_frame, sizeof *vm->registers); /* frames are cleared in whole blocks */
@@ -216,8 +216,8 @@ void vm_run(const struct vm_options *options, void (*body)(struct vm *vm, void *
     const uint64_t endless = INT64_MAX / 2; /* a jump forward gives steps back for a while */
     struct vm vm = {.options = *options, .outcome = outcome};
     vm.steps_left = (int64_t)(options->most_steps < endless ? options->most_steps : endless);
-    struct run run = {.vm = &vm, .body = body, .context = context};
-    bool has_run = make_stacks(&vm) && call_with_stack(LIMIT_VM_C_STACK_BYTES + SPARE_C_STACK, run_on_own_stack, &run);
+    struct vm_run run = {.vm = &vm, .body = body, .context = context};
+    bool has_run = make_stacks(&vm) && call_with_stack(MAX_VM_C_STACK_BYTES + SPARE_C_STACK, run_on_own_stack, &run);
     if (!vm_free_heap(&vm) || !has_run || outcome->stack.failed || outcome->lacking.failed) {
         outcome->end = VM_STOPPED;
         outcome->stack.size = outcome->lacking.size = 0;

@@ -79,13 +79,13 @@ static void compare_at(struct comparison *job, uint64_t address) {
 }
 
 static struct tally compare(struct binary *plain, uint64_t step) {
-    enum { MARGIN = 64, MOST_BYTES = 1 << 28 };
+    enum { MARGIN = 64, MAX_BYTES = 1 << 28 };
     const struct binary_info *info = binary_info(plain);
     struct comparison job = {.plain = plain, .indexed = open_binary(info->path)};
     binary_keep_index(job.indexed);
     for (size_t i = 0; i < info->segment_count; i++) {
         const struct binary_segment *segment = &info->segments[i];
-        for (uint64_t at = 0; segment->is_code && at < segment->memory_size + MARGIN + MARGIN && at < MOST_BYTES;
+        for (uint64_t at = 0; segment->is_code && at < segment->memory_size + MARGIN + MARGIN && at < MAX_BYTES;
              at += step)
             compare_at(&job, segment->address - MARGIN + at);
     }

@@ -2,7 +2,7 @@
 
 enum { FILE_SIZE = 0x20, STRINGS = 0x38, TYPES = 0x40, PROTOS = 0x48, METHODS = 0x58, CLASSES = 0x60, HEADER = 0x70 };
 enum { STRING_I, STRING_CLASS, STRING_V, STRING_FILE, STRING_M, STRING_TWIN };
-enum { MOST_STRINGS = 16 };
+enum { MAX_STRINGS = 16 };
 enum { TYPE_I, TYPE_CLASS, TYPE_V };
 
 #define ADD_BYTES(out, ...)                                                                                            \
@@ -27,8 +27,8 @@ static void start_table(struct buffer *out, size_t field, uint32_t count) {
 }
 
 static void add_strings(struct buffer *out, const char *const *markers) {
-    const char *strings[MOST_STRINGS] = {"I", "Lx/Y;", "V", "Y.java", "m", "twin"};
-    uint32_t offsets[MOST_STRINGS], count = STRING_TWIN + 1;
+    const char *strings[MAX_STRINGS] = {"I", "Lx/Y;", "V", "Y.java", "m", "twin"};
+    uint32_t offsets[MAX_STRINGS], count = STRING_TWIN + 1;
     while (markers && *markers)
         strings[count++] = *markers++;
     for (uint32_t i = 0; i < count; i++) {

@@ -29,14 +29,14 @@ static void ask(void *context, size_t part) {
 }
 
 UNIT_TEST(a_key_gives_its_own_value_within_the_bound) {
-    enum { MOST_BYTES = 100000 };
+    enum { MAX_BYTES = 100000 };
     struct race race = {0};
     size_t bytes = 0;
-    shared_cache_init(&race.cache, MOST_BYTES);
+    shared_cache_init(&race.cache, MAX_BYTES);
     run_in_parallel(THREADS, ask, &race);
     for (size_t i = 0; i < COUNT_OF(race.cache.shelves); i++)
         bytes += race.cache.shelves[i].bytes;
-    assert_true(race.hits > 0 && race.hits < THREADS * ROUNDS - KEYS && bytes <= MOST_BYTES);
+    assert_true(race.hits > 0 && race.hits < THREADS * ROUNDS - KEYS && bytes <= MAX_BYTES);
     assert_int_equal(race.wrong, 0);
     shared_cache_free(&race.cache);
 }

@@ -45,7 +45,7 @@ UNIT_TEST(gives_up_on_a_name_that_doubles_at_each_step) {
 #endif
 
 static void *read_deep_names(void *unchanged) {
-    static const size_t sizes[] = {636, LIMIT_MANGLED_BYTES - 8, 1000000};
+    static const size_t sizes[] = {636, MAX_MANGLED_BYTES - 8, 1000000};
     static const char *const openers[] = {"P", "J", "1aI", "F", "A_", "Z", "N", "Dp", "DTng", "M"};
     for (size_t i = 0; i < COUNT_OF(openers) * COUNT_OF(sizes); i++) {
         struct buffer name = {0}, out = {0};

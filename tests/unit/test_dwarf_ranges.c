@@ -16,14 +16,14 @@ static size_t plain_search(const struct range *ranges, size_t count, enum overla
 }
 
 UNIT_TEST(a_map_of_overlapping_ranges_answers_as_a_plain_search) {
-    enum { MOST = 150, SPAN = 1000 };
+    enum { MAX_COUNT = 150, SPAN = 1000 };
     const uint64_t base = UINT32_MAX - SPAN / 2;
     struct unstack_error error;
     struct lazy_pool pool;
     lazy_pool_init(&pool);
-    for (uint64_t count = 0, seed = 1; count < MOST; count++) {
+    for (uint64_t count = 0, seed = 1; count < MAX_COUNT; count++) {
         enum overlap_rule rule = count % 2 ? LOWEST_OWNER_WINS : HIGHEST_OWNER_WINS;
-        struct range ranges[MOST];
+        struct range ranges[MAX_COUNT];
         struct range_map map;
         range_list list = {0};
         for (size_t i = 0; i < count; i++) {

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "unstack/unstack.h"
 
-enum { LOGS = 400, MOST_LINES = 24 };
+enum { LOGS = 400, MAX_LINES = 24 };
 
 static const char *const lines[] = {
     "*** *** *** *** *** *** *** *** *** *** *** *** *** *** *** ***",
@@ -36,7 +36,7 @@ static struct buffer make_log(uint64_t *seed) {
     static const char *const ends[] = {"\n", "\r\n", "\r", "\r\r\n", " "};
     struct buffer text = {0}, wide = {0};
     const char *usual_end = ends[random_below(seed, COUNT_OF(ends))];
-    for (size_t count = random_below(seed, MOST_LINES); count > 0; count--) {
+    for (size_t count = random_below(seed, MAX_LINES); count > 0; count--) {
         struct slice line = slice_of(lines[random_below(seed, COUNT_OF(lines))]);
         size_t cut = random_below(seed, 4) ? line.size : random_below(seed, line.size + 1);
         buffer_add(&text, slice_first(line, cut));

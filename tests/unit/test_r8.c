@@ -147,7 +147,7 @@ UNIT_TEST(an_outline_carries_even_position_zero) {
 
 UNIT_TEST(alternatives_are_bounded) {
     ask(at("d", R8_AT_LINE, 1));
-    assert_int_equal(fixture.answer.count, LIMIT_R8_FRAMES);
+    assert_int_equal(fixture.answer.count, MAX_R8_FRAMES);
     assert_true(fixture.answer.is_cut_short);
 }
 

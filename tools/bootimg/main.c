@@ -27,7 +27,7 @@ static const char help[] =
     "  unstack bootimg debuggable init_boot.img -o init_boot-debug.img\n"
     "  unstack bootimg debuggable boot.img --policy plat_sepolicy.cil -o boot-debug.img\n";
 
-static const struct subcommand {
+static const struct bootimg_subcommand {
     const char *name, *operands;
     bool has_output, has_android_options;
     bool (*run)(struct job *job, const struct bootimg_request *request, struct unstack_error *error);
@@ -41,7 +41,7 @@ static const struct subcommand {
 /* An API level taken for a version would leave out the policy that Android 10 to 12 cannot boot without. */
 enum { LIKELY_API_LEVEL = 23 };
 
-static int run(const struct subcommand *command, const struct bootimg_request *request) {
+static int run(const struct bootimg_subcommand *command, const struct bootimg_request *request) {
     struct job job = {0};
     struct unstack_error error, later;
     bool done = command->run(&job, request, &error);
@@ -56,7 +56,7 @@ static int run(const struct subcommand *command, const struct bootimg_request *r
     return done ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
-static bool fits(const struct subcommand *command, const struct bootimg_request *request) {
+static bool fits(const struct bootimg_subcommand *command, const struct bootimg_request *request) {
     return command->has_output == (request->output != NULL) &&
            (command->has_android_options || (!request->policy && !request->release.major));
 }
@@ -64,7 +64,8 @@ static bool fits(const struct subcommand *command, const struct bootimg_request 
 static int dispatch(struct bootimg_request *request, int count, char **words) {
     if (count == 0)
         return usage_error("bootimg", "say what to do: info, unpack, repack or debuggable");
-    for (const struct subcommand *command = subcommands; command < subcommands + COUNT_OF(subcommands); command++) {
+    for (const struct bootimg_subcommand *command = subcommands; command < subcommands + COUNT_OF(subcommands);
+         command++) {
         if (strcmp(words[0], command->name) != 0)
             continue;
         if (count != 2 || !fits(command, request))

@@ -29,7 +29,7 @@ static bool is_top_of_project(struct buffer *folder) {
 
 static void remark_on_root_above(struct buffer *folder) {
     buffer_add_text(folder, ".");
-    for (unsigned depth = 0; depth < LIMIT_FOLDER_DEPTH; depth++) {
+    for (unsigned depth = 0; depth < MAX_FOLDER_DEPTH; depth++) {
         if (is_top_of_project(folder)) {
             if (depth)
                 remark("the project's root was not searched; to search it, add -s %s", buffer_text(folder));

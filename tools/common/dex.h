@@ -11,7 +11,7 @@ struct dex_job {
     struct dex_set set;
     struct buffer line; /* under construction, and not yet inert */
     struct buffer out;
-    uint64_t bytes_left; /* of LIMIT_DEX_LISTING_BYTES */
+    uint64_t bytes_left; /* of MAX_DEX_LISTING_BYTES */
     struct unstack_error error;
     bool has_failed, cannot_write;
 };

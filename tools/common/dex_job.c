@@ -32,7 +32,7 @@ bool dex_job_spend(struct dex_job *job, uint64_t bytes) {
     job->bytes_left -= has_enough ? bytes : job->bytes_left;
     return has_enough ||
            fail(&job->error, UNSTACK_LIMIT, "its names and code come to more than the limit of %" PRIu64 " MiB",
-                LIMIT_DEX_LISTING_BYTES >> 20);
+                MAX_DEX_LISTING_BYTES >> 20);
 }
 
 bool dex_job_end_line(struct dex_job *job) {
@@ -61,7 +61,7 @@ static void remark_on_checksums(const struct dex_job *job) {
 }
 
 int dex_job_run(const char *path, bool (*run)(struct dex_job *job, const void *request), const void *request) {
-    struct dex_job job = {.path = path, .bytes_left = LIMIT_DEX_LISTING_BYTES};
+    struct dex_job job = {.path = path, .bytes_left = MAX_DEX_LISTING_BYTES};
     struct mapped_file file;
     if (!file_map(path, &file, &job.error)) {
         remark("%s", job.error.message);

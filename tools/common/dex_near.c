@@ -2,18 +2,18 @@
 #include "base/scan.h"
 #include "tools/common/dex.h"
 
-enum { SUGGESTIONS = 5, COMPARED_BYTES = 96, LONGEST_SUGGESTION = 180 };
+enum { SUGGESTIONS = 5, COMPARED_BYTES = 96, MAX_SUGGESTION_LENGTH = 180 };
 
 /* The best so far, best first. */
 struct ranking {
     struct suggestion {
         size_t distance;
-        char name[LONGEST_SUGGESTION];
+        char name[MAX_SUGGESTION_LENGTH];
     } items[SUGGESTIONS];
     size_t count;
 };
 
-struct inquiry {
+struct dex_near_inquiry {
     struct dex_job *job;
     struct slice name, class_name;
     bool has_class, is_class; /* whether `class_name` is one, and whether all of `name` is */
@@ -47,7 +47,7 @@ static void rank(struct ranking *ranking, struct slice name, size_t distance) {
     for (; at < ranking->count && ranking->items[at].distance <= distance; at++)
         if (slice_is(name, ranking->items[at].name))
             return;
-    if (at == SUGGESTIONS || name.size >= LONGEST_SUGGESTION || name.size == 0)
+    if (at == SUGGESTIONS || name.size >= MAX_SUGGESTION_LENGTH || name.size == 0)
         return;
     ranking->count = least(ranking->count + 1, SUGGESTIONS);
     memmove(&ranking->items[at + 1], &ranking->items[at], (ranking->count - at - 1) * sizeof *ranking->items);
@@ -60,7 +60,7 @@ static struct slice last_part(struct slice name) {
 }
 
 /* People leave out or misremember the package, and write Outer.Inner for Outer$Inner. */
-static void rank_class(struct inquiry *inquiry, struct slice name) {
+static void rank_class(struct dex_near_inquiry *inquiry, struct slice name) {
     struct slice wanted = last_part(inquiry->class_name), simple = last_part(name);
     size_t distance = edit_distance(simple, wanted);
     if (slice_contains(simple, "$"))
@@ -70,14 +70,14 @@ static void rank_class(struct inquiry *inquiry, struct slice name) {
 }
 
 static bool rank_method(void *context, const struct dex_visit *visit) {
-    struct inquiry *inquiry = context;
+    struct dex_near_inquiry *inquiry = context;
     struct slice name = last_part(visit->name);
     rank(&inquiry->methods, name, edit_distance(name, last_part(inquiry->name)));
     return true;
 }
 
 static bool visit_class(void *context, const struct dex_visit *visit) {
-    struct inquiry *inquiry = context;
+    struct dex_near_inquiry *inquiry = context;
     inquiry->is_class |= slice_equal(visit->class_name, inquiry->name);
     if (!slice_equal(visit->class_name, inquiry->class_name)) {
         rank_class(inquiry, visit->class_name);
@@ -92,7 +92,7 @@ static void add_ranking(struct buffer *out, const struct ranking *ranking) {
         buffer_printf(out, "%s%s", i ? ", " : "; nearest: ", ranking->items[i].name);
 }
 
-static void explain(const struct inquiry *inquiry, struct buffer *out) {
+static void explain(const struct dex_near_inquiry *inquiry, struct buffer *out) {
     if (inquiry->is_class) {
         buffer_printf(out, "%.*s is a class; name one of its methods, which `unstack dex list` shows",
                       SLICE_ARG(inquiry->name));
@@ -109,7 +109,7 @@ static void explain(const struct inquiry *inquiry, struct buffer *out) {
 }
 
 bool dex_fail_unknown(struct dex_job *job, struct slice name) {
-    struct inquiry inquiry = {.job = job, .name = name, .class_name = slice_before_last(name, ".")};
+    struct dex_near_inquiry inquiry = {.job = job, .name = name, .class_name = slice_before_last(name, ".")};
     if (!dex_each_class(job, visit_class, &inquiry))
         return false;
     struct buffer message = {0};

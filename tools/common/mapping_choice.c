@@ -43,7 +43,7 @@ bool mapping_choose(struct mapping_choice *choice, struct slice map_id, struct u
 bool mapping_choice_weigh(struct mapping_choice *choice, struct slice method, struct unstack_error *error) {
     struct r8_member_query query = {.class_name = slice_before_last(method, "."),
                                     .name = slice_after_last(method, ".")};
-    if (choice->is_verified || query.name.size > LONGEST_GIVEN_NAME)
+    if (choice->is_verified || query.name.size > MAX_GIVEN_NAME_LENGTH)
         return true;
     struct slice original = r8_class(choice->chosen->mapping, query.class_name);
     if (!original.size || slice_equal(original, query.class_name))

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 enum {
-    MOST_OPTIONS = 48,
+    MAX_OPTIONS = 48,
     OPERAND = 1,      /* what getopt_long() returns for one, since its letters start with a dash */
     FIRST_NAME = 256, /* plus the place in the table, for an option given by its name */
 };
@@ -100,8 +100,8 @@ static int apply(struct command_line *line, const struct command_option *option,
 /* getopt_long() */
 
 struct getopt_tables {
-    char letters[sizeof "-:" + (size_t)2 * MOST_OPTIONS];
-    struct option names[MOST_OPTIONS + 1];
+    char letters[sizeof "-:" + (size_t)2 * MAX_OPTIONS];
+    struct option names[MAX_OPTIONS + 1];
 };
 
 static bool is_end(const struct command_option *option) {
@@ -131,7 +131,7 @@ static struct getopt_tables tables_of(const struct command_option *options) {
     struct getopt_tables tables = {.letters = "-:"};
     char *letter = tables.letters + strlen(tables.letters);
     struct option *name = tables.names;
-    for (int i = 0; i < MOST_OPTIONS && !is_end(&options[i]); i++) {
+    for (int i = 0; i < MAX_OPTIONS && !is_end(&options[i]); i++) {
         if (options[i].name)
             *name++ =
                 (struct option){options[i].name, argument_of(&options[i]), NULL, FIRST_NAME + first_alias(options, i)};

@@ -66,7 +66,7 @@ static bool take_line(struct record_stream *records, struct record *record, stru
         struct slice piece = slice_first(rest, slice_find_byte(rest, '\n'));
         has_end = piece.size < rest.size;
         records->taken += piece.size + has_end;
-        record->is_too_long |= record->line.size + piece.size > LIMIT_WHOLE_LOG_BYTES;
+        record->is_too_long |= record->line.size + piece.size > MAX_WHOLE_LOG_BYTES;
         if (!record->is_too_long)
             buffer_add(&record->line, piece);
     }
@@ -142,7 +142,7 @@ static bool keep_log(struct record *record, struct slice log, struct slice base6
 static bool read_members(struct record *record, struct slice line, struct unstack_error *error) {
     struct slice json, id, log, base64;
     if (record->is_too_long)
-        return fail(error, UNSTACK_LIMIT, "the record is longer than %" PRIu64 " MiB", LIMIT_WHOLE_LOG_BYTES >> 20);
+        return fail(error, UNSTACK_LIMIT, "the record is longer than %" PRIu64 " MiB", MAX_WHOLE_LOG_BYTES >> 20);
     if (!json_parse(line, &json, error) && error->code != UNSTACK_DAMAGED)
         return false;
     if (!json_is_object(json))

@@ -19,7 +19,7 @@ static const char help[] = "Usage: unstack dmtracedump [-ho] [-s URL] [-d OTHER]
 
 enum { DEFAULT_THRESHOLD = 20, HIGHEST_THRESHOLD = 99 };
 
-struct request {
+struct dmtracedump_request {
     const char *path, *other_path;
     struct page_options page;
     struct graph_options graph;
@@ -40,7 +40,7 @@ static const char *take_threshold(struct option_value value) {
     return NULL;
 }
 
-static int parse(struct request *request, int argc, char **argv) {
+static int parse(struct dmtracedump_request *request, int argc, char **argv) {
     const struct command_option options[] = {
         {.letter = 'd', .text = &request->other_path},
         {.letter = 'g', .text = &request->graph.path},
@@ -71,13 +71,15 @@ static bool open_input(struct trace_job *job, struct trace_input *input, const c
     return true;
 }
 
-static bool write_profile(struct trace_job *job, const struct request *request, const struct profile *profile) {
+static bool write_profile(struct trace_job *job, const struct dmtracedump_request *request,
+                          const struct profile *profile) {
     bool is_written = request->page.is_html ? write_html_profile(job, profile, request->page.script_prefix)
                                             : write_text_profile(job, profile);
     return is_written && job_flush(job) && (!request->graph.path || write_graph(job, profile, &request->graph));
 }
 
-static bool compare_with_other(struct trace_job *job, const struct request *request, const struct profile *profile) {
+static bool compare_with_other(struct trace_job *job, const struct dmtracedump_request *request,
+                               const struct profile *profile) {
     if (!open_input(job, &job->old_input, request->other_path))
         return false;
     if (job->input.selection.clock != job->old_input.selection.clock)
@@ -92,7 +94,7 @@ static bool compare_with_other(struct trace_job *job, const struct request *requ
     return is_written;
 }
 
-static bool run(struct trace_job *job, const struct request *request) {
+static bool run(struct trace_job *job, const struct dmtracedump_request *request) {
     if (!open_input(job, &job->input, request->path))
         return false;
     if (request->is_dump)
@@ -105,7 +107,7 @@ static bool run(struct trace_job *job, const struct request *request) {
 }
 
 int dmtracedump_main(int argc, char **argv) {
-    struct request request = {.graph.threshold = DEFAULT_THRESHOLD};
+    struct dmtracedump_request request = {.graph.threshold = DEFAULT_THRESHOLD};
     int status = parse(&request, argc, argv);
     if (status != GO_ON)
         return status;

@@ -7,11 +7,11 @@ enum measure { EXCLUSIVE, INCLUSIVE };
 enum { BEFORE, AFTER, RUNS };
 
 /* A method and its namesake in the other run. One of the two may be NULL. */
-struct pairing {
+struct dmtracedump_diff_pairing {
     const struct profile_method *methods[RUNS];
 };
 
-typedef ARRAY_OF(struct pairing) pairing_list;
+typedef ARRAY_OF(struct dmtracedump_diff_pairing) pairing_list;
 
 struct difference {
     struct buffer *out;
@@ -55,7 +55,7 @@ static bool pair_methods(struct difference *difference, const struct profile *be
     struct profile_method **later = sorted_by_name(&difference->arena, after);
     while (earlier && later && (*earlier || *later)) {
         int order = !*earlier ? 1 : !*later ? -1 : compare_methods(*earlier, *later);
-        struct pairing pairing = {0};
+        struct dmtracedump_diff_pairing pairing = {0};
         if (order <= 0)
             pairing.methods[BEFORE] = *earlier++;
         if (order >= 0)
@@ -68,7 +68,7 @@ static bool pair_methods(struct difference *difference, const struct profile *be
 
 /* Orders */
 
-static const struct profile_method *first_method(const struct pairing *pairing) {
+static const struct profile_method *first_method(const struct dmtracedump_diff_pairing *pairing) {
     return pairing->methods[pairing->methods[BEFORE] ? BEFORE : AFTER];
 }
 
@@ -76,7 +76,7 @@ static uint64_t time_of(const struct profile_method *method, enum measure measur
     return measure == EXCLUSIVE ? method->exclusive : method->inclusive;
 }
 
-static int64_t growth(const struct pairing *pairing, enum measure measure) {
+static int64_t growth(const struct dmtracedump_diff_pairing *pairing, enum measure measure) {
     return (int64_t)(time_of(pairing->methods[AFTER], measure) - time_of(pairing->methods[BEFORE], measure));
 }
 
@@ -118,7 +118,8 @@ static void end_row(const struct difference *difference) {
     buffer_add_text(difference->out, difference->is_html ? "</tr>\n" : "\n");
 }
 
-static void add_pair(const struct difference *difference, const struct pairing *pairing, enum measure measure) {
+static void add_pair(const struct difference *difference, const struct dmtracedump_diff_pairing *pairing,
+                     enum measure measure) {
     const struct profile_method *before = pairing->methods[BEFORE], *after = pairing->methods[AFTER];
     start_row(difference, before);
     add_cell(difference, ' ', time_of(before, measure));

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { FIRST_DEPTH = 2, MOST_DOTS = 10000, OUTPUT_BYTES = 1 << 16 };
+enum { FIRST_DEPTH = 2, MAX_DOTS = 10000, OUTPUT_BYTES = 1 << 16 };
 
 /* Times are written four digits at a time. */
 enum { GROUP_DIGITS = 4, GROUP_LIMIT = 10000, TIME_WIDTH = 2 * GROUP_DIGITS, TIME_LIMIT = GROUP_LIMIT * GROUP_LIMIT };
@@ -15,7 +15,7 @@ enum { GROUP_DIGITS = 4, GROUP_LIMIT = 10000, TIME_WIDTH = 2 * GROUP_DIGITS, TIM
  * A copy of a fixed size takes a few instructions and no call, so each part of a line is copied with whatever follows
  * it, and the next part overwrites the excess. These are the sizes, and the room that a line needs beside its label.
  */
-enum { HEAD_COPY = 16, DOTS_COPY = 64, LABEL_COPY = 128, LINE_ROOM = 64 + MOST_DOTS + LABEL_COPY };
+enum { HEAD_COPY = 16, DOTS_COPY = 64, LABEL_COPY = 128, LINE_ROOM = 64 + MAX_DOTS + LABEL_COPY };
 
 struct listed_thread {
     uint64_t id;
@@ -175,8 +175,8 @@ static inline char *put_time(char *at, const struct digit_groups *digits, uint64
 
 static inline char *put_depth(char *at, int64_t depth) {
     if (UNLIKELY(depth < 0 || depth > DOTS_COPY)) {
-        size_t dots = depth < 0 ? 0 : depth > MOST_DOTS ? MOST_DOTS : (size_t)depth;
-        *at = (char)(depth < 0 ? '-' : depth > MOST_DOTS ? '+' : ' ');
+        size_t dots = depth < 0 ? 0 : depth > MAX_DOTS ? MAX_DOTS : (size_t)depth;
+        *at = (char)(depth < 0 ? '-' : depth > MAX_DOTS ? '+' : ' ');
         memset(at + 1, '.', dots);
         return at + 1 + dots;
     }

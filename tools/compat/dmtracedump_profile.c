@@ -5,7 +5,7 @@
 /* The profile's methods are these, then the trace's. Those that the trace does not name all count as UNKNOWN. */
 enum { TOPLEVEL, UNKNOWN, FIRST_NAMED };
 
-struct builder {
+struct dmtracedump_profile_builder {
     struct profile *profile;
     const struct trace *trace;
     struct call_tree tree;
@@ -38,7 +38,7 @@ static void name_methods(struct profile *profile, const struct trace *trace) {
 
 /* Sums, in nanoseconds */
 
-static uint32_t method_at(const struct builder *builder, const struct tree_node *node) {
+static uint32_t method_at(const struct dmtracedump_profile_builder *builder, const struct tree_node *node) {
     if ((size_t)(node - builder->tree.nodes.items) < builder->tree.thread_count)
         return TOPLEVEL;
     return builder->trace->methods.items[node->method].fields.size ? FIRST_NAMED + node->method : UNKNOWN;
@@ -69,7 +69,7 @@ static void charge(struct profile_method *method, enum recursion kind, const str
 }
 
 static bool visit(void *context, const struct tree_node *node, bool is_leaving) {
-    struct builder *builder = context;
+    struct dmtracedump_profile_builder *builder = context;
     struct profile *profile = builder->profile;
     uint32_t callee = method_at(builder, node), caller = method_at(builder, &builder->tree.nodes.items[node->parent]);
     if (is_leaving) {
@@ -85,7 +85,7 @@ static bool visit(void *context, const struct tree_node *node, bool is_leaving) 
                    &node->cost);
 }
 
-static bool sum_threads(struct builder *builder, enum trace_clock clock) {
+static bool sum_threads(struct dmtracedump_profile_builder *builder, enum trace_clock clock) {
     for (size_t i = 0; i < builder->tree.thread_count; i++) {
         const struct trace_thread *thread = &builder->trace->threads.items[i];
         uint64_t span = thread->last[clock] - thread->first[clock];
@@ -98,7 +98,8 @@ static bool sum_threads(struct builder *builder, enum trace_clock clock) {
 }
 
 static bool sum_calls(struct profile *profile, const struct selection *selection, size_t count) {
-    struct builder builder = {.profile = profile, .trace = selection->trace, .open = calloc(count, sizeof(uint32_t))};
+    struct dmtracedump_profile_builder builder = {
+        .profile = profile, .trace = selection->trace, .open = calloc(count, sizeof(uint32_t))};
     bool is_ok = builder.open && tree_build(&builder.tree, selection) && sum_threads(&builder, selection->clock);
     for (size_t kind = 0; kind < RECURSION_KINDS; kind++) {
         id_map_free(&builder.caller_links[kind]);

@@ -17,7 +17,7 @@ static const char help[] =
     "  -v, --version\n"
     "  -h, --help\n";
 
-struct job {
+struct hstack_job {
     struct session session;
     struct arena arena;
     const char *input, *stack, *output;
@@ -25,7 +25,7 @@ struct job {
 };
 
 /* Decodes the log at `path`, or else the stack from the command line, into a file that appears only when whole. */
-static void decode_into(struct job *job, const char *path, const char *result) {
+static void decode_into(struct hstack_job *job, const char *path, const char *result) {
     struct session *session = &job->session;
     struct new_file file;
     struct unstack_error error;
@@ -42,7 +42,7 @@ static void decode_into(struct job *job, const char *path, const char *result) {
         session_fail(session, &error);
 }
 
-static void decode_to_folder(struct job *job, const char *path, struct slice folder) {
+static void decode_to_folder(struct hstack_job *job, const char *path, struct slice folder) {
     struct unstack_error error;
     struct slice result =
         arena_printf(&job->arena, "%.*s/_%.*s", SLICE_ARG(folder), SLICE_ARG(path_name(slice_of(path))));
@@ -54,12 +54,12 @@ static void decode_to_folder(struct job *job, const char *path, struct slice fol
 
 /* Results of an earlier run may lie among the logs. */
 static bool note_log(void *context, const char *name, enum file_kind kind) {
-    struct job *job = context;
+    struct hstack_job *job = context;
     struct slice kept = arena_copy(&job->arena, slice_of(name));
     return kind != FILE_REGULAR || name[0] == '_' || name[0] == '.' || ARENA_PUSH(&job->arena, &job->names, kept);
 }
 
-static bool decode_folder(struct job *job, struct unstack_error *error) {
+static bool decode_folder(struct hstack_job *job, struct unstack_error *error) {
     if (!folder_list(job->input, note_log, job, error))
         return false;
     if (job->arena.failed)
@@ -71,7 +71,7 @@ static bool decode_folder(struct job *job, struct unstack_error *error) {
     return job->names.count || fail(error, UNSTACK_INVALID, "%s: the folder holds no logs", job->input);
 }
 
-static bool decode_input(struct job *job, struct unstack_error *error) {
+static bool decode_input(struct hstack_job *job, struct unstack_error *error) {
     struct file_stamp input, output;
     struct slice target = slice_of(job->output);
     if (!file_stamp(job->input, &input, error))
@@ -88,7 +88,7 @@ static bool decode_input(struct job *job, struct unstack_error *error) {
     return true;
 }
 
-static void decode(struct job *job) {
+static void decode(struct hstack_job *job) {
     struct unstack_error error;
     job->session.options.omit_summary = job->stack;
     job->session.remarks_on_doubts = true;
@@ -100,7 +100,7 @@ static void decode(struct job *job) {
         session_fail(&job->session, &error);
 }
 
-static int run(struct job *job, const word_list *symbols) {
+static int run(struct hstack_job *job, const word_list *symbols) {
     if (!job->input == !job->stack)
         return usage_error("hstack", "give either -i or -c");
     if (!session_start(&job->session))
@@ -113,7 +113,7 @@ static int run(struct job *job, const word_list *symbols) {
 }
 
 int hstack_main(int argc, char **argv) {
-    struct job job = {0};
+    struct hstack_job job = {0};
     word_list symbols = {0};
     bool has_code_symbols = false;
     const struct command_option options[] = {

@@ -18,12 +18,12 @@ static const char help[] =
     "  -h, --help\n"
     "  --version\n";
 
-struct request {
+struct retrace_request {
     const char *mapping, *stack, *regex;
     bool verifies_hash;
 };
 
-static int read_options(int argc, char **argv, struct request *request, struct retracer *retracer) {
+static int read_options(int argc, char **argv, struct retrace_request *request, struct retracer *retracer) {
     const struct command_option options[] = {
         {"verbose", .flag = &retracer->is_verbose},
         {"regex", .text = &request->regex},
@@ -57,7 +57,7 @@ static void describe(const struct mapping_file *file) {
            SLICE_ARG(id.size ? id : none));
 }
 
-static bool run(const struct request *request, struct retracer *retracer, struct unstack_error *error) {
+static bool run(const struct retrace_request *request, struct retracer *retracer, struct unstack_error *error) {
     if (!mapping_file_open(&retracer->file, request->mapping, error))
         return false;
     if (retracer->wants_info)
@@ -70,7 +70,7 @@ static bool run(const struct request *request, struct retracer *retracer, struct
 }
 
 int retrace_main(int argc, char **argv) {
-    struct request request = {0};
+    struct retrace_request request = {0};
     struct retracer retracer = {.is_for_terminal = stream_is_terminal(STREAM_OUTPUT)};
     struct unstack_error error;
     int status = read_options(argc, argv, &request, &retracer);

@@ -39,14 +39,14 @@ enum piece_kind {
     PIECE_TYPES,
 };
 
-enum { LIMIT_PIECES = 16 };
+enum { MAX_PIECES = 16 };
 
 /* In the line's order, and not overlapping. */
 struct pieces {
     struct piece {
         enum piece_kind kind;
         struct slice text;
-    } items[LIMIT_PIECES];
+    } items[MAX_PIECES];
     size_t count;
     bool has_overflowed;
 };

@@ -20,7 +20,7 @@ static struct slice without_module(struct slice name) {
 void pieces_add(struct pieces *pieces, enum piece_kind kind, struct slice text) {
     const struct slice *last = pieces->count ? &pieces->items[pieces->count - 1].text : NULL;
     bool is_class = kind == PIECE_CLASS || kind == PIECE_SLASHED_CLASS;
-    pieces->has_overflowed |= pieces->count == LIMIT_PIECES;
+    pieces->has_overflowed |= pieces->count == MAX_PIECES;
     if (pieces->has_overflowed || (last && text.data < last->data + last->size) ||
         (is_class && (slice_is(text, "Suppressed") || pieces_find(pieces, PIECE_CLASS, PIECE_SLASHED_CLASS))))
         return;
@@ -53,7 +53,7 @@ static struct slice without_trailing_spaces(struct slice text) {
 /* R8 prints the spaces after a frame as they came. */
 struct slice layout_plain_line(struct slice line, struct buffer *scratch) {
     struct slice words = without_trailing_spaces(line);
-    if (line_as_typed(words, scratch).data == words.data)
+    if (line_unpaste(words, scratch).data == words.data)
         return line;
     buffer_add(scratch, slice_from(line, words.size));
     return scratch->size ? buffer_slice(scratch) : slice_of("");

@@ -5,8 +5,8 @@
 #include "tools/compat/retrace.h"
 
 enum {
-    LIMIT_REMARKS = 1000,
-    LIMIT_REWRITTEN_BYTES = 16 << 20, /* for one line, whose prefix each frame repeats */
+    MAX_REMARKS = 1000,
+    MAX_REWRITTEN_BYTES = 16 << 20, /* for one line, whose prefix each frame repeats */
 };
 
 struct line {
@@ -25,11 +25,11 @@ void retrace_remark(struct retracer *retracer, const char *format, ...) {
     va_start(arguments, format);
     struct slice text = arena_vprintf(&scratch, format, arguments);
     va_end(arguments);
-    if (retracer->remarks.count <= LIMIT_REMARKS && text.size && !table_get(&retracer->remarks, text)) {
-        if (retracer->remarks.count < LIMIT_REMARKS)
+    if (retracer->remarks.count <= MAX_REMARKS && text.size && !table_get(&retracer->remarks, text)) {
+        if (retracer->remarks.count < MAX_REMARKS)
             remark("%s", text.data);
         else
-            remark("there are more than %d remarks; the rest are not shown", LIMIT_REMARKS);
+            remark("there are more than %d remarks; the rest are not shown", MAX_REMARKS);
         scratch.failed |= !table_put(&retracer->remarks, arena_copy(&retracer->remark_texts, text), retracer);
     }
     retracer->remark_texts.failed |= scratch.failed;
@@ -97,7 +97,7 @@ static void remark_on_doubts(struct retracer *retracer, const struct line *line)
     struct slice class = line->query.class_name, method = line->query.method;
     if (line->answer.is_cut_short)
         retrace_remark(retracer, "%.*s.%.*s has more alternatives than are shown: the limit is %d frames",
-                       SLICE_ARG(class), SLICE_ARG(method), LIMIT_R8_FRAMES);
+                       SLICE_ARG(class), SLICE_ARG(method), MAX_R8_FRAMES);
     else if (line->answer.has_bad_rewrite)
         retrace_remark(retracer, "%.*s.%.*s has a rewriteFrame rule that removes too many frames", SLICE_ARG(class),
                        SLICE_ARG(method));
@@ -266,9 +266,9 @@ static bool print_depth(struct retracer *retracer, struct line *line, size_t dep
         const struct r8_chain *chain = &line->answer.alternatives[i];
         if (depth >= chain->count)
             continue;
-        if (line->rewritten_bytes > LIMIT_REWRITTEN_BYTES) {
+        if (line->rewritten_bytes > MAX_REWRITTEN_BYTES) {
             retrace_remark(retracer, "a line stands for more than %d MiB of frames; the rest are left out",
-                           LIMIT_REWRITTEN_BYTES >> 20);
+                           MAX_REWRITTEN_BYTES >> 20);
             break;
         }
         is_done = rewrite(retracer, line, &chain->frames[depth], error);
@@ -306,7 +306,7 @@ static bool split_by_pattern(struct retracer *retracer, struct line *line, struc
     if (!line_pattern_split(retracer->pattern, line->text, &line->pieces, error))
         return survive(retracer, "--regex gave up on a line", error);
     if (line->pieces.has_overflowed)
-        retrace_remark(retracer, "--regex finds more than %d names in a line; the rest stay as they are", LIMIT_PIECES);
+        retrace_remark(retracer, "--regex finds more than %d names in a line; the rest stay as they are", MAX_PIECES);
     return true;
 }
 

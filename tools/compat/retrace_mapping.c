@@ -6,9 +6,9 @@
 
 static bool keep_bytes(void *context, struct slice bytes, struct unstack_error *error) {
     struct mapping_file *file = context;
-    if (file->copy.size + bytes.size > LIMIT_WHOLE_LOG_BYTES)
+    if (file->copy.size + bytes.size > MAX_WHOLE_LOG_BYTES)
         return fail(error, UNSTACK_LIMIT, "%s: a mapping of more than %d MiB must be a regular file", file->path,
-                    (int)(LIMIT_WHOLE_LOG_BYTES >> 20));
+                    (int)(MAX_WHOLE_LOG_BYTES >> 20));
     buffer_add(&file->copy, bytes);
     return !file->copy.failed || fail_no_memory(error);
 }

@@ -39,7 +39,7 @@ static bool end_line(struct stack_reader *reader, struct unstack_error *error) {
     if (!is_long)
         return retrace_lines(retracer, line, error);
     retrace_remark(retracer, "%s: a line is longer than %d MiB, and stays as it is", reader->name,
-                   (int)(LIMIT_LINE_BYTES >> 20));
+                   (int)(MAX_LINE_BYTES >> 20));
     retrace_pass_on(retracer, line);
     buffer_add_byte(&retracer->out, '\n');
     return true;
@@ -52,7 +52,7 @@ static bool take_text(struct stack_reader *reader, struct slice text, struct uns
         buffer_add(&reader->line, part);
         if (reader->line.failed)
             return fail_no_memory(error);
-        if (reader->line.size > LIMIT_LINE_BYTES) {
+        if (reader->line.size > MAX_LINE_BYTES) {
             retrace_pass_on(reader->retracer, buffer_slice(&reader->line));
             reader->line.size = 0;
             reader->is_in_long_line = true;

@@ -99,7 +99,7 @@ static void forget_modules(struct symbolizer *symbolizer) {
     symbolizer->modules.count = 0;
     table_free(&symbolizer->remarks);
     batch_forget(&symbolizer->batch);
-    speller_forget(&symbolizer->speller);
+    formatter_forget(&symbolizer->formatter);
     arena_free(&symbolizer->arena);
 }
 
@@ -140,7 +140,7 @@ static const struct module *module_at(struct symbolizer *symbolizer, struct slic
         if (slice_equal(path, symbolizer->modules.items[i]->path))
             return symbolizer->modules.items[i];
     finish_batch(symbolizer);
-    if (symbolizer->modules.count == LIMIT_OPEN_FILES)
+    if (symbolizer->modules.count == MAX_OPEN_FILES)
         forget_modules(symbolizer);
     struct unstack_error error;
     struct module *module = ARENA_NEW(&symbolizer->arena, struct module, 1);
@@ -244,9 +244,9 @@ static void let_go_of_files(struct symbolizer *symbolizer) {
 
 /* Appends what standard input has at hand, and sets *size to how much that was. */
 static bool read_more(struct buffer *input, size_t *size, struct unstack_error *error) {
-    if (input->size > LIMIT_LINE_BYTES)
+    if (input->size > MAX_LINE_BYTES)
         return fail(error, UNSTACK_LIMIT, "standard input: a line passes the limit of %u MiB",
-                    (unsigned)(LIMIT_LINE_BYTES >> 20));
+                    (unsigned)(MAX_LINE_BYTES >> 20));
     *size = CHUNK_BYTES;
     if (!buffer_reserve(input, *size))
         return fail_no_memory(error);

@@ -44,17 +44,18 @@ static inline bool module_locate(const struct module *module, uint64_t asked, ui
 }
 
 /* Remembers how each function and file is printed, since they come again and again. One thread uses it at a time. */
-struct speller {
+struct formatter {
     struct arena arena; /* `failed` tells of any lack of memory */
     struct buffer demangled, inert;
     struct table functions, files;
 };
 
-/* The results last until speller_forget(), which must come before the binary that holds the text is released. */
-const struct slice *spell_function(struct speller *speller, const struct symbolizer_options *options,
+/* The results last until formatter_forget(), which must come before the binary that holds the text is released. */
+const struct slice *spell_function(struct formatter *formatter, const struct symbolizer_options *options,
                                    struct slice name);
-const struct slice *spell_file(struct speller *speller, const struct symbolizer_options *options, struct slice path);
-void speller_forget(struct speller *speller);
+const struct slice *spell_file(struct formatter *formatter, const struct symbolizer_options *options,
+                               struct slice path);
+void formatter_forget(struct formatter *formatter);
 
 struct spelt_frame {
     const struct slice *function, *file;
@@ -74,7 +75,7 @@ struct query {
 };
 
 struct worker {
-    _Alignas(128) struct speller speller; /* on cache lines of its own */
+    _Alignas(128) struct formatter formatter; /* on cache lines of its own */
     ARRAY_OF(struct spelt_frame) frames;
 };
 
@@ -106,7 +107,7 @@ struct symbolizer {
     ARRAY_OF(struct module *) modules;
     struct table remarks; /* those made, so that each is made once */
     struct batch batch;
-    struct speller speller; /* for data */
+    struct formatter formatter; /* for data */
 };
 
 /* What tells the two commands apart. */

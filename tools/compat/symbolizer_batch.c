@@ -21,7 +21,7 @@ static void choose_frames(const struct symbolizer_options *options, struct inlin
 static void answer(struct batch *batch, size_t number, struct query *query, struct unstack_error *error) {
     const struct symbolizer_options *options = query->module->options;
     struct worker *worker = &batch->workers[number];
-    struct speller *speller = &worker->speller;
+    struct formatter *formatter = &worker->formatter;
     struct inline_chain chain;
     uint64_t address;
     chain.count = 0;
@@ -32,16 +32,16 @@ static void answer(struct batch *batch, size_t number, struct query *query, stru
     query->first_frame = (uint32_t)worker->frames.count;
     for (const struct inline_frame *frame = chain.frames; frame < chain.frames + chain.count; frame++) {
         struct spelt_frame spelt = {
-            spell_function(speller, options, options->shows_function ? frame->function : NO_SLICE),
-            spell_file(speller, options, frame->file), frame->line, frame->column, frame->discriminator};
-        speller->arena.failed |= !ARRAY_PUSH(&worker->frames, spelt);
+            spell_function(formatter, options, options->shows_function ? frame->function : NO_SLICE),
+            spell_file(formatter, options, frame->file), frame->line, frame->column, frame->discriminator};
+        formatter->arena.failed |= !ARRAY_PUSH(&worker->frames, spelt);
     }
     query->frame_count = (uint32_t)worker->frames.count - query->first_frame;
 }
 
 void batch_answer_one(struct batch *batch, struct query *query, struct unstack_error *error) {
     answer(batch, 0, query, error);
-    if (batch->workers[0].speller.arena.failed) {
+    if (batch->workers[0].formatter.arena.failed) {
         query->has_failed = true;
         fail_no_memory(error);
     }
@@ -59,7 +59,7 @@ static void order_by_digit(const struct batch *batch, unsigned shift, const uint
         to[starts[(queries[from[i]].address >> shift) % DIGITS]++] = from[i];
 }
 
-struct job {
+struct symbolizer_batch_job {
     struct batch *batch;
     const uint32_t *order;
     size_t parts;
@@ -67,7 +67,7 @@ struct job {
 
 static void answer_part(void *context, size_t part) {
     enum { AHEAD = 4 };
-    const struct job *job = context;
+    const struct symbolizer_batch_job *job = context;
     struct query *queries = job->batch->queries.items;
     size_t count = job->batch->queries.count, end = count * (part + 1) / job->parts;
     struct unstack_error asked_again_in_order;
@@ -100,18 +100,18 @@ bool batch_answer(struct batch *batch) {
     }
     for (size_t i = 0; i < BATCH_WORKERS; i++)
         batch->workers[i].frames.count = 0;
-    struct job job = {batch, order, parts_for(count)};
+    struct symbolizer_batch_job job = {batch, order, parts_for(count)};
     run_in_parallel(job.parts, answer_part, &job);
     free(order);
     for (size_t i = 0; i < BATCH_WORKERS; i++)
-        if (batch->workers[i].speller.arena.failed)
+        if (batch->workers[i].formatter.arena.failed)
             return false;
     return true;
 }
 
 void batch_forget(struct batch *batch) {
     for (size_t i = 0; i < BATCH_WORKERS; i++) {
-        speller_forget(&batch->workers[i].speller);
+        formatter_forget(&batch->workers[i].formatter);
         free(batch->workers[i].frames.items);
     }
     free(batch->queries.items);

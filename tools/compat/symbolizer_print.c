@@ -86,9 +86,9 @@ void print_code(struct symbolizer *symbolizer, const struct request *request, co
 void print_data(struct symbolizer *symbolizer, const struct request *request, const struct binary_symbol *symbol,
                 const struct inline_frame *place) {
     struct buffer *out = &symbolizer->out;
-    struct slice name = *spell_function(&symbolizer->speller, &symbolizer->options, symbol->name);
-    struct slice file = *spell_file(&symbolizer->speller, &symbolizer->options, place->file);
-    out->failed |= symbolizer->speller.arena.failed;
+    struct slice name = *spell_function(&symbolizer->formatter, &symbolizer->options, symbol->name);
+    struct slice file = *spell_file(&symbolizer->formatter, &symbolizer->options, place->file);
+    out->failed |= symbolizer->formatter.arena.failed;
     if (symbolizer->options.style == STYLE_JSON) {
         begin_json(symbolizer, request);
         json_open(out, "Data", '{');

@@ -175,7 +175,7 @@ static void make_arguments(struct vm *vm, struct run *run, struct vm_method *met
         args[0] = vm_ref(array);
         return;
     }
-    if (count > LIMIT_DEX_PARAMETERS || vm_parameter_type(vm, method, count) ||
+    if (count > MAX_DEX_PARAMETERS || vm_parameter_type(vm, method, count) ||
         (count && !vm_parameter_type(vm, method, count - 1)))
         vm_unsupported(vm, "the descriptor %s", run->entry.descriptor.data);
     for (size_t i = 0; i < count; i++) {
@@ -209,7 +209,7 @@ void run_call_entry(struct vm *vm, void *context) {
     struct buffer *signature = vm_buffer(vm);
     buffer_printf(signature, "%s%s", entry->name.data, entry->descriptor.data);
     struct vm_method *method = vm_get_method(vm, class, buffer_slice(signature), is_static);
-    union vm_value args[1 + LIMIT_DEX_PARAMETERS] = {0};
+    union vm_value args[1 + MAX_DEX_PARAMETERS] = {0};
     make_arguments(vm, run, method, args + !is_static);
     if (!is_static)
         args[0] = make_receiver(vm, run, class);

@@ -79,7 +79,7 @@ bool run_matches_descriptor(struct run *run, struct slice shipped, struct slice 
            (run->mapping && slice_has_prefix(restored_descriptor(run, shipped), wanted));
 }
 
-struct search {
+struct names_search {
     struct run *run;
     struct slice class_name, name;
     bool wants_fields, looks_elsewhere;
@@ -87,7 +87,7 @@ struct search {
     struct buffer text;
 };
 
-static bool consider(struct search *search, struct run_member member) {
+static bool consider(struct names_search *search, struct run_member member) {
     struct run *run = search->run;
     struct arena answers = {0};
     struct r8_frame kept;
@@ -105,7 +105,7 @@ static bool consider(struct search *search, struct run_member member) {
     return ARENA_PUSH(&run->arena, search->found, member) || fail_no_memory(&run->job->error);
 }
 
-static bool visit_member(struct search *search, const struct dex_visit *visit, struct dex_member member) {
+static bool visit_member(struct names_search *search, const struct dex_visit *visit, struct dex_member member) {
     struct dex_job *job = search->run->job;
     bool is_field = member.kind <= DEX_INSTANCE_FIELD;
     struct dex_reference reference;
@@ -124,7 +124,7 @@ static bool visit_member(struct search *search, const struct dex_visit *visit, s
 }
 
 static bool visit_class(void *context, const struct dex_visit *visit) {
-    struct search *search = context;
+    struct names_search *search = context;
     if (slice_equal(r8_class(search->run->mapping, visit->class_name), search->class_name) == search->looks_elsewhere)
         return true;
     struct dex_members members = dex_members_of(visit->dex, &visit->definition);
@@ -137,8 +137,8 @@ static bool visit_class(void *context, const struct dex_visit *visit) {
 /* R8 moves members between classes, so all of them are searched if its own class lacks one. */
 bool run_find_original(struct run *run, struct slice name, bool wants_fields, run_members *found) {
     static const char *const platform[] = {"java.", "android.os.", "android.content.", "android.util.", NULL};
-    struct search search = {run, slice_before_last(name, "."), slice_after_last(name, "."), wants_fields, false, found,
-                            {0}};
+    struct names_search search = {
+        run, slice_before_last(name, "."), slice_after_last(name, "."), wants_fields, false, found, {0}};
     bool is_ok = dex_each_class(run->job, visit_class, &search);
     search.looks_elsewhere = true;
     if (is_ok && found->count == 0 && !slice_any(name, slice_starts, platform))

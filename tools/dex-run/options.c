@@ -53,7 +53,7 @@ int main(int argc, char **argv) {
         {"trace", .path = &request.trace_path},
         {"gc-stress", .flag = &request.options.stresses_collector},
         {"max-steps", .number = &request.options.most_steps, .least = 1},
-        {"max-depth", .number = &request.options.most_depth, .least = 1, .most = LIMIT_VM_DEPTH},
+        {"max-depth", .number = &request.options.most_depth, .least = 1, .most = MAX_VM_DEPTH},
         {"max-heap", .bytes = &request.options.most_heap_bytes},
         {"max-output", .bytes = &request.options.most_output_bytes},
         {"max-trace", .bytes = &request.most_trace_bytes},

@@ -2,21 +2,21 @@
 #include "base/scan.h"
 #include "tools/dex-run/run.h"
 
-struct printer {
+struct stack_printer {
     struct run *run;
     struct buffer *out, line;
     struct slice thrown; /* if the line above named an exception */
     struct r8_carry carry;
 };
 
-static void end_line(struct printer *printer) {
+static void end_line(struct stack_printer *printer) {
     buffer_add_inert(printer->out, buffer_slice(&printer->line));
     buffer_add_byte(printer->out, '\n');
     printer->line.size = 0;
 }
 
 /* "x.Y.m(File:3)", after the "at". */
-static struct r8_query query_for(const struct printer *printer, struct slice frame) {
+static struct r8_query query_for(const struct stack_printer *printer, struct slice frame) {
     struct slice name = slice_before(frame, "("), place = slice_before_last(slice_after(frame, "("), ")");
     struct slice line = slice_after_last(place, ":");
     struct r8_query query = {.class_name = slice_before_last(name, "."),
@@ -28,7 +28,7 @@ static struct r8_query query_for(const struct printer *printer, struct slice fra
     return query;
 }
 
-static void print_chain(struct printer *printer, struct slice indent, const struct r8_query *query,
+static void print_chain(struct stack_printer *printer, struct slice indent, const struct r8_query *query,
                         struct r8_chain chain, bool is_alternative) {
     for (size_t i = 0; i < chain.count; i++) {
         const struct r8_frame *frame = &chain.frames[i];
@@ -42,7 +42,7 @@ static void print_chain(struct printer *printer, struct slice indent, const stru
     }
 }
 
-static bool print_frame(struct printer *printer, struct slice indent, struct slice frame) {
+static bool print_frame(struct stack_printer *printer, struct slice indent, struct slice frame) {
     struct r8_query query = query_for(printer, frame);
     struct r8_answer answer;
     struct unstack_error error;
@@ -56,7 +56,7 @@ static bool print_frame(struct printer *printer, struct slice indent, struct sli
 }
 
 /* "Caused by: x.Y: message". A later line of a message passes too, since its first word is no class. */
-static void print_heading(struct printer *printer, struct slice indent, struct slice text) {
+static void print_heading(struct stack_printer *printer, struct slice indent, struct slice text) {
     struct r8_mapping *mapping = printer->run->mapping;
     struct slice rest = text;
     struct unstack_error error;
@@ -74,7 +74,7 @@ static void print_heading(struct printer *printer, struct slice indent, struct s
     end_line(printer);
 }
 
-static bool print_restored(struct printer *printer, struct slice line) {
+static bool print_restored(struct stack_printer *printer, struct slice line) {
     struct slice indent = scan_while(&line, is_blank);
     if (indent.size && scan_text(&line, "at "))
         return print_frame(printer, indent, line);
@@ -83,7 +83,7 @@ static bool print_restored(struct printer *printer, struct slice line) {
 }
 
 void run_add_stack(struct run *run, struct slice stack, struct buffer *out) {
-    struct printer printer = {.run = run, .out = out};
+    struct stack_printer printer = {.run = run, .out = out};
     while (stack.size) {
         struct slice line = scan_line(&stack);
         if (run->mapping && print_restored(&printer, line))

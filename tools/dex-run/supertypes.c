@@ -3,7 +3,7 @@
 #include "tools/dex-run/run.h"
 #include "vm/bounds.h"
 
-enum { MOST_SUPERTYPES = LIMIT_VM_HIERARCHY + LIMIT_VM_INTERFACES };
+enum { MAX_SUPERTYPES = MAX_VM_HIERARCHY + MAX_VM_INTERFACES };
 
 struct class_search {
     struct run *run;
@@ -26,9 +26,9 @@ static bool list_name(struct run *run, struct slice name, slice_list *names) {
     for (size_t i = 0; i < names->count; i++)
         if (slice_equal(names->items[i], name))
             return true;
-    if (names->count > MOST_SUPERTYPES)
+    if (names->count > MAX_SUPERTYPES)
         return fail(&run->job->error, UNSTACK_LIMIT, "%.*s has more than the limit of %d supertypes",
-                    SLICE_ARG(names->items[0]), MOST_SUPERTYPES);
+                    SLICE_ARG(names->items[0]), MAX_SUPERTYPES);
     return ARENA_PUSH(&run->arena, names, arena_copy(&run->arena, name)) || fail_no_memory(&run->job->error);
 }
 

@@ -32,7 +32,7 @@ static const char help[] =
     "  curl --data-binary @symbols.zip 'localhost:8642/api/symbols?name=symbols.zip'\n"
     "  curl --data-binary @crash.log 'localhost:8642/api/decode?format=text'\n";
 
-enum { TEND_EVERY_MS = 100, MOST_CONNECTIONS = 10000, MOST_IDLE_SECONDS = 86400 };
+enum { TEND_EVERY_MS = 100, MAX_CONNECTIONS = 10000, MAX_IDLE_SECONDS = 86400 };
 
 static const struct serve_limits usual_limits = {
     .log_bytes = MEBIBYTES(16),
@@ -45,7 +45,7 @@ static const struct serve_limits usual_limits = {
     .idle_seconds = 30,
 };
 
-struct job {
+struct serve_job {
     struct command_line line;
     struct serve_settings settings;
     const char *address;
@@ -65,7 +65,7 @@ static const char *take_host(struct option_value value) {
     return is_name ? take_slices(value) : "a name such as crashes.example.com";
 }
 
-static int take_options(struct job *job, int argc, char **argv) {
+static int take_options(struct serve_job *job, int argc, char **argv) {
     struct serve_limits *limits = &job->settings.limits;
     const struct command_option options[] = {
         {"store", .path = &job->settings.store},
@@ -77,8 +77,8 @@ static int take_options(struct job *job, int argc, char **argv) {
         {"max-held", .bytes = &limits->held_bytes},
         {"max-upload", .bytes = &limits->upload_bytes},
         {"max-inflated-upload", .bytes = &limits->inflated_upload_bytes},
-        {"max-connections", .number = &limits->connections, .least = 1, .most = MOST_CONNECTIONS},
-        {"idle-timeout", .number = &limits->idle_seconds, .least = 1, .most = MOST_IDLE_SECONDS},
+        {"max-connections", .number = &limits->connections, .least = 1, .most = MAX_CONNECTIONS},
+        {"idle-timeout", .number = &limits->idle_seconds, .least = 1, .most = MAX_IDLE_SECONDS},
         {"help", 'h', .prints = help},
         {0},
     };
@@ -93,7 +93,7 @@ static int take_options(struct job *job, int argc, char **argv) {
     return GO_ON;
 }
 
-static int bind_address(struct job *job) {
+static int bind_address(struct serve_job *job) {
     struct slice host = slice_before_last(slice_of(job->address), ":");
     struct slice digits = slice_after_last(slice_of(job->address), ":");
     uint64_t port;
@@ -125,7 +125,7 @@ static void serve_until_interrupted(struct server *server) {
     }
 }
 
-static int serve(struct job *job) {
+static int serve(struct serve_job *job) {
     const struct serve_settings *settings = &job->settings;
     struct unstack_error error;
     if (!settings->listener.is_loopback && !settings->token.size)
@@ -152,9 +152,9 @@ static void tell_operator(const char *message) {
 int main(int argc, char **argv) {
     /* A token that was read from a file may end in a line feed, which no header can carry. */
     struct slice token = slice_trim(slice_of(getenv("UNSTACK_TOKEN")));
-    struct job job = {.line.command = "serve",
-                      .settings = {.token = token, .limits = default_limits(), .remark = tell_operator},
-                      .address = "127.0.0.1:8642"};
+    struct serve_job job = {.line.command = "serve",
+                            .settings = {.token = token, .limits = default_limits(), .remark = tell_operator},
+                            .address = "127.0.0.1:8642"};
     unstack_survive_truncation();
     os_survive_size_limit();
     int status = take_options(&job, argc, argv);

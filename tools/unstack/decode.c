@@ -36,7 +36,7 @@ static const char help[] =
 
 typedef ARRAY_OF(struct unstack_base) base_list;
 
-struct request {
+struct decode_request {
     struct symbol_choice symbols;
     base_list bases;
     bool is_json, has_records, is_strict;
@@ -67,7 +67,7 @@ static void remark_on_slip(const char *path) {
         remark("if that file holds symbols, pass it with -s %s", path);
 }
 
-static int run(const struct request *request, int log_count, char **logs) {
+static int run(const struct decode_request *request, int log_count, char **logs) {
     struct session session;
     if (!session_start(&session))
         return EXIT_BAD_INPUT;
@@ -88,7 +88,7 @@ static int run(const struct request *request, int log_count, char **logs) {
 }
 
 int decode_main(int argc, char **argv) {
-    struct request request = {0};
+    struct decode_request request = {0};
     const struct command_option options[] = {
         {"symbols", 's', .list = &request.symbols.paths},
         {"release", .text = &request.symbols.release},

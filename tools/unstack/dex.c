@@ -20,7 +20,7 @@ static const char help[] =
     "  unstack dex show app.apk com.example.Codec.decode+24\n"
     "  unstack dex show app.apk 'com.example.Codec.decode(I)' --line 57\n";
 
-static const struct subcommand {
+static const struct dex_subcommand {
     const char *name, *operands;
     int least, most; /* after FILE */
     int (*run)(const struct dex_arguments *arguments);
@@ -34,7 +34,7 @@ static int dispatch(struct dex_arguments *arguments, int count, char **words) {
         return usage_error("dex", "put the options after `run`");
     if (count == 0)
         return usage_error("dex", "say what to do: list, show or run");
-    for (const struct subcommand *command = subcommands; command < subcommands + COUNT_OF(subcommands); command++) {
+    for (const struct dex_subcommand *command = subcommands; command < subcommands + COUNT_OF(subcommands); command++) {
         if (strcmp(words[0], command->name) != 0)
             continue;
         arguments->operand_count = count - 2;

@@ -2,13 +2,13 @@
 #include "formats/dex/names.h"
 #include "tools/common/dex.h"
 
-struct listing {
+struct dex_list_listing {
     struct dex_job *job;
     struct slice pattern;
     bool wants_whole_class, has_listed_class, has_listed_any;
 };
 
-static bool list_class(struct listing *listing, const struct dex_visit *visit) {
+static bool list_class(struct dex_list_listing *listing, const struct dex_visit *visit) {
     struct dex_job *job = listing->job;
     listing->has_listed_class = listing->has_listed_any = true;
     buffer_add(&job->line, visit->class_name);
@@ -24,7 +24,7 @@ static bool list_class(struct listing *listing, const struct dex_visit *visit) {
 }
 
 static bool visit_method(void *context, const struct dex_visit *visit) {
-    struct listing *listing = context;
+    struct dex_list_listing *listing = context;
     struct dex_job *job = listing->job;
     struct dex_code code;
     if (!listing->wants_whole_class && !slice_is_like(visit->name, listing->pattern))
@@ -42,7 +42,7 @@ static bool visit_method(void *context, const struct dex_visit *visit) {
 }
 
 static bool visit_class(void *context, const struct dex_visit *visit) {
-    struct listing *listing = context;
+    struct dex_list_listing *listing = context;
     listing->has_listed_class = false;
     listing->wants_whole_class = slice_is_like(visit->class_name, listing->pattern);
     return (!listing->wants_whole_class || list_class(listing, visit)) &&
@@ -50,7 +50,7 @@ static bool visit_class(void *context, const struct dex_visit *visit) {
 }
 
 bool dex_list_matching(struct dex_job *job, const void *pattern) {
-    struct listing listing = {.job = job, .pattern = slice_of(pattern)};
+    struct dex_list_listing listing = {.job = job, .pattern = slice_of(pattern)};
     return dex_each_class(job, visit_class, &listing) &&
            (listing.has_listed_any || !pattern ||
             fail(&job->error, UNSTACK_INVALID, "no class or method matches %.*s", SLICE_ARG(listing.pattern)));

@@ -136,9 +136,9 @@ static bool add_call_site(const struct dex *dex, uint32_t index, struct buffer *
     buffer_add_text(out, "call-site(");
     size_t start = out->size;
     while (!out->failed && dex_next_value(&values, &value)) {
-        if (out->size - start > LIMIT_DEX_ANSWER_BYTES)
+        if (out->size - start > MAX_DEX_ANSWER_BYTES)
             return fail(error, UNSTACK_LIMIT, "call site %" PRIu32 " is longer than the limit of %" PRIu64 " MiB",
-                        index, LIMIT_DEX_ANSWER_BYTES >> 20);
+                        index, MAX_DEX_ANSWER_BYTES >> 20);
         buffer_add_text(out, out->size > start ? ", " : "");
         if (!add_value(dex, value, out, error))
             return false;

@@ -27,9 +27,9 @@ static const char help[] =
     "  unstack group --jsonl --html report.html < export.jsonl\n";
 
 enum output { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_PAGE };
-enum { MOST_JOBS = 256, MOST_REMARKS = 100 };
+enum { MAX_JOBS = 256, MAX_REMARKS = 100 };
 
-struct request {
+struct group_request {
     struct symbol_choice symbols;
     const char *page_path;
     enum output output;
@@ -37,7 +37,7 @@ struct request {
     uint64_t frames, jobs;
 };
 
-struct job {
+struct group_job {
     struct session session;
     struct log_queue queue;
     struct groups groups;
@@ -49,8 +49,8 @@ struct job {
     uint64_t logs_done;
 };
 
-struct worker {
-    struct job *job;
+struct group_worker {
+    struct group_job *job;
     struct queued_log log;
     struct origin origin;
     struct buffer label;
@@ -59,22 +59,22 @@ struct worker {
 /* Grouping */
 
 /* A damaged symbol file would be told of for each of a million logs. */
-static void remark_once(struct job *job, const char *message) {
+static void remark_once(struct group_job *job, const char *message) {
     lock_acquire(&job->lock);
-    if (job->remarks.count <= MOST_REMARKS && !table_get(&job->remarks, slice_of(message))) {
+    if (job->remarks.count <= MAX_REMARKS && !table_get(&job->remarks, slice_of(message))) {
         progress_hide(&job->progress);
         remark("%s",
-               job->remarks.count < MOST_REMARKS ? message : "there is more to remark on; --json lists each bad log");
+               job->remarks.count < MAX_REMARKS ? message : "there is more to remark on; --json lists each bad log");
         table_put(&job->remarks, arena_copy(&job->arena, slice_of(message)), job);
     }
     lock_release(&job->lock);
 }
 
 static void hear_remark(void *worker, const char *message) {
-    remark_once(((struct worker *)worker)->job, message);
+    remark_once(((struct group_worker *)worker)->job, message);
 }
 
-static void fail_job(struct job *job, const struct unstack_error *error) {
+static void fail_job(struct group_job *job, const struct unstack_error *error) {
     lock_acquire(&job->lock);
     progress_hide(&job->progress);
     session_fail(&job->session, error);
@@ -84,12 +84,12 @@ static void fail_job(struct job *job, const struct unstack_error *error) {
 }
 
 static bool take_report(void *context, struct report *report, struct unstack_error *error) {
-    const struct worker *worker = context;
+    const struct group_worker *worker = context;
     return groups_add(&worker->job->groups, report, worker->origin, error);
 }
 
-static bool group_log(struct worker *worker, struct unstack_error *error) {
-    struct job *job = worker->job;
+static bool group_log(struct group_worker *worker, struct unstack_error *error) {
+    struct group_job *job = worker->job;
     struct record *record = &worker->log.record;
     struct decoding decoding = {.symbols = job->session.symbols, .options = job->session.options, .take = take_report};
     decoding.options.remark = hear_remark;
@@ -114,7 +114,7 @@ static bool group_log(struct worker *worker, struct unstack_error *error) {
     return false;
 }
 
-static void count_log(struct job *job) {
+static void count_log(struct group_job *job) {
     lock_acquire(&job->lock);
     job->logs_done++;
     if (job->queue.has_records)
@@ -124,7 +124,7 @@ static void count_log(struct job *job) {
     lock_release(&job->lock);
 }
 
-static void note_bad_log(struct worker *worker, struct unstack_error *error) {
+static void note_bad_log(struct group_worker *worker, struct unstack_error *error) {
     if (error->code != UNSTACK_NO_MEMORY)
         remark_once(worker->job, error->message);
     if (error->code == UNSTACK_NO_MEMORY ||
@@ -133,7 +133,7 @@ static void note_bad_log(struct worker *worker, struct unstack_error *error) {
 }
 
 static void work(void *job, size_t part) {
-    struct worker worker = {.job = job};
+    struct group_worker worker = {.job = job};
     (void)part;
     for (struct unstack_error error;;) {
         if (log_queue_take(&worker.job->queue, &worker.log, &error)) {
@@ -154,7 +154,7 @@ static bool write_page(const char *path, struct buffer *page, struct unstack_err
     return page->failed ? fail_no_memory(error) : file_write_whole(path, buffer_slice(page), error);
 }
 
-static bool print_groups(struct groups *groups, const struct request *request, struct unstack_error *error) {
+static bool print_groups(struct groups *groups, const struct group_request *request, struct unstack_error *error) {
     struct buffer out = {0};
     groups_sort(groups);
     if (request->output == OUTPUT_JSON)
@@ -179,8 +179,8 @@ static bool may_write_page(const char *path, struct unstack_error *error) {
            fail(error, UNSTACK_INVALID, "--html %s: this file is no page, and is not overwritten", path);
 }
 
-static int run(const struct request *request, int count, char **paths) {
-    struct job job = {.progress = progress_start()};
+static int run(const struct group_request *request, int count, char **paths) {
+    struct group_job job = {.progress = progress_start()};
     struct unstack_error error;
     if (!session_start(&job.session))
         return EXIT_BAD_INPUT;
@@ -206,7 +206,7 @@ static int run(const struct request *request, int count, char **paths) {
 
 /* Options */
 
-static int choose_output(struct request *request, bool wants_table, bool wants_json) {
+static int choose_output(struct group_request *request, bool wants_table, bool wants_json) {
     struct unstack_error error;
     bool wants_page = request->page_path != NULL;
     if (wants_table + wants_json + wants_page > 1)
@@ -219,7 +219,7 @@ static int choose_output(struct request *request, bool wants_table, bool wants_j
 }
 
 int group_main(int argc, char **argv) {
-    struct request request = {.frames = DEFAULT_SIGNATURE_FRAMES, .jobs = processor_count()};
+    struct group_request request = {.frames = DEFAULT_SIGNATURE_FRAMES, .jobs = processor_count()};
     bool wants_table = false, wants_json = false;
     const struct command_option options[] = {
         {"symbols", 's', .list = &request.symbols.paths},
@@ -229,8 +229,8 @@ int group_main(int argc, char **argv) {
         {"html", .path = &request.page_path},
         {"table", .flag = &wants_table},
         {"jsonl", .flag = &request.has_records},
-        {"frames", .number = &request.frames, .least = 1, .most = MOST_SIGNATURE_FRAMES},
-        {"jobs", 'j', .number = &request.jobs, .least = 1, .most = MOST_JOBS},
+        {"frames", .number = &request.frames, .least = 1, .most = MAX_SIGNATURE_FRAMES},
+        {"jobs", 'j', .number = &request.jobs, .least = 1, .most = MAX_JOBS},
         {"help", 'h', .prints = help},
         {0},
     };

@@ -18,7 +18,7 @@ void log_queue_free(struct log_queue *queue) {
 }
 
 /* The search of one folder that the user named. */
-struct search {
+struct log_queue_search {
     struct log_queue *queue;
     struct table listed; /* by real path, so that no link leads in a circle or counts a log twice */
     slice_list links;    /* to folders; followed last, so that a log is known by its own path where it has one */
@@ -27,17 +27,17 @@ struct search {
     bool is_ok;
 };
 
-struct listing {
-    struct search *search;
+struct log_queue_listing {
+    struct log_queue_search *search;
     struct slice folder;
     unsigned depth;
 };
 
-static void add_folder(struct listing listing);
+static void add_folder(struct log_queue_listing listing);
 
 /* An earlier --html would count logs twice, by its examples. */
 static bool add_entry(void *context, const char *name, enum file_kind kind) {
-    struct listing inner = *(const struct listing *)context;
+    struct log_queue_listing inner = *(const struct log_queue_listing *)context;
     struct log_queue *queue = inner.search->queue;
     if (name[0] == '.' || kind == FILE_OTHER || (kind == FILE_REGULAR && slice_ends(slice_of(name), ".html")))
         return true;
@@ -56,7 +56,7 @@ static bool add_entry(void *context, const char *name, enum file_kind kind) {
 }
 
 /* False for a folder that has been listed, and for one above the root, to which only a link in a circle leads. */
-static bool claim_folder(struct search *search, struct slice folder) {
+static bool claim_folder(struct log_queue_search *search, struct slice folder) {
     struct arena *arena = &search->queue->arena;
     struct buffer path = {0};
     bool is_found = file_real_path(folder.data, &path, search->error);
@@ -70,11 +70,11 @@ static bool claim_folder(struct search *search, struct slice folder) {
     return !arena->failed;
 }
 
-static void add_folder(struct listing listing) {
-    struct search *search = listing.search;
-    if (listing.depth > LIMIT_FOLDER_DEPTH)
+static void add_folder(struct log_queue_listing listing) {
+    struct log_queue_search *search = listing.search;
+    if (listing.depth > MAX_FOLDER_DEPTH)
         search->is_ok = fail(search->error, UNSTACK_LIMIT, "%s: not searched: more than %d folders deep",
-                             listing.folder.data, LIMIT_FOLDER_DEPTH);
+                             listing.folder.data, MAX_FOLDER_DEPTH);
     else if (claim_folder(search, listing.folder) &&
              !folder_list(listing.folder.data, add_entry, &listing, search->error))
         search->is_ok = false;
@@ -82,7 +82,7 @@ static void add_folder(struct listing listing) {
 
 /* Links are followed in rounds, each in sorted order, so that no result depends on the order of a folder's entries. */
 static bool search_folder(struct log_queue *queue, const char *path, struct unstack_error *error) {
-    struct search search = {.queue = queue, .error = error, .is_ok = true};
+    struct log_queue_search search = {.queue = queue, .error = error, .is_ok = true};
     struct slice root = path_with_slashes(&queue->arena, path);
     ARENA_PUSH(&queue->arena, &search.links, root);
     for (unsigned round = 0; search.links.count && !queue->arena.failed; round++) {
@@ -90,7 +90,7 @@ static bool search_folder(struct log_queue *queue, const char *path, struct unst
         search.links = (slice_list){0};
         ARRAY_SORT(&folders, slice_order);
         for (size_t i = 0; i < folders.count; i++)
-            add_folder((struct listing){&search, folders.items[i], round});
+            add_folder((struct log_queue_listing){&search, folders.items[i], round});
     }
     table_free(&search.listed);
     return search.is_ok;

@@ -29,7 +29,7 @@ static const char help[] =
 
 enum verb { VERB_ADD, VERB_LIST, VERB_PRUNE, VERB_COUNT };
 
-struct job {
+struct store_job {
     enum verb verb;
     const char *store;
     struct store_addition addition;
@@ -89,7 +89,7 @@ static void add_contents(struct buffer *out, const struct release *release) {
 }
 
 static void hear_release(void *context, const struct release *release, bool is_change, uint64_t bytes) {
-    struct job *job = context;
+    struct store_job *job = context;
     job->releases++;
     if (job->verb == VERB_ADD)
         buffer_add_text(&job->out, is_change ? "stored " : "already stored: ");
@@ -109,11 +109,11 @@ static void hear_release(void *context, const struct release *release, bool is_c
 }
 
 static void hear_remark(void *context, const char *message, bool is_fault) {
-    ((struct job *)context)->has_fault |= is_fault;
+    ((struct store_job *)context)->has_fault |= is_fault;
     remark("%s", message);
 }
 
-static bool list(struct job *job, struct store_listener listener, struct unstack_error *error) {
+static bool list(struct store_job *job, struct store_listener listener, struct unstack_error *error) {
     struct arena arena = {0};
     release_list releases = {0};
     bool is_listed = store_list(job->store, &arena, &releases, listener, error);
@@ -133,7 +133,7 @@ static bool list(struct job *job, struct store_listener listener, struct unstack
     return is_listed;
 }
 
-static bool do_verb(struct job *job, struct unstack_error *error) {
+static bool do_verb(struct store_job *job, struct unstack_error *error) {
     struct store_listener listener = {hear_release, hear_remark, job};
     if (job->verb == VERB_ADD)
         return store_add(job->store, &job->addition, listener, error);
@@ -142,7 +142,7 @@ static bool do_verb(struct job *job, struct unstack_error *error) {
     return list(job, listener, error);
 }
 
-static int run(struct job *job) {
+static int run(struct store_job *job) {
     struct unstack_error error, output_error;
     bool is_done = do_verb(job, &error);
     if (!flush_output(&job->out, &output_error))
@@ -169,7 +169,7 @@ static const char *take_age(struct option_value value) {
 }
 
 /* An option that is ignored could make `add --dry-run` write, or `prune --package` remove another app's files. */
-static int check_verb(struct job *job, size_t count, char **words) {
+static int check_verb(struct store_job *job, size_t count, char **words) {
     static const char *const verbs[] = {[VERB_ADD] = "add", [VERB_LIST] = "list", [VERB_PRUNE] = "prune"};
     const struct store_pruning *pruning = &job->pruning;
     while (count && job->verb < VERB_COUNT && strcmp(words[0], verbs[job->verb]) != 0)
@@ -190,7 +190,7 @@ static int check_verb(struct job *job, size_t count, char **words) {
 }
 
 int store_main(int argc, char **argv) {
-    struct job job = {0};
+    struct store_job job = {0};
     const struct command_option options[] = {
         {"store", .path = &job.store},
         {"package", .take = take_slice, .place = &job.addition.app.package},

@@ -69,7 +69,7 @@ static inline bool read_slot(const struct slot *slot, uint64_t key, union step *
 
 /* No mixing: each cycle here delays the next frame, and low bits are as good as random. */
 static inline size_t index_of(uintptr_t pc) {
-    return pc / SHORTEST_CALL % SLOTS;
+    return pc / MIN_CALL_LENGTH % SLOTS;
 }
 
 /* The epoch makes all older entries miss. Its top bit keeps a key from ever being that of an empty slot. */
@@ -169,8 +169,7 @@ static bool walk_quickly(struct cached_unwinder *cached, const struct registers 
         is_guessed = step.flags & IS_GUESS;
         if (is_guessed && stack->certain > stack->count)
             stack->certain = stack->count;
-        if ((is_guessed && at.fp - at.sp >= LARGEST_GUESSED_FRAME) ||
-            !take_step(&at, step, cached->memory.trusted_high))
+        if ((is_guessed && at.fp - at.sp >= MAX_GUESSED_FRAME) || !take_step(&at, step, cached->memory.trusted_high))
             return is_guessed && finish(stack, UNSTACK_END_NO_TABLE);
         size_t room = stack->capacity - stack->count;
         size_t more =

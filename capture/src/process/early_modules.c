@@ -5,12 +5,12 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-enum { MOST_EARLY_MODULES = 1024 };
+enum { MAX_EARLY_MODULES = 1024 };
 
 static struct early_module {
     atomic_uintptr_t header;
     uintptr_t path; /* the loader's own string, which goes when the module does */
-} modules[MOST_EARLY_MODULES];
+} modules[MAX_EARLY_MODULES];
 
 static int list_module(struct dl_phdr_info *info, size_t size, void *context) {
     size_t *count = context;
@@ -24,7 +24,7 @@ static int list_module(struct dl_phdr_info *info, size_t size, void *context) {
         atomic_store(&module->header, info->dlpi_addr + info->dlpi_phdr[i].p_vaddr - info->dlpi_phdr[i].p_offset);
         break;
     }
-    return *count == MOST_EARLY_MODULES;
+    return *count == MAX_EARLY_MODULES;
 }
 
 void unstack__list_early_modules(void) {
@@ -35,7 +35,7 @@ void unstack__list_early_modules(void) {
 static struct early_module *last_at_or_before(uintptr_t address, uintptr_t *header) {
     struct early_module *found = NULL;
     *header = 0;
-    for (struct early_module *module = modules; module < modules + MOST_EARLY_MODULES; module++) {
+    for (struct early_module *module = modules; module < modules + MAX_EARLY_MODULES; module++) {
         uintptr_t start = atomic_load(&module->header);
         if (start <= address && start > *header) {
             *header = start;

@@ -12,17 +12,17 @@ enum { PT_UNWIND_TABLE = 0x70000001 }; /* PT_ARM_EXIDX */
 enum { PT_UNWIND_TABLE = PT_GNU_EH_FRAME };
 #endif
 
-enum { MOST_NOTES = 64, MOST_DYNAMIC_ENTRIES = 4096, MOST_SYMBOLS = 1 << 22, SYMBOLS_PER_READ = 48 };
+enum { MAX_NOTES = 64, MAX_DYNAMIC_ENTRIES = 4096, MAX_SYMBOLS = 1 << 22, SYMBOLS_PER_READ = 48 };
 
 static void find_build_id(struct module *module, struct memory *memory, const ElfW(Phdr) * notes) {
     struct cursor cursor = cursor_at(memory, module->bias + notes->p_vaddr);
     struct cursor all = unstack__split(&cursor, notes->p_memsz);
-    for (size_t count = 0; all.at < all.end && count < MOST_NOTES; count++) {
+    for (size_t count = 0; all.at < all.end && count < MAX_NOTES; count++) {
         uint64_t name_size = cursor_u32(&all), size = cursor_u32(&all), type = cursor_u32(&all);
         struct cursor name = unstack__split(&all, (name_size + 3) / 4 * 4),
                       id = unstack__split(&all, (size + 3) / 4 * 4);
         bool is_gnu = cursor_u32(&name) == ('G' | 'N' << 8 | 'U' << 16);
-        if (is_gnu && type == NT_GNU_BUILD_ID && size <= LONGEST_BUILD_ID && !id.failed &&
+        if (is_gnu && type == NT_GNU_BUILD_ID && size <= MAX_BUILD_ID_LENGTH && !id.failed &&
             memory->read(memory, id.at, module->build_id, (size_t)size)) {
             module->build_id_address = id.at;
             module->build_id_size = (uint8_t)size;
@@ -38,9 +38,8 @@ static bool read_segment(struct memory *memory, uintptr_t header, const ElfW(Ehd
 
 /* False if the mapping holds none of the segment. An emulator may show one mapping for code and its neighbours. */
 static bool trim_to_segment(struct module *module, const ElfW(Phdr) * segment) {
-    uintptr_t start = (module->bias + segment->p_vaddr) / SMALLEST_PAGE * SMALLEST_PAGE;
-    uintptr_t end =
-        (module->bias + segment->p_vaddr + segment->p_memsz + SMALLEST_PAGE - 1) / SMALLEST_PAGE * SMALLEST_PAGE;
+    uintptr_t start = (module->bias + segment->p_vaddr) / MIN_PAGE * MIN_PAGE;
+    uintptr_t end = (module->bias + segment->p_vaddr + segment->p_memsz + MIN_PAGE - 1) / MIN_PAGE * MIN_PAGE;
     if (module->start >= end || module->end <= start)
         return false;
     if (module->start < start) {
@@ -126,7 +125,7 @@ bool unstack__read_copied_image(struct module *module) {
     struct process_memory process;
     ElfW(Ehdr) elf;
     unstack__memory_init(&process, 0, 0);
-    for (uintptr_t shift = 0; shift < LARGE_PAGE && shift < module->end - module->start; shift += SMALLEST_PAGE) {
+    for (uintptr_t shift = 0; shift < LARGE_PAGE && shift < module->end - module->start; shift += MIN_PAGE) {
         uintptr_t header = module->start + shift;
         if (!read_header(&process.memory, header, &elf) || !find_copied_code(module, &process.memory, &elf, header))
             continue;
@@ -175,7 +174,7 @@ struct dynamic {
 static struct dynamic read_dynamic(const struct module *module, struct memory *memory) {
     struct dynamic dynamic = {0};
     struct cursor cursor = cursor_at(memory, module->dynamic);
-    for (size_t count = 0; count < MOST_DYNAMIC_ENTRIES; count++) {
+    for (size_t count = 0; count < MAX_DYNAMIC_ENTRIES; count++) {
         uint64_t tag = unstack__read_unsigned(&cursor, WORD);
         uintptr_t value = (uintptr_t)unstack__read_unsigned(&cursor, WORD);
         /* glibc relocates these entries where they lie; bionic and musl do not. */
@@ -199,14 +198,14 @@ static size_t count_symbols(const struct dynamic *dynamic, struct memory *memory
         return first;
     unstack__split(&cursor, (uint64_t)cursor_u32(&cursor) * WORD + 4);
     /* Chains lie in the order of their buckets. */
-    for (uint32_t i = buckets < MOST_SYMBOLS ? buckets : 0; i > 0 && last == 0; i--) {
+    for (uint32_t i = buckets < MAX_SYMBOLS ? buckets : 0; i > 0 && last == 0; i--) {
         struct cursor bucket = cursor_at(memory, cursor.at + (uintptr_t)(i - 1) * 4);
         last = cursor_u32(&bucket);
     }
     if (last < first)
         return 0;
     unstack__split(&cursor, ((uint64_t)buckets + last - first) * 4);
-    while (last < MOST_SYMBOLS && !(cursor_u32(&cursor) & 1) && !cursor.failed)
+    while (last < MAX_SYMBOLS && !(cursor_u32(&cursor) & 1) && !cursor.failed)
         last++;
     return (size_t)last + 1;
 }
@@ -218,7 +217,7 @@ uintptr_t unstack__function_at(const struct module *module, uintptr_t address, c
     struct dynamic dynamic = read_dynamic(module, &process.memory);
     size_t count = count_symbols(&dynamic, &process.memory);
     name[0] = '\0';
-    for (size_t done = 0; done < count && count <= MOST_SYMBOLS; done += SYMBOLS_PER_READ) {
+    for (size_t done = 0; done < count && count <= MAX_SYMBOLS; done += SYMBOLS_PER_READ) {
         size_t batch = count - done < SYMBOLS_PER_READ ? count - done : SYMBOLS_PER_READ;
         if (!unstack__read_checked(dynamic.symbols + done * sizeof *symbols, symbols, batch * sizeof *symbols))
             break;

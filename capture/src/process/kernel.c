@@ -64,8 +64,8 @@ bool unstack__read_checked(uintptr_t address, void *out, size_t size) {
             return done == (long)size;
         atomic_store_explicit(&is_refused, true, memory_order_relaxed);
     }
-    for (uintptr_t page = address / SMALLEST_PAGE; size && page <= (address + size - 1) / SMALLEST_PAGE; page++)
-        if (!is_readable(page * SMALLEST_PAGE))
+    for (uintptr_t page = address / MIN_PAGE; size && page <= (address + size - 1) / MIN_PAGE; page++)
+        if (!is_readable(page * MIN_PAGE))
             return false;
     copy(out, address, size);
     return true;
@@ -101,13 +101,13 @@ uint64_t unstack__now_ms(void) {
 }
 
 bool unstack__wait_while(atomic_int *word, int value, uint64_t deadline_ms) {
-    enum { LONGEST_WAIT_MS = 999 };
+    enum { MAX_WAIT_MS = 999 };
     while (atomic_load(word) == value) {
         uint64_t now = unstack__now_ms();
         if (now >= deadline_ms)
             return false;
         /* Two longs are what this system call takes, whatever the C library's time_t is. */
-        long wait[] = {0, (long)(deadline_ms - now < LONGEST_WAIT_MS ? deadline_ms - now : LONGEST_WAIT_MS) * 1000000};
+        long wait[] = {0, (long)(deadline_ms - now < MAX_WAIT_MS ? deadline_ms - now : MAX_WAIT_MS) * 1000000};
         syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, wait, NULL, 0);
     }
     return true;

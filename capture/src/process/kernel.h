@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 /* No page is smaller, so memory is readable or not in whole steps of this. */
-enum { SMALLEST_PAGE = 4096 };
+enum { MIN_PAGE = 4096 };
 
 /* Copies from this process's own memory, and fails rather than faults. */
 bool unstack__read_checked(uintptr_t address, void *out, size_t size);

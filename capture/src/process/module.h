@@ -7,7 +7,7 @@
 
 #include "unwind/unwind.h"
 
-enum { LONGEST_BUILD_ID = 32, PATH_BYTES = 320 };
+enum { MAX_BUILD_ID_LENGTH = 32, PATH_BYTES = 320 };
 
 enum module_kind { MODULE_NO_CODE, MODULE_NOT_ELF, MODULE_ELF };
 
@@ -21,7 +21,7 @@ struct module {
     uint64_t header_offset; /* not 0 for a library inside an APK */
     struct unwind_table table;
     uintptr_t build_id_address;
-    uint8_t build_id_size, build_id[LONGEST_BUILD_ID];
+    uint8_t build_id_size, build_id[MAX_BUILD_ID_LENGTH];
     char path[PATH_BYTES]; /* the end of a longer one */
 };
 

@@ -59,7 +59,7 @@ __attribute__((noinline)) static void make_row(struct cached_unwinder *cached, s
 static void find_row(struct unwinder *unwinder, struct frame_place place, struct row *row) {
     struct cached_unwinder *cached = (struct cached_unwinder *)unwinder;
     place.pc = plain_pc(place.pc) | (place.pc & 1);
-    size_t index = (place.pc / SHORTEST_CALL ^ place.pc / SLOTS) % SLOTS;
+    size_t index = (place.pc / MIN_CALL_LENGTH ^ place.pc / SLOTS) % SLOTS;
     if (read_slot(cached, &slots[index], place, row) || read_slot(cached, &slots[index ^ 1], place, row))
         return;
     make_row(cached, place, row);

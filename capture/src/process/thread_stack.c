@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum { LOW, HIGH, GAP, KEY_COUNT }; /* GAP is an unreadable page below the stack */
-enum { DEEPEST_STACK = 256 << 20 };
+enum { MAX_STACK_DEPTH = 256 << 20 };
 
 static pthread_key_t keys[KEY_COUNT];
 static atomic_int key_count;
@@ -57,9 +57,9 @@ static void set(int key, uintptr_t value) {
 }
 
 static uintptr_t extend_down_to(uintptr_t sp) {
-    uintptr_t descriptor = (uintptr_t)pthread_self(), page = sp - sp % SMALLEST_PAGE;
+    uintptr_t descriptor = (uintptr_t)pthread_self(), page = sp - sp % MIN_PAGE;
     uintptr_t anchor = descriptor - sp < main_anchor - sp ? descriptor : main_anchor;
-    if (anchor - sp > DEEPEST_STACK)
+    if (anchor - sp > MAX_STACK_DEPTH)
         return sp;
     /* The main thread's descriptor tops no stack: what lies between it and a coroutine's may be unmapped later. */
     if (anchor == descriptor && get(HIGH) != descriptor && unstack__own_tid() == getpid())
@@ -73,7 +73,7 @@ static uintptr_t extend_down_to(uintptr_t sp) {
     }
     if (sp < get(GAP))
         return sp;
-    for (uintptr_t at = page, low = get(LOW); at < low; at += SMALLEST_PAGE) {
+    for (uintptr_t at = page, low = get(LOW); at < low; at += MIN_PAGE) {
         char byte;
         if (!unstack__read_checked(at, &byte, 1)) {
             set(GAP, at);

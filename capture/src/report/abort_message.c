@@ -61,7 +61,7 @@ static uintptr_t message_in(uintptr_t page) {
     if (length < (size_at ? 1 : MIN_TEXT) || length > MAX_SIZE ||
         read_text(page + text_at, text) != (length < MAX_ABORT_MESSAGE ? length : MAX_ABORT_MESSAGE))
         return 0;
-    size_t room = SMALLEST_PAGE - (size - 1) % SMALLEST_PAGE, checked = room < sizeof after ? room : sizeof after;
+    size_t room = MIN_PAGE - (size - 1) % MIN_PAGE, checked = room < sizeof after ? room : sizeof after;
     bool is_alone = unstack__read_checked(page + size - 1, after, checked) && memcmp(after, zeros, checked) == 0;
     return is_alone ? page + text_at : 0;
 }
@@ -103,7 +103,7 @@ static uintptr_t find_library_message(void) {
 /* Returns a hash of the text and its address, by which a message that was set again counts as new. */
 static unsigned read_library_message(char out[MAX_ABORT_MESSAGE + 1]) {
     uintptr_t address = find_library_message();
-    unsigned hash = (unsigned)(address / SMALLEST_PAGE);
+    unsigned hash = (unsigned)(address / MIN_PAGE);
     for (size_t i = 0, length = read_text(address, out); i < length; i++)
         hash = hash * 31 + (uint8_t)out[i];
     return hash;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 512 };
+enum { MAX_NAME_LENGTH = 512 };
 
 /* A C++ runtime that is linked statically is found by this alone. */
 extern demangler __cxa_demangle __attribute__((weak, visibility("default")));
@@ -36,7 +36,7 @@ static void put_path(struct text *text, const struct module *module) {
 }
 
 static void put_library(struct text *text, const struct module *module) {
-    char soname[LONGEST_NAME / 4];
+    char soname[MAX_NAME_LENGTH / 4];
     put_path(text, module);
     if (module->header_offset == 0)
         return;
@@ -49,7 +49,7 @@ static void put_library(struct text *text, const struct module *module) {
 }
 
 static void put_function(struct frame_printer printer, const struct module *module, uintptr_t address) {
-    char name[LONGEST_NAME];
+    char name[MAX_NAME_LENGTH];
     int status;
     uintptr_t start = unstack__function_at(module, address, name, sizeof name);
     if (!name[0])
@@ -77,7 +77,7 @@ static bool is_return_address(const struct unstack_stack *stack, size_t index) {
 void unstack__put_frame(struct frame_printer printer, const struct unstack_stack *stack, size_t index) {
     struct text *text = printer.text;
     struct module module;
-    uintptr_t pc = plain_pc(stack->pcs[index]), address = pc - (is_return_address(stack, index) ? SHORTEST_CALL : 0);
+    uintptr_t pc = plain_pc(stack->pcs[index]), address = pc - (is_return_address(stack, index) ? MIN_CALL_LENGTH : 0);
     printer.modules->find(printer.modules, address, &module);
     unstack__put(text, "      #");
     unstack__put_decimal(text, index, 2);

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LONGEST_LINE = 1024 }; /* of a log or a Java frame */
+enum { MAX_LINE_LENGTH = 1024 }; /* of a log or a Java frame */
 
 /*
  * Without `take_line`, it fills `out` as snprintf() does. With it, `out` holds one line at a time, which is handed on

@@ -23,7 +23,7 @@ struct fresh_unwinder {
 
 static bool keep_module(void *context, const struct module *module) {
     struct writer *writer = context;
-    writer->has_more_modules = writer->module_count == MOST_MODULES;
+    writer->has_more_modules = writer->module_count == MAX_MODULES;
     if (!writer->has_more_modules)
         writer->crash->room->modules[writer->module_count++] = *module;
     return !writer->has_more_modules;
@@ -33,7 +33,7 @@ static void find_module(struct module_finder *finder, uintptr_t address, struct 
     const struct writer *writer = (const struct writer *)finder;
     const struct module *modules = writer->crash->room->modules;
     size_t low = 0;
-    if (writer->module_count == 0 || (writer->has_more_modules && address >= modules[MOST_MODULES - 1].end)) {
+    if (writer->module_count == 0 || (writer->has_more_modules && address >= modules[MAX_MODULES - 1].end)) {
         unstack__find_early(address, module);
         return;
     }
@@ -56,7 +56,7 @@ static void find_row(struct unwinder *unwinder, struct frame_place place, struct
 
 static struct unstack_stack walk(struct writer *writer, const void *ucontext) {
     struct fresh_unwinder fresh = {.unwinder = {&fresh.memory.memory, find_row}, .writer = writer};
-    struct unstack_stack stack = {.pcs = writer->crash->room->pcs, .capacity = MOST_FRAMES};
+    struct unstack_stack stack = {.pcs = writer->crash->room->pcs, .capacity = MAX_FRAMES};
     struct registers registers;
     unstack__memory_init(&fresh.memory, 0, 0);
     unstack__registers_of_context(ucontext, &registers);
@@ -131,7 +131,7 @@ static void put_modules(const struct writer *writer) {
         unstack__put(text, "\n");
     }
     if (writer->has_more_modules)
-        put_limit(text, MOST_MODULES, " modules");
+        put_limit(text, MAX_MODULES, " modules");
 }
 
 void unstack__put_tombstone(struct text *text, const struct crash *crash) {
@@ -151,7 +151,7 @@ void unstack__put_tombstone(struct text *text, const struct crash *crash) {
 }
 
 void unstack__put_brief_tombstone(struct text *text, const struct crash *crash) {
-    struct unstack_stack stack = {.pcs = crash->room->pcs, .capacity = MOST_FRAMES};
+    struct unstack_stack stack = {.pcs = crash->room->pcs, .capacity = MAX_FRAMES};
     unstack__put_heading(text, crash);
     unstack__walk_context(crash->ucontext, false, &stack);
     put_stack((struct frame_printer){text, unstack__cache_finder(), NULL, true}, &stack);

@@ -7,7 +7,7 @@
 
 #include <signal.h>
 
-enum { MOST_MODULES = 2048, MOST_FRAMES = 256, MAX_CONCURRENT_CRASHES = 64 };
+enum { MAX_MODULES = 2048, MAX_FRAMES = 256, MAX_CONCURRENT_CRASHES = 64 };
 
 /* A thread that got a signal while the report was being written, and waits in the handler. */
 struct concurrent_crash {
@@ -18,8 +18,8 @@ struct concurrent_crash {
 
 /* Reserved at install. */
 struct tombstone_room {
-    struct module modules[MOST_MODULES];
-    uintptr_t pcs[MOST_FRAMES];
+    struct module modules[MAX_MODULES];
+    uintptr_t pcs[MAX_FRAMES];
     struct all_threads threads;
 };
 

@@ -4,7 +4,7 @@
 enum { PE_WORD, PE_ULEB, PE_U16, PE_U32, PE_U64 };
 enum { PE_SLEB = 9, PE_S16, PE_S32, PE_S64 };
 enum { PE_FORMAT = 0x0f, PE_BASE = 0x70, PE_FROM_HERE = 0x10, PE_FROM_TABLE = 0x30 };
-enum { LONGEST_AUGMENTATION = 8, INDEX_ROW_BYTES = 8 };
+enum { MAX_AUGMENTATION_LENGTH = 8, INDEX_ROW_BYTES = 8 };
 
 static uintptr_t read_value(struct cursor *cursor, unsigned format) {
     switch (format) {
@@ -57,10 +57,10 @@ static bool read_augmentation(struct cursor *record, const char *letters, struct
 }
 
 static bool read_common(struct cursor record, struct frame_entry *entry) {
-    char letters[LONGEST_AUGMENTATION + 1] = {0};
+    char letters[MAX_AUGMENTATION_LENGTH + 1] = {0};
     uint32_t id = cursor_u32(&record);
     uint8_t version = cursor_u8(&record);
-    for (size_t i = 0; i < LONGEST_AUGMENTATION && (i == 0 || letters[i - 1]); i++)
+    for (size_t i = 0; i < MAX_AUGMENTATION_LENGTH && (i == 0 || letters[i - 1]); i++)
         letters[i] = (char)cursor_u8(&record);
     if (version == 4)
         unstack__split(&record, 2);
@@ -70,7 +70,7 @@ static bool read_common(struct cursor record, struct frame_entry *entry) {
     entry->return_register = (uint8_t)return_register;
     bool is_understood = letters[0] == 'z' ? read_augmentation(&record, letters + 1, entry) : !letters[0];
     entry->common_program = record;
-    return is_understood && id == 0 && !letters[LONGEST_AUGMENTATION - 1] && return_register < REG_COUNT &&
+    return is_understood && id == 0 && !letters[MAX_AUGMENTATION_LENGTH - 1] && return_register < REG_COUNT &&
            !record.failed;
 }
 

@@ -46,7 +46,7 @@ enum {
     OP_LIT0,
 };
 enum { OP_REG0 = 0x50, OP_BREG0 = 0x70, OP_REGX = 0x90, OP_BREGX = 0x92, OP_DEREF_SIZE = 0x94, OP_NOP = 0x96 };
-enum { STACK_WORDS = 16, MOST_STEPS = 1000 };
+enum { STACK_WORDS = 16, MAX_STEPS = 1000 };
 
 struct evaluation {
     struct cursor code;
@@ -195,7 +195,7 @@ bool unstack__evaluate(struct memory *memory, uintptr_t expression, const struct
     if (cfa)
         push(&state, *cfa);
     for (size_t steps = 0; state.code.at < state.code.end; steps++) {
-        if (steps == MOST_STEPS)
+        if (steps == MAX_STEPS)
             return false;
         run(&state, cursor_u8(&state.code));
     }

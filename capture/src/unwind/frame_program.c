@@ -32,14 +32,14 @@ enum { CFA_NEGATE_RA_STATE_WITH_PC = 0x2c, CFA_NEGATE_RA_STATE, CFA_ARGS_SIZE, C
 enum { CFA_ADVANCE_LOC = 0x40, CFA_OFFSET = 0x80, CFA_RESTORE = 0xc0, OPERAND_BITS = 0x3f };
 
 /* Compilers nest one deep. Each level costs a row of a signal handler's small stack. */
-enum { MOST_REMEMBERED = 3, MOST_INSTRUCTIONS = 1 << 20 };
+enum { MAX_REMEMBERED = 3, MAX_INSTRUCTIONS = 1 << 20 };
 
 struct program {
     const struct frame_entry *entry;
     struct cursor code;
     uintptr_t location;
     struct row *row;
-    struct row initial, remembered[MOST_REMEMBERED];
+    struct row initial, remembered[MAX_REMEMBERED];
     size_t depth;
 };
 
@@ -134,7 +134,7 @@ static void run_instruction(struct program *program, unsigned opcode) {
             program->entry->code_factor;
         break;
     case CFA_REMEMBER_STATE:
-        if (program->depth < MOST_REMEMBERED)
+        if (program->depth < MAX_REMEMBERED)
             program->remembered[program->depth++] = *program->row;
         else
             cursor_fail(&program->code);
@@ -165,7 +165,7 @@ static bool run(struct program *program, struct cursor code, uintptr_t address) 
     program->code = code;
     for (size_t count = 0; program->code.at < code.end && program->location <= address; count++) {
         unsigned opcode = cursor_u8(&program->code), operand = opcode & OPERAND_BITS;
-        if (count == MOST_INSTRUCTIONS)
+        if (count == MAX_INSTRUCTIONS)
             return false;
         if (opcode >= CFA_RESTORE)
             restore_rule(program, operand);

@@ -9,19 +9,19 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define WORD ((intptr_t)sizeof(uintptr_t))
 
-/* REG_LINK is where a call leaves its return address, and SHORTEST_CALL how far before that the call still is. */
+/* REG_LINK is where a call leaves its return address, and MIN_CALL_LENGTH how far before that the call still is. */
 #if defined(__x86_64__)
 #define ABI_NAME "x86_64"
-enum { REG_FP = 6, REG_SP = 7, REG_PC = 16, REG_LINK = REG_PC, SHORTEST_CALL = 1 };
+enum { REG_FP = 6, REG_SP = 7, REG_PC = 16, REG_LINK = REG_PC, MIN_CALL_LENGTH = 1 };
 #elif defined(__i386__)
 #define ABI_NAME "x86"
-enum { REG_FP = 5, REG_SP = 4, REG_PC = 8, REG_LINK = REG_PC, SHORTEST_CALL = 1 };
+enum { REG_FP = 5, REG_SP = 4, REG_PC = 8, REG_LINK = REG_PC, MIN_CALL_LENGTH = 1 };
 #elif defined(__aarch64__)
 #define ABI_NAME "arm64"
-enum { REG_FP = 29, REG_SP = 31, REG_PC = 32, REG_LINK = 30, SHORTEST_CALL = 4 };
+enum { REG_FP = 29, REG_SP = 31, REG_PC = 32, REG_LINK = 30, MIN_CALL_LENGTH = 4 };
 #elif defined(__arm__)
 #define ABI_NAME "arm"
-enum { REG_THUMB_FP = 7, REG_ARM_FP = 11, REG_SP = 13, REG_PC = 15, REG_LINK = 14, SHORTEST_CALL = 2 };
+enum { REG_THUMB_FP = 7, REG_ARM_FP = 11, REG_SP = 13, REG_PC = 15, REG_LINK = 14, MIN_CALL_LENGTH = 2 };
 #ifdef __thumb__
 #define REG_FP REG_THUMB_FP
 #else

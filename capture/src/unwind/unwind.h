@@ -67,7 +67,7 @@ void unstack__walk(struct unwinder *unwinder, struct registers *registers, bool 
                    struct unstack_stack *stack);
 
 /* A frame pointer further up than this is taken for some other value that its register holds. */
-enum { LARGEST_GUESSED_FRAME = 1 << 20 };
+enum { MAX_GUESSED_FRAME = 1 << 20 };
 
 /* Within this folder. The table readers return ROW_GUESSED, and leave the row alone, where they have no entry. */
 

@@ -43,7 +43,7 @@ static bool apply(struct memory *memory, const struct row *row, const struct reg
 
 static bool is_plausible_guess(const struct row *row, const struct registers *callee) {
     uintptr_t base = callee->r[row->cfa_register];
-    return base % WORD == 0 && base - callee->r[REG_SP] < LARGEST_GUESSED_FRAME;
+    return base % WORD == 0 && base - callee->r[REG_SP] < MAX_GUESSED_FRAME;
 }
 
 static bool stop(enum unstack_end *end, enum unstack_end reason) {

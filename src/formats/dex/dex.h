@@ -58,7 +58,7 @@ bool dex_item(const struct dex *dex, enum dex_table table, uint32_t index, struc
 
 bool dex_string(const struct dex *dex, uint32_t index, struct slice *text, struct unstack_error *error);
 
-/* A string that names something, and so is within LIMIT_DEX_NAME_LENGTH. */
+/* A string that names something, and so is within MAX_DEX_NAME_LENGTH. */
 bool dex_name(const struct dex *dex, uint32_t index, struct slice *name, struct unstack_error *error);
 
 /* The descriptor, such as Ljava/lang/String; or [I. */

@@ -21,7 +21,7 @@ bool dex_map_id(const struct dex *dex, struct slice *id, struct unstack_error *e
     struct slice agreed = *id = NO_SLICE;
     if (!dex_strings_before(dex, slice_of("~~L8{"), &first, error))
         return false;
-    for (uint32_t i = first; i < dex->tables[DEX_STRINGS].count && i - first < LIMIT_DEX_MARKERS; i++) {
+    for (uint32_t i = first; i < dex->tables[DEX_STRINGS].count && i - first < MAX_DEX_MARKERS; i++) {
         struct slice text;
         if (!dex_string(dex, i, &text, error))
             return false;

@@ -29,7 +29,7 @@ struct dex_methods {
     struct arena *arena;
     bool wants_bodiless; /* abstract and native methods too, whose code.offset is 0 */
     ARRAY_OF(struct dex_method) list;
-    uint64_t bytes; /* spent so far, of LIMIT_DEX_ANSWER_BYTES */
+    uint64_t bytes; /* spent so far, of MAX_DEX_ANSWER_BYTES */
 };
 
 /*

@@ -41,8 +41,8 @@ bool dex_add_proto(const struct dex *dex, uint32_t index, struct buffer *out, st
     struct dex_proto proto;
     if (!dex_proto(dex, index, &proto, error))
         return false;
-    if (cursor_left(&proto.parameters) / sizeof(uint16_t) > LIMIT_DEX_PARAMETERS)
-        return fail(error, UNSTACK_LIMIT, "a method has more than the limit of %d parameters", LIMIT_DEX_PARAMETERS);
+    if (cursor_left(&proto.parameters) / sizeof(uint16_t) > MAX_DEX_PARAMETERS)
+        return fail(error, UNSTACK_LIMIT, "a method has more than the limit of %d parameters", MAX_DEX_PARAMETERS);
     buffer_add_byte(out, '(');
     while (cursor_left(&proto.parameters))
         if (!dex_add_type(dex, cursor_u16(&proto.parameters), out, error))

@@ -20,7 +20,7 @@ bool dex_is_entry_name(struct slice name) {
 
 static bool wants_entry(void *context, struct slice name) {
     const struct dex_set *set = context;
-    return set->entries.count <= LIMIT_DEX_FILES && dex_is_entry_name(name);
+    return set->entries.count <= MAX_DEX_FILES && dex_is_entry_name(name);
 }
 
 static void add_entry(void *context, struct slice name, const struct zip_entry *zip) {
@@ -46,7 +46,7 @@ static int compare_entries(const void *first, const void *second) {
 
 /* What is inflated stays until the set is closed, and a small archive can list one large entry many times. */
 static void share_out_memory(struct dex_set *set) {
-    uint64_t left = LIMIT_DEX_INFLATED_BYTES;
+    uint64_t left = MAX_DEX_INFLATED_BYTES;
     for (size_t i = 0; i < set->entries.count; i++) {
         struct dex_entry *entry = &set->entries.items[i];
         uint64_t size = entry->zip.method == ZIP_STORED ? 0 : entry->zip.size;
@@ -62,8 +62,8 @@ static bool list_archive(struct dex_set *set, struct unstack_error *error) {
         return fail_no_memory(error);
     ARRAY_SORT(&set->entries, compare_entries);
     share_out_memory(set);
-    return set->entries.count <= LIMIT_DEX_FILES ||
-           fail(error, UNSTACK_LIMIT, "the archive has more than the limit of %d DEX files", LIMIT_DEX_FILES);
+    return set->entries.count <= MAX_DEX_FILES ||
+           fail(error, UNSTACK_LIMIT, "the archive has more than the limit of %d DEX files", MAX_DEX_FILES);
 }
 
 bool dex_set_open(struct dex_set *set, struct slice bytes, struct unstack_error *error) {
@@ -94,7 +94,7 @@ void dex_set_close(struct dex_set *set) {
 static bool open_each(struct lazy_pool *pool, struct slice bytes, struct dex_files *files,
                       struct unstack_error *error) {
     uint64_t table_bytes = 0;
-    for (uint32_t header = 0; files->list.count < LIMIT_DEX_FILES;) {
+    for (uint32_t header = 0; files->list.count < MAX_DEX_FILES;) {
         struct dex *dex = LAZY_NEW(pool, struct dex, error);
         if (!dex || !ARRAY_PUSH(&files->list, dex))
             return fail_no_memory(error);
@@ -102,27 +102,27 @@ static bool open_each(struct lazy_pool *pool, struct slice bytes, struct dex_fil
             return false;
         /* Each file gets indexes of its own, however much it shares with the others. */
         table_bytes += dex_member_table_bytes(dex);
-        if (table_bytes > (uint64_t)LIMIT_DEX_SHARING * bytes.size)
+        if (table_bytes > (uint64_t)MAX_DEX_SHARING * bytes.size)
             return fail(error, UNSTACK_LIMIT, "the container's tables overlap, past the limit of %d times its size",
-                        LIMIT_DEX_SHARING);
+                        MAX_DEX_SHARING);
         header = dex->next_header;
         if (header == 0)
             return true;
     }
-    return fail(error, UNSTACK_LIMIT, "the container has more than the limit of %d DEX files", LIMIT_DEX_FILES);
+    return fail(error, UNSTACK_LIMIT, "the container has more than the limit of %d DEX files", MAX_DEX_FILES);
 }
 
-struct opening {
+struct dex_set_opening {
     struct dex_set *set;
     const struct dex_entry *entry;
 };
 
 static void *open_files(void *context, struct unstack_error *error) {
-    const struct opening *opening = context;
+    const struct dex_set_opening *opening = context;
     const struct zip_entry *zip = &opening->entry->zip;
     if (opening->entry->is_past_limit) {
         error_set(error, UNSTACK_LIMIT, "with it, the DEX files inflate to more than the limit of %" PRIu64 " MiB",
-                  LIMIT_DEX_INFLATED_BYTES >> 20);
+                  MAX_DEX_INFLATED_BYTES >> 20);
         return NULL;
     }
     struct dex_files *files = LAZY_NEW(&opening->set->pool, struct dex_files, error);
@@ -147,7 +147,7 @@ bool dex_entry_blame(const struct dex_entry *entry, struct unstack_error *error)
 
 const struct dex_files *dex_set_files(struct dex_set *set, struct dex_entry *entry, struct unstack_error *error) {
     const struct dex_files *files =
-        lazy_get(&set->pool, &entry->files, open_files, &(struct opening){set, entry}, error);
+        lazy_get(&set->pool, &entry->files, open_files, &(struct dex_set_opening){set, entry}, error);
     if (!files)
         dex_entry_blame(entry, error);
     return files;

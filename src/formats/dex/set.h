@@ -14,7 +14,7 @@
 struct dex_entry {
     struct slice name;    /* classes2.dex, or base/dex/classes.dex; empty for a bare file */
     struct zip_entry zip; /* .method is ZIP_STORED or not, and .offset is its data's; a bare file is stored at 0 */
-    bool is_past_limit;   /* LIMIT_DEX_INFLATED_BYTES, with the entries before it */
+    bool is_past_limit;   /* MAX_DEX_INFLATED_BYTES, with the entries before it */
     struct lazy files;
 };
 

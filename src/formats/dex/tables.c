@@ -26,7 +26,7 @@ bool dex_string(const struct dex *dex, uint32_t index, struct slice *text, struc
 }
 
 bool dex_name(const struct dex *dex, uint32_t index, struct slice *name, struct unstack_error *error) {
-    return read_string(dex, index, LIMIT_DEX_NAME_LENGTH, name, error);
+    return read_string(dex, index, MAX_DEX_NAME_LENGTH, name, error);
 }
 
 bool dex_type(const struct dex *dex, uint32_t index, struct slice *descriptor, struct unstack_error *error) {

@@ -83,9 +83,9 @@ static bool compile(struct cursor *cursor, struct encoding encoding, struct abbr
     struct step step;
     uint64_t name;
     for (size_t count = 0; read_attribute(cursor, &name, &step); count++) {
-        if (count == LIMIT_DWARF_ATTRIBUTES)
+        if (count == MAX_DWARF_ATTRIBUTES)
             return fail(error, UNSTACK_LIMIT, ".debug_abbrev passes the limit of %d attributes at offset %#zx",
-                        LIMIT_DWARF_ATTRIBUTES, cursor_position(cursor));
+                        MAX_DWARF_ATTRIBUTES, cursor_position(cursor));
         step.size = form_size(step.form, encoding);
         step.field = (uint8_t)(step.form == DW_FORM_data16 ? FIELD_IGNORED : field_of(name, abbrev->tag));
         abbrev->fields |= 1U << step.field;
@@ -115,7 +115,7 @@ typedef ARRAY_OF(struct abbrev) abbrev_list;
 
 static bool read_entries(struct cursor *cursor, struct encoding encoding, uint64_t only, abbrev_list *list,
                          struct lazy_pool *pool, struct unstack_error *error) {
-    struct step steps[LIMIT_DWARF_ATTRIBUTES];
+    struct step steps[MAX_DWARF_ATTRIBUTES];
     bool is_sorted = true;
     for (uint64_t code; !(only && list->count) && cursor_left(cursor) && (code = cursor_uleb(cursor));) {
         struct abbrev abbrev = {.code = code, .tag = (uint32_t)cursor_uleb(cursor)};

@@ -10,7 +10,7 @@ struct file_number {
 static bool follow_origins(struct die_place place, struct declaration *found, struct file_number *file,
                            struct unstack_error *error) {
     struct die die;
-    for (size_t hops = 0; place.unit && hops <= LIMIT_DWARF_REFERENCES; hops++) {
+    for (size_t hops = 0; place.unit && hops <= MAX_DWARF_REFERENCES; hops++) {
         if (!die_read_at(place, &die, error))
             return false;
         found->origin = place.unit->entries.origin + place.offset;

@@ -73,7 +73,7 @@ static bool take_long_string(struct dwarf *dwarf, struct cursor *cursor, struct 
     const size_t left = cursor_left(cursor), known = id_map_get(&dwarf->long_strings, place);
     if (known && known < left && cursor->at[known] == '\0') {
         *text = cursor_bytes(cursor, known);
-        return dwarf_spend(dwarf, known / LIMIT_REREADING, error);
+        return dwarf_spend(dwarf, known / MAX_REREADING, error);
     }
     struct slice found = cursor_string(cursor);
     if (!dwarf_spend(dwarf, left - cursor_left(cursor), error))

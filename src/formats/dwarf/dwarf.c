@@ -13,7 +13,7 @@ struct dwarf *dwarf_open(struct elf *elf, struct dwarf_companions companions, st
         return NULL;
     }
     *dwarf = (struct dwarf){
-        .main = {.dwarf = dwarf, .elf = elf}, .companions = companions, .budget = LIMIT_REREADING_SPARE_BYTES};
+        .main = {.dwarf = dwarf, .elf = elf}, .companions = companions, .budget = MAX_REREADING_SPARE_BYTES};
     lazy_pool_init(&dwarf->pool);
     dwarf->unit_tables = &dwarf->pool;
     elf_code_span(elf, &dwarf->code_low, &dwarf->code_high);
@@ -83,7 +83,7 @@ bool dwarf_unit_at(struct dwarf *dwarf, uint64_t address, struct unit **unit, st
 }
 
 /* A look-up goes on after a failure, to learn what it can. It reports the first. */
-struct query {
+struct dwarf_query {
     struct probe *probe;
     struct inline_chain *chain;
     struct line_table *lines;
@@ -91,7 +91,7 @@ struct query {
     struct unstack_error *error, later_error;
 };
 
-static bool note(struct query *query, bool ok) {
+static bool note(struct dwarf_query *query, bool ok) {
     if (!ok) {
         query->ok = false;
         query->error = &query->later_error;
@@ -99,7 +99,7 @@ static bool note(struct query *query, bool ok) {
     return ok;
 }
 
-static void place_innermost(struct query *query, struct unit *unit) {
+static void place_innermost(struct dwarf_query *query, struct unit *unit) {
     struct inline_frame *frame = &query->chain->frames[0];
     struct line_row row;
     *frame = (struct inline_frame){0};
@@ -115,27 +115,27 @@ static void place_innermost(struct query *query, struct unit *unit) {
     query->chain->count = 1;
 }
 
-static void name_last_frame(struct query *query, struct unit *unit, struct scope *scope) {
+static void name_last_frame(struct dwarf_query *query, struct unit *unit, struct scope *scope) {
     const struct scope_name *name = scope_name(unit, scope, query->error);
     query->chain->has_linkage_name = note(query, name) && name->is_linkage_name;
     query->chain->frames[query->chain->count - 1].function = name ? name->text : NO_SLICE;
 }
 
-static void add_caller(struct query *query, const struct inlined_call *call) {
+static void add_caller(struct dwarf_query *query, const struct inlined_call *call) {
     struct inline_chain *chain = query->chain;
     /* Past the limit each caller replaces the one before, so that the chain still ends in the real function. */
-    if (chain->count < LIMIT_INLINE_DEPTH)
+    if (chain->count < MAX_INLINE_DEPTH)
         chain->count++;
     else
         note(query,
-             fail(query->error, UNSTACK_LIMIT, "calls are inlined past the limit of %d frames", LIMIT_INLINE_DEPTH));
+             fail(query->error, UNSTACK_LIMIT, "calls are inlined past the limit of %d frames", MAX_INLINE_DEPTH));
     struct inline_frame *frame = &chain->frames[chain->count - 1];
     *frame = (struct inline_frame){.line = call->line, .column = call->column, .discriminator = call->discriminator};
     if (query->lines && call->has_file)
         note(query, line_table_path(query->lines, call->file, &frame->file, query->error));
 }
 
-static void add_functions(struct query *query, struct unit *unit) {
+static void add_functions(struct dwarf_query *query, struct unit *unit) {
     struct function *function;
     struct inlined_call *call;
     if (!note(query, unit_function_at(unit, query->probe, &function, query->error)) || !function)
@@ -156,7 +156,7 @@ struct unit *unit_with_entries(struct unit *unit, struct unstack_error *error) {
 }
 
 bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *chain, struct unstack_error *error) {
-    struct query query; /* not zeroed, for the size of its spare error */
+    struct dwarf_query query; /* not zeroed, for the size of its spare error */
     query.probe = probe;
     query.chain = chain;
     query.ok = true;

@@ -16,20 +16,20 @@ struct sequence {
 };
 
 /* A function that may have its code at the address. */
-struct candidate {
+struct fold_pairs_candidate {
     struct definition *definition;
     struct scope_name name;
     struct declaration declared;
     bool is_certain; /* by its address or its symbol; else it may be any function that the linker dropped */
 };
 
-struct pairing {
+struct fold_pairs_pairing {
     const struct fold_query *query;
     struct unit *unit; /* with the entries */
     struct line_table *lines;
     struct arena arena;
     ARRAY_OF(struct sequence *) sequences;
-    ARRAY_OF(struct candidate) candidates;
+    ARRAY_OF(struct fold_pairs_candidate) candidates;
     const struct call_table *calls;       /* of the candidate at hand */
     ARRAY_OF(struct declaration) inlined; /* for each of those calls */
     struct inline_chain chain;
@@ -37,12 +37,12 @@ struct pairing {
 };
 
 /* Damage is passed over. Every call that may fail is given `passing`, and its result goes through here. */
-static bool note(struct pairing *pairing, bool ok) {
+static bool note(struct fold_pairs_pairing *pairing, bool ok) {
     pairing->arena.failed |= !ok && pairing->passing.code == UNSTACK_NO_MEMORY;
     return ok;
 }
 
-static struct slice path_of(struct pairing *pairing, uint64_t file) {
+static struct slice path_of(struct fold_pairs_pairing *pairing, uint64_t file) {
     struct slice path = NO_SLICE;
     return note(pairing, line_table_path(pairing->lines, file, &path, &pairing->passing)) ? path : NO_SLICE;
 }
@@ -55,7 +55,7 @@ static uint32_t distance(const struct declaration *declared, struct slice file, 
 
 /* Sequences */
 
-static void add_sequence(struct pairing *pairing, struct line_reader reader) {
+static void add_sequence(struct fold_pairs_pairing *pairing, struct line_reader reader) {
     const struct fold_query *query = pairing->query;
     struct sequence *sequence = ARENA_NEW(&pairing->arena, struct sequence, 1);
     struct line_row found = reader.row;
@@ -78,11 +78,11 @@ static void add_sequence(struct pairing *pairing, struct line_reader reader) {
 
 /* Candidates */
 
-static void add_candidate(struct pairing *pairing, struct definition *definition) {
+static void add_candidate(struct fold_pairs_pairing *pairing, struct definition *definition) {
     const struct fold_query *query = pairing->query;
     struct die_place place = {pairing->unit, definition->function.scope.offset};
-    struct candidate candidate = {.definition = definition, .is_certain = definition->code == CODE_LINKED};
-    if (pairing->candidates.count == LIMIT_FOLDED_FUNCTIONS ||
+    struct fold_pairs_candidate candidate = {.definition = definition, .is_certain = definition->code == CODE_LINKED};
+    if (pairing->candidates.count == MAX_FOLDED_FUNCTIONS ||
         !note(pairing, die_name(place, &candidate.name, &pairing->passing)))
         return;
     if (!candidate.is_certain && query->has_symbol && candidate.name.is_linkage_name) {
@@ -102,7 +102,7 @@ static void add_candidate(struct pairing *pairing, struct definition *definition
     }
 }
 
-static void add_candidates(struct pairing *pairing) {
+static void add_candidates(struct fold_pairs_pairing *pairing) {
     const struct fold_query *query = pairing->query;
     const struct definitions *all = unit_definitions(pairing->unit, &pairing->passing);
     if (!note(pairing, all))
@@ -118,7 +118,7 @@ static void add_candidates(struct pairing *pairing) {
             add_candidate(pairing, one);
 }
 
-static void read_inlined(struct pairing *pairing, struct candidate *candidate) {
+static void read_inlined(struct fold_pairs_pairing *pairing, struct fold_pairs_candidate *candidate) {
     pairing->calls = function_calls(pairing->unit, &candidate->definition->function, &pairing->passing);
     pairing->inlined.count = 0;
     note(pairing, pairing->calls);
@@ -132,7 +132,7 @@ static void read_inlined(struct pairing *pairing, struct candidate *candidate) {
 
 /* Pairs */
 
-static uint32_t to_inlined(const struct pairing *pairing, size_t most, struct slice file, uint32_t line) {
+static uint32_t to_inlined(const struct fold_pairs_pairing *pairing, size_t most, struct slice file, uint32_t line) {
     uint32_t nearest = UINT32_MAX;
     for (size_t i = 0; i < pairing->inlined.count && i < most; i++) {
         uint32_t below = distance(&pairing->inlined.items[i], file, line);
@@ -147,7 +147,7 @@ struct misfit {
     uint32_t foreign_rows;
 };
 
-static struct misfit misfit_of(const struct pairing *pairing, const struct candidate *candidate,
+static struct misfit misfit_of(const struct fold_pairs_pairing *pairing, const struct fold_pairs_candidate *candidate,
                                const struct sequence *sequence) {
     struct misfit misfit = {UINT32_MAX, 0};
     for (const struct source_row *row = sequence->rows; row < sequence->rows + sequence->row_count; row++) {
@@ -162,7 +162,8 @@ static struct misfit misfit_of(const struct pairing *pairing, const struct candi
 }
 
 /* Among equals, such as the instances of a template, one that is still free. NULL if none suits. */
-static struct sequence *best_sequence(const struct pairing *pairing, const struct candidate *candidate) {
+static struct sequence *best_sequence(const struct fold_pairs_pairing *pairing,
+                                      const struct fold_pairs_candidate *candidate) {
     struct sequence *best = NULL;
     uint64_t least = UINT64_MAX;
     bool is_only_pair = pairing->sequences.count == 1 && pairing->candidates.count == 1;
@@ -183,14 +184,14 @@ static struct sequence *best_sequence(const struct pairing *pairing, const struc
 
 /* Chains */
 
-static struct slice name_of(struct pairing *pairing, struct inlined_call *call) {
+static struct slice name_of(struct fold_pairs_pairing *pairing, struct inlined_call *call) {
     const struct scope_name *name = scope_name(pairing->unit, &call->scope, &pairing->passing);
     return note(pairing, name) ? name->text : NO_SLICE;
 }
 
-static void add_callers(struct pairing *pairing, struct inlined_call *call) {
+static void add_callers(struct fold_pairs_pairing *pairing, struct inlined_call *call) {
     struct inline_chain *chain = &pairing->chain;
-    for (; call && chain->count < LIMIT_INLINE_DEPTH; call = call->caller) {
+    for (; call && chain->count < MAX_INLINE_DEPTH; call = call->caller) {
         chain->frames[chain->count - 1].function = name_of(pairing, call);
         chain->frames[chain->count++] =
             (struct inline_frame){.file = call->has_file ? path_of(pairing, call->file) : NO_SLICE,
@@ -200,7 +201,7 @@ static void add_callers(struct pairing *pairing, struct inlined_call *call) {
 }
 
 /* If the row's function was inlined several times, nothing tells which call it is, so the caller gets no line. */
-static void infer_callers(struct pairing *pairing, const struct candidate *candidate) {
+static void infer_callers(struct fold_pairs_pairing *pairing, const struct fold_pairs_candidate *candidate) {
     struct inline_chain *chain = &pairing->chain;
     struct inline_frame row = chain->frames[0];
     uint32_t nearest = to_inlined(pairing, SIZE_MAX, row.file, row.line);
@@ -219,7 +220,7 @@ static void infer_callers(struct pairing *pairing, const struct candidate *candi
     }
 }
 
-static bool visit_candidate(struct pairing *pairing, struct candidate *candidate) {
+static bool visit_candidate(struct fold_pairs_pairing *pairing, struct fold_pairs_candidate *candidate) {
     const struct fold_query *query = pairing->query;
     struct inline_chain *chain = &pairing->chain;
     read_inlined(pairing, candidate);
@@ -248,7 +249,7 @@ static bool visit_candidate(struct pairing *pairing, struct candidate *candidate
     return query->visit(query->context, &function);
 }
 
-static bool visit_all(struct pairing *pairing) {
+static bool visit_all(struct fold_pairs_pairing *pairing) {
     const struct fold_query *query = pairing->query;
     for (size_t i = 0; i < pairing->candidates.count; i++)
         if (!visit_candidate(pairing, &pairing->candidates.items[i]))
@@ -263,11 +264,11 @@ static bool visit_all(struct pairing *pairing) {
 }
 
 bool unit_visit_folded(struct unit *unit, uint64_t start, const struct fold_query *query, struct unstack_error *error) {
-    struct pairing pairing = {.query = query};
+    struct fold_pairs_pairing pairing = {.query = query};
     pairing.lines = lazy_get(unit_pool(unit), &unit->lines, line_table_build, unit, &pairing.passing);
     for (size_t i = 0; note(&pairing, pairing.lines) && i < pairing.lines->sequence_count; i++) {
         struct line_reader reader = line_reader_start(pairing.lines, i, 0);
-        if (reader.row.address == start && pairing.sequences.count < LIMIT_FOLDED_FUNCTIONS)
+        if (reader.row.address == start && pairing.sequences.count < MAX_FOLDED_FUNCTIONS)
             add_sequence(&pairing, reader);
     }
     if (pairing.sequences.count) {

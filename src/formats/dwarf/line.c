@@ -8,11 +8,11 @@ struct line_bookmark {
     const uint8_t *next; /* the opcode after that row */
 };
 
-enum outcome { NO_ROW, ROW, END_OF_SEQUENCE, END_OF_PROGRAM };
+enum line_outcome { NO_ROW, ROW, END_OF_SEQUENCE, END_OF_PROGRAM };
 
 static const struct line_row first_state = {.file = 1, .line = 1};
 
-ALWAYS_INLINE enum outcome run_extended(struct cursor *code, struct line_row *row) {
+ALWAYS_INLINE enum line_outcome run_extended(struct cursor *code, struct line_row *row) {
     struct cursor operands = cursor_split(code, cursor_uleb(code));
     switch (cursor_u8(&operands)) {
     case DW_LNE_end_sequence:
@@ -28,8 +28,8 @@ ALWAYS_INLINE enum outcome run_extended(struct cursor *code, struct line_row *ro
     }
 }
 
-ALWAYS_INLINE enum outcome run_standard(const struct line_program *program, uint8_t opcode, struct cursor *code,
-                                        struct line_row *row) {
+ALWAYS_INLINE enum line_outcome run_standard(const struct line_program *program, uint8_t opcode, struct cursor *code,
+                                             struct line_row *row) {
     switch (opcode) {
     case DW_LNS_extended:
         return run_extended(code, row);
@@ -63,7 +63,8 @@ ALWAYS_INLINE enum outcome run_standard(const struct line_program *program, uint
 }
 
 /* Inlined into its callers, so that the cursor and the row stay in registers. */
-ALWAYS_INLINE enum outcome next_row(const struct line_program *program, struct cursor *code, struct line_row *row) {
+ALWAYS_INLINE enum line_outcome next_row(const struct line_program *program, struct cursor *code,
+                                         struct line_row *row) {
     row->discriminator = 0;
     while (cursor_left(code)) {
         uint8_t opcode = cursor_u8(code);
@@ -72,7 +73,7 @@ ALWAYS_INLINE enum outcome next_row(const struct line_program *program, struct c
             row->line += program->specials[opcode].line_step;
             return ROW;
         }
-        enum outcome outcome = run_standard(program, opcode, code, row);
+        enum line_outcome outcome = run_standard(program, opcode, code, row);
         if (outcome != NO_ROW)
             return outcome;
     }
@@ -89,7 +90,7 @@ struct line_index {
 /* A look-up runs the program from one bookmark to the next, so that stretch must be short. */
 static bool is_far_from_bookmark(const struct line_index *index, size_t first, const struct cursor *code) {
     size_t count = index->bookmarks.count;
-    return first < count && code->at - index->bookmarks.items[count - 1].next > LIMIT_LINE_ROWS_BYTES;
+    return first < count && code->at - index->bookmarks.items[count - 1].next > MAX_LINE_ROWS_BYTES;
 }
 
 /* Keeps the bookmarks from `first` on as a sequence, unless its code was dropped. */
@@ -107,7 +108,7 @@ static bool index_program(const struct line_table *table, struct line_index *ind
     struct cursor code = *rest;
     struct line_row row = first_state;
     size_t first = 0, until_bookmark = 0;
-    for (enum outcome outcome; (outcome = next_row(&table->program, &code, &row)) != END_OF_PROGRAM;) {
+    for (enum line_outcome outcome; (outcome = next_row(&table->program, &code, &row)) != END_OF_PROGRAM;) {
         if (outcome == ROW && until_bookmark) {
             until_bookmark--;
         } else if (is_far_from_bookmark(index, first, &code)) {
@@ -148,7 +149,7 @@ static bool check_program(const struct line_table *table, const struct line_inde
                           struct unstack_error *error) {
     if (index->is_past_limit)
         return fail(error, UNSTACK_LIMIT, ".debug_line passes the limit of %d bytes for %d rows at offset %#zx",
-                    LIMIT_LINE_ROWS_BYTES, ROWS_PER_BOOKMARK, (size_t)(code->fault - code->origin));
+                    MAX_LINE_ROWS_BYTES, ROWS_PER_BOOKMARK, (size_t)(code->fault - code->origin));
     return file_check(table->unit->file, DEBUG_LINE, code, error);
 }
 

@@ -209,9 +209,9 @@ static bool scan_entry(struct call_scan *scan, struct unstack_error *error) {
     }
     if (!abbrev->has_children)
         return true;
-    if (scan->levels.count == LIMIT_DWARF_NESTING)
+    if (scan->levels.count == MAX_DWARF_NESTING)
         return fail(error, UNSTACK_LIMIT, "a function's entries in .debug_info nest past the limit of %d levels",
-                    LIMIT_DWARF_NESTING);
+                    MAX_DWARF_NESTING);
     return ARRAY_PUSH(&scan->levels, level) || fail_no_memory(error);
 }
 
@@ -269,7 +269,7 @@ static bool may_be_unified(struct slice name) {
 /* An instance refers to its abstract function, and that to its declaration. Any of them may hold the names. */
 static bool find_name(struct die_place place, struct scope_name *name, struct unstack_error *error) {
     struct die die;
-    for (size_t hops = 0; hops <= LIMIT_DWARF_REFERENCES; hops++) {
+    for (size_t hops = 0; hops <= MAX_DWARF_REFERENCES; hops++) {
         if (!die_read_at(place, &die, error))
             return false;
         if (abbrev_has(die.abbrev, FIELD_LINKAGE_NAME)) {
@@ -289,7 +289,7 @@ static bool find_name(struct die_place place, struct scope_name *name, struct un
             return true;
     }
     return fail(error, UNSTACK_DAMAGED, "a function's name in .debug_info lies past the limit of %d references",
-                LIMIT_DWARF_REFERENCES);
+                MAX_DWARF_REFERENCES);
 }
 
 static void *build_name(void *context, struct unstack_error *error) {

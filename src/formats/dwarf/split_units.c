@@ -85,7 +85,7 @@ static struct unit *pick_from_object(struct split_source *source, const struct u
 /* .dwp files */
 
 static bool read_package_index(struct elf *elf, struct package_index *index, struct unstack_error *error) {
-    enum { MOST_COLUMNS = 64 };
+    enum { MAX_COLUMNS = 64 };
     struct slice bytes;
     if (!elf_contents(elf, elf_section(elf, ".debug_cu_index"), &bytes, error))
         return false;
@@ -94,7 +94,7 @@ static bool read_package_index(struct elf *elf, struct package_index *index, str
     index->column_count = cursor_u32(&cursor);
     index->row_count = cursor_u32(&cursor);
     index->slot_count = cursor_u32(&cursor);
-    if ((index->version != 2 && index->version != 5) || index->column_count > MOST_COLUMNS)
+    if ((index->version != 2 && index->version != 5) || index->column_count > MAX_COLUMNS)
         cursor_fail(&cursor);
     uint64_t row_size = (uint64_t)index->column_count * 4;
     index->ids = cursor_bytes(&cursor, (uint64_t)index->slot_count * 8);

@@ -44,7 +44,7 @@ bool file_check(const struct dwarf_file *file, enum section section, const struc
 }
 
 void dwarf_earn(struct dwarf *dwarf, struct slice section) {
-    dwarf->budget += (uint64_t)section.size * LIMIT_REREADING;
+    dwarf->budget += (uint64_t)section.size * MAX_REREADING;
 }
 
 bool dwarf_spend(struct dwarf *dwarf, uint64_t bytes, struct unstack_error *error) {
@@ -53,7 +53,7 @@ bool dwarf_spend(struct dwarf *dwarf, uint64_t bytes, struct unstack_error *erro
     return is_affordable ||
            fail(error, UNSTACK_LIMIT,
                 "its DWARF refers to the same data so often that reading it passes the limit of %d times its size",
-                LIMIT_REREADING);
+                MAX_REREADING);
 }
 
 static struct abbrev_table *read_abbrevs(struct unit *unit, uint64_t only, struct unstack_error *error) {

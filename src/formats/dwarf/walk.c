@@ -33,14 +33,14 @@ void walk_plan_free(struct walk_plan *plan) {
     free(plan->starts.items);
 }
 
-struct walk {
+struct dwarf_walk {
     struct unit *unit;
     struct walk_visitor visitor;
     bool is_past_limit; /* then each further look-up in the unit could cost as much again */
     struct inline_chain chain;
 };
 
-static bool walk_range(struct walk *walk, struct range range, struct unstack_error *error) {
+static bool walk_range(struct dwarf_walk *walk, struct range range, struct unstack_error *error) {
     for (struct probe probe = {.address = range.low}; probe.address < range.high; probe.address = probe.until) {
         probe.until = range.high;
         bool is_known = !walk->is_past_limit && unit_lookup(walk->unit, &probe, &walk->chain, error);
@@ -71,7 +71,7 @@ bool dwarf_walk_unit(struct dwarf *dwarf, const struct walk_plan *plan, size_t n
         return false;
     if (range->owner >= units->count)
         return fail(error, UNSTACK_DAMAGED, "its DWARF changed while it was read");
-    struct walk walk = {.unit = &units->items[range->owner], .visitor = visitor};
+    struct dwarf_walk walk = {.unit = &units->items[range->owner], .visitor = visitor};
     struct lazy_pool tables;
     lazy_pool_init(&tables);
     dwarf->unit_tables = &tables;

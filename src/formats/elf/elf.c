@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { ELFCOMPRESS_ZLIB = 1, ELFCOMPRESS_ZSTD = 2, SMALLEST_ENTRY = 32 };
+enum { ELFCOMPRESS_ZLIB = 1, ELFCOMPRESS_ZSTD = 2, MIN_ENTRY = 32 };
 
 static bool fail_cut_short(const struct elf *elf, struct slice part, struct unstack_error *error) {
     return fail(error, UNSTACK_DAMAGED, "the file is cut short: its %zu bytes end before %.*s does", elf->bytes.size,
@@ -18,7 +18,7 @@ static bool holds(const struct elf *elf, uint64_t offset, uint64_t size) {
 
 static bool check_table(const struct elf *elf, uint64_t offset, uint64_t count, uint16_t size, const char *name,
                         struct unstack_error *error) {
-    if (count && size < SMALLEST_ENTRY)
+    if (count && size < MIN_ENTRY)
         return fail(error, UNSTACK_DAMAGED, "%s has entries of %u bytes", name, size);
     return !count || (count <= elf->bytes.size && holds(elf, offset, count * size)) ||
            fail_cut_short(elf, slice_of(name), error);
@@ -60,7 +60,7 @@ static bool read_segments(struct elf *elf, struct unstack_error *error) {
 }
 
 static bool name_sections(struct elf *elf, struct unstack_error *error) {
-    enum { LONGEST_NAME = 256 };
+    enum { MAX_NAME_LENGTH = 256 };
     if (!elf->section_count || elf->header.names_section == SHN_UNDEF)
         return true;
     if (elf->header.names_section >= elf->section_count)
@@ -69,7 +69,7 @@ static bool name_sections(struct elf *elf, struct unstack_error *error) {
     struct cursor file = cursor_at(elf->bytes, table->offset);
     struct slice names = cursor_bytes(&file, table->size);
     for (size_t i = 0; i < elf->section_count; i++) {
-        struct slice name = slice_first(slice_from(names, elf->sections[i].header.name_at), LONGEST_NAME);
+        struct slice name = slice_first(slice_from(names, elf->sections[i].header.name_at), MAX_NAME_LENGTH);
         elf->sections[i].name = slice_first(name, slice_find_byte(name, '\0'));
     }
     return cursor_ok(&file) || fail_cut_short(elf, slice_of("the table of section names"), error);

@@ -15,7 +15,7 @@ static bool number_text(struct drafter *drafter, struct slice text, uint32_t *nu
     *number = text.size ? id_map_get(&drafter->texts, (uintptr_t)text.data) : 0;
     if (!text.size || (*number && draft->texts.items[*number - 1].size == text.size))
         return true;
-    if (text.size > LIMIT_INDEX_BYTES - draft->bytes.size)
+    if (text.size > MAX_INDEX_BYTES - draft->bytes.size)
         return index_fail_too_large(error);
     struct draft_text copy = {(uint32_t)draft->bytes.size, (uint32_t)text.size};
     buffer_add(&draft->bytes, text);
@@ -51,7 +51,7 @@ static bool number_scope(struct drafter *drafter, struct draft_scope scope, uint
                     scope.call.column * 0x27d4eb2f;
     uint32_t *recent = &drafter->recent_scopes[(hash >> 16) % COUNT_OF(drafter->recent_scopes)];
     if (!is_scope(draft, *recent, scope)) {
-        if (draft->scopes.count >= LIMIT_INDEX_BYTES - FIRST_SCOPE)
+        if (draft->scopes.count >= MAX_INDEX_BYTES - FIRST_SCOPE)
             return index_fail_too_large(error);
         if (!ARRAY_PUSH(&draft->scopes, scope))
             return fail_no_memory(error);

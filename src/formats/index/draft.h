@@ -49,7 +49,7 @@ struct drafter {
     struct known_frame {
         struct slice function, file;
         uint32_t name_number, file_number, scope;
-    } known[LIMIT_INLINE_DEPTH]; /* what each depth last held, from the outermost on */
+    } known[MAX_INLINE_DEPTH]; /* what each depth last held, from the outermost on */
 };
 
 /* Addresses must rise, and the chains' text must stay in place until drafter_end(). NULL defers to the original. */

@@ -107,13 +107,13 @@ static bool read_text(const struct blocks *blocks, uint64_t offset, struct slice
 
 /* Lines and calls */
 
-struct row {
+struct index_row {
     uint32_t scope;
     struct index_place place;
 };
 
 /* Moves `row` on to the next, and returns how many addresses that holds. */
-ALWAYS_INLINE uint64_t read_row(struct cursor *rows, struct row *row) {
+ALWAYS_INLINE uint64_t read_row(struct cursor *rows, struct index_row *row) {
     uint8_t flags = cursor_u8(rows);
     uint64_t size = cursor_uleb(rows);
     if (flags & ROW_HAS_SCOPE)
@@ -127,12 +127,12 @@ ALWAYS_INLINE uint64_t read_row(struct cursor *rows, struct row *row) {
 }
 
 /* Leaves `found` alone if the run ends before `address`. */
-static bool search_run(const struct index *index, size_t run, uint64_t address, struct row *found) {
+static bool search_run(const struct index *index, size_t run, uint64_t address, struct index_row *found) {
     struct cursor entry =
         blocks_read(&index->blocks, index->footer.runs.offset + run * INDEX_RUN_BYTES, INDEX_RUN_BYTES);
     uint64_t end = cursor_u64(&entry);
     struct cursor rows = blocks_read_sized(&index->blocks, cursor_u32(&entry));
-    struct row row = {0};
+    struct index_row row = {0};
     while (end <= address && cursor_left(&rows))
         end += read_row(&rows, &row);
     if (address < end)
@@ -149,8 +149,8 @@ static struct index_place read_call(struct cursor *scope) {
     return call;
 }
 
-static bool read_chain(const struct blocks *blocks, struct row row, struct inline_chain *chain) {
-    for (size_t depth = 0; depth < LIMIT_INLINE_DEPTH; depth++) {
+static bool read_chain(const struct blocks *blocks, struct index_row row, struct inline_chain *chain) {
+    for (size_t depth = 0; depth < MAX_INLINE_DEPTH; depth++) {
         struct inline_frame *frame = &chain->frames[depth];
         struct cursor scope = blocks_read_up_to(blocks, row.scope, INDEX_SCOPE_BYTES);
         uint32_t to_caller = (uint32_t)cursor_uleb(&scope);
@@ -164,7 +164,7 @@ static bool read_chain(const struct blocks *blocks, struct row row, struct inlin
             chain->count = cursor_ok(&scope) ? depth + 1 : 0;
             return cursor_ok(&scope);
         }
-        row = (struct row){row.scope - to_caller, read_call(&scope)};
+        row = (struct index_row){row.scope - to_caller, read_call(&scope)};
         if (!cursor_ok(&scope))
             return false;
     }
@@ -172,7 +172,7 @@ static bool read_chain(const struct blocks *blocks, struct row row, struct inlin
 }
 
 enum index_outcome index_lookup(const struct index *index, uint64_t address, struct inline_chain *chain) {
-    struct row row = {.scope = index->footer.flags & DEFERS_GAPS ? SCOPE_DEFERRED : SCOPE_NOTHING};
+    struct index_row row = {.scope = index->footer.flags & DEFERS_GAPS ? SCOPE_DEFERRED : SCOPE_NOTHING};
     size_t started = search_table(&index->blocks, index->footer.runs, index->run_fences, INDEX_RUN_BYTES, address);
     chain->count = 0;
     chain->has_linkage_name = false;

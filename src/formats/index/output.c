@@ -9,7 +9,7 @@ static bool send(const struct index_output *output, struct slice bytes, struct u
 static bool send_blocks(struct index_output *output, size_t size, struct unstack_error *error) {
     if (output->pending.failed)
         return fail_no_memory(error);
-    if (output->flushed + output->pending.size > LIMIT_INDEX_BYTES)
+    if (output->flushed + output->pending.size > MAX_INDEX_BYTES)
         return index_fail_too_large(error);
     struct slice bytes = slice_first(buffer_slice(&output->pending), size);
     for (size_t at = 0; at < size; at += INDEX_BLOCK_BYTES) {

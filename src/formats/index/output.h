@@ -19,8 +19,7 @@ struct index_output {
 };
 
 static inline bool index_fail_too_large(struct unstack_error *error) {
-    return fail(error, UNSTACK_LIMIT, "the index passes the limit of %u GiB",
-                (unsigned)((LIMIT_INDEX_BYTES + 1) >> 30));
+    return fail(error, UNSTACK_LIMIT, "the index passes the limit of %u GiB", (unsigned)((MAX_INDEX_BYTES + 1) >> 30));
 }
 
 /* Where the next byte goes. Past 32 bits this wraps round, and the next flush fails. */

@@ -9,7 +9,7 @@
 struct checker {
     struct slice rest;
     size_t depth;
-    char closers[LIMIT_JSON_DEPTH]; /* of the open arrays and objects */
+    char closers[MAX_JSON_DEPTH]; /* of the open arrays and objects */
     bool is_too_deep;
 };
 
@@ -95,7 +95,7 @@ static bool check_descent(struct checker *checker) {
         char closer = (char)(scan_mark(rest, '{') ? '}' : scan_byte(rest, '[') ? ']' : 0);
         if (!closer)
             return check_scalar(rest);
-        checker->is_too_deep = checker->depth == LIMIT_JSON_DEPTH;
+        checker->is_too_deep = checker->depth == MAX_JSON_DEPTH;
         if (checker->is_too_deep)
             return false;
         if (scan_mark(rest, closer))
@@ -141,7 +141,7 @@ bool json_parse(struct slice text, struct slice *value, struct unstack_error *er
     }
     size_t at = text.size - checker.rest.size;
     if (checker.is_too_deep)
-        return fail(error, UNSTACK_LIMIT, "the JSON is nested more than %d deep", LIMIT_JSON_DEPTH);
+        return fail(error, UNSTACK_LIMIT, "the JSON is nested more than %d deep", MAX_JSON_DEPTH);
     if (!check_not_edited(text, at, error))
         return fail_within(error, "at byte %zu", at);
     return fail(error, UNSTACK_DAMAGED, "the JSON is cut short or malformed at byte %zu", at);

@@ -21,8 +21,8 @@ bool json_index_open(struct json_index *index, struct slice json, const struct j
     if (!json_is_object(slice_trim(json)))
         return fail_at_fault(json, error);
     while (json_next_member(&rest, &key, &value)) {
-        if (index->members.count == LIMIT_MAP_FILES)
-            return fail(error, UNSTACK_LIMIT, "it lists more than %d files", LIMIT_MAP_FILES);
+        if (index->members.count == MAX_MAP_FILES)
+            return fail(error, UNSTACK_LIMIT, "it lists more than %d files", MAX_MAP_FILES);
         struct json_indexed *member = ARENA_NEW(&index->arena, struct json_indexed, 1);
         if (!member || !ARENA_PUSH(&index->arena, &index->members, member))
             return fail_no_memory(error);

@@ -8,7 +8,7 @@ enum { CHUNK_HEADER_BYTES = 8, STRINGS_ARE_UTF8 = 0x100 };
 enum { TYPE_STRING = 0x03, TYPE_DECIMAL = 0x10, TYPE_HEXADECIMAL = 0x11 };
 enum { ID_VERSION_CODE = 0x0101021b, ID_VERSION_NAME = 0x0101021c };
 
-enum { LIMIT_ROOT_ATTRIBUTES = 64 }; /* each may cost the conversion of a long string */
+enum { MAX_ROOT_ATTRIBUTES = 64 }; /* each may cost the conversion of a long string */
 
 struct chunk {
     uint16_t type;
@@ -92,8 +92,8 @@ static bool take_root(struct xml *xml, struct cursor element, struct app_identit
     cursor_skip(&attributes, cursor_u16(&element));
     uint16_t size = cursor_u16(&element);
     uint16_t count = cursor_u16(&element);
-    if (count > LIMIT_ROOT_ATTRIBUTES)
-        return fail(xml->error, UNSTACK_LIMIT, "the first element has more than %d attributes", LIMIT_ROOT_ATTRIBUTES);
+    if (count > MAX_ROOT_ATTRIBUTES)
+        return fail(xml->error, UNSTACK_LIMIT, "the first element has more than %d attributes", MAX_ROOT_ATTRIBUTES);
     for (size_t i = 0; i < count; i++)
         take_attribute(xml, cursor_split(&attributes, size), app);
     return !xml->has_failed && cursor_check(&element, "the first element", xml->error) &&

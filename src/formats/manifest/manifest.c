@@ -80,9 +80,9 @@ bool manifest_of_archive(struct slice archive, struct arena *arena, struct app_i
         return false;
     if (!found.kind)
         return true;
-    if (found.entry.size > LIMIT_MANIFEST_BYTES)
+    if (found.entry.size > MAX_MANIFEST_BYTES)
         return fail(error, UNSTACK_LIMIT, "%s: larger than %" PRIu64 " MiB", found.kind->name,
-                    LIMIT_MANIFEST_BYTES >> 20);
+                    MAX_MANIFEST_BYTES >> 20);
     char *bytes = zip_extract(archive, &found.entry, error);
     bool is_read = bytes && found.kind->read((struct slice){bytes, (size_t)found.entry.size}, arena, app, error);
     free(bytes);

@@ -29,22 +29,22 @@ bool name_cache_starts(struct slice head) {
 
 /* A string, or a table of them; a file's entry is a table of tables. They are copied, since each frame searches them.
  */
-struct entry {
+struct name_cache_entry {
     struct slice key;
     struct slice text; /* `data` is NULL unless it is a string */
-    struct entry *members;
+    struct name_cache_entry *members;
     size_t count;
     bool is_table;
 };
 
 struct parsed_member {
-    struct entry entry;
+    struct name_cache_entry entry;
     struct arena arena;
 };
 
 enum { TABLE_LEVELS = 2 };
 
-static void read_entry(struct slice json, unsigned levels, struct entry *entry, struct arena *arena) {
+static void read_entry(struct slice json, unsigned levels, struct name_cache_entry *entry, struct arena *arena) {
     struct slice key, value;
     size_t count = 0;
     entry->is_table = json_is_object(json);
@@ -52,9 +52,9 @@ static void read_entry(struct slice json, unsigned levels, struct entry *entry, 
         entry->text = json_text(arena, json);
     for (struct slice rest = json; levels && json_next_member(&rest, &key, &value);)
         count++;
-    entry->members = count ? ARENA_NEW(arena, struct entry, count) : NULL;
+    entry->members = count ? ARENA_NEW(arena, struct name_cache_entry, count) : NULL;
     while (entry->members && entry->count < count && json_next_member(&json, &key, &value)) {
-        struct entry *member = &entry->members[entry->count++];
+        struct name_cache_entry *member = &entry->members[entry->count++];
         member->key = json_text(arena, key);
         read_entry(value, levels - 1, member, arena);
     }
@@ -80,7 +80,7 @@ static void *parse_member(struct slice json, struct unstack_error *error) {
     return NULL;
 }
 
-static bool get(const struct json_index *cache, struct slice key, const struct entry **entry,
+static bool get(const struct json_index *cache, struct slice key, const struct name_cache_entry **entry,
                 struct unstack_error *error) {
     const void *parsed = NULL;
     bool done = json_index_get(cache, key, &parsed, error);
@@ -88,19 +88,19 @@ static bool get(const struct json_index *cache, struct slice key, const struct e
     return done;
 }
 
-static const struct entry *member_of(const struct entry *table, const char *key) {
+static const struct name_cache_entry *member_of(const struct name_cache_entry *table, const char *key) {
     for (size_t i = table ? table->count : 0; i > 0; i--)
         if (slice_is(table->members[i - 1].key, key))
             return &table->members[i - 1];
     return NULL;
 }
 
-static struct slice text_of(const struct entry *entry) {
+static struct slice text_of(const struct name_cache_entry *entry) {
     return entry ? entry->text : NO_SLICE;
 }
 
 static bool get_entry_package(const struct json_index *cache, struct slice *package, struct unstack_error *error) {
-    const struct entry *member;
+    const struct name_cache_entry *member;
     bool done = get(cache, slice_of("entryPackageInfo"), &member, error);
     *package = text_of(member);
     return done;
@@ -118,7 +118,7 @@ struct candidates {
     bool has_several;
 };
 
-struct search {
+struct name_cache_search {
     struct name_query query;
     struct restored_name *restored;
     uint64_t named_span, any_span; /* of the innermost ranges so far */
@@ -140,7 +140,7 @@ static bool take_range(struct slice *key, uint64_t *first, uint64_t *last) {
     return *last > 0;
 }
 
-static void consider(struct search *search, struct slice key, struct slice obfuscated) {
+static void consider(struct name_cache_search *search, struct slice key, struct slice obfuscated) {
     uint64_t first = 0, last = 0;
     bool has_range = take_range(&key, &first, &last) && search->query.line;
     bool is_named = slice_equal(obfuscated, search->query.name);
@@ -163,7 +163,7 @@ static void consider(struct search *search, struct slice key, struct slice obfus
     }
 }
 
-static void consider_all(struct search *search, const struct entry *names) {
+static void consider_all(struct name_cache_search *search, const struct name_cache_entry *names) {
     for (size_t i = 0; names && i < names->count; i++)
         if (names->members[i].text.data)
             consider(search, names->members[i].key, names->members[i].text);
@@ -177,14 +177,14 @@ static bool is_same_file(struct slice listed, struct slice path) {
 }
 
 /* Older builds have one table of all files, in which a path may end in .ts where the source's ends in .ets. */
-static const struct entry *old_names_of(const struct entry *files, struct slice path) {
+static const struct name_cache_entry *old_names_of(const struct name_cache_entry *files, struct slice path) {
     for (size_t i = 0; files && i < files->count; i++)
         if (files->members[i].is_table && is_same_file(files->members[i].key, path))
             return &files->members[i];
     return NULL;
 }
 
-static void decide(const struct search *search, const struct entry *properties) {
+static void decide(const struct name_cache_search *search, const struct name_cache_entry *properties) {
     struct restored_name *restored = search->restored;
     struct candidates fallback = search->unranged;
     /* An arrow function in a class's field is named only here, and a variable in the file may have the same name. */
@@ -204,12 +204,13 @@ static void decide(const struct search *search, const struct entry *properties) 
 
 bool name_cache_restore(const struct json_index *cache, struct name_query query, struct restored_name *restored,
                         struct unstack_error *error) {
-    struct search search = {.query = query, .restored = restored, .named_span = UINT64_MAX, .any_span = UINT64_MAX};
-    const struct entry *file, *old_files = NULL, *properties;
+    struct name_cache_search search = {
+        .query = query, .restored = restored, .named_span = UINT64_MAX, .any_span = UINT64_MAX};
+    const struct name_cache_entry *file, *old_files = NULL, *properties;
     *restored = (struct restored_name){0};
     if (!get(cache, query.file, &file, error) || (!file && !get(cache, slice_of("IdentifierCache"), &old_files, error)))
         return false;
-    const struct entry *old_names = old_names_of(old_files, query.file);
+    const struct name_cache_entry *old_names = old_names_of(old_files, query.file);
     if (!file && !old_names)
         return true;
     consider_all(&search, old_names);
@@ -245,7 +246,7 @@ struct slice name_cache_original_key(const struct json_index *cache, struct slic
     struct unstack_error unread = {0};
     for (size_t i = 0; i < cache->members.count && obfuscated_key.size; i++) {
         struct json_indexed *member = cache->members.items[i];
-        const struct entry *file;
+        const struct name_cache_entry *file;
         if (may_rename_file(member) && get(cache, member->key, &file, &unread) &&
             slice_equal(text_of(member_of(file, "ObfSourceFile")), obfuscated_key))
             return text_of(member_of(file, "OriSourceFile"));

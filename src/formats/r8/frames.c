@@ -4,9 +4,9 @@
 #include "formats/json/reader.h"
 #include "formats/r8/types.h"
 
-enum { LIMIT_R8_ANSWER_BYTES = 16 << 20 }; /* the names in one answer, and the comments that are read for them */
+enum { MAX_R8_ANSWER_BYTES = 16 << 20 }; /* the names in one answer, and the comments that are read for them */
 
-struct search {
+struct r8_search {
     struct r8_mapping *mapping;
     struct mapped_class *class;
     struct r8_query query; /* an outline's call site replaces the line, and a descriptor that nothing has is dropped */
@@ -24,12 +24,12 @@ struct search {
 /* One frame */
 
 /* A long name or comment counts for each frame that repeats it. */
-static void spend(struct search *search, size_t bytes) {
+static void spend(struct r8_search *search, size_t bytes) {
     search->bytes_spent += bytes;
-    if (search->bytes_spent <= LIMIT_R8_ANSWER_BYTES)
+    if (search->bytes_spent <= MAX_R8_ANSWER_BYTES)
         return;
     error_set(search->error, UNSTACK_LIMIT, "the answer for one frame is larger than %d MiB",
-              LIMIT_R8_ANSWER_BYTES >> 20);
+              MAX_R8_ANSWER_BYTES >> 20);
     search->has_failed = true;
 }
 
@@ -49,7 +49,7 @@ static struct slice inferred_file(struct arena *arena, struct slice class_name, 
     return arena_printf(arena, "%.*s.%s", SLICE_ARG(name), is_kotlin ? "kt" : "java");
 }
 
-static void set_file(struct search *search, struct r8_frame *frame) {
+static void set_file(struct r8_search *search, struct r8_frame *frame) {
     struct mapped_class *class = search->class;
     if (!slice_equal(frame->class_name, class->original))
         search->has_failed |= !mapping_find(search->mapping, BY_ORIGINAL, frame->class_name, &class, search->error);
@@ -99,7 +99,7 @@ static uint64_t possible_lines(const struct member *member) {
 
 /* One chain */
 
-static bool is_thrown(struct search *search, struct slice condition) {
+static bool is_thrown(struct r8_search *search, struct slice condition) {
     if (!scan_text(&condition, "throws("))
         return false;
     struct slice original = r8_class(search->mapping, search->query.thrown);
@@ -108,7 +108,7 @@ static bool is_thrown(struct search *search, struct slice condition) {
     return slice_equal(buffer_slice(&search->scratch), original.size ? original : search->query.thrown);
 }
 
-static uint64_t frames_removed_by(struct search *search, struct slice rule) {
+static uint64_t frames_removed_by(struct r8_search *search, struct slice rule) {
     struct slice conditions = record_member(rule, "conditions"), actions = record_member(rule, "actions"), item;
     while (record_item(&conditions, &item))
         if (!is_thrown(search, item))
@@ -120,7 +120,7 @@ static uint64_t frames_removed_by(struct search *search, struct slice rule) {
     return sum;
 }
 
-static size_t inner_frames_to_remove(struct search *search, struct members chain) {
+static size_t inner_frames_to_remove(struct r8_search *search, struct members chain) {
     uint64_t sum = 0;
     for (size_t i = 0; search->query.thrown.size && i < chain.count; i++)
         for (struct slice comments = chain.items[i].comments, rule;
@@ -131,16 +131,16 @@ static size_t inner_frames_to_remove(struct search *search, struct members chain
 }
 
 /* Room for one more alternative, or NULL. An empty one counts as a frame, so that their number is bounded too. */
-static struct r8_frame *new_alternative(struct search *search, size_t count) {
+static struct r8_frame *new_alternative(struct r8_search *search, size_t count) {
     search->frames_found += count ? count : 1;
-    search->answer->is_cut_short = search->frames_found > LIMIT_R8_FRAMES;
+    search->answer->is_cut_short = search->frames_found > MAX_R8_FRAMES;
     if (search->answer->is_cut_short || search->has_failed)
         return NULL;
     struct r8_frame *frames = ARENA_NEW(search->arena, struct r8_frame, count);
     return frames && ARENA_PUSH(search->arena, &search->found, (struct r8_chain){frames, count}) ? frames : NULL;
 }
 
-static void add_further_lines(struct search *search, const struct member *innermost, struct r8_frame *first,
+static void add_further_lines(struct r8_search *search, const struct member *innermost, struct r8_frame *first,
                               size_t count) {
     first->line = innermost->source.first;
     for (uint64_t i = 1; i < possible_lines(innermost); i++) {
@@ -154,14 +154,14 @@ static void add_further_lines(struct search *search, const struct member *innerm
     }
 }
 
-static void add_chain(struct search *search, struct members chain, bool has_lines) {
+static void add_chain(struct r8_search *search, struct members chain, bool has_lines) {
     const struct member *outermost = outermost_of(chain);
     size_t start = has_lines ? inner_frames_to_remove(search, chain) : 0;
     size_t end = chain.count - (outermost->is_synthesized || outermost->is_outline);
     size_t count = start < end ? end - start : 0;
     search->is_in_outline |= outermost->is_outline;
-    if (count > LIMIT_R8_FRAMES) {
-        error_set(search->error, UNSTACK_LIMIT, "an inline chain is deeper than %d", LIMIT_R8_FRAMES);
+    if (count > MAX_R8_FRAMES) {
+        error_set(search->error, UNSTACK_LIMIT, "an inline chain is deeper than %d", MAX_R8_FRAMES);
         search->has_failed = true;
     }
     struct r8_frame *frames = new_alternative(search, count);
@@ -183,7 +183,7 @@ static bool holds_line(const struct member *member, uint64_t line) {
 }
 
 /* Skips methods with another descriptor. Empty at the end. */
-static struct members next_method(struct search *search, struct members *rest) {
+static struct members next_method(struct r8_search *search, struct members *rest) {
     for (;;) {
         struct members method = members_next_method(rest, search->query.chains_overloads);
         if (method.count == 0 || search->query.descriptor.size == 0 ||
@@ -192,9 +192,9 @@ static struct members next_method(struct search *search, struct members *rest) {
     }
 }
 
-enum choice { HOLDING_THE_LINE, WITHOUT_A_RANGE };
+enum r8_choice { HOLDING_THE_LINE, WITHOUT_A_RANGE };
 
-static bool add_chains_of(struct search *search, struct members method, enum choice choice) {
+static bool add_chains_of(struct r8_search *search, struct members method, enum r8_choice choice) {
     bool has_any = false;
     while (method.count) {
         struct members chain = members_next_chain(&method, search->query.chains_overloads);
@@ -206,14 +206,14 @@ static bool add_chains_of(struct search *search, struct members method, enum cho
     return has_any;
 }
 
-static bool add_chains(struct search *search, enum choice choice) {
+static bool add_chains(struct r8_search *search, enum r8_choice choice) {
     bool has_any = false;
     for (struct members rest = search->lines; rest.count;)
         has_any |= add_chains_of(search, next_method(search, &rest), choice);
     return has_any;
 }
 
-static bool add_chains_at_start(struct search *search) {
+static bool add_chains_at_start(struct r8_search *search) {
     bool has_any = false;
     for (struct members rest = search->lines; rest.count;) {
         struct members method = next_method(search, &rest);
@@ -222,7 +222,7 @@ static bool add_chains_at_start(struct search *search) {
     return has_any;
 }
 
-static void add_outermost_methods(struct search *search) {
+static void add_outermost_methods(struct r8_search *search) {
     for (struct members rest = search->lines; rest.count;) {
         struct members method = next_method(search, &rest);
         if (method.count)
@@ -244,7 +244,7 @@ static uint64_t position_at_callsite(const struct member *callsite, uint64_t in_
  * Where lines are bytecode offsets, R8 3.3 gives every call site of a method the same made-up positions. Each site's
  * own follow it directly, so the search is narrowed to those if they have the line.
  */
-static void narrow_to_callsite(struct search *search, struct members after) {
+static void narrow_to_callsite(struct r8_search *search, struct members after) {
     bool has_line = false;
     size_t count = 0;
     for (; count < after.count && !after.items[count].is_outline_callsite; count++)
@@ -253,7 +253,7 @@ static void narrow_to_callsite(struct search *search, struct members after) {
         search->lines = (struct members){after.items, count};
 }
 
-static void follow_outline(struct search *search) {
+static void follow_outline(struct r8_search *search) {
     for (struct members rest = search->lines; rest.count;) {
         struct members method = next_method(search, &rest);
         for (size_t i = 0; i < method.count; i++) {
@@ -266,7 +266,7 @@ static void follow_outline(struct search *search) {
     }
 }
 
-static enum r8_fit choose_chains(struct search *search) {
+static enum r8_fit choose_chains(struct r8_search *search) {
     struct r8_query *query = &search->query;
     struct members all = search->lines;
     if (all.count == 0)
@@ -283,7 +283,7 @@ static enum r8_fit choose_chains(struct search *search) {
     return R8_EXPLAINED;
 }
 
-static void add_class_alone(struct search *search, uint64_t line) {
+static void add_class_alone(struct r8_search *search, uint64_t line) {
     struct r8_frame *frame = new_alternative(search, 1);
     if (!frame)
         return;
@@ -333,7 +333,7 @@ static size_t sort_distinct(void *items, size_t count, size_t size, int (*compar
 
 /* The questions */
 
-static void find_alternatives(struct search *search) {
+static void find_alternatives(struct r8_search *search) {
     struct r8_answer *answer = search->answer;
     uint64_t printed_line = search->query.position == R8_AT_LINE ? search->query.line : 0;
     search->query.line = printed_line;
@@ -355,7 +355,7 @@ bool r8_retrace(struct r8_mapping *mapping, const struct r8_query *query, struct
         return false;
     if (!class)
         return true;
-    struct search search = {
+    struct r8_search search = {
         .mapping = mapping, .class = class, .query = *query, .arena = arena, .answer = answer, .error = error};
     if (!members_named(mapping, class, query->method, false, &search.lines, error))
         return false;
@@ -375,7 +375,7 @@ bool r8_members(struct r8_mapping *mapping, const struct r8_member_query *query,
         return false;
     if (!class)
         return true;
-    struct search search = {.mapping = mapping, .query.descriptor = query->descriptor};
+    struct r8_search search = {.mapping = mapping, .query.descriptor = query->descriptor};
     if (!members_named(mapping, class, query->name, query->is_field, &search.lines, error))
         return false;
     ARRAY_OF(struct r8_frame) found = {0};

@@ -11,7 +11,7 @@ enum { VERSION = 2, SAMPLE_BYTES = 1024 };
 static const char MAGIC[8] = "UNSTKMAP";
 
 /* The three kinds of entry are stored as they stand here, and each ends in its check. Classes count from 1. */
-struct header {
+struct r8_index_header {
     char magic[sizeof MAGIC];
     uint32_t version, text_size, text_sample, class_count;
     uint32_t unknown_version_at, unknown_version_size;
@@ -24,7 +24,7 @@ struct bucket {
     uint32_t check;
 };
 
-struct record {
+struct r8_record {
     uint32_t hash[CLASS_KEY_COUNT], earlier[CLASS_KEY_COUNT];
     uint32_t text_at, text_size, text_crc;
     uint32_t line_number, twin_line;
@@ -32,7 +32,8 @@ struct record {
     uint32_t check;
 };
 
-_Static_assert(sizeof(struct header) == 40 && sizeof(struct bucket) == 12 && sizeof(struct record) == 44, "padding");
+_Static_assert(sizeof(struct r8_index_header) == 40 && sizeof(struct bucket) == 12 && sizeof(struct r8_record) == 44,
+               "padding");
 
 static uint32_t crc_of(uint32_t seed, struct slice bytes) {
     return bytes.size ? libdeflate_crc32(seed, bytes.data, bytes.size) : seed;
@@ -49,11 +50,11 @@ static uint32_t bucket_count(uint32_t class_count) {
 }
 
 static uint64_t bucket_at(uint32_t number) {
-    return sizeof(struct header) + (uint64_t)number * sizeof(struct bucket);
+    return sizeof(struct r8_index_header) + (uint64_t)number * sizeof(struct bucket);
 }
 
 static uint64_t record_at(uint32_t class_count, uint64_t number) {
-    return bucket_at(bucket_count(class_count)) + (number - 1) * sizeof(struct record);
+    return bucket_at(bucket_count(class_count)) + (number - 1) * sizeof(struct r8_record);
 }
 
 /* Making */
@@ -64,33 +65,34 @@ static void add_entry(struct buffer *out, uint32_t header_check, const void *ent
     buffer_add(out, (struct slice){(const char *)&check, sizeof check});
 }
 
-static struct header header_of(const struct class_list *list) {
+static struct r8_index_header header_of(const struct class_list *list) {
     struct slice unknown = list->unknown_version;
-    struct header header = {.version = VERSION,
-                            .text_size = (uint32_t)list->text.size,
-                            .text_sample = crc_of_samples(list->text, SAMPLE_BYTES),
-                            .class_count = (uint32_t)list->classes.count,
-                            .unknown_version_at = unknown.size ? (uint32_t)(unknown.data - list->text.data) : 0,
-                            .unknown_version_size = (uint32_t)unknown.size,
-                            .hash_fit = list->hash_fit};
+    struct r8_index_header header = {.version = VERSION,
+                                     .text_size = (uint32_t)list->text.size,
+                                     .text_sample = crc_of_samples(list->text, SAMPLE_BYTES),
+                                     .class_count = (uint32_t)list->classes.count,
+                                     .unknown_version_at =
+                                         unknown.size ? (uint32_t)(unknown.data - list->text.data) : 0,
+                                     .unknown_version_size = (uint32_t)unknown.size,
+                                     .hash_fit = list->hash_fit};
     memcpy(header.magic, MAGIC, sizeof MAGIC);
     header.check = check_of(0, 0, &header, sizeof header);
     return header;
 }
 
-static struct record record_of(const struct mapped_class *class, struct slice text) {
+static struct r8_record record_of(const struct mapped_class *class, struct slice text) {
     struct slice lines = {class->start, (size_t)(class->body.data - class->start) + class->body.size};
-    return (struct record){.hash = {crc_of(0, class->shipped), crc_of(0, class->original)},
-                           .text_at = (uint32_t)(lines.data - text.data),
-                           .text_size = (uint32_t)lines.size,
-                           .text_crc = crc_of(0, lines),
-                           .line_number = (uint32_t)class->line_number,
-                           .twin_line = (uint32_t)class->twin_line,
-                           .version = (uint16_t)class->version,
-                           .is_original_in_doubt = class->is_original_in_doubt};
+    return (struct r8_record){.hash = {crc_of(0, class->shipped), crc_of(0, class->original)},
+                              .text_at = (uint32_t)(lines.data - text.data),
+                              .text_size = (uint32_t)lines.size,
+                              .text_crc = crc_of(0, lines),
+                              .line_number = (uint32_t)class->line_number,
+                              .twin_line = (uint32_t)class->twin_line,
+                              .version = (uint16_t)class->version,
+                              .is_original_in_doubt = class->is_original_in_doubt};
 }
 
-static void link_records(const struct class_list *list, struct bucket *buckets, struct record *records) {
+static void link_records(const struct class_list *list, struct bucket *buckets, struct r8_record *records) {
     uint32_t count = (uint32_t)list->classes.count;
     for (uint32_t i = 0; i < count; i++) {
         records[i] = record_of(&list->classes.items[i], list->text);
@@ -105,9 +107,9 @@ static void link_records(const struct class_list *list, struct bucket *buckets, 
 bool class_index_make(const struct class_list *list, struct buffer *out) {
     if (list->text.size >= UINT32_MAX)
         return true;
-    struct header header = header_of(list);
+    struct r8_index_header header = header_of(list);
     struct bucket *buckets = calloc(bucket_count(header.class_count), sizeof *buckets);
-    struct record *records = calloc(header.class_count + 1, sizeof *records);
+    struct r8_record *records = calloc(header.class_count + 1, sizeof *records);
     out->failed |= !buckets || !records;
     if (buckets && records) {
         link_records(list, buckets, records);
@@ -135,14 +137,14 @@ static bool read_entry(struct slice bytes, uint32_t header_check, uint64_t at, v
     return cursor_u32(&check) == check_of(header_check, at, entry, size);
 }
 
-static bool fits(const struct header *header, struct slice bytes, struct slice text) {
+static bool fits(const struct r8_index_header *header, struct slice bytes, struct slice text) {
     return memcmp(header->magic, MAGIC, sizeof MAGIC) == 0 && header->version == VERSION &&
            bytes.size == record_at(header->class_count, (uint64_t)header->class_count + 1) &&
            header->text_size == text.size && header->text_sample == crc_of_samples(text, SAMPLE_BYTES);
 }
 
 struct class_index *class_index_open(struct slice bytes, struct slice text) {
-    struct header header;
+    struct r8_index_header header;
     if (!read_entry(bytes, 0, 0, &header, sizeof header) || !fits(&header, bytes, text))
         return NULL;
     /* A large zeroed block costs only the pages that are used. */
@@ -165,14 +167,14 @@ void class_index_close(struct class_index *index) {
     free(index);
 }
 
-struct candidate {
+struct r8_candidate {
     struct class_index *index;
-    struct record record;
+    struct r8_record record;
 };
 
 static void *load_class(void *context, struct unstack_error *error) {
-    const struct candidate *candidate = context;
-    const struct record *record = &candidate->record;
+    const struct r8_candidate *candidate = context;
+    const struct r8_record *record = &candidate->record;
     struct slice lines = slice_first(slice_from(candidate->index->text, record->text_at), record->text_size);
     struct mapped_class class = {.start = lines.data,
                                  .body = lines,
@@ -189,8 +191,8 @@ static void *load_class(void *context, struct unstack_error *error) {
 bool class_index_find(struct class_index *index, enum class_key key, struct slice name, struct mapped_class **found) {
     uint32_t hash = crc_of(0, name), count = index->class_count;
     struct bucket bucket;
-    struct candidate candidate = {.index = index};
-    struct record *record = &candidate.record;
+    struct r8_candidate candidate = {.index = index};
+    struct r8_record *record = &candidate.record;
     struct unstack_error unheard;
     if (!read_entry(index->bytes, index->header_check, bucket_at(hash % bucket_count(count)), &bucket, sizeof bucket))
         return false;

@@ -204,7 +204,7 @@ static bool restore_lock(struct rewriter *rewriter, struct slice text) {
 
 static void restore_clauses(struct rewriter *rewriter, struct slice text) {
     scan_text(&text, ":");
-    for (size_t i = 0; text.size && i < LIMIT_R8_CLAUSES; i++, text = slice_after(text, ": ")) {
+    for (size_t i = 0; text.size && i < MAX_R8_CLAUSES; i++, text = slice_after(text, ": ")) {
         scan_blanks(&text);
         if (restore_art_null(rewriter, text) || restore_jvm_null(rewriter, text) || restore_cast(rewriter, text))
             return;

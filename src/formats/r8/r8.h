@@ -152,7 +152,7 @@ struct r8_answer {
     struct slice class_name;             /* the original name of the query's class */
     const struct r8_chain *alternatives; /* distinct, and sorted by class, method and line; an empty one is last */
     size_t count;                        /* more than 1 is an ambiguity */
-    bool is_cut_short;                   /* there are more alternatives than LIMIT_R8_FRAMES has room for */
+    bool is_cut_short;                   /* there are more alternatives than MAX_R8_FRAMES has room for */
     bool has_bad_rewrite;                /* a rewriteFrame rule removes more frames than there are, and was ignored */
     struct r8_carry carry;               /* for the next frame's query */
 };

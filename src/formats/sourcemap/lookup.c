@@ -48,7 +48,7 @@ static size_t count_source_lines(const struct map_segment *segments, size_t coun
 
 /* A template string keeps its line breaks, so a joined file may have several lines. A sample of its start tells. */
 bool source_map_is_compact_at(const struct source_map *map, const struct map_segment *segment) {
-    enum { SAMPLE = 2048, FEWEST_JOINED = 3 };
+    enum { SAMPLE = 2048, MIN_JOINED = 3 };
     const struct map_segment *all = map->segments.items;
     size_t start = segment->line ? count_up_to(map, segment->line - 1, UINT32_MAX) : 0;
     size_t on_line = count_up_to(map, segment->line, UINT32_MAX) - start;
@@ -57,7 +57,7 @@ bool source_map_is_compact_at(const struct source_map *map, const struct map_seg
     size_t sampled = map->segments.count < SAMPLE ? map->segments.count : SAMPLE, lines = 1;
     for (size_t i = 1; i < sampled; i++)
         lines += all[i].line != all[i - 1].line;
-    return on_line == map->segments.count || count_source_lines(all, sampled) >= FEWEST_JOINED * lines;
+    return on_line == map->segments.count || count_source_lines(all, sampled) >= MIN_JOINED * lines;
 }
 
 const struct map_segment *source_map_end_of_line(const struct source_map *map, const struct map_segment *segment) {
@@ -74,7 +74,7 @@ struct slice source_map_function(const struct source_map *map, const struct map_
     struct cursor cursor = cursor_over(source->function_mappings);
     struct slice function = NO_SLICE;
     for (int64_t line = 0, column = 0, name = 0; cursor_left(&cursor);) {
-        int64_t steps[VLQ_MOST_FIELDS] = {0};
+        int64_t steps[VLQ_MAX_FIELDS] = {0};
         size_t count;
         if (vlq_read_segment(&cursor, steps, &count))
             return NO_SLICE;

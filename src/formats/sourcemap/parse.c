@@ -6,12 +6,12 @@
 
 #define invalid(...) fail(parser->error, UNSTACK_DAMAGED, __VA_ARGS__)
 
-enum { LIMIT_SOURCE_PATH_BYTES = 64 << 20 }; /* in all, since each path repeats the root */
+enum { MAX_SOURCE_PATH_BYTES = 64 << 20 }; /* in all, since each path repeats the root */
 
 enum { COLUMN, SOURCE, SOURCE_LINE, SOURCE_COLUMN, NAME };
 
 /* The JSON values of one map's members. */
-struct members {
+struct sourcemap_members {
     struct slice version, file, sections, mappings, root, sources, contents, names, ignored, functions;
     struct slice entry_package, package, debug_id, sentry_debug_id, function_offsets;
 };
@@ -59,7 +59,7 @@ static bool check_string(const struct parser *parser, struct slice value, const 
     return !value.size || is_string_or_null(value) || invalid("\"%s\" is not a string", name);
 }
 
-static bool check_members(struct parser *parser, const struct members *map) {
+static bool check_members(struct parser *parser, const struct sourcemap_members *map) {
     size_t source_count, count;
     uint32_t index;
     if (!json_is_string(map->mappings))
@@ -101,7 +101,7 @@ static struct slice join_path(struct arena *arena, struct slice root, struct sli
     return arena_take(arena, &joined);
 }
 
-static bool add_sources(struct parser *parser, const struct members *map) {
+static bool add_sources(struct parser *parser, const struct sourcemap_members *map) {
     struct arena *arena = &parser->map->arena;
     struct slice root = json_text_view(&parser->scratch, map->root), functions = map->functions;
     parser->first_source = parser->map->sources.count;
@@ -109,11 +109,11 @@ static bool add_sources(struct parser *parser, const struct members *map) {
         struct slice path = json_text_view(&parser->scratch, item);
         bool stands_alone = !root.size || !path.size || slice_starts(path, "/") || slice_contains(path, "://");
         parser->path_bytes += path.size + (stands_alone ? 0 : root.size);
-        if (parser->path_bytes > LIMIT_SOURCE_PATH_BYTES)
+        if (parser->path_bytes > MAX_SOURCE_PATH_BYTES)
             return fail(parser->error, UNSTACK_LIMIT, "the paths of the map's sources take more than %d MiB",
-                        LIMIT_SOURCE_PATH_BYTES >> 20);
-        if (parser->map->sources.count == LIMIT_MAP_FILES)
-            return fail(parser->error, UNSTACK_LIMIT, "the map has more than %d sources", LIMIT_MAP_FILES);
+                        MAX_SOURCE_PATH_BYTES >> 20);
+        if (parser->map->sources.count == MAX_MAP_FILES)
+            return fail(parser->error, UNSTACK_LIMIT, "the map has more than %d sources", MAX_MAP_FILES);
         struct map_source source = {.path = stands_alone ? arena_copy(arena, path) : join_path(arena, root, path)};
         if (json_next_item(&functions, &metadata))
             add_functions(arena, &source, metadata);
@@ -149,7 +149,7 @@ static bool add_segment(struct parser *parser, uint32_t line, const int64_t *sta
 
 static bool add_segments(struct parser *parser, struct slice mappings) {
     struct cursor cursor = cursor_over(mappings);
-    int64_t state[VLQ_MOST_FIELDS] = {0}, steps[VLQ_MOST_FIELDS];
+    int64_t state[VLQ_MAX_FIELDS] = {0}, steps[VLQ_MAX_FIELDS];
     for (uint32_t line = 0, separator = ';'; separator; separator = cursor_u8(&cursor), line += separator == ';') {
         size_t count;
         const char *fault = vlq_read_segment(&cursor, steps, &count);
@@ -167,7 +167,7 @@ static bool add_segments(struct parser *parser, struct slice mappings) {
     return true;
 }
 
-static bool read_header(const struct parser *parser, struct slice json, struct members *map) {
+static bool read_header(const struct parser *parser, struct slice json, struct sourcemap_members *map) {
     uint32_t version;
     JSON_FIELDS(json, {"version", &map->version}, {"file", &map->file}, {"sections", &map->sections},
                 {"mappings", &map->mappings}, {"sourceRoot", &map->root}, {"sources", &map->sources},
@@ -181,14 +181,14 @@ static bool read_header(const struct parser *parser, struct slice json, struct m
            check_string(parser, map->file, "file");
 }
 
-static bool add_plain_map(struct parser *parser, const struct members *map) {
+static bool add_plain_map(struct parser *parser, const struct sourcemap_members *map) {
     return check_members(parser, map) && add_sources(parser, map) &&
            add_segments(parser, json_text_view(&parser->scratch, map->mappings));
 }
 
 static bool add_section(struct parser *parser, struct slice section, bool is_first) {
     struct slice offset, json;
-    struct members map;
+    struct sourcemap_members map;
     struct map_segment previous = {.line = parser->line_offset, .column = parser->column_offset};
     struct map_segment start = {.source = NO_SOURCE};
     JSON_FIELDS(section, {"offset", &offset}, {"map", &json});
@@ -206,7 +206,7 @@ static bool add_section(struct parser *parser, struct slice section, bool is_fir
            read_header(parser, json, &map) && add_plain_map(parser, &map);
 }
 
-static bool add_map(struct parser *parser, const struct members *map) {
+static bool add_map(struct parser *parser, const struct sourcemap_members *map) {
     size_t number = 0;
     if (!map->sections.size)
         return add_plain_map(parser, map);
@@ -239,7 +239,7 @@ static bool has_repeated_position(const struct source_map *map) {
 
 static bool fill(struct source_map *map, struct slice json, struct unstack_error *error) {
     struct parser parser = {.map = map, .error = error, .is_sorted = true};
-    struct members members;
+    struct sourcemap_members members;
     bool is_valid = read_header(&parser, json, &members) && add_map(&parser, &members);
     map->arena.failed |= parser.scratch.failed;
     arena_free(&parser.scratch);

@@ -30,10 +30,10 @@ static const char *read_number(struct cursor *cursor, int64_t *number) {
     return bits > UINT32_MAX ? "a number is larger than 32 bits" : NULL;
 }
 
-const char *vlq_read_segment(struct cursor *cursor, int64_t fields[VLQ_MOST_FIELDS], size_t *count) {
+const char *vlq_read_segment(struct cursor *cursor, int64_t fields[VLQ_MAX_FIELDS], size_t *count) {
     for (*count = 0; !is_at_separator(cursor); ++*count) {
         const char *fault =
-            *count < VLQ_MOST_FIELDS ? read_number(cursor, &fields[*count]) : "a segment has too many fields";
+            *count < VLQ_MAX_FIELDS ? read_number(cursor, &fields[*count]) : "a segment has too many fields";
         if (fault)
             return fault;
     }

@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 
-enum { VLQ_MOST_FIELDS = 5 };
+enum { VLQ_MAX_FIELDS = 5 };
 
 /* The next byte; the end counts as that of a line. */
 static inline uint8_t vlq_peek(struct cursor cursor) {
@@ -12,6 +12,6 @@ static inline uint8_t vlq_peek(struct cursor cursor) {
 }
 
 /* Reads the numbers up to the next comma or semicolon. Returns what is wrong with them, or NULL. */
-const char *vlq_read_segment(struct cursor *cursor, int64_t fields[VLQ_MOST_FIELDS], size_t *count);
+const char *vlq_read_segment(struct cursor *cursor, int64_t fields[VLQ_MAX_FIELDS], size_t *count);
 
 #endif

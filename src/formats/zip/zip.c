@@ -71,12 +71,12 @@ static uint64_t widened(uint64_t number, struct cursor *zip64) {
 }
 
 /* One file header of the central directory. */
-struct record {
+struct zip_record {
     struct slice name;
     struct zip_entry entry; /* whose offset is still that of the local header */
 };
 
-static bool read_record(struct cursor *records, struct record *record) {
+static bool read_record(struct cursor *records, struct zip_record *record) {
     struct zip_entry *entry = &record->entry;
     bool is_record = slice_is(cursor_bytes(records, 4), "PK\1\2");
     cursor_skip(records, 4); /* versions */
@@ -99,7 +99,7 @@ static bool read_record(struct cursor *records, struct record *record) {
 }
 
 /* Leaves the entry unreadable if its local header is damaged, or another entry's. */
-static void find_data(struct slice archive, uint64_t prefix_size, struct record *record) {
+static void find_data(struct slice archive, uint64_t prefix_size, struct zip_record *record) {
     struct cursor header = cursor_at(archive, prefix_size + record->entry.offset);
     bool is_header = slice_is(cursor_bytes(&header, 4), "PK\3\4");
     cursor_skip(&header, 22); /* what the central directory repeats */
@@ -118,9 +118,9 @@ bool zip_list(struct slice archive, struct zip_visitor visitor, struct unstack_e
                    : fail(error, UNSTACK_UNSUPPORTED, "not a zip archive");
     struct cursor records = cursor_over(directory.records);
     uint64_t count = 0;
-    for (struct record record; cursor_left(&records) && read_record(&records, &record); count++) {
-        if (count == LIMIT_ARCHIVE_ENTRIES)
-            return fail(error, UNSTACK_LIMIT, "the archive passes the limit of %d entries", LIMIT_ARCHIVE_ENTRIES);
+    for (struct zip_record record; cursor_left(&records) && read_record(&records, &record); count++) {
+        if (count == MAX_ARCHIVE_ENTRIES)
+            return fail(error, UNSTACK_LIMIT, "the archive passes the limit of %d entries", MAX_ARCHIVE_ENTRIES);
         if (record.name.size > MAX_NAME_BYTES || !visitor.wants(visitor.context, record.name))
             continue;
         find_data(archive, directory.prefix_size, &record);

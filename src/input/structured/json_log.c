@@ -53,7 +53,7 @@ static void print_logcat_prefix(struct slice header, struct buffer *text) {
                   count_in(pid), count_in(tid), has_text(level) && is_letter(level.data[1]) ? level.data[1] : 'I');
     size_t start = text->size;
     json_log_add_text(text, tag);
-    size_t size = slice_first(slice_from(buffer_slice(text), start), LONGEST_LOG_TAG - strlen(": ")).size;
+    size_t size = slice_first(slice_from(buffer_slice(text), start), MAX_LOG_TAG_LENGTH - strlen(": ")).size;
     text->size = start + size;
     buffer_add(text, slice_from(slice_of("        "), size));
     buffer_add_text(text, ": ");
@@ -275,7 +275,7 @@ static void follow_depth(struct indented_event *event, struct slice message) {
     while (opened < rest.size && is_opening(rest.data[rest.size - opened - 1]))
         opened++;
     char first = scan_peek(message);
-    bool goes_on = closed <= event->depth && event->json.size <= LIMIT_HELD_BYTES &&
+    bool goes_on = closed <= event->depth && event->json.size <= MAX_HELD_BYTES &&
                    (first == '"' || is_opening(first) || closed || is_digit(first) || message.size == 0);
     if (!event->depth || !goes_on) {
         event->depth = event->json.size = closed = 0;

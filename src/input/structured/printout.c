@@ -3,7 +3,7 @@
 #include "base/bounds.h"
 
 bool printout_is_too_large(const struct printout *out) {
-    return out->passed_bytes + out->text.size > LIMIT_WHOLE_LOG_BYTES;
+    return out->passed_bytes + out->text.size > MAX_WHOLE_LOG_BYTES;
 }
 
 bool printout_goes_on(struct printout *out) {

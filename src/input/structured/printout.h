@@ -18,7 +18,7 @@ struct printout {
     bool has_take_failed;
 };
 
-/* False once the text is past LIMIT_WHOLE_LOG_BYTES, memory has run out, or `take` has failed. */
+/* False once the text is past MAX_WHOLE_LOG_BYTES, memory has run out, or `take` has failed. */
 bool printout_goes_on(struct printout *out);
 
 bool printout_is_too_large(const struct printout *out);

@@ -27,20 +27,20 @@ enum { MAP_BEGIN = 1, MAP_END, MAP_OFFSET, MAP_READ, MAP_WRITE, MAP_EXECUTE, MAP
 
 enum { ARCH_ARM, ARCH_ARM64, ARCH_X86, ARCH_X86_64, ARCH_RISCV64 };
 
-enum { LONGEST_PROCESS_NAME = 256 }; /* it is repeated for each thread */
+enum { MAX_PROCESS_NAME_LENGTH = 256 }; /* it is repeated for each thread */
 
 #define NUMBER(message, number) wire_find(message, number).value
 #define BYTES(message, number) wire_find(message, number).bytes
 #define TEXT(message, number) SLICE_ARG(BYTES(message, number))
 
-struct printer {
+struct protobuf_printer {
     struct printout *printout;
     struct buffer *out; /* its text */
     struct slice tombstone;
     int digits; /* of an address */
 };
 
-static bool next_field(const struct printer *printer, struct cursor *cursor, uint64_t number,
+static bool next_field(const struct protobuf_printer *printer, struct cursor *cursor, uint64_t number,
                        struct wire_field *field) {
     return printout_goes_on(printer->printout) && wire_next_numbered(cursor, number, field);
 }
@@ -50,7 +50,7 @@ static void print_build_id(struct buffer *out, struct slice id) {
         buffer_printf(out, " (BuildId: %.*s)", SLICE_ARG(id));
 }
 
-static void print_frames(const struct printer *printer, struct slice owner, uint64_t number) {
+static void print_frames(const struct protobuf_printer *printer, struct slice owner, uint64_t number) {
     struct cursor cursor = cursor_over(owner);
     struct wire_field field;
     for (unsigned index = 0; next_field(printer, &cursor, number, &field) && cursor_ok(&cursor); index++) {
@@ -67,7 +67,7 @@ static void print_frames(const struct printer *printer, struct slice owner, uint
     }
 }
 
-static void print_registers(const struct printer *printer, struct slice thread) {
+static void print_registers(const struct protobuf_printer *printer, struct slice thread) {
     enum { PER_LINE = 4 };
     struct cursor cursor = cursor_over(thread);
     struct wire_field field;
@@ -82,7 +82,7 @@ static void print_registers(const struct printer *printer, struct slice thread) 
         buffer_add_byte(printer->out, '\n');
 }
 
-static void print_cause(const struct printer *printer) {
+static void print_cause(const struct protobuf_printer *printer) {
     struct slice signal = BYTES(printer->tombstone, SIGNAL);
     buffer_printf(printer->out, "signal %" PRIu64 " (%.*s), code %d (%.*s), fault addr ", NUMBER(signal, SIGNAL_NUMBER),
                   TEXT(signal, SIGNAL_NAME), (int32_t)NUMBER(signal, SIGNAL_CODE), TEXT(signal, SIGNAL_CODE_NAME));
@@ -97,7 +97,7 @@ static void print_cause(const struct printer *printer) {
         buffer_printf(printer->out, "Abort message: '%.*s'\n", TEXT(printer->tombstone, ABORT_MESSAGE));
 }
 
-static void print_heap_history(const struct printer *printer) {
+static void print_heap_history(const struct protobuf_printer *printer) {
     static const struct {
         const char *verb;
         uint64_t tid, frames;
@@ -115,9 +115,9 @@ static void print_heap_history(const struct printer *printer) {
     }
 }
 
-static void print_threads(const struct printer *printer, uint64_t number, bool wants_crashed) {
+static void print_threads(const struct protobuf_printer *printer, uint64_t number, bool wants_crashed) {
     uint64_t pid = NUMBER(printer->tombstone, PID), crashed = NUMBER(printer->tombstone, TID);
-    struct slice process = slice_first(BYTES(printer->tombstone, COMMAND_LINE), LONGEST_PROCESS_NAME);
+    struct slice process = slice_first(BYTES(printer->tombstone, COMMAND_LINE), MAX_PROCESS_NAME_LENGTH);
     bool awaits_crashed = number == THREADS;
     struct cursor cursor = cursor_over(printer->tombstone);
     for (struct wire_field field; next_field(printer, &cursor, number, &field);) {
@@ -143,7 +143,7 @@ static void print_threads(const struct printer *printer, uint64_t number, bool w
 }
 
 /* Only the code, which is what places an address. */
-static void print_memory_map(const struct printer *printer) {
+static void print_memory_map(const struct protobuf_printer *printer) {
     const char *heading = "\nmemory map (code only):\n";
     struct cursor cursor = cursor_over(printer->tombstone);
     for (struct wire_field field; next_field(printer, &cursor, MAPPINGS, &field) && cursor_ok(&cursor);) {
@@ -195,7 +195,7 @@ bool protobuf_to_text(struct slice tombstone, struct printout *out, struct unsta
         return false;
     uint64_t arch = NUMBER(tombstone, ARCH);
     struct buffer *text = &out->text;
-    struct printer printer = {out, text, tombstone, arch == ARCH_ARM || arch == ARCH_X86 ? 8 : 16};
+    struct protobuf_printer printer = {out, text, tombstone, arch == ARCH_ARM || arch == ARCH_X86 ? 8 : 16};
     buffer_printf(text,
                   "*** *** *** *** *** *** *** *** *** *** *** *** *** *** *** ***\n"
                   "Build fingerprint: '%.*s'\nABI: '%s'\nTimestamp: %.*s\n",

@@ -2,13 +2,13 @@
 #include "base/scan.h"
 #include "input/text/layout.h"
 
-enum { SHORTEST_UNITY_ADDRESS = 8, LONGEST_COMPARED_NAME = 256, HIGHEST_ANDROID_VERSION = 99 };
+enum { MIN_UNITY_ADDRESS_LENGTH = 8, MAX_COMPARED_NAME_LENGTH = 256, HIGHEST_ANDROID_VERSION = 99 };
 
 /* "0x5a0c34(Native Method)", or without the 0x. */
 static bool read_unity_address(struct slice call, struct native_address *address) {
     struct slice number = slice_trim(slice_before(slice_after_last(slice_before(call, "("), "."), " "));
     address->kind = ADDRESS_PC_COLUMN;
-    return (number.size >= SHORTEST_UNITY_ADDRESS || slice_starts(number, "0x")) &&
+    return (number.size >= MIN_UNITY_ADDRESS_LENGTH || slice_starts(number, "0x")) &&
            scan_hex(&number, &address->number) && number.size == 0;
 }
 
@@ -19,19 +19,19 @@ static bool read_unity_symbol(struct slice call, struct native_address *address)
     address->kind = ADDRESS_FROM_SYMBOL;
     address->symbol = slice_trim(slice_before_last(slice_after(call, "."), "("));
     address->has_symbol_offset = scan_decimal(&offset, &address->symbol_offset) && slice_is(offset, ")");
-    name = slice_first(name, LONGEST_COMPARED_NAME);
+    name = slice_first(name, MAX_COMPARED_NAME_LENGTH);
     return address->has_symbol_offset && name.size && !slice_contains(address->symbol, ".") &&
            slice_search(address->symbol, name) != NOT_FOUND;
 }
 
 /* Unity rethrows a native crash as a Java error, whose classes are the libraries: "at libunity.0x5a0c34(...)". */
-static bool read_unity_frame(struct slice message, struct sighting *sighting) {
-    struct frame *frame = &sighting->frame;
+static bool read_unity_frame(struct slice message, struct parsed_frame *parsed) {
+    struct frame *frame = &parsed->frame;
     if (!slice_ends(message, ")"))
         return false;
     frame->text = slice_from(message, slice_find(message, "at lib"));
     struct slice call = slice_after(frame->text, "at ");
-    sighting->has_own_unwinder = true;
+    parsed->has_own_unwinder = true;
     frame->printed.role = ROLE_CALL_BUT_FIRST;
     if (slice_ends(call, "(Native Method)")) {
         frame->file.path = slice_before_last(slice_before(call, "("), ".");
@@ -42,13 +42,13 @@ static bool read_unity_frame(struct slice message, struct sighting *sighting) {
 }
 
 /* 'google/sargo/sargo:10/QQ1A.200205.003/6293851:userdebug/dev-keys' */
-static void take_fingerprint(struct draft *draft, struct ruled_line line) {
+static void take_fingerprint(struct report_builder *builder, struct ruled_line line) {
     struct slice release = slice_after(line.value, ":");
     uint64_t version = 0;
-    draft_keep_first(draft, &draft->report.fingerprint, line.value);
-    draft->report.platform = PLATFORM_ANDROID;
+    builder_keep_first(builder, &builder->report.fingerprint, line.value);
+    builder->report.platform = PLATFORM_ANDROID;
     if (scan_decimal(&release, &version) && version <= HIGHEST_ANDROID_VERSION)
-        draft->report.android_version = (unsigned)version;
+        builder->report.android_version = (unsigned)version;
 }
 
 static bool names_package_and_code(struct slice value) {
@@ -58,26 +58,26 @@ static bool names_package_and_code(struct slice value) {
 }
 
 /* DropBox: "Package: com.example.shop v21 (2.1)". Of several that share a process, any may have crashed. */
-static void take_dropbox_package(struct draft *draft, struct ruled_line line) {
-    struct report *report = &draft->report;
+static void take_dropbox_package(struct report_builder *builder, struct ruled_line line) {
+    struct report *report = &builder->report;
     report->platform = PLATFORM_ANDROID;
     report->package = report->version = NO_SLICE;
     report->version_code = 0;
-    if (draft->dropbox_packages++)
+    if (builder->dropbox_packages++)
         return;
-    report->package = draft_keep(draft, scan_word(&line.value));
+    report->package = builder_keep(builder, scan_word(&line.value));
     scan_text(&line.value, "v");
     scan_decimal(&line.value, &report->version_code);
-    report->version = draft_keep(draft, slice_before_last(slice_after(line.value, "("), ")"));
+    report->version = builder_keep(builder, slice_before_last(slice_after(line.value, "("), ")"));
 }
 
-static void take_own_unwinder(struct draft *draft, struct ruled_line line) {
+static void take_own_unwinder(struct report_builder *builder, struct ruled_line line) {
     (void)line;
-    draft->report.has_own_unwinder = true;
+    builder->report.has_own_unwinder = true;
 }
 
-static void take_quoted_abi(struct draft *draft, struct ruled_line line) {
-    layout_take_abi(draft, (struct ruled_line){.value = slice_before(line.value, "'")});
+static void take_quoted_abi(struct report_builder *builder, struct ruled_line line) {
+    layout_take_abi(builder, (struct ruled_line){.value = slice_before(line.value, "'")});
 }
 
 static bool names_thread(struct slice value) {
@@ -85,11 +85,11 @@ static bool names_thread(struct slice value) {
 }
 
 /* pid: 4825, tid: 4825, name: RenderThread  >>> com.example.app <<< */
-static void take_thread(struct draft *draft, struct ruled_line line) {
+static void take_thread(struct report_builder *builder, struct ruled_line line) {
     struct slice name = slice_before(slice_after(line.value, ", name"), ">>>");
     scan_text(&name, ":"); /* which Dart leaves out */
-    draft_heading(draft, name, draft->frame_count == 0);
-    layout_take_package(draft, (struct ruled_line){.value = slice_after(line.value, ">>>")});
+    builder_heading(builder, name, builder->frame_count == 0);
+    layout_take_package(builder, (struct ruled_line){.value = slice_after(line.value, ">>>")});
 }
 
 static bool names_thread_and_process(struct slice value) {
@@ -100,12 +100,12 @@ static bool names_signal_and_code(struct slice value) {
     return layout_names_signal(value) && slice_contains(value, "), code ");
 }
 
-static void take_signal(struct draft *draft, struct ruled_line line) {
-    layout_take_signal(draft, line.value);
+static void take_signal(struct report_builder *builder, struct ruled_line line) {
+    layout_take_signal(builder, line.value);
 }
 
-static void take_explanation(struct draft *draft, struct ruled_line line) {
-    draft_keep_first(draft, &draft->cause.explanation, line.value);
+static void take_explanation(struct report_builder *builder, struct ruled_line line) {
+    builder_keep_first(builder, &builder->cause.explanation, line.value);
 }
 
 /* Reporters head a stack with little more than the signal: "SEGV", "SEGV(SEGV_MAPERR)" or "SEGV  0x8" after "SIG". */
@@ -117,10 +117,10 @@ static bool is_bare_signal(struct slice value) {
     return value.size == 0 && slice_any(slice_before(word, "("), slice_is, names);
 }
 
-static void take_bare_signal(struct draft *draft, struct ruled_line line) {
+static void take_bare_signal(struct report_builder *builder, struct ruled_line line) {
     struct slice address = slice_after_last(line.message, " ");
-    layout_take_signal(draft, slice_from(line.message, slice_find_last(slice_before_last(line.message, "("), "SIG")));
-    draft->cause.has_fault_address |= scan_0x(&address, &draft->cause.fault_address);
+    layout_take_signal(builder, slice_from(line.message, slice_find_last(slice_before_last(line.message, "("), "SIG")));
+    builder->cause.has_fault_address |= scan_0x(&address, &builder->cause.fault_address);
 }
 
 static bool is_signal_and_address(struct slice value) {
@@ -128,20 +128,20 @@ static bool is_signal_and_address(struct slice value) {
 }
 
 /* Crashlytics: "Crashed: Thread: SIGSEGV  0x0000000000000008". */
-static void take_crashlytics_heading(struct draft *draft, struct ruled_line line) {
-    draft_heading(draft, slice_before(line.value, ":"), true);
-    take_bare_signal(draft, line);
+static void take_crashlytics_heading(struct report_builder *builder, struct ruled_line line) {
+    builder_heading(builder, slice_before(line.value, ":"), true);
+    take_bare_signal(builder, line);
 }
 
-static void take_anr_start(struct draft *draft, struct ruled_line line) {
+static void take_anr_start(struct report_builder *builder, struct ruled_line line) {
     (void)line;
-    draft->report.platform = PLATFORM_ANDROID;
-    draft->cause.other_type = slice_of("ANR");
+    builder->report.platform = PLATFORM_ANDROID;
+    builder->cause.other_type = slice_of("ANR");
 }
 
-static void take_anr_end(struct draft *draft, struct ruled_line line) {
+static void take_anr_end(struct report_builder *builder, struct ruled_line line) {
     (void)line;
-    draft->is_complete = true;
+    builder->is_complete = true;
 }
 
 static bool is_thread_header(struct slice value) {
@@ -150,9 +150,9 @@ static bool is_thread_header(struct slice value) {
 }
 
 /* "main" prio=5 tid=1 Blocked */
-static void take_anr_thread(struct draft *draft, struct ruled_line line) {
+static void take_anr_thread(struct report_builder *builder, struct ruled_line line) {
     struct slice name = slice_before_last(line.value, "\"");
-    draft_heading(draft, name, slice_is(name, "main") && draft->cause.other_type.size);
+    builder_heading(builder, name, slice_is(name, "main") && builder->cause.other_type.size);
 }
 
 static bool is_register_value(struct slice value) {

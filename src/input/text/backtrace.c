@@ -3,7 +3,7 @@
 #include "input/text/layout.h"
 
 /* Code is never mapped this low, and it keeps "#3: 42 items" from being a frame. */
-enum { LOWEST_ADDRESS = 0x8000, SHORTEST_ADDRESS = 7 };
+enum { LOWEST_ADDRESS = 0x8000, MIN_ADDRESS_LENGTH = 7 };
 
 /* What a logger may have put before the path is left out. */
 static struct slice path_at_end(struct slice text) {
@@ -14,8 +14,8 @@ static struct slice path_at_end(struct slice text) {
 }
 
 /* glibc's backtrace_symbols(): "PATH(+0x1f2a4) [0xABS]", "PATH(name+0x18) [0xABS]" or "PATH() [0xABS]". */
-static bool read_glibc_frame(struct slice message, struct sighting *sighting) {
-    struct native_address *address = &sighting->frame.printed;
+static bool read_glibc_frame(struct slice message, struct parsed_frame *parsed) {
+    struct native_address *address = &parsed->frame.printed;
     if (!slice_ends(message, "]"))
         return false;
     struct slice number = slice_after_last(message, "["), before = slice_trim(slice_before_last(message, "["));
@@ -29,8 +29,8 @@ static bool read_glibc_frame(struct slice message, struct sighting *sighting) {
         return false;
     }
     struct slice offset = slice_after_last(inside, "+"), path = path_at_end(before);
-    sighting->frame.file.path = path;
-    sighting->frame.text = slice_from(message, path.size ? (size_t)(path.data - message.data) : 0);
+    parsed->frame.file.path = path;
+    parsed->frame.text = slice_from(message, path.size ? (size_t)(path.data - message.data) : 0);
     address->role = ROLE_RETURN;
     address->kind = ADDRESS_ABSOLUTE;
     if (slice_starts(inside, "+")) {
@@ -44,7 +44,7 @@ static bool read_glibc_frame(struct slice message, struct sighting *sighting) {
 
 /* printf's %p, its %u, or its %d, which turns the upper half of a 32-bit space negative. */
 static bool read_absolute(struct slice word, uint64_t *address) {
-    if (word.size < SHORTEST_ADDRESS)
+    if (word.size < MIN_ADDRESS_LENGTH)
         return false;
     bool is_negative = scan_text(&word, "-");
     if (!(scan_0x(&word, address) || scan_decimal(&word, address)) || word.size)
@@ -55,9 +55,9 @@ static bool read_absolute(struct slice word, uint64_t *address) {
 }
 
 /* The recipe built on _Unwind_Backtrace and dladdr: "#3: 3047840152  _Z18dvmFindClassNoInitPKc  libdvm.so". */
-static bool read_recipe_frame(struct slice text, struct sighting *sighting) {
-    struct frame *frame = &sighting->frame;
-    if (!layout_next_index(&text, sighting) || !scan_text(&text, ":"))
+static bool read_recipe_frame(struct slice text, struct parsed_frame *parsed) {
+    struct frame *frame = &parsed->frame;
+    if (!layout_next_index(&text, parsed) || !scan_text(&text, ":"))
         return false;
     struct slice number = scan_word(&text);
     if (!read_absolute(number, &frame->printed.number))
@@ -75,11 +75,11 @@ static bool read_recipe_frame(struct slice text, struct sighting *sighting) {
     return frame->file.path.size || slice_starts(number, "0x") || slice_starts(text, "_Z");
 }
 
-static bool read_frame(struct slice message, struct sighting *sighting) {
-    if (read_glibc_frame(message, sighting))
+static bool read_frame(struct slice message, struct parsed_frame *parsed) {
+    if (read_glibc_frame(message, parsed))
         return true;
-    *sighting = (struct sighting){0};
-    return read_recipe_frame(message, sighting);
+    *parsed = (struct parsed_frame){0};
+    return read_recipe_frame(message, parsed);
 }
 
 const struct layout_family backtrace_family = {.read_frame = read_frame, .marks = "#["};

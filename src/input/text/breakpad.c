@@ -5,27 +5,27 @@
 enum { GUID_DIGITS = 32 };
 
 /* " 8  libshop.so + 0x1f2a4" */
-static bool read_frame(struct slice message, struct sighting *sighting) {
-    struct frame *frame = &sighting->frame;
+static bool read_frame(struct slice message, struct parsed_frame *parsed) {
+    struct frame *frame = &parsed->frame;
     frame->text = message;
-    sighting->has_index = scan_decimal(&message, &sighting->index);
-    if (!sighting->has_index || !scan_blanks(&message))
+    parsed->has_index = scan_decimal(&message, &parsed->index);
+    if (!parsed->has_index || !scan_blanks(&message))
         return false;
     frame->file.path = scan_word(&message);
     frame->kind = layout_kind_of(frame);
     frame->printed.kind = ADDRESS_FROM_BASE;
-    frame->printed.role = sighting->index ? ROLE_RETURN_ON_X86 : ROLE_INTERRUPTED;
+    frame->printed.role = parsed->index ? ROLE_RETURN_ON_X86 : ROLE_INTERRUPTED;
     /* "libshop.so!add + 0x18" has been through symbols already, and counts from the function. */
     return !slice_contains(frame->file.path, "!") && scan_text(&message, "+ ") &&
            scan_0x(&message, &frame->printed.number) && message.size == 0;
 }
 
-static void take_reason(struct draft *draft, struct ruled_line line) {
-    layout_take_signal(draft, line.value);
+static void take_reason(struct report_builder *builder, struct ruled_line line) {
+    layout_take_signal(builder, line.value);
 }
 
-static void take_address(struct draft *draft, struct ruled_line line) {
-    draft->cause.has_fault_address = scan_0x(&line.value, &draft->cause.fault_address);
+static void take_address(struct report_builder *builder, struct ruled_line line) {
+    builder->cause.has_fault_address = scan_0x(&line.value, &builder->cause.fault_address);
 }
 
 static bool is_thread_number(struct slice value) {
@@ -33,13 +33,13 @@ static bool is_thread_number(struct slice value) {
            (value.size == 0 || slice_starts(value, " (crashed)") || slice_starts(value, " (requested dump"));
 }
 
-static void take_thread(struct draft *draft, struct ruled_line line) {
-    draft_heading(draft, slice_before(line.message, " ("), slice_contains(line.value, "(crashed)"));
-    draft->cause.is_dump |= slice_contains(line.value, "(requested dump");
+static void take_thread(struct report_builder *builder, struct ruled_line line) {
+    builder_heading(builder, slice_before(line.message, " ("), slice_contains(line.value, "(crashed)"));
+    builder->cause.is_dump |= slice_contains(line.value, "(requested dump");
 }
 
 /* "(WARNING: No symbols, libshop.so, 33D1...0)": the ID's first 16 bytes, as a GUID with three swapped fields. */
-static void take_module(struct draft *draft, struct ruled_line line) {
+static void take_module(struct report_builder *builder, struct ruled_line line) {
     static const uint8_t order[GUID_DIGITS / 2] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
     struct slice guid = slice_first(slice_after_last(line.value, ", "), GUID_DIGITS);
     char hex[GUID_DIGITS];
@@ -49,7 +49,7 @@ static void take_module(struct draft *draft, struct ruled_line line) {
     for (size_t i = 0; i < COUNT_OF(order); i++)
         memcpy(hex + 2 * i, guid.data + (size_t)2 * order[i], 2);
     struct device_file file = {.path = slice_before_last(line.value, ", "), .id = {{hex, sizeof hex}, ID_START}};
-    draft_add_mapping(draft, (struct mapping){.file = file});
+    builder_add_mapping(builder, (struct mapping){.file = file});
 }
 
 static const struct line_rule rules[] = {

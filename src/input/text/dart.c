@@ -6,15 +6,15 @@
 #define DART_LIBRARY "libapp.so"
 
 /* #00 abs 000000723d6346d7 [unit 2] [virt 00000000001ed6d7] _kDartIsolateSnapshotInstructions+0x1e26d7 */
-static bool read_dart_frame(struct slice text, struct sighting *sighting) {
-    struct native_address *address = &sighting->frame.printed;
-    if (!layout_next_index(&text, sighting) || !scan_text(&text, "abs ") || !slice_all(scan_word(&text), is_hex_digit))
+static bool read_dart_frame(struct slice text, struct parsed_frame *parsed) {
+    struct native_address *address = &parsed->frame.printed;
+    if (!layout_next_index(&text, parsed) || !scan_text(&text, "abs ") || !slice_all(scan_word(&text), is_hex_digit))
         return false;
     /* A deferred component has a library of its own, which only its build ID can find. */
-    sighting->frame.file.path = slice_of(DART_LIBRARY);
+    parsed->frame.file.path = slice_of(DART_LIBRARY);
     struct slice unit = text;
     if (scan_text(&text, "unit ") && !slice_is(scan_word(&text), "1"))
-        sighting->frame.file.path = slice_trim(slice_first(unit, unit.size - text.size));
+        parsed->frame.file.path = slice_trim(slice_first(unit, unit.size - text.size));
     if (scan_text(&text, "virt "))
         scan_hex(&text, &address->number);
     struct slice word = scan_word(&text), offset = slice_after_last(word, "+");
@@ -28,8 +28,8 @@ static bool read_dart_frame(struct slice text, struct sighting *sighting) {
 }
 
 /* pc 0x96a85449 fp 0x885fef58 /data/app/.../libflutter.so+0x1384449 */
-static bool read_vm_frame(struct slice message, struct sighting *sighting) {
-    struct frame *frame = &sighting->frame;
+static bool read_vm_frame(struct slice message, struct parsed_frame *parsed) {
+    struct frame *frame = &parsed->frame;
     struct slice text = frame->text = slice_from(message, slice_find(message, "pc 0x"));
     uint64_t unused;
     if (!scan_text(&text, "pc ") || !scan_0x(&text, &unused) || !scan_text(&text, " fp ") || !scan_0x(&text, &unused))
@@ -42,46 +42,46 @@ static bool read_vm_frame(struct slice message, struct sighting *sighting) {
            (slice_contains(frame->file.path, "/") || slice_ends(frame->file.path, ".so"));
 }
 
-static bool read_frame(struct slice message, struct sighting *sighting) {
-    if (read_dart_frame(message, sighting))
+static bool read_frame(struct slice message, struct parsed_frame *parsed) {
+    if (read_dart_frame(message, parsed))
         return true;
-    *sighting = (struct sighting){0};
-    return read_vm_frame(message, sighting);
+    *parsed = (struct parsed_frame){0};
+    return read_vm_frame(message, parsed);
 }
 
-static void add_build_id(struct draft *draft, struct slice library, struct slice quoted) {
+static void add_build_id(struct report_builder *builder, struct slice library, struct slice quoted) {
     /* Dart prints the banner of a tombstone over any exception's stack. */
-    draft->is_survived = true;
+    builder->is_survived = true;
     scan_text(&quoted, "'");
     struct device_file file = {.path = library, .id.hex = scan_while(&quoted, is_hex_digit)};
-    draft_add_mapping(draft, (struct mapping){.file = file});
+    builder_add_mapping(builder, (struct mapping){.file = file});
 }
 
-static void take_build_id(struct draft *draft, struct ruled_line line) {
-    add_build_id(draft, slice_of(DART_LIBRARY), line.value);
+static void take_build_id(struct report_builder *builder, struct ruled_line line) {
+    add_build_id(builder, slice_of(DART_LIBRARY), line.value);
 }
 
 /* loading_unit: 2, build_id: '9f3c...', dso_base: ... */
-static void take_loading_unit(struct draft *draft, struct ruled_line line) {
+static void take_loading_unit(struct report_builder *builder, struct ruled_line line) {
     struct slice unit = slice_before(line.value, ",");
-    struct slice library =
-        slice_is(unit, "1") ? slice_of(DART_LIBRARY) : arena_printf(&draft->report.arena, "unit %.*s", SLICE_ARG(unit));
-    add_build_id(draft, library, slice_after(line.value, "build_id: "));
+    struct slice library = slice_is(unit, "1") ? slice_of(DART_LIBRARY)
+                                               : arena_printf(&builder->report.arena, "unit %.*s", SLICE_ARG(unit));
+    add_build_id(builder, library, slice_after(line.value, "build_id: "));
 }
 
 /* os: android arch: arm64 comp: yes sim: no */
-static void take_architecture(struct draft *draft, struct ruled_line line) {
-    layout_take_abi(draft, (struct ruled_line){.value = slice_after(line.value, "arch:")});
+static void take_architecture(struct report_builder *builder, struct ruled_line line) {
+    layout_take_abi(builder, (struct ruled_line){.value = slice_after(line.value, "arch:")});
 }
 
 /* si_signo=Segmentation fault(11), si_code=SEGV_MAPERR(1), si_addr=0x10 */
-static void take_vm_signal(struct draft *draft, struct ruled_line line) {
+static void take_vm_signal(struct report_builder *builder, struct ruled_line line) {
     struct slice number = slice_after(line.value, "("), address = slice_after(line.value, "si_addr=");
     uint64_t signal = 0;
     scan_decimal(&number, &signal);
-    layout_take_signal(draft, slice_of(layout_signal_name(signal)));
-    layout_take_signal_code(draft, slice_after(line.value, "si_code="));
-    draft->cause.has_fault_address = scan_0x(&address, &draft->cause.fault_address);
+    layout_take_signal(builder, slice_of(layout_signal_name(signal)));
+    layout_take_signal_code(builder, slice_after(line.value, "si_code="));
+    builder->cause.has_fault_address = scan_0x(&address, &builder->cause.fault_address);
 }
 
 static const struct line_rule rules[] = {

@@ -3,8 +3,8 @@
 #include "input/text/layout.h"
 
 /* [0000000000001e20][FP: 0000007e8d68b210]<Init+0x54/0xa4> (/data/storage/el1/bundle/libs/arm64/libentry.so) */
-static bool read_kernel_frame(struct slice message, struct sighting *sighting) {
-    struct frame *frame = &sighting->frame;
+static bool read_kernel_frame(struct slice message, struct parsed_frame *parsed) {
+    struct frame *frame = &parsed->frame;
     size_t mark = slice_ends(message, ")") ? slice_find(message, "][FP:") : NOT_FOUND;
     if (mark == NOT_FOUND)
         return false;
@@ -22,20 +22,20 @@ static bool read_kernel_frame(struct slice message, struct sighting *sighting) {
     return scan_hex(&number, &frame->printed.number) && frame->file.path.size;
 }
 
-static void take_platform(struct draft *draft, struct ruled_line line) {
+static void take_platform(struct report_builder *builder, struct ruled_line line) {
     (void)line;
-    draft->report.platform = PLATFORM_HARMONYOS;
+    builder->report.platform = PLATFORM_HARMONYOS;
 }
 
 /* "Signal:SIGSEGV(SEGV_MAPERR)@0x0  probably caused by NULL pointer dereference", or "THREAD_BLOCK_6S". */
-static void take_reason(struct draft *draft, struct ruled_line line) {
+static void take_reason(struct report_builder *builder, struct ruled_line line) {
     if (!slice_starts(line.value, "Signal:") && !slice_starts(line.value, "SIG")) {
-        draft_keep_first(draft, &draft->cause.other_type, line.value);
+        builder_keep_first(builder, &builder->cause.other_type, line.value);
         return;
     }
-    layout_take_signal(draft, line.value);
+    layout_take_signal(builder, line.value);
     if (slice_contains(line.value, "stack-buffer-overflow"))
-        draft->cause.explanation = slice_of("stack overflow");
+        builder->cause.explanation = slice_of("stack overflow");
 }
 
 static bool is_harmonyos_reason(struct slice value) {
@@ -43,15 +43,15 @@ static bool is_harmonyos_reason(struct slice value) {
 }
 
 /* Tid:1291, Name:OS_IPC_2_1291 */
-static void take_thread(struct draft *draft, struct ruled_line line) {
+static void take_thread(struct report_builder *builder, struct ruled_line line) {
     struct slice name = slice_after(line.value, "Name:");
-    bool is_first = draft->report.stacks.count == 0 && draft->cause.signal.size + draft->cause.other_type.size;
-    draft_heading(draft, name, is_first);
+    bool is_first = builder->report.stacks.count == 0 && builder->cause.signal.size + builder->cause.other_type.size;
+    builder_heading(builder, name, is_first);
 }
 
 /* OpenHarmony 3.2 prints the crashed thread alone. */
-static void take_only_thread(struct draft *draft, struct ruled_line line) {
-    draft_heading(draft, line.value, draft->cause.signal.size && !draft->frame_count);
+static void take_only_thread(struct report_builder *builder, struct ruled_line line) {
+    builder_heading(builder, line.value, builder->cause.signal.size && !builder->frame_count);
 }
 
 static bool names_thread(struct slice value) {
@@ -59,41 +59,41 @@ static bool names_thread(struct slice value) {
 }
 
 /* The device translates a jscrash's positions itself, unless it says that it could not. */
-static void take_stacktrace(struct draft *draft, struct ruled_line line) {
+static void take_stacktrace(struct report_builder *builder, struct ruled_line line) {
     (void)line;
-    draft->origin = POSITION_TRANSLATED;
+    builder->origin = POSITION_TRANSLATED;
 }
 
-static void take_raw_stack(struct draft *draft, struct ruled_line line) {
-    take_platform(draft, line);
-    draft->origin = POSITION_GENERATED;
+static void take_raw_stack(struct report_builder *builder, struct ruled_line line) {
+    take_platform(builder, line);
+    builder->origin = POSITION_GENERATED;
 }
 
 /* Beneath a stack, the same word may be about the phone or a library. */
-static void take_version(struct draft *draft, struct ruled_line line) {
-    if (!draft->frame_count)
-        layout_take_version(draft, line);
+static void take_version(struct report_builder *builder, struct ruled_line line) {
+    if (!builder->frame_count)
+        layout_take_version(builder, line);
 }
 
-static void take_version_code(struct draft *draft, struct ruled_line line) {
-    if (!draft->frame_count && !draft->report.version_code)
-        scan_decimal(&line.value, &draft->report.version_code);
+static void take_version_code(struct report_builder *builder, struct ruled_line line) {
+    if (!builder->frame_count && !builder->report.version_code)
+        scan_decimal(&line.value, &builder->report.version_code);
 }
 
-static void take_release_type(struct draft *draft, struct ruled_line line) {
-    draft->report.is_debug_build = slice_is(line.value, "debug");
+static void take_release_type(struct report_builder *builder, struct ruled_line line) {
+    builder->report.is_debug_build = slice_is(line.value, "debug");
 }
 
-static void take_submitter(struct draft *draft, struct ruled_line line) {
+static void take_submitter(struct report_builder *builder, struct ruled_line line) {
     (void)line;
-    draft_heading(draft, slice_of("submitter"), false);
+    builder_heading(builder, slice_of("submitter"), false);
 }
 
-static void take_signal_number(struct draft *draft, struct ruled_line line) {
+static void take_signal_number(struct report_builder *builder, struct ruled_line line) {
     uint64_t number;
-    take_platform(draft, line);
+    take_platform(builder, line);
     if (scan_decimal(&line.value, &number))
-        layout_take_signal(draft, slice_of(layout_signal_name(number)));
+        layout_take_signal(builder, slice_of(layout_signal_name(number)));
 }
 
 static const struct line_rule rules[] = {

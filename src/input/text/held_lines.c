@@ -2,7 +2,7 @@
 
 bool held_lines_add(struct held_lines *held, struct held_line line) {
     buffer_add(&held->text, line.line.text);
-    held->draft_count += line.begins != NULL;
+    held->builder_count += line.begins != NULL;
     return !held->text.failed && ARRAY_PUSH(&held->lines, line);
 }
 
@@ -13,7 +13,7 @@ static bool pass_on(struct held_line *held, const struct report_sink *sink, stru
         return false;
     if (held->ends && held->ends->frame_count && !sink->end(sink->context, &held->ends->report, error))
         return false;
-    draft_free(held->ends);
+    builder_free(held->ends);
     held->ends = NULL;
     return true;
 }
@@ -26,8 +26,8 @@ bool held_lines_release(struct held_lines *held, const struct report_sink *sink,
             break;
         line->line.text = slice_first(slice_from(buffer_slice(&held->text), bytes), line->line.text.size);
         bytes += line->line.text.size;
-        held->draft_count -= line->begins != NULL;
-        held->draft_bytes -= line->ends ? line->ends->counted_bytes : 0;
+        held->builder_count -= line->begins != NULL;
+        held->builder_bytes -= line->ends ? line->ends->counted_bytes : 0;
         if (!pass_on(line, sink, error))
             return false;
     }
@@ -42,7 +42,7 @@ bool held_lines_release(struct held_lines *held, const struct report_sink *sink,
 
 void held_lines_free(struct held_lines *held) {
     for (size_t i = 0; i < held->lines.count; i++)
-        draft_free(held->lines.items[i].ends);
+        builder_free(held->lines.items[i].ends);
     free(held->lines.items);
     buffer_free(&held->text);
 }

@@ -3,8 +3,8 @@
 #include "input/text/layout.h"
 
 enum {
-    LONGEST_BARE_CLASS = 3, /* a repackaged class has a name this short and no package */
-    LONGEST_TAG = 160,      /* how far into a line an exception is sought behind a logger's own prefix */
+    MAX_BARE_CLASS_LENGTH = 3, /* a repackaged class has a name this short and no package */
+    MAX_TAG_LENGTH = 160,      /* how far into a line an exception is sought behind a logger's own prefix */
 };
 
 /* Frames. They are read from the right, since anything may come before them. */
@@ -51,8 +51,8 @@ static bool is_in_type(char byte) {
  * Cuts "package.Class.method(SOURCE)" off the end, where Crashlytics may add " + 12" and the Play Console a space.
  * For the exception behind a JNI error, ART prints "void package.Class.method(int) (SOURCE)".
  */
-static bool cut_call(struct slice *text, struct sighting *sighting) {
-    struct printed_place *place = &sighting->frame.place;
+static bool cut_call(struct slice *text, struct parsed_frame *parsed) {
+    struct printed_place *place = &parsed->frame.place;
     struct slice whole = *text, source = NO_SLICE, arguments;
     if (slice_ends(*text, ")") && !cut_source(text, &source))
         return false;
@@ -69,12 +69,12 @@ static bool cut_call(struct slice *text, struct sighting *sighting) {
         place->function = slice_of("<init>");
     if (place->owner.size == 0 || place->function.size == 0)
         return false;
-    sighting->frame.kind = FRAME_JAVA;
+    parsed->frame.kind = FRAME_JAVA;
     if (has_signature) {
         cut_last_while(text, is_blank);
         cut_last_while(text, is_in_type);
     }
-    sighting->span = slice_from(whole, has_signature ? text->size : (size_t)(name.data - whole.data));
+    parsed->span = slice_from(whole, has_signature ? text->size : (size_t)(name.data - whole.data));
     return true;
 }
 
@@ -102,24 +102,24 @@ static bool is_in_frame_number(char byte) {
     return is_digit(byte) || byte == '#';
 }
 
-static bool read_frame(struct slice message, struct sighting *sighting) {
-    const struct printed_place *place = &sighting->frame.place;
+static bool read_frame(struct slice message, struct parsed_frame *parsed) {
+    const struct printed_place *place = &parsed->frame.place;
     struct slice lead = layout_without_closing_marks(message);
     /* Logback names the jar after the frame, where Mono gives an offset. */
     if (slice_ends(lead, "]") && !slice_contains(lead, " [0x"))
         lead = slice_first(lead, slice_find_last(lead, ")") + 1);
-    if (!(slice_ends(lead, ")") || is_bare_method(lead)) || !cut_call(&lead, sighting))
+    if (!(slice_ends(lead, ")") || is_bare_method(lead)) || !cut_call(&lead, parsed))
         return false;
     cut_last_while(&lead, is_blank);
     if (slice_is(cut_last_while(&lead, is_letter), "at")) {
-        sighting->frame.text = slice_from(message, lead.size);
+        parsed->frame.text = slice_from(message, lead.size);
         return layout_is_java_source(place) || (lead.size ? place->has_line : !is_another_runtimes(place));
     }
     /* Bugly and some loggers print a frame without "at", perhaps after its number. */
-    sighting->frame.text = message;
+    parsed->frame.text = message;
     scan_while(&message, is_in_frame_number);
     scan_blanks(&message);
-    return message.data == sighting->span.data && layout_is_java_source(place);
+    return message.data == parsed->span.data && layout_is_java_source(place);
 }
 
 /* Exceptions */
@@ -132,7 +132,7 @@ static bool is_named_as_thrown(struct slice name) {
 static bool is_named_by_r8(struct slice name) {
     struct slice simple = slice_after_last(slice_after_last(name, "."), "$");
     simple = simple.size ? simple : slice_after_last(name, ".");
-    return simple.size < LONGEST_BARE_CLASS && is_letter(scan_peek(simple));
+    return simple.size < MAX_BARE_CLASS_LENGTH && is_letter(scan_peek(simple));
 }
 
 static bool is_likely_thrown(struct slice name) {
@@ -161,12 +161,12 @@ static bool is_likely_exception(struct slice value) {
 
 static bool may_be_exception(struct slice value) {
     struct slice name = thrown_class(value);
-    return name.size && (slice_contains(name, ".") || name.size <= LONGEST_BARE_CLASS);
+    return name.size && (slice_contains(name, ".") || name.size <= MAX_BARE_CLASS_LENGTH);
 }
 
 /* The text from the exception on, behind "AndroidRuntime:", "[main] -" or Flutter's "(error, null,"; or nothing. */
 static struct slice behind_tag(struct slice message) {
-    for (struct slice rest = message; rest.size && message.size - rest.size < LONGEST_TAG;) {
+    for (struct slice rest = message; rest.size && message.size - rest.size < MAX_TAG_LENGTH;) {
         struct slice tag = scan_word(&rest);
         bool ends_tag = slice_ends(tag, ":") || slice_ends(tag, "]") || slice_is(tag, "-") || slice_is(tag, "|") ||
                         slice_is(tag, "null,") || (tag.data == message.data && slice_all(tag, is_in_frame_number));
@@ -181,25 +181,25 @@ static bool has_tagged_exception(struct slice value) {
     return slice_find_byte(value, '.') != NOT_FOUND && behind_tag(value).size > 0;
 }
 
-static struct mention *add_exception(struct draft *draft, struct ruled_line line, bool is_certain) {
+static struct mention *add_exception(struct report_builder *builder, struct ruled_line line, bool is_certain) {
     struct mention mention = {.thrown = thrown_class(line.value), .is_certain = is_certain};
-    struct mention *kept = mention.thrown.size ? draft_add_mention(draft, mention, line.whole, line.value) : NULL;
+    struct mention *kept = mention.thrown.size ? builder_add_mention(builder, mention, line.whole, line.value) : NULL;
     struct slice rest = slice_from(line.value, mention.thrown.size), printed = layout_as_printed(line, rest);
     if (kept && slice_starts(printed, ":") && !slice_equal(printed, rest)) {
-        draft_keep_printed(draft, &kept->rest, printed);
-        draft_keep_printed(draft, &kept->trail, line.printed_trail);
+        builder_keep_printed(builder, &kept->rest, printed);
+        builder_keep_printed(builder, &kept->trail, line.printed_trail);
     }
     return kept;
 }
 
 /* An exception needs no frames of its own to be the one that was thrown. */
-static void keep_frameless_exception(struct draft *draft) {
-    struct mention *waiting = draft->exception;
-    if (!waiting || draft->frame_count || draft->frameless_exception ||
-        (!waiting->is_certain && draft->exception_likelihood == UNLIKELY))
+static void keep_frameless_exception(struct report_builder *builder) {
+    struct mention *waiting = builder->exception;
+    if (!waiting || builder->frame_count || builder->frameless_exception ||
+        (!waiting->is_certain && builder->exception_likelihood == UNLIKELY))
         return;
     waiting->is_certain = true;
-    draft->frameless_exception = waiting;
+    builder->frameless_exception = waiting;
 }
 
 static size_t indent_of(struct ruled_line line, const char *label) {
@@ -207,27 +207,27 @@ static size_t indent_of(struct ruled_line line, const char *label) {
     return cut_last_while(&lead, is_blank).size;
 }
 
-static void take_thrown(struct draft *draft, struct ruled_line line) {
-    draft->exception = add_exception(draft, line, true);
+static void take_thrown(struct report_builder *builder, struct ruled_line line) {
+    builder->exception = add_exception(builder, line, true);
 }
 
 /* Only its indentation tells that a cause is a suppressed exception's. */
-static void take_cause(struct draft *draft, struct ruled_line line) {
-    keep_frameless_exception(draft);
-    take_thrown(draft, line);
-    if (indent_of(line, "Caused by") < draft->suppressed_indent)
-        draft->suppressed_indent = 0;
-    if (draft->exception)
-        draft->exception->role = draft->suppressed_indent ? MENTION_CAUSE_OF_SUPPRESSED : MENTION_CAUSE;
+static void take_cause(struct report_builder *builder, struct ruled_line line) {
+    keep_frameless_exception(builder);
+    take_thrown(builder, line);
+    if (indent_of(line, "Caused by") < builder->suppressed_indent)
+        builder->suppressed_indent = 0;
+    if (builder->exception)
+        builder->exception->role = builder->suppressed_indent ? MENTION_CAUSE_OF_SUPPRESSED : MENTION_CAUSE;
 }
 
-static void take_suppressed(struct draft *draft, struct ruled_line line) {
-    keep_frameless_exception(draft);
-    take_thrown(draft, line);
-    if (draft->suppressed_indent == 0)
-        draft->suppressed_indent = indent_of(line, "Suppressed:");
-    if (draft->exception)
-        draft->exception->role = MENTION_SUPPRESSED;
+static void take_suppressed(struct report_builder *builder, struct ruled_line line) {
+    keep_frameless_exception(builder);
+    take_thrown(builder, line);
+    if (builder->suppressed_indent == 0)
+        builder->suppressed_indent = indent_of(line, "Suppressed:");
+    if (builder->exception)
+        builder->exception->role = MENTION_SUPPRESSED;
 }
 
 static bool is_empty(struct slice value) {
@@ -235,9 +235,9 @@ static bool is_empty(struct slice value) {
 }
 
 /* Bugly gives the cause a line of its own. */
-static void announce_cause(struct draft *draft, struct ruled_line line) {
+static void announce_cause(struct report_builder *builder, struct ruled_line line) {
     (void)line;
-    draft->awaits_cause = true;
+    builder->awaits_cause = true;
 }
 
 static enum likelihood likelihood_of(struct ruled_line line) {
@@ -251,61 +251,61 @@ static enum likelihood likelihood_of(struct ruled_line line) {
 }
 
 /* A message may run over several lines, some of which look like exceptions. They share their time and tag. */
-static bool is_in_waiting_message(const struct draft *draft, struct ruled_line line) {
-    const struct mention *waiting = draft->exception;
+static bool is_in_waiting_message(const struct report_builder *builder, struct ruled_line line) {
+    const struct mention *waiting = builder->exception;
     if (!waiting || waiting->is_certain)
         return waiting;
     struct slice lead = slice_trim(slice_first(line.whole, (size_t)(line.message.data - line.whole.data)));
     bool is_new_entry = lead.size && likelihood_of(line) > UNLIKELY &&
-                        slice_search(slice_first(waiting->lead, lead.size + LONGEST_TAG), lead) == NOT_FOUND;
-    return !is_new_entry && likelihood_of(line) < draft->exception_likelihood;
+                        slice_search(slice_first(waiting->lead, lead.size + MAX_TAG_LENGTH), lead) == NOT_FOUND;
+    return !is_new_entry && likelihood_of(line) < builder->exception_likelihood;
 }
 
-static void take_exception(struct draft *draft, struct ruled_line line) {
-    if (draft->awaits_cause) {
-        take_cause(draft, line);
-    } else if (!is_in_waiting_message(draft, line)) {
-        draft->exception = add_exception(draft, line, draft->has_heading && draft->heading_crashed);
-        draft->exception_likelihood = likelihood_of(line);
+static void take_exception(struct report_builder *builder, struct ruled_line line) {
+    if (builder->awaits_cause) {
+        take_cause(builder, line);
+    } else if (!is_in_waiting_message(builder, line)) {
+        builder->exception = add_exception(builder, line, builder->has_heading && builder->heading_crashed);
+        builder->exception_likelihood = likelihood_of(line);
     }
-    draft->awaits_cause = false;
+    builder->awaits_cause = false;
 }
 
-static void take_tagged_exception(struct draft *draft, struct ruled_line line) {
+static void take_tagged_exception(struct report_builder *builder, struct ruled_line line) {
     line.value = behind_tag(line.value);
-    take_exception(draft, line);
+    take_exception(builder, line);
 }
 
 /* "... 12 more" ends a cause's frames, of which it may have none. */
-static void take_elision(struct draft *draft, struct ruled_line line) {
+static void take_elision(struct report_builder *builder, struct ruled_line line) {
     (void)line;
-    draft->exception = NULL;
+    builder->exception = NULL;
 }
 
 static bool counts_frames(struct slice value) {
     return is_digit(scan_peek(value));
 }
 
-static void take_circular_reference(struct draft *draft, struct ruled_line line) {
-    add_exception(draft, line, true);
+static void take_circular_reference(struct report_builder *builder, struct ruled_line line) {
+    add_exception(builder, line, true);
 }
 
-static void take_fatal_exception(struct draft *draft, struct ruled_line line) {
-    draft->report.platform = PLATFORM_ANDROID;
-    draft->exception = NULL;
-    draft_heading(draft, line.value, true);
+static void take_fatal_exception(struct report_builder *builder, struct ruled_line line) {
+    builder->report.platform = PLATFORM_ANDROID;
+    builder->exception = NULL;
+    builder_heading(builder, line.value, true);
 }
 
 /* Exception in thread "main" a.b: message */
-static void take_uncaught(struct draft *draft, struct ruled_line line) {
-    draft_heading(draft, slice_before(line.value, "\" "), true);
+static void take_uncaught(struct report_builder *builder, struct ruled_line line) {
+    builder_heading(builder, slice_before(line.value, "\" "), true);
     line.value = slice_after(line.value, "\" ");
-    take_thrown(draft, line);
+    take_thrown(builder, line);
 }
 
 /* Process: com.example.shop, PID: 4825 */
-static void take_process(struct draft *draft, struct ruled_line line) {
-    layout_take_package(draft, (struct ruled_line){.value = slice_before(line.value, ",")});
+static void take_process(struct report_builder *builder, struct ruled_line line) {
+    layout_take_package(builder, (struct ruled_line){.value = slice_before(line.value, ",")});
 }
 
 /* Locks */
@@ -314,8 +314,8 @@ static bool names_lock(struct slice value) {
     return slice_contains(value, "> (a ");
 }
 
-static void take_lock(struct draft *draft, struct ruled_line line) {
-    draft_add_mention(draft, (struct mention){.is_certain = true}, line.whole, line.message);
+static void take_lock(struct report_builder *builder, struct ruled_line line) {
+    builder_add_mention(builder, (struct mention){.is_certain = true}, line.whole, line.message);
 }
 
 static const struct line_rule rules[] = {

@@ -28,24 +28,24 @@ bool layout_is_abort_message(struct slice message) {
     return slice_ends(message, "'") && slice_starts(message, "Abort message: '");
 }
 
-bool layout_read_frame(struct slice message, struct sighting *sighting) {
+bool layout_read_frame(struct slice message, struct parsed_frame *parsed) {
     for (const struct layout_family *const *family = layout_families; *family; family++) {
         if (!may_hold_frame(*family, message))
             continue;
-        *sighting = (struct sighting){0};
-        if ((*family)->read_frame(message, sighting))
+        *parsed = (struct parsed_frame){0};
+        if ((*family)->read_frame(message, parsed))
             return true;
     }
     return false;
 }
 
-bool layout_next_index(struct slice *text, struct sighting *sighting) {
+bool layout_next_index(struct slice *text, struct parsed_frame *parsed) {
     while ((*text = slice_from(*text, slice_find_byte(*text, '#'))).size) {
-        sighting->frame.text = *text;
+        parsed->frame.text = *text;
         *text = slice_from(*text, 1);
         scan_text(text, " "); /* "#%2d" */
-        sighting->has_index = scan_hex(text, &sighting->index);
-        if (sighting->has_index) {
+        parsed->has_index = scan_hex(text, &parsed->index);
+        if (parsed->has_index) {
             scan_blanks(text);
             return true;
         }
@@ -71,7 +71,7 @@ struct build_id layout_take_build_id(struct slice *text) {
     *text = slice_trim(slice_before_last(*text, "(BuildId:"));
     struct slice hex = scan_while(&rest, is_hex_digit);
     bool is_cut = scan_peek(rest) != ')' && !slice_starts(rest, ". ");
-    if (is_cut && hex.size < SHORTEST_BUILD_ID)
+    if (is_cut && hex.size < MIN_BUILD_ID_LENGTH)
         return (struct build_id){0};
     return (struct build_id){hex, is_cut ? ID_START : ID_WHOLE};
 }
@@ -118,18 +118,18 @@ static struct slice unquoted(struct slice text) {
     return text;
 }
 
-void layout_take_abi(struct draft *draft, struct ruled_line line) {
-    if (!draft->report.abi)
-        draft->report.abi = abi_named(unquoted(scan_word(&line.value)));
+void layout_take_abi(struct report_builder *builder, struct ruled_line line) {
+    if (!builder->report.abi)
+        builder->report.abi = abi_named(unquoted(scan_word(&line.value)));
 }
 
-void layout_take_package(struct draft *draft, struct ruled_line line) {
+void layout_take_package(struct report_builder *builder, struct ruled_line line) {
     /* com.example.app:remote is a second process of com.example.app. */
-    draft_keep_first(draft, &draft->report.package, slice_before(unquoted(scan_word(&line.value)), ":"));
+    builder_keep_first(builder, &builder->report.package, slice_before(unquoted(scan_word(&line.value)), ":"));
 }
 
-void layout_take_version(struct draft *draft, struct ruled_line line) {
-    draft_keep_first(draft, &draft->report.version, unquoted(line.value));
+void layout_take_version(struct report_builder *builder, struct ruled_line line) {
+    builder_keep_first(builder, &builder->report.version, unquoted(line.value));
 }
 
 struct slice layout_as_printed(struct ruled_line line, struct slice part) {
@@ -139,23 +139,23 @@ struct slice layout_as_printed(struct ruled_line line, struct slice part) {
     return slice_has_prefix(line.printed, head) ? slice_from(line.printed, head.size) : NO_SLICE;
 }
 
-void layout_take_abort_message(struct draft *draft, struct ruled_line line) {
+void layout_take_abort_message(struct report_builder *builder, struct ruled_line line) {
     struct slice printed = layout_as_printed(line, line.value);
-    if (printed.size && !draft->report.abort_message.size)
-        draft_keep_printed(draft, &draft->report.abort_message, slice_trim(unquoted(printed)));
-    draft_keep_first(draft, &draft->report.abort_message, unquoted(line.value));
+    if (printed.size && !builder->report.abort_message.size)
+        builder_keep_printed(builder, &builder->report.abort_message, slice_trim(unquoted(printed)));
+    builder_keep_first(builder, &builder->report.abort_message, unquoted(line.value));
 }
 
-void layout_take_stack_pointer(struct draft *draft, struct ruled_line line) {
-    if (!draft->cause.has_stack_pointer)
-        draft->cause.has_stack_pointer = scan_hex(&line.value, &draft->cause.stack_pointer);
+void layout_take_stack_pointer(struct report_builder *builder, struct ruled_line line) {
+    if (!builder->cause.has_stack_pointer)
+        builder->cause.has_stack_pointer = scan_hex(&line.value, &builder->cause.stack_pointer);
 }
 
-void layout_take_heading(struct draft *draft, struct ruled_line line) {
-    draft_heading(draft, slice_first(line.message, line.message.size - slice_ends(line.message, ":")), false);
+void layout_take_heading(struct report_builder *builder, struct ruled_line line) {
+    builder_heading(builder, slice_first(line.message, line.message.size - slice_ends(line.message, ":")), false);
 }
 
-void layout_take_quoted_log(struct draft *draft, struct ruled_line line) {
+void layout_take_quoted_log(struct report_builder *builder, struct ruled_line line) {
     (void)line;
-    draft->quotes_log = true;
+    builder->quotes_log = true;
 }

@@ -30,15 +30,15 @@ struct slice layout_as_printed(struct ruled_line line, struct slice part);
 struct line_rule {
     const char *text; /* NULL ends a table */
     enum line_effect effect;
-    void (*take)(struct draft *draft, struct ruled_line line); /* may be NULL */
-    bool is_anywhere;                                          /* else the text starts the message */
+    void (*take)(struct report_builder *builder, struct ruled_line line); /* may be NULL */
+    bool is_anywhere;                                                     /* else the text starts the message */
     /* A further test, for a text too common to go by. May be NULL. */
     bool (*applies)(struct slice value);
 };
 
 struct layout_family {
-    /* Whether the message holds a frame. `sighting` is zeroed. May be NULL. */
-    bool (*read_frame)(struct slice message, struct sighting *sighting);
+    /* Whether the message holds a frame. `parsed` is zeroed. May be NULL. */
+    bool (*read_frame)(struct slice message, struct parsed_frame *parsed);
     const struct line_rule *rules;
     const char *marks; /* each frame holds one of these bytes, which spares most lines the reader; may be NULL */
 };
@@ -49,17 +49,17 @@ extern const struct layout_family android_family, backtrace_family, breakpad_fam
 /* In the order in which they are tried. NULL ends the list. */
 extern const struct layout_family *const layout_families[];
 
-bool layout_read_frame(struct slice message, struct sighting *sighting);
+bool layout_read_frame(struct slice message, struct parsed_frame *parsed);
 
 /* A whole abort message on one line. The frames that it quotes are text, and no part of the crashed stack. */
 bool layout_is_abort_message(struct slice message);
 
 /* Pieces that several families share. */
 
-enum { SHORTEST_BUILD_ID = 8 }; /* digits of one that was cut */
+enum { MIN_BUILD_ID_LENGTH = 8 }; /* digits of one that was cut */
 
-/* Finds the next "#12" in `text`, sets the sighting's index and text, and consumes the blanks after it. */
-bool layout_next_index(struct slice *text, struct sighting *sighting);
+/* Finds the next "#12" in `text`, sets the parsed's index and text, and consumes the blanks after it. */
+bool layout_next_index(struct slice *text, struct parsed_frame *parsed);
 
 /* The text from the first place where `word` stands by itself, or nothing. */
 struct slice layout_from_word(struct slice text, const char *word);
@@ -85,21 +85,21 @@ void layout_note_no_file(struct frame *frame);
 bool layout_names_signal(struct slice value);
 
 /* "11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0" or "Signal:SIGSEGV(SEGV_MAPERR)@0x0". */
-void layout_take_signal(struct draft *draft, struct slice text);
+void layout_take_signal(struct report_builder *builder, struct slice text);
 
 /* The code of the signal that was taken: its name, its number, or both. */
-void layout_take_signal_code(struct draft *draft, struct slice text);
+void layout_take_signal_code(struct report_builder *builder, struct slice text);
 
 /* By Linux's numbers, whatever this host's are. Empty for a signal that is no crash. */
 const char *layout_signal_name(uint64_t number);
 
 /* Handlers that fit any family's table. */
-void layout_take_abi(struct draft *draft, struct ruled_line line);
-void layout_take_package(struct draft *draft, struct ruled_line line);
-void layout_take_version(struct draft *draft, struct ruled_line line);
-void layout_take_abort_message(struct draft *draft, struct ruled_line line);
-void layout_take_stack_pointer(struct draft *draft, struct ruled_line line);
-void layout_take_heading(struct draft *draft, struct ruled_line line);
-void layout_take_quoted_log(struct draft *draft, struct ruled_line line);
+void layout_take_abi(struct report_builder *builder, struct ruled_line line);
+void layout_take_package(struct report_builder *builder, struct ruled_line line);
+void layout_take_version(struct report_builder *builder, struct ruled_line line);
+void layout_take_abort_message(struct report_builder *builder, struct ruled_line line);
+void layout_take_stack_pointer(struct report_builder *builder, struct ruled_line line);
+void layout_take_heading(struct report_builder *builder, struct ruled_line line);
+void layout_take_quoted_log(struct report_builder *builder, struct ruled_line line);
 
 #endif

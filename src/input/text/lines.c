@@ -15,21 +15,20 @@ static bool is_in_line(char byte) {
 }
 
 static enum line_ends ends_of(struct slice text, enum outlook outlook) {
-    struct slice rest = slice_first(text, LIMIT_LINE_BYTES);
+    struct slice rest = slice_first(text, MAX_LINE_BYTES);
     scan_while(&rest, is_in_line);
     scan_while(&rest, is_return);
     if (rest.size == 0)
-        return text.size < LIMIT_LINE_BYTES && outlook != NO_MORE ? ENDS_UNTOLD : ENDS_IN_FEEDS;
+        return text.size < MAX_LINE_BYTES && outlook != NO_MORE ? ENDS_UNTOLD : ENDS_IN_FEEDS;
     return rest.data[0] == '\n' ? ENDS_IN_FEEDS : ENDS_IN_RETURNS_TOO;
 }
 
 /* Consumes a line, or a piece of one that is past the limit. False if more text is needed. */
 static bool scan_log_line(enum line_ends ends, struct slice *text, enum outlook outlook, struct log_line *line) {
-    struct slice head = slice_first(*text, LIMIT_LINE_BYTES + 1);
+    struct slice head = slice_first(*text, MAX_LINE_BYTES + 1);
     struct slice found =
         ends == ENDS_IN_FEEDS ? slice_first(head, slice_find_byte(head, '\n')) : scan_while(&head, is_in_line);
-    *line =
-        (struct log_line){.text = slice_first(found, LIMIT_LINE_BYTES), .is_unfinished = found.size > LIMIT_LINE_BYTES};
+    *line = (struct log_line){.text = slice_first(found, MAX_LINE_BYTES), .is_unfinished = found.size > MAX_LINE_BYTES};
     struct slice rest = slice_from(*text, line->text.size);
     /* `adb shell` on Windows doubles the carriage return. */
     if (!line->is_unfinished && !scan_text(&rest, "\n") && !scan_text(&rest, "\r\n") && !scan_text(&rest, "\r\r\n")) {
@@ -64,14 +63,14 @@ static bool may_hold_more(struct slice line) {
 /* Adds the frames that the line holds or completes, other than as a line of their own. */
 static void spell_out(struct line_cutter *cutter, struct slice line, struct printout *out) {
     struct buffer *text = &out->text;
-    line = line_as_typed(line, &cutter->scratch);
+    line = line_unpaste(line, &cutter->scratch);
     text->failed |= cutter->scratch.failed;
     indented_event_add(&cutter->event, line, out);
     if (json_log_event_in(line, out) || (slice_ends(line, "'") && layout_is_abort_message(prefix_parse(line).message)))
         return;
-    if (frames_run_together(line))
+    if (frames_share_line(line))
         frames_to_lines(line, text);
-    else if (managed_frames_run_together(line))
+    else if (managed_frames_share_line(line))
         managed_frames_to_lines(line, text);
 }
 
@@ -90,7 +89,7 @@ static bool take_spelt_out(void *context, struct slice *text) {
 
 static bool add_spelt_out(struct line_cutter *cutter, struct log_line line, struct unstack_error *error) {
     struct beneath beneath = {cutter, line.number, error};
-    struct printout out = {.piece_bytes = LIMIT_LINE_BYTES, .take = take_spelt_out, .context = &beneath};
+    struct printout out = {.piece_bytes = MAX_LINE_BYTES, .take = take_spelt_out, .context = &beneath};
     spell_out(cutter, line.text, &out);
     bool done = !out.has_take_failed && (!out.text.failed || fail_no_memory(error)) &&
                 add_beneath(cutter, buffer_slice(&out.text), line.number, error);

@@ -81,10 +81,10 @@ static void read_address(struct slice fields, bool in_sanitizer_report, struct n
 }
 
 bool markup_read(struct markup *markup, uint64_t pid, struct slice message, bool in_sanitizer_report,
-                 struct sighting *sighting) {
+                 struct parsed_frame *parsed) {
     while ((message = slice_from(message, slice_find(message, "{{{"))).size && slice_contains(message, "}}}")) {
         struct slice fields = slice_before(slice_from(message, strlen("{{{")), "}}}"), tag = next_field(&fields);
-        if (markup->modules.count + markup->segments.count > LIMIT_MARKUP_DECLARATIONS) {
+        if (markup->modules.count + markup->segments.count > MAX_MARKUP_DECLARATIONS) {
             forget_all(markup);
             markup->has_overflowed = true;
         }
@@ -95,10 +95,10 @@ bool markup_read(struct markup *markup, uint64_t pid, struct slice message, bool
         } else if (slice_is(tag, "mmap")) {
             declare_segment(markup, pid, fields);
         } else if (slice_is(tag, "bt") || slice_is(tag, "pc")) {
-            *sighting = (struct sighting){.frame.text = message, .has_index = slice_is(tag, "bt")};
-            sighting->index = sighting->has_index ? next_number(&fields) : 0;
-            read_address(fields, in_sanitizer_report, &sighting->frame.printed);
-            place(markup, pid, &sighting->frame);
+            *parsed = (struct parsed_frame){.frame.text = message, .has_index = slice_is(tag, "bt")};
+            parsed->index = parsed->has_index ? next_number(&fields) : 0;
+            read_address(fields, in_sanitizer_report, &parsed->frame.printed);
+            place(markup, pid, &parsed->frame);
             return true;
         }
         message = slice_after(message, "}}}");

@@ -30,7 +30,7 @@ struct markup {
 
 /* Takes in the message's declarations, and returns whether it also holds a frame. */
 bool markup_read(struct markup *markup, uint64_t pid, struct slice message, bool in_sanitizer_report,
-                 struct sighting *sighting);
+                 struct parsed_frame *parsed);
 
 void markup_free(struct markup *markup);
 

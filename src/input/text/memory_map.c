@@ -38,7 +38,7 @@ static bool is_row(struct slice value) {
     return read_row(value, &mapping, &is_code);
 }
 
-static void take_row(struct draft *draft, struct ruled_line line) {
+static void take_row(struct report_builder *builder, struct ruled_line line) {
     struct mapping mapping = {0};
     bool is_code = false;
     if (!read_row(line.message, &mapping, &is_code) || mapping.file.path.size == 0)
@@ -46,7 +46,7 @@ static void take_row(struct draft *draft, struct ruled_line line) {
     if (!is_code)
         mapping.start = mapping.end = 0;
     if (is_code || mapping.file.id.hex.size)
-        draft_add_mapping(draft, mapping);
+        builder_add_mapping(builder, mapping);
 }
 
 static bool has_build_id(struct slice value) {
@@ -54,10 +54,10 @@ static bool has_build_id(struct slice value) {
 }
 
 /* /data/app/.../libshop.so (BuildId: 9f3c.... FileSize: 1234. LastModified: ...) */
-static void take_build_id(struct draft *draft, struct ruled_line line) {
+static void take_build_id(struct report_builder *builder, struct ruled_line line) {
     struct mapping mapping = {.file.id = layout_take_build_id(&line.message)};
     mapping.file.path = line.message;
-    draft_add_mapping(draft, mapping);
+    builder_add_mapping(builder, mapping);
 }
 
 static const struct line_rule rules[] = {

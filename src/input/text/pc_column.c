@@ -10,7 +10,7 @@
 #include "base/scan.h"
 #include "input/text/layout.h"
 
-enum { SHORTEST_BARE_ID = 16 };
+enum { MIN_BARE_ID_LENGTH = 16 };
 
 /* Bugly appends [abi::id], or [abi] and [version]. */
 static void take_bugly_groups(struct slice *tail, struct device_file *file) {
@@ -29,8 +29,8 @@ static void take_bugly_groups(struct slice *tail, struct device_file *file) {
 /* HarmonyOS gives the build ID as a last group of nothing but digits. */
 static void take_bare_id(struct slice *tail, struct device_file *file) {
     struct slice rest = slice_after_last(*tail, "("), hex = scan_while(&rest, is_hex_digit);
-    bool is_whole = slice_is(rest, ")") && hex.size >= SHORTEST_BARE_ID;
-    if (is_whole || (rest.size == 0 && hex.size >= SHORTEST_BUILD_ID)) {
+    bool is_whole = slice_is(rest, ")") && hex.size >= MIN_BARE_ID_LENGTH;
+    if (is_whole || (rest.size == 0 && hex.size >= MIN_BUILD_ID_LENGTH)) {
         file->id = (struct build_id){hex, is_whole ? ID_WHOLE : ID_START};
         *tail = slice_trim(slice_before_last(*tail, "("));
     }
@@ -84,11 +84,11 @@ static void take_symbol(struct slice tail, struct native_address *address) {
     address->has_symbol_offset = has_offset;
 }
 
-static void read_tail(struct slice tail, struct sighting *sighting) {
-    struct frame *frame = &sighting->frame;
+static void read_tail(struct slice tail, struct parsed_frame *parsed) {
+    struct frame *frame = &parsed->frame;
     tail = layout_without_closing_marks(tail);
     take_bugly_groups(&tail, &frame->file);
-    sighting->has_own_unwinder = frame->file.abi || frame->file.id.hex.size;
+    parsed->has_own_unwinder = frame->file.abi || frame->file.id.hex.size;
     if (!frame->file.id.hex.size)
         frame->file.id = layout_take_build_id(&tail);
     if (!frame->file.id.hex.size)
@@ -99,15 +99,15 @@ static void read_tail(struct slice tail, struct sighting *sighting) {
     layout_note_no_file(frame);
 }
 
-static bool read_frame(struct slice message, struct sighting *sighting) {
-    struct native_address *address = &sighting->frame.printed;
-    while (layout_next_index(&message, sighting)) {
+static bool read_frame(struct slice message, struct parsed_frame *parsed) {
+    struct native_address *address = &parsed->frame.printed;
+    while (layout_next_index(&message, parsed)) {
         if (!scan_text(&message, "pc") || !scan_blanks(&message) || !scan_hex(&message, &address->number) ||
             (message.size && !scan_blanks(&message)))
             continue;
         address->kind = ADDRESS_PC_COLUMN;
-        address->role = sighting->index ? ROLE_CALL : ROLE_INTERRUPTED;
-        read_tail(message, sighting);
+        address->role = parsed->index ? ROLE_CALL : ROLE_INTERRUPTED;
+        read_tail(message, parsed);
         return true;
     }
     return false;

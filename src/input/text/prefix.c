@@ -2,7 +2,7 @@
 
 #include "base/scan.h"
 
-enum { MOST_COLUMNS = 8 };
+enum { MAX_COLUMNS = 8 };
 
 static bool is_in_stamp(char byte) {
     return is_digit(byte) || byte == ':' || byte == '.' || byte == '-' || byte == '/';
@@ -32,7 +32,7 @@ static void skip_timestamp(struct slice *text) {
 
 /* Consumes "TAG: ", whose tag may hold spaces and colons. */
 static bool scan_tag(struct slice *text, struct slice *tag) {
-    struct slice head = slice_first(*text, LONGEST_LOG_TAG);
+    struct slice head = slice_first(*text, MAX_LOG_TAG_LENGTH);
     for (size_t end = 0, next; (next = slice_find_byte(slice_from(head, end), ':')) != NOT_FOUND;) {
         end += next + 1;
         if (end == text->size || is_blank(text->data[end])) {
@@ -70,7 +70,7 @@ static bool scan_threadtime(struct slice *text, struct prefix *prefix) {
 static bool scan_ide(struct slice *text, struct prefix *prefix) {
     if (!scan_decimal(text, &prefix->pid) || !scan_text(text, "-") || !scan_decimal(text, &prefix->tid))
         return false;
-    for (int column = 0; column < MOST_COLUMNS; column++)
+    for (int column = 0; column < MAX_COLUMNS; column++)
         if (is_level(scan_word(text)) || scan_brief(text, prefix))
             return true;
     return false;
@@ -112,11 +112,11 @@ static struct slice without_fences(struct slice text, struct prefix *prefix) {
 
 /* Quotation marks from mail, fences, and the "[  +1 ms]" of `flutter run -v`. */
 static struct slice without_decoration(struct slice text, struct prefix *prefix) {
-    enum { LONGEST_DELAY = 16 };
+    enum { MAX_DELAY_LENGTH = 16 };
     while (scan_blanks(&text) || scan_text(&text, ">"))
         continue;
     text = without_fences(text, prefix);
-    size_t end = scan_peek(text) == '[' ? slice_find_byte(slice_first(text, LONGEST_DELAY), ']') : NOT_FOUND;
+    size_t end = scan_peek(text) == '[' ? slice_find_byte(slice_first(text, MAX_DELAY_LENGTH), ']') : NOT_FOUND;
     if (end == NOT_FOUND)
         return text;
     struct slice inside = slice_trim(slice_from(slice_first(text, end), 1));

@@ -7,7 +7,7 @@
 
 #include "input/text/unpaste.h"
 
-enum { LONGEST_LOG_TAG = 128 };
+enum { MAX_LOG_TAG_LENGTH = 128 };
 
 struct prefix {
     uint64_t pid, tid;             /* 0 if not told */

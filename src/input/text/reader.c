@@ -18,7 +18,7 @@ enum {
 };
 
 struct open_report {
-    struct draft *draft;
+    struct report_builder *builder;
     uint64_t pid; /* of the process that printed it; 0 in a log without prefixes */
     bool has_banner;
     uint64_t last_line, last_news; /* positions in the input */
@@ -30,7 +30,7 @@ struct reader {
     struct report_sink sink;
     struct held_lines held;
     uint64_t max_held_bytes;
-    struct open_report open[LIMIT_OPEN_REPORTS]; /* the oldest first */
+    struct open_report open[MAX_OPEN_REPORTS]; /* the oldest first */
     size_t open_count;
     struct prefix previous; /* what a line without a prefix inherits */
     uint64_t filled_run;    /* lines since the last blank one */
@@ -42,7 +42,7 @@ struct reader {
 };
 
 /* One line, understood. */
-struct reading {
+struct parsed_line {
     struct slice text;                   /* as it was typed */
     struct slice printed, printed_trail; /* see struct ruled_line */
     bool is_pasted;
@@ -50,7 +50,7 @@ struct reading {
     bool is_quoted_log;
     bool is_framing; /* it does not end a stack, as the prefix and the blank line of `logcat -v long` do not */
     bool is_frame;
-    struct sighting sighting;
+    struct parsed_frame parsed;
     const struct line_rule *rule;
     struct slice value;
 };
@@ -62,12 +62,12 @@ struct reader *reader_new(struct report_sink sink) {
         return NULL;
     }
     reader->sink = sink;
-    reader->max_held_bytes = LIMIT_HELD_REPORT_BYTES;
+    reader->max_held_bytes = MAX_HELD_REPORT_BYTES;
     return reader;
 }
 
 void reader_limit_memory(struct reader *reader, uint64_t bytes) {
-    reader->max_held_bytes = bytes < LIMIT_HELD_REPORT_BYTES ? bytes : LIMIT_HELD_REPORT_BYTES;
+    reader->max_held_bytes = bytes < MAX_HELD_REPORT_BYTES ? bytes : MAX_HELD_REPORT_BYTES;
 }
 
 static struct open_report *report_of(struct reader *reader, uint64_t pid) {
@@ -78,39 +78,39 @@ static struct open_report *report_of(struct reader *reader, uint64_t pid) {
 }
 
 static bool close_report(struct reader *reader, struct open_report *open, struct unstack_error *error) {
-    struct draft *draft = open->draft;
-    if (draft->frame_count && !draft->report.arena.failed) {
-        draft_settle_messages(draft);
-        draft_settle_cause(draft);
-        draft_settle_modules(draft);
+    struct report_builder *builder = open->builder;
+    if (builder->frame_count && !builder->report.arena.failed) {
+        builder_settle_messages(builder);
+        builder_settle_cause(builder);
+        builder_settle_modules(builder);
     }
-    draft->is_closed = true;
-    reader->held.lines.items[open->last_line - reader->held.released].ends = draft;
+    builder->is_closed = true;
+    reader->held.lines.items[open->last_line - reader->held.released].ends = builder;
     reader->open_count--;
     memmove(open, open + 1, (size_t)(reader->open + reader->open_count - open) * sizeof *open);
-    return !draft->report.arena.failed || fail_no_memory(error);
+    return !builder->report.arena.failed || fail_no_memory(error);
 }
 
 /* What the report's later lines tell is lost to it, so the user hears of that. */
-static void remark_on_limit(struct draft *draft, uint64_t limit, const char *unit) {
-    report_remark(&draft->report, arena_printf(&draft->report.arena,
-                                               "a report ends early, at the limit of %" PRIu64 " %s", limit, unit));
+static void remark_on_limit(struct report_builder *builder, uint64_t limit, const char *unit) {
+    report_remark(&builder->report, arena_printf(&builder->report.arena,
+                                                 "a report ends early, at the limit of %" PRIu64 " %s", limit, unit));
 }
 
 static bool meets_limit(const struct reader *reader, const struct open_report *open) {
-    if (open->draft->frame_count >= LIMIT_REPORT_FRAMES)
-        remark_on_limit(open->draft, LIMIT_REPORT_FRAMES, "frames");
-    else if (open == reader->open && held_lines_bytes(&reader->held) > LIMIT_HELD_BYTES)
-        remark_on_limit(open->draft, LIMIT_HELD_BYTES >> 20, "MiB held back");
+    if (open->builder->frame_count >= MAX_REPORT_FRAMES)
+        remark_on_limit(open->builder, MAX_REPORT_FRAMES, "frames");
+    else if (open == reader->open && held_lines_bytes(&reader->held) > MAX_HELD_BYTES)
+        remark_on_limit(open->builder, MAX_HELD_BYTES >> 20, "MiB held back");
     else if (open == reader->open && held_lines_memory(&reader->held) > reader->max_held_bytes)
-        remark_on_limit(open->draft, reader->max_held_bytes >> 20, "MiB of memory for reports");
+        remark_on_limit(open->builder, reader->max_held_bytes >> 20, "MiB of memory for reports");
     else
         return false;
     return true;
 }
 
 static bool is_over(const struct reader *reader, const struct open_report *open) {
-    return open->draft->is_complete || open->waited_ms >= REPORT_SILENCE_MS || open->age_ms >= REPORT_LIFE_MS ||
+    return open->builder->is_complete || open->waited_ms >= REPORT_SILENCE_MS || open->age_ms >= REPORT_LIFE_MS ||
            held_lines_next(&reader->held) - open->last_news > REPORT_SILENCE_LINES;
 }
 
@@ -141,24 +141,24 @@ static bool is_mere_spacing(struct reader *reader, const struct prefix *prefix) 
     return is_spacing || (is_blank_line && reader->previous.is_for_next);
 }
 
-static void find_frame_or_rule(struct reader *reader, struct reading *reading) {
+static void find_frame_or_rule(struct reader *reader, struct parsed_line *reading) {
     struct slice message = reading->prefix.message;
     const struct open_report *open = report_of(reader, reading->prefix.pid);
-    bool in_sanitizer_report = open && open->draft->cause.finding_type.size;
-    bool may_be_frame = !layout_is_abort_message(message) && !frames_run_together(message);
+    bool in_sanitizer_report = open && open->builder->cause.finding_type.size;
+    bool may_be_frame = !layout_is_abort_message(message) && !frames_share_line(message);
     reading->is_frame =
-        (may_be_frame && layout_read_frame(message, &reading->sighting)) ||
-        markup_read(&reader->markup, reading->prefix.pid, message, in_sanitizer_report, &reading->sighting);
+        (may_be_frame && layout_read_frame(message, &reading->parsed)) ||
+        markup_read(&reader->markup, reading->prefix.pid, message, in_sanitizer_report, &reading->parsed);
     if (reading->is_frame)
         return;
     const struct line_rule *rule = rule_index_find(&reader->rules, message, &reading->value);
     reading->is_frame =
-        may_be_frame && (!rule || rule->effect == LINE_CONTINUES) && managed_frame_within(message, &reading->sighting);
+        may_be_frame && (!rule || rule->effect == LINE_CONTINUES) && managed_frame_within(message, &reading->parsed);
     reading->rule = reading->is_frame ? NULL : rule;
 }
 
 /* What looks like a closing fence is the message's own text, unless one was opened. */
-static void keep_printed(struct reader *reader, struct slice text, struct reading *reading) {
+static void keep_printed(struct reader *reader, struct slice text, struct parsed_line *reading) {
     const struct prefix *prefix = &reading->prefix;
     text = reading->text.data == text.data ? text : line_without_colours(text, &reader->colourless);
     bool is_fenced = reader->is_fenced || prefix->opening.size;
@@ -174,85 +174,85 @@ static void keep_printed(struct reader *reader, struct slice text, struct readin
     reading->printed_trail = slice_from(text, reading->printed.size);
 }
 
-static void understand(struct reader *reader, struct slice text, struct reading *reading) {
+static void understand(struct reader *reader, struct slice text, struct parsed_line *reading) {
     struct prefix *prefix = &reading->prefix;
-    reading->text = line_as_typed(text, &reader->scratch);
+    reading->text = line_unpaste(text, &reader->scratch);
     *prefix = prefix_parse(reading->text);
     keep_printed(reader, text, reading);
     const struct open_report *unprefixed = report_of(reader, 0);
-    reading->is_quoted_log = prefix->pid && unprefixed && unprefixed->draft->quotes_log;
+    reading->is_quoted_log = prefix->pid && unprefixed && unprefixed->builder->quotes_log;
     if (!reading->is_quoted_log)
         inherit_prefix(reader, prefix);
     reading->is_framing = is_mere_spacing(reader, prefix);
     /* Its exceptions follow with its frames, so they must not count twice. */
-    if (managed_frames_run_together(prefix->message) && !layout_is_abort_message(prefix->message))
+    if (managed_frames_share_line(prefix->message) && !layout_is_abort_message(prefix->message))
         return;
     find_frame_or_rule(reader, reading);
     if (!unprefixed || !reading->is_quoted_log)
         return;
     /* A quoted log repeats the facts of its report, unless another crash's banner shows that the quotation is over. */
     if (reading->rule && reading->rule->effect == LINE_BANNER) {
-        unprefixed->draft->quotes_log = reading->is_quoted_log = false;
+        unprefixed->builder->quotes_log = reading->is_quoted_log = false;
     } else {
         reading->rule = NULL;
         prefix->pid = 0;
     }
 }
 
-static enum line_effect effect_of(const struct reading *reading) {
+static enum line_effect effect_of(const struct parsed_line *reading) {
     return reading->is_frame ? LINE_OPENS : reading->rule ? reading->rule->effect : LINE_ADDS;
 }
 
 static bool ends(enum line_effect effect, const struct open_report *open) {
     /* A crash's tombstone, an ANR trace or a freeze may quote exceptions. */
-    const struct cause_evidence *cause = &open->draft->cause;
+    const struct cause_evidence *cause = &open->builder->cause;
     if (effect == LINE_HEADS_LOOSE)
-        return open->draft->frame_count && !open->has_banner && (!cause->signal.size || cause->is_dump) &&
-               !cause->other_type.size && !open->draft->awaits_cause;
+        return open->builder->frame_count && !open->has_banner && (!cause->signal.size || cause->is_dump) &&
+               !cause->other_type.size && !open->builder->awaits_cause;
     /* libc's "Fatal signal" line comes before the banner of its own tombstone. */
-    return effect >= LINE_HEADS && (open->draft->frame_count || (effect == LINE_BANNER && open->has_banner));
+    return effect >= LINE_HEADS && (open->builder->frame_count || (effect == LINE_BANNER && open->has_banner));
 }
 
 /* Closes the report that the line ends, and opens the one that it begins. */
-static bool make_way(struct reader *reader, const struct reading *reading, struct held_line *line,
+static bool make_way(struct reader *reader, const struct parsed_line *reading, struct held_line *line,
                      struct unstack_error *error) {
     enum line_effect effect = effect_of(reading);
     struct open_report *open = report_of(reader, reading->prefix.pid);
     if (effect < LINE_OPENS || (open && !ends(effect, open)))
         return true;
-    if (!open && reader->open_count == LIMIT_OPEN_REPORTS) {
+    if (!open && reader->open_count == MAX_OPEN_REPORTS) {
         open = reader->open;
-        remark_on_limit(open->draft, LIMIT_OPEN_REPORTS, "reports open at once");
+        remark_on_limit(open->builder, MAX_OPEN_REPORTS, "reports open at once");
     }
     if (open && !close_report(reader, open, error))
         return false;
     line->begins = calloc(1, sizeof *line->begins);
     if (!line->begins)
         return fail_no_memory(error);
-    reader->open[reader->open_count++] = (struct open_report){.draft = line->begins, .pid = reading->prefix.pid};
+    reader->open[reader->open_count++] = (struct open_report){.builder = line->begins, .pid = reading->prefix.pid};
     return true;
 }
 
-static void add_to_report(struct open_report *open, struct reading *reading, uint64_t position,
+static void add_to_report(struct open_report *open, struct parsed_line *reading, uint64_t position,
                           struct held_line *line) {
-    const struct report *report = &open->draft->report;
+    const struct report *report = &open->builder->report;
     if (reading->is_frame) {
-        open->draft->is_pasted |= reading->is_pasted;
-        reading->sighting.frame.log_line = line->line.number;
-        line->line.frame = draft_add_frame(open->draft, &reading->sighting, reading->text, reading->prefix.tid);
+        open->builder->is_pasted |= reading->is_pasted;
+        reading->parsed.frame.log_line = line->line.number;
+        line->line.frame = builder_add_frame(open->builder, &reading->parsed, reading->text, reading->prefix.tid);
     } else if (!reading->is_framing && effect_of(reading) != LINE_CONTINUES) {
-        draft_add_gap(open->draft, reading->prefix.tid);
+        builder_add_gap(open->builder, reading->prefix.tid);
     }
     size_t mentions = report->mentions.count;
     struct ruled_line ruled = {reading->text, reading->prefix.message, reading->value, reading->printed,
                                reading->printed_trail};
     if (reading->rule && reading->rule->take)
-        reading->rule->take(open->draft, ruled);
+        reading->rule->take(open->builder, ruled);
     if (report->mentions.count > mentions)
         line->line.mention = report->mentions.items[mentions];
-    open->has_banner = (open->has_banner || effect_of(reading) == LINE_BANNER) && !open->draft->is_survived;
+    open->has_banner = (open->has_banner || effect_of(reading) == LINE_BANNER) && !open->builder->is_survived;
     /* After a banner, whatever the process prints is the report: registers, memory, open files. */
-    if (reading->is_frame || reading->rule || open->has_banner || (!open->pid && open->draft->cause.signal.size)) {
+    if (reading->is_frame || reading->rule || open->has_banner || (!open->pid && open->builder->cause.signal.size)) {
         open->last_news = position;
         open->waited_ms = 0;
     }
@@ -262,13 +262,13 @@ static void add_to_report(struct open_report *open, struct reading *reading, uin
 
 static void remark_on_markup(struct reader *reader, struct report *report) {
     report_remark(report, arena_printf(&report->arena, "earlier markup was forgotten, at the limit of %d declarations",
-                                       LIMIT_MARKUP_DECLARATIONS));
+                                       MAX_MARKUP_DECLARATIONS));
     reader->markup.has_overflowed = false;
 }
 
 bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
     struct held_line held = {.line = line};
-    struct reading reading = {.is_framing = line.is_unread};
+    struct parsed_line reading = {.is_framing = line.is_unread};
     if (!line.is_unread)
         understand(reader, line.text, &reading);
     if (!make_way(reader, &reading, &held, error))
@@ -276,10 +276,10 @@ bool reader_add_line(struct reader *reader, struct log_line line, struct unstack
     struct open_report *open = report_of(reader, reading.prefix.pid);
     if (open) {
         add_to_report(open, &reading, held_lines_next(&reader->held), &held);
-        held_lines_count_draft(&reader->held, open->draft);
+        held_lines_count_builder(&reader->held, open->builder);
     }
     if (open && held.line.frame && reader->markup.has_overflowed)
-        remark_on_markup(reader, &open->draft->report);
+        remark_on_markup(reader, &open->builder->report);
     if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->colourless.failed ||
         reader->markup.arena.failed)
         return fail_no_memory(error);
@@ -303,7 +303,7 @@ void reader_free(struct reader *reader) {
     if (!reader)
         return;
     for (size_t i = 0; i < reader->open_count; i++)
-        draft_free(reader->open[i].draft);
+        builder_free(reader->open[i].builder);
     held_lines_free(&reader->held);
     markup_free(&reader->markup);
     rule_index_free(&reader->rules);

@@ -9,7 +9,7 @@
 #include "base/scan.h"
 #include "input/text/layout.h"
 
-enum { SHORTEST_BARE_ADDRESS = 8 };
+enum { MIN_BARE_ADDRESS_LENGTH = 8 };
 
 /* The bracket that opens "(PATH+0x...)", whose path may hold brackets of its own. */
 static size_t opening_bracket(struct slice text) {
@@ -42,7 +42,7 @@ static bool read_location(struct slice text, struct frame *frame) {
 /* "#3 0x7c7e718f50", where the runtime knew no module. */
 static bool read_bare_address(struct slice text, struct frame *frame) {
     size_t size = text.size;
-    if (!scan_0x(&text, &frame->printed.number) || size - text.size < SHORTEST_BARE_ADDRESS)
+    if (!scan_0x(&text, &frame->printed.number) || size - text.size < MIN_BARE_ADDRESS_LENGTH)
         return false;
     frame->file = (struct device_file){0};
     frame->printed.kind = ADDRESS_ABSOLUTE;
@@ -88,42 +88,42 @@ static bool read_symbolized(struct slice text, struct frame *frame) {
     return true;
 }
 
-static bool read_frame(struct slice message, struct sighting *sighting) {
+static bool read_frame(struct slice message, struct parsed_frame *parsed) {
     static const char *const lone_frames[][2] = {{"SUMMARY: ", "summary"}, {"record_addr:", "earlier frame"}};
-    struct frame *frame = &sighting->frame;
+    struct frame *frame = &parsed->frame;
     if (!slice_contains(message, "0x"))
         return false;
     frame->printed.role = ROLE_CALL;
     for (size_t i = 0; i < COUNT_OF(lone_frames); i++) {
         frame->text = slice_from(message, slice_find(message, lone_frames[i][0]));
         if (frame->text.size) {
-            sighting->title = slice_of(lone_frames[i][1]);
+            parsed->title = slice_of(lone_frames[i][1]);
             return read_location(frame->text, frame);
         }
     }
-    if (!layout_next_index(&message, sighting))
+    if (!layout_next_index(&message, parsed))
         return false;
-    frame->printed.role = sighting->index ? ROLE_CALL : ROLE_INTERRUPTED;
+    frame->printed.role = parsed->index ? ROLE_CALL : ROLE_INTERRUPTED;
     return read_location(message, frame) || read_symbolized(message, frame) || read_bare_address(message, frame);
 }
 
 /* "AddressSanitizer: heap-use-after-free on address 0x60 at pc 0x55 ..." */
-static void take_finding(struct draft *draft, struct ruled_line line) {
+static void take_finding(struct report_builder *builder, struct ruled_line line) {
     static const char *const ends[] = {" on ", " at ", " (", ":", " 0x"};
     struct slice type = slice_trim(slice_after(line.value, ":"));
     for (size_t i = 0; i < COUNT_OF(ends); i++)
         type = slice_before(type, ends[i]);
-    draft_keep_first(draft, &draft->cause.finding_type, type);
-    draft_keep_first(draft, &draft->cause.finding, slice_before(slice_before(line.value, " at pc "), " (p"));
+    builder_keep_first(builder, &builder->cause.finding_type, type);
+    builder_keep_first(builder, &builder->cause.finding, slice_before(slice_before(line.value, " at pc "), " (p"));
 }
 
 static bool names_sanitizer(struct slice value) {
     return slice_ends(scan_word(&value), "Sanitizer:");
 }
 
-static void take_undefined_behaviour(struct draft *draft, struct ruled_line line) {
-    draft->cause.finding_type = slice_of("undefined-behavior");
-    draft_keep_first(draft, &draft->cause.finding, line.value);
+static void take_undefined_behaviour(struct report_builder *builder, struct ruled_line line) {
+    builder->cause.finding_type = slice_of("undefined-behavior");
+    builder_keep_first(builder, &builder->cause.finding, line.value);
 }
 
 /* "Use After Free at 0x5b (0 bytes into a 4-byte allocation at 0x5b) by thread 7 here:" */
@@ -131,12 +131,12 @@ static bool is_gwp_finding(struct slice value) {
     return slice_contains(value, " by thread ") && slice_ends(value, "here:");
 }
 
-static void take_gwp_finding(struct draft *draft, struct ruled_line line) {
-    if (draft->frame_count == 0) {
-        draft_keep_first(draft, &draft->cause.finding_type, slice_before(line.message, " at 0x"));
-        draft_keep_first(draft, &draft->cause.finding, slice_before(line.message, " by thread "));
+static void take_gwp_finding(struct report_builder *builder, struct ruled_line line) {
+    if (builder->frame_count == 0) {
+        builder_keep_first(builder, &builder->cause.finding_type, slice_before(line.message, " at 0x"));
+        builder_keep_first(builder, &builder->cause.finding, slice_before(line.message, " by thread "));
     }
-    layout_take_heading(draft, line);
+    layout_take_heading(builder, line);
 }
 
 static bool ends_in_colon(struct slice value) {

@@ -51,17 +51,17 @@ static bool may_be_script(struct slice file) {
 }
 
 /* "function [module] (position)", or a position alone. Crashlytics leaves out the space before the bracket. */
-static bool read_call(struct slice text, struct sighting *sighting) {
-    struct printed_place *place = &sighting->frame.place;
+static bool read_call(struct slice text, struct parsed_frame *parsed) {
+    struct printed_place *place = &parsed->frame.place;
     const char *opening = slice_contains(text, " (") && !slice_starts(text, "(") ? " (" : "(";
     bool has_brackets = slice_ends(text, ")") && slice_contains(text, opening);
-    sighting->span = text;
+    parsed->span = text;
     place->style = STYLE_BRACKETED;
     if (!read_position(has_brackets ? slice_after(slice_first(text, text.size - 1), opening) : text, place))
         return false;
-    sighting->frame.kind = is_arkts_file(place->file) ? FRAME_ARKTS : FRAME_JS;
+    parsed->frame.kind = is_arkts_file(place->file) ? FRAME_ARKTS : FRAME_JS;
     place->function = has_brackets ? slice_trim(slice_before(text, opening)) : NO_SLICE;
-    if (sighting->frame.kind == FRAME_ARKTS) {
+    if (parsed->frame.kind == FRAME_ARKTS) {
         place->owner = slice_after(place->function, " ");
         place->function = slice_before(place->function, " ");
     }
@@ -70,13 +70,13 @@ static bool read_call(struct slice text, struct sighting *sighting) {
     /* Without the space, "at a.b.c(:play-services@@17:3:46)" is Java's. */
     return opening[0] == ' '
                ? may_be_script(place->file)
-               : sighting->frame.kind == FRAME_ARKTS || is_bundle(place->file) || slice_ends(place->file, "js");
+               : parsed->frame.kind == FRAME_ARKTS || is_bundle(place->file) || slice_ends(place->file, "js");
 }
 
-static bool read_at_sign_frame(struct slice message, struct sighting *sighting) {
-    struct printed_place *place = &sighting->frame.place;
-    sighting->frame.kind = FRAME_JS;
-    sighting->frame.text = sighting->span = message;
+static bool read_at_sign_frame(struct slice message, struct parsed_frame *parsed) {
+    struct printed_place *place = &parsed->frame.place;
+    parsed->frame.kind = FRAME_JS;
+    parsed->frame.text = parsed->span = message;
     *place = (struct printed_place){.style = STYLE_AT_SIGN, .function = slice_before(message, "@")};
     bool is_one_word = !slice_contains(place->function, " ") || slice_is(place->function, "global code");
     return is_one_word && read_position(slice_after(message, "@"), place) &&
@@ -84,12 +84,12 @@ static bool read_at_sign_frame(struct slice message, struct sighting *sighting) 
 }
 
 /* "#03 at /data/storage/el1/bundle/entry.hap": the device could not read its own bytecode. */
-static bool read_unread_frame(struct slice path, struct sighting *sighting) {
-    sighting->span = NO_SLICE;
-    sighting->frame.place = (struct printed_place){0};
-    sighting->frame.file.path = path;
-    sighting->frame.kind = layout_kind_of(&sighting->frame);
-    return sighting->frame.kind == FRAME_ARKTS;
+static bool read_unread_frame(struct slice path, struct parsed_frame *parsed) {
+    parsed->span = NO_SLICE;
+    parsed->frame.place = (struct printed_place){0};
+    parsed->frame.file.path = path;
+    parsed->frame.kind = layout_kind_of(&parsed->frame);
+    return parsed->frame.kind == FRAME_ARKTS;
 }
 
 /* In "failed at startup at pay (app.js:1:2)", the frame starts at the last "at" before its bracket. */
@@ -99,22 +99,22 @@ static struct slice from_at(struct slice message) {
     return last == NOT_FOUND ? text : slice_from(text, last + 1);
 }
 
-static bool read_frame(struct slice message, struct sighting *sighting) {
+static bool read_frame(struct slice message, struct parsed_frame *parsed) {
     struct slice rest = message = layout_without_closing_marks(message);
-    if (slice_starts(message, "#") && layout_next_index(&rest, sighting)) {
+    if (slice_starts(message, "#") && layout_next_index(&rest, parsed)) {
         if (scan_text(&rest, "at "))
-            return read_call(slice_trim(rest), sighting) || read_unread_frame(slice_trim(rest), sighting);
-        return read_call(rest, sighting) && sighting->frame.kind == FRAME_ARKTS;
+            return read_call(slice_trim(rest), parsed) || read_unread_frame(slice_trim(rest), parsed);
+        return read_call(rest, parsed) && parsed->frame.kind == FRAME_ARKTS;
     }
     if (message.size == 0 || !(slice_ends(message, ")") || is_digit(message.data[message.size - 1])))
         return false;
     if (!scan_text(&message, "\""))
         scan_text(&message, "`");
-    sighting->frame.text = from_at(message);
+    parsed->frame.text = from_at(message);
     /* Within a sentence, only the full form is a frame. */
-    if (sighting->frame.text.size && (sighting->frame.text.size == message.size || slice_ends(message, ")")))
-        return read_call(slice_trim(slice_from(sighting->frame.text, strlen("at"))), sighting);
-    return slice_contains(message, "@") && read_at_sign_frame(message, sighting);
+    if (parsed->frame.text.size && (parsed->frame.text.size == message.size || slice_ends(message, ")")))
+        return read_call(slice_trim(slice_from(parsed->frame.text, strlen("at"))), parsed);
+    return slice_contains(message, "@") && read_at_sign_frame(message, parsed);
 }
 
 static bool has_no_position(struct slice message) {

@@ -4,33 +4,33 @@
 #include "input/text/layout.h"
 #include "input/text/prefix.h"
 
-enum { LONGEST_MANAGED_FRAME = 1024 };
+enum { MAX_MANAGED_FRAME_LENGTH = 1024 };
 
 /* Returns the size of the frame "at ...)" that starts the text; 0 if none does. */
-static size_t read_managed_frame(struct slice text, struct sighting *sighting) {
+static size_t read_managed_frame(struct slice text, struct parsed_frame *parsed) {
     if (!slice_starts(text, "at "))
         return 0;
     /* Stopping at the next "at" keeps a line that is full of them from being read again for each. */
-    struct slice reach = slice_before(slice_first(text, LONGEST_MANAGED_FRAME), " at ");
+    struct slice reach = slice_before(slice_first(text, MAX_MANAGED_FRAME_LENGTH), " at ");
     if (slice_ends(reach, "(address"))
-        reach = slice_first(text, LONGEST_MANAGED_FRAME);
+        reach = slice_first(text, MAX_MANAGED_FRAME_LENGTH);
     size_t end = slice_find_byte(reach, ')');
-    bool is_frame = end != NOT_FOUND && layout_read_frame(slice_first(text, end + 1), sighting) &&
-                    sighting->span.size && sighting->frame.text.data == text.data;
+    bool is_frame = end != NOT_FOUND && layout_read_frame(slice_first(text, end + 1), parsed) && parsed->span.size &&
+                    parsed->frame.text.data == text.data;
     return is_frame ? end + 1 : 0;
 }
 
 /* "#01 pc 1f2a4", "#01 abs 71c4a3f2a4", HarmonyOS's "#01 at pay (", or a sanitizer's "#1 0x71c4a3f2a4 (PATH+0x1f2a4)".
  */
 static bool starts_frame(struct slice text) {
-    struct sighting sighting;
+    struct parsed_frame parsed;
     uint64_t number;
     if (!scan_text(&text, "#") || !scan_hex(&text, &number) || !scan_blanks(&text))
         return false;
     if (scan_text(&text, "pc") || scan_text(&text, "abs"))
         return scan_blanks(&text) && scan_hex(&text, &number);
     if (slice_starts(text, "at "))
-        return read_managed_frame(text, &sighting) > 0;
+        return read_managed_frame(text, &parsed) > 0;
     return scan_0x(&text, &number) && scan_blanks(&text) && (slice_starts(text, "(") || slice_starts(text, "in "));
 }
 
@@ -40,7 +40,7 @@ static struct slice from_next_frame(struct slice text) {
     return text;
 }
 
-bool frames_run_together(struct slice line) {
+bool frames_share_line(struct slice line) {
     return from_next_frame(slice_from(from_next_frame(line), 1)).size > 0;
 }
 
@@ -67,21 +67,21 @@ static bool scan_gap(struct slice *text) {
 /* Consumes a frame, or the text up to the next frame or cause, and the gap after either. */
 static struct slice scan_piece(struct slice *rest, bool *is_frame) {
     struct slice whole = *rest;
-    struct sighting sighting;
-    size_t size = read_managed_frame(whole, &sighting);
+    struct parsed_frame parsed;
+    size_t size = read_managed_frame(whole, &parsed);
     *is_frame = size > 0;
     for (;; size++) {
         *rest = slice_from(whole, size);
         bool has_gap = scan_gap(rest);
         if (*is_frame || rest->size == 0 ||
             (has_gap && (slice_starts(*rest, "Caused by: ") || slice_starts(*rest, "Suppressed: ") ||
-                         read_managed_frame(*rest, &sighting))))
+                         read_managed_frame(*rest, &parsed))))
             return slice_first(whole, size);
         size = whole.size - rest->size;
     }
 }
 
-bool managed_frames_run_together(struct slice line) {
+bool managed_frames_share_line(struct slice line) {
     size_t count = 0;
     if (!slice_contains(slice_from(line, slice_find_byte(line, ')')), "at "))
         return false;
@@ -120,7 +120,7 @@ static struct slice from_first_word(struct slice line) {
     return line;
 }
 
-bool managed_frame_within(struct slice line, struct sighting *sighting) {
-    return read_managed_frame(from_first_word(line), sighting) &&
-           (sighting->frame.kind != FRAME_JAVA || layout_is_java_source(&sighting->frame.place));
+bool managed_frame_within(struct slice line, struct parsed_frame *parsed) {
+    return read_managed_frame(from_first_word(line), parsed) &&
+           (parsed->frame.kind != FRAME_JAVA || layout_is_java_source(&parsed->frame.place));
 }

@@ -8,19 +8,19 @@
 #include "input/report_builder.h"
 
 /* Whether the line holds more than one numbered native frame. */
-bool frames_run_together(struct slice line);
+bool frames_share_line(struct slice line);
 
 /* Adds each of those frames as a line. */
 void frames_to_lines(struct slice line, struct buffer *text);
 
 /* The same for Java, ArkTS and JavaScript frames, whose exceptions and causes become lines too. */
-bool managed_frames_run_together(struct slice line);
+bool managed_frames_share_line(struct slice line);
 void managed_frames_to_lines(struct slice line, struct buffer *text);
 
 /*
  * Finds a managed frame that other text follows, such as a person's remark or a table's next column.
  * With words before it too, it is only quoted in a message, and is no frame.
  */
-bool managed_frame_within(struct slice line, struct sighting *sighting);
+bool managed_frame_within(struct slice line, struct parsed_frame *parsed);
 
 #endif

@@ -147,7 +147,7 @@ static struct slice without_additions(struct slice line, bool only_colours, stru
     return buffer_slice(scratch);
 }
 
-struct slice line_as_typed(struct slice line, struct buffer *scratch) {
+struct slice line_unpaste(struct slice line, struct buffer *scratch) {
     return without_additions(line, false, scratch);
 }
 

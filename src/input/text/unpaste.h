@@ -8,7 +8,7 @@
  * The line without colour codes, odd spaces, invisible marks, HTML entities, and links made of names such as java.net.
  * That is `line` itself if it has none, and else all of `scratch`.
  */
-struct slice line_as_typed(struct slice line, struct buffer *scratch);
+struct slice line_unpaste(struct slice line, struct buffer *scratch);
 
 /* The same, but only colour codes go. */
 struct slice line_without_colours(struct slice line, struct buffer *scratch);

@@ -41,13 +41,13 @@ static unsigned native_detail(const struct frame *frame) {
 /* How much the frame in the text tells; 0 if none starts in the first line, or if it is plainly not whole. */
 static unsigned detail_of(const struct wrapping *wrapping) {
     struct slice text = buffer_slice(&wrapping->text);
-    struct sighting sighting;
-    if (!layout_read_frame(prefix_parse(text).message, &sighting) ||
-        sighting.frame.text.data >= text.data + wrapping->first_size || !is_balanced(sighting.frame.text))
+    struct parsed_frame parsed;
+    if (!layout_read_frame(prefix_parse(text).message, &parsed) ||
+        parsed.frame.text.data >= text.data + wrapping->first_size || !is_balanced(parsed.frame.text))
         return 0;
-    if (!sighting.span.size)
-        return native_detail(&sighting.frame);
-    return sighting.frame.place.has_line || slice_ends(sighting.span, ")");
+    if (!parsed.span.size)
+        return native_detail(&parsed.frame);
+    return parsed.frame.place.has_line || slice_ends(parsed.span, ")");
 }
 
 static bool is_number(struct slice word) {
@@ -60,8 +60,8 @@ static bool starts_frame(struct slice text) {
 }
 
 static bool holds_numbered_frame(struct slice message) {
-    struct sighting sighting;
-    return layout_read_frame(message, &sighting) && sighting.has_index;
+    struct parsed_frame parsed;
+    return layout_read_frame(message, &parsed) && parsed.has_index;
 }
 
 /* It shares the line's time stamp or indentation, is empty, or starts as a frame or logcat's "I/Tag" does. */
@@ -98,7 +98,7 @@ bool wrapping_start(struct wrapping *wrapping, struct slice line) {
     wrapping->text.size = 0;
     if (line.size > WIDEST_CONSOLE)
         return false;
-    line = line_as_typed(line, &wrapping->scratch);
+    line = line_unpaste(line, &wrapping->scratch);
     if (slice_find_byte(line, '#') == NOT_FOUND && !layout_from_word(line, "at").size && !slice_ends(line, "at") &&
         !slice_ends(line, "a"))
         return false;
@@ -109,9 +109,9 @@ bool wrapping_start(struct wrapping *wrapping, struct slice line) {
 
 bool wrapping_add(struct wrapping *wrapping, struct slice line) {
     const size_t width = line.size;
-    if (width > WIDEST_CONSOLE || wrapping->lines == MOST_WRAPPED_LINES)
+    if (width > WIDEST_CONSOLE || wrapping->lines == MAX_WRAPPED_LINES)
         return false;
-    line = line_as_typed(line, &wrapping->scratch);
+    line = line_unpaste(line, &wrapping->scratch);
     struct slice text = slice_trim(buffer_slice(&wrapping->text));
     /* In mail every line is quoted. Elsewhere a ">" is the end of a name. */
     bool is_quoted = slice_starts(text, ">");

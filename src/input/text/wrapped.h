@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 
-enum { MOST_WRAPPED_LINES = 16 };
+enum { MAX_WRAPPED_LINES = 16 };
 
 /* A zeroed one is ready. */
 struct wrapping {

@@ -48,7 +48,7 @@ size_t processor_count(void) {
     return online > 1 ? (size_t)online : 1;
 }
 
-struct part {
+struct thread_part {
     void (*run)(void *context, size_t part);
     void *context;
     size_t number;
@@ -56,16 +56,16 @@ struct part {
 };
 
 static void *run_part(void *context) {
-    const struct part *part = context;
+    const struct thread_part *part = context;
     part->run(part->context, part->number);
     return NULL;
 }
 
 void run_in_parallel(size_t parts, void (*run)(void *context, size_t part), void *context) {
-    struct part *others = parts > 1 ? calloc(parts, sizeof *others) : NULL;
+    struct thread_part *others = parts > 1 ? calloc(parts, sizeof *others) : NULL;
     size_t started = 1;
     for (; others && started < parts; started++) {
-        others[started] = (struct part){.run = run, .context = context, .number = started};
+        others[started] = (struct thread_part){.run = run, .context = context, .number = started};
         if (pthread_create(&others[started].thread, NULL, run_part, &others[started]) != 0)
             break;
     }

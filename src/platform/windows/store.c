@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_PAUSE_MS = 512 };
+enum { MAX_PAUSE_MS = 512 };
 
 /* FileDispositionInfoEx and FileRenameInfoEx, which MinGW-w64 10 hides. */
 static const FILE_INFO_BY_HANDLE_CLASS DISPOSE_WITH_FLAGS = 21, RENAME_WITH_FLAGS = 22;
@@ -37,7 +37,7 @@ static bool may_be_in_use(void) {
 
 /* Whether to try again, after a pause that doubles each time. */
 static bool waited_out(DWORD *pause_ms) {
-    if (!may_be_in_use() || *pause_ms > LONGEST_PAUSE_MS)
+    if (!may_be_in_use() || *pause_ms > MAX_PAUSE_MS)
         return false;
     Sleep(*pause_ms);
     *pause_ms *= 2;

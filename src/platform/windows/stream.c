@@ -1,7 +1,7 @@
 /* Streams. They bypass the C library, so that no byte is ever translated. */
 #include "platform/windows/win32.h"
 
-enum { MOST_BYTES_AT_ONCE = 16 << 20, PEEK_STEP_MS = 10 };
+enum { MAX_BYTES_AT_ONCE = 16 << 20, PEEK_STEP_MS = 10 };
 
 HANDLE handle_of(int stream) {
     static const DWORD standard[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
@@ -27,7 +27,7 @@ void stream_close(int stream) {
 }
 
 static DWORD at_most_once(size_t size) {
-    return size < MOST_BYTES_AT_ONCE ? (DWORD)size : MOST_BYTES_AT_ONCE;
+    return size < MAX_BYTES_AT_ONCE ? (DWORD)size : MAX_BYTES_AT_ONCE;
 }
 
 static bool is_open_pipe(HANDLE handle) {

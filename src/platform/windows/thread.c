@@ -41,13 +41,13 @@ static void join_thread(HANDLE thread) {
     CloseHandle(thread);
 }
 
-struct call {
+struct thread_call {
     void *(*run)(void *context);
     void *context;
 };
 
 static unsigned __stdcall run_call(void *context) {
-    const struct call *call = context;
+    const struct thread_call *call = context;
     /* A new thread rounds long doubles to 53 bits, and MinGW's mathematics counts on all 64. */
     _fpreset();
     call->run(call->context);
@@ -55,7 +55,7 @@ static unsigned __stdcall run_call(void *context) {
 }
 
 bool call_with_stack(size_t stack_bytes, void *(*run)(void *context), void *context) {
-    struct call call = {run, context};
+    struct thread_call call = {run, context};
     HANDLE thread = stack_bytes <= UINT32_MAX ? start_thread(stack_bytes, run_call, &call) : NULL;
     if (thread)
         join_thread(thread);
@@ -68,7 +68,7 @@ size_t processor_count(void) {
     return allowed ? (size_t)__builtin_popcountll(allowed) : 1;
 }
 
-struct part {
+struct windows_thread_part {
     void (*run)(void *context, size_t part);
     void *context;
     size_t number;
@@ -76,15 +76,15 @@ struct part {
 };
 
 static unsigned __stdcall run_part(void *context) {
-    const struct part *part = context;
+    const struct windows_thread_part *part = context;
     part->run(part->context, part->number);
     return 0;
 }
 
 void run_in_parallel(size_t parts, void (*run)(void *context, size_t part), void *context) {
-    struct part *others = parts > 1 ? calloc(parts, sizeof *others) : NULL;
+    struct windows_thread_part *others = parts > 1 ? calloc(parts, sizeof *others) : NULL;
     for (size_t i = 1; others && i < parts; i++) {
-        others[i] = (struct part){.run = run, .context = context, .number = i};
+        others[i] = (struct windows_thread_part){.run = run, .context = context, .number = i};
         others[i].thread = start_thread(0, run_part, &others[i]);
     }
     for (size_t i = 0; i < parts; i++)

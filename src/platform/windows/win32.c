@@ -80,8 +80,8 @@ bool buffer_add_variable(struct buffer *out, const wchar_t *name) {
     return is_set;
 }
 
-/* `full` starts LONGEST_PREFIX characters into `room`. */
-enum { LONGEST_PREFIX = 8 };
+/* `full` starts MAX_PREFIX_LENGTH characters into `room`. */
+enum { MAX_PREFIX_LENGTH = 8 };
 static void put_long_prefix(wchar_t *room, const wchar_t *full) {
     bool is_remote = wcsncmp(full, L"\\\\", 2) == 0;
     bool has_prefix = is_remote && (full[2] == L'?' || full[2] == L'.') && full[3] == L'\\';
@@ -97,9 +97,9 @@ wchar_t *wide_path_of(const char *path) {
     for (wchar_t *at = given; at && *at; at++)
         *at = *at == L'/' ? L'\\' : *at;
     DWORD size = given ? GetFullPathNameW(given, 0, NULL, NULL) : 0;
-    wchar_t *room = size ? wide_new(LONGEST_PREFIX + (size_t)size) : NULL;
-    if (room && GetFullPathNameW(given, size, room + LONGEST_PREFIX, NULL))
-        put_long_prefix(room, room + LONGEST_PREFIX);
+    wchar_t *room = size ? wide_new(MAX_PREFIX_LENGTH + (size_t)size) : NULL;
+    if (room && GetFullPathNameW(given, size, room + MAX_PREFIX_LENGTH, NULL))
+        put_long_prefix(room, room + MAX_PREFIX_LENGTH);
     if (!*path)
         SetLastError(ERROR_FILE_NOT_FOUND);
     wide_free(given);

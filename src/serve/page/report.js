@@ -19,7 +19,7 @@
 
 const NO_CAUSE = "The log states no cause";
 const GENERATED = "made by the compiler";
-const FEW_STACKS = 4, MOST_NAMED_MODULES = 5;
+const FEW_STACKS = 4, MAX_NAMED_MODULES = 5;
 
 /** @type {Record<string, string>} */
 const STATUS_WORDS = {
@@ -84,7 +84,7 @@ function needsReason({ status, in_app }) {
 /** "libshop.so, mapping.txt" @param {Frame[]} frames */
 function moduleNames(frames) {
   const names = [...new Set(frames.map((frame) => frame.module))].filter(Boolean);
-  return joined([...names.slice(0, MOST_NAMED_MODULES), names.length > MOST_NAMED_MODULES && "…"], ", ");
+  return joined([...names.slice(0, MAX_NAMED_MODULES), names.length > MAX_NAMED_MODULES && "…"], ", ");
 }
 
 /** Empty if every answer is verified. @param {CrashReport} report */

@@ -1,14 +1,14 @@
 // Decoded reports as text that fits a bug tracker's field. The text says what it leaves out.
 
 /** Jira's text fields take 32,767 characters by default, and GitHub's twice that. */
-const MOST_COPIED_CHARACTERS = 30000;
-const MOST_LINE_CHARACTERS = 1000;
+const MAX_COPIED_CHARACTERS = 30000;
+const MAX_LINE_CHARACTERS = 1000;
 /** Kept free in each list, for the line that says what was left out. */
 const OMISSION_CHARACTERS = 100;
 
 /** @param {string} line */
 function shortened(line) {
-  return line.length > MOST_LINE_CHARACTERS ? `${line.slice(0, MOST_LINE_CHARACTERS).replace(/[\ud800-\udbff]$/, "")}…` : line;
+  return line.length > MAX_LINE_CHARACTERS ? `${line.slice(0, MAX_LINE_CHARACTERS).replace(/[\ud800-\udbff]$/, "")}…` : line;
 }
 
 /**
@@ -86,5 +86,5 @@ function reportText(report, room) {
 /** @param {CrashReport[]} reports @param {string[]} remarks What holds for the whole log. */
 function reportsText(reports, remarks) {
   const lead = remarks.map((remark) => `${shortened(remark)}\n\n`).join("");
-  return `${lead}${fitted(reports, "report", MOST_COPIED_CHARACTERS - lead.length, "\n\n\n", (report, _, left) => reportText(report, left))}\n`;
+  return `${lead}${fitted(reports, "report", MAX_COPIED_CHARACTERS - lead.length, "\n\n\n", (report, _, left) => reportText(report, left))}\n`;
 }

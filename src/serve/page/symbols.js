@@ -100,7 +100,7 @@ function strippedWarning(added) {
   const stripped = added.flatMap(namedLibraries).filter((library) => library.detail !== "lines");
   const names = [...new Set(stripped.map((library) => library.name))];
   if (!names.length) return "";
-  const listed = joined([names.slice(0, MOST_NAMED_MODULES).join(", "), names.length > MOST_NAMED_MODULES && `${names.length - MOST_NAMED_MODULES} more`], " and ");
+  const listed = joined([names.slice(0, MAX_NAMED_MODULES).join(", "), names.length > MAX_NAMED_MODULES && `${names.length - MAX_NAMED_MODULES} more`], " and ");
   return `${listed} ${names.length === 1 ? "is stripped, so its" : "are stripped, so their"} frames will have no source lines. ` +
     "Upload the unstripped copy from the same build.";
 }

@@ -246,8 +246,8 @@ static bool ask_dwarf(struct binary *binary, uint64_t address, struct inline_cha
 
 /* The few frames of one crash are named sooner by a pass over the symbols each than by sorting them all. */
 static bool takes_a_pass(struct binary *binary) {
-    enum { MOST_PASSES = 8 };
-    return !atomic_load(&binary->code_names.value) && atomic_fetch_add(&binary->symbol_passes, 1) < MOST_PASSES;
+    enum { MAX_PASSES = 8 };
+    return !atomic_load(&binary->code_names.value) && atomic_fetch_add(&binary->symbol_passes, 1) < MAX_PASSES;
 }
 
 static bool find_symbol(struct binary *binary, uint64_t address, struct binary_symbol *symbol,

@@ -8,7 +8,7 @@
 #include "formats/demangle.h"
 #include "symbols/files/binary_names.h"
 
-struct member {
+struct binary_folds_member {
     struct slice name;
     size_t object; /* as in name_tables_visit_at() */
     bool is_described;
@@ -18,7 +18,7 @@ struct gathering {
     struct fold *fold;
     struct arena *arena;
     struct fold_query query;
-    ARRAY_OF(struct member *) symbols;
+    ARRAY_OF(struct binary_folds_member *) symbols;
     struct table by_name; /* of members, by readable_stem() */
 };
 
@@ -53,17 +53,17 @@ static bool add_symbol(void *context, const struct binary_symbol *symbol, size_t
     }
     if (symbol->address != query->start || symbol->size != query->size)
         return true;
-    struct member *member = ARENA_NEW(gathering->arena, struct member, 1);
+    struct binary_folds_member *member = ARENA_NEW(gathering->arena, struct binary_folds_member, 1);
     if (member)
-        *member = (struct member){.name = symbol->name, .object = object};
+        *member = (struct binary_folds_member){.name = symbol->name, .object = object};
     return member && ARENA_PUSH(gathering->arena, &gathering->symbols, member) &&
-           gathering->symbols.count < LIMIT_FOLDED_SYMBOLS;
+           gathering->symbols.count < MAX_FOLDED_SYMBOLS;
 }
 
 static void drop_aliases(struct gathering *gathering) {
     size_t kept = 0;
     for (size_t i = 0; i < gathering->symbols.count; i++) {
-        struct member *member = gathering->symbols.items[i];
+        struct binary_folds_member *member = gathering->symbols.items[i];
         struct slice key = readable_stem(member->name, gathering->arena);
         if (table_get(&gathering->by_name, key))
             continue;
@@ -73,7 +73,7 @@ static void drop_aliases(struct gathering *gathering) {
     gathering->symbols.count = kept;
 }
 
-static struct member *symbol_named(struct gathering *gathering, struct slice name) {
+static struct binary_folds_member *symbol_named(struct gathering *gathering, struct slice name) {
     return table_get(&gathering->by_name, readable_stem(name, gathering->arena));
 }
 
@@ -82,15 +82,15 @@ static bool has_symbol(void *gathering, struct slice name) {
 }
 
 /* DWARF may have only `add` for a C++ function. Its symbol then holds "3add". */
-static struct member *symbol_of(struct gathering *gathering, const struct folded_function *function) {
+static struct binary_folds_member *symbol_of(struct gathering *gathering, const struct folded_function *function) {
     struct slice name = function->frames[function->depth - 1].function;
-    struct member *found = name.size ? symbol_named(gathering, name) : NULL;
+    struct binary_folds_member *found = name.size ? symbol_named(gathering, name) : NULL;
     if (found || function->has_linkage_name || !name.size)
         return found;
     name = slice_before(name, "<");
     struct slice word = arena_printf(gathering->arena, "%zu%.*s", name.size, SLICE_ARG(name));
     for (size_t i = 0; i < gathering->symbols.count; i++) {
-        struct member *member = gathering->symbols.items[i];
+        struct binary_folds_member *member = gathering->symbols.items[i];
         if (slice_search(member->name, word) == NOT_FOUND)
             continue;
         if (found)
@@ -129,12 +129,12 @@ static bool take_described(void *context, const struct folded_function *function
         fold->functions.items[i] = fold->functions.items[--fold->functions.count];
         break;
     }
-    return add_function(gathering, *function) && fold->functions.count < LIMIT_FOLDED_FUNCTIONS;
+    return add_function(gathering, *function) && fold->functions.count < MAX_FOLDED_FUNCTIONS;
 }
 
 static bool take_codeless(void *context, const struct folded_function *function) {
     struct gathering *gathering = context;
-    struct member *symbol = symbol_of(gathering, function);
+    struct binary_folds_member *symbol = symbol_of(gathering, function);
     if (!symbol || symbol->is_described)
         return true;
     symbol->is_described = true;
@@ -150,7 +150,7 @@ static size_t match_symbols(struct gathering *gathering) {
     for (size_t i = 0; i < gathering->fold->functions.count; i++) {
         const struct folded_function *function = &gathering->fold->functions.items[i];
         struct inline_frame *outermost = (struct inline_frame *)&function->frames[function->depth - 1];
-        struct member *symbol = symbol_of(gathering, function);
+        struct binary_folds_member *symbol = symbol_of(gathering, function);
         nameless += !outermost->function.size;
         if (symbol)
             symbol->is_described = true;
@@ -168,10 +168,10 @@ static size_t count_undescribed(const struct gathering *gathering) {
 }
 
 /* An alias lies in the object file of its function. So a symbol from elsewhere is a function without debug data. */
-static bool is_from_other_object(const struct gathering *gathering, const struct member *symbol) {
+static bool is_from_other_object(const struct gathering *gathering, const struct binary_folds_member *symbol) {
     bool is_any_known = false;
     for (size_t i = 0; i < gathering->symbols.count && symbol->object != NOT_FOUND; i++) {
-        const struct member *other = gathering->symbols.items[i];
+        const struct binary_folds_member *other = gathering->symbols.items[i];
         if (other->is_described && other->object == symbol->object)
             return false;
         is_any_known |= other->object != NOT_FOUND && other->object != symbol->object;
@@ -179,7 +179,7 @@ static bool is_from_other_object(const struct gathering *gathering, const struct
     return is_any_known;
 }
 
-static void name_the_nameless(struct gathering *gathering, struct member *symbol) {
+static void name_the_nameless(struct gathering *gathering, struct binary_folds_member *symbol) {
     struct fold *fold = gathering->fold;
     symbol->is_described = true;
     for (size_t i = 0; i < fold->functions.count; i++)
@@ -190,9 +190,9 @@ static void name_the_nameless(struct gathering *gathering, struct member *symbol
 static void add_undescribed(struct gathering *gathering, size_t nameless) {
     size_t described = gathering->fold->functions.count;
     bool is_last_pair = nameless == 1 && count_undescribed(gathering) == 1;
-    bool are_functions = described == 0 || described == LIMIT_FOLDED_FUNCTIONS || (nameless && described > 1);
+    bool are_functions = described == 0 || described == MAX_FOLDED_FUNCTIONS || (nameless && described > 1);
     for (size_t i = 0; i < gathering->symbols.count; i++) {
-        struct member *symbol = gathering->symbols.items[i];
+        struct binary_folds_member *symbol = gathering->symbols.items[i];
         struct inline_frame frame = {.function = symbol->name};
         if (!symbol->is_described && is_last_pair)
             name_the_nameless(gathering, symbol);

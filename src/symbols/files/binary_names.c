@@ -15,7 +15,7 @@ struct name_index {
 static struct held_file *open_mini_debug_info(struct file_set *files, struct slice packed,
                                               struct unstack_error *error) {
     struct buffer bytes = {0};
-    if (!inflate_xz(packed, LIMIT_MINI_DEBUG_BYTES, &bytes, error)) {
+    if (!inflate_xz(packed, MAX_MINI_DEBUG_BYTES, &bytes, error)) {
         buffer_free(&bytes);
         error_prefix(error, ".gnu_debugdata");
         return NULL;
@@ -79,10 +79,10 @@ static struct slice name_of(const struct name_tables *tables, size_t number, con
 
 static bool is_within_limit(const struct name_tables *tables, uint64_t read, struct unstack_error *error) {
     uint64_t size = (uint64_t)tables->full.names.size + tables->exports.names.size;
-    return read <= size * LIMIT_REREADING + LIMIT_REREADING_SPARE_BYTES ||
+    return read <= size * MAX_REREADING + MAX_REREADING_SPARE_BYTES ||
            fail(error, UNSTACK_LIMIT,
                 "its symbols share their names so often that reading them passes the limit of %d times their size",
-                LIMIT_REREADING);
+                MAX_REREADING);
 }
 
 bool name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, void *context,

@@ -23,7 +23,7 @@ struct name_index *name_index_build(const struct name_tables *tables, bool of_co
                                     struct unstack_error *error);
 
 /*
- * Many symbols may share one long name, so these fail once the names that they have read pass LIMIT_REREADING.
+ * Many symbols may share one long name, so these fail once the names that they have read pass MAX_REREADING.
  * The first takes NULL for `visit`, to check that alone.
  */
 bool name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, void *context,

@@ -9,25 +9,25 @@
 
 static const char debug_root[] = "/usr/lib/debug";
 
-static void try_path(struct hunt *hunt, struct slice root, struct slice folder, struct slice name) {
-    hunt->path.size = 0;
-    path_append(&hunt->path, root);
-    path_append(&hunt->path, folder);
-    path_append(&hunt->path, name);
+static void try_path(struct debug_file_search *finder, struct slice root, struct slice folder, struct slice name) {
+    finder->path.size = 0;
+    path_append(&finder->path, root);
+    path_append(&finder->path, folder);
+    path_append(&finder->path, name);
     if (name.size)
-        hunt_offer(hunt, buffer_text(&hunt->path));
+        debug_file_search_offer(finder, buffer_text(&finder->path));
 }
 
 /* For a place that the binary's own text leads to, or that lies outside its folder. */
-static void try_trusting(struct hunt *hunt, struct slice root, struct slice folder, struct slice name) {
-    if (!hunt->files->search.is_confined)
-        try_path(hunt, root, folder, name);
+static void try_trusting(struct debug_file_search *finder, struct slice root, struct slice folder, struct slice name) {
+    if (!finder->files->search.is_confined)
+        try_path(finder, root, folder, name);
 }
 
-static void try_search(struct hunt *hunt, struct slice name) {
-    const struct companion_search *search = &hunt->files->search;
-    if (search->find && name.size && !hunt_is_over(hunt))
-        search->find(search->context, name, hunt_offer, hunt);
+static void try_search(struct debug_file_search *finder, struct slice name) {
+    const struct companion_search *search = &finder->files->search;
+    if (search->find && name.size && !debug_file_search_is_over(finder))
+        search->find(search->context, name, debug_file_search_offer, finder);
 }
 
 /* With its last separator, so that the root is not empty. */
@@ -36,22 +36,22 @@ static struct slice folder_of(const struct held_file *file) {
     return slice_first(path, path.size - path_name(path).size);
 }
 
-/* Leaves the file's path within a tree in `hunt->name`. */
-static void try_build_id_trees(struct hunt *hunt) {
-    struct slice id = hunt->request->build_id;
-    hunt->name.size = 0;
+/* Leaves the file's path within a tree in `finder->name`. */
+static void try_build_id_trees(struct debug_file_search *finder) {
+    struct slice id = finder->request->build_id;
+    finder->name.size = 0;
     if (id.size < 2)
         return;
-    buffer_add_text(&hunt->name, ".build-id/");
-    buffer_add_hex_bytes(&hunt->name, slice_first(id, 1));
-    buffer_add_byte(&hunt->name, '/');
-    buffer_add_hex_bytes(&hunt->name, slice_from(id, 1));
-    buffer_add_text(&hunt->name, ".debug");
-    try_path(hunt, NO_SLICE, folder_of(hunt->files->main), buffer_slice(&hunt->name));
-    try_trusting(hunt, NO_SLICE, slice_of(debug_root), buffer_slice(&hunt->name));
-    struct slice tree = path_folder(path_folder(slice_of(hunt->files->main->path)));
-    if (hunt->request->kind == COMPANION_SUPPLEMENT && slice_is(path_name(tree), ".build-id"))
-        try_path(hunt, NO_SLICE, tree, slice_after(buffer_slice(&hunt->name), "/"));
+    buffer_add_text(&finder->name, ".build-id/");
+    buffer_add_hex_bytes(&finder->name, slice_first(id, 1));
+    buffer_add_byte(&finder->name, '/');
+    buffer_add_hex_bytes(&finder->name, slice_from(id, 1));
+    buffer_add_text(&finder->name, ".debug");
+    try_path(finder, NO_SLICE, folder_of(finder->files->main), buffer_slice(&finder->name));
+    try_trusting(finder, NO_SLICE, slice_of(debug_root), buffer_slice(&finder->name));
+    struct slice tree = path_folder(path_folder(slice_of(finder->files->main->path)));
+    if (finder->request->kind == COMPANION_SUPPLEMENT && slice_is(path_name(tree), ".build-id"))
+        try_path(finder, NO_SLICE, tree, slice_after(buffer_slice(&finder->name), "/"));
 }
 
 void companion_part_path(struct buffer *path, const char *library, struct slice name, size_t number) {
@@ -62,103 +62,104 @@ void companion_part_path(struct buffer *path, const char *library, struct slice 
     buffer_add(path, name);
 }
 
-static void try_stored_parts(struct hunt *hunt) {
-    hunt->name.size = 0;
-    buffer_add_file_name(&hunt->name, path_name(hunt->request->path));
-    struct slice name = buffer_slice(&hunt->name);
-    for (size_t number = 1; name.size && !hunt_is_over(hunt); number++) {
-        companion_part_path(&hunt->path, hunt->files->main->path, name, number);
-        if (!file_exists(buffer_text(&hunt->path)))
+static void try_stored_parts(struct debug_file_search *finder) {
+    finder->name.size = 0;
+    buffer_add_file_name(&finder->name, path_name(finder->request->path));
+    struct slice name = buffer_slice(&finder->name);
+    for (size_t number = 1; name.size && !debug_file_search_is_over(finder); number++) {
+        companion_part_path(&finder->path, finder->files->main->path, name, number);
+        if (!file_exists(buffer_text(&finder->path)))
             break;
-        hunt_offer(hunt, buffer_text(&hunt->path));
+        debug_file_search_offer(finder, buffer_text(&finder->path));
     }
 }
 
-static void try_fetching(struct hunt *hunt) {
-    const struct companion_search *search = &hunt->files->search;
-    if (!search->fetch || hunt->request->kind != COMPANION_SUPPLEMENT || hunt_is_over(hunt))
+static void try_fetching(struct debug_file_search *finder) {
+    const struct companion_search *search = &finder->files->search;
+    if (!search->fetch || finder->request->kind != COMPANION_SUPPLEMENT || debug_file_search_is_over(finder))
         return;
-    hunt->name.size = hunt->path.size = 0;
-    buffer_add_hex_bytes(&hunt->name, hunt->request->build_id);
-    search->fetch(search->context, buffer_slice(&hunt->name), &hunt->path);
-    hunt_offer(hunt, buffer_text(&hunt->path));
+    finder->name.size = finder->path.size = 0;
+    buffer_add_hex_bytes(&finder->name, finder->request->build_id);
+    search->fetch(search->context, buffer_slice(&finder->name), &finder->path);
+    debug_file_search_offer(finder, buffer_text(&finder->path));
 }
 
-static void try_linked_file(struct hunt *hunt, const struct held_file *referrer) {
-    struct slice path = hunt->request->path, folder = folder_of(referrer), name = path_name(path);
-    if (hunt->request->kind == COMPANION_SUPPLEMENT && !path_is_remote(path))
-        try_trusting(hunt, NO_SLICE, path_is_absolute(path) ? NO_SLICE : folder, path);
-    try_trusting(hunt, NO_SLICE, folder, name);
-    try_trusting(hunt, folder, slice_of(".debug"), name);
-    try_build_id_trees(hunt);
+static void try_linked_file(struct debug_file_search *finder, const struct held_file *referrer) {
+    struct slice path = finder->request->path, folder = folder_of(referrer), name = path_name(path);
+    if (finder->request->kind == COMPANION_SUPPLEMENT && !path_is_remote(path))
+        try_trusting(finder, NO_SLICE, path_is_absolute(path) ? NO_SLICE : folder, path);
+    try_trusting(finder, NO_SLICE, folder, name);
+    try_trusting(finder, folder, slice_of(".debug"), name);
+    try_build_id_trees(finder);
     if (scan_peek(folder) == '/')
-        try_trusting(hunt, slice_of(debug_root), slice_from(folder, 1), name);
-    try_search(hunt, name);
-    try_search(hunt, path_name(buffer_slice(&hunt->name)));
+        try_trusting(finder, slice_of(debug_root), slice_from(folder, 1), name);
+    try_search(finder, name);
+    try_search(finder, path_name(buffer_slice(&finder->name)));
     /* A debug file in an archive is matched by its build ID, without inflating every library of that name. */
-    if (hunt->request->kind == COMPANION_SUPPLEMENT) {
-        hunt_offer_entries(hunt, name, NO_SLICE);
-        hunt_offer_entries(hunt, path_name(buffer_slice(&hunt->name)), NO_SLICE);
+    if (finder->request->kind == COMPANION_SUPPLEMENT) {
+        debug_file_search_offer_entries(finder, name, NO_SLICE);
+        debug_file_search_offer_entries(finder, path_name(buffer_slice(&finder->name)), NO_SLICE);
     }
-    try_fetching(hunt);
+    try_fetching(finder);
 }
 
 /* libx.so.debug and libx.so.dbg share the package of libx.so. */
-static struct slice package_name(struct hunt *hunt, const struct held_file *file) {
+static struct slice package_name(struct debug_file_search *finder, const struct held_file *file) {
     static const char *const debug_suffixes[] = {".debug", ".dbg", NULL};
     struct slice name = path_name(slice_of(file->path));
-    hunt->name.size = 0;
-    buffer_add(&hunt->name, slice_any(name, slice_ends, debug_suffixes) ? slice_before_last(name, ".") : name);
-    buffer_add_text(&hunt->name, ".dwp");
-    return buffer_slice(&hunt->name);
+    finder->name.size = 0;
+    buffer_add(&finder->name, slice_any(name, slice_ends, debug_suffixes) ? slice_before_last(name, ".") : name);
+    buffer_add_text(&finder->name, ".dwp");
+    return buffer_slice(&finder->name);
 }
 
 /* Only the one beside the library: each ABI has a large package of that name. */
-static void try_package_entry(struct hunt *hunt, const struct held_file *file) {
-    struct slice name = package_name(hunt, file);
-    hunt->path.size = 0;
-    buffer_add(&hunt->path, folder_of(file));
-    buffer_add(&hunt->path, name);
-    hunt_offer_entries(hunt, slice_contains(name, "!") ? slice_after_last(name, "!") : name, buffer_slice(&hunt->path));
+static void try_package_entry(struct debug_file_search *finder, const struct held_file *file) {
+    struct slice name = package_name(finder, file);
+    finder->path.size = 0;
+    buffer_add(&finder->path, folder_of(file));
+    buffer_add(&finder->path, name);
+    debug_file_search_offer_entries(finder, slice_contains(name, "!") ? slice_after_last(name, "!") : name,
+                                    buffer_slice(&finder->path));
 }
 
 /* Where the compiler wrote the .dwo, and so where the next build writes its own. */
-static const char *recorded_path(struct hunt *hunt) {
-    struct slice path = hunt->request->path, folder = path_is_absolute(path) ? NO_SLICE : hunt->request->folder;
-    hunt->path.size = 0;
-    if (path.size && !hunt->files->search.is_confined && !path_is_remote(path_is_absolute(path) ? path : folder)) {
-        path_append(&hunt->path, folder);
-        path_append(&hunt->path, path);
+static const char *recorded_path(struct debug_file_search *finder) {
+    struct slice path = finder->request->path, folder = path_is_absolute(path) ? NO_SLICE : finder->request->folder;
+    finder->path.size = 0;
+    if (path.size && !finder->files->search.is_confined && !path_is_remote(path_is_absolute(path) ? path : folder)) {
+        path_append(&finder->path, folder);
+        path_append(&finder->path, path);
     }
-    return buffer_text(&hunt->path);
+    return buffer_text(&finder->path);
 }
 
-static void try_split_places(struct hunt *hunt, const struct held_file *referrer) {
-    const struct held_file *main_file = hunt->files->main;
-    struct slice path = hunt->request->path;
-    hunt->path.size = 0;
-    buffer_printf(&hunt->path, "%s.dwp", main_file->path);
-    hunt_offer(hunt, buffer_text(&hunt->path));
-    try_path(hunt, NO_SLICE, folder_of(main_file), package_name(hunt, main_file));
+static void try_split_places(struct debug_file_search *finder, const struct held_file *referrer) {
+    const struct held_file *main_file = finder->files->main;
+    struct slice path = finder->request->path;
+    finder->path.size = 0;
+    buffer_printf(&finder->path, "%s.dwp", main_file->path);
+    debug_file_search_offer(finder, buffer_text(&finder->path));
+    try_path(finder, NO_SLICE, folder_of(main_file), package_name(finder, main_file));
     if (referrer != main_file)
-        try_path(hunt, NO_SLICE, folder_of(referrer), package_name(hunt, referrer));
-    hunt_offer(hunt, recorded_path(hunt));
+        try_path(finder, NO_SLICE, folder_of(referrer), package_name(finder, referrer));
+    debug_file_search_offer(finder, recorded_path(finder));
     if (!path_is_absolute(path))
-        try_trusting(hunt, NO_SLICE, folder_of(referrer), path);
-    try_trusting(hunt, NO_SLICE, folder_of(referrer), path_name(path));
-    try_search(hunt, package_name(hunt, main_file));
-    try_search(hunt, path_name(path));
+        try_trusting(finder, NO_SLICE, folder_of(referrer), path);
+    try_trusting(finder, NO_SLICE, folder_of(referrer), path_name(path));
+    try_search(finder, package_name(finder, main_file));
+    try_search(finder, path_name(path));
     if (!main_file->is_on_disk)
-        try_package_entry(hunt, main_file);
-    hunt_offer_entries(hunt, path_name(path), NO_SLICE);
+        try_package_entry(finder, main_file);
+    debug_file_search_offer_entries(finder, path_name(path), NO_SLICE);
 }
 
-static void try_split_file(struct hunt *hunt, const struct held_file *referrer) {
-    hunt_take_times(hunt, referrer, recorded_path(hunt));
-    try_split_places(hunt, referrer);
-    hunt->is_second_round = true;
-    if (hunt->has_put_off && !hunt_is_over(hunt))
-        try_split_places(hunt, referrer);
+static void try_split_file(struct debug_file_search *finder, const struct held_file *referrer) {
+    debug_file_search_take_times(finder, referrer, recorded_path(finder));
+    try_split_places(finder, referrer);
+    finder->is_second_round = true;
+    if (finder->has_put_off && !debug_file_search_is_over(finder))
+        try_split_places(finder, referrer);
 }
 
 /* A store of the first format has no checksums. */
@@ -170,19 +171,20 @@ struct held_file *companion_find(struct file_set *files, const struct held_file 
                                  const struct companion_request *request, struct unstack_error *error) {
     static const char *const roles[] = {
         [COMPANION_DEBUG] = "debug file", [COMPANION_SUPPLEMENT] = "dwz file", [COMPANION_SPLIT] = "split DWARF file"};
-    struct hunt hunt = {.files = files, .request = request, .refusal = error, .is_stored = is_stored(files->main)};
+    struct debug_file_search finder = {
+        .files = files, .request = request, .refusal = error, .is_stored = is_stored(files->main)};
     error->code = UNSTACK_OK;
-    try_stored_parts(&hunt);
-    (request->kind == COMPANION_SPLIT ? try_split_file : try_linked_file)(&hunt, referrer);
-    if (hunt.path.failed || hunt.name.failed)
+    try_stored_parts(&finder);
+    (request->kind == COMPANION_SPLIT ? try_split_file : try_linked_file)(&finder, referrer);
+    if (finder.path.failed || finder.name.failed)
         fail_no_memory(error);
     else if (error->code != UNSTACK_OK)
         error_prefix(error, "its %s was refused", roles[request->kind]);
-    else if (!hunt.found)
+    else if (!finder.found)
         error_set(error, UNSTACK_SYSTEM, "its %s %.*s was not found", roles[request->kind], SLICE_ARG(request->path));
-    buffer_free(&hunt.path);
-    buffer_free(&hunt.name);
-    return hunt.found;
+    buffer_free(&finder.path);
+    buffer_free(&finder.name);
+    return finder.found;
 }
 
 struct debug_link {

@@ -2,48 +2,49 @@
 
 #include <inttypes.h>
 
-bool hunt_is_over(const struct hunt *hunt) {
-    return hunt->found || hunt->is_past_limit || hunt->refusal->code == UNSTACK_NO_MEMORY || hunt->path.failed ||
-           hunt->name.failed;
+bool debug_file_search_is_over(const struct debug_file_search *finder) {
+    return finder->found || finder->is_past_limit || finder->refusal->code == UNSTACK_NO_MEMORY ||
+           finder->path.failed || finder->name.failed;
 }
 
-static bool is_accepted(const struct hunt *hunt, struct held_file *file, struct unstack_error *error) {
-    return hunt->request->accept(hunt->request->asker, &file->offer, error) ||
+static bool is_accepted(const struct debug_file_search *finder, struct held_file *file, struct unstack_error *error) {
+    return finder->request->accept(finder->request->asker, &file->offer, error) ||
            (!slice_starts(slice_of(error->message), file->path) && fail_within(error, "%s", file->path));
 }
 
-static void take(struct hunt *hunt, struct held_file *file) {
-    hunt->found = file;
+static void take(struct debug_file_search *finder, struct held_file *file) {
+    finder->found = file;
     file->was_doubted |= file->offer.doubt != DOUBT_NONE;
     if (file->was_sought)
         return;
     file->was_sought = true;
-    file->kind = hunt->request->kind;
-    file->sought_name = path_name(hunt->request->path);
-    file->sought_id = hunt->request->build_id;
-    file_set_add(hunt->files, file);
+    file->kind = finder->request->kind;
+    file->sought_name = path_name(finder->request->path);
+    file->sought_id = finder->request->build_id;
+    file_set_add(finder->files, file);
 }
 
-static void count_wrong_offer(struct hunt *hunt) {
-    if (hunt->request->kind != COMPANION_SPLIT || hunt_is_over(hunt) ||
-        ++hunt->files->candidates.wrong_offers <= LIMIT_WRONG_SPLIT_FILES)
+static void count_wrong_offer(struct debug_file_search *finder) {
+    if (finder->request->kind != COMPANION_SPLIT || debug_file_search_is_over(finder) ||
+        ++finder->files->candidates.wrong_offers <= MAX_WRONG_SPLIT_FILES)
         return;
-    hunt->is_past_limit = true;
-    error_set(hunt->refusal, UNSTACK_LIMIT, "the library's units have tried more than the limit of %d wrong files",
-              LIMIT_WRONG_SPLIT_FILES);
+    finder->is_past_limit = true;
+    error_set(finder->refusal, UNSTACK_LIMIT, "the library's units have tried more than the limit of %d wrong files",
+              MAX_WRONG_SPLIT_FILES);
 }
 
-static void refuse(struct hunt *hunt, const struct unstack_error *error) {
-    if (hunt->refusal->code == UNSTACK_OK || hunt->refusal->code == UNSTACK_SYSTEM ||
+static void refuse(struct debug_file_search *finder, const struct unstack_error *error) {
+    if (finder->refusal->code == UNSTACK_OK || finder->refusal->code == UNSTACK_SYSTEM ||
         error->code == UNSTACK_NO_MEMORY || error->code == UNSTACK_LIMIT)
-        *hunt->refusal = *error;
-    count_wrong_offer(hunt);
+        *finder->refusal = *error;
+    count_wrong_offer(finder);
 }
 
-static struct held_file *open_offered(struct hunt *hunt, const char *path, bool is_entry, struct unstack_error *error) {
-    const struct companion_search *search = &hunt->files->search;
+static struct held_file *open_offered(struct debug_file_search *finder, const char *path, bool is_entry,
+                                      struct unstack_error *error) {
+    const struct companion_search *search = &finder->files->search;
     if (is_entry)
-        return search->open_entry(search->context, hunt->entry_name, path, &hunt->entry_place, error);
+        return search->open_entry(search->context, finder->entry_name, path, &finder->entry_place, error);
     struct held_file *file = held_file_open(path, error);
     if (!file && error->code == UNSTACK_SYSTEM)
         error->code = UNSTACK_UNSUPPORTED; /* a file that may not be read must not pass for one that is not there */
@@ -51,7 +52,7 @@ static struct held_file *open_offered(struct hunt *hunt, const char *path, bool 
 }
 
 /* A file on disk has any number of paths, so it goes by its identity; and by its name, which a store keeps it under. */
-static struct split_candidate *candidate_at(struct hunt *hunt, const char *path, bool is_entry) {
+static struct split_candidate *candidate_at(struct debug_file_search *finder, const char *path, bool is_entry) {
     struct file_stamp stamp;
     struct unstack_error told_on_opening;
     struct buffer key = {0};
@@ -61,7 +62,7 @@ static struct split_candidate *candidate_at(struct hunt *hunt, const char *path,
                       SLICE_ARG(path_name(slice_of(path))));
     else
         buffer_printf(&key, "at %s", path);
-    struct split_candidate *candidate = key.failed ? NULL : file_set_candidate(hunt->files, buffer_slice(&key));
+    struct split_candidate *candidate = key.failed ? NULL : file_set_candidate(finder->files, buffer_slice(&key));
     buffer_free(&key);
     if (candidate && has_time) {
         candidate->has_time = true;
@@ -82,118 +83,121 @@ static bool is_package(const char *path) {
     return slice_ends(slice_of(path), ".dwp");
 }
 
-static enum split_doubt doubt_about(struct hunt *hunt, const struct split_candidate *candidate, const char *path) {
-    if (hunt->is_stored) {
+static enum split_doubt doubt_about(struct debug_file_search *finder, const struct split_candidate *candidate,
+                                    const char *path) {
+    if (finder->is_stored) {
         struct buffer mark = {0};
         buffer_printf(&mark, "%s" DOUBT_SUFFIX, path);
         bool is_marked = file_exists(buffer_text(&mark));
-        hunt->name.failed |= mark.failed;
+        finder->name.failed |= mark.failed;
         buffer_free(&mark);
         if (is_marked)
             return DOUBT_STORED;
     }
-    if (!hunt->has_link_time || !candidate->has_time)
+    if (!finder->has_link_time || !candidate->has_time)
         return DOUBT_NONE;
-    if (candidate == hunt->object)
-        return is_long_after(candidate->modified_ns, hunt->link_ns) ? DOUBT_REWRITTEN : DOUBT_NONE;
+    if (candidate == finder->object)
+        return is_long_after(candidate->modified_ns, finder->link_ns) ? DOUBT_REWRITTEN : DOUBT_NONE;
     /* A package is up to date for a unit that has not been compiled since. */
-    bool is_up_to_date = hunt->object && hunt->object->modified_ns <= candidate->modified_ns;
-    bool is_old = !hunt->is_stored && is_package(path) && is_long_after(hunt->link_ns, candidate->modified_ns);
+    bool is_up_to_date = finder->object && finder->object->modified_ns <= candidate->modified_ns;
+    bool is_old = !finder->is_stored && is_package(path) && is_long_after(finder->link_ns, candidate->modified_ns);
     return is_old && !is_up_to_date ? DOUBT_OUTDATED : DOUBT_NONE;
 }
 
 /* A package that is older than the library gives way to a .dwo that was written between the two. */
-static bool puts_off(struct hunt *hunt, const struct split_candidate *candidate, const char *path) {
-    if (hunt->is_second_round || !hunt->has_link_time || !candidate->has_time)
+static bool puts_off(struct debug_file_search *finder, const struct split_candidate *candidate, const char *path) {
+    if (finder->is_second_round || !finder->has_link_time || !candidate->has_time)
         return false;
-    if (!hunt->is_stored && is_package(path) && candidate->modified_ns < hunt->link_ns) {
-        hunt->package_ns = hunt->has_old_package ? hunt->package_ns : candidate->modified_ns;
-        return hunt->has_old_package = true;
+    if (!finder->is_stored && is_package(path) && candidate->modified_ns < finder->link_ns) {
+        finder->package_ns = finder->has_old_package ? finder->package_ns : candidate->modified_ns;
+        return finder->has_old_package = true;
     }
-    if (hunt->has_old_package && !is_package(path))
-        return candidate->modified_ns <= hunt->package_ns || candidate->modified_ns > hunt->link_ns;
-    return candidate == hunt->object && is_long_after(candidate->modified_ns, hunt->link_ns);
+    if (finder->has_old_package && !is_package(path))
+        return candidate->modified_ns <= finder->package_ns || candidate->modified_ns > finder->link_ns;
+    return candidate == finder->object && is_long_after(candidate->modified_ns, finder->link_ns);
 }
 
-void hunt_take_times(struct hunt *hunt, const struct held_file *referrer, const char *object_path) {
-    hunt->has_link_time = referrer->is_on_disk;
-    hunt->link_ns = referrer->storage.mapping.stamp.modified_ns;
-    if (hunt_is_over(hunt) || !file_exists(object_path))
+void debug_file_search_take_times(struct debug_file_search *finder, const struct held_file *referrer,
+                                  const char *object_path) {
+    finder->has_link_time = referrer->is_on_disk;
+    finder->link_ns = referrer->storage.mapping.stamp.modified_ns;
+    if (debug_file_search_is_over(finder) || !file_exists(object_path))
         return;
-    hunt->object = candidate_at(hunt, object_path, false);
-    if (!hunt->object)
-        fail_no_memory(hunt->refusal);
+    finder->object = candidate_at(finder, object_path, false);
+    if (!finder->object)
+        fail_no_memory(finder->refusal);
 }
 
 /* Offers */
 
-static bool open_candidate(struct hunt *hunt, struct split_candidate *candidate, const char *path, bool is_entry,
-                           struct unstack_error *error) {
+static bool open_candidate(struct debug_file_search *finder, struct split_candidate *candidate, const char *path,
+                           bool is_entry, struct unstack_error *error) {
     if (candidate->failure) {
         *error = *candidate->failure;
         return false;
     }
     if (!candidate->file)
-        candidate->file = open_offered(hunt, path, is_entry, error);
-    if (candidate->file && hunt->request->kind == COMPANION_SPLIT) {
-        candidate->file->offer.doubt = doubt_about(hunt, candidate, path);
-        candidate->file->offer.has_rivals = hunt->is_second_round;
+        candidate->file = open_offered(finder, path, is_entry, error);
+    if (candidate->file && finder->request->kind == COMPANION_SPLIT) {
+        candidate->file->offer.doubt = doubt_about(finder, candidate, path);
+        candidate->file->offer.has_rivals = finder->is_second_round;
     }
     if (candidate->file || !candidate->was_tried || error->code == UNSTACK_NO_MEMORY)
         return candidate->file;
-    candidate->failure = ARENA_NEW(&hunt->files->candidates.arena, struct unstack_error, 1);
+    candidate->failure = ARENA_NEW(&finder->files->candidates.arena, struct unstack_error, 1);
     if (candidate->failure)
         *candidate->failure = *error;
     return false;
 }
 
 /* Most refused files are another build's, and wanted by no other unit. So they stay open only from the second time. */
-static void consider(struct hunt *hunt, struct split_candidate *candidate, const char *path, bool is_entry) {
+static void consider(struct debug_file_search *finder, struct split_candidate *candidate, const char *path,
+                     bool is_entry) {
     struct unstack_error error;
-    if (open_candidate(hunt, candidate, path, is_entry, &error) && is_accepted(hunt, candidate->file, &error))
-        take(hunt, candidate->file);
+    if (open_candidate(finder, candidate, path, is_entry, &error) && is_accepted(finder, candidate->file, &error))
+        take(finder, candidate->file);
     else
-        refuse(hunt, &error);
-    if (!hunt->found && !candidate->was_tried && candidate->file) {
+        refuse(finder, &error);
+    if (!finder->found && !candidate->was_tried && candidate->file) {
         held_file_close(candidate->file);
         candidate->file = NULL;
     }
     candidate->was_tried = true;
 }
 
-static bool offer_any(struct hunt *hunt, const char *path, bool is_entry) {
+static bool offer_any(struct debug_file_search *finder, const char *path, bool is_entry) {
     struct split_candidate passing = {0}, *candidate = NULL;
-    if (hunt_is_over(hunt) || (path && !is_entry && !file_exists(path)))
-        return hunt_is_over(hunt);
+    if (debug_file_search_is_over(finder) || (path && !is_entry && !file_exists(path)))
+        return debug_file_search_is_over(finder);
     if (path)
-        candidate = hunt->request->kind == COMPANION_SPLIT ? candidate_at(hunt, path, is_entry) : &passing;
+        candidate = finder->request->kind == COMPANION_SPLIT ? candidate_at(finder, path, is_entry) : &passing;
     if (!candidate) {
-        fail_no_memory(hunt->refusal);
-    } else if (puts_off(hunt, candidate, path)) {
-        hunt->has_put_off = true;
-        count_wrong_offer(hunt);
+        fail_no_memory(finder->refusal);
+    } else if (puts_off(finder, candidate, path)) {
+        finder->has_put_off = true;
+        count_wrong_offer(finder);
     } else {
-        consider(hunt, candidate, path, is_entry);
+        consider(finder, candidate, path, is_entry);
     }
-    return hunt_is_over(hunt);
+    return debug_file_search_is_over(finder);
 }
 
-bool hunt_offer(void *hunt, const char *path) {
-    return offer_any(hunt, path, false);
+bool debug_file_search_offer(void *finder, const char *path) {
+    return offer_any(finder, path, false);
 }
 
 static bool offer_entry(void *asker, const char *path) {
-    struct hunt *hunt = asker;
-    if (!path || !hunt->entry_path.size || slice_is(hunt->entry_path, path))
-        return offer_any(hunt, path, true);
-    count_wrong_offer(hunt);
-    return hunt_is_over(hunt);
+    struct debug_file_search *finder = asker;
+    if (!path || !finder->entry_path.size || slice_is(finder->entry_path, path))
+        return offer_any(finder, path, true);
+    count_wrong_offer(finder);
+    return debug_file_search_is_over(finder);
 }
 
-void hunt_offer_entries(struct hunt *hunt, struct slice name, struct slice path) {
-    const struct companion_search *search = &hunt->files->search;
-    hunt->entry_name = name;
-    hunt->entry_path = path;
-    if (search->find_entries && name.size && !hunt_is_over(hunt))
-        search->find_entries(search->context, name, offer_entry, hunt);
+void debug_file_search_offer_entries(struct debug_file_search *finder, struct slice name, struct slice path) {
+    const struct companion_search *search = &finder->files->search;
+    finder->entry_name = name;
+    finder->entry_path = path;
+    if (search->find_entries && name.size && !debug_file_search_is_over(finder))
+        search->find_entries(search->context, name, offer_entry, finder);
 }

@@ -4,13 +4,13 @@
 
 #include "symbols/files/binary_files.h"
 
-struct hunt {
+struct debug_file_search {
     struct file_set *files;
     const struct companion_request *request;
     struct held_file *found;
     struct unstack_error *refusal;       /* the first that is about a wrong file; UNSTACK_OK until there is any */
     struct buffer path, name;            /* room for making the next offer */
-    struct slice entry_name, entry_path; /* what hunt_offer_entries() is after */
+    struct slice entry_name, entry_path; /* what debug_file_search_offer_entries() is after */
     size_t entry_place;
     bool is_past_limit;
 
@@ -22,15 +22,16 @@ struct hunt {
     bool has_put_off, is_second_round;
 };
 
-bool hunt_is_over(const struct hunt *hunt);
+bool debug_file_search_is_over(const struct debug_file_search *finder);
 
-/* The `offer` of a companion_search. There need be no file at `path`. True once the hunt is over. */
-bool hunt_offer(void *hunt, const char *path);
+/* The `offer` of a companion_search. There need be no file at `path`. True once the finder is over. */
+bool debug_file_search_offer(void *finder, const char *path);
 
 /* Before a split file is sought: the file that holds the unit's skeleton, and where its .dwo was written. */
-void hunt_take_times(struct hunt *hunt, const struct held_file *referrer, const char *object_path);
+void debug_file_search_take_times(struct debug_file_search *finder, const struct held_file *referrer,
+                                  const char *object_path);
 
 /* Offers the entries of archives that are called `name` and, unless that is empty, have the whole path `path`. */
-void hunt_offer_entries(struct hunt *hunt, struct slice name, struct slice path);
+void debug_file_search_offer_entries(struct debug_file_search *finder, struct slice name, struct slice path);
 
 #endif

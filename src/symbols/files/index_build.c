@@ -4,10 +4,10 @@
 #include "platform/memory.h"
 
 /* Each holds a unit's tables, and writing is serial, so more would add memory and little speed. */
-enum { MOST_WORKERS = 4 };
+enum { MAX_WORKERS = 4 };
 
 /* Each has a reader and companions of its own, so that none waits for another's tables or keeps them afterwards. */
-struct worker {
+struct index_build_worker {
     struct held_file *debug;
     struct file_set files; /* borrows the main one */
     struct dwarf *dwarf;
@@ -22,7 +22,7 @@ struct unit_job {
 struct build_job {
     struct index_writer *writer;
     struct walk_plan plan;
-    struct worker *workers;
+    struct index_build_worker *workers;
     struct unit_job *units;
     struct lock lock; /* for all below, and `is_drafted` */
     size_t next_to_draft, next_to_write;
@@ -31,11 +31,12 @@ struct build_job {
 };
 
 static bool find_companion(void *context, const struct companion_request *request, struct unstack_error *error) {
-    struct worker *worker = context;
+    struct index_build_worker *worker = context;
     return companion_find(&worker->files, worker->debug, request, error);
 }
 
-static bool worker_open(struct worker *worker, const struct original *original, struct unstack_error *error) {
+static bool worker_open(struct index_build_worker *worker, const struct original *original,
+                        struct unstack_error *error) {
     worker->debug = original->debug;
     worker->files.main = original->files->main;
     worker->files.search = original->files->search;
@@ -43,27 +44,28 @@ static bool worker_open(struct worker *worker, const struct original *original, 
     return worker->dwarf;
 }
 
-static void worker_close(struct worker *worker) {
+static void worker_close(struct index_build_worker *worker) {
     dwarf_close(worker->dwarf);
     file_set_close_companions(&worker->files);
 }
 
 static bool add_answer(void *context, uint64_t low, uint64_t high, const struct inline_chain *chain,
                        struct unstack_error *error) {
-    struct worker *worker = context;
+    struct index_build_worker *worker = context;
     return drafter_add(&worker->drafter, low, high, chain, error);
 }
 
 /* A split unit usually lies in the .dwo or .dwp that was found last. If not, its pages just stay. */
 static void shed_pages(void *context, struct slice bytes) {
-    struct worker *worker = context;
+    struct index_build_worker *worker = context;
     const struct held_file *companion = atomic_load(&worker->files.companions);
     file_shed_pages(&worker->debug->storage.mapping, bytes);
     if (companion)
         file_shed_pages(&companion->storage.mapping, bytes);
 }
 
-static bool draft_unit(struct build_job *job, struct worker *worker, size_t number, struct unstack_error *error) {
+static bool draft_unit(struct build_job *job, struct index_build_worker *worker, size_t number,
+                       struct unstack_error *error) {
     worker->drafter = (struct drafter){.draft = &job->units[number].draft};
     bool ok = dwarf_walk_unit(worker->dwarf, &job->plan, number, (struct walk_visitor){add_answer, shed_pages, worker},
                               error);
@@ -120,7 +122,7 @@ static bool run_workers(struct build_job *job, size_t count) {
 
 static bool add_dwarf(struct index_writer *writer, const struct original *original, struct unstack_error *error) {
     size_t count = processor_count();
-    count = count < MOST_WORKERS ? count : MOST_WORKERS;
+    count = count < MAX_WORKERS ? count : MAX_WORKERS;
     struct build_job job = {.writer = writer, .workers = calloc(count, sizeof *job.workers), .error = error};
     if (!job.workers)
         return fail_no_memory(error);

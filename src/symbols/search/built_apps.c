@@ -5,7 +5,7 @@
 /* One build writes its files within this time. */
 #define BUILD_NS (INT64_C(600) * 1000 * 1000 * 1000)
 
-struct inquiry {
+struct built_apps_inquiry {
     struct catalog *catalog;
     struct arena *arena;
     struct slice path, map_id;
@@ -42,15 +42,15 @@ static void read_package(struct listed_file *package, bool wants_map_id, struct 
     binary_storage_free(&storage);
 }
 
-static void add_package(struct inquiry *inquiry, struct listed_file *package) {
+static void add_package(struct built_apps_inquiry *inquiry, struct listed_file *package) {
     read_package(package, false, inquiry->arena);
     if (package->app && app_is_known(package->app))
         ARENA_PUSH(inquiry->arena, &inquiry->apps, *package->app);
 }
 
-typedef bool package_test(struct inquiry *inquiry, struct listed_file *package);
+typedef bool package_test(struct built_apps_inquiry *inquiry, struct listed_file *package);
 
-static bool add_listed_packages(struct inquiry *inquiry, package_test *test) {
+static bool add_listed_packages(struct built_apps_inquiry *inquiry, package_test *test) {
     const file_list *archives = &inquiry->catalog->by_role[FILE_ARCHIVE];
     for (size_t i = 0; i < archives->count; i++)
         if (is_package(archives->items[i]->path) && (!test || test(inquiry, archives->items[i])))
@@ -58,12 +58,12 @@ static bool add_listed_packages(struct inquiry *inquiry, package_test *test) {
     return inquiry->apps.count > 0;
 }
 
-static bool holds_file(struct inquiry *inquiry, struct listed_file *package) {
+static bool holds_file(struct built_apps_inquiry *inquiry, struct listed_file *package) {
     struct slice rest = slice_from(inquiry->path, package->path.size);
     return slice_has_prefix(inquiry->path, package->path) && (rest.size == 0 || slice_starts(rest, "!"));
 }
 
-static bool carries_map_id(struct inquiry *inquiry, struct listed_file *package) {
+static bool carries_map_id(struct built_apps_inquiry *inquiry, struct listed_file *package) {
     read_package(package, true, inquiry->arena);
     return slice_equal(package->marked_map_id, inquiry->map_id);
 }
@@ -75,14 +75,14 @@ static bool was_written_long_after(const struct file_stamp *later, const struct 
 }
 
 /* An app that an earlier build left behind says nothing of the file. */
-static bool is_current_output(const struct inquiry *inquiry, struct slice path) {
+static bool is_current_output(const struct built_apps_inquiry *inquiry, struct slice path) {
     struct file_stamp output;
     struct unstack_error then_it_is_not;
     return file_stamp(path.data, &output, &then_it_is_not) && !was_written_long_after(&inquiry->stamp, &output);
 }
 
 static bool visit_output(void *context, const char *name, enum file_kind kind) {
-    struct inquiry *inquiry = context;
+    struct built_apps_inquiry *inquiry = context;
     if (kind != FILE_REGULAR || !is_package(slice_of(name)))
         return true;
     struct listed_file package = {.path = arena_printf(inquiry->arena, "%s/%s", inquiry->folder.data, name)};
@@ -93,7 +93,7 @@ static bool visit_output(void *context, const char *name, enum file_kind kind) {
     return true;
 }
 
-static void add_outputs_in(struct inquiry *inquiry, struct slice folder) {
+static void add_outputs_in(struct built_apps_inquiry *inquiry, struct slice folder) {
     struct unstack_error error;
     inquiry->folder = folder;
     inquiry->saw_package = false;
@@ -107,7 +107,7 @@ static void add_outputs_in(struct inquiry *inquiry, struct slice folder) {
 }
 
 /* The variant freeRelease has outputs/bundle/freeRelease and outputs/apk/free/release. */
-static void add_variant_outputs(struct inquiry *inquiry, struct slice outputs, struct slice variant) {
+static void add_variant_outputs(struct built_apps_inquiry *inquiry, struct slice outputs, struct slice variant) {
     struct arena *arena = inquiry->arena;
     add_outputs_in(inquiry, arena_printf(arena, "%s/bundle/%.*s", outputs.data, SLICE_ARG(variant)));
     add_outputs_in(inquiry, arena_printf(arena, "%s/apk/%.*s", outputs.data, SLICE_ARG(variant)));
@@ -122,7 +122,7 @@ static void add_variant_outputs(struct inquiry *inquiry, struct slice outputs, s
  * Gradle's files lie in a folder named for their variant, beneath the one that has "outputs". hvigor's lie beneath
  * MODULE/build/PRODUCT, whose "outputs" has a folder for each target.
  */
-static bool add_build_outputs(struct inquiry *inquiry) {
+static bool add_build_outputs(struct built_apps_inquiry *inquiry) {
     static const char *const stages[] = {"outputs", "intermediates", "generated", "cache", NULL};
     struct slice folder = path_folder(inquiry->real_path);
     while (slice_contains(folder, "/") && folder.size > 1 && !slice_any(path_name(folder), slice_is, stages))
@@ -139,14 +139,14 @@ static bool add_build_outputs(struct inquiry *inquiry) {
     return inquiry->apps.count > 0;
 }
 
-static bool is_hap_of_project(struct inquiry *inquiry, struct listed_file *package) {
+static bool is_hap_of_project(struct built_apps_inquiry *inquiry, struct listed_file *package) {
     struct slice folder = inquiry->folder;
     return slice_ends(package->path, ".hap") && slice_has_prefix(package->path, folder) &&
            slice_contains(slice_from(package->path, folder.size), "outputs/");
 }
 
 /* A product may override what app.json5 says, so the HAPs that the project has built come first. */
-static enum app_tie add_harmonyos_project(struct inquiry *inquiry, struct slice project) {
+static enum app_tie add_harmonyos_project(struct built_apps_inquiry *inquiry, struct slice project) {
     struct file_stamp settings;
     struct unstack_error then_it_is_unchanged;
     bool is_built = slice_contains(slice_from(inquiry->real_path, project.size - 1), "/build/");
@@ -160,7 +160,7 @@ static enum app_tie add_harmonyos_project(struct inquiry *inquiry, struct slice 
     return is_built && !is_edited_since ? TIE_BUILD : TIE_SETTINGS;
 }
 
-static bool locate(struct inquiry *inquiry) {
+static bool locate(struct built_apps_inquiry *inquiry) {
     struct buffer real = {0};
     struct unstack_error error = {0};
     const char *on_disk = arena_copy(inquiry->arena, slice_before(inquiry->path, "!")).data;
@@ -170,7 +170,7 @@ static bool locate(struct inquiry *inquiry) {
     return is_located;
 }
 
-static enum app_tie inquire(struct inquiry *inquiry, bool is_confined) {
+static enum app_tie inquire(struct built_apps_inquiry *inquiry, bool is_confined) {
     if (add_listed_packages(inquiry, holds_file) ||
         (inquiry->map_id.size && add_listed_packages(inquiry, carries_map_id)))
         return TIE_PACKED;
@@ -198,7 +198,7 @@ const struct built_apps *built_apps_of(struct unstack_symbols *symbols, struct s
     }
     uint64_t start = clock_ns();
     struct slice kept_key = arena_take(&catalog->arena, &key);
-    struct inquiry inquiry = {.catalog = catalog, .arena = &catalog->arena, .path = path, .map_id = map_id};
+    struct built_apps_inquiry inquiry = {.catalog = catalog, .arena = &catalog->arena, .path = path, .map_id = map_id};
     built = ARENA_NEW(&catalog->arena, struct built_apps, 1);
     if (built) {
         built->tie = inquire(&inquiry, symbols->is_confined);

@@ -2,7 +2,7 @@
 
 #include "base/bounds.h"
 
-struct listing {
+struct catalog_listing {
     struct catalog *catalog;
     struct table seen_folders; /* by device and inode, so that a link cannot lead in a circle */
     struct buffer path;
@@ -54,7 +54,7 @@ struct folder_entry {
     enum file_kind kind;
 };
 
-struct folder {
+struct catalog_folder {
     struct arena arena;
     ARRAY_OF(struct folder_entry) entries;
     bool may_be_store;
@@ -62,7 +62,7 @@ struct folder {
 
 static bool note_entry(void *context, const char *name, enum file_kind kind) {
     static const char *const histories[] = {".git", ".hg", ".svn", ".repo", NULL};
-    struct folder *folder = context;
+    struct catalog_folder *folder = context;
     struct slice text = slice_of(name);
     folder->may_be_store |= slice_is(text, STORE_MARK);
     if (kind == FILE_OTHER || (kind == FILE_REGULAR && file_role_of(text) == FILE_IRRELEVANT) ||
@@ -76,7 +76,7 @@ static int by_name(const void *a, const void *b) {
     return slice_compare(((const struct folder_entry *)a)->name, ((const struct folder_entry *)b)->name);
 }
 
-static bool is_new_folder(struct listing *listing, struct file_stamp stamp) {
+static bool is_new_folder(struct catalog_listing *listing, struct file_stamp stamp) {
     uint64_t identity[] = {stamp.device, stamp.inode};
     struct slice key = {(const char *)identity, sizeof identity};
     if (table_get(&listing->seen_folders, key))
@@ -99,10 +99,10 @@ static bool take_store(struct catalog *catalog, struct slice path) {
     return is_store;
 }
 
-static void list_subfolder(struct listing *listing, unsigned depth);
+static void list_subfolder(struct catalog_listing *listing, unsigned depth);
 
-static void list_folder(struct listing *listing, unsigned depth) {
-    struct folder folder = {0};
+static void list_folder(struct catalog_listing *listing, unsigned depth) {
+    struct catalog_folder folder = {0};
     struct unstack_error error;
     if (!folder_list(buffer_text(&listing->path), note_entry, &folder, &error))
         catalog_add_problem(listing->catalog, &error);
@@ -126,7 +126,7 @@ static void list_folder(struct listing *listing, unsigned depth) {
     arena_free(&folder.arena);
 }
 
-static void list_subfolder(struct listing *listing, unsigned depth) {
+static void list_subfolder(struct catalog_listing *listing, unsigned depth) {
     struct file_stamp stamp;
     struct unstack_error error;
     const char *path = buffer_text(&listing->path);
@@ -134,8 +134,8 @@ static void list_subfolder(struct listing *listing, unsigned depth) {
         /* A build may have removed it since. */
         if (!file_is_absent(path))
             catalog_add_problem(listing->catalog, &error);
-    } else if (depth > LIMIT_FOLDER_DEPTH) {
-        error_set(&error, UNSTACK_LIMIT, "not searched: more than %d folders deep", LIMIT_FOLDER_DEPTH);
+    } else if (depth > MAX_FOLDER_DEPTH) {
+        error_set(&error, UNSTACK_LIMIT, "not searched: more than %d folders deep", MAX_FOLDER_DEPTH);
         error_prefix(&error, "%s", path);
         catalog_add_problem(listing->catalog, &error);
     } else if (is_new_folder(listing, stamp)) {
@@ -164,7 +164,7 @@ static void list_named_file(struct catalog *catalog, struct slice root) {
         ARENA_PUSH(&catalog->arena, &catalog->named, file);
 }
 
-static void list_root(struct listing *listing, struct slice root) {
+static void list_root(struct catalog_listing *listing, struct slice root) {
     struct file_stamp stamp;
     struct unstack_error told_when_added;
     if (!file_stamp(root.data, &stamp, &told_when_added))
@@ -183,7 +183,7 @@ struct catalog *catalog_make(const struct slice *roots, size_t root_count) {
     if (!catalog)
         return NULL;
     uint64_t start = clock_ns();
-    struct listing listing = {.catalog = catalog};
+    struct catalog_listing listing = {.catalog = catalog};
     for (size_t i = 0; i < root_count; i++)
         list_root(&listing, roots[i]);
     /* Last, so that loose files come first in every list: they cost least to open. */

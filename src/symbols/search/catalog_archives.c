@@ -2,10 +2,10 @@
 #include "base/bounds.h"
 #include "symbols/search/catalog.h"
 
-enum { LIMIT_ARCHIVE_DEPTH = 3 };
+enum { MAX_ARCHIVE_DEPTH = 3 };
 
 /* A small archive can hold the same large one many times over, so the inner ones share their limits. */
-struct listing {
+struct catalog_archives_listing {
     struct catalog *catalog;
     struct buffer path;
     uint64_t inner_bytes, inner_entries;
@@ -15,9 +15,9 @@ struct listing {
 };
 
 static bool wants_entry(void *context, struct slice name) {
-    struct listing *listing = context;
+    struct catalog_archives_listing *listing = context;
     listing->inner_entries += listing->archive->archive != NULL;
-    if (listing->inner_entries > LIMIT_ARCHIVE_ENTRIES && listing->archive->archive)
+    if (listing->inner_entries > MAX_ARCHIVE_ENTRIES && listing->archive->archive)
         return false;
     enum file_role role = slice_find_byte(name, '\0') == NOT_FOUND ? file_role_of(name) : FILE_IRRELEVANT;
     /* An app's thousands of resources are not worth a look each. */
@@ -26,7 +26,7 @@ static bool wants_entry(void *context, struct slice name) {
 }
 
 static void add_entry(void *context, struct slice name, const struct zip_entry *entry) {
-    struct listing *listing = context;
+    struct catalog_archives_listing *listing = context;
     listing->path.size = 0;
     buffer_add(&listing->path, listing->archive->path);
     buffer_add_byte(&listing->path, '!');
@@ -47,22 +47,22 @@ static unsigned depth_of(const struct listed_file *archive) {
 }
 
 /* They are weighed by their stated sizes, before any is inflated. */
-static bool check_inner_archives(struct listing *listing, size_t first, struct unstack_error *error) {
+static bool check_inner_archives(struct catalog_archives_listing *listing, size_t first, struct unstack_error *error) {
     const file_list *archives = &listing->catalog->by_role[FILE_ARCHIVE];
     uint64_t bytes = listing->inner_bytes;
-    if (first < archives->count && depth_of(listing->archive) == LIMIT_ARCHIVE_DEPTH)
-        return fail(error, UNSTACK_LIMIT, "more than %d archives deep", LIMIT_ARCHIVE_DEPTH);
+    if (first < archives->count && depth_of(listing->archive) == MAX_ARCHIVE_DEPTH)
+        return fail(error, UNSTACK_LIMIT, "more than %d archives deep", MAX_ARCHIVE_DEPTH);
     for (size_t i = first; i < archives->count; i++) {
-        if (archives->items[i]->entry.size > LIMIT_INFLATED_BYTES - bytes)
+        if (archives->items[i]->entry.size > MAX_INFLATED_BYTES - bytes)
             return fail(error, UNSTACK_LIMIT, "they inflate past the limit of %d MiB in all",
-                        (int)(LIMIT_INFLATED_BYTES >> 20));
+                        (int)(MAX_INFLATED_BYTES >> 20));
         bytes += archives->items[i]->entry.size;
     }
     listing->inner_bytes = bytes;
     return true;
 }
 
-static bool list_entries(struct listing *listing, struct unstack_error *error) {
+static bool list_entries(struct catalog_archives_listing *listing, struct unstack_error *error) {
     struct listed_file *archive = listing->archive;
     struct binary_storage storage;
     if (!listed_file_load(archive, &storage, error))
@@ -71,14 +71,14 @@ static bool list_entries(struct listing *listing, struct unstack_error *error) {
     archive->unpacked = storage.heap;
     storage.heap = NULL;
     binary_storage_free(&storage);
-    if (archive->archive && listing->inner_entries > LIMIT_ARCHIVE_ENTRIES)
+    if (archive->archive && listing->inner_entries > MAX_ARCHIVE_ENTRIES)
         done = fail(error, UNSTACK_LIMIT,
                     "the archives within archives have more than %d entries in all; the rest are not searched",
-                    LIMIT_ARCHIVE_ENTRIES);
+                    MAX_ARCHIVE_ENTRIES);
     return done || fail_within(error, "%s", archive->path.data);
 }
 
-static void list_archive(struct listing *listing, struct listed_file *archive) {
+static void list_archive(struct catalog_archives_listing *listing, struct listed_file *archive) {
     struct catalog *catalog = listing->catalog;
     struct unstack_error error;
     const size_t first_inner = catalog->by_role[FILE_ARCHIVE].count;
@@ -95,10 +95,10 @@ static void list_archive(struct listing *listing, struct listed_file *archive) {
 }
 
 void catalog_list_archives(struct catalog *catalog) {
-    struct listing listing = {.catalog = catalog};
+    struct catalog_archives_listing listing = {.catalog = catalog};
     file_list *archives = &catalog->by_role[FILE_ARCHIVE];
     for (size_t i = 0; i < archives->count && !catalog->arena.failed; i++) {
-        if (archives->items[i]->archive && listing.inner_entries > LIMIT_ARCHIVE_ENTRIES)
+        if (archives->items[i]->archive && listing.inner_entries > MAX_ARCHIVE_ENTRIES)
             archives->count = i;
         else
             list_archive(&listing, archives->items[i]);
@@ -115,7 +115,7 @@ static bool is_library_entry(void *context, struct slice name) {
 }
 
 static void add_own_entry(void *context, struct slice name, const struct zip_entry *entry) {
-    const struct listing *listing = context;
+    const struct catalog_archives_listing *listing = context;
     struct arena *arena = &listing->catalog->arena;
     struct listed_file *file = ARENA_NEW(arena, struct listed_file, 1);
     if (file && ARENA_PUSH(arena, &listing->archive->entries, file))
@@ -126,7 +126,7 @@ static void add_own_entry(void *context, struct slice name, const struct zip_ent
 }
 
 const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file *archive) {
-    struct listing listing = {.catalog = catalog, .archive = archive};
+    struct catalog_archives_listing listing = {.catalog = catalog, .archive = archive};
     struct binary_storage storage = {0};
     struct unstack_error error;
     if (!archive->has_entries &&

@@ -4,7 +4,7 @@
 #include "symbols/store/store.h"
 
 #define MEMORY_NS (UINT64_C(600) * 1000000000)
-enum { MOST_REMEMBERED = 4096 };
+enum { MAX_REMEMBERED = 4096 };
 
 void debuginfod_forget(struct debuginfod *client) {
     table_free(&client->paths);
@@ -35,7 +35,7 @@ static const char *ask(struct debuginfod *client, struct slice id_hex, struct un
 
 static bool fetch_locked(struct debuginfod *client, struct slice id_hex, struct buffer *out,
                          struct unstack_error *error) {
-    if (clock_ns() - client->first_answer_ns > MEMORY_NS || client->paths.count >= MOST_REMEMBERED) {
+    if (clock_ns() - client->first_answer_ns > MEMORY_NS || client->paths.count >= MAX_REMEMBERED) {
         debuginfod_forget(client);
         client->first_answer_ns = clock_ns();
     }

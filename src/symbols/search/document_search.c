@@ -3,7 +3,7 @@
 #include "symbols/search/stored_files.h"
 #include "symbols/search/symbols.h"
 
-struct search {
+struct document_search {
     struct unstack_symbols *symbols;
     struct report *report;
     struct document_query query;
@@ -34,7 +34,7 @@ static bool read_kind(struct listed_file *file, struct buffer *map_id, struct un
     return error->code != UNSTACK_NO_MEMORY && role != FILE_MAPPING && role != FILE_ARK_MAP && role != FILE_NAME_CACHE;
 }
 
-static void probe(const struct search *search, struct listed_file *file) {
+static void probe(const struct document_search *search, struct listed_file *file) {
     struct catalog *catalog = search->symbols->catalog;
     struct buffer map_id = {0};
     struct unstack_error error;
@@ -52,12 +52,12 @@ static void probe(const struct search *search, struct listed_file *file) {
     catalog->cost_ns += clock_ns() - start;
 }
 
-static void refuse(const struct search *search, struct slice reason) {
+static void refuse(const struct document_search *search, struct slice reason) {
     if (!search->documents->refusal.size)
         search->documents->refusal = reason;
 }
 
-static void keep_document(const struct search *search, struct listed_file *file, struct document *document,
+static void keep_document(const struct document_search *search, struct listed_file *file, struct document *document,
                           struct provenance provenance) {
     struct arena *arena = &search->report->arena;
     if (document->alteration.size) {
@@ -71,7 +71,7 @@ static void keep_document(const struct search *search, struct listed_file *file,
     document_release(document);
 }
 
-static void open_document(struct search *search, struct listed_file *file, struct provenance provenance) {
+static void open_document(struct document_search *search, struct listed_file *file, struct provenance provenance) {
     struct unstack_error error;
     if (!file->document_problem.size) {
         struct document *document = symbols_open_document(search->symbols, file, &error);
@@ -88,7 +88,7 @@ static void open_document(struct search *search, struct listed_file *file, struc
 }
 
 /* A project that may have moved on is no rival of the log's own release. One that has kept the version is. */
-static void weigh_and_open(struct search *search, struct listed_file *file) {
+static void weigh_and_open(struct document_search *search, struct listed_file *file) {
     bool is_arkts = file->kind == DOCUMENT_ARK_MAP || file->kind == DOCUMENT_NAME_CACHE;
     struct provenance_query query = {file->path, file->map_id, file->was_named, is_arkts};
     struct provenance provenance = {0};
@@ -101,7 +101,7 @@ static void weigh_and_open(struct search *search, struct listed_file *file) {
         open_document(search, file, provenance);
 }
 
-static void consider(struct search *search, struct listed_file *file) {
+static void consider(struct document_search *search, struct listed_file *file) {
     struct arena *arena = &search->report->arena;
     search->saw_change |= !listed_file_is_current(file);
     if (search->saw_change)
@@ -119,31 +119,31 @@ static void consider(struct search *search, struct listed_file *file) {
     }
 }
 
-static void consider_all(struct search *search, const file_list *files) {
+static void consider_all(struct document_search *search, const file_list *files) {
     for (size_t i = 0; i < files->count; i++)
         if (!files->items[i]->was_named)
             consider(search, files->items[i]);
 }
 
-static void consider_apps(struct search *search, const file_list *archives) {
+static void consider_apps(struct document_search *search, const file_list *archives) {
     for (size_t i = 0; i < archives->count; i++)
         if (archives->items[i]->was_named || slice_ends(archives->items[i]->path, ".apk") ||
             slice_ends(archives->items[i]->path, ".aab"))
             consider(search, archives->items[i]);
 }
 
-static void consider_by_content(struct search *search, const file_list *files) {
+static void consider_by_content(struct document_search *search, const file_list *files) {
     for (size_t i = 0; i < files->count; i++)
         if (!slice_contains(files->items[i]->path, "node_modules/"))
             consider(search, files->items[i]);
 }
 
-static struct slice map_name(const struct search *search) {
+static struct slice map_name(const struct document_search *search) {
     struct slice script = search->query.script;
     return script.size ? arena_printf(&search->report->arena, "%.*s.map", SLICE_ARG(script)) : NO_SLICE;
 }
 
-static void consider_found(struct search *search) {
+static void consider_found(struct document_search *search) {
     static const enum file_role usual_role[] = {
         [DOCUMENT_MAPPING] = FILE_MAPPING, [DOCUMENT_ARK_MAP] = FILE_ARK_MAP, [DOCUMENT_NAME_CACHE] = FILE_NAME_CACHE};
     static const enum file_role last_resort[] = {
@@ -167,7 +167,7 @@ static void consider_found(struct search *search) {
         consider_by_content(search, &catalog->by_role[FILE_OTHER_MAP]);
 }
 
-static void search_once(struct search *search) {
+static void search_once(struct document_search *search) {
     struct catalog *catalog = search->symbols->catalog;
     struct stored_query query = {.kind = search->query.kind, .stem = map_name(search), .map_id = search->query.map_id};
     search->saw_change = false;
@@ -187,13 +187,13 @@ static void search_once(struct search *search) {
 
 void symbols_find_documents(struct unstack_symbols *symbols, struct report *report, struct document_query query,
                             struct documents *documents) {
-    struct search search = {.symbols = symbols, .report = report, .query = query, .documents = documents};
+    struct document_search search = {.symbols = symbols, .report = report, .query = query, .documents = documents};
     struct unstack_error no_memory;
     *documents = (struct documents){0};
     lock_acquire(&symbols->lock);
     /* Few of these files have an ID, so nothing proves that a better one has not been built since. */
     bool needs_listing = symbols_lack_listing(symbols) || symbols_may_be_stale(symbols);
-    for (int i = 0; i < LIMIT_LISTINGS && (i == 0 || search.saw_change) && !report->arena.failed; i++) {
+    for (int i = 0; i < MAX_LISTINGS && (i == 0 || search.saw_change) && !report->arena.failed; i++) {
         if ((needs_listing || search.saw_change) && !symbols_relist(symbols, &no_memory))
             report->arena.failed = true;
         else

@@ -185,7 +185,7 @@ static bool search_locked(struct native_search *search, struct unstack_error *er
     if (symbols_lack_listing(symbols) && !symbols_relist(symbols, error))
         return false;
     search_once(search);
-    for (int i = 0; i < LIMIT_LISTINGS && (search->saw_change || (may_be_stale && could_be_bettered(search))); i++) {
+    for (int i = 0; i < MAX_LISTINGS && (search->saw_change || (may_be_stale && could_be_bettered(search))); i++) {
         if (!symbols_relist(symbols, error))
             return false;
         may_be_stale = false;

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { LONGEST_NAME = 256 }; /* an objection is repeated for each frame */
+enum { MAX_NAME_LENGTH = 256 }; /* an objection is repeated for each frame */
 
 /* Besides a code of its own, a log gives "2.1", "21" or "2.1 (21)". */
 enum version_fit version_fit_of(const struct app_identity *app, const struct report *report) {
@@ -26,7 +26,7 @@ enum version_fit version_fit_of(const struct app_identity *app, const struct rep
 }
 
 static struct slice spell_version(struct arena *arena, struct slice name, uint64_t code) {
-    name = slice_first(name, LONGEST_NAME);
+    name = slice_first(name, MAX_NAME_LENGTH);
     if (!code)
         return name;
     return name.size ? arena_printf(arena, "%.*s (%" PRIu64 ")", SLICE_ARG(name), code)
@@ -78,9 +78,9 @@ static struct provenance object_to(const struct app_identity *app, enum app_tie 
     /* Android's logs name the process, which android:process may call anything. */
     bool names_app = report->platform == PLATFORM_HARMONYOS || query.is_arkts;
     return (struct provenance){.objection = arena_printf(arena, "the log is of %.*s, and %.*s is of another app, %.*s",
-                                                         SLICE_ARG(slice_first(report->package, LONGEST_NAME)),
+                                                         SLICE_ARG(slice_first(report->package, MAX_NAME_LENGTH)),
                                                          SLICE_ARG(query.path),
-                                                         SLICE_ARG(slice_first(app->package, LONGEST_NAME))),
+                                                         SLICE_ARG(slice_first(app->package, MAX_NAME_LENGTH))),
                                .is_refuted = (is_proof || (tie == TIE_SETTINGS && !query.was_named)) &&
                                              (names_app || version_fit_of(app, report) == VERSION_OTHER)};
 }

@@ -3,7 +3,7 @@
 #include "platform/paths.h"
 #include "symbols/search/provenance.h"
 
-enum { MOST_RELEASES_NAMED = 8 };
+enum { MAX_RELEASES_NAMED = 8 };
 
 /* The catalog's one entry for a stored path. NULL when out of memory. */
 static struct listed_file *entry_for(struct catalog *catalog, struct slice path) {
@@ -220,12 +220,12 @@ static void take_by_ids(struct chooser *chooser, const struct release *release) 
 /* The newest first. */
 static struct slice describe_all(struct arena *arena, const release_list *releases, const char *separator) {
     struct buffer text = {0};
-    for (size_t i = 0; i < releases->count && i < MOST_RELEASES_NAMED; i++) {
+    for (size_t i = 0; i < releases->count && i < MAX_RELEASES_NAMED; i++) {
         buffer_add_text(&text, i ? separator : "");
         release_describe_as_choice(releases->items[releases->count - 1 - i], &text);
     }
-    if (releases->count > MOST_RELEASES_NAMED)
-        buffer_printf(&text, " and %zu more", releases->count - MOST_RELEASES_NAMED);
+    if (releases->count > MAX_RELEASES_NAMED)
+        buffer_printf(&text, " and %zu more", releases->count - MAX_RELEASES_NAMED);
     return arena_take(arena, &text);
 }
 

@@ -13,8 +13,8 @@ struct unstack_symbols *unstack_symbols_new(void) {
     if (symbols) {
         lock_init(&symbols->lock);
         lock_init(&symbols->catalog_lock);
-        shared_cache_init(&symbols->names, LIMIT_NAME_CACHE_BYTES);
-        shared_cache_init(&symbols->chains, LIMIT_CHAIN_CACHE_BYTES);
+        shared_cache_init(&symbols->names, MAX_NAME_CACHE_BYTES);
+        shared_cache_init(&symbols->chains, MAX_CHAIN_CACHE_BYTES);
         lock_init(&symbols->debuginfod.lock);
     }
     return symbols;

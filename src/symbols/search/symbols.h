@@ -13,7 +13,7 @@
 
 #include <stdatomic.h>
 
-enum { LIMIT_LISTINGS = 3 }; /* for one search, while files keep changing */
+enum { MAX_LISTINGS = 3 }; /* for one search, while files keep changing */
 
 struct open_file {
     struct buffer path;
@@ -33,7 +33,7 @@ struct unstack_symbols {
     struct debuginfod debuginfod;
 
     struct lock lock;
-    struct open_file open[LIMIT_OPEN_FILES];
+    struct open_file open[MAX_OPEN_FILES];
     uint64_t uses;
 
     /* Replaced under both locks. A binary that seeks its .dwo takes only this one: a search may be waiting for it. */

@@ -189,12 +189,12 @@ static bool has_id_that_starts(const struct release *release, struct slice start
 }
 
 bool release_is_called(const struct release *release, struct slice word) {
-    enum { LEAST_DIGITS = 6 }; /* so that a short version code is not taken for the start of an ID */
+    enum { MIN_DIGITS = 6 }; /* so that a short version code is not taken for the start of an ID */
     struct slice rest = word;
     uint64_t code;
     return (word.size && slice_equal(word, release->app.version)) || slice_equal(word, path_name(release->folder)) ||
            (scan_decimal(&rest, &code) && !rest.size && code && code == release->app.version_code) ||
-           (word.size >= LEAST_DIGITS && has_id_that_starts(release, word));
+           (word.size >= MIN_DIGITS && has_id_that_starts(release, word));
 }
 
 static void add_word(struct buffer *out, const char *before, struct slice word, const char *after) {

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { LEAST_ID_DIGITS = 4, LIMIT_ID_DIGITS = 128 };
+enum { MIN_ID_DIGITS = 4, MAX_ID_DIGITS = 128 };
 
 static bool check_mark(struct slice folder, struct slice number, struct unstack_error *error) {
     uint64_t version = 0;
@@ -41,7 +41,7 @@ bool stored_file_holds(const char *path, struct slice bytes) {
 }
 
 bool is_possible_build_id(struct slice id_hex) {
-    return id_hex.size >= LEAST_ID_DIGITS && id_hex.size <= LIMIT_ID_DIGITS && slice_all(id_hex, is_hex_digit);
+    return id_hex.size >= MIN_ID_DIGITS && id_hex.size <= MAX_ID_DIGITS && slice_all(id_hex, is_hex_digit);
 }
 
 bool store_default_path(struct buffer *path) {
@@ -52,7 +52,7 @@ bool store_default_path(struct buffer *path) {
 }
 
 struct slice store_library_path(struct arena *arena, struct slice store, struct slice id_hex, const char *suffix) {
-    char lower[LIMIT_ID_DIGITS];
+    char lower[MAX_ID_DIGITS];
     if (!is_possible_build_id(id_hex))
         return NO_SLICE;
     for (size_t i = 0; i < id_hex.size; i++)

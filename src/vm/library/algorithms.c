@@ -4,7 +4,7 @@
 #define GET(list, index) VM_CALL(vm, "get(I)" OBJECT, vm_ref(list), vm_int(index)).ref
 #define PUT(list, index, item) VM_CALL(vm, "set(I" OBJECT ")" OBJECT, vm_ref(list), vm_int(index), vm_ref(item)).ref
 
-enum { LEAST_MERGED = 32 };
+enum { MIN_MERGED = 32 };
 
 /* Takes the run that the items start with, and inserts the rest by bisection: for few items, Java's very comparisons.
  */
@@ -34,7 +34,7 @@ static void insertion_sort(struct vm *vm, void **items, int32_t count, void *com
 }
 
 static void merge_sort(struct vm *vm, void **items, void **spare, int32_t count, void *comparator) {
-    if (count < LEAST_MERGED) {
+    if (count < MIN_MERGED) {
         insertion_sort(vm, items, count, comparator);
         return;
     }

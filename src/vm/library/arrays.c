@@ -163,8 +163,8 @@ static void add_array(struct vm *vm, struct builder *out, struct vm_array *array
             builder_add_ascii(vm, out, "[...]");
             return;
         }
-    if (depth > LIMIT_VM_PRINTED_NESTING)
-        vm_unsupported(vm, "printing arrays nested deeper than the limit of %d", LIMIT_VM_PRINTED_NESTING);
+    if (depth > MAX_VM_PRINTED_NESTING)
+        vm_unsupported(vm, "printing arrays nested deeper than the limit of %d", MAX_VM_PRINTED_NESTING);
     vm_charge(vm, (uint64_t)depth);
     builder_add_ascii(vm, out, "[");
     size_t scope = vm_scope(vm);
@@ -298,7 +298,7 @@ static struct vm_array *new_nested(struct vm *vm, struct vm_class *class, const 
 
 static struct vm_array *new_instance(struct vm *vm, struct vm_mirror *type, const int32_t *lengths, int32_t depth) {
     struct vm_class *class = type->class;
-    if (depth < 1 || depth + (int64_t)strspn(vm_class_name(class), "[") > LIMIT_VM_DIMENSIONS ||
+    if (depth < 1 || depth + (int64_t)strspn(vm_class_name(class), "[") > MAX_VM_DIMENSIONS ||
         vm_class_kind(class) == 'V')
         vm_throw_plain(vm, ILLEGAL_ARGUMENT);
     for (int32_t i = 0; i < depth; i++) {

@@ -18,7 +18,7 @@ struct box_cache {
     struct vm_array *boxes;
 };
 
-enum { LEAST_CACHED = -128, CACHED_COUNT = 256 };
+enum { MIN_CACHED = -128, CACHED_COUNT = 256 };
 
 static const struct box_type *type_of_kind(char kind) {
     const struct box_type *type = box_types;
@@ -47,10 +47,10 @@ static struct box *new_box(struct vm *vm, const char *class_name, union vm_value
 struct box *box_of(struct vm *vm, char kind, union vm_value value) {
     const char *name = box_name(kind);
     int64_t number = kind == 'J' ? value.j : value.i;
-    if (kind == 'F' || kind == 'D' || number < LEAST_CACHED || number >= LEAST_CACHED + CACHED_COUNT)
+    if (kind == 'F' || kind == 'D' || number < MIN_CACHED || number >= MIN_CACHED + CACHED_COUNT)
         return new_box(vm, name, value);
     struct box_cache *cache = vm_not_null(vm, vm_static(vm, name, "$cache")->ref); /* <clinit> may be stubbed */
-    void **cached = &ITEMS(cache->boxes)[number - LEAST_CACHED];
+    void **cached = &ITEMS(cache->boxes)[number - MIN_CACHED];
     if (!*cached)
         *cached = new_box(vm, name, value);
     return *cached;

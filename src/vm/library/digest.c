@@ -7,13 +7,13 @@
 #define THIS SELF(digest)
 
 enum algorithm { MD5, SHA_1, SHA_256, ALGORITHM_COUNT };
-enum { BLOCK_BYTES = 64, BLOCK_WORDS = 16, LENGTH_BYTES = 8, MOST_STATE_WORDS = 8, STEPS_OF_BLOCK = 256 };
+enum { BLOCK_BYTES = 64, BLOCK_WORDS = 16, LENGTH_BYTES = 8, MAX_STATE_WORDS = 8, STEPS_OF_BLOCK = 256 };
 
 struct digest {
     struct vm_object object;
     struct vm_string *name;
     enum algorithm algorithm;
-    uint32_t state[MOST_STATE_WORDS];
+    uint32_t state[MAX_STATE_WORDS];
     uint32_t constants[64]; /* one for each round, except in SHA-1 */
     uint8_t block[BLOCK_BYTES];
     uint64_t size;
@@ -82,7 +82,7 @@ static unsigned shift_of(const struct digest *digest, unsigned index, unsigned s
 }
 
 static void take_block(struct digest *digest) {
-    uint32_t words[80] = {0}, working[MOST_STATE_WORDS];
+    uint32_t words[80] = {0}, working[MAX_STATE_WORDS];
     for (unsigned i = 0; i < BLOCK_BYTES; i++)
         words[i / 4] |= (uint32_t)digest->block[i] << shift_of(digest, i, 4);
     memcpy(working, digest->state, sizeof working);
@@ -125,7 +125,7 @@ static unsigned prime_after(unsigned number) {
 static void reset(struct digest *digest) {
     static const uint32_t start[] = {0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0};
     memcpy(digest->state, start, sizeof start);
-    for (unsigned i = 0, prime = 2; digest->algorithm == SHA_256 && i < MOST_STATE_WORDS;
+    for (unsigned i = 0, prime = 2; digest->algorithm == SHA_256 && i < MAX_STATE_WORDS;
          i++, prime = prime_after(prime))
         digest->state[i] = fraction_bits(sqrt(prime));
     digest->size = 0;

@@ -29,8 +29,8 @@ static int32_t read_number(struct vm *vm, struct vm_text text, int32_t *at) {
     int32_t value = ABSENT;
     for (; peek(text, *at) >= '0' && peek(text, *at) <= '9'; ++*at) {
         value = (value == ABSENT ? 0 : value * 10) + peek(text, *at) - '0';
-        if (value > LIMIT_VM_FORMAT_NUMBER)
-            vm_unsupported(vm, "a number in a format above the limit of %d", LIMIT_VM_FORMAT_NUMBER);
+        if (value > MAX_VM_FORMAT_NUMBER)
+            vm_unsupported(vm, "a number in a format above the limit of %d", MAX_VM_FORMAT_NUMBER);
     }
     return value;
 }

@@ -9,7 +9,7 @@
 #define HASH_MAP SELF(hash_map)
 #define CONCURRENT_MAP "java.util.concurrent.ConcurrentHashMap"
 
-enum { DEFAULT_BUCKETS = 16, MOST_BUCKETS = 1 << 30, CROWDED_BUCKET = 8, LEAST_BUCKETS_FOR_TREES = 64 };
+enum { DEFAULT_BUCKETS = 16, MAX_BUCKETS = 1 << 30, CROWDED_BUCKET = 8, MIN_BUCKETS_FOR_TREES = 64 };
 
 struct node {
     struct entry entry;
@@ -31,7 +31,7 @@ struct hash_map {
 
 static int32_t buckets_for(double capacity) {
     int32_t count = 1;
-    while (count < capacity && count < MOST_BUCKETS)
+    while (count < capacity && count < MAX_BUCKETS)
         count *= 2;
     return count;
 }
@@ -157,7 +157,7 @@ static void insert(struct vm *vm, struct hash_map *map, void *key, void *value, 
     *(is_computed ? first : end) = node;
     join_list(map, node);
     map->size++;
-    if (crowd >= CROWDED_BUCKET && map->buckets->length < LEAST_BUCKETS_FOR_TREES)
+    if (crowd >= CROWDED_BUCKET && map->buckets->length < MIN_BUCKETS_FOR_TREES)
         grow(vm, map);
     else if (crowd >= CROWDED_BUCKET)
         map->is_order_hidden = true; /* Java makes a tree of the bucket, and reorders it as the tree turns */

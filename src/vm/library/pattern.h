@@ -37,8 +37,8 @@ struct step {
 
 /* Group n starts at slot 2n and ends at slot 2n + 1. The loops' slots come after those. */
 enum {
-    PATTERN_GROUP_SLOTS = 2 * (1 + LIMIT_VM_PATTERN_GROUPS),
-    PATTERN_SLOTS = PATTERN_GROUP_SLOTS + LIMIT_VM_PATTERN_LOOPS
+    PATTERN_GROUP_SLOTS = 2 * (1 + MAX_VM_PATTERN_GROUPS),
+    PATTERN_SLOTS = PATTERN_GROUP_SLOTS + MAX_VM_PATTERN_LOOPS
 };
 
 struct pattern {

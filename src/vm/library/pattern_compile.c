@@ -54,7 +54,7 @@ static struct step *step_at(const struct compiler *c, int32_t index) {
 }
 
 static void insert(struct compiler *c, int32_t index, struct step step) {
-    require_within(c, here(c) + 1, LIMIT_VM_PATTERN_STEPS, "steps");
+    require_within(c, here(c) + 1, MAX_VM_PATTERN_STEPS, "steps");
     vm_reserve(c->vm, c->code, sizeof step);
     vm_charge(c->vm, 1 + (uint64_t)(here(c) - index) / 8);
     memmove(step_at(c, index + 1), step_at(c, index), (size_t)(here(c) - index) * sizeof step);
@@ -158,8 +158,8 @@ static void group(struct compiler *c) {
         if (!take(c, ":"))
             refuse(c);
     }
-    require_within(c, index, LIMIT_VM_PATTERN_GROUPS, "groups");
-    require_within(c, ++c->depth, LIMIT_VM_PATTERN_NESTING, "levels of nesting");
+    require_within(c, index, MAX_VM_PATTERN_GROUPS, "groups");
+    require_within(c, ++c->depth, MAX_VM_PATTERN_NESTING, "levels of nesting");
     alternatives(c);
     if (!take(c, ")"))
         refuse(c);
@@ -215,7 +215,7 @@ static void repeat(struct compiler *c, int32_t start, int32_t least, int32_t mos
     }
     if (most != UNLIMITED)
         return;
-    require_within(c, c->next_slot + 1 - PATTERN_GROUP_SLOTS, LIMIT_VM_PATTERN_LOOPS, "loops");
+    require_within(c, c->next_slot + 1 - PATTERN_GROUP_SLOTS, MAX_VM_PATTERN_LOOPS, "loops");
     emit(c, STEP_FORK, is_lazy ? size + 4 : 1, is_lazy ? 1 : size + 4);
     emit(c, STEP_SAVE, c->next_slot, 0);
     emit_copy(c, body);

@@ -183,9 +183,8 @@ static void print_frames(struct vm *vm, struct builder *out, int depth, struct v
 
 static void print_chain(struct vm *vm, struct printing *printing, struct vm_throwable *throwable,
                         struct vm_array *outer, int depth) {
-    if (depth > LIMIT_VM_PRINTED_NESTING)
-        vm_unsupported(vm, "printing suppressed exceptions nested deeper than the limit of %d",
-                       LIMIT_VM_PRINTED_NESTING);
+    if (depth > MAX_VM_PRINTED_NESTING)
+        vm_unsupported(vm, "printing suppressed exceptions nested deeper than the limit of %d", MAX_VM_PRINTED_NESTING);
     for (const char *caption = depth ? "Suppressed: " : ""; throwable; caption = "Caused by: ") {
         builder_repeat(vm, printing->out, '\t', depth);
         builder_add_ascii(vm, printing->out, caption);

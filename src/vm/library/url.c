@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { MOST_LABEL_UNITS = 63 };
+enum { MAX_LABEL_UNITS = 63 };
 
 static bool is_unreserved(struct vm *vm, uint16_t unit) {
     return unit && unit < 0x80 && (character_digit(vm, unit, 36) >= 0 || strchr("-_.* ", unit));
@@ -67,7 +67,7 @@ NATIVE(host_to_ascii) {
     struct vm_text text = TEXT(0);
     vm_charge(vm, (uint64_t)text.length);
     for (int32_t at = 0, label = 0; at < text.length; at++) {
-        if (text.units[at] >= 0x80 || (text.units[at] == '.' ? !label : label == MOST_LABEL_UNITS))
+        if (text.units[at] >= 0x80 || (text.units[at] == '.' ? !label : label == MAX_LABEL_UNITS))
             vm_unsupported(vm, "the host name %.100s, which is not made of short ASCII labels", utf8_of(vm, text));
         label = text.units[at] == '.' ? 0 : label + 1;
     }

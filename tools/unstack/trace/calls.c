@@ -5,9 +5,9 @@
 
 #include <inttypes.h>
 
-enum { TIME_WIDTH = 12, MOST_INDENTS = 200, MOST_NAME_BYTES = 100 };
+enum { TIME_WIDTH = 12, MAX_INDENTS = 200, MAX_NAME_BYTES = 100 };
 
-struct listing {
+struct calls_listing {
     struct trace_job *job;
     const struct selection *selection;
     size_t thread;
@@ -15,7 +15,7 @@ struct listing {
     bool has_heading;
 };
 
-static void add_heading(struct listing *listing) {
+static void add_heading(struct calls_listing *listing) {
     struct buffer *out = &listing->job->out;
     add_thread(out, &listing->selection->trace->threads.items[listing->thread]);
     buffer_printf(out, ", %s clock%s\n%*s%*s\n", clock_name(listing->selection->clock), job_doubt(listing->job),
@@ -23,14 +23,14 @@ static void add_heading(struct listing *listing) {
     listing->has_heading = true;
 }
 
-static bool add_call(struct listing *listing, const struct call *call, const char *mark) {
+static bool add_call(struct calls_listing *listing, const struct call *call, const char *mark) {
     struct buffer *out = &listing->job->out;
     add_milliseconds(out, call->start, TIME_WIDTH);
     add_milliseconds(out, call->duration, TIME_WIDTH);
     buffer_add_text(out, mark);
-    for (uint32_t i = 0; i < call->depth && i < MOST_INDENTS; i++)
+    for (uint32_t i = 0; i < call->depth && i < MAX_INDENTS; i++)
         buffer_add_text(out, "  ");
-    if (call->depth > MOST_INDENTS)
+    if (call->depth > MAX_INDENTS)
         buffer_printf(out, "[depth %u] ", (unsigned)call->depth);
     add_method(out, &listing->selection->trace->methods.items[call->method]);
     if (call->was_running)
@@ -42,7 +42,7 @@ static bool add_call(struct listing *listing, const struct call *call, const cha
 }
 
 static bool list_call(void *context, const struct call *call) {
-    struct listing *listing = context;
+    struct calls_listing *listing = context;
     if (!listing->has_heading)
         add_heading(listing);
     return call->depth >= listing->depth || add_call(listing, call, "   ");
@@ -50,7 +50,7 @@ static bool list_call(void *context, const struct call *call) {
 
 bool trace_calls(struct trace_job *job) {
     for (size_t i = 0; i < job->input.trace.threads.count; i++) {
-        struct listing listing = {job, &job->input.selection, i, job->arguments->depth, false};
+        struct calls_listing listing = {job, &job->input.selection, i, job->arguments->depth, false};
         if (job->input.selection.has_thread[i] && !outline_thread(listing.selection, i, list_call, &listing))
             return false;
         if (listing.has_heading)
@@ -73,7 +73,7 @@ static bool select_every_method(const struct trace_job *job, struct selection *w
 /* split */
 
 static bool write_listing(struct trace_job *job, const void *context) {
-    struct listing listing = *(const struct listing *)context;
+    struct calls_listing listing = *(const struct calls_listing *)context;
     if (!outline_thread(listing.selection, listing.thread, list_call, &listing))
         return false;
     if (!listing.has_heading) {
@@ -87,14 +87,14 @@ static bool write_listing(struct trace_job *job, const void *context) {
 static void add_file_name(struct buffer *path, const struct trace_thread *thread) {
     buffer_add_decimal(path, thread->id);
     buffer_add_byte(path, '-');
-    for (size_t i = 0; i < thread->name.size && i < MOST_NAME_BYTES; i++) {
+    for (size_t i = 0; i < thread->name.size && i < MAX_NAME_BYTES; i++) {
         char byte = thread->name.data[i];
         buffer_add_byte(path, (char)(is_letter(byte) || is_digit(byte) || byte == '-' ? byte : '_'));
     }
 }
 
 static bool split_off(struct trace_job *job, const struct selection *selection, size_t thread, const char *suffix) {
-    struct listing listing = {job, selection, thread, job->arguments->depth, false};
+    struct calls_listing listing = {job, selection, thread, job->arguments->depth, false};
     struct buffer path = {0};
     buffer_printf(&path, "%s%s", job->arguments->output, slice_ends(slice_of(job->arguments->output), "/") ? "" : "/");
     add_file_name(&path, &selection->trace->threads.items[thread]);
@@ -121,8 +121,8 @@ bool trace_split(struct trace_job *job) {
 
 /* find */
 
-struct search {
-    struct listing listing;
+struct calls_search {
+    struct calls_listing listing;
     const bool *is_wanted; /* by method */
     call_list path;        /* a call's mark counts the levels from the nearest match, itself 1; 0 if there is none */
     size_t printed;        /* of the path */
@@ -130,7 +130,7 @@ struct search {
     bool has_cut_stack;
 };
 
-static bool print_path(struct search *search) {
+static bool print_path(struct calls_search *search) {
     for (; search->printed < search->path.count; search->printed++) {
         const struct call *call = &search->path.items[search->printed];
         if (!add_call(&search->listing, call, search->is_wanted[call->method] ? " > " : "   "))
@@ -140,7 +140,7 @@ static bool print_path(struct search *search) {
 }
 
 static bool search_call(void *context, const struct call *found) {
-    struct search *search = context;
+    struct calls_search *search = context;
     struct call call = *found;
     search->path.count = call.depth < search->path.count ? call.depth : search->path.count;
     search->printed = search->path.count < search->printed ? search->path.count : search->printed;
@@ -153,7 +153,7 @@ static bool search_call(void *context, const struct call *found) {
         if (search->matches)
             buffer_add_byte(&search->listing.job->out, '\n');
         add_heading(&search->listing);
-        search->printed = call.depth > MOST_REPEATED_FRAMES ? call.depth - MOST_REPEATED_FRAMES : 0;
+        search->printed = call.depth > MAX_REPEATED_FRAMES ? call.depth - MAX_REPEATED_FRAMES : 0;
         search->has_cut_stack |= search->printed > 0;
     }
     search->matches += is_match;
@@ -162,7 +162,7 @@ static bool search_call(void *context, const struct call *found) {
 
 static bool count_match(void *context, size_t thread, struct call *call) {
     (void)thread;
-    struct search *search = context;
+    struct calls_search *search = context;
     search->unfiltered_matches += search->is_wanted[call->method];
     return true;
 }
@@ -173,7 +173,7 @@ static bool pass_over(void *context, size_t thread, const struct call *call) {
 }
 
 /* A click's handler often lies in a library or a lambda's class, which a filter on the app's package can hide. */
-static bool count_unfiltered(struct search *search) {
+static bool count_unfiltered(struct calls_search *search) {
     struct selection whole;
     bool is_ok = select_every_method(search->listing.job, &whole) &&
                  replay(&whole, ALL_THREADS, (struct call_listener){count_match, pass_over, search});
@@ -181,13 +181,13 @@ static bool count_unfiltered(struct search *search) {
     return is_ok;
 }
 
-static bool tell_what_is_missing(struct search *search) {
+static bool tell_what_is_missing(struct calls_search *search) {
     struct trace_job *job = search->listing.job;
     const char *path = job->input.trace.path;
     if ((filters_methods(job) && !count_unfiltered(search)) || !job_flush(job))
         return false;
     if (search->has_cut_stack)
-        job_remark(job, "%s: above a match, callers past the limit of %d are left out", path, MOST_REPEATED_FRAMES);
+        job_remark(job, "%s: above a match, callers past the limit of %d are left out", path, MAX_REPEATED_FRAMES);
     if (search->unfiltered_matches > search->matches)
         job_remark(job, "%s: --include or --exclude hides %" PRIu64 " of the %" PRIu64 " calls that match", path,
                    search->unfiltered_matches - search->matches, search->unfiltered_matches);
@@ -200,7 +200,8 @@ static bool tell_what_is_missing(struct search *search) {
 bool trace_find(struct trace_job *job) {
     const struct trace *trace = &job->input.trace;
     bool *is_wanted = methods_like(trace, job->arguments->method);
-    struct search search = {{job, &job->input.selection, 0, job->arguments->depth, false}, .is_wanted = is_wanted};
+    struct calls_search search = {{job, &job->input.selection, 0, job->arguments->depth, false},
+                                  .is_wanted = is_wanted};
     bool is_ok = is_wanted != NULL;
     for (size_t i = 0; is_ok && i < trace->threads.count; i++) {
         search.listing.thread = i;

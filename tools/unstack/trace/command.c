@@ -35,7 +35,7 @@ static const char help[] =
 
 enum { DEFAULT_LIMIT = 30 };
 
-static const struct subcommand {
+static const struct trace_subcommand {
     const char *name, *usage;
     const char *own_options[5]; /* beside those that all take; NULL ends them */
     int operand_count;          /* the last is the trace */
@@ -59,7 +59,7 @@ static const char *take_method(struct option_value value) {
     return value.text.size ? take_slice(value) : "a part of a method's name";
 }
 
-static int parse(const struct subcommand *command, struct command_line *line, struct trace_arguments *arguments,
+static int parse(const struct trace_subcommand *command, struct command_line *line, struct trace_arguments *arguments,
                  int argc, char **argv) {
     enum { COMMON_OPTIONS = 8 };
     bool has_format = false;
@@ -118,7 +118,7 @@ static void remark_on_input(struct trace_job *job, struct trace_input *input) {
     remark_on_window(job, input);
 }
 
-static int run(const struct subcommand *command, struct trace_arguments *arguments, char **operands) {
+static int run(const struct trace_subcommand *command, struct trace_arguments *arguments, char **operands) {
     struct trace_job job;
     if (command->run == trace_find)
         arguments->method = slice_of(operands[0]);
@@ -133,7 +133,7 @@ static int run(const struct subcommand *command, struct trace_arguments *argumen
     return job_end(&job, is_ok && command->run(&job));
 }
 
-static int parse_and_run(const struct subcommand *command, int argc, char **argv) {
+static int parse_and_run(const struct trace_subcommand *command, int argc, char **argv) {
     struct trace_arguments arguments = {.filter.to = UINT64_MAX, .depth = UINT64_MAX, .limit = DEFAULT_LIMIT};
     struct command_line line = {.command = "trace"};
     int status = parse(command, &line, &arguments, argc, argv);

@@ -8,7 +8,7 @@
 
 /* Folded stacks */
 
-struct folder {
+struct export_folder {
     struct trace_job *job;
     struct buffer path;
     size_t depth;
@@ -24,9 +24,9 @@ static void push_frame(struct buffer *path, struct slice name) {
 }
 
 static bool fold(void *context, const struct tree_node *node, bool is_leaving) {
-    struct folder *folder = context;
+    struct export_folder *folder = context;
     size_t depth = is_leaving ? folder->depth-- : ++folder->depth;
-    if (depth > MOST_REPEATED_FRAMES) {
+    if (depth > MAX_REPEATED_FRAMES) {
         folder->has_cut_stack = true;
         return true;
     }
@@ -36,7 +36,7 @@ static bool fold(void *context, const struct tree_node *node, bool is_leaving) {
     }
     buffer_add_byte(&folder->path, ';');
     push_frame(&folder->path, folder->job->input.trace.methods.items[node->method].name);
-    uint64_t time = microseconds(depth == MOST_REPEATED_FRAMES ? node->cost.total : node->cost.self);
+    uint64_t time = microseconds(depth == MAX_REPEATED_FRAMES ? node->cost.total : node->cost.self);
     if (time) {
         buffer_add(&folder->job->out, buffer_slice(&folder->path));
         buffer_add_byte(&folder->job->out, ' ');
@@ -49,7 +49,7 @@ static bool fold(void *context, const struct tree_node *node, bool is_leaving) {
 static bool write_folded(struct trace_job *job, const void *unused) {
     (void)unused;
     struct call_tree tree;
-    struct folder folder = {.job = job};
+    struct export_folder folder = {.job = job};
     bool is_ok = tree_build(&tree, &job->input.selection);
     for (size_t i = 0; is_ok && i < tree.thread_count; i++) {
         folder.path.size = 0;
@@ -59,7 +59,7 @@ static bool write_folded(struct trace_job *job, const void *unused) {
     }
     if (is_ok && folder.has_cut_stack)
         job_remark(job, "%s: stacks are cut at the limit of %d frames, and the last has the time of those beneath",
-                   job->input.trace.path, MOST_REPEATED_FRAMES);
+                   job->input.trace.path, MAX_REPEATED_FRAMES);
     buffer_free(&folder.path);
     tree_free(&tree);
     return is_ok;
@@ -74,7 +74,7 @@ static void add_time(struct buffer *out, const char *name, uint64_t ns) {
 
 /* speedscope: a profile of events for each thread, and then the frames that they name */
 
-struct scope {
+struct export_scope {
     struct trace_job *job;
     struct id_map frame_numbers; /* by method, from 1 */
     ARRAY_OF(uint32_t) frames;
@@ -82,7 +82,7 @@ struct scope {
     uint64_t end;
 };
 
-static void open_profile(struct scope *scope, size_t thread, uint64_t start) {
+static void open_profile(struct export_scope *scope, size_t thread, uint64_t start) {
     struct buffer *out = &scope->job->out;
     struct buffer name = {0};
     const struct trace_thread *owner = &scope->job->input.trace.threads.items[thread];
@@ -98,7 +98,7 @@ static void open_profile(struct scope *scope, size_t thread, uint64_t start) {
     scope->is_in_profile = true;
 }
 
-static bool add_scope_event(struct scope *scope, const char *type, uint64_t frame, uint64_t time) {
+static bool add_scope_event(struct export_scope *scope, const char *type, uint64_t frame, uint64_t time) {
     struct buffer *out = &scope->job->out;
     json_open(out, NULL, '{');
     json_raw(out, "type", type);
@@ -110,7 +110,7 @@ static bool add_scope_event(struct scope *scope, const char *type, uint64_t fram
 }
 
 static bool scope_enter(void *context, size_t thread, struct call *call) {
-    struct scope *scope = context;
+    struct export_scope *scope = context;
     if (!scope->is_in_profile)
         open_profile(scope, thread, call->start);
     if (!id_map_get(&scope->frame_numbers, call->method) &&
@@ -126,7 +126,7 @@ static bool scope_leave(void *context, size_t thread, const struct call *call) {
     return add_scope_event(context, "\"C\"", call->mark, call->start + call->duration);
 }
 
-static bool add_profile(struct scope *scope, size_t thread) {
+static bool add_profile(struct export_scope *scope, size_t thread) {
     scope->is_in_profile = false;
     if (!replay(&scope->job->input.selection, thread, (struct call_listener){scope_enter, scope_leave, scope}))
         return false;
@@ -141,7 +141,7 @@ static bool add_profile(struct scope *scope, size_t thread) {
 static bool write_speedscope(struct trace_job *job, const void *unused) {
     (void)unused;
     const struct trace *trace = &job->input.trace;
-    struct scope scope = {.job = job};
+    struct export_scope scope = {.job = job};
     bool is_ok = true;
     buffer_add_text(&job->out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\"");
     json_string(&job->out, "name", path_name(slice_of(trace->path)));

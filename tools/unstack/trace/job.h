@@ -7,7 +7,7 @@
 #include "tools/common/progress.h"
 
 /* Of a stack that is printed again for each folded line or match, so that the output is not the square of the input. */
-enum { MOST_REPEATED_FRAMES = 4096 };
+enum { MAX_REPEATED_FRAMES = 4096 };
 
 enum sort_key { SORT_SELF, SORT_TOTAL, SORT_CALLS };
 enum export_format { EXPORT_FOLDED, EXPORT_SPEEDSCOPE, EXPORT_CHROME };

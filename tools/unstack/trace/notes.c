@@ -29,7 +29,7 @@ void trace_notes(const struct trace *trace, void (*tell)(void *context, const ch
     if (trace->has_unverified_names)
         tell(context, "its names are unverified: no map ID shows that the mapping is of this build");
     if (trace->has_cut_names) {
-        (void)snprintf(note, sizeof note, "names are cut at the limit of %" PRIu64 " MiB", LIMIT_LINE_BYTES >> 20);
+        (void)snprintf(note, sizeof note, "names are cut at the limit of %" PRIu64 " MiB", MAX_LINE_BYTES >> 20);
         tell(context, note);
     }
     if (trace->stray_exits) {
@@ -40,7 +40,7 @@ void trace_notes(const struct trace *trace, void (*tell)(void *context, const ch
     if (trace->has_deep_stray_exit) {
         (void)snprintf(note, sizeof note,
                        "some of those may lie deeper than the limit of %d calls that one exit closes",
-                       MOST_MISSING_EXITS);
+                       MAX_MISSING_EXITS);
         tell(context, note);
     }
 }

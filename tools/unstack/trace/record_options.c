@@ -34,7 +34,7 @@ static const char help[] =
 #define SECOND_NS UINT64_C(1000000000)
 
 /* ART takes the buffer's size in bytes as an int. */
-enum { MOST_BUFFER_MB = 2047, DEFAULT_PATIENCE_S = 15 };
+enum { MAX_BUFFER_MB = 2047, DEFAULT_PATIENCE_S = 15 };
 
 static const char *take_duration(struct option_value value) {
     uint64_t *ns = value.place;
@@ -83,7 +83,7 @@ static int parse(struct record_options *chosen, struct command_line *line, int a
         {"activity", .flag = &chosen->should_launch, .take = take_name, .place = &chosen->activity},
         {"sampling", .number = &sampling_us, .least = 1, .most = INT32_MAX},
         {"clock", .take = take_clock, .place = &chosen->clock},
-        {"buffer-mb", .number = &buffer_mb, .least = 1, .most = MOST_BUFFER_MB},
+        {"buffer-mb", .number = &buffer_mb, .least = 1, .most = MAX_BUFFER_MB},
         {"patience", .take = take_duration, .place = &chosen->patience_ns},
         {"serial", .take = take_name, .place = &chosen->serial},
         {"list", .flag = &chosen->should_list},

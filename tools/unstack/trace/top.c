@@ -7,7 +7,7 @@
 
 struct top {
     struct trace_job *job;
-    struct relatives relatives; /* only with --method */
+    struct callers_callees relatives; /* only with --method */
     uint64_t whole_time;
 };
 
@@ -74,7 +74,7 @@ static bool keep_chosen(struct top *top, row_list *rows) {
         if (is_chosen[rows->items[i].index])
             rows->items[kept++] = rows->items[i];
     rows->count = kept;
-    bool is_ok = is_chosen && relatives_find(&top->relatives, &job->input.selection, is_chosen);
+    bool is_ok = is_chosen && callers_callees_find(&top->relatives, &job->input.selection, is_chosen);
     free(is_chosen);
     if (is_ok && !kept)
         job_remark(job, "%s: no method that ran matches %.*s", job->input.trace.path,

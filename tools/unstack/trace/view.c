@@ -3,7 +3,7 @@
 #include "tools/unstack/trace/job.h"
 #include "tools/unstack/trace/view_spans.h"
 
-enum { MOST_CALLS = 300000, MOST_PATHS = 100000 };
+enum { MAX_CALLS = 300000, MAX_PATHS = 100000 };
 
 /* From cmake/TracePage.cmake. */
 extern const unsigned char trace_page[];
@@ -16,7 +16,7 @@ struct method_sum {
     bool has_run;     /* on any thread so far */
 };
 
-struct view {
+struct trace_view {
     struct call_tree tree;
     struct method_sum *sums; /* by method */
     uint32_t *summed;        /* room for the indexes of one thread's methods */
@@ -73,7 +73,7 @@ static void add_notes(struct trace_job *job) {
 }
 
 struct thread_walk {
-    const struct view *view;
+    const struct trace_view *view;
     size_t method_count;
 };
 
@@ -94,7 +94,7 @@ static bool sum_path(void *context, const struct tree_node *node, bool is_leavin
     return true;
 }
 
-static void add_costs(struct buffer *out, const struct view *view, size_t thread) {
+static void add_costs(struct buffer *out, const struct trace_view *view, size_t thread) {
     struct thread_walk walk = {.view = view};
     tree_walk(&view->tree, thread, sum_path, &walk);
     json_open(out, "costs", '[');
@@ -110,7 +110,7 @@ static void add_costs(struct buffer *out, const struct view *view, size_t thread
 }
 
 /* Methods that the selection leaves out keep their place in the list, but not their names. Call add_threads() first. */
-static bool add_methods(struct trace_job *job, const struct view *view) {
+static bool add_methods(struct trace_job *job, const struct trace_view *view) {
     bool is_ok = true;
     json_open(&job->out, "methods", '[');
     for (size_t i = 0; is_ok && i < job->input.trace.methods.count; i++) {
@@ -125,7 +125,7 @@ static bool add_methods(struct trace_job *job, const struct view *view) {
     return is_ok;
 }
 
-static bool add_threads(struct trace_job *job, const struct view *view) {
+static bool add_threads(struct trace_job *job, const struct trace_view *view) {
     const struct call_tree *tree = &view->tree;
     bool is_ok = true;
     json_open(&job->out, "threads", '[');
@@ -181,7 +181,7 @@ static bool add_spans(struct trace_job *job, const char *name, const struct span
 }
 
 static bool write_page(struct trace_job *job, const void *context) {
-    const struct view *view = context;
+    const struct trace_view *view = context;
     struct slice page = slice_of((const char *)trace_page);
     buffer_add(&job->out, slice_before(page, DATA_MARK));
     buffer_add_byte(&job->out, '{');
@@ -195,7 +195,7 @@ static bool write_page(struct trace_job *job, const void *context) {
     return is_ok;
 }
 
-static bool gather(struct view *view, const struct selection *selection) {
+static bool gather(struct trace_view *view, const struct selection *selection) {
     view->sums = calloc(selection->trace->methods.count + 1, sizeof *view->sums);
     view->summed = calloc(selection->trace->methods.count + 1, sizeof *view->summed);
     return view->sums && view->summed && tree_build(&view->tree, selection) &&
@@ -216,7 +216,7 @@ static const char *default_output(struct buffer *path, const char *trace_path) {
 }
 
 bool trace_view(struct trace_job *job) {
-    struct view view = {.calls.limit = MOST_CALLS, .paths.limit = MOST_PATHS};
+    struct trace_view view = {.calls.limit = MAX_CALLS, .paths.limit = MAX_PATHS};
     struct buffer name = {0};
     const char *path = job->arguments->output ? job->arguments->output : default_output(&name, job->input.trace.path);
     bool is_ok = path && gather(&view, &job->input.selection) &&

@@ -12,7 +12,7 @@ static struct slice id_of(struct arena *arena, const struct app_identity *app, c
     slice_list keys = {0};
     struct buffer text = {0};
     for (size_t i = 0; i < items->count; i++) {
-        const struct hauled *item = items->items[i];
+        const struct imported *item = items->items[i];
         if (!library_is_dwz_file(&item->library))
             ARENA_PUSH(arena, &keys,
                        item->library.id_hex.size ? release_library_key(arena, &item->library) : item->file.sha256);
@@ -64,11 +64,11 @@ static bool index_mapping(struct writer *writer, struct slice path) {
     return is_indexed;
 }
 
-static bool put_item(struct writer *writer, struct slice path, const struct hauled *item) {
+static bool put_item(struct writer *writer, struct slice path, const struct imported *item) {
     struct found_library library;
     struct unstack_error told_when_found;
     if (item->document)
-        return writer_keep(writer, path, hauled_source(item));
+        return writer_keep(writer, path, imported_source(item));
     return library_gather(item->binary, &library, &told_when_found) ? library_put_at(writer, path, &library)
                                                                     : fail_no_memory(writer->error);
 }
@@ -81,7 +81,7 @@ static bool put_files(struct writer *writer, const struct release *release, cons
                 fail_no_memory(writer->error);
     for (size_t i = 0; is_ok && i < release->files.count; i++) {
         const struct release_file *file = &release->files.items[i];
-        const struct hauled *item = table_get(&by_contents, file->sha256);
+        const struct imported *item = table_get(&by_contents, file->sha256);
         is_ok = !item || !item->file.sha256.size ||
                 put_item(writer, arena_printf(&writer->arena, "%s/%s", release->folder.data, file->path.data), item);
     }
@@ -97,12 +97,12 @@ static void index_file(struct writer *writer, struct slice path, enum document_k
         writer_remark(writer, false, "%s; it is kept without an index, so decoding is slower", writer->error->message);
 }
 
-static void index_files(struct haul *haul, const struct release *release) {
-    struct writer *writer = haul->writer;
+static void index_files(struct import *import, const struct release *release) {
+    struct writer *writer = import->writer;
     for (size_t i = 0; i < release->libraries.count; i++) {
         const struct release_library *library = &release->libraries.items[i];
         struct slice path = store_variant_path(&writer->arena, writer->store, library, ".debug");
-        if (library->name.size && haul_meet(haul, path, NO_SLICE))
+        if (library->name.size && import_meet(import, path, NO_SLICE))
             index_file(writer, path, DOCUMENT_NONE);
     }
     for (size_t i = 0; i < release->files.count; i++) {
@@ -139,8 +139,8 @@ static void remark_on_left_over(struct writer *writer, const struct release *rel
         arena_take(&writer->arena, &title).data);
 }
 
-static bool put_release(struct haul *haul, const struct lot *lot, bool has_new_libraries) {
-    struct writer *writer = haul->writer;
+static bool put_release(struct import *import, const struct lot *lot, bool has_new_libraries) {
+    struct writer *writer = import->writer;
     struct release new_release = {
         .folder = folder_of(writer, &lot->app, &lot->items), .app = lot->app, .added_us = calendar_us()};
     struct unstack_error then_it_is_new;
@@ -153,7 +153,7 @@ static bool put_release(struct haul *haul, const struct lot *lot, bool has_new_l
     struct release *release = known ? known : &new_release;
     if (!(known ? mend_release : put_new_release)(writer, release, &lot->items))
         return false;
-    index_files(haul, release);
+    index_files(import, release);
     if (!known && lot->is_left_over)
         remark_on_left_over(writer, release);
     if (writer->listener.release)
@@ -161,21 +161,22 @@ static bool put_release(struct haul *haul, const struct lot *lot, bool has_new_l
     return true;
 }
 
-static bool put_releases(struct haul *haul, const struct store_addition *addition) {
-    struct writer *writer = haul->writer;
+static bool put_releases(struct import *import, const struct store_addition *addition) {
+    struct writer *writer = import->writer;
     const bool has_new_libraries = writer->changes > 0;
-    if (haul->items.count == 0)
+    if (import->items.count == 0)
         return fail(writer->error, UNSTACK_INVALID,
                     "%s%s: found no library, mapping, source map, name cache or APK to keep", addition->paths[0],
                     addition->path_count > 1 ? " and the rest" : "");
-    lot_list lots = sort_into_releases(haul, &addition->app);
+    lot_list lots = sort_into_releases(import, &addition->app);
     for (size_t i = 0; i < lots.count; i++)
-        if (lots.items[i]->items.count && !put_release(haul, lots.items[i], has_new_libraries))
+        if (lots.items[i]->items.count && !put_release(import, lots.items[i], has_new_libraries))
             return false;
     if (!writer_sync(writer))
         return false;
-    for (size_t i = 0; i < haul->items.count; i++)
-        if (haul->items.items[i].library.id_hex.size && !writer_confirm_library(writer, &haul->items.items[i].library))
+    for (size_t i = 0; i < import->items.count; i++)
+        if (import->items.items[i].library.id_hex.size &&
+            !writer_confirm_library(writer, &import->items.items[i].library))
             return false;
     return true;
 }
@@ -183,10 +184,10 @@ static bool put_releases(struct haul *haul, const struct store_addition *additio
 bool store_add(const char *store, const struct store_addition *addition, struct store_listener listener,
                struct unstack_error *error) {
     struct writer writer;
-    struct haul haul = {0};
-    bool is_added = writer_open(&writer, store, listener, error) && haul_gather(&haul, &writer, addition) &&
-                    haul_mend_store(&haul) && put_releases(&haul, addition);
-    haul_free(&haul);
+    struct import import = {0};
+    bool is_added = writer_open(&writer, store, listener, error) && import_gather(&import, &writer, addition) &&
+                    import_mend_store(&import) && put_releases(&import, addition);
+    import_free(&import);
     writer_close(&writer);
     return is_added;
 }

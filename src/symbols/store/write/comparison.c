@@ -20,14 +20,14 @@ static enum standing standing_by(uint64_t offered, uint64_t stored) {
 
 /* Answers */
 
-struct tally {
+struct comparison_tally {
     struct binary *binary;
     struct inline_chain chain; /* the latest answer */
     uint64_t facts, damaged_answers;
 };
 
 /* A line counts for more than a name, which a stripped copy has too. */
-static bool probe(struct tally *tally, uint64_t address, struct unstack_error *error) {
+static bool probe(struct comparison_tally *tally, uint64_t address, struct unstack_error *error) {
     if (!binary_lookup(tally->binary, address, &tally->chain, error)) {
         if (error->code == UNSTACK_NO_MEMORY)
             return false;
@@ -59,7 +59,7 @@ static bool chains_conflict(const struct inline_chain *one, const struct inline_
 
 bool compare_answers(struct binary *offered, struct binary *stored, enum standing *standing,
                      struct unstack_error *error) {
-    struct tally ours = {.binary = stored}, theirs = {.binary = offered};
+    struct comparison_tally ours = {.binary = stored}, theirs = {.binary = offered};
     uint64_t low, high;
     bool has_conflict = false;
     code_segments_span(&binary_file(stored)->elf, &low, &high);

@@ -11,24 +11,24 @@ struct slice digest_of(struct arena *arena, struct slice bytes) {
     return arena_copy(arena, slice_of(hex.digits));
 }
 
-slice_list *haul_meet(struct haul *haul, struct slice key, struct slice path) {
-    struct arena *arena = &haul->writer->arena;
-    slice_list *known = table_get(&haul->seen, key), *paths = known ? known : ARENA_NEW(arena, slice_list, 1);
+slice_list *import_meet(struct import *import, struct slice key, struct slice path) {
+    struct arena *arena = &import->writer->arena;
+    slice_list *known = table_get(&import->seen, key), *paths = known ? known : ARENA_NEW(arena, slice_list, 1);
     arena->failed |=
-        !paths || !ARENA_PUSH(arena, paths, arena_copy(arena, path)) || !table_put(&haul->seen, key, paths);
+        !paths || !ARENA_PUSH(arena, paths, arena_copy(arena, path)) || !table_put(&import->seen, key, paths);
     return known || arena->failed ? NULL : paths;
 }
 
-static struct package_file package_of(struct haul *haul, struct slice path, struct slice archive) {
-    struct package_file package = {.path = arena_copy(&haul->writer->arena, path)};
+static struct package_file package_of(struct import *import, struct slice path, struct slice archive) {
+    struct package_file package = {.path = arena_copy(&import->writer->arena, path)};
     struct unstack_error error;
-    if (zip_starts(archive) && !manifest_of_archive(archive, &haul->writer->arena, &package.app, &error) &&
-        writer_may_pass_over(haul->writer, &error))
-        writer_remark(haul->writer, false, "%s: %s; so its version is not known", path.data, error.message);
+    if (zip_starts(archive) && !manifest_of_archive(archive, &import->writer->arena, &package.app, &error) &&
+        writer_may_pass_over(import->writer, &error))
+        writer_remark(import->writer, false, "%s: %s; so its version is not known", path.data, error.message);
     return package;
 }
 
-static void gather_harmonyos_apps(struct haul *haul, const file_list *archives) {
+static void gather_harmonyos_apps(struct import *import, const file_list *archives) {
     for (size_t i = 0; i < archives->count; i++) {
         struct listed_file *file = archives->items[i];
         struct binary_storage storage;
@@ -36,11 +36,11 @@ static void gather_harmonyos_apps(struct haul *haul, const file_list *archives) 
         if (!slice_ends(file->path, ".hap"))
             continue;
         if (!listed_file_load(file, &storage, &told_by_the_listing)) {
-            writer_may_pass_over(haul->writer, &told_by_the_listing);
+            writer_may_pass_over(import->writer, &told_by_the_listing);
             continue;
         }
-        struct package_file package = package_of(haul, file->path, storage.bytes);
-        ARENA_PUSH(&haul->writer->arena, &haul->packages, package);
+        struct package_file package = package_of(import, file->path, storage.bytes);
+        ARENA_PUSH(&import->writer->arena, &import->packages, package);
         binary_storage_free(&storage);
     }
 }
@@ -53,100 +53,100 @@ static bool is_needed(const struct document *document) {
     return document->kind != DOCUMENT_NAME_CACHE || name_cache_starts(text_without_bom(text));
 }
 
-static void keep_document(struct haul *haul, struct document *document) {
-    struct arena *arena = &haul->writer->arena;
+static void keep_document(struct import *import, struct document *document) {
+    struct arena *arena = &import->writer->arena;
     struct unstack_error told_when_decoding;
-    struct hauled item = {.file = {.kind = document->kind,
-                                   .map_id = document->map_id,
-                                   .sha256 = digest_of(arena, document->storage.bytes),
-                                   .was_named = document->was_named},
-                          .document = document};
+    struct imported item = {.file = {.kind = document->kind,
+                                     .map_id = document->map_id,
+                                     .sha256 = digest_of(arena, document->storage.bytes),
+                                     .was_named = document->was_named},
+                            .document = document};
     /* A map's folder says which build it is of, and which name cache is its own, so each copy of one is kept. */
     const bool is_kept_once = document->kind == DOCUMENT_MAPPING || document->kind == DOCUMENT_DEX;
-    struct slice key = is_kept_once ? item.file.sha256 : arena_printf(arena, "item %zu", haul->items.count);
-    item.origins = is_needed(document) ? haul_meet(haul, key, document->path) : NULL;
+    struct slice key = is_kept_once ? item.file.sha256 : arena_printf(arena, "item %zu", import->items.count);
+    item.origins = is_needed(document) ? import_meet(import, key, document->path) : NULL;
     if (!item.origins)
         return;
-    item.file.path = haul_place_file(haul, document->path);
+    item.file.path = import_place_file(import, document->path);
     if (document->kind == DOCUMENT_DEX) {
-        struct package_file package = package_of(haul, document->path, document->storage.bytes);
+        struct package_file package = package_of(import, document->path, document->storage.bytes);
         package.is_android = true;
         if (!dex_set_map_id(document->dex, &package.map_id, &told_when_decoding))
-            writer_may_pass_over(haul->writer, &told_when_decoding);
-        ARENA_PUSH(arena, &haul->packages, package);
+            writer_may_pass_over(import->writer, &told_when_decoding);
+        ARENA_PUSH(arena, &import->packages, package);
         item.app = package.app;
     } else if ((document->kind == DOCUMENT_ARK_MAP || document->kind == DOCUMENT_NAME_CACHE) &&
-               !haul->writer->is_confined) {
+               !import->writer->is_confined) {
         item.app = manifest_of_project(document->on_disk.data, arena);
-    } else if (document->kind == DOCUMENT_MAPPING && !haul->writer->is_confined) {
+    } else if (document->kind == DOCUMENT_MAPPING && !import->writer->is_confined) {
         /* Not the version, since building an AAB writes a new mapping and leaves the last APK's description. */
         item.app.package = manifest_package_of_mapping(document->on_disk, arena);
     }
-    if (ARENA_PUSH(arena, &haul->items, item))
+    if (ARENA_PUSH(arena, &import->items, item))
         document_retain(document);
 }
 
-static void gather_documents(struct haul *haul, enum document_kind kind) {
+static void gather_documents(struct import *import, enum document_kind kind) {
     struct report report = {0};
     struct documents documents;
     /* Beside an APK, loose DEX files are only the build's steps towards it. */
     struct document_query query = {.kind = kind, .wants_all = kind != DOCUMENT_DEX};
-    symbols_find_documents(haul->symbols, &report, query, &documents);
+    symbols_find_documents(import->symbols, &report, query, &documents);
     for (size_t i = 0; i < report.remarks.count; i++)
-        writer_remark(haul->writer, true, "%s", report.remarks.items[i].data);
+        writer_remark(import->writer, true, "%s", report.remarks.items[i].data);
     for (size_t i = 0; i < documents.found.count; i++)
-        keep_document(haul, documents.found.items[i]);
-    haul->writer->arena.failed |= report.arena.failed;
+        keep_document(import, documents.found.items[i]);
+    import->writer->arena.failed |= report.arena.failed;
     documents_release(&documents);
     arena_free(&report.arena);
 }
 
-static bool add_roots(struct haul *haul, const struct store_addition *addition) {
-    struct writer *writer = haul->writer;
+static bool add_roots(struct import *import, const struct store_addition *addition) {
+    struct writer *writer = import->writer;
     for (size_t i = 0; i < addition->path_count; i++) {
         if (store_is_at(slice_of(addition->paths[i])))
             return fail(writer->error, UNSTACK_INVALID, "%s: this is a store itself", addition->paths[i]);
-        if (unstack_symbols_add(haul->symbols, addition->paths[i], writer->error))
+        if (unstack_symbols_add(import->symbols, addition->paths[i], writer->error))
             continue;
         if (writer->error->code == UNSTACK_SYSTEM || writer->error->code == UNSTACK_NO_MEMORY)
             return false;
         writer_remark(writer, true, "%s", writer->error->message);
     }
-    return symbols_relist(haul->symbols, writer->error);
+    return symbols_relist(import->symbols, writer->error);
 }
 
-bool haul_gather(struct haul *haul, struct writer *writer, const struct store_addition *addition) {
+bool import_gather(struct import *import, struct writer *writer, const struct store_addition *addition) {
     static const enum file_role roles[] = {FILE_LIBRARY, FILE_BY_ID, FILE_UNKNOWN};
     static const enum document_kind kinds[] = {DOCUMENT_DEX, DOCUMENT_MAPPING, DOCUMENT_ARK_MAP, DOCUMENT_NAME_CACHE,
                                                DOCUMENT_JS_MAP};
-    *haul = (struct haul){.writer = writer, .symbols = unstack_symbols_new()};
-    if (!haul->symbols)
+    *import = (struct import){.writer = writer, .symbols = unstack_symbols_new()};
+    if (!import->symbols)
         return fail_no_memory(writer->error);
-    haul->symbols->ignores_stores = true;
-    haul->symbols->is_confined = writer->is_confined = addition->is_confined;
-    if (!add_roots(haul, addition))
+    import->symbols->ignores_stores = true;
+    import->symbols->is_confined = writer->is_confined = addition->is_confined;
+    if (!add_roots(import, addition))
         return false;
-    struct catalog *catalog = haul->symbols->catalog;
+    struct catalog *catalog = import->symbols->catalog;
     for (size_t i = 0; i < catalog->problems.count; i++)
         writer_remark(writer, true, "%s", catalog->problems.items[i].data);
     catalog->problems.count = 0;
     for (size_t i = 0; i < COUNT_OF(roles); i++)
-        if (!haul_libraries(haul, &catalog->by_role[roles[i]]))
+        if (!import_libraries(import, &catalog->by_role[roles[i]]))
             return false;
-    if (!haul_match_variants(haul))
+    if (!import_match_variants(import))
         return false;
-    gather_harmonyos_apps(haul, &catalog->by_role[FILE_ARCHIVE]);
+    gather_harmonyos_apps(import, &catalog->by_role[FILE_ARCHIVE]);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        gather_documents(haul, kinds[i]);
+        gather_documents(import, kinds[i]);
     return !writer->arena.failed || fail_no_memory(writer->error);
 }
 
-void haul_free(struct haul *haul) {
-    for (size_t i = 0; i < haul->items.count; i++) {
-        document_release(haul->items.items[i].document);
-        binary_release(haul->items.items[i].binary);
+void import_free(struct import *import) {
+    for (size_t i = 0; i < import->items.count; i++) {
+        document_release(import->items.items[i].document);
+        binary_release(import->items.items[i].binary);
     }
-    table_free(&haul->seen);
-    table_free(&haul->places);
-    unstack_symbols_free(haul->symbols);
+    table_free(&import->seen);
+    table_free(&import->places);
+    unstack_symbols_free(import->symbols);
 }

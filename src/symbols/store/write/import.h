@@ -5,7 +5,7 @@
 #include "symbols/search/symbols.h"
 #include "symbols/store/write/writer.h"
 
-struct hauled {
+struct imported {
     struct release_library library; /* if it has an ID; else the next three are set */
     struct release_file file;
     struct document *document;
@@ -28,36 +28,36 @@ struct packed_library {
     struct slice id_hex, archive_path;
 };
 
-struct haul {
+struct import {
     struct writer *writer;
     struct unstack_symbols *symbols;
-    ARRAY_OF(struct hauled) items;
+    ARRAY_OF(struct imported) items;
     ARRAY_OF(struct package_file) packages;
     ARRAY_OF(struct packed_library) packed;
     struct table seen;   /* of slice_list, by build IDs and contents */
     struct table places; /* how many files have asked for each path */
 };
 
-bool haul_gather(struct haul *haul, struct writer *writer, const struct store_addition *addition);
-void haul_free(struct haul *haul);
+bool import_gather(struct import *import, struct writer *writer, const struct store_addition *addition);
+void import_free(struct import *import);
 
 /* Notes a path under the key, which must live in the writer's arena. Returns the key's paths if it is new, else NULL.
  */
-slice_list *haul_meet(struct haul *haul, struct slice key, struct slice path);
+slice_list *import_meet(struct import *import, struct slice key, struct slice path);
 
-/* A path within a release's folder that no other file of the haul has. */
-struct slice haul_place_file(struct haul *haul, struct slice path);
+/* A path within a release's folder that no other file of the import has. */
+struct slice import_place_file(struct import *import, struct slice path);
 
-bool haul_libraries(struct haul *haul, const file_list *files);
+bool import_libraries(struct import *import, const file_list *files);
 
 /* After all libraries: a stripped copy fits each variant with its code, and is of the one whose lines came with it. */
-bool haul_match_variants(struct haul *haul);
+bool import_match_variants(struct import *import);
 
-/* In mending.c. Replaces the stored copies of the haul's files that are spoilt, and drops those that prove so. */
-bool haul_mend_store(struct haul *haul);
+/* In mending.c. Replaces the stored copies of the import's files that are spoilt, and drops those that prove so. */
+bool import_mend_store(struct import *import);
 
 /* Of an item without a build ID. */
-struct source hauled_source(const struct hauled *item);
+struct source imported_source(const struct imported *item);
 
 /* SHA-256, in hexadecimal. */
 struct slice digest_of(struct arena *arena, struct slice bytes);

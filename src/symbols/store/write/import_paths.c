@@ -9,43 +9,43 @@ static struct slice last_two_parts(struct slice path) {
 }
 
 /* From the last two parts of its root on, since folders' names tell a release's map from a debug build's. */
-static void add_origin(const struct haul *haul, struct slice path, struct buffer *origin) {
+static void add_origin(const struct import *import, struct slice path, struct buffer *origin) {
     struct slice root = NO_SLICE;
     struct buffer real = {0};
     struct unstack_error then_it_has_no_name;
-    for (size_t i = 0; i < haul->symbols->roots.count; i++)
-        if (slice_has_prefix(path, haul->symbols->roots.items[i]) && haul->symbols->roots.items[i].size > root.size)
-            root = haul->symbols->roots.items[i];
+    for (size_t i = 0; i < import->symbols->roots.count; i++)
+        if (slice_has_prefix(path, import->symbols->roots.items[i]) && import->symbols->roots.items[i].size > root.size)
+            root = import->symbols->roots.items[i];
     struct slice rest = slice_from(path, root.size);
     /* A link's own name is the one that the user knows. */
     bool is_file = !rest.size || slice_starts(rest, "!");
-    struct slice resolved = is_file ? arena_copy(&haul->writer->arena, path_folder(root)) : root;
+    struct slice resolved = is_file ? arena_copy(&import->writer->arena, path_folder(root)) : root;
     if (file_real_path(resolved.size ? resolved.data : ".", &real, &then_it_has_no_name))
         buffer_add(origin, is_file ? path_name(buffer_slice(&real)) : last_two_parts(buffer_slice(&real)));
     else
-        writer_may_pass_over(haul->writer, &then_it_has_no_name);
+        writer_may_pass_over(import->writer, &then_it_has_no_name);
     buffer_printf(origin, "/%.*s%.*s", SLICE_ARG(is_file ? path_name(root) : NO_SLICE), SLICE_ARG(rest));
     buffer_free(&real);
 }
 
 /* It starts with a slash. An archive becomes a folder, with its "!". */
-static struct slice stored_path(struct haul *haul, struct slice path) {
+static struct slice stored_path(struct import *import, struct slice path) {
     struct buffer origin = {0}, stored = {0};
-    add_origin(haul, path, &origin);
+    add_origin(import, path, &origin);
     size_t depth = 0;
     for (struct slice rest = buffer_slice(&origin); rest.size;) {
         struct slice part = slice_before(slice_before(rest, "/"), "\\");
         size_t mark = slice_find_byte(part, '!');
         part = mark == NOT_FOUND ? part : slice_first(part, mark + 1);
         rest = slice_from(rest, part.size + (mark == NOT_FOUND));
-        if (part.size && (depth++ < LIMIT_FOLDER_DEPTH || !rest.size)) {
+        if (part.size && (depth++ < MAX_FOLDER_DEPTH || !rest.size)) {
             buffer_add_byte(&stored, '/');
             buffer_add_file_name(&stored, part);
         }
     }
-    haul->writer->arena.failed |= origin.failed;
+    import->writer->arena.failed |= origin.failed;
     buffer_free(&origin);
-    return arena_take(&haul->writer->arena, &stored);
+    return arena_take(&import->writer->arena, &stored);
 }
 
 /* Some file systems take names that differ in case for one. */
@@ -56,14 +56,14 @@ static struct slice folded(struct arena *arena, struct slice path) {
     return (struct slice){copy, copy ? path.size : 0};
 }
 
-struct slice haul_place_file(struct haul *haul, struct slice path) {
-    struct arena *arena = &haul->writer->arena;
-    struct slice stored = stored_path(haul, path), key = folded(arena, stored);
-    size_t *count = table_get(&haul->places, key);
+struct slice import_place_file(struct import *import, struct slice path) {
+    struct arena *arena = &import->writer->arena;
+    struct slice stored = stored_path(import, path), key = folded(arena, stored);
+    size_t *count = table_get(&import->places, key);
     if (count)
         return arena_printf(arena, "files%zu%s", ++*count, stored.data);
     count = ARENA_NEW(arena, size_t, 1);
-    arena->failed |= !count || !table_put(&haul->places, key, count);
+    arena->failed |= !count || !table_put(&import->places, key, count);
     if (count)
         *count = 1;
     return arena_printf(arena, "files%s", stored.data);

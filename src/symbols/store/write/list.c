@@ -2,14 +2,14 @@
 #include "formats/json/writer.h"
 #include "symbols/store/write/writer.h"
 
-struct listing {
+struct store_listing {
     struct store_listener listener;
     struct arena *arena;
     size_t problems;
 };
 
 static void tell_problem(void *context, const struct unstack_error *problem) {
-    struct listing *listing = context;
+    struct store_listing *listing = context;
     listing->problems++;
     listing->arena->failed |= problem->code == UNSTACK_NO_MEMORY;
     if (listing->listener.remark)
@@ -18,7 +18,7 @@ static void tell_problem(void *context, const struct unstack_error *problem) {
 
 size_t store_read_records(struct slice store, const char *name, struct arena *arena, release_list *releases,
                           struct store_listener listener) {
-    struct listing listing = {listener, arena, 0};
+    struct store_listing listing = {listener, arena, 0};
     store_read_releases(store, name, arena, releases, (struct problem_sink){tell_problem, &listing});
     return listing.problems;
 }

@@ -3,7 +3,7 @@
 #include "symbols/store/write/writer.h"
 
 /* A stored path has the depth of its origin, and the store's own folders above it. */
-enum { LIMIT_STORE_DEPTH = 2 * LIMIT_FOLDER_DEPTH };
+enum { MAX_STORE_DEPTH = 2 * MAX_FOLDER_DEPTH };
 
 struct removal {
     struct writer *writer;
@@ -34,8 +34,8 @@ static bool remove_path(struct removal *removal) {
     struct file_stamp stamp;
     if (removal->path.failed)
         return fail_no_memory(error);
-    if (removal->depth > LIMIT_STORE_DEPTH) {
-        error_set(error, UNSTACK_LIMIT, "more than %d folders deep", LIMIT_STORE_DEPTH);
+    if (removal->depth > MAX_STORE_DEPTH) {
+        error_set(error, UNSTACK_LIMIT, "more than %d folders deep", MAX_STORE_DEPTH);
         return fail_within(error, "%s", buffer_text(&removal->path));
     }
     bool is_folder = folder_is_real(buffer_text(&removal->path));

@@ -11,7 +11,7 @@
 /* Stands for the map ID of an app that cannot be read. */
 #define ANY_MAP_ID "*"
 
-struct candidate {
+struct retention_candidate {
     const struct release *release;
     version_list versions; /* its own, in each series that it is in */
     slice_list map_ids;    /* that its apps carry */
@@ -21,7 +21,7 @@ struct retention {
     struct writer *writer;
     struct arena *arena;
     const struct store_pruning *pruning;
-    struct candidate *candidates;
+    struct retention_candidate *candidates;
     bool *stays;
     size_t count;
     ARRAY_OF(version_list *) all_series;
@@ -56,7 +56,7 @@ static bool is_noted(struct retention *retention, const char *what, struct slice
 /* Counting versions */
 
 /* A series is the releases of one app; or, of those without an app or a version, all that hold one `role`. */
-static void join_series(struct retention *retention, struct candidate *candidate, struct slice role) {
+static void join_series(struct retention *retention, struct retention_candidate *candidate, struct slice role) {
     struct arena *arena = retention->arena;
     const struct release *release = candidate->release;
     struct slice name = key_of(retention, "", release->app.package, role);
@@ -88,7 +88,7 @@ static struct slice role_of(const struct release_file *file) {
 }
 
 /* Without a version, one build's files may have come in several releases, which must not crowd each other out. */
-static void join_all_series(struct retention *retention, struct candidate *candidate) {
+static void join_all_series(struct retention *retention, struct retention_candidate *candidate) {
     const struct release *release = candidate->release;
     if (release->app.package.size && has_version(&release->app)) {
         join_series(retention, candidate, NO_SLICE);
@@ -130,7 +130,7 @@ static bool is_continued_in(struct retention *retention, const struct release *r
     return is_continued;
 }
 
-static bool is_among_newest(const struct candidate *candidate) {
+static bool is_among_newest(const struct retention_candidate *candidate) {
     for (size_t i = 0; i < candidate->versions.count; i++)
         if (candidate->versions.items[i]->is_among_newest)
             return true;
@@ -143,7 +143,7 @@ static bool has_later_mapping(struct retention *retention, const struct release 
     struct document *mapping = open_file(retention, release, file);
     bool has = false;
     for (size_t i = retention->count; mapping && !has && i-- > 0;) {
-        const struct candidate *other = &retention->candidates[i];
+        const struct retention_candidate *other = &retention->candidates[i];
         has = !other->release->app.package.size && has_version(&other->release->app) && is_among_newest(other) &&
               is_continued_in(retention, other->release, mapping);
     }
@@ -172,7 +172,7 @@ static void keep_by_rule(struct retention *retention) {
     for (size_t i = 0; i < retention->all_series.count; i++)
         versions_mark_newest(retention->all_series.items[i], pruning->keep);
     for (size_t i = 0; i < retention->count; i++) {
-        const struct candidate *candidate = &retention->candidates[i];
+        const struct retention_candidate *candidate = &retention->candidates[i];
         const uint64_t added_us = candidate->release->added_us;
         retention->stays[i] =
             is_among_newest(candidate) || (pruning->has_age && (added_us > now || now - added_us <= pruning->age_us));
@@ -206,7 +206,7 @@ static struct slice map_id_of_app(struct retention *retention, const struct rele
     return id;
 }
 
-static void note_contents(struct retention *retention, struct candidate *candidate) {
+static void note_contents(struct retention *retention, struct retention_candidate *candidate) {
     const struct release *release = candidate->release;
     struct slice version = key_of(retention, "", release->app.package, version_key(retention->arena, release));
     for (size_t i = 0; i < release->files.count; i++) {
@@ -222,7 +222,7 @@ static void note_contents(struct retention *retention, struct candidate *candida
 }
 
 /* Where a version lacks a kind of file, its package's releases of unknown version answer for it. */
-static void note_needs(struct retention *retention, const struct candidate *candidate) {
+static void note_needs(struct retention *retention, const struct retention_candidate *candidate) {
     static const enum document_kind kinds[] = {DOCUMENT_MAPPING, DOCUMENT_ARK_MAP, DOCUMENT_NAME_CACHE,
                                                DOCUMENT_JS_MAP};
     const struct release *release = candidate->release;
@@ -282,7 +282,7 @@ const bool *releases_that_stay(struct writer *writer, const release_list *releas
     struct retention retention = {.writer = writer,
                                   .arena = arena,
                                   .pruning = pruning,
-                                  .candidates = ARENA_NEW(arena, struct candidate, releases->count + 1),
+                                  .candidates = ARENA_NEW(arena, struct retention_candidate, releases->count + 1),
                                   .stays = ARENA_NEW(arena, bool, releases->count + 1),
                                   .count = releases->count};
     if (!retention.candidates || !retention.stays)

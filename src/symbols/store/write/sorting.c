@@ -6,7 +6,7 @@
 #include "symbols/store/write/sorting.h"
 
 struct sorter {
-    const struct haul *haul;
+    const struct import *import;
     struct arena *arena;
     lot_list lots;
     struct table by_path; /* the lot of each package file */
@@ -25,9 +25,9 @@ static bool app_equals(const struct app_identity *a, const struct app_identity *
 }
 
 /* The manifest of a split APK has the version's code, and not its name. */
-static struct app_identity completed(const struct haul *haul, struct app_identity app) {
-    for (size_t i = 0; i < haul->packages.count && !app.version.size && app.version_code; i++) {
-        const struct app_identity *other = &haul->packages.items[i].app;
+static struct app_identity completed(const struct import *import, struct app_identity app) {
+    for (size_t i = 0; i < import->packages.count && !app.version.size && app.version_code; i++) {
+        const struct app_identity *other = &import->packages.items[i].app;
         if (slice_equal(other->package, app.package) && other->version_code == app.version_code)
             app.version = other->version;
     }
@@ -38,7 +38,7 @@ static struct app_identity completed(const struct haul *haul, struct app_identit
 static struct lot *lot_of(struct sorter *sorter, struct app_identity app) {
     if (!app_is_known(&app))
         return sorter->appless;
-    app = completed(sorter->haul, app);
+    app = completed(sorter->import, app);
     for (size_t i = 0; i < sorter->lots.count; i++)
         if (app_equals(&sorter->lots.items[i]->app, &app))
             return sorter->lots.items[i];
@@ -75,7 +75,7 @@ static void take_package(struct sorter *sorter, const struct package_file *packa
 }
 
 /* What was built says more than a project's settings, which may have moved on since. */
-static bool names_its_app(const struct sorter *sorter, const struct hauled *item) {
+static bool names_its_app(const struct sorter *sorter, const struct imported *item) {
     bool was_built = item->file.kind == DOCUMENT_MAPPING ? sorter->has_android_app : sorter->has_hap;
     return app_is_known(&item->app) && (item->file.kind == DOCUMENT_DEX || !was_built);
 }
@@ -92,20 +92,20 @@ static bool is_left_over(const struct sorter *sorter, const struct app_identity 
 }
 
 static void find_apps(struct sorter *sorter) {
-    const struct haul *haul = sorter->haul;
-    for (size_t i = 0; i < haul->packages.count; i++)
-        take_package(sorter, &haul->packages.items[i]);
-    for (size_t i = 0; i < haul->items.count; i++) {
-        const struct hauled *item = &haul->items.items[i];
+    const struct import *import = sorter->import;
+    for (size_t i = 0; i < import->packages.count; i++)
+        take_package(sorter, &import->packages.items[i]);
+    for (size_t i = 0; i < import->items.count; i++) {
+        const struct imported *item = &import->items.items[i];
         if (!names_its_app(sorter, item))
             continue;
         lot_of(sorter, item->app);
         sorter->has_named_mapping |= item->file.kind == DOCUMENT_MAPPING;
     }
-    for (size_t i = 0; i < haul->packed.count; i++) {
-        struct lot *lot = table_get(&sorter->by_path, haul->packed.items[i].archive_path);
+    for (size_t i = 0; i < import->packed.count; i++) {
+        struct lot *lot = table_get(&sorter->by_path, import->packed.items[i].archive_path);
         if (lot)
-            tie(sorter, haul->packed.items[i].id_hex, lot);
+            tie(sorter, import->packed.items[i].id_hex, lot);
     }
     for (size_t i = 0; i < sorter->lots.count; i++) {
         struct lot *lot = sorter->lots.items[i];
@@ -115,13 +115,13 @@ static void find_apps(struct sorter *sorter) {
     }
 }
 
-static void give(struct sorter *sorter, const struct hauled *item, struct lot *lot) {
+static void give(struct sorter *sorter, const struct imported *item, struct lot *lot) {
     if (!lot->items.count || lot->items.items[lot->items.count - 1] != item)
         ARENA_PUSH(sorter->arena, &lot->items, item);
 }
 
 /* Whatever no app takes is kept all the same. */
-static void give_to_each(struct sorter *sorter, const struct hauled *item, const lot_list *lots, bool is_tied) {
+static void give_to_each(struct sorter *sorter, const struct imported *item, const lot_list *lots, bool is_tied) {
     bool is_taken = false;
     for (size_t i = 0; i < lots->count; i++) {
         if (lots->items[i]->is_left_over && !is_tied)
@@ -145,8 +145,8 @@ static size_t common_folder(struct slice one, struct slice other) {
 static struct lot *nearest_app(const struct sorter *sorter, struct slice path, bool *is_in_its_folder) {
     struct lot *nearest = NULL;
     size_t longest = 0;
-    for (size_t i = 0; i < sorter->haul->packages.count; i++) {
-        const struct slice app_path = sorter->haul->packages.items[i].path;
+    for (size_t i = 0; i < sorter->import->packages.count; i++) {
+        const struct slice app_path = sorter->import->packages.items[i].path;
         const size_t size = common_folder(path, app_path);
         struct lot *lot = size >= longest ? table_get(&sorter->by_path, app_path) : NULL;
         if (!lot)
@@ -159,15 +159,15 @@ static struct lot *nearest_app(const struct sorter *sorter, struct slice path, b
     return nearest;
 }
 
-static struct slice role_of(struct sorter *sorter, const struct hauled *item) {
+static struct slice role_of(struct sorter *sorter, const struct imported *item) {
     const bool goes_by_name = item->file.kind == DOCUMENT_NONE || item->file.kind == DOCUMENT_JS_MAP;
     struct slice name = library_stem(item->library.id_hex.size ? item->library.name : item->file.path);
     return arena_printf(sorter->arena, "%d %.*s", (int)item->file.kind, SLICE_ARG(goes_by_name ? name : NO_SLICE));
 }
 
 static void note_roles(struct sorter *sorter) {
-    for (size_t i = 0; i < sorter->haul->items.count; i++) {
-        const struct hauled *item = &sorter->haul->items.items[i];
+    for (size_t i = 0; i < sorter->import->items.count; i++) {
+        const struct imported *item = &sorter->import->items.items[i];
         for (size_t j = 0; j < item->origins->count; j++) {
             bool is_in_its_folder = false;
             struct slice role = role_of(sorter, item);
@@ -191,7 +191,7 @@ static bool is_among(const lot_list *lots, const struct lot *lot) {
  * Nearness alone proves nothing: an old APK may lie in the build folder, and today's be exported beside it. It counts
  * for a file in the app's own folder, or where another app has a file of the same role nearer to itself.
  */
-static void give_by_place(struct sorter *sorter, const struct hauled *item, const lot_list *possible,
+static void give_by_place(struct sorter *sorter, const struct imported *item, const lot_list *possible,
                           const lot_list *otherwise) {
     const bool has_rivals = table_get(&sorter->by_role, role_of(sorter, item)) == sorter->appless;
     bool is_placed = true;
@@ -207,7 +207,7 @@ static void give_by_place(struct sorter *sorter, const struct hauled *item, cons
         give_to_each(sorter, item, otherwise, false);
 }
 
-static void sort_item(struct sorter *sorter, const struct hauled *item) {
+static void sort_item(struct sorter *sorter, const struct imported *item) {
     struct slice id = item->library.id_hex.size ? item->library.id_hex : item->file.map_id;
     const lot_list *carriers = id.size ? table_get(&sorter->by_id, id) : NULL;
     if (names_its_app(sorter, item))
@@ -231,8 +231,8 @@ static void sort_as_one(struct sorter *sorter) {
         *app = (struct app_identity){
             .package = slice_equal(app->package, sorter->lots.items[i]->app.package) ? app->package : NO_SLICE};
     sorter->lots.count = 0;
-    for (size_t i = 0; i < sorter->haul->items.count; i++)
-        give(sorter, &sorter->haul->items.items[i], sorter->appless);
+    for (size_t i = 0; i < sorter->import->items.count; i++)
+        give(sorter, &sorter->import->items.items[i], sorter->appless);
 }
 
 static void override(struct app_identity *app, const struct app_identity *given) {
@@ -250,17 +250,17 @@ static int by_version(const void *a, const void *b) {
     return order ? order : slice_compare(one->package, other->package);
 }
 
-lot_list sort_into_releases(const struct haul *haul, const struct app_identity *given) {
-    struct arena *arena = &haul->writer->arena;
-    struct sorter sorter = {.haul = haul, .arena = arena, .appless = ARENA_NEW(arena, struct lot, 1)};
+lot_list sort_into_releases(const struct import *import, const struct app_identity *given) {
+    struct arena *arena = &import->writer->arena;
+    struct sorter sorter = {.import = import, .arena = arena, .appless = ARENA_NEW(arena, struct lot, 1)};
     if (!sorter.appless)
         return sorter.lots;
     find_apps(&sorter);
     note_roles(&sorter);
     if (given->version.size)
         sort_as_one(&sorter);
-    for (size_t i = 0; i < haul->items.count && !given->version.size; i++)
-        sort_item(&sorter, &haul->items.items[i]);
+    for (size_t i = 0; i < import->items.count && !given->version.size; i++)
+        sort_item(&sorter, &import->items.items[i]);
     ARENA_PUSH(arena, &sorter.lots, sorter.appless);
     for (size_t i = 0; i < sorter.lots.count; i++)
         override(&sorter.lots.items[i]->app, given);

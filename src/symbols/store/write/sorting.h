@@ -4,7 +4,7 @@
 
 #include "symbols/store/write/import.h"
 
-typedef ARRAY_OF(const struct hauled *) item_list;
+typedef ARRAY_OF(const struct imported *) item_list;
 
 struct lot {
     struct app_identity app;
@@ -15,6 +15,6 @@ struct lot {
 typedef ARRAY_OF(struct lot *) lot_list;
 
 /* In the writer's arena, which a lack of memory marks. `given` overrides what the files tell. */
-lot_list sort_into_releases(const struct haul *haul, const struct app_identity *given);
+lot_list sort_into_releases(const struct import *import, const struct app_identity *given);
 
 #endif

@@ -1,6 +1,6 @@
 // What the pointer, fingers, the wheel and the keys do to a chart.
 
-const LEAST_DRAG = 4;
+const MIN_DRAG = 4;
 const NARROWEST_PINCH = 20;
 
 /** @param {HTMLElement} tip @param {MouseEvent} event @param {string} text */
@@ -26,7 +26,7 @@ function followPointer(chart, tip) {
   const pressed = new Map();
   let dragged = 0;
   canvas.onpointerdown = (event) => {
-    dragged = pressed.size ? LEAST_DRAG : 0;
+    dragged = pressed.size ? MIN_DRAG : 0;
     pressed.set(event.pointerId, event);
     canvas.setPointerCapture(event.pointerId);
   };
@@ -46,7 +46,7 @@ function followPointer(chart, tip) {
   };
   canvas.onclick = (event) => {
     // The browser sends no click after a finger has dragged, and a finger is never quite still.
-    if (dragged >= LEAST_DRAG && !(event instanceof PointerEvent && event.pointerType === "touch")) return;
+    if (dragged >= MIN_DRAG && !(event instanceof PointerEvent && event.pointerType === "touch")) return;
     const span = chart.spanAt(event.offsetX, event.offsetY);
     chart.choose(span);
     if (span) chart.look(span.start, span.duration);

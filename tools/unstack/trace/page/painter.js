@@ -4,7 +4,7 @@ const ROW_HEIGHT = 18;
 const RULER_HEIGHT = 22;
 const NARROWEST_BOX = 2;
 const NARROWEST_LABEL = 30;
-const FEWEST_LETTERS_BESIDE_TIME = 10;
+const MIN_LETTERS_BESIDE_TIME = 10;
 const HUES = [8, 28, 48, 85, 135, 170, 195, 215, 250, 290, 330];
 
 /** The same for all methods of a class. @param {string} name */
@@ -95,7 +95,7 @@ class Painter {
     if (right - left < NARROWEST_LABEL) return;
     const letters = Math.floor((right - left - 6) / this.letterWidth);
     const time = briefTime(span.duration);
-    const hasTime = letters > time.length + Math.min(name.length, FEWEST_LETTERS_BESIDE_TIME);
+    const hasTime = letters > time.length + Math.min(name.length, MIN_LETTERS_BESIDE_TIME);
     const room = hasTime ? letters - time.length - 1 : letters;
     const short = isThread ? name : shorterName(name, room);
     const ink = color === this.theme.dimmed ? this.theme.faint : this.theme.ink;
