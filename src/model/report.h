@@ -6,9 +6,7 @@
 #ifndef MODEL_REPORT_H
 #define MODEL_REPORT_H
 
-#include "base/abi.h"
-#include "base/array.h"
-#include "base/build_id.h"
+#include "model/process.h"
 
 enum frame_kind { FRAME_NATIVE, FRAME_JAVA, FRAME_DEX, FRAME_ARKTS, FRAME_JS };
 
@@ -50,14 +48,6 @@ struct native_address {
     struct slice symbol; /* as the device printed it, mangled or not */
     uint64_t symbol_offset;
     bool has_symbol_offset;
-};
-
-/* The file that a frame names on the device. */
-struct device_file {
-    struct slice path;
-    struct build_id id;
-    enum abi abi;
-    uint64_t map_offset; /* "(offset N)"; 0 if not printed */
 };
 
 /* Whether a script frame's position is in the code that ran, or already in the source. */
@@ -134,6 +124,7 @@ struct frame {
 struct stack {
     struct slice title;
     bool crashed;
+    struct thread *thread;     /* NULL if the log tells nothing of it */
     struct mention *exception; /* that heads it, or NULL */
     ARRAY_OF(struct frame *) frames;
 };
@@ -179,6 +170,8 @@ enum platform { PLATFORM_UNKNOWN, PLATFORM_ANDROID, PLATFORM_HARMONYOS };
 
 struct report {
     struct arena arena;
+    enum event_kind event;
+    struct process process;
     struct slice package, version;
     uint64_t version_code; /* 0 unless the log gives it apart from the version */
     struct slice cause_type, cause_message;

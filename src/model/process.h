@@ -1,0 +1,87 @@
+/* What the process was when it crashed or was dumped. All of it lives in the report's arena; what is untold is empty.
+ */
+#ifndef MODEL_PROCESS_H
+#define MODEL_PROCESS_H
+
+#include "base/abi.h"
+#include "base/array.h"
+#include "base/build_id.h"
+
+enum event_kind {
+    EVENT_UNKNOWN, /* stacks with no heading */
+    EVENT_CRASH,
+    EVENT_HANG,             /* an ANR or a freeze */
+    EVENT_LOGGED_EXCEPTION, /* the app caught it and went on */
+    EVENT_DUMP,             /* a warning or a requested dump, which the process survived */
+};
+
+/* A file on the device, as a frame or a memory mapping names it. */
+struct device_file {
+    struct slice path;
+    struct build_id id;
+    enum abi abi;
+    uint64_t map_offset; /* "(offset N)"; 0 if not printed */
+};
+
+struct cpu_register {
+    struct slice name; /* as the device spells it: x0, sp, rip */
+    uint64_t value;
+};
+
+/* Bytes that the device copied from the process, such as those near a register. */
+struct memory_range {
+    uint64_t address;
+    struct slice bytes;
+    struct slice label; /* the register that points there, or "stack" */
+};
+
+enum { MAPPING_READ = 1, MAPPING_WRITE = 2, MAPPING_EXECUTE = 4 };
+
+/* A row of the memory map. `end` is the first address past it. */
+struct memory_mapping {
+    uint64_t start, end;
+    unsigned permissions;
+    struct device_file file;
+};
+
+enum monitor_use { MONITOR_HELD, MONITOR_AWAITED, MONITOR_WAITED_ON, MONITOR_SLEPT_ON };
+
+/* A Java monitor that a thread holds or waits for, as an ANR trace lists it. */
+struct thread_lock {
+    enum monitor_use use;
+    uint64_t object;           /* the identity that the trace prints in angle brackets; 0 if it prints none */
+    struct slice class_name;   /* as printed, so possibly obfuscated */
+    uint32_t owner_runtime_id; /* of the thread that holds an awaited one; 0 if untold */
+    size_t frame_index;        /* in the thread's stack */
+};
+
+struct thread {
+    uint64_t id;         /* the kernel's; 0 if untold */
+    uint32_t runtime_id; /* ART's "tid=", by which lock lines name a thread; 0 if untold */
+    struct slice name, state;
+    ARRAY_OF(struct cpu_register) registers;
+    ARRAY_OF(struct memory_range) memory;
+    ARRAY_OF(struct thread_lock) locks;
+};
+
+struct open_descriptor {
+    uint64_t number;
+    struct slice path, owner; /* the owner is fdsan's */
+};
+
+/* A line that the process logged before the event. */
+struct log_entry {
+    struct slice buffer, time, tag, message;
+    uint64_t pid, tid;
+    char level; /* logcat's letter, or 0 */
+};
+
+struct process {
+    uint64_t pid; /* 0 if untold */
+    ARRAY_OF(struct thread *) threads;
+    ARRAY_OF(struct memory_mapping) mappings;
+    ARRAY_OF(struct open_descriptor) descriptors;
+    ARRAY_OF(struct log_entry) log;
+};
+
+#endif
