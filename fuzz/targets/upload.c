@@ -22,8 +22,8 @@ static const char *name_for(struct slice input) {
 }
 
 void fuzz_one(struct slice input) {
-    enum { MAX_INFLATED_BYTES = 4 << 20 };
-    if (!inflates_within(input, MAX_INFLATED_BYTES))
+    enum { MAX_UPLOAD_BYTES = 4 << 20 };
+    if (!inflates_within(input, MAX_UPLOAD_BYTES))
         return;
     struct arena arena = {0};
     struct unstack_error error;
