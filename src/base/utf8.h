@@ -21,6 +21,16 @@ static inline size_t utf8_size(struct slice text) {
     return size;
 }
 
+/* Consumes the character that starts `text`, which is not empty. A byte that starts none reads as U+FFFD. */
+static inline uint32_t utf8_next(struct slice *text) {
+    size_t size = utf8_size(*text);
+    uint32_t code = size ? (uint8_t)text->data[0] & (size == 1 ? 0x7fU : 0x7fU >> size) : 0xfffd;
+    for (size_t i = 1; i < size; i++)
+        code = code << 6 | ((uint8_t)text->data[i] & 0x3fU);
+    *text = slice_from(*text, size ? size : 1);
+    return code;
+}
+
 /* At most `size` bytes from the start, which do not end within a character. */
 static inline struct slice utf8_first(struct slice text, size_t size) {
     while (size && size < text.size && ((uint8_t)text.data[size] & 0xc0) == 0x80)

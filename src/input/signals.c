@@ -54,8 +54,8 @@ static struct slice code_in(struct slice text) {
 /* The signals with which a system asks a process for its stacks. Android 7 and earlier just stopped it. */
 static bool asks_for_dump(struct slice text) {
     static const char *const names[] = {
-        "35 (<debuggerd signal>)", "35 (?)", "19 (SIGSTOP)", "Signal:SIGDUMP", "Signal:DEBUG SIGNAL",
-        "DUMP_REQUESTED",          NULL};
+        "35 (<debuggerd signal>)", "35 (?)",         "35 (SIGRT", "19 (SIGSTOP)", "Signal:SIGDUMP",
+        "Signal:DEBUG SIGNAL",     "DUMP_REQUESTED", NULL};
     return slice_any(text, slice_starts, names);
 }
 

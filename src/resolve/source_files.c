@@ -77,7 +77,7 @@ static bool is_project_root(const struct resolver *resolver, struct slice folder
     for (const char *const *sign = project_signs; *sign; sign++)
         if (file_exists(arena_printf(&resolver->report->arena, "%.*s/%s", SLICE_ARG(folder), *sign).data))
             return true;
-    return false;
+    return file_exists(arena_printf(&resolver->report->arena, "%.*s/package.json", SLICE_ARG(folder)).data);
 }
 
 static bool is_in_project_around(const struct resolver *resolver, struct slice real, struct slice root) {
@@ -88,6 +88,12 @@ static bool is_in_project_around(const struct resolver *resolver, struct slice r
     return false;
 }
 
+/* Such as .env and .git/config. Sources in .cxx or .ohpm have a suffix. */
+static bool is_private(struct slice path) {
+    struct slice name = path_name(path);
+    return slice_starts(name, ".") || (slice_contains(path, "/.") && !slice_contains(name, "."));
+}
+
 /*
  * A map or DWARF may name any file, and a quotation ends up in a tracker. So it must lie beneath a folder that the user
  * gave, or in the project around what they gave, wherever its links lead.
@@ -95,7 +101,7 @@ static bool is_in_project_around(const struct resolver *resolver, struct slice r
 static bool may_quote(const struct resolver *resolver, struct slice real) {
     const struct unstack_symbols *symbols = resolver->symbols;
     struct slice below;
-    if (real.size == 0 || slice_starts(path_name(real), "."))
+    if (real.size == 0 || is_private(real))
         return false;
     for (size_t i = 0; i < symbols->folders.count; i++)
         if (path_is_within(real, symbols->folders.items[i], &below))

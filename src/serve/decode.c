@@ -1,5 +1,6 @@
 /* POST /api/decode */
 #include "api/decoder.h"
+#include "base/utf8.h"
 #include "formats/inflate.h"
 #include "formats/json/writer.h"
 #include "serve/request.h"
@@ -90,6 +91,20 @@ static bool write_reply(void *context, const char *bytes, size_t size, struct un
     return body->size <= SPILL_BYTES || reply_spill(reply, error);
 }
 
+/* Clients read a header as Latin-1, so every other character of the JSON becomes an escape. */
+static void escape_non_ascii(struct buffer *json) {
+    struct buffer ascii = {.failed = json->failed};
+    for (struct slice rest = buffer_slice(json); rest.size;) {
+        uint32_t code = utf8_next(&rest);
+        if (code > 0xffff)
+            buffer_printf(&ascii, "\\u%04x\\u%04x", 0xd800 + ((code - 0x10000) >> 10), 0xdc00 + (code & 0x3ff));
+        else
+            buffer_printf(&ascii, code < 0x80 ? "%c" : "\\u%04x", code);
+    }
+    buffer_free(json);
+    *json = ascii;
+}
+
 static void hear_remark(void *context, const char *message) {
     struct served_decoding *job = context;
     const struct server *server = job->request->server;
@@ -97,6 +112,7 @@ static void hear_remark(void *context, const char *message) {
     server->settings->remark(message);
     add_hiding_folder(&hidden, slice_of(message), server->store.root, STORE_NAME);
     json_string(&quoted, NULL, buffer_slice(&hidden));
+    escape_non_ascii(&quoted);
     bool is_new = slice_search(buffer_slice(&job->remarks), buffer_slice(&quoted)) == NOT_FOUND;
     if (is_new && job->remarks.size + quoted.size < MAX_REMARK_BYTES)
         json_raw(&job->remarks, NULL, buffer_text(&quoted));

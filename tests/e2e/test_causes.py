@@ -82,6 +82,7 @@ def protobuf():
         (fdsan, WARNING),
         (lambda: fdsan().removeprefix(BANNER), WARNING),
         (lambda: "".join(f"03-04 10:11:12.345 9 9 F DEBUG   : {line}\n" for line in fdsan().splitlines()), WARNING),
+        (lambda: fdsan().replace("<debuggerd signal>", "SIGRTMIN+3"), WARNING),
         (protobuf, WARNING),
         (lambda: tombstone(signal=DEBUGGER), REQUESTED),
         (lambda: tombstone(signal="19 (SIGSTOP), code 0 (SI_USER), fault addr --------"), REQUESTED),

@@ -243,6 +243,8 @@ int main(int count, char **) {
         ("pay /src/cart.c:3", ["pay", "/src/cart.c", 3, None]),
         ("Sum::operator/(int, int) const ../cart.cc:3:9", ["Sum::operator/(int, int) const", "../cart.cc", 3, 9]),
         ("pay(int) /my shop (2)/cart.cc", ["pay(int)", "/my shop (2)/cart.cc", None, None]),
+        (r"pay(int) D:\My Shop\cart.cc:3:9", ["pay(int)", r"D:\My Shop\cart.cc", 3, 9]),
+        ("ns::pay(int) C:/My Shop/cart.cc:3", ["ns::pay(int)", "C:/My Shop/cart.cc", 3, None]),
         ("pay (count=1) at /src/cart.c:3", None),
         ("pay (<unknown module>)", None),
     ],

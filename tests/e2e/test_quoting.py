@@ -16,21 +16,25 @@ def quotes(source, place, folder, **env):
     return "the text" in out
 
 
-@pytest.mark.parametrize("source", ["../../home/keys.js", "home/keys.js", "{}/home/keys.js", "src/link.js", ".env"])
+@pytest.mark.parametrize(
+    "source", ["../../home/keys.js", "home/keys.js", "{}/home/keys.js", "src/link.js", ".env", ".git/config"]
+)
 def test_a_map_cannot_name_a_file_outside(tmp_path, source):
     project = tmp_path / "project"
     write(project / ".env", "the text\n")
+    write(project / ".git/config", "the text\n")
     write(project / "src/own.js", "the text\n")
     (project / "src/link.js").symlink_to(write(tmp_path / "home/keys.js", "the text\n"))
     assert not quotes(source.format(tmp_path), project, project)
     assert quotes("src/own.js", project, project)
 
 
-def test_the_project_around_what_was_given(tmp_path):
+@pytest.mark.parametrize("sign", ["android/settings.gradle", "package.json"])
+def test_the_project_around_what_was_given(tmp_path, sign):
     project = tmp_path / "project"
     source = write(project / "src/own.js", "the text\n")
     assert not quotes(source, project / "dist", project)
-    write(project / "android/settings.gradle", "")
+    write(project / sign, "")
     assert quotes(source, project / "dist", project)
     assert quotes(source, project / "dist/app.js.map", project)
     assert not quotes(source, project / "dist", project, HOME=str(project), USERPROFILE=str(project))

@@ -233,6 +233,17 @@ def test_a_client_hears_of_a_limit_that_its_log_met():
     assert len(shop.frames_of(*map(json.loads, reply.body.splitlines()))) == 50_000
 
 
+def test_a_remark_s_header_keeps_a_name_that_is_not_ascii():
+    name = "é映射😀.txt"
+    with serving() as service:
+        service.upload(mapping_text("A", "abc1234").encode(), name=name)
+        (stored,) = Path("store").rglob(name)
+        stored.chmod(0o644)
+        stored.write_text(mapping_text("Rotten", "abc1234"))
+        header = service.decode("\tat a.b.c(r8-map-id-abc1234:2)\n").headers["X-Unstack-Remarks"]
+    assert header.isascii() and name in json.loads(header)[0]
+
+
 def test_remarks_on_an_upload_that_are_left_out_are_counted(tmp_path):
     entries = {f"lib{number}.so": shop.library().read_bytes()[:100] + bytes([number]) for number in range(103)}
     with serving() as service:

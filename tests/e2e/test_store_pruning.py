@@ -50,6 +50,16 @@ def test_versions_go_from_the_lowest_whenever_they_were_added(names):
         assert versions() == set(names[-keep:])
 
 
+def test_the_code_of_an_apk_for_one_abi_does_not_make_it_the_newest(tmp_path):
+    build = gradle(gradle(tmp_path / "build", "1.0", 4010, None, variant="arm64"), "1.1", 11, None)
+    write(build / "generated/index.android.bundle.map", json.dumps(source_map("App.js", {1: [(1, 5, 1)]})))
+    add(build)
+    assert {row["version"] for row in listed() for file in row["files"] if file["kind"] == "js-map"} == {"1.1"}
+    add(gradle(tmp_path / "next", "1.2", 12, "Cart"))
+    prune("--keep", 1)
+    assert versions() == {"1.0", "1.2"}
+
+
 def test_a_code_counts_before_a_name_and_a_name_where_there_is_no_code(tmp_path):
     for version, code in [("1.0", 30), ("9.0", 20), ("0.4", 10)]:
         add(gradle(tmp_path / version, version, code, "Cart"))

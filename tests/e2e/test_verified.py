@@ -92,6 +92,16 @@ def test_a_release_without_a_package_or_a_version_confirms_nothing(tmp_path):
     assert verdict(dropbox(THROWN), "store") == UNVERIFIED
 
 
+@pytest.mark.parametrize(("label", "wanted"), [("2.1+21", VERIFIED), ("2.1 (21)", VERIFIED), ("21", UNVERIFIED)])
+def test_a_release_that_was_named_with_its_code(tmp_path, label, wanted):
+    add(write(tmp_path / "mapping.txt", releases.mapping_text("Cart")), "--package", PACKAGE, "--release", label)
+    add(gradle(tmp_path / "build", "2.1", 21, None))
+    releases.prune("--keep", 1)
+    assert len(releases.listed()) == 2
+    assert verdict(dropbox(THROWN), "store") == wanted
+    assert verdict(dropbox(THROWN, code=22), "store") == REFUSED
+
+
 def test_the_users_choice_of_release_confirms_unless_the_log_disagrees(build):
     add(build)
     assert verdict(THROWN, "store", flags=("--release", "2.1")) == VERIFIED
@@ -152,6 +162,20 @@ def test_settings_that_were_edited_since_the_build_prove_nothing(tmp_path):
     assert verdict(jscrash("1.1"), project) == VERIFIED
 
 
+def test_a_hap_of_another_build_says_nothing_of_a_map(tmp_path):
+    project = hvigor(tmp_path / "app", "1.2", 11, "pay")
+    releases.hap(project, "1.2")
+    make_newer(project / "entry/build/default/outputs/default/entry.hap")
+    assert verdict(jscrash(), project) == VERIFIED
+    make_newer(project / "AppScope/app.json5")
+    assert verdict(jscrash(), project) == UNVERIFIED
+    assert verdict(jscrash("1.1"), project) == DOUBTED
+    releases.hap(project, "1.1")
+    for path in (project / releases.ARK_FOLDER).rglob("*"):
+        make_newer(path)
+    assert verdict(jscrash(), project) == VERIFIED
+
+
 def test_a_library_whose_symbols_fit_another_version(build):
     assert verdict(frames(WITH_SYMBOL), build) == VERIFIED
     assert verdict(dropbox(frames(WITH_SYMBOL), "2.0", 20), build) == DOUBTED
@@ -169,6 +193,19 @@ def test_packages_that_share_a_process_tell_no_version(build):
     log = f"Package: com.example.other v1 (1.0)\n{dropbox(THROWN)}"
     assert verdict(log, build) == UNVERIFIED
     assert reports(dropbox(shop.BANNER + frames(BARE)))[0]["app"] == {"package": PACKAGE, "version": "2.1"}
+
+
+def test_each_entry_of_a_dropbox_dump_keeps_its_own_app():
+    entries = [
+        ("data_app_crash (text", f"Package: com.example.shared v1 (1.0)\n{dropbox(THROWN)}"),
+        ("data_app_anr (compressed text", dropbox("no stack\n", "9.0", 9, "com.example.other")),
+        ("data_app_crash (text", dropbox(THROWN)),
+        ("data_app_native_crash (compressed text", dropbox(shop.BANNER + frames(BARE), "2.2", 22)),
+        ("system_server_crash (text", f"Process: system_server\n\n{THROWN}"),
+    ]
+    log = "".join(f"{'=' * 40}\n2026-03-04 10:11:12 {tag}, 843 bytes)\n{text}\n" for tag, text in entries)
+    apps = [tuple(report["app"].values()) for report in reports(log)]
+    assert apps == [(None, None), (PACKAGE, "2.1"), (PACKAGE, "2.2"), ("system_server", None)]
 
 
 def test_frames_that_needed_no_file(tmp_path):

@@ -249,6 +249,15 @@ test("a partly damaged archive is told as such, and the rest is used", async () 
   await shown(page, "inlined");
 });
 
+test("a limit that the log met is told above its reports and in the copied text", async () => {
+  const page = await visit();
+  const buffer = Buffer.from(`${"x".repeat(2 << 20)}\n${OTHER_LOG}`);
+  await page.setInputFiles("#log-file", { name: "long.log", mimeType: "text/plain", buffer });
+  await shown(page, "is not searched for frames");
+  await page.click("#copy");
+  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /is not searched for frames[^]*Till\.open/);
+});
+
 test("a release's name that is out of sight is not given to later uploads", async () => {
   const page = await visit();
   await page.click("#to-symbols");

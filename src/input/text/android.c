@@ -71,6 +71,11 @@ static void take_dropbox_package(struct report_builder *builder, struct ruled_li
     report->version = builder_keep(builder, slice_before_last(slice_after(line.value, "("), ")"));
 }
 
+/* `dumpsys dropbox --print`: "2026-03-04 10:11:12 data_app_crash (compressed text, 1843 bytes)" */
+static bool is_entry_size(struct slice value) {
+    return scan_while(&value, is_digit).size && slice_is(value, " bytes)");
+}
+
 static void take_own_unwinder(struct report_builder *builder, struct ruled_line line) {
     (void)line;
     builder->report.has_own_unwinder = true;
@@ -200,6 +205,8 @@ static const struct line_rule rules[] = {
     {.text = "Cmd line:", .take = layout_take_package},
     {.text = "\"", .effect = LINE_OPENS, .take = take_anr_thread, .applies = is_thread_header},
 
+    {.text = "(text,", .effect = LINE_DIVIDES, .is_anywhere = true, .applies = is_entry_size},
+    {.text = "(compressed text,", .effect = LINE_DIVIDES, .is_anywhere = true, .applies = is_entry_size},
     {.text = "Package:", .effect = LINE_HEADS, .take = take_dropbox_package, .applies = names_package_and_code},
 
     {.text = "Tombstone maker:", .take = take_own_unwinder},

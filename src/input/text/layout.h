@@ -14,7 +14,8 @@ enum line_effect {
     LINE_OPENS,       /* opens a report if there is none */
     LINE_HEADS_LOOSE, /* also ends one that is nothing but stacks and exceptions */
     LINE_HEADS,       /* also ends one that has frames, since this line comes before the frames */
-    LINE_BANNER,      /* always starts a new report */
+    LINE_BANNER,      /* also ends one that has a banner of its own */
+    LINE_DIVIDES,     /* ends any report, so that one without frames leaves no facts to the next */
 };
 
 struct ruled_line {

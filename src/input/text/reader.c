@@ -209,6 +209,8 @@ static bool ends(enum line_effect effect, const struct open_report *open) {
     if (effect == LINE_HEADS_LOOSE)
         return open->builder->frame_count && !open->has_banner && (!cause->signal.size || cause->is_dump) &&
                !cause->other_type.size && !open->builder->awaits_cause;
+    if (effect == LINE_DIVIDES)
+        return true;
     /* libc's "Fatal signal" line comes before the banner of its own tombstone. */
     return effect >= LINE_HEADS && (open->builder->frame_count || (effect == LINE_BANNER && open->has_banner));
 }

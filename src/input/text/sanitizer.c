@@ -60,6 +60,14 @@ static bool take_last_number(struct slice *text, uint32_t *number) {
     return true;
 }
 
+/* The blank between a function and its file. Both may hold blanks, but only an absolute path shows where it starts. */
+static size_t blank_before_path(struct slice text) {
+    size_t colon = slice_find(text, slice_contains(text, ":\\") ? ":\\" : ":/");
+    if (colon != NOT_FOUND && colon >= 2 && text.data[colon - 2] == ' ') /* a drive of Windows */
+        return colon - 2;
+    return slice_find_last(text, slice_contains(text, " /") ? " /" : " ");
+}
+
 /* "0x7c7e718f50 in pay(int) /src/cart.cpp:21:27", where the runtime had a symbolizer. It then names no library. */
 static bool read_symbolized(struct slice text, struct frame *frame) {
     struct printed_place place = {0};
@@ -71,8 +79,7 @@ static bool read_symbolized(struct slice text, struct frame *frame) {
         uint32_t last = place.line;
         place.column = take_last_number(&text, &place.line) ? last : 0;
     }
-    /* Both may hold blanks, but only an absolute path shows where it starts. */
-    size_t blank = slice_find_last(text, slice_contains(text, " /") ? " /" : " ");
+    size_t blank = blank_before_path(text);
     if (blank == NOT_FOUND)
         return false;
     place.function = slice_trim(slice_first(text, blank));

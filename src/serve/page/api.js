@@ -1,6 +1,6 @@
 // Talking to the server, and asking for its token when it wants one.
 
-/** @typedef {{status: number, text: string}} Answer */
+/** @typedef {{status: number, text: string, remarks: string[]}} Answer */
 /** @typedef {{body?: Blob | string, progress?: HTMLProgressElement, signal?: AbortSignal}} Sending */
 
 const TOKEN_KEY = "unstack-token";
@@ -53,6 +53,16 @@ function isServerSilent() {
   });
 }
 
+/** A proxy may have cut or rewritten the header. @param {XMLHttpRequest} request @returns {string[]} */
+function remarksIn(request) {
+  const header = request.getResponseHeader("X-Unstack-Remarks") ?? "[]";
+  try {
+    return JSON.parse(header).map(String);
+  } catch {
+    return [header];
+  }
+}
+
 /**
  * fetch() tells nothing of an upload's progress. A large file may take any time, so a request has no deadline: it is
  * given up when neither it nor the server's health check shows any life.
@@ -76,7 +86,7 @@ function send(url, { body, progress, signal }) {
       if (loaded < total) progress?.setAttribute("value", String(loaded / total));
       else progress?.removeAttribute("value");
     };
-    request.onload = () => resolve({ status: request.status, text: request.responseText });
+    request.onload = () => resolve({ status: request.status, text: request.responseText, remarks: remarksIn(request) });
     request.onerror = () => reject(new Error("the server cannot be reached, or the file cannot be read"));
     // This comes last however a request ends, as when the browser itself stops it.
     request.onloadend = () => (clearInterval(watchdog), reject(new Error("the request was interrupted")));
@@ -103,16 +113,16 @@ function refusalIn({ text }) {
   }
 }
 
-/** The reply's text. Empty parameters are left out. @param {string} route @param {Record<string, string>} parameters @param {Sending} sending */
+/** Empty parameters are left out. @param {string} route @param {Record<string, string>} parameters @param {Sending} sending */
 async function callApi(route, parameters = {}, sending = {}) {
   // The server keeps a "+" as it is, and URLSearchParams writes one for a blank.
   const query = String(new URLSearchParams(Object.entries(parameters).filter(([, value]) => value))).replaceAll("+", "%20");
   for (;;) {
     const tried = token;
     const answer = await send(`api/${route}?${query}`, sending);
-    if (answer.status < 300) return answer.text;
+    if (answer.status < 300) return answer;
     const { error, releases } = refusalIn(answer);
-    if (releases) return answer.text; // an upload that was kept in part
+    if (releases) return answer; // an upload that was kept in part
     if (answer.status !== 401) throw new Error(error ?? `the server answered ${answer.status}`);
     if (tried === token && !(await askForToken())) throw new Error("this server needs its token");
   }

@@ -76,11 +76,12 @@ async function decodeLog() {
   let notice;
   const timer = setTimeout(() => (notice = notifyWork("Decoding…", progress, work)), 300);
   try {
-    const text = await callApi("decode", { release }, { body, progress, signal: work.signal });
+    const { text, remarks: told } = await callApi("decode", { release }, { body, progress, signal: work.signal });
     if (decoding !== work) return false;
     const lines = text.trimEnd().split("\n").map(parseReply), damage = lines.at(-1).error;
     const remarks = [
       damage && `The log is damaged, so this may not be all of it: ${damage}`,
+      ...told.map(inPageTerms),
       release && `Decoded with a release that was chosen by hand: ${releaseLabel}`,
     ];
     shown = { body, release, reports: lines.filter((line) => !line.error), remarks: remarks.filter(Boolean) };
@@ -145,7 +146,7 @@ function savedName(log, { app, cause }, text) {
 async function saveDecodedLog() {
   if (!shown) return;
   const { body, release, reports } = shown;
-  const text = await callApi("decode", { release, format: "text" }, { body });
+  const { text } = await callApi("decode", { release, format: "text" }, { body });
   const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
   Object.assign(element("a", ""), { href, download: savedName(body, reports[0], text) }).click();
   URL.revokeObjectURL(href);

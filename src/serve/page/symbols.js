@@ -81,7 +81,7 @@ function offerReleases() {
 
 async function loadReleases() {
   try {
-    releases = parseReply(await callApi("releases")).releases.reverse();
+    releases = parseReply((await callApi("releases")).text).releases.reverse();
     showReleases();
     offerReleases();
   } catch (error) {
@@ -111,8 +111,9 @@ async function uploadFile(file) {
   const notice = notifyWork(`Adding ${file.name}…`, progress, work);
   const parameters = { name: file.name, ...namedRelease() };
   try {
+    const { text } = await callApi("symbols", parameters, { body: file, progress, signal: work.signal });
     /** @type {{changed: boolean, error?: string, remarks: string[], releases: Release[]}} */
-    const { changed, error, remarks, releases: added } = parseReply(await callApi("symbols", parameters, { body: file, progress, signal: work.signal }));
+    const { changed, error, remarks, releases: added } = parseReply(text);
     const outcome = error ? `Only part of ${file.name} could be added.` : changed ? `Added ${file.name}.` : `The store has ${file.name} already.`;
     const warnings = [...remarks.map(inPageTerms), strippedWarning(added)].filter(Boolean);
     notify(warnings.length ? "doubt" : "success", element("strong", "", outcome), ...warnings.map((warning) => element("p", "", warning)));

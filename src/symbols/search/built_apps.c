@@ -11,8 +11,9 @@ struct built_apps_inquiry {
     struct slice path, map_id;
     struct slice real_path; /* of the file on disk */
     struct file_stamp stamp;
-    struct slice folder; /* in which packages are being sought */
-    bool saw_package;    /* in it */
+    bool is_edited_since; /* the HarmonyOS project's app.json5, after the file was built */
+    struct slice folder;  /* in which packages are being sought */
+    bool saw_package;     /* in it */
     app_identity_list apps;
 };
 
@@ -74,11 +75,16 @@ static bool was_written_long_after(const struct file_stamp *later, const struct 
     return later->modified_ns - latest > BUILD_NS;
 }
 
-/* An app that an earlier build left behind says nothing of the file. */
+/*
+ * An app that an earlier build left behind says nothing of the file. Nor does a later one whose version may have
+ * changed: hvigor writes the debug HAP over the release's, and leaves the release's maps.
+ */
 static bool is_current_output(const struct built_apps_inquiry *inquiry, struct slice path) {
     struct file_stamp output;
     struct unstack_error then_it_is_not;
-    return file_stamp(path.data, &output, &then_it_is_not) && !was_written_long_after(&inquiry->stamp, &output);
+    return file_stamp(arena_copy(inquiry->arena, slice_before(path, "!")).data, &output, &then_it_is_not) &&
+           !was_written_long_after(&inquiry->stamp, &output) &&
+           !(inquiry->is_edited_since && was_written_long_after(&output, &inquiry->stamp));
 }
 
 static bool visit_output(void *context, const char *name, enum file_kind kind) {
@@ -142,22 +148,26 @@ static bool add_build_outputs(struct built_apps_inquiry *inquiry) {
 static bool is_hap_of_project(struct built_apps_inquiry *inquiry, struct listed_file *package) {
     struct slice folder = inquiry->folder;
     return slice_ends(package->path, ".hap") && slice_has_prefix(package->path, folder) &&
-           slice_contains(slice_from(package->path, folder.size), "outputs/");
+           slice_contains(slice_from(package->path, folder.size), "outputs/") &&
+           is_current_output(inquiry, package->path);
+}
+
+static bool has_later_settings(const struct built_apps_inquiry *inquiry, struct slice project) {
+    struct file_stamp settings;
+    struct unstack_error then_it_has_not;
+    return file_stamp(arena_printf(inquiry->arena, "%.*s" APP_MANIFEST, SLICE_ARG(project)).data, &settings,
+                      &then_it_has_not) &&
+           was_written_long_after(&settings, &inquiry->stamp);
 }
 
 /* A product may override what app.json5 says, so the HAPs that the project has built come first. */
 static enum app_tie add_harmonyos_project(struct built_apps_inquiry *inquiry, struct slice project) {
-    struct file_stamp settings;
-    struct unstack_error then_it_is_unchanged;
     bool is_built = slice_contains(slice_from(inquiry->real_path, project.size - 1), "/build/");
     inquiry->folder = manifest_project_folder(inquiry->path, inquiry->arena);
     if (add_listed_packages(inquiry, is_hap_of_project))
         return is_built ? TIE_BUILD : TIE_SETTINGS;
     ARENA_PUSH(inquiry->arena, &inquiry->apps, manifest_of_project(inquiry->real_path.data, inquiry->arena));
-    bool is_edited_since = file_stamp(arena_printf(inquiry->arena, "%.*s" APP_MANIFEST, SLICE_ARG(project)).data,
-                                      &settings, &then_it_is_unchanged) &&
-                           was_written_long_after(&settings, &inquiry->stamp);
-    return is_built && !is_edited_since ? TIE_BUILD : TIE_SETTINGS;
+    return is_built && !inquiry->is_edited_since ? TIE_BUILD : TIE_SETTINGS;
 }
 
 static bool locate(struct built_apps_inquiry *inquiry) {
@@ -175,9 +185,10 @@ static enum app_tie inquire(struct built_apps_inquiry *inquiry, bool is_confined
         (inquiry->map_id.size && add_listed_packages(inquiry, carries_map_id)))
         return TIE_PACKED;
     if (!is_confined && locate(inquiry)) {
+        struct slice project = manifest_project_folder(inquiry->real_path, inquiry->arena);
+        inquiry->is_edited_since = project.size && has_later_settings(inquiry, project);
         if (add_build_outputs(inquiry))
             return TIE_BUILD;
-        struct slice project = manifest_project_folder(inquiry->real_path, inquiry->arena);
         if (project.size)
             return add_harmonyos_project(inquiry, project);
     }

@@ -29,6 +29,9 @@ enum version_fit { VERSION_OTHER, VERSION_UNKNOWN, VERSION_SAME };
 /* Whether the app is of the version that the log gives. */
 enum version_fit version_fit_of(const struct app_identity *app, const struct report *report);
 
+/* Whether what was given to `store add --release` is this version with its code: "2.1 (21)", "2.1+21" or "21". */
+enum version_fit version_fit_of_label(struct slice label, struct slice name, uint64_t code);
+
 /* "2.1 (21)", without what the log does not tell. */
 struct slice logged_version(struct report *report);
 

@@ -4,6 +4,7 @@
 #include "formats/dex/set.h"
 #include "formats/r8/r8.h"
 #include "symbols/search/catalog.h"
+#include "symbols/search/provenance.h"
 #include "symbols/store/write/versions.h"
 
 #include <inttypes.h>
@@ -221,6 +222,20 @@ static void note_contents(struct retention *retention, struct retention_candidat
     }
 }
 
+static bool is_label_of(const struct app_identity *labelled, const struct app_identity *app) {
+    return !labelled->version_code &&
+           version_fit_of_label(labelled->version, app->version, app->version_code) != VERSION_OTHER;
+}
+
+/* An APK says 2.1 (21), and its mapping may have been added as 2.1+21. */
+static void note_other_spellings(struct retention *retention, const struct app_identity *app) {
+    for (size_t i = 0; i < retention->count; i++) {
+        const struct release *other = retention->candidates[i].release;
+        if (is_label_of(&other->app, app) || is_label_of(app, &other->app))
+            note(retention, "needs version", app->package, version_key(retention->arena, other));
+    }
+}
+
 /* Where a version lacks a kind of file, its package's releases of unknown version answer for it. */
 static void note_needs(struct retention *retention, const struct retention_candidate *candidate) {
     static const enum document_kind kinds[] = {DOCUMENT_MAPPING, DOCUMENT_ARK_MAP, DOCUMENT_NAME_CACHE,
@@ -236,6 +251,7 @@ static void note_needs(struct retention *retention, const struct retention_candi
     struct slice version = version_key(retention->arena, release);
     note(retention, "needs version", app->package, version);
     note(retention, "needs version", NO_SLICE, version);
+    note_other_spellings(retention, app);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct slice kind = slice_of(release_kind_name(kinds[i]));
         if (app->package.size &&

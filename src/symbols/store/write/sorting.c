@@ -5,6 +5,8 @@
  */
 #include "symbols/store/write/sorting.h"
 
+#include "symbols/store/write/versions.h"
+
 struct sorter {
     const struct import *import;
     struct arena *arena;
@@ -82,10 +84,12 @@ static bool names_its_app(const struct sorter *sorter, const struct imported *it
 
 /* The APKs for each ABI have one name for their version, and codes of their own. */
 static bool is_left_over(const struct sorter *sorter, const struct app_identity *app) {
+    const struct app_version own = {.name = app->version, .code = app->version_code};
     for (size_t i = 0; i < sorter->lots.count; i++) {
         const struct app_identity *other = &sorter->lots.items[i]->app;
-        if (other->version_code > app->version_code && slice_equal(other->package, app->package) &&
-            !slice_equal(other->version, app->version))
+        const struct app_version rival = {.name = other->version, .code = other->version_code};
+        if (slice_equal(other->package, app->package) && !slice_equal(rival.name, own.name) &&
+            (rival.code > own.code ? !version_outruns_code(&own, &rival) : version_outruns_code(&rival, &own)))
             return true;
     }
     return false;

@@ -107,7 +107,7 @@ static int newest_first_in_groups(const void *a, const void *b) {
     return group_of(one) != group_of(other) ? COMPARE(group_of(one), group_of(other)) : compare_versions(other, one);
 }
 
-void versions_mark_newest(version_list *versions, uint64_t count) {
+static void mark_newest(version_list *versions, uint64_t count) {
     size_t next[GROUP_COUNT] = {0}, end[GROUP_COUNT] = {0};
     ARRAY_SORT(versions, newest_first_in_groups);
     for (size_t i = 0; i < versions->count; i++) {
@@ -124,4 +124,27 @@ void versions_mark_newest(version_list *versions, uint64_t count) {
         if (newest)
             versions->items[(*newest)++]->is_among_newest = true;
     }
+}
+
+/* An APK for one ABI has a code such as 4010, where the next version's AAB has 11. */
+bool version_outruns_code(const struct app_version *one, const struct app_version *other) {
+    enum { MIN_RATIO = 10 };
+    return one->code && other->code / MIN_RATIO >= one->code && compare_names(one->name, other->name) > 0;
+}
+
+static bool has_codes_of_two_scales(const version_list *versions) {
+    for (size_t i = 0; i < versions->count; i++)
+        for (size_t j = 0; j < versions->count && versions->items[i]->is_among_newest; j++)
+            if (version_outruns_code(versions->items[j], versions->items[i]))
+                return true;
+    return false;
+}
+
+void versions_mark_newest(version_list *versions, uint64_t count) {
+    mark_newest(versions, count);
+    if (!has_codes_of_two_scales(versions))
+        return;
+    for (size_t i = 0; i < versions->count; i++)
+        versions->items[i]->code = 0;
+    mark_newest(versions, count);
 }

@@ -13,7 +13,13 @@ struct app_version {
 
 typedef ARRAY_OF(struct app_version *) version_list;
 
-/* Sets `is_among_newest` in `count` of them. Codes decide, else names, else when they were added. Reorders the list. */
+/*
+ * Sets `is_among_newest` in `count` of them. Codes decide, else names, else when they were added. Codes of two scales
+ * are cleared, and the newest by name marked too. Reorders the list.
+ */
 void versions_mark_newest(version_list *versions, uint64_t count);
+
+/* Whether `one` is the later by its name, though its code is far lower. */
+bool version_outruns_code(const struct app_version *one, const struct app_version *other);
 
 #endif
