@@ -3,7 +3,7 @@
 #define FORMATS_RANGES_H
 
 #include "base/array.h"
-#include "base/lazy.h"
+#include "platform/lazy.h"
 
 struct range {
     uint64_t low, high; /* high is past the end */

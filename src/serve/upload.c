@@ -1,6 +1,6 @@
 /* POST /api/symbols */
-#include "base/file_name.h"
 #include "formats/json/writer.h"
+#include "platform/file_name.h"
 #include "serve/inflated_size.h"
 #include "serve/request.h"
 #include "serve/upload_folder.h"

@@ -26,7 +26,7 @@ def files_with(pattern):
 def test_includes_run_one_way():
     for name, text in SOURCES.items():
         layer = name.partition("/")[0]
-        allowed = set(LAYERS[LAYERS.index("platform" if layer == "base" else layer) :])
+        allowed = set(LAYERS[LAYERS.index(layer) :])
         allowed -= {"symbols"} if layer in ("input", "render") else set()
         assert set(re.findall(r'#include "([^/"]+)', text)) <= allowed | {"unstack"}, name
 

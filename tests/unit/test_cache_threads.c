@@ -1,5 +1,5 @@
 /* The shared cache under several threads, while its shelves fill up and are emptied. */
-#include "base/shared_cache.h"
+#include "platform/shared_cache.h"
 #include "unit.h"
 
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 /* unstack dex run: sets the machine up, passes its output on, and reports how the run ended. */
 #include "base/scan.h"
-#include "base/shell.h"
+#include "platform/shell.h"
 #include "tools/dex-run/run.h"
 
 enum { WORTH_WRITING = 64 * 1024 };

@@ -9,7 +9,7 @@
 #define FORMATS_DEX_DEX_H
 
 #include "base/cursor.h"
-#include "base/lazy.h"
+#include "platform/lazy.h"
 
 #define DEX_NO_INDEX UINT32_MAX
 

@@ -5,8 +5,8 @@
 #ifndef FORMATS_DWARF_ABBREV_H
 #define FORMATS_DWARF_ABBREV_H
 
-#include "base/lazy.h"
 #include "formats/dwarf/form.h"
+#include "platform/lazy.h"
 
 /* The attributes that are kept. Those that mean the same share a field. */
 enum field {

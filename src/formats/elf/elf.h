@@ -5,9 +5,9 @@
 #ifndef FORMATS_ELF_ELF_H
 #define FORMATS_ELF_ELF_H
 
-#include "base/lazy.h"
 #include "formats/checksums.h"
 #include "formats/elf/headers.h"
+#include "platform/lazy.h"
 
 struct elf_section {
     struct slice name;

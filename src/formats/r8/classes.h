@@ -2,10 +2,10 @@
 #ifndef FORMATS_R8_CLASSES_H
 #define FORMATS_R8_CLASSES_H
 
-#include "base/lazy.h"
 #include "base/table.h"
 #include "formats/r8/r8.h"
 #include "formats/r8/records.h"
+#include "platform/lazy.h"
 
 struct mapped_class {
     struct slice original, shipped;

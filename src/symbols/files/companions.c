@@ -1,8 +1,8 @@
 /* Where the files that complete a binary are sought, and how a debug file proves that it belongs. */
 #include "symbols/files/debug_file_search.h"
 
-#include "base/file_name.h"
 #include "formats/paths.h"
+#include "platform/file_name.h"
 #include "symbols/files/same_code.h"
 
 #include <libdeflate.h>

@@ -6,7 +6,7 @@
 #define SYMBOLS_SEARCH_SYMBOLS_H
 
 #include "base/bounds.h"
-#include "base/shared_cache.h"
+#include "platform/shared_cache.h"
 #include "symbols/search/catalog.h"
 #include "symbols/search/debuginfod.h"
 #include "unstack/unstack.h"

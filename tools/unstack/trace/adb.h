@@ -3,8 +3,8 @@
 #define TOOLS_UNSTACK_TRACE_ADB_H
 
 #include "base/arena.h"
-#include "base/shell.h"
 #include "platform/process.h"
+#include "platform/shell.h"
 
 /* A zeroed one is ready for adb_choose_device(). */
 struct adb {

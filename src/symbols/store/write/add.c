@@ -1,5 +1,5 @@
 /* Writes each release that `store add` has found. */
-#include "base/file_name.h"
+#include "platform/file_name.h"
 #include "symbols/store/write/libraries.h"
 #include "symbols/store/write/sorting.h"
 

@@ -1,7 +1,7 @@
 /* Where a file lies within its release's folder. */
 #include "base/bounds.h"
-#include "base/file_name.h"
 #include "base/scan.h"
+#include "platform/file_name.h"
 #include "symbols/store/write/import.h"
 
 static struct slice last_two_parts(struct slice path) {

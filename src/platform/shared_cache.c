@@ -1,4 +1,4 @@
-#include "base/shared_cache.h"
+#include "platform/shared_cache.h"
 
 #include <libdeflate.h>
 

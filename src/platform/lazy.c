@@ -1,4 +1,4 @@
-#include "base/lazy.h"
+#include "platform/lazy.h"
 
 struct kept_error {
     enum unstack_error_code code;

@@ -2,8 +2,8 @@
  * Tables that are built on first use, published once and then never change, so that readers take no lock.
  * Damage is remembered, and reported again without the work; running out of memory is not, so a later call may succeed.
  */
-#ifndef BASE_LAZY_H
-#define BASE_LAZY_H
+#ifndef PLATFORM_LAZY_H
+#define PLATFORM_LAZY_H
 
 #include "base/array.h"
 #include "platform/os.h"

@@ -1,6 +1,6 @@
 /* Remembers bytes under keys, in bounded memory, for many threads at once. */
-#ifndef BASE_SHARED_CACHE_H
-#define BASE_SHARED_CACHE_H
+#ifndef PLATFORM_SHARED_CACHE_H
+#define PLATFORM_SHARED_CACHE_H
 
 #include "base/arena.h"
 #include "base/table.h"

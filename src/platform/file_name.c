@@ -1,4 +1,4 @@
-#include "base/file_name.h"
+#include "platform/file_name.h"
 
 #include "base/scan.h"
 #include "base/utf8.h"

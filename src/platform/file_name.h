@@ -1,5 +1,5 @@
-#ifndef BASE_FILE_NAME_H
-#define BASE_FILE_NAME_H
+#ifndef PLATFORM_FILE_NAME_H
+#define PLATFORM_FILE_NAME_H
 
 #include "base/buffer.h"
 

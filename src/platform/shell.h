@@ -1,6 +1,6 @@
 /* Foreign text in a command line for a POSIX shell. */
-#ifndef BASE_SHELL_H
-#define BASE_SHELL_H
+#ifndef PLATFORM_SHELL_H
+#define PLATFORM_SHELL_H
 
 #include "base/buffer.h"
 #include "base/scan.h"
