@@ -148,7 +148,7 @@ struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *symbols, con
     if (decoder) {
         decoder->symbols = symbols;
         memcpy(&decoder->options, options, options->size < sizeof *options ? options->size : sizeof *options);
-        decoder->reader = reader_new((struct report_sink){begin_report, take_line, end_report, decoder});
+        decoder->reader = reader_new((struct report_sink){begin_report, take_line, NULL, end_report, decoder});
         decoder->input = input_new(decoder->reader);
     }
     if (decoder && decoder->reader && decoder->input)

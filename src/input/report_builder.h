@@ -113,6 +113,9 @@ void builder_add_gap(struct report_builder *builder, uint64_t tid);
 
 void builder_add_mapping(struct report_builder *builder, struct mapping mapping);
 
+/* The signal's names must already live in the report. In signals.c. */
+void builder_take_signal_info(struct report_builder *builder, struct signal_info signal);
+
 /* Weighs the evidence, now that all of it is there. These two are in cause.c and modules.c. */
 void builder_settle_cause(struct report_builder *builder);
 void builder_settle_modules(struct report_builder *builder);

@@ -82,3 +82,20 @@ void layout_take_signal(struct report_builder *builder, struct slice text) {
     /* The top byte is a tag. */
     cause->fault_address &= UINT64_MAX >> 8;
 }
+
+void builder_take_signal_info(struct report_builder *builder, struct signal_info signal) {
+    enum { LINUX_SIGSTOP = 19, DUMP_SIGNAL = 35 };
+    struct cause_evidence *cause = &builder->cause;
+    struct slice name = slice_of(layout_signal_name((uint32_t)signal.number));
+    signal.is_known = true;
+    signal.name = name.size ? name : signal.name;
+    builder->report.process.signal = signal;
+    cause->is_dump = signal.number == LINUX_SIGSTOP || signal.number == DUMP_SIGNAL;
+    cause->signal = signal.name;
+    if (is_letter(scan_peek(signal.code_name)))
+        cause->code = signal.code_name;
+    else if (signal.has_code)
+        cause->code = slice_of(code_name(signal.name, signal.code < 0, (uint32_t)signal.code));
+    cause->has_fault_address = signal.has_fault_address;
+    cause->fault_address = signal.fault_address & UINT64_MAX >> 8;
+}

@@ -73,11 +73,27 @@ struct open_descriptor {
 struct log_entry {
     struct slice buffer, time, tag, message;
     uint64_t pid, tid;
-    char level; /* logcat's letter, or 0 */
+    char level;                /* logcat's letter, or 0 */
+    const struct frame *frame; /* that the message holds, where the input has no lines; else NULL */
+};
+
+/* Appends all but the message, as `logcat -v threadtime` lays it out. Control characters are spelt out. */
+void log_entry_add_prefix(struct buffer *out, const struct log_entry *entry);
+
+/* The signal, where the input gives its parts as fields. Numbers are Linux's. */
+struct signal_info {
+    bool is_known, has_code, has_sender, has_fault_address;
+    int32_t number, code, sender_pid, sender_uid;
+    struct slice name, code_name;
+    uint64_t fault_address; /* with its tag */
 };
 
 struct process {
     uint64_t pid; /* 0 if untold */
+    struct slice name, time;
+    struct signal_info signal;
+    slice_list causes;    /* debuggerd's own explanations */
+    slice_list log_paths; /* where the device keeps the full log */
     ARRAY_OF(struct thread *) threads;
     ARRAY_OF(struct memory_mapping) mappings;
     ARRAY_OF(struct open_descriptor) descriptors;

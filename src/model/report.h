@@ -124,6 +124,7 @@ struct frame {
 struct stack {
     struct slice title;
     bool crashed;
+    bool is_quoted;            /* its frames stand in a quoted_line or a log_entry */
     struct thread *thread;     /* NULL if the log tells nothing of it */
     struct mention *exception; /* that heads it, or NULL */
     ARRAY_OF(struct frame *) frames;
@@ -168,10 +169,22 @@ struct first_app_frame {
 
 enum platform { PLATFORM_UNKNOWN, PLATFORM_ANDROID, PLATFORM_HARMONYOS };
 
+/* How a report is shown as text. Protobuf and JSON have no lines of their own, and borrow their device's layout. */
+enum report_layout { LAYOUT_OWN_LINES, LAYOUT_TOMBSTONE, LAYOUT_FAULT_LOG };
+
+/* A line of a protobuf or JSON string that holds text which the device printed. */
+struct quoted_line {
+    struct slice text;
+    const struct frame *frame; /* or NULL */
+};
+typedef ARRAY_OF(struct quoted_line) quoted_lines;
+
 struct report {
     struct arena arena;
     enum event_kind event;
     struct process process;
+    enum report_layout layout;
+    quoted_lines message_lines, stack_lines; /* the abort message and a JsError's stack, unless LAYOUT_OWN_LINES */
     struct slice package, version;
     uint64_t version_code; /* 0 unless the log gives it apart from the version */
     struct slice cause_type, cause_message;

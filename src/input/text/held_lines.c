@@ -9,7 +9,9 @@ bool held_lines_add(struct held_lines *held, struct held_line line) {
 static bool pass_on(struct held_line *held, const struct report_sink *sink, struct unstack_error *error) {
     if (held->begins && held->begins->frame_count && !sink->begin(sink->context, &held->begins->report, error))
         return false;
-    if (!sink->line(sink->context, &held->line, error))
+    bool is_whole = held->begins && held->begins->report.layout != LAYOUT_OWN_LINES;
+    if (!(is_whole ? sink->whole(sink->context, &held->begins->report, error)
+                   : sink->line(sink->context, &held->line, error)))
         return false;
     if (held->ends && held->ends->frame_count && !sink->end(sink->context, &held->ends->report, error))
         return false;

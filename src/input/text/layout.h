@@ -94,6 +94,9 @@ void layout_take_signal_code(struct report_builder *builder, struct slice text);
 /* By Linux's numbers, whatever this host's are. Empty for a signal that is no crash. */
 const char *layout_signal_name(uint64_t number);
 
+/* Takes the finding if the line is a sanitizer's "ERROR:". In sanitizer.c. */
+void layout_note_finding(struct report_builder *builder, struct slice message);
+
 /* Handlers that fit any family's table. */
 void layout_take_abi(struct report_builder *builder, struct ruled_line line);
 void layout_take_package(struct report_builder *builder, struct ruled_line line);

@@ -44,7 +44,8 @@ static bool scan_log_line(enum line_ends ends, struct slice *text, enum outlook 
 
 static bool add_beneath(struct line_cutter *cutter, struct slice text, uint64_t number, struct unstack_error *error) {
     while (text.size)
-        if (!reader_add_line(cutter->reader, (struct log_line){.text = scan_line(&text), .number = number}, error))
+        if (!reader_add_line(cutter->reader, (struct log_line){.text = scan_line(&text), .number = number}, NULL, 0,
+                             error))
             return false;
     return true;
 }
@@ -102,7 +103,7 @@ static bool add_line(struct line_cutter *cutter, struct log_line line, struct un
     line.is_unread |= line.is_unfinished || cutter->is_inside_long_line;
     cutter->line_count += !line.is_unfinished;
     cutter->is_inside_long_line = line.is_unfinished;
-    if (!reader_add_line(cutter->reader, line, error))
+    if (!reader_add_line(cutter->reader, line, NULL, 0, error))
         return false;
     return line.is_unread || (!cutter->event.depth && !may_hold_more(line.text)) || add_spelt_out(cutter, line, error);
 }

@@ -46,6 +46,8 @@ struct parsed_line {
     struct slice text;                   /* as it was typed */
     struct slice printed, printed_trail; /* see struct ruled_line */
     bool is_pasted;
+    const struct log_entry *entry; /* see reader_add_line() */
+    size_t prefix_size;
     struct prefix prefix;
     bool is_quoted_log;
     bool is_framing; /* it does not end a stack, as the prefix and the blank line of `logcat -v long` do not */
@@ -174,10 +176,21 @@ static void keep_printed(struct reader *reader, struct slice text, struct parsed
     reading->printed_trail = slice_from(text, reading->printed.size);
 }
 
+/* The entry's process and thread stand, whatever its tag or its message looks like. */
+static struct prefix prefix_of_entry(struct slice text, struct parsed_line *reading) {
+    if (!slice_has_prefix(reading->text, slice_first(text, reading->prefix_size)))
+        reading->text = text;
+    struct prefix prefix = prefix_parse(slice_from(reading->text, reading->prefix_size));
+    prefix.pid = reading->entry->pid;
+    prefix.tid = reading->entry->tid;
+    prefix.is_for_next = false;
+    return prefix;
+}
+
 static void understand(struct reader *reader, struct slice text, struct parsed_line *reading) {
     struct prefix *prefix = &reading->prefix;
     reading->text = line_unpaste(text, &reader->scratch);
-    *prefix = prefix_parse(reading->text);
+    *prefix = reading->entry ? prefix_of_entry(text, reading) : prefix_parse(reading->text);
     keep_printed(reader, text, reading);
     const struct open_report *unprefixed = report_of(reader, 0);
     reading->is_quoted_log = prefix->pid && unprefixed && unprefixed->builder->quotes_log;
@@ -268,9 +281,10 @@ static void remark_on_markup(struct reader *reader, struct report *report) {
     reader->markup.has_overflowed = false;
 }
 
-bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error) {
+bool reader_add_line(struct reader *reader, struct log_line line, const struct log_entry *entry, size_t prefix_size,
+                     struct unstack_error *error) {
     struct held_line held = {.line = line};
-    struct parsed_line reading = {.is_framing = line.is_unread};
+    struct parsed_line reading = {.is_framing = line.is_unread, .entry = entry, .prefix_size = prefix_size};
     if (!line.is_unread)
         understand(reader, line.text, &reading);
     if (!make_way(reader, &reading, &held, error))
@@ -285,6 +299,30 @@ bool reader_add_line(struct reader *reader, struct log_line line, struct unstack
     if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->colourless.failed ||
         reader->markup.arena.failed)
         return fail_no_memory(error);
+    return close_finished_reports(reader, false, error);
+}
+
+bool reader_is_report_full(const struct reader *reader, struct report_builder *builder) {
+    if (builder->frame_count >= MAX_REPORT_FRAMES)
+        remark_on_limit(builder, MAX_REPORT_FRAMES, "frames");
+    else if (2 * builder->report.arena.bytes > reader->max_held_bytes)
+        remark_on_limit(builder, reader->max_held_bytes >> 20, "MiB of memory for reports");
+    else
+        return builder->report.arena.failed;
+    return true;
+}
+
+bool reader_add_report(struct reader *reader, struct report_builder *builder, struct unstack_error *error) {
+    /* As a banner does, it ends the report of the process that printed the last line. */
+    struct open_report *open = report_of(reader, reader->previous.pid);
+    open = open ? open : report_of(reader, 0);
+    builder->is_closed = true;
+    if ((open && !close_report(reader, open, error)) || builder->report.arena.failed ||
+        !held_lines_add(&reader->held, (struct held_line){.begins = builder, .ends = builder})) {
+        builder_free(builder);
+        return fail_no_memory(error);
+    }
+    held_lines_count_builder(&reader->held, builder);
     return close_finished_reports(reader, false, error);
 }
 

@@ -31,6 +31,8 @@ struct log_line {
 struct report_sink {
     bool (*begin)(void *context, struct report *report, struct unstack_error *error);
     bool (*line)(void *context, const struct log_line *line, struct unstack_error *error);
+    /* In place of the lines of a report that has none of its own. It comes even if the report has no frame. */
+    bool (*whole)(void *context, const struct report *report, struct unstack_error *error);
     bool (*end)(void *context, const struct report *report, struct unstack_error *error);
     void *context;
 };
@@ -42,7 +44,16 @@ struct reader *reader_new(struct report_sink sink);
 /* Closes the oldest report early where held lines and reports would take more than this, or than the usual limit. */
 void reader_limit_memory(struct reader *reader, uint64_t bytes);
 
-bool reader_add_line(struct reader *reader, struct log_line line, struct unstack_error *error);
+/* Unless NULL, `entry` gives the line's process and thread, and its first `prefix_size` bytes are only for show. */
+bool reader_add_line(struct reader *reader, struct log_line line, const struct log_entry *entry, size_t prefix_size,
+                     struct unstack_error *error);
+
+/* Queues a finished report behind the lines so far. The reader frees the builder, also after a failure. */
+struct report_builder;
+bool reader_add_report(struct reader *reader, struct report_builder *builder, struct unstack_error *error);
+
+/* Whether a builder that is not queued yet has met a limit on frames or memory. If so, it gets a remark. */
+bool reader_is_report_full(const struct reader *reader, struct report_builder *builder);
 
 /* Counts time spent waiting for input, and not time spent working, so that a file never decodes differently. */
 bool reader_waited(struct reader *reader, unsigned milliseconds, struct unstack_error *error);

@@ -128,6 +128,12 @@ static bool names_sanitizer(struct slice value) {
     return slice_ends(scan_word(&value), "Sanitizer:");
 }
 
+void layout_note_finding(struct report_builder *builder, struct slice message) {
+    struct slice value = slice_trim(slice_after(message, "ERROR:"));
+    if (names_sanitizer(value))
+        take_finding(builder, (struct ruled_line){.value = value});
+}
+
 static void take_undefined_behaviour(struct report_builder *builder, struct ruled_line line) {
     builder->cause.finding_type = slice_of("undefined-behavior");
     builder_keep_first(builder, &builder->cause.finding, line.value);
