@@ -72,6 +72,7 @@ def test_the_logs_symbols_choose_among_builds_with_one_id(tmp_path):
     for name, one in [("a", other), ("b", path)]:
         copy(one, tmp_path / "builds" / name / "libshop.so")
     assert_decodes(frames(WITH_SYMBOL + " (BuildId: {id})", path=path), tmp_path / "builds", path=path)
+    assert_decodes(frames(WITH_SYMBOL, path=path), tmp_path / "builds", path=path)
     log = WITH_ID.format(n=0, pc=shop.calls(path)[-1].address, folder="arm64", id=shop.build_id(path))
     (frame,) = decode(log, tmp_path / "builds")
     assert frame["status"] == "ambiguous" and "different code" in frame["reason"]

@@ -73,6 +73,19 @@ def test_an_old_package_alone_is_doubted_also_in_the_store(tmp_path):
     assert verdict(inlined_frame(library)) == ("resolved", 9)
 
 
+@pytest.mark.parametrize(("then", "wanted"), [(0, ("approximate", 4)), (5, ("resolved", 9))])
+def test_an_archive_keeps_a_packages_age(tmp_path, then, wanted):
+    package = pack(compile_at(tmp_path, then))
+    library = compile_at(tmp_path, 5)
+    remove_objects(library)
+    package.touch()
+    age(package, 0 if then else DAY)
+    archive = shutil.make_archive(tmp_path / "symbols", "zip", library.parent)
+    assert verdict(inlined_frame(library, archive)) == wanted
+    unstack("store", "add", archive)
+    assert verdict(inlined_frame(library)) == wanted
+
+
 def test_a_package_that_was_packed_long_before_the_link_is_right_for_an_older_object(tmp_path):
     library = compile_at(tmp_path, 5)
     age(pack(library), DAY)

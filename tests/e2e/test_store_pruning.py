@@ -123,3 +123,11 @@ def test_without_a_package_a_later_file_may_be_another_apps():
     assert versions() == {None, "1", "2", "4"}
     prune("--keep", 0)
     assert listed() == []
+
+
+def test_debug_builds_do_not_crowd_out_what_was_shipped(tmp_path):
+    add(gradle(tmp_path / "shipped", "2.0", 20, "Cart"))
+    for code in (21, 22):
+        add(gradle(tmp_path / str(code), f"2.{code}", code, None, variant="debug"))
+    prune("--keep", "1")
+    assert versions() == {"2.0", "2.22"}

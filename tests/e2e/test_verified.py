@@ -176,6 +176,15 @@ def test_a_hap_of_another_build_says_nothing_of_a_map(tmp_path):
     assert verdict(jscrash(), project) == VERIFIED
 
 
+def test_a_map_is_not_stored_under_a_version_that_was_set_after_its_build(tmp_path):
+    project = hvigor(tmp_path / "app", "1.2", 11, "pay")
+    make_newer(project / "AppScope/app.json5")
+    assert "tells no version" in add(project).err
+    assert verdict(jscrash(), "store") == UNVERIFIED
+    add(project, "--release", "1.1")
+    assert verdict(jscrash("1.1"), "store") == VERIFIED
+
+
 def test_a_library_whose_symbols_fit_another_version(build):
     assert verdict(frames(WITH_SYMBOL), build) == VERIFIED
     assert verdict(dropbox(frames(WITH_SYMBOL), "2.0", 20), build) == DOUBTED

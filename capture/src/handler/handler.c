@@ -129,13 +129,15 @@ static void judge_return(struct crash_state *state, struct incident *incident, c
     if (!incident->is_fatal)
         retake_if_changed(number, incident->handler_before);
     if (incident->is_given_up)
-        unstack__report_incident(state, incident, REPORT_FULL);
+        unstack__report_incident(state, incident, NULL);
     if (incident->is_fatal)
         return;
-    if (incident->expected || check.result != NOT_ABORTING)
-        set_timer(incident, CLOCK_MONOTONIC);
-    else
+    if (!incident->expected && check.result == NOT_ABORTING) {
         unstack__withdraw_incident(state, incident);
+        return;
+    }
+    set_timer(incident, CLOCK_MONOTONIC);
+    atomic_store(&incident->is_handed, true);
 }
 
 /* `is_outermost` is false for a signal that reaches us again from inside the earlier handler. */
@@ -143,13 +145,11 @@ static void hand_over(struct crash_state *state, struct incident *incident, cons
                       void *ucontext, bool is_outermost) {
     if (unstack__is_fatal(link, info)) {
         incident->is_fatal = true;
-        unstack__report_incident(state, incident, REPORT_FULL);
+        unstack__report_incident(state, incident, NULL);
         unstack__raise_fatally(link, info);
         return;
     }
-    /* A handler that has let the app carry on may do so thousands of times, as a runtime's does. */
-    bool is_harmless = link->was_survived || link->earlier.sa_handler == SIG_IGN;
-    unstack__report_incident(state, incident, is_harmless ? REPORT_BRIEF : REPORT_FULL);
+    unstack__report_incident(state, incident, link);
     incident->links |= link->number == incident->number ? 1u << link->index : 0;
     if (!is_outermost) {
         unstack__call_earlier(link, info, ucontext, signal_bit(TRIPWIRE_SIGNAL), NULL);
@@ -162,6 +162,7 @@ static void hand_over(struct crash_state *state, struct incident *incident, cons
     /* A handler that works on a stack of its own may have been taken for gone. */
     if (incident->tid != unstack__own_tid())
         return;
+    atomic_store(&incident->is_handed, false);
     incident->blocks_tripwire = false;
     unstack__stop_timer(incident->timer);
     incident->timer = NO_TIMER;

@@ -11,6 +11,7 @@
 struct job {
     struct crash_state *state;
     struct incident *incident;
+    const struct link *link;
     enum report_kind kind;
     bool is_overdue;
     const void *ucontext;
@@ -145,11 +146,18 @@ static void write_report(struct crash_state *state, struct incident *incident, e
         unstack__refill_reserve();
 }
 
+/* A handler that has let the app carry on may do so thousands of times, as a runtime's does. */
+static enum report_kind kind_for(const struct link *link) {
+    return link && (link->was_survived || link->earlier.sa_handler == SIG_IGN) ? REPORT_BRIEF : REPORT_FULL;
+}
+
 /* The first crash is the one to report, so a later one waits to see whether that ends the process. */
 static void try_report(void *argument) {
     struct job *job = argument;
     struct crash_state *state = job->state;
     settle_others(state, REPORT_FULL, job->is_overdue);
+    /* Another thread may have survived the same handler while this one waited. */
+    job->kind = kind_for(job->link);
     bool is_second = has_other_crash(state, !job->incident->is_given_up);
     /* Once the process is exiting, there may be no time to delete the report of a signal that is survived. */
     bool is_too_late = state->live.is_exiting && !job->incident->is_fatal && !job->incident->is_given_up;
@@ -200,8 +208,10 @@ static struct incident *claim_incident(struct crash_state *state) {
         for (size_t i = 0; i < MAX_INCIDENTS; i++)
             if (atomic_compare_exchange_strong(&state->live.incidents[i].tid, &(int){0}, tid))
                 return &state->live.incidents[i];
-        unstack__run_locked(state, try_settle_others, &(struct job){.state = state});
-        has_time = unstack__wait_while(&state->live.closed, closed, deadline_ms);
+        /* If none is closed by its own thread, they may have been survived unnoticed. */
+        if (!unstack__wait_while(&state->live.closed, closed, unstack__now_ms() + ANSWER_MS))
+            unstack__run_locked(state, try_settle_others, &(struct job){.state = state});
+        has_time = unstack__now_ms() < deadline_ms;
     }
     return NULL;
 }
@@ -219,14 +229,15 @@ struct incident *unstack__open_incident(struct crash_state *state, const struct 
     return incident;
 }
 
-void unstack__report_incident(struct crash_state *state, struct incident *incident, enum report_kind kind) {
+void unstack__report_incident(struct crash_state *state, struct incident *incident, const struct link *link) {
+    enum report_kind kind = kind_for(link);
     struct concurrent_crash *waiting = &state->live.waiting[index_of(state, incident)];
     if (incident->report >= kind)
         return;
     waiting->signal = kind == REPORT_FULL ? incident->number : 0;
     waiting->ucontext = incident->ucontext;
     atomic_store(&waiting->tid, incident->tid);
-    run_until_done(try_report, &(struct job){.state = state, .incident = incident, .kind = kind});
+    run_until_done(try_report, &(struct job){.state = state, .incident = incident, .link = link});
     atomic_store(&waiting->tid, 0);
 }
 
@@ -237,7 +248,10 @@ void unstack__withdraw_incident(struct crash_state *state, struct incident *inci
 bool unstack__settle_incident(struct crash_state *state, struct incident *incident, const void *ucontext,
                               enum occasion occasion) {
     struct job job = {.state = state, .incident = incident, .ucontext = ucontext, .occasion = occasion};
+    atomic_store(&incident->is_handed, false);
     unstack__run_locked(state, try_settle, &job);
+    if (!job.is_done)
+        atomic_store(&incident->is_handed, true);
     return job.is_done;
 }
 

@@ -15,8 +15,11 @@ struct incident *unstack__open_incident(struct crash_state *state, const struct 
 /* Notes where the signal's frame is, on a first delivery or a repeated one. */
 void unstack__place_incident(struct incident *incident, const siginfo_t *info, const void *ucontext);
 
-/* Writes that kind of report, unless there is one as good. After a fatal one, the other threads stay stopped. */
-void unstack__report_incident(struct crash_state *state, struct incident *incident, enum report_kind kind);
+/*
+ * Writes a report, unless there is one as good: a brief one if the earlier handler of `link` is known to let the app
+ * carry on, and otherwise, or with no link, a full one. After a fatal one, the other threads stay stopped.
+ */
+void unstack__report_incident(struct crash_state *state, struct incident *incident, const struct link *link);
 
 /* Closes the calling thread's incident, which it has survived, and deletes the report. */
 void unstack__withdraw_incident(struct crash_state *state, struct incident *incident);

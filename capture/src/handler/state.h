@@ -16,7 +16,7 @@ enum report_kind { REPORT_NONE, REPORT_BRIEF, REPORT_FULL };
 /* A signal that a thread has received, and is not yet known to have survived. */
 struct incident {
     atomic_int tid;          /* 0 if this one is free */
-    atomic_bool is_handed;   /* it has gone to an earlier handler, so that other threads may judge it */
+    atomic_bool is_handed;   /* its thread is outside our code, so that another may interrupt it to judge it */
     atomic_bool is_given_up; /* that handler has returned, and seems to mean the process to end */
     atomic_bool is_fatal;    /* it will end */
     bool was_asked;          /* another thread has interrupted this one to judge it */

@@ -76,6 +76,11 @@ struct zip_record {
     struct zip_entry entry; /* whose offset is still that of the local header */
 };
 
+/* MS-DOS's date and time, as if each month had 32 days and each year 16 months, which keeps their order. */
+static int64_t seconds_of(int64_t stamp) {
+    return (((stamp >> 16) * 24 + (stamp >> 11 & 31)) * 60 + (stamp >> 5 & 63)) * 60 + (stamp & 31) * 2;
+}
+
 static bool read_record(struct cursor *records, struct zip_record *record) {
     struct zip_entry *entry = &record->entry;
     bool is_record = slice_is(cursor_bytes(records, 4), "PK\1\2");
@@ -83,7 +88,7 @@ static bool read_record(struct cursor *records, struct zip_record *record) {
     uint16_t flags = cursor_u16(records), method = cursor_u16(records);
     bool is_readable = !(flags & FLAG_ENCRYPTED) && (method == METHOD_STORED || method == METHOD_DEFLATED);
     entry->method = !is_readable ? ZIP_UNREADABLE : method == METHOD_STORED ? ZIP_STORED : ZIP_DEFLATED;
-    cursor_skip(records, 4); /* time */
+    entry->written_s = seconds_of(cursor_u32(records));
     entry->crc = cursor_u32(records);
     uint64_t packed_size = cursor_u32(records), size = cursor_u32(records);
     uint16_t name_size = cursor_u16(records), fields_size = cursor_u16(records), comment_size = cursor_u16(records);

@@ -10,7 +10,8 @@ enum zip_method { ZIP_STORED, ZIP_DEFLATED, ZIP_UNREADABLE };
 struct zip_entry {
     enum zip_method method;
     uint32_t crc;
-    uint64_t offset; /* of its data in the archive */
+    int64_t written_s; /* by the packer's own clock, so it only compares with other entries' */
+    uint64_t offset;   /* of its data in the archive */
     uint64_t packed_size, size;
 };
 

@@ -44,6 +44,7 @@ struct binary_storage {
     struct mapped_file mapping;   /* `bytes` lies either in this... */
     char *heap;                   /* ...or in this, from malloc() */
     struct mapped_file checksums; /* of a file in a store */
+    int64_t written_s;            /* of an archive's entry, as in struct zip_entry; else 0 */
 };
 
 /* Maps a file, and "<path>.crc" if it is there. */

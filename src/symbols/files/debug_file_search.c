@@ -74,8 +74,9 @@ static struct split_candidate *candidate_at(struct debug_file_search *finder, co
 /* Ages */
 
 /* With leeway for a folder that was copied or unpacked in any order. */
+enum { NS_PER_SECOND = 1000000000, LEEWAY_SECONDS = 10 };
+
 static bool is_long_after(int64_t one_ns, int64_t other_ns) {
-    enum { NS_PER_SECOND = 1000000000, LEEWAY_SECONDS = 10 };
     return one_ns / NS_PER_SECOND > other_ns / NS_PER_SECOND + LEEWAY_SECONDS;
 }
 
@@ -94,6 +95,9 @@ static enum split_doubt doubt_about(struct debug_file_search *finder, const stru
         if (is_marked)
             return DOUBT_STORED;
     }
+    int64_t packed_s = candidate->file->storage.written_s;
+    if (packed_s && is_package(path) && finder->files->main->storage.written_s > packed_s + LEEWAY_SECONDS)
+        return DOUBT_OUTDATED;
     if (!finder->has_link_time || !candidate->has_time)
         return DOUBT_NONE;
     if (candidate == finder->object)

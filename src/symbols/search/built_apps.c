@@ -214,6 +214,7 @@ const struct built_apps *built_apps_of(struct unstack_symbols *symbols, struct s
     if (built) {
         built->tie = inquire(&inquiry, symbols->is_confined);
         built->apps = inquiry.apps;
+        built->predates_settings = built->tie == TIE_SETTINGS && inquiry.is_edited_since;
         catalog->arena.failed |= !table_put(&catalog->built_apps, kept_key, built);
     }
     catalog->cost_ns += clock_ns() - start;

@@ -16,6 +16,7 @@ enum app_tie {
 struct built_apps {
     app_identity_list apps;
     enum app_tie tie;
+    bool predates_settings; /* the file is older than the project's last edit of app.json5, and no HAP dates it */
 };
 
 /*

@@ -55,6 +55,7 @@ bool listed_file_load(struct listed_file *file, struct binary_storage *storage, 
     }
     if (!open_archive(file, &storage->mapping, &archive, error))
         return false;
+    storage->written_s = file->entry.written_s;
     /* An inner archive is always copied, because its entries are read long after this mapping is gone. */
     if (storage->mapping.bytes.size && file_role_of(file->path) != FILE_ARCHIVE)
         storage->bytes = zip_in_place(archive, &file->entry);

@@ -62,6 +62,9 @@ static void consider_by_name(struct native_search *search) {
     struct slice stem = library_stem(search->module->name);
     bool is_settled = !search->module->file.id.hex.size && consider_stored(search);
     const file_list *files = catalog_with_stem(search->catalog, stem);
+    /* The first file of an ID gathers all builds with that ID, so the others must be known by then. */
+    for (size_t i = 0; i < files->count && !is_settled && search_is_current(search, files->items[i]); i++)
+        search_probe(search, files->items[i], true);
     for (size_t i = 0; i < files->count; i++)
         if (!is_settled || listed_file_on_disk(files->items[i])->was_named)
             consider(search, files->items[i]);

@@ -4,6 +4,7 @@
 #include "formats/dex/set.h"
 #include "formats/sha256.h"
 #include "platform/text.h"
+#include "symbols/search/built_apps.h"
 #include "symbols/search/document_search.h"
 
 struct slice digest_of(struct arena *arena, struct slice bytes) {
@@ -53,6 +54,21 @@ static bool is_needed(const struct document *document) {
     return document->kind != DOCUMENT_NAME_CACHE || name_cache_starts(text_without_bom(text));
 }
 
+/* A version that was raised after the build is not the file's, and would later verify it for the wrong crashes. */
+static void take_app_of_project(struct import *import, struct imported *item) {
+    lock_acquire(&import->symbols->lock);
+    const struct built_apps *built = built_apps_of(import->symbols, item->document->path, NO_SLICE);
+    item->predates_version = built && built->predates_settings;
+    import->writer->arena.failed |= !built;
+    lock_release(&import->symbols->lock);
+    item->app = manifest_of_project(item->document->on_disk.data, &import->writer->arena);
+    if (!item->predates_version)
+        return;
+    item->app = (struct app_identity){.package = item->app.package};
+    writer_remark(import->writer, false, "%s is older than the project's app.json5, which thus tells no version for it",
+                  item->document->path.data);
+}
+
 static void keep_document(struct import *import, struct document *document) {
     struct arena *arena = &import->writer->arena;
     struct unstack_error told_when_decoding;
@@ -77,7 +93,7 @@ static void keep_document(struct import *import, struct document *document) {
         item.app = package.app;
     } else if ((document->kind == DOCUMENT_ARK_MAP || document->kind == DOCUMENT_NAME_CACHE) &&
                !import->writer->is_confined) {
-        item.app = manifest_of_project(document->on_disk.data, arena);
+        take_app_of_project(import, &item);
     } else if (document->kind == DOCUMENT_MAPPING && !import->writer->is_confined) {
         /* Not the version, since building an AAB writes a new mapping and leaves the last APK's description. */
         item.app.package = manifest_package_of_mapping(document->on_disk, arena);

@@ -14,6 +14,7 @@ struct imported {
     slice_list *origins;     /* the paths at which it was found */
     bool has_lines;          /* of a library with an ID: this add brought them */
     bool is_refused;
+    bool predates_version; /* that its project has now */
 };
 
 /* An APK, an AAB, or a HAP, which is not kept itself. */

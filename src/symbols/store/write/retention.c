@@ -88,11 +88,23 @@ static struct slice role_of(const struct release_file *file) {
     return goes_by_name ? path_name(file->path) : slice_of(release_kind_name(file->kind));
 }
 
+static bool is_debug_build(const struct release *release) {
+    bool has_debug_apk = false;
+    for (size_t i = 0; i < release->files.count; i++) {
+        const struct release_file *file = &release->files.items[i];
+        if (file->kind == DOCUMENT_DEX && !is_debug_apk(file->path))
+            return false;
+        has_debug_apk |= file->kind == DOCUMENT_DEX;
+    }
+    return has_debug_apk;
+}
+
 /* Without a version, one build's files may have come in several releases, which must not crowd each other out. */
 static void join_all_series(struct retention *retention, struct retention_candidate *candidate) {
     const struct release *release = candidate->release;
     if (release->app.package.size && has_version(&release->app)) {
-        join_series(retention, candidate, NO_SLICE);
+        /* Debug builds run ahead of what was shipped, and must not crowd that out. */
+        join_series(retention, candidate, slice_of(is_debug_build(release) ? "debug" : ""));
         return;
     }
     for (size_t i = 0; i < release->libraries.count; i++) {

@@ -65,21 +65,19 @@ static void take_package(struct sorter *sorter, const struct package_file *packa
     if (!app_is_known(&package->app))
         return;
     struct lot *lot = lot_of(sorter, package->app);
-    bool is_debug_build =
-        slice_is(path_name(path_folder(package->path)), "debug") || slice_ends(package->path, "-debug.apk");
     sorter->arena->failed |= !table_put(&sorter->by_path, package->path, lot);
     sorter->has_android_app |= package->is_android;
     sorter->has_hap |= !package->is_android;
     if (package->map_id.size)
         tie(sorter, package->map_id, lot);
-    else if (package->is_android && !is_debug_build)
+    else if (package->is_android && !is_debug_apk(package->path))
         ARENA_PUSH(sorter->arena, &sorter->unmarked, lot);
 }
 
 /* What was built says more than a project's settings, which may have moved on since. */
 static bool names_its_app(const struct sorter *sorter, const struct imported *item) {
     bool was_built = item->file.kind == DOCUMENT_MAPPING ? sorter->has_android_app : sorter->has_hap;
-    return app_is_known(&item->app) && (item->file.kind == DOCUMENT_DEX || !was_built);
+    return app_is_known(&item->app) && (item->file.kind == DOCUMENT_DEX || item->predates_version || !was_built);
 }
 
 /* The APKs for each ABI have one name for their version, and codes of their own. */

@@ -22,4 +22,9 @@ void versions_mark_newest(version_list *versions, uint64_t count);
 /* Whether `one` is the later by its name, though its code is far lower. */
 bool version_outruns_code(const struct app_version *one, const struct app_version *other);
 
+/* By Gradle's names for the file and its folder. */
+static inline bool is_debug_apk(struct slice path) {
+    return slice_is(path_name(path_folder(path)), "debug") || slice_ends(path, "-debug.apk");
+}
+
 #endif
