@@ -49,11 +49,14 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma 
 # What decoding and tracing need, without the command line. The program and the unit tests link this directly.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB store_sources CONFIGURE_DEPENDS src/symbols/store/write/*.c)
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS tools/common/*.c tools/unstack/*.c tools/compat/*.c src/group/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS tools/common/*.c tools/unstack/*.c tools/compat/*.c)
+# Library code that only `unstack` links, so that libunstack gains neither PCRE2 nor the trace page.
+file(GLOB command_sources CONFIGURE_DEPENDS src/disassembly/*.c src/feed/*.c src/group/*.c src/profile/*/*.c
+     src/retrace/*.c src/symbolizer/*.c)
 file(GLOB bootimg_sources CONFIGURE_DEPENDS src/bootimg/*.c tools/bootimg/*.c)
 file(GLOB serve_sources CONFIGURE_DEPENDS src/serve/*.c tools/serve/*.c)
-file(GLOB_RECURSE run_sources CONFIGURE_DEPENDS src/vm/*.c tools/dex-run/*.c)
-list(REMOVE_ITEM core_sources ${store_sources} ${cli_sources} ${bootimg_sources} ${serve_sources} ${run_sources})
+file(GLOB_RECURSE run_sources CONFIGURE_DEPENDS src/vm/*.c src/dex_run/*.c tools/dex-run/*.c)
+list(REMOVE_ITEM core_sources ${store_sources} ${command_sources} ${bootimg_sources} ${serve_sources} ${run_sources})
 list(FILTER core_sources EXCLUDE REGEX "/src/platform/windows/[^/]+$")
 add_library(unstack_core OBJECT ${core_sources})
 target_include_directories(unstack_core PUBLIC include src .)
@@ -73,7 +76,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(unstack_library PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 
-add_executable(unstack ${cli_sources} ${store_sources})
+add_executable(unstack ${cli_sources} ${command_sources} ${store_sources})
 # Loading these as shared libraries would take longer than decoding a crash from the store. Their archives come first,
 # so the shared ones that unstack_core brings are left with nothing to give.
 if(UNSTACK_PREFER_STATIC AND CMAKE_SYSTEM_NAME STREQUAL Linux)

@@ -1,5 +1,5 @@
 /* DEX files and archives of them: the reader as frames use it, `unstack dex list` and `unstack dex show`. */
-#include "tools/common/dex.h"
+#include "disassembly/inspector.h"
 #include "formats/dex/nesting.h"
 #include "fuzz.h"
 #include "in_place.h"

@@ -1,8 +1,8 @@
 /* `unstack dex run` under small limits. The input is an app, a NUL, and then the command's words, one on each line. */
 #include "base/scan.h"
+#include "dex_run/run.h"
 #include "fuzz.h"
 #include "in_place.h"
-#include "tools/dex-run/run.h"
 
 enum { STEPS = 150000, DEPTH = 64, HEAP_BYTES = 256 << 10, OUTPUT_BYTES = 16 << 10, TRACE_BYTES = 4 << 10 };
 enum { MAX_OPERANDS = 32, CODE_HEADER_BYTES = 16, HANDLER_BYTES = 24 };

@@ -6,7 +6,7 @@
 #include "base/scan.h"
 #include "formats/bounds.h"
 #include "fuzz.h"
-#include "tools/compat/retrace.h"
+#include "retrace/retrace.h"
 
 #include <libdeflate.h>
 

@@ -1,5 +1,5 @@
 /* A --jsonl stream, up to each record's ID and log. */
-#include "tools/common/records.h"
+#include "feed/records.h"
 #include "base/utf8.h"
 #include "fuzz.h"
 

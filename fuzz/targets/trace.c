@@ -2,11 +2,11 @@
 #define _GNU_SOURCE /* memfd_create() */
 #include "base/cursor.h"
 #include "fuzz.h"
+#include "profile/dmtracedump/dmtracedump.h"
 #include "profile/names.h"
 #include "profile/outline.h"
 #include "profile/tree.h"
 #include "profile/writer.h"
-#include "tools/compat/dmtracedump.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

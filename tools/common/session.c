@@ -1,10 +1,10 @@
 #include "tools/common/session.h"
 
+#include "feed/records.h"
 #include "formats/json/writer.h"
 #include "platform/os.h"
 #include "symbols/search/symbols.h"
 #include "tools/common/default_symbols.h"
-#include "tools/common/records.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,8 @@
 #define TOOLS_COMMON_SESSION_H
 
 #include "api/decoder.h"
+#include "feed/read_stream.h"
 #include "tools/common/options.h"
-#include "tools/common/read_stream.h"
 
 struct session {
     struct unstack_symbols *symbols;

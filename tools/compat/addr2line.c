@@ -1,5 +1,5 @@
 /* The drop-in for GNU addr2line and llvm-addr2line. */
-#include "tools/compat/symbolizer.h"
+#include "symbolizer/symbolizer.h"
 
 #include "base/scan.h"
 

@@ -1,5 +1,5 @@
 /* unstack dmtracedump: the command line of the Android SDK's tool. */
-#include "tools/compat/dmtracedump.h"
+#include "profile/dmtracedump/dmtracedump.h"
 
 #include "base/scan.h"
 #include "tools/common/options.h"

@@ -1,5 +1,5 @@
 /* The drop-in for llvm-symbolizer, which sanitizers and their scripts talk to through a pipe. */
-#include "tools/compat/symbolizer.h"
+#include "symbolizer/symbolizer.h"
 
 #include "base/scan.h"
 

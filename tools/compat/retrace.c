@@ -1,5 +1,5 @@
 /* unstack retrace: the flags of R8's and ProGuard's tools, and the output of R8's. */
-#include "tools/compat/retrace.h"
+#include "retrace/retrace.h"
 
 #include "tools/common/session.h"
 

@@ -1,5 +1,5 @@
 /* The flags of GNU addr2line and of LLVM's two tools. Both drop-ins take them all, as LLVM's do. */
-#include "tools/compat/symbolizer.h"
+#include "symbolizer/symbolizer.h"
 
 #include "base/scan.h"
 

@@ -1,6 +1,6 @@
 /* unstack dex run, which is the program unstack-run: its options. */
 #include "base/scan.h"
-#include "tools/dex-run/run.h"
+#include "dex_run/run.h"
 #include "vm/bounds.h"
 
 static const char help[] =

@@ -1,5 +1,5 @@
 /* unstack dex: its options, and the choice of subcommand. */
-#include "tools/common/dex.h"
+#include "disassembly/inspector.h"
 #include "tools/common/options.h"
 
 static const char help[] =

@@ -1,9 +1,9 @@
 /* unstack group */
 #include "base/scan.h"
+#include "feed/log_queue.h"
 #include "group/groups.h"
 #include "tools/common/progress.h"
 #include "tools/common/session.h"
-#include "tools/unstack/log_queue.h"
 
 #include <inttypes.h>
 

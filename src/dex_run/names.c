@@ -1,0 +1,149 @@
+/* The mapping that -s names, and members' names in both directions. */
+#include "formats/dex/names.h"
+#include "dex_run/run.h"
+
+enum { ENOUGH_WEIGHED_METHODS = 2000 }; /* so that a large app starts as quickly as a small one */
+
+static bool weigh_method(void *context, const struct dex_visit *visit) {
+    struct run *run = context;
+    return mapping_choice_weigh(&run->choice, visit->name, &run->job->error);
+}
+
+static bool weigh_class(void *context, const struct dex_visit *visit) {
+    struct run *run = context;
+    return run->choice.fits + run->choice.misfits >= ENOUGH_WEIGHED_METHODS ||
+           !r8_class(run->mapping, visit->class_name).size || dex_each_method(run->job, visit, weigh_method, run);
+}
+
+bool run_open_mapping(struct run *run) {
+    struct unstack_error *error = &run->job->error;
+    struct slice map_id = NO_SLICE;
+    if (run->request->symbols.count == 0)
+        return true;
+    for (size_t i = 0; i < run->request->symbols.count; i++)
+        if (!mapping_choice_add(&run->choice, run->request->symbols.items[i], error))
+            return false;
+    if (!dex_set_map_id(&run->job->set, &map_id, error) || !mapping_choose(&run->choice, map_id, error))
+        return false;
+    run->mapping = run->choice.chosen->mapping;
+    if (run->choice.is_verified)
+        return true;
+    if (!dex_each_class(run->job, weigh_class, run) || !mapping_choice_check_fit(&run->choice, error))
+        return false;
+    remark("names come from %s (unverified: the app has no map ID)", run->choice.chosen->path.data);
+    return true;
+}
+
+/* A member that the mapping leaves out has kept its name. `*kept` then holds the answer. */
+static bool originals_of(struct run *run, struct run_member shipped, struct arena *arena, struct r8_frame *kept,
+                         struct r8_chain *originals) {
+    struct r8_member_query query = {shipped.class_name, shipped.name,
+                                    shipped.descriptor.size && !slice_starts(shipped.descriptor, "("),
+                                    shipped.descriptor};
+    struct slice class_name = r8_class(run->mapping, shipped.class_name);
+    *originals = (struct r8_chain){0};
+    bool is_ok = !class_name.size || r8_members(run->mapping, &query, arena, originals, &run->job->error);
+    *kept = (struct r8_frame){.class_name = class_name.size ? class_name : shipped.class_name, .name = shipped.name};
+    run->arena.failed |= !is_ok && run->job->error.code == UNSTACK_NO_MEMORY;
+    if (!is_ok || originals->count == 0)
+        *originals = (struct r8_chain){kept, 1};
+    return is_ok;
+}
+
+static struct slice restored_descriptor(struct run *run, struct slice shipped) {
+    struct buffer text = {0};
+    r8_restore_descriptor(run->mapping, shipped, &text);
+    return arena_take(&run->arena, &text);
+}
+
+struct slice run_restore_class(const struct run *run, struct slice shipped) {
+    struct slice original = run->mapping ? r8_class(run->mapping, shipped) : NO_SLICE;
+    return original.size ? original : shipped;
+}
+
+struct run_member run_restore_member(struct run *run, struct run_member shipped) {
+    struct r8_frame kept;
+    struct r8_chain originals;
+    if (!run->mapping || !originals_of(run, shipped, &run->arena, &kept, &originals))
+        return shipped;
+    struct run_member member = {originals.frames[0].class_name, originals.frames[0].name,
+                                restored_descriptor(run, shipped.descriptor), shipped.flags};
+    for (size_t i = 1; i < originals.count; i++)
+        member.name = arena_printf(&run->arena, "%.*s|%.*s.%.*s", SLICE_ARG(member.name),
+                                   SLICE_ARG(originals.frames[i].class_name), SLICE_ARG(originals.frames[i].name));
+    return member;
+}
+
+bool run_matches_descriptor(struct run *run, struct slice shipped, struct slice wanted) {
+    return slice_has_prefix(shipped, wanted) ||
+           (run->mapping && slice_has_prefix(restored_descriptor(run, shipped), wanted));
+}
+
+struct names_search {
+    struct run *run;
+    struct slice class_name, name;
+    bool wants_fields, looks_elsewhere;
+    run_members *found;
+    struct buffer text;
+};
+
+static bool consider(struct names_search *search, struct run_member member) {
+    struct run *run = search->run;
+    struct arena answers = {0};
+    struct r8_frame kept;
+    struct r8_chain originals;
+    bool is_ok = originals_of(run, member, &answers, &kept, &originals), is_meant = false;
+    for (size_t i = 0; i < originals.count; i++)
+        is_meant |= slice_equal(originals.frames[i].class_name, search->class_name) &&
+                    slice_equal(originals.frames[i].name, search->name);
+    arena_free(&answers);
+    if (!is_ok || !is_meant)
+        return is_ok;
+    member.class_name = arena_copy(&run->arena, member.class_name);
+    member.name = arena_copy(&run->arena, member.name);
+    member.descriptor = arena_copy(&run->arena, member.descriptor);
+    return ARENA_PUSH(&run->arena, search->found, member) || fail_no_memory(&run->job->error);
+}
+
+static bool visit_member(struct names_search *search, const struct dex_visit *visit, struct dex_member member) {
+    struct dex_job *job = search->run->job;
+    bool is_field = member.kind <= DEX_INSTANCE_FIELD;
+    struct dex_reference reference;
+    search->text.size = 0;
+    if (!dex_reference(visit->dex, is_field ? DEX_FIELDS : DEX_METHODS, member.index, &reference, &job->error) ||
+        !dex_add_name(visit->dex, reference.name, &search->text, &job->error))
+        return false;
+    size_t name_size = search->text.size;
+    if (!(is_field ? dex_add_type : dex_add_proto)(visit->dex, reference.shape, &search->text, &job->error) ||
+        !dex_job_spend(job, search->text.size + 1))
+        return false;
+    struct slice text = buffer_slice(&search->text);
+    return (is_field && !search->wants_fields) ||
+           consider(search, (struct run_member){visit->class_name, slice_first(text, name_size),
+                                                slice_from(text, name_size), member.access_flags});
+}
+
+static bool visit_class(void *context, const struct dex_visit *visit) {
+    struct names_search *search = context;
+    if (slice_equal(r8_class(search->run->mapping, visit->class_name), search->class_name) == search->looks_elsewhere)
+        return true;
+    struct dex_members members = dex_members_of(visit->dex, &visit->definition);
+    while (dex_next_member(&members))
+        if (!visit_member(search, visit, members.current))
+            return false;
+    return dex_members_check(&members, &search->run->job->error);
+}
+
+/* R8 moves members between classes, so all of them are searched if its own class lacks one. */
+bool run_find_original(struct run *run, struct slice name, bool wants_fields, run_members *found) {
+    static const char *const platform[] = {"java.", "android.os.", "android.content.", "android.util.", NULL};
+    struct names_search search = {
+        run, slice_before_last(name, "."), slice_after_last(name, "."), wants_fields, false, found, {0}};
+    bool is_ok = dex_each_class(run->job, visit_class, &search);
+    search.looks_elsewhere = true;
+    if (is_ok && found->count == 0 && !slice_any(name, slice_starts, platform))
+        is_ok = dex_each_class(run->job, visit_class, &search);
+    run->arena.failed |= search.text.failed;
+    buffer_free(&search.text);
+    return is_ok;
+}

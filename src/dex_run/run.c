@@ -1,0 +1,197 @@
+/* unstack dex run: sets the machine up, passes its output on, and reports how the run ended. */
+#include "dex_run/run.h"
+#include "base/scan.h"
+#include "platform/shell.h"
+
+enum { WORTH_WRITING = 64 * 1024 };
+
+static bool write_text(const struct run *run, struct slice text, struct unstack_error *error) {
+    bool is_out = run->output_stream == VM_OUT;
+    const char *name = is_out ? "standard output" : "standard error";
+    return stream_write(is_out ? STREAM_OUTPUT : STREAM_REMARKS, name, text, error) ||
+           dex_job_lose_output(run->job, error);
+}
+
+/* A pipe or a file gets the program's exact bytes. A terminal must not obey them. */
+static bool flush_program_output(struct run *run, struct unstack_error *error) {
+    struct slice text = buffer_slice(&run->output);
+    struct buffer inert = {0};
+    run->output.size = 0;
+    if (run->is_terminal[run->output_stream]) {
+        for (; text.size; text = slice_after(text, "\n")) {
+            buffer_add_inert(&inert, slice_before(text, "\n"));
+            buffer_add_text(&inert, slice_contains(text, "\n") ? "\n" : "");
+        }
+        text = buffer_slice(&inert);
+    }
+    bool is_ok = run->output.failed || inert.failed ? fail_no_memory(error) : write_text(run, text, error);
+    buffer_free(&inert);
+    return is_ok;
+}
+
+static bool take_program_output(void *context, enum vm_stream stream, struct slice bytes, struct unstack_error *error) {
+    struct run *run = context;
+    if (stream != run->output_stream && !flush_program_output(run, error))
+        return false;
+    run->output_stream = stream;
+    buffer_add(&run->output, bytes);
+    bool is_due = run->output.size >= WORTH_WRITING || (run->is_terminal[stream] && slice_ends(bytes, "\n"));
+    return !is_due || flush_program_output(run, error);
+}
+
+bool run_read_stub(struct slice text, struct vm_stub *stub) {
+    struct slice target = slice_before(text, "="), class_name = slice_before_last(slice_before(target, "("), ".");
+    *stub = (struct vm_stub){class_name, slice_from(target, class_name.size + 1), slice_after(text, "="), false};
+    return slice_contains(text, "=") && class_name.size && slice_before(stub->member, "(").size;
+}
+
+const char *run_stub_option(struct run *run, struct run_member member) {
+    struct buffer option = {0};
+    buffer_add_text(&option, "--stub ");
+    buffer_add_shell_word(&option,
+                          arena_printf(&run->arena, "%.*s.%.*s=%s", SLICE_ARG(member.class_name),
+                                       SLICE_ARG(member.name), slice_ends(member.descriptor, ")V") ? "" : "VALUE"));
+    return arena_take(&run->arena, &option).data;
+}
+
+static bool add_stub(struct run *run, struct vm_stub stub, size_t source) {
+    return (ARENA_PUSH(&run->arena, &run->stubs, stub) && ARENA_PUSH(&run->arena, &run->stub_sources, source)) ||
+           fail_no_memory(&run->job->error);
+}
+
+/* A name of the source stands for each member that it was shipped as. */
+static bool add_stubs_for(struct run *run, size_t source) {
+    struct vm_stub given = run->request->stubs.items[source];
+    struct slice name = slice_before(given.member, "("), descriptor = slice_from(given.member, name.size);
+    struct slice whole = {given.class_name.data, given.class_name.size + 1 + name.size};
+    size_t count_before = run->stubs.count;
+    run_members found = {0};
+    if (run->mapping && !run_find_original(run, whole, true, &found))
+        return false;
+    for (const struct run_member *member = found.items; member && member < found.items + found.count; member++) {
+        struct vm_stub stub = {.class_name = member->class_name, .value = given.value};
+        stub.member = arena_printf(&run->arena, "%s%s%s", member->name.data,
+                                   slice_starts(member->descriptor, "(") ? "" : ":", member->descriptor.data);
+        if (run_matches_descriptor(run, member->descriptor, descriptor) && !add_stub(run, stub, source))
+            return false;
+    }
+    if (run->stubs.count > count_before)
+        return true;
+    /* The member may be one that the class lacks or inherits. */
+    slice_list lineage = {0};
+    if (run->mapping && !run_find_lineage(run, given.class_name, &lineage))
+        return false;
+    given.class_name = lineage.count ? lineage.items[0] : given.class_name;
+    return add_stub(run, given, source);
+}
+
+static void remark_on_idle_stubs(const struct run *run) {
+    for (size_t source = 0; source < run->request->stubs.count; source++) {
+        const struct vm_stub *given = &run->request->stubs.items[source];
+        bool is_used = false;
+        for (size_t i = 0; i < run->stubs.count; i++)
+            is_used |= run->stub_sources.items[i] == source && run->stubs.items[i].is_used;
+        if (!is_used)
+            remark("--stub %.*s.%.*s was not used", SLICE_ARG(given->class_name), SLICE_ARG(given->member));
+    }
+}
+
+static void print_stack(struct run *run, const char *lead, struct slice stack) {
+    struct buffer text = {0};
+    struct unstack_error nowhere_to_report;
+    buffer_add_text(&text, lead);
+    run_add_stack(run, stack, &text);
+    stream_write(STREAM_REMARKS, "standard error", buffer_slice(&text), &nowhere_to_report);
+    run->arena.failed |= text.failed;
+    buffer_free(&text);
+}
+
+/* From "x.Y.m(I)V" or "x.Y.f:I". */
+static struct run_member member_named(struct slice text) {
+    struct slice name = slice_before(slice_before(text, "("), ":"), type = slice_from(text, name.size);
+    scan_text(&type, ":");
+    return (struct run_member){slice_before_last(name, "."), slice_after_last(name, "."), type, 0};
+}
+
+static void add_original_name(void *context, struct slice class_name, struct slice member, struct buffer *out) {
+    struct run *run = context;
+    if (!member.size) {
+        buffer_add(out, run_restore_class(run, class_name));
+        return;
+    }
+    struct slice whole = arena_printf(&run->arena, "%.*s.%.*s", SLICE_ARG(class_name), SLICE_ARG(member));
+    struct run_member original = run_restore_member(run, member_named(whole));
+    buffer_printf(out, "%.*s.%.*s%s%.*s", SLICE_ARG(original.class_name), SLICE_ARG(original.name),
+                  slice_starts(original.descriptor, "(") ? "" : ":", SLICE_ARG(original.descriptor));
+}
+
+static int report_stop(struct run *run, const struct vm_outcome *outcome) {
+    if (run->job->cannot_write)
+        return EXIT_BAD_INPUT;
+    if (outcome->error.code == UNSTACK_INVALID)
+        return usage_error("dex run", "%s", outcome->error.message);
+    remark("%s: %s", run->job->path, outcome->error.message);
+    print_stack(run, "", buffer_slice(&outcome->stack));
+    if (outcome->lacking.size == 0)
+        return EXIT_BAD_INPUT;
+    struct run_member member = run_restore_member(run, member_named(buffer_slice(&outcome->lacking)));
+    remark("to go on, supply it: %s", run_stub_option(run, member));
+    return EXIT_BAD_INPUT;
+}
+
+static int report_outcome(struct run *run, const struct vm_outcome *outcome) {
+    if (outcome->end == VM_STOPPED)
+        return report_stop(run, outcome);
+    if (outcome->end == VM_THREW) {
+        print_stack(run, "Exception in thread \"main\" ", buffer_slice(&outcome->stack));
+        return EXIT_BAD_INPUT;
+    }
+    remark_on_idle_stubs(run);
+    return outcome->end == VM_CALLED_EXIT ? outcome->status : EXIT_DONE;
+}
+
+static bool has_memory(const struct run *run) {
+    return !run->arena.failed || fail_no_memory(&run->job->error);
+}
+
+static bool run_machine(struct run *run) {
+    struct vm_options options = run->request->options;
+    struct vm_outcome outcome = {0};
+    options.set = &run->job->set;
+    options.stubs = run->stubs.items;
+    options.stub_count = run->stubs.count;
+    options.listeners = run->listener.hear ? &run->listener : NULL;
+    options.write = take_program_output;
+    options.add_shown_name = run->mapping ? add_original_name : NULL;
+    options.context = run;
+    run->is_terminal[VM_OUT] = stream_is_terminal(STREAM_OUTPUT);
+    run->is_terminal[VM_ERR] = stream_is_terminal(STREAM_REMARKS);
+    vm_run(&options, run_call_entry, run, &outcome);
+    bool is_ok = flush_program_output(run, &run->job->error);
+    run->status = report_outcome(run, &outcome);
+    buffer_free(&outcome.lacking);
+    buffer_free(&outcome.stack);
+    return run_finish_trace(run) && is_ok && has_memory(run);
+}
+
+static bool prepare_and_run(struct dex_job *job, const void *request) {
+    struct run *run = *(struct run *const *)request;
+    run->job = job;
+    if (!run_open_mapping(run) || !run_choose_entry(run))
+        return false;
+    if (run->status != EXIT_DONE)
+        return has_memory(run);
+    for (size_t i = 0; i < run->request->stubs.count; i++)
+        if (!add_stubs_for(run, i))
+            return false;
+    return has_memory(run) && run_start_trace(run) && run_machine(run);
+}
+
+int run_method(const struct run_request *request) {
+    struct run run = {.request = request}, *handle = &run;
+    int status = dex_job_run(request->operands[OPERAND_FILE], prepare_and_run, (const void *)&handle);
+    mapping_choice_free(&run.choice);
+    buffer_free(&run.output);
+    arena_free(&run.arena);
+    return status == EXIT_DONE ? run.status : status;
+}

@@ -1,0 +1,82 @@
+/* What the parts of `unstack dex run` share. A function that returns false has filled in the job's error. */
+#ifndef DEX_RUN_RUN_H
+#define DEX_RUN_RUN_H
+
+#include "base/id_map.h"
+#include "disassembly/inspector.h"
+#include "formats/r8/r8.h"
+#include "profile/writer.h"
+#include "symbols/search/mapping_choice.h"
+#include "tools/common/options.h"
+#include "vm/vm.h"
+
+struct run_request {
+    char **operands; /* FILE, the method, and its arguments */
+    size_t operand_count;
+    word_list symbols;
+    ARRAY_OF(struct vm_stub) stubs; /* by the names that the user gave */
+    const char *trace_path;
+    uint64_t most_trace_bytes;
+    struct vm_options options; /* only the limits */
+};
+
+enum { OPERAND_FILE, OPERAND_METHOD, OPERAND_ARGUMENTS };
+
+/* A method or a field of the app, by the names that it was shipped with. */
+struct run_member {
+    struct slice class_name, name, descriptor;
+    uint32_t flags;
+};
+
+typedef ARRAY_OF(struct run_member) run_members;
+
+struct run {
+    const struct run_request *request;
+    struct dex_job *job;
+    struct arena arena; /* its `failed` stands for any text of the run */
+    int status;
+    struct run_member entry;
+    struct slice heir;              /* the class that the user named, as shipped, if it only inherits the entry */
+    ARRAY_OF(struct vm_stub) stubs; /* by shipped names */
+    ARRAY_OF(size_t) stub_sources;  /* for each, its index in the request */
+
+    struct mapping_choice choice;
+    struct r8_mapping *mapping; /* NULL without -s */
+
+    struct buffer output; /* not yet written */
+    enum vm_stream output_stream;
+    bool is_terminal[2];
+
+    struct vm_listener listener;
+    struct trace_writer trace;
+    struct new_file trace_file;
+    struct id_map traced_methods;
+};
+
+/* command.c */
+bool run_read_stub(struct slice text, struct vm_stub *stub); /* from Class.member=VALUE; false if it is not that */
+const char *run_stub_option(struct run *run, struct run_member member); /* to suggest, quoted for a shell */
+int run_method(const struct run_request *request);
+
+/* supertypes.c: the app's class of this name, and then the app's supertypes of it, nearest first. All as shipped. */
+bool run_find_lineage(struct run *run, struct slice class_name, slice_list *lineage);
+
+/* entry.c: which method is meant, and the call. */
+bool run_choose_entry(struct run *run);
+void run_call_entry(struct vm *vm, void *context);
+
+/* names.c: the names of the source, for those that were shipped and the other way. Without -s they are the same. */
+bool run_open_mapping(struct run *run);
+bool run_find_original(struct run *run, struct slice name, bool wants_fields, run_members *found);
+struct slice run_restore_class(const struct run *run, struct slice shipped);
+struct run_member run_restore_member(struct run *run, struct run_member shipped);
+bool run_matches_descriptor(struct run *run, struct slice shipped, struct slice wanted);
+
+/* stack.c: appends a Java stack trace, inert, and with its names restored. */
+void run_add_stack(struct run *run, struct slice stack, struct buffer *out);
+
+/* tracing.c */
+bool run_start_trace(struct run *run);
+bool run_finish_trace(struct run *run);
+
+#endif

@@ -1,0 +1,90 @@
+/* What the parts of `unstack dex` share. A function that returns false has filled in the job's error. */
+#ifndef DISASSEMBLY_INSPECTOR_H
+#define DISASSEMBLY_INSPECTOR_H
+
+#include "formats/dex/instruction.h"
+#include "formats/dex/methods.h"
+#include "tools/common/cli.h"
+
+struct dex_job {
+    const char *path;
+    struct dex_set set;
+    struct buffer line; /* under construction, and not yet inert */
+    struct buffer out;
+    uint64_t bytes_left; /* of MAX_DEX_LISTING_BYTES */
+    struct unstack_error error;
+    bool has_failed, cannot_write;
+};
+
+/* Maps the file and opens its set, runs the subcommand, and returns the exit status. */
+int dex_job_run(const char *path, bool (*run)(struct dex_job *job, const void *request), const void *request);
+
+/* Writes what is pending, and then remarks on the job's error. The job may go on, but its status will be a failure. */
+void dex_job_report(struct dex_job *job);
+
+/* Says once why output cannot be written, which is no fault of the app's file. Returns false. */
+bool dex_job_lose_output(struct dex_job *job, const struct unstack_error *error);
+
+/* A small file can point at the same large thing many times over, so all work on it is counted. */
+bool dex_job_spend(struct dex_job *job, uint64_t bytes);
+
+/* Moves the line to the output. */
+bool dex_job_end_line(struct dex_job *job);
+
+struct dex_visit {
+    const struct dex_entry *entry;
+    const struct dex *dex;
+    struct dex_class definition;
+    struct slice class_name;
+    struct dex_member member; /* these three are set for a method */
+    struct slice name;        /* x.Y.m */
+    uint32_t proto;
+};
+
+typedef bool dex_visitor(void *context, const struct dex_visit *visit);
+
+/* An entry that cannot be read is reported, and the walk goes on to the next. */
+bool dex_each_class(struct dex_job *job, dex_visitor *visitor, void *context);
+bool dex_each_method(struct dex_job *job, const struct dex_visit *of_class, dex_visitor *visitor, void *context);
+
+/* Text. Places in a method are written as a tombstone writes them: +BYTES from its start. */
+
+void add_class_flags(struct buffer *out, uint32_t access_flags); /* public final class */
+void add_method_summary(struct buffer *out, uint32_t access_flags, const struct dex_code *code); /* static, 24 bytes */
+void add_place(struct buffer *out, int64_t pc);
+bool add_instruction(struct dex_job *job, const struct dex *dex, const struct dex_instruction *instruction);
+
+struct dex_mark {
+    enum { MARK_NOTHING, MARK_OFFSET, MARK_LINE } kind;
+    int64_t number;
+    bool is_found, has_lines; /* in any method printed so far */
+};
+
+bool dex_print_method(struct dex_job *job, const struct dex_method *method, struct dex_mark *mark);
+
+struct dex_target {
+    struct slice name;       /* x.Y.m */
+    struct slice descriptor; /* whole, or up to its `)`, or empty */
+    struct dex_mark mark;
+};
+
+/* What the subcommands run as their jobs. The pattern is a C string, or NULL for everything. */
+bool dex_show_target(struct dex_job *job, const void *target);
+bool dex_list_matching(struct dex_job *job, const void *pattern);
+
+/* Fails, with an error that says what is missing and names what is near it. */
+bool dex_fail_unknown(struct dex_job *job, struct slice name);
+
+/* The subcommands. Each gets the operands after FILE. */
+
+struct dex_arguments {
+    const char *path;
+    char **operands;
+    int operand_count;
+    const char *line; /* --line, or NULL */
+};
+
+int dex_list(const struct dex_arguments *arguments);
+int dex_show(const struct dex_arguments *arguments);
+
+#endif

@@ -1,0 +1,129 @@
+/* unstack dex show: which methods are meant, and which place in them. */
+#include "base/scan.h"
+#include "disassembly/inspector.h"
+
+#include <inttypes.h>
+
+static bool is_chosen(const struct dex_method *method, struct slice descriptor) {
+    return descriptor.size == 0 ||
+           (slice_ends(descriptor, ")") ? slice_has_prefix : slice_equal)(method->descriptor, descriptor);
+}
+
+static bool fail_no_overload(struct dex_job *job, const struct dex_target *target, const struct dex_methods *found) {
+    struct buffer known = {0};
+    for (size_t i = 0; i < found->list.count && known.size < sizeof job->error.message; i++)
+        buffer_printf(&known, "%s%s", i ? ", " : "", found->list.items[i].descriptor.data);
+    error_set(&job->error, UNSTACK_INVALID, "%.*s has no overload %.*s; it has %s", SLICE_ARG(target->name),
+              SLICE_ARG(target->descriptor), buffer_text(&known));
+    if (known.failed)
+        fail_no_memory(&job->error);
+    buffer_free(&known);
+    return false;
+}
+
+/* Under each overload that the frame cannot be in. */
+static bool note_misfit(struct dex_job *job, const struct dex_method *method, int64_t offset) {
+    enum dex_pc_kind kind;
+    if (!dex_pc_kind(&method->code, (uint64_t)offset / DEX_UNIT_BYTES, &kind, &job->error))
+        return dex_entry_blame(method->entry, &job->error);
+    if (kind >= DEX_PC_INSTRUCTION && offset % DEX_UNIT_BYTES == 0)
+        return true;
+    buffer_printf(&job->line, "  +%" PRId64 " is %s", offset,
+                  kind == DEX_PC_PAST_END ? "past the end of this method" : "not the start of an instruction here");
+    return dex_job_end_line(job);
+}
+
+static bool check_mark(struct dex_job *job, const struct dex_target *target, const struct dex_mark *mark) {
+    if (mark->kind == MARK_NOTHING || mark->is_found)
+        return true;
+    if (mark->kind == MARK_OFFSET)
+        return fail(&job->error, UNSTACK_INVALID,
+                    "no instruction of %.*s starts at +%" PRId64 ": the frame is from another build, or from compiled "
+                    "code (JIT, .odex, .oat), where the number counts machine code",
+                    SLICE_ARG(target->name), mark->number);
+    if (mark->has_lines)
+        return fail(&job->error, UNSTACK_INVALID, "no instruction of %.*s is on line %" PRId64, SLICE_ARG(target->name),
+                    mark->number);
+    return fail(&job->error, UNSTACK_INVALID,
+                "%.*s has no lines. Android then prints the dex pc in a line's place: try %.*s+%" PRId64,
+                SLICE_ARG(target->name), SLICE_ARG(target->name), mark->number * DEX_UNIT_BYTES);
+}
+
+static bool show_found(struct dex_job *job, const struct dex_target *target, const struct dex_methods *found) {
+    struct dex_mark mark = target->mark;
+    bool has_shown = false;
+    for (size_t i = 0; i < found->list.count; i++) {
+        const struct dex_method *method = &found->list.items[i];
+        if (!is_chosen(method, target->descriptor))
+            continue;
+        if ((has_shown && !dex_job_end_line(job)) || !dex_print_method(job, method, &mark) ||
+            (mark.kind == MARK_OFFSET && !note_misfit(job, method, mark.number)))
+            return false;
+        has_shown = true;
+    }
+    return has_shown ? check_mark(job, target, &mark) : fail_no_overload(job, target, found);
+}
+
+bool dex_show_target(struct dex_job *job, const void *request) {
+    const struct dex_target *target = request;
+    struct arena arena = {0};
+    struct dex_methods found = {.arena = &arena, .wants_bodiless = true};
+    bool ok = dex_methods_named(&job->set, NULL, target->name, &found, &job->error);
+    if (found.list.count) {
+        if (!ok)
+            dex_job_report(job);
+        ok = show_found(job, target, &found);
+    } else if (ok) {
+        ok = dex_fail_unknown(job, target->name);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+static bool read_number(struct slice text, int64_t *number) {
+    uint64_t value = 0;
+    bool is_number = scan_decimal(&text, &value) && text.size == 0 && value <= UINT32_MAX;
+    *number = (int64_t)value;
+    return is_number;
+}
+
+/* A method may also be written as the bytecode refers to it, Lx/Y;.m:(I)V, or as smali does, Lx/Y;->m(I)V. */
+static void add_dotted_name(struct slice name, struct buffer *out) {
+    if (slice_starts(name, "L") && slice_contains(name, ";")) {
+        buffer_add_replacing(out, slice_before(slice_from(name, 1), ";"), '/', '.');
+        name = slice_before(slice_after(name, ";"), ":");
+        if (scan_text(&name, "->"))
+            buffer_add_byte(out, '.');
+    }
+    buffer_add(out, name);
+}
+
+static int parse_mark(struct dex_mark *mark, struct slice text, const char *line) {
+    bool has_offset = slice_contains(text, "+");
+    mark->kind = has_offset ? MARK_OFFSET : line ? MARK_LINE : MARK_NOTHING;
+    if (has_offset && line)
+        return usage_error("dex", "give +N or --line, not both");
+    if (has_offset && !read_number(slice_after(text, "+"), &mark->number))
+        return usage_error("dex", "%.*s: expected a decimal number of bytes after the +", SLICE_ARG(text));
+    if (line && !read_number(slice_of(line), &mark->number))
+        return usage_error("dex", "--line %s: expected a line's number", line);
+    return EXIT_DONE;
+}
+
+int dex_show(const struct dex_arguments *arguments) {
+    struct slice text = slice_of(arguments->operands[0]);
+    if (slice_starts(text, "(") && slice_ends(text, ")")) /* pasted from a tombstone */
+        text = slice_from(slice_first(text, text.size - 1), 1);
+    struct dex_target target = {0};
+    int status = parse_mark(&target.mark, text, arguments->line);
+    if (status != EXIT_DONE)
+        return status;
+    text = slice_before(text, "+");
+    target.descriptor = slice_from(text, slice_find(text, "("));
+    struct buffer name = {0};
+    add_dotted_name(slice_before(text, "("), &name);
+    target.name = buffer_slice(&name);
+    status = name.failed ? out_of_memory() : dex_job_run(arguments->path, dex_show_target, &target);
+    buffer_free(&name);
+    return status;
+}

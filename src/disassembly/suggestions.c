@@ -1,0 +1,122 @@
+/* What to say when a method is not there: which part of its name is unknown, and the names nearest to that. */
+#include "base/scan.h"
+#include "disassembly/inspector.h"
+
+enum { SUGGESTIONS = 5, COMPARED_BYTES = 96, MAX_SUGGESTION_LENGTH = 180 };
+
+/* The best so far, best first. */
+struct ranking {
+    struct suggestion {
+        size_t distance;
+        char name[MAX_SUGGESTION_LENGTH];
+    } items[SUGGESTIONS];
+    size_t count;
+};
+
+struct dex_near_inquiry {
+    struct dex_job *job;
+    struct slice name, class_name;
+    bool has_class, is_class; /* whether `class_name` is one, and whether all of `name` is */
+    struct ranking classes, methods;
+};
+
+static size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Levenshtein's, without regard to case. */
+static size_t edit_distance(struct slice a, struct slice b) {
+    size_t row[COMPARED_BYTES + 1];
+    a = slice_first(a, COMPARED_BYTES);
+    b = slice_first(b, COMPARED_BYTES);
+    for (size_t k = 0; k <= b.size; k++)
+        row[k] = k;
+    for (size_t i = 0; i < a.size; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t k = 0; k < b.size; k++) {
+            size_t by_replacing = diagonal + (ascii_lower(a.data[i]) != ascii_lower(b.data[k]));
+            diagonal = row[k + 1];
+            row[k + 1] = least(by_replacing, least(row[k], row[k + 1]) + 1);
+        }
+    }
+    return row[b.size];
+}
+
+static void rank(struct ranking *ranking, struct slice name, size_t distance) {
+    size_t at = 0;
+    for (; at < ranking->count && ranking->items[at].distance <= distance; at++)
+        if (slice_is(name, ranking->items[at].name))
+            return;
+    if (at == SUGGESTIONS || name.size >= MAX_SUGGESTION_LENGTH || name.size == 0)
+        return;
+    ranking->count = least(ranking->count + 1, SUGGESTIONS);
+    memmove(&ranking->items[at + 1], &ranking->items[at], (ranking->count - at - 1) * sizeof *ranking->items);
+    ranking->items[at] = (struct suggestion){.distance = distance};
+    memcpy(ranking->items[at].name, name.data, name.size);
+}
+
+static struct slice last_part(struct slice name) {
+    return slice_contains(name, ".") ? slice_after_last(name, ".") : name;
+}
+
+/* People leave out or misremember the package, and write Outer.Inner for Outer$Inner. */
+static void rank_class(struct dex_near_inquiry *inquiry, struct slice name) {
+    struct slice wanted = last_part(inquiry->class_name), simple = last_part(name);
+    size_t distance = edit_distance(simple, wanted);
+    if (slice_contains(simple, "$"))
+        distance = least(distance, edit_distance(slice_after_last(simple, "$"), wanted));
+    if (distance <= (wanted.size + 2) / 3)
+        rank(&inquiry->classes, name, distance * COMPARED_BYTES + edit_distance(name, inquiry->class_name));
+}
+
+static bool rank_method(void *context, const struct dex_visit *visit) {
+    struct dex_near_inquiry *inquiry = context;
+    struct slice name = last_part(visit->name);
+    rank(&inquiry->methods, name, edit_distance(name, last_part(inquiry->name)));
+    return true;
+}
+
+static bool visit_class(void *context, const struct dex_visit *visit) {
+    struct dex_near_inquiry *inquiry = context;
+    inquiry->is_class |= slice_equal(visit->class_name, inquiry->name);
+    if (!slice_equal(visit->class_name, inquiry->class_name)) {
+        rank_class(inquiry, visit->class_name);
+        return true;
+    }
+    inquiry->has_class = true;
+    return dex_each_method(inquiry->job, visit, rank_method, inquiry);
+}
+
+static void add_ranking(struct buffer *out, const struct ranking *ranking) {
+    for (size_t i = 0; i < ranking->count; i++)
+        buffer_printf(out, "%s%s", i ? ", " : "; nearest: ", ranking->items[i].name);
+}
+
+static void explain(const struct dex_near_inquiry *inquiry, struct buffer *out) {
+    if (inquiry->is_class) {
+        buffer_printf(out, "%.*s is a class; name one of its methods, which `unstack dex list` shows",
+                      SLICE_ARG(inquiry->name));
+    } else if (inquiry->has_class) {
+        buffer_printf(out, "%.*s defines no method %.*s", SLICE_ARG(inquiry->class_name),
+                      SLICE_ARG(last_part(inquiry->name)));
+        add_ranking(out, &inquiry->methods);
+    } else {
+        buffer_printf(out, "no class %.*s", SLICE_ARG(inquiry->class_name));
+        add_ranking(out, &inquiry->classes);
+        if (inquiry->classes.count == 0)
+            buffer_add_text(out, ". If the build is obfuscated, use the name that the crash log has");
+    }
+}
+
+bool dex_fail_unknown(struct dex_job *job, struct slice name) {
+    struct dex_near_inquiry inquiry = {.job = job, .name = name, .class_name = slice_before_last(name, ".")};
+    if (!dex_each_class(job, visit_class, &inquiry))
+        return false;
+    struct buffer message = {0};
+    explain(&inquiry, &message);
+    error_set(&job->error, UNSTACK_INVALID, "%s", buffer_text(&message));
+    if (message.failed)
+        fail_no_memory(&job->error);
+    buffer_free(&message);
+    return false;
+}

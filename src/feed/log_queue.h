@@ -1,0 +1,41 @@
+/* The logs that a command line names, in files, folders and streams of records, handed to many threads in turn. */
+#ifndef FEED_LOG_QUEUE_H
+#define FEED_LOG_QUEUE_H
+
+#include "base/array.h"
+#include "feed/records.h"
+#include "platform/os.h"
+
+struct log_queue {
+    bool has_records;
+    struct unstack_symbols *symbols; /* for the streams of records */
+    struct arena arena;
+    ARRAY_OF(struct slice) paths;
+
+    struct lock lock;
+    size_t next_path;
+    uint64_t sequence;
+    struct record_stream records;
+    bool is_in_stream, is_stopped;
+};
+
+/* One thread's current log. */
+struct queued_log {
+    uint64_t sequence;
+    const char *path;
+    struct record record; /* not yet parsed */
+};
+
+void log_queue_init(struct log_queue *queue, bool has_records, struct unstack_symbols *symbols);
+void log_queue_free(struct log_queue *queue);
+
+/* A folder stands for the files beneath it, by name, without hidden ones. After a failure the rest are still added. */
+bool log_queue_add(struct log_queue *queue, const char *path, struct unstack_error *error);
+
+/* At the end this fails with UNSTACK_OK. After another failure, which is of a stream of records, it can go on. */
+bool log_queue_take(struct log_queue *queue, struct queued_log *log, struct unstack_error *error);
+
+/* From now on it is at its end. */
+void log_queue_stop(struct log_queue *queue);
+
+#endif

@@ -1,0 +1,173 @@
+#include "feed/records.h"
+
+#include "base/bounds.h"
+#include "base/scan.h"
+#include "formats/json/writer.h"
+#include "input/structured/json_log.h"
+#include "platform/os.h"
+#include "platform/text.h"
+#include "symbols/search/symbols.h"
+
+#include <inttypes.h>
+
+enum { READ_BYTES = 256 * 1024 };
+
+/* Lines */
+
+bool record_stream_open(struct record_stream *records, const char *path, struct unstack_symbols *symbols,
+                        struct unstack_error *error) {
+    *records = (struct record_stream){.stream = STREAM_INPUT, .name = input_name(path), .symbols = symbols};
+    return strcmp(path, "-") == 0 || stream_open(path, &records->stream, error);
+}
+
+void record_stream_close(struct record_stream *records) {
+    if (records->stream != STREAM_INPUT)
+        stream_close(records->stream);
+    buffer_free(&records->unread);
+    buffer_free(&records->utf16);
+}
+
+static bool read_into(struct record_stream *records, struct buffer *bytes, struct unstack_error *error) {
+    size_t size = READ_BYTES;
+    if (!buffer_reserve(bytes, size))
+        return fail_no_memory(error);
+    if (should_unmap_before_reading(records->stream))
+        symbols_unlock_files(records->symbols);
+    if (!stream_read(records->stream, records->name, bytes->data + bytes->size, &size, error))
+        return false;
+    bytes->size += size;
+    records->has_ended = size == 0;
+    return true;
+}
+
+static bool refill(struct record_stream *records, struct unstack_error *error) {
+    records->unread.size = records->taken = 0;
+    do {
+        if (!read_into(records, records->is_utf16 ? &records->utf16 : &records->unread, error))
+            return false;
+    } while (!records->has_started && !records->has_ended && records->unread.size < UTF16_BOM_BYTES);
+    if (!records->has_started && text_is_utf16(buffer_slice(&records->unread))) {
+        records->utf16 = records->unread;
+        records->unread = (struct buffer){0};
+        records->is_utf16 = true;
+    }
+    records->has_started = true;
+    return !records->is_utf16 || text_drain_utf16(&records->utf16, &records->unread, error) ||
+           fail_within(error, "%s", records->name);
+}
+
+static bool take_line(struct record_stream *records, struct record *record, struct unstack_error *error) {
+    record->line.size = 0;
+    record->is_too_long = false;
+    for (bool has_end = false; !has_end && !records->has_ended;) {
+        if (records->taken == records->unread.size && !refill(records, error))
+            return false;
+        struct slice rest = slice_from(buffer_slice(&records->unread), records->taken);
+        struct slice piece = slice_first(rest, slice_find_byte(rest, '\n'));
+        has_end = piece.size < rest.size;
+        records->taken += piece.size + has_end;
+        record->is_too_long |= record->line.size + piece.size > MAX_WHOLE_LOG_BYTES;
+        if (!record->is_too_long)
+            buffer_add(&record->line, piece);
+    }
+    record->stream_name = records->name;
+    record->line_number = ++records->line_number;
+    return !record->line.failed || fail_no_memory(error);
+}
+
+static struct slice text_of(const struct record *record) {
+    return slice_trim(text_without_bom(buffer_slice(&record->line)));
+}
+
+bool record_stream_next(struct record_stream *records, struct record *record, struct unstack_error *error) {
+    while (!records->has_ended) {
+        if (!take_line(records, record, error))
+            return false;
+        if (text_of(record).size || record->is_too_long)
+            return true;
+    }
+    error->code = UNSTACK_OK;
+    return false;
+}
+
+/* Records */
+
+/* Either alphabet, with or without padding and line breaks. */
+static bool add_base64(struct buffer *out, struct slice text) {
+    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_";
+    unsigned bits = 0, bit_count = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (strchr("=\r\n ", text.data[i]))
+            continue;
+        size_t value = slice_find_byte(slice_of(alphabet), text.data[i]);
+        if (value == NOT_FOUND)
+            return false;
+        bits = (bits << 6 | (unsigned)(value < 64 ? value : value - 2)) & 0xffff;
+        bit_count += 6;
+        if (bit_count >= 8)
+            buffer_add_byte(out, (char)(bits >> (bit_count -= 8)));
+    }
+    return true;
+}
+
+/* Without white space, and with strings spelt so that no terminal acts on them. A number keeps its own digits. */
+static void keep_id(struct record *record, struct slice id) {
+    struct buffer quoted = {0};
+    struct arena scratch = {0};
+    for (struct slice token; json_next_token(&id, &token);) {
+        quoted.size = 0;
+        if (json_is_string(token))
+            json_string(&quoted, NULL, json_text_view(&scratch, token));
+        buffer_add(&record->id, json_is_string(token) ? buffer_slice(&quoted) : token);
+    }
+    record->id.failed |= quoted.failed || scratch.failed;
+    buffer_free(&quoted);
+    arena_free(&scratch);
+}
+
+static bool keep_log(struct record *record, struct slice log, struct slice base64, struct unstack_error *error) {
+    if (json_is_string(log)) {
+        json_log_add_text(&record->log, log);
+        return true;
+    }
+    if (!json_is_string(base64))
+        return fail(error, UNSTACK_DAMAGED, "the record has no string \"log\" or \"log_base64\"");
+    struct arena scratch = {0};
+    bool is_base64 = add_base64(&record->log, json_text_view(&scratch, base64));
+    record->log.failed |= scratch.failed;
+    arena_free(&scratch);
+    return is_base64 || fail(error, UNSTACK_DAMAGED, "\"log_base64\" is not Base64");
+}
+
+static bool read_members(struct record *record, struct slice line, struct unstack_error *error) {
+    struct slice json, id, log, base64;
+    if (record->is_too_long)
+        return fail(error, UNSTACK_LIMIT, "the record is longer than %" PRIu64 " MiB", MAX_WHOLE_LOG_BYTES >> 20);
+    if (!json_parse(line, &json, error) && error->code != UNSTACK_DAMAGED)
+        return false;
+    if (!json_is_object(json))
+        return fail(error, UNSTACK_DAMAGED, "the record is not a JSON object on a line of its own");
+    JSON_FIELDS(json, {"id", &id}, {"log", &log}, {"log_base64", &base64});
+    keep_id(record, id);
+    if (json.size < line.size)
+        return fail(error, UNSTACK_DAMAGED, "more follows the record; each needs a line of its own");
+    return keep_log(record, log, base64, error);
+}
+
+bool record_parse(struct record *record, struct unstack_error *error) {
+    record->id.size = record->log.size = 0;
+    bool done = read_members(record, text_of(record), error);
+    if (record->id.size == 0)
+        buffer_add_text(&record->id, "null");
+    return record->id.failed || record->log.failed ? fail_no_memory(error) : done;
+}
+
+void record_blame(const struct record *record, struct unstack_error *error) {
+    error_prefix(error, "%s:%" PRIu64, record->stream_name, record->line_number);
+}
+
+void record_free(struct record *record) {
+    buffer_free(&record->line);
+    buffer_free(&record->id);
+    buffer_free(&record->log);
+}

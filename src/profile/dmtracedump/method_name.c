@@ -1,0 +1,38 @@
+/* The names of methods, as dmtracedump prints them. */
+#include "profile/dmtracedump/dmtracedump.h"
+
+/* A line without a signature is all class. The source file is split off only where a line number follows it. */
+struct spelling spelling_of(const struct trace_method *method) {
+    struct slice after_class = slice_after(method->fields, "\t");
+    if (!slice_contains(after_class, "\t"))
+        return (struct spelling){.class_name = method->fields};
+    struct slice rest = slice_after(after_class, "\t");
+    struct slice signature = slice_before(rest, "\t"), place = slice_after(rest, "\t");
+    bool has_line = signature.size && slice_contains(place, "\t") && !slice_starts(place, "\t");
+    return (struct spelling){
+        .class_name = slice_before(method->fields, "\t"),
+        .name = slice_before(after_class, "\t"),
+        .signature = has_line ? signature : rest,
+    };
+}
+
+void add_qualified_name(struct buffer *out, struct spelling spelling) {
+    buffer_add(out, spelling.class_name);
+    if (spelling.class_name.size && spelling.name.size)
+        buffer_add_byte(out, '.');
+    buffer_add(out, spelling.name);
+}
+
+void add_spelling(struct buffer *out, struct spelling spelling) {
+    add_qualified_name(out, spelling);
+    if (!spelling.name.size)
+        return;
+    buffer_add_byte(out, ' ');
+    buffer_add(out, spelling.signature);
+}
+
+int compare_spellings(struct spelling a, struct spelling b) {
+    int order = slice_compare(a.class_name, b.class_name);
+    order = order ? order : slice_compare(a.name, b.name);
+    return order ? order : slice_compare(a.signature, b.signature);
+}

@@ -1,0 +1,214 @@
+/* unstack trace calls, split and find: the views that list calls in order. */
+#include "base/scan.h"
+#include "profile/outline.h"
+#include "profile/views/view.h"
+
+#include <inttypes.h>
+
+enum { TIME_WIDTH = 12, MAX_INDENTS = 200, MAX_NAME_BYTES = 100 };
+
+struct calls_listing {
+    struct trace_job *job;
+    const struct selection *selection;
+    size_t thread;
+    uint64_t depth; /* levels to show; for `find`, beneath a match */
+    bool has_heading;
+};
+
+static void add_heading(struct calls_listing *listing) {
+    struct buffer *out = &listing->job->out;
+    add_thread(out, &listing->selection->trace->threads.items[listing->thread]);
+    buffer_printf(out, ", %s clock%s\n%*s%*s\n", clock_name(listing->selection->clock), job_doubt(listing->job),
+                  TIME_WIDTH, "start ms", TIME_WIDTH, "took ms");
+    listing->has_heading = true;
+}
+
+static bool add_call(struct calls_listing *listing, const struct call *call, const char *mark) {
+    struct buffer *out = &listing->job->out;
+    add_milliseconds(out, call->start, TIME_WIDTH);
+    add_milliseconds(out, call->duration, TIME_WIDTH);
+    buffer_add_text(out, mark);
+    for (uint32_t i = 0; i < call->depth && i < MAX_INDENTS; i++)
+        buffer_add_text(out, "  ");
+    if (call->depth > MAX_INDENTS)
+        buffer_printf(out, "[depth %u] ", (unsigned)call->depth);
+    add_method(out, &listing->selection->trace->methods.items[call->method]);
+    if (call->was_running)
+        buffer_add_text(out, "  [began earlier]");
+    if (call->end != CALL_RETURNED)
+        buffer_add_text(out, call->end == CALL_THREW ? "  [threw]" : "  [unfinished]");
+    buffer_add_byte(out, '\n');
+    return job_drain(listing->job);
+}
+
+static bool list_call(void *context, const struct call *call) {
+    struct calls_listing *listing = context;
+    if (!listing->has_heading)
+        add_heading(listing);
+    return call->depth >= listing->depth || add_call(listing, call, "   ");
+}
+
+bool trace_calls(struct trace_job *job) {
+    for (size_t i = 0; i < job->input.trace.threads.count; i++) {
+        struct calls_listing listing = {job, &job->input.selection, i, job->arguments->depth, false};
+        if (job->input.selection.has_thread[i] && !outline_thread(listing.selection, i, list_call, &listing))
+            return false;
+        if (listing.has_heading)
+            buffer_add_byte(&job->out, '\n');
+    }
+    return true;
+}
+
+static bool filters_methods(const struct trace_job *job) {
+    return job->arguments->filter.includes.count || job->arguments->filter.excludes.count;
+}
+
+/* The job's threads and window, without --include and --exclude. Free it either way. */
+static bool select_every_method(const struct trace_job *job, struct selection *whole) {
+    struct trace_filter filter = job->arguments->filter;
+    filter.includes.count = filter.excludes.count = 0;
+    return selection_make(whole, &job->input.trace, &filter, job->input.selection.clock);
+}
+
+/* split */
+
+static bool write_listing(struct trace_job *job, const void *context) {
+    struct calls_listing listing = *(const struct calls_listing *)context;
+    if (!outline_thread(listing.selection, listing.thread, list_call, &listing))
+        return false;
+    if (!listing.has_heading) {
+        add_thread(&job->out, &listing.selection->trace->threads.items[listing.thread]);
+        buffer_add_text(&job->out, " has no call that the filter and the window keep\n");
+    }
+    return true;
+}
+
+/* The ID keeps threads of one name apart. The name is the app's, so only its harmless bytes are kept. */
+static void add_file_name(struct buffer *path, const struct trace_thread *thread) {
+    buffer_add_decimal(path, thread->id);
+    buffer_add_byte(path, '-');
+    for (size_t i = 0; i < thread->name.size && i < MAX_NAME_BYTES; i++) {
+        char byte = thread->name.data[i];
+        buffer_add_byte(path, (char)(is_letter(byte) || is_digit(byte) || byte == '-' ? byte : '_'));
+    }
+}
+
+static bool split_off(struct trace_job *job, const struct selection *selection, size_t thread, const char *suffix) {
+    struct calls_listing listing = {job, selection, thread, job->arguments->depth, false};
+    struct buffer path = {0};
+    buffer_printf(&path, "%s%s", job->arguments->output, slice_ends(slice_of(job->arguments->output), "/") ? "" : "/");
+    add_file_name(&path, &selection->trace->threads.items[thread]);
+    buffer_add_text(&path, suffix);
+    const char *name = buffer_text(&path);
+    bool is_ok = !path.failed && job_write_own_file(job, name, write_listing, &listing);
+    buffer_add_inert(&job->out, buffer_slice(&path));
+    buffer_add_byte(&job->out, '\n');
+    buffer_free(&path);
+    return is_ok;
+}
+
+bool trace_split(struct trace_job *job) {
+    const struct selection *filtered = &job->input.selection;
+    bool has_twins = filters_methods(job);
+    struct selection whole;
+    bool is_ok = select_every_method(job, &whole);
+    for (size_t i = 0; is_ok && i < filtered->trace->threads.count; i++)
+        if (filtered->has_thread[i])
+            is_ok = split_off(job, &whole, i, ".txt") && (!has_twins || split_off(job, filtered, i, ".filtered.txt"));
+    selection_free(&whole);
+    return is_ok;
+}
+
+/* find */
+
+struct calls_search {
+    struct calls_listing listing;
+    const bool *is_wanted; /* by method */
+    call_list path;        /* a call's mark counts the levels from the nearest match, itself 1; 0 if there is none */
+    size_t printed;        /* of the path */
+    uint64_t matches, unfiltered_matches;
+    bool has_cut_stack;
+};
+
+static bool print_path(struct calls_search *search) {
+    for (; search->printed < search->path.count; search->printed++) {
+        const struct call *call = &search->path.items[search->printed];
+        if (!add_call(&search->listing, call, search->is_wanted[call->method] ? " > " : "   "))
+            return false;
+    }
+    return true;
+}
+
+static bool search_call(void *context, const struct call *found) {
+    struct calls_search *search = context;
+    struct call call = *found;
+    search->path.count = call.depth < search->path.count ? call.depth : search->path.count;
+    search->printed = search->path.count < search->printed ? search->path.count : search->printed;
+    uint64_t caller_level = search->path.count ? search->path.items[search->path.count - 1].mark : 0;
+    bool is_match = search->is_wanted[call.method];
+    call.mark = is_match ? 1 : caller_level + (caller_level > 0);
+    if (!ARRAY_PUSH(&search->path, call))
+        return false;
+    if (is_match && !caller_level) {
+        if (search->matches)
+            buffer_add_byte(&search->listing.job->out, '\n');
+        add_heading(&search->listing);
+        search->printed = call.depth > MAX_REPEATED_FRAMES ? call.depth - MAX_REPEATED_FRAMES : 0;
+        search->has_cut_stack |= search->printed > 0;
+    }
+    search->matches += is_match;
+    return !call.mark || call.mark - 1 > search->listing.depth || print_path(search);
+}
+
+static bool count_match(void *context, size_t thread, struct call *call) {
+    (void)thread;
+    struct calls_search *search = context;
+    search->unfiltered_matches += search->is_wanted[call->method];
+    return true;
+}
+
+static bool pass_over(void *context, size_t thread, const struct call *call) {
+    (void)context, (void)thread, (void)call;
+    return true;
+}
+
+/* A click's handler often lies in a library or a lambda's class, which a filter on the app's package can hide. */
+static bool count_unfiltered(struct calls_search *search) {
+    struct selection whole;
+    bool is_ok = select_every_method(search->listing.job, &whole) &&
+                 replay(&whole, ALL_THREADS, (struct call_listener){count_match, pass_over, search});
+    selection_free(&whole);
+    return is_ok;
+}
+
+static bool tell_what_is_missing(struct calls_search *search) {
+    struct trace_job *job = search->listing.job;
+    const char *path = job->input.trace.path;
+    if ((filters_methods(job) && !count_unfiltered(search)) || !job_flush(job))
+        return false;
+    if (search->has_cut_stack)
+        job_remark(job, "%s: above a match, callers past the limit of %d are left out", path, MAX_REPEATED_FRAMES);
+    if (search->unfiltered_matches > search->matches)
+        job_remark(job, "%s: --include or --exclude hides %" PRIu64 " of the %" PRIu64 " calls that match", path,
+                   search->unfiltered_matches - search->matches, search->unfiltered_matches);
+    else if (!search->matches)
+        job_remark(job, "%s: no call matches %.*s%s", path, SLICE_ARG(job->arguments->method),
+                   job->arguments->symbols.count ? "" : "; in a release build, restore names with -s");
+    return true;
+}
+
+bool trace_find(struct trace_job *job) {
+    const struct trace *trace = &job->input.trace;
+    bool *is_wanted = methods_like(trace, job->arguments->method);
+    struct calls_search search = {{job, &job->input.selection, 0, job->arguments->depth, false},
+                                  .is_wanted = is_wanted};
+    bool is_ok = is_wanted != NULL;
+    for (size_t i = 0; is_ok && i < trace->threads.count; i++) {
+        search.listing.thread = i;
+        is_ok = !job->input.selection.has_thread[i] || outline_thread(&job->input.selection, i, search_call, &search);
+    }
+    is_ok = is_ok && tell_what_is_missing(&search);
+    free(search.path.items);
+    free(is_wanted);
+    return is_ok;
+}

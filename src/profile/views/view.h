@@ -1,0 +1,97 @@
+/* What the subcommands of `unstack trace` share. Those that return bool have set the job's error when false. */
+#ifndef PROFILE_VIEWS_VIEW_H
+#define PROFILE_VIEWS_VIEW_H
+
+#include "profile/replay.h"
+#include "tools/common/cli.h"
+#include "tools/common/progress.h"
+
+/* Of a stack that is printed again for each folded line or match, so that the output is not the square of the input. */
+enum { MAX_REPEATED_FRAMES = 4096 };
+
+enum sort_key { SORT_SELF, SORT_TOTAL, SORT_CALLS };
+enum export_format { EXPORT_FOLDED, EXPORT_SPEEDSCOPE, EXPORT_CHROME };
+
+struct trace_arguments {
+    struct trace_filter filter;
+    slice_list symbols, old_symbols; /* C strings too */
+    unsigned clock, sort, format;    /* an enum trace_clock, sort_key and export_format */
+    bool has_clock, is_json;
+    const char *output;
+    struct slice method; /* of `find` and `top --method` */
+    uint64_t depth, limit;
+};
+
+struct trace_input {
+    struct trace trace;
+    struct selection selection;
+};
+
+struct trace_job {
+    const struct trace_arguments *arguments;
+    struct trace_input input, old_input; /* only `diff` has the second */
+    struct unstack_error error;          /* its code stays UNSTACK_OK when memory runs out */
+
+    struct buffer out;
+    int stream;
+    const char *stream_name;
+
+    struct progress progress;
+    uint64_t events_read;
+};
+
+void job_start(struct trace_job *job, const struct trace_arguments *arguments);
+bool job_open(struct trace_job *job, struct trace_input *input, const char *path, const slice_list *symbols);
+int job_end(struct trace_job *job, bool is_ok); /* frees it, and returns the exit status */
+
+/* Writes the output once there is much of it. Its last byte stays, since JSON's commas depend on it. */
+bool job_drain(struct trace_job *job);
+bool job_flush(struct trace_job *job);
+
+/* Runs `write` with the output going to a file, which appears whole or not at all. */
+bool job_write_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
+                    const void *context);
+
+/* The same for a path that the user did not choose, where a pipe or a device is refused. */
+bool job_write_own_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
+                        const void *context);
+
+/* Remarks, after taking the progress line off the terminal. */
+#define job_remark(job, ...) (progress_hide(&(job)->progress), remark(__VA_ARGS__))
+
+/* Tells `tell` each thing that a reader of the trace's figures should know, as a sentence. */
+void trace_notes(const struct trace *trace, void (*tell)(void *context, const char *note), void *context);
+void remark_on_trace(const struct trace *trace, const char *path); /* each of those */
+
+/* Each output that names methods says so if the names of either trace are unverified. */
+bool job_has_unverified_names(const struct trace_job *job);
+const char *job_doubt(const struct trace_job *job); /* for the end of a heading; else "" */
+
+bool job_restore_names(struct trace_job *job, struct trace *trace, const slice_list *symbols);
+
+/* Text */
+
+const char *clock_name(enum trace_clock clock);                       /* "wall" or "cpu" */
+void add_milliseconds(struct buffer *out, uint64_t ns, size_t width); /* as "12.345", padded on the left */
+void add_method(struct buffer *out, const struct trace_method *method);
+void add_thread(struct buffer *out, const struct trace_thread *thread);
+
+/* Reads "1.5s", "200ms" or "80us". A plain number counts in `plain_unit`, such as "ms". */
+bool parse_time(struct slice text, const char *plain_unit, uint64_t *ns);
+
+static inline uint64_t microseconds(uint64_t ns) {
+    return ns / 1000 + (ns % 1000 >= 500);
+}
+
+/* The subcommands */
+
+bool trace_info(struct trace_job *job);
+bool trace_calls(struct trace_job *job);
+bool trace_split(struct trace_job *job);
+bool trace_find(struct trace_job *job);
+bool trace_top(struct trace_job *job);
+bool trace_diff(struct trace_job *job);
+bool trace_export(struct trace_job *job);
+bool trace_view(struct trace_job *job);
+
+#endif

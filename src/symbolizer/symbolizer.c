@@ -1,0 +1,301 @@
+/* Reads requests from arguments or a pipe, and answers each. */
+#include "symbolizer/symbolizer.h"
+
+#include "base/scan.h"
+#include "formats/json/writer.h"
+#include "platform/text.h"
+#include "symbols/files/binary_folds.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { CHUNK_BYTES = 64 * 1024 };
+
+static void complain(struct symbolizer *symbolizer, const struct unstack_error *error) {
+    struct slice message = slice_of(error->message);
+    symbolizer->status = EXIT_BAD_INPUT;
+    if (table_get(&symbolizer->remarks, message))
+        return;
+    remark("%s", error->message);
+    message = arena_copy(&symbolizer->arena, message);
+    symbolizer->out.failed |= symbolizer->arena.failed || !table_put(&symbolizer->remarks, message, symbolizer);
+}
+
+static void write_answers(struct symbolizer *symbolizer) {
+    struct unstack_error error;
+    if (symbolizer->is_cut_off || flush_output(&symbolizer->out, &error))
+        return;
+    symbolizer->is_cut_off = true;
+    complain(symbolizer, &error);
+}
+
+/* A list is written whole, because its commas depend on what the buffer holds. */
+static void write_if_full(struct symbolizer *symbolizer) {
+    if (symbolizer->out.size >= CHUNK_BYTES && !symbolizer->is_in_list)
+        write_answers(symbolizer);
+}
+
+static const struct spelt_frame *frames_of(const struct batch *batch, const struct query *query) {
+    return batch->workers[query->worker].frames.items + query->first_frame;
+}
+
+/* The answers lie in the order of addresses, so printing them in the order asked would wait for memory at each. */
+static void prefetch_after(const struct batch *batch, size_t at) {
+    enum { TEXT_AHEAD = 4, FRAMES_AHEAD = 12 };
+    if (at + FRAMES_AHEAD >= batch->queries.count)
+        return;
+    const struct query *soon = &batch->queries.items[at + TEXT_AHEAD];
+    __builtin_prefetch(frames_of(batch, &batch->queries.items[at + FRAMES_AHEAD]));
+    for (size_t i = 0; i < soon->frame_count; i++)
+        __builtin_prefetch(frames_of(batch, soon)[i].function);
+}
+
+/* The originals' layouts hold one answer. A stack's worth of requests is checked, so that bulk work loses no speed. */
+static void remark_on_folding(struct symbolizer *symbolizer, const struct query *query) {
+    enum { MAX_CHECKED = 32 };
+    struct fold fold = {0};
+    struct unstack_error error;
+    uint64_t address;
+    if (symbolizer->checked == MAX_CHECKED || query->is_void || !module_locate(query->module, query->address, &address))
+        return;
+    symbolizer->checked++;
+    if (!binary_fold_at(query->module->binary, address, &fold, &error))
+        complain(symbolizer, &error);
+    else if (fold.functions.count > 1)
+        remark("%s: %zu folded functions share the code at %#" PRIx64 ", so its answer may name the wrong one; "
+               "`unstack decode` lists them",
+               query->module->path.data, fold.functions.count, address);
+    arena_free(&fold.arena);
+}
+
+static void print_answer(struct symbolizer *symbolizer, struct query *query) {
+    struct unstack_error error;
+    /* Asked again for its error, which is too large to keep with each query. */
+    if (query->has_failed)
+        batch_answer_one(&symbolizer->batch, query, &error);
+    if (query->has_failed)
+        complain(symbolizer, &error);
+    else
+        remark_on_folding(symbolizer, query);
+    struct request request = {.object = query->module->path, .address = query->address};
+    print_code(symbolizer, &request, frames_of(&symbolizer->batch, query), query->frame_count);
+    write_if_full(symbolizer);
+}
+
+/* Must come before anything else is printed, to keep the answers in order. */
+static void finish_batch(struct symbolizer *symbolizer) {
+    struct batch *batch = &symbolizer->batch;
+    symbolizer->out.failed |= batch->queries.count && !batch_answer(batch);
+    for (size_t i = 0; i < batch->queries.count && !symbolizer->out.failed && !symbolizer->is_cut_off; i++) {
+        prefetch_after(batch, i);
+        print_answer(symbolizer, &batch->queries.items[i]);
+    }
+    batch->queries.count = 0;
+}
+
+static void forget_modules(struct symbolizer *symbolizer) {
+    for (size_t i = 0; i < symbolizer->modules.count; i++)
+        binary_release(symbolizer->modules.items[i]->binary);
+    symbolizer->modules.count = 0;
+    table_free(&symbolizer->remarks);
+    batch_forget(&symbolizer->batch);
+    formatter_forget(&symbolizer->formatter);
+    arena_free(&symbolizer->arena);
+}
+
+/* Each --debug-file-directory, both as a plain folder and as the root of a .build-id tree. */
+static void search_debug_folders(void *context, struct slice name, bool (*offer)(void *, const char *), void *asker) {
+    enum { PATH_BYTES = 4096 + 1 }; /* so that a path which was cut is too long to open */
+    const struct module *module = context;
+    uint8_t id_start = (uint8_t)scan_peek(binary_info(module->binary)->build_id);
+    char plain[PATH_BYTES], in_tree[PATH_BYTES]; /* not on the heap, since a lack of memory could not be told */
+    for (size_t i = 0; i < module->options->debug_folders.count; i++) {
+        const char *folder = module->options->debug_folders.items[i];
+        snprintf(plain, sizeof plain, "%s/%.*s", folder, SLICE_ARG(name));
+        snprintf(in_tree, sizeof in_tree, "%s/.build-id/%02x/%.*s", folder, id_start, SLICE_ARG(name));
+        if (offer(asker, plain) || offer(asker, in_tree))
+            break;
+    }
+}
+
+static bool open_module(struct module *module, struct unstack_error *error) {
+    const struct symbolizer_options *options = module->options;
+    module->binary = binary_open(module->path.data,
+                                 &(struct companion_search){.find = search_debug_folders, .context = module}, error);
+    if (!module->binary)
+        return false;
+    const struct binary_info *info = binary_info(module->binary);
+    module->base = options->is_relative && info->segment_count ? info->segments[0].address : 0;
+    module->size = UINT64_MAX;
+    if (!options->section || binary_section(module->binary, options->section, &module->base, &module->size))
+        return true;
+    binary_release(module->binary);
+    module->binary = NULL;
+    return fail(error, UNSTACK_INVALID, "%s: it has no section %s", module->path.data, options->section);
+}
+
+/* NULL when out of memory. */
+static const struct module *module_at(struct symbolizer *symbolizer, struct slice path) {
+    for (size_t i = 0; i < symbolizer->modules.count; i++)
+        if (slice_equal(path, symbolizer->modules.items[i]->path))
+            return symbolizer->modules.items[i];
+    finish_batch(symbolizer);
+    if (symbolizer->modules.count == MAX_OPEN_FILES)
+        forget_modules(symbolizer);
+    struct unstack_error error;
+    struct module *module = ARENA_NEW(&symbolizer->arena, struct module, 1);
+    path = arena_copy(&symbolizer->arena, path);
+    if (!module || symbolizer->arena.failed || !ARRAY_PUSH(&symbolizer->modules, module)) {
+        symbolizer->out.failed = true;
+        return NULL;
+    }
+    *module = (struct module){.options = &symbolizer->options, .path = path};
+    if (!open_module(module, &error)) {
+        module->failure = arena_copy(&symbolizer->arena, slice_of(error.message)).data;
+        complain(symbolizer, &error);
+    }
+    return module;
+}
+
+static void ask_for_code(struct symbolizer *symbolizer, const struct request *request, const struct module *module) {
+    struct query query = {.module = module, .address = request->address, .is_void = request->is_void};
+    symbolizer->out.failed |= !ARRAY_PUSH(&symbolizer->batch.queries, query);
+    if (symbolizer->batch.queries.count == BATCH_QUERIES)
+        finish_batch(symbolizer);
+}
+
+static void answer_data(struct symbolizer *symbolizer, const struct request *request, const struct module *module) {
+    struct unstack_error error;
+    struct binary_symbol symbol = {0};
+    struct inline_frame place = {0};
+    uint64_t address;
+    if (module_locate(module, request->address, &address) &&
+        !binary_variable_at(module->binary, address, &symbol, &place, &error))
+        complain(symbolizer, &error);
+    symbol.address += symbol.name.size ? request->address - address : 0;
+    print_data(symbolizer, request, &symbol, &place);
+}
+
+static void answer(struct symbolizer *symbolizer, const struct request *request, const struct module *module) {
+    bool tells_failure = module->failure && symbolizer->options.style == STYLE_JSON;
+    if (request->kind == REQUEST_CODE && !tells_failure) {
+        ask_for_code(symbolizer, request, module);
+        return;
+    }
+    finish_batch(symbolizer);
+    if (tells_failure)
+        print_json_error(symbolizer, request->object, module->failure);
+    else if (request->kind == REQUEST_DATA)
+        answer_data(symbolizer, request, module);
+    else
+        print_locals(symbolizer, request);
+}
+
+/* Every line gets an answer, so that a caller on a pipe never waits in vain. One that is no request is echoed. */
+static void answer_line(struct symbolizer *symbolizer, const struct dialect *dialect, struct slice line) {
+    struct request request = {.object = slice_of(symbolizer->options.object)};
+    line = slice_trim(text_without_bom(line));
+    if (dialect->parse(line, &request)) {
+        const struct module *module = module_at(symbolizer, request.object);
+        if (module)
+            answer(symbolizer, &request, module);
+        return;
+    }
+    finish_batch(symbolizer);
+    if (symbolizer->options.style == STYLE_JSON) {
+        print_json_error(symbolizer, request.object, "the line is not a request");
+    } else {
+        buffer_add_inert(&symbolizer->out, line);
+        buffer_add_byte(&symbolizer->out, '\n');
+    }
+}
+
+static void answer_arguments(struct symbolizer *symbolizer, const struct dialect *dialect, char **arguments) {
+    symbolizer->is_in_list = symbolizer->options.style == STYLE_JSON;
+    if (symbolizer->is_in_list)
+        json_open(&symbolizer->out, NULL, '[');
+    for (; *arguments; arguments++)
+        answer_line(symbolizer, dialect, slice_of(*arguments));
+    finish_batch(symbolizer);
+    if (symbolizer->is_in_list)
+        buffer_add_text(&symbolizer->out, "]\n");
+}
+
+/* Takes the whole lines out of `input`. Nothing is held back if the next read would wait. */
+static void answer_lines(struct symbolizer *symbolizer, const struct dialect *dialect, struct buffer *input,
+                         bool is_last) {
+    struct slice rest = buffer_slice(input);
+    while (rest.size && (is_last || slice_find_byte(rest, '\n') != NOT_FOUND) && !symbolizer->is_cut_off) {
+        answer_line(symbolizer, dialect, scan_line(&rest));
+        write_if_full(symbolizer);
+    }
+    buffer_drop(input, input->size - rest.size);
+    if (symbolizer->out.failed || !stream_wait(STREAM_INPUT, 0)) {
+        finish_batch(symbolizer);
+        write_answers(symbolizer);
+    }
+}
+
+static void let_go_of_files(struct symbolizer *symbolizer) {
+    finish_batch(symbolizer);
+    forget_modules(symbolizer);
+    write_answers(symbolizer);
+}
+
+/* Appends what standard input has at hand, and sets *size to how much that was. */
+static bool read_more(struct buffer *input, size_t *size, struct unstack_error *error) {
+    if (input->size > MAX_LINE_BYTES)
+        return fail(error, UNSTACK_LIMIT, "standard input: a line passes the limit of %u MiB",
+                    (unsigned)(MAX_LINE_BYTES >> 20));
+    *size = CHUNK_BYTES;
+    if (!buffer_reserve(input, *size))
+        return fail_no_memory(error);
+    if (!stream_read(STREAM_INPUT, "standard input", input->data + input->size, size, error))
+        return false;
+    input->size += *size;
+    return !text_is_utf16(buffer_slice(input)) ||
+           fail(error, UNSTACK_UNSUPPORTED, "standard input: the requests are UTF-16; save them as UTF-8");
+}
+
+static void answer_input(struct symbolizer *symbolizer, const struct dialect *dialect) {
+    struct buffer input = {0};
+    struct unstack_error error;
+    bool ok = true;
+    for (size_t size = 1; ok && size && !symbolizer->is_cut_off;) {
+        if (should_unmap_before_reading(STREAM_INPUT))
+            let_go_of_files(symbolizer);
+        ok = read_more(&input, &size, &error);
+        if (ok)
+            answer_lines(symbolizer, dialect, &input, size == 0);
+    }
+    buffer_free(&input);
+    finish_batch(symbolizer);
+    if (!ok)
+        complain(symbolizer, &error);
+}
+
+static void run(struct symbolizer *symbolizer, const struct dialect *dialect, char **arguments) {
+    if (dialect->needs_its_file) {
+        const struct module *module = module_at(symbolizer, slice_of(symbolizer->options.object));
+        if (module && module->failure)
+            return;
+    }
+    if (*arguments)
+        answer_arguments(symbolizer, dialect, arguments);
+    else
+        answer_input(symbolizer, dialect);
+    write_answers(symbolizer);
+}
+
+int symbolizer_main(const struct dialect *dialect, int argc, char **argv) {
+    struct symbolizer symbolizer = {.options = dialect->defaults};
+    struct command_line line;
+    int status = symbolizer_read_options(dialect, &line, &symbolizer.options, argc, argv);
+    if (status == GO_ON)
+        run(&symbolizer, dialect, line.operands);
+    forget_modules(&symbolizer);
+    free(symbolizer.modules.items);
+    arena_free(&line.arena);
+    buffer_free(&symbolizer.out);
+    return status == GO_ON ? symbolizer.status : status;
+}

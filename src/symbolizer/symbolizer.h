@@ -1,0 +1,139 @@
+/* What the addr2line and llvm-symbolizer drop-ins share: their options, open files, and layouts of answers. */
+#ifndef SYMBOLIZER_SYMBOLIZER_H
+#define SYMBOLIZER_SYMBOLIZER_H
+
+#include "base/array.h"
+#include "base/table.h"
+#include "symbols/files/binary.h"
+#include "tools/common/options.h"
+
+enum output_style { STYLE_LLVM, STYLE_GNU, STYLE_JSON };
+
+struct symbolizer_options {
+    const char *object;  /* or NULL, if each request names its own */
+    const char *section; /* addresses are offsets into this, if it is not NULL */
+    uint64_t load_address;
+    word_list debug_folders;
+    enum output_style style;
+    bool shows_address, shows_function, shows_inlines, demangles, is_pretty, shows_base_name, is_relative;
+};
+
+enum request_kind { REQUEST_CODE, REQUEST_DATA, REQUEST_FRAME };
+
+struct request {
+    enum request_kind kind;
+    struct slice object;
+    uint64_t address;
+    bool is_void; /* it has no address, and is answered as a miss */
+};
+
+/* One file that requests have named. */
+struct module {
+    const struct symbolizer_options *options;
+    struct slice path;     /* a C string too */
+    struct binary *binary; /* NULL if it cannot be read */
+    const char *failure;   /* why not */
+    uint64_t base, size;   /* of what addresses count from */
+};
+
+/* False if the request's address lies outside what the module answers for. */
+static inline bool module_locate(const struct module *module, uint64_t asked, uint64_t *address) {
+    uint64_t offset = asked - module->options->load_address;
+    *address = module->base + offset;
+    return module->binary && offset < module->size;
+}
+
+/* Remembers how each function and file is printed, since they come again and again. One thread uses it at a time. */
+struct formatter {
+    struct arena arena; /* `failed` tells of any lack of memory */
+    struct buffer demangled, inert;
+    struct table functions, files;
+};
+
+/* The results last until formatter_forget(), which must come before the binary that holds the text is released. */
+const struct slice *spell_function(struct formatter *formatter, const struct symbolizer_options *options,
+                                   struct slice name);
+const struct slice *spell_file(struct formatter *formatter, const struct symbolizer_options *options,
+                               struct slice path);
+void formatter_forget(struct formatter *formatter);
+
+struct spelt_frame {
+    const struct slice *function, *file;
+    uint32_t line, column, discriminator;
+};
+
+/* A request for code that waits in a batch. */
+struct query {
+    const struct module *module;
+    uint64_t address; /* as asked */
+    bool is_void;
+
+    /* The answer: a run of one worker's frames. */
+    bool has_failed;
+    uint16_t worker;
+    uint32_t first_frame, frame_count;
+};
+
+struct worker {
+    _Alignas(128) struct formatter formatter; /* on cache lines of its own */
+    ARRAY_OF(struct spelt_frame) frames;
+};
+
+enum { BATCH_QUERIES = 32768, BATCH_WORKERS = 4 };
+
+struct batch {
+    ARRAY_OF(struct query) queries;
+    struct worker workers[BATCH_WORKERS];
+};
+
+/* Answers all the queries, in no order. False when out of memory. */
+bool batch_answer(struct batch *batch);
+
+/* Answers one on this thread. A failure, which may leave a part of the answer, is told in `error`. */
+void batch_answer_one(struct batch *batch, struct query *query, struct unstack_error *error);
+
+void batch_forget(struct batch *batch); /* leaves it as a zeroed one is */
+
+struct symbolizer {
+    struct symbolizer_options options;
+    struct buffer out;
+    int status;
+    bool is_cut_off; /* the output has failed */
+    bool is_in_list; /* the JSON answers to arguments form one array */
+    size_t checked;  /* requests, for folded code */
+
+    /* All of these are forgotten together when too many files are open. */
+    struct arena arena;
+    ARRAY_OF(struct module *) modules;
+    struct table remarks; /* those made, so that each is made once */
+    struct batch batch;
+    struct formatter formatter; /* for data */
+};
+
+/* What tells the two commands apart. */
+struct dialect {
+    const char *command, *help;
+    struct symbolizer_options defaults;
+    bool needs_its_file; /* and ends at once if that cannot be read */
+
+    /* False if the line is no request. The request starts with the file of the options. */
+    bool (*parse)(struct slice line, struct request *request);
+};
+
+int symbolizer_main(const struct dialect *dialect, int argc, char **argv);
+
+/* As read_command_line() does. */
+int symbolizer_read_options(const struct dialect *dialect, struct command_line *line, struct symbolizer_options *chosen,
+                            int argc, char **argv);
+
+/* Decimal, or hexadecimal after 0x, or octal after 0, as LLVM reads it. */
+bool symbolizer_parse_number(struct slice text, uint64_t *number);
+
+void print_code(struct symbolizer *symbolizer, const struct request *request, const struct spelt_frame *frames,
+                size_t count);
+void print_data(struct symbolizer *symbolizer, const struct request *request, const struct binary_symbol *symbol,
+                const struct inline_frame *place);
+void print_locals(struct symbolizer *symbolizer, const struct request *request);
+void print_json_error(struct symbolizer *symbolizer, struct slice object, const char *message);
+
+#endif

@@ -1,0 +1,156 @@
+/* unstack trace: its options, and the choice of subcommand. */
+#include "profile/views/view.h"
+#include "tools/common/options.h"
+
+static const char help[] =
+    "Usage: unstack trace SUBCOMMAND [OPTION]...\n"
+    "Reads Android method traces, plain or gzipped.\n"
+    "\n"
+    "  record PACKAGE                   record one through adb; it has its own options and --help\n"
+    "  info FILE [--json]               the format, the threads, and what is missing\n"
+    "  calls FILE [--depth N]           each thread's calls in order, with durations and exceptions\n"
+    "  split FILE -o DIR [--depth N]    the same, one file for each thread; with a filter, a filtered twin too\n"
+    "  find PATTERN FILE [--depth N]    each call whose name holds PATTERN in any case, its stack and its callees\n"
+    "  top FILE [--method PATTERN]      calls, self and total time; for a method, its callers and callees\n"
+    "  diff OLD NEW [--old-symbols PATH]\n"
+    "                                   what changed, by method\n"
+    "      top and diff take --json, --sort self|total|calls and --limit N (30; 0 for all)\n"
+    "  export FILE --format folded|speedscope|chrome [-o OUTPUT]\n"
+    "  view FILE [-o OUTPUT.html]       one page with a flame graph, a timeline, search and the top table\n"
+    "\n"
+    "For each of them:\n"
+    "  -t, --thread THREAD    an ID, or a name with * and ?\n"
+    "  -i, --include PATTERN  keep these calls and the callers that lead to them\n"
+    "  -x, --exclude PATTERN  hide these calls; their time goes to their callers\n"
+    "                         PATTERN is a package, a class, or a whole name with * and ?. These three may repeat.\n"
+    "      --clock wall|cpu   default: wall, if the trace has it\n"
+    "      --from TIME, --to TIME\n"
+    "                         since the start, as 1.5s, 200ms or 80us; a plain number is milliseconds\n"
+    "  -s, --symbols PATH     restore R8's names from a mapping, an AAB or a project's folder\n"
+    "  -h, --help\n"
+    "\n"
+    "Examples:\n"
+    "  unstack trace find onClick tap.trace -i com.example\n"
+    "  unstack trace top tap.trace --thread main --clock cpu\n";
+
+enum { DEFAULT_LIMIT = 30 };
+
+static const struct trace_subcommand {
+    const char *name, *usage;
+    const char *own_options[5]; /* beside those that all take; NULL ends them */
+    int operand_count;          /* the last is the trace */
+    bool (*run)(struct trace_job *job);
+} subcommands[] = {
+    {"info", "FILE", {"json"}, 1, trace_info},
+    {"calls", "FILE", {"depth"}, 1, trace_calls},
+    {"split", "FILE -o DIR", {"depth", "output"}, 1, trace_split},
+    {"find", "PATTERN FILE", {"depth"}, 2, trace_find},
+    {"top", "FILE", {"json", "method", "sort", "limit"}, 1, trace_top},
+    {"diff", "OLD NEW", {"json", "old-symbols", "sort", "limit"}, 2, trace_diff},
+    {"export", "FILE --format folded|speedscope|chrome", {"format", "output"}, 1, trace_export},
+    {"view", "FILE", {"output"}, 1, trace_view},
+};
+
+static const char *take_time(struct option_value value) {
+    return parse_time(value.text, "ms", value.place) ? NULL : "a time such as 1.5s, 200ms or 80us";
+}
+
+static const char *take_method(struct option_value value) {
+    return value.text.size ? take_slice(value) : "a part of a method's name";
+}
+
+static int parse(const struct trace_subcommand *command, struct command_line *line, struct trace_arguments *arguments,
+                 int argc, char **argv) {
+    enum { COMMON_OPTIONS = 8 };
+    bool has_format = false;
+    struct command_option options[] = {
+        {"thread", 't', .take = take_slices, .place = &arguments->filter.threads},
+        {"include", 'i', .take = take_slices, .place = &arguments->filter.includes},
+        {"exclude", 'x', .take = take_slices, .place = &arguments->filter.excludes},
+        {"symbols", 's', .take = take_slices, .place = &arguments->symbols},
+        {"clock", .flag = &arguments->has_clock, .choice = &arguments->clock, .choices = "wall|cpu"},
+        {"from", .take = take_time, .place = &arguments->filter.from},
+        {"to", .take = take_time, .place = &arguments->filter.to},
+        {"help", 'h', .prints = help},
+        [COMMON_OPTIONS] = {"old-symbols", .take = take_slices, .place = &arguments->old_symbols},
+        {"output", 'o', .path = &arguments->output},
+        {"json", .flag = &arguments->is_json},
+        {"depth", .number = &arguments->depth},
+        {"method", .take = take_method, .place = &arguments->method},
+        {"sort", .choice = &arguments->sort, .choices = "self|total|calls"},
+        {"limit", .number = &arguments->limit},
+        {"format", .flag = &has_format, .choice = &arguments->format, .choices = "folded|speedscope|chrome"},
+        {0},
+    };
+    for (struct command_option *option = options + COMMON_OPTIONS; option->name; option++)
+        if (!slice_any(slice_of(option->name), slice_is, command->own_options))
+            option->refusal = "is not for this subcommand";
+    int status = read_command_line(line, options, argc, argv);
+    if (status != GO_ON)
+        return status;
+    bool lacks_option = command->run == trace_split ? !arguments->output : command->run == trace_export && !has_format;
+    if (lacks_option || line->operand_count != command->operand_count)
+        return usage_error("trace", "expected: unstack trace %s %s", command->name, command->usage);
+    return arguments->filter.from > arguments->filter.to ? usage_error("trace", "--from lies after --to") : GO_ON;
+}
+
+static void remark_on_window(struct trace_job *job, const struct trace_input *input) {
+    const struct trace_filter *filter = &job->arguments->filter;
+    enum trace_clock clock = trace_main_clock(&input->trace);
+    bool has_threads = false;
+    for (size_t i = 0; i < input->trace.threads.count; i++) {
+        const struct trace_thread *thread = &input->trace.threads.items[i];
+        if (!input->selection.has_thread[i])
+            continue;
+        if (thread->first[clock] <= filter->to && thread->last[clock] >= filter->from)
+            return;
+        has_threads = true;
+    }
+    job_remark(job,
+               has_threads ? "%s: no call lies between --from and --to; `unstack trace info` gives the span"
+                           : "%s: it holds no calls",
+               input->trace.path);
+}
+
+static void remark_on_input(struct trace_job *job, struct trace_input *input) {
+    progress_hide(&job->progress);
+    remark_on_trace(&input->trace, input->trace.path);
+    remark_on_window(job, input);
+}
+
+static int run(const struct trace_subcommand *command, struct trace_arguments *arguments, char **operands) {
+    struct trace_job job;
+    if (command->run == trace_find)
+        arguments->method = slice_of(operands[0]);
+    job_start(&job, arguments);
+    const slice_list *old_symbols = arguments->old_symbols.count ? &arguments->old_symbols : &arguments->symbols;
+    bool is_ok = (command->run != trace_diff || job_open(&job, &job.old_input, operands[0], old_symbols)) &&
+                 job_open(&job, &job.input, operands[command->operand_count - 1], &arguments->symbols);
+    if (is_ok && command->run == trace_diff)
+        remark_on_input(&job, &job.old_input);
+    if (is_ok && command->run != trace_info)
+        remark_on_input(&job, &job.input);
+    return job_end(&job, is_ok && command->run(&job));
+}
+
+static int parse_and_run(const struct trace_subcommand *command, int argc, char **argv) {
+    struct trace_arguments arguments = {.filter.to = UINT64_MAX, .depth = UINT64_MAX, .limit = DEFAULT_LIMIT};
+    struct command_line line = {.command = "trace"};
+    int status = parse(command, &line, &arguments, argc, argv);
+    if (status == GO_ON)
+        status = run(command, &arguments, line.operands);
+    arena_free(&line.arena);
+    return status;
+}
+
+int trace_main(int argc, char **argv) {
+    const char *name = argc > 1 ? argv[1] : "";
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
+        return print_text(help);
+    if (strcmp(name, "record") == 0)
+        return trace_record_main(argc - 1, argv + 1);
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        if (strcmp(name, subcommands[i].name) == 0)
+            return parse_and_run(&subcommands[i], argc - 1, argv + 1);
+    return usage_error("trace", "say what to do first: record, info, calls, split, find, top, diff, export or view");
+}
