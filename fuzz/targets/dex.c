@@ -3,6 +3,7 @@
 #include "formats/dex/nesting.h"
 #include "fuzz.h"
 #include "in_place.h"
+#include "tools/common/cli.h"
 
 enum { MAX_METHODS = 48, TEXT_BYTES = 256 << 10 };
 
@@ -88,5 +89,5 @@ static bool read_all(struct dex_job *job, const void *request) {
 }
 
 void fuzz_one(struct slice input) {
-    dex_job_run(fuzz_file("app", input), read_all, NULL);
+    dex_job_run(fuzz_file("app", input), &console, read_all, NULL);
 }

@@ -3,9 +3,10 @@
 #include "dex_run/run.h"
 #include "fuzz.h"
 #include "in_place.h"
+#include "tools/common/cli.h"
 
 enum { STEPS = 150000, DEPTH = 64, HEAP_BYTES = 256 << 10, OUTPUT_BYTES = 16 << 10, TRACE_BYTES = 4 << 10 };
-enum { MAX_OPERANDS = 32, CODE_HEADER_BYTES = 16, HANDLER_BYTES = 24 };
+enum { MAX_WORDS = 30, CODE_HEADER_BYTES = 16, HANDLER_BYTES = 24 };
 
 static struct slice words_in(struct slice input) {
     size_t start = input.size;
@@ -52,17 +53,19 @@ static void add_word(struct run_request *request, struct arena *arena, struct sl
         request->trace_path = arena_printf(arena, "%s/out.trace", fuzz_folder()).data;
     else if (scan_text(&word, "--stub=") && run_read_stub(arena_copy(arena, word), &stub))
         REQUIRE(ARENA_PUSH(arena, &request->stubs, stub));
-    else if (request->operand_count < MAX_OPERANDS)
-        request->operands[request->operand_count++] = (char *)arena_copy(arena, word).data;
+    else if (!request->method)
+        request->method = arena_copy(arena, word).data;
+    else if (request->word_count < MAX_WORDS)
+        request->words[request->word_count++] = (char *)arena_copy(arena, word).data;
 }
 
 void fuzz_one(struct slice input) {
     struct arena arena = {0};
     struct slice words = words_in(input);
     const char *path = fuzz_file("app", slice_first(input, input.size - words.size - (words.size < input.size)));
-    char *operands[MAX_OPERANDS] = {(char *)path};
-    struct run_request request = {.operands = operands,
-                                  .operand_count = 1,
+    char *arguments[MAX_WORDS];
+    struct run_request request = {.path = path,
+                                  .words = arguments,
                                   .most_trace_bytes = TRACE_BYTES,
                                   .options = {.most_steps = STEPS,
                                               .most_depth = DEPTH,
@@ -70,7 +73,7 @@ void fuzz_one(struct slice input) {
                                               .most_output_bytes = OUTPUT_BYTES}};
     while (words.size)
         add_word(&request, &arena, scan_line(&words));
-    if (request.operand_count >= OPERAND_ARGUMENTS)
-        run_method(&request);
+    if (request.method)
+        run_method(&request, &console, &console_errors);
     arena_free(&arena);
 }

@@ -7,6 +7,7 @@
 #include "formats/bounds.h"
 #include "fuzz.h"
 #include "retrace/retrace.h"
+#include "tools/common/cli.h"
 
 #include <libdeflate.h>
 
@@ -151,7 +152,8 @@ static void retrace_lines(struct r8_mapping *mapping, struct slice stack) {
     struct unstack_error error;
     pattern = pattern ? pattern : line_pattern_new(regex, &error);
     const char flags = scan_peek(stack);
-    struct retracer retracer = {.file = {.path = "mapping.txt", .mapping = mapping},
+    struct retracer retracer = {.sink = &console,
+                                .file = {.path = "mapping.txt", .mapping = mapping},
                                 .pattern = flags & 1 ? pattern : NULL,
                                 .is_verbose = flags & 2,
                                 .wants_info = flags & 4,

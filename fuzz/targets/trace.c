@@ -7,6 +7,7 @@
 #include "profile/outline.h"
 #include "profile/tree.h"
 #include "profile/writer.h"
+#include "tools/common/cli.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -91,7 +92,7 @@ static const struct view {
 };
 
 static void run_view(struct trace_job *job, const struct view *view) {
-    int stream = job->stream = memfd_create("output", 0);
+    int stream = job->sink.stream = memfd_create("output", 0);
     REQUIRE(stream >= 0 && view->run(job) && job_flush(job));
     off_t end = lseek(stream, 0, SEEK_CUR);
     REQUIRE(end >= 0);
@@ -145,9 +146,7 @@ static bool read_trace(struct slice input) {
     struct trace_arguments arguments = view->arguments;
     arguments.filter.to = UINT64_MAX;
     const char *path = fuzz_file("a.trace", input);
-    struct trace_job job;
-    job_start(&job, &arguments);
-    job.progress.may_show = false;
+    struct trace_job job = {.arguments = &arguments, .sink = console};
     const struct trace *trace = &job.input.trace;
     bool is_trace = job_open(&job, &job.input, path, &arguments.symbols);
     if (is_trace && trace->inflated.size <= MAX_INFLATED_BYTES) {

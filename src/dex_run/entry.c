@@ -17,10 +17,6 @@ static size_t count_parameters(struct slice descriptor) {
     return count;
 }
 
-static size_t count_words(const struct run *run) {
-    return run->request->operand_count - OPERAND_ARGUMENTS;
-}
-
 static bool find_shipped(struct run *run, struct slice name, run_members *found) {
     struct dex_methods methods = {.arena = &run->arena, .wants_bodiless = true};
     if (!dex_methods_named(&run->job->set, NULL, name, &methods, &run->job->error) &&
@@ -93,7 +89,7 @@ static bool is_same(const struct run_member *one, const struct run_member *other
 
 static bool fits(struct run *run, const struct run_member *method, struct slice descriptor) {
     return run_matches_descriptor(run, method->descriptor, descriptor) &&
-           (takes_all_words(run, method) || count_parameters(method->descriptor) == count_words(run));
+           (takes_all_words(run, method) || count_parameters(method->descriptor) == run->request->word_count);
 }
 
 /* Sets the entry to one that fits, and says how many others do. A bridge only repeats another method. */
@@ -118,14 +114,14 @@ static void list_overloads(struct run *run, const run_members *found, struct sli
                                  ? slice_of("")
                                  : arena_printf(&run->arena, "  shipped as %s.%s%s", shipped.class_name.data,
                                                 shipped.name.data, shipped.descriptor.data);
-        remark("  %.*s.%.*s%.*s%.*s", SLICE_ARG(original.class_name), SLICE_ARG(original.name),
-               SLICE_ARG(original.descriptor), SLICE_ARG(alias));
+        sink_remark(run->job->sink, "  %.*s.%.*s%.*s%.*s", SLICE_ARG(original.class_name), SLICE_ARG(original.name),
+                    SLICE_ARG(original.descriptor), SLICE_ARG(alias));
     }
 }
 
 /* R8 may drop, add and reorder parameters, and the arguments go to those that were shipped. */
 bool run_choose_entry(struct run *run) {
-    struct slice text = slice_of(run->request->operands[OPERAND_METHOD]);
+    struct slice text = slice_of(run->request->method);
     struct slice name = slice_before(text, "("), descriptor = slice_from(text, name.size);
     run_members found = {0};
     if (!find_declared(run, name, &found) ||
@@ -141,12 +137,12 @@ bool run_choose_entry(struct run *run) {
     if (count == 1)
         return true;
     if (count)
-        remark("%.*s is ambiguous; name one of these, in quotes:", SLICE_ARG(text));
+        sink_remark(run->job->sink, "%.*s is ambiguous; name one of these, in quotes:", SLICE_ARG(text));
     else
-        remark("no %.*s takes %zu argument%s; the app has:", SLICE_ARG(text), count_words(run),
-               count_words(run) == 1 ? "" : "s");
+        sink_remark(run->job->sink, "no %.*s takes %zu argument%s; the app has:", SLICE_ARG(text),
+                    run->request->word_count, run->request->word_count == 1 ? "" : "s");
     list_overloads(run, &found, descriptor, count > 0);
-    run->status = EXIT_USAGE;
+    run->result.end = RUN_NO_OVERLOAD;
     return true;
 }
 
@@ -166,8 +162,8 @@ static union vm_value make_receiver(struct vm *vm, struct run *run, struct vm_cl
 }
 
 static void make_arguments(struct vm *vm, struct run *run, struct vm_method *method, union vm_value *args) {
-    char **words = run->request->operands + OPERAND_ARGUMENTS;
-    size_t count = count_words(run);
+    char **words = run->request->words;
+    size_t count = run->request->word_count;
     if (takes_all_words(run, &run->entry)) {
         struct vm_array *array = vm_new_array(vm, "[Ljava.lang.String;", (int64_t)count);
         for (size_t i = 0; i < count; i++)

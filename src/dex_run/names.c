@@ -21,7 +21,7 @@ bool run_open_mapping(struct run *run) {
     if (run->request->symbols.count == 0)
         return true;
     for (size_t i = 0; i < run->request->symbols.count; i++)
-        if (!mapping_choice_add(&run->choice, run->request->symbols.items[i], error))
+        if (!mapping_choice_add(&run->choice, run->request->symbols.items[i].data, error))
             return false;
     if (!dex_set_map_id(&run->job->set, &map_id, error) || !mapping_choose(&run->choice, map_id, error))
         return false;
@@ -30,7 +30,8 @@ bool run_open_mapping(struct run *run) {
         return true;
     if (!dex_each_class(run->job, weigh_class, run) || !mapping_choice_check_fit(&run->choice, error))
         return false;
-    remark("names come from %s (unverified: the app has no map ID)", run->choice.chosen->path.data);
+    sink_remark(run->job->sink, "names come from %s (unverified: the app has no map ID)",
+                run->choice.chosen->path.data);
     return true;
 }
 

@@ -6,10 +6,7 @@
 enum { WORTH_WRITING = 64 * 1024 };
 
 static bool write_text(const struct run *run, struct slice text, struct unstack_error *error) {
-    bool is_out = run->output_stream == VM_OUT;
-    const char *name = is_out ? "standard output" : "standard error";
-    return stream_write(is_out ? STREAM_OUTPUT : STREAM_REMARKS, name, text, error) ||
-           dex_job_lose_output(run->job, error);
+    return sink_write(run->sinks[run->output_stream], text, error) || dex_job_lose_output(run->job, error);
 }
 
 /* A pipe or a file gets the program's exact bytes. A terminal must not obey them. */
@@ -92,7 +89,8 @@ static void remark_on_idle_stubs(const struct run *run) {
         for (size_t i = 0; i < run->stubs.count; i++)
             is_used |= run->stub_sources.items[i] == source && run->stubs.items[i].is_used;
         if (!is_used)
-            remark("--stub %.*s.%.*s was not used", SLICE_ARG(given->class_name), SLICE_ARG(given->member));
+            sink_remark(run->job->sink, "--stub %.*s.%.*s was not used", SLICE_ARG(given->class_name),
+                        SLICE_ARG(given->member));
     }
 }
 
@@ -101,7 +99,7 @@ static void print_stack(struct run *run, const char *lead, struct slice stack) {
     struct unstack_error nowhere_to_report;
     buffer_add_text(&text, lead);
     run_add_stack(run, stack, &text);
-    stream_write(STREAM_REMARKS, "standard error", buffer_slice(&text), &nowhere_to_report);
+    sink_write(run->sinks[VM_ERR], buffer_slice(&text), &nowhere_to_report);
     run->arena.failed |= text.failed;
     buffer_free(&text);
 }
@@ -125,29 +123,31 @@ static void add_original_name(void *context, struct slice class_name, struct sli
                   slice_starts(original.descriptor, "(") ? "" : ":", SLICE_ARG(original.descriptor));
 }
 
-static int report_stop(struct run *run, const struct vm_outcome *outcome) {
+static enum run_end report_stop(struct run *run, const struct vm_outcome *outcome) {
     if (run->job->cannot_write)
-        return EXIT_BAD_INPUT;
-    if (outcome->error.code == UNSTACK_INVALID)
-        return usage_error("dex run", "%s", outcome->error.message);
-    remark("%s: %s", run->job->path, outcome->error.message);
+        return RUN_FAILED;
+    if (outcome->error.code == UNSTACK_INVALID) {
+        sink_remark(run->job->sink, "%s", outcome->error.message);
+        return RUN_BAD_ARGUMENT;
+    }
+    sink_remark(run->job->sink, "%s: %s", run->job->path, outcome->error.message);
     print_stack(run, "", buffer_slice(&outcome->stack));
     if (outcome->lacking.size == 0)
-        return EXIT_BAD_INPUT;
+        return RUN_FAILED;
     struct run_member member = run_restore_member(run, member_named(buffer_slice(&outcome->lacking)));
-    remark("to go on, supply it: %s", run_stub_option(run, member));
-    return EXIT_BAD_INPUT;
+    sink_remark(run->job->sink, "to go on, supply it: %s", run_stub_option(run, member));
+    return RUN_FAILED;
 }
 
-static int report_outcome(struct run *run, const struct vm_outcome *outcome) {
+static enum run_end report_outcome(struct run *run, const struct vm_outcome *outcome) {
     if (outcome->end == VM_STOPPED)
         return report_stop(run, outcome);
     if (outcome->end == VM_THREW) {
         print_stack(run, "Exception in thread \"main\" ", buffer_slice(&outcome->stack));
-        return EXIT_BAD_INPUT;
+        return RUN_FAILED;
     }
     remark_on_idle_stubs(run);
-    return outcome->end == VM_CALLED_EXIT ? outcome->status : EXIT_DONE;
+    return outcome->end == VM_CALLED_EXIT ? RUN_EXITED : RUN_RETURNED;
 }
 
 static bool has_memory(const struct run *run) {
@@ -164,11 +164,11 @@ static bool run_machine(struct run *run) {
     options.write = take_program_output;
     options.add_shown_name = run->mapping ? add_original_name : NULL;
     options.context = run;
-    run->is_terminal[VM_OUT] = stream_is_terminal(STREAM_OUTPUT);
-    run->is_terminal[VM_ERR] = stream_is_terminal(STREAM_REMARKS);
+    run->is_terminal[VM_OUT] = stream_is_terminal(run->sinks[VM_OUT]->stream);
+    run->is_terminal[VM_ERR] = stream_is_terminal(run->sinks[VM_ERR]->stream);
     vm_run(&options, run_call_entry, run, &outcome);
     bool is_ok = flush_program_output(run, &run->job->error);
-    run->status = report_outcome(run, &outcome);
+    run->result = (struct run_result){report_outcome(run, &outcome), outcome.status};
     buffer_free(&outcome.lacking);
     buffer_free(&outcome.stack);
     return run_finish_trace(run) && is_ok && has_memory(run);
@@ -179,7 +179,7 @@ static bool prepare_and_run(struct dex_job *job, const void *request) {
     run->job = job;
     if (!run_open_mapping(run) || !run_choose_entry(run))
         return false;
-    if (run->status != EXIT_DONE)
+    if (run->result.end != RUN_RETURNED)
         return has_memory(run);
     for (size_t i = 0; i < run->request->stubs.count; i++)
         if (!add_stubs_for(run, i))
@@ -187,11 +187,13 @@ static bool prepare_and_run(struct dex_job *job, const void *request) {
     return has_memory(run) && run_start_trace(run) && run_machine(run);
 }
 
-int run_method(const struct run_request *request) {
-    struct run run = {.request = request}, *handle = &run;
-    int status = dex_job_run(request->operands[OPERAND_FILE], prepare_and_run, (const void *)&handle);
+struct run_result run_method(const struct run_request *request, const struct sink *out, const struct sink *errors) {
+    struct run run = {.request = request, .choice.sink = out, .sinks = {[VM_OUT] = out, [VM_ERR] = errors}};
+    struct run *handle = &run;
+    if (!dex_job_run(request->path, out, prepare_and_run, (const void *)&handle))
+        run.result.end = RUN_FAILED;
     mapping_choice_free(&run.choice);
     buffer_free(&run.output);
     arena_free(&run.arena);
-    return status == EXIT_DONE ? run.status : status;
+    return run.result;
 }

@@ -7,20 +7,32 @@
 #include "formats/r8/r8.h"
 #include "profile/writer.h"
 #include "symbols/search/mapping_choice.h"
-#include "tools/common/options.h"
 #include "vm/vm.h"
 
 struct run_request {
-    char **operands; /* FILE, the method, and its arguments */
-    size_t operand_count;
-    word_list symbols;
+    const char *path, *method;
+    char **words; /* the method's arguments */
+    size_t word_count;
+    slice_list symbols;             /* C strings too */
     ARRAY_OF(struct vm_stub) stubs; /* by the names that the user gave */
     const char *trace_path;
     uint64_t most_trace_bytes;
     struct vm_options options; /* only the limits */
 };
 
-enum { OPERAND_FILE, OPERAND_METHOD, OPERAND_ARGUMENTS };
+/* The sink has had a remark on each but the first two. */
+enum run_end {
+    RUN_RETURNED,
+    RUN_EXITED,       /* by System.exit() */
+    RUN_FAILED,       /* it threw or was stopped, or an input or the output failed */
+    RUN_NO_OVERLOAD,  /* none or several fit the arguments */
+    RUN_BAD_ARGUMENT, /* an argument or a stub's value is not of its type */
+};
+
+struct run_result {
+    enum run_end end;
+    int exit_code; /* for RUN_EXITED */
+};
 
 /* A method or a field of the app, by the names that it was shipped with. */
 struct run_member {
@@ -34,7 +46,7 @@ struct run {
     const struct run_request *request;
     struct dex_job *job;
     struct arena arena; /* its `failed` stands for any text of the run */
-    int status;
+    struct run_result result;
     struct run_member entry;
     struct slice heir;              /* the class that the user named, as shipped, if it only inherits the entry */
     ARRAY_OF(struct vm_stub) stubs; /* by shipped names */
@@ -43,7 +55,8 @@ struct run {
     struct mapping_choice choice;
     struct r8_mapping *mapping; /* NULL without -s */
 
-    struct buffer output; /* not yet written */
+    const struct sink *sinks[2]; /* by enum vm_stream */
+    struct buffer output;        /* not yet written */
     enum vm_stream output_stream;
     bool is_terminal[2];
 
@@ -53,10 +66,12 @@ struct run {
     struct id_map traced_methods;
 };
 
-/* command.c */
+/* run.c */
 bool run_read_stub(struct slice text, struct vm_stub *stub); /* from Class.member=VALUE; false if it is not that */
 const char *run_stub_option(struct run *run, struct run_member member); /* to suggest, quoted for a shell */
-int run_method(const struct run_request *request);
+
+/* `out` gets System.out, the result and the remarks. `errors` gets System.err and stack traces. */
+struct run_result run_method(const struct run_request *request, const struct sink *out, const struct sink *errors);
 
 /* supertypes.c: the app's class of this name, and then the app's supertypes of it, nearest first. All as shipped. */
 bool run_find_lineage(struct run *run, struct slice class_name, slice_list *lineage);

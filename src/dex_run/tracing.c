@@ -32,7 +32,7 @@ bool run_start_trace(struct run *run) {
     if (!run->request->trace_path)
         return true;
     for (size_t i = 0; i < run->request->symbols.count; i++)
-        if (!spares(run, run->request->symbols.items[i]))
+        if (!spares(run, run->request->symbols.items[i].data))
             return false;
     if (!spares(run, run->job->path) || !new_file_start(&run->trace_file, run->request->trace_path, &run->job->error))
         return false;
@@ -48,14 +48,14 @@ bool run_finish_trace(struct run *run) {
     if (!path)
         return true;
     /* Wrong usage ran nothing, and must not replace an earlier trace. */
-    bool is_wanted = run->status != EXIT_USAGE || run->trace.records.size;
+    bool is_wanted = run->result.end != RUN_BAD_ARGUMENT || run->trace.records.size;
     bool is_ok = !is_wanted || trace_writer_save(&run->trace, run->trace_file.stream, path, &run->job->error);
     if (is_ok && is_wanted)
         is_ok = new_file_commit(&run->trace_file, &run->job->error);
     else
         new_file_discard(&run->trace_file);
     if (is_ok && run->trace.has_overflowed)
-        remark("%s ends early, at its limit; --max-trace raises it", path);
+        sink_remark(run->job->sink, "%s ends early, at its limit; --max-trace raises it", path);
     trace_writer_free(&run->trace);
     id_map_free(&run->traced_methods);
     return is_ok;

@@ -10,19 +10,19 @@ enum { BYTES_OF_VISIT = 16 }; /* what a class or a method costs beside its name,
 
 bool dex_job_lose_output(struct dex_job *job, const struct unstack_error *error) {
     if (!job->cannot_write)
-        remark("%s", error->message);
+        sink_remark(job->sink, "%s", error->message);
     job->cannot_write = job->has_failed = true;
     return false;
 }
 
 static bool flush(struct dex_job *job) {
     struct unstack_error error;
-    return !job->cannot_write && (flush_output(&job->out, &error) || dex_job_lose_output(job, &error));
+    return !job->cannot_write && (sink_flush(job->sink, &job->out, &error) || dex_job_lose_output(job, &error));
 }
 
 void dex_job_report(struct dex_job *job) {
     if (flush(job))
-        remark("%s: %s", job->path, job->error.message);
+        sink_remark(job->sink, "%s: %s", job->path, job->error.message);
     job->line.size = 0;
     job->has_failed = true;
 }
@@ -55,17 +55,19 @@ static void remark_on_checksums(const struct dex_job *job) {
     for (size_t i = 0; i < job->set.entries.count; i++) {
         const struct dex_entry *entry = &job->set.entries.items[i];
         if (!dex_entry_checksums_fit(entry))
-            remark("%s: %.*s%sits checksum does not fit, so it was damaged or patched and may not be what shipped",
-                   job->path, SLICE_ARG(entry->name), entry->name.size ? ": " : "");
+            sink_remark(job->sink,
+                        "%s: %.*s%sits checksum does not fit, so it was damaged or patched and may not be what shipped",
+                        job->path, SLICE_ARG(entry->name), entry->name.size ? ": " : "");
     }
 }
 
-int dex_job_run(const char *path, bool (*run)(struct dex_job *job, const void *request), const void *request) {
-    struct dex_job job = {.path = path, .bytes_left = MAX_DEX_LISTING_BYTES};
+bool dex_job_run(const char *path, const struct sink *sink, bool (*run)(struct dex_job *job, const void *request),
+                 const void *request) {
+    struct dex_job job = {.path = path, .sink = sink, .bytes_left = MAX_DEX_LISTING_BYTES};
     struct mapped_file file;
     if (!file_map(path, &file, &job.error)) {
-        remark("%s", job.error.message);
-        return EXIT_BAD_INPUT;
+        sink_remark(sink, "%s", job.error.message);
+        return false;
     }
     if (!open_set(&job, file.bytes) || !run(&job, request))
         dex_job_report(&job);
@@ -79,7 +81,7 @@ int dex_job_run(const char *path, bool (*run)(struct dex_job *job, const void *r
     file_unmap(&file);
     buffer_free(&job.line);
     buffer_free(&job.out);
-    return job.has_failed ? EXIT_BAD_INPUT : EXIT_DONE;
+    return !job.has_failed;
 }
 
 static bool take_name(struct dex_job *job, const struct buffer *text, struct slice *name) {

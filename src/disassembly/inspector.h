@@ -4,10 +4,11 @@
 
 #include "formats/dex/instruction.h"
 #include "formats/dex/methods.h"
-#include "tools/common/cli.h"
+#include "platform/sink.h"
 
 struct dex_job {
     const char *path;
+    const struct sink *sink;
     struct dex_set set;
     struct buffer line; /* under construction, and not yet inert */
     struct buffer out;
@@ -16,8 +17,9 @@ struct dex_job {
     bool has_failed, cannot_write;
 };
 
-/* Maps the file and opens its set, runs the subcommand, and returns the exit status. */
-int dex_job_run(const char *path, bool (*run)(struct dex_job *job, const void *request), const void *request);
+/* Maps the file and opens its set, and calls `run`. False if anything failed, which the sink has had a remark about. */
+bool dex_job_run(const char *path, const struct sink *sink, bool (*run)(struct dex_job *job, const void *request),
+                 const void *request);
 
 /* Writes what is pending, and then remarks on the job's error. The job may go on, but its status will be a failure. */
 void dex_job_report(struct dex_job *job);
@@ -74,17 +76,5 @@ bool dex_list_matching(struct dex_job *job, const void *pattern);
 
 /* Fails, with an error that says what is missing and names what is near it. */
 bool dex_fail_unknown(struct dex_job *job, struct slice name);
-
-/* The subcommands. Each gets the operands after FILE. */
-
-struct dex_arguments {
-    const char *path;
-    char **operands;
-    int operand_count;
-    const char *line; /* --line, or NULL */
-};
-
-int dex_list(const struct dex_arguments *arguments);
-int dex_show(const struct dex_arguments *arguments);
 
 #endif

@@ -55,9 +55,3 @@ bool dex_list_matching(struct dex_job *job, const void *pattern) {
            (listing.has_listed_any || !pattern ||
             fail(&job->error, UNSTACK_INVALID, "no class or method matches %.*s", SLICE_ARG(listing.pattern)));
 }
-
-int dex_list(const struct dex_arguments *arguments) {
-    if (arguments->line)
-        return usage_error("dex", "--line is an option of show");
-    return dex_job_run(arguments->path, dex_list_matching, arguments->operand_count ? arguments->operands[0] : NULL);
-}

@@ -1,5 +1,4 @@
 /* unstack dex show: which methods are meant, and which place in them. */
-#include "base/scan.h"
 #include "disassembly/inspector.h"
 
 #include <inttypes.h>
@@ -78,52 +77,4 @@ bool dex_show_target(struct dex_job *job, const void *request) {
     }
     arena_free(&arena);
     return ok;
-}
-
-static bool read_number(struct slice text, int64_t *number) {
-    uint64_t value = 0;
-    bool is_number = scan_decimal(&text, &value) && text.size == 0 && value <= UINT32_MAX;
-    *number = (int64_t)value;
-    return is_number;
-}
-
-/* A method may also be written as the bytecode refers to it, Lx/Y;.m:(I)V, or as smali does, Lx/Y;->m(I)V. */
-static void add_dotted_name(struct slice name, struct buffer *out) {
-    if (slice_starts(name, "L") && slice_contains(name, ";")) {
-        buffer_add_replacing(out, slice_before(slice_from(name, 1), ";"), '/', '.');
-        name = slice_before(slice_after(name, ";"), ":");
-        if (scan_text(&name, "->"))
-            buffer_add_byte(out, '.');
-    }
-    buffer_add(out, name);
-}
-
-static int parse_mark(struct dex_mark *mark, struct slice text, const char *line) {
-    bool has_offset = slice_contains(text, "+");
-    mark->kind = has_offset ? MARK_OFFSET : line ? MARK_LINE : MARK_NOTHING;
-    if (has_offset && line)
-        return usage_error("dex", "give +N or --line, not both");
-    if (has_offset && !read_number(slice_after(text, "+"), &mark->number))
-        return usage_error("dex", "%.*s: expected a decimal number of bytes after the +", SLICE_ARG(text));
-    if (line && !read_number(slice_of(line), &mark->number))
-        return usage_error("dex", "--line %s: expected a line's number", line);
-    return EXIT_DONE;
-}
-
-int dex_show(const struct dex_arguments *arguments) {
-    struct slice text = slice_of(arguments->operands[0]);
-    if (slice_starts(text, "(") && slice_ends(text, ")")) /* pasted from a tombstone */
-        text = slice_from(slice_first(text, text.size - 1), 1);
-    struct dex_target target = {0};
-    int status = parse_mark(&target.mark, text, arguments->line);
-    if (status != EXIT_DONE)
-        return status;
-    text = slice_before(text, "+");
-    target.descriptor = slice_from(text, slice_find(text, "("));
-    struct buffer name = {0};
-    add_dotted_name(slice_before(text, "("), &name);
-    target.name = buffer_slice(&name);
-    status = name.failed ? out_of_memory() : dex_job_run(arguments->path, dex_show_target, &target);
-    buffer_free(&name);
-    return status;
 }

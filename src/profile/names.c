@@ -1,6 +1,7 @@
 #include "profile/names.h"
 
 #include "base/scan.h"
+#include "symbols/search/mapping_choice.h"
 
 struct slice trace_map_id(const struct trace *trace) {
     for (size_t i = 0; i < trace->methods.count; i++) {

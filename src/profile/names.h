@@ -5,8 +5,6 @@
 #include "formats/r8/r8.h"
 #include "profile/trace.h"
 
-enum { MAX_GIVEN_NAME_LENGTH = 2 }; /* of a method that R8 or ProGuard renamed */
-
 struct restoration {
     size_t renamed;
     size_t ambiguous; /* their names list the alternatives, as "Class.first|Other.second" */

@@ -2,7 +2,6 @@
 #include "base/scan.h"
 #include "formats/bounds.h"
 #include "retrace/retrace.h"
-#include "tools/common/cli.h"
 
 enum {
     MAX_REMARKS = 1000,
@@ -27,9 +26,9 @@ void retrace_remark(struct retracer *retracer, const char *format, ...) {
     va_end(arguments);
     if (retracer->remarks.count <= MAX_REMARKS && text.size && !table_get(&retracer->remarks, text)) {
         if (retracer->remarks.count < MAX_REMARKS)
-            remark("%s", text.data);
+            sink_remark(retracer->sink, "%s", text.data);
         else
-            remark("there are more than %d remarks; the rest are not shown", MAX_REMARKS);
+            sink_remark(retracer->sink, "there are more than %d remarks; the rest are not shown", MAX_REMARKS);
         scratch.failed |= !table_put(&retracer->remarks, arena_copy(&retracer->remark_texts, text), retracer);
     }
     retracer->remark_texts.failed |= scratch.failed;

@@ -1,8 +1,8 @@
 /* The mapping that `unstack retrace` was given, from a file or a pipe. */
 #include "base/bounds.h"
+#include "feed/read_stream.h"
 #include "platform/text.h"
 #include "retrace/retrace.h"
-#include "tools/common/session.h"
 
 static bool keep_bytes(void *context, struct slice bytes, struct unstack_error *error) {
     struct mapping_file *file = context;
@@ -39,8 +39,9 @@ static bool load(struct mapping_file *file, struct slice *text, struct unstack_e
     return is_converted || fail_within(error, "%s", file->path);
 }
 
-bool mapping_file_open(struct mapping_file *file, const char *path, struct unstack_error *error) {
-    *file = (struct mapping_file){.path = path};
+bool mapping_file_open(struct mapping_file *file, const char *path, const struct sink *sink,
+                       struct unstack_error *error) {
+    *file = (struct mapping_file){.path = path, .sink = sink};
     struct slice text;
     if (!load(file, &text, error))
         return false;
@@ -49,12 +50,13 @@ bool mapping_file_open(struct mapping_file *file, const char *path, struct unsta
     if (!file->mapping)
         return fail_within(error, "%s", path);
     if (r8_class_count(file->mapping) == 0)
-        remark("%s lists no class, so nothing can be restored", path);
+        sink_remark(file->sink, "%s lists no class, so nothing can be restored", path);
     if (r8_alteration(file->mapping).size)
-        remark("%s %.*s, so names and lines may be wrong", path, SLICE_ARG(r8_alteration(file->mapping)));
+        sink_remark(file->sink, "%s %.*s, so names and lines may be wrong", path,
+                    SLICE_ARG(r8_alteration(file->mapping)));
     struct slice version = r8_unknown_version(file->mapping);
     if (version.size)
-        remark("%s: format version %.*s is unknown, and is read as 2.2", path, SLICE_ARG(version));
+        sink_remark(file->sink, "%s: format version %.*s is unknown, and is read as 2.2", path, SLICE_ARG(version));
     return true;
 }
 
@@ -68,16 +70,16 @@ void mapping_file_close(struct mapping_file *file) {
 bool mapping_file_refresh(struct mapping_file *file, struct unstack_error *error) {
     if (file->is_pipe || file_is_unchanged(file->path, &file->mapped.stamp) || !file_exists(file->path))
         return true;
-    remark("%s has changed; the lines from here on are restored with its new contents", file->path);
+    sink_remark(file->sink, "%s has changed; the lines from here on are restored with its new contents", file->path);
     mapping_file_close(file);
-    return mapping_file_open(file, file->path, error);
+    return mapping_file_open(file, file->path, file->sink, error);
 }
 
 /* As strict as R8's own check, which takes no other line ends and nothing appended. */
 bool mapping_file_verify(const struct mapping_file *file, struct unstack_error *error) {
     struct slice stated = file->header.hash;
     if (stated.size == 0) {
-        remark("%s has no pg_map_hash, so nothing was verified", file->path);
+        sink_remark(file->sink, "%s has no pg_map_hash, so nothing was verified", file->path);
         return true;
     }
     enum r8_hash_fit fit = r8_hash_fit(file->mapping);

@@ -4,12 +4,13 @@
 
 #include "base/table.h"
 #include "formats/r8/r8.h"
-#include "platform/os.h"
+#include "platform/sink.h"
 
-/* The mapping: retrace_mapping.c */
+/* The mapping: mapping.c */
 
 struct mapping_file {
     const char *path;
+    const struct sink *sink; /* for remarks */
     bool is_pipe;
     struct mapped_file mapped;
     struct buffer copy; /* of a pipe, of UTF-16, or of a file that a mapping would lock */
@@ -18,7 +19,8 @@ struct mapping_file {
 };
 
 /* The caller closes the file after a failure too. */
-bool mapping_file_open(struct mapping_file *file, const char *path, struct unstack_error *error);
+bool mapping_file_open(struct mapping_file *file, const char *path, const struct sink *sink,
+                       struct unstack_error *error);
 void mapping_file_close(struct mapping_file *file);
 
 /* Opens the file again if a build has rewritten it. */
@@ -26,7 +28,7 @@ bool mapping_file_refresh(struct mapping_file *file, struct unstack_error *error
 
 bool mapping_file_verify(const struct mapping_file *file, struct unstack_error *error);
 
-/* Splitting a line: retrace_layout.c, and retrace_regex.c for the user's own layout */
+/* Splitting a line: layout.c, and regex.c for the user's own layout */
 
 enum piece_kind {
     PIECE_CLASS,
@@ -68,9 +70,10 @@ bool line_pattern_split(struct line_pattern *pattern, struct slice line, struct 
                         struct unstack_error *error);
 void line_pattern_free(struct line_pattern *pattern);
 
-/* Restoring a line: retrace_line.c */
+/* Restoring a line: line.c */
 
 struct retracer {
+    const struct sink *sink;
     struct mapping_file file;
     struct line_pattern *pattern; /* NULL for the standard layouts */
     bool is_verbose, is_quiet, wants_info, restores_all_classes, is_for_terminal;
@@ -102,7 +105,7 @@ void retrace_remark_if_unverified(struct retracer *retracer, bool is_at_end);
 
 void retracer_free(struct retracer *retracer);
 
-/* Reading the stack: retrace_stack.c */
+/* Reading the stack: stack.c */
 
 /* Prints the answer to each line as it arrives. "-" is standard input. */
 bool retrace_stack(struct retracer *retracer, const char *path, struct unstack_error *error);

@@ -1,9 +1,9 @@
 /* The stack that `unstack retrace` reads, from bytes to lines. */
 #include "base/bounds.h"
 #include "base/scan.h"
+#include "feed/read_stream.h"
 #include "platform/text.h"
 #include "retrace/retrace.h"
-#include "tools/common/session.h"
 
 enum { FLUSH_BYTES = 256 * 1024 };
 
@@ -19,7 +19,7 @@ struct stack_reader {
 static bool retrace_lines(struct retracer *retracer, struct slice text, struct unstack_error *error) {
     do {
         if (!retrace_line(retracer, slice_before(text, "\r"), error) ||
-            (retracer->out.size >= FLUSH_BYTES && !flush_output(&retracer->out, error)))
+            (retracer->out.size >= FLUSH_BYTES && !sink_flush(retracer->sink, &retracer->out, error)))
             return false;
         text = slice_after(text, "\r");
     } while (text.size);
@@ -87,7 +87,7 @@ static bool decode(struct stack_reader *reader, struct slice bytes, struct unsta
 static bool take(void *context, struct slice bytes, struct unstack_error *error) {
     struct stack_reader *reader = context;
     bool is_taken = mapping_file_refresh(&reader->retracer->file, error) && decode(reader, bytes, error) &&
-                    flush_output(&reader->retracer->out, error);
+                    sink_flush(reader->retracer->sink, &reader->retracer->out, error);
     if (is_taken)
         retrace_remark_if_unverified(reader->retracer, false);
     return is_taken;
@@ -98,7 +98,7 @@ bool retrace_stack(struct retracer *retracer, const char *path, struct unstack_e
     bool is_done = read_stream(path, (struct stream_reader){.take = take, .context = &reader}, error) &&
                    decode(&reader, NO_SLICE, error) &&
                    ((reader.line.size == 0 && !reader.is_in_long_line) || end_line(&reader, error)) &&
-                   flush_output(&retracer->out, error);
+                   sink_flush(retracer->sink, &retracer->out, error);
     if (is_done)
         retrace_remark_if_unverified(retracer, true);
     is_done = is_done && (!retracer->remark_texts.failed || fail_no_memory(error));

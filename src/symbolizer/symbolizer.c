@@ -13,17 +13,17 @@ enum { CHUNK_BYTES = 64 * 1024 };
 
 static void complain(struct symbolizer *symbolizer, const struct unstack_error *error) {
     struct slice message = slice_of(error->message);
-    symbolizer->status = EXIT_BAD_INPUT;
+    symbolizer->has_failed = true;
     if (table_get(&symbolizer->remarks, message))
         return;
-    remark("%s", error->message);
+    sink_remark(symbolizer->sink, "%s", error->message);
     message = arena_copy(&symbolizer->arena, message);
     symbolizer->out.failed |= symbolizer->arena.failed || !table_put(&symbolizer->remarks, message, symbolizer);
 }
 
 static void write_answers(struct symbolizer *symbolizer) {
     struct unstack_error error;
-    if (symbolizer->is_cut_off || flush_output(&symbolizer->out, &error))
+    if (symbolizer->is_cut_off || sink_flush(symbolizer->sink, &symbolizer->out, &error))
         return;
     symbolizer->is_cut_off = true;
     complain(symbolizer, &error);
@@ -62,9 +62,10 @@ static void remark_on_folding(struct symbolizer *symbolizer, const struct query 
     if (!binary_fold_at(query->module->binary, address, &fold, &error))
         complain(symbolizer, &error);
     else if (fold.functions.count > 1)
-        remark("%s: %zu folded functions share the code at %#" PRIx64 ", so its answer may name the wrong one; "
-               "`unstack decode` lists them",
-               query->module->path.data, fold.functions.count, address);
+        sink_remark(symbolizer->sink,
+                    "%s: %zu folded functions share the code at %#" PRIx64 ", so its answer may name the wrong one; "
+                    "`unstack decode` lists them",
+                    query->module->path.data, fold.functions.count, address);
     arena_free(&fold.arena);
 }
 
@@ -110,7 +111,7 @@ static void search_debug_folders(void *context, struct slice name, bool (*offer)
     uint8_t id_start = (uint8_t)scan_peek(binary_info(module->binary)->build_id);
     char plain[PATH_BYTES], in_tree[PATH_BYTES]; /* not on the heap, since a lack of memory could not be told */
     for (size_t i = 0; i < module->options->debug_folders.count; i++) {
-        const char *folder = module->options->debug_folders.items[i];
+        const char *folder = module->options->debug_folders.items[i].data;
         snprintf(plain, sizeof plain, "%s/%.*s", folder, SLICE_ARG(name));
         snprintf(in_tree, sizeof in_tree, "%s/.build-id/%02x/%.*s", folder, id_start, SLICE_ARG(name));
         if (offer(asker, plain) || offer(asker, in_tree))
@@ -287,15 +288,12 @@ static void run(struct symbolizer *symbolizer, const struct dialect *dialect, ch
     write_answers(symbolizer);
 }
 
-int symbolizer_main(const struct dialect *dialect, int argc, char **argv) {
-    struct symbolizer symbolizer = {.options = dialect->defaults};
-    struct command_line line;
-    int status = symbolizer_read_options(dialect, &line, &symbolizer.options, argc, argv);
-    if (status == GO_ON)
-        run(&symbolizer, dialect, line.operands);
+bool symbolize(const struct symbolizer_options *options, const struct dialect *dialect, char **requests,
+               const struct sink *sink) {
+    struct symbolizer symbolizer = {.sink = sink, .options = *options};
+    run(&symbolizer, dialect, requests);
     forget_modules(&symbolizer);
     free(symbolizer.modules.items);
-    arena_free(&line.arena);
     buffer_free(&symbolizer.out);
-    return status == GO_ON ? symbolizer.status : status;
+    return !symbolizer.has_failed;
 }

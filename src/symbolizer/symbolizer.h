@@ -4,8 +4,8 @@
 
 #include "base/array.h"
 #include "base/table.h"
+#include "platform/sink.h"
 #include "symbols/files/binary.h"
-#include "tools/common/options.h"
 
 enum output_style { STYLE_LLVM, STYLE_GNU, STYLE_JSON };
 
@@ -13,7 +13,7 @@ struct symbolizer_options {
     const char *object;  /* or NULL, if each request names its own */
     const char *section; /* addresses are offsets into this, if it is not NULL */
     uint64_t load_address;
-    word_list debug_folders;
+    slice_list debug_folders; /* C strings too */
     enum output_style style;
     bool shows_address, shows_function, shows_inlines, demangles, is_pretty, shows_base_name, is_relative;
 };
@@ -95,9 +95,10 @@ void batch_answer_one(struct batch *batch, struct query *query, struct unstack_e
 void batch_forget(struct batch *batch); /* leaves it as a zeroed one is */
 
 struct symbolizer {
+    const struct sink *sink;
     struct symbolizer_options options;
     struct buffer out;
-    int status;
+    bool has_failed;
     bool is_cut_off; /* the output has failed */
     bool is_in_list; /* the JSON answers to arguments form one array */
     size_t checked;  /* requests, for folded code */
@@ -110,24 +111,21 @@ struct symbolizer {
     struct formatter formatter; /* for data */
 };
 
-/* What tells the two commands apart. */
+/* How addr2line and llvm-symbolizer differ, apart from their options. */
 struct dialect {
-    const char *command, *help;
-    struct symbolizer_options defaults;
-    bool needs_its_file; /* and ends at once if that cannot be read */
-
+    bool needs_its_file; /* so nothing is answered if that file cannot be read */
     /* False if the line is no request. The request starts with the file of the options. */
     bool (*parse)(struct slice line, struct request *request);
 };
 
-int symbolizer_main(const struct dialect *dialect, int argc, char **argv);
+/*
+ * Answers `requests`, a list that ends in NULL, or each line of standard input if the list is empty.
+ * False if anything failed, which the sink has had a remark about.
+ */
+bool symbolize(const struct symbolizer_options *options, const struct dialect *dialect, char **requests,
+               const struct sink *sink);
 
-/* As read_command_line() does. */
-int symbolizer_read_options(const struct dialect *dialect, struct command_line *line, struct symbolizer_options *chosen,
-                            int argc, char **argv);
-
-/* Decimal, or hexadecimal after 0x, or octal after 0, as LLVM reads it. */
-bool symbolizer_parse_number(struct slice text, uint64_t *number);
+/* The layouts of answers: print.c */
 
 void print_code(struct symbolizer *symbolizer, const struct request *request, const struct spelt_frame *frames,
                 size_t count);

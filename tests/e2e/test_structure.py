@@ -6,7 +6,8 @@ from collections import Counter
 
 from tools import ROOT, UNSTACK, tool
 
-LAYERS = "tools serve group bootimg vm api profile render resolve input symbols model formats platform base".split()  # noqa: SIM905
+LAYERS = ["tools", "serve", "group", "retrace", "feed", "symbolizer", "dex_run", "disassembly", "bootimg", "vm"]
+LAYERS += "api profile render resolve input symbols model formats platform base".split()  # noqa: SIM905
 SOURCES = {
     path.relative_to(ROOT).as_posix().removeprefix("src/"): path.read_text()
     for folder in ("src", "tools")
@@ -29,6 +30,19 @@ def test_includes_run_one_way():
         allowed = set(LAYERS[LAYERS.index(layer) :])
         allowed -= {"symbols"} if layer in ("input", "render") else set()
         assert set(re.findall(r'#include "([^/"]+)', text)) <= allowed | {"unstack"}, name
+
+
+def test_only_programs_know_the_command_line():
+    for name, text in SOURCES.items():
+        if not name.startswith("tools/"):
+            assert not re.search(r'#include ["<](\.\./)*tools/', text), name
+            assert not re.search(r"\b(usage_error|EXIT_DONE|EXIT_USAGE|console)\b", without_prose(text)), name
+
+
+def test_the_library_holds_nothing_that_only_commands_need():
+    library = UNSTACK.with_name("libunstack.so")
+    assert not re.search(r"libpcre|libm\.so", tool("readelf", "-d", library))
+    assert not re.search(r"pcre2_|trace_page", tool("nm", library))
 
 
 def test_the_device_library_s_includes_run_one_way():

@@ -1,7 +1,6 @@
 #include "tools/common/cli.h"
 
 #include "base/arena.h"
-#include "platform/os.h"
 
 PRINTF_LIKE(1, 0) static void remark_with(const char *format, va_list arguments) {
     struct arena arena = {0};
@@ -11,7 +10,7 @@ PRINTF_LIKE(1, 0) static void remark_with(const char *format, va_list arguments)
     buffer_add_inert(&line, arena_vprintf(&arena, format, arguments));
     buffer_add_byte(&line, '\n');
     struct slice text = arena.failed || line.failed ? slice_of("unstack: out of memory\n") : buffer_slice(&line);
-    stream_write(STREAM_REMARKS, "standard error", text, &nowhere_to_report);
+    sink_write(&console_errors, text, &nowhere_to_report);
     buffer_free(&line);
     arena_free(&arena);
 }
@@ -23,13 +22,25 @@ void remark(const char *format, ...) {
     va_end(arguments);
 }
 
+static void print_remark(void *context, const char *message) {
+    (void)context;
+    remark("%s", message);
+}
+
+const struct sink console = {STREAM_OUTPUT, "standard output", print_remark, NULL};
+const struct sink console_errors = {STREAM_REMARKS, "standard error", print_remark, NULL};
+
+int point_to_help(const char *command) {
+    remark("see `unstack %s --help`", command);
+    return EXIT_USAGE;
+}
+
 int usage_error(const char *command, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     remark_with(format, arguments);
     va_end(arguments);
-    remark("see `unstack %s --help`", command);
-    return EXIT_USAGE;
+    return point_to_help(command);
 }
 
 int out_of_memory(void) {
@@ -39,14 +50,8 @@ int out_of_memory(void) {
 
 int print_text(const char *text) {
     struct unstack_error error;
-    if (stream_write(STREAM_OUTPUT, "standard output", slice_of(text), &error))
+    if (sink_write(&console, slice_of(text), &error))
         return EXIT_DONE;
     remark("%s", error.message);
     return EXIT_BAD_INPUT;
-}
-
-bool flush_output(struct buffer *out, struct unstack_error *error) {
-    struct slice text = buffer_slice(out);
-    out->size = 0;
-    return out->failed ? fail_no_memory(error) : stream_write(STREAM_OUTPUT, "standard output", text, error);
 }

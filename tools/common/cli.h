@@ -2,8 +2,7 @@
 #ifndef TOOLS_COMMON_CLI_H
 #define TOOLS_COMMON_CLI_H
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "platform/sink.h"
 
 enum exit_status { EXIT_DONE, EXIT_BAD_INPUT, EXIT_USAGE, EXIT_UNRESOLVED };
 
@@ -21,19 +20,25 @@ int hstack_main(int argc, char **argv);
 int ndk_stack_main(int argc, char **argv);
 int retrace_main(int argc, char **argv);
 
+/* Standard output and standard error, for library code. Both print remarks as remark() does. */
+extern const struct sink console, console_errors;
+
 /* Prints "unstack: ..." on standard error, with control characters made harmless. */
 void remark(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Remarks, points to `unstack COMMAND --help`, and returns EXIT_USAGE. */
+/* Both point to `unstack COMMAND --help` and return EXIT_USAGE. The second prints a remark first. */
+int point_to_help(const char *command);
 int usage_error(const char *command, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Remarks on it, and returns EXIT_BAD_INPUT. */
+/* Prints "out of memory", and returns EXIT_BAD_INPUT. */
 int out_of_memory(void);
 
 /* Prints to standard output, and returns the exit status. */
 int print_text(const char *text);
 
 /* Writes to standard output and empties the buffer. */
-bool flush_output(struct buffer *out, struct unstack_error *error);
+static inline bool flush_output(struct buffer *out, struct unstack_error *error) {
+    return sink_flush(&console, out, error);
+}
 
 #endif

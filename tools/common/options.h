@@ -71,6 +71,9 @@ struct command_line {
 /* Returns GO_ON, or an exit status after a remark or the help. It reorders argv, and works once in a process. */
 int read_command_line(struct command_line *line, const struct command_option *options, int argc, char **argv);
 
+/* Reads "1.5s", "200ms" or "80us". A plain number counts in `plain_unit`, such as "ms". */
+bool parse_time(struct slice text, const char *plain_unit, uint64_t *ns);
+
 /* Takers. The first two set and add to a slice and an ARRAY_OF(struct slice), whose texts are C strings too. */
 const char *take_slice(struct option_value value);
 const char *take_slices(struct option_value value);

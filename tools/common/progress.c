@@ -1,6 +1,6 @@
 #include "tools/common/progress.h"
 
-#include "platform/os.h"
+#include "tools/common/cli.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@ enum { FIRST_NS = 1000000000, NEXT_NS = 200000000 };
 
 static void show_on_terminal(const char *text) {
     struct unstack_error of_no_use;
-    stream_write(STREAM_REMARKS, "standard error", slice_of(text), &of_no_use);
+    sink_write(&console_errors, slice_of(text), &of_no_use);
 }
 
 struct progress progress_start(void) {

@@ -8,17 +8,10 @@
 
 #include <stdlib.h>
 
-#define NO_FRAMES "found no stack frame to decode, such as \"#00 pc 0001f2a4 libshop.so\" or \"at a.b.c(SourceFile:2)\""
-
 static bool write_output(void *context, const char *bytes, size_t size, struct unstack_error *error) {
     struct session *session = context;
     session->cannot_go_on = !stream_write(session->stream, session->stream_name, (struct slice){bytes, size}, error);
     return !session->cannot_go_on;
-}
-
-static void write_remark(void *context, const char *message) {
-    (void)context;
-    remark("%s", message);
 }
 
 bool session_start(struct session *session) {
@@ -29,7 +22,7 @@ bool session_start(struct session *session) {
                                 .stream_name = "standard output",
                                 .options = {.size = sizeof session->options,
                                             .write = write_output,
-                                            .remark = write_remark,
+                                            .remark = console.remark,
                                             .context = session,
                                             .colour = is_terminal && wants_colour,
                                             .for_terminal = is_terminal}};
@@ -96,49 +89,6 @@ void session_choose_symbols(struct session *session, const struct symbol_choice 
         remark("--release %s: no store here has that release; `unstack store list` shows them", release);
         session->has_bad_input = session->cannot_go_on = true;
     }
-}
-
-struct feeding {
-    const struct decoding *decoding;
-    struct unstack_decoder *decoder;
-    bool has_bytes;
-};
-
-static bool feed(void *context, struct slice bytes, struct unstack_error *error) {
-    struct feeding *feeding = context;
-    feeding->has_bytes |= bytes.size > 0;
-    return unstack_decoder_feed(feeding->decoder, bytes.data, bytes.size, error);
-}
-
-static bool tell_wait(void *context, unsigned milliseconds, struct unstack_error *error) {
-    const struct feeding *feeding = context;
-    if (feeding->decoding->while_waiting)
-        feeding->decoding->while_waiting(feeding->decoding->options.context);
-    return unstack_decoder_waited(feeding->decoder, milliseconds, error);
-}
-
-bool decode_log(struct decoding *decoding, const char *path, struct slice log, struct unstack_error *error) {
-    struct unstack_decoder *decoder = unstack_decoder_new(decoding->symbols, &decoding->options, error);
-    if (!decoder)
-        return false;
-    if (decoding->take)
-        decoder_divert(decoder, decoding->take);
-    if (decoding->remarks_on_doubts)
-        decoder_remark_on_doubts(decoder);
-    struct feeding feeding = {decoding, decoder, false};
-    /* Where nothing is written as it comes, a slow pipe must not change the result. */
-    struct stream_reader reader = {feed, decoding->take ? NULL : tell_wait, &feeding, decoding->symbols};
-    bool done = (path ? read_stream(path, reader, error) : feed(&feeding, log, error)) &&
-                unstack_decoder_finish(decoder, error);
-    decoding->frames = unstack_decoder_frames(decoder);
-    decoding->unresolved = unstack_decoder_unresolved(decoder);
-    decoding->unverified = unstack_decoder_unverified(decoder);
-    decoding->lacks_symbols = decoder_lacks_symbols(decoder);
-    unstack_decoder_free(decoder);
-    if (!done || decoding->frames)
-        return done;
-    error_set(error, UNSTACK_UNSUPPORTED, feeding.has_bytes ? NO_FRAMES : "found no stack frame: the log is empty");
-    return decoding->options.input ? fail_within(error, "%s", decoding->options.input) : false;
 }
 
 static size_t decode_or_remark(struct session *session, const char *name, const char *path, struct slice log) {

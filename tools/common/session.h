@@ -2,7 +2,7 @@
 #ifndef TOOLS_COMMON_SESSION_H
 #define TOOLS_COMMON_SESSION_H
 
-#include "api/decoder.h"
+#include "feed/decode_log.h"
 #include "feed/read_stream.h"
 #include "tools/common/options.h"
 
@@ -39,20 +39,6 @@ struct symbol_choice {
 
 /* The default symbols if it has no paths. It must outlive the session. */
 void session_choose_symbols(struct session *session, const struct symbol_choice *choice);
-
-/* One log, apart from any session, so that any thread can decode it. */
-struct decoding {
-    struct unstack_symbols *symbols;
-    struct unstack_options options;
-    report_taker *take;                   /* or NULL, for the options' output */
-    void (*while_waiting)(void *context); /* for input; it gets the options' context, and may be NULL */
-    bool remarks_on_doubts;
-    size_t frames, unresolved, unverified; /* afterwards */
-    bool lacks_symbols;
-};
-
-/* Reads the log from `path` if there is one. A log without a frame is a failure. */
-bool decode_log(struct decoding *decoding, const char *path, struct slice log, struct unstack_error *error);
 
 /* Decodes each line of the input as a record {"id": ..., "log" or "log_base64": ...}. */
 void session_decode_records(struct session *session, const char *path);

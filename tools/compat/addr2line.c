@@ -1,5 +1,5 @@
 /* The drop-in for GNU addr2line and llvm-addr2line. */
-#include "symbolizer/symbolizer.h"
+#include "tools/compat/symbolizer_options.h"
 
 #include "base/scan.h"
 
@@ -31,10 +31,9 @@ static bool parse(struct slice line, struct request *request) {
 }
 
 int addr2line_main(int argc, char **argv) {
-    static const struct dialect dialect = {.command = "addr2line",
-                                           .help = help,
-                                           .defaults = {.object = "a.out", .style = STYLE_GNU},
-                                           .needs_its_file = true,
-                                           .parse = parse};
-    return symbolizer_main(&dialect, argc, argv);
+    static const struct symbolizer_command command = {.name = "addr2line",
+                                                      .help = help,
+                                                      .defaults = {.object = "a.out", .style = STYLE_GNU},
+                                                      .dialect = {.needs_its_file = true, .parse = parse}};
+    return symbolizer_main(&command, argc, argv);
 }

@@ -3,6 +3,7 @@
 
 #include "base/scan.h"
 #include "tools/common/options.h"
+#include "tools/common/trace_console.h"
 
 static const char help[] = "Usage: unstack dmtracedump [-ho] [-s URL] [-d OTHER] [-g IMAGE [-k] [-t PERCENT]] TRACE\n"
                            "Prints the profile of an Android method trace, in CPU time if the trace has it.\n"
@@ -66,8 +67,7 @@ static bool open_input(struct trace_job *job, struct trace_input *input, const c
         return false;
     if (input->trace.has_clock[TRACE_CPU])
         input->selection.clock = TRACE_CPU;
-    progress_hide(&job->progress);
-    remark_on_trace(&input->trace, path);
+    remark_on_trace(&input->trace, path, &job->sink);
     return true;
 }
 
@@ -83,10 +83,10 @@ static bool compare_with_other(struct trace_job *job, const struct dmtracedump_r
     if (!open_input(job, &job->old_input, request->other_path))
         return false;
     if (job->input.selection.clock != job->old_input.selection.clock)
-        job_remark(job, "comparing %s time in %s with %s time in %s", clock_name(job->input.selection.clock),
-                   request->path, clock_name(job->old_input.selection.clock), request->other_path);
+        sink_remark(&job->sink, "comparing %s time in %s with %s time in %s", clock_name(job->input.selection.clock),
+                    request->path, clock_name(job->old_input.selection.clock), request->other_path);
     if (request->graph.path)
-        job_remark(job, "-g has no effect with -d");
+        sink_remark(&job->sink, "-g has no effect with -d");
     struct profile other;
     bool is_written =
         profile_build(&other, &job->old_input.selection) && write_difference(job, &other, profile, &request->page);
@@ -94,7 +94,8 @@ static bool compare_with_other(struct trace_job *job, const struct dmtracedump_r
     return is_written;
 }
 
-static bool run(struct trace_job *job, const struct dmtracedump_request *request) {
+static bool run(struct trace_job *job, const void *context) {
+    const struct dmtracedump_request *request = context;
     if (!open_input(job, &job->input, request->path))
         return false;
     if (request->is_dump)
@@ -112,7 +113,5 @@ int dmtracedump_main(int argc, char **argv) {
     if (status != GO_ON)
         return status;
     const struct trace_arguments everything = {.filter.to = UINT64_MAX};
-    struct trace_job job;
-    job_start(&job, &everything);
-    return job_end(&job, run(&job, &request));
+    return show_trace_view(&everything, run, &request);
 }

@@ -1,5 +1,5 @@
 /* The drop-in for llvm-symbolizer, which sanitizers and their scripts talk to through a pipe. */
-#include "symbolizer/symbolizer.h"
+#include "tools/compat/symbolizer_options.h"
 
 #include "base/scan.h"
 
@@ -50,10 +50,10 @@ static bool parse(struct slice line, struct request *request) {
 }
 
 int llvm_symbolizer_main(int argc, char **argv) {
-    static const struct dialect dialect = {
-        .command = "llvm-symbolizer",
+    static const struct symbolizer_command command = {
+        .name = "llvm-symbolizer",
         .help = help,
         .defaults = {.style = STYLE_LLVM, .shows_function = true, .shows_inlines = true, .demangles = true},
-        .parse = parse};
-    return symbolizer_main(&dialect, argc, argv);
+        .dialect.parse = parse};
+    return symbolizer_main(&command, argc, argv);
 }

@@ -1,7 +1,7 @@
 /* unstack retrace: the flags of R8's and ProGuard's tools, and the output of R8's. */
 #include "retrace/retrace.h"
 
-#include "tools/common/session.h"
+#include "tools/common/options.h"
 
 static const char help[] =
     "Usage: unstack retrace [OPTION]... MAPPING [STACK]\n"
@@ -58,7 +58,7 @@ static void describe(const struct mapping_file *file) {
 }
 
 static bool run(const struct retrace_request *request, struct retracer *retracer, struct unstack_error *error) {
-    if (!mapping_file_open(&retracer->file, request->mapping, error))
+    if (!mapping_file_open(&retracer->file, request->mapping, &console, error))
         return false;
     if (retracer->wants_info)
         describe(&retracer->file);
@@ -71,7 +71,7 @@ static bool run(const struct retrace_request *request, struct retracer *retracer
 
 int retrace_main(int argc, char **argv) {
     struct retrace_request request = {0};
-    struct retracer retracer = {.is_for_terminal = stream_is_terminal(STREAM_OUTPUT)};
+    struct retracer retracer = {.sink = &console, .is_for_terminal = stream_is_terminal(STREAM_OUTPUT)};
     struct unstack_error error;
     int status = read_options(argc, argv, &request, &retracer);
     if (status != GO_ON)

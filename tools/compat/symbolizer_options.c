@@ -1,5 +1,5 @@
 /* The flags of GNU addr2line and of LLVM's two tools. Both drop-ins take them all, as LLVM's do. */
-#include "symbolizer/symbolizer.h"
+#include "tools/compat/symbolizer_options.h"
 
 #include "base/scan.h"
 
@@ -40,30 +40,30 @@ static const char *take_object(struct option_value value) {
 
 #define SWITCH(taker, setting) .is_value_optional = true, .take = (taker), .place = &(setting)
 
-int symbolizer_read_options(const struct dialect *dialect, struct command_line *line, struct symbolizer_options *chosen,
-                            int argc, char **argv) {
-    unsigned style = chosen->style;
+int symbolizer_main(const struct symbolizer_command *command, int argc, char **argv) {
+    struct symbolizer_options chosen = command->defaults;
+    unsigned style = chosen.style;
     const struct command_option options[] = {
-        {"addresses", 'a', .flag = &chosen->shows_address},
-        {"print-address", .flag = &chosen->shows_address},
-        {"basenames", 's', .flag = &chosen->shows_base_name},
-        {"exe", 'e', .take = take_object, .place = &chosen->object},
-        {"obj", .take = take_object, .place = &chosen->object},
-        {"pretty-print", 'p', .flag = &chosen->is_pretty},
-        {"section", 'j', .text = &chosen->section},
-        {"functions", 'f', SWITCH(take_switch, chosen->shows_function)},
-        {.letter = 'F', .flag = &chosen->shows_function},
-        {"demangle", 'C', SWITCH(take_switch, chosen->demangles)},
-        {"no-demangle", SWITCH(take_negation, chosen->demangles)},
-        {"inlines", 'i', SWITCH(take_switch, chosen->shows_inlines)},
-        {"inlining", SWITCH(take_switch, chosen->shows_inlines)},
-        {"no-inlines", SWITCH(take_negation, chosen->shows_inlines)},
+        {"addresses", 'a', .flag = &chosen.shows_address},
+        {"print-address", .flag = &chosen.shows_address},
+        {"basenames", 's', .flag = &chosen.shows_base_name},
+        {"exe", 'e', .take = take_object, .place = &chosen.object},
+        {"obj", .take = take_object, .place = &chosen.object},
+        {"pretty-print", 'p', .flag = &chosen.is_pretty},
+        {"section", 'j', .text = &chosen.section},
+        {"functions", 'f', SWITCH(take_switch, chosen.shows_function)},
+        {.letter = 'F', .flag = &chosen.shows_function},
+        {"demangle", 'C', SWITCH(take_switch, chosen.demangles)},
+        {"no-demangle", SWITCH(take_negation, chosen.demangles)},
+        {"inlines", 'i', SWITCH(take_switch, chosen.shows_inlines)},
+        {"inlining", SWITCH(take_switch, chosen.shows_inlines)},
+        {"no-inlines", SWITCH(take_negation, chosen.shows_inlines)},
         {"output-style", .choice = &style, .choices = "LLVM|GNU|JSON"},
-        {"adjust-vma", .take = take_address, .place = &chosen->load_address},
-        {"relative-address", .flag = &chosen->is_relative},
-        {"debug-file-directory", .list = &chosen->debug_folders},
-        {"help", 'h', .prints = dialect->help},
-        {.letter = 'H', .prints = dialect->help},
+        {"adjust-vma", .take = take_address, .place = &chosen.load_address},
+        {"relative-address", .flag = &chosen.is_relative},
+        {"debug-file-directory", .take = take_slices, .place = &chosen.debug_folders},
+        {"help", 'h', .prints = command->help},
+        {.letter = 'H', .prints = command->help},
         {"version", 'v', .prints = VERSION_TEXT},
         {.letter = 'V', .prints = VERSION_TEXT},
         /* These choose what is always so here, or concern other file formats. */
@@ -78,8 +78,11 @@ int symbolizer_read_options(const struct dialect *dialect, struct command_line *
         {0},
     };
     /* Older LLVM tools, and the scripts written for them, spell long options with one dash: -inlining=true. */
-    *line = (struct command_line){.command = dialect->command, .one_dash = ONE_DASH_WHOLE_NAME};
-    int status = read_command_line(line, options, argc, argv);
-    chosen->style = (enum output_style)style;
+    struct command_line line = {.command = command->name, .one_dash = ONE_DASH_WHOLE_NAME};
+    int status = read_command_line(&line, options, argc, argv);
+    chosen.style = (enum output_style)style;
+    if (status == GO_ON)
+        status = symbolize(&chosen, &command->dialect, line.operands, &console) ? EXIT_DONE : EXIT_BAD_INPUT;
+    arena_free(&line.arena);
     return status;
 }

@@ -1,4 +1,5 @@
 /* unstack dex run, which is the program unstack-run: its options. */
+#include "tools/common/options.h"
 #include "base/scan.h"
 #include "dex_run/run.h"
 #include "vm/bounds.h"
@@ -41,6 +42,21 @@ static bool is_negative_number(struct slice word) {
            (is_digit(scan_peek(word)) || slice_starts(word, ".") || slice_is(word, "Infinity"));
 }
 
+enum { OPERAND_FILE, OPERAND_METHOD, OPERAND_ARGUMENTS };
+
+static int run(struct run_request *request, const struct command_line *line) {
+    static const int statuses[] = {
+        [RUN_RETURNED] = EXIT_DONE, [RUN_FAILED] = EXIT_BAD_INPUT, [RUN_NO_OVERLOAD] = EXIT_USAGE};
+    request->path = line->operands[OPERAND_FILE];
+    request->method = line->operands[OPERAND_METHOD];
+    request->words = line->operands + OPERAND_ARGUMENTS;
+    request->word_count = (size_t)line->operand_count - OPERAND_ARGUMENTS;
+    struct run_result result = run_method(request, &console, &console_errors);
+    if (result.end == RUN_BAD_ARGUMENT)
+        return point_to_help(line->command);
+    return result.end == RUN_EXITED ? result.exit_code : statuses[result.end];
+}
+
 int main(int argc, char **argv) {
     struct run_request request = {.most_trace_bytes = DEFAULT_VM_TRACE_BYTES,
                                   .options = {.most_steps = DEFAULT_VM_STEPS,
@@ -48,7 +64,7 @@ int main(int argc, char **argv) {
                                               .most_heap_bytes = DEFAULT_VM_HEAP_BYTES,
                                               .most_output_bytes = DEFAULT_VM_OUTPUT_BYTES}};
     const struct command_option options[] = {
-        {"symbols", 's', .list = &request.symbols},
+        {"symbols", 's', .take = take_slices, .place = &request.symbols},
         {"stub", .take = take_stub, .place = &request},
         {"trace", .path = &request.trace_path},
         {"gc-stress", .flag = &request.options.stresses_collector},
@@ -64,12 +80,10 @@ int main(int argc, char **argv) {
     os_survive_size_limit();
     struct command_line line = {.command = "dex run", .is_operand = is_negative_number};
     int status = read_command_line(&line, options, argc, argv);
-    request.operands = line.operands;
-    request.operand_count = (size_t)line.operand_count;
-    if (status == GO_ON && request.operand_count < OPERAND_ARGUMENTS)
+    if (status == GO_ON && line.operand_count < OPERAND_ARGUMENTS)
         status = usage_error("dex run", "expected: unstack dex run FILE Class.method [ARG...]");
     if (status == GO_ON)
-        status = run_method(&request);
+        status = run(&request, &line);
     arena_free(&line.arena);
     return status;
 }

@@ -1,4 +1,5 @@
 /* unstack dex: its options, and the choice of subcommand. */
+#include "base/scan.h"
 #include "disassembly/inspector.h"
 #include "tools/common/options.h"
 
@@ -19,6 +20,71 @@ static const char help[] =
     "  unstack dex list app.apk 'com.example.*.decode'\n"
     "  unstack dex show app.apk com.example.Codec.decode+24\n"
     "  unstack dex show app.apk 'com.example.Codec.decode(I)' --line 57\n";
+
+struct dex_arguments {
+    const char *path;
+    char **operands; /* after FILE */
+    int operand_count;
+    const char *line; /* --line, or NULL */
+};
+
+static int inspect(const char *path, bool (*run)(struct dex_job *job, const void *request), const void *request) {
+    return dex_job_run(path, &console, run, request) ? EXIT_DONE : EXIT_BAD_INPUT;
+}
+
+static int dex_list(const struct dex_arguments *arguments) {
+    if (arguments->line)
+        return usage_error("dex", "--line is an option of show");
+    return inspect(arguments->path, dex_list_matching, arguments->operand_count ? arguments->operands[0] : NULL);
+}
+
+static bool read_number(struct slice text, int64_t *number) {
+    uint64_t value = 0;
+    bool is_number = scan_decimal(&text, &value) && text.size == 0 && value <= UINT32_MAX;
+    *number = (int64_t)value;
+    return is_number;
+}
+
+/* A method may also be written as the bytecode refers to it, Lx/Y;.m:(I)V, or as smali does, Lx/Y;->m(I)V. */
+static void add_dotted_name(struct slice name, struct buffer *out) {
+    if (slice_starts(name, "L") && slice_contains(name, ";")) {
+        buffer_add_replacing(out, slice_before(slice_from(name, 1), ";"), '/', '.');
+        name = slice_before(slice_after(name, ";"), ":");
+        if (scan_text(&name, "->"))
+            buffer_add_byte(out, '.');
+    }
+    buffer_add(out, name);
+}
+
+static int parse_mark(struct dex_mark *mark, struct slice text, const char *line) {
+    bool has_offset = slice_contains(text, "+");
+    mark->kind = has_offset ? MARK_OFFSET : line ? MARK_LINE : MARK_NOTHING;
+    if (has_offset && line)
+        return usage_error("dex", "give +N or --line, not both");
+    if (has_offset && !read_number(slice_after(text, "+"), &mark->number))
+        return usage_error("dex", "%.*s: expected a decimal number of bytes after the +", SLICE_ARG(text));
+    if (line && !read_number(slice_of(line), &mark->number))
+        return usage_error("dex", "--line %s: expected a line's number", line);
+    return EXIT_DONE;
+}
+
+static int dex_show(const struct dex_arguments *arguments) {
+    struct slice text = slice_of(arguments->operands[0]);
+    if (slice_starts(text, "(") && slice_ends(text, ")")) /* pasted from a tombstone */
+        text = slice_from(slice_first(text, text.size - 1), 1);
+    struct dex_target target = {0};
+    int status = parse_mark(&target.mark, text, arguments->line);
+    if (status != EXIT_DONE)
+        return status;
+    text = slice_before(text, "+");
+    target.descriptor = slice_from(text, slice_find(text, "("));
+    struct buffer name = {0};
+    add_dotted_name(slice_before(text, "("), &name);
+    target.name = buffer_slice(&name);
+    status = name.failed ? out_of_memory() : inspect(arguments->path, dex_show_target, &target);
+    buffer_free(&name);
+    return status;
+}
 
 static const struct dex_subcommand {
     const char *name, *operands;

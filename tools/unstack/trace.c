@@ -1,6 +1,6 @@
 /* unstack trace: its options, and the choice of subcommand. */
-#include "profile/views/view.h"
 #include "tools/common/options.h"
+#include "tools/common/trace_console.h"
 
 static const char help[] =
     "Usage: unstack trace SUBCOMMAND [OPTION]...\n"
@@ -106,39 +106,45 @@ static void remark_on_window(struct trace_job *job, const struct trace_input *in
             return;
         has_threads = true;
     }
-    job_remark(job,
-               has_threads ? "%s: no call lies between --from and --to; `unstack trace info` gives the span"
-                           : "%s: it holds no calls",
-               input->trace.path);
+    sink_remark(&job->sink,
+                has_threads ? "%s: no call lies between --from and --to; `unstack trace info` gives the span"
+                            : "%s: it holds no calls",
+                input->trace.path);
 }
 
 static void remark_on_input(struct trace_job *job, struct trace_input *input) {
-    progress_hide(&job->progress);
-    remark_on_trace(&input->trace, input->trace.path);
+    remark_on_trace(&input->trace, input->trace.path, &job->sink);
     remark_on_window(job, input);
 }
 
-static int run(const struct trace_subcommand *command, struct trace_arguments *arguments, char **operands) {
-    struct trace_job job;
-    if (command->run == trace_find)
-        arguments->method = slice_of(operands[0]);
-    job_start(&job, arguments);
+struct trace_invocation {
+    const struct trace_subcommand *command;
+    char **operands;
+};
+
+static bool open_and_run(struct trace_job *job, const void *context) {
+    const struct trace_invocation *invocation = context;
+    const struct trace_subcommand *command = invocation->command;
+    const struct trace_arguments *arguments = job->arguments;
+    char **operands = invocation->operands;
     const slice_list *old_symbols = arguments->old_symbols.count ? &arguments->old_symbols : &arguments->symbols;
-    bool is_ok = (command->run != trace_diff || job_open(&job, &job.old_input, operands[0], old_symbols)) &&
-                 job_open(&job, &job.input, operands[command->operand_count - 1], &arguments->symbols);
+    bool is_ok = (command->run != trace_diff || job_open(job, &job->old_input, operands[0], old_symbols)) &&
+                 job_open(job, &job->input, operands[command->operand_count - 1], &arguments->symbols);
     if (is_ok && command->run == trace_diff)
-        remark_on_input(&job, &job.old_input);
+        remark_on_input(job, &job->old_input);
     if (is_ok && command->run != trace_info)
-        remark_on_input(&job, &job.input);
-    return job_end(&job, is_ok && command->run(&job));
+        remark_on_input(job, &job->input);
+    return is_ok && command->run(job);
 }
 
 static int parse_and_run(const struct trace_subcommand *command, int argc, char **argv) {
     struct trace_arguments arguments = {.filter.to = UINT64_MAX, .depth = UINT64_MAX, .limit = DEFAULT_LIMIT};
     struct command_line line = {.command = "trace"};
     int status = parse(command, &line, &arguments, argc, argv);
+    if (status == GO_ON && command->run == trace_find)
+        arguments.method = slice_of(line.operands[0]);
     if (status == GO_ON)
-        status = run(command, &arguments, line.operands);
+        status = show_trace_view(&arguments, open_and_run, &(struct trace_invocation){command, line.operands});
     arena_free(&line.arena);
     return status;
 }

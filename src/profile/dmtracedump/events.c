@@ -282,7 +282,7 @@ static bool add_events(struct dump *dump) {
 
 bool write_event_dump(struct trace_job *job) {
     struct dump dump = {.job = job, .trace = &job->input.trace};
-    dump.add_foreign = stream_is_terminal(job->stream) ? buffer_add_inert : buffer_add;
+    dump.add_foreign = stream_is_terminal(job->sink.stream) ? buffer_add_inert : buffer_add;
     dump.digits = make_digit_groups(&dump.arena);
     add_heading(&dump);
     bool is_written = dump.digits && !dump.arena.failed && add_events(&dump);

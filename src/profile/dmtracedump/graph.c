@@ -106,7 +106,6 @@ bool write_graph(struct trace_job *job, const struct profile *profile, const str
     /* dot would take a leading dash for an option. */
     buffer_printf(&path, "%s%s.dot", options->path[0] == '-' ? "./" : "", options->path);
     const char *source_path = buffer_text(&path);
-    progress_hide(&job->progress);
     bool is_written = !path.failed && make_source(&source, profile, options->threshold);
     if (is_written && options->keeps_source)
         is_written =

@@ -71,8 +71,8 @@ static bool choose_launcher(struct recording *recording) {
     recording->component = arena_printf(&adb->arena, "%s/%.*s", recording->package, SLICE_ARG(launcher.name)).data;
     recording->process = arena_copy(&adb->arena, launcher.process).data;
     if (count > 1)
-        remark("%s has %zu launcher activities; starting %.*s, and --activity names another", recording->package, count,
-               SLICE_ARG(launcher.name));
+        sink_remark(adb->sink, "%s has %zu launcher activities; starting %.*s, and --activity names another",
+                    recording->package, count, SLICE_ARG(launcher.name));
     return true;
 }
 

@@ -5,9 +5,11 @@
 #include "base/arena.h"
 #include "platform/process.h"
 #include "platform/shell.h"
+#include "platform/sink.h"
 
-/* A zeroed one is ready for adb_choose_device(). */
+/* Set only the sink, and call adb_choose_device(). */
 struct adb {
+    const struct sink *sink;
     const char *serial;
     struct slice reply; /* all that the last command printed, trimmed; valid until the next command */
     struct process process;

@@ -99,7 +99,7 @@ static bool keep(struct recording *recording) {
     struct new_file *file = &recording->file;
     bool may_overwrite = recording->options->output && recording->options->may_overwrite;
     if (!may_overwrite && file_exists(file->path)) {
-        remark("%s has appeared meanwhile, and is left alone", file->path);
+        sink_remark(recording->adb.sink, "%s has appeared meanwhile, and is left alone", file->path);
         file->path = free_path(&recording->adb.arena, slice_before_last(slice_of(file->path), ".trace"));
     }
     if (recording->adb.arena.failed)

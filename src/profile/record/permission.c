@@ -99,8 +99,8 @@ bool record_list_processes(struct adb *adb) {
     struct buffer out = {0};
     add_traceable(&out, adb->reply, &permissions);
     if (!out.size)
-        remark("no debuggable or profileable app is running on %s", adb->serial);
-    bool is_written = flush_output(&out, &adb->error);
+        sink_remark(adb->sink, "no debuggable or profileable app is running on %s", adb->serial);
+    bool is_written = sink_flush(adb->sink, &out, &adb->error);
     buffer_free(&out);
     return is_written;
 }

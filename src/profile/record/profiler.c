@@ -56,8 +56,9 @@ static bool set_buffer(struct recording *recording) {
     if (!recording->options->buffer_mb)
         return true;
     if (recording->is_streaming || recording->has_fixed_buffer) {
-        remark("%s", recording->is_streaming ? "this device streams its traces, so --buffer-mb is not needed"
-                                             : "--buffer-mb has no effect before Android 7; the buffer is 8 MiB");
+        sink_remark(recording->adb.sink, "%s",
+                    recording->is_streaming ? "this device streams its traces, so --buffer-mb is not needed"
+                                            : "--buffer-mb has no effect before Android 7; the buffer is 8 MiB");
         return true;
     }
     if (!ADB_SHELL(adb, "getprop", BUFFER_PROPERTY))
@@ -147,16 +148,18 @@ void record_tidy_device(struct recording *recording) {
     struct adb *adb = &recording->adb;
     bool answers = !recording->is_profiling || record_stop(recording);
     if (!answers)
-        remark("the profiler may still run; stop it with: adb -s %s shell am profile stop %s", quoted_serial(adb),
-               recording->process);
+        sink_remark(recording->adb.sink, "the profiler may still run; stop it with: adb -s %s shell am profile stop %s",
+                    quoted_serial(adb), recording->process);
     if (recording->is_device_file_needed) {
-        remark("the trace is left on the device; fetch it with: adb -s %s pull %s", quoted_serial(adb),
-               recording->device_path);
+        sink_remark(recording->adb.sink, "the trace is left on the device; fetch it with: adb -s %s pull %s",
+                    quoted_serial(adb), recording->device_path);
     } else if (recording->has_device_file) {
         answers = answers && ADB_SHELL(adb, "rm", "-f", recording->device_path);
         if (!answers)
-            remark("%s may be left on the device: %s", recording->device_path, adb->error.message);
+            sink_remark(recording->adb.sink, "%s may be left on the device: %s", recording->device_path,
+                        adb->error.message);
     }
     if (recording->old_buffer_mb && !(answers && ADB_SHELL(adb, "setprop", BUFFER_PROPERTY, recording->old_buffer_mb)))
-        remark("%s stays set until the device restarts: %s", BUFFER_PROPERTY, adb->error.message);
+        sink_remark(recording->adb.sink, "%s stays set until the device restarts: %s", BUFFER_PROPERTY,
+                    adb->error.message);
 }

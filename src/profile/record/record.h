@@ -3,7 +3,7 @@
 #define PROFILE_RECORD_RECORD_H
 
 #include "profile/record/adb.h"
-#include "profile/views/view.h"
+#include "profile/trace.h"
 
 struct record_options {
     const char *process; /* a package, or PACKAGE:NAME for one of its other processes */
@@ -36,9 +36,7 @@ struct recording {
 enum { RECORD_POLL_MS = 100 };
 #define UNKNOWN_USER UINT64_MAX
 
-int record_run(const struct record_options *options);
-
-/* The app: record_app.c */
+/* The app: app.c */
 
 struct device_process {
     uint64_t pid, user;
@@ -52,7 +50,7 @@ bool record_find_app(struct recording *recording); /* its pid; for a launch, its
 bool record_await_launch(struct recording *recording);
 bool record_check_life(struct recording *recording); /* sets `has_died` */
 
-/* Its activities: record_activity.c */
+/* Its activities: activity.c */
 
 #define LAUNCHER_INTENT "-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER"
 
@@ -69,7 +67,7 @@ bool record_find_launcher(struct recording *recording, struct device_activity *l
 
 bool record_choose_activity(struct recording *recording); /* sets `component` and `process` for a launch */
 
-/* Whether it may be traced: record_permission.c */
+/* Whether it may be traced: permission.c */
 
 bool record_list_processes(struct adb *adb);
 bool record_refuse_closed_app(struct recording *recording);
@@ -77,13 +75,13 @@ bool record_refuse_closed_app(struct recording *recording);
 /* For a launch, where `am` may start the app untraced and say nothing. An app whose flags are not told passes. */
 bool record_check_permission(struct recording *recording);
 
-/* The profiler: record_profiler.c */
+/* The profiler: profiler.c */
 
 bool record_start(struct recording *recording);
 bool record_stop(struct recording *recording);
 void record_tidy_device(struct recording *recording); /* remarks on what it could not undo */
 
-/* The file: record_file.c */
+/* The file: file.c */
 
 bool record_prepare_file(struct recording *recording);
 

@@ -187,13 +187,14 @@ static bool tell_what_is_missing(struct calls_search *search) {
     if ((filters_methods(job) && !count_unfiltered(search)) || !job_flush(job))
         return false;
     if (search->has_cut_stack)
-        job_remark(job, "%s: above a match, callers past the limit of %d are left out", path, MAX_REPEATED_FRAMES);
+        sink_remark(&job->sink, "%s: above a match, callers past the limit of %d are left out", path,
+                    MAX_REPEATED_FRAMES);
     if (search->unfiltered_matches > search->matches)
-        job_remark(job, "%s: --include or --exclude hides %" PRIu64 " of the %" PRIu64 " calls that match", path,
-                   search->unfiltered_matches - search->matches, search->unfiltered_matches);
+        sink_remark(&job->sink, "%s: --include or --exclude hides %" PRIu64 " of the %" PRIu64 " calls that match",
+                    path, search->unfiltered_matches - search->matches, search->unfiltered_matches);
     else if (!search->matches)
-        job_remark(job, "%s: no call matches %.*s%s", path, SLICE_ARG(job->arguments->method),
-                   job->arguments->symbols.count ? "" : "; in a release build, restore names with -s");
+        sink_remark(&job->sink, "%s: no call matches %.*s%s", path, SLICE_ARG(job->arguments->method),
+                    job->arguments->symbols.count ? "" : "; in a release build, restore names with -s");
     return true;
 }
 

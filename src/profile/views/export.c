@@ -58,8 +58,9 @@ static bool write_folded(struct trace_job *job, const void *unused) {
         is_ok = tree_walk(&tree, i, fold, &folder);
     }
     if (is_ok && folder.has_cut_stack)
-        job_remark(job, "%s: stacks are cut at the limit of %d frames, and the last has the time of those beneath",
-                   job->input.trace.path, MAX_REPEATED_FRAMES);
+        sink_remark(&job->sink,
+                    "%s: stacks are cut at the limit of %d frames, and the last has the time of those beneath",
+                    job->input.trace.path, MAX_REPEATED_FRAMES);
     buffer_free(&folder.path);
     tree_free(&tree);
     return is_ok;
@@ -218,7 +219,7 @@ bool trace_export(struct trace_job *job) {
         [EXPORT_FOLDED] = write_folded, [EXPORT_SPEEDSCOPE] = write_speedscope, [EXPORT_CHROME] = write_chrome};
     const struct trace_arguments *arguments = job->arguments;
     if (arguments->format == EXPORT_FOLDED && !arguments->has_clock)
-        job_remark(job, "the figures are microseconds of %s time", clock_name(job->input.selection.clock));
+        sink_remark(&job->sink, "the figures are microseconds of %s time", clock_name(job->input.selection.clock));
     return arguments->output ? job_write_file(job, arguments->output, writers[arguments->format], NULL)
                              : writers[arguments->format](job, NULL);
 }

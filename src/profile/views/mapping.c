@@ -16,19 +16,20 @@ static bool apply(struct trace_job *job, struct trace *trace, const struct mappi
     if (!trace_restore_names(trace, choice->chosen->mapping, &done, &job->error))
         return fail_within(&job->error, "%s", path);
     trace->has_unverified_names |= !choice->is_verified;
-    remark("%s: restored %zu of %zu names from %s", trace->path, done.renamed, trace->methods.count, path);
+    sink_remark(&job->sink, "%s: restored %zu of %zu names from %s", trace->path, done.renamed, trace->methods.count,
+                path);
     if (done.ambiguous)
-        remark("%s: %zu names are ambiguous, and list their alternatives with |", trace->path, done.ambiguous);
+        sink_remark(&job->sink, "%s: %zu names are ambiguous, and list their alternatives with |", trace->path,
+                    done.ambiguous);
     if (done.misfits)
-        remark("%s: the mapping lacks %zu methods of its own classes, so it may be of another build", trace->path,
-               done.misfits);
+        sink_remark(&job->sink, "%s: the mapping lacks %zu methods of its own classes, so it may be of another build",
+                    trace->path, done.misfits);
     return true;
 }
 
 bool job_restore_names(struct trace_job *job, struct trace *trace, const slice_list *symbols) {
-    struct mapping_choice choice = {0};
+    struct mapping_choice choice = {.sink = &job->sink};
     bool is_ok = true;
-    progress_hide(&job->progress);
     for (size_t i = 0; is_ok && i < symbols->count; i++)
         is_ok = mapping_choice_add(&choice, symbols->items[i].data, &job->error);
     is_ok = is_ok && choose(job, trace, &choice) && apply(job, trace, &choice);

@@ -45,12 +45,18 @@ void trace_notes(const struct trace *trace, void (*tell)(void *context, const ch
     }
 }
 
-static void remark_with_path(void *path, const char *note) {
-    remark("%s: %s", *(const char **)path, note);
+struct note_target {
+    const char *path;
+    const struct sink *sink;
+};
+
+static void remark_with_path(void *context, const char *note) {
+    const struct note_target *target = context;
+    sink_remark(target->sink, "%s: %s", target->path, note);
 }
 
-void remark_on_trace(const struct trace *trace, const char *path) {
-    trace_notes(trace, remark_with_path, (void *)&path);
+void remark_on_trace(const struct trace *trace, const char *path, const struct sink *sink) {
+    trace_notes(trace, remark_with_path, &(struct note_target){path, sink});
 }
 
 bool job_has_unverified_names(const struct trace_job *job) {

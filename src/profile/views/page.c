@@ -222,7 +222,7 @@ bool trace_view(struct trace_job *job) {
     bool is_ok = path && gather(&view, &job->input.selection) &&
                  (job->arguments->output ? job_write_file : job_write_own_file)(job, path, write_page, &view);
     if (is_ok)
-        job_remark(job, "wrote %s; open it in a browser", path);
+        sink_remark(&job->sink, "wrote %s; open it in a browser", path);
     buffer_free(&name);
     free(view.calls.kept.items);
     free(view.paths.kept.items);

@@ -66,7 +66,7 @@ bool rows_tell_limit(struct trace_job *job, size_t all) {
     if (!job_flush(job))
         return false;
     if (limit && all > limit)
-        job_remark(job, "these are %zu of %zu methods; --limit 0 lists all", (size_t)limit, all);
+        sink_remark(&job->sink, "these are %zu of %zu methods; --limit 0 lists all", (size_t)limit, all);
     return true;
 }
 

@@ -1,35 +1,8 @@
 /* How times, methods and threads are spelt. */
-#include "base/scan.h"
 #include "profile/views/view.h"
 
 const char *clock_name(enum trace_clock clock) {
     return clock == TRACE_WALL ? "wall" : "cpu";
-}
-
-/* 0 if it is no unit. */
-static uint64_t ns_in(struct slice unit) {
-    if (slice_is(unit, "s"))
-        return 1000000000;
-    if (slice_is(unit, "ms"))
-        return 1000000;
-    return slice_is(unit, "us") ? 1000 : 0;
-}
-
-bool parse_time(struct slice text, const char *plain_unit, uint64_t *ns) {
-    uint64_t whole;
-    if (!scan_decimal(&text, &whole))
-        return false;
-    struct slice fraction = scan_text(&text, ".") ? scan_while(&text, is_digit) : NO_SLICE;
-    uint64_t unit = ns_in(text.size ? text : slice_of(plain_unit));
-    /* Half the range, so that a time can be added to the clock's. */
-    if (!unit || whole >= INT64_MAX / unit)
-        return false;
-    *ns = whole * unit;
-    for (size_t i = 0; i < fraction.size; i++) {
-        unit /= 10;
-        *ns += hex_digit_value(fraction.data[i]) * unit;
-    }
-    return true;
 }
 
 /* By hand, since printf would take most of the time of a long listing. */

@@ -77,8 +77,8 @@ static bool keep_chosen(struct top *top, row_list *rows) {
     bool is_ok = is_chosen && callers_callees_find(&top->relatives, &job->input.selection, is_chosen);
     free(is_chosen);
     if (is_ok && !kept)
-        job_remark(job, "%s: no method that ran matches %.*s", job->input.trace.path,
-                   SLICE_ARG(job->arguments->method));
+        sink_remark(&job->sink, "%s: no method that ran matches %.*s", job->input.trace.path,
+                    SLICE_ARG(job->arguments->method));
     return is_ok;
 }
 

@@ -1,24 +1,7 @@
 /* Opening a job's traces, and its output and progress. */
 #include "profile/views/view.h"
 
-#include <inttypes.h>
-
 enum { DRAIN_BYTES = 1 << 16 };
-
-static void hear_progress(void *context, size_t events) {
-    struct trace_job *job = context;
-    job->events_read += events;
-    progress_show(&job->progress, "went through %" PRIu64 " events", job->events_read);
-}
-
-void job_start(struct trace_job *job, const struct trace_arguments *arguments) {
-    *job = (struct trace_job){
-        .arguments = arguments,
-        .stream = STREAM_OUTPUT,
-        .stream_name = "standard output",
-        .progress = progress_start(),
-    };
-}
 
 static bool selects_a_thread(const struct selection *selection) {
     for (size_t i = 0; i < selection->trace->threads.count; i++)
@@ -34,7 +17,7 @@ static bool selects_a_method(const struct selection *selection) {
 bool job_open(struct trace_job *job, struct trace_input *input, const char *path, const slice_list *symbols) {
     const struct trace_arguments *arguments = job->arguments;
     struct trace *trace = &input->trace;
-    if (!trace_open(trace, path, (struct trace_progress){hear_progress, job}, &job->error))
+    if (!trace_open(trace, path, (struct trace_progress){job->hear_progress, job->sink.context}, &job->error))
         return false;
     job->error.code = UNSTACK_OK;
     if (symbols->count && !job_restore_names(job, trace, symbols))
@@ -48,19 +31,17 @@ bool job_open(struct trace_job *job, struct trace_input *input, const char *path
         return fail(&job->error, UNSTACK_INVALID,
                     "%s: no thread that ran fits --thread; `unstack trace info` lists them", path);
     if (trace->methods.count && !selects_a_method(&input->selection))
-        job_remark(job, "%s: the filter leaves no method; a pattern is a whole package or class, or has a *", path);
+        sink_remark(&job->sink, "%s: the filter leaves no method; a pattern is a whole package or class, or has a *",
+                    path);
     return true;
 }
 
 static bool write_output(struct trace_job *job, size_t size) {
     if (job->out.failed)
         return false;
-    /* Output on the terminal is progress enough. */
-    if (job->progress.may_show && stream_is_terminal(job->stream)) {
-        progress_hide(&job->progress);
-        job->progress.may_show = false;
-    }
-    bool is_written = stream_write(job->stream, job->stream_name, (struct slice){job->out.data, size}, &job->error);
+    if (job->will_write)
+        job->will_write(job->sink.context, job->sink.stream);
+    bool is_written = sink_write(&job->sink, (struct slice){job->out.data, size}, &job->error);
     buffer_drop(&job->out, size);
     return is_written;
 }
@@ -80,11 +61,11 @@ bool job_write_file(struct trace_job *job, const char *path, bool (*write)(struc
         !new_file_start(&file, path, &job->error))
         return false;
     new_file_guard(&file);
-    job->stream = file.stream;
-    job->stream_name = path;
+    const struct sink usual = job->sink;
+    job->sink.stream = file.stream;
+    job->sink.stream_name = path;
     bool is_written = write(job, context) && job_flush(job);
-    job->stream = STREAM_OUTPUT;
-    job->stream_name = "standard output";
+    job->sink = usual;
     if (is_written)
         return new_file_commit(&file, &job->error);
     new_file_discard(&file);
@@ -104,13 +85,12 @@ static void close_input(struct trace_input *input) {
     trace_close(&input->trace);
 }
 
-int job_end(struct trace_job *job, bool is_ok) {
+bool job_end(struct trace_job *job, bool is_ok) {
     is_ok = is_ok && job_flush(job);
-    progress_hide(&job->progress);
     if (!is_ok)
-        remark("%s", job->error.code == UNSTACK_OK ? "out of memory" : job->error.message);
+        sink_remark(&job->sink, "%s", job->error.code == UNSTACK_OK ? "out of memory" : job->error.message);
     close_input(&job->input);
     close_input(&job->old_input);
     buffer_free(&job->out);
-    return is_ok ? EXIT_DONE : EXIT_BAD_INPUT;
+    return is_ok;
 }

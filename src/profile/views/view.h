@@ -2,9 +2,8 @@
 #ifndef PROFILE_VIEWS_VIEW_H
 #define PROFILE_VIEWS_VIEW_H
 
+#include "platform/sink.h"
 #include "profile/replay.h"
-#include "tools/common/cli.h"
-#include "tools/common/progress.h"
 
 /* Of a stack that is printed again for each folded line or match, so that the output is not the square of the input. */
 enum { MAX_REPEATED_FRAMES = 4096 };
@@ -33,16 +32,18 @@ struct trace_job {
     struct unstack_error error;          /* its code stays UNSTACK_OK when memory runs out */
 
     struct buffer out;
-    int stream;
-    const char *stream_name;
+    struct sink sink; /* its stream is a file during job_write_file() */
 
-    struct progress progress;
-    uint64_t events_read;
+    /* For a progress line. Both may be NULL, and get the sink's context. */
+    void (*hear_progress)(void *context, size_t events);
+    void (*will_write)(void *context, int stream);
 };
 
-void job_start(struct trace_job *job, const struct trace_arguments *arguments);
+/* Set `arguments`, `sink` and any callbacks, and zero the rest, before the first of these. */
 bool job_open(struct trace_job *job, struct trace_input *input, const char *path, const slice_list *symbols);
-int job_end(struct trace_job *job, bool is_ok); /* frees it, and returns the exit status */
+
+/* Writes the rest of the output, or else remarks on the error, and frees the view. Returns whether all went well. */
+bool job_end(struct trace_job *job, bool is_ok);
 
 /* Writes the output once there is much of it. Its last byte stays, since JSON's commas depend on it. */
 bool job_drain(struct trace_job *job);
@@ -56,12 +57,9 @@ bool job_write_file(struct trace_job *job, const char *path, bool (*write)(struc
 bool job_write_own_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
                         const void *context);
 
-/* Remarks, after taking the progress line off the terminal. */
-#define job_remark(job, ...) (progress_hide(&(job)->progress), remark(__VA_ARGS__))
-
 /* Tells `tell` each thing that a reader of the trace's figures should know, as a sentence. */
 void trace_notes(const struct trace *trace, void (*tell)(void *context, const char *note), void *context);
-void remark_on_trace(const struct trace *trace, const char *path); /* each of those */
+void remark_on_trace(const struct trace *trace, const char *path, const struct sink *sink); /* each of those */
 
 /* Each output that names methods says so if the names of either trace are unverified. */
 bool job_has_unverified_names(const struct trace_job *job);
@@ -75,9 +73,6 @@ const char *clock_name(enum trace_clock clock);                       /* "wall" 
 void add_milliseconds(struct buffer *out, uint64_t ns, size_t width); /* as "12.345", padded on the left */
 void add_method(struct buffer *out, const struct trace_method *method);
 void add_thread(struct buffer *out, const struct trace_thread *thread);
-
-/* Reads "1.5s", "200ms" or "80us". A plain number counts in `plain_unit`, such as "ms". */
-bool parse_time(struct slice text, const char *plain_unit, uint64_t *ns);
 
 static inline uint64_t microseconds(uint64_t ns) {
     return ns / 1000 + (ns % 1000 >= 500);

@@ -1,19 +1,17 @@
 #include "symbols/search/mapping_choice.h"
 
-#include "profile/names.h"
-#include "tools/common/cli.h"
-
 bool mapping_choice_add(struct mapping_choice *choice, const char *path, struct unstack_error *error) {
     if (!choice->symbols)
         choice->symbols = unstack_symbols_new();
     return choice->symbols ? unstack_symbols_add(choice->symbols, path, error) : fail_no_memory(error);
 }
 
-static bool fail_to_choose(const struct documents *documents, struct slice id, struct unstack_error *error) {
+static bool fail_to_choose(const struct mapping_choice *choice, struct slice id, struct unstack_error *error) {
+    const struct documents *documents = &choice->documents;
     for (size_t i = 0; i < documents->found.count; i++)
-        remark("a mapping: %s", documents->found.items[i]->path.data);
+        sink_remark(choice->sink, "a mapping: %s", documents->found.items[i]->path.data);
     for (size_t i = 0; i < documents->others.count; i++)
-        remark("a mapping of another build: %.*s", SLICE_ARG(documents->others.items[i].path));
+        sink_remark(choice->sink, "a mapping of another build: %.*s", SLICE_ARG(documents->others.items[i].path));
     if (documents->found.count)
         return fail(error, UNSTACK_INVALID, "nothing tells these mappings apart; pass the shipped one with -s");
     if (documents->refusal.size || documents->damage.size)
@@ -30,10 +28,10 @@ bool mapping_choose(struct mapping_choice *choice, struct slice map_id, struct u
     if (choice->findings.arena.failed)
         return fail_no_memory(error);
     for (size_t i = 0; i < choice->findings.remarks.count; i++)
-        remark("%.*s", SLICE_ARG(choice->findings.remarks.items[i]));
+        sink_remark(choice->sink, "%.*s", SLICE_ARG(choice->findings.remarks.items[i]));
     /* Mappings with one ID are copies. */
     if (documents->found.count == 0 || (documents->found.count > 1 && !map_id.size))
-        return fail_to_choose(documents, map_id, error);
+        return fail_to_choose(choice, map_id, error);
     choice->chosen = documents->found.items[0];
     choice->is_verified = map_id.size;
     return true;

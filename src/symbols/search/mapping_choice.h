@@ -2,10 +2,15 @@
 #ifndef SYMBOLS_SEARCH_MAPPING_CHOICE_H
 #define SYMBOLS_SEARCH_MAPPING_CHOICE_H
 
+#include "formats/r8/r8.h"
+#include "platform/sink.h"
 #include "symbols/search/document_search.h"
 
-/* Zero it, add the paths, choose, and free it after a failure too. */
+enum { MAX_GIVEN_NAME_LENGTH = 2 }; /* of a method that R8 or ProGuard renamed */
+
+/* Set only the sink, add the paths, choose, and free it after a failure too. */
 struct mapping_choice {
+    const struct sink *sink;
     struct unstack_symbols *symbols;
     struct report findings;
     struct documents documents;
