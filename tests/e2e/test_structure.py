@@ -36,7 +36,7 @@ def test_only_programs_know_the_command_line():
     for name, text in SOURCES.items():
         if not name.startswith("tools/"):
             assert not re.search(r'#include ["<](\.\./)*tools/', text), name
-            assert not re.search(r"\b(usage_error|EXIT_DONE|EXIT_USAGE|console)\b", without_prose(text)), name
+            assert not re.search(r"\b(usage_error|EXIT_DONE|EXIT_USAGE|console_errors)\b", without_prose(text)), name
 
 
 def test_the_library_holds_nothing_that_only_commands_need():
