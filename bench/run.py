@@ -1,4 +1,7 @@
-"""Measures unstack beside its peers and prints Markdown tables. Arguments choose among the benchmarks."""
+"""Measures unstack beside its peers and prints Markdown tables. Arguments choose among the benchmarks.
+
+Each row also goes to standard error as it is measured, with its goal and whether that was met.
+"""
 
 import os
 import shlex

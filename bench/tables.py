@@ -1,5 +1,6 @@
 """The shapes of result, each a row of its own Markdown table."""
 
+import re
 from dataclasses import dataclass
 
 from race import Cost
@@ -17,6 +18,7 @@ NO_INDEX = (
 DUELS = ("Work", "Peer", "unstack", "The peer", "Speed", "Memory")
 GROWTH = ("What grows", "From", "To", "Time", "Memory")
 LOAD = ("Load", "Rate", "Median", "99th percentile", "Resident MiB, over time", "Rise in the second half")
+VERDICT = re.compile(r" \([≥≤][^)]*\)")  # as _judged() writes it
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,10 @@ def line(cells: tuple[str, ...]) -> str:
 
 
 def markdown(rows: list[Row]) -> str:
+    """The tables of docs/performance.md, which give the figures without their goals."""
     tables = []
     for heading in (NO_INDEX, DUELS, LOAD, GROWTH):
-        body = [line(row.cells) for row in rows if row.heading == heading]
+        body = [VERDICT.sub("", line(row.cells)) for row in rows if row.heading == heading]
         if body:
             tables.append("\n".join([line(heading), "|---" * len(heading) + "|", *body]))
     return "\n\n".join(tables)

@@ -1,4 +1,4 @@
-/* What a fuzz target defines, and what it may use. docs/testing.md tells how to run one. */
+/* What a fuzz target defines, and what it may use. docs/architecture.md tells how to run one. */
 #ifndef FUZZ_FUZZ_H
 #define FUZZ_FUZZ_H
 

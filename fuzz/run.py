@@ -1,4 +1,4 @@
-"""Fuzzes targets one after another, each for a span of processor time. See docs/testing.md."""
+"""Fuzzes targets one after another, each for a span of processor time. See docs/architecture.md."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Measures which lines of src/ and capture/ the tests run, and fails below the floor. See docs/testing.md."""
+"""Measures which lines of src/ and capture/ the tests run, and fails below the floor. See docs/architecture.md."""
 
 import json
 import os

@@ -114,7 +114,7 @@ static void interview_through(struct slice index, struct slice text, const struc
     buffer_free(&own_notes);
 }
 
-/* Makes every entry's check right again, by docs/mapping-index.md. */
+/* Makes every entry's check right again, by docs/store-format.md. */
 static void seal(struct buffer *index, size_t class_count) {
     enum { HEADER = 40, BUCKET = 12, CLASS = 44 };
     uint32_t header_check = 0;

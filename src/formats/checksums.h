@@ -1,4 +1,4 @@
-/* A CRC for each block of a stored file, so that a reader checks only what it reads. docs/store.md gives the layout. */
+/* A CRC for each block of a stored file, so that a reader checks only what it reads. See docs/store-format.md. */
 #ifndef FORMATS_CHECKSUMS_H
 #define FORMATS_CHECKSUMS_H
 

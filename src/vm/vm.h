@@ -1,6 +1,6 @@
 /*
  * A Dalvik machine for one run of untrusted bytecode, on one thread. It reaches nothing but its DEX files and the sinks
- * in its options. docs/dex-run.md describes the path of a call.
+ * in its options. docs/architecture.md describes the path of a call.
  */
 #ifndef VM_VM_H
 #define VM_VM_H
@@ -72,7 +72,7 @@ struct vm_class *vm_result_type(struct vm *vm, struct vm_method *method);
 /* As JNI's CallStatic<Type>MethodA() and CallNonvirtual<Type>MethodA(): pushes a frame, runs it, and pops it. */
 union vm_value vm_call(struct vm *vm, struct vm_method *method, const union vm_value *args);
 
-/* Values as a user writes and reads them: see docs/dex-run.md. Text that does not fit stops the run, blaming `what`. */
+/* Values as a user writes and reads them: see docs/dex.md. Text that does not fit stops the run, blaming `what`. */
 union vm_value vm_parse_value(struct vm *vm, struct vm_class *type, struct slice text, const char *what);
 void vm_add_value(struct vm *vm, struct buffer *out, struct vm_class *type, union vm_value value);
 

@@ -234,7 +234,7 @@ def test_flipped_bytes_and_truncation(tmp_path, large):
 
 
 def seal(body, fields):
-    """As docs/index.md lays it out."""
+    """As docs/store-format.md lays it out."""
     checksums = b"".join(struct.pack("<I", zlib.crc32(body[at : at + 1024])) for at in range(0, len(body), 1024))
     return body + checksums + fields + struct.pack("<I", zlib.crc32(fields))
 

@@ -1,4 +1,4 @@
-"""The archive that docs/pipelines.md sends to `unstack serve` holds all that `store add` would keep."""
+"""The archive that docs/store.md sends to `unstack serve` holds all that `store add` would keep."""
 
 import json
 import os
@@ -18,7 +18,7 @@ MERGED = "app/build/intermediates/merged_native_libs/release/out/lib/arm64-v8a"
 
 
 def upload():
-    blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/pipelines.md").read_text())
+    blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/store.md").read_text())
     (script,) = (block for block in blocks if "zip " in block)
     with serving(store="served", token="secret") as service:
         env = os.environ | {"UNSTACK_SERVER": service.url, "UNSTACK_TOKEN": "secret", "no_proxy": "*"}

@@ -580,7 +580,7 @@ def test_prune_removes_nothing_while_a_record_is_damaged_and_adding_mends_it():
 
 
 def test_a_store_of_version_1_opens(tmp_path):
-    """Written from docs/store.md. This test may never change."""
+    """Written from docs/store-format.md. This test may never change."""
     write(STORE / "unstack-store", "unstack symbol store, version 1\n")
     shop.copy(library(), stored(library()))
     write(STORE / "releases/shop-2.0-0123456789ab/files/out/mapping.txt", releases.mapping_text("Old", "aaa1111"))

@@ -1,4 +1,4 @@
-/* What the reader and the writer of a native library's index agree on. docs/index.md describes the bytes. */
+/* What the reader and the writer of a native library's index agree on. docs/store-format.md describes the bytes. */
 #ifndef FORMATS_INDEX_LAYOUT_H
 #define FORMATS_INDEX_LAYOUT_H
 

@@ -1,4 +1,4 @@
-/* A class list in a flat form that is used where it lies. docs/mapping-index.md gives the layout. */
+/* A class list in a flat form that is used where it lies. docs/store-format.md gives the layout. */
 #ifndef FORMATS_R8_INDEX_H
 #define FORMATS_R8_INDEX_H
 

@@ -1,4 +1,4 @@
-// The view that adds symbols and lists the store. docs/store.md describes a release's members.
+// The view that adds symbols and lists the store. docs/store-format.md describes a release's members.
 
 /** @typedef {{name: string | null, build_id: string, abi: string | null, detail: string}} StoredLibrary */
 /** @typedef {{kind: string, path: string, map_id: string | null}} StoredFile */

@@ -1,4 +1,4 @@
-/* Which debuginfod servers may be sent a log's build IDs. docs/store.md gives the rules. */
+/* Which debuginfod servers may be sent a log's build IDs. docs/decoding.md gives the rules. */
 #ifndef SYMBOLS_SEARCH_DEBUGINFOD_SERVERS_H
 #define SYMBOLS_SEARCH_DEBUGINFOD_SERVERS_H
 
