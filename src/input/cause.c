@@ -8,9 +8,14 @@ enum {
     STACK_REACH = 64 * 1024, /* how far from the stack pointer one frame's locals are taken to lie */
 };
 
-static bool is_near_stack_pointer(const struct cause_evidence *cause) {
-    uint64_t distance = cause->fault_address - cause->stack_pointer + STACK_REACH;
-    return cause->has_stack_pointer && distance < STACK_REACH + NULL_PAGE;
+static bool is_near_stack_pointer(const struct report_builder *builder) {
+    static const char *const names[] = {"sp", "rsp", "esp"};
+    const struct cause_evidence *cause = &builder->cause;
+    const struct cpu_register *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(names) && !found; i++)
+        found = thread_register(report_main_stack(&builder->report)->thread, names[i]);
+    uint64_t distance = cause->fault_address - (found ? found->value : cause->stack_pointer) + STACK_REACH;
+    return (found || cause->has_stack_pointer) && distance < STACK_REACH + NULL_PAGE;
 }
 
 static struct slice explain_signal(struct report_builder *builder) {
@@ -27,7 +32,7 @@ static struct slice explain_signal(struct report_builder *builder) {
         (!cause->code.size || slice_is(cause->code, "SEGV_MAPERR") || slice_is(cause->code, "SEGV_ACCERR"));
     if (is_page_fault && cause->fault_address < NULL_PAGE)
         return slice_of("null pointer dereference");
-    if (is_page_fault && is_near_stack_pointer(cause))
+    if (is_page_fault && is_near_stack_pointer(builder))
         return slice_of("stack overflow");
     return arena_printf(&builder->report.arena, "%.*s%sat address 0x%" PRIx64, SLICE_ARG(cause->code),
                         cause->code.size ? " " : "", cause->fault_address);

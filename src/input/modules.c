@@ -11,19 +11,7 @@ static bool is_apk(struct slice path) {
 }
 
 static int by_start(const void *a, const void *b) {
-    return COMPARE(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
-}
-
-static const struct mapping *mapping_at(const struct report_builder *builder, uint64_t address) {
-    size_t low = 0, high = builder->mappings.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (builder->mappings.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && address < builder->mappings.items[low - 1].end ? &builder->mappings.items[low - 1] : NULL;
+    return COMPARE(((const struct memory_mapping *)a)->start, ((const struct memory_mapping *)b)->start);
 }
 
 /* An arm64 pointer may carry a tag in its top byte, and a signature above its 48 or 39 bits of address. */
@@ -31,8 +19,8 @@ static void place_in_memory_map(const struct report_builder *builder, struct fra
     static const unsigned spare_bits[] = {0, 8, 16, 25};
     for (size_t i = 0; i < COUNT_OF(spare_bits); i++) {
         uint64_t address = frame->printed.number & UINT64_MAX >> spare_bits[i];
-        const struct mapping *mapping = mapping_at(builder, address);
-        if (!mapping)
+        const struct memory_mapping *mapping = process_mapping_at(&builder->report.process, address);
+        if (!mapping || !(mapping->permissions & MAPPING_EXECUTE) || !slice_contains(mapping->file.path, "/"))
             continue;
         bool in_apk = is_apk(mapping->file.path);
         frame->file = mapping->file;
@@ -164,9 +152,11 @@ void builder_settle_modules(struct report_builder *builder) {
     for (size_t i = 0; i < report->stacks.count; i++)
         for (size_t j = 0; j < report->stacks.items[i]->frames.count; j++)
             ARENA_PUSH(&report->arena, &report->frames, report->stacks.items[i]->frames.items[j]);
-    ARRAY_SORT(&builder->mappings, by_start);
-    for (size_t i = 0; i < builder->mappings.count; i++)
-        learn_id(&linker, &builder->mappings.items[i].file);
+    ARRAY_SORT(&report->process.mappings, by_start);
+    for (size_t i = 0; i < report->process.mappings.count; i++)
+        learn_id(&linker, &report->process.mappings.items[i].file);
+    for (size_t i = 0; i < builder->listed_files.count; i++)
+        learn_id(&linker, &builder->listed_files.items[i]);
     each_native_frame(&linker, gather_evidence);
     each_native_frame(&linker, join_module);
     builder->report.arena.failed |= linker.key.failed;

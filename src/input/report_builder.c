@@ -1,22 +1,19 @@
 /* Sorts frames into stacks. */
 #include "input/report_builder.h"
 
+#include "base/bounds.h"
 #include "base/scan.h"
 
 void builder_heading(struct report_builder *builder, struct slice title, bool crashed) {
     builder->has_heading = true;
     builder->heading = builder_keep(builder, title);
     builder->heading_crashed = crashed;
+    builder->heading_thread = NULL;
 }
 
 void builder_keep_printed(struct report_builder *builder, struct slice *mended, struct slice text) {
     struct printed_text printed = {mended, arena_copy(&builder->report.arena, text)};
     ARENA_PUSH(&builder->report.arena, &builder->printed, printed);
-}
-
-void builder_settle_messages(struct report_builder *builder) {
-    for (size_t i = 0; i < builder->printed.count && !builder->is_pasted; i++)
-        *builder->printed.items[i].mended = builder->printed.items[i].text;
 }
 
 /* Moves the thread's tail to the front. A thread that has none gets an empty one, in place of the oldest. */
@@ -54,16 +51,24 @@ static bool takes_heading(const struct report_builder *builder, const struct par
     return builder->has_heading && !is_quoted;
 }
 
-static struct stack *start_stack(struct report_builder *builder, const struct parsed_frame *parsed) {
+struct stack *builder_add_stack(struct report_builder *builder, struct thread *thread, struct slice title,
+                                bool crashed) {
     struct report *report = &builder->report;
     struct stack *stack = ARENA_NEW(&report->arena, struct stack, 1);
     if (!stack || !ARENA_PUSH(&report->arena, &report->stacks, stack))
         return NULL;
-    if (parsed->title.size) {
-        stack->title = builder_keep(builder, parsed->title);
-    } else if (takes_heading(builder, parsed)) {
+    *stack = (struct stack){.title = builder_keep(builder, title), .crashed = crashed, .thread = thread};
+    return stack;
+}
+
+static struct stack *start_stack(struct report_builder *builder, const struct parsed_frame *parsed) {
+    struct stack *stack = builder_add_stack(builder, NULL, parsed->title, false);
+    if (!stack)
+        return NULL;
+    if (!parsed->title.size && takes_heading(builder, parsed)) {
         stack->title = builder->heading;
         stack->crashed = builder->heading_crashed;
+        stack->thread = builder->heading_thread;
         builder->has_heading = false;
     }
     if (builder->exception && parsed->span.size) {
@@ -109,7 +114,6 @@ static struct slice text_before(struct slice line, const char *start) {
 static void keep_place(struct report_builder *builder, struct frame *frame, struct slice line, struct slice span) {
     struct printed_place *place = &frame->place;
     struct slice lead = text_before(line, span.data);
-    place->owner = builder_keep(builder, place->owner);
     place->lead = arena_copy(&builder->report.arena, lead);
     place->trail = arena_copy(&builder->report.arena, slice_from(line, lead.size + span.size));
     place->origin = builder->origin;
@@ -134,35 +138,49 @@ struct mention *builder_add_mention(struct report_builder *builder, struct menti
     return kept;
 }
 
+struct frame *builder_append_frame(struct report_builder *builder, struct stack *stack, const struct frame *frame) {
+    struct arena *arena = &builder->report.arena;
+    struct frame *kept = stack && builder->frame_count < MAX_REPORT_FRAMES ? ARENA_NEW(arena, struct frame, 1) : NULL;
+    if (!kept || !ARENA_PUSH(arena, &stack->frames, kept))
+        return NULL;
+    if (stack->frames.count > 1)
+        stack->frames.items[stack->frames.count - 2]->caller = kept;
+    *kept = *frame;
+    kept->text = builder_keep(builder, frame->text);
+    kept->file = device_file_copy(arena, frame->file);
+    kept->printed.symbol = builder_keep(builder, frame->printed.symbol);
+    kept->place.owner = builder_keep(builder, frame->place.owner);
+    kept->place.function = builder_keep(builder, frame->place.function);
+    kept->place.file = builder_keep(builder, frame->place.file);
+    settle_role(stack, &kept->printed.role);
+    builder->frame_count++;
+    return kept;
+}
+
 struct frame *builder_add_frame(struct report_builder *builder, const struct parsed_frame *parsed, struct slice line,
                                 uint64_t tid) {
-    struct arena *arena = &builder->report.arena;
     struct stack_tail *tail = tail_of(builder, tid);
     struct stack *stack =
         !takes_heading(builder, parsed) && continues(tail, parsed) ? tail->stack : start_stack(builder, parsed);
-    struct frame *frame = ARENA_NEW(arena, struct frame, 1);
-    if (!stack || !frame || !ARENA_PUSH(arena, &stack->frames, frame))
+    struct frame *frame = builder_append_frame(builder, stack, &parsed->frame);
+    if (!frame)
         return NULL;
-    if (stack->frames.count > 1 && (!parsed->has_index || parsed->index - tail->index <= 1))
-        stack->frames.items[stack->frames.count - 2]->caller = frame;
+    if (stack->frames.count > 1 && parsed->has_index && parsed->index - tail->index > 1)
+        stack->frames.items[stack->frames.count - 2]->caller = NULL;
     *tail = (struct stack_tail){.stack = stack, .tid = tid, .has_index = parsed->has_index, .index = parsed->index};
-    *frame = parsed->frame;
-    frame->text = builder_keep(builder, frame->text);
-    frame->file = device_file_copy(arena, frame->file);
-    frame->printed.symbol = builder_keep(builder, frame->printed.symbol);
-    frame->place.function = builder_keep(builder, frame->place.function);
-    frame->place.file = builder_keep(builder, frame->place.file);
-    settle_role(stack, &frame->printed.role);
     if (parsed->span.size)
         keep_place(builder, frame, line, parsed->span);
     builder->report.has_own_unwinder |= parsed->has_own_unwinder;
-    builder->frame_count++;
     return frame;
 }
 
-void builder_add_mapping(struct report_builder *builder, struct mapping mapping) {
-    mapping.file = device_file_copy(&builder->report.arena, mapping.file);
-    ARENA_PUSH(&builder->report.arena, &builder->mappings, mapping);
+void builder_finish(struct report_builder *builder) {
+    if (!builder->frame_count || builder->report.arena.failed)
+        return;
+    for (size_t i = 0; i < builder->printed.count && !builder->is_pasted; i++)
+        *builder->printed.items[i].mended = builder->printed.items[i].text;
+    builder_settle_cause(builder);
+    builder_settle_modules(builder);
 }
 
 void builder_free(struct report_builder *builder) {

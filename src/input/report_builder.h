@@ -1,4 +1,7 @@
-/* A report while its lines still arrive. */
+/*
+ * A report under construction. Every input format fills the model through these functions, which copy their arguments
+ * into the report's arena and apply the limits. When memory runs out, the arena's `failed` is set.
+ */
 #ifndef INPUT_REPORT_BUILDER_H
 #define INPUT_REPORT_BUILDER_H
 
@@ -14,13 +17,7 @@ struct parsed_frame {
     struct slice title; /* set if the line is a stack of its own, as a sanitizer's SUMMARY is */
 };
 
-/* A row of a memory map, or a line that only gives a file's build ID, whose range is then empty. */
-struct mapping {
-    uint64_t start, end;
-    struct device_file file;
-};
-
-/* Where a thread's latest stack has got to. */
+/* The latest stack that one thread of a logcat printed, which its next frame may continue. */
 struct stack_tail {
     struct stack *stack;
     uint64_t tid;
@@ -28,17 +25,19 @@ struct stack_tail {
     uint64_t index;
 };
 
-/* What several lines tell of the cause, to be weighed once all are there. */
+/* Facts about the cause. builder_finish() chooses among them. */
 struct cause_evidence {
     struct slice signal, code, explanation;
     struct slice finding_type, finding; /* a sanitizer's */
-    struct slice other_type;            /* an ANR, a freeze */
+    struct slice other_type;            /* "ANR", or the reason of a freeze or a jscrash */
     bool is_dump;                       /* the signal only asked for the stacks, and the process lived on */
+    bool is_fatal;                      /* a line such as "FATAL EXCEPTION" says that the process died */
+    bool is_logged;                     /* a line or its tag says that the app caught the exception */
     bool has_fault_address, has_stack_pointer;
-    uint64_t fault_address, stack_pointer;
+    uint64_t fault_address, stack_pointer; /* the stack pointer counts only if the crashed thread has no registers */
 };
 
-/* That a line is an exception, in rising order. An unlikely one counts only right above a frame. */
+/* How likely a line is to be an exception, in rising order. An unlikely line counts only right above a frame. */
 enum likelihood { UNLIKELY, LIKELY_TAGGED, LIKELY_REPACKAGED, LIKELY_OBFUSCATED, LIKELY_BY_NAME };
 
 enum { TRACKED_THREADS = 8 };
@@ -52,20 +51,54 @@ struct printed_text {
     struct slice text;
 };
 
+/*
+ * Each part of the process may take this much, counting its items and their text; the rest of the part is left out,
+ * with a remark. Mappings that place an address or give a build ID are always kept.
+ */
+enum process_part {
+    PROCESS_THREADS,
+    PROCESS_REGISTERS,
+    PROCESS_MEMORY,
+    PROCESS_LOCKS,
+    PROCESS_MAPPINGS,
+    PROCESS_DESCRIPTORS,
+    PROCESS_LOG,
+    PROCESS_PART_COUNT
+};
+enum { MAX_PROCESS_PART_BYTES = 2 << 20 };
+
+/* The section of a text log that the next lines belong to. */
+enum log_section { SECTION_NONE, SECTION_MEMORY, SECTION_STACK, SECTION_DESCRIPTORS };
+
+/* Where a text log's details of the process go. */
+struct detail_state {
+    struct thread *thread; /* of the latest thread heading, or NULL */
+    bool has_stack;        /* that thread has its stack */
+    enum log_section section;
+    struct slice memory_label, log_buffer;
+    struct thread *memory_thread;
+};
+
 struct report_builder {
     struct report report;
     size_t counted_bytes; /* of memory, as struct held_lines last counted it */
     struct cause_evidence cause;
-    ARRAY_OF(struct mapping) mappings;
+    ARRAY_OF(struct device_file) listed_files; /* whose build ID is given apart from any frame or mapping */
     size_t frame_count;
+    size_t part_bytes[PROCESS_PART_COUNT];
+    char *memory_end, *memory_limit; /* the free room behind the latest memory range's bytes */
+
+    /* The rest is for text logs alone. */
+    struct detail_state details;
     size_t dropbox_packages;
     ARRAY_OF(struct printed_text) printed;
-    bool is_pasted; /* a frame had to be mended, so the like marks in messages are not their own either */
+    bool is_pasted; /* a frame held marks of pasting, such as HTML entities, so those in messages are undone too */
 
     bool has_heading; /* the next frame starts a stack, with this title */
     struct slice heading;
     bool heading_crashed;
-    struct mention *exception; /* that the next managed frame would confirm */
+    struct thread *heading_thread;
+    struct mention *exception; /* a line that counts as an exception if a managed frame follows */
     enum likelihood exception_likelihood;
     const struct mention *frameless_exception; /* the first, if a cause came before any frame */
     size_t suppressed_indent;                  /* of the suppressed exception being read, or 0 */
@@ -74,7 +107,7 @@ struct report_builder {
     struct stack_tail tails[TRACKED_THREADS]; /* the latest first */
 
     bool quotes_log;  /* a tombstone or a cppcrash has come to its copy of the device's log */
-    bool is_complete; /* its last line has said that it is */
+    bool is_complete; /* the report's closing line has been read */
     bool is_survived; /* the process lives on, so what it prints next is no part of the report */
     bool is_closed;
 };
@@ -95,7 +128,31 @@ static inline void builder_keep_first(struct report_builder *builder, struct sli
 
 /* `text` takes the place of `*mended` when the messages are settled, unless the report turns out to be pasted. */
 void builder_keep_printed(struct report_builder *builder, struct slice *mended, struct slice text);
-void builder_settle_messages(struct report_builder *builder);
+
+/* The process. A function that takes a thread does nothing if it is NULL. */
+
+/* NULL at the limit. The caller may set the thread's other members. */
+struct thread *builder_add_thread(struct report_builder *builder, uint64_t id, struct slice name);
+void builder_add_register(struct report_builder *builder, struct thread *thread, struct slice name, uint64_t value);
+void builder_add_lock(struct report_builder *builder, struct thread *thread, struct thread_lock lock);
+
+/* Bytes that continue the thread's latest range, under the same label, are joined to it. */
+void builder_add_memory(struct report_builder *builder, struct thread *thread, struct memory_range range);
+void builder_add_mapping(struct report_builder *builder, struct memory_mapping mapping);
+void builder_add_listed_file(struct report_builder *builder, struct device_file file);
+void builder_add_descriptor(struct report_builder *builder, struct open_descriptor descriptor);
+void builder_add_log_entry(struct report_builder *builder, struct log_entry entry);
+
+/* Stacks, for an input that says which stack each frame is in. */
+
+/* `thread` may be NULL. Add a stack only if a frame will follow: no stack of a report is empty. */
+struct stack *builder_add_stack(struct report_builder *builder, struct thread *thread, struct slice title,
+                                bool crashed);
+
+/* Adds the caller of the stack's last frame. NULL if `stack` is, when memory ran out, or at MAX_REPORT_FRAMES. */
+struct frame *builder_append_frame(struct report_builder *builder, struct stack *stack, const struct frame *frame);
+
+/* Stacks, for text, where the builder tells from each frame's number and thread whether it starts a stack. */
 
 /* The next frame starts a new stack. */
 void builder_heading(struct report_builder *builder, struct slice title, bool crashed);
@@ -111,12 +168,16 @@ struct mention *builder_add_mention(struct report_builder *builder, struct menti
 /* Notes that the thread printed a line that is no frame. */
 void builder_add_gap(struct report_builder *builder, uint64_t tid);
 
-void builder_add_mapping(struct report_builder *builder, struct mapping mapping);
+/*
+ * Settles the cause, the event and the modules, once the whole input is read. An event that is set already stands.
+ * Does nothing for a report without frames.
+ */
+void builder_finish(struct report_builder *builder);
 
 /* The signal's names must already live in the report. In signals.c. */
 void builder_take_signal_info(struct report_builder *builder, struct signal_info signal);
 
-/* Weighs the evidence, now that all of it is there. These two are in cause.c and modules.c. */
+/* Steps of builder_finish(), in cause.c and modules.c. */
 void builder_settle_cause(struct report_builder *builder);
 void builder_settle_modules(struct report_builder *builder);
 

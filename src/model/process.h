@@ -1,4 +1,6 @@
-/* What the process was when it crashed or was dumped. All of it lives in the report's arena; what is untold is empty.
+/*
+ * The state of a process when it crashed, hung or was dumped. All of it lives in the report's arena. A fact that the
+ * input does not give is 0 or empty.
  */
 #ifndef MODEL_PROCESS_H
 #define MODEL_PROCESS_H
@@ -7,8 +9,10 @@
 #include "base/array.h"
 #include "base/build_id.h"
 
+struct frame;
+
 enum event_kind {
-    EVENT_UNKNOWN, /* stacks with no heading */
+    EVENT_UNKNOWN, /* the input does not say what became of the process */
     EVENT_CRASH,
     EVENT_HANG,             /* an ANR or a freeze */
     EVENT_LOGGED_EXCEPTION, /* the app caught it and went on */
@@ -32,7 +36,7 @@ struct cpu_register {
 struct memory_range {
     uint64_t address;
     struct slice bytes;
-    struct slice label; /* the register that points there, or "stack" */
+    struct slice label; /* the register that points there, "stack", or the device's own words */
 };
 
 enum { MAPPING_READ = 1, MAPPING_WRITE = 2, MAPPING_EXECUTE = 4 };
@@ -41,24 +45,30 @@ enum { MAPPING_READ = 1, MAPPING_WRITE = 2, MAPPING_EXECUTE = 4 };
 struct memory_mapping {
     uint64_t start, end;
     unsigned permissions;
-    struct device_file file;
+    struct device_file file; /* its path may be a name such as "[stack]", or empty */
 };
 
-enum monitor_use { MONITOR_HELD, MONITOR_AWAITED, MONITOR_WAITED_ON, MONITOR_SLEPT_ON };
+enum monitor_use {
+    MONITOR_LOCKED,          /* but released meanwhile, if the same thread is also waiting on it */
+    MONITOR_WAITING_TO_LOCK, /* blocked at `synchronized` */
+    MONITOR_WAITING_ON,      /* in Object.wait() */
+    MONITOR_SLEEPING_ON,     /* in Thread.sleep() */
+};
 
 /* A Java monitor that a thread holds or waits for, as an ANR trace lists it. */
 struct thread_lock {
     enum monitor_use use;
     uint64_t object;           /* the identity that the trace prints in angle brackets; 0 if it prints none */
     struct slice class_name;   /* as printed, so possibly obfuscated */
-    uint32_t owner_runtime_id; /* of the thread that holds an awaited one; 0 if untold */
-    size_t frame_index;        /* in the thread's stack */
+    uint32_t owner_runtime_id; /* of the thread that holds the monitor, for MONITOR_WAITING_TO_LOCK */
+    const struct frame *frame; /* that uses the monitor, or NULL */
 };
 
 struct thread {
     uint64_t id;         /* the kernel's; 0 if untold */
     uint32_t runtime_id; /* ART's "tid=", by which lock lines name a thread; 0 if untold */
-    struct slice name, state;
+    struct slice name;
+    struct slice state; /* in the input's own word: "Blocked", "Native", "SLEEP" */
     ARRAY_OF(struct cpu_register) registers;
     ARRAY_OF(struct memory_range) memory;
     ARRAY_OF(struct thread_lock) locks;
@@ -69,7 +79,7 @@ struct open_descriptor {
     struct slice path, owner; /* the owner is fdsan's */
 };
 
-/* A line that the process logged before the event. */
+/* A line of the device's log that the report quotes. `buffer` is logcat's, such as "main". */
 struct log_entry {
     struct slice buffer, time, tag, message;
     uint64_t pid, tid;
@@ -95,9 +105,18 @@ struct process {
     slice_list causes;    /* debuggerd's own explanations */
     slice_list log_paths; /* where the device keeps the full log */
     ARRAY_OF(struct thread *) threads;
-    ARRAY_OF(struct memory_mapping) mappings;
+    ARRAY_OF(struct memory_mapping) mappings; /* by address */
     ARRAY_OF(struct open_descriptor) descriptors;
     ARRAY_OF(struct log_entry) log;
 };
+
+/* The register with this name, or NULL. `thread` may be NULL. */
+const struct cpu_register *thread_register(const struct thread *thread, const char *name);
+
+/* The mapping that holds the address, or NULL. */
+const struct memory_mapping *process_mapping_at(const struct process *process, uint64_t address);
+
+/* The name that JSON and the docs use; empty for EVENT_UNKNOWN. */
+const char *event_kind_name(enum event_kind kind);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * The model. A report is one crash, one ANR, or a loose run of stacks from one process.
- * logs/ fills in what the log says, resolve/ adds what the symbols say, and render/ prints both.
+ * input/ fills in what the log says, resolve/ adds what the symbols say, and render/ prints both.
  * Everything lives in the report's arena, so a report outlives the log's bytes and the symbol files.
  */
 #ifndef MODEL_REPORT_H
@@ -31,7 +31,7 @@ enum address_kind {
     ADDRESS_FROM_SYMBOL, /* symbol plus offset; the number, unless 0, is an ELF address to fall back on */
 };
 
-/* Which instruction it points at. */
+/* Which instruction a native frame's number points at. */
 enum address_role {
     ROLE_INTERRUPTED,      /* the one that was running */
     ROLE_CALL,             /* the call: the producer has stepped back already */
@@ -78,11 +78,11 @@ enum mention_role { MENTION_BY_ITSELF, MENTION_CAUSE, MENTION_SUPPRESSED, MENTIO
 struct mention {
     struct slice lead;   /* the line up to what may be restored */
     struct slice thrown; /* the exception's class; empty for a lock */
-    struct slice rest;   /* what follows that, with its colon */
+    struct slice rest;   /* the text after the class, with its colon */
     struct slice trail;  /* blanks, or the end of a code fence */
     enum mention_role role;
-    const struct stack *stack; /* that it heads, or NULL */
-    bool is_certain;           /* else it may be ordinary text, and is left alone */
+    const struct stack *stack; /* the stack beneath this exception, or NULL */
+    bool is_certain;           /* else the line may be ordinary text, and is not rewritten */
     bool is_restored;
 };
 
@@ -123,10 +123,10 @@ struct frame {
 
 struct stack {
     struct slice title;
-    bool crashed;
     bool is_quoted;            /* its frames stand in a quoted_line or a log_entry */
+    bool crashed;              /* in a hang, the main thread's stack */
     struct thread *thread;     /* NULL if the log tells nothing of it */
-    struct mention *exception; /* that heads it, or NULL */
+    struct mention *exception; /* the exception printed above the frames, or NULL */
     ARRAY_OF(struct frame *) frames;
 };
 
@@ -139,8 +139,9 @@ enum matched_by {
 };
 
 /*
- * All frames that one file answers for. logs/ makes those of libraries, because choosing a library's symbols and
- * repairing its addresses needs its frames together; resolve/ adds those of mappings, source maps and DEX files.
+ * The frames that one symbol file resolves. input/ makes the modules of libraries, because choosing a library's
+ * symbols and repairing its addresses needs its frames together; resolve/ adds those of mappings, source maps and
+ * DEX files.
  */
 struct module {
     enum frame_kind kind;
@@ -188,7 +189,7 @@ struct report {
     struct slice package, version;
     uint64_t version_code; /* 0 unless the log gives it apart from the version */
     struct slice cause_type, cause_message;
-    const struct mention *cause_exception; /* that those two come from, or NULL */
+    const struct mention *cause_exception; /* the source of the type and message, or NULL */
     struct slice finding_type;             /* a sanitizer's, also where a signal followed it */
     struct slice fingerprint, abort_message;
     enum platform platform;
@@ -203,7 +204,7 @@ struct report {
     ARRAY_OF(struct module *) modules;
 
     struct slice chosen_release;    /* by the user, among those in the stores */
-    struct slice possible_releases; /* those that answered for want of an ID, as a list for people */
+    struct slice possible_releases; /* the releases that were tried because the log has no ID, as a list for people */
 
     struct first_app_frame first_app_frame;
     ARRAY_OF(struct slice) remarks; /* damaged files and limits that were met on the way */

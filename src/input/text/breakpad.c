@@ -49,7 +49,7 @@ static void take_module(struct report_builder *builder, struct ruled_line line) 
     for (size_t i = 0; i < COUNT_OF(order); i++)
         memcpy(hex + 2 * i, guid.data + (size_t)2 * order[i], 2);
     struct device_file file = {.path = slice_before_last(line.value, ", "), .id = {{hex, sizeof hex}, ID_START}};
-    builder_add_mapping(builder, (struct mapping){.file = file});
+    builder_add_listed_file(builder, file);
 }
 
 static const struct line_rule rules[] = {

@@ -54,7 +54,7 @@ static void add_build_id(struct report_builder *builder, struct slice library, s
     builder->is_survived = true;
     scan_text(&quoted, "'");
     struct device_file file = {.path = library, .id.hex = scan_while(&quoted, is_hex_digit)};
-    builder_add_mapping(builder, (struct mapping){.file = file});
+    builder_add_listed_file(builder, file);
 }
 
 static void take_build_id(struct report_builder *builder, struct ruled_line line) {

@@ -12,11 +12,25 @@ static bool scan_address(struct slice *text, uint64_t *address) {
     return true;
 }
 
+static bool is_in_number_column(char byte) {
+    return is_hex_digit(byte) || byte == ':';
+}
+
+/* What follows the columns of size, device and inode: a path, or a name such as "[stack]". */
+static struct slice name_in(struct slice text) {
+    for (struct slice rest = text; slice_all(scan_word(&rest), is_in_number_column);)
+        text = rest;
+    text = slice_trim(text);
+    if (!slice_starts(text, "[") && slice_contains(text, "/"))
+        text = slice_from(text, slice_find_byte(text, '/'));
+    return slice_starts(text, "(") ? NO_SLICE : slice_before(text, " (");
+}
+
 /*
  *     0000007b'23b80000-0000007b'23b9ffff r-x     1000    20000  /data/app/.../libshop.so (BuildId: 9f3c...)
- *     7b23b80000-7b23ba0000 r-xp 00001000 [fd:05 1234] /data/storage/.../libshop.so
+ *     7b23b80000-7b23ba0000 r-xp 00001000 fd:05 1234 /data/storage/.../libshop.so      device and inode are optional
  */
-static bool read_row(struct slice text, struct mapping *mapping, bool *is_code) {
+static bool read_row(struct slice text, struct memory_mapping *mapping) {
     scan_text(&text, "--->");
     if (!scan_address(&text, &mapping->start) || !scan_text(&text, "-") || !scan_address(&text, &mapping->end))
         return false;
@@ -27,25 +41,20 @@ static bool read_row(struct slice text, struct mapping *mapping, bool *is_code) 
     /* A tombstone gives the last byte, and the kernel the one after it. */
     mapping->end += mapping->end & 1;
     mapping->file.id = layout_take_build_id(&text);
-    mapping->file.path = slice_before(slice_from(text, slice_find_byte(text, '/')), " (");
-    *is_code = rights.data[2] == 'x';
+    mapping->file.path = name_in(text);
+    mapping->permissions = (rights.data[0] == 'r' ? MAPPING_READ : 0) | (rights.data[1] == 'w' ? MAPPING_WRITE : 0) |
+                           (rights.data[2] == 'x' ? MAPPING_EXECUTE : 0);
     return true;
 }
 
 static bool is_row(struct slice value) {
-    struct mapping mapping = {0};
-    bool is_code;
-    return read_row(value, &mapping, &is_code);
+    struct memory_mapping mapping = {0};
+    return read_row(value, &mapping);
 }
 
 static void take_row(struct report_builder *builder, struct ruled_line line) {
-    struct mapping mapping = {0};
-    bool is_code = false;
-    if (!read_row(line.message, &mapping, &is_code) || mapping.file.path.size == 0)
-        return;
-    if (!is_code)
-        mapping.start = mapping.end = 0;
-    if (is_code || mapping.file.id.hex.size)
+    struct memory_mapping mapping = {0};
+    if (read_row(line.message, &mapping))
         builder_add_mapping(builder, mapping);
 }
 
@@ -55,9 +64,9 @@ static bool has_build_id(struct slice value) {
 
 /* /data/app/.../libshop.so (BuildId: 9f3c.... FileSize: 1234. LastModified: ...) */
 static void take_build_id(struct report_builder *builder, struct ruled_line line) {
-    struct mapping mapping = {.file.id = layout_take_build_id(&line.message)};
-    mapping.file.path = line.message;
-    builder_add_mapping(builder, mapping);
+    struct device_file file = {.id = layout_take_build_id(&line.message)};
+    file.path = line.message;
+    builder_add_listed_file(builder, file);
 }
 
 static const struct line_rule rules[] = {

@@ -81,11 +81,7 @@ static struct open_report *report_of(struct reader *reader, uint64_t pid) {
 
 static bool close_report(struct reader *reader, struct open_report *open, struct unstack_error *error) {
     struct report_builder *builder = open->builder;
-    if (builder->frame_count && !builder->report.arena.failed) {
-        builder_settle_messages(builder);
-        builder_settle_cause(builder);
-        builder_settle_modules(builder);
-    }
+    builder_finish(builder);
     builder->is_closed = true;
     reader->held.lines.items[open->last_line - reader->held.released].ends = builder;
     reader->open_count--;
