@@ -10,10 +10,10 @@ DART_VERSION = 3.12.1
 DART_SDK ?= $(CURDIR)/build/dart-$(DART_VERSION)
 MAKEFLAGS += --no-print-directory
 
-# $(call build,FOLDER,CMAKE OPTIONS)
+# $(call build,FOLDER,CMAKE OPTIONS,BUILD OPTIONS)
 define build
 	@cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) >/dev/null
-	@cmake --build $(1) -j $(JOBS)
+	@cmake --build $(1) -j $(JOBS) $(3)
 endef
 
 # $(call test,FOLDER,CMAKE OPTIONS)
@@ -24,7 +24,7 @@ define test
 	UNSTACK=$(1)/unstack $(PYTEST) -n $(JOBS) --dist loadfile tests/e2e
 endef
 
-.PHONY: all demo test test-capture test-pages test-spark test-vm test-toolchains test-asan test-tsan coverage fuzz fuzz-build lint bench clean
+.PHONY: all demo check test test-capture test-pages test-spark test-vm test-toolchains test-asan test-tsan coverage fuzz fuzz-build lint bench clean
 
 all:
 	@scripts/setup build
@@ -61,6 +61,14 @@ test-windows: windows
 	@scripts/setup build test wine
 	$(call build,build,-DUNSTACK_TESTS=ON)
 	PYTHON=$(PYTHON) tests/windows/run tests/windows tests/e2e
+
+# The quick loop. It builds without optimisation, and its end-to-end tests need no compiler but the host's.
+CORE_TESTS = core structure options
+check:
+	@scripts/setup build check
+	$(call build,build/check,-DUNSTACK_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-g1,--target check_programs)
+	cd build/check && ctest --output-on-failure --no-tests=error -j $(JOBS) -R '^test_'
+	UNSTACK=build/check/unstack $(PYTEST) $(CORE_TESTS:%=tests/e2e/test_%.py)
 
 test:
 	$(call test,build)

@@ -7,10 +7,18 @@ list(REMOVE_ITEM helpers ${tests})
 if(NOT TARGET unstack_capture)
   list(FILTER tests EXCLUDE REGEX test_unwind)
 endif()
+add_library(unit_helpers OBJECT ${helpers})
+target_link_libraries(unit_helpers PRIVATE unstack_core PkgConfig::CMOCKA)
+
+# What `make check` builds: the programs and the unit tests, without the fuzz targets.
+add_custom_target(check_programs)
+add_dependencies(check_programs unstack unstack-bootimg unstack-run unstack-serve unstack_library)
+
 foreach(source ${tests})
   get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source} ${helpers})
-  target_link_libraries(${name} PRIVATE unstack_core PkgConfig::CMOCKA)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE unit_helpers unstack_core PkgConfig::CMOCKA)
+  add_dependencies(check_programs ${name})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
