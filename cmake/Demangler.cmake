@@ -1,19 +1,15 @@
 # Links the C++ and Rust demanglers into unstack_core.
 #
 # libstdc++ and libiberty fail on names that current clang emits, so LLVM's demangler is used where it can be had.
-# It is kept in the source tree's build/ so that the sanitizer and lint builds share one download.
-option(UNSTACK_FETCH_DEMANGLER "Fetch LLVM's C++ demangler with apt-get download" ON)
+# scripts/setup fetches it into the source tree's build/, so that the sanitizer and lint builds share one download.
+option(UNSTACK_FETCH_DEMANGLER "Use the C++ demangler of LLVM that scripts/setup fetches" ON)
 option(UNSTACK_RUST "Demangle Rust names with libiberty (LGPL), if it is installed" ON)
 
 set(demangler "${PROJECT_SOURCE_DIR}/build/demangler/${CMAKE_SYSTEM_PROCESSOR}.o")
 find_program(APT_GET apt-get)
 if(UNSTACK_FETCH_DEMANGLER AND APT_GET AND NOT CMAKE_CROSSCOMPILING AND NOT EXISTS "${demangler}")
-  execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/fetch-demangler" "${demangler}"
-                  RESULT_VARIABLE fetch_failed OUTPUT_VARIABLE fetch_log ERROR_VARIABLE fetch_log)
-  if(fetch_failed)
-    message(WARNING "LLVM's demangler could not be fetched, so some of clang's names will stay mangled. "
-                    "Run apt-get update and build again.\n${fetch_log}")
-  endif()
+  message(WARNING "Building without LLVM's demangler, so some of clang's names will stay mangled. "
+                  "To fetch it, run `scripts/setup build` and configure again.")
 endif()
 
 if(UNSTACK_FETCH_DEMANGLER AND EXISTS "${demangler}")

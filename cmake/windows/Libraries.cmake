@@ -1,9 +1,8 @@
 # The parts of others' libraries that unstack.exe calls, compiled from Debian's source packages. Their own builds would
 # spend longer on probing the compiler than this does on compiling. `windows_libraries` stands for them all.
 set(sources ${PROJECT_BINARY_DIR}/sources)
-execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-windows-sources ${sources} RESULT_VARIABLE fetch_failed)
-if(fetch_failed)
-  message(FATAL_ERROR "The libraries' sources could not be fetched")
+if(NOT IS_DIRECTORY ${sources}/libcxxabi) # the last to be fetched
+  message(FATAL_ERROR "The libraries' sources are missing. Run `make windows`, or `scripts/fetch-windows-sources ${sources}`.")
 endif()
 
 add_library(windows_libraries INTERFACE)
