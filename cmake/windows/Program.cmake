@@ -20,7 +20,7 @@ target_link_options(unstack PRIVATE LINKER:--wrap,qsort,--wrap,sin,--wrap,cos,--
 # MinGW has gmtime_r() only on request.
 set_source_files_properties(src/input/structured/json_log.c PROPERTIES COMPILE_DEFINITIONS _POSIX_THREAD_SAFE_FUNCTIONS)
 # `dex run` is linked in, and windows/start.c calls it.
-set_source_files_properties(tools/dex-run/options.c PROPERTIES COMPILE_DEFINITIONS main=unstack_run_main
+set_source_files_properties(tools/dex-run/main.c PROPERTIES COMPILE_DEFINITIONS main=unstack_run_main
                                                              COMPILE_OPTIONS -Wno-missing-prototypes)
 # Java rounds after every operation, and the machine reads one array's elements as several types.
 file(GLOB_RECURSE vm_sources src/vm/*.c)

@@ -8,7 +8,7 @@
 enum { MAX_METHODS = 48, TEXT_BYTES = 256 << 10 };
 
 struct survey {
-    struct dex_job *job;
+    struct dex_inspector *inspector;
     size_t methods;
     struct buffer name; /* of the last one */
 };
@@ -49,45 +49,47 @@ static bool visit_method(void *context, const struct dex_visit *visit) {
         return true;
     survey->name.size = 0;
     buffer_add(&survey->name, visit->name);
-    dex_methods_named(&survey->job->set, NULL, visit->name, &found, &survey->job->error);
+    dex_methods_named(&survey->inspector->set, NULL, visit->name, &found, &survey->inspector->error);
     if (found.list.count) {
         check_lines(&found.list.items[0].code);
-        check_place(&survey->job->set, found.list.items, &arena);
+        check_place(&survey->inspector->set, found.list.items, &arena);
     }
     arena_free(&arena);
     struct dex_target target = {.name = visit->name,
                                 .mark = {.kind = survey->methods % 3, .number = (int64_t)survey->methods / 3}};
-    dex_show_target(survey->job, &target);
-    survey->job->line.size = 0;
+    dex_show_target(survey->inspector, &target);
+    survey->inspector->line.size = 0;
     return true;
 }
 
 static bool visit_class(void *context, const struct dex_visit *visit) {
     struct survey *survey = context;
     struct dex_nesting nesting;
-    dex_nesting_of(visit->dex, &visit->definition, &nesting, &survey->job->error);
-    return dex_each_method(survey->job, visit, visit_method, survey);
+    dex_nesting_of(visit->dex, &visit->definition, &nesting, &survey->inspector->error);
+    return dex_each_method(survey->inspector, visit, visit_method, survey);
 }
 
-static bool read_all(struct dex_job *job, const void *request) {
+static bool read_all(struct dex_inspector *inspector, const void *request) {
     (void)request;
-    struct survey survey = {.job = job};
+    struct survey survey = {.inspector = inspector};
     struct slice id;
-    job->bytes_left = TEXT_BYTES;
-    if (dex_set_map_id(&job->set, &id, &job->error))
+    inspector->bytes_left = TEXT_BYTES;
+    if (dex_set_map_id(&inspector->set, &id, &inspector->error))
         fuzz_touch(id);
-    dex_each_class(job, visit_class, &survey);
-    dex_show_target(job, &(struct dex_target){.name = buffer_slice(&survey.name), .descriptor = slice_of("(IJ)")});
-    dex_fail_unknown(job, slice_of("shop.Cart.ad"));
+    dex_each_class(inspector, visit_class, &survey);
+    dex_show_target(inspector,
+                    &(struct dex_target){.name = buffer_slice(&survey.name), .descriptor = slice_of("(IJ)")});
+    dex_fail_unknown(inspector, slice_of("shop.Cart.ad"));
     buffer_free(&survey.name);
-    job->line.size = 0;
-    dex_list_matching(job, "*.a*");
-    bool is_listed = dex_list_matching(job, NULL);
-    for (size_t i = 0; i < job->out.size; i++)
-        REQUIRE((uint8_t)job->out.data[i] >= ' ' || job->out.data[i] == '\n' || job->out.data[i] == '\t');
+    inspector->line.size = 0;
+    dex_list_matching(inspector, "*.a*");
+    bool is_listed = dex_list_matching(inspector, NULL);
+    for (size_t i = 0; i < inspector->out.size; i++)
+        REQUIRE((uint8_t)inspector->out.data[i] >= ' ' || inspector->out.data[i] == '\n' ||
+                inspector->out.data[i] == '\t');
     return is_listed;
 }
 
 void fuzz_one(struct slice input) {
-    dex_job_run(fuzz_file("app", input), &console, read_all, NULL);
+    dex_inspect(fuzz_file("app", input), &console, read_all, NULL);
 }

@@ -66,7 +66,7 @@ void fuzz_one(struct slice input) {
     char *arguments[MAX_WORDS];
     struct run_request request = {.path = path,
                                   .words = arguments,
-                                  .most_trace_bytes = TRACE_BYTES,
+                                  .max_trace_bytes = TRACE_BYTES,
                                   .options = {.most_steps = STEPS,
                                               .most_depth = DEPTH,
                                               .most_heap_bytes = HEAP_BYTES,

@@ -152,13 +152,13 @@ static void retrace_lines(struct r8_mapping *mapping, struct slice stack) {
     struct unstack_error error;
     pattern = pattern ? pattern : line_pattern_new(regex, &error);
     const char flags = scan_peek(stack);
-    struct retracer retracer = {.sink = &console,
-                                .file = {.path = "mapping.txt", .mapping = mapping},
-                                .pattern = flags & 1 ? pattern : NULL,
-                                .is_verbose = flags & 2,
-                                .wants_info = flags & 4,
-                                .restores_all_classes = flags & 8,
-                                .is_for_terminal = flags & 16};
+    struct stack_retracer retracer = {.sink = &console,
+                                      .file = {.path = "mapping.txt", .mapping = mapping},
+                                      .pattern = flags & 1 ? pattern : NULL,
+                                      .is_verbose = flags & 2,
+                                      .wants_info = flags & 4,
+                                      .restores_all_classes = flags & 8,
+                                      .is_for_terminal = flags & 16};
     stack = slice_from(stack, 1);
     for (size_t i = 0; stack.size && i < MAX_STACK_LINES && retracer.out.size < ENOUGH_BYTES; i++) {
         size_t start = retracer.out.size;

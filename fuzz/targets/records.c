@@ -1,6 +1,6 @@
 /* A --jsonl stream, up to each record's ID and log. */
-#include "feed/records.h"
 #include "base/utf8.h"
+#include "feed/log_records.h"
 #include "fuzz.h"
 
 enum { MAX_BYTES = 4096 };
@@ -17,17 +17,17 @@ static void require_printable(struct slice id) {
 }
 
 void fuzz_one(struct slice input) {
-    struct record_stream records;
-    struct record record = {0};
+    struct log_record_stream records;
+    struct log_record record = {0};
     struct unstack_error error;
     if (input.size > MAX_BYTES)
         return;
-    REQUIRE(record_stream_open(&records, fuzz_file("records", input), NULL, &error));
-    while (record_stream_next(&records, &record, &error)) {
-        REQUIRE(record_parse(&record, &error) || error.code != UNSTACK_NO_MEMORY);
+    REQUIRE(log_records_open(&records, fuzz_file("records", input), NULL, &error));
+    while (log_records_next(&records, &record, &error)) {
+        REQUIRE(log_record_parse(&record, &error) || error.code != UNSTACK_NO_MEMORY);
         require_printable(buffer_slice(&record.id));
         fuzz_touch(buffer_slice(&record.log));
     }
-    record_free(&record);
-    record_stream_close(&records);
+    log_record_free(&record);
+    log_records_close(&records);
 }

@@ -4,7 +4,7 @@
 #include "fuzz.h"
 #include "profile/dmtracedump/dmtracedump.h"
 #include "profile/names.h"
-#include "profile/outline.h"
+#include "profile/preorder.h"
 #include "profile/tree.h"
 #include "profile/writer.h"
 #include "tools/common/cli.h"
@@ -23,16 +23,16 @@ static bool subtract_node(void *costs, const struct tree_node *node, bool is_lea
     return true;
 }
 
-struct outlined {
+struct visited {
     uint64_t calls;
     uint32_t next_depth; /* at most */
 };
 
 static bool count_call(void *context, const struct call *call) {
-    struct outlined *outlined = context;
-    REQUIRE(call->depth <= outlined->next_depth);
-    outlined->calls++;
-    outlined->next_depth = call->depth + 1;
+    struct visited *visited = context;
+    REQUIRE(call->depth <= visited->next_depth);
+    visited->calls++;
+    visited->next_depth = call->depth + 1;
     return true;
 }
 
@@ -45,9 +45,9 @@ static void compare_sums(const struct selection *selection) {
     for (size_t i = 0; i < trace->methods.count; i++)
         calls += costs[i].calls;
     for (size_t i = 0; i < trace->threads.count; i++) {
-        struct outlined outlined = {0};
-        REQUIRE(!selection->has_thread[i] || outline_thread(selection, i, count_call, &outlined));
-        calls -= outlined.calls;
+        struct visited visited = {0};
+        REQUIRE(!selection->has_thread[i] || preorder_calls(selection, i, count_call, &visited));
+        calls -= visited.calls;
         tree_walk(&tree, i, subtract_node, costs);
     }
     REQUIRE(calls == 0);
@@ -59,41 +59,41 @@ static void compare_sums(const struct selection *selection) {
 
 /* Views */
 
-static bool dmtracedump_reports(struct trace_job *job) {
+static bool dmtracedump_reports(struct trace_view *view) {
     struct profile profile, other;
-    REQUIRE(profile_build(&profile, &job->input.selection) && profile_build(&other, &job->old_input.selection));
-    const struct page_options page = {.is_html = job->arguments->sort == SORT_TOTAL};
-    REQUIRE(page.is_html ? write_html_profile(job, &profile, NULL) : write_text_profile(job, &profile));
-    REQUIRE(write_difference(job, &other, &profile, &page));
+    REQUIRE(profile_build(&profile, &view->input.selection) && profile_build(&other, &view->old_input.selection));
+    const struct page_options page = {.is_html = view->arguments->sort == SORT_TOTAL};
+    REQUIRE(page.is_html ? write_html_profile(view, &profile, NULL) : write_text_profile(view, &profile));
+    REQUIRE(write_difference(view, &other, &profile, &page));
     arena_free(&profile.arena);
     arena_free(&other.arena);
     return true;
 }
 
-static const struct view {
-    bool (*run)(struct trace_job *job);
+static const struct view_case {
+    bool (*run)(struct trace_view *view);
     struct trace_arguments arguments;
 } views[] = {
-    {trace_info, {.is_json = false}},
-    {trace_info, {.is_json = true}},
-    {trace_calls, {.depth = UINT64_MAX}},
-    {trace_find, {.method = {"A", 1}, .depth = 2}},
-    {trace_top, {.method = {"*a*", 3}, .limit = 3}},
-    {trace_top, {.method = {".", 1}, .is_json = true}},
-    {trace_diff, {.sort = SORT_CALLS}},
-    {trace_diff, {.is_json = true}},
-    {trace_export, {.format = EXPORT_FOLDED}},
-    {trace_export, {.format = EXPORT_SPEEDSCOPE, .is_json = true}},
-    {trace_export, {.format = EXPORT_CHROME, .is_json = true}},
-    {trace_view, {.output = "/dev/null"}},
+    {view_info, {.is_json = false}},
+    {view_info, {.is_json = true}},
+    {view_calls, {.depth = UINT64_MAX}},
+    {view_find, {.method = {"A", 1}, .depth = 2}},
+    {view_top, {.method = {"*a*", 3}, .limit = 3}},
+    {view_top, {.method = {".", 1}, .is_json = true}},
+    {view_diff, {.sort = SORT_CALLS}},
+    {view_diff, {.is_json = true}},
+    {view_export, {.format = EXPORT_FOLDED}},
+    {view_export, {.format = EXPORT_SPEEDSCOPE, .is_json = true}},
+    {view_export, {.format = EXPORT_CHROME, .is_json = true}},
+    {view_page, {.output = "/dev/null"}},
     {write_event_dump, {.is_json = false}},
     {dmtracedump_reports, {.sort = SORT_SELF}},
     {dmtracedump_reports, {.sort = SORT_TOTAL}},
 };
 
-static void run_view(struct trace_job *job, const struct view *view) {
-    int stream = job->sink.stream = memfd_create("output", 0);
-    REQUIRE(stream >= 0 && view->run(job) && job_flush(job));
+static void run_view(struct trace_view *view, const struct view_case *chosen) {
+    int stream = view->sink.stream = memfd_create("output", 0);
+    REQUIRE(stream >= 0 && chosen->run(view) && view_flush(view));
     off_t end = lseek(stream, 0, SEEK_CUR);
     REQUIRE(end >= 0);
     size_t size = (size_t)end;
@@ -101,10 +101,10 @@ static void run_view(struct trace_job *job, const struct view *view) {
     REQUIRE(text && pread(stream, text, size, 0) == end);
     struct slice output = {text, size};
     /* That one writes names as they are, unless to a terminal. */
-    REQUIRE(view->run == write_event_dump || slice_find_byte(output, '\x1b') == NOT_FOUND);
-    REQUIRE(view->run != dmtracedump_reports || view->arguments.sort != SORT_TOTAL ||
+    REQUIRE(chosen->run == write_event_dump || slice_find_byte(output, '\x1b') == NOT_FOUND);
+    REQUIRE(chosen->run != dmtracedump_reports || chosen->arguments.sort != SORT_TOTAL ||
             !slice_contains(output, "<script"));
-    if (view->arguments.is_json)
+    if (chosen->arguments.is_json)
         fuzz_json(output);
     free(text);
     close(stream);
@@ -114,18 +114,18 @@ static void restore_names(struct trace *trace) {
     static const char text[] =
         "shop.Cart -> a.B:\n    void pay() -> c\n    void add() -> c\n    int size(int) -> run\n";
     struct unstack_error error;
-    struct restoration restoration;
+    struct restored_counts counts;
     struct r8_mapping *mapping = r8_open(slice_of(text), &error);
     fuzz_touch(trace_map_id(trace));
-    REQUIRE(mapping && trace_restore_names(trace, mapping, &restoration, &error));
+    REQUIRE(mapping && trace_restore_names(trace, mapping, &counts, &error));
     r8_close(mapping);
 }
 
 enum { WITH_INCLUDE = 1, WITH_EXCLUDE = 2, WITH_WINDOW = 4, WITH_CPU_CLOCK = 8, WITH_MAPPING = 16 };
 
-static void choose_part(struct trace_job *job, struct trace_arguments *arguments, size_t choices) {
+static void choose_part(struct trace_view *view, struct trace_arguments *arguments, size_t choices) {
     static struct slice patterns[] = {{"*a*", 3}, {"lib", 3}};
-    struct trace *trace = &job->input.trace;
+    struct trace *trace = &view->input.trace;
     arguments->filter.includes = (slice_list){patterns, !!(choices & WITH_INCLUDE), 1};
     arguments->filter.excludes = (slice_list){patterns + 1, !!(choices & WITH_EXCLUDE), 1};
     if (choices & WITH_WINDOW) {
@@ -136,30 +136,30 @@ static void choose_part(struct trace_job *job, struct trace_arguments *arguments
         restore_names(trace);
     enum trace_clock clock =
         choices & WITH_CPU_CLOCK && trace->has_clock[TRACE_CPU] ? TRACE_CPU : trace_main_clock(trace);
-    selection_free(&job->input.selection);
-    REQUIRE(selection_make(&job->input.selection, trace, &arguments->filter, clock));
+    selection_free(&view->input.selection);
+    REQUIRE(selection_make(&view->input.selection, trace, &arguments->filter, clock));
 }
 
 /* The input's size chooses the view and the options, so most mutations keep them. False if it is no trace. */
 static bool read_trace(struct slice input) {
-    const struct view *view = &views[input.size % COUNT_OF(views)];
-    struct trace_arguments arguments = view->arguments;
+    const struct view_case *chosen = &views[input.size % COUNT_OF(views)];
+    struct trace_arguments arguments = chosen->arguments;
     arguments.filter.to = UINT64_MAX;
     const char *path = fuzz_file("a.trace", input);
-    struct trace_job job = {.arguments = &arguments, .sink = console};
-    const struct trace *trace = &job.input.trace;
-    bool is_trace = job_open(&job, &job.input, path, &arguments.symbols);
+    struct trace_view view = {.arguments = &arguments, .sink = console};
+    const struct trace *trace = &view.input.trace;
+    bool is_trace = view_open(&view, &view.input, path, &arguments.symbols);
     if (is_trace && trace->inflated.size <= MAX_INFLATED_BYTES) {
         bool is_small =
             trace->events <= MAX_VIEWED_EVENTS && trace->methods.count + trace->threads.count <= MAX_VIEWED_NAMES;
-        if (is_small && (view->run == trace_diff || view->run == dmtracedump_reports))
-            REQUIRE(job_open(&job, &job.old_input, path, &arguments.symbols));
-        choose_part(&job, &arguments, input.size / COUNT_OF(views));
-        compare_sums(&job.input.selection);
+        if (is_small && (chosen->run == view_diff || chosen->run == dmtracedump_reports))
+            REQUIRE(view_open(&view, &view.old_input, path, &arguments.symbols));
+        choose_part(&view, &arguments, input.size / COUNT_OF(views));
+        compare_sums(&view.input.selection);
         if (is_small)
-            run_view(&job, view);
+            run_view(&view, chosen);
     }
-    job_end(&job, true);
+    view_end(&view, true);
     return is_trace;
 }
 
@@ -206,7 +206,7 @@ static bool compare_call(void *context, const struct call *call) {
 }
 
 static void write_and_read_back(struct slice input) {
-    struct trace_writer writer = {.most_bytes = UINT64_MAX};
+    struct trace_writer writer = {.max_bytes = UINT64_MAX};
     struct written_calls written = {0};
     struct unstack_error error;
     struct new_file file;
@@ -220,7 +220,7 @@ static void write_and_read_back(struct slice input) {
     struct selection all;
     REQUIRE(trace_open(&trace, path, (struct trace_progress){0}, &error) && !trace.is_cut && !trace.stray_exits);
     REQUIRE(selection_make(&all, &trace, &(struct trace_filter){.to = UINT64_MAX}, TRACE_WALL));
-    REQUIRE(!written.count || outline_thread(&all, 0, compare_call, &written));
+    REQUIRE(!written.count || preorder_calls(&all, 0, compare_call, &written));
     REQUIRE(written.read_back == written.count);
     selection_free(&all);
     trace_close(&trace);

@@ -19,14 +19,14 @@ static size_t count_parameters(struct slice descriptor) {
 
 static bool find_shipped(struct run *run, struct slice name, run_members *found) {
     struct dex_methods methods = {.arena = &run->arena, .wants_bodiless = true};
-    if (!dex_methods_named(&run->job->set, NULL, name, &methods, &run->job->error) &&
-        (!methods.list.count || run->job->error.code == UNSTACK_NO_MEMORY))
+    if (!dex_methods_named(&run->inspector->set, NULL, name, &methods, &run->inspector->error) &&
+        (!methods.list.count || run->inspector->error.code == UNSTACK_NO_MEMORY))
         return false;
     for (size_t i = 0; i < methods.list.count; i++) {
         const struct dex_method *method = &methods.list.items[i];
         struct run_member member = {method->class_name, method->name, method->descriptor, method->member.access_flags};
         if (!ARENA_PUSH(&run->arena, found, member))
-            return fail_no_memory(&run->job->error);
+            return fail_no_memory(&run->inspector->error);
     }
     return true;
 }
@@ -48,26 +48,27 @@ static bool inherit_from(struct run *run, struct slice supertype, struct slice m
     struct slice class_name = run_restore_class(run, supertype);
     struct slice name = arena_printf(&run->arena, "%.*s.%.*s", SLICE_ARG(class_name), SLICE_ARG(method_name));
     run_members declared = {0};
-    if (!find_declared(run, name, &declared) || !dex_job_spend(run->job, (uint64_t)declared.count * found->count))
+    if (!find_declared(run, name, &declared) ||
+        !dex_inspector_spend(run->inspector, (uint64_t)declared.count * found->count))
         return false;
     for (size_t i = 0; i < declared.count; i++) {
         struct run_member method = declared.items[i];
         if (!(method.flags & VM_PRIVATE) && !is_hidden(&method, found) && !ARENA_PUSH(&run->arena, found, method))
-            return fail_no_memory(&run->job->error);
+            return fail_no_memory(&run->inspector->error);
     }
     return true;
 }
 
 static bool find_inherited(struct run *run, struct slice name, run_members *found) {
     struct slice method_name = slice_after_last(name, ".");
-    slice_list lineage = {0};
+    slice_list hierarchy = {0};
     if (slice_starts(method_name, "<"))
         return true;
-    if (!run_find_lineage(run, slice_before_last(name, "."), &lineage))
+    if (!run_find_hierarchy(run, slice_before_last(name, "."), &hierarchy))
         return false;
-    for (size_t i = 1; i < lineage.count; i++) {
-        run->heir = lineage.items[0];
-        if (!inherit_from(run, lineage.items[i], method_name, found))
+    for (size_t i = 1; i < hierarchy.count; i++) {
+        run->subclass = hierarchy.items[0];
+        if (!inherit_from(run, hierarchy.items[i], method_name, found))
             return false;
     }
     return true;
@@ -75,9 +76,9 @@ static bool find_inherited(struct run *run, struct slice name, run_members *foun
 
 static bool fail_unknown(struct run *run, struct slice name) {
     if (!run->mapping)
-        return dex_fail_unknown(run->job, name);
+        return dex_fail_unknown(run->inspector, name);
     return fail(
-        &run->job->error, UNSTACK_INVALID,
+        &run->inspector->error, UNSTACK_INVALID,
         "no method was shipped as or for %.*s. If the source has it, R8 has inlined or removed it: run its caller",
         SLICE_ARG(name));
 }
@@ -93,11 +94,11 @@ static bool fits(struct run *run, const struct run_member *method, struct slice 
 }
 
 /* Sets the entry to one that fits, and says how many others do. A bridge only repeats another method. */
-static size_t choose(struct run *run, const run_members *found, struct slice descriptor, uint32_t shunned_flags) {
+static size_t choose(struct run *run, const run_members *found, struct slice descriptor, uint32_t excluded_flags) {
     size_t count = 0;
     for (size_t i = 0; i < found->count; i++) {
         const struct run_member *method = &found->items[i];
-        if (method->flags & shunned_flags || !fits(run, method, descriptor) || (count && is_same(method, &run->entry)))
+        if (method->flags & excluded_flags || !fits(run, method, descriptor) || (count && is_same(method, &run->entry)))
             continue;
         if (count++ == 0)
             run->entry = *method;
@@ -114,8 +115,8 @@ static void list_overloads(struct run *run, const run_members *found, struct sli
                                  ? slice_of("")
                                  : arena_printf(&run->arena, "  shipped as %s.%s%s", shipped.class_name.data,
                                                 shipped.name.data, shipped.descriptor.data);
-        sink_remark(run->job->sink, "  %.*s.%.*s%.*s%.*s", SLICE_ARG(original.class_name), SLICE_ARG(original.name),
-                    SLICE_ARG(original.descriptor), SLICE_ARG(alias));
+        sink_remark(run->inspector->sink, "  %.*s.%.*s%.*s%.*s", SLICE_ARG(original.class_name),
+                    SLICE_ARG(original.name), SLICE_ARG(original.descriptor), SLICE_ARG(alias));
     }
 }
 
@@ -128,7 +129,7 @@ bool run_choose_entry(struct run *run) {
         (!choose(run, &found, descriptor, 0) && !find_inherited(run, name, &found)))
         return false;
     if (run->arena.failed)
-        return fail_no_memory(&run->job->error);
+        return fail_no_memory(&run->inspector->error);
     if (found.count == 0)
         return fail_unknown(run, name);
     size_t count = choose(run, &found, descriptor, VM_BRIDGE);
@@ -137,9 +138,9 @@ bool run_choose_entry(struct run *run) {
     if (count == 1)
         return true;
     if (count)
-        sink_remark(run->job->sink, "%.*s is ambiguous; name one of these, in quotes:", SLICE_ARG(text));
+        sink_remark(run->inspector->sink, "%.*s is ambiguous; name one of these, in quotes:", SLICE_ARG(text));
     else
-        sink_remark(run->job->sink, "no %.*s takes %zu argument%s; the app has:", SLICE_ARG(text),
+        sink_remark(run->inspector->sink, "no %.*s takes %zu argument%s; the app has:", SLICE_ARG(text),
                     run->request->word_count, run->request->word_count == 1 ? "" : "s");
     list_overloads(run, &found, descriptor, count > 0);
     run->result.end = RUN_NO_OVERLOAD;
@@ -194,7 +195,7 @@ void run_call_entry(struct vm *vm, void *context) {
     struct run *run = context;
     const struct run_member *entry = &run->entry;
     bool is_static = entry->flags & VM_STATIC;
-    struct slice class_name = run->heir.size && !is_static ? run->heir : entry->class_name;
+    struct slice class_name = run->subclass.size && !is_static ? run->subclass : entry->class_name;
     struct vm_class *class = vm_find_class(vm, class_name);
     if (!class)
         vm_unsupported(vm, "an app cannot define %s", class_name.data);

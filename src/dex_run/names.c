@@ -6,31 +6,31 @@ enum { ENOUGH_WEIGHED_METHODS = 2000 }; /* so that a large app starts as quickly
 
 static bool weigh_method(void *context, const struct dex_visit *visit) {
     struct run *run = context;
-    return mapping_choice_weigh(&run->choice, visit->name, &run->job->error);
+    return mapping_choice_weigh(&run->choice, visit->name, &run->inspector->error);
 }
 
 static bool weigh_class(void *context, const struct dex_visit *visit) {
     struct run *run = context;
     return run->choice.fits + run->choice.misfits >= ENOUGH_WEIGHED_METHODS ||
-           !r8_class(run->mapping, visit->class_name).size || dex_each_method(run->job, visit, weigh_method, run);
+           !r8_class(run->mapping, visit->class_name).size || dex_each_method(run->inspector, visit, weigh_method, run);
 }
 
 bool run_open_mapping(struct run *run) {
-    struct unstack_error *error = &run->job->error;
+    struct unstack_error *error = &run->inspector->error;
     struct slice map_id = NO_SLICE;
     if (run->request->symbols.count == 0)
         return true;
     for (size_t i = 0; i < run->request->symbols.count; i++)
         if (!mapping_choice_add(&run->choice, run->request->symbols.items[i].data, error))
             return false;
-    if (!dex_set_map_id(&run->job->set, &map_id, error) || !mapping_choose(&run->choice, map_id, error))
+    if (!dex_set_map_id(&run->inspector->set, &map_id, error) || !mapping_choose(&run->choice, map_id, error))
         return false;
     run->mapping = run->choice.chosen->mapping;
     if (run->choice.is_verified)
         return true;
-    if (!dex_each_class(run->job, weigh_class, run) || !mapping_choice_check_fit(&run->choice, error))
+    if (!dex_each_class(run->inspector, weigh_class, run) || !mapping_choice_check_fit(&run->choice, error))
         return false;
-    sink_remark(run->job->sink, "names come from %s (unverified: the app has no map ID)",
+    sink_remark(run->inspector->sink, "names come from %s (unverified: the app has no map ID)",
                 run->choice.chosen->path.data);
     return true;
 }
@@ -43,9 +43,9 @@ static bool originals_of(struct run *run, struct run_member shipped, struct aren
                                     shipped.descriptor};
     struct slice class_name = r8_class(run->mapping, shipped.class_name);
     *originals = (struct r8_chain){0};
-    bool is_ok = !class_name.size || r8_members(run->mapping, &query, arena, originals, &run->job->error);
+    bool is_ok = !class_name.size || r8_members(run->mapping, &query, arena, originals, &run->inspector->error);
     *kept = (struct r8_frame){.class_name = class_name.size ? class_name : shipped.class_name, .name = shipped.name};
-    run->arena.failed |= !is_ok && run->job->error.code == UNSTACK_NO_MEMORY;
+    run->arena.failed |= !is_ok && run->inspector->error.code == UNSTACK_NO_MEMORY;
     if (!is_ok || originals->count == 0)
         *originals = (struct r8_chain){kept, 1};
     return is_ok;
@@ -80,7 +80,7 @@ bool run_matches_descriptor(struct run *run, struct slice shipped, struct slice 
            (run->mapping && slice_has_prefix(restored_descriptor(run, shipped), wanted));
 }
 
-struct names_search {
+struct member_search {
     struct run *run;
     struct slice class_name, name;
     bool wants_fields, looks_elsewhere;
@@ -88,7 +88,7 @@ struct names_search {
     struct buffer text;
 };
 
-static bool consider(struct names_search *search, struct run_member member) {
+static bool consider(struct member_search *search, struct run_member member) {
     struct run *run = search->run;
     struct arena answers = {0};
     struct r8_frame kept;
@@ -103,20 +103,20 @@ static bool consider(struct names_search *search, struct run_member member) {
     member.class_name = arena_copy(&run->arena, member.class_name);
     member.name = arena_copy(&run->arena, member.name);
     member.descriptor = arena_copy(&run->arena, member.descriptor);
-    return ARENA_PUSH(&run->arena, search->found, member) || fail_no_memory(&run->job->error);
+    return ARENA_PUSH(&run->arena, search->found, member) || fail_no_memory(&run->inspector->error);
 }
 
-static bool visit_member(struct names_search *search, const struct dex_visit *visit, struct dex_member member) {
-    struct dex_job *job = search->run->job;
+static bool visit_member(struct member_search *search, const struct dex_visit *visit, struct dex_member member) {
+    struct dex_inspector *inspector = search->run->inspector;
     bool is_field = member.kind <= DEX_INSTANCE_FIELD;
     struct dex_reference reference;
     search->text.size = 0;
-    if (!dex_reference(visit->dex, is_field ? DEX_FIELDS : DEX_METHODS, member.index, &reference, &job->error) ||
-        !dex_add_name(visit->dex, reference.name, &search->text, &job->error))
+    if (!dex_reference(visit->dex, is_field ? DEX_FIELDS : DEX_METHODS, member.index, &reference, &inspector->error) ||
+        !dex_add_name(visit->dex, reference.name, &search->text, &inspector->error))
         return false;
     size_t name_size = search->text.size;
-    if (!(is_field ? dex_add_type : dex_add_proto)(visit->dex, reference.shape, &search->text, &job->error) ||
-        !dex_job_spend(job, search->text.size + 1))
+    if (!(is_field ? dex_add_type : dex_add_proto)(visit->dex, reference.shape, &search->text, &inspector->error) ||
+        !dex_inspector_spend(inspector, search->text.size + 1))
         return false;
     struct slice text = buffer_slice(&search->text);
     return (is_field && !search->wants_fields) ||
@@ -125,25 +125,25 @@ static bool visit_member(struct names_search *search, const struct dex_visit *vi
 }
 
 static bool visit_class(void *context, const struct dex_visit *visit) {
-    struct names_search *search = context;
+    struct member_search *search = context;
     if (slice_equal(r8_class(search->run->mapping, visit->class_name), search->class_name) == search->looks_elsewhere)
         return true;
     struct dex_members members = dex_members_of(visit->dex, &visit->definition);
     while (dex_next_member(&members))
         if (!visit_member(search, visit, members.current))
             return false;
-    return dex_members_check(&members, &search->run->job->error);
+    return dex_members_check(&members, &search->run->inspector->error);
 }
 
 /* R8 moves members between classes, so all of them are searched if its own class lacks one. */
 bool run_find_original(struct run *run, struct slice name, bool wants_fields, run_members *found) {
     static const char *const platform[] = {"java.", "android.os.", "android.content.", "android.util.", NULL};
-    struct names_search search = {
+    struct member_search search = {
         run, slice_before_last(name, "."), slice_after_last(name, "."), wants_fields, false, found, {0}};
-    bool is_ok = dex_each_class(run->job, visit_class, &search);
+    bool is_ok = dex_each_class(run->inspector, visit_class, &search);
     search.looks_elsewhere = true;
     if (is_ok && found->count == 0 && !slice_any(name, slice_starts, platform))
-        is_ok = dex_each_class(run->job, visit_class, &search);
+        is_ok = dex_each_class(run->inspector, visit_class, &search);
     run->arena.failed |= search.text.failed;
     buffer_free(&search.text);
     return is_ok;

@@ -3,10 +3,10 @@
 #include "base/scan.h"
 #include "platform/shell.h"
 
-enum { WORTH_WRITING = 64 * 1024 };
+enum { FLUSH_BYTES = 64 * 1024 };
 
 static bool write_text(const struct run *run, struct slice text, struct unstack_error *error) {
-    return sink_write(run->sinks[run->output_stream], text, error) || dex_job_lose_output(run->job, error);
+    return sink_write(run->sinks[run->output_stream], text, error) || dex_inspector_fail_output(run->inspector, error);
 }
 
 /* A pipe or a file gets the program's exact bytes. A terminal must not obey them. */
@@ -32,7 +32,7 @@ static bool take_program_output(void *context, enum vm_stream stream, struct sli
         return false;
     run->output_stream = stream;
     buffer_add(&run->output, bytes);
-    bool is_due = run->output.size >= WORTH_WRITING || (run->is_terminal[stream] && slice_ends(bytes, "\n"));
+    bool is_due = run->output.size >= FLUSH_BYTES || (run->is_terminal[stream] && slice_ends(bytes, "\n"));
     return !is_due || flush_program_output(run, error);
 }
 
@@ -53,7 +53,7 @@ const char *run_stub_option(struct run *run, struct run_member member) {
 
 static bool add_stub(struct run *run, struct vm_stub stub, size_t source) {
     return (ARENA_PUSH(&run->arena, &run->stubs, stub) && ARENA_PUSH(&run->arena, &run->stub_sources, source)) ||
-           fail_no_memory(&run->job->error);
+           fail_no_memory(&run->inspector->error);
 }
 
 /* A name of the source stands for each member that it was shipped as. */
@@ -75,31 +75,31 @@ static bool add_stubs_for(struct run *run, size_t source) {
     if (run->stubs.count > count_before)
         return true;
     /* The member may be one that the class lacks or inherits. */
-    slice_list lineage = {0};
-    if (run->mapping && !run_find_lineage(run, given.class_name, &lineage))
+    slice_list hierarchy = {0};
+    if (run->mapping && !run_find_hierarchy(run, given.class_name, &hierarchy))
         return false;
-    given.class_name = lineage.count ? lineage.items[0] : given.class_name;
+    given.class_name = hierarchy.count ? hierarchy.items[0] : given.class_name;
     return add_stub(run, given, source);
 }
 
-static void remark_on_idle_stubs(const struct run *run) {
+static void remark_on_unused_stubs(const struct run *run) {
     for (size_t source = 0; source < run->request->stubs.count; source++) {
         const struct vm_stub *given = &run->request->stubs.items[source];
         bool is_used = false;
         for (size_t i = 0; i < run->stubs.count; i++)
             is_used |= run->stub_sources.items[i] == source && run->stubs.items[i].is_used;
         if (!is_used)
-            sink_remark(run->job->sink, "--stub %.*s.%.*s was not used", SLICE_ARG(given->class_name),
+            sink_remark(run->inspector->sink, "--stub %.*s.%.*s was not used", SLICE_ARG(given->class_name),
                         SLICE_ARG(given->member));
     }
 }
 
 static void print_stack(struct run *run, const char *lead, struct slice stack) {
     struct buffer text = {0};
-    struct unstack_error nowhere_to_report;
+    struct unstack_error ignored;
     buffer_add_text(&text, lead);
     run_add_stack(run, stack, &text);
-    sink_write(run->sinks[VM_ERR], buffer_slice(&text), &nowhere_to_report);
+    sink_write(run->sinks[VM_ERR], buffer_slice(&text), &ignored);
     run->arena.failed |= text.failed;
     buffer_free(&text);
 }
@@ -124,18 +124,18 @@ static void add_original_name(void *context, struct slice class_name, struct sli
 }
 
 static enum run_end report_stop(struct run *run, const struct vm_outcome *outcome) {
-    if (run->job->cannot_write)
+    if (run->inspector->cannot_write)
         return RUN_FAILED;
     if (outcome->error.code == UNSTACK_INVALID) {
-        sink_remark(run->job->sink, "%s", outcome->error.message);
+        sink_remark(run->inspector->sink, "%s", outcome->error.message);
         return RUN_BAD_ARGUMENT;
     }
-    sink_remark(run->job->sink, "%s: %s", run->job->path, outcome->error.message);
+    sink_remark(run->inspector->sink, "%s: %s", run->inspector->path, outcome->error.message);
     print_stack(run, "", buffer_slice(&outcome->stack));
     if (outcome->lacking.size == 0)
         return RUN_FAILED;
     struct run_member member = run_restore_member(run, member_named(buffer_slice(&outcome->lacking)));
-    sink_remark(run->job->sink, "to go on, supply it: %s", run_stub_option(run, member));
+    sink_remark(run->inspector->sink, "to go on, supply it: %s", run_stub_option(run, member));
     return RUN_FAILED;
 }
 
@@ -146,18 +146,18 @@ static enum run_end report_outcome(struct run *run, const struct vm_outcome *out
         print_stack(run, "Exception in thread \"main\" ", buffer_slice(&outcome->stack));
         return RUN_FAILED;
     }
-    remark_on_idle_stubs(run);
+    remark_on_unused_stubs(run);
     return outcome->end == VM_CALLED_EXIT ? RUN_EXITED : RUN_RETURNED;
 }
 
 static bool has_memory(const struct run *run) {
-    return !run->arena.failed || fail_no_memory(&run->job->error);
+    return !run->arena.failed || fail_no_memory(&run->inspector->error);
 }
 
 static bool run_machine(struct run *run) {
     struct vm_options options = run->request->options;
     struct vm_outcome outcome = {0};
-    options.set = &run->job->set;
+    options.set = &run->inspector->set;
     options.stubs = run->stubs.items;
     options.stub_count = run->stubs.count;
     options.listeners = run->listener.hear ? &run->listener : NULL;
@@ -167,16 +167,16 @@ static bool run_machine(struct run *run) {
     run->is_terminal[VM_OUT] = stream_is_terminal(run->sinks[VM_OUT]->stream);
     run->is_terminal[VM_ERR] = stream_is_terminal(run->sinks[VM_ERR]->stream);
     vm_run(&options, run_call_entry, run, &outcome);
-    bool is_ok = flush_program_output(run, &run->job->error);
+    bool is_ok = flush_program_output(run, &run->inspector->error);
     run->result = (struct run_result){report_outcome(run, &outcome), outcome.status};
     buffer_free(&outcome.lacking);
     buffer_free(&outcome.stack);
     return run_finish_trace(run) && is_ok && has_memory(run);
 }
 
-static bool prepare_and_run(struct dex_job *job, const void *request) {
+static bool prepare_and_run(struct dex_inspector *inspector, const void *request) {
     struct run *run = *(struct run *const *)request;
-    run->job = job;
+    run->inspector = inspector;
     if (!run_open_mapping(run) || !run_choose_entry(run))
         return false;
     if (run->result.end != RUN_RETURNED)
@@ -190,7 +190,7 @@ static bool prepare_and_run(struct dex_job *job, const void *request) {
 struct run_result run_method(const struct run_request *request, const struct sink *out, const struct sink *errors) {
     struct run run = {.request = request, .choice.sink = out, .sinks = {[VM_OUT] = out, [VM_ERR] = errors}};
     struct run *handle = &run;
-    if (!dex_job_run(request->path, out, prepare_and_run, (const void *)&handle))
+    if (!dex_inspect(request->path, out, prepare_and_run, (const void *)&handle))
         run.result.end = RUN_FAILED;
     mapping_choice_free(&run.choice);
     buffer_free(&run.output);

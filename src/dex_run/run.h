@@ -16,7 +16,7 @@ struct run_request {
     slice_list symbols;             /* C strings too */
     ARRAY_OF(struct vm_stub) stubs; /* by the names that the user gave */
     const char *trace_path;
-    uint64_t most_trace_bytes;
+    uint64_t max_trace_bytes;
     struct vm_options options; /* only the limits */
 };
 
@@ -44,11 +44,11 @@ typedef ARRAY_OF(struct run_member) run_members;
 
 struct run {
     const struct run_request *request;
-    struct dex_job *job;
+    struct dex_inspector *inspector;
     struct arena arena; /* its `failed` stands for any text of the run */
     struct run_result result;
     struct run_member entry;
-    struct slice heir;              /* the class that the user named, as shipped, if it only inherits the entry */
+    struct slice subclass;          /* the class that the user named, as shipped, if it only inherits the entry */
     ARRAY_OF(struct vm_stub) stubs; /* by shipped names */
     ARRAY_OF(size_t) stub_sources;  /* for each, its index in the request */
 
@@ -74,7 +74,7 @@ const char *run_stub_option(struct run *run, struct run_member member); /* to su
 struct run_result run_method(const struct run_request *request, const struct sink *out, const struct sink *errors);
 
 /* supertypes.c: the app's class of this name, and then the app's supertypes of it, nearest first. All as shipped. */
-bool run_find_lineage(struct run *run, struct slice class_name, slice_list *lineage);
+bool run_find_hierarchy(struct run *run, struct slice class_name, slice_list *hierarchy);
 
 /* entry.c: which method is meant, and the call. */
 bool run_choose_entry(struct run *run);

@@ -47,7 +47,7 @@ static bool print_frame(struct stack_printer *printer, struct slice indent, stru
     struct r8_answer answer;
     struct unstack_error error;
     if (!r8_retrace(printer->run->mapping, &query, &printer->run->arena, &answer, &error))
-        sink_remark(printer->run->job->sink, "the mapping: %s", error.message);
+        sink_remark(printer->run->inspector->sink, "the mapping: %s", error.message);
     for (size_t i = 0; i < answer.count; i++)
         print_chain(printer, indent, &query, answer.alternatives[i], i > 0);
     printer->carry = answer.carry;
@@ -70,7 +70,7 @@ static void print_heading(struct stack_printer *printer, struct slice indent, st
     buffer_add(&printer->line, original.size ? original : printer->thrown);
     buffer_add_text(&printer->line, slice_contains(rest, ": ") ? ": " : "");
     if (!r8_restore_message(mapping, slice_after(rest, ": "), &printer->line, &error))
-        sink_remark(printer->run->job->sink, "the mapping: %s", error.message);
+        sink_remark(printer->run->inspector->sink, "the mapping: %s", error.message);
     end_line(printer);
 }
 

@@ -27,15 +27,16 @@ static bool list_name(struct run *run, struct slice name, slice_list *names) {
         if (slice_equal(names->items[i], name))
             return true;
     if (names->count > MAX_SUPERTYPES)
-        return fail(&run->job->error, UNSTACK_LIMIT, "%.*s has more than the limit of %d supertypes",
+        return fail(&run->inspector->error, UNSTACK_LIMIT, "%.*s has more than the limit of %d supertypes",
                     SLICE_ARG(names->items[0]), MAX_SUPERTYPES);
-    return ARENA_PUSH(&run->arena, names, arena_copy(&run->arena, name)) || fail_no_memory(&run->job->error);
+    return ARENA_PUSH(&run->arena, names, arena_copy(&run->arena, name)) || fail_no_memory(&run->inspector->error);
 }
 
 static bool list_type(struct run *run, const struct dex *dex, uint32_t type, slice_list *names) {
     struct buffer name = {0};
-    bool is_ok = dex_add_class_name(dex, type, &name, &run->job->error) &&
-                 dex_job_spend(run->job, name.size + names->count) && list_name(run, buffer_slice(&name), names);
+    bool is_ok = dex_add_class_name(dex, type, &name, &run->inspector->error) &&
+                 dex_inspector_spend(run->inspector, name.size + names->count) &&
+                 list_name(run, buffer_slice(&name), names);
     run->arena.failed |= name.failed;
     buffer_free(&name);
     return is_ok;
@@ -45,7 +46,7 @@ static bool list_supertypes(struct run *run, const struct dex_visit *class, slic
     const struct dex_class *definition = &class->definition;
     struct cursor interfaces;
     if ((definition->superclass != DEX_NO_INDEX && !list_type(run, class->dex, definition->superclass, names)) ||
-        !dex_type_list(class->dex, definition->interfaces_offset, &interfaces, &run->job->error))
+        !dex_type_list(class->dex, definition->interfaces_offset, &interfaces, &run->inspector->error))
         return false;
     while (cursor_left(&interfaces))
         if (!list_type(run, class->dex, cursor_u16(&interfaces), names))
@@ -53,17 +54,17 @@ static bool list_supertypes(struct run *run, const struct dex_visit *class, slic
     return true;
 }
 
-bool run_find_lineage(struct run *run, struct slice class_name, slice_list *lineage) {
+bool run_find_hierarchy(struct run *run, struct slice class_name, slice_list *hierarchy) {
     struct class_search named = {.run = run, .name = class_name, .is_original = true};
     slice_list names = {0};
-    if (!dex_each_class(run->job, visit_class, &named) ||
+    if (!dex_each_class(run->inspector, visit_class, &named) ||
         !list_name(run, named.found.dex ? named.found.class_name : class_name, &names))
         return false;
     for (size_t i = 0; i < names.count; i++) {
         struct class_search next = {.run = run, .name = names.items[i]};
-        if (!dex_each_class(run->job, visit_class, &next))
+        if (!dex_each_class(run->inspector, visit_class, &next))
             return false;
-        if (next.found.dex && !(list_name(run, next.name, lineage) && list_supertypes(run, &next.found, &names)))
+        if (next.found.dex && !(list_name(run, next.name, hierarchy) && list_supertypes(run, &next.found, &names)))
             return false;
     }
     return true;

@@ -23,8 +23,8 @@ static void hear(void *context, enum vm_event event, const struct vm_method_name
 
 static bool spares(const struct run *run, const char *input) {
     struct file_stamp stamp;
-    return file_stamp(input, &stamp, &run->job->error) &&
-           new_file_spares(run->request->trace_path, &stamp, &run->job->error);
+    return file_stamp(input, &stamp, &run->inspector->error) &&
+           new_file_spares(run->request->trace_path, &stamp, &run->inspector->error);
 }
 
 /* The file is made first, so that a long run is not lost to a path that cannot be written. */
@@ -34,10 +34,11 @@ bool run_start_trace(struct run *run) {
     for (size_t i = 0; i < run->request->symbols.count; i++)
         if (!spares(run, run->request->symbols.items[i].data))
             return false;
-    if (!spares(run, run->job->path) || !new_file_start(&run->trace_file, run->request->trace_path, &run->job->error))
+    if (!spares(run, run->inspector->path) ||
+        !new_file_start(&run->trace_file, run->request->trace_path, &run->inspector->error))
         return false;
     new_file_guard(&run->trace_file);
-    run->trace.most_bytes = run->request->most_trace_bytes;
+    run->trace.max_bytes = run->request->max_trace_bytes;
     run->trace.has_unverified_names = run->mapping && !run->choice.is_verified;
     run->listener = (struct vm_listener){.hear = hear, .context = run};
     return true;
@@ -49,13 +50,13 @@ bool run_finish_trace(struct run *run) {
         return true;
     /* Wrong usage ran nothing, and must not replace an earlier trace. */
     bool is_wanted = run->result.end != RUN_BAD_ARGUMENT || run->trace.records.size;
-    bool is_ok = !is_wanted || trace_writer_save(&run->trace, run->trace_file.stream, path, &run->job->error);
+    bool is_ok = !is_wanted || trace_writer_save(&run->trace, run->trace_file.stream, path, &run->inspector->error);
     if (is_ok && is_wanted)
-        is_ok = new_file_commit(&run->trace_file, &run->job->error);
+        is_ok = new_file_commit(&run->trace_file, &run->inspector->error);
     else
         new_file_discard(&run->trace_file);
     if (is_ok && run->trace.has_overflowed)
-        sink_remark(run->job->sink, "%s ends early, at its limit; --max-trace raises it", path);
+        sink_remark(run->inspector->sink, "%s ends early, at its limit; --max-trace raises it", path);
     trace_writer_free(&run->trace);
     id_map_free(&run->traced_methods);
     return is_ok;

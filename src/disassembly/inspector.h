@@ -6,7 +6,7 @@
 #include "formats/dex/methods.h"
 #include "platform/sink.h"
 
-struct dex_job {
+struct dex_inspector {
     const char *path;
     const struct sink *sink;
     struct dex_set set;
@@ -18,20 +18,20 @@ struct dex_job {
 };
 
 /* Maps the file and opens its set, and calls `run`. False if anything failed, which the sink has had a remark about. */
-bool dex_job_run(const char *path, const struct sink *sink, bool (*run)(struct dex_job *job, const void *request),
-                 const void *request);
+bool dex_inspect(const char *path, const struct sink *sink,
+                 bool (*run)(struct dex_inspector *inspector, const void *context), const void *context);
 
 /* Writes what is pending, and then remarks on the job's error. The job may go on, but its status will be a failure. */
-void dex_job_report(struct dex_job *job);
+void dex_inspector_report(struct dex_inspector *inspector);
 
 /* Says once why output cannot be written, which is no fault of the app's file. Returns false. */
-bool dex_job_lose_output(struct dex_job *job, const struct unstack_error *error);
+bool dex_inspector_fail_output(struct dex_inspector *inspector, const struct unstack_error *error);
 
 /* A small file can point at the same large thing many times over, so all work on it is counted. */
-bool dex_job_spend(struct dex_job *job, uint64_t bytes);
+bool dex_inspector_spend(struct dex_inspector *inspector, uint64_t bytes);
 
 /* Moves the line to the output. */
-bool dex_job_end_line(struct dex_job *job);
+bool dex_inspector_end_line(struct dex_inspector *inspector);
 
 struct dex_visit {
     const struct dex_entry *entry;
@@ -46,15 +46,16 @@ struct dex_visit {
 typedef bool dex_visitor(void *context, const struct dex_visit *visit);
 
 /* An entry that cannot be read is reported, and the walk goes on to the next. */
-bool dex_each_class(struct dex_job *job, dex_visitor *visitor, void *context);
-bool dex_each_method(struct dex_job *job, const struct dex_visit *of_class, dex_visitor *visitor, void *context);
+bool dex_each_class(struct dex_inspector *inspector, dex_visitor *visitor, void *context);
+bool dex_each_method(struct dex_inspector *inspector, const struct dex_visit *of_class, dex_visitor *visitor,
+                     void *context);
 
 /* Text. Places in a method are written as a tombstone writes them: +BYTES from its start. */
 
 void add_class_flags(struct buffer *out, uint32_t access_flags); /* public final class */
 void add_method_summary(struct buffer *out, uint32_t access_flags, const struct dex_code *code); /* static, 24 bytes */
-void add_place(struct buffer *out, int64_t pc);
-bool add_instruction(struct dex_job *job, const struct dex *dex, const struct dex_instruction *instruction);
+void add_code_offset(struct buffer *out, int64_t pc);
+bool add_instruction(struct dex_inspector *inspector, const struct dex *dex, const struct dex_instruction *instruction);
 
 struct dex_mark {
     enum { MARK_NOTHING, MARK_OFFSET, MARK_LINE } kind;
@@ -62,7 +63,7 @@ struct dex_mark {
     bool is_found, has_lines; /* in any method printed so far */
 };
 
-bool dex_print_method(struct dex_job *job, const struct dex_method *method, struct dex_mark *mark);
+bool dex_print_method(struct dex_inspector *inspector, const struct dex_method *method, struct dex_mark *mark);
 
 struct dex_target {
     struct slice name;       /* x.Y.m */
@@ -71,10 +72,10 @@ struct dex_target {
 };
 
 /* What the subcommands run as their jobs. The pattern is a C string, or NULL for everything. */
-bool dex_show_target(struct dex_job *job, const void *target);
-bool dex_list_matching(struct dex_job *job, const void *pattern);
+bool dex_show_target(struct dex_inspector *inspector, const void *target);
+bool dex_list_matching(struct dex_inspector *inspector, const void *pattern);
 
 /* Fails, with an error that says what is missing and names what is near it. */
-bool dex_fail_unknown(struct dex_job *job, struct slice name);
+bool dex_fail_unknown(struct dex_inspector *inspector, struct slice name);
 
 #endif

@@ -52,7 +52,7 @@ void add_method_summary(struct buffer *out, uint32_t access_flags, const struct 
     buffer_add_text(out, code->offset ? " bytes" : "no code");
 }
 
-void add_place(struct buffer *out, int64_t pc) {
+void add_code_offset(struct buffer *out, int64_t pc) {
     buffer_printf(out, "%+" PRId64, pc * DEX_UNIT_BYTES);
 }
 
@@ -176,40 +176,43 @@ static void add_literal(struct buffer *out, const struct dex_instruction *instru
     }
 }
 
-static bool add_indexed(struct dex_job *job, const struct dex *dex, const struct dex_instruction *instruction) {
+static bool add_indexed(struct dex_inspector *inspector, const struct dex *dex,
+                        const struct dex_instruction *instruction) {
     static dex_text_writer *const writers[] = {
         [DEX_INDEX_STRING] = add_string,       [DEX_INDEX_TYPE] = dex_add_type,
         [DEX_INDEX_FIELD] = dex_add_field,     [DEX_INDEX_METHOD] = dex_add_method,
         [DEX_INDEX_CALL_SITE] = add_call_site, [DEX_INDEX_METHOD_HANDLE] = add_handle,
         [DEX_INDEX_PROTO] = dex_add_proto,
     };
-    if (!writers[dex_opcodes[instruction->opcode].index_kind](dex, (uint32_t)instruction->value, &job->line,
-                                                              &job->error))
+    if (!writers[dex_opcodes[instruction->opcode].index_kind](dex, (uint32_t)instruction->value, &inspector->line,
+                                                              &inspector->error))
         return false;
     if (instruction->proto == DEX_NO_INDEX)
         return true;
-    buffer_add_text(&job->line, ", ");
-    return dex_add_proto(dex, instruction->proto, &job->line, &job->error);
+    buffer_add_text(&inspector->line, ", ");
+    return dex_add_proto(dex, instruction->proto, &inspector->line, &inspector->error);
 }
 
-bool add_instruction(struct dex_job *job, const struct dex *dex, const struct dex_instruction *instruction) {
+bool add_instruction(struct dex_inspector *inspector, const struct dex *dex,
+                     const struct dex_instruction *instruction) {
     const struct dex_opcode *opcode = &dex_opcodes[instruction->opcode];
     if (opcode->name)
-        buffer_add_text(&job->line, opcode->name);
+        buffer_add_text(&inspector->line, opcode->name);
     else
-        buffer_printf(&job->line, "unused-%02x", instruction->opcode);
+        buffer_printf(&inspector->line, "unused-%02x", instruction->opcode);
     if (instruction->opcode == DEX_OP_ARRAY_DATA)
-        buffer_printf(&job->line, " %" PRIu32 " x %u-bit", instruction->payload.count,
+        buffer_printf(&inspector->line, " %" PRIu32 " x %u-bit", instruction->payload.count,
                       8U * instruction->payload.element_bytes);
-    add_registers(&job->line, instruction);
+    add_registers(&inspector->line, instruction);
     if (instruction->operand == DEX_OPERAND_NONE)
         return true;
-    buffer_add_text(&job->line, instruction->register_count || dex_format_has_arguments(opcode->format) ? ", " : " ");
+    buffer_add_text(&inspector->line,
+                    instruction->register_count || dex_format_has_arguments(opcode->format) ? ", " : " ");
     if (instruction->operand == DEX_OPERAND_INDEX)
-        return add_indexed(job, dex, instruction);
+        return add_indexed(inspector, dex, instruction);
     if (instruction->operand == DEX_OPERAND_BRANCH)
-        add_place(&job->line, instruction->pc + instruction->value);
+        add_code_offset(&inspector->line, instruction->pc + instruction->value);
     else
-        add_literal(&job->line, instruction);
+        add_literal(&inspector->line, instruction);
     return true;
 }

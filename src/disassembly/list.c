@@ -2,56 +2,56 @@
 #include "disassembly/inspector.h"
 #include "formats/dex/names.h"
 
-struct dex_list_listing {
-    struct dex_job *job;
+struct dex_listing {
+    struct dex_inspector *inspector;
     struct slice pattern;
     bool wants_whole_class, has_listed_class, has_listed_any;
 };
 
-static bool list_class(struct dex_list_listing *listing, const struct dex_visit *visit) {
-    struct dex_job *job = listing->job;
+static bool list_class(struct dex_listing *listing, const struct dex_visit *visit) {
+    struct dex_inspector *inspector = listing->inspector;
     listing->has_listed_class = listing->has_listed_any = true;
-    buffer_add(&job->line, visit->class_name);
-    buffer_add_text(&job->line, "  ");
-    add_class_flags(&job->line, visit->definition.access_flags);
+    buffer_add(&inspector->line, visit->class_name);
+    buffer_add_text(&inspector->line, "  ");
+    add_class_flags(&inspector->line, visit->definition.access_flags);
     if (visit->definition.source_file != DEX_NO_INDEX)
-        buffer_add_text(&job->line, ", ");
-    if (!dex_add_name(visit->dex, visit->definition.source_file, &job->line, &job->error))
+        buffer_add_text(&inspector->line, ", ");
+    if (!dex_add_name(visit->dex, visit->definition.source_file, &inspector->line, &inspector->error))
         return false;
     if (visit->entry->name.size)
-        buffer_printf(&job->line, ", in %.*s", SLICE_ARG(visit->entry->name));
-    return dex_job_end_line(job);
+        buffer_printf(&inspector->line, ", in %.*s", SLICE_ARG(visit->entry->name));
+    return dex_inspector_end_line(inspector);
 }
 
 static bool visit_method(void *context, const struct dex_visit *visit) {
-    struct dex_list_listing *listing = context;
-    struct dex_job *job = listing->job;
+    struct dex_listing *listing = context;
+    struct dex_inspector *inspector = listing->inspector;
     struct dex_code code;
     if (!listing->wants_whole_class && !slice_is_like(visit->name, listing->pattern))
         return true;
     if (!listing->has_listed_class && !list_class(listing, visit))
         return false;
-    buffer_add_text(&job->line, "  ");
-    buffer_add(&job->line, visit->name);
-    if (!dex_add_proto(visit->dex, visit->proto, &job->line, &job->error) ||
-        !dex_code(visit->dex, visit->member.code_offset, &code, &job->error))
+    buffer_add_text(&inspector->line, "  ");
+    buffer_add(&inspector->line, visit->name);
+    if (!dex_add_proto(visit->dex, visit->proto, &inspector->line, &inspector->error) ||
+        !dex_code(visit->dex, visit->member.code_offset, &code, &inspector->error))
         return false;
-    buffer_add_text(&job->line, "  ");
-    add_method_summary(&job->line, visit->member.access_flags, &code);
-    return dex_job_end_line(job);
+    buffer_add_text(&inspector->line, "  ");
+    add_method_summary(&inspector->line, visit->member.access_flags, &code);
+    return dex_inspector_end_line(inspector);
 }
 
 static bool visit_class(void *context, const struct dex_visit *visit) {
-    struct dex_list_listing *listing = context;
+    struct dex_listing *listing = context;
     listing->has_listed_class = false;
     listing->wants_whole_class = slice_is_like(visit->class_name, listing->pattern);
     return (!listing->wants_whole_class || list_class(listing, visit)) &&
-           dex_each_method(listing->job, visit, visit_method, listing);
+           dex_each_method(listing->inspector, visit, visit_method, listing);
 }
 
-bool dex_list_matching(struct dex_job *job, const void *pattern) {
-    struct dex_list_listing listing = {.job = job, .pattern = slice_of(pattern)};
-    return dex_each_class(job, visit_class, &listing) &&
+bool dex_list_matching(struct dex_inspector *inspector, const void *pattern) {
+    struct dex_listing listing = {.inspector = inspector, .pattern = slice_of(pattern)};
+    return dex_each_class(inspector, visit_class, &listing) &&
            (listing.has_listed_any || !pattern ||
-            fail(&job->error, UNSTACK_INVALID, "no class or method matches %.*s", SLICE_ARG(listing.pattern)));
+            fail(&inspector->error, UNSTACK_INVALID, "no class or method matches %.*s", SLICE_ARG(listing.pattern)));
 }

@@ -5,25 +5,25 @@
 #include <inttypes.h>
 
 /* Where an instruction's text starts, and a little more. */
-#define BENEATH "                    "
+#define DETAIL_INDENT "                    "
 
 enum { ELEMENTS_PER_LINE = 8 };
 
-static bool print_heading(struct dex_job *job, const struct dex_method *method) {
-    struct buffer *line = &job->line;
+static bool print_heading(struct dex_inspector *inspector, const struct dex_method *method) {
+    struct buffer *line = &inspector->line;
     buffer_printf(line, "%s.%s%s  ", method->class_name.data, method->name.data, method->descriptor.data);
     add_method_summary(line, method->member.access_flags, &method->code);
     if (method->code.offset == 0)
-        return dex_job_end_line(job);
-    if (!dex_job_end_line(job))
+        return dex_inspector_end_line(inspector);
+    if (!dex_inspector_end_line(inspector))
         return false;
     buffer_printf(line, "  %s%sat %#" PRIx32 "%s%s, registers: %u, for arguments: %u", method->source_file.data,
                   method->source_file.size ? ", " : "", method->code.offset, method->entry->name.size ? " in " : "",
                   method->entry->name.data, method->code.registers, method->code.ins);
-    if (!dex_job_end_line(job))
+    if (!dex_inspector_end_line(inspector))
         return false;
     buffer_add_text(line, "    line  offset");
-    return dex_job_end_line(job);
+    return dex_inspector_end_line(inspector);
 }
 
 static void add_margin(struct buffer *out, bool is_marked, int64_t line, uint32_t pc) {
@@ -36,84 +36,89 @@ static void add_margin(struct buffer *out, bool is_marked, int64_t line, uint32_
 }
 
 /* Targets count from the switch, so the cases are shown there and not at their data. */
-static bool print_cases(struct dex_job *job, const struct dex_code *code, const struct dex_instruction *branch) {
+static bool print_cases(struct dex_inspector *inspector, const struct dex_code *code,
+                        const struct dex_instruction *branch) {
     unsigned wanted = branch->opcode == DEX_OP_PACKED_SWITCH ? DEX_OP_PACKED_SWITCH_DATA : DEX_OP_SPARSE_SWITCH_DATA;
     int64_t pc = branch->pc + branch->value;
     struct dex_instruction data;
-    if (pc < 0 || pc >= dex_code_units(code) || !dex_decode(code, (uint32_t)pc, &data, &job->error) ||
+    if (pc < 0 || pc >= dex_code_units(code) || !dex_decode(code, (uint32_t)pc, &data, &inspector->error) ||
         data.opcode != wanted)
-        return fail(&job->error, UNSTACK_DAMAGED, "the switch at +%" PRIu32 " does not point at its cases",
+        return fail(&inspector->error, UNSTACK_DAMAGED, "the switch at +%" PRIu32 " does not point at its cases",
                     branch->pc * DEX_UNIT_BYTES);
     for (uint32_t i = 0; i < data.payload.count; i++) {
         struct dex_case choice = dex_switch_case(&data, i);
-        buffer_printf(&job->line, BENEATH "case %" PRId32 ": ", choice.key);
-        add_place(&job->line, (int64_t)branch->pc + choice.branch);
-        if (!dex_job_end_line(job))
+        buffer_printf(&inspector->line, DETAIL_INDENT "case %" PRId32 ": ", choice.key);
+        add_code_offset(&inspector->line, (int64_t)branch->pc + choice.branch);
+        if (!dex_inspector_end_line(inspector))
             return false;
     }
     return true;
 }
 
-static bool print_elements(struct dex_job *job, const struct dex_instruction *data) {
+static bool print_elements(struct dex_inspector *inspector, const struct dex_instruction *data) {
     for (uint32_t i = 0; i < data->payload.count; i++) {
-        buffer_printf(&job->line, "%s%" PRId64, i % ELEMENTS_PER_LINE ? " " : BENEATH, dex_array_element(data, i));
-        if (((i + 1) % ELEMENTS_PER_LINE == 0 || i + 1 == data->payload.count) && !dex_job_end_line(job))
+        buffer_printf(&inspector->line, "%s%" PRId64, i % ELEMENTS_PER_LINE ? " " : DETAIL_INDENT,
+                      dex_array_element(data, i));
+        if (((i + 1) % ELEMENTS_PER_LINE == 0 || i + 1 == data->payload.count) && !dex_inspector_end_line(inspector))
             return false;
     }
     return true;
 }
 
-static bool print_instruction(struct dex_job *job, const struct dex_method *method,
+static bool print_instruction(struct dex_inspector *inspector, const struct dex_method *method,
                               const struct dex_instruction *instruction) {
-    if (!add_instruction(job, method->dex, instruction) || !dex_job_end_line(job))
+    if (!add_instruction(inspector, method->dex, instruction) || !dex_inspector_end_line(inspector))
         return false;
     if (instruction->opcode == DEX_OP_PACKED_SWITCH || instruction->opcode == DEX_OP_SPARSE_SWITCH)
-        return print_cases(job, &method->code, instruction);
-    return instruction->opcode != DEX_OP_ARRAY_DATA || print_elements(job, instruction);
+        return print_cases(inspector, &method->code, instruction);
+    return instruction->opcode != DEX_OP_ARRAY_DATA || print_elements(inspector, instruction);
 }
 
-static bool print_instructions(struct dex_job *job, const struct dex_method *method, struct dex_mark *mark) {
+static bool print_instructions(struct dex_inspector *inspector, const struct dex_method *method,
+                               struct dex_mark *mark) {
     struct dex_lines lines = dex_lines_of(&method->code);
     struct dex_instruction instruction;
     for (uint32_t pc = 0; pc < dex_code_units(&method->code); pc += instruction.units) {
         int64_t line = DEX_NO_ROW;
-        if (!dex_decode(&method->code, pc, &instruction, &job->error))
+        if (!dex_decode(&method->code, pc, &instruction, &inspector->error))
             return false;
         bool is_code = !dex_is_payload(instruction.opcode);
-        if (is_code && !dex_lines_advance(&lines, pc, &line, &job->error))
+        if (is_code && !dex_lines_advance(&lines, pc, &line, &inspector->error))
             return false;
         int64_t position = mark->kind == MARK_LINE ? line : (int64_t)pc * DEX_UNIT_BYTES;
         bool is_marked = is_code && mark->kind != MARK_NOTHING && position == mark->number;
         mark->is_found |= is_marked;
         mark->has_lines |= line != DEX_NO_ROW;
-        add_margin(&job->line, is_marked, line, pc);
-        if (!print_instruction(job, method, &instruction))
+        add_margin(&inspector->line, is_marked, line, pc);
+        if (!print_instruction(inspector, method, &instruction))
             return false;
     }
     size_t lines_end = cursor_position(&lines.cursor);
-    return lines_end < method->code.debug_offset || dex_job_spend(job, lines_end - method->code.debug_offset);
+    return lines_end < method->code.debug_offset ||
+           dex_inspector_spend(inspector, lines_end - method->code.debug_offset);
 }
 
-static bool print_try_block(struct dex_job *job, const struct dex_method *method, struct dex_try block) {
+static bool print_try_block(struct dex_inspector *inspector, const struct dex_method *method, struct dex_try block) {
     for (struct dex_handler handler; dex_next_handler(&block, &handler);) {
-        buffer_add_text(&job->line, "  try ");
-        add_place(&job->line, block.start);
-        buffer_add_text(&job->line, " until ");
-        add_place(&job->line, (int64_t)block.start + block.units);
-        buffer_add_text(&job->line, handler.type == DEX_NO_INDEX ? ", catch all" : ", catch ");
-        if (handler.type != DEX_NO_INDEX && !dex_add_type(method->dex, handler.type, &job->line, &job->error))
+        buffer_add_text(&inspector->line, "  try ");
+        add_code_offset(&inspector->line, block.start);
+        buffer_add_text(&inspector->line, " until ");
+        add_code_offset(&inspector->line, (int64_t)block.start + block.units);
+        buffer_add_text(&inspector->line, handler.type == DEX_NO_INDEX ? ", catch all" : ", catch ");
+        if (handler.type != DEX_NO_INDEX &&
+            !dex_add_type(method->dex, handler.type, &inspector->line, &inspector->error))
             return false;
-        buffer_add_text(&job->line, " at ");
-        add_place(&job->line, handler.pc);
-        if (!dex_job_end_line(job))
+        buffer_add_text(&inspector->line, " at ");
+        add_code_offset(&inspector->line, handler.pc);
+        if (!dex_inspector_end_line(inspector))
             return false;
     }
-    return dex_try_check(&block, &job->error);
+    return dex_try_check(&block, &inspector->error);
 }
 
-bool dex_print_method(struct dex_job *job, const struct dex_method *method, struct dex_mark *mark) {
-    bool ok = print_heading(job, method) && print_instructions(job, method, mark);
+bool dex_print_method(struct dex_inspector *inspector, const struct dex_method *method, struct dex_mark *mark) {
+    bool ok = print_heading(inspector, method) && print_instructions(inspector, method, mark);
     for (uint16_t i = 0; ok && i < method->code.try_count; i++)
-        ok = print_try_block(job, method, dex_try_block(&method->code, i));
-    return ok || dex_entry_blame(method->entry, &job->error);
+        ok = print_try_block(inspector, method, dex_try_block(&method->code, i));
+    return ok || dex_entry_blame(method->entry, &inspector->error);
 }

@@ -8,72 +8,74 @@ static bool is_chosen(const struct dex_method *method, struct slice descriptor) 
            (slice_ends(descriptor, ")") ? slice_has_prefix : slice_equal)(method->descriptor, descriptor);
 }
 
-static bool fail_no_overload(struct dex_job *job, const struct dex_target *target, const struct dex_methods *found) {
+static bool fail_no_overload(struct dex_inspector *inspector, const struct dex_target *target,
+                             const struct dex_methods *found) {
     struct buffer known = {0};
-    for (size_t i = 0; i < found->list.count && known.size < sizeof job->error.message; i++)
+    for (size_t i = 0; i < found->list.count && known.size < sizeof inspector->error.message; i++)
         buffer_printf(&known, "%s%s", i ? ", " : "", found->list.items[i].descriptor.data);
-    error_set(&job->error, UNSTACK_INVALID, "%.*s has no overload %.*s; it has %s", SLICE_ARG(target->name),
+    error_set(&inspector->error, UNSTACK_INVALID, "%.*s has no overload %.*s; it has %s", SLICE_ARG(target->name),
               SLICE_ARG(target->descriptor), buffer_text(&known));
     if (known.failed)
-        fail_no_memory(&job->error);
+        fail_no_memory(&inspector->error);
     buffer_free(&known);
     return false;
 }
 
 /* Under each overload that the frame cannot be in. */
-static bool note_misfit(struct dex_job *job, const struct dex_method *method, int64_t offset) {
+static bool note_bad_offset(struct dex_inspector *inspector, const struct dex_method *method, int64_t offset) {
     enum dex_pc_kind kind;
-    if (!dex_pc_kind(&method->code, (uint64_t)offset / DEX_UNIT_BYTES, &kind, &job->error))
-        return dex_entry_blame(method->entry, &job->error);
+    if (!dex_pc_kind(&method->code, (uint64_t)offset / DEX_UNIT_BYTES, &kind, &inspector->error))
+        return dex_entry_blame(method->entry, &inspector->error);
     if (kind >= DEX_PC_INSTRUCTION && offset % DEX_UNIT_BYTES == 0)
         return true;
-    buffer_printf(&job->line, "  +%" PRId64 " is %s", offset,
+    buffer_printf(&inspector->line, "  +%" PRId64 " is %s", offset,
                   kind == DEX_PC_PAST_END ? "past the end of this method" : "not the start of an instruction here");
-    return dex_job_end_line(job);
+    return dex_inspector_end_line(inspector);
 }
 
-static bool check_mark(struct dex_job *job, const struct dex_target *target, const struct dex_mark *mark) {
+static bool check_mark(struct dex_inspector *inspector, const struct dex_target *target, const struct dex_mark *mark) {
     if (mark->kind == MARK_NOTHING || mark->is_found)
         return true;
     if (mark->kind == MARK_OFFSET)
-        return fail(&job->error, UNSTACK_INVALID,
+        return fail(&inspector->error, UNSTACK_INVALID,
                     "no instruction of %.*s starts at +%" PRId64 ": the frame is from another build, or from compiled "
                     "code (JIT, .odex, .oat), where the number counts machine code",
                     SLICE_ARG(target->name), mark->number);
     if (mark->has_lines)
-        return fail(&job->error, UNSTACK_INVALID, "no instruction of %.*s is on line %" PRId64, SLICE_ARG(target->name),
-                    mark->number);
-    return fail(&job->error, UNSTACK_INVALID,
+        return fail(&inspector->error, UNSTACK_INVALID, "no instruction of %.*s is on line %" PRId64,
+                    SLICE_ARG(target->name), mark->number);
+    return fail(&inspector->error, UNSTACK_INVALID,
                 "%.*s has no lines. Android then prints the dex pc in a line's place: try %.*s+%" PRId64,
                 SLICE_ARG(target->name), SLICE_ARG(target->name), mark->number * DEX_UNIT_BYTES);
 }
 
-static bool show_found(struct dex_job *job, const struct dex_target *target, const struct dex_methods *found) {
+static bool show_found(struct dex_inspector *inspector, const struct dex_target *target,
+                       const struct dex_methods *found) {
     struct dex_mark mark = target->mark;
     bool has_shown = false;
     for (size_t i = 0; i < found->list.count; i++) {
         const struct dex_method *method = &found->list.items[i];
         if (!is_chosen(method, target->descriptor))
             continue;
-        if ((has_shown && !dex_job_end_line(job)) || !dex_print_method(job, method, &mark) ||
-            (mark.kind == MARK_OFFSET && !note_misfit(job, method, mark.number)))
+        if ((has_shown && !dex_inspector_end_line(inspector)) || !dex_print_method(inspector, method, &mark) ||
+            (mark.kind == MARK_OFFSET && !note_bad_offset(inspector, method, mark.number)))
             return false;
         has_shown = true;
     }
-    return has_shown ? check_mark(job, target, &mark) : fail_no_overload(job, target, found);
+    return has_shown ? check_mark(inspector, target, &mark) : fail_no_overload(inspector, target, found);
 }
 
-bool dex_show_target(struct dex_job *job, const void *request) {
-    const struct dex_target *target = request;
+bool dex_show_target(struct dex_inspector *inspector, const void *context) {
+    const struct dex_target *target = context;
     struct arena arena = {0};
     struct dex_methods found = {.arena = &arena, .wants_bodiless = true};
-    bool ok = dex_methods_named(&job->set, NULL, target->name, &found, &job->error);
+    bool ok = dex_methods_named(&inspector->set, NULL, target->name, &found, &inspector->error);
     if (found.list.count) {
         if (!ok)
-            dex_job_report(job);
-        ok = show_found(job, target, &found);
+            dex_inspector_report(inspector);
+        ok = show_found(inspector, target, &found);
     } else if (ok) {
-        ok = dex_fail_unknown(job, target->name);
+        ok = dex_fail_unknown(inspector, target->name);
     }
     arena_free(&arena);
     return ok;

@@ -13,14 +13,14 @@ struct ranking {
     size_t count;
 };
 
-struct dex_near_inquiry {
-    struct dex_job *job;
+struct similar_names {
+    struct dex_inspector *inspector;
     struct slice name, class_name;
     bool has_class, is_class; /* whether `class_name` is one, and whether all of `name` is */
     struct ranking classes, methods;
 };
 
-static size_t least(size_t a, size_t b) {
+static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
@@ -36,7 +36,7 @@ static size_t edit_distance(struct slice a, struct slice b) {
         for (size_t k = 0; k < b.size; k++) {
             size_t by_replacing = diagonal + (ascii_lower(a.data[i]) != ascii_lower(b.data[k]));
             diagonal = row[k + 1];
-            row[k + 1] = least(by_replacing, least(row[k], row[k + 1]) + 1);
+            row[k + 1] = smaller(by_replacing, smaller(row[k], row[k + 1]) + 1);
         }
     }
     return row[b.size];
@@ -49,7 +49,7 @@ static void rank(struct ranking *ranking, struct slice name, size_t distance) {
             return;
     if (at == SUGGESTIONS || name.size >= MAX_SUGGESTION_LENGTH || name.size == 0)
         return;
-    ranking->count = least(ranking->count + 1, SUGGESTIONS);
+    ranking->count = smaller(ranking->count + 1, SUGGESTIONS);
     memmove(&ranking->items[at + 1], &ranking->items[at], (ranking->count - at - 1) * sizeof *ranking->items);
     ranking->items[at] = (struct suggestion){.distance = distance};
     memcpy(ranking->items[at].name, name.data, name.size);
@@ -60,31 +60,31 @@ static struct slice last_part(struct slice name) {
 }
 
 /* People leave out or misremember the package, and write Outer.Inner for Outer$Inner. */
-static void rank_class(struct dex_near_inquiry *inquiry, struct slice name) {
-    struct slice wanted = last_part(inquiry->class_name), simple = last_part(name);
+static void rank_class(struct similar_names *similar, struct slice name) {
+    struct slice wanted = last_part(similar->class_name), simple = last_part(name);
     size_t distance = edit_distance(simple, wanted);
     if (slice_contains(simple, "$"))
-        distance = least(distance, edit_distance(slice_after_last(simple, "$"), wanted));
+        distance = smaller(distance, edit_distance(slice_after_last(simple, "$"), wanted));
     if (distance <= (wanted.size + 2) / 3)
-        rank(&inquiry->classes, name, distance * COMPARED_BYTES + edit_distance(name, inquiry->class_name));
+        rank(&similar->classes, name, distance * COMPARED_BYTES + edit_distance(name, similar->class_name));
 }
 
 static bool rank_method(void *context, const struct dex_visit *visit) {
-    struct dex_near_inquiry *inquiry = context;
+    struct similar_names *similar = context;
     struct slice name = last_part(visit->name);
-    rank(&inquiry->methods, name, edit_distance(name, last_part(inquiry->name)));
+    rank(&similar->methods, name, edit_distance(name, last_part(similar->name)));
     return true;
 }
 
 static bool visit_class(void *context, const struct dex_visit *visit) {
-    struct dex_near_inquiry *inquiry = context;
-    inquiry->is_class |= slice_equal(visit->class_name, inquiry->name);
-    if (!slice_equal(visit->class_name, inquiry->class_name)) {
-        rank_class(inquiry, visit->class_name);
+    struct similar_names *similar = context;
+    similar->is_class |= slice_equal(visit->class_name, similar->name);
+    if (!slice_equal(visit->class_name, similar->class_name)) {
+        rank_class(similar, visit->class_name);
         return true;
     }
-    inquiry->has_class = true;
-    return dex_each_method(inquiry->job, visit, rank_method, inquiry);
+    similar->has_class = true;
+    return dex_each_method(similar->inspector, visit, rank_method, similar);
 }
 
 static void add_ranking(struct buffer *out, const struct ranking *ranking) {
@@ -92,31 +92,31 @@ static void add_ranking(struct buffer *out, const struct ranking *ranking) {
         buffer_printf(out, "%s%s", i ? ", " : "; nearest: ", ranking->items[i].name);
 }
 
-static void explain(const struct dex_near_inquiry *inquiry, struct buffer *out) {
-    if (inquiry->is_class) {
+static void explain(const struct similar_names *similar, struct buffer *out) {
+    if (similar->is_class) {
         buffer_printf(out, "%.*s is a class; name one of its methods, which `unstack dex list` shows",
-                      SLICE_ARG(inquiry->name));
-    } else if (inquiry->has_class) {
-        buffer_printf(out, "%.*s defines no method %.*s", SLICE_ARG(inquiry->class_name),
-                      SLICE_ARG(last_part(inquiry->name)));
-        add_ranking(out, &inquiry->methods);
+                      SLICE_ARG(similar->name));
+    } else if (similar->has_class) {
+        buffer_printf(out, "%.*s defines no method %.*s", SLICE_ARG(similar->class_name),
+                      SLICE_ARG(last_part(similar->name)));
+        add_ranking(out, &similar->methods);
     } else {
-        buffer_printf(out, "no class %.*s", SLICE_ARG(inquiry->class_name));
-        add_ranking(out, &inquiry->classes);
-        if (inquiry->classes.count == 0)
+        buffer_printf(out, "no class %.*s", SLICE_ARG(similar->class_name));
+        add_ranking(out, &similar->classes);
+        if (similar->classes.count == 0)
             buffer_add_text(out, ". If the build is obfuscated, use the name that the crash log has");
     }
 }
 
-bool dex_fail_unknown(struct dex_job *job, struct slice name) {
-    struct dex_near_inquiry inquiry = {.job = job, .name = name, .class_name = slice_before_last(name, ".")};
-    if (!dex_each_class(job, visit_class, &inquiry))
+bool dex_fail_unknown(struct dex_inspector *inspector, struct slice name) {
+    struct similar_names similar = {.inspector = inspector, .name = name, .class_name = slice_before_last(name, ".")};
+    if (!dex_each_class(inspector, visit_class, &similar))
         return false;
     struct buffer message = {0};
-    explain(&inquiry, &message);
-    error_set(&job->error, UNSTACK_INVALID, "%s", buffer_text(&message));
+    explain(&similar, &message);
+    error_set(&inspector->error, UNSTACK_INVALID, "%s", buffer_text(&message));
     if (message.failed)
-        fail_no_memory(&job->error);
+        fail_no_memory(&inspector->error);
     buffer_free(&message);
     return false;
 }

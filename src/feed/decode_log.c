@@ -4,20 +4,20 @@
 
 #define NO_FRAMES "found no stack frame to decode, such as \"#00 pc 0001f2a4 libshop.so\" or \"at a.b.c(SourceFile:2)\""
 
-struct feeding {
+struct decoder_feed {
     const struct decoding *decoding;
     struct unstack_decoder *decoder;
     bool has_bytes;
 };
 
 static bool feed(void *context, struct slice bytes, struct unstack_error *error) {
-    struct feeding *feeding = context;
+    struct decoder_feed *feeding = context;
     feeding->has_bytes |= bytes.size > 0;
     return unstack_decoder_feed(feeding->decoder, bytes.data, bytes.size, error);
 }
 
-static bool tell_wait(void *context, unsigned milliseconds, struct unstack_error *error) {
-    const struct feeding *feeding = context;
+static bool report_wait(void *context, unsigned milliseconds, struct unstack_error *error) {
+    const struct decoder_feed *feeding = context;
     if (feeding->decoding->while_waiting)
         feeding->decoding->while_waiting(feeding->decoding->options.context);
     return unstack_decoder_waited(feeding->decoder, milliseconds, error);
@@ -31,9 +31,9 @@ bool decode_log(struct decoding *decoding, const char *path, struct slice log, s
         decoder_divert(decoder, decoding->take);
     if (decoding->remarks_on_doubts)
         decoder_remark_on_doubts(decoder);
-    struct feeding feeding = {decoding, decoder, false};
+    struct decoder_feed feeding = {decoding, decoder, false};
     /* Where nothing is written as it comes, a slow pipe must not change the result. */
-    struct stream_reader reader = {feed, decoding->take ? NULL : tell_wait, &feeding, decoding->symbols};
+    struct stream_reader reader = {feed, decoding->take ? NULL : report_wait, &feeding, decoding->symbols};
     bool done = (path ? read_stream(path, reader, error) : feed(&feeding, log, error)) &&
                 unstack_decoder_finish(decoder, error);
     decoding->frames = unstack_decoder_frames(decoder);

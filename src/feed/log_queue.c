@@ -11,14 +11,14 @@ void log_queue_init(struct log_queue *queue, bool has_records, struct unstack_sy
 
 void log_queue_free(struct log_queue *queue) {
     if (queue->is_in_stream)
-        record_stream_close(&queue->records);
+        log_records_close(&queue->records);
     free(queue->paths.items);
     arena_free(&queue->arena);
     lock_destroy(&queue->lock);
 }
 
 /* The search of one folder that the user named. */
-struct log_queue_search {
+struct log_folder_search {
     struct log_queue *queue;
     struct table listed; /* by real path, so that no link leads in a circle or counts a log twice */
     slice_list links;    /* to folders; followed last, so that a log is known by its own path where it has one */
@@ -27,17 +27,17 @@ struct log_queue_search {
     bool is_ok;
 };
 
-struct log_queue_listing {
-    struct log_queue_search *search;
+struct log_folder {
+    struct log_folder_search *search;
     struct slice folder;
     unsigned depth;
 };
 
-static void add_folder(struct log_queue_listing listing);
+static void add_folder(struct log_folder listing);
 
 /* An earlier --html would count logs twice, by its examples. */
 static bool add_entry(void *context, const char *name, enum file_kind kind) {
-    struct log_queue_listing inner = *(const struct log_queue_listing *)context;
+    struct log_folder inner = *(const struct log_folder *)context;
     struct log_queue *queue = inner.search->queue;
     if (name[0] == '.' || kind == FILE_OTHER || (kind == FILE_REGULAR && slice_ends(slice_of(name), ".html")))
         return true;
@@ -56,7 +56,7 @@ static bool add_entry(void *context, const char *name, enum file_kind kind) {
 }
 
 /* False for a folder that has been listed, and for one above the root, to which only a link in a circle leads. */
-static bool claim_folder(struct log_queue_search *search, struct slice folder) {
+static bool claim_folder(struct log_folder_search *search, struct slice folder) {
     struct arena *arena = &search->queue->arena;
     struct buffer path = {0};
     bool is_found = file_real_path(folder.data, &path, search->error);
@@ -70,8 +70,8 @@ static bool claim_folder(struct log_queue_search *search, struct slice folder) {
     return !arena->failed;
 }
 
-static void add_folder(struct log_queue_listing listing) {
-    struct log_queue_search *search = listing.search;
+static void add_folder(struct log_folder listing) {
+    struct log_folder_search *search = listing.search;
     if (listing.depth > MAX_FOLDER_DEPTH)
         search->is_ok = fail(search->error, UNSTACK_LIMIT, "%s: not searched: more than %d folders deep",
                              listing.folder.data, MAX_FOLDER_DEPTH);
@@ -82,7 +82,7 @@ static void add_folder(struct log_queue_listing listing) {
 
 /* Links are followed in rounds, each in sorted order, so that no result depends on the order of a folder's entries. */
 static bool search_folder(struct log_queue *queue, const char *path, struct unstack_error *error) {
-    struct log_queue_search search = {.queue = queue, .error = error, .is_ok = true};
+    struct log_folder_search search = {.queue = queue, .error = error, .is_ok = true};
     struct slice root = path_with_slashes(&queue->arena, path);
     ARENA_PUSH(&queue->arena, &search.links, root);
     for (unsigned round = 0; search.links.count && !queue->arena.failed; round++) {
@@ -90,7 +90,7 @@ static bool search_folder(struct log_queue *queue, const char *path, struct unst
         search.links = (slice_list){0};
         ARRAY_SORT(&folders, slice_order);
         for (size_t i = 0; i < folders.count; i++)
-            add_folder((struct log_queue_listing){&search, folders.items[i], round});
+            add_folder((struct log_folder){&search, folders.items[i], round});
     }
     table_free(&search.listed);
     return search.is_ok;
@@ -118,9 +118,9 @@ static bool take_locked(struct log_queue *queue, struct queued_log *log, struct 
     error->code = UNSTACK_OK;
     while (!queue->is_stopped && error->code == UNSTACK_OK) {
         if (queue->is_in_stream) {
-            if (record_stream_next(&queue->records, &log->record, error))
+            if (log_records_next(&queue->records, &log->record, error))
                 return true;
-            record_stream_close(&queue->records);
+            log_records_close(&queue->records);
             queue->is_in_stream = false;
         } else if (queue->next_path == queue->paths.count) {
             return false;
@@ -128,7 +128,7 @@ static bool take_locked(struct log_queue *queue, struct queued_log *log, struct 
             log->path = queue->paths.items[queue->next_path++].data;
             if (!queue->has_records)
                 return true;
-            queue->is_in_stream = record_stream_open(&queue->records, log->path, queue->symbols, error);
+            queue->is_in_stream = log_records_open(&queue->records, log->path, queue->symbols, error);
         }
     }
     return false;

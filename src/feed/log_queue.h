@@ -3,7 +3,7 @@
 #define FEED_LOG_QUEUE_H
 
 #include "base/array.h"
-#include "feed/records.h"
+#include "feed/log_records.h"
 #include "platform/os.h"
 
 struct log_queue {
@@ -15,7 +15,7 @@ struct log_queue {
     struct lock lock;
     size_t next_path;
     uint64_t sequence;
-    struct record_stream records;
+    struct log_record_stream records;
     bool is_in_stream, is_stopped;
 };
 
@@ -23,7 +23,7 @@ struct log_queue {
 struct queued_log {
     uint64_t sequence;
     const char *path;
-    struct record record; /* not yet parsed */
+    struct log_record record; /* not yet parsed */
 };
 
 void log_queue_init(struct log_queue *queue, bool has_records, struct unstack_symbols *symbols);

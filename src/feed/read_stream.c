@@ -10,15 +10,16 @@ const char *input_name(const char *path) {
 }
 
 /* A busy logcat is never silent for long, so every short wait counts. */
-static bool wait_for_input(int stream, struct stream_reader reader, uint64_t *untold_ns, struct unstack_error *error) {
+static bool wait_for_input(int stream, struct stream_reader reader, uint64_t *unreported_ns,
+                           struct unstack_error *error) {
     for (bool is_ready = stream_wait(stream, 0); !is_ready;) {
         uint64_t start = clock_ns();
         is_ready = stream_wait(stream, WAIT_STEP_MS);
-        *untold_ns += clock_ns() - start;
+        *unreported_ns += clock_ns() - start;
         /* Bytes that are ready come first: they may belong to the report that this wait would close. */
-        if (is_ready && *untold_ns < (uint64_t)WAIT_STEP_MS * NS_PER_MS)
+        if (is_ready && *unreported_ns < (uint64_t)WAIT_STEP_MS * NS_PER_MS)
             break;
-        *untold_ns = 0;
+        *unreported_ns = 0;
         if (!reader.waited(reader.context, WAIT_STEP_MS, error))
             return false;
     }
@@ -27,11 +28,11 @@ static bool wait_for_input(int stream, struct stream_reader reader, uint64_t *un
 
 static bool read_open_stream(int stream, const char *name, struct stream_reader reader, struct unstack_error *error) {
     char bytes[READ_BYTES];
-    for (uint64_t untold_ns = 0;;) {
+    for (uint64_t unreported_ns = 0;;) {
         size_t size = sizeof bytes;
         if (reader.symbols && !reader.waited && should_unmap_before_reading(stream))
             symbols_unlock_files(reader.symbols);
-        if ((reader.waited && !wait_for_input(stream, reader, &untold_ns, error)) ||
+        if ((reader.waited && !wait_for_input(stream, reader, &unreported_ns, error)) ||
             !stream_read(stream, name, bytes, &size, error))
             return false;
         if (size == 0)

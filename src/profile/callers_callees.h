@@ -7,20 +7,20 @@
 enum relation { CALLERS, CALLEES, RELATIONS };
 
 /* Under recursion a moment counts once towards the total. */
-struct relative {
+struct call_edge {
     uint32_t method;
     uint32_t open; /* the calls on the path, during the walk */
     struct cost cost;
 };
 
-typedef ARRAY_OF(struct relative) relative_list;
+typedef ARRAY_OF(struct call_edge) call_edge_list;
 
 struct callers_callees {
-    relative_list (*lists)[RELATIONS]; /* by the chosen method's index */
+    call_edge_list (*lists)[RELATIONS]; /* by the chosen method's index */
     struct arena arena;
 };
 
 /* `is_chosen` is by method. False when out of memory. Free the arena either way. */
-bool callers_callees_find(struct callers_callees *relatives, const struct selection *selection, const bool *is_chosen);
+bool callers_callees_find(struct callers_callees *edges, const struct selection *selection, const bool *is_chosen);
 
 #endif

@@ -30,7 +30,7 @@ struct event_reader {
     const struct trace *trace;
     const struct trace_thread *only; /* one with events, or NULL for all threads */
     bool is_quiet;                   /* tells of no progress */
-    size_t stretch;                  /* of `only`: the one that is being read */
+    size_t range;                    /* of `only`: the one that is being read */
     struct cursor cursor;
     struct packet packet;
 };
@@ -47,7 +47,7 @@ size_t records_read(struct event_reader *reader, struct trace_event *events, siz
 size_t packets_read(struct event_reader *reader, struct trace_event *events, size_t capacity);
 
 static inline size_t event_reader_last_position(const struct event_reader *reader) {
-    return reader->only ? reader->only->stretches.items[reader->stretch].last : SIZE_MAX;
+    return reader->only ? reader->only->ranges.items[reader->range].last : SIZE_MAX;
 }
 
 #endif

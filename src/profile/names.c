@@ -15,7 +15,7 @@ struct slice trace_map_id(const struct trace *trace) {
 struct restorer {
     struct trace *trace;
     struct r8_mapping *mapping;
-    struct restoration *restoration;
+    struct restored_counts *counts;
     bool has_map_id; /* so the mapping is this build's */
     struct arena answers;
     struct buffer text;
@@ -26,8 +26,8 @@ static void rename_method(struct restorer *restorer, struct trace_method *method
     for (size_t i = 0; i < members.count; i++)
         buffer_printf(&restorer->text, "%s%.*s.%.*s", i ? "|" : "", SLICE_ARG(members.frames[i].class_name),
                       SLICE_ARG(members.frames[i].name));
-    restorer->restoration->renamed += !slice_equal(buffer_slice(&restorer->text), method->name);
-    restorer->restoration->ambiguous += members.count > 1;
+    restorer->counts->renamed += !slice_equal(buffer_slice(&restorer->text), method->name);
+    restorer->counts->ambiguous += members.count > 1;
     method->name = arena_copy(&restorer->trace->arena, buffer_slice(&restorer->text));
     method->class_size = members.frames[0].class_name.size;
 }
@@ -48,7 +48,7 @@ static bool restore_method(struct restorer *restorer, struct trace_method *metho
     else if (original.size && (restorer->has_map_id || query.name.size > MAX_GIVEN_NAME_LENGTH))
         rename_method(restorer, method, (struct r8_chain){&kept, 1});
     else
-        restorer->restoration->misfits += original.size && !slice_equal(original, query.class_name);
+        restorer->counts->missing += original.size && !slice_equal(original, query.class_name);
 
     /* The parameters stay those that were shipped, since R8 may have changed them. */
     restorer->text.size = 0;
@@ -57,11 +57,11 @@ static bool restore_method(struct restorer *restorer, struct trace_method *metho
     return true;
 }
 
-bool trace_restore_names(struct trace *trace, struct r8_mapping *mapping, struct restoration *restoration,
+bool trace_restore_names(struct trace *trace, struct r8_mapping *mapping, struct restored_counts *counts,
                          struct unstack_error *error) {
-    *restoration = (struct restoration){0};
+    *counts = (struct restored_counts){0};
     struct restorer restorer = {
-        .trace = trace, .mapping = mapping, .restoration = restoration, .has_map_id = trace_map_id(trace).size};
+        .trace = trace, .mapping = mapping, .counts = counts, .has_map_id = trace_map_id(trace).size};
     bool is_ok = true;
     for (size_t i = 0; is_ok && i < trace->methods.count; i++)
         is_ok = restore_method(&restorer, &trace->methods.items[i], error);

@@ -5,16 +5,16 @@
 #include "formats/r8/r8.h"
 #include "profile/trace.h"
 
-struct restoration {
+struct restored_counts {
     size_t renamed;
     size_t ambiguous; /* their names list the alternatives, as "Class.first|Other.second" */
-    size_t misfits;   /* of a renamed class, and not in the mapping: a sign of another build. They keep their names. */
+    size_t missing;   /* of a renamed class, and not in the mapping: a sign of another build. They keep their names. */
 };
 
 /* The ID that R8 put where the source file's name was, or nothing. */
 struct slice trace_map_id(const struct trace *trace);
 
-bool trace_restore_names(struct trace *trace, struct r8_mapping *mapping, struct restoration *restoration,
+bool trace_restore_names(struct trace *trace, struct r8_mapping *mapping, struct restored_counts *counts,
                          struct unstack_error *error);
 
 #endif

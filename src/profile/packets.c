@@ -63,14 +63,14 @@ static void take_name(struct trace *trace, uint8_t kind, struct name_packet name
         tables_read_text(trace, name.text);
 }
 
-struct packets_reach {
+struct packets_extent {
     size_t whole; /* the end of the last packet that is good */
     bool has_summary, is_damaged;
 };
 
-static struct packets_reach walk(struct trace *trace, bool takes_names) {
+static struct packets_extent walk(struct trace *trace, bool takes_names) {
     struct cursor cursor = cursor_at(trace->bytes, trace->events_at);
-    struct packets_reach reach = {.whole = trace->events_at};
+    struct packets_extent reach = {.whole = trace->events_at};
     struct packet packet = {0};
     while (cursor_left(&cursor) && !reach.has_summary) {
         uint8_t kind = cursor_u8(&cursor);
@@ -126,7 +126,7 @@ bool packets_open(struct trace *trace, struct cursor cursor, struct unstack_erro
     trace->events_at = cursor_position(&cursor);
     choose_layout(trace);
 
-    struct packets_reach reach = walk(trace, true);
+    struct packets_extent reach = walk(trace, true);
     trace->lacks_summary = !reach.has_summary;
     trace->is_cut |= !reach.has_summary;
     trace->damage_at = reach.is_damaged ? reach.whole : 0;

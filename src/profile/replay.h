@@ -35,6 +35,6 @@ struct call_listener {
 bool replay(const struct selection *selection, size_t thread, struct call_listener listener);
 
 /* The first pass, which trace_open() makes: counts, spans, and the calls that were running from the start. */
-bool replay_survey(struct trace *trace);
+bool replay_first_pass(struct trace *trace);
 
 #endif

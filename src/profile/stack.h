@@ -8,8 +8,8 @@
 enum {
     EVENT_BATCH = 512,
     NS_PER_US = 1000,
-    MAX_STEP_BACK_US_LENGTH = 1000000, /* more than this is a wrap of the clock */
-    MAX_MISSING_EXITS = 256,           /* above the call that an exit closes */
+    MAX_STEP_BACK_US = 1000000, /* more than this is a wrap of the clock */
+    MAX_MISSING_EXITS = 256,    /* above the call that an exit closes */
 };
 
 typedef ARRAY_OF(uint64_t) id_list;
@@ -17,8 +17,8 @@ typedef ARRAY_OF(uint64_t) id_list;
 static inline size_t events_read(struct event_reader *reader, struct trace_event *events) {
     const struct trace *trace = reader->trace;
     size_t count = (trace->layout == LAYOUT_RECORDS ? records_read : packets_read)(reader, events, EVENT_BATCH);
-    if (trace->progress.hear && !reader->is_quiet)
-        trace->progress.hear(trace->progress.context, count);
+    if (trace->progress.on_events && !reader->is_quiet)
+        trace->progress.on_events(trace->progress.context, count);
     return count;
 }
 
@@ -45,7 +45,7 @@ static inline uint64_t time_after(uint64_t unit, uint64_t now, uint64_t stored) 
     if (unit == 1)
         return stored > now ? stored : now;
     uint32_t step = (uint32_t)(stored - now);
-    return UNLIKELY(step > UINT32_MAX - MAX_STEP_BACK_US_LENGTH) ? now : now + step;
+    return UNLIKELY(step > UINT32_MAX - MAX_STEP_BACK_US) ? now : now + step;
 }
 
 /*

@@ -91,8 +91,8 @@ static bool read_file(struct trace *trace, struct unstack_error *error) {
     return (trace->layout == LAYOUT_RECORDS ? records_open : packets_open)(trace, cursor, error);
 }
 
-static bool survey(struct trace *trace, struct unstack_error *error) {
-    bool is_surveyed = replay_survey(trace);
+static bool pass(struct trace *trace, struct unstack_error *error) {
+    bool is_surveyed = replay_first_pass(trace);
     if (trace->has_too_many_threads)
         return fail(error, UNSTACK_LIMIT, "it has more threads than the limit of %d", MAX_TRACE_THREADS);
     return (is_surveyed && !trace->arena.failed) || fail_no_memory(error);
@@ -100,8 +100,8 @@ static bool survey(struct trace *trace, struct unstack_error *error) {
 
 bool trace_open(struct trace *trace, const char *path, struct trace_progress progress, struct unstack_error *error) {
     *trace = (struct trace){.path = path, .progress = progress};
-    return map(trace, error) && ((unpack(trace, error) && read_file(trace, error) && survey(trace, error)) ||
-                                 fail_within(error, "%s", path));
+    return map(trace, error) &&
+           ((unpack(trace, error) && read_file(trace, error) && pass(trace, error)) || fail_within(error, "%s", path));
 }
 
 void trace_close(struct trace *trace) {

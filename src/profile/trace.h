@@ -25,7 +25,7 @@ struct trace_method {
 };
 
 /* A part of the file, by the positions of a thread's first and last events in it. */
-struct stretch {
+struct event_range {
     size_t first, last;
 };
 
@@ -35,13 +35,13 @@ struct trace_thread {
     struct slice name;
     uint64_t events;
     uint64_t first[TRACE_CLOCKS], last[TRACE_CLOCKS];
-    ARRAY_OF(struct stretch) stretches; /* that hold its events, so that its replay need not read the others' */
-    ARRAY_OF(uint32_t) running;         /* methods that exit without having entered, innermost first */
+    ARRAY_OF(struct event_range) ranges; /* that hold its events, so that its replay need not read the others' */
+    ARRAY_OF(uint32_t) running;          /* methods that exit without having entered, innermost first */
 };
 
 /* Hears how many more events have been read. */
 struct trace_progress {
-    void (*hear)(void *context, size_t events);
+    void (*on_events)(void *context, size_t events);
     void *context;
 };
 

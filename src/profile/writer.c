@@ -29,7 +29,7 @@ void trace_writer_add_method(struct trace_writer *writer, uint32_t id, struct sl
 
 void trace_writer_add_event(struct trace_writer *writer, uint32_t method_id, enum written_action action,
                             uint64_t time_us) {
-    writer->has_overflowed |= writer->records.size + RECORD_BYTES > writer->most_bytes;
+    writer->has_overflowed |= writer->records.size + RECORD_BYTES > writer->max_bytes;
     if (writer->has_overflowed)
         return;
     if (writer->records.size == 0)

@@ -7,9 +7,9 @@
 
 enum written_action { WRITTEN_ENTRY, WRITTEN_EXIT, WRITTEN_UNWINDING };
 
-/* Set `most_bytes`, which bounds the records, and `has_unverified_names`. Zero the rest. */
+/* Set `max_bytes`, which bounds the records, and `has_unverified_names`. Zero the rest. */
 struct trace_writer {
-    uint64_t most_bytes;
+    uint64_t max_bytes;
     bool has_unverified_names;
     struct buffer methods, records;
     uint64_t first_us, last_us;

@@ -8,7 +8,7 @@ enum {
     MAX_REWRITTEN_BYTES = 16 << 20, /* for one line, whose prefix each frame repeats */
 };
 
-struct line {
+struct stack_line {
     struct slice given, text; /* as it came, and as it is searched */
     struct pieces pieces;
     struct arena arena;
@@ -18,7 +18,7 @@ struct line {
     size_t rewritten_bytes;
 };
 
-void retrace_remark(struct retracer *retracer, const char *format, ...) {
+void retrace_remark(struct stack_retracer *retracer, const char *format, ...) {
     struct arena scratch = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -36,7 +36,7 @@ void retrace_remark(struct retracer *retracer, const char *format, ...) {
 }
 
 /* The line stays as it was, and the rest of the stack goes on. */
-static bool survive(struct retracer *retracer, const char *source, struct unstack_error *error) {
+static bool remark_and_continue(struct stack_retracer *retracer, const char *source, struct unstack_error *error) {
     if (error->code == UNSTACK_NO_MEMORY)
         return false;
     retrace_remark(retracer, "%s: %s", source, error->message);
@@ -57,7 +57,7 @@ static struct slice with_separator(struct arena *arena, struct slice name, char 
     return (struct slice){copy, copy ? name.size : 0};
 }
 
-static void read_query(const struct retracer *retracer, struct line *line, const struct piece *class) {
+static void read_query(const struct stack_retracer *retracer, struct stack_line *line, const struct piece *class) {
     const struct pieces *pieces = &line->pieces;
     line->query = (struct r8_query){
         .class_name = class->kind == PIECE_CLASS ? class->text : with_separator(&line->arena, class->text, '/', '.'),
@@ -72,7 +72,8 @@ static void read_query(const struct retracer *retracer, struct line *line, const
 }
 
 /* Each field of that name becomes an alternative, in the place of the bare class. */
-static bool find_fields(struct retracer *retracer, struct line *line, struct slice name, struct unstack_error *error) {
+static bool find_fields(struct stack_retracer *retracer, struct stack_line *line, struct slice name,
+                        struct unstack_error *error) {
     struct r8_member_query query = {line->query.class_name, name, .is_field = true};
     struct r8_chain fields;
     if (!r8_members(retracer->file.mapping, &query, &line->arena, &fields, error))
@@ -92,7 +93,7 @@ static bool find_fields(struct retracer *retracer, struct line *line, struct sli
     return true;
 }
 
-static void remark_on_doubts(struct retracer *retracer, const struct line *line) {
+static void remark_on_doubts(struct stack_retracer *retracer, const struct stack_line *line) {
     struct slice class = line->query.class_name, method = line->query.method;
     if (line->answer.is_cut_short)
         retrace_remark(retracer, "%.*s.%.*s has more alternatives than are shown: the limit is %d frames",
@@ -104,7 +105,7 @@ static void remark_on_doubts(struct retracer *retracer, const struct line *line)
         retrace_remark(retracer, "%.*s.%.*s has no such line in the mapping", SLICE_ARG(class), SLICE_ARG(method));
 }
 
-static void weigh_map_id(struct retracer *retracer, const struct line *line) {
+static void check_map_id(struct stack_retracer *retracer, const struct stack_line *line) {
     struct slice id = line->query.file, own = retracer->file.header.id;
     bool is_comparable = scan_text(&id, "r8-map-id-") && own.size;
     retracer->has_compared_id |= is_comparable;
@@ -115,7 +116,7 @@ static void weigh_map_id(struct retracer *retracer, const struct line *line) {
                        retracer->file.path, SLICE_ARG(own));
 }
 
-void retrace_remark_if_unverified(struct retracer *retracer, bool is_at_end) {
+void retrace_remark_if_unverified(struct stack_retracer *retracer, bool is_at_end) {
     bool has_restored = is_at_end ? retracer->has_restored_class : retracer->has_restored_frame;
     if (has_restored && !retracer->has_compared_id && !retracer->is_quiet)
         retrace_remark(retracer, "unverified: no map ID shows that %s is of the build that printed this stack",
@@ -123,7 +124,7 @@ void retrace_remark_if_unverified(struct retracer *retracer, bool is_at_end) {
 }
 
 /* R8's tool prints ProGuard's overloads with equal ranges as if one had called the other. */
-static bool remark_on_overloads(struct retracer *retracer, struct line *line, struct unstack_error *error) {
+static bool remark_on_overloads(struct stack_retracer *retracer, struct stack_line *line, struct unstack_error *error) {
     if (retracer->file.header.compiler.size || line->answer.count != 1 || line->answer.alternatives->count < 2)
         return true;
     struct r8_query query = line->query;
@@ -137,7 +138,7 @@ static bool remark_on_overloads(struct retracer *retracer, struct line *line, st
     return true;
 }
 
-static bool ask_mapping(struct retracer *retracer, struct line *line, struct unstack_error *error) {
+static bool ask_mapping(struct stack_retracer *retracer, struct stack_line *line, struct unstack_error *error) {
     const struct piece *class = pieces_find(&line->pieces, PIECE_CLASS, PIECE_SLASHED_CLASS);
     if (!class)
         return true;
@@ -147,7 +148,7 @@ static bool ask_mapping(struct retracer *retracer, struct line *line, struct uns
         !remark_on_overloads(retracer, line, error) || (field && !find_fields(retracer, line, field->text, error)))
         return false;
     remark_on_doubts(retracer, line);
-    weigh_map_id(retracer, line);
+    check_map_id(retracer, line);
     bool is_ambiguous = line->answer.count > 1 && line->answer.alternatives[1].count;
     line->hides_lines = is_ambiguous && line->query.position == R8_NO_LINE && !retracer->is_verbose;
     return true;
@@ -163,7 +164,7 @@ static bool is_in_word(char byte) {
     return !is_delimiter(byte);
 }
 
-static void add_with_all_classes(struct retracer *retracer, struct slice text) {
+static void add_with_all_classes(struct stack_retracer *retracer, struct slice text) {
     while (text.size) {
         r8_restore_types(retracer->file.mapping, scan_while(&text, is_in_word), &retracer->text);
         buffer_add(&retracer->text, scan_while(&text, is_delimiter));
@@ -171,7 +172,7 @@ static void add_with_all_classes(struct retracer *retracer, struct slice text) {
 }
 
 /* The text between pieces. Around a frame it is a log's prefix, where even "at" may be the name of a class. */
-static bool add_between(struct retracer *retracer, const struct line *line, struct slice text,
+static bool add_between(struct stack_retracer *retracer, const struct stack_line *line, struct slice text,
                         struct unstack_error *error) {
     struct buffer *out = &retracer->text;
     size_t start = out->size;
@@ -179,7 +180,7 @@ static bool add_between(struct retracer *retracer, const struct line *line, stru
     if (!is_prose || retracer->pattern)
         buffer_add(out, text);
     else if (!r8_restore_message(retracer->file.mapping, text, out, error))
-        return survive(retracer, retracer->file.path, error);
+        return remark_and_continue(retracer, retracer->file.path, error);
     if (is_prose && retracer->restores_all_classes && slice_equal(slice_from(buffer_slice(out), start), text)) {
         out->size = start;
         add_with_all_classes(retracer, text);
@@ -187,7 +188,7 @@ static bool add_between(struct retracer *retracer, const struct line *line, stru
     return true;
 }
 
-static void add_member(struct retracer *retracer, const struct piece *piece, const struct r8_frame *frame) {
+static void add_member(struct stack_retracer *retracer, const struct piece *piece, const struct r8_frame *frame) {
     bool has_signature = retracer->is_verbose && frame->type.size;
     if (has_signature)
         buffer_printf(&retracer->text, "%.*s ", SLICE_ARG(frame->type));
@@ -197,7 +198,7 @@ static void add_member(struct retracer *retracer, const struct piece *piece, con
 }
 
 /* `frame` is NULL where the mapping does not know the line's class. */
-static void add_piece(struct retracer *retracer, struct line *line, const struct piece *piece,
+static void add_piece(struct stack_retracer *retracer, struct stack_line *line, const struct piece *piece,
                       const struct r8_frame *frame) {
     struct buffer *out = &retracer->text;
     if (piece->kind == PIECE_TYPES) {
@@ -219,7 +220,7 @@ static void add_piece(struct retracer *retracer, struct line *line, const struct
 }
 
 /* Leaves the result in retracer->text. */
-static bool rewrite(struct retracer *retracer, struct line *line, const struct r8_frame *frame,
+static bool rewrite(struct stack_retracer *retracer, struct stack_line *line, const struct r8_frame *frame,
                     struct unstack_error *error) {
     struct slice rest = line->text;
     retracer->text.size = 0;
@@ -236,11 +237,11 @@ static bool rewrite(struct retracer *retracer, struct line *line, const struct r
 
 /* Printing the alternatives */
 
-void retrace_pass_on(struct retracer *retracer, struct slice text) {
+void retrace_copy_text(struct stack_retracer *retracer, struct slice text) {
     (retracer->is_for_terminal ? buffer_add_inert : buffer_add)(&retracer->out, text);
 }
 
-static void print_rewritten(struct retracer *retracer, const struct line *line, bool is_alternative) {
+static void print_rewritten(struct stack_retracer *retracer, const struct stack_line *line, bool is_alternative) {
     struct slice text = buffer_slice(&retracer->text);
     if (is_alternative) {
         struct slice indented = text;
@@ -250,14 +251,14 @@ static void print_rewritten(struct retracer *retracer, const struct line *line, 
         text = slice_from(text, at);
     }
     if (!is_alternative && slice_equal(text, line->text))
-        retrace_pass_on(retracer, line->given);
+        retrace_copy_text(retracer, line->given);
     else
         buffer_add_inert(&retracer->out, text);
     buffer_add_byte(&retracer->out, '\n');
 }
 
 /* Sets *has_more if some alternative is that deep. */
-static bool print_depth(struct retracer *retracer, struct line *line, size_t depth, bool *has_more,
+static bool print_depth(struct stack_retracer *retracer, struct stack_line *line, size_t depth, bool *has_more,
                         struct unstack_error *error) {
     struct table printed = {0};
     bool is_done = true;
@@ -284,7 +285,7 @@ static bool print_depth(struct retracer *retracer, struct line *line, size_t dep
     return is_done;
 }
 
-static bool print_line(struct retracer *retracer, struct line *line, struct unstack_error *error) {
+static bool print_line(struct stack_retracer *retracer, struct stack_line *line, struct unstack_error *error) {
     if (line->answer.count == 0) {
         if (!rewrite(retracer, line, NULL, error))
             return false;
@@ -301,15 +302,15 @@ static bool print_line(struct retracer *retracer, struct line *line, struct unst
 
 /* The whole line */
 
-static bool split_by_pattern(struct retracer *retracer, struct line *line, struct unstack_error *error) {
+static bool split_by_pattern(struct stack_retracer *retracer, struct stack_line *line, struct unstack_error *error) {
     if (!line_pattern_split(retracer->pattern, line->text, &line->pieces, error))
-        return survive(retracer, "--regex gave up on a line", error);
+        return remark_and_continue(retracer, "--regex gave up on a line", error);
     if (line->pieces.has_overflowed)
         retrace_remark(retracer, "--regex finds more than %d names in a line; the rest stay as they are", MAX_PIECES);
     return true;
 }
 
-static bool split(struct retracer *retracer, struct line *line, struct unstack_error *error) {
+static bool split(struct stack_retracer *retracer, struct stack_line *line, struct unstack_error *error) {
     if (retracer->pattern)
         return split_by_pattern(retracer, line, error);
     line->text = layout_plain_line(line->text, &retracer->plain);
@@ -319,7 +320,7 @@ static bool split(struct retracer *retracer, struct line *line, struct unstack_e
 }
 
 /* An outline's position waits for the next frame, as other processes' lines may come between. */
-static void remember(struct retracer *retracer, const struct line *line) {
+static void keep_for_next_line(struct stack_retracer *retracer, const struct stack_line *line) {
     retracer->thrown.size = 0;
     if (line->query.method.size)
         retracer->carry = line->answer.carry;
@@ -327,19 +328,19 @@ static void remember(struct retracer *retracer, const struct line *line) {
         buffer_add(&retracer->thrown, line->query.class_name);
 }
 
-bool retrace_line(struct retracer *retracer, struct slice text, struct unstack_error *error) {
-    struct line line = {.given = text, .text = text.size ? text : slice_of("")};
+bool retrace_line(struct stack_retracer *retracer, struct slice text, struct unstack_error *error) {
+    struct stack_line line = {.given = text, .text = text.size ? text : slice_of("")};
     bool is_done = split(retracer, &line, error) &&
-                   (ask_mapping(retracer, &line, error) || survive(retracer, retracer->file.path, error)) &&
+                   (ask_mapping(retracer, &line, error) || remark_and_continue(retracer, retracer->file.path, error)) &&
                    print_line(retracer, &line, error);
-    remember(retracer, &line);
+    keep_for_next_line(retracer, &line);
     bool has_memory = !line.arena.failed && !retracer->plain.failed && !retracer->text.failed &&
                       !retracer->thrown.failed && !retracer->remark_texts.failed;
     arena_free(&line.arena);
     return is_done && (has_memory || fail_no_memory(error));
 }
 
-void retracer_free(struct retracer *retracer) {
+void retracer_free(struct stack_retracer *retracer) {
     mapping_file_close(&retracer->file);
     line_pattern_free(retracer->pattern);
     buffer_free(&retracer->out);

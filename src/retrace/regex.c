@@ -40,7 +40,7 @@ static const struct wildcard {
     {'S', PIECE_FILE, ".{0,512}", ""},
 };
 
-struct retrace_regex_group {
+struct wildcard_group {
     const struct wildcard *wildcard;
     size_t number;
 };
@@ -50,7 +50,7 @@ struct line_pattern {
     pcre2_match_data *match;
     pcre2_match_context *limits;
     struct buffer subject;
-    ARRAY_OF(struct retrace_regex_group) groups;
+    ARRAY_OF(struct wildcard_group) groups;
 };
 
 static const struct wildcard *wildcard_called(char letter) {
@@ -81,7 +81,7 @@ static bool expand(struct line_pattern *pattern, const char *regex, struct buffe
             return fail(error, UNSTACK_INVALID, "%%%c is not a wildcard; a percent sign is \\%%", *regex);
         buffer_add_text(out, ends_in_any_text(buffer_slice(out)) ? wildcard->start : "");
         buffer_printf(out, "(?<" GROUP_NAME ">%s)", pattern->groups.count, wildcard->regex);
-        if (!ARRAY_PUSH(&pattern->groups, (struct retrace_regex_group){wildcard, 0}))
+        if (!ARRAY_PUSH(&pattern->groups, (struct wildcard_group){wildcard, 0}))
             return fail_no_memory(error);
     }
     return !out->failed || fail_no_memory(error);
@@ -163,7 +163,7 @@ bool line_pattern_split(struct line_pattern *pattern, struct slice line, struct 
         return matched == PCRE2_ERROR_NOMATCH || fail_with_pcre2(error, UNSTACK_LIMIT, matched);
     const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(pattern->match);
     for (size_t i = 0; i < pattern->groups.count; i++) {
-        struct retrace_regex_group group = pattern->groups.items[i];
+        struct wildcard_group group = pattern->groups.items[i];
         if (ends[2 * group.number] != PCRE2_UNSET)
             add_match(pieces, group.wildcard, line, ends[2 * group.number], ends[2 * group.number + 1]);
     }

@@ -72,7 +72,7 @@ void line_pattern_free(struct line_pattern *pattern);
 
 /* Restoring a line: line.c */
 
-struct retracer {
+struct stack_retracer {
     const struct sink *sink;
     struct mapping_file file;
     struct line_pattern *pattern; /* NULL for the standard layouts */
@@ -91,23 +91,23 @@ struct retracer {
 };
 
 /* Appends to `out` the lines that stand for this one. False only when memory runs out. */
-bool retrace_line(struct retracer *retracer, struct slice line, struct unstack_error *error);
+bool retrace_line(struct stack_retracer *retracer, struct slice line, struct unstack_error *error);
 
 /* Appends text from the input as it is, unless a terminal would act on it. */
-void retrace_pass_on(struct retracer *retracer, struct slice text);
+void retrace_copy_text(struct stack_retracer *retracer, struct slice text);
 
 /* Makes the remark, unless it has been made before. */
-void retrace_remark(struct retracer *retracer, const char *format, ...) PRINTF_LIKE(2, 3);
+void retrace_remark(struct stack_retracer *retracer, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Remarks if names were restored and nothing ties the mapping to the stack. An ID may yet follow an exception's line.
  */
-void retrace_remark_if_unverified(struct retracer *retracer, bool is_at_end);
+void retrace_remark_if_unverified(struct stack_retracer *retracer, bool is_at_end);
 
-void retracer_free(struct retracer *retracer);
+void retracer_free(struct stack_retracer *retracer);
 
 /* Reading the stack: stack.c */
 
 /* Prints the answer to each line as it arrives. "-" is standard input. */
-bool retrace_stack(struct retracer *retracer, const char *path, struct unstack_error *error);
+bool retrace_stack(struct stack_retracer *retracer, const char *path, struct unstack_error *error);
 
 #endif

@@ -8,7 +8,7 @@
 enum { FLUSH_BYTES = 256 * 1024 };
 
 struct stack_reader {
-    struct retracer *retracer;
+    struct stack_retracer *retracer;
     const char *name;
     struct buffer undecoded; /* the first bytes, and for UTF-16 its BOM and any half character */
     struct buffer decoded, line;
@@ -16,7 +16,7 @@ struct stack_reader {
 };
 
 /* As in Java, a carriage return alone ends a line too. */
-static bool retrace_lines(struct retracer *retracer, struct slice text, struct unstack_error *error) {
+static bool retrace_lines(struct stack_retracer *retracer, struct slice text, struct unstack_error *error) {
     do {
         if (!retrace_line(retracer, slice_before(text, "\r"), error) ||
             (retracer->out.size >= FLUSH_BYTES && !sink_flush(retracer->sink, &retracer->out, error)))
@@ -27,7 +27,7 @@ static bool retrace_lines(struct retracer *retracer, struct slice text, struct u
 }
 
 static bool end_line(struct stack_reader *reader, struct unstack_error *error) {
-    struct retracer *retracer = reader->retracer;
+    struct stack_retracer *retracer = reader->retracer;
     struct slice line = buffer_slice(&reader->line);
     line = reader->is_past_first_line ? line : text_without_bom(line);
     while (slice_ends(line, "\r"))
@@ -40,7 +40,7 @@ static bool end_line(struct stack_reader *reader, struct unstack_error *error) {
         return retrace_lines(retracer, line, error);
     retrace_remark(retracer, "%s: a line is longer than %d MiB, and stays as it is", reader->name,
                    (int)(MAX_LINE_BYTES >> 20));
-    retrace_pass_on(retracer, line);
+    retrace_copy_text(retracer, line);
     buffer_add_byte(&retracer->out, '\n');
     return true;
 }
@@ -53,7 +53,7 @@ static bool take_text(struct stack_reader *reader, struct slice text, struct uns
         if (reader->line.failed)
             return fail_no_memory(error);
         if (reader->line.size > MAX_LINE_BYTES) {
-            retrace_pass_on(reader->retracer, buffer_slice(&reader->line));
+            retrace_copy_text(reader->retracer, buffer_slice(&reader->line));
             reader->line.size = 0;
             reader->is_in_long_line = true;
         }
@@ -93,7 +93,7 @@ static bool take(void *context, struct slice bytes, struct unstack_error *error)
     return is_taken;
 }
 
-bool retrace_stack(struct retracer *retracer, const char *path, struct unstack_error *error) {
+bool retrace_stack(struct stack_retracer *retracer, const char *path, struct unstack_error *error) {
     struct stack_reader reader = {.retracer = retracer, .name = input_name(path)};
     bool is_done = read_stream(path, (struct stream_reader){.take = take, .context = &reader}, error) &&
                    decode(&reader, NO_SLICE, error) &&

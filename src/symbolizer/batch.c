@@ -18,38 +18,39 @@ static void choose_frames(const struct symbolizer_options *options, struct inlin
     chain->count = 1;
 }
 
-static void answer(struct batch *batch, size_t number, struct query *query, struct unstack_error *error) {
+static void answer(struct symbolizer_batch *batch, size_t number, struct batch_query *query,
+                   struct unstack_error *error) {
     const struct symbolizer_options *options = query->module->options;
-    struct worker *worker = &batch->workers[number];
-    struct formatter *formatter = &worker->formatter;
+    struct batch_worker *worker = &batch->workers[number];
+    struct name_cache *names = &worker->names;
     struct inline_chain chain;
     uint64_t address;
     chain.count = 0;
-    query->has_failed = !query->is_void && module_locate(query->module, query->address, &address) &&
+    query->has_failed = !query->lacks_address && module_locate(query->module, query->address, &address) &&
                         !binary_lookup(query->module->binary, address, &chain, error);
     choose_frames(options, &chain);
     query->worker = (uint16_t)number;
     query->first_frame = (uint32_t)worker->frames.count;
     for (const struct inline_frame *frame = chain.frames; frame < chain.frames + chain.count; frame++) {
-        struct spelt_frame spelt = {
-            spell_function(formatter, options, options->shows_function ? frame->function : NO_SLICE),
-            spell_file(formatter, options, frame->file), frame->line, frame->column, frame->discriminator};
-        formatter->arena.failed |= !ARRAY_PUSH(&worker->frames, spelt);
+        struct printed_frame printed = {
+            name_cache_function(names, options, options->shows_function ? frame->function : NO_SLICE),
+            name_cache_file(names, options, frame->file), frame->line, frame->column, frame->discriminator};
+        names->arena.failed |= !ARRAY_PUSH(&worker->frames, printed);
     }
     query->frame_count = (uint32_t)worker->frames.count - query->first_frame;
 }
 
-void batch_answer_one(struct batch *batch, struct query *query, struct unstack_error *error) {
+void batch_answer_one(struct symbolizer_batch *batch, struct batch_query *query, struct unstack_error *error) {
     answer(batch, 0, query, error);
-    if (batch->workers[0].formatter.arena.failed) {
+    if (batch->workers[0].names.arena.failed) {
         query->has_failed = true;
         fail_no_memory(error);
     }
 }
 
 /* One pass of a radix sort of the queries' numbers. */
-static void order_by_digit(const struct batch *batch, unsigned shift, const uint32_t *from, uint32_t *to) {
-    const struct query *queries = batch->queries.items;
+static void order_by_digit(const struct symbolizer_batch *batch, unsigned shift, const uint32_t *from, uint32_t *to) {
+    const struct batch_query *queries = batch->queries.items;
     uint32_t starts[DIGITS + 1] = {0};
     for (size_t i = 0; i < batch->queries.count; i++)
         starts[(queries[i].address >> shift) % DIGITS + 1]++;
@@ -59,22 +60,22 @@ static void order_by_digit(const struct batch *batch, unsigned shift, const uint
         to[starts[(queries[from[i]].address >> shift) % DIGITS]++] = from[i];
 }
 
-struct symbolizer_batch_job {
-    struct batch *batch;
+struct batch_split {
+    struct symbolizer_batch *batch;
     const uint32_t *order;
     size_t parts;
 };
 
 static void answer_part(void *context, size_t part) {
     enum { AHEAD = 4 };
-    const struct symbolizer_batch_job *job = context;
-    struct query *queries = job->batch->queries.items;
-    size_t count = job->batch->queries.count, end = count * (part + 1) / job->parts;
-    struct unstack_error asked_again_in_order;
-    for (size_t i = count * part / job->parts; i < end; i++) {
+    const struct batch_split *split = context;
+    struct batch_query *queries = split->batch->queries.items;
+    size_t count = split->batch->queries.count, end = count * (part + 1) / split->parts;
+    struct unstack_error ignored;
+    for (size_t i = count * part / split->parts; i < end; i++) {
         if (i + AHEAD < end)
-            __builtin_prefetch(&queries[job->order[i + AHEAD]], true);
-        answer(job->batch, part, &queries[job->order[i]], &asked_again_in_order);
+            __builtin_prefetch(&queries[split->order[i + AHEAD]], true);
+        answer(split->batch, part, &queries[split->order[i]], &ignored);
     }
 }
 
@@ -86,7 +87,7 @@ static size_t parts_for(size_t count) {
     return parts < most ? parts : most;
 }
 
-bool batch_answer(struct batch *batch) {
+bool batch_answer(struct symbolizer_batch *batch) {
     size_t count = batch->queries.count;
     uint32_t *order = calloc(2 * count + 1, sizeof *order);
     if (!order)
@@ -100,20 +101,20 @@ bool batch_answer(struct batch *batch) {
     }
     for (size_t i = 0; i < BATCH_WORKERS; i++)
         batch->workers[i].frames.count = 0;
-    struct symbolizer_batch_job job = {batch, order, parts_for(count)};
-    run_in_parallel(job.parts, answer_part, &job);
+    struct batch_split split = {batch, order, parts_for(count)};
+    run_in_parallel(split.parts, answer_part, &split);
     free(order);
     for (size_t i = 0; i < BATCH_WORKERS; i++)
-        if (batch->workers[i].formatter.arena.failed)
+        if (batch->workers[i].names.arena.failed)
             return false;
     return true;
 }
 
-void batch_forget(struct batch *batch) {
+void batch_clear(struct symbolizer_batch *batch) {
     for (size_t i = 0; i < BATCH_WORKERS; i++) {
-        formatter_forget(&batch->workers[i].formatter);
+        name_cache_clear(&batch->workers[i].names);
         free(batch->workers[i].frames.items);
     }
     free(batch->queries.items);
-    *batch = (struct batch){0};
+    *batch = (struct symbolizer_batch){0};
 }

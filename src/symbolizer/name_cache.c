@@ -3,7 +3,7 @@
 
 #include "formats/demangle.h"
 
-struct spelling {
+struct cached_name {
     struct slice recorded, printed;
 };
 
@@ -13,48 +13,48 @@ static struct slice key_of(const struct slice *text) {
 }
 
 /* JSON has its own escapes, and its own word for "unknown". */
-static const struct slice *remember(struct formatter *formatter, const struct symbolizer_options *options,
-                                    struct table *memory, struct slice recorded, struct slice readable) {
+static const struct slice *add_to_cache(struct name_cache *names, const struct symbolizer_options *options,
+                                        struct table *table, struct slice recorded, struct slice readable) {
     static const struct slice nothing = {"", 0};
     if (options->style != STYLE_JSON) {
-        formatter->inert.size = 0;
-        buffer_add_inert(&formatter->inert, recorded.size ? readable : slice_of("??"));
-        readable = buffer_slice(&formatter->inert);
+        names->inert.size = 0;
+        buffer_add_inert(&names->inert, recorded.size ? readable : slice_of("??"));
+        readable = buffer_slice(&names->inert);
     }
-    struct spelling *spelling = ARENA_NEW(&formatter->arena, struct spelling, 1);
-    if (!spelling)
+    struct cached_name *cached = ARENA_NEW(&names->arena, struct cached_name, 1);
+    if (!cached)
         return &nothing;
-    *spelling = (struct spelling){recorded, arena_copy(&formatter->arena, readable)};
-    formatter->arena.failed |= formatter->demangled.failed || formatter->inert.failed ||
-                               !table_put(memory, key_of(&spelling->recorded), spelling);
-    return &spelling->printed;
+    *cached = (struct cached_name){recorded, arena_copy(&names->arena, readable)};
+    names->arena.failed |=
+        names->demangled.failed || names->inert.failed || !table_put(table, key_of(&cached->recorded), cached);
+    return &cached->printed;
 }
 
-const struct slice *spell_function(struct formatter *formatter, const struct symbolizer_options *options,
-                                   struct slice name) {
-    const struct spelling *known = table_get(&formatter->functions, key_of(&name));
+const struct slice *name_cache_function(struct name_cache *names, const struct symbolizer_options *options,
+                                        struct slice name) {
+    const struct cached_name *known = table_get(&names->functions, key_of(&name));
     if (known)
         return &known->printed;
-    formatter->demangled.size = 0;
+    names->demangled.size = 0;
     if (options->demangles)
-        demangle(name, &formatter->demangled);
-    return remember(formatter, options, &formatter->functions, name,
-                    options->demangles ? buffer_slice(&formatter->demangled) : name);
+        demangle(name, &names->demangled);
+    return add_to_cache(names, options, &names->functions, name,
+                        options->demangles ? buffer_slice(&names->demangled) : name);
 }
 
-const struct slice *spell_file(struct formatter *formatter, const struct symbolizer_options *options,
-                               struct slice path) {
-    const struct spelling *known = table_get(&formatter->files, key_of(&path));
+const struct slice *name_cache_file(struct name_cache *names, const struct symbolizer_options *options,
+                                    struct slice path) {
+    const struct cached_name *known = table_get(&names->files, key_of(&path));
     if (known)
         return &known->printed;
-    return remember(formatter, options, &formatter->files, path, options->shows_base_name ? path_name(path) : path);
+    return add_to_cache(names, options, &names->files, path, options->shows_base_name ? path_name(path) : path);
 }
 
-void formatter_forget(struct formatter *formatter) {
-    arena_free(&formatter->arena);
-    buffer_free(&formatter->demangled);
-    buffer_free(&formatter->inert);
-    table_free(&formatter->functions);
-    table_free(&formatter->files);
-    *formatter = (struct formatter){0};
+void name_cache_clear(struct name_cache *names) {
+    arena_free(&names->arena);
+    buffer_free(&names->demangled);
+    buffer_free(&names->inert);
+    table_free(&names->functions);
+    table_free(&names->files);
+    *names = (struct name_cache){0};
 }

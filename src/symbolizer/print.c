@@ -3,7 +3,7 @@
 
 #include "formats/json/writer.h"
 
-static void begin_text(struct symbolizer *symbolizer, const struct request *request) {
+static void begin_text(struct symbolizer *symbolizer, const struct symbolizer_request *request) {
     if (!symbolizer->options.shows_address)
         return;
     buffer_add_text(&symbolizer->out, "0x");
@@ -16,7 +16,7 @@ static void end_text(struct symbolizer *symbolizer) {
         buffer_add_byte(&symbolizer->out, '\n');
 }
 
-static void add_frame(struct symbolizer *symbolizer, const struct spelt_frame *frame, bool is_caller) {
+static void add_frame(struct symbolizer *symbolizer, const struct printed_frame *frame, bool is_caller) {
     const struct symbolizer_options *options = &symbolizer->options;
     struct buffer *out = &symbolizer->out;
     if (is_caller && options->is_pretty && options->shows_function)
@@ -39,7 +39,7 @@ static void add_frame(struct symbolizer *symbolizer, const struct spelt_frame *f
     buffer_add_byte(out, '\n');
 }
 
-static void begin_json(struct symbolizer *symbolizer, const struct request *request) {
+static void begin_json(struct symbolizer *symbolizer, const struct symbolizer_request *request) {
     json_open(&symbolizer->out, NULL, '{');
     json_hex(&symbolizer->out, "Address", request->address);
     json_string(&symbolizer->out, "ModuleName", request->object);
@@ -53,7 +53,7 @@ static void end_json(struct symbolizer *symbolizer, char bracket) {
 }
 
 /* The members about the function's start are there for readers that expect them, with LLVM's values for "unknown". */
-static void add_json_frame(struct symbolizer *symbolizer, const struct spelt_frame *frame) {
+static void add_json_frame(struct symbolizer *symbolizer, const struct printed_frame *frame) {
     struct buffer *out = &symbolizer->out;
     json_open(out, NULL, '{');
     json_number(out, "Column", frame->column);
@@ -67,8 +67,8 @@ static void add_json_frame(struct symbolizer *symbolizer, const struct spelt_fra
     json_close(out, '}');
 }
 
-void print_code(struct symbolizer *symbolizer, const struct request *request, const struct spelt_frame *frames,
-                size_t count) {
+void print_code(struct symbolizer *symbolizer, const struct symbolizer_request *request,
+                const struct printed_frame *frames, size_t count) {
     if (symbolizer->options.style == STYLE_JSON) {
         begin_json(symbolizer, request);
         json_open(&symbolizer->out, "Symbol", '[');
@@ -83,12 +83,12 @@ void print_code(struct symbolizer *symbolizer, const struct request *request, co
     end_text(symbolizer);
 }
 
-void print_data(struct symbolizer *symbolizer, const struct request *request, const struct binary_symbol *symbol,
-                const struct inline_frame *place) {
+void print_data(struct symbolizer *symbolizer, const struct symbolizer_request *request,
+                const struct binary_symbol *symbol, const struct inline_frame *place) {
     struct buffer *out = &symbolizer->out;
-    struct slice name = *spell_function(&symbolizer->formatter, &symbolizer->options, symbol->name);
-    struct slice file = *spell_file(&symbolizer->formatter, &symbolizer->options, place->file);
-    out->failed |= symbolizer->formatter.arena.failed;
+    struct slice name = *name_cache_function(&symbolizer->names, &symbolizer->options, symbol->name);
+    struct slice file = *name_cache_file(&symbolizer->names, &symbolizer->options, place->file);
+    out->failed |= symbolizer->names.arena.failed;
     if (symbolizer->options.style == STYLE_JSON) {
         begin_json(symbolizer, request);
         json_open(out, "Data", '{');
@@ -111,7 +111,7 @@ void print_data(struct symbolizer *symbolizer, const struct request *request, co
 }
 
 /* Local variables are not read, which the protocol says with "??". */
-void print_locals(struct symbolizer *symbolizer, const struct request *request) {
+void print_locals(struct symbolizer *symbolizer, const struct symbolizer_request *request) {
     if (symbolizer->options.style == STYLE_JSON) {
         begin_json(symbolizer, request);
         json_open(&symbolizer->out, "Frame", '[');

@@ -11,7 +11,7 @@
 
 enum { CHUNK_BYTES = 64 * 1024 };
 
-static void complain(struct symbolizer *symbolizer, const struct unstack_error *error) {
+static void remark_on_failure(struct symbolizer *symbolizer, const struct unstack_error *error) {
     struct slice message = slice_of(error->message);
     symbolizer->has_failed = true;
     if (table_get(&symbolizer->remarks, message))
@@ -23,10 +23,10 @@ static void complain(struct symbolizer *symbolizer, const struct unstack_error *
 
 static void write_answers(struct symbolizer *symbolizer) {
     struct unstack_error error;
-    if (symbolizer->is_cut_off || sink_flush(symbolizer->sink, &symbolizer->out, &error))
+    if (symbolizer->cannot_write || sink_flush(symbolizer->sink, &symbolizer->out, &error))
         return;
-    symbolizer->is_cut_off = true;
-    complain(symbolizer, &error);
+    symbolizer->cannot_write = true;
+    remark_on_failure(symbolizer, &error);
 }
 
 /* A list is written whole, because its commas depend on what the buffer holds. */
@@ -35,32 +35,33 @@ static void write_if_full(struct symbolizer *symbolizer) {
         write_answers(symbolizer);
 }
 
-static const struct spelt_frame *frames_of(const struct batch *batch, const struct query *query) {
+static const struct printed_frame *frames_of(const struct symbolizer_batch *batch, const struct batch_query *query) {
     return batch->workers[query->worker].frames.items + query->first_frame;
 }
 
 /* The answers lie in the order of addresses, so printing them in the order asked would wait for memory at each. */
-static void prefetch_after(const struct batch *batch, size_t at) {
+static void prefetch_after(const struct symbolizer_batch *batch, size_t at) {
     enum { TEXT_AHEAD = 4, FRAMES_AHEAD = 12 };
     if (at + FRAMES_AHEAD >= batch->queries.count)
         return;
-    const struct query *soon = &batch->queries.items[at + TEXT_AHEAD];
+    const struct batch_query *soon = &batch->queries.items[at + TEXT_AHEAD];
     __builtin_prefetch(frames_of(batch, &batch->queries.items[at + FRAMES_AHEAD]));
     for (size_t i = 0; i < soon->frame_count; i++)
         __builtin_prefetch(frames_of(batch, soon)[i].function);
 }
 
 /* The originals' layouts hold one answer. A stack's worth of requests is checked, so that bulk work loses no speed. */
-static void remark_on_folding(struct symbolizer *symbolizer, const struct query *query) {
+static void remark_on_folding(struct symbolizer *symbolizer, const struct batch_query *query) {
     enum { MAX_CHECKED = 32 };
     struct fold fold = {0};
     struct unstack_error error;
     uint64_t address;
-    if (symbolizer->checked == MAX_CHECKED || query->is_void || !module_locate(query->module, query->address, &address))
+    if (symbolizer->checked == MAX_CHECKED || query->lacks_address ||
+        !module_locate(query->module, query->address, &address))
         return;
     symbolizer->checked++;
     if (!binary_fold_at(query->module->binary, address, &fold, &error))
-        complain(symbolizer, &error);
+        remark_on_failure(symbolizer, &error);
     else if (fold.functions.count > 1)
         sink_remark(symbolizer->sink,
                     "%s: %zu folded functions share the code at %#" PRIx64 ", so its answer may name the wrong one; "
@@ -69,45 +70,45 @@ static void remark_on_folding(struct symbolizer *symbolizer, const struct query 
     arena_free(&fold.arena);
 }
 
-static void print_answer(struct symbolizer *symbolizer, struct query *query) {
+static void print_answer(struct symbolizer *symbolizer, struct batch_query *query) {
     struct unstack_error error;
     /* Asked again for its error, which is too large to keep with each query. */
     if (query->has_failed)
         batch_answer_one(&symbolizer->batch, query, &error);
     if (query->has_failed)
-        complain(symbolizer, &error);
+        remark_on_failure(symbolizer, &error);
     else
         remark_on_folding(symbolizer, query);
-    struct request request = {.object = query->module->path, .address = query->address};
+    struct symbolizer_request request = {.object = query->module->path, .address = query->address};
     print_code(symbolizer, &request, frames_of(&symbolizer->batch, query), query->frame_count);
     write_if_full(symbolizer);
 }
 
 /* Must come before anything else is printed, to keep the answers in order. */
 static void finish_batch(struct symbolizer *symbolizer) {
-    struct batch *batch = &symbolizer->batch;
+    struct symbolizer_batch *batch = &symbolizer->batch;
     symbolizer->out.failed |= batch->queries.count && !batch_answer(batch);
-    for (size_t i = 0; i < batch->queries.count && !symbolizer->out.failed && !symbolizer->is_cut_off; i++) {
+    for (size_t i = 0; i < batch->queries.count && !symbolizer->out.failed && !symbolizer->cannot_write; i++) {
         prefetch_after(batch, i);
         print_answer(symbolizer, &batch->queries.items[i]);
     }
     batch->queries.count = 0;
 }
 
-static void forget_modules(struct symbolizer *symbolizer) {
+static void close_modules(struct symbolizer *symbolizer) {
     for (size_t i = 0; i < symbolizer->modules.count; i++)
         binary_release(symbolizer->modules.items[i]->binary);
     symbolizer->modules.count = 0;
     table_free(&symbolizer->remarks);
-    batch_forget(&symbolizer->batch);
-    formatter_forget(&symbolizer->formatter);
+    batch_clear(&symbolizer->batch);
+    name_cache_clear(&symbolizer->names);
     arena_free(&symbolizer->arena);
 }
 
 /* Each --debug-file-directory, both as a plain folder and as the root of a .build-id tree. */
 static void search_debug_folders(void *context, struct slice name, bool (*offer)(void *, const char *), void *asker) {
     enum { PATH_BYTES = 4096 + 1 }; /* so that a path which was cut is too long to open */
-    const struct module *module = context;
+    const struct symbolizer_module *module = context;
     uint8_t id_start = (uint8_t)scan_peek(binary_info(module->binary)->build_id);
     char plain[PATH_BYTES], in_tree[PATH_BYTES]; /* not on the heap, since a lack of memory could not be told */
     for (size_t i = 0; i < module->options->debug_folders.count; i++) {
@@ -119,7 +120,7 @@ static void search_debug_folders(void *context, struct slice name, bool (*offer)
     }
 }
 
-static bool open_module(struct module *module, struct unstack_error *error) {
+static bool open_module(struct symbolizer_module *module, struct unstack_error *error) {
     const struct symbolizer_options *options = module->options;
     module->binary = binary_open(module->path.data,
                                  &(struct companion_search){.find = search_debug_folders, .context = module}, error);
@@ -136,55 +137,58 @@ static bool open_module(struct module *module, struct unstack_error *error) {
 }
 
 /* NULL when out of memory. */
-static const struct module *module_at(struct symbolizer *symbolizer, struct slice path) {
+static const struct symbolizer_module *module_at(struct symbolizer *symbolizer, struct slice path) {
     for (size_t i = 0; i < symbolizer->modules.count; i++)
         if (slice_equal(path, symbolizer->modules.items[i]->path))
             return symbolizer->modules.items[i];
     finish_batch(symbolizer);
     if (symbolizer->modules.count == MAX_OPEN_FILES)
-        forget_modules(symbolizer);
+        close_modules(symbolizer);
     struct unstack_error error;
-    struct module *module = ARENA_NEW(&symbolizer->arena, struct module, 1);
+    struct symbolizer_module *module = ARENA_NEW(&symbolizer->arena, struct symbolizer_module, 1);
     path = arena_copy(&symbolizer->arena, path);
     if (!module || symbolizer->arena.failed || !ARRAY_PUSH(&symbolizer->modules, module)) {
         symbolizer->out.failed = true;
         return NULL;
     }
-    *module = (struct module){.options = &symbolizer->options, .path = path};
+    *module = (struct symbolizer_module){.options = &symbolizer->options, .path = path};
     if (!open_module(module, &error)) {
         module->failure = arena_copy(&symbolizer->arena, slice_of(error.message)).data;
-        complain(symbolizer, &error);
+        remark_on_failure(symbolizer, &error);
     }
     return module;
 }
 
-static void ask_for_code(struct symbolizer *symbolizer, const struct request *request, const struct module *module) {
-    struct query query = {.module = module, .address = request->address, .is_void = request->is_void};
+static void ask_for_code(struct symbolizer *symbolizer, const struct symbolizer_request *request,
+                         const struct symbolizer_module *module) {
+    struct batch_query query = {.module = module, .address = request->address, .lacks_address = request->lacks_address};
     symbolizer->out.failed |= !ARRAY_PUSH(&symbolizer->batch.queries, query);
     if (symbolizer->batch.queries.count == BATCH_QUERIES)
         finish_batch(symbolizer);
 }
 
-static void answer_data(struct symbolizer *symbolizer, const struct request *request, const struct module *module) {
+static void answer_data(struct symbolizer *symbolizer, const struct symbolizer_request *request,
+                        const struct symbolizer_module *module) {
     struct unstack_error error;
     struct binary_symbol symbol = {0};
     struct inline_frame place = {0};
     uint64_t address;
     if (module_locate(module, request->address, &address) &&
         !binary_variable_at(module->binary, address, &symbol, &place, &error))
-        complain(symbolizer, &error);
+        remark_on_failure(symbolizer, &error);
     symbol.address += symbol.name.size ? request->address - address : 0;
     print_data(symbolizer, request, &symbol, &place);
 }
 
-static void answer(struct symbolizer *symbolizer, const struct request *request, const struct module *module) {
-    bool tells_failure = module->failure && symbolizer->options.style == STYLE_JSON;
-    if (request->kind == REQUEST_CODE && !tells_failure) {
+static void answer(struct symbolizer *symbolizer, const struct symbolizer_request *request,
+                   const struct symbolizer_module *module) {
+    bool prints_failure = module->failure && symbolizer->options.style == STYLE_JSON;
+    if (request->kind == REQUEST_CODE && !prints_failure) {
         ask_for_code(symbolizer, request, module);
         return;
     }
     finish_batch(symbolizer);
-    if (tells_failure)
+    if (prints_failure)
         print_json_error(symbolizer, request->object, module->failure);
     else if (request->kind == REQUEST_DATA)
         answer_data(symbolizer, request, module);
@@ -193,11 +197,11 @@ static void answer(struct symbolizer *symbolizer, const struct request *request,
 }
 
 /* Every line gets an answer, so that a caller on a pipe never waits in vain. One that is no request is echoed. */
-static void answer_line(struct symbolizer *symbolizer, const struct dialect *dialect, struct slice line) {
-    struct request request = {.object = slice_of(symbolizer->options.object)};
+static void answer_line(struct symbolizer *symbolizer, const struct symbolizer_dialect *dialect, struct slice line) {
+    struct symbolizer_request request = {.object = slice_of(symbolizer->options.object)};
     line = slice_trim(text_without_bom(line));
     if (dialect->parse(line, &request)) {
-        const struct module *module = module_at(symbolizer, request.object);
+        const struct symbolizer_module *module = module_at(symbolizer, request.object);
         if (module)
             answer(symbolizer, &request, module);
         return;
@@ -211,7 +215,8 @@ static void answer_line(struct symbolizer *symbolizer, const struct dialect *dia
     }
 }
 
-static void answer_arguments(struct symbolizer *symbolizer, const struct dialect *dialect, char **arguments) {
+static void answer_arguments(struct symbolizer *symbolizer, const struct symbolizer_dialect *dialect,
+                             char **arguments) {
     symbolizer->is_in_list = symbolizer->options.style == STYLE_JSON;
     if (symbolizer->is_in_list)
         json_open(&symbolizer->out, NULL, '[');
@@ -223,10 +228,10 @@ static void answer_arguments(struct symbolizer *symbolizer, const struct dialect
 }
 
 /* Takes the whole lines out of `input`. Nothing is held back if the next read would wait. */
-static void answer_lines(struct symbolizer *symbolizer, const struct dialect *dialect, struct buffer *input,
+static void answer_lines(struct symbolizer *symbolizer, const struct symbolizer_dialect *dialect, struct buffer *input,
                          bool is_last) {
     struct slice rest = buffer_slice(input);
-    while (rest.size && (is_last || slice_find_byte(rest, '\n') != NOT_FOUND) && !symbolizer->is_cut_off) {
+    while (rest.size && (is_last || slice_find_byte(rest, '\n') != NOT_FOUND) && !symbolizer->cannot_write) {
         answer_line(symbolizer, dialect, scan_line(&rest));
         write_if_full(symbolizer);
     }
@@ -237,9 +242,9 @@ static void answer_lines(struct symbolizer *symbolizer, const struct dialect *di
     }
 }
 
-static void let_go_of_files(struct symbolizer *symbolizer) {
+static void unlock_files(struct symbolizer *symbolizer) {
     finish_batch(symbolizer);
-    forget_modules(symbolizer);
+    close_modules(symbolizer);
     write_answers(symbolizer);
 }
 
@@ -258,13 +263,13 @@ static bool read_more(struct buffer *input, size_t *size, struct unstack_error *
            fail(error, UNSTACK_UNSUPPORTED, "standard input: the requests are UTF-16; save them as UTF-8");
 }
 
-static void answer_input(struct symbolizer *symbolizer, const struct dialect *dialect) {
+static void answer_input(struct symbolizer *symbolizer, const struct symbolizer_dialect *dialect) {
     struct buffer input = {0};
     struct unstack_error error;
     bool ok = true;
-    for (size_t size = 1; ok && size && !symbolizer->is_cut_off;) {
+    for (size_t size = 1; ok && size && !symbolizer->cannot_write;) {
         if (should_unmap_before_reading(STREAM_INPUT))
-            let_go_of_files(symbolizer);
+            unlock_files(symbolizer);
         ok = read_more(&input, &size, &error);
         if (ok)
             answer_lines(symbolizer, dialect, &input, size == 0);
@@ -272,12 +277,12 @@ static void answer_input(struct symbolizer *symbolizer, const struct dialect *di
     buffer_free(&input);
     finish_batch(symbolizer);
     if (!ok)
-        complain(symbolizer, &error);
+        remark_on_failure(symbolizer, &error);
 }
 
-static void run(struct symbolizer *symbolizer, const struct dialect *dialect, char **arguments) {
+static void run(struct symbolizer *symbolizer, const struct symbolizer_dialect *dialect, char **arguments) {
     if (dialect->needs_its_file) {
-        const struct module *module = module_at(symbolizer, slice_of(symbolizer->options.object));
+        const struct symbolizer_module *module = module_at(symbolizer, slice_of(symbolizer->options.object));
         if (module && module->failure)
             return;
     }
@@ -288,11 +293,11 @@ static void run(struct symbolizer *symbolizer, const struct dialect *dialect, ch
     write_answers(symbolizer);
 }
 
-bool symbolize(const struct symbolizer_options *options, const struct dialect *dialect, char **requests,
+bool symbolize(const struct symbolizer_options *options, const struct symbolizer_dialect *dialect, char **requests,
                const struct sink *sink) {
     struct symbolizer symbolizer = {.sink = sink, .options = *options};
     run(&symbolizer, dialect, requests);
-    forget_modules(&symbolizer);
+    close_modules(&symbolizer);
     free(symbolizer.modules.items);
     buffer_free(&symbolizer.out);
     return !symbolizer.has_failed;

@@ -7,28 +7,28 @@
 #include "platform/sink.h"
 #include "symbols/files/binary.h"
 
-enum output_style { STYLE_LLVM, STYLE_GNU, STYLE_JSON };
+enum symbolizer_style { STYLE_LLVM, STYLE_GNU, STYLE_JSON };
 
 struct symbolizer_options {
     const char *object;  /* or NULL, if each request names its own */
     const char *section; /* addresses are offsets into this, if it is not NULL */
     uint64_t load_address;
     slice_list debug_folders; /* C strings too */
-    enum output_style style;
+    enum symbolizer_style style;
     bool shows_address, shows_function, shows_inlines, demangles, is_pretty, shows_base_name, is_relative;
 };
 
 enum request_kind { REQUEST_CODE, REQUEST_DATA, REQUEST_FRAME };
 
-struct request {
+struct symbolizer_request {
     enum request_kind kind;
     struct slice object;
     uint64_t address;
-    bool is_void; /* it has no address, and is answered as a miss */
+    bool lacks_address; /* it has no address, and is answered as a miss */
 };
 
 /* One file that requests have named. */
-struct module {
+struct symbolizer_module {
     const struct symbolizer_options *options;
     struct slice path;     /* a C string too */
     struct binary *binary; /* NULL if it cannot be read */
@@ -37,36 +37,36 @@ struct module {
 };
 
 /* False if the request's address lies outside what the module answers for. */
-static inline bool module_locate(const struct module *module, uint64_t asked, uint64_t *address) {
+static inline bool module_locate(const struct symbolizer_module *module, uint64_t asked, uint64_t *address) {
     uint64_t offset = asked - module->options->load_address;
     *address = module->base + offset;
     return module->binary && offset < module->size;
 }
 
 /* Remembers how each function and file is printed, since they come again and again. One thread uses it at a time. */
-struct formatter {
+struct name_cache {
     struct arena arena; /* `failed` tells of any lack of memory */
     struct buffer demangled, inert;
     struct table functions, files;
 };
 
-/* The results last until formatter_forget(), which must come before the binary that holds the text is released. */
-const struct slice *spell_function(struct formatter *formatter, const struct symbolizer_options *options,
-                                   struct slice name);
-const struct slice *spell_file(struct formatter *formatter, const struct symbolizer_options *options,
-                               struct slice path);
-void formatter_forget(struct formatter *formatter);
+/* The results last until name_cache_clear(), which must come before the binary that holds the text is released. */
+const struct slice *name_cache_function(struct name_cache *names, const struct symbolizer_options *options,
+                                        struct slice name);
+const struct slice *name_cache_file(struct name_cache *names, const struct symbolizer_options *options,
+                                    struct slice path);
+void name_cache_clear(struct name_cache *names);
 
-struct spelt_frame {
+struct printed_frame {
     const struct slice *function, *file;
     uint32_t line, column, discriminator;
 };
 
 /* A request for code that waits in a batch. */
-struct query {
-    const struct module *module;
+struct batch_query {
+    const struct symbolizer_module *module;
     uint64_t address; /* as asked */
-    bool is_void;
+    bool lacks_address;
 
     /* The answer: a run of one worker's frames. */
     bool has_failed;
@@ -74,64 +74,64 @@ struct query {
     uint32_t first_frame, frame_count;
 };
 
-struct worker {
-    _Alignas(128) struct formatter formatter; /* on cache lines of its own */
-    ARRAY_OF(struct spelt_frame) frames;
+struct batch_worker {
+    _Alignas(128) struct name_cache names; /* on cache lines of its own */
+    ARRAY_OF(struct printed_frame) frames;
 };
 
 enum { BATCH_QUERIES = 32768, BATCH_WORKERS = 4 };
 
-struct batch {
-    ARRAY_OF(struct query) queries;
-    struct worker workers[BATCH_WORKERS];
+struct symbolizer_batch {
+    ARRAY_OF(struct batch_query) queries;
+    struct batch_worker workers[BATCH_WORKERS];
 };
 
 /* Answers all the queries, in no order. False when out of memory. */
-bool batch_answer(struct batch *batch);
+bool batch_answer(struct symbolizer_batch *batch);
 
 /* Answers one on this thread. A failure, which may leave a part of the answer, is told in `error`. */
-void batch_answer_one(struct batch *batch, struct query *query, struct unstack_error *error);
+void batch_answer_one(struct symbolizer_batch *batch, struct batch_query *query, struct unstack_error *error);
 
-void batch_forget(struct batch *batch); /* leaves it as a zeroed one is */
+void batch_clear(struct symbolizer_batch *batch); /* leaves it as a zeroed one is */
 
 struct symbolizer {
     const struct sink *sink;
     struct symbolizer_options options;
     struct buffer out;
     bool has_failed;
-    bool is_cut_off; /* the output has failed */
-    bool is_in_list; /* the JSON answers to arguments form one array */
-    size_t checked;  /* requests, for folded code */
+    bool cannot_write; /* the output has failed */
+    bool is_in_list;   /* the JSON answers to arguments form one array */
+    size_t checked;    /* requests, for folded code */
 
     /* All of these are forgotten together when too many files are open. */
     struct arena arena;
-    ARRAY_OF(struct module *) modules;
+    ARRAY_OF(struct symbolizer_module *) modules;
     struct table remarks; /* those made, so that each is made once */
-    struct batch batch;
-    struct formatter formatter; /* for data */
+    struct symbolizer_batch batch;
+    struct name_cache names; /* for data */
 };
 
 /* How addr2line and llvm-symbolizer differ, apart from their options. */
-struct dialect {
+struct symbolizer_dialect {
     bool needs_its_file; /* so nothing is answered if that file cannot be read */
     /* False if the line is no request. The request starts with the file of the options. */
-    bool (*parse)(struct slice line, struct request *request);
+    bool (*parse)(struct slice line, struct symbolizer_request *request);
 };
 
 /*
  * Answers `requests`, a list that ends in NULL, or each line of standard input if the list is empty.
  * False if anything failed, which the sink has had a remark about.
  */
-bool symbolize(const struct symbolizer_options *options, const struct dialect *dialect, char **requests,
+bool symbolize(const struct symbolizer_options *options, const struct symbolizer_dialect *dialect, char **requests,
                const struct sink *sink);
 
 /* The layouts of answers: print.c */
 
-void print_code(struct symbolizer *symbolizer, const struct request *request, const struct spelt_frame *frames,
-                size_t count);
-void print_data(struct symbolizer *symbolizer, const struct request *request, const struct binary_symbol *symbol,
-                const struct inline_frame *place);
-void print_locals(struct symbolizer *symbolizer, const struct request *request);
+void print_code(struct symbolizer *symbolizer, const struct symbolizer_request *request,
+                const struct printed_frame *frames, size_t count);
+void print_data(struct symbolizer *symbolizer, const struct symbolizer_request *request,
+                const struct binary_symbol *symbol, const struct inline_frame *place);
+void print_locals(struct symbolizer *symbolizer, const struct symbolizer_request *request);
 void print_json_error(struct symbolizer *symbolizer, struct slice object, const char *message);
 
 #endif

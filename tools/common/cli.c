@@ -5,12 +5,12 @@
 PRINTF_LIKE(1, 0) static void remark_with(const char *format, va_list arguments) {
     struct arena arena = {0};
     struct buffer line = {0};
-    struct unstack_error nowhere_to_report;
+    struct unstack_error ignored;
     buffer_add_text(&line, "unstack: ");
     buffer_add_inert(&line, arena_vprintf(&arena, format, arguments));
     buffer_add_byte(&line, '\n');
     struct slice text = arena.failed || line.failed ? slice_of("unstack: out of memory\n") : buffer_slice(&line);
-    sink_write(&console_errors, text, &nowhere_to_report);
+    sink_write(&console_errors, text, &ignored);
     buffer_free(&line);
     arena_free(&arena);
 }

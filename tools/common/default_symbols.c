@@ -41,13 +41,12 @@ static void remark_on_root_above(struct buffer *folder) {
 
 static void remark_on_store(const word_list *paths, struct buffer *store) {
     struct file_stamp own, given;
-    struct unstack_error then_it_is_not;
+    struct unstack_error ignored;
     if (!store_default_path(store) || !store_is_at(buffer_slice(store)) ||
-        !file_stamp(buffer_text(store), &own, &then_it_is_not))
+        !file_stamp(buffer_text(store), &own, &ignored))
         return;
     for (size_t i = 0; i < paths->count; i++)
-        if (file_stamp(paths->items[i], &given, &then_it_is_not) && given.device == own.device &&
-            given.inode == own.inode)
+        if (file_stamp(paths->items[i], &given, &ignored) && given.device == own.device && given.inode == own.inode)
             return;
     remark("with -s, your store is not searched; to search it too, add -s %s", buffer_text(store));
 }

@@ -68,11 +68,11 @@ bool parse_time(struct slice text, const char *plain_unit, uint64_t *ns) {
 
 static const char *set_number(const struct command_option *option, struct slice text, struct arena *arena) {
     uint64_t *number = option->number;
-    if (parse_amount(text, 1000, number) && *number >= option->least && (!option->most || *number <= option->most))
+    if (parse_amount(text, 1000, number) && *number >= option->min && (!option->max || *number <= option->max))
         return NULL;
-    if (option->most)
-        return arena_printf(arena, "a number from %" PRIu64 " to %" PRIu64, option->least, option->most).data;
-    return option->least ? arena_printf(arena, "a number above %" PRIu64, option->least - 1).data : "a number";
+    if (option->max)
+        return arena_printf(arena, "a number from %" PRIu64 " to %" PRIu64, option->min, option->max).data;
+    return option->min ? arena_printf(arena, "a number above %" PRIu64, option->min - 1).data : "a number";
 }
 
 static const char *set_bytes(uint64_t *bytes, struct slice text) {

@@ -41,10 +41,10 @@ struct command_option {
     const char **text;
     const char **path; /* not empty */
     word_list *list;
-    uint64_t *number, least, most; /* K, M and G are powers of 1000; a `most` of 0 sets no bound */
-    uint64_t *bytes;               /* above 0; K, M and G are powers of 1024 */
-    unsigned *choice;              /* its place in `choices` */
-    const char *choices;           /* as "wall|cpu" */
+    uint64_t *number, min, max; /* K, M and G are powers of 1000; a `most` of 0 sets no bound */
+    uint64_t *bytes;            /* above 0; K, M and G are powers of 1024 */
+    unsigned *choice;           /* its place in `choices` */
+    const char *choices;        /* as "wall|cpu" */
     option_taker *take;
     void *place;
 

@@ -8,8 +8,8 @@
 enum { FIRST_NS = 1000000000, NEXT_NS = 200000000 };
 
 static void show_on_terminal(const char *text) {
-    struct unstack_error of_no_use;
-    sink_write(&console_errors, slice_of(text), &of_no_use);
+    struct unstack_error ignored;
+    sink_write(&console_errors, slice_of(text), &ignored);
 }
 
 struct progress progress_start(void) {

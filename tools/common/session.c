@@ -1,6 +1,6 @@
 #include "tools/common/session.h"
 
-#include "feed/records.h"
+#include "feed/log_records.h"
 #include "formats/json/writer.h"
 #include "platform/os.h"
 #include "symbols/search/symbols.h"
@@ -10,8 +10,8 @@
 
 static bool write_output(void *context, const char *bytes, size_t size, struct unstack_error *error) {
     struct session *session = context;
-    session->cannot_go_on = !stream_write(session->stream, session->stream_name, (struct slice){bytes, size}, error);
-    return !session->cannot_go_on;
+    session->must_stop = !stream_write(session->stream, session->stream_name, (struct slice){bytes, size}, error);
+    return !session->must_stop;
 }
 
 bool session_start(struct session *session) {
@@ -40,7 +40,7 @@ void session_redirect(struct session *session, int stream, const char *name) {
 void session_fail(struct session *session, const struct unstack_error *error) {
     remark("%s", error->message);
     session->has_bad_input = true;
-    session->cannot_go_on |= error->code == UNSTACK_NO_MEMORY;
+    session->must_stop |= error->code == UNSTACK_NO_MEMORY;
 }
 
 void session_add_symbols(struct session *session, const char *path) {
@@ -87,7 +87,7 @@ void session_choose_symbols(struct session *session, const struct symbol_choice 
     session->options.release = release;
     if (release && !symbols_have_release(session->symbols, release)) {
         remark("--release %s: no store here has that release; `unstack store list` shows them", release);
-        session->has_bad_input = session->cannot_go_on = true;
+        session->has_bad_input = session->must_stop = true;
     }
 }
 
@@ -114,9 +114,9 @@ size_t session_decode_text(struct session *session, const char *name, struct sli
     return decode_or_remark(session, name, NULL, log);
 }
 
-static bool decode_record(struct session *session, struct record *record, struct unstack_error *error) {
+static bool decode_record(struct session *session, struct log_record *record, struct unstack_error *error) {
     struct decoding decoding = {.symbols = session->symbols, .options = session->options};
-    if (!record_parse(record, error))
+    if (!log_record_parse(record, error))
         return false;
     decoding.options.id = buffer_text(&record->id);
     bool done = decode_log(&decoding, NULL, buffer_slice(&record->log), error);
@@ -127,30 +127,30 @@ static bool decode_record(struct session *session, struct record *record, struct
 }
 
 /* False if nothing more can be written. */
-static bool write_bad_record(struct session *session, struct record *record, struct unstack_error *error) {
+static bool write_bad_record(struct session *session, struct log_record *record, struct unstack_error *error) {
     struct buffer out = {0};
-    if (session->cannot_go_on || error->code == UNSTACK_NO_MEMORY)
+    if (session->must_stop || error->code == UNSTACK_NO_MEMORY)
         return false;
-    record_blame(record, error);
+    log_record_prefix_error(record, error);
     json_open(&out, NULL, '{');
     json_raw(&out, "id", buffer_text(&record->id));
     json_string(&out, "error", slice_of(error->message));
     buffer_add_text(&out, "}\n");
-    session->cannot_go_on = !flush_output(&out, error);
+    session->must_stop = !flush_output(&out, error);
     buffer_free(&out);
-    return !session->cannot_go_on;
+    return !session->must_stop;
 }
 
 void session_decode_records(struct session *session, const char *path) {
-    struct record_stream records;
-    struct record record = {0};
+    struct log_record_stream records;
+    struct log_record record = {0};
     struct unstack_error error;
     size_t good = 0, bad = 0;
-    if (!record_stream_open(&records, path, session->symbols, &error)) {
+    if (!log_records_open(&records, path, session->symbols, &error)) {
         session_fail(session, &error);
         return;
     }
-    for (bool can_go_on = true; can_go_on && record_stream_next(&records, &record, &error);) {
+    for (bool can_go_on = true; can_go_on && log_records_next(&records, &record, &error);) {
         bool is_good = decode_record(session, &record, &error);
         *(is_good ? &good : &bad) += 1;
         can_go_on = is_good || write_bad_record(session, &record, &error);
@@ -159,8 +159,8 @@ void session_decode_records(struct session *session, const char *path) {
         error_set(&error, UNSTACK_DAMAGED, "%s: no record could be decoded", records.name);
     if (error.code != UNSTACK_OK)
         session_fail(session, &error);
-    record_free(&record);
-    record_stream_close(&records);
+    log_record_free(&record);
+    log_records_close(&records);
 }
 
 int session_end(struct session *session, bool is_strict) {

@@ -13,7 +13,7 @@ struct session {
     const char *stream_name;
     bool remarks_on_doubts; /* see decoder.h */
     bool has_bad_input;
-    bool cannot_go_on;  /* the output is closed or full, or memory ran out */
+    bool must_stop;     /* the output is closed or full, or memory ran out */
     bool awaits_store;  /* the default one, which is not there yet */
     bool lacks_symbols; /* for a frame of the app */
     size_t unresolved, unverified;

@@ -5,7 +5,7 @@
 #include "profile/views/view.h"
 
 /* Returns the exit status. `run` opens the traces and writes the view. */
-int show_trace_view(const struct trace_arguments *arguments, bool (*run)(struct trace_job *job, const void *context),
+int show_trace_view(const struct trace_arguments *arguments, bool (*run)(struct trace_view *view, const void *context),
                     const void *context);
 
 #endif

@@ -21,11 +21,11 @@ static const char help[] = "Usage: unstack addr2line [OPTION]... [ADDRESS]...\n"
                            "  -v, --version\n";
 
 /* As with GNU's, what is no address is answered as a miss: perf sends "," to find the end of an answer. */
-static bool parse(struct slice line, struct request *request) {
+static bool parse(struct slice line, struct symbolizer_request *request) {
     struct slice word = scan_word(&line);
     scan_text(&word, "0X");
-    request->is_void = !scan_hex(&word, &request->address) || word.size;
-    if (request->is_void)
+    request->lacks_address = !scan_hex(&word, &request->address) || word.size;
+    if (request->lacks_address)
         request->address = 0;
     return true;
 }

@@ -20,7 +20,7 @@ static const char help[] = "Usage: unstack dmtracedump [-ho] [-s URL] [-d OTHER]
 
 enum { DEFAULT_THRESHOLD = 20, HIGHEST_THRESHOLD = 99 };
 
-struct dmtracedump_request {
+struct dmtracedump_arguments {
     const char *path, *other_path;
     struct page_options page;
     struct graph_options graph;
@@ -41,15 +41,15 @@ static const char *take_threshold(struct option_value value) {
     return NULL;
 }
 
-static int parse(struct dmtracedump_request *request, int argc, char **argv) {
+static int parse(struct dmtracedump_arguments *arguments, int argc, char **argv) {
     const struct command_option options[] = {
-        {.letter = 'd', .text = &request->other_path},
-        {.letter = 'g', .text = &request->graph.path},
-        {.letter = 'h', .flag = &request->page.is_html},
-        {.letter = 'k', .flag = &request->graph.keeps_source},
-        {.letter = 'o', .flag = &request->is_dump},
-        {.letter = 's', .text = &request->page.script_prefix},
-        {.letter = 't', .take = take_threshold, .place = &request->graph.threshold},
+        {.letter = 'd', .text = &arguments->other_path},
+        {.letter = 'g', .text = &arguments->graph.path},
+        {.letter = 'h', .flag = &arguments->page.is_html},
+        {.letter = 'k', .flag = &arguments->graph.keeps_source},
+        {.letter = 'o', .flag = &arguments->is_dump},
+        {.letter = 's', .text = &arguments->page.script_prefix},
+        {.letter = 't', .take = take_threshold, .place = &arguments->graph.threshold},
         {"help", .prints = help},
         {"version", .prints = VERSION_TEXT},
         {0},
@@ -57,61 +57,61 @@ static int parse(struct dmtracedump_request *request, int argc, char **argv) {
     struct command_line line = {.command = "dmtracedump"};
     int status = read_command_line(&line, options, argc, argv);
     arena_free(&line.arena);
-    request->path = line.operands[0];
+    arguments->path = line.operands[0];
     return status == GO_ON && line.operand_count != 1 ? usage_error("dmtracedump", "name one trace") : status;
 }
 
 /* dmtracedump reads the first clock of a record, which is CPU time where there are two. */
-static bool open_input(struct trace_job *job, struct trace_input *input, const char *path) {
-    if (!job_open(job, input, path, &job->arguments->symbols))
+static bool open_input(struct trace_view *view, struct trace_input *input, const char *path) {
+    if (!view_open(view, input, path, &view->arguments->symbols))
         return false;
     if (input->trace.has_clock[TRACE_CPU])
         input->selection.clock = TRACE_CPU;
-    remark_on_trace(&input->trace, path, &job->sink);
+    remark_on_trace(&input->trace, path, &view->sink);
     return true;
 }
 
-static bool write_profile(struct trace_job *job, const struct dmtracedump_request *request,
+static bool write_profile(struct trace_view *view, const struct dmtracedump_arguments *arguments,
                           const struct profile *profile) {
-    bool is_written = request->page.is_html ? write_html_profile(job, profile, request->page.script_prefix)
-                                            : write_text_profile(job, profile);
-    return is_written && job_flush(job) && (!request->graph.path || write_graph(job, profile, &request->graph));
+    bool is_written = arguments->page.is_html ? write_html_profile(view, profile, arguments->page.script_prefix)
+                                              : write_text_profile(view, profile);
+    return is_written && view_flush(view) && (!arguments->graph.path || write_graph(view, profile, &arguments->graph));
 }
 
-static bool compare_with_other(struct trace_job *job, const struct dmtracedump_request *request,
+static bool compare_with_other(struct trace_view *view, const struct dmtracedump_arguments *arguments,
                                const struct profile *profile) {
-    if (!open_input(job, &job->old_input, request->other_path))
+    if (!open_input(view, &view->old_input, arguments->other_path))
         return false;
-    if (job->input.selection.clock != job->old_input.selection.clock)
-        sink_remark(&job->sink, "comparing %s time in %s with %s time in %s", clock_name(job->input.selection.clock),
-                    request->path, clock_name(job->old_input.selection.clock), request->other_path);
-    if (request->graph.path)
-        sink_remark(&job->sink, "-g has no effect with -d");
+    if (view->input.selection.clock != view->old_input.selection.clock)
+        sink_remark(&view->sink, "comparing %s time in %s with %s time in %s", clock_name(view->input.selection.clock),
+                    arguments->path, clock_name(view->old_input.selection.clock), arguments->other_path);
+    if (arguments->graph.path)
+        sink_remark(&view->sink, "-g has no effect with -d");
     struct profile other;
     bool is_written =
-        profile_build(&other, &job->old_input.selection) && write_difference(job, &other, profile, &request->page);
+        profile_build(&other, &view->old_input.selection) && write_difference(view, &other, profile, &arguments->page);
     arena_free(&other.arena);
     return is_written;
 }
 
-static bool run(struct trace_job *job, const void *context) {
-    const struct dmtracedump_request *request = context;
-    if (!open_input(job, &job->input, request->path))
+static bool run(struct trace_view *view, const void *context) {
+    const struct dmtracedump_arguments *arguments = context;
+    if (!open_input(view, &view->input, arguments->path))
         return false;
-    if (request->is_dump)
-        return write_event_dump(job);
+    if (arguments->is_dump)
+        return write_event_dump(view);
     struct profile profile;
-    bool is_written = profile_build(&profile, &job->input.selection) &&
-                      (request->other_path ? compare_with_other : write_profile)(job, request, &profile);
+    bool is_written = profile_build(&profile, &view->input.selection) &&
+                      (arguments->other_path ? compare_with_other : write_profile)(view, arguments, &profile);
     arena_free(&profile.arena);
     return is_written;
 }
 
 int dmtracedump_main(int argc, char **argv) {
-    struct dmtracedump_request request = {.graph.threshold = DEFAULT_THRESHOLD};
-    int status = parse(&request, argc, argv);
+    struct dmtracedump_arguments arguments = {.graph.threshold = DEFAULT_THRESHOLD};
+    int status = parse(&arguments, argc, argv);
     if (status != GO_ON)
         return status;
     const struct trace_arguments everything = {.filter.to = UINT64_MAX};
-    return show_trace_view(&everything, run, &request);
+    return show_trace_view(&everything, run, &arguments);
 }

@@ -17,7 +17,7 @@ static const char help[] =
     "  -v, --version\n"
     "  -h, --help\n";
 
-struct hstack_job {
+struct hstack_command {
     struct session session;
     struct arena arena;
     const char *input, *stack, *output;
@@ -25,8 +25,8 @@ struct hstack_job {
 };
 
 /* Decodes the log at `path`, or else the stack from the command line, into a file that appears only when whole. */
-static void decode_into(struct hstack_job *job, const char *path, const char *result) {
-    struct session *session = &job->session;
+static void decode_into(struct hstack_command *command, const char *path, const char *result) {
+    struct session *session = &command->session;
     struct new_file file;
     struct unstack_error error;
     if (!new_file_start(&file, result, &error)) {
@@ -35,91 +35,93 @@ static void decode_into(struct hstack_job *job, const char *path, const char *re
     }
     new_file_guard(&file);
     session_redirect(session, file.stream, result);
-    size_t frames = path ? session_decode(session, path) : session_decode_text(session, "-c", slice_of(job->stack));
-    if (frames == 0 || session->cannot_go_on)
+    size_t frames = path ? session_decode(session, path) : session_decode_text(session, "-c", slice_of(command->stack));
+    if (frames == 0 || session->must_stop)
         new_file_discard(&file);
     else if (!new_file_commit(&file, &error))
         session_fail(session, &error);
 }
 
-static void decode_to_folder(struct hstack_job *job, const char *path, struct slice folder) {
+static void decode_to_folder(struct hstack_command *command, const char *path, struct slice folder) {
     struct unstack_error error;
     struct slice result =
-        arena_printf(&job->arena, "%.*s/_%.*s", SLICE_ARG(folder), SLICE_ARG(path_name(slice_of(path))));
-    if (job->arena.failed ? fail_no_memory(&error) : file_is_replaceable(result.data, &error))
-        decode_into(job, path, result.data);
+        arena_printf(&command->arena, "%.*s/_%.*s", SLICE_ARG(folder), SLICE_ARG(path_name(slice_of(path))));
+    if (command->arena.failed ? fail_no_memory(&error) : file_is_replaceable(result.data, &error))
+        decode_into(command, path, result.data);
     else
-        session_fail(&job->session, &error);
+        session_fail(&command->session, &error);
 }
 
 /* Results of an earlier run may lie among the logs. */
 static bool note_log(void *context, const char *name, enum file_kind kind) {
-    struct hstack_job *job = context;
-    struct slice kept = arena_copy(&job->arena, slice_of(name));
-    return kind != FILE_REGULAR || name[0] == '_' || name[0] == '.' || ARENA_PUSH(&job->arena, &job->names, kept);
+    struct hstack_command *command = context;
+    struct slice kept = arena_copy(&command->arena, slice_of(name));
+    return kind != FILE_REGULAR || name[0] == '_' || name[0] == '.' ||
+           ARENA_PUSH(&command->arena, &command->names, kept);
 }
 
-static bool decode_folder(struct hstack_job *job, struct unstack_error *error) {
-    if (!folder_list(job->input, note_log, job, error))
+static bool decode_folder(struct hstack_command *command, struct unstack_error *error) {
+    if (!folder_list(command->input, note_log, command, error))
         return false;
-    if (job->arena.failed)
+    if (command->arena.failed)
         return fail_no_memory(error);
-    ARRAY_SORT(&job->names, slice_order);
-    for (size_t i = 0; i < job->names.count && !job->session.cannot_go_on; i++)
-        decode_to_folder(job, arena_printf(&job->arena, "%s/%s", job->input, job->names.items[i].data).data,
-                         slice_of(job->output ? job->output : job->input));
-    return job->names.count || fail(error, UNSTACK_INVALID, "%s: the folder holds no logs", job->input);
+    ARRAY_SORT(&command->names, slice_order);
+    for (size_t i = 0; i < command->names.count && !command->session.must_stop; i++)
+        decode_to_folder(command,
+                         arena_printf(&command->arena, "%s/%s", command->input, command->names.items[i].data).data,
+                         slice_of(command->output ? command->output : command->input));
+    return command->names.count || fail(error, UNSTACK_INVALID, "%s: the folder holds no logs", command->input);
 }
 
-static bool decode_input(struct hstack_job *job, struct unstack_error *error) {
+static bool decode_input(struct hstack_command *command, struct unstack_error *error) {
     struct file_stamp input, output;
-    struct slice target = slice_of(job->output);
-    if (!file_stamp(job->input, &input, error))
+    struct slice target = slice_of(command->output);
+    if (!file_stamp(command->input, &input, error))
         return false;
     if (input.kind == FILE_FOLDER)
-        return decode_folder(job, error);
-    if (job->output && !new_file_spares(job->output, &input, error))
+        return decode_folder(command, error);
+    if (command->output && !new_file_spares(command->output, &input, error))
         return false;
-    bool exists = job->output && file_stamp(job->output, &output, error);
+    bool exists = command->output && file_stamp(command->output, &output, error);
     if (exists ? output.kind != FILE_FOLDER : slice_contains(path_name(target), "."))
-        decode_into(job, job->input, job->output);
+        decode_into(command, command->input, command->output);
     else
-        decode_to_folder(job, job->input, job->output ? target : path_folder(slice_of(job->input)));
+        decode_to_folder(command, command->input, command->output ? target : path_folder(slice_of(command->input)));
     return true;
 }
 
-static void decode(struct hstack_job *job) {
+static void decode(struct hstack_command *command) {
     struct unstack_error error;
-    job->session.options.omit_summary = job->stack;
-    job->session.remarks_on_doubts = true;
-    if (job->stack && job->output)
-        decode_into(job, NULL, job->output);
-    else if (job->stack)
-        session_decode_text(&job->session, "-c", slice_of(job->stack));
-    else if (!decode_input(job, &error))
-        session_fail(&job->session, &error);
+    command->session.options.omit_summary = command->stack;
+    command->session.remarks_on_doubts = true;
+    if (command->stack && command->output)
+        decode_into(command, NULL, command->output);
+    else if (command->stack)
+        session_decode_text(&command->session, "-c", slice_of(command->stack));
+    else if (!decode_input(command, &error))
+        session_fail(&command->session, &error);
 }
 
-static int run(struct hstack_job *job, const word_list *symbols) {
-    if (!job->input == !job->stack)
+static int run(struct hstack_command *command, const word_list *symbols) {
+    if (!command->input == !command->stack)
         return usage_error("hstack", "give either -i or -c");
-    if (!session_start(&job->session))
+    if (!session_start(&command->session))
         return EXIT_BAD_INPUT;
     for (size_t i = 0; i < symbols->count; i++)
-        session_add_symbols(&job->session, symbols->items[i]);
-    decode(job);
-    arena_free(&job->arena);
-    return session_end(&job->session, false);
+        session_add_symbols(&command->session, symbols->items[i]);
+    decode(command);
+    arena_free(&command->arena);
+    return session_end(&command->session, false);
 }
 
 int hstack_main(int argc, char **argv) {
-    struct hstack_job job = {0};
+    struct hstack_command command = {0};
     word_list symbols = {0};
     bool has_code_symbols = false;
     const struct command_option options[] = {
-        {"input", 'i', .text = &job.input},
-        {"crash", 'c', .text = &job.stack},
-        {"output", 'o', .text = &job.output},
+        {"input", 'i', .text = &command.input},
+        {"crash", 'c', .text = &command.stack},
+        {"output", 'o', .text = &command.output},
         {"sourcemapDir", 's', .flag = &has_code_symbols, .list = &symbols},
         {"so", .flag = &has_code_symbols, .list = &symbols},
         {"soDir", .flag = &has_code_symbols, .list = &symbols},
@@ -133,7 +135,7 @@ int hstack_main(int argc, char **argv) {
     if (status == GO_ON && line.operand_count)
         status = usage_error("hstack", "unexpected argument %s", line.operands[0]);
     if (status == GO_ON)
-        status = has_code_symbols ? run(&job, &symbols) : usage_error("hstack", "give -s, --so or both");
+        status = has_code_symbols ? run(&command, &symbols) : usage_error("hstack", "give -s, --so or both");
     arena_free(&line.arena);
     return status;
 }

@@ -37,7 +37,7 @@ static struct slice unquoted(struct slice path) {
 }
 
 /* The address is the last word, so a path with spaces is read even where a script forgot to quote it. */
-static bool parse(struct slice line, struct request *request) {
+static bool parse(struct slice line, struct symbolizer_request *request) {
     request->kind = scan_kind(&line);
     line = slice_trim(line);
     struct slice rest = line;

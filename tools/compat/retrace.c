@@ -18,19 +18,19 @@ static const char help[] =
     "  -h, --help\n"
     "  --version\n";
 
-struct retrace_request {
+struct retrace_arguments {
     const char *mapping, *stack, *regex;
     bool verifies_hash;
 };
 
-static int read_options(int argc, char **argv, struct retrace_request *request, struct retracer *retracer) {
+static int read_options(int argc, char **argv, struct retrace_arguments *arguments, struct stack_retracer *retracer) {
     const struct command_option options[] = {
         {"verbose", .flag = &retracer->is_verbose},
-        {"regex", .text = &request->regex},
+        {"regex", .text = &arguments->regex},
         {"allclassnames", .flag = &retracer->restores_all_classes},
         {"info", .flag = &retracer->wants_info},
         {"quiet", .flag = &retracer->is_quiet},
-        {"verify-mapping-file-hash", .flag = &request->verifies_hash},
+        {"verify-mapping-file-hash", .flag = &arguments->verifies_hash},
         {"partition-map", .is_value_optional = true,
          .refusal = "is not supported; give the mapping.txt that it was made from"},
         {"help", 'h', .prints = help},
@@ -46,8 +46,8 @@ static int read_options(int argc, char **argv, struct retrace_request *request, 
         return usage_error("retrace", "the mapping file is required");
     if (line.operand_count > 2)
         return usage_error("retrace", "unexpected argument %s", line.operands[2]);
-    request->mapping = line.operands[0];
-    request->stack = line.operand_count == 2 ? line.operands[1] : "-";
+    arguments->mapping = line.operands[0];
+    arguments->stack = line.operand_count == 2 ? line.operands[1] : "-";
     return GO_ON;
 }
 
@@ -57,29 +57,30 @@ static void describe(const struct mapping_file *file) {
            SLICE_ARG(id.size ? id : none));
 }
 
-static bool run(const struct retrace_request *request, struct retracer *retracer, struct unstack_error *error) {
-    if (!mapping_file_open(&retracer->file, request->mapping, &console, error))
+static bool run(const struct retrace_arguments *arguments, struct stack_retracer *retracer,
+                struct unstack_error *error) {
+    if (!mapping_file_open(&retracer->file, arguments->mapping, &console, error))
         return false;
     if (retracer->wants_info)
         describe(&retracer->file);
-    if (request->verifies_hash)
+    if (arguments->verifies_hash)
         return mapping_file_verify(&retracer->file, error);
-    if (!retracer->is_quiet && strcmp(request->stack, "-") == 0 && stream_is_terminal(STREAM_INPUT))
+    if (!retracer->is_quiet && strcmp(arguments->stack, "-") == 0 && stream_is_terminal(STREAM_INPUT))
         remark("Waiting for stack-trace input...");
-    return retrace_stack(retracer, request->stack, error);
+    return retrace_stack(retracer, arguments->stack, error);
 }
 
 int retrace_main(int argc, char **argv) {
-    struct retrace_request request = {0};
-    struct retracer retracer = {.sink = &console, .is_for_terminal = stream_is_terminal(STREAM_OUTPUT)};
+    struct retrace_arguments arguments = {0};
+    struct stack_retracer retracer = {.sink = &console, .is_for_terminal = stream_is_terminal(STREAM_OUTPUT)};
     struct unstack_error error;
-    int status = read_options(argc, argv, &request, &retracer);
+    int status = read_options(argc, argv, &arguments, &retracer);
     if (status != GO_ON)
         return status;
-    retracer.pattern = request.regex ? line_pattern_new(request.regex, &error) : NULL;
-    if (request.regex && !retracer.pattern)
+    retracer.pattern = arguments.regex ? line_pattern_new(arguments.regex, &error) : NULL;
+    if (arguments.regex && !retracer.pattern)
         return error.code == UNSTACK_NO_MEMORY ? out_of_memory() : usage_error("retrace", "--regex: %s", error.message);
-    bool is_done = run(&request, &retracer, &error);
+    bool is_done = run(&arguments, &retracer, &error);
     if (!is_done)
         remark("%s", error.message);
     retracer_free(&retracer);

@@ -80,7 +80,7 @@ int symbolizer_main(const struct symbolizer_command *command, int argc, char **a
     /* Older LLVM tools, and the scripts written for them, spell long options with one dash: -inlining=true. */
     struct command_line line = {.command = command->name, .one_dash = ONE_DASH_WHOLE_NAME};
     int status = read_command_line(&line, options, argc, argv);
-    chosen.style = (enum output_style)style;
+    chosen.style = (enum symbolizer_style)style;
     if (status == GO_ON)
         status = symbolize(&chosen, &command->dialect, line.operands, &console) ? EXIT_DONE : EXIT_BAD_INPUT;
     arena_free(&line.arena);

@@ -8,7 +8,7 @@
 struct symbolizer_command {
     const char *name, *help;
     struct symbolizer_options defaults;
-    struct dialect dialect;
+    struct symbolizer_dialect dialect;
 };
 
 int symbolizer_main(const struct symbolizer_command *command, int argc, char **argv);

@@ -45,7 +45,7 @@ static const struct serve_limits usual_limits = {
     .idle_seconds = 30,
 };
 
-struct serve_job {
+struct serve_command {
     struct command_line line;
     struct serve_settings settings;
     const char *address;
@@ -65,49 +65,49 @@ static const char *take_host(struct option_value value) {
     return is_name ? take_slices(value) : "a name such as crashes.example.com";
 }
 
-static int take_options(struct serve_job *job, int argc, char **argv) {
-    struct serve_limits *limits = &job->settings.limits;
+static int take_options(struct serve_command *command, int argc, char **argv) {
+    struct serve_limits *limits = &command->settings.limits;
     const struct command_option options[] = {
-        {"store", .path = &job->settings.store},
-        {"listen", .text = &job->address},
-        {"allow-host", .take = take_host, .place = &job->settings.allowed_hosts},
+        {"store", .path = &command->settings.store},
+        {"listen", .text = &command->address},
+        {"allow-host", .take = take_host, .place = &command->settings.allowed_hosts},
         {"max-log", .bytes = &limits->log_bytes},
         {"max-inflated-log", .bytes = &limits->inflated_log_bytes},
         {"max-reply", .bytes = &limits->reply_bytes},
         {"max-held", .bytes = &limits->held_bytes},
         {"max-upload", .bytes = &limits->upload_bytes},
         {"max-inflated-upload", .bytes = &limits->inflated_upload_bytes},
-        {"max-connections", .number = &limits->connections, .least = 1, .most = MAX_CONNECTIONS},
-        {"idle-timeout", .number = &limits->idle_seconds, .least = 1, .most = MAX_IDLE_SECONDS},
+        {"max-connections", .number = &limits->connections, .min = 1, .max = MAX_CONNECTIONS},
+        {"idle-timeout", .number = &limits->idle_seconds, .min = 1, .max = MAX_IDLE_SECONDS},
         {"help", 'h', .prints = help},
         {0},
     };
-    int status = read_command_line(&job->line, options, argc, argv);
+    int status = read_command_line(&command->line, options, argc, argv);
     if (status != GO_ON)
         return status;
-    if (job->line.operand_count)
-        return usage_error("serve", "unexpected %s; name the store with --store", job->line.operands[0]);
-    if (!job->settings.store && !store_default_path(&job->default_store))
+    if (command->line.operand_count)
+        return usage_error("serve", "unexpected %s; name the store with --store", command->line.operands[0]);
+    if (!command->settings.store && !store_default_path(&command->default_store))
         return usage_error("serve", "neither XDG_DATA_HOME nor HOME is set, so --store is needed");
-    job->settings.store = job->settings.store ? job->settings.store : buffer_text(&job->default_store);
+    command->settings.store = command->settings.store ? command->settings.store : buffer_text(&command->default_store);
     return GO_ON;
 }
 
-static int bind_address(struct serve_job *job) {
-    struct slice host = slice_before_last(slice_of(job->address), ":");
-    struct slice digits = slice_after_last(slice_of(job->address), ":");
+static int bind_address(struct serve_command *command) {
+    struct slice host = slice_before_last(slice_of(command->address), ":");
+    struct slice digits = slice_after_last(slice_of(command->address), ":");
     uint64_t port;
     struct unstack_error error;
     if (slice_ends(host, "]") && scan_text(&host, "["))
         host.size--;
     if (!host.size || !scan_decimal(&digits, &port) || digits.size || port > UINT16_MAX)
         return usage_error("serve", "--listen %s: expected HOST:PORT, as in 127.0.0.1:8642 or [::1]:8642",
-                           job->address);
-    host = arena_copy(&job->line.arena, host);
-    if (job->line.arena.failed ? fail_no_memory(&error)
-                               : listener_bind(&job->settings.listener, host.data, (unsigned)port, &error))
+                           command->address);
+    host = arena_copy(&command->line.arena, host);
+    if (command->line.arena.failed ? fail_no_memory(&error)
+                                   : listener_bind(&command->settings.listener, host.data, (unsigned)port, &error))
         return GO_ON;
-    remark("--listen %s: %s", job->address, error.message);
+    remark("--listen %s: %s", command->address, error.message);
     return EXIT_BAD_INPUT;
 }
 
@@ -125,12 +125,12 @@ static void serve_until_interrupted(struct server *server) {
     }
 }
 
-static int serve(struct serve_job *job) {
-    const struct serve_settings *settings = &job->settings;
+static int serve(struct serve_command *command) {
+    const struct serve_settings *settings = &command->settings;
     struct unstack_error error;
     if (!settings->listener.is_loopback && !settings->token.size)
         return usage_error("serve", "others could reach %s, so set UNSTACK_TOKEN to a secret that clients must send",
-                           job->address);
+                           command->address);
     interrupts_catch();
     struct server *server = server_start(settings, &error);
     if (!server) {
@@ -138,7 +138,7 @@ static int serve(struct serve_job *job) {
         return EXIT_BAD_INPUT;
     }
     remark("serving the store %s %s a token", settings->store, settings->token.size ? "with" : "without");
-    struct slice url = arena_printf(&job->line.arena, "http://%s/\n", settings->listener.address);
+    struct slice url = arena_printf(&command->line.arena, "http://%s/\n", settings->listener.address);
     print_text(url.size ? url.data : "");
     serve_until_interrupted(server);
     server_free(server);
@@ -152,19 +152,19 @@ static void tell_operator(const char *message) {
 int main(int argc, char **argv) {
     /* A token that was read from a file may end in a line feed, which no header can carry. */
     struct slice token = slice_trim(slice_of(getenv("UNSTACK_TOKEN")));
-    struct serve_job job = {.line.command = "serve",
-                            .settings = {.token = token, .limits = default_limits(), .remark = tell_operator},
-                            .address = "127.0.0.1:8642"};
+    struct serve_command command = {.line.command = "serve",
+                                    .settings = {.token = token, .limits = default_limits(), .remark = tell_operator},
+                                    .address = "127.0.0.1:8642"};
     unstack_survive_truncation();
     os_survive_size_limit();
-    int status = take_options(&job, argc, argv);
+    int status = take_options(&command, argc, argv);
     if (status == GO_ON)
-        status = bind_address(&job);
+        status = bind_address(&command);
     if (status == GO_ON) {
-        status = serve(&job);
-        stream_close(job.settings.listener.stream);
+        status = serve(&command);
+        stream_close(command.settings.listener.stream);
     }
-    buffer_free(&job.default_store);
-    arena_free(&job.line.arena);
+    buffer_free(&command.default_store);
+    arena_free(&command.line.arena);
     return status;
 }

@@ -36,7 +36,7 @@ static const char help[] =
 
 typedef ARRAY_OF(struct unstack_base) base_list;
 
-struct decode_request {
+struct decode_arguments {
     struct symbol_choice symbols;
     base_list bases;
     bool is_json, has_records, is_strict;
@@ -54,11 +54,11 @@ static const char *take_base(struct option_value value) {
 }
 
 /* After a LOG has given no frame. */
-static void remark_on_slip(const char *path) {
+static void remark_on_wrong_operand(const char *path) {
     struct file_stamp stamp;
-    struct unstack_error told_already;
+    struct unstack_error ignored;
     enum file_role role = file_role_of(slice_of(path));
-    if (!file_stamp(path, &stamp, &told_already))
+    if (!file_stamp(path, &stamp, &ignored))
         return;
     if (stamp.kind == FILE_FOLDER)
         remark("pass a project with -s %s, or a folder of logs to `unstack group`", path);
@@ -67,47 +67,47 @@ static void remark_on_slip(const char *path) {
         remark("if that file holds symbols, pass it with -s %s", path);
 }
 
-static int run(const struct decode_request *request, int log_count, char **logs) {
+static int run(const struct decode_arguments *arguments, int log_count, char **logs) {
     struct session session;
     if (!session_start(&session))
         return EXIT_BAD_INPUT;
-    session.options.format = request->is_json ? UNSTACK_JSON : UNSTACK_TEXT;
-    session.options.source_lines = !request->is_json;
-    session.options.bases = request->bases.items;
-    session.options.base_count = request->bases.count;
-    session_choose_symbols(&session, &request->symbols);
-    for (int i = 0; (i == 0 || i < log_count) && !session.cannot_go_on; i++) {
-        if (request->has_records)
+    session.options.format = arguments->is_json ? UNSTACK_JSON : UNSTACK_TEXT;
+    session.options.source_lines = !arguments->is_json;
+    session.options.bases = arguments->bases.items;
+    session.options.base_count = arguments->bases.count;
+    session_choose_symbols(&session, &arguments->symbols);
+    for (int i = 0; (i == 0 || i < log_count) && !session.must_stop; i++) {
+        if (arguments->has_records)
             session_decode_records(&session, log_count ? logs[i] : "-");
-        else if (session_decode(&session, log_count ? logs[i] : "-") == 0 && log_count && !session.cannot_go_on)
-            remark_on_slip(logs[i]);
+        else if (session_decode(&session, log_count ? logs[i] : "-") == 0 && log_count && !session.must_stop)
+            remark_on_wrong_operand(logs[i]);
     }
-    if (session.lacks_symbols && !session.cannot_go_on)
-        remark_on_unsearched_places(&request->symbols.paths);
-    return session_end(&session, request->is_strict);
+    if (session.lacks_symbols && !session.must_stop)
+        remark_on_unsearched_places(&arguments->symbols.paths);
+    return session_end(&session, arguments->is_strict);
 }
 
 int decode_main(int argc, char **argv) {
-    struct decode_request request = {0};
+    struct decode_arguments arguments = {0};
     const struct command_option options[] = {
-        {"symbols", 's', .list = &request.symbols.paths},
-        {"release", .text = &request.symbols.release},
-        {"app", .list = &request.symbols.app_patterns},
-        {"json", .flag = &request.is_json},
-        {"jsonl", .flag = &request.has_records},
-        {"strict", .flag = &request.is_strict},
-        {"base", .take = take_base, .place = &request.bases},
+        {"symbols", 's', .list = &arguments.symbols.paths},
+        {"release", .text = &arguments.symbols.release},
+        {"app", .list = &arguments.symbols.app_patterns},
+        {"json", .flag = &arguments.is_json},
+        {"jsonl", .flag = &arguments.has_records},
+        {"strict", .flag = &arguments.is_strict},
+        {"base", .take = take_base, .place = &arguments.bases},
         {"help", 'h', .prints = help},
         {"version", .prints = VERSION_TEXT},
         {0},
     };
     struct command_line line = {.command = "decode", .expands_wildcards = true};
     int status = read_command_line(&line, options, argc, argv);
-    request.is_json |= request.has_records;
+    arguments.is_json |= arguments.has_records;
     if (status == GO_ON && line.operand_count == 0 && stream_is_terminal(STREAM_INPUT))
         status = usage_error("decode", "give a log's name, or pipe one in; to paste one, give -");
     if (status == GO_ON)
-        status = run(&request, line.operand_count, line.operands);
+        status = run(&arguments, line.operand_count, line.operands);
     arena_free(&line.arena);
     return status;
 }

@@ -28,8 +28,9 @@ struct dex_arguments {
     const char *line; /* --line, or NULL */
 };
 
-static int inspect(const char *path, bool (*run)(struct dex_job *job, const void *request), const void *request) {
-    return dex_job_run(path, &console, run, request) ? EXIT_DONE : EXIT_BAD_INPUT;
+static int inspect(const char *path, bool (*run)(struct dex_inspector *inspector, const void *context),
+                   const void *context) {
+    return dex_inspect(path, &console, run, context) ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
 static int dex_list(const struct dex_arguments *arguments) {
@@ -88,7 +89,7 @@ static int dex_show(const struct dex_arguments *arguments) {
 
 static const struct dex_subcommand {
     const char *name, *operands;
-    int least, most; /* after FILE */
+    int min, max; /* after FILE */
     int (*run)(const struct dex_arguments *arguments);
 } subcommands[] = {
     {"list", "FILE [PATTERN]", 0, 1, dex_list},
@@ -104,7 +105,7 @@ static int dispatch(struct dex_arguments *arguments, int count, char **words) {
         if (strcmp(words[0], command->name) != 0)
             continue;
         arguments->operand_count = count - 2;
-        if (arguments->operand_count < command->least || arguments->operand_count > command->most)
+        if (arguments->operand_count < command->min || arguments->operand_count > command->max)
             return usage_error("dex", "expected: unstack dex %s %s", command->name, command->operands);
         arguments->path = words[1];
         arguments->operands = words + 2;

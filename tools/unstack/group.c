@@ -26,18 +26,18 @@ static const char help[] =
     "  unstack group crashes/\n"
     "  unstack group --jsonl --html report.html < export.jsonl\n";
 
-enum output { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_PAGE };
+enum group_output { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_PAGE };
 enum { MAX_JOBS = 256, MAX_REMARKS = 100 };
 
-struct group_request {
+struct group_arguments {
     struct symbol_choice symbols;
     const char *page_path;
-    enum output output;
+    enum group_output output;
     bool has_records;
     uint64_t frames, jobs;
 };
 
-struct group_job {
+struct group_command {
     struct session session;
     struct log_queue queue;
     struct groups groups;
@@ -50,7 +50,7 @@ struct group_job {
 };
 
 struct group_worker {
-    struct group_job *job;
+    struct group_command *command;
     struct queued_log log;
     struct origin origin;
     struct buffer label;
@@ -59,48 +59,49 @@ struct group_worker {
 /* Grouping */
 
 /* A damaged symbol file would be told of for each of a million logs. */
-static void remark_once(struct group_job *job, const char *message) {
-    lock_acquire(&job->lock);
-    if (job->remarks.count <= MAX_REMARKS && !table_get(&job->remarks, slice_of(message))) {
-        progress_hide(&job->progress);
-        remark("%s",
-               job->remarks.count < MAX_REMARKS ? message : "there is more to remark on; --json lists each bad log");
-        table_put(&job->remarks, arena_copy(&job->arena, slice_of(message)), job);
+static void remark_once(struct group_command *command, const char *message) {
+    lock_acquire(&command->lock);
+    if (command->remarks.count <= MAX_REMARKS && !table_get(&command->remarks, slice_of(message))) {
+        progress_hide(&command->progress);
+        remark("%s", command->remarks.count < MAX_REMARKS ? message
+                                                          : "there is more to remark on; --json lists each bad log");
+        table_put(&command->remarks, arena_copy(&command->arena, slice_of(message)), command);
     }
-    lock_release(&job->lock);
+    lock_release(&command->lock);
 }
 
-static void hear_remark(void *worker, const char *message) {
-    remark_once(((struct group_worker *)worker)->job, message);
+static void on_remark(void *worker, const char *message) {
+    remark_once(((struct group_worker *)worker)->command, message);
 }
 
-static void fail_job(struct group_job *job, const struct unstack_error *error) {
-    lock_acquire(&job->lock);
-    progress_hide(&job->progress);
-    session_fail(&job->session, error);
-    lock_release(&job->lock);
+static void fail_command(struct group_command *command, const struct unstack_error *error) {
+    lock_acquire(&command->lock);
+    progress_hide(&command->progress);
+    session_fail(&command->session, error);
+    lock_release(&command->lock);
     if (error->code == UNSTACK_NO_MEMORY)
-        log_queue_stop(&job->queue);
+        log_queue_stop(&command->queue);
 }
 
 static bool take_report(void *context, struct report *report, struct unstack_error *error) {
     const struct group_worker *worker = context;
-    return groups_add(&worker->job->groups, report, worker->origin, error);
+    return groups_add(&worker->command->groups, report, worker->origin, error);
 }
 
 static bool group_log(struct group_worker *worker, struct unstack_error *error) {
-    struct group_job *job = worker->job;
-    struct record *record = &worker->log.record;
-    struct decoding decoding = {.symbols = job->session.symbols, .options = job->session.options, .take = take_report};
-    decoding.options.remark = hear_remark;
+    struct group_command *command = worker->command;
+    struct log_record *record = &worker->log.record;
+    struct decoding decoding = {
+        .symbols = command->session.symbols, .options = command->session.options, .take = take_report};
+    decoding.options.remark = on_remark;
     decoding.options.context = worker;
     worker->origin = (struct origin){.sequence = worker->log.sequence};
-    if (!job->queue.has_records) {
+    if (!command->queue.has_records) {
         decoding.options.input = input_name(worker->log.path);
         worker->origin.label = slice_of(decoding.options.input);
         return decode_log(&decoding, worker->log.path, NO_SLICE, error);
     }
-    bool is_parsed = record_parse(record, error);
+    bool is_parsed = log_record_parse(record, error);
     worker->label.size = 0;
     if (slice_is(buffer_slice(&record->id), "null"))
         buffer_printf(&worker->label, "%s:%" PRIu64, record->stream_name, record->line_number);
@@ -110,43 +111,44 @@ static bool group_log(struct group_worker *worker, struct unstack_error *error) 
     worker->origin.label = buffer_slice(worker->label.size ? &worker->label : &record->id);
     if (is_parsed && decode_log(&decoding, NULL, buffer_slice(&record->log), error))
         return true;
-    record_blame(record, error);
+    log_record_prefix_error(record, error);
     return false;
 }
 
-static void count_log(struct group_job *job) {
-    lock_acquire(&job->lock);
-    job->logs_done++;
-    if (job->queue.has_records)
-        progress_show(&job->progress, "grouped %" PRIu64 " logs", job->logs_done);
+static void count_log(struct group_command *command) {
+    lock_acquire(&command->lock);
+    command->logs_done++;
+    if (command->queue.has_records)
+        progress_show(&command->progress, "grouped %" PRIu64 " logs", command->logs_done);
     else
-        progress_show(&job->progress, "grouped %" PRIu64 " of %zu logs", job->logs_done, job->queue.paths.count);
-    lock_release(&job->lock);
+        progress_show(&command->progress, "grouped %" PRIu64 " of %zu logs", command->logs_done,
+                      command->queue.paths.count);
+    lock_release(&command->lock);
 }
 
 static void note_bad_log(struct group_worker *worker, struct unstack_error *error) {
     if (error->code != UNSTACK_NO_MEMORY)
-        remark_once(worker->job, error->message);
+        remark_once(worker->command, error->message);
     if (error->code == UNSTACK_NO_MEMORY ||
-        !groups_add_bad_log(&worker->job->groups, worker->origin, error->message, error))
-        fail_job(worker->job, error);
+        !groups_add_bad_log(&worker->command->groups, worker->origin, error->message, error))
+        fail_command(worker->command, error);
 }
 
-static void work(void *job, size_t part) {
-    struct group_worker worker = {.job = job};
+static void work(void *command, size_t part) {
+    struct group_worker worker = {.command = command};
     (void)part;
     for (struct unstack_error error;;) {
-        if (log_queue_take(&worker.job->queue, &worker.log, &error)) {
+        if (log_queue_take(&worker.command->queue, &worker.log, &error)) {
             if (!group_log(&worker, &error))
                 note_bad_log(&worker, &error);
-            count_log(job);
+            count_log(command);
         } else if (error.code == UNSTACK_OK) {
             break;
         } else {
-            fail_job(job, &error);
+            fail_command(command, &error);
         }
     }
-    record_free(&worker.log.record);
+    log_record_free(&worker.log.record);
     buffer_free(&worker.label);
 }
 
@@ -154,18 +156,18 @@ static bool write_page(const char *path, struct buffer *page, struct unstack_err
     return page->failed ? fail_no_memory(error) : file_write_whole(path, buffer_slice(page), error);
 }
 
-static bool print_groups(struct groups *groups, const struct group_request *request, struct unstack_error *error) {
+static bool print_groups(struct groups *groups, const struct group_arguments *arguments, struct unstack_error *error) {
     struct buffer out = {0};
     groups_sort(groups);
-    if (request->output == OUTPUT_JSON)
+    if (arguments->output == OUTPUT_JSON)
         groups_print_json(groups, &out);
     else if (groups->reports)
-        (request->output == OUTPUT_PAGE ? groups_print_page : groups_print_table)(groups, &out);
-    bool is_to_file = request->output == OUTPUT_PAGE && strcmp(request->page_path, "-") != 0 && groups->reports;
-    bool is_written = is_to_file ? write_page(request->page_path, &out, error) : flush_output(&out, error);
+        (arguments->output == OUTPUT_PAGE ? groups_print_page : groups_print_table)(groups, &out);
+    bool is_to_file = arguments->output == OUTPUT_PAGE && strcmp(arguments->page_path, "-") != 0 && groups->reports;
+    bool is_written = is_to_file ? write_page(arguments->page_path, &out, error) : flush_output(&out, error);
     buffer_free(&out);
     /* Records may be one partition of a larger job, which the JSON's list of errors serves better than a failure. */
-    return is_written && (groups->reports || (request->has_records && request->output == OUTPUT_JSON) ||
+    return is_written && (groups->reports || (arguments->has_records && arguments->output == OUTPUT_JSON) ||
                           fail(error, UNSTACK_UNSUPPORTED, "no log held a stack"));
 }
 
@@ -173,75 +175,75 @@ static bool print_groups(struct groups *groups, const struct group_request *requ
 static bool may_write_page(const char *path, struct unstack_error *error) {
     char bytes[16];
     struct slice head = {bytes, sizeof bytes};
-    struct unstack_error then_nothing_is_lost;
-    return slice_ends(slice_of(path), ".html") || !file_read_head(path, bytes, &head.size, &then_nothing_is_lost) ||
+    struct unstack_error ignored;
+    return slice_ends(slice_of(path), ".html") || !file_read_head(path, bytes, &head.size, &ignored) ||
            head.size == 0 || slice_starts(head, "<") ||
            fail(error, UNSTACK_INVALID, "--html %s: this file is no page, and is not overwritten", path);
 }
 
-static int run(const struct group_request *request, int count, char **paths) {
-    struct group_job job = {.progress = progress_start()};
+static int run(const struct group_arguments *arguments, int count, char **paths) {
+    struct group_command command = {.progress = progress_start()};
     struct unstack_error error;
-    if (!session_start(&job.session))
+    if (!session_start(&command.session))
         return EXIT_BAD_INPUT;
-    lock_init(&job.lock);
-    log_queue_init(&job.queue, request->has_records, job.session.symbols);
-    groups_init(&job.groups, (size_t)request->frames, request->output == OUTPUT_PAGE);
-    session_choose_symbols(&job.session, &request->symbols);
+    lock_init(&command.lock);
+    log_queue_init(&command.queue, arguments->has_records, command.session.symbols);
+    groups_init(&command.groups, (size_t)arguments->frames, arguments->output == OUTPUT_PAGE);
+    session_choose_symbols(&command.session, &arguments->symbols);
     for (int i = 0; i == 0 || i < count; i++)
-        if (!log_queue_add(&job.queue, count ? paths[i] : "-", &error))
-            session_fail(&job.session, &error);
-    if (!job.session.cannot_go_on)
-        run_in_parallel((size_t)request->jobs, work, &job);
-    progress_hide(&job.progress);
-    if (!job.session.cannot_go_on && !print_groups(&job.groups, request, &error))
-        session_fail(&job.session, &error);
-    groups_free(&job.groups);
-    log_queue_free(&job.queue);
-    table_free(&job.remarks);
-    arena_free(&job.arena);
-    lock_destroy(&job.lock);
-    return session_end(&job.session, false);
+        if (!log_queue_add(&command.queue, count ? paths[i] : "-", &error))
+            session_fail(&command.session, &error);
+    if (!command.session.must_stop)
+        run_in_parallel((size_t)arguments->jobs, work, &command);
+    progress_hide(&command.progress);
+    if (!command.session.must_stop && !print_groups(&command.groups, arguments, &error))
+        session_fail(&command.session, &error);
+    groups_free(&command.groups);
+    log_queue_free(&command.queue);
+    table_free(&command.remarks);
+    arena_free(&command.arena);
+    lock_destroy(&command.lock);
+    return session_end(&command.session, false);
 }
 
 /* Options */
 
-static int choose_output(struct group_request *request, bool wants_table, bool wants_json) {
+static int choose_output(struct group_arguments *arguments, bool wants_table, bool wants_json) {
     struct unstack_error error;
-    bool wants_page = request->page_path != NULL;
+    bool wants_page = arguments->page_path != NULL;
     if (wants_table + wants_json + wants_page > 1)
         return usage_error("group", "choose one of --table, --json and --html");
-    if (wants_page && !may_write_page(request->page_path, &error))
+    if (wants_page && !may_write_page(arguments->page_path, &error))
         return usage_error("group", "%s", error.message);
-    wants_json |= request->has_records && !wants_table;
-    request->output = wants_page ? OUTPUT_PAGE : wants_json ? OUTPUT_JSON : OUTPUT_TABLE;
+    wants_json |= arguments->has_records && !wants_table;
+    arguments->output = wants_page ? OUTPUT_PAGE : wants_json ? OUTPUT_JSON : OUTPUT_TABLE;
     return GO_ON;
 }
 
 int group_main(int argc, char **argv) {
-    struct group_request request = {.frames = DEFAULT_SIGNATURE_FRAMES, .jobs = processor_count()};
+    struct group_arguments arguments = {.frames = DEFAULT_SIGNATURE_FRAMES, .jobs = processor_count()};
     bool wants_table = false, wants_json = false;
     const struct command_option options[] = {
-        {"symbols", 's', .list = &request.symbols.paths},
-        {"release", .text = &request.symbols.release},
-        {"app", .list = &request.symbols.app_patterns},
+        {"symbols", 's', .list = &arguments.symbols.paths},
+        {"release", .text = &arguments.symbols.release},
+        {"app", .list = &arguments.symbols.app_patterns},
         {"json", .flag = &wants_json},
-        {"html", .path = &request.page_path},
+        {"html", .path = &arguments.page_path},
         {"table", .flag = &wants_table},
-        {"jsonl", .flag = &request.has_records},
-        {"frames", .number = &request.frames, .least = 1, .most = MAX_SIGNATURE_FRAMES},
-        {"jobs", 'j', .number = &request.jobs, .least = 1, .most = MAX_JOBS},
+        {"jsonl", .flag = &arguments.has_records},
+        {"frames", .number = &arguments.frames, .min = 1, .max = MAX_SIGNATURE_FRAMES},
+        {"jobs", 'j', .number = &arguments.jobs, .min = 1, .max = MAX_JOBS},
         {"help", 'h', .prints = help},
         {0},
     };
     struct command_line line = {.command = "group", .expands_wildcards = true};
     int status = read_command_line(&line, options, argc, argv);
     if (status == GO_ON)
-        status = choose_output(&request, wants_table, wants_json);
+        status = choose_output(&arguments, wants_table, wants_json);
     if (status == GO_ON && line.operand_count == 0 && stream_is_terminal(STREAM_INPUT))
         status = usage_error("group", "give a folder of logs, or pipe records in with --jsonl");
     if (status == GO_ON)
-        status = run(&request, line.operand_count, line.operands);
+        status = run(&arguments, line.operand_count, line.operands);
     arena_free(&line.arena);
     return status;
 }

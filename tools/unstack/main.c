@@ -47,7 +47,7 @@ static const struct command *command_named(const char *name) {
 }
 
 /* By one letter that was added, left out or changed, or by two that were swapped. */
-static bool is_slip_for(struct slice typed, struct slice name) {
+static bool is_typo_of(struct slice typed, struct slice name) {
     while (typed.size && name.size && typed.data[0] == name.data[0]) {
         typed = slice_from(typed, 1);
         name = slice_from(name, 1);
@@ -65,7 +65,7 @@ static int run_without_command(int argc, char **argv) {
     if (!slice_all(slice_first(word, 1), is_letter) || !file_is_absent(argv[1]))
         return decode_main(argc, argv);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (is_slip_for(word, slice_of(commands[i].name)))
+        if (is_typo_of(word, slice_of(commands[i].name)))
             return usage_error(commands[i].name, "%s is no file and no command; did you mean `unstack %s`?", argv[1],
                                commands[i].name);
     const struct command *asked = slice_is(word, "help") && argc == 3 ? command_named(argv[2]) : NULL;

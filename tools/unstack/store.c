@@ -27,10 +27,10 @@ static const char help[] =
     "  unstack store add app/build\n"
     "  unstack store prune --keep 20 --older-than 180d\n";
 
-enum verb { VERB_ADD, VERB_LIST, VERB_PRUNE, VERB_COUNT };
+enum store_verb { VERB_ADD, VERB_LIST, VERB_PRUNE, VERB_COUNT };
 
-struct store_job {
-    enum verb verb;
+struct store_command {
+    enum store_verb verb;
     const char *store;
     struct store_addition addition;
     struct store_pruning pruning;
@@ -88,70 +88,70 @@ static void add_contents(struct buffer *out, const struct release *release) {
     }
 }
 
-static void hear_release(void *context, const struct release *release, bool is_change, uint64_t bytes) {
-    struct store_job *job = context;
-    job->releases++;
-    if (job->verb == VERB_ADD)
-        buffer_add_text(&job->out, is_change ? "stored " : "already stored: ");
+static void on_release(void *context, const struct release *release, bool is_change, uint64_t bytes) {
+    struct store_command *command = context;
+    command->releases++;
+    if (command->verb == VERB_ADD)
+        buffer_add_text(&command->out, is_change ? "stored " : "already stored: ");
     else
-        buffer_add_text(&job->out, job->pruning.is_dry_run ? "would remove " : "removed ");
-    add_title(&job->out, release);
-    if (job->verb == VERB_PRUNE) {
-        buffer_add_text(&job->out, ", ");
-        add_size(&job->out, bytes);
+        buffer_add_text(&command->out, command->pruning.is_dry_run ? "would remove " : "removed ");
+    add_title(&command->out, release);
+    if (command->verb == VERB_PRUNE) {
+        buffer_add_text(&command->out, ", ");
+        add_size(&command->out, bytes);
     }
-    buffer_add_byte(&job->out, '\n');
-    if (job->verb == VERB_ADD ? is_change : job->pruning.is_dry_run)
-        add_contents(&job->out, release);
-    if (job->verb == VERB_ADD && is_change && release->files.count && !release->app.version.size)
+    buffer_add_byte(&command->out, '\n');
+    if (command->verb == VERB_ADD ? is_change : command->pruning.is_dry_run)
+        add_contents(&command->out, release);
+    if (command->verb == VERB_ADD && is_change && release->files.count && !release->app.version.size)
         remark("no file tells the version of release %.*s, so it may answer for any; --package and --release name it",
                SLICE_ARG(release_id(release)));
 }
 
-static void hear_remark(void *context, const char *message, bool is_fault) {
-    ((struct store_job *)context)->has_fault |= is_fault;
+static void on_remark(void *context, const char *message, bool is_fault) {
+    ((struct store_command *)context)->has_fault |= is_fault;
     remark("%s", message);
 }
 
-static bool list(struct store_job *job, struct store_listener listener, struct unstack_error *error) {
+static bool list(struct store_command *command, struct store_listener listener, struct unstack_error *error) {
     struct arena arena = {0};
     release_list releases = {0};
-    bool is_listed = store_list(job->store, &arena, &releases, listener, error);
-    if (is_listed && job->is_json) {
-        store_write_json(&releases, &job->out);
-        buffer_add_byte(&job->out, '\n');
+    bool is_listed = store_list(command->store, &arena, &releases, listener, error);
+    if (is_listed && command->is_json) {
+        store_write_json(&releases, &command->out);
+        buffer_add_byte(&command->out, '\n');
     }
-    for (size_t i = 0; is_listed && !job->is_json && i < releases.count; i++) {
-        add_title(&job->out, releases.items[i]);
-        buffer_add_text(&job->out, ", added ");
-        calendar_add_time(&job->out, releases.items[i]->added_us);
-        buffer_add_text(&job->out, " UTC\n");
-        add_contents(&job->out, releases.items[i]);
+    for (size_t i = 0; is_listed && !command->is_json && i < releases.count; i++) {
+        add_title(&command->out, releases.items[i]);
+        buffer_add_text(&command->out, ", added ");
+        calendar_add_time(&command->out, releases.items[i]->added_us);
+        buffer_add_text(&command->out, " UTC\n");
+        add_contents(&command->out, releases.items[i]);
     }
-    job->releases = releases.count;
+    command->releases = releases.count;
     arena_free(&arena);
     return is_listed;
 }
 
-static bool do_verb(struct store_job *job, struct unstack_error *error) {
-    struct store_listener listener = {hear_release, hear_remark, job};
-    if (job->verb == VERB_ADD)
-        return store_add(job->store, &job->addition, listener, error);
-    if (job->verb == VERB_PRUNE)
-        return store_prune(job->store, &job->pruning, listener, error);
-    return list(job, listener, error);
+static bool do_verb(struct store_command *command, struct unstack_error *error) {
+    struct store_listener listener = {on_release, on_remark, command};
+    if (command->verb == VERB_ADD)
+        return store_add(command->store, &command->addition, listener, error);
+    if (command->verb == VERB_PRUNE)
+        return store_prune(command->store, &command->pruning, listener, error);
+    return list(command, listener, error);
 }
 
-static int run(struct store_job *job) {
+static int run(struct store_command *command) {
     struct unstack_error error, output_error;
-    bool is_done = do_verb(job, &error);
-    if (!flush_output(&job->out, &output_error))
-        hear_remark(job, output_error.message, true);
+    bool is_done = do_verb(command, &error);
+    if (!flush_output(&command->out, &output_error))
+        on_remark(command, output_error.message, true);
     if (!is_done)
-        hear_remark(job, error.message, true);
-    else if (job->releases == 0 && !job->has_fault)
-        remark("%s: %s", job->store, job->verb == VERB_LIST ? "the store is empty" : "nothing to remove");
-    return job->has_fault ? EXIT_BAD_INPUT : EXIT_DONE;
+        on_remark(command, error.message, true);
+    else if (command->releases == 0 && !command->has_fault)
+        remark("%s: %s", command->store, command->verb == VERB_LIST ? "the store is empty" : "nothing to remove");
+    return command->has_fault ? EXIT_BAD_INPUT : EXIT_DONE;
 }
 
 /* Options */
@@ -169,52 +169,53 @@ static const char *take_age(struct option_value value) {
 }
 
 /* An option that is ignored could make `add --dry-run` write, or `prune --package` remove another app's files. */
-static int check_verb(struct store_job *job, size_t count, char **words) {
+static int check_verb(struct store_command *command, size_t count, char **words) {
     static const char *const verbs[] = {[VERB_ADD] = "add", [VERB_LIST] = "list", [VERB_PRUNE] = "prune"};
-    const struct store_pruning *pruning = &job->pruning;
-    while (count && job->verb < VERB_COUNT && strcmp(words[0], verbs[job->verb]) != 0)
-        job->verb++;
-    if (!count || job->verb == VERB_COUNT)
+    const struct store_pruning *pruning = &command->pruning;
+    while (count && command->verb < VERB_COUNT && strcmp(words[0], verbs[command->verb]) != 0)
+        command->verb++;
+    if (!count || command->verb == VERB_COUNT)
         return usage_error("store", "expected add, list or prune");
-    job->addition.paths = (const char *const *)words + 1;
-    job->addition.path_count = count - 1;
-    if (job->verb != VERB_ADD && (count > 1 || job->addition.app.package.size || job->addition.app.version.size))
+    command->addition.paths = (const char *const *)words + 1;
+    command->addition.path_count = count - 1;
+    if (command->verb != VERB_ADD &&
+        (count > 1 || command->addition.app.package.size || command->addition.app.version.size))
         return usage_error("store", "paths, --package and --release are for add; name the store with --store");
-    if (job->verb != VERB_LIST && job->is_json)
+    if (command->verb != VERB_LIST && command->is_json)
         return usage_error("store", "--json is for list");
-    if (job->verb != VERB_PRUNE && (pruning->has_keep || pruning->has_age || pruning->is_dry_run))
+    if (command->verb != VERB_PRUNE && (pruning->has_keep || pruning->has_age || pruning->is_dry_run))
         return usage_error("store", "--keep, --older-than and --dry-run are for prune");
-    if (job->verb == VERB_PRUNE && !pruning->has_keep && !pruning->has_age)
+    if (command->verb == VERB_PRUNE && !pruning->has_keep && !pruning->has_age)
         return usage_error("store", "prune needs --keep or --older-than");
-    return job->verb == VERB_ADD && count == 1 ? usage_error("store", "add needs a folder or a file") : GO_ON;
+    return command->verb == VERB_ADD && count == 1 ? usage_error("store", "add needs a folder or a file") : GO_ON;
 }
 
 int store_main(int argc, char **argv) {
-    struct store_job job = {0};
+    struct store_command command = {0};
     const struct command_option options[] = {
-        {"store", .path = &job.store},
-        {"package", .take = take_slice, .place = &job.addition.app.package},
-        {"release", .take = take_slice, .place = &job.addition.app.version},
-        {"json", .flag = &job.is_json},
-        {"keep", .flag = &job.pruning.has_keep, .number = &job.pruning.keep},
-        {"older-than", .flag = &job.pruning.has_age, .take = take_age, .place = &job.pruning.age_us},
-        {"dry-run", 'n', .flag = &job.pruning.is_dry_run},
+        {"store", .path = &command.store},
+        {"package", .take = take_slice, .place = &command.addition.app.package},
+        {"release", .take = take_slice, .place = &command.addition.app.version},
+        {"json", .flag = &command.is_json},
+        {"keep", .flag = &command.pruning.has_keep, .number = &command.pruning.keep},
+        {"older-than", .flag = &command.pruning.has_age, .take = take_age, .place = &command.pruning.age_us},
+        {"dry-run", 'n', .flag = &command.pruning.is_dry_run},
         {"help", 'h', .prints = help},
         {0},
     };
     struct command_line line = {.command = "store", .expands_wildcards = true};
     int status = read_command_line(&line, options, argc, argv);
     if (status == GO_ON)
-        status = check_verb(&job, (size_t)line.operand_count, line.operands);
-    if (status == GO_ON && !job.store && !store_default_path(&job.default_store))
-        status = job.default_store.failed
+        status = check_verb(&command, (size_t)line.operand_count, line.operands);
+    if (status == GO_ON && !command.store && !store_default_path(&command.default_store))
+        status = command.default_store.failed
                      ? out_of_memory()
                      : usage_error("store", "neither XDG_DATA_HOME nor HOME is set, so --store is needed");
-    job.store = job.store ? job.store : buffer_text(&job.default_store);
+    command.store = command.store ? command.store : buffer_text(&command.default_store);
     if (status == GO_ON)
-        status = run(&job);
+        status = run(&command);
     arena_free(&line.arena);
-    buffer_free(&job.out);
-    buffer_free(&job.default_store);
+    buffer_free(&command.out);
+    buffer_free(&command.default_store);
     return status;
 }

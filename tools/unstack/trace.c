@@ -39,16 +39,16 @@ static const struct trace_subcommand {
     const char *name, *usage;
     const char *own_options[5]; /* beside those that all take; NULL ends them */
     int operand_count;          /* the last is the trace */
-    bool (*run)(struct trace_job *job);
+    bool (*run)(struct trace_view *view);
 } subcommands[] = {
-    {"info", "FILE", {"json"}, 1, trace_info},
-    {"calls", "FILE", {"depth"}, 1, trace_calls},
-    {"split", "FILE -o DIR", {"depth", "output"}, 1, trace_split},
-    {"find", "PATTERN FILE", {"depth"}, 2, trace_find},
-    {"top", "FILE", {"json", "method", "sort", "limit"}, 1, trace_top},
-    {"diff", "OLD NEW", {"json", "old-symbols", "sort", "limit"}, 2, trace_diff},
-    {"export", "FILE --format folded|speedscope|chrome", {"format", "output"}, 1, trace_export},
-    {"view", "FILE", {"output"}, 1, trace_view},
+    {"info", "FILE", {"json"}, 1, view_info},
+    {"calls", "FILE", {"depth"}, 1, view_calls},
+    {"split", "FILE -o DIR", {"depth", "output"}, 1, view_split},
+    {"find", "PATTERN FILE", {"depth"}, 2, view_find},
+    {"top", "FILE", {"json", "method", "sort", "limit"}, 1, view_top},
+    {"diff", "OLD NEW", {"json", "old-symbols", "sort", "limit"}, 2, view_diff},
+    {"export", "FILE --format folded|speedscope|chrome", {"format", "output"}, 1, view_export},
+    {"view", "FILE", {"output"}, 1, view_page},
 };
 
 static const char *take_time(struct option_value value) {
@@ -88,14 +88,14 @@ static int parse(const struct trace_subcommand *command, struct command_line *li
     int status = read_command_line(line, options, argc, argv);
     if (status != GO_ON)
         return status;
-    bool lacks_option = command->run == trace_split ? !arguments->output : command->run == trace_export && !has_format;
+    bool lacks_option = command->run == view_split ? !arguments->output : command->run == view_export && !has_format;
     if (lacks_option || line->operand_count != command->operand_count)
         return usage_error("trace", "expected: unstack trace %s %s", command->name, command->usage);
     return arguments->filter.from > arguments->filter.to ? usage_error("trace", "--from lies after --to") : GO_ON;
 }
 
-static void remark_on_window(struct trace_job *job, const struct trace_input *input) {
-    const struct trace_filter *filter = &job->arguments->filter;
+static void remark_on_window(struct trace_view *view, const struct trace_input *input) {
+    const struct trace_filter *filter = &view->arguments->filter;
     enum trace_clock clock = trace_main_clock(&input->trace);
     bool has_threads = false;
     for (size_t i = 0; i < input->trace.threads.count; i++) {
@@ -106,15 +106,15 @@ static void remark_on_window(struct trace_job *job, const struct trace_input *in
             return;
         has_threads = true;
     }
-    sink_remark(&job->sink,
+    sink_remark(&view->sink,
                 has_threads ? "%s: no call lies between --from and --to; `unstack trace info` gives the span"
                             : "%s: it holds no calls",
                 input->trace.path);
 }
 
-static void remark_on_input(struct trace_job *job, struct trace_input *input) {
-    remark_on_trace(&input->trace, input->trace.path, &job->sink);
-    remark_on_window(job, input);
+static void remark_on_input(struct trace_view *view, struct trace_input *input) {
+    remark_on_trace(&input->trace, input->trace.path, &view->sink);
+    remark_on_window(view, input);
 }
 
 struct trace_invocation {
@@ -122,26 +122,26 @@ struct trace_invocation {
     char **operands;
 };
 
-static bool open_and_run(struct trace_job *job, const void *context) {
+static bool open_and_run(struct trace_view *view, const void *context) {
     const struct trace_invocation *invocation = context;
     const struct trace_subcommand *command = invocation->command;
-    const struct trace_arguments *arguments = job->arguments;
+    const struct trace_arguments *arguments = view->arguments;
     char **operands = invocation->operands;
     const slice_list *old_symbols = arguments->old_symbols.count ? &arguments->old_symbols : &arguments->symbols;
-    bool is_ok = (command->run != trace_diff || job_open(job, &job->old_input, operands[0], old_symbols)) &&
-                 job_open(job, &job->input, operands[command->operand_count - 1], &arguments->symbols);
-    if (is_ok && command->run == trace_diff)
-        remark_on_input(job, &job->old_input);
-    if (is_ok && command->run != trace_info)
-        remark_on_input(job, &job->input);
-    return is_ok && command->run(job);
+    bool is_ok = (command->run != view_diff || view_open(view, &view->old_input, operands[0], old_symbols)) &&
+                 view_open(view, &view->input, operands[command->operand_count - 1], &arguments->symbols);
+    if (is_ok && command->run == view_diff)
+        remark_on_input(view, &view->old_input);
+    if (is_ok && command->run != view_info)
+        remark_on_input(view, &view->input);
+    return is_ok && command->run(view);
 }
 
 static int parse_and_run(const struct trace_subcommand *command, int argc, char **argv) {
     struct trace_arguments arguments = {.filter.to = UINT64_MAX, .depth = UINT64_MAX, .limit = DEFAULT_LIMIT};
     struct command_line line = {.command = "trace"};
     int status = parse(command, &line, &arguments, argc, argv);
-    if (status == GO_ON && command->run == trace_find)
+    if (status == GO_ON && command->run == view_find)
         arguments.method = slice_of(line.operands[0]);
     if (status == GO_ON)
         status = show_trace_view(&arguments, open_and_run, &(struct trace_invocation){command, line.operands});

@@ -43,7 +43,7 @@ enum { MAX_BUFFER_MB = 2047, DEFAULT_PATIENCE_S = 15 };
 #define LIFE_CHECK_NS UINT64_C(2000000000)
 
 /* Waits a moment for Enter. Input that has ended, as a script's does, is no request to stop. */
-static bool hears_enter(bool *has_input) {
+static bool was_enter_pressed(bool *has_input) {
     if (!*has_input) {
         sleep_ms(RECORD_POLL_MS);
         return false;
@@ -53,8 +53,8 @@ static bool hears_enter(bool *has_input) {
         return false;
     char typed[256];
     size_t size = sizeof typed;
-    struct unstack_error same_as_its_end;
-    *has_input = stream_read(STREAM_INPUT, "standard input", typed, &size, &same_as_its_end) && size;
+    struct unstack_error ignored;
+    *has_input = stream_read(STREAM_INPUT, "standard input", typed, &size, &ignored) && size;
     return *has_input && memchr(typed, '\n', size);
 }
 
@@ -69,7 +69,7 @@ static bool await_end(struct recording *recording) {
     uint64_t duration = recording->options->duration_ns, started = clock_ns(), checked = started;
     bool has_input = true;
     announce(recording);
-    while (!interrupts_caught() && !recording->has_died && !hears_enter(&has_input)) {
+    while (!interrupts_caught() && !recording->has_died && !was_enter_pressed(&has_input)) {
         if (duration && clock_ns() - started >= duration)
             break;
         if (clock_ns() - checked < LIFE_CHECK_NS)
@@ -133,7 +133,7 @@ static int run(const struct record_options *options) {
     if (!is_ok)
         remark("%s", recording.adb.error.message);
     int status = is_ok && record_is_whole(&trace) ? EXIT_DONE : EXIT_BAD_INPUT;
-    record_tidy_device(&recording);
+    record_clean_up_device(&recording);
     if (recording.has_draft)
         new_file_discard(&recording.file);
     trace_close(&trace);
@@ -188,9 +188,9 @@ static int parse(struct record_options *chosen, struct command_line *line, int a
         {"duration", .take = take_duration, .place = &chosen->duration_ns},
         {"launch", .flag = &chosen->should_launch},
         {"activity", .flag = &chosen->should_launch, .take = take_name, .place = &chosen->activity},
-        {"sampling", .number = &sampling_us, .least = 1, .most = INT32_MAX},
+        {"sampling", .number = &sampling_us, .min = 1, .max = INT32_MAX},
         {"clock", .take = take_clock, .place = &chosen->clock},
-        {"buffer-mb", .number = &buffer_mb, .least = 1, .most = MAX_BUFFER_MB},
+        {"buffer-mb", .number = &buffer_mb, .min = 1, .max = MAX_BUFFER_MB},
         {"patience", .take = take_duration, .place = &chosen->patience_ns},
         {"serial", .take = take_name, .place = &chosen->serial},
         {"list", .flag = &chosen->should_list},

@@ -7,30 +7,30 @@ enum measure { EXCLUSIVE, INCLUSIVE };
 enum { BEFORE, AFTER, RUNS };
 
 /* A method and its namesake in the other run. One of the two may be NULL. */
-struct dmtracedump_diff_pairing {
+struct method_pair {
     const struct profile_method *methods[RUNS];
 };
 
-typedef ARRAY_OF(struct dmtracedump_diff_pairing) pairing_list;
+typedef ARRAY_OF(struct method_pair) method_pair_list;
 
 struct difference {
     struct buffer *out;
     bool is_html;
-    pairing_list pairs, unpaired[RUNS];
+    method_pair_list pairs, unpaired[RUNS];
     struct arena arena;
 };
 
 /* Pairing. IDs differ between runs, so a method is known by its name. */
 
 /* The source file is left out: R8 puts an ID of the build there. */
-static struct spelling lasting_spelling(const struct profile_method *method) {
-    struct spelling spelling = method->spelling;
-    spelling.signature = slice_before(spelling.signature, "\t");
-    return spelling;
+static struct method_name name_without_file(const struct profile_method *method) {
+    struct method_name full_name = method->full_name;
+    full_name.signature = slice_before(full_name.signature, "\t");
+    return full_name;
 }
 
 static int compare_methods(const struct profile_method *a, const struct profile_method *b) {
-    return compare_spellings(lasting_spelling(a), lasting_spelling(b));
+    return compare_method_names(name_without_file(a), name_without_file(b));
 }
 
 /* A class that was loaded twice has namesakes within a run. They pair up in the order of their times. */
@@ -55,29 +55,29 @@ static bool pair_methods(struct difference *difference, const struct profile *be
     struct profile_method **later = sorted_by_name(&difference->arena, after);
     while (earlier && later && (*earlier || *later)) {
         int order = !*earlier ? 1 : !*later ? -1 : compare_methods(*earlier, *later);
-        struct dmtracedump_diff_pairing pairing = {0};
+        struct method_pair pair = {0};
         if (order <= 0)
-            pairing.methods[BEFORE] = *earlier++;
+            pair.methods[BEFORE] = *earlier++;
         if (order >= 0)
-            pairing.methods[AFTER] = *later++;
-        pairing_list *list = order ? &difference->unpaired[order < 0 ? BEFORE : AFTER] : &difference->pairs;
-        (void)ARENA_PUSH(&difference->arena, list, pairing);
+            pair.methods[AFTER] = *later++;
+        method_pair_list *list = order ? &difference->unpaired[order < 0 ? BEFORE : AFTER] : &difference->pairs;
+        (void)ARENA_PUSH(&difference->arena, list, pair);
     }
     return !difference->arena.failed;
 }
 
 /* Orders */
 
-static const struct profile_method *first_method(const struct dmtracedump_diff_pairing *pairing) {
-    return pairing->methods[pairing->methods[BEFORE] ? BEFORE : AFTER];
+static const struct profile_method *first_method(const struct method_pair *pair) {
+    return pair->methods[pair->methods[BEFORE] ? BEFORE : AFTER];
 }
 
 static uint64_t time_of(const struct profile_method *method, enum measure measure) {
     return measure == EXCLUSIVE ? method->exclusive : method->inclusive;
 }
 
-static int64_t growth(const struct dmtracedump_diff_pairing *pairing, enum measure measure) {
-    return (int64_t)(time_of(pairing->methods[AFTER], measure) - time_of(pairing->methods[BEFORE], measure));
+static int64_t growth(const struct method_pair *pair, enum measure measure) {
+    return (int64_t)(time_of(pair->methods[AFTER], measure) - time_of(pair->methods[BEFORE], measure));
 }
 
 static int by_rank(const void *left, const void *right) {
@@ -98,11 +98,11 @@ static int by_inclusive_growth(const void *left, const void *right) {
 
 static void start_row(const struct difference *difference, const struct profile_method *method) {
     if (!difference->is_html) {
-        add_qualified_name(difference->out, method->spelling);
+        add_qualified_name(difference->out, method->full_name);
         return;
     }
     buffer_add_text(difference->out, "<tr><td class=\"name\">");
-    html_add_spelling(difference->out, lasting_spelling(method));
+    html_add_method_name(difference->out, name_without_file(method));
     buffer_add_text(difference->out, "</td>");
 }
 
@@ -118,14 +118,13 @@ static void end_row(const struct difference *difference) {
     buffer_add_text(difference->out, difference->is_html ? "</tr>\n" : "\n");
 }
 
-static void add_pair(const struct difference *difference, const struct dmtracedump_diff_pairing *pairing,
-                     enum measure measure) {
-    const struct profile_method *before = pairing->methods[BEFORE], *after = pairing->methods[AFTER];
+static void add_pair(const struct difference *difference, const struct method_pair *pair, enum measure measure) {
+    const struct profile_method *before = pair->methods[BEFORE], *after = pair->methods[AFTER];
     start_row(difference, before);
     add_cell(difference, ' ', time_of(before, measure));
     add_cell(difference, ' ', time_of(after, measure));
     buffer_printf(difference->out, difference->is_html ? "<td>%" PRId64 "</td><td>%.2f</td>" : " %" PRId64 " %.2f",
-                  growth(pairing, measure), percent(time_of(after, measure), time_of(before, measure)));
+                  growth(pair, measure), percent(time_of(after, measure), time_of(before, measure)));
     add_cell(difference, '\n', before->calls[OUTERMOST]);
     add_cell(difference, '\n', after->calls[OUTERMOST]);
     end_row(difference);
@@ -167,7 +166,7 @@ static void add_pairs(struct difference *difference, enum measure measure) {
 
 static void add_unpaired(struct difference *difference, size_t run) {
     static const char *const columns[] = {"Method", "Exclusive µs", "Inclusive µs", "Calls", NULL};
-    pairing_list *list = &difference->unpaired[run];
+    method_pair_list *list = &difference->unpaired[run];
     ARRAY_SORT(list, by_rank);
     start_table(difference, run == BEFORE ? "only-1" : "only-2", run == BEFORE ? "Only in run 1" : "Only in run 2",
                 columns);
@@ -182,14 +181,14 @@ static void add_run(struct buffer *out, const struct profile *profile, size_t ru
     buffer_printf(out, ", %" PRIu64 " µs</p>\n", profile->total);
 }
 
-bool write_difference(struct trace_job *job, const struct profile *before, const struct profile *after,
+bool write_difference(struct trace_view *view, const struct profile *before, const struct profile *after,
                       const struct page_options *page) {
-    struct difference difference = {.out = &job->out, .is_html = page->is_html};
+    struct difference difference = {.out = &view->out, .is_html = page->is_html};
     bool is_paired = pair_methods(&difference, before, after);
     if (is_paired && page->is_html) {
-        html_start_page(&job->out, "Two method profiles compared", page->script_prefix);
-        add_run(&job->out, before, BEFORE);
-        add_run(&job->out, after, AFTER);
+        html_start_page(&view->out, "Two method profiles compared", page->script_prefix);
+        add_run(&view->out, before, BEFORE);
+        add_run(&view->out, after, AFTER);
     }
     if (is_paired) {
         add_pairs(&difference, EXCLUSIVE);

@@ -6,16 +6,16 @@
 #include "profile/views/view.h"
 
 /* A method as dmtracedump spells it: Dalvik's classes keep their slashes, and ART's signatures end in the file. */
-struct spelling {
+struct method_name {
     struct slice class_name, name, signature;
 };
 
-struct spelling spelling_of(const struct trace_method *method);
-int compare_spellings(struct spelling a, struct spelling b);
+struct method_name method_name_of(const struct trace_method *method);
+int compare_method_names(struct method_name a, struct method_name b);
 
 /* "class.name" and "class.name signature", less what the method lacks. */
-void add_qualified_name(struct buffer *out, struct spelling spelling);
-void add_spelling(struct buffer *out, struct spelling spelling);
+void add_qualified_name(struct buffer *out, struct method_name full_name);
+void add_method_name(struct buffer *out, struct method_name full_name);
 
 /* A call is recursive if its method is already running on the thread. */
 enum recursion { OUTERMOST, RECURSIVE, RECURSION_KINDS };
@@ -30,7 +30,7 @@ typedef ARRAY_OF(struct profile_link) link_list;
 
 /* Times are microseconds, and names are inert. */
 struct profile_method {
-    struct spelling spelling; /* "(toplevel)" and "(unknown)" have only a class */
+    struct method_name full_name; /* "(toplevel)" and "(unknown)" have only a class */
     uint64_t id;
     size_t rank; /* by inclusive time: the number in brackets */
     uint64_t calls[RECURSION_KINDS];
@@ -75,16 +75,16 @@ static inline int larger_first(uint64_t a, uint64_t b) {
 
 /* Views */
 
-bool write_event_dump(struct trace_job *job);
-bool write_text_profile(struct trace_job *job, const struct profile *profile);
+bool write_event_dump(struct trace_view *view);
+bool write_text_profile(struct trace_view *view, const struct profile *profile);
 
 struct page_options {
     bool is_html;
     const char *script_prefix; /* of the URL of sortable.js, or NULL for a page without it */
 };
 
-bool write_html_profile(struct trace_job *job, const struct profile *profile, const char *script_prefix);
-bool write_difference(struct trace_job *job, const struct profile *before, const struct profile *after,
+bool write_html_profile(struct trace_view *view, const struct profile *profile, const char *script_prefix);
+bool write_difference(struct trace_view *view, const struct profile *before, const struct profile *after,
                       const struct page_options *page);
 
 struct graph_options {
@@ -93,11 +93,11 @@ struct graph_options {
     bool keeps_source;
 };
 
-bool write_graph(struct trace_job *job, const struct profile *profile, const struct graph_options *options);
+bool write_graph(struct trace_view *view, const struct profile *profile, const struct graph_options *options);
 
 /* HTML */
 
-void html_add_spelling(struct buffer *out, struct spelling spelling);
+void html_add_method_name(struct buffer *out, struct method_name full_name);
 void html_start_page(struct buffer *out, const char *title, const char *script_prefix);
 void html_add_number(struct buffer *out, uint64_t number); /* as a cell */
 

@@ -37,7 +37,7 @@ struct digit_groups {
 };
 
 struct dump {
-    struct trace_job *job;
+    struct trace_view *view;
     const struct trace *trace;
     void (*add_foreign)(struct buffer *out, struct slice text);
     struct digit_groups *digits;
@@ -78,7 +78,7 @@ static int by_id(const void *left, const void *right) {
 }
 
 static void add_heading(struct dump *dump) {
-    struct buffer *out = &dump->job->out;
+    struct buffer *out = &dump->view->out;
     thread_list list = {0};
     (slice_starts(dump->trace->bytes, "*version") ? list_table : list_known)(dump, &list);
     ARRAY_SORT(&list, by_id);
@@ -110,12 +110,12 @@ static void add_label_text(struct dump *dump, uint64_t id) {
         buffer_printf(&dump->labels, "???.??? methodId: %#" PRIx64 "\n", id);
         return;
     }
-    struct buffer spelt = {0};
-    add_spelling(&spelt, spelling_of(&dump->trace->methods.items[number - 1]));
-    dump->add_foreign(&dump->labels, buffer_slice(&spelt));
+    struct buffer name = {0};
+    add_method_name(&name, method_name_of(&dump->trace->methods.items[number - 1]));
+    dump->add_foreign(&dump->labels, buffer_slice(&name));
     buffer_add_byte(&dump->labels, '\n');
-    dump->labels.failed |= spelt.failed;
-    buffer_free(&spelt);
+    dump->labels.failed |= name.failed;
+    buffer_free(&name);
 }
 
 static uint32_t make_label(struct dump *dump, uint64_t id) {
@@ -197,7 +197,7 @@ static inline char *put_label(char *at, const char *label) {
 /* Events */
 
 /* What an event's line is made of. */
-struct line {
+struct event_line {
     uint32_t thread, label_place;
 };
 
@@ -210,7 +210,7 @@ static uint64_t method_by_stack(struct dump *dump, struct thread_state *thread, 
 }
 
 /* A pass of its own, so that the processor waits for many labels at once. */
-static bool look_up_lines(struct dump *dump, const struct trace_event *events, size_t count, struct line *lines) {
+static bool look_up_lines(struct dump *dump, const struct trace_event *events, size_t count, struct event_line *lines) {
     const bool are_exits_nameless = dump->trace->layout == LAYOUT_TICKS;
     uint32_t number = 0;
     for (size_t i = 0; i < count; i++) {
@@ -229,15 +229,16 @@ static bool look_up_lines(struct dump *dump, const struct trace_event *events, s
             return false;
         __builtin_prefetch(dump->labels.data + place);
         __builtin_prefetch(dump->labels.data + place + LABEL_COPY / 2);
-        lines[i] = (struct line){number - 1, place};
+        lines[i] = (struct event_line){number - 1, place};
     }
     return !dump->arena.failed;
 }
 
 /* Stops once OUTPUT_BYTES are there, and returns how many lines it wrote. The output has room for a line more. */
-static size_t put_lines(struct dump *dump, const struct trace_event *events, const struct line *lines, size_t count) {
-    struct buffer *out = &dump->job->out;
-    const enum trace_clock clock = dump->job->input.selection.clock;
+static size_t put_lines(struct dump *dump, const struct trace_event *events, const struct event_line *lines,
+                        size_t count) {
+    struct buffer *out = &dump->view->out;
+    const enum trace_clock clock = dump->view->input.selection.clock;
     const bool is_in_nanoseconds = dump->trace->is_in_nanoseconds;
     const struct digit_groups *digits = dump->digits;
     const char *labels = dump->labels.data, *full = out->data + OUTPUT_BYTES;
@@ -259,12 +260,12 @@ static size_t put_lines(struct dump *dump, const struct trace_event *events, con
 }
 
 static bool add_batch(struct dump *dump, const struct trace_event *events, size_t count) {
-    struct line lines[EVENT_BATCH];
+    struct event_line lines[EVENT_BATCH];
     if (!look_up_lines(dump, events, count, lines))
         return false;
-    struct buffer *out = &dump->job->out;
+    struct buffer *out = &dump->view->out;
     for (size_t done = 0; done < count; done += put_lines(dump, events + done, lines + done, count - done))
-        if ((out->size >= OUTPUT_BYTES && !job_flush(dump->job)) ||
+        if ((out->size >= OUTPUT_BYTES && !view_flush(dump->view)) ||
             !buffer_reserve(out, OUTPUT_BYTES + LINE_ROOM + dump->longest_label))
             return false;
     return true;
@@ -280,9 +281,9 @@ static bool add_events(struct dump *dump) {
     return true;
 }
 
-bool write_event_dump(struct trace_job *job) {
-    struct dump dump = {.job = job, .trace = &job->input.trace};
-    dump.add_foreign = stream_is_terminal(job->sink.stream) ? buffer_add_inert : buffer_add;
+bool write_event_dump(struct trace_view *view) {
+    struct dump dump = {.view = view, .trace = &view->input.trace};
+    dump.add_foreign = stream_is_terminal(view->sink.stream) ? buffer_add_inert : buffer_add;
     dump.digits = make_digit_groups(&dump.arena);
     add_heading(&dump);
     bool is_written = dump.digits && !dump.arena.failed && add_events(&dump);

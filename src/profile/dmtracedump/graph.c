@@ -20,10 +20,10 @@ static void add_quoted(struct buffer *out, struct slice text) {
 
 static void add_node(struct buffer *out, const struct profile_method *method) {
     buffer_printf(out, "node%zu[label = \"[%zu] ", method->rank, method->rank);
-    add_quoted(out, method->spelling.class_name);
-    if (method->spelling.name.size)
+    add_quoted(out, method->full_name.class_name);
+    if (method->full_name.name.size)
         buffer_add_byte(out, '.');
-    add_quoted(out, method->spelling.name);
+    add_quoted(out, method->full_name.name);
     buffer_printf(out, " (%" PRIu64 ", %" PRIu64 ", %" PRIu64 ")\"]\n", method->inclusive / US_PER_MS,
                   method->exclusive / US_PER_MS, method->calls[OUTERMOST]);
 }
@@ -63,8 +63,8 @@ static bool make_source(struct buffer *out, const struct profile *profile, uint6
     return has_room && !out->failed;
 }
 
-static bool write_bytes(struct trace_job *job, const void *buffer) {
-    buffer_add(&job->out, buffer_slice(buffer));
+static bool write_bytes(struct trace_view *view, const void *buffer) {
+    buffer_add(&view->out, buffer_slice(buffer));
     return true;
 }
 
@@ -79,29 +79,30 @@ static bool run_dot(struct process *dot, const char *source_path, struct unstack
                                     complaint.size ? ": " : "", SLICE_ARG(complaint));
 }
 
-static bool draw(struct trace_job *job, const char *source_path, const char *image_path) {
+static bool draw(struct trace_view *view, const char *source_path, const char *image_path) {
     struct process dot = {0};
-    bool is_drawn = run_dot(&dot, source_path, &job->error) ? job_write_file(job, image_path, write_bytes, &dot.output)
-                                                            : fail_within(&job->error, "%s", image_path);
+    bool is_drawn = run_dot(&dot, source_path, &view->error)
+                        ? view_write_file(view, image_path, write_bytes, &dot.output)
+                        : fail_within(&view->error, "%s", image_path);
     process_free(&dot);
     return is_drawn;
 }
 
 /* The source lies in the draft of a file that is never committed, so an older IMAGE.dot stays as it is. */
-static bool draw_from_draft(struct trace_job *job, const struct buffer *source, const char *source_path,
+static bool draw_from_draft(struct trace_view *view, const struct buffer *source, const char *source_path,
                             const char *image_path) {
     struct new_file file;
-    if (!file_is_replaceable(source_path, &job->error) || !new_file_start(&file, source_path, &job->error))
-        return fail_within(&job->error, "%s", image_path);
-    job->error.code = UNSTACK_OK;
+    if (!file_is_replaceable(source_path, &view->error) || !new_file_start(&file, source_path, &view->error))
+        return fail_within(&view->error, "%s", image_path);
+    view->error.code = UNSTACK_OK;
     new_file_guard(&file);
-    bool is_drawn = stream_write(file.stream, source_path, buffer_slice(source), &job->error) &&
-                    draw(job, buffer_text(&file.draft), image_path);
+    bool is_drawn = stream_write(file.stream, source_path, buffer_slice(source), &view->error) &&
+                    draw(view, buffer_text(&file.draft), image_path);
     new_file_discard(&file);
     return is_drawn;
 }
 
-bool write_graph(struct trace_job *job, const struct profile *profile, const struct graph_options *options) {
+bool write_graph(struct trace_view *view, const struct profile *profile, const struct graph_options *options) {
     struct buffer source = {0}, path = {0};
     /* dot would take a leading dash for an option. */
     buffer_printf(&path, "%s%s.dot", options->path[0] == '-' ? "./" : "", options->path);
@@ -109,9 +110,9 @@ bool write_graph(struct trace_job *job, const struct profile *profile, const str
     bool is_written = !path.failed && make_source(&source, profile, options->threshold);
     if (is_written && options->keeps_source)
         is_written =
-            job_write_own_file(job, source_path, write_bytes, &source) && draw(job, source_path, options->path);
+            view_write_own_file(view, source_path, write_bytes, &source) && draw(view, source_path, options->path);
     else if (is_written)
-        is_written = draw_from_draft(job, &source, source_path, options->path);
+        is_written = draw_from_draft(view, &source, source_path, options->path);
     buffer_free(&source);
     buffer_free(&path);
     return is_written;

@@ -9,7 +9,7 @@ static void add_share(struct buffer *out, uint64_t part, uint64_t whole) {
 
 static void end_with_method(struct buffer *out, const struct profile_method *method) {
     buffer_printf(out, "<td class=\"name\"><a href=\"#m%zu\">[%zu]</a> ", method->rank, method->rank);
-    html_add_spelling(out, method->spelling);
+    html_add_method_name(out, method->full_name);
     buffer_add_text(out, "</td></tr>\n");
 }
 
@@ -57,10 +57,10 @@ static void add_links(struct buffer *out, const struct profile_method *method, c
         }
 }
 
-static void add_relatives(struct buffer *out, const struct profile_method *method, uint64_t total) {
+static void add_callers_callees(struct buffer *out, const struct profile_method *method, uint64_t total) {
     static const char *const columns[] = {"", "µs", "%", "Calls", "Method", NULL};
     buffer_printf(out, "<h3 id=\"m%zu\">[%zu] ", method->rank, method->rank);
-    html_add_spelling(out, method->spelling);
+    html_add_method_name(out, method->full_name);
     buffer_printf(out, "</h3>\n<p>%" PRIu64 " µs, %.1f%% of all; %" PRIu64 "+%" PRIu64 " calls</p>\n",
                   method->inclusive, percent(method->inclusive, total), method->calls[OUTERMOST],
                   method->calls[RECURSIVE]);
@@ -74,46 +74,46 @@ static void add_relatives(struct buffer *out, const struct profile_method *metho
     buffer_add_text(out, "</table>\n");
 }
 
-static bool add_inclusive(struct trace_job *job, const struct profile *profile) {
-    buffer_add_text(&job->out, "<h2 id=\"inclusive\">Inclusive time, with callers and callees</h2>\n");
+static bool add_inclusive(struct trace_view *view, const struct profile *profile) {
+    buffer_add_text(&view->out, "<h2 id=\"inclusive\">Inclusive time, with callers and callees</h2>\n");
     for (size_t i = 0; i < profile->count; i++) {
         if (is_in_profile(profile->by_inclusive[i]))
-            add_relatives(&job->out, profile->by_inclusive[i], profile->total);
-        if (!job_drain(job))
+            add_callers_callees(&view->out, profile->by_inclusive[i], profile->total);
+        if (!view_drain(view))
             return false;
     }
     return true;
 }
 
-static bool add_groups(struct trace_job *job, const struct profile *profile, enum grouping grouping) {
-    buffer_add_text(&job->out, grouping == BY_CLASS ? "<h2 id=\"class\">Exclusive time by class</h2>\n"
-                                                    : "<h2 id=\"method\">Exclusive time by method name</h2>\n");
+static bool add_groups(struct trace_view *view, const struct profile *profile, enum grouping grouping) {
+    buffer_add_text(&view->out, grouping == BY_CLASS ? "<h2 id=\"class\">Exclusive time by class</h2>\n"
+                                                     : "<h2 id=\"method\">Exclusive time by method name</h2>\n");
     for (size_t i = 0; i < profile->groups[grouping].count; i++) {
         const struct profile_group *group = &profile->groups[grouping].items[i];
-        buffer_printf(&job->out, "<details><summary>%" PRIu64 " µs, %.1f%%: ", group->exclusive,
+        buffer_printf(&view->out, "<details><summary>%" PRIu64 " µs, %.1f%%: ", group->exclusive,
                       percent(group->exclusive, profile->total));
-        html_text(&job->out, group->name);
-        buffer_add_text(&job->out, "</summary>\n");
-        add_methods(&job->out, group->members, group->count, group->exclusive, NULL);
-        buffer_add_text(&job->out, "</details>\n");
-        if (!job_drain(job))
+        html_text(&view->out, group->name);
+        buffer_add_text(&view->out, "</summary>\n");
+        add_methods(&view->out, group->members, group->count, group->exclusive, NULL);
+        buffer_add_text(&view->out, "</details>\n");
+        if (!view_drain(view))
             return false;
     }
     return true;
 }
 
-bool write_html_profile(struct trace_job *job, const struct profile *profile, const char *script_prefix) {
-    struct buffer *out = &job->out;
+bool write_html_profile(struct trace_view *view, const struct profile *profile, const char *script_prefix) {
+    struct buffer *out = &view->out;
     html_start_page(out, "Method profile", script_prefix);
     buffer_add_text(out, "<p>");
     html_text(out, slice_of(profile->path));
-    buffer_printf(out, ": %" PRIu64 " µs of %s time</p>\n", profile->total, clock_name(job->input.selection.clock));
+    buffer_printf(out, ": %" PRIu64 " µs of %s time</p>\n", profile->total, clock_name(view->input.selection.clock));
     buffer_add_text(out,
                     "<p id=\"contents\"><a href=\"#exclusive\">Exclusive</a> | <a href=\"#inclusive\">Inclusive</a> | "
                     "<a href=\"#class\">By class</a> | <a href=\"#method\">By method name</a></p>\n"
                     "<h2 id=\"exclusive\">Exclusive time</h2>\n");
     add_methods(out, profile->by_exclusive, profile->count, profile->total, "exclusive");
-    if (!add_inclusive(job, profile) || !add_groups(job, profile, BY_CLASS) || !add_groups(job, profile, BY_NAME))
+    if (!add_inclusive(view, profile) || !add_groups(view, profile, BY_CLASS) || !add_groups(view, profile, BY_NAME))
         return false;
     buffer_add_text(out, "</body>\n</html>\n");
     return true;

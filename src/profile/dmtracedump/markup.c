@@ -7,13 +7,13 @@ static const char style[] = "body{font:14px system-ui,sans-serif;margin:2em}"
                             ".name{text-align:left}"
                             "h3{font-size:1em}summary{cursor:pointer}:target{background:#fc04}";
 
-void html_add_spelling(struct buffer *out, struct spelling spelling) {
-    html_text(out, spelling.class_name);
-    if (!spelling.name.size)
+void html_add_method_name(struct buffer *out, struct method_name full_name) {
+    html_text(out, full_name.class_name);
+    if (!full_name.name.size)
         return;
     buffer_add_byte(out, '.');
-    html_text(out, spelling.name);
-    for (struct slice fields = spelling.signature; fields.size; fields = slice_after(fields, "\t")) {
+    html_text(out, full_name.name);
+    for (struct slice fields = full_name.signature; fields.size; fields = slice_after(fields, "\t")) {
         buffer_add_byte(out, ' ');
         html_text(out, slice_before(fields, "\t"));
     }

@@ -5,7 +5,7 @@
 /* The profile's methods are these, then the trace's. Those that the trace does not name all count as UNKNOWN. */
 enum { TOPLEVEL, UNKNOWN, FIRST_NAMED };
 
-struct dmtracedump_profile_builder {
+struct profile_builder {
     struct profile *profile;
     const struct trace *trace;
     struct call_tree tree;
@@ -22,15 +22,15 @@ static struct slice inert(struct arena *arena, struct buffer *scratch, struct sl
 
 static void name_methods(struct profile *profile, const struct trace *trace) {
     struct buffer scratch = {0};
-    profile->methods[TOPLEVEL] = (struct profile_method){.spelling.class_name = slice_of("(toplevel)")};
-    profile->methods[UNKNOWN] = (struct profile_method){.spelling.class_name = slice_of("(unknown)")};
+    profile->methods[TOPLEVEL] = (struct profile_method){.full_name.class_name = slice_of("(toplevel)")};
+    profile->methods[UNKNOWN] = (struct profile_method){.full_name.class_name = slice_of("(unknown)")};
     for (size_t i = 0; i < trace->methods.count; i++) {
-        struct spelling raw = spelling_of(&trace->methods.items[i]);
+        struct method_name raw = method_name_of(&trace->methods.items[i]);
         profile->methods[FIRST_NAMED + i] = (struct profile_method){
             .id = trace->methods.items[i].id,
-            .spelling.class_name = inert(&profile->arena, &scratch, raw.class_name),
-            .spelling.name = inert(&profile->arena, &scratch, raw.name),
-            .spelling.signature = inert(&profile->arena, &scratch, raw.signature),
+            .full_name.class_name = inert(&profile->arena, &scratch, raw.class_name),
+            .full_name.name = inert(&profile->arena, &scratch, raw.name),
+            .full_name.signature = inert(&profile->arena, &scratch, raw.signature),
         };
     }
     buffer_free(&scratch);
@@ -38,7 +38,7 @@ static void name_methods(struct profile *profile, const struct trace *trace) {
 
 /* Sums, in nanoseconds */
 
-static uint32_t method_at(const struct dmtracedump_profile_builder *builder, const struct tree_node *node) {
+static uint32_t method_at(const struct profile_builder *builder, const struct tree_node *node) {
     if ((size_t)(node - builder->tree.nodes.items) < builder->tree.thread_count)
         return TOPLEVEL;
     return builder->trace->methods.items[node->method].fields.size ? FIRST_NAMED + node->method : UNKNOWN;
@@ -69,7 +69,7 @@ static void charge(struct profile_method *method, enum recursion kind, const str
 }
 
 static bool visit(void *context, const struct tree_node *node, bool is_leaving) {
-    struct dmtracedump_profile_builder *builder = context;
+    struct profile_builder *builder = context;
     struct profile *profile = builder->profile;
     uint32_t callee = method_at(builder, node), caller = method_at(builder, &builder->tree.nodes.items[node->parent]);
     if (is_leaving) {
@@ -85,7 +85,7 @@ static bool visit(void *context, const struct tree_node *node, bool is_leaving) 
                    &node->cost);
 }
 
-static bool sum_threads(struct dmtracedump_profile_builder *builder, enum trace_clock clock) {
+static bool sum_threads(struct profile_builder *builder, enum trace_clock clock) {
     for (size_t i = 0; i < builder->tree.thread_count; i++) {
         const struct trace_thread *thread = &builder->trace->threads.items[i];
         uint64_t span = thread->last[clock] - thread->first[clock];
@@ -98,7 +98,7 @@ static bool sum_threads(struct dmtracedump_profile_builder *builder, enum trace_
 }
 
 static bool sum_calls(struct profile *profile, const struct selection *selection, size_t count) {
-    struct dmtracedump_profile_builder builder = {
+    struct profile_builder builder = {
         .profile = profile, .trace = selection->trace, .open = calloc(count, sizeof(uint32_t))};
     bool is_ok = builder.open && tree_build(&builder.tree, selection) && sum_threads(&builder, selection->clock);
     for (size_t kind = 0; kind < RECURSION_KINDS; kind++) {
@@ -113,7 +113,7 @@ static bool sum_calls(struct profile *profile, const struct selection *selection
 /* Orders */
 
 static int compare_names(const struct profile_method *a, const struct profile_method *b) {
-    int order = compare_spellings(a->spelling, b->spelling);
+    int order = compare_method_names(a->full_name, b->full_name);
     return order ? order : COMPARE(a->id, b->id);
 }
 
@@ -133,7 +133,7 @@ static int by_exclusive(const void *left, const void *right) {
 }
 
 static struct slice group_name(const struct profile_method *method, enum grouping grouping) {
-    return grouping == BY_CLASS ? method->spelling.class_name : method->spelling.name;
+    return grouping == BY_CLASS ? method->full_name.class_name : method->full_name.name;
 }
 
 static int compare_members(const void *left, const void *right, enum grouping grouping) {
@@ -154,7 +154,7 @@ static int by_name(const void *left, const void *right) {
 static int by_group_time(const void *left, const void *right) {
     const struct profile_group *a = left, *b = right;
     int order = larger_first(a->exclusive, b->exclusive);
-    order = order ? order : slice_compare(a->members[0]->spelling.class_name, b->members[0]->spelling.class_name);
+    order = order ? order : slice_compare(a->members[0]->full_name.class_name, b->members[0]->full_name.class_name);
     return order ? order : COMPARE(a->members[0]->id, b->members[0]->id);
 }
 
@@ -181,7 +181,7 @@ static struct profile_method **sorted(struct profile *profile, size_t all, int (
         return NULL;
     profile->count = 0;
     for (size_t i = 0; i < all; i++)
-        if (profile->methods[i].spelling.class_name.size)
+        if (profile->methods[i].full_name.class_name.size)
             list[profile->count++] = &profile->methods[i];
     qsort(list, profile->count, sizeof(struct profile_method *), compare);
     return list;
@@ -201,7 +201,7 @@ static void make_groups(struct profile *profile, size_t all, enum grouping group
     struct profile_method **list = sorted(profile, all, grouping == BY_CLASS ? by_class : by_name);
     for (size_t at = 0; list && at < profile->count;) {
         struct profile_group group = group_at(list + at, profile->count - at, grouping);
-        if (group.exclusive && list[at]->spelling.name.size)
+        if (group.exclusive && list[at]->full_name.name.size)
             (void)ARENA_PUSH(&profile->arena, &profile->groups[grouping], group);
         at += group.count;
     }

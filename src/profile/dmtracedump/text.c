@@ -18,13 +18,13 @@ static struct rank_text rank_of(const struct profile_method *method) {
     return rank;
 }
 
-static void end_with_name(struct buffer *out, struct spelling spelling) {
-    add_spelling(out, spelling);
+static void end_with_name(struct buffer *out, struct method_name full_name) {
+    add_method_name(out, full_name);
     buffer_add_byte(out, '\n');
 }
 
-static bool add_exclusive(struct trace_job *job, const struct profile *profile) {
-    buffer_printf(&job->out,
+static bool add_exclusive(struct trace_view *view, const struct profile *profile) {
+    buffer_printf(&view->out,
                   SECTION "Total cycles: %" PRIu64 "\n\n"
                           "Exclusive elapsed times for each method, not including time spent in\n"
                           "children, sorted by exclusive time.\n\n"
@@ -34,11 +34,11 @@ static bool add_exclusive(struct trace_job *job, const struct profile *profile) 
     for (size_t i = 0; i < profile->count && profile->by_exclusive[i]->exclusive; i++) {
         const struct profile_method *method = profile->by_exclusive[i];
         sum += method->exclusive;
-        buffer_printf(&job->out, TIME "  %6.2f %6.2f  [%zu] ", method->exclusive,
+        buffer_printf(&view->out, TIME "  %6.2f %6.2f  [%zu] ", method->exclusive,
                       percent(method->exclusive, profile->total), percent(sum, profile->total), method->rank);
-        end_with_name(&job->out, method->spelling);
+        end_with_name(&view->out, method->full_name);
     }
-    return job_drain(job);
+    return view_drain(view);
 }
 
 /* Recursive calls lie within others, so they have no share of the method's time. */
@@ -55,29 +55,29 @@ static void add_links(struct buffer *out, const struct profile_method *method, c
                 buffer_printf(out, "%21s", "");
             buffer_printf(out, " %6s %6" PRIu64 "/%-6" PRIu64 " " TIME " ", rank_of(link->other).text, link->calls,
                           all_calls(callee->calls), link->time);
-            end_with_name(out, link->other->spelling);
+            end_with_name(out, link->other->full_name);
         }
     }
 }
 
-static void add_relatives(struct buffer *out, const struct profile_method *method, uint64_t total) {
+static void add_callers_callees(struct buffer *out, const struct profile_method *method, uint64_t total) {
     buffer_add_text(out, "----------------------------------------------------\n");
     add_links(out, method, method->callers);
     buffer_printf(out, "%-6s %5.1f%%%16s" CALLS " " TIME " ", rank_of(method).text, percent(method->inclusive, total),
                   "", method->calls[OUTERMOST], method->calls[RECURSIVE], method->inclusive);
-    end_with_name(out, method->spelling);
+    end_with_name(out, method->full_name);
     buffer_printf(out, "%20.1f%%   excl%15s" TIME "\n", percent(method->outermost_exclusive, method->inclusive), "",
                   method->outermost_exclusive);
     add_links(out, method, method->callees);
 }
 
-static bool add_inclusive(struct trace_job *job, const struct profile *profile) {
-    buffer_add_text(&job->out, SECTION "\nInclusive elapsed times for each method and its parents and children,\n"
-                                       "sorted by inclusive time.\n\n"
-                                       "index  %/total %/self  index     calls         usecs name\n");
+static bool add_inclusive(struct trace_view *view, const struct profile *profile) {
+    buffer_add_text(&view->out, SECTION "\nInclusive elapsed times for each method and its parents and children,\n"
+                                        "sorted by inclusive time.\n\n"
+                                        "index  %/total %/self  index     calls         usecs name\n");
     for (size_t i = 0; i < profile->count && profile->by_inclusive[i]->inclusive; i++) {
-        add_relatives(&job->out, profile->by_inclusive[i], profile->total);
-        if (!job_drain(job))
+        add_callers_callees(&view->out, profile->by_inclusive[i], profile->total);
+        if (!view_drain(view))
             return false;
     }
     return true;
@@ -87,40 +87,41 @@ static void add_members(struct buffer *out, const struct profile_group *group, e
     uint64_t sum = 0;
     for (size_t i = 0; i < group->count; i++) {
         const struct profile_method *method = group->members[i];
-        struct spelling spelling = method->spelling;
+        struct method_name full_name = method->full_name;
         if (grouping == BY_CLASS)
-            spelling.class_name = NO_SLICE;
+            full_name.class_name = NO_SLICE;
         sum += method->exclusive;
         buffer_printf(out, TIME " " TIME " %7.1f %7.1f " CALLS " [%zu] ", method->exclusive, method->inclusive,
                       percent(method->exclusive, group->exclusive), percent(sum, group->exclusive),
                       method->calls[OUTERMOST], method->calls[RECURSIVE], method->rank);
-        end_with_name(out, spelling);
+        end_with_name(out, full_name);
     }
 }
 
-static bool add_groups(struct trace_job *job, const struct profile *profile, enum grouping grouping) {
+static bool add_groups(struct trace_view *view, const struct profile *profile, enum grouping grouping) {
     static const char *const headings[GROUPINGS] = {
         [BY_CLASS] = "class, summed over all the methods\nin the class",
         [BY_NAME] = "method, summed over all the classes\nthat contain a method with the same name",
     };
-    buffer_printf(&job->out,
+    buffer_printf(&view->out,
                   SECTION "\nExclusive elapsed time for each %s.\n\n   Cycles %%/total Cumul.%%  Calls+Recur  %s\n",
                   headings[grouping], grouping == BY_CLASS ? "Class" : "Method");
     uint64_t sum = 0;
     for (size_t i = 0; i < profile->groups[grouping].count; i++) {
         const struct profile_group *group = &profile->groups[grouping].items[i];
         sum += group->exclusive;
-        buffer_printf(&job->out, "---------------------------------------------\n" TIME " %7.1f %7.1f " CALLS " %.*s\n",
+        buffer_printf(&view->out,
+                      "---------------------------------------------\n" TIME " %7.1f %7.1f " CALLS " %.*s\n",
                       group->exclusive, percent(group->exclusive, profile->total), percent(sum, profile->total),
                       group->calls[OUTERMOST], group->calls[RECURSIVE], SLICE_ARG(group->name));
-        add_members(&job->out, group, grouping);
-        if (!job_drain(job))
+        add_members(&view->out, group, grouping);
+        if (!view_drain(view))
             return false;
     }
     return true;
 }
 
-bool write_text_profile(struct trace_job *job, const struct profile *profile) {
-    return add_exclusive(job, profile) && add_inclusive(job, profile) && add_groups(job, profile, BY_CLASS) &&
-           add_groups(job, profile, BY_NAME);
+bool write_text_profile(struct trace_view *view, const struct profile *profile) {
+    return add_exclusive(view, profile) && add_inclusive(view, profile) && add_groups(view, profile, BY_CLASS) &&
+           add_groups(view, profile, BY_NAME);
 }

@@ -62,7 +62,7 @@ static const char *permission_of(const struct permissions *permissions, struct s
     return flags.is_known && permissions->is_open_device ? "ro.debuggable" : NULL;
 }
 
-bool record_refuse_closed_app(struct recording *recording) {
+bool record_fail_untraceable(struct recording *recording) {
     return adb_fail(&recording->adb,
                     "%s is neither debuggable nor profileable; install a debug build, or from Android 10 put "
                     "<profileable android:shell=\"true\"/> in its manifest's <application>",
@@ -75,7 +75,7 @@ bool record_check_permission(struct recording *recording) {
     if (!ask_permissions(&recording->adb, recording->package, &permissions))
         return false;
     return !flags_in_launchers(permissions.launchers, package).is_known || permission_of(&permissions, package) ||
-           record_refuse_closed_app(recording);
+           record_fail_untraceable(recording);
 }
 
 static void add_traceable(struct buffer *out, struct slice listing, const struct permissions *permissions) {

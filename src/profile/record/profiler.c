@@ -89,7 +89,7 @@ static bool check_started(struct recording *recording) {
     /* A stop could now only end somebody else's recording. */
     recording->is_profiling = false;
     if (slice_contains(adb->reply, "not debuggable"))
-        return record_refuse_closed_app(recording);
+        return record_fail_untraceable(recording);
     if (slice_contains(adb->reply, "Unknown process"))
         return adb_fail(adb, "%s is no longer running; open it, or add --launch", recording->process);
     refusal = refusal.size ? refusal : slice_before(adb->reply, "\n");
@@ -144,7 +144,7 @@ static const char *quoted_serial(struct adb *adb) {
 }
 
 /* After one step that gets no answer the rest are only told, since each might wait out its time limit. */
-void record_tidy_device(struct recording *recording) {
+void record_clean_up_device(struct recording *recording) {
     struct adb *adb = &recording->adb;
     bool answers = !recording->is_profiling || record_stop(recording);
     if (!answers)

@@ -70,7 +70,7 @@ bool record_choose_activity(struct recording *recording); /* sets `component` an
 /* Whether it may be traced: permission.c */
 
 bool record_list_processes(struct adb *adb);
-bool record_refuse_closed_app(struct recording *recording);
+bool record_fail_untraceable(struct recording *recording);
 
 /* For a launch, where `am` may start the app untraced and say nothing. An app whose flags are not told passes. */
 bool record_check_permission(struct recording *recording);
@@ -79,7 +79,7 @@ bool record_check_permission(struct recording *recording);
 
 bool record_start(struct recording *recording);
 bool record_stop(struct recording *recording);
-void record_tidy_device(struct recording *recording); /* remarks on what it could not undo */
+void record_clean_up_device(struct recording *recording); /* remarks on what it could not undo */
 
 /* The file: file.c */
 

@@ -1,6 +1,6 @@
 /* unstack trace calls, split and find: the views that list calls in order. */
 #include "base/scan.h"
-#include "profile/outline.h"
+#include "profile/preorder.h"
 #include "profile/views/view.h"
 
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 enum { TIME_WIDTH = 12, MAX_INDENTS = 200, MAX_NAME_BYTES = 100 };
 
 struct calls_listing {
-    struct trace_job *job;
+    struct trace_view *view;
     const struct selection *selection;
     size_t thread;
     uint64_t depth; /* levels to show; for `find`, beneath a match */
@@ -16,15 +16,15 @@ struct calls_listing {
 };
 
 static void add_heading(struct calls_listing *listing) {
-    struct buffer *out = &listing->job->out;
+    struct buffer *out = &listing->view->out;
     add_thread(out, &listing->selection->trace->threads.items[listing->thread]);
-    buffer_printf(out, ", %s clock%s\n%*s%*s\n", clock_name(listing->selection->clock), job_doubt(listing->job),
-                  TIME_WIDTH, "start ms", TIME_WIDTH, "took ms");
+    buffer_printf(out, ", %s clock%s\n%*s%*s\n", clock_name(listing->selection->clock),
+                  view_unverified_mark(listing->view), TIME_WIDTH, "start ms", TIME_WIDTH, "took ms");
     listing->has_heading = true;
 }
 
 static bool add_call(struct calls_listing *listing, const struct call *call, const char *mark) {
-    struct buffer *out = &listing->job->out;
+    struct buffer *out = &listing->view->out;
     add_milliseconds(out, call->start, TIME_WIDTH);
     add_milliseconds(out, call->duration, TIME_WIDTH);
     buffer_add_text(out, mark);
@@ -38,7 +38,7 @@ static bool add_call(struct calls_listing *listing, const struct call *call, con
     if (call->end != CALL_RETURNED)
         buffer_add_text(out, call->end == CALL_THREW ? "  [threw]" : "  [unfinished]");
     buffer_add_byte(out, '\n');
-    return job_drain(listing->job);
+    return view_drain(listing->view);
 }
 
 static bool list_call(void *context, const struct call *call) {
@@ -48,37 +48,37 @@ static bool list_call(void *context, const struct call *call) {
     return call->depth >= listing->depth || add_call(listing, call, "   ");
 }
 
-bool trace_calls(struct trace_job *job) {
-    for (size_t i = 0; i < job->input.trace.threads.count; i++) {
-        struct calls_listing listing = {job, &job->input.selection, i, job->arguments->depth, false};
-        if (job->input.selection.has_thread[i] && !outline_thread(listing.selection, i, list_call, &listing))
+bool view_calls(struct trace_view *view) {
+    for (size_t i = 0; i < view->input.trace.threads.count; i++) {
+        struct calls_listing listing = {view, &view->input.selection, i, view->arguments->depth, false};
+        if (view->input.selection.has_thread[i] && !preorder_calls(listing.selection, i, list_call, &listing))
             return false;
         if (listing.has_heading)
-            buffer_add_byte(&job->out, '\n');
+            buffer_add_byte(&view->out, '\n');
     }
     return true;
 }
 
-static bool filters_methods(const struct trace_job *job) {
-    return job->arguments->filter.includes.count || job->arguments->filter.excludes.count;
+static bool filters_methods(const struct trace_view *view) {
+    return view->arguments->filter.includes.count || view->arguments->filter.excludes.count;
 }
 
 /* The job's threads and window, without --include and --exclude. Free it either way. */
-static bool select_every_method(const struct trace_job *job, struct selection *whole) {
-    struct trace_filter filter = job->arguments->filter;
+static bool select_every_method(const struct trace_view *view, struct selection *whole) {
+    struct trace_filter filter = view->arguments->filter;
     filter.includes.count = filter.excludes.count = 0;
-    return selection_make(whole, &job->input.trace, &filter, job->input.selection.clock);
+    return selection_make(whole, &view->input.trace, &filter, view->input.selection.clock);
 }
 
 /* split */
 
-static bool write_listing(struct trace_job *job, const void *context) {
+static bool write_listing(struct trace_view *view, const void *context) {
     struct calls_listing listing = *(const struct calls_listing *)context;
-    if (!outline_thread(listing.selection, listing.thread, list_call, &listing))
+    if (!preorder_calls(listing.selection, listing.thread, list_call, &listing))
         return false;
     if (!listing.has_heading) {
-        add_thread(&job->out, &listing.selection->trace->threads.items[listing.thread]);
-        buffer_add_text(&job->out, " has no call that the filter and the window keep\n");
+        add_thread(&view->out, &listing.selection->trace->threads.items[listing.thread]);
+        buffer_add_text(&view->out, " has no call that the filter and the window keep\n");
     }
     return true;
 }
@@ -93,28 +93,30 @@ static void add_file_name(struct buffer *path, const struct trace_thread *thread
     }
 }
 
-static bool split_off(struct trace_job *job, const struct selection *selection, size_t thread, const char *suffix) {
-    struct calls_listing listing = {job, selection, thread, job->arguments->depth, false};
+static bool split_off(struct trace_view *view, const struct selection *selection, size_t thread, const char *suffix) {
+    struct calls_listing listing = {view, selection, thread, view->arguments->depth, false};
     struct buffer path = {0};
-    buffer_printf(&path, "%s%s", job->arguments->output, slice_ends(slice_of(job->arguments->output), "/") ? "" : "/");
+    buffer_printf(&path, "%s%s", view->arguments->output,
+                  slice_ends(slice_of(view->arguments->output), "/") ? "" : "/");
     add_file_name(&path, &selection->trace->threads.items[thread]);
     buffer_add_text(&path, suffix);
     const char *name = buffer_text(&path);
-    bool is_ok = !path.failed && job_write_own_file(job, name, write_listing, &listing);
-    buffer_add_inert(&job->out, buffer_slice(&path));
-    buffer_add_byte(&job->out, '\n');
+    bool is_ok = !path.failed && view_write_own_file(view, name, write_listing, &listing);
+    buffer_add_inert(&view->out, buffer_slice(&path));
+    buffer_add_byte(&view->out, '\n');
     buffer_free(&path);
     return is_ok;
 }
 
-bool trace_split(struct trace_job *job) {
-    const struct selection *filtered = &job->input.selection;
-    bool has_twins = filters_methods(job);
+bool view_split(struct trace_view *view) {
+    const struct selection *filtered = &view->input.selection;
+    bool has_filtered_copy = filters_methods(view);
     struct selection whole;
-    bool is_ok = select_every_method(job, &whole);
+    bool is_ok = select_every_method(view, &whole);
     for (size_t i = 0; is_ok && i < filtered->trace->threads.count; i++)
         if (filtered->has_thread[i])
-            is_ok = split_off(job, &whole, i, ".txt") && (!has_twins || split_off(job, filtered, i, ".filtered.txt"));
+            is_ok = split_off(view, &whole, i, ".txt") &&
+                    (!has_filtered_copy || split_off(view, filtered, i, ".filtered.txt"));
     selection_free(&whole);
     return is_ok;
 }
@@ -151,7 +153,7 @@ static bool search_call(void *context, const struct call *found) {
         return false;
     if (is_match && !caller_level) {
         if (search->matches)
-            buffer_add_byte(&search->listing.job->out, '\n');
+            buffer_add_byte(&search->listing.view->out, '\n');
         add_heading(&search->listing);
         search->printed = call.depth > MAX_REPEATED_FRAMES ? call.depth - MAX_REPEATED_FRAMES : 0;
         search->has_cut_stack |= search->printed > 0;
@@ -167,7 +169,7 @@ static bool count_match(void *context, size_t thread, struct call *call) {
     return true;
 }
 
-static bool pass_over(void *context, size_t thread, const struct call *call) {
+static bool ignore_exit(void *context, size_t thread, const struct call *call) {
     (void)context, (void)thread, (void)call;
     return true;
 }
@@ -175,40 +177,40 @@ static bool pass_over(void *context, size_t thread, const struct call *call) {
 /* A click's handler often lies in a library or a lambda's class, which a filter on the app's package can hide. */
 static bool count_unfiltered(struct calls_search *search) {
     struct selection whole;
-    bool is_ok = select_every_method(search->listing.job, &whole) &&
-                 replay(&whole, ALL_THREADS, (struct call_listener){count_match, pass_over, search});
+    bool is_ok = select_every_method(search->listing.view, &whole) &&
+                 replay(&whole, ALL_THREADS, (struct call_listener){count_match, ignore_exit, search});
     selection_free(&whole);
     return is_ok;
 }
 
-static bool tell_what_is_missing(struct calls_search *search) {
-    struct trace_job *job = search->listing.job;
-    const char *path = job->input.trace.path;
-    if ((filters_methods(job) && !count_unfiltered(search)) || !job_flush(job))
+static bool remark_on_omissions(struct calls_search *search) {
+    struct trace_view *view = search->listing.view;
+    const char *path = view->input.trace.path;
+    if ((filters_methods(view) && !count_unfiltered(search)) || !view_flush(view))
         return false;
     if (search->has_cut_stack)
-        sink_remark(&job->sink, "%s: above a match, callers past the limit of %d are left out", path,
+        sink_remark(&view->sink, "%s: above a match, callers past the limit of %d are left out", path,
                     MAX_REPEATED_FRAMES);
     if (search->unfiltered_matches > search->matches)
-        sink_remark(&job->sink, "%s: --include or --exclude hides %" PRIu64 " of the %" PRIu64 " calls that match",
+        sink_remark(&view->sink, "%s: --include or --exclude hides %" PRIu64 " of the %" PRIu64 " calls that match",
                     path, search->unfiltered_matches - search->matches, search->unfiltered_matches);
     else if (!search->matches)
-        sink_remark(&job->sink, "%s: no call matches %.*s%s", path, SLICE_ARG(job->arguments->method),
-                    job->arguments->symbols.count ? "" : "; in a release build, restore names with -s");
+        sink_remark(&view->sink, "%s: no call matches %.*s%s", path, SLICE_ARG(view->arguments->method),
+                    view->arguments->symbols.count ? "" : "; in a release build, restore names with -s");
     return true;
 }
 
-bool trace_find(struct trace_job *job) {
-    const struct trace *trace = &job->input.trace;
-    bool *is_wanted = methods_like(trace, job->arguments->method);
-    struct calls_search search = {{job, &job->input.selection, 0, job->arguments->depth, false},
+bool view_find(struct trace_view *view) {
+    const struct trace *trace = &view->input.trace;
+    bool *is_wanted = methods_like(trace, view->arguments->method);
+    struct calls_search search = {{view, &view->input.selection, 0, view->arguments->depth, false},
                                   .is_wanted = is_wanted};
     bool is_ok = is_wanted != NULL;
     for (size_t i = 0; is_ok && i < trace->threads.count; i++) {
         search.listing.thread = i;
-        is_ok = !job->input.selection.has_thread[i] || outline_thread(&job->input.selection, i, search_call, &search);
+        is_ok = !view->input.selection.has_thread[i] || preorder_calls(&view->input.selection, i, search_call, &search);
     }
-    is_ok = is_ok && tell_what_is_missing(&search);
+    is_ok = is_ok && remark_on_omissions(&search);
     free(search.path.items);
     free(is_wanted);
     return is_ok;

@@ -13,7 +13,7 @@ static void pair_rows(row_list *rows) {
     ARRAY_SORT(rows, rows_compare_names);
     size_t kept = 0;
     for (size_t i = 0; i < rows->count;) {
-        struct row pair = {.method = rows->items[i].method};
+        struct method_row pair = {.method = rows->items[i].method};
         for (; i < rows->count && rows_compare_names(&pair, &rows->items[i]) == 0; i++) {
             pair.cost = cost_sum(pair.cost, rows->items[i].cost);
             pair.old_cost = cost_sum(pair.old_cost, rows->items[i].old_cost);
@@ -28,7 +28,7 @@ static double change_in_ms(uint64_t before, uint64_t now) {
     return ((double)microseconds(now) - (double)microseconds(before)) / 1000;
 }
 
-static void add_text_row(struct buffer *out, const struct row *row) {
+static void add_text_row(struct buffer *out, const struct method_row *row) {
     buffer_printf(out, "%+*.3f", TIME_WIDTH, change_in_ms(row->old_cost.self, row->cost.self));
     add_milliseconds(out, row->cost.self, TIME_WIDTH);
     buffer_printf(out, "%+*.3f", TIME_WIDTH, change_in_ms(row->old_cost.total, row->cost.total));
@@ -41,7 +41,7 @@ static void add_text_row(struct buffer *out, const struct row *row) {
     buffer_add_byte(out, '\n');
 }
 
-static void add_json_row(struct buffer *out, const struct row *row) {
+static void add_json_row(struct buffer *out, const struct method_row *row) {
     json_open(out, NULL, '{');
     rows_add_json_name(out, row);
     json_open(out, "old", '{');
@@ -52,45 +52,45 @@ static void add_json_row(struct buffer *out, const struct row *row) {
     buffer_add_text(out, "}}");
 }
 
-static bool add_rows(struct trace_job *job, const row_list *rows) {
-    const char *clock = clock_name(job->input.selection.clock);
-    if (job->arguments->is_json)
-        buffer_printf(&job->out, "{\"clock\":\"%s\",\"verified\":%s,\"methods\":[", clock,
-                      job_has_unverified_names(job) ? "false" : "true");
+static bool add_rows(struct trace_view *view, const row_list *rows) {
+    const char *clock = clock_name(view->input.selection.clock);
+    if (view->arguments->is_json)
+        buffer_printf(&view->out, "{\"clock\":\"%s\",\"verified\":%s,\"methods\":[", clock,
+                      view_has_unverified_names(view) ? "false" : "true");
     else
-        buffer_printf(&job->out, "Changes in %s time, each beside the new figure%s\n%*s%*s%*s%*s %9s %9s  method\n",
-                      clock, job_doubt(job), TIME_WIDTH, "change", TIME_WIDTH, "self ms", TIME_WIDTH, "change",
-                      TIME_WIDTH, "total ms", "change", "calls");
+        buffer_printf(&view->out, "Changes in %s time, each beside the new figure%s\n%*s%*s%*s%*s %9s %9s  method\n",
+                      clock, view_unverified_mark(view), TIME_WIDTH, "change", TIME_WIDTH, "self ms", TIME_WIDTH,
+                      "change", TIME_WIDTH, "total ms", "change", "calls");
     for (size_t i = 0; i < rows->count; i++) {
-        (job->arguments->is_json ? add_json_row : add_text_row)(&job->out, &rows->items[i]);
-        if (!job_drain(job))
+        (view->arguments->is_json ? add_json_row : add_text_row)(&view->out, &rows->items[i]);
+        if (!view_drain(view))
             return false;
     }
-    if (job->arguments->is_json)
-        buffer_add_text(&job->out, "]}\n");
+    if (view->arguments->is_json)
+        buffer_add_text(&view->out, "]}\n");
     return true;
 }
 
 /* Without --clock, takes one that both traces have. */
-static bool agree_on_clock(struct trace_job *job) {
-    if (job->input.selection.clock == job->old_input.selection.clock)
+static bool agree_on_clock(struct trace_view *view) {
+    if (view->input.selection.clock == view->old_input.selection.clock)
         return true;
-    job->input.selection.clock = job->old_input.selection.clock = TRACE_CPU;
-    return (job->input.trace.has_clock[TRACE_CPU] && job->old_input.trace.has_clock[TRACE_CPU]) ||
-           fail(&job->error, UNSTACK_INVALID, "%s and %s have no clock in common", job->old_input.trace.path,
-                job->input.trace.path);
+    view->input.selection.clock = view->old_input.selection.clock = TRACE_CPU;
+    return (view->input.trace.has_clock[TRACE_CPU] && view->old_input.trace.has_clock[TRACE_CPU]) ||
+           fail(&view->error, UNSTACK_INVALID, "%s and %s have no clock in common", view->old_input.trace.path,
+                view->input.trace.path);
 }
 
-bool trace_diff(struct trace_job *job) {
+bool view_diff(struct trace_view *view) {
     row_list rows = {0};
-    bool is_ok = agree_on_clock(job) && add_methods(&rows, &job->old_input);
+    bool is_ok = agree_on_clock(view) && add_methods(&rows, &view->old_input);
     for (size_t i = 0; i < rows.count; i++)
-        rows.items[i] = (struct row){.method = rows.items[i].method, .old_cost = rows.items[i].cost};
-    is_ok = is_ok && add_methods(&rows, &job->input);
+        rows.items[i] = (struct method_row){.method = rows.items[i].method, .old_cost = rows.items[i].cost};
+    is_ok = is_ok && add_methods(&rows, &view->input);
     pair_rows(&rows);
     size_t all = rows.count;
-    rows_rank(&rows, job->arguments);
-    is_ok = is_ok && add_rows(job, &rows) && rows_tell_limit(job, all);
+    rows_rank(&rows, view->arguments);
+    is_ok = is_ok && add_rows(view, &rows) && rows_remark_on_limit(view, all);
     free(rows.items);
     return is_ok;
 }

@@ -1,6 +1,6 @@
 /* unstack trace export: the formats that other viewers read. */
 #include "formats/json/writer.h"
-#include "profile/outline.h"
+#include "profile/preorder.h"
 #include "profile/tree.h"
 #include "profile/views/view.h"
 
@@ -8,8 +8,8 @@
 
 /* Folded stacks */
 
-struct export_folder {
-    struct trace_job *job;
+struct folded_export {
+    struct trace_view *view;
     struct buffer path;
     size_t depth;
     bool has_cut_stack;
@@ -24,44 +24,44 @@ static void push_frame(struct buffer *path, struct slice name) {
 }
 
 static bool fold(void *context, const struct tree_node *node, bool is_leaving) {
-    struct export_folder *folder = context;
-    size_t depth = is_leaving ? folder->depth-- : ++folder->depth;
+    struct folded_export *folded = context;
+    size_t depth = is_leaving ? folded->depth-- : ++folded->depth;
     if (depth > MAX_REPEATED_FRAMES) {
-        folder->has_cut_stack = true;
+        folded->has_cut_stack = true;
         return true;
     }
     if (is_leaving) {
-        folder->path.size = slice_before_last(buffer_slice(&folder->path), ";").size;
+        folded->path.size = slice_before_last(buffer_slice(&folded->path), ";").size;
         return true;
     }
-    buffer_add_byte(&folder->path, ';');
-    push_frame(&folder->path, folder->job->input.trace.methods.items[node->method].name);
+    buffer_add_byte(&folded->path, ';');
+    push_frame(&folded->path, folded->view->input.trace.methods.items[node->method].name);
     uint64_t time = microseconds(depth == MAX_REPEATED_FRAMES ? node->cost.total : node->cost.self);
     if (time) {
-        buffer_add(&folder->job->out, buffer_slice(&folder->path));
-        buffer_add_byte(&folder->job->out, ' ');
-        buffer_add_decimal(&folder->job->out, time);
-        buffer_add_byte(&folder->job->out, '\n');
+        buffer_add(&folded->view->out, buffer_slice(&folded->path));
+        buffer_add_byte(&folded->view->out, ' ');
+        buffer_add_decimal(&folded->view->out, time);
+        buffer_add_byte(&folded->view->out, '\n');
     }
-    return !folder->path.failed && job_drain(folder->job);
+    return !folded->path.failed && view_drain(folded->view);
 }
 
-static bool write_folded(struct trace_job *job, const void *unused) {
+static bool write_folded(struct trace_view *view, const void *unused) {
     (void)unused;
     struct call_tree tree;
-    struct export_folder folder = {.job = job};
-    bool is_ok = tree_build(&tree, &job->input.selection);
+    struct folded_export folded = {.view = view};
+    bool is_ok = tree_build(&tree, &view->input.selection);
     for (size_t i = 0; is_ok && i < tree.thread_count; i++) {
-        folder.path.size = 0;
-        push_frame(&folder.path, job->input.trace.threads.items[i].name);
-        buffer_add_text(&folder.path, job_doubt(job));
-        is_ok = tree_walk(&tree, i, fold, &folder);
+        folded.path.size = 0;
+        push_frame(&folded.path, view->input.trace.threads.items[i].name);
+        buffer_add_text(&folded.path, view_unverified_mark(view));
+        is_ok = tree_walk(&tree, i, fold, &folded);
     }
-    if (is_ok && folder.has_cut_stack)
-        sink_remark(&job->sink,
+    if (is_ok && folded.has_cut_stack)
+        sink_remark(&view->sink,
                     "%s: stacks are cut at the limit of %d frames, and the last has the time of those beneath",
-                    job->input.trace.path, MAX_REPEATED_FRAMES);
-    buffer_free(&folder.path);
+                    view->input.trace.path, MAX_REPEATED_FRAMES);
+    buffer_free(&folded.path);
     tree_free(&tree);
     return is_ok;
 }
@@ -75,20 +75,20 @@ static void add_time(struct buffer *out, const char *name, uint64_t ns) {
 
 /* speedscope: a profile of events for each thread, and then the frames that they name */
 
-struct export_scope {
-    struct trace_job *job;
+struct speedscope_export {
+    struct trace_view *view;
     struct id_map frame_numbers; /* by method, from 1 */
     ARRAY_OF(uint32_t) frames;
     bool is_in_profile;
     uint64_t end;
 };
 
-static void open_profile(struct export_scope *scope, size_t thread, uint64_t start) {
-    struct buffer *out = &scope->job->out;
+static void open_profile(struct speedscope_export *speedscope, size_t thread, uint64_t start) {
+    struct buffer *out = &speedscope->view->out;
     struct buffer name = {0};
-    const struct trace_thread *owner = &scope->job->input.trace.threads.items[thread];
+    const struct trace_thread *owner = &speedscope->view->input.trace.threads.items[thread];
     buffer_printf(&name, "%.*s (%" PRIu32 ", %s clock)%s", SLICE_ARG(owner->name), owner->id,
-                  clock_name(scope->job->input.selection.clock), job_doubt(scope->job));
+                  clock_name(speedscope->view->input.selection.clock), view_unverified_mark(speedscope->view));
     json_open(out, NULL, '{');
     buffer_add_text(out, "\"type\":\"evented\",\"unit\":\"microseconds\"");
     json_string(out, "name", buffer_slice(&name));
@@ -96,30 +96,30 @@ static void open_profile(struct export_scope *scope, size_t thread, uint64_t sta
     json_open(out, "events", '[');
     out->failed |= name.failed;
     buffer_free(&name);
-    scope->is_in_profile = true;
+    speedscope->is_in_profile = true;
 }
 
-static bool add_scope_event(struct export_scope *scope, const char *type, uint64_t frame, uint64_t time) {
-    struct buffer *out = &scope->job->out;
+static bool add_scope_event(struct speedscope_export *speedscope, const char *type, uint64_t frame, uint64_t time) {
+    struct buffer *out = &speedscope->view->out;
     json_open(out, NULL, '{');
     json_raw(out, "type", type);
     json_number(out, "frame", frame);
     add_time(out, "at", time);
     json_close(out, '}');
-    scope->end = time;
-    return job_drain(scope->job);
+    speedscope->end = time;
+    return view_drain(speedscope->view);
 }
 
 static bool scope_enter(void *context, size_t thread, struct call *call) {
-    struct export_scope *scope = context;
-    if (!scope->is_in_profile)
-        open_profile(scope, thread, call->start);
-    if (!id_map_get(&scope->frame_numbers, call->method) &&
-        !(ARRAY_PUSH(&scope->frames, call->method) &&
-          id_map_put(&scope->frame_numbers, call->method, (uint32_t)scope->frames.count)))
+    struct speedscope_export *speedscope = context;
+    if (!speedscope->is_in_profile)
+        open_profile(speedscope, thread, call->start);
+    if (!id_map_get(&speedscope->frame_numbers, call->method) &&
+        !(ARRAY_PUSH(&speedscope->frames, call->method) &&
+          id_map_put(&speedscope->frame_numbers, call->method, (uint32_t)speedscope->frames.count)))
         return false;
-    call->mark = id_map_get(&scope->frame_numbers, call->method) - 1;
-    return add_scope_event(scope, "\"O\"", call->mark, call->start);
+    call->mark = id_map_get(&speedscope->frame_numbers, call->method) - 1;
+    return add_scope_event(speedscope, "\"O\"", call->mark, call->start);
 }
 
 static bool scope_leave(void *context, size_t thread, const struct call *call) {
@@ -127,99 +127,100 @@ static bool scope_leave(void *context, size_t thread, const struct call *call) {
     return add_scope_event(context, "\"C\"", call->mark, call->start + call->duration);
 }
 
-static bool add_profile(struct export_scope *scope, size_t thread) {
-    scope->is_in_profile = false;
-    if (!replay(&scope->job->input.selection, thread, (struct call_listener){scope_enter, scope_leave, scope}))
+static bool add_profile(struct speedscope_export *speedscope, size_t thread) {
+    speedscope->is_in_profile = false;
+    if (!replay(&speedscope->view->input.selection, thread,
+                (struct call_listener){scope_enter, scope_leave, speedscope}))
         return false;
-    if (scope->is_in_profile) {
-        json_close(&scope->job->out, ']');
-        add_time(&scope->job->out, "endValue", scope->end);
-        json_close(&scope->job->out, '}');
+    if (speedscope->is_in_profile) {
+        json_close(&speedscope->view->out, ']');
+        add_time(&speedscope->view->out, "endValue", speedscope->end);
+        json_close(&speedscope->view->out, '}');
     }
     return true;
 }
 
-static bool write_speedscope(struct trace_job *job, const void *unused) {
+static bool write_speedscope(struct trace_view *view, const void *unused) {
     (void)unused;
-    const struct trace *trace = &job->input.trace;
-    struct export_scope scope = {.job = job};
+    const struct trace *trace = &view->input.trace;
+    struct speedscope_export speedscope = {.view = view};
     bool is_ok = true;
-    buffer_add_text(&job->out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\"");
-    json_string(&job->out, "name", path_name(slice_of(trace->path)));
-    json_open(&job->out, "profiles", '[');
+    buffer_add_text(&view->out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\"");
+    json_string(&view->out, "name", path_name(slice_of(trace->path)));
+    json_open(&view->out, "profiles", '[');
     for (size_t i = 0; is_ok && i < trace->threads.count; i++)
-        is_ok = !job->input.selection.has_thread[i] || add_profile(&scope, i);
-    buffer_add_text(&job->out, "],\"shared\":{\"frames\":[");
-    for (size_t i = 0; i < scope.frames.count; i++) {
-        json_open(&job->out, NULL, '{');
-        json_string(&job->out, "name", trace->methods.items[scope.frames.items[i]].name);
-        json_close(&job->out, '}');
+        is_ok = !view->input.selection.has_thread[i] || add_profile(&speedscope, i);
+    buffer_add_text(&view->out, "],\"shared\":{\"frames\":[");
+    for (size_t i = 0; i < speedscope.frames.count; i++) {
+        json_open(&view->out, NULL, '{');
+        json_string(&view->out, "name", trace->methods.items[speedscope.frames.items[i]].name);
+        json_close(&view->out, '}');
     }
-    buffer_add_text(&job->out, "]}}\n");
-    id_map_free(&scope.frame_numbers);
-    free(scope.frames.items);
+    buffer_add_text(&view->out, "]}}\n");
+    id_map_free(&speedscope.frame_numbers);
+    free(speedscope.frames.items);
     return is_ok;
 }
 
 /* Chrome's trace events */
 
-struct track {
-    struct trace_job *job;
+struct chrome_track {
+    struct trace_view *view;
     const struct trace_thread *thread;
     bool is_named;
 };
 
-static void open_track_event(const struct track *track, const char *phase, struct slice name) {
-    struct buffer *out = &track->job->out;
+static void open_track_event(const struct chrome_track *track, const char *phase, struct slice name) {
+    struct buffer *out = &track->view->out;
     json_open(out, NULL, '{');
     json_raw(out, "ph", phase);
     json_string(out, "name", name);
-    json_number(out, "pid", track->job->input.trace.pid ? track->job->input.trace.pid : 1);
+    json_number(out, "pid", track->view->input.trace.pid ? track->view->input.trace.pid : 1);
     json_number(out, "tid", track->thread->id);
 }
 
 static bool add_slice(void *context, const struct call *call) {
-    struct track *track = context;
-    struct buffer *out = &track->job->out;
+    struct chrome_track *track = context;
+    struct buffer *out = &track->view->out;
     if (!track->is_named) {
         open_track_event(track, "\"M\"", slice_of("thread_name"));
         json_open(out, "args", '{');
         struct buffer name = {0};
         buffer_add(&name, track->thread->name);
-        buffer_add_text(&name, job_doubt(track->job));
+        buffer_add_text(&name, view_unverified_mark(track->view));
         json_string(out, "name", buffer_slice(&name));
         buffer_add_text(out, "}}");
         out->failed |= name.failed;
         buffer_free(&name);
         track->is_named = true;
     }
-    open_track_event(track, "\"X\"", track->job->input.trace.methods.items[call->method].name);
+    open_track_event(track, "\"X\"", track->view->input.trace.methods.items[call->method].name);
     add_time(out, "ts", call->start);
     add_time(out, "dur", call->duration);
     if (call->end != CALL_RETURNED)
         json_raw(out, "args", call->end == CALL_THREW ? "{\"end\":\"threw\"}" : "{\"end\":\"unfinished\"}");
     json_close(out, '}');
-    return job_drain(track->job);
+    return view_drain(track->view);
 }
 
-static bool write_chrome(struct trace_job *job, const void *unused) {
+static bool write_chrome(struct trace_view *view, const void *unused) {
     (void)unused;
-    buffer_add_text(&job->out, "{\"traceEvents\":[");
-    for (size_t i = 0; i < job->input.trace.threads.count; i++) {
-        struct track track = {.job = job, .thread = &job->input.trace.threads.items[i]};
-        if (job->input.selection.has_thread[i] && !outline_thread(&job->input.selection, i, add_slice, &track))
+    buffer_add_text(&view->out, "{\"traceEvents\":[");
+    for (size_t i = 0; i < view->input.trace.threads.count; i++) {
+        struct chrome_track track = {.view = view, .thread = &view->input.trace.threads.items[i]};
+        if (view->input.selection.has_thread[i] && !preorder_calls(&view->input.selection, i, add_slice, &track))
             return false;
     }
-    buffer_printf(&job->out, "],\"otherData\":{\"clock\":\"%s\"}}\n", clock_name(job->input.selection.clock));
+    buffer_printf(&view->out, "],\"otherData\":{\"clock\":\"%s\"}}\n", clock_name(view->input.selection.clock));
     return true;
 }
 
-bool trace_export(struct trace_job *job) {
-    static bool (*const writers[])(struct trace_job *, const void *) = {
+bool view_export(struct trace_view *view) {
+    static bool (*const writers[])(struct trace_view *, const void *) = {
         [EXPORT_FOLDED] = write_folded, [EXPORT_SPEEDSCOPE] = write_speedscope, [EXPORT_CHROME] = write_chrome};
-    const struct trace_arguments *arguments = job->arguments;
+    const struct trace_arguments *arguments = view->arguments;
     if (arguments->format == EXPORT_FOLDED && !arguments->has_clock)
-        sink_remark(&job->sink, "the figures are microseconds of %s time", clock_name(job->input.selection.clock));
-    return arguments->output ? job_write_file(job, arguments->output, writers[arguments->format], NULL)
-                             : writers[arguments->format](job, NULL);
+        sink_remark(&view->sink, "the figures are microseconds of %s time", clock_name(view->input.selection.clock));
+    return arguments->output ? view_write_file(view, arguments->output, writers[arguments->format], NULL)
+                             : writers[arguments->format](view, NULL);
 }

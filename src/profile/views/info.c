@@ -36,9 +36,9 @@ static void add_json_note(void *context, const char *note) {
     json_string(context, NULL, slice_of(note));
 }
 
-static void add_json(struct trace_job *job, const struct cost *costs) {
-    const struct trace *trace = &job->input.trace;
-    struct buffer *out = &job->out;
+static void add_json(struct trace_view *view, const struct cost *costs) {
+    const struct trace *trace = &view->input.trace;
+    struct buffer *out = &view->out;
     json_open(out, NULL, '{');
     json_number(out, "version", trace->version);
     json_bool(out, "streaming", trace->is_streaming);
@@ -53,7 +53,7 @@ static void add_json(struct trace_job *job, const struct cost *costs) {
     json_close(out, ']');
     json_open(out, "threads", '[');
     for (size_t i = 0; i < trace->threads.count; i++) {
-        if (!job->input.selection.has_thread[i] && job->arguments->filter.threads.count)
+        if (!view->input.selection.has_thread[i] && view->arguments->filter.threads.count)
             continue;
         json_open(out, NULL, '{');
         json_number(out, "id", trace->threads.items[i].id);
@@ -86,29 +86,29 @@ static void add_summary(struct buffer *out, const struct trace *trace) {
     trace_notes(trace, add_text_note, out);
 }
 
-static void add_text(struct trace_job *job, const struct cost *costs) {
-    const struct trace *trace = &job->input.trace;
-    add_summary(&job->out, trace);
-    buffer_printf(&job->out, "\n%8s %10s %10s %9s ms  name\n", "thread", "events", "calls",
-                  clock_name(job->input.selection.clock));
+static void add_text(struct trace_view *view, const struct cost *costs) {
+    const struct trace *trace = &view->input.trace;
+    add_summary(&view->out, trace);
+    buffer_printf(&view->out, "\n%8s %10s %10s %9s ms  name\n", "thread", "events", "calls",
+                  clock_name(view->input.selection.clock));
     for (size_t i = 0; i < trace->threads.count; i++) {
         const struct trace_thread *thread = &trace->threads.items[i];
-        if (!job->input.selection.has_thread[i])
+        if (!view->input.selection.has_thread[i])
             continue;
-        buffer_printf(&job->out, "%8" PRIu32 " %10" PRIu64 " %10" PRIu64, thread->id, thread->events, costs[i].calls);
-        add_milliseconds(&job->out, costs[i].total, TIME_WIDTH);
-        buffer_add_text(&job->out, "  ");
-        buffer_add_inert(&job->out, thread->name);
-        buffer_add_byte(&job->out, '\n');
+        buffer_printf(&view->out, "%8" PRIu32 " %10" PRIu64 " %10" PRIu64, thread->id, thread->events, costs[i].calls);
+        add_milliseconds(&view->out, costs[i].total, TIME_WIDTH);
+        buffer_add_text(&view->out, "  ");
+        buffer_add_inert(&view->out, thread->name);
+        buffer_add_byte(&view->out, '\n');
     }
 }
 
-bool trace_info(struct trace_job *job) {
-    struct cost *costs = calloc(job->input.trace.threads.count + 1, sizeof *costs);
+bool view_info(struct trace_view *view) {
+    struct cost *costs = calloc(view->input.trace.threads.count + 1, sizeof *costs);
     bool is_ok =
-        costs && replay(&job->input.selection, ALL_THREADS, (struct call_listener){count_call, count_time, costs});
+        costs && replay(&view->input.selection, ALL_THREADS, (struct call_listener){count_call, count_time, costs});
     if (is_ok)
-        (job->arguments->is_json ? add_json : add_text)(job, costs);
+        (view->arguments->is_json ? add_json : add_text)(view, costs);
     free(costs);
     return is_ok;
 }

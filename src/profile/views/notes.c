@@ -6,42 +6,44 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void trace_notes(const struct trace *trace, void (*tell)(void *context, const char *note), void *context) {
+void trace_notes(const struct trace *trace, void (*on_note)(void *context, const char *note), void *context) {
     char note[128];
     if (trace->has_overflowed)
-        tell(context, "the buffer overflowed, so the later calls are missing; stream the trace, or enlarge the buffer");
+        on_note(context,
+                "the buffer overflowed, so the later calls are missing; stream the trace, or enlarge the buffer");
     if (trace->damage_at) {
         (void)snprintf(note, sizeof note, "the file is damaged at offset %#zx; what lies before is read",
                        trace->damage_at);
-        tell(context, note);
+        on_note(context, note);
     } else if (trace->is_cut) {
-        tell(context, "the file is cut short; what it holds is read");
+        on_note(context, "the file is cut short; what it holds is read");
     }
     if (trace->lacks_summary && !trace->has_clock[TRACE_CPU] && trace->layout != LAYOUT_TICKS)
-        tell(context, "its clock is named only in the missing summary, and is taken to be wall time");
+        on_note(context, "its clock is named only in the missing summary, and is taken to be wall time");
     if (trace->lacks_summary && trace->layout == LAYOUT_DELTAS && !trace->is_in_nanoseconds)
-        tell(context, "its unit is named only in the missing summary; from Android 16, times are 1000 times too large");
+        on_note(context,
+                "its unit is named only in the missing summary; from Android 16, times are 1000 times too large");
     if (trace->may_hide_wraps)
-        tell(context,
-             "its clock wraps every 71 minutes, so a thread that was idle for longer has its later calls too early");
+        on_note(context,
+                "its clock wraps every 71 minutes, so a thread that was idle for longer has its later calls too early");
     if (trace->looks_sampled)
-        tell(context, "it looks sampled, so short calls are missing and counts are not numbers of calls");
+        on_note(context, "it looks sampled, so short calls are missing and counts are not numbers of calls");
     if (trace->has_unverified_names)
-        tell(context, "its names are unverified: no map ID shows that the mapping is of this build");
+        on_note(context, "its names are unverified: no map ID shows that the mapping is of this build");
     if (trace->has_cut_names) {
         (void)snprintf(note, sizeof note, "names are cut at the limit of %" PRIu64 " MiB", MAX_LINE_BYTES >> 20);
-        tell(context, note);
+        on_note(context, note);
     }
     if (trace->stray_exits) {
         (void)snprintf(note, sizeof note, "exits of methods that were not running are passed over: %" PRIu64,
                        trace->stray_exits);
-        tell(context, note);
+        on_note(context, note);
     }
     if (trace->has_deep_stray_exit) {
         (void)snprintf(note, sizeof note,
                        "some of those may lie deeper than the limit of %d calls that one exit closes",
                        MAX_MISSING_EXITS);
-        tell(context, note);
+        on_note(context, note);
     }
 }
 
@@ -59,10 +61,10 @@ void remark_on_trace(const struct trace *trace, const char *path, const struct s
     trace_notes(trace, remark_with_path, &(struct note_target){path, sink});
 }
 
-bool job_has_unverified_names(const struct trace_job *job) {
-    return job->input.trace.has_unverified_names || job->old_input.trace.has_unverified_names;
+bool view_has_unverified_names(const struct trace_view *view) {
+    return view->input.trace.has_unverified_names || view->old_input.trace.has_unverified_names;
 }
 
-const char *job_doubt(const struct trace_job *job) {
-    return job_has_unverified_names(job) ? " [names unverified]" : "";
+const char *view_unverified_mark(const struct trace_view *view) {
+    return view_has_unverified_names(view) ? " [names unverified]" : "";
 }

@@ -16,11 +16,11 @@ struct method_sum {
     bool has_run;     /* on any thread so far */
 };
 
-struct trace_view {
+struct page_data {
     struct call_tree tree;
     struct method_sum *sums; /* by method */
     uint32_t *summed;        /* room for the indexes of one thread's methods */
-    struct spans calls, paths;
+    struct page_spans calls, paths;
 };
 
 /* A string without "<", which could end the script element around it. */
@@ -50,8 +50,8 @@ static void add_edge(struct buffer *text, const char *option, uint64_t ns) {
 }
 
 /* A page is passed on without the command that made it, and without that command's remarks. */
-static void add_notes(struct trace_job *job) {
-    const struct trace_filter *filter = &job->arguments->filter;
+static void add_notes(struct trace_view *view) {
+    const struct trace_filter *filter = &view->arguments->filter;
     struct buffer text = {0};
     buffer_add_text(&text, "this is a part of the trace, chosen with");
     size_t bare_size = text.size;
@@ -63,30 +63,30 @@ static void add_notes(struct trace_job *job) {
     if (filter->to != UINT64_MAX)
         add_edge(&text, "--to", filter->to);
 
-    json_open(&job->out, "notes", '[');
-    trace_notes(&job->input.trace, add_note, &job->out);
+    json_open(&view->out, "notes", '[');
+    trace_notes(&view->input.trace, add_note, &view->out);
     if (text.size > bare_size)
-        add_string(&job->out, NULL, buffer_slice(&text));
-    json_close(&job->out, ']');
-    job->out.failed |= text.failed;
+        add_string(&view->out, NULL, buffer_slice(&text));
+    json_close(&view->out, ']');
+    view->out.failed |= text.failed;
     buffer_free(&text);
 }
 
 struct thread_walk {
-    const struct trace_view *view;
+    const struct page_data *data;
     size_t method_count;
 };
 
 /* Under recursion a moment counts once towards a method's total. */
 static bool sum_path(void *context, const struct tree_node *node, bool is_leaving) {
     struct thread_walk *walk = context;
-    struct method_sum *sum = &walk->view->sums[node->method];
+    struct method_sum *sum = &walk->data->sums[node->method];
     if (is_leaving) {
         sum->running--;
         return true;
     }
     if (sum->cost.calls == 0)
-        walk->view->summed[walk->method_count++] = node->method;
+        walk->data->summed[walk->method_count++] = node->method;
     sum->cost =
         cost_sum(sum->cost, (struct cost){node->cost.calls, node->cost.self, sum->running ? 0 : node->cost.total});
     sum->running++;
@@ -94,13 +94,13 @@ static bool sum_path(void *context, const struct tree_node *node, bool is_leavin
     return true;
 }
 
-static void add_costs(struct buffer *out, const struct trace_view *view, size_t thread) {
-    struct thread_walk walk = {.view = view};
-    tree_walk(&view->tree, thread, sum_path, &walk);
+static void add_costs(struct buffer *out, const struct page_data *data, size_t thread) {
+    struct thread_walk walk = {.data = data};
+    tree_walk(&data->tree, thread, sum_path, &walk);
     json_open(out, "costs", '[');
     for (size_t i = 0; i < walk.method_count; i++) {
-        struct cost *cost = &view->sums[view->summed[i]].cost;
-        json_number(out, NULL, view->summed[i]);
+        struct cost *cost = &data->sums[data->summed[i]].cost;
+        json_number(out, NULL, data->summed[i]);
         json_number(out, NULL, cost->calls);
         json_number(out, NULL, cost->self);
         json_number(out, NULL, cost->total);
@@ -110,50 +110,50 @@ static void add_costs(struct buffer *out, const struct trace_view *view, size_t 
 }
 
 /* Methods that the selection leaves out keep their place in the list, but not their names. Call add_threads() first. */
-static bool add_methods(struct trace_job *job, const struct trace_view *view) {
+static bool add_methods(struct trace_view *view, const struct page_data *data) {
     bool is_ok = true;
-    json_open(&job->out, "methods", '[');
-    for (size_t i = 0; is_ok && i < job->input.trace.methods.count; i++) {
-        const struct trace_method *method = &job->input.trace.methods.items[i];
-        json_open(&job->out, NULL, '{');
-        add_string(&job->out, "name", view->sums[i].has_run ? method->name : NO_SLICE);
-        add_string(&job->out, "signature", view->sums[i].has_run ? method->signature : NO_SLICE);
-        json_close(&job->out, '}');
-        is_ok = job_drain(job);
+    json_open(&view->out, "methods", '[');
+    for (size_t i = 0; is_ok && i < view->input.trace.methods.count; i++) {
+        const struct trace_method *method = &view->input.trace.methods.items[i];
+        json_open(&view->out, NULL, '{');
+        add_string(&view->out, "name", data->sums[i].has_run ? method->name : NO_SLICE);
+        add_string(&view->out, "signature", data->sums[i].has_run ? method->signature : NO_SLICE);
+        json_close(&view->out, '}');
+        is_ok = view_drain(view);
     }
-    json_close(&job->out, ']');
+    json_close(&view->out, ']');
     return is_ok;
 }
 
-static bool add_threads(struct trace_job *job, const struct trace_view *view) {
-    const struct call_tree *tree = &view->tree;
+static bool add_threads(struct trace_view *view, const struct page_data *data) {
+    const struct call_tree *tree = &data->tree;
     bool is_ok = true;
-    json_open(&job->out, "threads", '[');
+    json_open(&view->out, "threads", '[');
     for (size_t i = 0; is_ok && i < tree->thread_count; i++) {
         if (!tree->nodes.items[i].first_child)
             continue;
-        json_open(&job->out, NULL, '{');
-        json_number(&job->out, "index", i);
-        json_number(&job->out, "id", job->input.trace.threads.items[i].id);
-        add_string(&job->out, "name", job->input.trace.threads.items[i].name);
-        json_number(&job->out, "total", tree->nodes.items[i].cost.total);
-        add_costs(&job->out, view, i);
-        json_close(&job->out, '}');
-        is_ok = job_drain(job);
+        json_open(&view->out, NULL, '{');
+        json_number(&view->out, "index", i);
+        json_number(&view->out, "id", view->input.trace.threads.items[i].id);
+        add_string(&view->out, "name", view->input.trace.threads.items[i].name);
+        json_number(&view->out, "total", tree->nodes.items[i].cost.total);
+        add_costs(&view->out, data, i);
+        json_close(&view->out, '}');
+        is_ok = view_drain(view);
     }
-    json_close(&job->out, ']');
+    json_close(&view->out, ']');
     return is_ok;
 }
 
 /* Adds the row that starts at `at`, and returns where the next starts. `tree` is NULL for calls. */
-static size_t add_row(struct buffer *out, const struct spans *spans, size_t at, const struct call_tree *tree) {
-    const struct span *first = &spans->kept.items[at];
+static size_t add_row(struct buffer *out, const struct page_spans *spans, size_t at, const struct call_tree *tree) {
+    const struct page_span *first = &spans->kept.items[at];
     json_open(out, NULL, '{');
     json_number(out, "thread", first->thread);
     json_number(out, "depth", first->depth);
     json_open(out, "spans", '[');
     for (uint64_t last_start = 0; at < spans->kept.count; at++) {
-        const struct span *span = &spans->kept.items[at];
+        const struct page_span *span = &spans->kept.items[at];
         if (span->thread != first->thread || span->depth != first->depth)
             break;
         json_number(out, NULL, span->start - last_start);
@@ -166,40 +166,40 @@ static size_t add_row(struct buffer *out, const struct spans *spans, size_t at, 
     return at;
 }
 
-static bool add_spans(struct trace_job *job, const char *name, const struct spans *spans,
+static bool add_spans(struct trace_view *view, const char *name, const struct page_spans *spans,
                       const struct call_tree *tree) {
     bool is_ok = true;
-    json_open(&job->out, name, '{');
-    json_number(&job->out, "kept", spans->kept.count);
-    json_number(&job->out, "offered", spans->offered);
-    json_number(&job->out, "longestDropped", spans->longest_dropped);
-    json_open(&job->out, "rows", '[');
-    for (size_t at = 0; is_ok && at < spans->kept.count; is_ok = job_drain(job))
-        at = add_row(&job->out, spans, at, tree);
-    buffer_add_text(&job->out, "]}");
+    json_open(&view->out, name, '{');
+    json_number(&view->out, "kept", spans->kept.count);
+    json_number(&view->out, "offered", spans->offered);
+    json_number(&view->out, "longestDropped", spans->longest_dropped);
+    json_open(&view->out, "rows", '[');
+    for (size_t at = 0; is_ok && at < spans->kept.count; is_ok = view_drain(view))
+        at = add_row(&view->out, spans, at, tree);
+    buffer_add_text(&view->out, "]}");
     return is_ok;
 }
 
-static bool write_page(struct trace_job *job, const void *context) {
-    const struct trace_view *view = context;
+static bool write_page(struct trace_view *view, const void *context) {
+    const struct page_data *data = context;
     struct slice page = slice_of((const char *)trace_page);
-    buffer_add(&job->out, slice_before(page, DATA_MARK));
-    buffer_add_byte(&job->out, '{');
-    add_string(&job->out, "name", path_name(slice_of(job->input.trace.path)));
-    add_string(&job->out, "clock", slice_of(clock_name(job->input.selection.clock)));
-    add_notes(job);
-    bool is_ok = add_threads(job, view) && add_methods(job, view) &&
-                 add_spans(job, "paths", &view->paths, &view->tree) && add_spans(job, "calls", &view->calls, NULL);
-    json_close(&job->out, '}');
-    buffer_add(&job->out, slice_after(page, DATA_MARK));
+    buffer_add(&view->out, slice_before(page, DATA_MARK));
+    buffer_add_byte(&view->out, '{');
+    add_string(&view->out, "name", path_name(slice_of(view->input.trace.path)));
+    add_string(&view->out, "clock", slice_of(clock_name(view->input.selection.clock)));
+    add_notes(view);
+    bool is_ok = add_threads(view, data) && add_methods(view, data) &&
+                 add_spans(view, "paths", &data->paths, &data->tree) && add_spans(view, "calls", &data->calls, NULL);
+    json_close(&view->out, '}');
+    buffer_add(&view->out, slice_after(page, DATA_MARK));
     return is_ok;
 }
 
-static bool gather(struct trace_view *view, const struct selection *selection) {
-    view->sums = calloc(selection->trace->methods.count + 1, sizeof *view->sums);
-    view->summed = calloc(selection->trace->methods.count + 1, sizeof *view->summed);
-    return view->sums && view->summed && tree_build(&view->tree, selection) &&
-           spans_of_paths(&view->paths, &view->tree) && spans_of_calls(&view->calls, selection);
+static bool gather(struct page_data *data, const struct selection *selection) {
+    data->sums = calloc(selection->trace->methods.count + 1, sizeof *data->sums);
+    data->summed = calloc(selection->trace->methods.count + 1, sizeof *data->summed);
+    return data->sums && data->summed && tree_build(&data->tree, selection) &&
+           spans_of_paths(&data->paths, &data->tree) && spans_of_calls(&data->calls, selection);
 }
 
 /* "some/tap.trace.gz" gives "tap.html". NULL when out of memory. */
@@ -215,19 +215,20 @@ static const char *default_output(struct buffer *path, const char *trace_path) {
     return path->failed ? NULL : text;
 }
 
-bool trace_view(struct trace_job *job) {
-    struct trace_view view = {.calls.limit = MAX_CALLS, .paths.limit = MAX_PATHS};
+bool view_page(struct trace_view *view) {
+    struct page_data data = {.calls.limit = MAX_CALLS, .paths.limit = MAX_PATHS};
     struct buffer name = {0};
-    const char *path = job->arguments->output ? job->arguments->output : default_output(&name, job->input.trace.path);
-    bool is_ok = path && gather(&view, &job->input.selection) &&
-                 (job->arguments->output ? job_write_file : job_write_own_file)(job, path, write_page, &view);
+    const char *path =
+        view->arguments->output ? view->arguments->output : default_output(&name, view->input.trace.path);
+    bool is_ok = path && gather(&data, &view->input.selection) &&
+                 (view->arguments->output ? view_write_file : view_write_own_file)(view, path, write_page, &data);
     if (is_ok)
-        sink_remark(&job->sink, "wrote %s; open it in a browser", path);
+        sink_remark(&view->sink, "wrote %s; open it in a browser", path);
     buffer_free(&name);
-    free(view.calls.kept.items);
-    free(view.paths.kept.items);
-    free(view.sums);
-    free(view.summed);
-    tree_free(&view.tree);
+    free(data.calls.kept.items);
+    free(data.paths.kept.items);
+    free(data.sums);
+    free(data.summed);
+    tree_free(&data.tree);
     return is_ok;
 }

@@ -6,20 +6,20 @@ bool rows_add(row_list *rows, const struct trace *trace, struct cost *costs) {
     bool is_ok = costs != NULL;
     for (uint32_t i = 0; is_ok && i < trace->methods.count; i++)
         is_ok = !costs[i].calls ||
-                ARRAY_PUSH(rows, (struct row){.method = &trace->methods.items[i], .index = i, .cost = costs[i]});
+                ARRAY_PUSH(rows, (struct method_row){.method = &trace->methods.items[i], .index = i, .cost = costs[i]});
     free(costs);
     return is_ok;
 }
 
 int rows_compare_names(const void *a, const void *b) {
-    const struct trace_method *left = ((const struct row *)a)->method;
-    const struct trace_method *right = ((const struct row *)b)->method;
+    const struct trace_method *left = ((const struct method_row *)a)->method;
+    const struct trace_method *right = ((const struct method_row *)b)->method;
     int order = slice_compare(left->name, right->name);
     return order ? order : slice_compare(left->signature, right->signature);
 }
 
 static int compare_weights(const void *a, const void *b) {
-    int order = COMPARE(((const struct row *)b)->weight, ((const struct row *)a)->weight);
+    int order = COMPARE(((const struct method_row *)b)->weight, ((const struct method_row *)a)->weight);
     return order ? order : rows_compare_names(a, b);
 }
 
@@ -61,16 +61,16 @@ void rows_rank(row_list *rows, const struct trace_arguments *arguments) {
         rows->count = (size_t)arguments->limit;
 }
 
-bool rows_tell_limit(struct trace_job *job, size_t all) {
-    uint64_t limit = job->arguments->limit;
-    if (!job_flush(job))
+bool rows_remark_on_limit(struct trace_view *view, size_t all) {
+    uint64_t limit = view->arguments->limit;
+    if (!view_flush(view))
         return false;
     if (limit && all > limit)
-        sink_remark(&job->sink, "these are %zu of %zu methods; --limit 0 lists all", (size_t)limit, all);
+        sink_remark(&view->sink, "these are %zu of %zu methods; --limit 0 lists all", (size_t)limit, all);
     return true;
 }
 
-void rows_add_json_name(struct buffer *out, const struct row *row) {
+void rows_add_json_name(struct buffer *out, const struct method_row *row) {
     json_string(out, "name", row->method->name);
     json_string(out, "signature", row->method->signature);
 }

@@ -14,70 +14,70 @@ static bool selects_a_method(const struct selection *selection) {
     return memchr(selection->roles, METHOD_SHOWN, selection->trace->methods.count) != NULL;
 }
 
-bool job_open(struct trace_job *job, struct trace_input *input, const char *path, const slice_list *symbols) {
-    const struct trace_arguments *arguments = job->arguments;
+bool view_open(struct trace_view *view, struct trace_input *input, const char *path, const slice_list *symbols) {
+    const struct trace_arguments *arguments = view->arguments;
     struct trace *trace = &input->trace;
-    if (!trace_open(trace, path, (struct trace_progress){job->hear_progress, job->sink.context}, &job->error))
+    if (!trace_open(trace, path, (struct trace_progress){view->on_progress, view->sink.context}, &view->error))
         return false;
-    job->error.code = UNSTACK_OK;
-    if (symbols->count && !job_restore_names(job, trace, symbols))
+    view->error.code = UNSTACK_OK;
+    if (symbols->count && !view_restore_names(view, trace, symbols))
         return false;
     enum trace_clock clock = arguments->has_clock ? arguments->clock : trace_main_clock(trace);
     if (!trace->has_clock[clock])
-        return fail(&job->error, UNSTACK_INVALID, "%s: the trace has no %s clock", path, clock_name(clock));
+        return fail(&view->error, UNSTACK_INVALID, "%s: the trace has no %s clock", path, clock_name(clock));
     if (!selection_make(&input->selection, trace, &arguments->filter, clock))
         return false;
     if (arguments->filter.threads.count && !selects_a_thread(&input->selection))
-        return fail(&job->error, UNSTACK_INVALID,
+        return fail(&view->error, UNSTACK_INVALID,
                     "%s: no thread that ran fits --thread; `unstack trace info` lists them", path);
     if (trace->methods.count && !selects_a_method(&input->selection))
-        sink_remark(&job->sink, "%s: the filter leaves no method; a pattern is a whole package or class, or has a *",
+        sink_remark(&view->sink, "%s: the filter leaves no method; a pattern is a whole package or class, or has a *",
                     path);
     return true;
 }
 
-static bool write_output(struct trace_job *job, size_t size) {
-    if (job->out.failed)
+static bool write_output(struct trace_view *view, size_t size) {
+    if (view->out.failed)
         return false;
-    if (job->will_write)
-        job->will_write(job->sink.context, job->sink.stream);
-    bool is_written = sink_write(&job->sink, (struct slice){job->out.data, size}, &job->error);
-    buffer_drop(&job->out, size);
+    if (view->before_write)
+        view->before_write(view->sink.context, view->sink.stream);
+    bool is_written = sink_write(&view->sink, (struct slice){view->out.data, size}, &view->error);
+    buffer_drop(&view->out, size);
     return is_written;
 }
 
-bool job_drain(struct trace_job *job) {
-    return job->out.size < DRAIN_BYTES ? !job->out.failed : write_output(job, job->out.size - 1);
+bool view_drain(struct trace_view *view) {
+    return view->out.size < DRAIN_BYTES ? !view->out.failed : write_output(view, view->out.size - 1);
 }
 
-bool job_flush(struct trace_job *job) {
-    return job->out.size ? write_output(job, job->out.size) : !job->out.failed;
+bool view_flush(struct trace_view *view) {
+    return view->out.size ? write_output(view, view->out.size) : !view->out.failed;
 }
 
-bool job_write_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
-                    const void *context) {
+bool view_write_file(struct trace_view *view, const char *path, bool (*write)(struct trace_view *, const void *),
+                     const void *context) {
     struct new_file file;
-    if (!job_flush(job) || !new_file_spares(path, &job->input.trace.file.stamp, &job->error) ||
-        !new_file_start(&file, path, &job->error))
+    if (!view_flush(view) || !new_file_spares(path, &view->input.trace.file.stamp, &view->error) ||
+        !new_file_start(&file, path, &view->error))
         return false;
     new_file_guard(&file);
-    const struct sink usual = job->sink;
-    job->sink.stream = file.stream;
-    job->sink.stream_name = path;
-    bool is_written = write(job, context) && job_flush(job);
-    job->sink = usual;
+    const struct sink usual = view->sink;
+    view->sink.stream = file.stream;
+    view->sink.stream_name = path;
+    bool is_written = write(view, context) && view_flush(view);
+    view->sink = usual;
     if (is_written)
-        return new_file_commit(&file, &job->error);
+        return new_file_commit(&file, &view->error);
     new_file_discard(&file);
     return false;
 }
 
-bool job_write_own_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
-                        const void *context) {
-    if (!file_is_replaceable(path, &job->error))
+bool view_write_own_file(struct trace_view *view, const char *path, bool (*write)(struct trace_view *, const void *),
+                         const void *context) {
+    if (!file_is_replaceable(path, &view->error))
         return false;
-    job->error.code = UNSTACK_OK;
-    return job_write_file(job, path, write, context);
+    view->error.code = UNSTACK_OK;
+    return view_write_file(view, path, write, context);
 }
 
 static void close_input(struct trace_input *input) {
@@ -85,12 +85,12 @@ static void close_input(struct trace_input *input) {
     trace_close(&input->trace);
 }
 
-bool job_end(struct trace_job *job, bool is_ok) {
-    is_ok = is_ok && job_flush(job);
+bool view_end(struct trace_view *view, bool is_ok) {
+    is_ok = is_ok && view_flush(view);
     if (!is_ok)
-        sink_remark(&job->sink, "%s", job->error.code == UNSTACK_OK ? "out of memory" : job->error.message);
-    close_input(&job->input);
-    close_input(&job->old_input);
-    buffer_free(&job->out);
+        sink_remark(&view->sink, "%s", view->error.code == UNSTACK_OK ? "out of memory" : view->error.message);
+    close_input(&view->input);
+    close_input(&view->old_input);
+    buffer_free(&view->out);
     return is_ok;
 }

@@ -26,46 +26,46 @@ struct trace_input {
     struct selection selection;
 };
 
-struct trace_job {
+struct trace_view {
     const struct trace_arguments *arguments;
     struct trace_input input, old_input; /* only `diff` has the second */
     struct unstack_error error;          /* its code stays UNSTACK_OK when memory runs out */
 
     struct buffer out;
-    struct sink sink; /* its stream is a file during job_write_file() */
+    struct sink sink; /* its stream is a file during view_write_file() */
 
     /* For a progress line. Both may be NULL, and get the sink's context. */
-    void (*hear_progress)(void *context, size_t events);
-    void (*will_write)(void *context, int stream);
+    void (*on_progress)(void *context, size_t events);
+    void (*before_write)(void *context, int stream);
 };
 
 /* Set `arguments`, `sink` and any callbacks, and zero the rest, before the first of these. */
-bool job_open(struct trace_job *job, struct trace_input *input, const char *path, const slice_list *symbols);
+bool view_open(struct trace_view *view, struct trace_input *input, const char *path, const slice_list *symbols);
 
 /* Writes the rest of the output, or else remarks on the error, and frees the view. Returns whether all went well. */
-bool job_end(struct trace_job *job, bool is_ok);
+bool view_end(struct trace_view *view, bool is_ok);
 
 /* Writes the output once there is much of it. Its last byte stays, since JSON's commas depend on it. */
-bool job_drain(struct trace_job *job);
-bool job_flush(struct trace_job *job);
+bool view_drain(struct trace_view *view);
+bool view_flush(struct trace_view *view);
 
 /* Runs `write` with the output going to a file, which appears whole or not at all. */
-bool job_write_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
-                    const void *context);
+bool view_write_file(struct trace_view *view, const char *path, bool (*write)(struct trace_view *, const void *),
+                     const void *context);
 
 /* The same for a path that the user did not choose, where a pipe or a device is refused. */
-bool job_write_own_file(struct trace_job *job, const char *path, bool (*write)(struct trace_job *, const void *),
-                        const void *context);
+bool view_write_own_file(struct trace_view *view, const char *path, bool (*write)(struct trace_view *, const void *),
+                         const void *context);
 
 /* Tells `tell` each thing that a reader of the trace's figures should know, as a sentence. */
-void trace_notes(const struct trace *trace, void (*tell)(void *context, const char *note), void *context);
+void trace_notes(const struct trace *trace, void (*on_note)(void *context, const char *note), void *context);
 void remark_on_trace(const struct trace *trace, const char *path, const struct sink *sink); /* each of those */
 
 /* Each output that names methods says so if the names of either trace are unverified. */
-bool job_has_unverified_names(const struct trace_job *job);
-const char *job_doubt(const struct trace_job *job); /* for the end of a heading; else "" */
+bool view_has_unverified_names(const struct trace_view *view);
+const char *view_unverified_mark(const struct trace_view *view); /* for the end of a heading; else "" */
 
-bool job_restore_names(struct trace_job *job, struct trace *trace, const slice_list *symbols);
+bool view_restore_names(struct trace_view *view, struct trace *trace, const slice_list *symbols);
 
 /* Text */
 
@@ -80,13 +80,13 @@ static inline uint64_t microseconds(uint64_t ns) {
 
 /* The subcommands */
 
-bool trace_info(struct trace_job *job);
-bool trace_calls(struct trace_job *job);
-bool trace_split(struct trace_job *job);
-bool trace_find(struct trace_job *job);
-bool trace_top(struct trace_job *job);
-bool trace_diff(struct trace_job *job);
-bool trace_export(struct trace_job *job);
-bool trace_view(struct trace_job *job);
+bool view_info(struct trace_view *view);
+bool view_calls(struct trace_view *view);
+bool view_split(struct trace_view *view);
+bool view_find(struct trace_view *view);
+bool view_top(struct trace_view *view);
+bool view_diff(struct trace_view *view);
+bool view_export(struct trace_view *view);
+bool view_page(struct trace_view *view);
 
 #endif

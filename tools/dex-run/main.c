@@ -1,7 +1,7 @@
 /* unstack dex run, which is the program unstack-run: its options. */
-#include "tools/common/options.h"
 #include "base/scan.h"
 #include "dex_run/run.h"
+#include "tools/common/options.h"
 #include "vm/bounds.h"
 
 static const char help[] =
@@ -58,7 +58,7 @@ static int run(struct run_request *request, const struct command_line *line) {
 }
 
 int main(int argc, char **argv) {
-    struct run_request request = {.most_trace_bytes = DEFAULT_VM_TRACE_BYTES,
+    struct run_request request = {.max_trace_bytes = DEFAULT_VM_TRACE_BYTES,
                                   .options = {.most_steps = DEFAULT_VM_STEPS,
                                               .most_depth = DEFAULT_VM_DEPTH,
                                               .most_heap_bytes = DEFAULT_VM_HEAP_BYTES,
@@ -68,11 +68,11 @@ int main(int argc, char **argv) {
         {"stub", .take = take_stub, .place = &request},
         {"trace", .path = &request.trace_path},
         {"gc-stress", .flag = &request.options.stresses_collector},
-        {"max-steps", .number = &request.options.most_steps, .least = 1},
-        {"max-depth", .number = &request.options.most_depth, .least = 1, .most = MAX_VM_DEPTH},
+        {"max-steps", .number = &request.options.most_steps, .min = 1},
+        {"max-depth", .number = &request.options.most_depth, .min = 1, .max = MAX_VM_DEPTH},
         {"max-heap", .bytes = &request.options.most_heap_bytes},
         {"max-output", .bytes = &request.options.most_output_bytes},
-        {"max-trace", .bytes = &request.most_trace_bytes},
+        {"max-trace", .bytes = &request.max_trace_bytes},
         {"help", 'h', .prints = help},
         {0},
     };

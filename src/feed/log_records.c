@@ -1,4 +1,4 @@
-#include "feed/records.h"
+#include "feed/log_records.h"
 
 #include "base/bounds.h"
 #include "base/scan.h"
@@ -14,20 +14,20 @@ enum { READ_BYTES = 256 * 1024 };
 
 /* Lines */
 
-bool record_stream_open(struct record_stream *records, const char *path, struct unstack_symbols *symbols,
-                        struct unstack_error *error) {
-    *records = (struct record_stream){.stream = STREAM_INPUT, .name = input_name(path), .symbols = symbols};
+bool log_records_open(struct log_record_stream *records, const char *path, struct unstack_symbols *symbols,
+                      struct unstack_error *error) {
+    *records = (struct log_record_stream){.stream = STREAM_INPUT, .name = input_name(path), .symbols = symbols};
     return strcmp(path, "-") == 0 || stream_open(path, &records->stream, error);
 }
 
-void record_stream_close(struct record_stream *records) {
+void log_records_close(struct log_record_stream *records) {
     if (records->stream != STREAM_INPUT)
         stream_close(records->stream);
     buffer_free(&records->unread);
     buffer_free(&records->utf16);
 }
 
-static bool read_into(struct record_stream *records, struct buffer *bytes, struct unstack_error *error) {
+static bool read_into(struct log_record_stream *records, struct buffer *bytes, struct unstack_error *error) {
     size_t size = READ_BYTES;
     if (!buffer_reserve(bytes, size))
         return fail_no_memory(error);
@@ -40,7 +40,7 @@ static bool read_into(struct record_stream *records, struct buffer *bytes, struc
     return true;
 }
 
-static bool refill(struct record_stream *records, struct unstack_error *error) {
+static bool refill(struct log_record_stream *records, struct unstack_error *error) {
     records->unread.size = records->taken = 0;
     do {
         if (!read_into(records, records->is_utf16 ? &records->utf16 : &records->unread, error))
@@ -56,7 +56,7 @@ static bool refill(struct record_stream *records, struct unstack_error *error) {
            fail_within(error, "%s", records->name);
 }
 
-static bool take_line(struct record_stream *records, struct record *record, struct unstack_error *error) {
+static bool take_line(struct log_record_stream *records, struct log_record *record, struct unstack_error *error) {
     record->line.size = 0;
     record->is_too_long = false;
     for (bool has_end = false; !has_end && !records->has_ended;) {
@@ -75,11 +75,11 @@ static bool take_line(struct record_stream *records, struct record *record, stru
     return !record->line.failed || fail_no_memory(error);
 }
 
-static struct slice text_of(const struct record *record) {
+static struct slice text_of(const struct log_record *record) {
     return slice_trim(text_without_bom(buffer_slice(&record->line)));
 }
 
-bool record_stream_next(struct record_stream *records, struct record *record, struct unstack_error *error) {
+bool log_records_next(struct log_record_stream *records, struct log_record *record, struct unstack_error *error) {
     while (!records->has_ended) {
         if (!take_line(records, record, error))
             return false;
@@ -111,7 +111,7 @@ static bool add_base64(struct buffer *out, struct slice text) {
 }
 
 /* Without white space, and with strings spelt so that no terminal acts on them. A number keeps its own digits. */
-static void keep_id(struct record *record, struct slice id) {
+static void keep_id(struct log_record *record, struct slice id) {
     struct buffer quoted = {0};
     struct arena scratch = {0};
     for (struct slice token; json_next_token(&id, &token);) {
@@ -125,7 +125,7 @@ static void keep_id(struct record *record, struct slice id) {
     arena_free(&scratch);
 }
 
-static bool keep_log(struct record *record, struct slice log, struct slice base64, struct unstack_error *error) {
+static bool keep_log(struct log_record *record, struct slice log, struct slice base64, struct unstack_error *error) {
     if (json_is_string(log)) {
         json_log_add_text(&record->log, log);
         return true;
@@ -139,7 +139,7 @@ static bool keep_log(struct record *record, struct slice log, struct slice base6
     return is_base64 || fail(error, UNSTACK_DAMAGED, "\"log_base64\" is not Base64");
 }
 
-static bool read_members(struct record *record, struct slice line, struct unstack_error *error) {
+static bool read_members(struct log_record *record, struct slice line, struct unstack_error *error) {
     struct slice json, id, log, base64;
     if (record->is_too_long)
         return fail(error, UNSTACK_LIMIT, "the record is longer than %" PRIu64 " MiB", MAX_WHOLE_LOG_BYTES >> 20);
@@ -154,7 +154,7 @@ static bool read_members(struct record *record, struct slice line, struct unstac
     return keep_log(record, log, base64, error);
 }
 
-bool record_parse(struct record *record, struct unstack_error *error) {
+bool log_record_parse(struct log_record *record, struct unstack_error *error) {
     record->id.size = record->log.size = 0;
     bool done = read_members(record, text_of(record), error);
     if (record->id.size == 0)
@@ -162,11 +162,11 @@ bool record_parse(struct record *record, struct unstack_error *error) {
     return record->id.failed || record->log.failed ? fail_no_memory(error) : done;
 }
 
-void record_blame(const struct record *record, struct unstack_error *error) {
+void log_record_prefix_error(const struct log_record *record, struct unstack_error *error) {
     error_prefix(error, "%s:%" PRIu64, record->stream_name, record->line_number);
 }
 
-void record_free(struct record *record) {
+void log_record_free(struct log_record *record) {
     buffer_free(&record->line);
     buffer_free(&record->id);
     buffer_free(&record->log);
