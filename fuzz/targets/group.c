@@ -1,9 +1,9 @@
 /* From a log to its bugs, in each of the three outputs; and each of its lines as a function's name. */
 #include "api/decoder.h"
 #include "base/scan.h"
+#include "diagnose/plain_name.h"
 #include "fuzz.h"
 #include "group/groups.h"
-#include "group/plain_name.h"
 
 static bool take_report(void *groups, struct report *report, struct unstack_error *error) {
     return groups_add(groups, report, (struct origin){.label = slice_of("crash.log")}, error);

@@ -1,6 +1,8 @@
-/* Joins the stages: logs -> resolve -> render. */
+/* Joins the stages: logs -> resolve -> diagnose -> render. */
 #include "api/decoder.h"
 
+#include "diagnose/diagnose.h"
+#include "diagnose/frame_owner.h"
 #include "input/input.h"
 #include "platform/os.h"
 #include "render/render.h"
@@ -80,7 +82,8 @@ static void remark_on_doubts(const struct unstack_decoder *decoder, struct repor
 static bool begin_report(void *context, struct report *report, struct unstack_error *error) {
     struct unstack_decoder *decoder = context;
     bool has_library = report->modules.count > 0;
-    if (!resolve_report(report, decoder->symbols, &decoder->options, error))
+    if (!resolve_report(report, decoder->symbols, &decoder->options, error) ||
+        !diagnose_report(report, decoder->symbols, &decoder->options, error))
         return false;
     for (size_t i = 0; i < report->remarks.count; i++)
         remark(decoder, report->remarks.items[i]);
@@ -112,10 +115,11 @@ static bool take_line(void *context, const struct log_line *line, struct unstack
         remark_on_long_line(decoder, line->number);
     decoder->is_inside_long_line = line->is_unfinished;
     decoder->frames += frame != NULL;
-    decoder->unresolved += frame && frame->in_app && frame->status != STATUS_RESOLVED;
-    decoder->unverified += frame && frame->in_app && frame->status == STATUS_RESOLVED && !frame->is_verified;
-    decoder->lacks_symbols |=
-        frame && frame->in_app && (frame->status == STATUS_MISSING || frame->status == STATUS_MISMATCH);
+    if (frame && frame_needs_symbols(frame)) {
+        decoder->unresolved += frame->status != STATUS_RESOLVED;
+        decoder->unverified += frame->status == STATUS_RESOLVED && !frame->is_verified;
+        decoder->lacks_symbols |= frame->status == STATUS_MISSING || frame->status == STATUS_MISMATCH;
+    }
     if (decoder->is_after_summary && line->text.size)
         buffer_add_byte(&decoder->out, '\n');
     decoder->is_after_summary = false;

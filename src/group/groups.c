@@ -65,11 +65,12 @@ static bool count_in(struct groups *groups, tally_list *list, struct report *rep
     return true;
 }
 
-static bool take_as_first(const struct groups *groups, struct group *group, const struct signature *signature) {
+static bool take_as_first(const struct groups *groups, struct group *group, const struct report *report,
+                          const struct signature *signature) {
     group->message.size = group->example.size = 0;
     buffer_add(&group->message, signature->message);
     if (groups->wants_examples)
-        page_add_example(&group->example, signature->stack);
+        page_add_example(&group->example, report, signature->stack);
     return !group->message.failed && !group->example.failed;
 }
 
@@ -93,7 +94,7 @@ static bool add_locked(struct groups *groups, struct report *report, const struc
     group->doubts |= signature->doubts;
     bool is_first = origin.sequence < group->first_sequence;
     group->first_sequence = is_first ? origin.sequence : group->first_sequence;
-    return !groups->arena.failed && (!is_first || take_as_first(groups, group, signature));
+    return !groups->arena.failed && (!is_first || take_as_first(groups, group, report, signature));
 }
 
 bool groups_add(struct groups *groups, struct report *report, struct origin origin, struct unstack_error *error) {

@@ -88,7 +88,7 @@ void groups_print_json(const struct groups *groups, struct buffer *out);
 void groups_print_page(const struct groups *groups, struct buffer *out);
 
 /* The HTML of one report's stack, for `example`. */
-void page_add_example(struct buffer *out, const struct stack *stack);
+void page_add_example(struct buffer *out, const struct report *report, const struct stack *stack);
 
 /* "3 bugs in 40 reports" */
 void groups_add_totals(struct buffer *out, const struct groups *groups);

@@ -1,5 +1,6 @@
 /* Groups as one HTML file, which has no script and loads nothing. */
 #include "base/utf8.h"
+#include "diagnose/frame_owner.h"
 #include "formats/html_writer.h"
 #include "group/groups.h"
 
@@ -68,8 +69,9 @@ static void add_chain(struct buffer *out, struct source_chain chain, const char 
     }
 }
 
-static void add_frame(struct buffer *out, const struct frame *frame, const struct frame *previous) {
-    buffer_add_text(out, frame->in_app ? "<li class=\"app\">" : "<li>");
+static void add_frame(struct buffer *out, const struct report *report, const struct frame *frame,
+                      const struct frame *previous) {
+    buffer_add_text(out, frame_owner(report, frame, out) == OWNER_APP ? "<li class=\"app\">" : "<li>");
     add_chain(out, frame->source, "");
     for (size_t i = 0; i < frame->alternatives.count; i++)
         add_chain(out, frame->alternatives.items[i], i ? "or " : "either ");
@@ -86,21 +88,21 @@ static void add_frame(struct buffer *out, const struct frame *frame, const struc
 }
 
 /* The top, unless the app's first frame, which names the bug, would then be cut off. */
-static size_t first_shown_frame(const struct stack *stack) {
+static size_t first_shown_frame(const struct report *report, const struct stack *stack) {
     size_t own = 0;
-    while (own < stack->frames.count && !stack->frames.items[own]->in_app)
+    while (own < stack->frames.count && stack->frames.items[own] != report->first_app_frame.frame)
         own++;
     return own < MAX_FRAMES || own == stack->frames.count ? 0 : own - MAX_FRAMES / 2;
 }
 
-void page_add_example(struct buffer *out, const struct stack *stack) {
+void page_add_example(struct buffer *out, const struct report *report, const struct stack *stack) {
     struct frame *const *frames = stack->frames.items;
-    const size_t first = first_shown_frame(stack), end = first + MAX_FRAMES;
+    const size_t first = first_shown_frame(report, stack), end = first + MAX_FRAMES;
     buffer_printf(out, "<ol class=\"stack\" start=\"%zu\">\n", first ? first - 1 : 0);
     if (first)
         buffer_printf(out, "<li class=\"gap\">after %zu frames of the system</li>\n", first);
     for (size_t i = first; i < stack->frames.count && i < end; i++)
-        add_frame(out, frames[i], i > first ? frames[i - 1] : NULL);
+        add_frame(out, report, frames[i], i > first ? frames[i - 1] : NULL);
     if (stack->frames.count > end)
         buffer_printf(out, "<li class=\"gap\">and %zu more</li>", stack->frames.count - end);
     buffer_add_text(out, "</ol>\n");

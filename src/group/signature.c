@@ -1,10 +1,7 @@
 #include "group/signature.h"
 
-#include "base/scan.h"
-#include "formats/demangle.h"
-#include "group/plain_name.h"
-#include "group/plumbing.h"
-#include "resolve/resolve.h"
+#include "diagnose/frame_owner.h"
+#include "diagnose/plain_name.h"
 
 #include <inttypes.h>
 
@@ -17,26 +14,39 @@ struct signature_function {
     unsigned doubts;
 };
 
-/* Each is tried when those before it leave nothing. */
-enum signature_reach { REACH_APP, REACH_SYSTEM, REACH_PLUMBING };
+/* Which functions count. Each reach is tried when those before it leave nothing. */
+enum signature_reach {
+    REACH_APP,    /* the app's first frame, and its callers that are `in_app` */
+    REACH_IN_APP, /* the libraries and engines inside the app */
+    REACH_SYSTEM, /* all but plumbing */
+    REACH_PLUMBING,
+};
 
 /* A stack's distinct functions, from the top. Leaving out the repeats is what folds recursion. */
 struct signature_walk {
     struct report *report;
     enum signature_reach reach;
-    struct buffer name, demangled;
+    struct buffer name;
     struct signature_function functions[MAX_FUNCTIONS];
     size_t count;
     bool lacks_top;     /* the function that crashed may not be among them */
     bool is_unverified; /* an unverified file has named a frame so far, and so decided whether that frame counts */
 };
 
-/* Takes what is in `walk->name`. */
+/* `source` is NULL for the name that the log printed. */
+static bool is_in_reach(struct signature_walk *walk, const struct frame *frame, const struct source_frame *source) {
+    const struct ownership ownership = source_ownership(walk->report, frame, source, &walk->name);
+    if (walk->reach == REACH_APP && walk->count == 0)
+        return frame == walk->report->first_app_frame.frame && ownership.owner == OWNER_APP;
+    if (walk->reach <= REACH_IN_APP)
+        return ownership.scope == SCOPE_IN_APP;
+    return ownership.scope != SCOPE_PLUMBING || walk->reach == REACH_PLUMBING;
+}
+
+/* Takes the function whose name is in `walk->name`. */
 static void take_name(struct signature_walk *walk, const struct source_frame *source, unsigned doubts) {
     struct slice name = buffer_slice(&walk->name);
     walk->name.size = 0;
-    /* -Oz moves instructions of several functions into one, and keeps no record of where they were. */
-    walk->lacks_top |= walk->count == 0 && slice_starts(name, "OUTLINED_FUNCTION_");
     for (size_t i = 0; i < walk->count; i++) {
         if (slice_equal(walk->functions[i].name, name)) {
             walk->functions[i].count++;
@@ -44,38 +54,9 @@ static void take_name(struct signature_walk *walk, const struct source_frame *so
         }
     }
     doubts |= walk->is_unverified ? DOUBT_UNVERIFIED : 0;
-    if (name.size && walk->count < MAX_FUNCTIONS && (walk->reach == REACH_PLUMBING || !is_plumbing(name)))
+    if (name.size && walk->count < MAX_FUNCTIONS)
         walk->functions[walk->count++] =
             (struct signature_function){arena_copy(&walk->report->arena, name), source, 1, doubts};
-}
-
-static void add_name(struct buffer *out, enum frame_kind kind, const struct source_frame *source) {
-    if (kind == FRAME_NATIVE) {
-        add_plain_native_name(out, source->function);
-    } else if (kind == FRAME_JAVA || kind == FRAME_DEX) {
-        add_plain_java_name(out, source->function);
-    } else {
-        /* A script's functions have no scope, and many no name. */
-        buffer_add(out, source->within.size ? source->within : source->function);
-        buffer_printf(out, "%s(%.*s)", out->size ? " " : "", SLICE_ARG(path_name(source->file)));
-    }
-}
-
-static struct slice printed_function(struct signature_walk *walk, const struct frame *frame) {
-    const struct printed_place *place = &frame->place;
-    struct slice symbol = frame->printed.symbol;
-    if (frame->kind == FRAME_JAVA)
-        return arena_printf(&walk->report->arena, "%.*s.%.*s", SLICE_ARG(place->owner), SLICE_ARG(place->function));
-    if (frame->kind == FRAME_DEX)
-        return frame_dex_method(frame);
-    if (!symbol.size)
-        return place->function;
-    /* The HarmonyOS kernel drops a name's first byte. */
-    struct slice mended =
-        symbol.data[0] == 'Z' ? arena_printf(&walk->report->arena, "_%.*s", SLICE_ARG(symbol)) : symbol;
-    walk->demangled.size = 0;
-    demangle(mended, &walk->demangled);
-    return slice_equal(buffer_slice(&walk->demangled), mended) ? symbol : buffer_slice(&walk->demangled);
 }
 
 /*
@@ -99,38 +80,32 @@ static unsigned doubts_of_raw(const struct frame *frame) {
 }
 
 static void take_raw_frame(struct signature_walk *walk, const struct frame *frame) {
-    struct source_frame printed = {.function = printed_function(walk, frame), .file = frame->place.file};
-    if (printed.function.size || printed.file.size)
-        add_name(&walk->name, frame->kind, &printed);
-    else
+    if (!is_in_reach(walk, frame, NULL))
+        return;
+    frame_add_function(&walk->name, frame, NULL);
+    if (walk->name.size == 0)
         add_nameless(&walk->name, frame);
     take_name(walk, NULL, doubts_of_raw(frame));
-}
-
-static bool is_wanted(const struct signature_walk *walk, const struct source_frame *source) {
-    return walk->reach != REACH_APP || !is_toolchain_code(source);
 }
 
 /* Inlined calls count as frames, since each build inlines others. */
 static void take_chain(struct signature_walk *walk, const struct frame *frame, struct source_chain chain,
                        unsigned doubts) {
     for (size_t i = 0; i < chain.count; i++) {
-        if (!is_wanted(walk, &chain.frames[i]))
+        if (!is_in_reach(walk, frame, &chain.frames[i]))
             continue;
-        add_name(&walk->name, frame->kind, &chain.frames[i]);
+        frame_add_function(&walk->name, frame, &chain.frames[i]);
         take_name(walk, frame->alternatives.count ? NULL : &chain.frames[i], doubts);
     }
 }
 
-/* Its functions that count, each followed by a line feed. */
-static struct slice spell_chain(struct signature_walk *walk, enum frame_kind kind, struct source_chain chain) {
+/* The chain's functions that count, each followed by a line feed. */
+static struct slice spell_chain(struct signature_walk *walk, const struct frame *frame, struct source_chain chain) {
     for (size_t i = 0; i < chain.count; i++) {
-        const size_t start = walk->name.size;
-        add_name(&walk->name, kind, &chain.frames[i]);
-        if (is_wanted(walk, &chain.frames[i]) && !is_plumbing(slice_from(buffer_slice(&walk->name), start)))
-            buffer_add_byte(&walk->name, '\n');
-        else
-            walk->name.size = start;
+        if (!is_in_reach(walk, frame, &chain.frames[i]))
+            continue;
+        frame_add_function(&walk->name, frame, &chain.frames[i]);
+        buffer_add_byte(&walk->name, '\n');
     }
     struct slice spelt = arena_copy(&walk->report->arena, buffer_slice(&walk->name));
     walk->name.size = 0;
@@ -138,9 +113,9 @@ static struct slice spell_chain(struct signature_walk *walk, enum frame_kind kin
 }
 
 static bool do_alternatives_agree(struct signature_walk *walk, const struct frame *frame) {
-    struct slice first = spell_chain(walk, frame->kind, frame->alternatives.items[0]);
+    struct slice first = spell_chain(walk, frame, frame->alternatives.items[0]);
     for (size_t i = 1; i < frame->alternatives.count; i++)
-        if (!slice_equal(spell_chain(walk, frame->kind, frame->alternatives.items[i]), first))
+        if (!slice_equal(spell_chain(walk, frame, frame->alternatives.items[i]), first))
             return false;
     return true;
 }
@@ -151,7 +126,7 @@ static void take_alternatives(struct signature_walk *walk, const struct frame *f
     struct slice names[MAX_NAMED];
     size_t count = 0;
     for (size_t i = 0; i < frame->alternatives.count && count < MAX_NAMED; i++) {
-        names[count] = slice_before(spell_chain(walk, frame->kind, frame->alternatives.items[i]), "\n");
+        names[count] = slice_before(spell_chain(walk, frame, frame->alternatives.items[i]), "\n");
         size_t earlier = 0;
         while (!slice_equal(names[earlier], names[count]))
             earlier++;
@@ -170,16 +145,23 @@ static unsigned doubts_of_named(const struct frame *frame) {
     return are_names_sure ? 0 : doubts_of_raw(frame);
 }
 
+/* -Oz moves instructions of several functions into one, and keeps no record of where they were. */
+static bool is_outlined(const struct frame *frame, struct source_chain chain) {
+    const struct slice name = frame_is_raw(frame) || !chain.count ? frame->printed.symbol : chain.frames[0].function;
+    return slice_starts(name, "OUTLINED_FUNCTION_");
+}
+
 static void take_frame(struct signature_walk *walk, const struct frame *frame) {
     struct source_chain chain = frame->alternatives.count ? frame->alternatives.items[0] : frame->source;
     bool is_nowhere =
         frame->kind == FRAME_NATIVE && (slice_starts(frame->file.path, "<") || slice_starts(frame->file.path, "["));
-    bool is_skipped = walk->reach == REACH_APP ? !frame->in_app : is_nowhere && walk->reach != REACH_PLUMBING;
+    bool is_skipped = walk->reach <= REACH_IN_APP ? !frame->in_app : is_nowhere && walk->reach != REACH_PLUMBING;
     /* A library's path tells whose it is, whereas a class is the app's by the name that a mapping gave it. */
     walk->is_unverified |= frame_is_unverified(frame) && !(is_skipped && frame->kind == FRAME_NATIVE);
     if (is_skipped)
         return;
-    if (frame->status != STATUS_RESOLVED && (chain.count == 0 || !chain.frames[chain.count - 1].function.size))
+    walk->lacks_top |= walk->count == 0 && is_outlined(frame, chain);
+    if (frame_is_raw(frame))
         take_raw_frame(walk, frame);
     else if (frame->alternatives.count > 1 && !do_alternatives_agree(walk, frame))
         take_alternatives(walk, frame);
@@ -188,11 +170,9 @@ static void take_frame(struct signature_walk *walk, const struct frame *frame) {
 }
 
 /* The stack of the app's first frame, which is that of the deepest cause with a frame in the app. */
-static const struct stack *telling_stack(const struct report *report) {
-    for (size_t i = 0; i < report->stacks.count && report->first_app_frame.frame; i++)
-        for (size_t j = 0; j < report->stacks.items[i]->frames.count; j++)
-            if (report->stacks.items[i]->frames.items[j] == report->first_app_frame.frame)
-                return report->stacks.items[i];
+static const struct stack *blamed_stack(const struct report *report) {
+    if (report->first_app_frame.stack)
+        return report->first_app_frame.stack;
     const struct mention *root_cause = report->first_app_frame.root_cause;
     return root_cause && root_cause->stack ? root_cause->stack : report_main_stack(report);
 }
@@ -300,24 +280,24 @@ static void spell_key(struct signature_walk *walk, struct slice cause, size_t fr
 struct signature signature_of(struct report *report, size_t frame_count) {
     const struct mention *root_cause = report->first_app_frame.root_cause;
     struct slice cause = cause_of(report);
-    struct signature signature = {.stack = telling_stack(report),
+    struct signature signature = {.stack = blamed_stack(report),
                                   .message = root_cause ? mention_message(root_cause) : report->cause_message,
                                   .doubts = has_unverified_cause(report) ? DOUBT_UNVERIFIED : 0};
     const enum overflow overflow = overflow_of(cause, &signature);
     struct signature_walk walk; /* not zeroed, for its size */
     walk.report = report;
-    walk.name = walk.demangled = (struct buffer){0};
+    walk.name = (struct buffer){0};
     walk.count = 0;
     walk.lacks_top = walk.is_unverified = false;
-    for (unsigned reach = REACH_APP; walk.count == 0 && reach <= REACH_PLUMBING; reach++) {
+    for (unsigned reach = signature.stack == report->first_app_frame.stack ? REACH_APP : REACH_IN_APP;
+         walk.count == 0 && reach <= REACH_PLUMBING; reach++) {
         walk.reach = (enum signature_reach)reach;
         take_stack(&walk, signature.stack, overflow, frame_count);
     }
     if (overflow != OVERFLOW_NO)
         settle_cycle(&walk, overflow);
     spell_key(&walk, cause, frame_count, &signature);
-    report->arena.failed |= walk.name.failed || walk.demangled.failed;
+    report->arena.failed |= walk.name.failed;
     buffer_free(&walk.name);
-    buffer_free(&walk.demangled);
     return signature;
 }

@@ -6,6 +6,7 @@
 #ifndef MODEL_REPORT_H
 #define MODEL_REPORT_H
 
+#include "model/owner.h"
 #include "model/process.h"
 
 enum frame_kind { FRAME_NATIVE, FRAME_JAVA, FRAME_DEX, FRAME_ARKTS, FRAME_JS };
@@ -111,6 +112,8 @@ struct frame {
 
     enum frame_status status;
     struct slice reason; /* for any status but resolved */
+    enum owner
+        file_owner; /* of its library, class or script; diagnose/frame_owner.h has the owner of the frame itself */
     bool in_app;
     bool is_as_printed; /* `source` is only what the log says itself */
     bool is_verified;   /* evidence shows that its module's file is this build's, or it needed no file */
@@ -161,6 +164,7 @@ struct module {
 /* The first frame in the app's own code, and the lines around it if the file is at hand. */
 struct first_app_frame {
     const struct mention *root_cause; /* the last "Caused by:", or NULL */
+    const struct stack *stack;
     const struct frame *frame;
     const struct source_frame *source;
     uint32_t first_line;
@@ -206,6 +210,9 @@ struct report {
     struct slice chosen_release;    /* by the user, among those in the stores */
     struct slice possible_releases; /* the releases that were tried because the log has no ID, as a list for people */
 
+    const char *const *app_patterns; /* the user's --app, borrowed from the options */
+    size_t app_pattern_count;
+
     struct first_app_frame first_app_frame;
     ARRAY_OF(struct slice) remarks; /* damaged files and limits that were met on the way */
 };
@@ -215,6 +222,11 @@ const struct stack *report_main_stack(const struct report *report);
 
 /* Adds a remark, unless it is there already. */
 void report_remark(struct report *report, struct slice text);
+
+static inline void frame_set_ownership(struct frame *frame, struct ownership of_file) {
+    frame->file_owner = of_file.owner;
+    frame->in_app = of_file.scope == SCOPE_IN_APP;
+}
 
 /* Whether the text output rewrites the frame in its line, rather than adding lines beneath it. */
 static inline bool frame_is_rewritten(const struct frame *frame) {

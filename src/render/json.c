@@ -1,4 +1,5 @@
 /* docs/json.md describes these members. They are a promise: add to them, but change none. */
+#include "diagnose/frame_owner.h"
 #include "formats/json/writer.h"
 #include "render/render.h"
 
@@ -25,7 +26,7 @@ static struct slice module_name(const struct frame *frame) {
     return frame->module ? frame->module->name : path_name(frame->file.path);
 }
 
-static void add_frame(struct buffer *out, const struct frame *frame) {
+static void add_frame(struct buffer *out, const struct report *report, const struct frame *frame) {
     json_open(out, NULL, '{');
     json_number_or_null(out, "log_line", frame->log_line);
     json_string(out, "kind", slice_of(frame_kind_name(frame->kind)));
@@ -36,6 +37,7 @@ static void add_frame(struct buffer *out, const struct frame *frame) {
     if (frame->is_generated)
         json_bool(out, "generated", true);
     json_bool(out, "in_app", frame->in_app);
+    json_string(out, "owner", slice_of(owner_name(frame_owner(report, frame, out))));
     json_string_or_null(out, "module", module_name(frame));
     if (frame->kind == FRAME_NATIVE || frame->printed.number)
         json_hex(out, "address", frame->has_address ? frame->address : frame->printed.number);
@@ -54,14 +56,14 @@ static void add_frame(struct buffer *out, const struct frame *frame) {
 }
 
 /* Each frame repeats its module's name and its reason, so a report can be thousands of times its log. */
-static void add_stack(struct canvas canvas, const struct stack *stack) {
+static void add_stack(struct canvas canvas, const struct report *report, const struct stack *stack) {
     struct buffer *out = canvas.out;
     json_open(out, NULL, '{');
     json_string_or_null(out, "title", stack->title);
     json_bool(out, "crashed", stack->crashed);
     json_open(out, "frames", '[');
     for (size_t i = 0; i < stack->frames.count && canvas_goes_on(canvas); i++)
-        add_frame(out, stack->frames.items[i]);
+        add_frame(out, report, stack->frames.items[i]);
     json_close(out, ']');
     json_close(out, '}');
 }
@@ -112,7 +114,7 @@ void render_json(struct canvas canvas, const struct report *report) {
     add_first_app_frame(out, &report->first_app_frame);
     json_open(out, "stacks", '[');
     for (size_t i = 0; i < report->stacks.count; i++)
-        add_stack(canvas, report->stacks.items[i]);
+        add_stack(canvas, report, report->stacks.items[i]);
     json_close(out, ']');
     json_open(out, "modules", '[');
     for (size_t i = 0; i < report->modules.count && canvas_goes_on(canvas); i++)

@@ -17,10 +17,10 @@ struct arkts_translation {
     bool is_innermost, lacks_cache, is_generated;
 };
 
-static bool is_systems(struct slice file) {
-    static const char *const folders[] = {"/foundation/",  "/usr1/",        "/system/", "/commonlibrary/",
-                                          "/arkcompiler/", "/third_party/", NULL};
-    return !slice_contains(file, "|") && !slice_contains(file, "src/main/") && slice_any(file, slice_contains, folders);
+/* The app's modules may have folders that are named like the system's. */
+static struct ownership ownership_of_arkts(struct slice file) {
+    const bool is_in_module = slice_contains(file, "|") || slice_contains(file, "src/main/");
+    return ownership_of(NAME_ARKTS_FILE, is_in_module ? NO_SLICE : file);
 }
 
 /* A source's path is relative to the project. Keys have been that too, but the later forms are unmistakable. */
@@ -324,7 +324,8 @@ static void resolve_generated(const struct arkts_files *files, struct frame *fra
 static void leave_raw(const struct resolver *resolver, struct frame *frame) {
     bool is_bytecode = !frame_is_rewritten(frame);
     struct slice path = frame->file.path;
-    frame->in_app = is_bytecode && is_app_file(resolver, path, path_name(path));
+    frame_set_ownership(frame, is_bytecode ? report_file_ownership(resolver->report, path, path_name(path))
+                                           : SYSTEM_OWNERSHIP);
     frame->reason =
         slice_of(!is_bytecode ? "the device withheld this frame's file"
                  : frame->printed.number
@@ -345,10 +346,11 @@ bool resolve_arkts(const struct resolver *resolver) {
         struct slice file = frame->place.file;
         if (frame->kind != FRAME_ARKTS)
             continue;
-        frame->in_app = is_app_name(resolver, file, !is_systems(file));
+        const struct ownership by_table = ownership_of_arkts(file);
+        frame_set_ownership(frame, apply_app_patterns(report, file, by_table));
         if (!frame_is_rewritten(frame) || slice_is(file, "?") || slice_is(file, "hidden"))
             leave_raw(resolver, frame);
-        else if (is_systems(file))
+        else if (by_table.owner == OWNER_SYSTEM)
             frame_take_as_printed(resolver, frame);
         else if (is_plainly_a_key(file) || frame->place.origin == POSITION_GENERATED ||
                  is_key_of_other_source(&files, file))

@@ -227,8 +227,11 @@ void place_dex_frames(const struct resolver *resolver, shipped_list *frames, con
         bool is_in_file = slice_contains(path, "/") && !slice_contains(path, "jit-");
         bool has_class = slice_contains(name, ".") && !slice_starts(name, "?");
         bool is_runtimes = !has_class && (slice_contains(path, "jit-") || slice_starts(name, "art_"));
-        shipped->is_foreign = is_runtimes || is_boot_class(name) || (is_in_file && is_system_file(path));
-        frame->in_app = !shipped->is_foreign && is_app_class(resolver, name);
+        shipped->is_foreign = is_runtimes || is_boot_class(name) ||
+                              (is_in_file && ownership_of_file(path, path_name(path)).scope != SCOPE_IN_APP);
+        frame_set_ownership(frame, is_runtimes           ? RUNTIME_OWNERSHIP
+                                   : shipped->is_foreign ? SYSTEM_OWNERSHIP
+                                                         : report_class_ownership(resolver->report, name));
         if (is_interpreted(frames, i))
             place_interpreted(resolver, frames, i, &likeliest, apps);
         else

@@ -90,12 +90,17 @@ static void leave_obfuscated(const struct java_group *group, struct slice mismat
     }
 }
 
+/* Of the classes that were inlined into a frame, the nearest to the app decides. */
 static void mark_ownership(const struct resolver *resolver, struct frame *frame) {
     const struct source_chain *chain = frame->alternatives.count ? frame->alternatives.items : &frame->source;
+    struct ownership nearest = chain->count ? SYSTEM_OWNERSHIP : RUNTIME_OWNERSHIP;
+    for (size_t i = 0; i < chain->count && nearest.owner != OWNER_APP; i++) {
+        const struct ownership next = report_class_ownership(resolver->report, chain->frames[i].function);
+        nearest.owner = next.owner < nearest.owner ? next.owner : nearest.owner;
+        nearest.scope = next.scope < nearest.scope ? next.scope : nearest.scope;
+    }
     if (chain->count || frame->status == STATUS_RESOLVED)
-        frame->in_app = false;
-    for (size_t i = 0; i < chain->count; i++)
-        frame->in_app |= is_app_class(resolver, chain->frames[i].function);
+        frame_set_ownership(frame, nearest);
 }
 
 static struct provenance provenance_of_mappings(const struct java_group *group, const document_list *mappings) {

@@ -3,35 +3,7 @@
 #include "resolve/shipped.h"
 
 bool is_boot_class(struct slice name) {
-    static const char *const boot[] = {"java.",
-                                       "javax.",
-                                       "jdk.",
-                                       "sun.",
-                                       "com.sun.",
-                                       "android.",
-                                       "com.android.internal.",
-                                       "com.android.server.",
-                                       "com.android.okhttp.",
-                                       "com.android.org.",
-                                       "dalvik.",
-                                       "libcore.",
-                                       "org.json.",
-                                       "org.apache.harmony.",
-                                       "org.chromium.",
-                                       "$Proxy",
-                                       "_COROUTINE.",
-                                       NULL};
-    static const char *const bundled[] = {"android.support.", "android.arch.",     "android.databinding.",
-                                          "javax.inject.",    "javax.mail.",       "com.sun.jna.",
-                                          "com.sun.mail.",    "org.chromium.net.", NULL};
-    return slice_any(name, slice_starts, boot) && !slice_any(name, slice_starts, bundled);
-}
-
-bool is_app_class(const struct resolver *resolver, struct slice name) {
-    /* The platform's libraries that travel inside the app. */
-    static const char *const bundled[] = {
-        "android.", "androidx.", "kotlin.", "kotlinx.", "j$.", "javax.", "com.google.android.material.", NULL};
-    return is_app_name(resolver, name, !is_boot_class(name) && !slice_any(name, slice_starts, bundled));
+    return ownership_of(NAME_CLASS, name).owner == OWNER_SYSTEM;
 }
 
 bool is_short_name(struct slice name) {

@@ -13,16 +13,6 @@ static struct slice script_path(const struct frame *frame) {
     return path.size ? path : slice_of(DEFAULT_BUNDLE);
 }
 
-/* Hermes's own code has the path of the machine that built Hermes. */
-static bool is_engines_own(struct slice path) {
-    static const char *const starts[] = {"node:", "internal/", "<anonymous>", "eval at ", NULL};
-    return slice_any(path, slice_starts, starts) || slice_is(path_name(path), "InternalBytecode.js");
-}
-
-static bool is_dependency(struct slice source) {
-    return slice_contains(source, "node_modules/") || slice_contains(source, "node_modules\\");
-}
-
 static struct outcome look_up(const struct resolver *resolver, const struct source_map *map,
                               const struct frame *frame) {
     struct map_position position = script_locate(map, frame);
@@ -57,10 +47,13 @@ static void resolve_frame(const struct resolver *resolver, const struct map_choi
     frame_join_document(report, frame, choice->maps.items[0]);
     frame_settle(report, frame, ambiguity, NO_SLICE);
     frame_weigh(report, frame, choice->provenance);
-    if (frame->source.count)
-        frame->in_app &= !is_dependency(frame->source.frames[0].file);
-    else if (frame->status == STATUS_UNMAPPED)
-        frame->in_app &= !is_bundlers_own(choice->maps.items[0]->js_map, frame);
+    if (frame->source.count) {
+        const struct ownership of_source = ownership_of(NAME_SCRIPT_SOURCE, frame->source.frames[0].file);
+        if (of_source.owner != OWNER_APP)
+            frame_set_ownership(frame, of_source);
+    } else if (frame->status == STATUS_UNMAPPED && is_bundlers_own(choice->maps.items[0]->js_map, frame)) {
+        frame_set_ownership(frame, RUNTIME_OWNERSHIP);
+    }
 }
 
 static void leave_raw(const struct resolver *resolver, const struct script *script, const struct map_choice *choice) {
@@ -106,8 +99,9 @@ static script_list sort_into_scripts(const struct resolver *resolver, struct tab
         if (frame->kind != FRAME_JS)
             continue;
         struct slice path = script_path(frame);
-        frame->in_app = is_app_name(resolver, path, !is_engines_own(path));
-        if (is_engines_own(path)) {
+        const struct ownership by_table = ownership_of(NAME_SCRIPT, path);
+        frame_set_ownership(frame, apply_app_patterns(report, path, by_table));
+        if (by_table.owner == OWNER_RUNTIME) {
             frame_take_as_printed(resolver, frame);
             continue;
         }

@@ -139,14 +139,15 @@ static bool are_current(const struct findings *findings) {
 
 static void forget_answers(struct module *module, const struct module *as_read) {
     *module = *as_read;
-    for (size_t i = 0; i < module->frames.count; i++) {
-        module->frames.items[i]->in_app = module->in_app;
+    for (size_t i = 0; i < module->frames.count; i++)
         frame_forget_answer(module->frames.items[i]);
-    }
 }
 
 bool resolve_native(const struct resolver *resolver, struct module *module, struct unstack_error *error) {
-    module->in_app = is_app_file(resolver, module->file.path, module->name);
+    const struct ownership ownership = report_file_ownership(resolver->report, module->file.path, module->name);
+    module->in_app = ownership.scope == SCOPE_IN_APP;
+    for (size_t i = 0; i < module->frames.count; i++)
+        frame_set_ownership(module->frames.items[i], ownership);
     const struct module as_read = *module;
     forget_answers(module, &as_read);
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {

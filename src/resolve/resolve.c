@@ -41,7 +41,10 @@ static void take_symbolized_frames(const struct resolver *resolver) {
         if (!frame_is_symbolized(frame))
             continue;
         frame_take_as_printed(resolver, frame);
-        frame->in_app = frame->source.count && is_app_source(resolver, frame->source.frames);
+        struct ownership found = ownership_of_source(frame->place.file);
+        if (found.owner == OWNER_APP)
+            found = ownership_of(NAME_FUNCTION, frame->place.function);
+        frame_set_ownership(frame, apply_app_patterns(resolver->report, frame->place.file, found));
         if (!frame->place.has_line) {
             frame->status = STATUS_NAME_ONLY;
             frame->reason = slice_of("the sanitizer printed no line");
@@ -84,6 +87,8 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
                     struct unstack_error *error) {
     struct resolver resolver = {report, symbols, options};
     report->chosen_release = slice_of(options->release);
+    report->app_patterns = options->app_patterns;
+    report->app_pattern_count = options->app_pattern_count;
     for (size_t i = 0; i < report->modules.count; i++)
         if (!resolve_native(&resolver, report->modules.items[i], error))
             return false;
@@ -95,8 +100,6 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
         verify_answers(&resolver);
     name_by_exceptions(report);
     offer_releases(report);
-    if (!report->arena.failed)
-        find_first_app_frame(&resolver);
     struct slice notice = debuginfod_notice(&symbols->debuginfod);
     if (notice.size)
         report_remark(report, notice);

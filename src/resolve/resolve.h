@@ -10,8 +10,8 @@
 bool resolve_report(struct report *report, struct unstack_symbols *symbols, const struct unstack_options *options,
                     struct unstack_error *error);
 
-/* Headers and runtimes that are compiled into the app without being its own code. */
-bool is_toolchain_code(const struct source_frame *source);
+/* Whether a symbol file lies in a symbol store. */
+bool is_in_store(struct unstack_symbols *symbols, struct slice path);
 
 /* What the files of this folder share. */
 struct resolver {
@@ -31,27 +31,10 @@ bool resolve_java(const struct resolver *resolver); /* and DEX */
 enum { MAX_ATTEMPTS = 3 };
 void frame_forget_answer(struct frame *frame);
 
-/* Whether a class or a script is the app's: by the user's patterns if there are any, else as given. */
-bool is_app_name(const struct resolver *resolver, struct slice name, bool by_default);
-
-/* Whether a file on the device holds the app's own code. */
-bool is_app_file(const struct resolver *resolver, struct slice path, struct slice name);
-
-/* The same of a source file, for a frame that names no library. */
-bool is_app_source(const struct resolver *resolver, const struct source_frame *source);
-
-bool is_system_file(struct slice path);
-
-/* These two are in verify.c. The path is that of a symbol file. */
-bool is_in_store(const struct resolver *resolver, struct slice path);
+/* Sets `is_verified` on the modules and frames. */
 void verify_answers(const struct resolver *resolver);
 
 /* The path for people; see `short_file`. */
 struct slice shorten_source_path(const struct resolver *resolver, struct slice path);
-
-/* Fills in the lines around the app's first frame, if its file is at hand. */
-void quote_source(const struct resolver *resolver, struct first_app_frame *first);
-
-void find_first_app_frame(const struct resolver *resolver);
 
 #endif

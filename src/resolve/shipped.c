@@ -22,7 +22,8 @@ static void place_java_frame(const struct resolver *resolver, struct shipped_fra
     /* Play services and WebView load obfuscated code of their own into the app, and name themselves as its file. */
     shipped->is_foreign = (is_boot_class(printed->owner) && !shipped->map_id.size) ||
                           slice_starts(printed->file, ":com.google.") || slice_starts(printed->file, "chromium-");
-    shipped->frame->in_app = !shipped->is_foreign && is_app_class(resolver, printed->owner);
+    frame_set_ownership(shipped->frame, shipped->is_foreign ? SYSTEM_OWNERSHIP
+                                                            : report_class_ownership(resolver->report, printed->owner));
     shipped->why_no_line = slice_of(is_native ? "a native method has no line" : "");
     ARENA_PUSH(&resolver->report->arena, &shipped->places, place);
 }

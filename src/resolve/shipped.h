@@ -35,7 +35,6 @@ struct slice map_id_of_app(struct report *report, const struct document *app);
 
 /* What names alone suggest. In java_names.c. */
 bool is_boot_class(struct slice name);
-bool is_app_class(const struct resolver *resolver, struct slice name);
 bool is_short_name(struct slice name);
 bool shows_obfuscation(const shipped_list *frames);
 

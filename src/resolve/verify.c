@@ -3,8 +3,7 @@
 #include "symbols/search/stored_files.h"
 #include "symbols/search/symbols.h"
 
-bool is_in_store(const struct resolver *resolver, struct slice path) {
-    struct unstack_symbols *symbols = resolver->symbols;
+bool is_in_store(struct unstack_symbols *symbols, struct slice path) {
     lock_acquire(&symbols->lock);
     bool is_stored = symbols->catalog && stores_hold(symbols->catalog, path);
     lock_release(&symbols->lock);
@@ -92,7 +91,7 @@ void verify_answers(const struct resolver *resolver) {
     for (size_t i = 0; i < report->modules.count && refused; i++) {
         struct module *module = report->modules.items[i];
         if (module->kind != FRAME_NATIVE && module->matched_by == MATCHED_BY_NAME &&
-            !is_in_store(resolver, module->symbols_path))
+            !is_in_store(resolver->symbols, module->symbols_path))
             doubt_file_beside(report, module, refused);
     }
     for (size_t i = 0; i < report->frames.count; i++) {

@@ -49,6 +49,7 @@ def test_json():
         "status": "resolved",
         "verified": True,
         "in_app": True,
+        "owner": "app",
         "module": "libshop.so",
         "address": hex(shop.calls()[0].address),
         "text": crash().splitlines()[6].strip(),

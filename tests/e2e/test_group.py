@@ -349,7 +349,7 @@ def test_no_part_of_a_record_is_lost_in_silence():
 
 def test_options_change_which_frames_count():
     assert members(*SAME["callers below the top"], flags=["--frames", "4"]) == [[0], [1]]
-    logs = [thrown("shop.E", f"okhttp3.{name}.read", "shop.Api.get") for name in "AB"]
+    logs = [thrown("shop.E", f"net.{name}.read", "shop.Api.get") for name in "AB"]
     assert (members(*logs), members(*logs, flags=["--app", "shop."])) == ([[0], [1]], [[0, 1]])
 
 

@@ -1,4 +1,4 @@
-#include "group/plain_name.h"
+#include "diagnose/plain_name.h"
 #include "unit.h"
 
 static void assert_plain(void (*add)(struct buffer *, struct slice), const char *name, const char *wanted) {

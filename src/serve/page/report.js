@@ -2,8 +2,8 @@
 
 /** @typedef {{function: string | null, file?: string, line: number | null, column: number | null, within?: string}} Source */
 /**
- * @typedef {{kind: string, status: string, reason?: string, verified: boolean, in_app: boolean, module: string | null,
- *   text: string, generated?: boolean, source?: Source[], alternatives?: Source[][]}} Frame
+ * @typedef {{kind: string, status: string, reason?: string, verified: boolean, in_app: boolean, owner: string,
+ *   module: string | null, text: string, generated?: boolean, source?: Source[], alternatives?: Source[][]}} Frame
  */
 /** @typedef {{title: string | null, crashed: boolean, frames: Frame[]}} Stack */
 /**
@@ -11,10 +11,10 @@
  *   verified: boolean, note: string | null, advice: string | null}} Module
  */
 /** @typedef {{type: string | null, message: string | null}} Cause */
-/** @typedef {{status: string, verified: boolean, module: string | null, text: string, source?: Source}} Culprit */
+/** @typedef {{status: string, verified: boolean, module: string | null, text: string, source?: Source}} FirstAppFrame */
 /**
  * @typedef {{app: {package: string | null, version: string | null}, cause: Cause, root_cause?: Cause,
- *   first_in_app?: Culprit, stacks: Stack[], modules: Module[]}} CrashReport
+ *   first_in_app?: FirstAppFrame, stacks: Stack[], modules: Module[]}} CrashReport
  */
 
 const NO_CAUSE = "The log states no cause";
@@ -66,9 +66,14 @@ function placeText(source, file = source.file) {
   return joined([file, source.line, source.line && source.column], ":");
 }
 
-/** Whether it has an answer, from a file that nothing shows to be this build's. @param {Frame | Culprit} frame */
+/** Whether it has an answer, from a file that nothing shows to be this build's. @param {Frame | FirstAppFrame} frame */
 function isUnverified({ verified, source, status }) {
   return !verified && (source !== undefined || status === "ambiguous");
+}
+
+/** @param {Frame} frame */
+function isOwn({ owner }) {
+  return owner === "app";
 }
 
 /** @param {Frame} frame */

@@ -34,7 +34,7 @@ function chainLines(chain) {
   return chain.map((source, i) => joined([functionName(source), placeText(source), i + 1 < chain.length && "(inlined)"], "  "));
 }
 
-/** @param {Frame | Culprit} frame */
+/** @param {Frame | FirstAppFrame} frame */
 function unverifiedMark(frame) {
   return isUnverified(frame) ? "  (unverified)" : "";
 }
@@ -54,10 +54,10 @@ function stackText(report, { title, crashed, frames }, room) {
   return heading + fitted(frames, "frame", room - heading.length, "\n", (frame, i) => frameText(frame, i, frames[i - 1]));
 }
 
-/** @param {Culprit} culprit */
-function culpritText(culprit) {
-  const call = shortened(culprit.source ? chainLines([culprit.source])[0] : culprit.text.trim());
-  return `First in the app: ${call}${culprit.status === "resolved" ? "" : `  (${culprit.status})`}${unverifiedMark(culprit)}`;
+/** @param {FirstAppFrame} first */
+function firstAppFrameText(first) {
+  const call = shortened(first.source ? chainLines([first.source])[0] : first.text.trim());
+  return `First in the app: ${call}${first.status === "resolved" ? "" : `  (${first.status})`}${unverifiedMark(first)}`;
 }
 
 /** @param {CrashReport} report */
@@ -67,7 +67,7 @@ function headingText(report) {
   return joined([
     shortened(joined([cause.type, cause.message], ": ") || NO_CAUSE),
     root_cause && shortened(`Root cause: ${joined([root_cause.type, root_cause.message], ": ")}`),
-    first_in_app && culpritText(first_in_app),
+    first_in_app && firstAppFrameText(first_in_app),
     appName && shortened(`App: ${appName}`),
     warning && shortened(`Unverified: ${warning}`),
   ], "\n");
@@ -75,7 +75,7 @@ function headingText(report) {
 
 /** A stack takes at most half of the room that is left, so that a deep one leaves some for its causes. @param {CrashReport} report @param {number} room */
 function reportText(report, room) {
-  const stacks = crashedFirst(report).filter((stack, i) => i === 0 || isCentral(report, stack) || stack.frames.some((frame) => frame.in_app));
+  const stacks = crashedFirst(report).filter((stack, i) => i === 0 || isCentral(report, stack) || stack.frames.some(isOwn));
   const idle = report.stacks.length - stacks.length;
   const heading = headingText(report), ending = idle && `[${counted(idle, "stack")} with no frame in the app left out; see the decoded log]`;
   const body = fitted(stacks, "stack", room - heading.length - OMISSION_CHARACTERS, "\n\n",

@@ -27,7 +27,7 @@ function callView(source, ...after) {
   return element("div", "call", element("code", "function", functionName(source)), place, ...after);
 }
 
-/** A frame exactly as the log has it, with its library's folder faint. @param {Frame | Culprit} frame @param {Child[]} after */
+/** A frame exactly as the log has it, with its library's folder faint. @param {Frame | FirstAppFrame} frame @param {Child[]} after */
 function rawCallView({ text, module }, ...after) {
   const end = module ? text.indexOf(`/${module}`) + 1 : 0, start = end && text.indexOf("/");
   const parts = [text.slice(0, start).trimStart(), element("span", "hint", text.slice(start, end)), text.slice(end)];
@@ -39,7 +39,7 @@ function chainViews(chain, ...after) {
   return chain.map((source, i) => callView(source, ...(i + 1 < chain.length ? [element("span", "inlined", "inlined into")] : after)));
 }
 
-/** @param {Frame | Culprit} frame */
+/** @param {Frame | FirstAppFrame} frame */
 function unverifiedBadge(frame) {
   return isUnverified(frame) && badge("unverified", "doubt");
 }
@@ -53,14 +53,14 @@ function frameView(frame, index) {
     body.append(element("div", "reason", i ? "or" : "either", chain.length === 0 && " code that the compiler made"), ...chainViews(chain));
   if (needsReason(frame))
     body.append(element("p", "reason", badge(STATUS_WORDS[frame.status] ?? frame.status, frame.in_app ? "doubt" : ""), inPageTerms(frame.reason ?? "")));
-  const view = element("li", frame.in_app ? "frame own" : "frame", element("code", "number", String(index)), body);
-  if (frame.in_app) view.setAttribute("aria-description", "in the app");
+  const view = element("li", isOwn(frame) ? "frame own" : "frame", element("code", "number", String(index)), body);
+  if (isOwn(frame)) view.setAttribute("aria-description", "in the app");
   return view;
 }
 
 /** @param {CrashReport} report @param {Stack} stack @param {number} index */
 function stackView(report, stack, index) {
-  const own = stack.frames.filter((frame) => frame.in_app).length;
+  const own = stack.frames.filter(isOwn).length;
   const summary = [
     element("strong", "", stack.title ?? "Stack"),
     stack.crashed && badge(failureWord(report), "failure"),
@@ -105,10 +105,10 @@ function modulesView(report) {
   return foldable("stack", summary, () => inBatches(element("ul", ""), [...wanted, ...others], STACKS_AT_ONCE, (module) => moduleView(module, framesIn(module))));
 }
 
-/** @param {Culprit} culprit */
-function culpritView(culprit) {
-  const marks = [culprit.status !== "resolved" && badge(STATUS_WORDS[culprit.status] ?? culprit.status, "doubt"), unverifiedBadge(culprit)];
-  return culprit.source ? callView(culprit.source, ...marks) : rawCallView(culprit, ...marks);
+/** @param {FirstAppFrame} first */
+function firstAppFrameView(first) {
+  const marks = [first.status !== "resolved" && badge(STATUS_WORDS[first.status] ?? first.status, "doubt"), unverifiedBadge(first)];
+  return first.source ? callView(first.source, ...marks) : rawCallView(first, ...marks);
 }
 
 /** @param {CrashReport} report */
@@ -127,7 +127,7 @@ function verdictView(report, button) {
   /** @param {string} name @param {Child} value */
   const addFact = (name, value) => value && facts.append(element("dt", "", name), element("dd", "", value));
   addFact("Root cause", root_cause && joined([root_cause.type, root_cause.message], ": "));
-  addFact("First in the app", first_in_app && culpritView(first_in_app));
+  addFact("First in the app", first_in_app && firstAppFrameView(first_in_app));
   addFact("App", joined([app.package, app.version], " "));
   const plainWords = Object.hasOwn(CAUSES_IN_PLAIN_WORDS, cause.type ?? "") && CAUSES_IN_PLAIN_WORDS[cause.type ?? ""];
   const warning = unverifiedWarning(report);

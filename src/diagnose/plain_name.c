@@ -1,4 +1,4 @@
-#include "group/plain_name.h"
+#include "diagnose/plain_name.h"
 
 #include "base/scan.h"
 #include "formats/demangle.h"
@@ -89,7 +89,7 @@ static void add_demangled_name(struct buffer *out, struct slice name) {
         buffer_add(out, slice_before(slice_before(slice_before(name, " as "), "<"), ">"));
         name = slice_from(name, slice_find(name, ">::") + 1);
     }
-    while (name.size && !slice_any(name, slice_starts, clones)) {
+    while (name.size && !(name.data[0] == '.' && slice_any(name, slice_starts, clones))) {
         char byte = name.data[0];
         if (is_in_word(byte)) {
             add_word(out, &name);

@@ -1,6 +1,6 @@
 /* A function's name without what changes from one build, compiler or ABI to the next. */
-#ifndef GROUP_PLAIN_NAME_H
-#define GROUP_PLAIN_NAME_H
+#ifndef DIAGNOSE_PLAIN_NAME_H
+#define DIAGNOSE_PLAIN_NAME_H
 
 #include "base/buffer.h"
 

@@ -1,0 +1,122 @@
+#include "diagnose/frame_owner.h"
+
+#include "diagnose/plain_name.h"
+#include "formats/demangle.h"
+
+static bool is_java(const struct frame *frame) {
+    return frame->kind == FRAME_JAVA || frame->kind == FRAME_DEX;
+}
+
+static void add_source_function(struct buffer *out, const struct frame *frame, const struct source_frame *source) {
+    if (frame->kind == FRAME_NATIVE) {
+        add_plain_native_name(out, source->function);
+    } else if (is_java(frame)) {
+        add_plain_java_name(out, source->function);
+    } else {
+        /* A script's functions have no scope, and many no name. */
+        const struct slice name = source->within.size ? source->within : source->function;
+        buffer_add(out, name);
+        buffer_printf(out, "%s(%.*s)", name.size ? " " : "", SLICE_ARG(path_name(source->file)));
+    }
+}
+
+/* The result may lie in `text`. */
+static struct slice printed_function(const struct frame *frame, struct buffer *text) {
+    const struct slice symbol = frame->printed.symbol;
+    if (frame->kind == FRAME_DEX)
+        return frame_dex_method(frame);
+    if (frame->kind == FRAME_JAVA) {
+        buffer_add(text, frame->place.owner);
+        buffer_add_byte(text, '.');
+        buffer_add(text, frame->place.function);
+        return buffer_slice(text);
+    }
+    if (!is_mangled(symbol) && !slice_starts(symbol, "Z"))
+        return symbol.size ? symbol : frame->place.function;
+    /* The HarmonyOS kernel drops a name's first byte. */
+    struct buffer mangled = {0};
+    buffer_add_byte(&mangled, '_');
+    buffer_add(&mangled, slice_from(symbol, is_mangled(symbol)));
+    demangle(buffer_slice(&mangled), text);
+    const bool is_read = !slice_equal(buffer_slice(text), buffer_slice(&mangled));
+    text->failed |= mangled.failed;
+    buffer_free(&mangled);
+    return is_read ? buffer_slice(text) : symbol;
+}
+
+void frame_add_function(struct buffer *out, const struct frame *frame, const struct source_frame *source) {
+    if (source) {
+        add_source_function(out, frame, source);
+        return;
+    }
+    struct buffer text = {0};
+    const struct source_frame printed = {.function = printed_function(frame, &text), .file = frame->place.file};
+    if (printed.function.size || printed.file.size)
+        add_source_function(out, frame, &printed);
+    out->failed |= text.failed;
+    buffer_free(&text);
+}
+
+bool frame_is_raw(const struct frame *frame) {
+    const struct source_chain chain = frame->alternatives.count ? frame->alternatives.items[0] : frame->source;
+    return frame->status != STATUS_RESOLVED && (chain.count == 0 || !chain.frames[chain.count - 1].function.size);
+}
+
+struct ownership source_ownership(const struct report *report, const struct frame *frame,
+                                  const struct source_frame *source, struct buffer *scratch) {
+    const struct ownership of_file = {frame->file_owner, frame->in_app ? SCOPE_IN_APP : SCOPE_PLATFORM};
+    if (frame->kind != FRAME_NATIVE && !is_java(frame))
+        return of_file;
+    const size_t start = scratch->size;
+    frame_add_function(scratch, frame, source);
+    const struct ownership of_function = ownership_of(NAME_FUNCTION, slice_from(buffer_slice(scratch), start));
+    scratch->size = start;
+    if (of_function.scope == SCOPE_PLUMBING || (of_function.owner != OWNER_APP && frame->in_app))
+        return of_function;
+    if (!source || !frame->in_app)
+        return of_file;
+    if (is_java(frame))
+        return report_class_ownership(report, source->function);
+    const struct ownership of_source = ownership_of_source(source->file);
+    return of_source.owner == OWNER_APP ? of_file : of_source;
+}
+
+/* The outermost function is asked first: it is most often the app's, and it speaks for the chain if none is. */
+static enum owner chain_owner(const struct report *report, const struct frame *frame, struct source_chain chain,
+                              struct buffer *scratch) {
+    enum owner outermost = OWNER_RUNTIME; /* a compiler made up the code of an empty chain */
+    for (size_t i = chain.count; i-- > 0;) {
+        const enum owner owner = source_ownership(report, frame, &chain.frames[i], scratch).owner;
+        if (owner == OWNER_APP)
+            return owner;
+        if (i + 1 == chain.count)
+            outermost = owner;
+    }
+    return outermost;
+}
+
+static bool is_jump_to_nowhere(const struct frame *frame) {
+    return frame->kind == FRAME_NATIVE && frame->module && !frame->module->name.size && !frame->printed.symbol.size;
+}
+
+enum owner frame_owner(const struct report *report, const struct frame *frame, struct buffer *scratch) {
+    if (frame->file_owner != OWNER_APP)
+        return frame->file_owner;
+    if (frame->is_generated)
+        return OWNER_RUNTIME;
+    if (frame_is_raw(frame))
+        return is_jump_to_nowhere(frame) ? OWNER_SYSTEM : source_ownership(report, frame, NULL, scratch).owner;
+    if (frame->alternatives.count == 0)
+        return chain_owner(report, frame, frame->source, scratch);
+    enum owner nearest = OWNER_SYSTEM;
+    for (size_t i = 0; i < frame->alternatives.count && nearest != OWNER_APP; i++) {
+        const enum owner owner = chain_owner(report, frame, frame->alternatives.items[i], scratch);
+        nearest = owner < nearest ? owner : nearest;
+    }
+    return nearest;
+}
+
+/* The file decides, not the function: without symbols, the app's code may be inlined into a function of any name. */
+bool frame_needs_symbols(const struct frame *frame) {
+    return frame->in_app && (frame->file_owner == OWNER_APP || frame->file_owner == OWNER_LIBRARY);
+}

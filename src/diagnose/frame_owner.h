@@ -1,0 +1,30 @@
+/*
+ * Whose code a frame is. resolve/ has judged the frame's file, class or script; this adds its functions and source
+ * files, or the name that the log printed. Most outputs need the owners of a few frames only, so none is worked out in
+ * advance.
+ *
+ * `scratch` is any buffer: names are spelt after its contents, which stay as they were. A lack of memory is left in it.
+ */
+#ifndef DIAGNOSE_FRAME_OWNER_H
+#define DIAGNOSE_FRAME_OWNER_H
+
+#include "base/buffer.h"
+#include "model/report.h"
+
+/* A frame is the app's if any call that was inlined into it is, in any of its alternatives. */
+enum owner frame_owner(const struct report *report, const struct frame *frame, struct buffer *scratch);
+
+/* Of one entry of the frame's chains, or with a NULL `source` of the name that the log printed. */
+struct ownership source_ownership(const struct report *report, const struct frame *frame,
+                                  const struct source_frame *source, struct buffer *scratch);
+
+/* Whether the user should have symbols for the frame, so that --strict fails without them. */
+bool frame_needs_symbols(const struct frame *frame);
+
+/* Whether no symbols name the frame's function, so that only the printed name is known. */
+bool frame_is_raw(const struct frame *frame);
+
+/* Appends the plain name (see plain_name.h) of a function, by `source` as above. A script's gains its file's name. */
+void frame_add_function(struct buffer *out, const struct frame *frame, const struct source_frame *source);
+
+#endif

@@ -1,0 +1,95 @@
+"""Whose code a frame is: one answer for JSON, the summary, --strict and group."""
+
+import json
+
+import pytest
+import shop
+from shop import APP, BANNER
+from tools import unstack, write
+
+ABORT = BANNER + "signal 6 (SIGABRT), code -1 (SI_QUEUE), fault addr --------\nbacktrace:\n"
+LIB = f"{APP}/lib/arm64"
+
+
+def native(*rows):
+    return ABORT + "".join(f"  #{n:02} pc {0x1000 + n:016x}  {row}\n" for n, row in enumerate(rows))
+
+
+def java(*methods):
+    return "shop.E\n" + "".join(f"\tat {name}(Main.java:{n + 1})\n" for n, name in enumerate(methods))
+
+
+def title(log, *flags):
+    found = json.loads(unstack("group", "--jsonl", *flags, stdin=json.dumps({"log": log}) + "\n").out)
+    return found["groups"][0]["title"]
+
+
+FOREIGN = {
+    "/apex/com.android.runtime/lib64/bionic/libc.so (abort+8)": ("system", False),
+    "/apex/com.android.art/lib64/libart.so": ("runtime", False),
+    "/data/app/org.other.trichromelibrary_1-a/base.apk!libmonochrome_64.so": ("system", False),
+    "libace.z.so": ("system", False),
+    f"{LIB}/libc++_shared.so": ("runtime", False),
+    f"{LIB}/libunity.so": ("runtime", True),
+    f"{LIB}/libflutter.so": ("runtime", True),
+    f"{LIB}/libsentry.so (handle_ucontext+8)": ("reporter", True),
+    f"{LIB}/libcrashlytics-common.so": ("reporter", True),
+    f"{LIB}/libunstack_capture.so": ("reporter", True),
+    f"{LIB}/libshop.so (abort_message+8)": ("runtime", True),
+    f"{LIB}/libshop.so (_ZSt9terminatev+8)": ("runtime", True),
+    f"{LIB}/libshop.so (void std::__ndk1::vector<Cart>::push<int>(int)+8)": ("runtime", True),
+    f"{LIB}/libshop.so (google_breakpad::ExceptionHandler::HandleSignal(int)+8)": ("reporter", True),
+    "android.os.Handler.post": ("system", False),
+    "android.support.v4.app.Fragment.start": ("library", False),
+    "kotlin.Lazy.get": ("runtime", False),
+    "okhttp3.Call.execute": ("library", True),
+    "com.google.firebase.Task.await": ("library", True),
+    "com.google.firebase.crashlytics.Utils.await": ("reporter", True),
+    "shop.Cart.access$000": ("runtime", True),
+    "shop.Cart.pay$default": ("runtime", True),
+}
+
+
+@pytest.mark.parametrize("top", FOREIGN)
+def test_the_summary_and_the_group_both_look_beneath_foreign_code(top):
+    is_native = ".so" in top
+    log = native(top, f"{LIB}/libshop.so (checkout+8)") if is_native else java(top, "shop.Till.checkout")
+    (report,) = shop.reports(log)
+    assert [(frame["owner"], frame["in_app"]) for frame in shop.frames_of(report)] == [FOREIGN[top], ("app", True)]
+    assert "checkout" in report["first_in_app"]["text"]
+    assert title(log).endswith("checkout")
+
+
+@pytest.mark.parametrize("row", ["libil2cpp.so", "libapp.so", "libbase.so", "libshop.so (abort_order+8)"])
+def test_a_like_name_stays_the_app_s(row):
+    assert shop.decode(native(f"{LIB}/{row}"))[0]["owner"] == "app"
+
+
+def test_a_stack_without_the_app_s_code_is_named_after_the_library_inside_the_app():
+    log = java("java.net.Socket.read", "okhttp3.Call.execute")
+    assert "first_in_app" not in shop.reports(log)[0]
+    assert title(log) == "shop.E in okhttp3.Call.execute"
+
+
+def test_the_user_s_patterns_and_the_app_s_package_overrule_the_table():
+    log = java("okhttp3.Call.execute", "shop.Till.checkout")
+    assert [frame["owner"] for frame in shop.decode(log, flags=["--app", "okhttp3."])] == ["app", "library"]
+    assert title(log, "--app", "okhttp3.") == "shop.E in okhttp3.Call.execute"
+    sample = "FATAL EXCEPTION: main\nProcess: io.sentry.sample, PID: 7\n" + java("io.sentry.Hub.a1", "io.sentry.sample.M.go")
+    assert [frame["owner"] for frame in shop.decode(sample)] == ["reporter", "app"]
+
+
+def test_a_library_s_method_that_was_inlined_into_the_app_s_is_passed_over(tmp_path):
+    inlined = "    1:1:void okio.Buffer.read():9:9 -> c\n    1:1:void pay():30 -> c\n"
+    write(tmp_path / "mapping.txt", "shop.Cart -> a.b:\n" + inlined)
+    log = "shop.E\n\tat a.b.c(SourceFile:1)\n"
+    (report,) = shop.reports(log, tmp_path)
+    assert (shop.frames_of(report)[0]["owner"], report["first_in_app"]["source"]["line"]) == ("app", 30)
+    assert title(log, "-s", tmp_path) == "shop.E in shop.Cart.pay"
+
+
+@pytest.mark.parametrize(
+    ("row", "status"), [("libsentry.so", 0), ("libunity.so", 0), ("libshop.so", 3), ("libshop.so (std::sort()+8)", 3)]
+)
+def test_strict_asks_only_for_symbols_that_the_app_s_build_makes(row, status):
+    unstack("--strict", stdin=native(f"{LIB}/{row}"), status=status)
