@@ -151,7 +151,7 @@ void module_add_note(struct report *report, struct module *module, struct slice 
 void note_set_aside(struct report *report, const struct documents *documents) {
     if (!documents->refusal.size)
         return;
-    struct slice note = arena_printf(&report->arena, "a file was set aside: %.*s", SLICE_ARG(documents->refusal));
+    struct slice note = arena_printf(&report->arena, "a file was ignored: %.*s", SLICE_ARG(documents->refusal));
     for (size_t i = 0; i < report->modules.count; i++)
         for (size_t j = 0; j < documents->found.count; j++)
             if (slice_equal(report->modules.items[i]->symbols_path, documents->found.items[j]->path))

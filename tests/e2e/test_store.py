@@ -300,7 +300,7 @@ def test_a_built_hap_tells_the_version_and_what_is_set_aside_is_named(tmp_path):
     add(harmony)
     gradle(android, "2.1", 21, "New")
     assert (
-        "set aside: the log is of version 2.0, and" in unstack("-s", android, "-s", STORE, stdin=of_version("2.0")).out
+        "ignored: the log is of version 2.0, and" in unstack("-s", android, "-s", STORE, stdin=of_version("2.0")).out
     )
     hvigor(harmony, "1.3", 22, "refund")
     log = f"Module name:{PACKAGE}\nVersion:1.2\nStacktrace:\n{ARK_FRAME}"

@@ -12,7 +12,7 @@ static const char help[] =
     "  --regex RE                   the layout of a whole line, with the wildcards %c class, %C class/with/slashes,\n"
     "                               %m method, %f field, %t type, %a arguments, %s file, %l line, %S file:line\n"
     "  --allclassnames              outside frames, restore every word that is the name of a class\n"
-    "  --info                       remark on the mapping, and on lines that it does not cover\n"
+    "  --info                       report on the mapping, and on lines that it does not cover\n"
     "  --quiet                      do not say that input is awaited, or that the mapping is unverified\n"
     "  --verify-mapping-file-hash   check MAPPING against its pg_map_hash, and read no stack\n"
     "  -h, --help\n"

@@ -104,7 +104,7 @@ static void on_release(void *context, const struct release *release, bool is_cha
     if (command->verb == VERB_ADD ? is_change : command->pruning.is_dry_run)
         add_contents(&command->out, release);
     if (command->verb == VERB_ADD && is_change && release->files.count && !release->app.version.size)
-        remark("no file tells the version of release %.*s, so it may answer for any; --package and --release name it",
+        remark("no file tells the version of release %.*s, so it may be used for any; --package and --release name it",
                SLICE_ARG(release_id(release)));
 }
 
