@@ -2,7 +2,7 @@
 #ifndef FUZZ_TARGETS_CHAINS_H
 #define FUZZ_TARGETS_CHAINS_H
 
-#include "formats/lookup.h"
+#include "formats/inline_chain.h"
 #include "fuzz.h"
 
 static inline void touch_chain(const struct inline_chain *chain) {

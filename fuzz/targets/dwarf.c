@@ -85,7 +85,7 @@ static struct dwarf *open_reader(struct file files[2], struct companion *compani
 
 /* An index in the making, and an even choice of the addresses at which its answer changes. */
 struct indexing {
-    struct drafter drafter;
+    struct draft_builder draft_builder;
     struct buffer bytes;
     uint64_t addresses[MAX_ADDRESSES];
     size_t count;
@@ -101,7 +101,7 @@ static bool add_answer(void *context, uint64_t low, uint64_t high, const struct 
         if (slot < MAX_ADDRESSES)
             job->addresses[slot] = edges[i];
     }
-    return drafter_add(&job->drafter, low, high, chain, error);
+    return draft_builder_add(&job->draft_builder, low, high, chain, error);
 }
 
 static void leave(void *context, struct slice bytes) {
@@ -123,9 +123,9 @@ static void write_index(struct dwarf *dwarf, struct indexing *job) {
     REQUIRE(walk_plan_make(dwarf, &plan, &error));
     for (size_t i = 0; i < plan.unit_count; i++) {
         struct unit_draft draft = {0};
-        job->drafter = (struct drafter){.draft = &draft};
+        job->draft_builder = (struct draft_builder){.draft = &draft};
         REQUIRE(dwarf_walk_unit(dwarf, &plan, i, (struct walk_visitor){add_answer, leave, job}, &error));
-        drafter_end(&job->drafter);
+        draft_builder_end(&job->draft_builder);
         REQUIRE(index_writer_add_draft(&writer, &draft, &error));
         unit_draft_free(&draft);
     }
@@ -138,13 +138,12 @@ static void write_index(struct dwarf *dwarf, struct indexing *job) {
 
 /* A reader's budget runs out at a point that depends on the order of its look-ups, so nothing is compared after it. */
 static void compare(struct dwarf *dwarf, const struct indexing *job) {
-    struct lookup lookup = dwarf_lookup(dwarf);
     struct inline_chain original, stored;
     struct unstack_error error;
     struct index index;
     REQUIRE(index_open(&index, buffer_slice(&job->bytes), NO_SLICE) && index_is_intact(&index));
     for (size_t i = job->count < MAX_ADDRESSES ? job->count : MAX_ADDRESSES; i-- > 0;) {
-        bool is_answered = lookup.find(lookup.source, job->addresses[i], &original, &error);
+        bool is_answered = dwarf_lookup(dwarf, job->addresses[i], &original, &error);
         enum index_outcome outcome = index_lookup(&index, job->addresses[i], &stored);
         touch_chain(&original);
         if (!is_answered && error.code == UNSTACK_LIMIT)

@@ -51,32 +51,32 @@ bool ranges_sort(range_list *list) {
 }
 
 /* The ranges that have started, as a heap with the winner on top. Those that have ended leave once they surface. */
-struct contest {
+struct active_ranges {
     range_list heap;
     enum overlap_rule rule;
 };
 
-static bool beats(const struct contest *contest, const struct range *a, const struct range *b) {
-    return contest->rule == LOWEST_OWNER_WINS ? a->owner < b->owner : a->owner > b->owner;
+static bool outranks(const struct active_ranges *active, const struct range *a, const struct range *b) {
+    return active->rule == LOWEST_OWNER_WINS ? a->owner < b->owner : a->owner > b->owner;
 }
 
-static bool enter(struct contest *contest, struct range range) {
-    if (!ARRAY_PUSH(&contest->heap, range))
+static bool heap_push(struct active_ranges *active, struct range range) {
+    if (!ARRAY_PUSH(&active->heap, range))
         return false;
-    struct range *heap = contest->heap.items;
-    size_t at = contest->heap.count - 1;
-    for (; at > 0 && beats(contest, &range, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+    struct range *heap = active->heap.items;
+    size_t at = active->heap.count - 1;
+    for (; at > 0 && outranks(active, &range, &heap[(at - 1) / 2]); at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
     heap[at] = range;
     return true;
 }
 
-static void drop_winner(struct contest *contest) {
-    struct range *heap = contest->heap.items;
-    size_t count = --contest->heap.count, at = 0;
+static void heap_pop(struct active_ranges *active) {
+    struct range *heap = active->heap.items;
+    size_t count = --active->heap.count, at = 0;
     for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && beats(contest, &heap[child + 1], &heap[child]);
-        if (!beats(contest, &heap[child], &heap[count]))
+        child += child + 1 < count && outranks(active, &heap[child + 1], &heap[child]);
+        if (!outranks(active, &heap[child], &heap[count]))
             break;
         heap[at] = heap[child];
     }
@@ -92,11 +92,11 @@ static bool add_piece(range_list *flat, struct range piece) {
 }
 
 /* Gives each address from `at` up to `end` to its winner. */
-static bool settle(struct contest *contest, uint64_t at, uint64_t end, range_list *flat) {
-    while (contest->heap.count && at < end) {
-        struct range winner = contest->heap.items[0];
+static bool settle(struct active_ranges *active, uint64_t at, uint64_t end, range_list *flat) {
+    while (active->heap.count && at < end) {
+        struct range winner = active->heap.items[0];
         if (winner.high <= end)
-            drop_winner(contest);
+            heap_pop(active);
         if (winner.high <= at)
             continue;
         struct range piece = {at, winner.high < end ? winner.high : end, winner.owner};
@@ -109,16 +109,16 @@ static bool settle(struct contest *contest, uint64_t at, uint64_t end, range_lis
 
 bool range_map_build(struct range_map *map, range_list *list, enum overlap_rule rule, struct lazy_pool *pool,
                      struct unstack_error *error) {
-    struct contest contest = {.rule = rule};
+    struct active_ranges active = {.rule = rule};
     range_list flat = {0};
     bool ok = ranges_sort(list);
     for (size_t i = 0; ok && i < list->count; i++) {
         uint64_t next = i + 1 < list->count ? list->items[i + 1].low : UINT64_MAX;
-        ok = enter(&contest, list->items[i]) && settle(&contest, list->items[i].low, next, &flat);
+        ok = heap_push(&active, list->items[i]) && settle(&active, list->items[i].low, next, &flat);
     }
     map->ranges = ok ? LAZY_TAKE(pool, &flat, error) : NULL;
     map->count = map->ranges ? flat.count : 0;
-    free(contest.heap.items);
+    free(active.heap.items);
     free(flat.items);
     return map->ranges || fail_no_memory(error);
 }

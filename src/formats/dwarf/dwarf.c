@@ -172,18 +172,14 @@ bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *ch
     return query.ok;
 }
 
-static bool find(void *source, uint64_t address, struct inline_chain *chain, struct unstack_error *error) {
-    const struct unit_map *map = dwarf_unit_map(source, error);
+bool dwarf_lookup(struct dwarf *dwarf, uint64_t address, struct inline_chain *chain, struct unstack_error *error) {
+    const struct unit_map *map = dwarf_unit_map(dwarf, error);
     size_t index = map ? range_map_find(&map->map, address) : NOT_FOUND;
     if (index != NOT_FOUND)
         return unit_lookup(&map->units[index], &(struct probe){.address = address}, chain, error);
     chain->count = 0;
     chain->has_linkage_name = false;
     return map && lazy_check(map->damage, error);
-}
-
-struct lookup dwarf_lookup(struct dwarf *dwarf) {
-    return (struct lookup){find, dwarf};
 }
 
 static bool seek_split_unit(struct dwarf *dwarf, struct unit *unit, struct unstack_error *error) {

@@ -9,7 +9,7 @@
 #define FORMATS_DWARF_DWARF_H
 
 #include "formats/elf/elf.h"
-#include "formats/lookup.h"
+#include "formats/inline_chain.h"
 
 enum companion_kind {
     COMPANION_DEBUG,      /* the debug file of a stripped binary */
@@ -59,8 +59,8 @@ bool dwarf_is_in(const struct elf *elf);
 struct dwarf *dwarf_open(struct elf *elf, struct dwarf_companions companions, struct unstack_error *error);
 void dwarf_close(struct dwarf *dwarf); /* NULL is allowed */
 
-/* After a failure, the chain still holds what could be read. */
-struct lookup dwarf_lookup(struct dwarf *dwarf);
+/* Fills `chain`, with no frames if nothing is known at `address`. After a failure it holds what could be read. */
+bool dwarf_lookup(struct dwarf *dwarf, uint64_t address, struct inline_chain *chain, struct unstack_error *error);
 
 /* Asks for every companion that a look-up could need. It goes on after a failure, and reports the first. */
 bool dwarf_seek_companions(struct dwarf *dwarf, struct unstack_error *error);

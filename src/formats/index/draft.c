@@ -10,9 +10,10 @@ void unit_draft_free(struct unit_draft *draft) {
     *draft = (struct unit_draft){0};
 }
 
-static bool number_text(struct drafter *drafter, struct slice text, uint32_t *number, struct unstack_error *error) {
-    struct unit_draft *draft = drafter->draft;
-    *number = text.size ? id_map_get(&drafter->texts, (uintptr_t)text.data) : 0;
+static bool number_text(struct draft_builder *builder, struct slice text, uint32_t *number,
+                        struct unstack_error *error) {
+    struct unit_draft *draft = builder->draft;
+    *number = text.size ? id_map_get(&builder->texts, (uintptr_t)text.data) : 0;
     if (!text.size || (*number && draft->texts.items[*number - 1].size == text.size))
         return true;
     if (text.size > MAX_INDEX_BYTES - draft->bytes.size)
@@ -21,17 +22,17 @@ static bool number_text(struct drafter *drafter, struct slice text, uint32_t *nu
     buffer_add(&draft->bytes, text);
     *number = (uint32_t)draft->texts.count + 1;
     return (!draft->bytes.failed && ARRAY_PUSH(&draft->texts, copy) &&
-            id_map_put(&drafter->texts, (uintptr_t)text.data, *number)) ||
+            id_map_put(&builder->texts, (uintptr_t)text.data, *number)) ||
            fail_no_memory(error);
 }
 
 /* Neighbouring addresses have most of their frames in common, and then the same bytes are borrowed. */
-ALWAYS_INLINE bool renumber_text(struct drafter *drafter, struct slice text, struct slice *known, uint32_t *number,
-                                 struct unstack_error *error) {
+ALWAYS_INLINE bool renumber_text(struct draft_builder *builder, struct slice text, struct slice *known,
+                                 uint32_t *number, struct unstack_error *error) {
     if (text.data == known->data && text.size == known->size)
         return true;
     *known = text;
-    return number_text(drafter, text, number, error);
+    return number_text(builder, text, number, error);
 }
 
 ALWAYS_INLINE bool is_same_place(struct index_place a, struct index_place b) {
@@ -44,12 +45,12 @@ ALWAYS_INLINE bool is_scope(const struct unit_draft *draft, uint32_t number, str
            known->has_linkage_name == scope.has_linkage_name && is_same_place(known->call, scope.call);
 }
 
-static bool number_scope(struct drafter *drafter, struct draft_scope scope, uint32_t *number,
+static bool number_scope(struct draft_builder *builder, struct draft_scope scope, uint32_t *number,
                          struct unstack_error *error) {
-    struct unit_draft *draft = drafter->draft;
+    struct unit_draft *draft = builder->draft;
     uint32_t hash = scope.caller * 0x9e3779b1 + scope.name * 0x85ebca6b + scope.call.line * 0xc2b2ae35 +
                     scope.call.column * 0x27d4eb2f;
-    uint32_t *recent = &drafter->recent_scopes[(hash >> 16) % COUNT_OF(drafter->recent_scopes)];
+    uint32_t *recent = &builder->recent_scopes[(hash >> 16) % COUNT_OF(builder->recent_scopes)];
     if (!is_scope(draft, *recent, scope)) {
         if (draft->scopes.count >= MAX_INDEX_BYTES - FIRST_SCOPE)
             return index_fail_too_large(error);
@@ -63,16 +64,16 @@ static bool number_scope(struct drafter *drafter, struct draft_scope scope, uint
 
 /* From the outermost frame inwards: each frame's place is where the next was called, and the last one's is the row's.
  */
-static bool describe_chain(struct drafter *drafter, const struct inline_chain *chain, struct draft_row *row,
+static bool describe_chain(struct draft_builder *builder, const struct inline_chain *chain, struct draft_row *row,
                            struct unstack_error *error) {
     for (size_t depth = 0; depth < chain->count; depth++) {
         const struct inline_frame *frame = &chain->frames[chain->count - 1 - depth];
-        struct known_frame *known = &drafter->known[depth];
-        if (!renumber_text(drafter, frame->function, &known->function, &known->name_number, error) ||
-            !renumber_text(drafter, frame->file, &known->file, &known->file_number, error))
+        struct known_frame *known = &builder->known[depth];
+        if (!renumber_text(builder, frame->function, &known->function, &known->name_number, error) ||
+            !renumber_text(builder, frame->file, &known->file, &known->file_number, error))
             return false;
         struct draft_scope scope = {row->scope, known->name_number, depth == 0 && chain->has_linkage_name, row->place};
-        if (!is_scope(drafter->draft, known->scope, scope) && !number_scope(drafter, scope, &known->scope, error))
+        if (!is_scope(builder->draft, known->scope, scope) && !number_scope(builder, scope, &known->scope, error))
             return false;
         row->scope = known->scope;
         row->place = (struct index_place){known->file_number, frame->line, frame->column, frame->discriminator};
@@ -84,11 +85,11 @@ static bool continues(const struct draft_row *last, const struct draft_row *row)
     return last->high == row->low && last->scope == row->scope && is_same_place(last->place, row->place);
 }
 
-bool drafter_add(struct drafter *drafter, uint64_t low, uint64_t high, const struct inline_chain *chain,
-                 struct unstack_error *error) {
-    struct unit_draft *draft = drafter->draft;
+bool draft_builder_add(struct draft_builder *builder, uint64_t low, uint64_t high, const struct inline_chain *chain,
+                       struct unstack_error *error) {
+    struct unit_draft *draft = builder->draft;
     struct draft_row row = {.low = low, .high = high, .scope = chain ? SCOPE_NOTHING : SCOPE_DEFERRED};
-    if (chain && !describe_chain(drafter, chain, &row, error))
+    if (chain && !describe_chain(builder, chain, &row, error))
         return false;
     if (!draft->rows.count || !continues(&draft->rows.items[draft->rows.count - 1], &row))
         return ARRAY_PUSH(&draft->rows, row) || fail_no_memory(error);
@@ -96,6 +97,6 @@ bool drafter_add(struct drafter *drafter, uint64_t low, uint64_t high, const str
     return true;
 }
 
-void drafter_end(struct drafter *drafter) {
-    id_map_free(&drafter->texts);
+void draft_builder_end(struct draft_builder *builder) {
+    id_map_free(&builder->texts);
 }

@@ -9,7 +9,7 @@
 #include "base/buffer.h"
 #include "base/id_map.h"
 #include "formats/index/layout.h"
-#include "formats/lookup.h"
+#include "formats/inline_chain.h"
 
 /* Scopes are numbered from here on, after SCOPE_NOTHING and SCOPE_DEFERRED. Texts count from 1; 0 is the empty one. */
 enum { FIRST_SCOPE = 2 };
@@ -42,7 +42,7 @@ struct unit_draft {
 void unit_draft_free(struct unit_draft *draft);
 
 /* What is needed only while a draft is filled. Start with a zeroed one, and set `draft`. */
-struct drafter {
+struct draft_builder {
     struct unit_draft *draft;
     struct id_map texts;          /* by the address of the borrowed bytes */
     uint32_t recent_scopes[4096]; /* by hash. Code leaves an inlined call and comes back, but soon or never. */
@@ -52,9 +52,10 @@ struct drafter {
     } known[MAX_INLINE_DEPTH]; /* what each depth last held, from the outermost on */
 };
 
-/* Addresses must rise, and the chains' text must stay in place until drafter_end(). NULL defers to the original. */
-bool drafter_add(struct drafter *drafter, uint64_t low, uint64_t high, const struct inline_chain *chain,
-                 struct unstack_error *error);
-void drafter_end(struct drafter *drafter);
+/* Addresses must rise, and the chains' text must stay in place until draft_builder_end(). NULL defers to the original.
+ */
+bool draft_builder_add(struct draft_builder *builder, uint64_t low, uint64_t high, const struct inline_chain *chain,
+                       struct unstack_error *error);
+void draft_builder_end(struct draft_builder *builder);
 
 #endif

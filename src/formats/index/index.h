@@ -6,7 +6,7 @@
 #define FORMATS_INDEX_INDEX_H
 
 #include "formats/index/blocks.h"
-#include "formats/lookup.h"
+#include "formats/inline_chain.h"
 
 struct index {
     struct blocks blocks;

@@ -239,8 +239,7 @@ static bool ask_dwarf(struct binary *binary, uint64_t address, struct inline_cha
     const struct index *index = kept_index_get(&binary->index);
     if (index && kept_index_answered(&binary->index, index, index_lookup(index, address, chain)))
         return true;
-    struct lookup lookup = dwarf_lookup(debug->dwarf);
-    return !debug->dwarf || lookup.find(lookup.source, address, chain, error) ||
+    return !debug->dwarf || dwarf_lookup(debug->dwarf, address, chain, error) ||
            fail_within(error, "%s", debug->file->path);
 }
 

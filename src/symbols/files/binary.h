@@ -11,7 +11,7 @@
 
 #include "base/abi.h"
 #include "formats/checksums.h"
-#include "formats/lookup.h"
+#include "formats/inline_chain.h"
 #include "platform/os.h"
 
 struct binary;

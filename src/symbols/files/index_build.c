@@ -11,7 +11,7 @@ struct index_build_worker {
     struct held_file *debug;
     struct file_set files; /* borrows the main one */
     struct dwarf *dwarf;
-    struct drafter drafter;
+    struct draft_builder draft_builder;
 };
 
 struct unit_job {
@@ -52,7 +52,7 @@ static void worker_close(struct index_build_worker *worker) {
 static bool add_answer(void *context, uint64_t low, uint64_t high, const struct inline_chain *chain,
                        struct unstack_error *error) {
     struct index_build_worker *worker = context;
-    return drafter_add(&worker->drafter, low, high, chain, error);
+    return draft_builder_add(&worker->draft_builder, low, high, chain, error);
 }
 
 /* A split unit usually lies in the .dwo or .dwp that was found last. If not, its pages just stay. */
@@ -66,10 +66,10 @@ static void shed_pages(void *context, struct slice bytes) {
 
 static bool draft_unit(struct build_job *job, struct index_build_worker *worker, size_t number,
                        struct unstack_error *error) {
-    worker->drafter = (struct drafter){.draft = &job->units[number].draft};
+    worker->draft_builder = (struct draft_builder){.draft = &job->units[number].draft};
     bool ok = dwarf_walk_unit(worker->dwarf, &job->plan, number, (struct walk_visitor){add_answer, shed_pages, worker},
                               error);
-    drafter_end(&worker->drafter);
+    draft_builder_end(&worker->draft_builder);
     return ok;
 }
 

@@ -1,6 +1,6 @@
-/* The one question that every source of native symbols answers: which functions and lines is this address in? */
-#ifndef FORMATS_LOOKUP_H
-#define FORMATS_LOOKUP_H
+/* The functions and lines at one address, as DWARF, an index or a symbol table gives them. */
+#ifndef FORMATS_INLINE_CHAIN_H
+#define FORMATS_INLINE_CHAIN_H
 
 #include "base/bounds.h"
 #include "base/error.h"
@@ -19,15 +19,6 @@ struct inline_chain {
     size_t count;
     bool has_linkage_name; /* the last frame's name is the linker's, so a symbol table has no better one */
     struct inline_frame frames[MAX_INLINE_DEPTH];
-};
-
-struct lookup {
-    /*
-     * Fills `chain`, with no frames if nothing is known at `address`, an ELF virtual address without a Thumb bit.
-     * False means damage or no memory. Any number of threads may call this at once.
-     */
-    bool (*find)(void *source, uint64_t address, struct inline_chain *chain, struct unstack_error *error);
-    void *source;
 };
 
 #endif
