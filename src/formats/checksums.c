@@ -4,6 +4,7 @@
 #include "platform/memory.h"
 
 #include <libdeflate.h>
+#include <stdlib.h>
 
 #define MAGIC "UNSTKCRC\1\0\0" /* with its NUL, version 1 as a u32 */
 
@@ -33,12 +34,29 @@ bool checksums_are_usable(struct slice table) {
            cursor_u32(&end) == crc_of(slice_first(table, table.size - CRC_BYTES));
 }
 
-/* Pages are let go on the way, or checking a large section would hold all of it in memory. */
+bool checksums_remember_passed(struct checksums *checksums) {
+    checksums->passed = calloc(checksums->file.bytes.size / BLOCK_BYTES / 8 + 1, sizeof *checksums->passed);
+    return checksums->passed;
+}
+
+static bool block_fits(const struct checksums *checksums, size_t block) {
+    atomic_uchar *passed = checksums->passed ? &checksums->passed[block / 8] : NULL;
+    const unsigned char bit = (unsigned char)(1U << block % 8);
+    if (passed && atomic_load_explicit(passed, memory_order_relaxed) & bit)
+        return true;
+    struct cursor crc = cursor_at(checksums->table, HEADER_BYTES + block * CRC_BYTES);
+    if (cursor_u32(&crc) != crc_of(slice_first(slice_from(checksums->file.bytes, block * BLOCK_BYTES), BLOCK_BYTES)))
+        return false;
+    if (passed)
+        atomic_fetch_or_explicit(passed, bit, memory_order_relaxed);
+    return true;
+}
+
+/* Pages are unmapped on the way, or checking a large section would hold all of it in memory. */
 static bool blocks_fit(const struct checksums *checksums, size_t start, size_t end) {
     start -= start % BLOCK_BYTES;
-    struct cursor crcs = cursor_at(checksums->table, HEADER_BYTES + start / BLOCK_BYTES * CRC_BYTES);
     for (size_t at = start; at < end; at += BLOCK_BYTES) {
-        if (cursor_u32(&crcs) != crc_of(slice_first(slice_from(checksums->file.bytes, at), BLOCK_BYTES)))
+        if (!block_fits(checksums, at / BLOCK_BYTES))
             return false;
         if (at > start && (at - start) % SHED_BYTES == 0)
             file_shed_pages(&checksums->file, (struct slice){checksums->file.bytes.data + at - SHED_BYTES, SHED_BYTES});

@@ -4,14 +4,20 @@
 
 #include "platform/os.h"
 
+#include <stdatomic.h>
+
 #define CHECKSUMS_SUFFIX ".crc"
 #define CHANGED_IN_STORE "it is damaged: it has changed since it was stored; add it to the store again"
 
-/* Both are borrowed. A zeroed one passes everything. Any number of threads may share one. */
+/* The table and the file are borrowed. When zeroed, it passes everything. Threads may share it. */
 struct checksums {
     struct slice table;
     struct mapped_file file;
+    atomic_uchar *passed; /* a bit for each block that need not be checked again; may be NULL */
 };
+
+/* Sets `passed`, for a file that is read in many small parts. The caller frees it. False when out of memory. */
+bool checksums_remember_passed(struct checksums *checksums);
 
 void checksums_make(struct slice bytes, struct buffer *table);
 

@@ -34,10 +34,19 @@ static unsigned x86_indirect_call_size(uint32_t bytes) {
 }
 
 static bool x86_call_ends_at(const struct binary *binary, uint64_t end) {
-    for (unsigned size = 2; size <= 7; size++)
-        if (x86_indirect_call_size(code_at(binary, end - size, size == 2 ? 2 : 3)) == size)
+    enum { MAX_CALL_BYTES = 7 };
+    struct slice code = NO_SLICE;
+    for (size_t size = MAX_CALL_BYTES; size >= 2 && !code.size; size--) {
+        code = binary_code(binary, end - size, size);
+        code = code.size == size ? code : NO_SLICE;
+    }
+    for (; code.size >= 2; code = slice_from(code, 1)) {
+        struct cursor cursor = cursor_over(code);
+        uint32_t start = (uint32_t)cursor_uint(&cursor, code.size == 2 ? 2 : 3);
+        if (x86_indirect_call_size(start) == code.size || (code.size == 5 && (start & 0xff) == 0xe8))
             return true;
-    return code_at(binary, end - 5, 1) == 0xe8;
+    }
+    return false;
 }
 
 static bool x86_call_starts_at(const struct binary *binary, uint64_t start) {

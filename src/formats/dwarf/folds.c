@@ -122,6 +122,7 @@ bool dwarf_visit_codeless(struct dwarf *dwarf, const struct fold_query *query, s
         struct scope_name name;
         struct declaration declared;
         if (definitions->items[i].code != CODE_NONE || !die_name(place, &name, error) ||
+            (query->has_symbol && !query->has_symbol(query->context, name.text)) ||
             !die_declaration(place, &declared, error))
             continue;
         struct inline_frame frame = {.function = name.text, .file = declared.file};

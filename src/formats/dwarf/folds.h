@@ -45,7 +45,10 @@ bool dwarf_may_be_folded(struct dwarf *dwarf, const struct fold_query *query, bo
 /* Visits each function that has a line at the address. */
 bool dwarf_visit_folded(struct dwarf *dwarf, const struct fold_query *query, struct unstack_error *error);
 
-/* Visits the functions that the address's unit defines without code. GCC leaves those that it folds itself so. */
+/*
+ * Visits the functions that the address's unit defines without code, which is how GCC leaves those that it folds.
+ * Here `has_symbol` is only a filter, and may accept too many.
+ */
 bool dwarf_visit_codeless(struct dwarf *dwarf, const struct fold_query *query, struct unstack_error *error);
 
 struct callee {

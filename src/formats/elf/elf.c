@@ -131,6 +131,8 @@ bool elf_open_checked(struct elf *elf, struct slice bytes, struct checksums chec
     const struct elf_header *header = &elf->header;
     const bool is_open = elf_open(elf, bytes, error);
     elf->checksums = checksums;
+    if (checksums.table.size && !checksums_remember_passed(&elf->checksums))
+        return fail_no_memory(error);
     if (!is_open || !elf->section_count)
         return checksums_check_all(&checksums, error) && is_open;
     struct slice names;
@@ -143,6 +145,7 @@ bool elf_open_checked(struct elf *elf, struct slice bytes, struct checksums chec
 void elf_close(struct elf *elf) {
     for (size_t i = 0; i < elf->section_count; i++)
         free(elf->sections[i].heap);
+    free(elf->checksums.passed);
     lazy_pool_free(&elf->pool);
 }
 

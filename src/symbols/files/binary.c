@@ -327,7 +327,7 @@ static bool may_be_folded(struct binary *binary, uint64_t address, struct arena 
     if (!tables || !tables->keeps_folded)
         return tables;
     if (takes_a_pass(binary))
-        name_tables_visit_at(tables, address, false, join_crowd_in_pass, &crowd);
+        name_tables_visit_at(tables, NULL, address, false, join_crowd_in_pass, &crowd);
     else
         binary_symbols_at(binary, address, join_crowd, &crowd, error);
     return crowd.is_crowded;
@@ -340,7 +340,7 @@ bool binary_fold_at(struct binary *binary, uint64_t address, struct fold *fold, 
                                            : NULL;
     const struct debug_data *debug = tables ? debug_data(binary, error) : NULL;
     if (debug)
-        fold_gather(fold, tables, debug->dwarf, address);
+        fold_gather(fold, tables, takes_a_pass(binary) ? NULL : code_names(binary, error), debug->dwarf, address);
     return (error->code != UNSTACK_NO_MEMORY && !fold->arena.failed) || fail_no_memory(error);
 }
 

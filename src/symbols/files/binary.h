@@ -51,7 +51,7 @@ struct binary_storage {
 bool binary_storage_map(const char *path, struct binary_storage *storage, struct unstack_error *error);
 
 static inline struct checksums binary_storage_checksums(const struct binary_storage *storage) {
-    return (struct checksums){storage->checksums.bytes, storage->mapping};
+    return (struct checksums){.table = storage->checksums.bytes, .file = storage->mapping};
 }
 
 void binary_storage_free(struct binary_storage *storage);

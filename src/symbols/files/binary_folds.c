@@ -20,17 +20,26 @@ struct gathering {
     struct fold_query query;
     ARRAY_OF(struct binary_folds_member *) symbols;
     struct table by_name; /* of members, by readable_stem() */
+    uint64_t stem_sizes;  /* the size_bit() of each symbol, aliases included */
 };
 
 /* Without a suffix such as .isra.0 or $local, and without the underscores that libraries put before inner names. */
-static struct slice readable_stem(struct slice name, struct arena *arena) {
+static struct slice stem_of(struct slice name) {
     struct slice stem = slice_before(slice_before(name, "."), "$local");
+    while (!is_mangled(name) && stem.size > 1 && stem.data[0] == '_')
+        stem = slice_from(stem, 1);
+    return stem;
+}
+
+static uint64_t size_bit(struct slice name) {
+    return UINT64_C(1) << stem_of(name).size % 64;
+}
+
+static struct slice readable_stem(struct slice name, struct arena *arena) {
+    struct slice stem = stem_of(name);
     struct buffer text = {0};
-    if (!is_mangled(stem)) {
-        while (stem.size > 1 && stem.data[0] == '_')
-            stem = slice_from(stem, 1);
+    if (!is_mangled(name))
         return stem;
-    }
     /* Rust's older scheme has dots within a name. */
     demangle(slice_contains(name, "..") ? name : stem, &text);
     return arena_take(arena, &text);
@@ -65,6 +74,7 @@ static void drop_aliases(struct gathering *gathering) {
     for (size_t i = 0; i < gathering->symbols.count; i++) {
         struct binary_folds_member *member = gathering->symbols.items[i];
         struct slice key = readable_stem(member->name, gathering->arena);
+        gathering->stem_sizes |= size_bit(member->name);
         if (table_get(&gathering->by_name, key))
             continue;
         gathering->arena->failed |= !table_put(&gathering->by_name, key, member);
@@ -79,6 +89,19 @@ static struct binary_folds_member *symbol_named(struct gathering *gathering, str
 
 static bool has_symbol(void *gathering, struct slice name) {
     return symbol_named(gathering, name);
+}
+
+/* A quick filter for symbol_of(), which demangles. The manglings of one function, such as C1 and C2, have one size. */
+static bool may_name_undescribed(void *context, struct slice name) {
+    const struct gathering *gathering = context;
+    if (is_mangled(name))
+        return gathering->stem_sizes & size_bit(name);
+    name = stem_of(slice_before(name, "<"));
+    for (size_t i = 0; i < gathering->symbols.count; i++)
+        if (!gathering->symbols.items[i]->is_described &&
+            slice_search(gathering->symbols.items[i]->name, name) != NOT_FOUND)
+            return true;
+    return false;
 }
 
 /* DWARF may have only `add` for a C++ function. Its symbol then holds "3add". */
@@ -202,19 +225,21 @@ static void add_undescribed(struct gathering *gathering, size_t nameless) {
 }
 
 static bool ask_dwarf(struct gathering *gathering, struct dwarf *dwarf, size_t *nameless, struct unstack_error *error) {
-    bool is_shared;
-    if (!dwarf_may_be_folded(dwarf, &gathering->query, &is_shared, error))
+    bool is_shared = gathering->symbols.count > 1;
+    if (!is_shared && !dwarf_may_be_folded(dwarf, &gathering->query, &is_shared, error))
         return false;
-    if (!is_shared && gathering->symbols.count < 2)
+    if (!is_shared)
         return true;
     if (!dwarf_visit_folded(dwarf, &gathering->query, error))
         return false;
     *nameless = match_symbols(gathering);
+    gathering->query.has_symbol = may_name_undescribed;
     gathering->query.visit = take_codeless;
     return !count_undescribed(gathering) || dwarf_visit_codeless(dwarf, &gathering->query, error);
 }
 
-void fold_gather(struct fold *fold, const struct name_tables *tables, struct dwarf *dwarf, uint64_t address) {
+void fold_gather(struct fold *fold, const struct name_tables *tables, const struct name_index *index,
+                 struct dwarf *dwarf, uint64_t address) {
     struct gathering gathering = {.fold = fold, .arena = &fold->arena};
     struct unstack_error error;
     size_t nameless = 0;
@@ -222,7 +247,7 @@ void fold_gather(struct fold *fold, const struct name_tables *tables, struct dwa
                                           .has_symbol = tables->keeps_folded ? has_symbol : NULL,
                                           .visit = take_described,
                                           .context = &gathering};
-    name_tables_visit_at(tables, address, true, add_symbol, &gathering);
+    name_tables_visit_at(tables, index, address, true, add_symbol, &gathering);
     drop_aliases(&gathering);
     if (dwarf && !ask_dwarf(&gathering, dwarf, &nameless, &error))
         fold->arena.failed = true;

@@ -127,17 +127,30 @@ bool name_tables_find(const struct name_tables *tables, uint64_t address, struct
     return best != NOT_FOUND;
 }
 
-void name_tables_visit_at(const struct name_tables *tables, uint64_t address, bool wants_objects, member_visitor *visit,
-                          void *context) {
+static bool visit_member(const struct name_tables *tables, size_t number, bool wants_objects, member_visitor *visit,
+                         void *context) {
     struct elf_symbol symbol;
-    for (size_t i = 0; (i = next_covering(tables, i, address)) != NOT_FOUND; i++) {
-        if (!read_symbol(tables, i, &symbol) || !symbol.is_code)
-            continue;
-        struct binary_symbol found = {name_of(tables, i, &symbol), symbol.address, symbol.size};
-        size_t object = wants_objects && i < tables->full.count ? elf_symbol_object(&tables->full, i) : NOT_FOUND;
-        if (!visit(context, &found, object))
-            return;
+    if (!read_symbol(tables, number, &symbol) || !symbol.is_code || !symbol.size)
+        return true;
+    struct binary_symbol found = {name_of(tables, number, &symbol), symbol.address, symbol.size};
+    return visit(context, &found,
+                 wants_objects && number < tables->full.count ? elf_symbol_object(&tables->full, number) : NOT_FOUND);
+}
+
+void name_tables_visit_at(const struct name_tables *tables, const struct name_index *index, uint64_t address,
+                          bool wants_objects, member_visitor *visit, void *context) {
+    if (!index) {
+        for (size_t i = 0; (i = next_covering(tables, i, address)) != NOT_FOUND; i++)
+            if (!visit_member(tables, i, wants_objects, visit, context))
+                return;
+        return;
     }
+    size_t end = ranges_started(index->ranges, index->count, address), first = end;
+    while (first > 0 && index->reach[first - 1] > address)
+        first--;
+    for (const struct range *range = index->ranges + first; range < index->ranges + end; range++)
+        if (address < range->high && !visit_member(tables, range->owner, wants_objects, visit, context))
+            return;
 }
 
 /*

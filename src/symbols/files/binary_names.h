@@ -34,10 +34,13 @@ bool name_index_visit(const struct name_index *index, uint64_t address, symbol_v
 /* By a linear pass, and only among sized functions. What it finds is what name_index_find() would. */
 bool name_tables_find(const struct name_tables *tables, uint64_t address, struct binary_symbol *symbol);
 
-/* By a linear pass: each sized function that covers `address`, and its object file's number, or NOT_FOUND. */
+/*
+ * Visits each sized function that covers `address`, with its object file's number or NOT_FOUND. Functions with one
+ * address come in the table's order. `index` may be NULL, which costs a linear pass.
+ */
 typedef bool member_visitor(void *context, const struct binary_symbol *symbol, size_t object);
-void name_tables_visit_at(const struct name_tables *tables, uint64_t address, bool wants_objects, member_visitor *visit,
-                          void *context);
+void name_tables_visit_at(const struct name_tables *tables, const struct name_index *index, uint64_t address,
+                          bool wants_objects, member_visitor *visit, void *context);
 
 /* The symbol that best names `address`; false if none covers it. */
 bool name_index_find(const struct name_index *index, uint64_t address, struct binary_symbol *symbol);
