@@ -207,9 +207,6 @@ struct report {
     ARRAY_OF(struct mention *) mentions;
     ARRAY_OF(struct module *) modules;
 
-    struct slice chosen_release;    /* by the user, among those in the stores */
-    struct slice possible_releases; /* the releases that were tried because the log has no ID, as a list for people */
-
     const char *const *app_patterns; /* the user's --app, borrowed from the options */
     size_t app_pattern_count;
 

@@ -338,8 +338,9 @@ static void leave_raw(const struct resolver *resolver, struct frame *frame) {
 bool resolve_arkts(const struct resolver *resolver) {
     struct report *report = resolver->report;
     struct arkts_files files = {.resolver = resolver};
-    symbols_find_documents(resolver->symbols, report, (struct document_query){.kind = DOCUMENT_ARK_MAP}, &files.maps);
-    symbols_find_documents(resolver->symbols, report, (struct document_query){.kind = DOCUMENT_NAME_CACHE},
+    symbols_find_documents(resolver->symbols, resolver->request, (struct document_query){.kind = DOCUMENT_ARK_MAP},
+                           &files.maps);
+    symbols_find_documents(resolver->symbols, resolver->request, (struct document_query){.kind = DOCUMENT_NAME_CACHE},
                            &files.caches);
     for (size_t i = 0; i < report->frames.count; i++) {
         struct frame *frame = report->frames.items[i];

@@ -164,15 +164,15 @@ static void add_place(struct report *report, struct shipped_frame *shipped, cons
 }
 
 static void explain_no_method(const struct resolver *resolver, struct shipped_frame *shipped,
-                              const struct documents *apps, const struct document *look_alike) {
+                              const struct documents *apps, const struct document *other_build) {
     struct report *report = resolver->report;
     struct frame *frame = shipped->frame;
-    if (look_alike && frame->in_app) {
+    if (other_build && frame->in_app) {
         frame->status = STATUS_MISMATCH;
         frame->reason = arena_printf(
             &report->arena, "the offsets in the log are not those of the methods in %s, which is another build",
-            look_alike->path.data);
-        frame_join_module(report, frame, path_name(look_alike->path), NO_SLICE);
+            other_build->path.data);
+        frame_join_module(report, frame, path_name(other_build->path), NO_SLICE);
         return;
     }
     if (frame->in_app)
@@ -189,13 +189,13 @@ static void place_interpreted(const struct resolver *resolver, shipped_list *fra
     static const char *const switch_interpreter[] = {"ExecuteSwitchImplAsm", NULL};
     struct report *report = resolver->report;
     struct shipped_frame *shipped = &frames->items[index];
-    const struct document *look_alike = NULL;
+    const struct document *other_build = NULL;
     if (shipped->frame->printed.symbol_offset == 0 && has_neighbour(frames, index, switch_interpreter))
         shipped->why_no_line = slice_of("this interpreter records only which method runs, not where");
     for (size_t i = 0; i < likeliest->count; i++) {
         const struct document *app = likeliest->items[i];
         struct sought sought = seek(report, app, shipped->frame);
-        look_alike = sought.has_name ? app : look_alike;
+        other_build = sought.has_name ? app : other_build;
         if (sought.best.count == 0)
             continue;
         struct slice id = map_id_of_app(report, app);
@@ -212,7 +212,7 @@ static void place_interpreted(const struct resolver *resolver, shipped_list *fra
             add_place(report, shipped, app, &sought.best.items[j]);
     }
     if (shipped->places.count == 0)
-        explain_no_method(resolver, shipped, apps, look_alike);
+        explain_no_method(resolver, shipped, apps, other_build);
 }
 
 void place_dex_frames(const struct resolver *resolver, shipped_list *frames, const struct documents *apps) {

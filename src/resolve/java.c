@@ -226,7 +226,7 @@ static void resolve_group(struct java_group *group) {
 static void find_mappings(struct java_group *group) {
     struct document_query query = {.kind = DOCUMENT_MAPPING, .map_id = group->map_id};
     documents_release(&group->documents);
-    symbols_find_documents(group->resolver->symbols, group->resolver->report, query, &group->documents);
+    symbols_find_documents(group->resolver->symbols, group->resolver->request, query, &group->documents);
 }
 
 static bool spans_releases(const struct documents *mappings) {
@@ -372,7 +372,7 @@ bool resolve_java(const struct resolver *resolver) {
     struct documents apps = {0};
     shipped_list frames = collect_shipped_frames(resolver);
     if (needs_apps(&frames))
-        symbols_find_documents(resolver->symbols, resolver->report, (struct document_query){.kind = DOCUMENT_DEX},
+        symbols_find_documents(resolver->symbols, resolver->request, (struct document_query){.kind = DOCUMENT_DEX},
                                &apps);
     place_dex_frames(resolver, &frames, &apps);
     settle_foreign_frames(resolver, &frames);

@@ -234,7 +234,7 @@ static void close_documents(struct script_maps *maps, struct documents *document
 
 static void find_maps(const struct script_maps *maps, struct slice script_name, struct documents *documents) {
     struct document_query query = {.kind = DOCUMENT_JS_MAP, .script = script_name, .is_update = maps->has_update};
-    symbols_find_documents(maps->resolver->symbols, maps->resolver->report, query, documents);
+    symbols_find_documents(maps->resolver->symbols, maps->resolver->request, query, documents);
 }
 
 struct map_choice script_choose_maps(struct script_maps *maps, const struct script *script) {

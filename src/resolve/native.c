@@ -23,13 +23,14 @@ static bool is_worth_guessing(const struct choice *choice, const struct fit *fit
     return fit->evidence.outside == 0 && (is_vouched_for(fit) || calls_verdict(&fit->evidence, 2) + is_abi_known > 0);
 }
 
-static void choose_fits(struct choice *choice, const struct fit *fits, const struct findings *findings, bool has_id) {
+static void choose_fits(struct choice *choice, const struct fit *fits, const struct library_matches *matches,
+                        bool has_id) {
     int best = -1;
     bool best_has_lines = false;
-    for (size_t i = 0; i < findings->builds.count; i++) {
+    for (size_t i = 0; i < matches->builds.count; i++) {
         const struct fit *fit = &fits[i];
         int rank = rank_of(fit);
-        if (fit_is_refuted(fit, has_id) || (findings->is_any_library && !is_worth_guessing(choice, fit)) || rank < best)
+        if (fit_is_refuted(fit, has_id) || (matches->is_any_library && !is_worth_guessing(choice, fit)) || rank < best)
             continue;
         if (rank > best || choice->fits.count == 0) {
             choice->doubt = NO_SLICE;
@@ -57,9 +58,9 @@ static bool may_mix_libraries(const struct module *module) {
     return false;
 }
 
-static struct slice doubt_about(const struct choice *choice, const struct findings *findings, bool has_id) {
+static struct slice doubt_about(const struct choice *choice, const struct library_matches *matches, bool has_id) {
     const struct fit *fit = choice->fits.items[0];
-    if (findings->is_any_library && (!is_vouched_for(fit) || may_mix_libraries(choice->module)))
+    if (matches->is_any_library && (!is_vouched_for(fit) || may_mix_libraries(choice->module)))
         return slice_of("the log does not name the library; this one was chosen because the addresses fit it");
     if (fit->loads.source == LOAD_DISPUTED)
         return slice_of(
@@ -108,31 +109,32 @@ static void describe_match(struct choice *choice, bool has_id) {
     note_placement(choice->resolver, module, fit);
 }
 
-static void resolve_with(const struct resolver *resolver, struct module *module, const struct findings *findings) {
+static void resolve_with(const struct resolver *resolver, struct module *module,
+                         const struct library_matches *matches) {
     struct choice choice = {.resolver = resolver, .module = module, .arena = &resolver->report->arena};
-    struct fit *fits = ARENA_NEW(choice.arena, struct fit, findings->builds.count);
+    struct fit *fits = ARENA_NEW(choice.arena, struct fit, matches->builds.count);
     if (!fits)
         return;
-    for (size_t i = 0; i < findings->builds.count; i++)
-        fit_build(&fits[i], &findings->builds.items[i], resolver->report, module, resolver->options);
-    bool has_id = findings->builds.count &&
+    for (size_t i = 0; i < matches->builds.count; i++)
+        fit_build(&fits[i], &matches->builds.items[i], resolver->report, module, resolver->options);
+    bool has_id = matches->builds.count &&
                   build_id_matches(module->file.id, binary_info(fits->placement.build->symbols)->build_id);
-    choose_fits(&choice, fits, findings, has_id);
+    choose_fits(&choice, fits, matches, has_id);
     if (choice.fits.count) {
-        choice.doubt = doubt_about(&choice, findings, has_id);
+        choice.doubt = doubt_about(&choice, matches, has_id);
         choice.ambiguity = ambiguity_of(&choice, has_id);
         describe_match(&choice, has_id);
         resolve_native_frames(&choice);
     } else {
-        explain_no_build(resolver, module, findings);
+        explain_no_build(resolver, module, matches);
     }
-    for (size_t i = 0; i < findings->builds.count; i++)
+    for (size_t i = 0; i < matches->builds.count; i++)
         fit_release(&fits[i]);
 }
 
-static bool are_current(const struct findings *findings) {
-    for (size_t i = 0; i < findings->builds.count; i++)
-        if (!binary_is_current(findings->builds.items[i].symbols) || !binary_is_current(findings->builds.items[i].code))
+static bool are_current(const struct library_matches *matches) {
+    for (size_t i = 0; i < matches->builds.count; i++)
+        if (!binary_is_current(matches->builds.items[i].symbols) || !binary_is_current(matches->builds.items[i].code))
             return false;
     return true;
 }
@@ -143,20 +145,39 @@ static void forget_answers(struct module *module, const struct module *as_read) 
         frame_forget_answer(module->frames.items[i]);
 }
 
+/* Dart's stacks never name their library. A Play Console stack that names none at all may be of a single library. */
+static bool may_have_any_name(const struct report *report, const struct module *module) {
+    bool is_nameless = module->name.size == 0 && report->modules.count == 1;
+    return !module->file.id.hex.size && module->frames.items[0]->printed.kind != ADDRESS_ABSOLUTE &&
+           (is_nameless || slice_is(module->file.path, "libapp.so"));
+}
+
+static struct library_query query_for(const struct report *report, const struct module *module) {
+    return (struct library_query){.name = module->name,
+                                  .id = module->file.id,
+                                  .abi = module->file.abi ? module->file.abi : report->abi,
+                                  .pointer_bits = report->pointer_bits,
+                                  .in_app = module->in_app,
+                                  .is_unnamed_in_apk = module->is_unnamed_in_apk,
+                                  .apk_offset = module->file.map_offset,
+                                  .may_have_any_name = may_have_any_name(report, module)};
+}
+
 bool resolve_native(const struct resolver *resolver, struct module *module, struct unstack_error *error) {
     const struct ownership ownership = report_file_ownership(resolver->report, module->file.path, module->name);
     module->in_app = ownership.scope == SCOPE_IN_APP;
     for (size_t i = 0; i < module->frames.count; i++)
         frame_set_ownership(module->frames.items[i], ownership);
+    const struct library_query query = query_for(resolver->report, module);
     const struct module as_read = *module;
     forget_answers(module, &as_read);
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        struct findings findings;
-        bool is_found = symbols_find_native(resolver->symbols, resolver->report, module, &findings, error);
+        struct library_matches matches;
+        bool is_found = symbols_find_library(resolver->symbols, resolver->request, query, &matches, error);
         if (is_found)
-            resolve_with(resolver, module, &findings);
-        bool is_settled = !is_found || are_current(&findings);
-        findings_release(&findings);
+            resolve_with(resolver, module, &matches);
+        bool is_settled = !is_found || are_current(&matches);
+        library_matches_release(&matches);
         if (is_settled)
             return is_found;
         forget_answers(module, &as_read);

@@ -57,8 +57,8 @@ static void add_wanted(struct buffer *text, const struct resolver *resolver, con
                       id.part == ID_START ? "..." : "");
 }
 
-static bool repeats_earlier_build(const struct findings *findings, size_t index) {
-    const struct look_alike *all = findings->look_alikes.items;
+static bool repeats_earlier_build(const struct library_matches *matches, size_t index) {
+    const struct other_library *all = matches->others.items;
     for (size_t i = 0; i < index; i++)
         if (slice_equal(all[i].build_id_hex, all[index].build_id_hex) && all[i].abi == all[index].abi)
             return true;
@@ -66,36 +66,36 @@ static bool repeats_earlier_build(const struct findings *findings, size_t index)
 }
 
 /* One copy of each build, and those of the log's ABI alone if there are any. */
-static void add_look_alikes(struct buffer *text, const struct findings *findings, enum abi abi) {
+static void add_other_libraries(struct buffer *text, const struct library_matches *matches, enum abi abi) {
     bool has_same_abi = false;
     size_t builds = 0;
-    for (size_t i = 0; i < findings->look_alikes.count; i++)
-        has_same_abi |= findings->look_alikes.items[i].abi == abi;
-    for (size_t i = 0; i < findings->look_alikes.count; i++) {
-        const struct look_alike *alike = &findings->look_alikes.items[i];
-        if ((has_same_abi && alike->abi != abi) || repeats_earlier_build(findings, i) || builds++ >= MAX_LISTED)
+    for (size_t i = 0; i < matches->others.count; i++)
+        has_same_abi |= matches->others.items[i].abi == abi;
+    for (size_t i = 0; i < matches->others.count; i++) {
+        const struct other_library *other = &matches->others.items[i];
+        if ((has_same_abi && other->abi != abi) || repeats_earlier_build(matches, i) || builds++ >= MAX_LISTED)
             continue;
-        buffer_printf(text, "; %s is for %s and has %s%.*s", alike->path.data, abi_name(alike->abi),
-                      alike->build_id_hex.size ? "build ID " : "no build ID", SLICE_ARG(alike->build_id_hex));
+        buffer_printf(text, "; %s is for %s and has %s%.*s", other->path.data, abi_name(other->abi),
+                      other->build_id_hex.size ? "build ID " : "no build ID", SLICE_ARG(other->build_id_hex));
     }
     if (builds > MAX_LISTED)
         buffer_printf(text, "; %zu more builds differ too", builds - MAX_LISTED);
 }
 
 static enum frame_status add_mismatch(struct buffer *text, const struct resolver *resolver, struct module *module,
-                                      const struct findings *findings) {
-    if (findings->builds.count) {
+                                      const struct library_matches *matches) {
+    if (matches->builds.count) {
         buffer_printf(text, "the functions and offsets in the log are not those of %s%s, which is another build",
-                      binary_info(findings->builds.items[0].symbols)->path,
-                      findings->builds.count > 1 ? " or of any other copy" : "");
-        if (build_id_matches(module->file.id, binary_info(findings->builds.items[0].symbols)->build_id))
+                      binary_info(matches->builds.items[0].symbols)->path,
+                      matches->builds.count > 1 ? " or of any other copy" : "");
+        if (build_id_matches(module->file.id, binary_info(matches->builds.items[0].symbols)->build_id))
             buffer_add_text(text, " with the same build ID");
         if (module->frames.items[0]->printed.kind == ADDRESS_ABSOLUTE && resolver->report->stacks.count > 1)
             buffer_add_text(text, "; or the stacks are of several runs, and must be decoded one at a time");
     } else {
         buffer_add_text(text, module->name.size ? "the log wants " : "the log wants a ");
         add_wanted(text, resolver, module);
-        add_look_alikes(text, findings, module->file.abi ? module->file.abi : resolver->report->abi);
+        add_other_libraries(text, matches, module->file.abi ? module->file.abi : resolver->report->abi);
     }
     module->advice = slice_of("pass the symbols of the very build that crashed with -s; a rebuild has other addresses");
     return STATUS_MISMATCH;
@@ -132,7 +132,7 @@ static bool names_no_file(const struct module *module) {
            (module->name.size == 0 || slice_starts(module->file.path, "<") || slice_starts(module->file.path, "["));
 }
 
-void explain_no_build(const struct resolver *resolver, struct module *module, const struct findings *findings) {
+void explain_no_build(const struct resolver *resolver, struct module *module, const struct library_matches *matches) {
     struct buffer text = {0};
     enum frame_status status = STATUS_MISSING;
     if (names_no_file(module)) {
@@ -141,13 +141,13 @@ void explain_no_build(const struct resolver *resolver, struct module *module, co
         buffer_printf(&text, "the log names only %.*s, and no library at hand fits its frames",
                       SLICE_ARG(module->name));
         module->advice = slice_of("pass the APK that was installed, and its symbols, with -s");
-    } else if (findings->damage.size) {
-        buffer_add(&text, findings->damage);
+    } else if (matches->damage.size) {
+        buffer_add(&text, matches->damage);
         module->advice = slice_of("pass a whole copy of that file with -s");
-    } else if ((findings->builds.count && !findings->is_any_library) || findings->look_alikes.count) {
-        status = add_mismatch(&text, resolver, module, findings);
-    } else if (findings->passed_over.size) {
-        buffer_add(&text, findings->passed_over);
+    } else if ((matches->builds.count && !matches->is_any_library) || matches->others.count) {
+        status = add_mismatch(&text, resolver, module, matches);
+    } else if (matches->passed_over.size) {
+        buffer_add(&text, matches->passed_over);
         status = STATUS_MISMATCH;
         module->advice = slice_of(STORE_ADVICE);
     } else {

@@ -6,7 +6,7 @@
 #include "resolve/resolve.h"
 
 /* Sets the status and reason of each frame, and the module's advice, when no build can be used. */
-void explain_no_build(const struct resolver *resolver, struct module *module, const struct findings *findings);
+void explain_no_build(const struct resolver *resolver, struct module *module, const struct library_matches *matches);
 
 /* Sets the module's advice for a library that was found without line data. */
 void advise_on_debug_data(const struct resolver *resolver, struct module *module);

@@ -71,22 +71,31 @@ static void name_by_exceptions(struct report *report) {
     }
 }
 
-static void offer_releases(struct report *report) {
-    for (size_t i = 0; i < report->modules.count && report->possible_releases.size; i++) {
+static void offer_releases(struct report *report, struct slice releases) {
+    for (size_t i = 0; i < report->modules.count && releases.size; i++) {
         struct module *module = report->modules.items[i];
         bool is_ambiguous = false;
         for (size_t j = 0; j < module->frames.count; j++)
             is_ambiguous |= module->frames.items[j]->status == STATUS_AMBIGUOUS;
         if (is_ambiguous)
             module->advice = arena_printf(&report->arena, "choose the release that crashed with --release %.*s",
-                                          SLICE_ARG(report->possible_releases));
+                                          SLICE_ARG(releases));
     }
+}
+
+static void add_remark(void *report, struct slice text) {
+    report_remark(report, text);
 }
 
 bool resolve_report(struct report *report, struct unstack_symbols *symbols, const struct unstack_options *options,
                     struct unstack_error *error) {
-    struct resolver resolver = {report, symbols, options};
-    report->chosen_release = slice_of(options->release);
+    struct symbol_request request = {.arena = &report->arena,
+                                     .remark = add_remark,
+                                     .context = report,
+                                     .app = {report->package, report->version, report->version_code},
+                                     .is_harmonyos = report->platform == PLATFORM_HARMONYOS,
+                                     .chosen_release = slice_of(options->release)};
+    struct resolver resolver = {report, symbols, options, &request};
     report->app_patterns = options->app_patterns;
     report->app_pattern_count = options->app_pattern_count;
     for (size_t i = 0; i < report->modules.count; i++)
@@ -99,7 +108,7 @@ bool resolve_report(struct report *report, struct unstack_symbols *symbols, cons
     if (!report->arena.failed)
         verify_answers(&resolver);
     name_by_exceptions(report);
-    offer_releases(report);
+    offer_releases(report, request.possible_releases);
     struct slice notice = debuginfod_notice(&symbols->debuginfod);
     if (notice.size)
         report_remark(report, notice);

@@ -18,6 +18,7 @@ struct resolver {
     struct report *report;
     struct unstack_symbols *symbols;
     const struct unstack_options *options;
+    struct symbol_request *request; /* for every search */
 };
 
 bool resolve_native(const struct resolver *resolver, struct module *module, struct unstack_error *error);

@@ -16,7 +16,7 @@ static struct provenance provenance_of_library(const struct resolver *resolver, 
     for (size_t i = 0; i < symbols->roots.count; i++)
         query.was_named |= slice_equal(symbols->roots.items[i], path);
     lock_acquire(&symbols->lock);
-    struct provenance provenance = provenance_of(symbols, resolver->report, query);
+    struct provenance provenance = provenance_of(symbols, resolver->request, query);
     lock_release(&symbols->lock);
     return provenance;
 }

@@ -227,9 +227,9 @@ const file_list *catalog_with_name(const struct catalog *catalog, struct slice n
     return files_under(&catalog->by_name, name);
 }
 
-void catalog_tell_problems(struct catalog *catalog, struct report *report) {
+void catalog_tell_problems(struct catalog *catalog, struct symbol_request *request) {
     for (size_t i = 0; i < catalog->problems.count; i++)
-        report_remark(report, catalog->problems.items[i]);
+        request_remark(request, catalog->problems.items[i]);
     catalog->problems.count = 0;
 }
 

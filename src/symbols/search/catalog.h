@@ -9,10 +9,10 @@
 #include "base/array.h"
 #include "base/table.h"
 #include "formats/zip/zip.h"
-#include "model/report.h"
 #include "platform/os.h"
 #include "symbols/files/document.h"
 #include "symbols/search/file_role.h"
+#include "symbols/search/request.h"
 #include "symbols/store/store.h"
 
 typedef ARRAY_OF(struct listed_file *) file_list;
@@ -99,13 +99,13 @@ const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file 
 void catalog_add_problem(struct catalog *catalog, const struct unstack_error *error);
 
 /* Moves what went wrong in the listing to the report's remarks. */
-void catalog_tell_problems(struct catalog *catalog, struct report *report);
+void catalog_tell_problems(struct catalog *catalog, struct symbol_request *request);
 
 /* Remembers why the file cannot be used. */
 void catalog_note_problem(struct catalog *catalog, struct slice *problem, const struct unstack_error *error);
 
-/* That reason, in the report's arena. The first report to meet it gets it as a remark too. */
-struct slice listed_file_tell_problem(struct listed_file *file, struct slice problem, struct report *report);
+/* That reason, in the request's arena. The first report to meet it gets it as a remark too. */
+struct slice listed_file_tell_problem(struct listed_file *file, struct slice problem, struct symbol_request *request);
 
 /* Whether the file is still what it was when first read. */
 bool listed_file_is_current(struct listed_file *file);

@@ -5,7 +5,7 @@
 
 struct document_search {
     struct unstack_symbols *symbols;
-    struct report *report;
+    struct symbol_request *request;
     struct document_query query;
     struct documents *documents;
     bool saw_change;
@@ -44,7 +44,7 @@ static void probe(const struct document_search *search, struct listed_file *file
     file->is_sniffed = true;
     if (!read_kind(file, &map_id, &error)) {
         catalog_note_problem(catalog, &file->document_problem, &error);
-        listed_file_tell_problem(file, file->document_problem, search->report);
+        listed_file_tell_problem(file, file->document_problem, search->request);
     }
     enum document_kind promised = kind_by_name(file);
     file->kind = promised ? promised : file->kind;
@@ -59,11 +59,11 @@ static void refuse(const struct document_search *search, struct slice reason) {
 
 static void keep_document(const struct document_search *search, struct listed_file *file, struct document *document,
                           struct provenance provenance) {
-    struct arena *arena = &search->report->arena;
+    struct arena *arena = search->request->arena;
     if (document->alteration.size) {
         struct slice reason =
             arena_printf(arena, "%s %.*s, so it is not used", file->path.data, SLICE_ARG(document->alteration));
-        refuse(search, listed_file_tell_problem(file, reason, search->report));
+        refuse(search, listed_file_tell_problem(file, reason, search->request));
     } else if (ARENA_PUSH(arena, &search->documents->provenances, provenance) &&
                ARENA_PUSH(arena, &search->documents->found, document)) {
         return;
@@ -84,7 +84,7 @@ static void open_document(struct document_search *search, struct listed_file *fi
             return;
         catalog_note_problem(search->symbols->catalog, &file->document_problem, &error);
     }
-    search->documents->damage = listed_file_tell_problem(file, file->document_problem, search->report);
+    search->documents->damage = listed_file_tell_problem(file, file->document_problem, search->request);
 }
 
 /* A project that may have moved on is no rival of the log's own release. One that has kept the version is. */
@@ -92,8 +92,8 @@ static void weigh_and_open(struct document_search *search, struct listed_file *f
     bool is_arkts = file->kind == DOCUMENT_ARK_MAP || file->kind == DOCUMENT_NAME_CACHE;
     struct provenance_query query = {file->path, file->map_id, file->was_named, is_arkts};
     struct provenance provenance = {0};
-    if (!search->query.is_update || (file->release.size && search->report->chosen_release.size))
-        provenance = provenance_of(search->symbols, search->report, query);
+    if (!search->query.is_update || (file->release.size && search->request->chosen_release.size))
+        provenance = provenance_of(search->symbols, search->request, query);
     bool yields = provenance.is_other_version && search->is_version_stored && !listed_file_on_disk(file)->was_named;
     if (provenance.is_refuted || yields)
         refuse(search, provenance.objection);
@@ -102,7 +102,7 @@ static void weigh_and_open(struct document_search *search, struct listed_file *f
 }
 
 static void consider(struct document_search *search, struct listed_file *file) {
-    struct arena *arena = &search->report->arena;
+    struct arena *arena = search->request->arena;
     search->saw_change |= !listed_file_is_current(file);
     if (search->saw_change)
         return;
@@ -140,7 +140,7 @@ static void consider_by_content(struct document_search *search, const file_list 
 
 static struct slice map_name(const struct document_search *search) {
     struct slice script = search->query.script;
-    return script.size ? arena_printf(&search->report->arena, "%.*s.map", SLICE_ARG(script)) : NO_SLICE;
+    return script.size ? arena_printf(search->request->arena, "%.*s.map", SLICE_ARG(script)) : NO_SLICE;
 }
 
 static void consider_found(struct document_search *search) {
@@ -172,7 +172,7 @@ static void search_once(struct document_search *search) {
     struct stored_query query = {.kind = search->query.kind, .stem = map_name(search), .map_id = search->query.map_id};
     search->saw_change = false;
     documents_release(search->documents);
-    struct stored_choice stored = stores_choose(catalog, search->report, query);
+    struct stored_choice stored = stores_choose(catalog, search->request, query);
     search->is_version_stored = stored.named_releases && !stored.is_users_choice && !query.map_id.size;
     for (size_t i = 0; i < catalog->named.count; i++)
         consider(search, catalog->named.items[i]);
@@ -185,21 +185,21 @@ static void search_once(struct document_search *search) {
     search->documents->named_releases = unstored ? 0 : stored.named_releases;
 }
 
-void symbols_find_documents(struct unstack_symbols *symbols, struct report *report, struct document_query query,
-                            struct documents *documents) {
-    struct document_search search = {.symbols = symbols, .report = report, .query = query, .documents = documents};
+void symbols_find_documents(struct unstack_symbols *symbols, struct symbol_request *request,
+                            struct document_query query, struct documents *documents) {
+    struct document_search search = {.symbols = symbols, .request = request, .query = query, .documents = documents};
     struct unstack_error no_memory;
     *documents = (struct documents){0};
     lock_acquire(&symbols->lock);
     /* Few of these files have an ID, so nothing proves that a better one has not been built since. */
     bool needs_listing = symbols_lack_listing(symbols) || symbols_may_be_stale(symbols);
-    for (int i = 0; i < MAX_LISTINGS && (i == 0 || search.saw_change) && !report->arena.failed; i++) {
+    for (int i = 0; i < MAX_LISTINGS && (i == 0 || search.saw_change) && !request->arena->failed; i++) {
         if ((needs_listing || search.saw_change) && !symbols_relist(symbols, &no_memory))
-            report->arena.failed = true;
+            request->arena->failed = true;
         else
             search_once(&search);
     }
-    report->arena.failed |= symbols->catalog && symbols->catalog->arena.failed;
+    request->arena->failed |= symbols->catalog && symbols->catalog->arena.failed;
     lock_release(&symbols->lock);
 }
 

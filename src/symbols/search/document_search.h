@@ -2,9 +2,9 @@
 #ifndef SYMBOLS_SEARCH_DOCUMENT_SEARCH_H
 #define SYMBOLS_SEARCH_DOCUMENT_SEARCH_H
 
-#include "model/report.h"
 #include "symbols/files/document.h"
 #include "symbols/search/provenance.h"
+#include "symbols/search/request.h"
 
 struct document_query {
     enum document_kind kind;
@@ -30,12 +30,12 @@ struct documents {
 };
 
 /*
- * Fills `documents`, in the report's arena: the files that the user named and those of the usual names, or failing
+ * Fills `documents`, in the request's arena: the files that the user named and those of the usual names, or failing
  * that, any of the right contents; and those of the stored releases that fit the report. Thread-safe. Running out of
- * memory marks the report's arena.
+ * memory marks the request's arena.
  */
-void symbols_find_documents(struct unstack_symbols *symbols, struct report *report, struct document_query query,
-                            struct documents *documents);
+void symbols_find_documents(struct unstack_symbols *symbols, struct symbol_request *request,
+                            struct document_query query, struct documents *documents);
 
 /* The best that can be said of those files in `used` that were found here. They give the same answer. */
 struct provenance documents_provenance(const struct documents *documents, struct document *const *used, size_t count);

@@ -74,9 +74,9 @@ bool listed_file_is_current(struct listed_file *file) {
     return !on_disk->has_stamp || file_is_unchanged(on_disk->path.data, &on_disk->stamp);
 }
 
-struct slice listed_file_tell_problem(struct listed_file *file, struct slice problem, struct report *report) {
+struct slice listed_file_tell_problem(struct listed_file *file, struct slice problem, struct symbol_request *request) {
     if (!file->is_problem_told)
-        report_remark(report, problem);
+        request_remark(request, problem);
     file->is_problem_told = true;
-    return arena_copy(&report->arena, problem);
+    return arena_copy(request->arena, problem);
 }

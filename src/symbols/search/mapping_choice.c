@@ -21,14 +21,17 @@ static bool fail_to_choose(const struct mapping_choice *choice, struct slice id,
                 id.size ? " with this build's ID, " : "", SLICE_ARG(id));
 }
 
+static void tell(void *choice, struct slice text) {
+    sink_remark(((struct mapping_choice *)choice)->sink, "%.*s", SLICE_ARG(text));
+}
+
 bool mapping_choose(struct mapping_choice *choice, struct slice map_id, struct unstack_error *error) {
     const struct documents *documents = &choice->documents;
     struct document_query query = {.kind = DOCUMENT_MAPPING, .map_id = map_id};
-    symbols_find_documents(choice->symbols, &choice->findings, query, &choice->documents);
-    if (choice->findings.arena.failed)
+    struct symbol_request request = {.arena = &choice->arena, .remark = tell, .context = choice};
+    symbols_find_documents(choice->symbols, &request, query, &choice->documents);
+    if (choice->arena.failed)
         return fail_no_memory(error);
-    for (size_t i = 0; i < choice->findings.remarks.count; i++)
-        sink_remark(choice->sink, "%.*s", SLICE_ARG(choice->findings.remarks.items[i]));
     /* Mappings with one ID are copies. */
     if (documents->found.count == 0 || (documents->found.count > 1 && !map_id.size))
         return fail_to_choose(choice, map_id, error);
@@ -67,6 +70,6 @@ bool mapping_choice_check_fit(const struct mapping_choice *choice, struct unstac
 
 void mapping_choice_free(struct mapping_choice *choice) {
     documents_release(&choice->documents);
-    arena_free(&choice->findings.arena);
+    arena_free(&choice->arena);
     unstack_symbols_free(choice->symbols);
 }

@@ -12,7 +12,7 @@ enum { MAX_GIVEN_NAME_LENGTH = 2 }; /* of a method that R8 or ProGuard renamed *
 struct mapping_choice {
     const struct sink *sink;
     struct unstack_symbols *symbols;
-    struct report findings;
+    struct arena arena;
     struct documents documents;
 
     const struct document *chosen;

@@ -8,7 +8,7 @@
 /* Files */
 
 void search_tell_problem(const struct native_search *search, struct listed_file *file) {
-    search->findings->damage = listed_file_tell_problem(file, file->problem, search->report);
+    search->matches->damage = listed_file_tell_problem(file, file->problem, search->request);
 }
 
 struct binary *search_open_binary(const struct native_search *search, struct listed_file *file) {
@@ -84,7 +84,7 @@ static void release_build(struct build *build) {
 }
 
 static void keep_build(const struct native_search *search, struct build build) {
-    if (build.symbols && !ARENA_PUSH(&search->report->arena, &search->findings->builds, build))
+    if (build.symbols && !ARENA_PUSH(search->request->arena, &search->matches->builds, build))
         release_build(&build);
 }
 
@@ -128,7 +128,7 @@ static void add_to_variant(struct id_search *of_id, const struct listed_file *fi
             return;
         }
     }
-    if (ARENA_PUSH(&of_id->search->report->arena, &of_id->variants, (struct variant){.stored_as = file->variant_path}))
+    if (ARENA_PUSH(&of_id->search->request->arena, &of_id->variants, (struct variant){.stored_as = file->variant_path}))
         add_copy(&of_id->variants.items[of_id->variants.count - 1].build, copy);
 }
 
@@ -141,7 +141,7 @@ static void add_copies(struct id_search *of_id, const file_list *files) {
             (file->archive && of_id->variants.count && is_complete(&of_id->variants.items[0].build)) ||
             !search_is_current(search, file))
             continue;
-        search->report->arena.failed |= !table_put(&of_id->tried, file->path, file);
+        search->request->arena->failed |= !table_put(&of_id->tried, file->path, file);
         struct binary *copy = search_open_binary(search, file);
         if (!copy)
             search_tell_problem(search, file);
@@ -166,10 +166,10 @@ static void add_filed_copies(struct id_search *of_id, struct slice whole_id) {
 /* The stores' records tell which whole IDs a part may belong to. */
 static void add_copies_by_part(struct id_search *of_id) {
     struct native_search *search = of_id->search;
-    file_list files = stores_choose(search->catalog, search->report, (struct stored_query){.id = of_id->id}).files;
+    file_list files = stores_choose(search->catalog, search->request, (struct stored_query){.id = of_id->id}).files;
     for (size_t i = 0; i < files.count; i++) {
         search_probe(search, files.items[i], true);
-        add_filed_copies(of_id, arena_hex(&search->report->arena, files.items[i]->build_id));
+        add_filed_copies(of_id, arena_hex(search->request->arena, files.items[i]->build_id));
     }
 }
 
@@ -180,7 +180,7 @@ static void add_fetched_copy(struct id_search *of_id) {
     struct unstack_error error;
     struct listed_file *file = NULL;
     if (!debuginfod_fetch(&search->symbols->debuginfod, id.hex, &path, &error))
-        report_remark(search->report, slice_of(error.message));
+        request_remark(search->request, slice_of(error.message));
     /* One that has been filed before was no use. */
     const file_list *filed = catalog_with_stem(search->catalog, id.hex);
     if (path.size && !(filed->count && slice_equal(filed->items[filed->count - 1]->path, buffer_slice(&path))))
@@ -217,8 +217,8 @@ static void keep_variants(struct id_search *of_id) {
     struct stored_choice choice = {0};
     bool is_any_chosen = false;
     if (of_id->variants.count > 1)
-        choice = stores_choose(search->catalog, search->report,
-                               (struct stored_query){.stem = library_stem(search->module->name)});
+        choice = stores_choose(search->catalog, search->request,
+                               (struct stored_query){.stem = library_stem(search->query.name)});
     for (size_t i = 0; i < of_id->variants.count; i++)
         is_any_chosen |= is_among(&choice.files, &of_id->variants.items[i]);
     for (size_t i = 0; i < of_id->variants.count; i++) {
@@ -238,7 +238,7 @@ void search_add_build_by_id(struct native_search *search, struct build_id id) {
     add_copies(&of_id, &search->catalog->binaries);
     /* A tree is filed by whole IDs, so only a part of one needs each of its files read. */
     const enum file_role wider[] = {FILE_LIBRARY, id.part == ID_WHOLE ? FILE_LIBRARY : FILE_BY_ID,
-                                    search->module->in_app ? FILE_UNKNOWN : FILE_LIBRARY};
+                                    search->query.in_app ? FILE_UNKNOWN : FILE_LIBRARY};
     for (size_t i = 0; i < COUNT_OF(wider); i++) {
         if (search->catalog->is_probed[wider[i]] || has_lines(&of_id))
             continue;
@@ -270,9 +270,9 @@ static void add_build_without_id(struct native_search *search, struct listed_fil
     struct build alone = {0}, *build = &alone;
     if (!copy)
         return;
-    for (size_t i = 0; i < search->findings->builds.count; i++)
-        if (is_same_build(search->findings->builds.items[i].code, copy))
-            build = &search->findings->builds.items[i];
+    for (size_t i = 0; i < search->matches->builds.count; i++)
+        if (is_same_build(search->matches->builds.items[i].code, copy))
+            build = &search->matches->builds.items[i];
     add_copy(build, copy);
     keep_build(search, alone);
     binary_release(copy);
@@ -283,14 +283,14 @@ void search_add_build_of(struct native_search *search, struct listed_file *file)
         add_build_without_id(search, file);
         return;
     }
-    for (size_t i = 0; i < search->findings->builds.count; i++)
-        if (slice_equal(binary_info(search->findings->builds.items[i].symbols)->build_id, file->build_id))
+    for (size_t i = 0; i < search->matches->builds.count; i++)
+        if (slice_equal(binary_info(search->matches->builds.items[i].symbols)->build_id, file->build_id))
             return;
-    search_add_build_by_id(search, (struct build_id){arena_hex(&search->report->arena, file->build_id), ID_WHOLE});
+    search_add_build_by_id(search, (struct build_id){arena_hex(search->request->arena, file->build_id), ID_WHOLE});
 }
 
-void findings_release(struct findings *findings) {
-    for (size_t i = 0; i < findings->builds.count; i++)
-        release_build(&findings->builds.items[i]);
-    *findings = (struct findings){0};
+void library_matches_release(struct library_matches *matches) {
+    for (size_t i = 0; i < matches->builds.count; i++)
+        release_build(&matches->builds.items[i]);
+    *matches = (struct library_matches){0};
 }

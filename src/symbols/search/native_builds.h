@@ -8,9 +8,9 @@
 struct native_search {
     struct unstack_symbols *symbols;
     struct catalog *catalog;
-    struct report *report;
-    const struct module *module;
-    struct findings *findings;
+    struct symbol_request *request;
+    struct library_query query;
+    struct library_matches *matches;
     bool saw_change; /* a file is no longer what the catalog says */
 };
 
@@ -25,7 +25,7 @@ void search_tell_problem(const struct native_search *search, struct listed_file 
 /* False from the first changed file on. */
 bool search_is_current(struct native_search *search, struct listed_file *file);
 
-/* These add a build to the findings, if there is one and it is new; several if one ID has different code or lines. */
+/* These add a build to the matches, if there is one and it is new; several if one ID has different code or lines. */
 void search_add_build_by_id(struct native_search *search, struct build_id id);
 void search_add_build_of(struct native_search *search, struct listed_file *file);
 

@@ -8,19 +8,19 @@
 #include "symbols/search/stored_files.h"
 
 static bool has_right_abi(const struct native_search *search, enum abi abi) {
-    enum abi wanted = search->module->file.abi ? search->module->file.abi : search->report->abi;
-    unsigned bits = search->report->pointer_bits;
+    enum abi wanted = search->query.abi;
+    unsigned bits = search->query.pointer_bits;
     return wanted ? abi == wanted : !bits || abi_is_32_bit(abi) == (bits == 32);
 }
 
-static void add_look_alike(const struct native_search *search, const struct listed_file *file) {
-    struct look_alike alike = {arena_copy(&search->report->arena, file->path),
-                               arena_hex(&search->report->arena, file->build_id), file->abi};
-    ARENA_PUSH(&search->report->arena, &search->findings->look_alikes, alike);
+static void add_other_library(const struct native_search *search, const struct listed_file *file) {
+    struct other_library other = {arena_copy(search->request->arena, file->path),
+                                  arena_hex(search->request->arena, file->build_id), file->abi};
+    ARENA_PUSH(search->request->arena, &search->matches->others, other);
 }
 
 static void consider(struct native_search *search, struct listed_file *file) {
-    struct build_id id = search->module->file.id;
+    struct build_id id = search->query.id;
     if (!search_is_current(search, file))
         return;
     search_probe(search, file, true);
@@ -33,7 +33,7 @@ static void consider(struct native_search *search, struct listed_file *file) {
     if (may_be_it && has_right_abi(search, file->abi))
         search_add_build_of(search, file);
     else
-        add_look_alike(search, file);
+        add_other_library(search, file);
 }
 
 static bool has_soname(struct native_search *search, struct listed_file *file, struct slice stem) {
@@ -44,14 +44,14 @@ static bool has_soname(struct native_search *search, struct listed_file *file, s
 }
 
 static struct stored_choice choose_stored(struct native_search *search, struct stored_query query) {
-    struct stored_choice choice = stores_choose(search->catalog, search->report, query);
-    search->findings->passed_over = choice.passed_over;
+    struct stored_choice choice = stores_choose(search->catalog, search->request, query);
+    search->matches->passed_over = choice.passed_over;
     return choice;
 }
 
 /* Whether the user's choice of release has settled it. */
 static bool consider_stored(struct native_search *search) {
-    struct stored_query query = {.stem = library_stem(search->module->name)};
+    struct stored_query query = {.stem = library_stem(search->query.name)};
     struct stored_choice stored = query.stem.size ? choose_stored(search, query) : (struct stored_choice){0};
     for (size_t i = 0; i < stored.files.count; i++)
         consider(search, stored.files.items[i]);
@@ -59,8 +59,8 @@ static bool consider_stored(struct native_search *search) {
 }
 
 static void consider_by_name(struct native_search *search) {
-    struct slice stem = library_stem(search->module->name);
-    bool is_settled = !search->module->file.id.hex.size && consider_stored(search);
+    struct slice stem = library_stem(search->query.name);
+    bool is_settled = !search->query.id.hex.size && consider_stored(search);
     const file_list *files = catalog_with_stem(search->catalog, stem);
     /* The first file of an ID gathers all builds with that ID, so the others must be known by then. */
     for (size_t i = 0; i < files->count && !is_settled && search_is_current(search, files->items[i]); i++)
@@ -101,16 +101,8 @@ static bool lies_at(const struct native_search *search, struct listed_file *file
     return is_mapped_there;
 }
 
-/* Dart's stacks never name their library. One of the Play Console's that names none at all may be of a single one. */
-static bool may_have_any_name(const struct native_search *search) {
-    const struct module *module = search->module;
-    bool is_nameless = module->name.size == 0 && search->report->modules.count == 1;
-    return !module->file.id.hex.size && module->frames.items[0]->printed.kind != ADDRESS_ABSOLUTE &&
-           (is_nameless || slice_is(module->file.path, "libapp.so"));
-}
-
 static void consider_any_of(struct native_search *search, const file_list *files) {
-    search->findings->is_any_library = true;
+    search->matches->is_any_library = true;
     for (size_t i = 0; i < files->count; i++)
         if (files->items[i]->is_binary && has_right_abi(search, files->items[i]->abi) &&
             search_is_current(search, files->items[i]))
@@ -119,7 +111,7 @@ static void consider_any_of(struct native_search *search, const file_list *files
 
 static void consider_at_offset(struct native_search *search, const file_list *files) {
     for (size_t i = 0; i < files->count; i++)
-        if (lies_at(search, files->items[i], search->module->file.map_offset))
+        if (lies_at(search, files->items[i], search->query.apk_offset))
             consider(search, files->items[i]);
 }
 
@@ -133,21 +125,21 @@ static void consider_any_stored(struct native_search *search) {
 /* To choose a release is to name its files. */
 static void consider_any_named(struct native_search *search) {
     consider_any_of(search, &search->catalog->named);
-    if (search->report->chosen_release.size)
+    if (search->request->chosen_release.size)
         consider_any_stored(search);
 }
 
 static void consider_by_apk_offset(struct native_search *search) {
     const file_list *files = &search->catalog->by_role[FILE_LIBRARY];
-    bool has_id = search->module->file.id.hex.size > 0;
+    bool has_id = search->query.id.hex.size > 0;
     struct stored_choice apps = {0};
     if (!has_id)
         apps = choose_stored(search, (struct stored_query){.kind = DOCUMENT_DEX});
-    file_list in_apps = stores_libraries_in(search->catalog, search->report, &apps.files);
+    file_list in_apps = stores_libraries_in(search->catalog, search->request, &apps.files);
     consider_at_offset(search, &in_apps);
     if (!apps.is_users_choice)
         consider_at_offset(search, files);
-    if (search->findings->builds.count || has_id || !search->module->in_app)
+    if (search->matches->builds.count || has_id || !search->query.in_app)
         return;
     if (!apps.is_users_choice) {
         search_probe_all(search, FILE_LIBRARY);
@@ -159,27 +151,27 @@ static void consider_by_apk_offset(struct native_search *search) {
 static void search_once(struct native_search *search) {
     search->catalog = search->symbols->catalog;
     search->saw_change = false;
-    findings_release(search->findings);
-    catalog_tell_problems(search->catalog, search->report);
-    if (search->module->is_unnamed_in_apk)
+    library_matches_release(search->matches);
+    catalog_tell_problems(search->catalog, search->request);
+    if (search->query.is_unnamed_in_apk)
         consider_by_apk_offset(search);
     else
         consider_by_name(search);
-    if (search->findings->builds.count == 0 && may_have_any_name(search))
+    if (search->matches->builds.count == 0 && search->query.may_have_any_name)
         consider_any_named(search);
-    if (!search->module->file.id.hex.size || search->findings->builds.count)
+    if (!search->query.id.hex.size || search->matches->builds.count)
         return;
-    search_add_build_by_id(search, search->module->file.id);
+    search_add_build_by_id(search, search->query.id);
     /* Only now are the stores' records worth reading: for the builds that it is not, or one without an ID. */
-    if (search->findings->builds.count == 0 && search->module->in_app)
+    if (search->matches->builds.count == 0 && search->query.in_app)
         consider_stored(search);
 }
 
 /* Only a build ID proves that nothing better can have been built since. */
 static bool could_be_bettered(const struct native_search *search) {
-    const struct findings *findings = search->findings;
-    return search->module->in_app && (!search->module->file.id.hex.size || findings->builds.count == 0 ||
-                                      binary_detail(findings->builds.items[0].symbols) != DETAIL_LINES);
+    const struct library_matches *matches = search->matches;
+    return search->query.in_app && (!search->query.id.hex.size || matches->builds.count == 0 ||
+                                    binary_detail(matches->builds.items[0].symbols) != DETAIL_LINES);
 }
 
 static bool search_locked(struct native_search *search, struct unstack_error *error) {
@@ -194,13 +186,13 @@ static bool search_locked(struct native_search *search, struct unstack_error *er
         may_be_stale = false;
         search_once(search);
     }
-    return !(search->catalog->arena.failed || search->report->arena.failed) || fail_no_memory(error);
+    return !(search->catalog->arena.failed || search->request->arena->failed) || fail_no_memory(error);
 }
 
-bool symbols_find_native(struct unstack_symbols *symbols, struct report *report, const struct module *module,
-                         struct findings *findings, struct unstack_error *error) {
-    struct native_search search = {.symbols = symbols, .report = report, .module = module, .findings = findings};
-    *findings = (struct findings){0};
+bool symbols_find_library(struct unstack_symbols *symbols, struct symbol_request *request, struct library_query query,
+                          struct library_matches *matches, struct unstack_error *error) {
+    struct native_search search = {.symbols = symbols, .request = request, .query = query, .matches = matches};
+    *matches = (struct library_matches){0};
     lock_acquire(&symbols->lock);
     bool done = search_locked(&search, error);
     lock_release(&symbols->lock);

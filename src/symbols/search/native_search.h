@@ -1,38 +1,47 @@
-/* Which of the user's files could answer for a library that a log names. */
+/* Finds the files that may be a library that a log names. */
 #ifndef SYMBOLS_SEARCH_NATIVE_SEARCH_H
 #define SYMBOLS_SEARCH_NATIVE_SEARCH_H
 
-#include "model/report.h"
+#include "base/build_id.h"
 #include "symbols/files/binary.h"
+#include "symbols/search/request.h"
 #include "unstack/unstack.h"
 
-/* One build of a library. A project holds several copies of it, and the best two are kept. */
-struct build {
-    struct binary *symbols; /* with the most debug data */
-    struct binary *code;    /* with machine code, where any has; else the same */
+struct library_query {
+    struct slice name; /* libshop.so; may be empty */
+    struct build_id id;
+    enum abi abi;
+    unsigned pointer_bits; /* 32, 64 or 0; counts only if the ABI is unknown */
+    bool in_app;           /* so it is worth a wider search */
+    bool is_unnamed_in_apk;
+    uint64_t apk_offset;    /* where such a library is mapped from */
+    bool may_have_any_name; /* so every library that the user named is a candidate */
 };
 
-/* A file of the right name that is not the library in the log. */
-struct look_alike {
+/* One build of a library. A project holds several copies of a build, and the best two are kept. */
+struct build {
+    struct binary *symbols; /* the copy with the most debug data */
+    struct binary *code;    /* a copy with machine code, if there is one; else the same as `symbols` */
+};
+
+/* A file with the right name, and another build ID or ABI. */
+struct other_library {
     struct slice path, build_id_hex;
     enum abi abi;
 };
 
-struct findings {
-    ARRAY_OF(struct build) builds; /* several for a build ID only if their code differs */
-    ARRAY_OF(struct look_alike) look_alikes;
-    struct slice damage;      /* of a file of the right name */
-    struct slice passed_over; /* why the stores' other releases do not answer */
-    bool is_any_library;      /* the log names only an APK, so these are all the libraries at hand */
+struct library_matches {
+    ARRAY_OF(struct build) builds; /* several for a build ID only if their code or lines differ */
+    ARRAY_OF(struct other_library) others;
+    struct slice damage;      /* why a file with the right name cannot be read */
+    struct slice passed_over; /* why the stores' other releases were not used */
+    bool is_any_library;      /* the log names no library, so the builds are all the libraries at hand */
 };
 
-/*
- * Fills `findings`, in the report's arena, and adds what the user should know of damaged files to the report's remarks.
- * Thread-safe. Fails only when memory runs out; call findings_release() in either case.
- */
-bool symbols_find_native(struct unstack_symbols *symbols, struct report *report, const struct module *module,
-                         struct findings *findings, struct unstack_error *error);
+/* Thread-safe. Fails only when memory runs out; call library_matches_release() in either case. */
+bool symbols_find_library(struct unstack_symbols *symbols, struct symbol_request *request, struct library_query query,
+                          struct library_matches *matches, struct unstack_error *error);
 
-void findings_release(struct findings *findings);
+void library_matches_release(struct library_matches *matches);
 
 #endif

@@ -21,9 +21,9 @@ enum version_fit version_fit_of_label(struct slice label, struct slice name, uin
 }
 
 /* Besides a code of its own, a log gives "2.1", "21" or "2.1 (21)". */
-enum version_fit version_fit_of(const struct app_identity *app, const struct report *report) {
-    struct slice name = report->version;
-    uint64_t code = report->version_code;
+enum version_fit version_fit_of(const struct app_identity *app, const struct symbol_request *request) {
+    struct slice name = request->app.version;
+    uint64_t code = request->app.version_code;
     if (!code && !slice_equal(name, app->version)) {
         bool has_both = slice_ends(name, ")");
         struct slice digits = has_both ? slice_before(slice_after_last(name, "("), ")") : name;
@@ -47,8 +47,8 @@ static struct slice spell_version(struct arena *arena, struct slice name, uint64
                      : arena_printf(arena, "%" PRIu64, code);
 }
 
-struct slice logged_version(struct report *report) {
-    return spell_version(&report->arena, report->version, report->version_code);
+struct slice logged_version(struct symbol_request *request) {
+    return spell_version(request->arena, request->app.version, request->app.version_code);
 }
 
 /* A variant or a process may add to the name, as in com.example.shop.debug. */
@@ -56,8 +56,8 @@ static bool is_or_extends(struct slice name, struct slice base) {
     return slice_has_prefix(name, base) && (name.size == base.size || name.data[base.size] == '.');
 }
 
-static bool may_be_logged_app(const struct app_identity *app, const struct report *report) {
-    struct slice logged = report->package;
+static bool may_be_logged_app(const struct app_identity *app, const struct symbol_request *request) {
+    struct slice logged = request->app.package;
     return !app->package.size || !slice_contains(logged, ".") || slice_contains(logged, "/") ||
            is_or_extends(logged, app->package) || is_or_extends(app->package, logged);
 }
@@ -73,14 +73,14 @@ static bool is_left_over(const struct built_apps *built, const struct app_identi
     return false;
 }
 
-static struct provenance object_to(const struct app_identity *app, enum app_tie tie, struct report *report,
+static struct provenance object_to(const struct app_identity *app, enum app_tie tie, struct symbol_request *request,
                                    struct provenance_query query) {
-    struct arena *arena = &report->arena;
+    struct arena *arena = request->arena;
     bool is_proof = tie == TIE_PACKED || (tie == TIE_BUILD && !query.was_named);
-    if (may_be_logged_app(app, report))
+    if (may_be_logged_app(app, request))
         return (struct provenance){.objection =
                                        arena_printf(arena, "the log is of version %.*s, and %.*s %s %.*s",
-                                                    SLICE_ARG(logged_version(report)), SLICE_ARG(query.path),
+                                                    SLICE_ARG(logged_version(request)), SLICE_ARG(query.path),
                                                     tie == TIE_NEARBY     ? "lies beside an app of version"
                                                     : tie == TIE_SETTINGS ? "lies in a project that is now at"
                                                                           : "was built for",
@@ -90,39 +90,41 @@ static struct provenance object_to(const struct app_identity *app, enum app_tie 
     if (tie == TIE_NEARBY)
         return (struct provenance){0};
     /* Android's logs name the process, which android:process may call anything. */
-    bool names_app = report->platform == PLATFORM_HARMONYOS || query.is_arkts;
+    bool names_app = request->is_harmonyos || query.is_arkts;
     return (struct provenance){.objection = arena_printf(arena, "the log is of %.*s, and %.*s is of another app, %.*s",
-                                                         SLICE_ARG(slice_first(report->package, MAX_NAME_LENGTH)),
+                                                         SLICE_ARG(slice_first(request->app.package, MAX_NAME_LENGTH)),
                                                          SLICE_ARG(query.path),
                                                          SLICE_ARG(slice_first(app->package, MAX_NAME_LENGTH))),
                                .is_refuted = (is_proof || (tie == TIE_SETTINGS && !query.was_named)) &&
-                                             (names_app || version_fit_of(app, report) == VERSION_OTHER)};
+                                             (names_app || version_fit_of(app, request) == VERSION_OTHER)};
 }
 
-static struct provenance weigh(const struct built_apps *built, struct report *report, struct provenance_query query) {
+static struct provenance weigh(const struct built_apps *built, struct symbol_request *request,
+                               struct provenance_query query) {
     const struct app_identity *against = NULL;
     bool may_fit = false;
     for (size_t i = 0; i < built->apps.count; i++) {
         const struct app_identity *app = &built->apps.items[i];
-        enum version_fit fit = version_fit_of(app, report);
+        enum version_fit fit = version_fit_of(app, request);
         if (is_left_over(built, app))
             continue;
         if (fit == VERSION_SAME && built->tie >= TIE_BUILD && app->package.size &&
-            slice_equal(app->package, report->package))
+            slice_equal(app->package, request->app.package))
             return (struct provenance){.is_confirmed = true};
-        may_fit |= fit != VERSION_OTHER && may_be_logged_app(app, report);
-        against = !against || may_be_logged_app(app, report) ? app : against;
+        may_fit |= fit != VERSION_OTHER && may_be_logged_app(app, request);
+        against = !against || may_be_logged_app(app, request) ? app : against;
     }
-    return against && !may_fit ? object_to(against, built->tie, report, query) : (struct provenance){0};
+    return against && !may_fit ? object_to(against, built->tie, request, query) : (struct provenance){0};
 }
 
-struct provenance provenance_of(struct unstack_symbols *symbols, struct report *report, struct provenance_query query) {
-    bool has_version = report->version.size || report->version_code;
-    if (!symbols->catalog || !(has_version || report->package.size || report->chosen_release.size))
+struct provenance provenance_of(struct unstack_symbols *symbols, struct symbol_request *request,
+                                struct provenance_query query) {
+    bool has_version = request->app.version.size || request->app.version_code;
+    if (!symbols->catalog || !(has_version || request->app.package.size || request->chosen_release.size))
         return (struct provenance){0};
     if (stores_hold(symbols->catalog, query.path))
-        return (struct provenance){.is_confirmed = stores_confirm(symbols->catalog, report, query.path)};
+        return (struct provenance){.is_confirmed = stores_confirm(symbols->catalog, request, query.path)};
     const struct built_apps *built = built_apps_of(symbols, query.path, has_version ? query.map_id : NO_SLICE);
-    report->arena.failed |= !built;
-    return built ? weigh(built, report, query) : (struct provenance){0};
+    request->arena->failed |= !built;
+    return built ? weigh(built, request, query) : (struct provenance){0};
 }

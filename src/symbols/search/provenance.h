@@ -3,13 +3,13 @@
 #define SYMBOLS_SEARCH_PROVENANCE_H
 
 #include "formats/manifest/manifest.h"
-#include "model/report.h"
+#include "symbols/search/request.h"
 #include "unstack/unstack.h"
 
 /* All zeros if nothing is known. */
 struct provenance {
     bool is_confirmed;      /* by the same package and version */
-    struct slice objection; /* what speaks against the file, in the report's arena; it names the file */
+    struct slice objection; /* what speaks against the file, in the request's arena; it names the file */
     bool is_other_version;  /* the objection is to the version, rather than to the app */
     bool is_refuted;        /* the objection is proof, so the file must not answer */
 };
@@ -22,17 +22,18 @@ struct provenance_query {
 };
 
 /* It needs the lock of `symbols`. */
-struct provenance provenance_of(struct unstack_symbols *symbols, struct report *report, struct provenance_query query);
+struct provenance provenance_of(struct unstack_symbols *symbols, struct symbol_request *request,
+                                struct provenance_query query);
 
 enum version_fit { VERSION_OTHER, VERSION_UNKNOWN, VERSION_SAME };
 
 /* Whether the app is of the version that the log gives. */
-enum version_fit version_fit_of(const struct app_identity *app, const struct report *report);
+enum version_fit version_fit_of(const struct app_identity *app, const struct symbol_request *request);
 
 /* Whether what was given to `store add --release` is this version with its code: "2.1 (21)", "2.1+21" or "21". */
 enum version_fit version_fit_of_label(struct slice label, struct slice name, uint64_t code);
 
 /* "2.1 (21)", without what the log does not tell. */
-struct slice logged_version(struct report *report);
+struct slice logged_version(struct symbol_request *request);
 
 #endif

@@ -85,19 +85,21 @@ static bool has_package(const release_list *releases, struct slice package) {
     return false;
 }
 
-static enum release_fit fit_of(const struct release *release, const struct report *report, bool is_app_stored) {
+static enum release_fit fit_of(const struct release *release, const struct symbol_request *request,
+                               bool is_app_stored) {
     const struct app_identity *app = &release->app;
-    bool is_other_app = app->package.size && report->package.size && !slice_equal(app->package, report->package);
+    bool is_other_app =
+        app->package.size && request->app.package.size && !slice_equal(app->package, request->app.package);
     if (is_other_app && is_app_stored)
         return FIT_OTHER_APP;
     /* A process may be called anything, so the user's choice stands for an app that the store does not know. */
-    if (report->chosen_release.size && release_is_called(release, report->chosen_release))
+    if (request->chosen_release.size && release_is_called(release, request->chosen_release))
         return is_other_app ? FIT_POSSIBLE : FIT_NAMED;
     if (is_other_app)
         return FIT_OTHER_APP;
-    if (report->chosen_release.size)
+    if (request->chosen_release.size)
         return FIT_OTHER_VERSION;
-    enum version_fit fit = version_fit_of(app, report);
+    enum version_fit fit = version_fit_of(app, request);
     return fit == VERSION_SAME ? FIT_NAMED : fit == VERSION_OTHER ? FIT_OTHER_VERSION : FIT_POSSIBLE;
 }
 
@@ -111,14 +113,14 @@ bool stores_hold(const struct catalog *catalog, struct slice path) {
     return false;
 }
 
-static bool is_logged_release(const struct release *release, const struct report *report) {
+static bool is_logged_release(const struct release *release, const struct symbol_request *request) {
     const struct app_identity *app = &release->app;
-    enum version_fit fit = version_fit_of(app, report);
-    bool has_packages = app->package.size && report->package.size;
-    if (has_packages && !slice_equal(app->package, report->package))
+    enum version_fit fit = version_fit_of(app, request);
+    bool has_packages = app->package.size && request->app.package.size;
+    if (has_packages && !slice_equal(app->package, request->app.package))
         return false;
-    if (report->chosen_release.size)
-        return fit != VERSION_OTHER && release_is_called(release, report->chosen_release);
+    if (request->chosen_release.size)
+        return fit != VERSION_OTHER && release_is_called(release, request->chosen_release);
     return has_packages && fit == VERSION_SAME;
 }
 
@@ -133,10 +135,10 @@ static bool release_has_file(const struct release *release, struct slice path) {
     return slice_has_prefix(path, release->folder);
 }
 
-bool stores_confirm(struct catalog *catalog, const struct report *report, struct slice path) {
+bool stores_confirm(struct catalog *catalog, const struct symbol_request *request, struct slice path) {
     const release_list *releases = releases_of(catalog);
     for (size_t i = 0; i < releases->count; i++)
-        if (is_logged_release(releases->items[i], report) && release_has_file(releases->items[i], path))
+        if (is_logged_release(releases->items[i], request) && release_has_file(releases->items[i], path))
             return true;
     return false;
 }
@@ -170,13 +172,13 @@ static bool has_answer(const struct release *release, const struct stored_query 
 
 struct chooser {
     struct catalog *catalog;
-    struct report *report;
+    struct symbol_request *request;
     struct stored_query query;
     struct stored_choice choice;
 };
 
 static void take_file(struct chooser *chooser, const struct release *release, const struct release_file *stored) {
-    struct arena *arena = &chooser->report->arena;
+    struct arena *arena = chooser->request->arena;
     struct listed_file *file =
         entry_for(chooser->catalog, arena_printf(arena, "%s/%s", release->folder.data, stored->path.data));
     if (!file)
@@ -191,7 +193,7 @@ static void take_file(struct chooser *chooser, const struct release *release, co
 
 static void take_library(struct chooser *chooser, const struct release *release,
                          const struct release_library *library) {
-    struct arena *arena = &chooser->report->arena;
+    struct arena *arena = chooser->request->arena;
     struct slice path = store_variant_path(arena, release_store(release), library, ".debug");
     struct listed_file *file = path.size ? entry_for(chooser->catalog, path) : NULL;
     if (file)
@@ -229,58 +231,58 @@ static struct slice describe_all(struct arena *arena, const release_list *releas
     return arena_take(arena, &text);
 }
 
-static struct slice why_passed_over(struct report *report, const release_list *others) {
-    struct slice list = describe_all(&report->arena, others, ", ");
-    if (report->chosen_release.size)
-        return arena_printf(&report->arena, "release %.*s lacks the file for this frame; the store has one for %.*s",
-                            SLICE_ARG(report->chosen_release), SLICE_ARG(list));
-    return arena_printf(&report->arena,
+static struct slice why_passed_over(struct symbol_request *request, const release_list *others) {
+    struct slice list = describe_all(request->arena, others, ", ");
+    if (request->chosen_release.size)
+        return arena_printf(request->arena, "release %.*s lacks the file for this frame; the store has one for %.*s",
+                            SLICE_ARG(request->chosen_release), SLICE_ARG(list));
+    return arena_printf(request->arena,
                         "the log is of version %.*s, and the store has only %.*s; --release overrides that",
-                        SLICE_ARG(logged_version(report)), SLICE_ARG(list));
+                        SLICE_ARG(logged_version(request)), SLICE_ARG(list));
 }
 
 static void take_by_release(struct chooser *chooser, const release_list *releases) {
-    struct report *report = chooser->report;
+    struct symbol_request *request = chooser->request;
     release_list best = {0};
     enum release_fit best_fit = FIT_OTHER_VERSION;
-    const bool is_app_stored = has_package(releases, report->package);
+    const bool is_app_stored = has_package(releases, request->app.package);
     for (size_t i = 0; i < releases->count; i++) {
-        enum release_fit fit = fit_of(releases->items[i], report, is_app_stored);
+        enum release_fit fit = fit_of(releases->items[i], request, is_app_stored);
         if (fit < best_fit || !has_answer(releases->items[i], &chooser->query))
             continue;
         best.count = fit > best_fit ? 0 : best.count;
         best_fit = fit;
-        ARENA_PUSH(&report->arena, &best, releases->items[i]);
+        ARENA_PUSH(request->arena, &best, releases->items[i]);
     }
     if (best_fit == FIT_OTHER_VERSION) {
-        chooser->choice.passed_over = best.count ? why_passed_over(report, &best) : NO_SLICE;
+        chooser->choice.passed_over = best.count ? why_passed_over(request, &best) : NO_SLICE;
         return;
     }
     for (size_t i = 0; i < best.count; i++)
         take_wanted(chooser, best.items[i]);
     chooser->choice.named_releases = best_fit == FIT_NAMED ? best.count : 0;
-    chooser->choice.is_users_choice = report->chosen_release.size > 0;
-    if (!report->chosen_release.size || best.count > 1)
-        report->possible_releases = describe_all(&report->arena, &best, " or ");
+    chooser->choice.is_users_choice = request->chosen_release.size > 0;
+    if (!request->chosen_release.size || best.count > 1)
+        request->possible_releases = describe_all(request->arena, &best, " or ");
 }
 
-struct stored_choice stores_choose(struct catalog *catalog, struct report *report, struct stored_query query) {
-    struct chooser chooser = {.catalog = catalog, .report = report, .query = query};
+struct stored_choice stores_choose(struct catalog *catalog, struct symbol_request *request, struct stored_query query) {
+    struct chooser chooser = {.catalog = catalog, .request = request, .query = query};
     const release_list *releases = releases_of(catalog);
     for (size_t i = 0; i < releases->count; i++)
         take_by_ids(&chooser, releases->items[i]);
     if (!chooser.choice.files.count && !query.id.hex.size)
         take_by_release(&chooser, releases);
-    catalog_tell_problems(catalog, report);
+    catalog_tell_problems(catalog, request);
     return chooser.choice;
 }
 
-file_list stores_libraries_in(struct catalog *catalog, struct report *report, const file_list *apps) {
+file_list stores_libraries_in(struct catalog *catalog, struct symbol_request *request, const file_list *apps) {
     file_list libraries = {0};
     for (size_t i = 0; i < apps->count; i++) {
         const file_list *entries = catalog_entries_of(catalog, apps->items[i]);
         for (size_t j = 0; j < entries->count; j++)
-            ARENA_PUSH(&report->arena, &libraries, entries->items[j]);
+            ARENA_PUSH(request->arena, &libraries, entries->items[j]);
     }
     return libraries;
 }

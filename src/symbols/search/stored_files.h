@@ -5,6 +5,7 @@
 #ifndef SYMBOLS_SEARCH_STORED_FILES_H
 #define SYMBOLS_SEARCH_STORED_FILES_H
 
+#include "base/build_id.h"
 #include "symbols/search/catalog.h"
 #include "symbols/store/store.h"
 
@@ -18,7 +19,7 @@ struct stored_query {
     struct build_id id;      /* the same for libraries */
 };
 
-/* In the report's arena. */
+/* In the request's arena. */
 struct stored_choice {
     file_list files;
     size_t named_releases;    /* how many they are of, if the log's version or the user names those; else 0 */
@@ -27,15 +28,15 @@ struct stored_choice {
 };
 
 /* The files of the releases that may be the report's. If those are several, they are noted in the report. */
-struct stored_choice stores_choose(struct catalog *catalog, struct report *report, struct stored_query query);
+struct stored_choice stores_choose(struct catalog *catalog, struct symbol_request *request, struct stored_query query);
 
 /* The libraries within APKs that stores_choose() gave. */
-file_list stores_libraries_in(struct catalog *catalog, struct report *report, const file_list *apps);
+file_list stores_libraries_in(struct catalog *catalog, struct symbol_request *request, const file_list *apps);
 
 bool stores_hold(const struct catalog *catalog, struct slice path);
 
 /* Whether a release that has the stored file is of the log's package and version, or is the user's choice. */
-bool stores_confirm(struct catalog *catalog, const struct report *report, struct slice path);
+bool stores_confirm(struct catalog *catalog, const struct symbol_request *request, struct slice path);
 
 bool stores_have_release(struct catalog *catalog, struct slice name);
 

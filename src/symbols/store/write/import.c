@@ -102,19 +102,18 @@ static void keep_document(struct import *import, struct document *document) {
         document_retain(document);
 }
 
-static void gather_documents(struct import *import, enum document_kind kind) {
-    struct report report = {0};
+static void tell_fault(void *writer, struct slice text) {
+    writer_remark(writer, true, "%.*s", SLICE_ARG(text));
+}
+
+static void gather_documents(struct import *import, struct symbol_request *request, enum document_kind kind) {
     struct documents documents;
     /* Beside an APK, loose DEX files are only the build's steps towards it. */
     struct document_query query = {.kind = kind, .wants_all = kind != DOCUMENT_DEX};
-    symbols_find_documents(import->symbols, &report, query, &documents);
-    for (size_t i = 0; i < report.remarks.count; i++)
-        writer_remark(import->writer, true, "%s", report.remarks.items[i].data);
+    symbols_find_documents(import->symbols, request, query, &documents);
     for (size_t i = 0; i < documents.found.count; i++)
         keep_document(import, documents.found.items[i]);
-    import->writer->arena.failed |= report.arena.failed;
     documents_release(&documents);
-    arena_free(&report.arena);
 }
 
 static bool add_roots(struct import *import, const struct store_addition *addition) {
@@ -143,9 +142,8 @@ bool import_gather(struct import *import, struct writer *writer, const struct st
     if (!add_roots(import, addition))
         return false;
     struct catalog *catalog = import->symbols->catalog;
-    for (size_t i = 0; i < catalog->problems.count; i++)
-        writer_remark(writer, true, "%s", catalog->problems.items[i].data);
-    catalog->problems.count = 0;
+    struct symbol_request request = {.arena = &writer->arena, .remark = tell_fault, .context = writer};
+    catalog_tell_problems(catalog, &request);
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (!import_libraries(import, &catalog->by_role[roles[i]]))
             return false;
@@ -153,7 +151,7 @@ bool import_gather(struct import *import, struct writer *writer, const struct st
         return false;
     gather_harmonyos_apps(import, &catalog->by_role[FILE_ARCHIVE]);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        gather_documents(import, kinds[i]);
+        gather_documents(import, &request, kinds[i]);
     return !writer->arena.failed || fail_no_memory(writer->error);
 }
 
