@@ -48,7 +48,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma 
 
 # What decoding and tracing need, without the command line. The program and the unit tests link this directly.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-file(GLOB store_sources CONFIGURE_DEPENDS src/symbols/store/write/*.c)
+file(GLOB store_sources CONFIGURE_DEPENDS src/symbols/store/write/*.c src/symbols/import/*.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS tools/common/*.c tools/unstack/*.c tools/compat/*.c)
 # Library code that only `unstack` links, so that libunstack gains neither PCRE2 nor the trace page.
 file(GLOB command_sources CONFIGURE_DEPENDS src/disassembly/*.c src/feed/*.c src/group/*.c src/profile/*/*.c

@@ -1,7 +1,7 @@
 /* A stranger's file on its way into a store: archives within archives, sorting, indexing, and the release's record. */
 #include "fuzz.h"
 #include "serve/inflated_size.h"
-#include "symbols/store/write/write.h"
+#include "symbols/import/add.h"
 
 static void hear_release(void *context, const struct release *release, bool is_change, uint64_t bytes) {
     (void)context, (void)is_change, (void)bytes;

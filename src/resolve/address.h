@@ -3,7 +3,7 @@
 #define RESOLVE_ADDRESS_H
 
 #include "resolve/symbol_names.h"
-#include "symbols/search/native_search.h"
+#include "symbols/search/library_search.h"
 
 /* What the "pc" column holds. */
 enum reading {

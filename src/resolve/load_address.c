@@ -1,6 +1,6 @@
 #include "resolve/load_address.h"
 
-#include "symbols/search/file_role.h"
+#include "symbols/files/file_role.h"
 
 enum { MAX_PAGES = 4096 };
 

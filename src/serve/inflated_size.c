@@ -2,7 +2,7 @@
 
 #include "formats/elf/elf.h"
 #include "formats/zip/zip.h"
-#include "symbols/search/file_role.h"
+#include "symbols/files/file_role.h"
 
 #include <stdlib.h>
 

@@ -10,11 +10,11 @@ typedef bool elf_test(const struct elf *elf);
 /* A lack of memory marks the arena, since clients remember a 404. They would keep a file that has rotted, too. */
 static bool file_passes(const char *path, elf_test *test, struct arena *arena) {
     struct unstack_error error = {0};
-    struct held_file *file = held_file_open(path, &error);
+    struct elf_file *file = elf_file_open(path, &error);
     bool passes = file && test(&file->elf) && checksums_check_all(&file->elf.checksums, &error);
     arena->failed |= error.code == UNSTACK_NO_MEMORY;
     if (file)
-        held_file_close(file);
+        elf_file_close(file);
     return passes;
 }
 

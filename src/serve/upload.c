@@ -4,7 +4,7 @@
 #include "serve/inflated_size.h"
 #include "serve/request.h"
 #include "serve/upload_folder.h"
-#include "symbols/store/write/write.h"
+#include "symbols/import/add.h"
 
 enum { MAX_REMARKS = 100 };
 

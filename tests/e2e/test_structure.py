@@ -32,6 +32,15 @@ def test_includes_run_one_way():
         assert set(re.findall(r'#include "([^/"]+)', text)) <= allowed | {"unstack"}, name
 
 
+def test_the_symbols_includes_run_one_way():
+    layers = ["import", "search", "store/write", "store", "files"]
+    for name, text in SOURCES.items():
+        if name.startswith("symbols/"):
+            folder = name.removeprefix("symbols/").rpartition("/")[0]
+            assert set(re.findall(r'#include "symbols/(.*)/', text)) <= set(layers[layers.index(folder) :]), name
+            assert '#include "model/' not in text, name
+
+
 def test_only_programs_know_the_command_line():
     for name, text in SOURCES.items():
         if not name.startswith("tools/"):

@@ -33,8 +33,7 @@ static struct buffer library(void) {
 }
 
 static struct binary *adopt(struct buffer file, struct unstack_error *error) {
-    return binary_adopt("libx.so", (struct binary_storage){.bytes = buffer_slice(&file), .heap = file.data}, NULL,
-                        error);
+    return binary_adopt("libx.so", (struct file_bytes){.bytes = buffer_slice(&file), .heap = file.data}, NULL, error);
 }
 
 UNIT_TEST(the_head_tells_the_abi_and_the_build_id) {

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "formats/r8/r8.h"
-#include "symbols/search/catalog.h"
+#include "symbols/files/listed_file.h"
 
 #include <stdio.h>
 

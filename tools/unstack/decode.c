@@ -1,7 +1,7 @@
 /* unstack [decode] */
 #include "base/scan.h"
 #include "platform/os.h"
-#include "symbols/search/file_role.h"
+#include "symbols/files/file_role.h"
 #include "tools/common/default_symbols.h"
 #include "tools/common/session.h"
 

@@ -1,5 +1,5 @@
 /* unstack store */
-#include "symbols/store/write/write.h"
+#include "symbols/import/add.h"
 
 #include "base/scan.h"
 #include "formats/json/writer.h"

@@ -20,8 +20,8 @@ struct binary {
 /* Where the binary's debug data turned out to be. */
 struct debug_data {
     struct file_set *files;
-    struct held_file *file; /* the binary itself, its debug file, or NULL */
-    struct dwarf *dwarf;    /* NULL without DWARF */
+    struct elf_file *file; /* the binary itself, its debug file, or NULL */
+    struct dwarf *dwarf;   /* NULL without DWARF */
     const struct kept_error *refusal;
 };
 
@@ -53,13 +53,13 @@ static bool describe(struct binary *binary, struct unstack_error *error) {
 static original_describer describe_original;
 static original_namer list_names;
 
-static struct binary *wrap(struct held_file *file, const struct companion_search *search, struct unstack_error *error) {
+static struct binary *wrap(struct elf_file *file, const struct companion_search *search, struct unstack_error *error) {
     if (!file)
         return NULL;
     struct binary *binary = calloc(1, sizeof *binary);
     if (!binary) {
         error_set(error, UNSTACK_NO_MEMORY, "%s: out of memory", file->path);
-        held_file_close(file);
+        elf_file_close(file);
         return NULL;
     }
     atomic_init(&binary->references, 1);
@@ -76,12 +76,12 @@ static struct binary *wrap(struct held_file *file, const struct companion_search
 }
 
 struct binary *binary_open(const char *path, const struct companion_search *search, struct unstack_error *error) {
-    return wrap(held_file_open(path, error), search, error);
+    return wrap(elf_file_open(path, error), search, error);
 }
 
-struct binary *binary_adopt(const char *name, struct binary_storage storage, const struct companion_search *search,
+struct binary *binary_adopt(const char *name, struct file_bytes storage, const struct companion_search *search,
                             struct unstack_error *error) {
-    return wrap(held_file_adopt(name, storage, error), search, error);
+    return wrap(elf_file_adopt(name, storage, error), search, error);
 }
 
 struct binary *binary_retain(struct binary *binary) {
@@ -97,7 +97,7 @@ void binary_release(struct binary *binary) {
         dwarf_close(debug->dwarf);
     kept_index_close(&binary->index);
     file_set_close_companions(&binary->files);
-    held_file_close(binary->files.main);
+    elf_file_close(binary->files.main);
     lazy_pool_free(&binary->pool);
     free(binary);
 }
@@ -182,7 +182,7 @@ static bool fail_in(const struct binary *binary, struct unstack_error *error) {
     return fail_within(error, "%s", binary->info.path);
 }
 
-struct held_file *binary_file(struct binary *binary) {
+struct elf_file *binary_file(struct binary *binary) {
     return binary->files.main;
 }
 

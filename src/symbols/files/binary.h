@@ -10,12 +10,11 @@
 #define SYMBOLS_FILES_BINARY_H
 
 #include "base/abi.h"
-#include "formats/checksums.h"
 #include "formats/inline_chain.h"
-#include "platform/os.h"
+#include "symbols/files/file_bytes.h"
 
 struct binary;
-struct held_file;
+struct elf_file;
 
 /*
  * Where to look for a companion file, after the conventional places beside the binary. A project's files have often
@@ -32,32 +31,15 @@ struct companion_search {
     /* As `find`, for the entries of archives. May be NULL, and `open_entry` with it. */
     void (*find_entries)(void *context, struct slice name, bool (*offer)(void *asker, const char *path), void *asker);
     /* *place starts at 0, and is kept from one call to the next, so that going through many entries is linear. */
-    struct held_file *(*open_entry)(void *context, struct slice name, const char *path, size_t *place,
-                                    struct unstack_error *error);
+    struct elf_file *(*open_entry)(void *context, struct slice name, const char *path, size_t *place,
+                                   struct unstack_error *error);
 };
 
 /* Both return one reference. `search` is copied, and may be NULL. Errors name the file. */
 struct binary *binary_open(const char *path, const struct companion_search *search, struct unstack_error *error);
 
-struct binary_storage {
-    struct slice bytes;
-    struct mapped_file mapping;   /* `bytes` lies either in this... */
-    char *heap;                   /* ...or in this, from malloc() */
-    struct mapped_file checksums; /* of a file in a store */
-    int64_t written_s;            /* of an archive's entry, as in struct zip_entry; else 0 */
-};
-
-/* Maps a file, and "<path>.crc" if it is there. */
-bool binary_storage_map(const char *path, struct binary_storage *storage, struct unstack_error *error);
-
-static inline struct checksums binary_storage_checksums(const struct binary_storage *storage) {
-    return (struct checksums){.table = storage->checksums.bytes, .file = storage->mapping};
-}
-
-void binary_storage_free(struct binary_storage *storage);
-
 /* An archive's entry. The binary takes over what `storage` holds, also when it fails. `name` is for messages. */
-struct binary *binary_adopt(const char *name, struct binary_storage storage, const struct companion_search *search,
+struct binary *binary_adopt(const char *name, struct file_bytes storage, const struct companion_search *search,
                             struct unstack_error *error);
 
 /*

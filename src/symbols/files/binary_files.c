@@ -1,67 +1,42 @@
 #include "symbols/files/binary_files.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-bool binary_storage_map(const char *path, struct binary_storage *storage, struct unstack_error *error) {
-    enum { PATH_BYTES = 4096 };
-    char table[PATH_BYTES];
-    struct unstack_error unread = {0};
-    *storage = (struct binary_storage){0};
-    if (!file_map(path, &storage->mapping, error))
-        return false;
-    storage->bytes = storage->mapping.bytes;
-    /* If a writer has replaced the file meanwhile, the checksums may be those of the new one. */
-    if (snprintf(table, sizeof table, "%s" CHECKSUMS_SUFFIX, path) < PATH_BYTES &&
-        file_map(table, &storage->checksums, &unread) && !file_is_unchanged(path, &storage->mapping.stamp))
-        file_unmap(&storage->checksums);
-    if (unread.code != UNSTACK_NO_MEMORY)
-        return true;
-    file_unmap(&storage->mapping);
-    return fail_no_memory(error);
-}
-
-void binary_storage_free(struct binary_storage *storage) {
-    file_unmap(&storage->checksums);
-    file_unmap(&storage->mapping);
-    free(storage->heap);
-}
-
-struct held_file *held_file_adopt(const char *name, struct binary_storage storage, struct unstack_error *error) {
+struct elf_file *elf_file_adopt(const char *name, struct file_bytes storage, struct unstack_error *error) {
     size_t name_size = strlen(name) + 1;
-    struct held_file *file = calloc(1, sizeof *file + name_size);
+    struct elf_file *file = calloc(1, sizeof *file + name_size);
     if (file) {
         memcpy(file->path, name, name_size);
         file->storage = storage;
         file->offer = (struct companion){.elf = &file->elf, .path = file->path};
-        if (elf_open_checked(&file->elf, storage.bytes, binary_storage_checksums(&storage), error))
+        if (elf_open_checked(&file->elf, storage.bytes, file_bytes_checksums(&storage), error))
             return file;
-        held_file_close(file);
+        elf_file_close(file);
     } else {
-        binary_storage_free(&storage);
+        file_bytes_free(&storage);
         fail_no_memory(error);
     }
     error_prefix(error, "%s", name);
     return NULL;
 }
 
-struct held_file *held_file_open(const char *path, struct unstack_error *error) {
-    struct binary_storage storage;
-    if (!binary_storage_map(path, &storage, error))
+struct elf_file *elf_file_open(const char *path, struct unstack_error *error) {
+    struct file_bytes storage;
+    if (!file_bytes_map(path, &storage, error))
         return NULL;
-    struct held_file *file = held_file_adopt(path, storage, error);
+    struct elf_file *file = elf_file_adopt(path, storage, error);
     if (file)
         file->is_on_disk = true;
     return file;
 }
 
-void held_file_close(struct held_file *file) {
+void elf_file_close(struct elf_file *file) {
     elf_close(&file->elf);
-    binary_storage_free(&file->storage);
+    file_bytes_free(&file->storage);
     free(file);
 }
 
-void file_set_add(struct file_set *files, struct held_file *file) {
+void file_set_add(struct file_set *files, struct elf_file *file) {
     file->next = atomic_load(&files->companions);
     while (!atomic_compare_exchange_weak(&files->companions, &file->next, file)) {
     }
@@ -81,12 +56,12 @@ struct split_candidate *file_set_candidate(struct file_set *files, struct slice 
     return files->candidates.first = candidate;
 }
 
-static bool is_current(const struct held_file *file) {
+static bool is_current(const struct elf_file *file) {
     return !file->is_on_disk || file_is_unchanged(file->path, &file->storage.mapping.stamp);
 }
 
 bool file_set_is_current(struct file_set *files) {
-    for (const struct held_file *file = atomic_load(&files->companions); file; file = file->next)
+    for (const struct elf_file *file = atomic_load(&files->companions); file; file = file->next)
         if (!is_current(file))
             return false;
     return is_current(files->main);
@@ -95,11 +70,11 @@ bool file_set_is_current(struct file_set *files) {
 void file_set_close_companions(struct file_set *files) {
     for (const struct split_candidate *candidate = files->candidates.first; candidate; candidate = candidate->next)
         if (candidate->file && !candidate->file->was_sought)
-            held_file_close(candidate->file);
+            elf_file_close(candidate->file);
     table_free(&files->candidates.by_key);
     arena_free(&files->candidates.arena);
-    for (struct held_file *file = atomic_load(&files->companions), *next; file; file = next) {
+    for (struct elf_file *file = atomic_load(&files->companions), *next; file; file = next) {
         next = file->next;
-        held_file_close(file);
+        elf_file_close(file);
     }
 }

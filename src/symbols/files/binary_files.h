@@ -6,9 +6,9 @@
 #include "formats/dwarf/dwarf.h"
 #include "symbols/files/binary.h"
 
-struct held_file {
-    struct held_file *next;
-    struct binary_storage storage;
+struct elf_file {
+    struct elf_file *next;
+    struct file_bytes storage;
     struct elf elf;
     struct companion offer;
     bool is_on_disk;  /* under `path`, unlike an archive's entry */
@@ -20,9 +20,9 @@ struct held_file {
 };
 
 /* Takes over `storage`, also when it fails. Errors name the file. */
-struct held_file *held_file_adopt(const char *name, struct binary_storage storage, struct unstack_error *error);
-struct held_file *held_file_open(const char *path, struct unstack_error *error);
-void held_file_close(struct held_file *file);
+struct elf_file *elf_file_adopt(const char *name, struct file_bytes storage, struct unstack_error *error);
+struct elf_file *elf_file_open(const char *path, struct unstack_error *error);
+void elf_file_close(struct elf_file *file);
 
 /* A file that was tried as a .dwo or .dwp. Every unit may name the same one, so it is not opened for each. */
 struct split_candidate {
@@ -30,14 +30,14 @@ struct split_candidate {
     bool was_tried;
     bool has_time; /* it is a file on disk */
     int64_t modified_ns;
-    struct held_file *file;        /* once it is accepted, or refused for the second time */
+    struct elf_file *file;         /* once it is accepted, or refused for the second time */
     struct unstack_error *failure; /* if it did not open */
 };
 
 /* Files are only ever added, so any thread may walk or extend the list without a lock. */
 struct file_set {
-    struct held_file *main;
-    _Atomic(struct held_file *) companions;
+    struct elf_file *main;
+    _Atomic(struct elf_file *) companions;
     struct companion_search search;
     struct { /* only for the one DWARF reader that the set serves, which seeks one split unit at a time */
         struct split_candidate *first;
@@ -50,7 +50,7 @@ struct file_set {
 /* The one with this key, which is new if there was none. NULL when out of memory. */
 struct split_candidate *file_set_candidate(struct file_set *files, struct slice key);
 
-void file_set_add(struct file_set *files, struct held_file *file);
+void file_set_add(struct file_set *files, struct elf_file *file);
 bool file_set_is_current(struct file_set *files);
 void file_set_close_companions(struct file_set *files);
 
@@ -58,8 +58,8 @@ void file_set_close_companions(struct file_set *files);
  * Offers the conventional places, and then what the search knows, until one is accepted; that file joins the set.
  * `referrer` is the file that names the companion. If none was found at all, the error's code is UNSTACK_SYSTEM.
  */
-struct held_file *companion_find(struct file_set *files, const struct held_file *referrer,
-                                 const struct companion_request *request, struct unstack_error *error);
+struct elf_file *companion_find(struct file_set *files, const struct elf_file *referrer,
+                                const struct companion_request *request, struct unstack_error *error);
 
 /* Sets `path` to where a store keeps a library's companion. Those that share a name are numbered from 1. */
 #define PARTS_SUFFIX ".parts"
@@ -67,12 +67,12 @@ struct held_file *companion_find(struct file_set *files, const struct held_file 
 void companion_part_path(struct buffer *path, const char *library, struct slice name, size_t number);
 
 /* The library or program itself. */
-struct held_file *binary_file(struct binary *binary);
+struct elf_file *binary_file(struct binary *binary);
 
 /* Seeks all of a binary's companions at once. After a failure, *files still holds those that were found. */
 bool binary_gather_files(struct binary *binary, struct file_set **files, struct unstack_error *error);
 
 /* Sets *debug to the main file's separate debug file, or NULL. False if only a wrong or damaged one was found. */
-bool companion_find_debug(struct file_set *files, struct held_file **debug, struct unstack_error *error);
+bool companion_find_debug(struct file_set *files, struct elf_file **debug, struct unstack_error *error);
 
 #endif

@@ -12,26 +12,25 @@ struct name_index {
 };
 
 /* MiniDebugInfo: an xz-packed ELF file with the function symbols that .dynsym lacks. */
-static struct held_file *open_mini_debug_info(struct file_set *files, struct slice packed,
-                                              struct unstack_error *error) {
+static struct elf_file *open_mini_debug_info(struct file_set *files, struct slice packed, struct unstack_error *error) {
     struct buffer bytes = {0};
     if (!inflate_xz(packed, MAX_MINI_DEBUG_BYTES, &bytes, error)) {
         buffer_free(&bytes);
         error_prefix(error, ".gnu_debugdata");
         return NULL;
     }
-    struct binary_storage storage = {.bytes = buffer_slice(&bytes), .heap = bytes.data};
-    struct held_file *file = held_file_adopt(".gnu_debugdata", storage, error);
+    struct file_bytes storage = {.bytes = buffer_slice(&bytes), .heap = bytes.data};
+    struct elf_file *file = elf_file_adopt(".gnu_debugdata", storage, error);
     if (file)
         file_set_add(files, file);
     return file;
 }
 
-static bool open_table_of(struct held_file *file, struct name_tables *tables, struct unstack_error *error) {
+static bool open_table_of(struct elf_file *file, struct name_tables *tables, struct unstack_error *error) {
     return elf_symbols_open(&file->elf, SHT_SYMTAB, &tables->full, error) || fail_within(error, "%s", file->path);
 }
 
-static bool open_full_table(struct file_set *files, struct held_file *debug, struct name_tables *tables,
+static bool open_full_table(struct file_set *files, struct elf_file *debug, struct name_tables *tables,
                             struct unstack_error *error) {
     struct elf *elf = &files->main->elf;
     struct slice packed;
@@ -49,12 +48,12 @@ static bool open_full_table(struct file_set *files, struct held_file *debug, str
     }
     if (!elf_contents(elf, elf_section(elf, ".gnu_debugdata"), &packed, error))
         return false;
-    struct held_file *mini = packed.size ? open_mini_debug_info(files, packed, error) : NULL;
+    struct elf_file *mini = packed.size ? open_mini_debug_info(files, packed, error) : NULL;
     tables->is_complete = mini && open_table_of(mini, tables, error);
     return tables->is_complete || !packed.size;
 }
 
-struct name_tables *name_tables_open(struct file_set *files, struct held_file *debug, struct lazy_pool *pool,
+struct name_tables *name_tables_open(struct file_set *files, struct elf_file *debug, struct lazy_pool *pool,
                                      struct unstack_error *error) {
     struct name_tables *tables = LAZY_NEW(pool, struct name_tables, error);
     bool ok = tables &&

@@ -17,7 +17,7 @@ struct name_tables {
 struct name_index;
 
 /* For builders of `pool`. `debug` may be NULL. Errors do not name the main file. */
-struct name_tables *name_tables_open(struct file_set *files, struct held_file *debug, struct lazy_pool *pool,
+struct name_tables *name_tables_open(struct file_set *files, struct elf_file *debug, struct lazy_pool *pool,
                                      struct unstack_error *error);
 struct name_index *name_index_build(const struct name_tables *tables, bool of_code, struct lazy_pool *pool,
                                     struct unstack_error *error);

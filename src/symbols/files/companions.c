@@ -31,7 +31,7 @@ static void try_search(struct debug_file_search *finder, struct slice name) {
 }
 
 /* With its last separator, so that the root is not empty. */
-static struct slice folder_of(const struct held_file *file) {
+static struct slice folder_of(const struct elf_file *file) {
     struct slice path = slice_of(file->path);
     return slice_first(path, path.size - path_name(path).size);
 }
@@ -84,7 +84,7 @@ static void try_fetching(struct debug_file_search *finder) {
     debug_file_search_offer(finder, buffer_text(&finder->path));
 }
 
-static void try_linked_file(struct debug_file_search *finder, const struct held_file *referrer) {
+static void try_linked_file(struct debug_file_search *finder, const struct elf_file *referrer) {
     struct slice path = finder->request->path, folder = folder_of(referrer), name = path_name(path);
     if (finder->request->kind == COMPANION_SUPPLEMENT && !path_is_remote(path))
         try_trusting(finder, NO_SLICE, path_is_absolute(path) ? NO_SLICE : folder, path);
@@ -104,7 +104,7 @@ static void try_linked_file(struct debug_file_search *finder, const struct held_
 }
 
 /* libx.so.debug and libx.so.dbg share the package of libx.so. */
-static struct slice package_name(struct debug_file_search *finder, const struct held_file *file) {
+static struct slice package_name(struct debug_file_search *finder, const struct elf_file *file) {
     static const char *const debug_suffixes[] = {".debug", ".dbg", NULL};
     struct slice name = path_name(slice_of(file->path));
     finder->name.size = 0;
@@ -114,7 +114,7 @@ static struct slice package_name(struct debug_file_search *finder, const struct 
 }
 
 /* Only the one beside the library: each ABI has a large package of that name. */
-static void try_package_entry(struct debug_file_search *finder, const struct held_file *file) {
+static void try_package_entry(struct debug_file_search *finder, const struct elf_file *file) {
     struct slice name = package_name(finder, file);
     finder->path.size = 0;
     buffer_add(&finder->path, folder_of(file));
@@ -134,8 +134,8 @@ static const char *recorded_path(struct debug_file_search *finder) {
     return buffer_text(&finder->path);
 }
 
-static void try_split_places(struct debug_file_search *finder, const struct held_file *referrer) {
-    const struct held_file *main_file = finder->files->main;
+static void try_split_places(struct debug_file_search *finder, const struct elf_file *referrer) {
+    const struct elf_file *main_file = finder->files->main;
     struct slice path = finder->request->path;
     finder->path.size = 0;
     buffer_printf(&finder->path, "%s.dwp", main_file->path);
@@ -154,7 +154,7 @@ static void try_split_places(struct debug_file_search *finder, const struct held
     debug_file_search_offer_entries(finder, path_name(path), NO_SLICE);
 }
 
-static void try_split_file(struct debug_file_search *finder, const struct held_file *referrer) {
+static void try_split_file(struct debug_file_search *finder, const struct elf_file *referrer) {
     debug_file_search_take_times(finder, referrer, recorded_path(finder));
     try_split_places(finder, referrer);
     finder->is_second_round = true;
@@ -163,12 +163,12 @@ static void try_split_file(struct debug_file_search *finder, const struct held_f
 }
 
 /* A store of the first format has no checksums. */
-static bool is_stored(const struct held_file *file) {
+static bool is_stored(const struct elf_file *file) {
     return file->elf.checksums.table.size || slice_contains(slice_of(file->path), ".build-id/");
 }
 
-struct held_file *companion_find(struct file_set *files, const struct held_file *referrer,
-                                 const struct companion_request *request, struct unstack_error *error) {
+struct elf_file *companion_find(struct file_set *files, const struct elf_file *referrer,
+                                const struct companion_request *request, struct unstack_error *error) {
     static const char *const roles[] = {
         [COMPANION_DEBUG] = "debug file", [COMPANION_SUPPLEMENT] = "dwz file", [COMPANION_SPLIT] = "split DWARF file"};
     struct debug_file_search finder = {
@@ -219,7 +219,7 @@ static bool accept_debug_file(void *asker, struct companion *offered, struct uns
            fail(error, UNSTACK_MISMATCH, "it is from another build: its CRC differs from that in .gnu_debuglink");
 }
 
-bool companion_find_debug(struct file_set *files, struct held_file **debug, struct unstack_error *error) {
+bool companion_find_debug(struct file_set *files, struct elf_file **debug, struct unstack_error *error) {
     struct elf *elf = &files->main->elf;
     struct debug_link link = {.stripped = elf};
     struct companion_request request = {

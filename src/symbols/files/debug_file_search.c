@@ -7,12 +7,12 @@ bool debug_file_search_is_over(const struct debug_file_search *finder) {
            finder->path.failed || finder->name.failed;
 }
 
-static bool is_accepted(const struct debug_file_search *finder, struct held_file *file, struct unstack_error *error) {
+static bool is_accepted(const struct debug_file_search *finder, struct elf_file *file, struct unstack_error *error) {
     return finder->request->accept(finder->request->asker, &file->offer, error) ||
            (!slice_starts(slice_of(error->message), file->path) && fail_within(error, "%s", file->path));
 }
 
-static void take(struct debug_file_search *finder, struct held_file *file) {
+static void take(struct debug_file_search *finder, struct elf_file *file) {
     finder->found = file;
     file->was_doubted |= file->offer.doubt != DOUBT_NONE;
     if (file->was_sought)
@@ -40,12 +40,12 @@ static void refuse(struct debug_file_search *finder, const struct unstack_error 
     count_wrong_offer(finder);
 }
 
-static struct held_file *open_offered(struct debug_file_search *finder, const char *path, bool is_entry,
-                                      struct unstack_error *error) {
+static struct elf_file *open_offered(struct debug_file_search *finder, const char *path, bool is_entry,
+                                     struct unstack_error *error) {
     const struct companion_search *search = &finder->files->search;
     if (is_entry)
         return search->open_entry(search->context, finder->entry_name, path, &finder->entry_place, error);
-    struct held_file *file = held_file_open(path, error);
+    struct elf_file *file = elf_file_open(path, error);
     if (!file && error->code == UNSTACK_SYSTEM)
         error->code = UNSTACK_UNSUPPORTED; /* a file that may not be read must not pass for one that is not there */
     return file;
@@ -121,7 +121,7 @@ static bool puts_off(struct debug_file_search *finder, const struct split_candid
     return candidate == finder->object && is_long_after(candidate->modified_ns, finder->link_ns);
 }
 
-void debug_file_search_take_times(struct debug_file_search *finder, const struct held_file *referrer,
+void debug_file_search_take_times(struct debug_file_search *finder, const struct elf_file *referrer,
                                   const char *object_path) {
     finder->has_link_time = referrer->is_on_disk;
     finder->link_ns = referrer->storage.mapping.stamp.modified_ns;
@@ -163,7 +163,7 @@ static void consider(struct debug_file_search *finder, struct split_candidate *c
     else
         refuse(finder, &error);
     if (!finder->found && !candidate->was_tried && candidate->file) {
-        held_file_close(candidate->file);
+        elf_file_close(candidate->file);
         candidate->file = NULL;
     }
     candidate->was_tried = true;

@@ -7,7 +7,7 @@
 struct debug_file_search {
     struct file_set *files;
     const struct companion_request *request;
-    struct held_file *found;
+    struct elf_file *found;
     struct unstack_error *refusal;       /* the first that is about a wrong file; UNSTACK_OK until there is any */
     struct buffer path, name;            /* room for making the next offer */
     struct slice entry_name, entry_path; /* what debug_file_search_offer_entries() is after */
@@ -28,7 +28,7 @@ bool debug_file_search_is_over(const struct debug_file_search *finder);
 bool debug_file_search_offer(void *finder, const char *path);
 
 /* Before a split file is sought: the file that holds the unit's skeleton, and where its .dwo was written. */
-void debug_file_search_take_times(struct debug_file_search *finder, const struct held_file *referrer,
+void debug_file_search_take_times(struct debug_file_search *finder, const struct elf_file *referrer,
                                   const char *object_path);
 
 /* Offers the entries of archives that are called `name` and, unless that is empty, have the whole path `path`. */

@@ -4,7 +4,7 @@
 #include "formats/r8/r8.h"
 #include "formats/sha256.h"
 #include "platform/text.h"
-#include "symbols/search/catalog.h"
+#include "symbols/files/listed_file.h"
 
 #include <stdatomic.h>
 
@@ -43,7 +43,7 @@ bool document_check_as_written(struct slice head, struct unstack_error *error) {
 /* Whether a stored file still has the bytes that were added. A store of an earlier unstack has only their SHA-256. */
 static bool check_whole(void *context, struct unstack_error *error) {
     const struct document *document = context;
-    const struct checksums checksums = binary_storage_checksums(&document->storage);
+    const struct checksums checksums = file_bytes_checksums(&document->storage);
     if (checksums_are_usable(checksums.table) || document->sha256.size != SHA256_DIGITS)
         return checksums_check_all(&checksums, error);
     struct sha256_hex actual = sha256_of(document->storage.bytes);
@@ -67,7 +67,7 @@ static bool write_index(const struct document *document, const struct r8_mapping
     const char *path = document->index_path.data;
     struct buffer made = {0};
     bool done = r8_make_index(mapping, &made, error);
-    if (done && made.size && !stored_file_holds(path, buffer_slice(&made)))
+    if (done && made.size && !file_holds(path, buffer_slice(&made)))
         done = (document_is_current(document) ||
                 fail(error, UNSTACK_DAMAGED, "%s: it changed while it was read", document->path.data)) &&
                file_is_replaceable(path, error) && file_write_whole(path, buffer_slice(&made), error);
@@ -182,7 +182,7 @@ void document_release(struct document *document) {
     json_index_close(&document->index);
     source_map_free(document->js_map);
     buffer_free(&document->utf8);
-    binary_storage_free(&document->storage);
+    file_bytes_free(&document->storage);
     arena_free(&document->arena);
     free(document);
 }

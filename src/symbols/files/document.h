@@ -38,7 +38,7 @@ struct document {
     _Atomic size_t references;
     struct arena arena;
     struct file_stamp stamp;
-    struct binary_storage storage;
+    struct file_bytes storage;
     struct buffer utf8; /* of a file in UTF-16 */
 
     struct slice index_path; /* a C string too; only a mapping outside any archive has one */

@@ -8,7 +8,7 @@ enum { MAX_WORKERS = 4 };
 
 /* Each has a reader and companions of its own, so that none waits for another's tables or keeps them afterwards. */
 struct index_build_worker {
-    struct held_file *debug;
+    struct elf_file *debug;
     struct file_set files; /* borrows the main one */
     struct dwarf *dwarf;
     struct draft_builder draft_builder;
@@ -58,7 +58,7 @@ static bool add_answer(void *context, uint64_t low, uint64_t high, const struct 
 /* A split unit usually lies in the .dwo or .dwp that was found last. If not, its pages just stay. */
 static void shed_pages(void *context, struct slice bytes) {
     struct index_build_worker *worker = context;
-    const struct held_file *companion = atomic_load(&worker->files.companions);
+    const struct elf_file *companion = atomic_load(&worker->files.companions);
     file_shed_pages(&worker->debug->storage.mapping, bytes);
     if (companion)
         file_shed_pages(&companion->storage.mapping, bytes);

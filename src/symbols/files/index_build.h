@@ -8,7 +8,7 @@
 /* The files that an index stands for. */
 struct original {
     struct file_set *files;
-    struct held_file *debug; /* the main file, its debug file, or NULL */
+    struct elf_file *debug; /* the main file, its debug file, or NULL */
     bool has_dwarf;
 };
 

@@ -24,7 +24,7 @@ static bool is_package(struct slice path) {
 
 /* What cannot be read tells nothing. */
 static void read_package(struct listed_file *package, bool wants_map_id, struct arena *arena) {
-    struct binary_storage storage;
+    struct file_bytes storage;
     struct dex_set dex = {0};
     struct slice map_id;
     struct unstack_error error = {0};
@@ -40,7 +40,7 @@ static void read_package(struct listed_file *package, bool wants_map_id, struct 
         package->marked_map_id = arena_copy(arena, map_id);
     arena->failed |= error.code == UNSTACK_NO_MEMORY;
     dex_set_close(&dex);
-    binary_storage_free(&storage);
+    file_bytes_free(&storage);
 }
 
 static void add_package(struct built_apps_inquiry *inquiry, struct listed_file *package) {

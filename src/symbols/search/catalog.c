@@ -237,3 +237,10 @@ void catalog_note_problem(struct catalog *catalog, struct slice *problem, const 
     catalog->arena.failed |= error->code == UNSTACK_NO_MEMORY;
     *problem = arena_copy(&catalog->arena, slice_of(error->message));
 }
+
+struct slice listed_file_tell_problem(struct listed_file *file, struct slice problem, struct symbol_request *request) {
+    if (!file->is_problem_told)
+        request_remark(request, problem);
+    file->is_problem_told = true;
+    return arena_copy(request->arena, problem);
+}

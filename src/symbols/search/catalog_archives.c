@@ -64,13 +64,13 @@ static bool check_inner_archives(struct catalog_archives_listing *listing, size_
 
 static bool list_entries(struct catalog_archives_listing *listing, struct unstack_error *error) {
     struct listed_file *archive = listing->archive;
-    struct binary_storage storage;
+    struct file_bytes storage;
     if (!listed_file_load(archive, &storage, error))
         return false;
     bool done = zip_list(storage.bytes, (struct zip_visitor){wants_entry, add_entry, listing}, error);
     archive->unpacked = storage.heap;
     storage.heap = NULL;
-    binary_storage_free(&storage);
+    file_bytes_free(&storage);
     if (archive->archive && listing->inner_entries > MAX_ARCHIVE_ENTRIES)
         done = fail(error, UNSTACK_LIMIT,
                     "the archives within archives have more than %d entries in all; the rest are not searched",
@@ -127,13 +127,13 @@ static void add_own_entry(void *context, struct slice name, const struct zip_ent
 
 const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file *archive) {
     struct catalog_archives_listing listing = {.catalog = catalog, .archive = archive};
-    struct binary_storage storage = {0};
+    struct file_bytes storage = {0};
     struct unstack_error error;
     if (!archive->has_entries &&
         !(listed_file_load(archive, &storage, &error) &&
           zip_list(storage.bytes, (struct zip_visitor){is_library_entry, add_own_entry, &listing}, &error)))
         catalog_add_problem(catalog, &error);
-    binary_storage_free(&storage);
+    file_bytes_free(&storage);
     archive->has_entries = true;
     return &archive->entries;
 }

@@ -1,43 +1,12 @@
 #include "symbols/search/provenance.h"
 
-#include "base/scan.h"
 #include "symbols/search/built_apps.h"
 #include "symbols/search/stored_files.h"
+#include "symbols/store/version_fit.h"
 
 #include <inttypes.h>
 
 enum { MAX_NAME_LENGTH = 256 }; /* an objection is repeated for each frame */
-
-/* A number alone may also be another release's name. */
-enum version_fit version_fit_of_label(struct slice label, struct slice name, uint64_t code) {
-    bool has_name = name.size && slice_has_prefix(label, name);
-    struct slice rest = slice_trim(slice_from(label, name.size));
-    bool has_both = has_name && (slice_starts(rest, "+") || (slice_starts(rest, "(") && slice_ends(rest, ")")));
-    struct slice digits = has_both ? slice_before(slice_from(rest, 1), ")") : label;
-    uint64_t number;
-    if (!code || !scan_decimal(&digits, &number) || digits.size || number != code)
-        return VERSION_OTHER;
-    return has_both ? VERSION_SAME : VERSION_UNKNOWN;
-}
-
-/* Besides a code of its own, a log gives "2.1", "21" or "2.1 (21)". */
-enum version_fit version_fit_of(const struct app_identity *app, const struct symbol_request *request) {
-    struct slice name = request->app.version;
-    uint64_t code = request->app.version_code;
-    if (!code && !slice_equal(name, app->version)) {
-        bool has_both = slice_ends(name, ")");
-        struct slice digits = has_both ? slice_before(slice_after_last(name, "("), ")") : name;
-        bool is_code = scan_decimal(&digits, &code) && digits.size == 0;
-        code = is_code && (has_both || code == app->version_code) ? code : 0;
-        name = !code ? name : has_both ? slice_trim(slice_before_last(name, "(")) : NO_SLICE;
-    }
-    bool has_names = name.size && app->version.size, has_codes = code && app->version_code;
-    if (has_codes && code != app->version_code)
-        return VERSION_OTHER;
-    if (has_names && !slice_equal(name, app->version))
-        return has_codes ? VERSION_OTHER : version_fit_of_label(app->version, name, code);
-    return has_names || has_codes ? VERSION_SAME : VERSION_UNKNOWN;
-}
 
 static struct slice spell_version(struct arena *arena, struct slice name, uint64_t code) {
     name = slice_first(name, MAX_NAME_LENGTH);
@@ -96,7 +65,7 @@ static struct provenance object_to(const struct app_identity *app, enum app_tie 
                                                          SLICE_ARG(query.path),
                                                          SLICE_ARG(slice_first(app->package, MAX_NAME_LENGTH))),
                                .is_refuted = (is_proof || (tie == TIE_SETTINGS && !query.was_named)) &&
-                                             (names_app || version_fit_of(app, request) == VERSION_OTHER)};
+                                             (names_app || version_fit_of(app, &request->app) == VERSION_OTHER)};
 }
 
 static struct provenance weigh(const struct built_apps *built, struct symbol_request *request,
@@ -105,7 +74,7 @@ static struct provenance weigh(const struct built_apps *built, struct symbol_req
     bool may_fit = false;
     for (size_t i = 0; i < built->apps.count; i++) {
         const struct app_identity *app = &built->apps.items[i];
-        enum version_fit fit = version_fit_of(app, request);
+        enum version_fit fit = version_fit_of(app, &request->app);
         if (is_left_over(built, app))
             continue;
         if (fit == VERSION_SAME && built->tie >= TIE_BUILD && app->package.size &&

@@ -25,14 +25,6 @@ struct provenance_query {
 struct provenance provenance_of(struct unstack_symbols *symbols, struct symbol_request *request,
                                 struct provenance_query query);
 
-enum version_fit { VERSION_OTHER, VERSION_UNKNOWN, VERSION_SAME };
-
-/* Whether the app is of the version that the log gives. */
-enum version_fit version_fit_of(const struct app_identity *app, const struct symbol_request *request);
-
-/* Whether what was given to `store add --release` is this version with its code: "2.1 (21)", "2.1+21" or "21". */
-enum version_fit version_fit_of_label(struct slice label, struct slice name, uint64_t code);
-
 /* "2.1 (21)", without what the log does not tell. */
 struct slice logged_version(struct symbol_request *request);
 

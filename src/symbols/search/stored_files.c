@@ -2,6 +2,7 @@
 
 #include "platform/paths.h"
 #include "symbols/search/provenance.h"
+#include "symbols/store/version_fit.h"
 
 enum { MAX_RELEASES_NAMED = 8 };
 
@@ -99,7 +100,7 @@ static enum release_fit fit_of(const struct release *release, const struct symbo
         return FIT_OTHER_APP;
     if (request->chosen_release.size)
         return FIT_OTHER_VERSION;
-    enum version_fit fit = version_fit_of(app, request);
+    enum version_fit fit = version_fit_of(app, &request->app);
     return fit == VERSION_SAME ? FIT_NAMED : fit == VERSION_OTHER ? FIT_OTHER_VERSION : FIT_POSSIBLE;
 }
 
@@ -115,7 +116,7 @@ bool stores_hold(const struct catalog *catalog, struct slice path) {
 
 static bool is_logged_release(const struct release *release, const struct symbol_request *request) {
     const struct app_identity *app = &release->app;
-    enum version_fit fit = version_fit_of(app, request);
+    enum version_fit fit = version_fit_of(app, &request->app);
     bool has_packages = app->package.size && request->app.package.size;
     if (has_packages && !slice_equal(app->package, request->app.package))
         return false;

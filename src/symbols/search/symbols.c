@@ -176,16 +176,16 @@ static struct listed_file *entry_at(const file_list *files, const char *path, si
 }
 
 /* It is inflated under the lock, since an inner archive's bytes go with the catalog. */
-static struct held_file *open_companion_entry(void *context, struct slice name, const char *path, size_t *place,
-                                              struct unstack_error *error) {
+static struct elf_file *open_companion_entry(void *context, struct slice name, const char *path, size_t *place,
+                                             struct unstack_error *error) {
     struct unstack_symbols *symbols = context;
-    struct binary_storage storage;
+    struct file_bytes storage;
     lock_acquire(&symbols->catalog_lock);
     struct listed_file *entry =
         entry_at(symbols->catalog ? catalog_with_name(symbols->catalog, name) : NULL, path, place, error);
     bool is_loaded = entry && listed_file_load(entry, &storage, error);
     lock_release(&symbols->catalog_lock);
-    return is_loaded ? held_file_adopt(path, storage, error) : NULL;
+    return is_loaded ? elf_file_adopt(path, storage, error) : NULL;
 }
 
 static void fetch_companion(void *context, struct slice id_hex, struct buffer *path) {
@@ -201,7 +201,7 @@ static struct binary *open_anew(struct unstack_symbols *symbols, struct listed_f
                                       .is_confined = symbols->is_confined,
                                       .find_entries = find_companion_entries,
                                       .open_entry = open_companion_entry};
-    struct binary_storage storage;
+    struct file_bytes storage;
     if (file->archive)
         return listed_file_load(file, &storage, error) ? binary_adopt(file->path.data, storage, &search, error) : NULL;
     struct binary *binary = binary_open(file->path.data, &search, error);

@@ -32,14 +32,6 @@ bool store_is_at(struct slice folder) {
     return is_store;
 }
 
-bool stored_file_holds(const char *path, struct slice bytes) {
-    struct mapped_file file;
-    struct unstack_error then_it_does_not;
-    bool is_same = file_map(path, &file, &then_it_does_not) && slice_equal(file.bytes, bytes);
-    file_unmap(&file);
-    return is_same;
-}
-
 bool is_possible_build_id(struct slice id_hex) {
     return id_hex.size >= MIN_ID_DIGITS && id_hex.size <= MAX_ID_DIGITS && slice_all(id_hex, is_hex_digit);
 }

@@ -49,9 +49,6 @@ bool store_is_at(struct slice folder);
 /* The user's own, which may not exist yet. False if the environment names no home for it. */
 bool store_default_path(struct buffer *path);
 
-/* Whether the file can be read and is exactly these bytes. */
-bool stored_file_holds(const char *path, struct slice bytes);
-
 /* Whether text from a log or a record is safe as a build ID in a path or on a command line. */
 bool is_possible_build_id(struct slice id_hex);
 

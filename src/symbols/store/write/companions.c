@@ -11,12 +11,12 @@ static bool is_in_tree(struct slice library) {
 }
 
 /* A debug file with the library's ID is a copy of the library, which libraries.c files. */
-static bool is_companion(const struct held_file *file, struct slice library) {
+static bool is_companion(const struct elf_file *file, struct slice library) {
     return file->was_sought && !(file->kind == COMPANION_DEBUG && file->elf.build_id.size && is_in_tree(library));
 }
 
-static const struct held_file *next_companion(const struct found_library *found, const struct held_file *file,
-                                              struct slice library) {
+static const struct elf_file *next_companion(const struct found_library *found, const struct elf_file *file,
+                                             struct slice library) {
     do
         file = file ? file->next : atomic_load(&found->files->companions);
     while (file && !is_companion(file, library));
@@ -24,7 +24,7 @@ static const struct held_file *next_companion(const struct found_library *found,
 }
 
 /* Sources in different folders may share a name, and so do their .dwo files. Each takes the next free number. */
-static struct slice part_path(struct writer *writer, struct slice library, const struct held_file *part) {
+static struct slice part_path(struct writer *writer, struct slice library, const struct elf_file *part) {
     struct buffer text = {0};
     struct slice rotted = NO_SLICE;
     buffer_add_file_name(&text, part->sought_name);
@@ -42,7 +42,7 @@ static struct slice part_path(struct writer *writer, struct slice library, const
 }
 
 /* A package lies where gdb and LLVM look for it. */
-static struct slice path_of(struct writer *writer, struct slice library, const struct held_file *file) {
+static struct slice path_of(struct writer *writer, struct slice library, const struct elf_file *file) {
     struct arena *arena = &writer->arena;
     struct slice by_id = store_library_path(arena, writer->store, arena_hex(arena, file->sought_id), ".debug");
     if (file->kind == COMPANION_SUPPLEMENT && by_id.size && is_in_tree(library))
@@ -58,7 +58,7 @@ static struct slice doubt_path(struct writer *writer, struct slice path) {
 }
 
 /* A file's age is lost in the store, so a doubt about it is kept as a mark, until the same file comes without one. */
-static bool put_one(struct writer *writer, struct slice path, const struct held_file *file) {
+static bool put_one(struct writer *writer, struct slice path, const struct elf_file *file) {
     uint64_t bytes = 0;
     bool is_marked = file->was_doubted && !writer_once_held(writer, path, file->storage.bytes);
     return (!is_marked || writer_put(writer, doubt_path(writer, path), (struct source){0})) &&
@@ -67,7 +67,7 @@ static bool put_one(struct writer *writer, struct slice path, const struct held_
 }
 
 static bool put_all(struct writer *writer, struct slice library, const struct found_library *found, bool replaces) {
-    for (const struct held_file *file = NULL; (file = next_companion(found, file, library));) {
+    for (const struct elf_file *file = NULL; (file = next_companion(found, file, library));) {
         struct slice path = path_of(writer, library, file);
         if (writer->arena.failed)
             return fail_no_memory(writer->error);
@@ -89,10 +89,10 @@ bool companions_fill(struct writer *writer, struct slice path, const struct foun
 
 /* A file without checksums does not count: it was stored before answers were compared. */
 static bool are_all_stored(struct writer *writer, struct slice library, const struct found_library *found) {
-    for (const struct held_file *file = NULL; (file = next_companion(found, file, library));) {
+    for (const struct elf_file *file = NULL; (file = next_companion(found, file, library));) {
         struct slice path = path_of(writer, library, file);
         if (writer->arena.failed || !writer_has_checksums_of(writer, path, file->storage.bytes) ||
-            !stored_file_holds(path.data, file->storage.bytes) ||
+            !file_holds(path.data, file->storage.bytes) ||
             (!file->was_doubted && file_exists(doubt_path(writer, path).data)))
             return false;
     }
@@ -100,7 +100,7 @@ static bool are_all_stored(struct writer *writer, struct slice library, const st
 }
 
 static bool has_doubted(const struct found_library *found, struct slice library) {
-    for (const struct held_file *file = NULL; (file = next_companion(found, file, library));)
+    for (const struct elf_file *file = NULL; (file = next_companion(found, file, library));)
         if (file->was_doubted)
             return true;
     return false;

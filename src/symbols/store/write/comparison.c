@@ -4,7 +4,7 @@
 
 enum { MAX_PROBES = 1 << 20 };
 
-enum detail detail_of(const struct held_file *file) {
+enum detail detail_of(const struct elf_file *file) {
     if (!file)
         return HOLDS_NOTHING;
     if (dwarf_is_in(&file->elf))
@@ -112,7 +112,7 @@ static bool count_symbol(void *count, const struct binary_symbol *symbol) {
 }
 
 /* Of the symbol tables proper: a debug file lacks the exports that the same table repeats. */
-static uint64_t symbol_count(struct binary *binary, const struct held_file *file, struct unstack_error *error) {
+static uint64_t symbol_count(struct binary *binary, const struct elf_file *file, struct unstack_error *error) {
     const struct elf_section *table = elf_section_of_type(&file->elf, SHT_SYMTAB);
     uint64_t count = 0;
     if (!binary_each_symbol(binary, count_symbol, &count, error) || !count)
@@ -120,9 +120,9 @@ static uint64_t symbol_count(struct binary *binary, const struct held_file *file
     return table ? 1 + table->header.size : elf_section(&file->elf, ".gnu_debugdata") != NULL;
 }
 
-bool compare_copies(struct binary *offered, struct held_file *best, struct binary *stored, enum standing *standing,
+bool compare_copies(struct binary *offered, struct elf_file *best, struct binary *stored, enum standing *standing,
                     struct unstack_error *error) {
-    struct held_file *kept = binary_file(stored);
+    struct elf_file *kept = binary_file(stored);
     bool has_ours, has_theirs;
     if (!holds_dwarf_of(&best->elf, &kept->elf, &has_ours, error) ||
         !holds_dwarf_of(&kept->elf, &best->elf, &has_theirs, error))

@@ -16,7 +16,7 @@ enum standing {
 enum detail { HOLDS_NOTHING, HOLDS_EXPORTS, HOLDS_MINI_DEBUG_INFO, HOLDS_NAMES, HOLDS_LINES };
 
 /* By the sections that it has. `file` may be NULL. */
-enum detail detail_of(const struct held_file *file);
+enum detail detail_of(const struct elf_file *file);
 
 /* These fail only when memory runs out. */
 
@@ -25,7 +25,7 @@ bool compare_answers(struct binary *offered, struct binary *stored, enum standin
                      struct unstack_error *error);
 
 /* `best` is the offered library's debug file, or itself. The look-ups are spared where the sections settle it. */
-bool compare_copies(struct binary *offered, struct held_file *best, struct binary *stored, enum standing *standing,
+bool compare_copies(struct binary *offered, struct elf_file *best, struct binary *stored, enum standing *standing,
                     struct unstack_error *error);
 
 #endif

@@ -9,7 +9,7 @@ bool library_gather(struct binary *binary, struct found_library *library, struct
     return library->is_complete || lack->code != UNSTACK_NO_MEMORY;
 }
 
-struct source library_source(const struct held_file *file) {
+struct source library_source(const struct elf_file *file) {
     return (struct source){file->storage.bytes, file->is_on_disk ? file->path : NULL, file->storage.mapping.stamp};
 }
 
@@ -26,7 +26,7 @@ bool library_open_stored(struct slice path, struct binary **binary, struct unsta
 struct offer {
     struct writer *writer;
     const struct found_library *library;
-    struct held_file *main, *best; /* the latter is the debug file, if there is one */
+    struct elf_file *main, *best; /* the latter is the debug file, if there is one */
     struct slice id_hex;
 };
 
@@ -75,7 +75,7 @@ static bool judge(const struct offer *offer, struct slot *slot) {
         slot->standing = STANDING_CONFLICT;
     if (!slot->best || slot->standing == STANDING_CONFLICT)
         return true;
-    const struct held_file *stored = binary_file(slot->best);
+    const struct elf_file *stored = binary_file(slot->best);
     struct unstack_error rot;
     /* What is left of the lines, and the index, may still be worth more than a stripped copy. */
     slot->is_rotted = !checksums_check_all(&stored->elf.checksums, &rot);
@@ -120,14 +120,14 @@ static bool choose_slot(const struct offer *offer, struct slot *slot) {
     return slot_open(offer, unused, slot);
 }
 
-static bool has_code(const struct held_file *file) {
+static bool has_code(const struct elf_file *file) {
     return file && elf_has_code(&file->elf);
 }
 
 /* Repairing an address needs the machine code, which a debug file lacks. */
 static bool put_code(const struct offer *offer, const struct slot *slot, bool replaces) {
     struct writer *writer = offer->writer;
-    const struct held_file *stored = slot->best ? binary_file(slot->best) : NULL, *code = offer->main;
+    const struct elf_file *stored = slot->best ? binary_file(slot->best) : NULL, *code = offer->main;
     struct unstack_error rot;
     if (has_code(replaces ? offer->best : stored))
         return true;
@@ -176,10 +176,10 @@ static bool fill_slot(const struct offer *offer, struct slot *slot) {
 }
 
 bool library_put(struct writer *writer, const struct found_library *library, uint64_t *variant) {
-    struct held_file *main = library->files->main;
+    struct elf_file *main = library->files->main;
     struct offer offer = {writer, library, main, main, arena_hex(&writer->arena, main->elf.build_id)};
     struct slot slot = {0};
-    for (struct held_file *file = atomic_load(&library->files->companions); file; file = file->next)
+    for (struct elf_file *file = atomic_load(&library->files->companions); file; file = file->next)
         if (file->was_sought && file->kind == COMPANION_DEBUG && file->elf.build_id.size)
             offer.best = file;
     bool is_put = choose_slot(&offer, &slot) && (!writer->arena.failed || fail_no_memory(writer->error)) &&
@@ -251,10 +251,10 @@ const char *store_library_detail(const struct release *release, const struct rel
     struct arena arena = {0};
     struct slice path = store_variant_path(&arena, release_store(release), library, ".debug");
     struct unstack_error error = {0};
-    struct held_file *file = path.size ? held_file_open(path.data, &error) : NULL;
+    struct elf_file *file = path.size ? elf_file_open(path.data, &error) : NULL;
     const char *name = arena.failed || (!file && error.code == UNSTACK_NO_MEMORY) ? NULL : names[detail_of(file)];
     if (file)
-        held_file_close(file);
+        elf_file_close(file);
     arena_free(&arena);
     return name;
 }

@@ -15,7 +15,7 @@ struct found_library {
 /* Seeks the companions. False only when memory runs out; else `lack` says why the library is not complete. */
 bool library_gather(struct binary *binary, struct found_library *library, struct unstack_error *lack);
 
-struct source library_source(const struct held_file *file);
+struct source library_source(const struct elf_file *file);
 
 /* Files the library under its build ID, where it betters what is there. Sets *variant to that of its code. */
 bool library_put(struct writer *writer, const struct found_library *library, uint64_t *variant);

@@ -27,7 +27,7 @@ bool writer_remove_kept(struct writer *writer, struct slice path, bool is_dry_ru
  * on the disk before that file is gone.
  */
 static bool make_way(struct writer *writer, struct slice path, struct slice table_path, struct slice table) {
-    const bool has_other_table = !stored_file_holds(table_path.data, table) && file_exists(table_path.data);
+    const bool has_other_table = !file_holds(table_path.data, table) && file_exists(table_path.data);
     if (!writer_drop_index(writer, path) ||
         (has_other_table && !file_remove(table_path.data, writer->error) && !empty_if_mapped(writer, table_path)))
         return false;
@@ -41,7 +41,7 @@ bool writer_keep(struct writer *writer, struct slice path, struct source source)
     struct buffer table = {0};
     checksums_make(source.bytes, &table);
     bool is_kept = (!(writer->arena.failed || table.failed) || fail_no_memory(writer->error)) &&
-                   (stored_file_holds(path.data, source.bytes) ||
+                   (file_holds(path.data, source.bytes) ||
                     (make_way(writer, path, table_path, buffer_slice(&table)) && writer_put(writer, path, source)));
     /* Checksums alone are no news to the user. */
     const size_t changes = writer->changes;
@@ -66,20 +66,20 @@ bool writer_has_checksums_of(struct writer *writer, struct slice path, struct sl
 }
 
 bool writer_once_held(struct writer *writer, struct slice path, struct slice bytes) {
-    return stored_file_holds(path.data, bytes) ||
+    return file_holds(path.data, bytes) ||
            (writer_finds_rot(writer, path) && writer_has_checksums_of(writer, path, bytes));
 }
 
 bool writer_finds_rot(struct writer *writer, struct slice path) {
-    struct binary_storage storage;
+    struct file_bytes storage;
     struct unstack_error error;
-    if (!binary_storage_map(path.data, &storage, &error)) {
+    if (!file_bytes_map(path.data, &storage, &error)) {
         writer_may_pass_over(writer, &error);
         return false;
     }
-    const struct checksums checksums = binary_storage_checksums(&storage);
+    const struct checksums checksums = file_bytes_checksums(&storage);
     bool is_rotted = !checksums_check_all(&checksums, &error);
-    binary_storage_free(&storage);
+    file_bytes_free(&storage);
     return is_rotted;
 }
 

@@ -3,8 +3,8 @@
 
 #include "formats/dex/set.h"
 #include "formats/r8/r8.h"
-#include "symbols/search/catalog.h"
-#include "symbols/search/provenance.h"
+#include "symbols/files/listed_file.h"
+#include "symbols/store/version_fit.h"
 #include "symbols/store/write/versions.h"
 
 #include <inttypes.h>

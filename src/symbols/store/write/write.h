@@ -14,17 +14,6 @@ struct store_listener {
     void *context;
 };
 
-struct store_addition {
-    const char *const *paths; /* files, archives and folders */
-    size_t path_count;
-    struct app_identity app; /* overrides what the files tell */
-    bool is_confined;        /* they are a stranger's: nothing but themselves and the store is read */
-};
-
-/* Makes the store if need be. It fails if the store cannot be written, or if there is nothing to keep. */
-bool store_add(const char *store, const struct store_addition *addition, struct store_listener listener,
-               struct unstack_error *error);
-
 /* A release goes if it meets each condition that is set. */
 struct store_pruning {
     bool has_keep, has_age;

@@ -159,7 +159,7 @@ bool writer_put(struct writer *writer, struct slice path, struct source source) 
     writer_note_folders(writer, path);
     if (writer->arena.failed)
         return fail_no_memory(writer->error);
-    if (stored_file_holds(path.data, source.bytes))
+    if (file_holds(path.data, source.bytes))
         return true;
     writer->changes++;
     return mark_busy(writer) && write_whole(writer, path.data, source);

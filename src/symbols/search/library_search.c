@@ -2,24 +2,24 @@
  * The search widens only as far as it must: files of the library's name, then every file that looks like a library,
  * then, for the app's own code, every file that could be anything.
  */
-#include "symbols/search/native_search.h"
+#include "symbols/search/library_search.h"
 
-#include "symbols/search/native_builds.h"
+#include "symbols/search/library_builds.h"
 #include "symbols/search/stored_files.h"
 
-static bool has_right_abi(const struct native_search *search, enum abi abi) {
+static bool has_right_abi(const struct library_search *search, enum abi abi) {
     enum abi wanted = search->query.abi;
     unsigned bits = search->query.pointer_bits;
     return wanted ? abi == wanted : !bits || abi_is_32_bit(abi) == (bits == 32);
 }
 
-static void add_other_library(const struct native_search *search, const struct listed_file *file) {
+static void add_other_library(const struct library_search *search, const struct listed_file *file) {
     struct other_library other = {arena_copy(search->request->arena, file->path),
                                   arena_hex(search->request->arena, file->build_id), file->abi};
     ARENA_PUSH(search->request->arena, &search->matches->others, other);
 }
 
-static void consider(struct native_search *search, struct listed_file *file) {
+static void consider(struct library_search *search, struct listed_file *file) {
     struct build_id id = search->query.id;
     if (!search_is_current(search, file))
         return;
@@ -36,21 +36,21 @@ static void consider(struct native_search *search, struct listed_file *file) {
         add_other_library(search, file);
 }
 
-static bool has_soname(struct native_search *search, struct listed_file *file, struct slice stem) {
+static bool has_soname(struct library_search *search, struct listed_file *file, struct slice stem) {
     struct binary *binary = file->is_binary ? search_open_binary(search, file) : NULL;
     bool has = binary && slice_equal(library_stem(binary_info(binary)->soname), stem);
     binary_release(binary);
     return has;
 }
 
-static struct stored_choice choose_stored(struct native_search *search, struct stored_query query) {
+static struct stored_choice choose_stored(struct library_search *search, struct stored_query query) {
     struct stored_choice choice = stores_choose(search->catalog, search->request, query);
     search->matches->passed_over = choice.passed_over;
     return choice;
 }
 
 /* Whether the user's choice of release has settled it. */
-static bool consider_stored(struct native_search *search) {
+static bool consider_stored(struct library_search *search) {
     struct stored_query query = {.stem = library_stem(search->query.name)};
     struct stored_choice stored = query.stem.size ? choose_stored(search, query) : (struct stored_choice){0};
     for (size_t i = 0; i < stored.files.count; i++)
@@ -58,7 +58,7 @@ static bool consider_stored(struct native_search *search) {
     return stored.is_users_choice;
 }
 
-static void consider_by_name(struct native_search *search) {
+static void consider_by_name(struct library_search *search) {
     struct slice stem = library_stem(search->query.name);
     bool is_settled = !search->query.id.hex.size && consider_stored(search);
     const file_list *files = catalog_with_stem(search->catalog, stem);
@@ -90,7 +90,7 @@ static bool starts_mapping(const struct binary_info *info, uint64_t offset) {
  * In any APK but the installed one, the offset falls somewhere within whichever library is largest.
  * Only an entry that is not compressed can be mapped from the middle; any entry is known by its start.
  */
-static bool lies_at(const struct native_search *search, struct listed_file *file, uint64_t apk_offset) {
+static bool lies_at(const struct library_search *search, struct listed_file *file, uint64_t apk_offset) {
     uint64_t offset = apk_offset - file->entry.offset;
     if (!file->archive || !slice_ends(file->archive->path, ".apk") || offset >= file->entry.size ||
         (offset && file->entry.method != ZIP_STORED))
@@ -101,7 +101,7 @@ static bool lies_at(const struct native_search *search, struct listed_file *file
     return is_mapped_there;
 }
 
-static void consider_any_of(struct native_search *search, const file_list *files) {
+static void consider_any_of(struct library_search *search, const file_list *files) {
     search->matches->is_any_library = true;
     for (size_t i = 0; i < files->count; i++)
         if (files->items[i]->is_binary && has_right_abi(search, files->items[i]->abi) &&
@@ -109,13 +109,13 @@ static void consider_any_of(struct native_search *search, const file_list *files
             search_add_build_of(search, files->items[i]);
 }
 
-static void consider_at_offset(struct native_search *search, const file_list *files) {
+static void consider_at_offset(struct library_search *search, const file_list *files) {
     for (size_t i = 0; i < files->count; i++)
         if (lies_at(search, files->items[i], search->query.apk_offset))
             consider(search, files->items[i]);
 }
 
-static void consider_any_stored(struct native_search *search) {
+static void consider_any_stored(struct library_search *search) {
     file_list files = choose_stored(search, (struct stored_query){0}).files;
     for (size_t i = 0; i < files.count; i++)
         search_probe(search, files.items[i], true);
@@ -123,13 +123,13 @@ static void consider_any_stored(struct native_search *search) {
 }
 
 /* To choose a release is to name its files. */
-static void consider_any_named(struct native_search *search) {
+static void consider_any_named(struct library_search *search) {
     consider_any_of(search, &search->catalog->named);
     if (search->request->chosen_release.size)
         consider_any_stored(search);
 }
 
-static void consider_by_apk_offset(struct native_search *search) {
+static void consider_by_apk_offset(struct library_search *search) {
     const file_list *files = &search->catalog->by_role[FILE_LIBRARY];
     bool has_id = search->query.id.hex.size > 0;
     struct stored_choice apps = {0};
@@ -148,7 +148,7 @@ static void consider_by_apk_offset(struct native_search *search) {
     consider_any_stored(search);
 }
 
-static void search_once(struct native_search *search) {
+static void search_once(struct library_search *search) {
     search->catalog = search->symbols->catalog;
     search->saw_change = false;
     library_matches_release(search->matches);
@@ -168,13 +168,13 @@ static void search_once(struct native_search *search) {
 }
 
 /* Only a build ID proves that nothing better can have been built since. */
-static bool could_be_bettered(const struct native_search *search) {
+static bool could_be_bettered(const struct library_search *search) {
     const struct library_matches *matches = search->matches;
     return search->query.in_app && (!search->query.id.hex.size || matches->builds.count == 0 ||
                                     binary_detail(matches->builds.items[0].symbols) != DETAIL_LINES);
 }
 
-static bool search_locked(struct native_search *search, struct unstack_error *error) {
+static bool search_locked(struct library_search *search, struct unstack_error *error) {
     struct unstack_symbols *symbols = search->symbols;
     bool may_be_stale = !symbols_lack_listing(symbols) && symbols_may_be_stale(symbols);
     if (symbols_lack_listing(symbols) && !symbols_relist(symbols, error))
@@ -191,7 +191,7 @@ static bool search_locked(struct native_search *search, struct unstack_error *er
 
 bool symbols_find_library(struct unstack_symbols *symbols, struct symbol_request *request, struct library_query query,
                           struct library_matches *matches, struct unstack_error *error) {
-    struct native_search search = {.symbols = symbols, .request = request, .query = query, .matches = matches};
+    struct library_search search = {.symbols = symbols, .request = request, .query = query, .matches = matches};
     *matches = (struct library_matches){0};
     lock_acquire(&symbols->lock);
     bool done = search_locked(&search, error);

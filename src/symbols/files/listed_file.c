@@ -1,5 +1,4 @@
-/* Reading a listed file, wherever it lies. */
-#include "symbols/search/catalog.h"
+#include "symbols/files/listed_file.h"
 
 struct listed_file *listed_file_on_disk(struct listed_file *file) {
     while (file->archive)
@@ -44,11 +43,11 @@ bool listed_file_head(struct listed_file *file, char *out, size_t size, struct s
     return true;
 }
 
-bool listed_file_load(struct listed_file *file, struct binary_storage *storage, struct unstack_error *error) {
+bool listed_file_load(struct listed_file *file, struct file_bytes *storage, struct unstack_error *error) {
     struct slice archive;
-    *storage = (struct binary_storage){0};
+    *storage = (struct file_bytes){0};
     if (!file->archive) {
-        if (!binary_storage_map(file->path.data, storage, error))
+        if (!file_bytes_map(file->path.data, storage, error))
             return false;
         note_stamp(file, &storage->mapping);
         return true;
@@ -72,11 +71,4 @@ bool listed_file_load(struct listed_file *file, struct binary_storage *storage, 
 bool listed_file_is_current(struct listed_file *file) {
     const struct listed_file *on_disk = listed_file_on_disk(file);
     return !on_disk->has_stamp || file_is_unchanged(on_disk->path.data, &on_disk->stamp);
-}
-
-struct slice listed_file_tell_problem(struct listed_file *file, struct slice problem, struct symbol_request *request) {
-    if (!file->is_problem_told)
-        request_remark(request, problem);
-    file->is_problem_told = true;
-    return arena_copy(request->arena, problem);
 }

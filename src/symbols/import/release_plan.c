@@ -3,7 +3,7 @@
  * carry its ID; failing that, with the app whose folder it is in, as in an archive of past releases. What has no such
  * tie is of the latest build, so it goes with each app that is not left over.
  */
-#include "symbols/store/write/sorting.h"
+#include "symbols/import/release_plan.h"
 
 #include "symbols/store/write/versions.h"
 

@@ -1,4 +1,4 @@
-#include "symbols/search/native_builds.h"
+#include "symbols/search/library_builds.h"
 
 #include "formats/elf/identity.h"
 #include "symbols/files/binary_files.h"
@@ -7,11 +7,11 @@
 
 /* Files */
 
-void search_tell_problem(const struct native_search *search, struct listed_file *file) {
+void search_tell_problem(const struct library_search *search, struct listed_file *file) {
     search->matches->damage = listed_file_tell_problem(file, file->problem, search->request);
 }
 
-struct binary *search_open_binary(const struct native_search *search, struct listed_file *file) {
+struct binary *search_open_binary(const struct library_search *search, struct listed_file *file) {
     struct unstack_error error;
     struct binary *binary = symbols_open_binary(search->symbols, file, &error);
     if (!binary)
@@ -19,7 +19,7 @@ struct binary *search_open_binary(const struct native_search *search, struct lis
     return binary;
 }
 
-void search_probe(const struct native_search *search, struct listed_file *file, bool is_expected) {
+void search_probe(const struct library_search *search, struct listed_file *file, bool is_expected) {
     char bytes[ELF_HEAD_BYTES];
     struct slice head;
     struct elf_identity identity = {0};
@@ -43,7 +43,7 @@ void search_probe(const struct native_search *search, struct listed_file *file, 
     binary_release(binary);
 }
 
-void search_probe_all(const struct native_search *search, enum file_role role) {
+void search_probe_all(const struct library_search *search, enum file_role role) {
     struct catalog *catalog = search->catalog;
     if (catalog->is_probed[role])
         return;
@@ -54,7 +54,7 @@ void search_probe_all(const struct native_search *search, enum file_role role) {
     catalog->cost_ns += clock_ns() - start;
 }
 
-bool search_is_current(struct native_search *search, struct listed_file *file) {
+bool search_is_current(struct library_search *search, struct listed_file *file) {
     search->saw_change |= !listed_file_is_current(file);
     return !search->saw_change;
 }
@@ -83,7 +83,7 @@ static void release_build(struct build *build) {
     binary_release(build->code);
 }
 
-static void keep_build(const struct native_search *search, struct build build) {
+static void keep_build(const struct library_search *search, struct build build) {
     if (build.symbols && !ARENA_PUSH(search->request->arena, &search->matches->builds, build))
         release_build(&build);
 }
@@ -95,7 +95,7 @@ struct variant {
 
 /* The builds of one ID: nearly always one. */
 struct id_search {
-    struct native_search *search;
+    struct library_search *search;
     struct build_id id;
     ARRAY_OF(struct variant) variants;
     struct table tried; /* paths */
@@ -128,13 +128,13 @@ static void add_to_variant(struct id_search *of_id, const struct listed_file *fi
             return;
         }
     }
-    if (ARENA_PUSH(&of_id->search->request->arena, &of_id->variants, (struct variant){.stored_as = file->variant_path}))
+    if (ARENA_PUSH(of_id->search->request->arena, &of_id->variants, (struct variant){.stored_as = file->variant_path}))
         add_copy(&of_id->variants.items[of_id->variants.count - 1].build, copy);
 }
 
 /* Once a build is complete, no archive's entry is inflated merely to see whether it has the same code. */
 static void add_copies(struct id_search *of_id, const file_list *files) {
-    struct native_search *search = of_id->search;
+    struct library_search *search = of_id->search;
     for (size_t i = 0; i < files->count; i++) {
         struct listed_file *file = files->items[i];
         if (!file->is_binary || !build_id_matches(of_id->id, file->build_id) || table_get(&of_id->tried, file->path) ||
@@ -152,7 +152,7 @@ static void add_copies(struct id_search *of_id, const file_list *files) {
 }
 
 static void add_filed_copies(struct id_search *of_id, struct slice whole_id) {
-    struct native_search *search = of_id->search;
+    struct library_search *search = of_id->search;
     stores_file_library(search->catalog, whole_id);
     const file_list *filed = catalog_with_stem(search->catalog, whole_id);
     for (size_t i = 0; i < filed->count && search_is_current(search, filed->items[i]); i++) {
@@ -165,7 +165,7 @@ static void add_filed_copies(struct id_search *of_id, struct slice whole_id) {
 
 /* The stores' records tell which whole IDs a part may belong to. */
 static void add_copies_by_part(struct id_search *of_id) {
-    struct native_search *search = of_id->search;
+    struct library_search *search = of_id->search;
     file_list files = stores_choose(search->catalog, search->request, (struct stored_query){.id = of_id->id}).files;
     for (size_t i = 0; i < files.count; i++) {
         search_probe(search, files.items[i], true);
@@ -174,7 +174,7 @@ static void add_copies_by_part(struct id_search *of_id) {
 }
 
 static void add_fetched_copy(struct id_search *of_id) {
-    struct native_search *search = of_id->search;
+    struct library_search *search = of_id->search;
     const struct build_id id = of_id->id;
     struct buffer path = {0};
     struct unstack_error error;
@@ -213,7 +213,7 @@ static bool is_among(const file_list *files, const struct variant *variant) {
 
 /* Of several stored variants, only those of the releases that may be the log's are kept, if those have any. */
 static void keep_variants(struct id_search *of_id) {
-    struct native_search *search = of_id->search;
+    struct library_search *search = of_id->search;
     struct stored_choice choice = {0};
     bool is_any_chosen = false;
     if (of_id->variants.count > 1)
@@ -230,7 +230,7 @@ static void keep_variants(struct id_search *of_id) {
     }
 }
 
-void search_add_build_by_id(struct native_search *search, struct build_id id) {
+void search_add_build_by_id(struct library_search *search, struct build_id id) {
     struct id_search of_id = {.search = search, .id = id};
     add_filed_copies(&of_id, id.hex);
     if (id.part != ID_WHOLE && !of_id.variants.count)
@@ -265,7 +265,7 @@ static bool is_same_build(struct binary *a, struct binary *b) {
     return !code_differs(&binary_file(a)->elf, &binary_file(b)->elf, COMPARE_ALL);
 }
 
-static void add_build_without_id(struct native_search *search, struct listed_file *file) {
+static void add_build_without_id(struct library_search *search, struct listed_file *file) {
     struct binary *copy = search_open_binary(search, file);
     struct build alone = {0}, *build = &alone;
     if (!copy)
@@ -278,7 +278,7 @@ static void add_build_without_id(struct native_search *search, struct listed_fil
     binary_release(copy);
 }
 
-void search_add_build_of(struct native_search *search, struct listed_file *file) {
+void search_add_build_of(struct library_search *search, struct listed_file *file) {
     if (file->build_id.size == 0) {
         add_build_without_id(search, file);
         return;

@@ -1,6 +1,6 @@
 /* Finds the files that may be a library that a log names. */
-#ifndef SYMBOLS_SEARCH_NATIVE_SEARCH_H
-#define SYMBOLS_SEARCH_NATIVE_SEARCH_H
+#ifndef SYMBOLS_SEARCH_LIBRARY_SEARCH_H
+#define SYMBOLS_SEARCH_LIBRARY_SEARCH_H
 
 #include "base/build_id.h"
 #include "symbols/files/binary.h"

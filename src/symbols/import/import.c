@@ -1,5 +1,5 @@
 /* It searches as decoding does, so a store keeps what decoding would have used. */
-#include "symbols/store/write/import.h"
+#include "symbols/import/import.h"
 
 #include "formats/dex/set.h"
 #include "formats/sha256.h"
@@ -32,7 +32,7 @@ static struct package_file package_of(struct import *import, struct slice path, 
 static void gather_harmonyos_apps(struct import *import, const file_list *archives) {
     for (size_t i = 0; i < archives->count; i++) {
         struct listed_file *file = archives->items[i];
-        struct binary_storage storage;
+        struct file_bytes storage;
         struct unstack_error told_by_the_listing;
         if (!slice_ends(file->path, ".hap"))
             continue;
@@ -42,7 +42,7 @@ static void gather_harmonyos_apps(struct import *import, const file_list *archiv
         }
         struct package_file package = package_of(import, file->path, storage.bytes);
         ARENA_PUSH(&import->writer->arena, &import->packages, package);
-        binary_storage_free(&storage);
+        file_bytes_free(&storage);
     }
 }
 

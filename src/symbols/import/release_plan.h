@@ -1,8 +1,8 @@
 /* Which of the files that one `store add` has found make a release together. */
-#ifndef SYMBOLS_STORE_WRITE_SORTING_H
-#define SYMBOLS_STORE_WRITE_SORTING_H
+#ifndef SYMBOLS_IMPORT_RELEASE_PLAN_H
+#define SYMBOLS_IMPORT_RELEASE_PLAN_H
 
-#include "symbols/store/write/import.h"
+#include "symbols/import/import.h"
 
 typedef ARRAY_OF(const struct imported *) item_list;
 

@@ -1,7 +1,8 @@
 /* What one `store add` has found. Libraries with a build ID are stored at once; the rest waits for its release. */
-#ifndef SYMBOLS_STORE_WRITE_IMPORT_H
-#define SYMBOLS_STORE_WRITE_IMPORT_H
+#ifndef SYMBOLS_IMPORT_IMPORT_H
+#define SYMBOLS_IMPORT_IMPORT_H
 
+#include "symbols/import/add.h"
 #include "symbols/search/symbols.h"
 #include "symbols/store/write/writer.h"
 
@@ -54,7 +55,7 @@ bool import_libraries(struct import *import, const file_list *files);
 /* After all libraries: a stripped copy fits each variant with its code, and is of the one whose lines came with it. */
 bool import_match_variants(struct import *import);
 
-/* In mending.c. Replaces the stored copies of the import's files that are spoilt, and drops those that prove so. */
+/* In repair.c. Replaces the stored copies of the import's files that are spoilt, and drops those that prove so. */
 bool import_mend_store(struct import *import);
 
 /* Of an item without a build ID. */

@@ -1,6 +1,6 @@
 /* What a file's name suggests that it is. Names only decide what is worth opening; contents decide the rest. */
-#ifndef SYMBOLS_SEARCH_FILE_ROLE_H
-#define SYMBOLS_SEARCH_FILE_ROLE_H
+#ifndef SYMBOLS_FILES_FILE_ROLE_H
+#define SYMBOLS_FILES_FILE_ROLE_H
 
 #include "base/slice.h"
 

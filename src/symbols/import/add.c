@@ -1,7 +1,7 @@
 /* Writes each release that `store add` has found. */
 #include "platform/file_name.h"
+#include "symbols/import/release_plan.h"
 #include "symbols/store/write/libraries.h"
-#include "symbols/store/write/sorting.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* The native libraries that one `store add` finds. */
-#include "formats/elf/identity.h"
-#include "symbols/store/write/import.h"
 #include "symbols/store/write/libraries.h"
+#include "formats/elf/identity.h"
+#include "symbols/import/import.h"
 
 static struct slice own_name(const struct listed_file *file) {
     struct slice name = slice_after_last(path_name(file->path), "!");
@@ -47,7 +47,7 @@ static bool keep_by_id(struct import *import, const struct listed_file *file, co
     if (file->archive)
         ARENA_PUSH(arena, &import->packed,
                    (struct packed_library){item.library.id_hex, arena_copy(arena, file->archive->path)});
-    for (const struct held_file *part = atomic_load(&found->files->companions); part; part = part->next)
+    for (const struct elf_file *part = atomic_load(&found->files->companions); part; part = part->next)
         if (part->was_sought && part->kind == COMPANION_SUPPLEMENT && part->sought_id.size)
             add_library(import, file, NO_SLICE, (struct imported){.library.id_hex = arena_hex(arena, part->sought_id)});
     return true;

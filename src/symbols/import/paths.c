@@ -2,7 +2,7 @@
 #include "base/bounds.h"
 #include "base/scan.h"
 #include "platform/file_name.h"
-#include "symbols/store/write/import.h"
+#include "symbols/import/import.h"
 
 static struct slice last_two_parts(struct slice path) {
     return slice_from(path, path_folder(path_folder(path)).size);

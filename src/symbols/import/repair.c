@@ -1,7 +1,7 @@
 /* A file may lie in many releases. Each copy of it is mended, whichever release it is now added to. */
 #include "formats/r8/r8.h"
-#include "symbols/search/catalog.h"
-#include "symbols/store/write/import.h"
+#include "symbols/files/listed_file.h"
+#include "symbols/import/import.h"
 #include "symbols/store/write/libraries.h"
 
 struct source imported_source(const struct imported *item) {

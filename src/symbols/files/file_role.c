@@ -1,4 +1,4 @@
-#include "symbols/search/file_role.h"
+#include "symbols/files/file_role.h"
 
 #include "base/scan.h"
 
