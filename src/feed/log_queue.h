@@ -8,7 +8,7 @@
 
 struct log_queue {
     bool has_records;
-    struct unstack_symbols *symbols; /* for the streams of records */
+    struct unstack_symbols *symbols; /* whose files are unlocked while a stream of records is silent */
     struct arena arena;
     ARRAY_OF(struct slice) paths;
 

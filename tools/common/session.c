@@ -10,7 +10,7 @@
 
 static bool write_output(void *context, const char *bytes, size_t size, struct unstack_error *error) {
     struct session *session = context;
-    session->must_stop = !stream_write(session->stream, session->stream_name, (struct slice){bytes, size}, error);
+    session->must_stop = !sink_write(&session->output, (struct slice){bytes, size}, error);
     return !session->must_stop;
 }
 
@@ -18,8 +18,7 @@ bool session_start(struct session *session) {
     bool is_terminal = stream_is_terminal(STREAM_OUTPUT);
     bool wants_colour = slice_of(getenv("NO_COLOR")).size == 0 && !slice_is(slice_of(getenv("TERM")), "dumb");
     *session = (struct session){.symbols = unstack_symbols_new(),
-                                .stream = STREAM_OUTPUT,
-                                .stream_name = "standard output",
+                                .output = console,
                                 .options = {.size = sizeof session->options,
                                             .write = write_output,
                                             .remark = console.remark,
@@ -32,8 +31,8 @@ bool session_start(struct session *session) {
 }
 
 void session_redirect(struct session *session, int stream, const char *name) {
-    session->stream = stream;
-    session->stream_name = name;
+    session->output.stream = stream;
+    session->output.stream_name = name;
     session->options.colour = session->options.for_terminal = false;
 }
 
@@ -91,6 +90,12 @@ void session_choose_symbols(struct session *session, const struct symbol_choice 
     }
 }
 
+static void add_counts(struct session *session, const struct decoding *decoding) {
+    session->unresolved += decoding->unresolved;
+    session->unverified += decoding->unverified;
+    session->lacks_symbols |= decoding->lacks_symbols;
+}
+
 static size_t decode_or_remark(struct session *session, const char *name, const char *path, struct slice log) {
     struct unstack_error error;
     struct decoding decoding = {.symbols = session->symbols,
@@ -100,9 +105,7 @@ static size_t decode_or_remark(struct session *session, const char *name, const 
     decoding.options.input = name;
     if (!decode_log(&decoding, path, log, &error))
         session_fail(session, &error);
-    session->unresolved += decoding.unresolved;
-    session->unverified += decoding.unverified;
-    session->lacks_symbols |= decoding.lacks_symbols;
+    add_counts(session, &decoding);
     return decoding.frames;
 }
 
@@ -120,9 +123,7 @@ static bool decode_record(struct session *session, struct log_record *record, st
         return false;
     decoding.options.id = buffer_text(&record->id);
     bool done = decode_log(&decoding, NULL, buffer_slice(&record->log), error);
-    session->unresolved += decoding.unresolved;
-    session->unverified += decoding.unverified;
-    session->lacks_symbols |= decoding.lacks_symbols;
+    add_counts(session, &decoding);
     return done;
 }
 

@@ -9,8 +9,7 @@
 struct session {
     struct unstack_symbols *symbols;
     struct unstack_options options;
-    int stream;
-    const char *stream_name;
+    struct sink output;
     bool remarks_on_doubts; /* see decoder.h */
     bool has_bad_input;
     bool must_stop;     /* the output is closed or full, or memory ran out */

@@ -1,7 +1,6 @@
 /* unstack group */
 #include "base/scan.h"
-#include "feed/log_queue.h"
-#include "group/groups.h"
+#include "group/group_logs.h"
 #include "tools/common/progress.h"
 #include "tools/common/session.h"
 
@@ -27,7 +26,7 @@ static const char help[] =
     "  unstack group --jsonl --html report.html < export.jsonl\n";
 
 enum group_output { OUTPUT_TABLE, OUTPUT_JSON, OUTPUT_PAGE };
-enum { MAX_JOBS = 256, MAX_REMARKS = 100 };
+enum { MAX_JOBS = 256 };
 
 struct group_arguments {
     struct symbol_choice symbols;
@@ -41,115 +40,27 @@ struct group_command {
     struct session session;
     struct log_queue queue;
     struct groups groups;
-
-    struct lock lock; /* over the terminal, the session's status, and these */
     struct progress progress;
-    struct arena arena;
-    struct table remarks;
-    uint64_t logs_done;
 };
 
-struct group_worker {
-    struct group_command *command;
-    struct queued_log log;
-    struct origin origin;
-    struct buffer label;
-};
-
-/* Grouping */
-
-/* A damaged symbol file would be told of for each of a million logs. */
-static void remark_once(struct group_command *command, const char *message) {
-    lock_acquire(&command->lock);
-    if (command->remarks.count <= MAX_REMARKS && !table_get(&command->remarks, slice_of(message))) {
-        progress_hide(&command->progress);
-        remark("%s", command->remarks.count < MAX_REMARKS ? message
-                                                          : "there is more to remark on; --json lists each bad log");
-        table_put(&command->remarks, arena_copy(&command->arena, slice_of(message)), command);
-    }
-    lock_release(&command->lock);
+static void on_remark(void *context, const char *message) {
+    struct group_command *command = context;
+    progress_hide(&command->progress);
+    remark("%s", message);
 }
 
-static void on_remark(void *worker, const char *message) {
-    remark_once(((struct group_worker *)worker)->command, message);
-}
-
-static void fail_command(struct group_command *command, const struct unstack_error *error) {
-    lock_acquire(&command->lock);
+static void on_failure(void *context, const struct unstack_error *error) {
+    struct group_command *command = context;
     progress_hide(&command->progress);
     session_fail(&command->session, error);
-    lock_release(&command->lock);
-    if (error->code == UNSTACK_NO_MEMORY)
-        log_queue_stop(&command->queue);
 }
 
-static bool take_report(void *context, struct report *report, struct unstack_error *error) {
-    const struct group_worker *worker = context;
-    return groups_add(&worker->command->groups, report, worker->origin, error);
-}
-
-static bool group_log(struct group_worker *worker, struct unstack_error *error) {
-    struct group_command *command = worker->command;
-    struct log_record *record = &worker->log.record;
-    struct decoding decoding = {
-        .symbols = command->session.symbols, .options = command->session.options, .take = take_report};
-    decoding.options.remark = on_remark;
-    decoding.options.context = worker;
-    worker->origin = (struct origin){.sequence = worker->log.sequence};
-    if (!command->queue.has_records) {
-        decoding.options.input = input_name(worker->log.path);
-        worker->origin.label = slice_of(decoding.options.input);
-        return decode_log(&decoding, worker->log.path, NO_SLICE, error);
-    }
-    bool is_parsed = log_record_parse(record, error);
-    worker->label.size = 0;
-    if (slice_is(buffer_slice(&record->id), "null"))
-        buffer_printf(&worker->label, "%s:%" PRIu64, record->stream_name, record->line_number);
-    if (worker->label.failed)
-        return fail_no_memory(error);
-    worker->origin.id = buffer_slice(&record->id);
-    worker->origin.label = buffer_slice(worker->label.size ? &worker->label : &record->id);
-    if (is_parsed && decode_log(&decoding, NULL, buffer_slice(&record->log), error))
-        return true;
-    log_record_prefix_error(record, error);
-    return false;
-}
-
-static void count_log(struct group_command *command) {
-    lock_acquire(&command->lock);
-    command->logs_done++;
+static void on_progress(void *context, uint64_t logs_done) {
+    struct group_command *command = context;
     if (command->queue.has_records)
-        progress_show(&command->progress, "grouped %" PRIu64 " logs", command->logs_done);
+        progress_show(&command->progress, "grouped %" PRIu64 " logs", logs_done);
     else
-        progress_show(&command->progress, "grouped %" PRIu64 " of %zu logs", command->logs_done,
-                      command->queue.paths.count);
-    lock_release(&command->lock);
-}
-
-static void note_bad_log(struct group_worker *worker, struct unstack_error *error) {
-    if (error->code != UNSTACK_NO_MEMORY)
-        remark_once(worker->command, error->message);
-    if (error->code == UNSTACK_NO_MEMORY ||
-        !groups_add_bad_log(&worker->command->groups, worker->origin, error->message, error))
-        fail_command(worker->command, error);
-}
-
-static void work(void *command, size_t part) {
-    struct group_worker worker = {.command = command};
-    (void)part;
-    for (struct unstack_error error;;) {
-        if (log_queue_take(&worker.command->queue, &worker.log, &error)) {
-            if (!group_log(&worker, &error))
-                note_bad_log(&worker, &error);
-            count_log(command);
-        } else if (error.code == UNSTACK_OK) {
-            break;
-        } else {
-            fail_command(command, &error);
-        }
-    }
-    log_record_free(&worker.log.record);
-    buffer_free(&worker.label);
+        progress_show(&command->progress, "grouped %" PRIu64 " of %zu logs", logs_done, command->queue.paths.count);
 }
 
 static bool write_page(const char *path, struct buffer *page, struct unstack_error *error) {
@@ -186,7 +97,6 @@ static int run(const struct group_arguments *arguments, int count, char **paths)
     struct unstack_error error;
     if (!session_start(&command.session))
         return EXIT_BAD_INPUT;
-    lock_init(&command.lock);
     log_queue_init(&command.queue, arguments->has_records, command.session.symbols);
     groups_init(&command.groups, (size_t)arguments->frames, arguments->output == OUTPUT_PAGE);
     session_choose_symbols(&command.session, &arguments->symbols);
@@ -194,15 +104,13 @@ static int run(const struct group_arguments *arguments, int count, char **paths)
         if (!log_queue_add(&command.queue, count ? paths[i] : "-", &error))
             session_fail(&command.session, &error);
     if (!command.session.must_stop)
-        run_in_parallel((size_t)arguments->jobs, work, &command);
+        group_logs(&command.groups, &command.queue, &command.session.options, (size_t)arguments->jobs,
+                   (struct group_listener){on_remark, on_failure, on_progress, &command});
     progress_hide(&command.progress);
     if (!command.session.must_stop && !print_groups(&command.groups, arguments, &error))
         session_fail(&command.session, &error);
     groups_free(&command.groups);
     log_queue_free(&command.queue);
-    table_free(&command.remarks);
-    arena_free(&command.arena);
-    lock_destroy(&command.lock);
     return session_end(&command.session, false);
 }
 
