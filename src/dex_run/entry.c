@@ -93,7 +93,7 @@ static bool fits(struct run *run, const struct run_member *method, struct slice 
            (takes_all_words(run, method) || count_parameters(method->descriptor) == run->request->word_count);
 }
 
-/* Sets the entry to one that fits, and says how many others do. A bridge only repeats another method. */
+/* Sets the entry to the first method that fits, and returns how many fit. A bridge only repeats another method. */
 static size_t choose(struct run *run, const run_members *found, struct slice descriptor, uint32_t excluded_flags) {
     size_t count = 0;
     for (size_t i = 0; i < found->count; i++) {

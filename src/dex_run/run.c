@@ -1,4 +1,4 @@
-/* unstack dex run: sets the machine up, passes its output on, and reports how the run ended. */
+/* Sets the interpreter up, passes its output on, and reports how the run ended. */
 #include "dex_run/run.h"
 #include "base/scan.h"
 #include "platform/shell.h"

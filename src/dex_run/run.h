@@ -1,4 +1,7 @@
-/* What the parts of `unstack dex run` share. A function that returns false has filled in the job's error. */
+/*
+ * Runs one method of an app in the interpreter, by the names of its source or those that it was shipped with.
+ * A function that returns false has set the inspector's error.
+ */
 #ifndef DEX_RUN_RUN_H
 #define DEX_RUN_RUN_H
 
@@ -20,7 +23,7 @@ struct run_request {
     struct vm_options options; /* only the limits */
 };
 
-/* The sink has had a remark on each but the first two. */
+/* Each failure has been explained on one of the sinks. */
 enum run_end {
     RUN_RETURNED,
     RUN_EXITED,       /* by System.exit() */
@@ -45,7 +48,7 @@ typedef ARRAY_OF(struct run_member) run_members;
 struct run {
     const struct run_request *request;
     struct dex_inspector *inspector;
-    struct arena arena; /* its `failed` stands for any text of the run */
+    struct arena arena; /* `failed` is set when any text of the run runs out of memory */
     struct run_result result;
     struct run_member entry;
     struct slice subclass;          /* the class that the user named, as shipped, if it only inherits the entry */
@@ -67,7 +70,7 @@ struct run {
 };
 
 /* run.c */
-bool run_read_stub(struct slice text, struct vm_stub *stub); /* from Class.member=VALUE; false if it is not that */
+bool run_read_stub(struct slice text, struct vm_stub *stub); /* from Class.member=VALUE; false if malformed */
 const char *run_stub_option(struct run *run, struct run_member member); /* to suggest, quoted for a shell */
 
 /* `out` gets System.out, the result and the remarks. `errors` gets System.err and stack traces. */
@@ -80,7 +83,7 @@ bool run_find_hierarchy(struct run *run, struct slice class_name, slice_list *hi
 bool run_choose_entry(struct run *run);
 void run_call_entry(struct vm *vm, void *context);
 
-/* names.c: the names of the source, for those that were shipped and the other way. Without -s they are the same. */
+/* names.c: from shipped names to source names and back. Without a mapping they are the same. */
 bool run_open_mapping(struct run *run);
 bool run_find_original(struct run *run, struct slice name, bool wants_fields, run_members *found);
 struct slice run_restore_class(const struct run *run, struct slice shipped);

@@ -1,4 +1,4 @@
-/* Prints the machine's stack traces. With a mapping, each frame becomes the source's frames, the inlined ones too. */
+/* Prints the interpreter's stack traces. With a mapping, each frame becomes the source's frames, inlined ones too. */
 #include "base/scan.h"
 #include "dex_run/run.h"
 

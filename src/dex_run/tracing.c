@@ -1,4 +1,4 @@
-/* --trace: a listener that writes what it hears as a method trace. */
+/* --trace: writes the interpreter's entries and exits as a method trace. */
 #include "dex_run/run.h"
 
 static void list_method(struct run *run, const struct vm_method_name *method) {

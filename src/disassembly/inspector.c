@@ -1,4 +1,4 @@
-/* One run of `unstack dex` on one file: its output, its errors, and walks over its classes. */
+/* An inspector's file, output and errors, and its walks over classes and methods. */
 #include "disassembly/inspector.h"
 #include "formats/dex/bounds.h"
 #include "formats/dex/names.h"

@@ -1,4 +1,7 @@
-/* What the parts of `unstack dex` share. A function that returns false has filled in the job's error. */
+/*
+ * Lists, finds and disassembles an app's classes and methods. An inspector holds the open file, the pending output and
+ * a budget of work. A function that returns false has set the inspector's error.
+ */
 #ifndef DISASSEMBLY_INSPECTOR_H
 #define DISASSEMBLY_INSPECTOR_H
 
@@ -10,18 +13,18 @@ struct dex_inspector {
     const char *path;
     const struct sink *sink;
     struct dex_set set;
-    struct buffer line; /* under construction, and not yet inert */
+    struct buffer line; /* being built; control characters are not yet escaped */
     struct buffer out;
     uint64_t bytes_left; /* of MAX_DEX_LISTING_BYTES */
     struct unstack_error error;
     bool has_failed, cannot_write;
 };
 
-/* Maps the file and opens its set, and calls `run`. False if anything failed, which the sink has had a remark about. */
+/* Opens a DEX file or an archive of them, and calls `run`. False if anything failed, after a remark to the sink. */
 bool dex_inspect(const char *path, const struct sink *sink,
                  bool (*run)(struct dex_inspector *inspector, const void *context), const void *context);
 
-/* Writes what is pending, and then remarks on the job's error. The job may go on, but its status will be a failure. */
+/* Writes the pending output, and remarks on the error. Work may go on, but dex_inspect() will return false. */
 void dex_inspector_report(struct dex_inspector *inspector);
 
 /* Says once why output cannot be written, which is no fault of the app's file. Returns false. */
@@ -50,13 +53,14 @@ bool dex_each_class(struct dex_inspector *inspector, dex_visitor *visitor, void 
 bool dex_each_method(struct dex_inspector *inspector, const struct dex_visit *of_class, dex_visitor *visitor,
                      void *context);
 
-/* Text. Places in a method are written as a tombstone writes them: +BYTES from its start. */
+/* Text. Offsets in a method are written as a tombstone writes them: +BYTES from its start. */
 
 void add_class_flags(struct buffer *out, uint32_t access_flags); /* public final class */
 void add_method_summary(struct buffer *out, uint32_t access_flags, const struct dex_code *code); /* static, 24 bytes */
 void add_code_offset(struct buffer *out, int64_t pc);
 bool add_instruction(struct dex_inspector *inspector, const struct dex *dex, const struct dex_instruction *instruction);
 
+/* The instructions to mark with "=>" in a listing. */
 struct dex_mark {
     enum { MARK_NOTHING, MARK_OFFSET, MARK_LINE } kind;
     int64_t number;
@@ -71,11 +75,11 @@ struct dex_target {
     struct dex_mark mark;
 };
 
-/* What the subcommands run as their jobs. The pattern is a C string, or NULL for everything. */
+/* `dex show` and `dex list`, to pass to dex_inspect(). The pattern is a C string, or NULL for everything. */
 bool dex_show_target(struct dex_inspector *inspector, const void *target);
 bool dex_list_matching(struct dex_inspector *inspector, const void *pattern);
 
-/* Fails, with an error that says what is missing and names what is near it. */
+/* Fails, with an error that says which part of the name is unknown, and suggests similar names. */
 bool dex_fail_unknown(struct dex_inspector *inspector, struct slice name);
 
 #endif

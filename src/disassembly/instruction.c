@@ -21,7 +21,7 @@ static const struct {
     {0x800, "strictfp"}, {0x1000, "synthetic"},
 };
 
-/* Whether there were any. */
+/* Returns whether any modifier was added. */
 static bool add_modifiers(struct buffer *out, uint32_t access_flags) {
     bool has_any = false;
     for (size_t i = 0; i < COUNT_OF(modifiers); i++) {
@@ -159,8 +159,7 @@ static void add_registers(struct buffer *out, const struct dex_instruction *inst
     buffer_add_text(out, is_list ? "}" : "");
 }
 
-/* Bytecode does not say what a constant is. A long one also gets its bits, and its value as a real if that is likely.
- */
+/* Constants have no type. A large one also gets its bits, and its value as a real if that is plausible. */
 static void add_literal(struct buffer *out, const struct dex_instruction *instruction) {
     enum dex_format format = dex_opcodes[instruction->opcode].format;
     buffer_printf(out, "%" PRId64, instruction->value);

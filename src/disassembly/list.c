@@ -1,4 +1,4 @@
-/* unstack dex list */
+/* The classes and methods that match a pattern, one to a line. */
 #include "disassembly/inspector.h"
 #include "formats/dex/names.h"
 

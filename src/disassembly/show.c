@@ -1,4 +1,4 @@
-/* unstack dex show: which methods are meant, and which place in them. */
+/* Finds the overloads that a name means, prints them, and checks the marked offset or line. */
 #include "disassembly/inspector.h"
 
 #include <inttypes.h>
@@ -21,7 +21,7 @@ static bool fail_no_overload(struct dex_inspector *inspector, const struct dex_t
     return false;
 }
 
-/* Under each overload that the frame cannot be in. */
+/* Adds a line under an overload that has no instruction at the offset. */
 static bool note_bad_offset(struct dex_inspector *inspector, const struct dex_method *method, int64_t offset) {
     enum dex_pc_kind kind;
     if (!dex_pc_kind(&method->code, (uint64_t)offset / DEX_UNIT_BYTES, &kind, &inspector->error))

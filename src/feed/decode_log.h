@@ -7,10 +7,11 @@
 struct decoding {
     struct unstack_symbols *symbols;
     struct unstack_options options;
-    report_taker *take;                   /* or NULL, for the options' output */
-    void (*while_waiting)(void *context); /* for input; it gets the options' context, and may be NULL */
+    report_taker *take; /* or NULL, for the options' output */
+    void (*while_waiting)(
+        void *context); /* called while no input comes; it gets the options' context, and may be NULL */
     bool remarks_on_doubts;
-    size_t frames, unresolved, unverified; /* afterwards */
+    size_t frames, unresolved, unverified; /* results, as is the next */
     bool lacks_symbols;
 };
 

@@ -1,4 +1,4 @@
-/* The logs that a command line names, in files, folders and streams of records, handed to many threads in turn. */
+/* The logs in files, folders and streams of records, handed to many threads in turn. */
 #ifndef FEED_LOG_QUEUE_H
 #define FEED_LOG_QUEUE_H
 
@@ -32,10 +32,10 @@ void log_queue_free(struct log_queue *queue);
 /* A folder stands for the files beneath it, by name, without hidden ones. After a failure the rest are still added. */
 bool log_queue_add(struct log_queue *queue, const char *path, struct unstack_error *error);
 
-/* At the end this fails with UNSTACK_OK. After another failure, which is of a stream of records, it can go on. */
+/* False with UNSTACK_OK at the end. Any other error concerns one stream of records, and the caller may go on. */
 bool log_queue_take(struct log_queue *queue, struct queued_log *log, struct unstack_error *error);
 
-/* From now on it is at its end. */
+/* Makes every later log_queue_take() report the end. */
 void log_queue_stop(struct log_queue *queue);
 
 #endif

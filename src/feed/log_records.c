@@ -110,7 +110,7 @@ static bool add_base64(struct buffer *out, struct slice text) {
     return true;
 }
 
-/* Without white space, and with strings spelt so that no terminal acts on them. A number keeps its own digits. */
+/* Without white space, and with strings escaped so that no terminal acts on them. A number keeps its own digits. */
 static void keep_id(struct log_record *record, struct slice id) {
     struct buffer quoted = {0};
     struct arena scratch = {0};

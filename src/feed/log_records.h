@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "feed/read_stream.h"
 
-/* A zeroed one is empty, and it can be filled again and again. */
+/* A zeroed record is empty. One record can be reused for every line. */
 struct log_record {
     struct buffer line, id, log; /* the ID is JSON, and "null" if there is none */
     const char *stream_name;
@@ -28,13 +28,13 @@ bool log_records_open(struct log_record_stream *records, const char *path, struc
                       struct unstack_error *error);
 void log_records_close(struct log_record_stream *records);
 
-/* Takes the next line that is not blank. At the end this fails with UNSTACK_OK. */
+/* Takes the next line that is not blank. False with UNSTACK_OK at the end. */
 bool log_records_next(struct log_record_stream *records, struct log_record *record, struct unstack_error *error);
 
-/* Fills in the ID, even if it fails, and the log. */
+/* Sets `id` and `log` from the line. The ID is set after a failure too. */
 bool log_record_parse(struct log_record *record, struct unstack_error *error);
 
-/* Puts the record's place before the error. */
+/* Puts "STREAM:LINE: " before the error's message. */
 void log_record_prefix_error(const struct log_record *record, struct unstack_error *error);
 
 void log_record_free(struct log_record *record);

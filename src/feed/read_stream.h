@@ -7,7 +7,7 @@
 
 struct unstack_symbols;
 
-/* Reads a stream to its end. While nothing comes, `waited` hears how long it has been; it may be NULL. */
+/* Reads a stream to its end. While no input comes, `waited` gets the time that has passed; it may be NULL. */
 struct stream_reader {
     bool (*take)(void *context, struct slice bytes, struct unstack_error *error);
     bool (*waited)(void *context, unsigned milliseconds, struct unstack_error *error);

@@ -9,8 +9,7 @@
 /* Called on any of the threads, one call at a time. */
 struct group_listener {
     void (*on_remark)(void *context, const char *message); /* each distinct remark once, up to a limit */
-    /* A stream of records cannot be read, or memory ran out. A bad log is only a remark, and is listed in the groups.
-     */
+    /* A stream of records cannot be read, or memory ran out. A bad log is only a remark. */
     void (*on_failure)(void *context, const struct unstack_error *error);
     void (*on_progress)(void *context, uint64_t logs_done);
     void *context;

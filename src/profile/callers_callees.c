@@ -4,7 +4,7 @@ struct callers_callees_search {
     struct callers_callees *edges;
     const bool *is_chosen;
     struct call_tree tree;
-    struct id_map places[RELATIONS]; /* in a chosen method's list, plus 1, by that method and its relative */
+    struct id_map places[RELATIONS]; /* in a chosen method's list, plus 1, by the pair of methods */
 };
 
 /* NULL when out of memory. */

@@ -6,10 +6,10 @@
 
 enum relation { CALLERS, CALLEES, RELATIONS };
 
-/* Under recursion a moment counts once towards the total. */
+/* The calls between a chosen method and `method`. Time in nested recursive calls counts once towards the total. */
 struct call_edge {
     uint32_t method;
-    uint32_t open; /* the calls on the path, during the walk */
+    uint32_t open; /* how many such calls are on the path, while the tree is walked */
     struct cost cost;
 };
 

@@ -13,12 +13,12 @@ enum { ACTION_MASK = 3 };
 struct trace_event {
     uint64_t method_id;
     uint64_t time[TRACE_CLOCKS]; /* in the file's unit, and not yet unwrapped */
-    size_t position;             /* where a reader can start to meet this event again */
+    size_t position;             /* where a reader can start in order to read this event again */
     uint32_t thread_id;
     enum trace_action action;
 };
 
-/* Where the events of one packet have got to. */
+/* The state of reading one packet. */
 struct packet {
     struct cursor body;
     size_t position;
@@ -28,9 +28,9 @@ struct packet {
 
 struct event_reader {
     const struct trace *trace;
-    const struct trace_thread *only; /* one with events, or NULL for all threads */
-    bool is_quiet;                   /* tells of no progress */
-    size_t range;                    /* of `only`: the one that is being read */
+    const struct trace_thread *only; /* a thread that has events, or NULL for all threads */
+    bool is_quiet;                   /* reports no progress */
+    size_t range;                    /* the index of the current one among `only->ranges` */
     struct cursor cursor;
     struct packet packet;
 };
@@ -42,7 +42,7 @@ struct event_reader {
 bool records_open(struct trace *trace, struct cursor cursor, struct unstack_error *error);
 bool packets_open(struct trace *trace, struct cursor cursor, struct unstack_error *error);
 
-/* These return how many events they read: 0 at the end of the file or the stretch. */
+/* These return how many events they read: 0 at the end of the file or the range. */
 size_t records_read(struct event_reader *reader, struct trace_event *events, size_t capacity);
 size_t packets_read(struct event_reader *reader, struct trace_event *events, size_t capacity);
 

@@ -5,7 +5,7 @@
 /* A sampler logs all the changes to a stack under one time. A coarse clock makes only short bursts of equal times. */
 enum { SAMPLE_BURST = 6, MIN_SAMPLED_EVENTS = 50 };
 
-/* A shorter gap between a thread's events is read through, which keeps its stretches few. */
+/* A shorter gap between a thread's events is read through, which keeps its ranges few. */
 enum { RANGE_GAP_BYTES = 16 * 1024 };
 
 /* Times here are in the file's unit. */

@@ -8,7 +8,7 @@
 struct restored_counts {
     size_t renamed;
     size_t ambiguous; /* their names list the alternatives, as "Class.first|Other.second" */
-    size_t missing;   /* of a renamed class, and not in the mapping: a sign of another build. They keep their names. */
+    size_t missing;   /* methods of renamed classes that the mapping lacks: a sign of another build */
 };
 
 /* The ID that R8 put where the source file's name was, or nothing. */

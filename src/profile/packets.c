@@ -191,7 +191,7 @@ static bool start_packet(struct event_reader *reader) {
 }
 
 static bool has_next_packet(const struct event_reader *reader) {
-    /* The parts of a split batch share the first one's position, so a stretch's last position may not end it. */
+    /* The parts of a split batch share the first one's position, so a range's last position may not end it. */
     bool may_run_on = reader->only && reader->packet.thread_id == reader->only->event_id;
     return cursor_left(&reader->cursor) &&
            (may_run_on || cursor_position(&reader->cursor) <= event_reader_last_position(reader));

@@ -12,7 +12,7 @@ struct thread_replay {
     call_list stack;
     id_list ids;      /* of the same calls, as the file has them */
     size_t floor;     /* the lowest calls, which were running before the first event */
-    size_t announced; /* the lowest calls, which the listener has heard of or never will */
+    size_t announced; /* the lowest calls, which are announced or hidden */
     uint32_t depth;
     uint64_t stored[TRACE_CLOCKS]; /* the latest event's times, in the file's unit */
     uint64_t now;                  /* on the selection's clock */
@@ -116,7 +116,7 @@ static bool cross_edges(const struct replay_pass *pass, struct thread_replay *st
 ALWAYS_INLINE bool take_action(const struct replay_pass *pass, struct thread_replay *state,
                                const struct trace_event *event) {
     if (event->action == ACTION_ENTER) {
-        /* The survey has met every method, unless the file has changed since. */
+        /* The first pass has met every method, unless the file has changed since. */
         uint32_t number = trace_method_number(pass->selection->trace, event->method_id);
         return !number || push(pass, state, event->method_id, number - 1);
     }
@@ -162,7 +162,7 @@ static bool take_run(const struct replay_pass *pass, const struct trace_event *e
     return state->phase == FINISHED || replay_events(pass, state, events, count);
 }
 
-/* The reader only ever goes forward, since the end of a split batch may have taken it past the stretch's start. */
+/* The reader only ever goes forward, since the end of a split batch may have taken it past the range's start. */
 static bool enter_next_range(struct event_reader *reader) {
     if (!reader->only || reader->range + 1 == reader->only->ranges.count)
         return false;

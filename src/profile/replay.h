@@ -1,4 +1,4 @@
-/* Rebuilds calls from events, and tells a listener of those that a selection keeps. */
+/* Rebuilds calls from events, and reports to a listener those that a selection keeps. */
 #ifndef PROFILE_REPLAY_H
 #define PROFILE_REPLAY_H
 
@@ -14,7 +14,7 @@ struct call {
     uint32_t method; /* an index */
     uint32_t depth;  /* among the calls that are shown, from 0 */
     uint64_t start, duration;
-    uint64_t mark; /* the listener's own */
+    uint64_t mark; /* free for the listener's use */
     enum call_end end;
     bool was_running; /* before its thread's first event, or before the window */
     bool is_shown;
@@ -22,7 +22,7 @@ struct call {
 
 typedef ARRAY_OF(struct call) call_list;
 
-/* A call is heard to enter after its caller, and before its callees. `duration` and `end` are set for `leave`. */
+/* A call enters after its caller and before its callees. `duration` and `end` are set for `leave`. */
 struct call_listener {
     bool (*enter)(void *context, size_t thread, struct call *call);
     bool (*leave)(void *context, size_t thread, const struct call *call);

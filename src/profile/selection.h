@@ -21,7 +21,7 @@ struct selection {
     enum trace_clock clock;
     uint64_t from, to;
     bool *has_thread; /* by index; false for one without events */
-    bool is_quiet;    /* a replay tells of no progress, so another thread may run it */
+    bool is_quiet;    /* a replay reports no progress, so another thread may run it */
     uint8_t *roles;   /* by the method's index */
 };
 

@@ -1,4 +1,4 @@
-/* The rules by which events move a thread's clocks and its stack. The survey and every replay share them. */
+/* The rules by which events move a thread's clocks and its stack. The first pass and every replay share them. */
 #ifndef PROFILE_STACK_H
 #define PROFILE_STACK_H
 
@@ -23,7 +23,7 @@ static inline size_t events_read(struct event_reader *reader, struct trace_event
 }
 
 /*
- * Moves *at past events that mean nothing, and returns how many of one thread follow there; 0 at the end.
+ * Moves *at past unused events, and returns how many events of one thread follow; 0 at the end.
  * A pass looks the thread up once for them all.
  */
 static inline size_t next_run(const struct trace_event *events, size_t count, size_t *at) {

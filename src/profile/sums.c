@@ -1,6 +1,6 @@
 #include "profile/sums.h"
 
-/* Each share reads all the events, so more of them would gain little. */
+/* Each worker reads all the events, so more of them would gain little. */
 enum { MAX_WORKERS = 4, MIN_WORKER_EVENTS = 20000, BUCKETS = 1024 };
 
 struct open_call {
@@ -77,7 +77,7 @@ static void run_worker(void *context, size_t index) {
     free(worker->threads);
 }
 
-/* Gives each thread to the share with the fewest events so far. */
+/* Gives each thread to the worker with the fewest events so far. */
 static bool assign_threads(const struct selection *selection, struct sum_worker *workers, size_t count) {
     const struct trace *trace = selection->trace;
     for (size_t i = 0; i < count; i++) {

@@ -4,7 +4,7 @@
 
 #include "profile/replay.h"
 
-/* Under recursion a moment counts once towards `total`. */
+/* Time in nested recursive calls counts once towards `total`. */
 struct cost {
     uint64_t calls, self, total;
 };

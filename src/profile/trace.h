@@ -21,7 +21,7 @@ struct trace_method {
     size_t class_size; /* of the start of `name`; 0 for a method that the file does not name */
     struct slice signature, file;
     uint64_t id;
-    struct slice fields; /* its line in the table after the ID, as the file spells it */
+    struct slice fields; /* its line in the table after the ID, as the file has it */
 };
 
 /* A part of the file, by the positions of a thread's first and last events in it. */
@@ -39,7 +39,7 @@ struct trace_thread {
     ARRAY_OF(uint32_t) running;          /* methods that exit without having entered, innermost first */
 };
 
-/* Hears how many more events have been read. */
+/* Gets the number of events read since its last call. */
 struct trace_progress {
     void (*on_events)(void *context, size_t events);
     void *context;
@@ -60,8 +60,8 @@ struct trace {
 
     /* What a reader of the figures should know. */
     bool has_overflowed, is_cut, has_cut_names, looks_sampled;
-    bool may_hide_wraps;       /* it lasted longer than its 32-bit clock can count */
-    bool has_unverified_names; /* they come from a mapping that nothing shows to be this build's */
+    bool may_hide_wraps;       /* the trace lasted longer than its 32-bit clock can count */
+    bool has_unverified_names; /* the names come from a mapping that nothing shows to be this build's */
     bool has_every_call;       /* `dex run` says so, since its calls are so quick that they share times as samples do */
     bool lacks_summary;        /* so the kind of a single clock and the unit of later versions are assumed */
     size_t damage_at;          /* where reading stopped at bytes that make no sense, or 0 */
@@ -76,7 +76,7 @@ struct trace {
     uint64_t promised_events, first_tick, ticks_per_second;
     bool is_in_nanoseconds; /* else in microseconds, which wrap at 32 bits */
 
-    bool has_too_many_threads; /* which fails the opening */
+    bool has_too_many_threads; /* makes trace_open() fail */
     struct trace_progress progress;
     struct mapped_file file;
     struct buffer inflated;

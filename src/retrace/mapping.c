@@ -1,4 +1,4 @@
-/* The mapping that `unstack retrace` was given, from a file or a pipe. */
+/* Loads a mapping from a file or a pipe, reloads it when it changes, and checks its hash. */
 #include "base/bounds.h"
 #include "feed/read_stream.h"
 #include "platform/text.h"
@@ -21,7 +21,7 @@ static bool load(struct mapping_file *file, struct slice *text, struct unstack_e
     if (file->is_pipe ? !read_stream(file->path, (struct stream_reader){.take = keep_bytes, .context = file}, error)
                       : !file_map(file->path, &file->mapped, error))
         return false;
-    /* It is needed for as long as a live log runs, and a build must be able to overwrite it meanwhile. */
+    /* The text is needed while a live log runs, and a build must be able to overwrite the file meanwhile. */
     if (MAPPING_LOCKS_FILE) {
         buffer_add(&file->copy, file->mapped.bytes);
         file_unmap(&file->mapped);

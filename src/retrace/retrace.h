@@ -1,4 +1,4 @@
-/* The parts of `unstack retrace`. It splits a line into the pieces that name something, and restores those. */
+/* Rewrites a Java stack as R8's retrace does: splits each line into pieces that name something, and restores them. */
 #ifndef RETRACE_RETRACE_H
 #define RETRACE_RETRACE_H
 
@@ -13,7 +13,7 @@ struct mapping_file {
     const struct sink *sink; /* for remarks */
     bool is_pipe;
     struct mapped_file mapped;
-    struct buffer copy; /* of a pipe, of UTF-16, or of a file that a mapping would lock */
+    struct buffer copy; /* of a pipe, of UTF-16, or of a file that mmap would lock */
     struct r8_header header;
     struct r8_mapping *mapping;
 };
@@ -79,14 +79,14 @@ struct stack_retracer {
     bool is_verbose, is_quiet, wants_info, restores_all_classes, is_for_terminal;
 
     struct buffer out;
-    bool has_failed; /* a line had to be left as it was */
+    bool has_failed; /* a line could not be restored, and was copied */
     bool has_restored_class, has_restored_frame;
     bool has_compared_id; /* a frame's r8-map-id has confirmed the mapping, or drawn a remark */
 
     struct buffer thrown; /* the class on the line above */
     struct r8_carry carry;
     struct buffer plain, text; /* the line as it is searched, and as it is rewritten */
-    struct table remarks;      /* each is made once */
+    struct table remarks;      /* already made, so that none repeats */
     struct arena remark_texts;
 };
 
@@ -99,8 +99,7 @@ void retrace_copy_text(struct stack_retracer *retracer, struct slice text);
 /* Makes the remark, unless it has been made before. */
 void retrace_remark(struct stack_retracer *retracer, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Remarks if names were restored and nothing ties the mapping to the stack. An ID may yet follow an exception's line.
- */
+/* Remarks if names were restored and nothing ties the mapping to the stack. An ID may follow an exception's line. */
 void retrace_remark_if_unverified(struct stack_retracer *retracer, bool is_at_end);
 
 void retracer_free(struct stack_retracer *retracer);

@@ -1,4 +1,4 @@
-/* The stack that `unstack retrace` reads, from bytes to lines. */
+/* Splits a stream of UTF-8 or UTF-16 into lines, and retraces each as it arrives. */
 #include "base/bounds.h"
 #include "base/scan.h"
 #include "feed/read_stream.h"

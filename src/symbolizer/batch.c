@@ -1,6 +1,6 @@
 /*
  * Many look-ups at once. Taken in the order of their addresses they run two to three times as fast, because neighbours
- * share their tables, and each core gets a stretch of that order.
+ * share their tables, and each core gets a range of that order.
  */
 #include "symbolizer/symbolizer.h"
 

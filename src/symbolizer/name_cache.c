@@ -1,4 +1,4 @@
-/* How functions and files are printed. Demangling costs more than a look-up, so each is spelt once. */
+/* How functions and files are printed. Demangling costs more than a look-up, so each name is cached. */
 #include "symbolizer/symbolizer.h"
 
 #include "formats/demangle.h"
@@ -7,7 +7,7 @@ struct cached_name {
     struct slice recorded, printed;
 };
 
-/* Where text lies tells it apart, which spares reading it. */
+/* The key is a name's address and size, so a look-up need not read its bytes. */
 static struct slice key_of(const struct slice *text) {
     return (struct slice){(const char *)text, sizeof *text};
 }

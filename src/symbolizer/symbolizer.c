@@ -50,7 +50,7 @@ static void prefetch_after(const struct symbolizer_batch *batch, size_t at) {
         __builtin_prefetch(frames_of(batch, soon)[i].function);
 }
 
-/* The originals' layouts hold one answer. A stack's worth of requests is checked, so that bulk work loses no speed. */
+/* These layouts have room for one function. Only the first requests are checked, so that bulk work loses no speed. */
 static void remark_on_folding(struct symbolizer *symbolizer, const struct batch_query *query) {
     enum { MAX_CHECKED = 32 };
     struct fold fold = {0};
@@ -110,7 +110,7 @@ static void search_debug_folders(void *context, struct slice name, bool (*offer)
     enum { PATH_BYTES = 4096 + 1 }; /* so that a path which was cut is too long to open */
     const struct symbolizer_module *module = context;
     uint8_t id_start = (uint8_t)scan_peek(binary_info(module->binary)->build_id);
-    char plain[PATH_BYTES], in_tree[PATH_BYTES]; /* not on the heap, since a lack of memory could not be told */
+    char plain[PATH_BYTES], in_tree[PATH_BYTES]; /* not on the heap, since a failure could not be reported */
     for (size_t i = 0; i < module->options->debug_folders.count; i++) {
         const char *folder = module->options->debug_folders.items[i].data;
         snprintf(plain, sizeof plain, "%s/%.*s", folder, SLICE_ARG(name));
@@ -196,7 +196,7 @@ static void answer(struct symbolizer *symbolizer, const struct symbolizer_reques
         print_locals(symbolizer, request);
 }
 
-/* Every line gets an answer, so that a caller on a pipe never waits in vain. One that is no request is echoed. */
+/* Every line gets an answer, so that a caller on a pipe never waits in vain. A malformed line is echoed. */
 static void answer_line(struct symbolizer *symbolizer, const struct symbolizer_dialect *dialect, struct slice line) {
     struct symbolizer_request request = {.object = slice_of(symbolizer->options.object)};
     line = slice_trim(text_without_bom(line));

@@ -1,4 +1,4 @@
-/* What the addr2line and llvm-symbolizer drop-ins share: their options, open files, and layouts of answers. */
+/* Looks up addresses in bulk, and prints the answers in the layouts of addr2line and llvm-symbolizer. */
 #ifndef SYMBOLIZER_SYMBOLIZER_H
 #define SYMBOLIZER_SYMBOLIZER_H
 
@@ -24,7 +24,7 @@ struct symbolizer_request {
     enum request_kind kind;
     struct slice object;
     uint64_t address;
-    bool lacks_address; /* it has no address, and is answered as a miss */
+    bool lacks_address; /* the request is then answered as a miss */
 };
 
 /* One file that requests have named. */
@@ -32,20 +32,20 @@ struct symbolizer_module {
     const struct symbolizer_options *options;
     struct slice path;     /* a C string too */
     struct binary *binary; /* NULL if it cannot be read */
-    const char *failure;   /* why not */
-    uint64_t base, size;   /* of what addresses count from */
+    const char *failure;   /* the error, if it cannot */
+    uint64_t base, size;   /* of the section or file that requested addresses count from */
 };
 
-/* False if the request's address lies outside what the module answers for. */
+/* Turns a requested address into the file's. False if the file is not open or the address lies outside the range. */
 static inline bool module_locate(const struct symbolizer_module *module, uint64_t asked, uint64_t *address) {
     uint64_t offset = asked - module->options->load_address;
     *address = module->base + offset;
     return module->binary && offset < module->size;
 }
 
-/* Remembers how each function and file is printed, since they come again and again. One thread uses it at a time. */
+/* The printed form of each function and file name, which repeat often. One thread uses a cache at a time. */
 struct name_cache {
-    struct arena arena; /* `failed` tells of any lack of memory */
+    struct arena arena; /* `failed` is set whenever the cache runs out of memory */
     struct buffer demangled, inert;
     struct table functions, files;
 };
@@ -68,7 +68,7 @@ struct batch_query {
     uint64_t address; /* as asked */
     bool lacks_address;
 
-    /* The answer: a run of one worker's frames. */
+    /* The answer: a range of one worker's `frames`. */
     bool has_failed;
     uint16_t worker;
     uint32_t first_frame, frame_count;
@@ -89,10 +89,10 @@ struct symbolizer_batch {
 /* Answers all the queries, in no order. False when out of memory. */
 bool batch_answer(struct symbolizer_batch *batch);
 
-/* Answers one on this thread. A failure, which may leave a part of the answer, is told in `error`. */
+/* Answers one query on this thread. A failure sets `has_failed` and `error`, and may leave a partial answer. */
 void batch_answer_one(struct symbolizer_batch *batch, struct batch_query *query, struct unstack_error *error);
 
-void batch_clear(struct symbolizer_batch *batch); /* leaves it as a zeroed one is */
+void batch_clear(struct symbolizer_batch *batch); /* frees the batch and zeroes it */
 
 struct symbolizer {
     const struct sink *sink;
@@ -101,14 +101,14 @@ struct symbolizer {
     bool has_failed;
     bool cannot_write; /* the output has failed */
     bool is_in_list;   /* the JSON answers to arguments form one array */
-    size_t checked;    /* requests, for folded code */
+    size_t checked;    /* how many requests were checked for folded functions */
 
-    /* All of these are forgotten together when too many files are open. */
+    /* The members below are cleared together when too many files are open. */
     struct arena arena;
     ARRAY_OF(struct symbolizer_module *) modules;
-    struct table remarks; /* those made, so that each is made once */
+    struct table remarks; /* already made, so that none repeats */
     struct symbolizer_batch batch;
-    struct name_cache names; /* for data */
+    struct name_cache names; /* for DATA requests */
 };
 
 /* How addr2line and llvm-symbolizer differ, apart from their options. */
@@ -120,7 +120,7 @@ struct symbolizer_dialect {
 
 /*
  * Answers `requests`, a list that ends in NULL, or each line of standard input if the list is empty.
- * False if anything failed, which the sink has had a remark about.
+ * False if anything failed, after a remark to the sink.
  */
 bool symbolize(const struct symbolizer_options *options, const struct symbolizer_dialect *dialect, char **requests,
                const struct sink *sink);

@@ -1,4 +1,4 @@
-/* What the commands share. */
+/* What every command uses: exit statuses, remarks and the console. */
 #ifndef TOOLS_COMMON_CLI_H
 #define TOOLS_COMMON_CLI_H
 

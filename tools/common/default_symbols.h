@@ -4,7 +4,7 @@
 
 #include "tools/common/options.h"
 
-/* Searching any current folder could mean searching a whole home folder. */
+/* Only a project's root is searched by default, since any other current folder may be a whole home folder. */
 bool is_in_project_root(void);
 
 /* For when the app's frames lacked their symbols. `paths` are those given with -s. */

@@ -2,8 +2,8 @@
  * The one way to read a command line. A command lists its options with the place where each goes:
  *
  *     const struct command_option options[] = {
- *         {"jobs", 'j', .number = &request->jobs, .least = 1, .most = 256},
- *         {"json", .flag = &request->is_json},
+ *         {"jobs", 'j', .number = &arguments->jobs, .min = 1, .max = 256},
+ *         {"json", .flag = &arguments->is_json},
  *         {"help", 'h', .prints = help},
  *         {0},
  *     };
@@ -26,7 +26,7 @@ typedef ARRAY_OF(const char *) word_list;
 struct option_value {
     struct slice text; /* a C string too, unless an optional value was left out */
     void *place;
-    struct arena *arena; /* a lack of memory in it is reported for the taker */
+    struct arena *arena; /* the caller checks it for a lack of memory */
 };
 
 /* Returns NULL, or what the value should have been, such as "a time". */
@@ -37,19 +37,19 @@ struct command_option {
     char letter;
     bool *flag; /* set when the option is given, with or without a value */
 
-    /* With one of these, it takes a value. */
+    /* With one of these, the option takes a value. */
     const char **text;
     const char **path; /* not empty */
     word_list *list;
-    uint64_t *number, min, max; /* K, M and G are powers of 1000; a `most` of 0 sets no bound */
+    uint64_t *number, min, max; /* K, M and G are powers of 1000; a `max` of 0 sets no bound */
     uint64_t *bytes;            /* above 0; K, M and G are powers of 1024 */
-    unsigned *choice;           /* its place in `choices` */
+    unsigned *choice;           /* the value's index in `choices` */
     const char *choices;        /* as "wall|cpu" */
     option_taker *take;
     void *place;
 
     bool is_value_optional; /* it then comes only as --name=VALUE */
-    const char *prints;     /* and ends the command */
+    const char *prints;     /* text to print, which ends the command */
     const char *refusal;    /* why it cannot be used, as "is not supported" */
 };
 
@@ -60,7 +60,7 @@ struct command_line {
     const char *command; /* as in `unstack COMMAND --help` */
     enum one_dash one_dash;
     bool expands_wildcards;                /* in operands, where no shell has */
-    bool (*is_operand)(struct slice word); /* for those that start with a dash; may be NULL */
+    bool (*is_operand)(struct slice word); /* for operands that start with a dash; may be NULL */
 
     /* The results. The caller frees the arena, which holds the lists. */
     struct arena arena;

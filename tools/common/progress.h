@@ -1,4 +1,4 @@
-/* One line on the terminal that shows how far a job has got, once it has taken a second. */
+/* One line on the terminal that shows how far a command has got, once it has taken a second. */
 #ifndef TOOLS_COMMON_PROGRESS_H
 #define TOOLS_COMMON_PROGRESS_H
 

@@ -13,7 +13,7 @@ struct session {
     bool remarks_on_doubts; /* see decoder.h */
     bool has_bad_input;
     bool must_stop;     /* the output is closed or full, or memory ran out */
-    bool awaits_store;  /* the default one, which is not there yet */
+    bool awaits_store;  /* the default store does not exist yet */
     bool lacks_symbols; /* for a frame of the app */
     size_t unresolved, unverified;
 };
@@ -36,7 +36,7 @@ struct symbol_choice {
     const char *release;
 };
 
-/* The default symbols if it has no paths. It must outlive the session. */
+/* Adds the chosen paths, or the default symbols if there are none. `choice` must outlive the session. */
 void session_choose_symbols(struct session *session, const struct symbol_choice *choice);
 
 /* Decodes each line of the input as a record {"id": ..., "log" or "log_base64": ...}. */

@@ -53,7 +53,7 @@ static const char *take_base(struct option_value value) {
     return is_number && !slice_starts(value.text, "=") ? NULL : "LIB=ADDRESS, such as libshop.so=0xb5a90000";
 }
 
-/* After a LOG has given no frame. */
+/* After a LOG has given no frame: it may be a folder or a symbol file that was meant for -s. */
 static void remark_on_wrong_operand(const char *path) {
     struct file_stamp stamp;
     struct unstack_error ignored;

@@ -1,4 +1,4 @@
-/* unstack dex: its options, and the choice of subcommand. */
+/* unstack dex: its options and operands. */
 #include "base/scan.h"
 #include "disassembly/inspector.h"
 #include "tools/common/options.h"

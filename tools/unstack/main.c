@@ -46,7 +46,7 @@ static const struct command *command_named(const char *name) {
     return NULL;
 }
 
-/* By one letter that was added, left out or changed, or by two that were swapped. */
+/* Whether the two differ by one letter that was added, left out or changed, or by two that were swapped. */
 static bool is_typo_of(struct slice typed, struct slice name) {
     while (typed.size && name.size && typed.data[0] == name.data[0]) {
         typed = slice_from(typed, 1);

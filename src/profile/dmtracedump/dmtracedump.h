@@ -1,11 +1,11 @@
-/* The parts of `unstack dmtracedump`. Those that return bool have set the job's error when false. */
+/* The reports of the Android SDK's dmtracedump, as views of a trace. Errors are as in views/view.h. */
 #ifndef PROFILE_DMTRACEDUMP_DMTRACEDUMP_H
 #define PROFILE_DMTRACEDUMP_DMTRACEDUMP_H
 
 #include "formats/html_writer.h"
 #include "profile/views/view.h"
 
-/* A method as dmtracedump spells it: Dalvik's classes keep their slashes, and ART's signatures end in the file. */
+/* A method as dmtracedump names it: Dalvik's classes keep their slashes, and ART's signatures end in the file. */
 struct method_name {
     struct slice class_name, name, signature;
 };
@@ -28,7 +28,7 @@ struct profile_link {
 
 typedef ARRAY_OF(struct profile_link) link_list;
 
-/* Times are microseconds, and names are inert. */
+/* Times are microseconds, and control characters in names are escaped. */
 struct profile_method {
     struct method_name full_name; /* "(toplevel)" and "(unknown)" have only a class */
     uint64_t id;

@@ -28,7 +28,7 @@ void adb_free(struct adb *adb);
 bool adb_shell(struct adb *adb, const char *const *words);
 #define ADB_SHELL(adb, ...) adb_shell(adb, (const char *const[]){__VA_ARGS__, NULL})
 
-/* It has no time limit, so one interrupt ends it. */
+/* A pull has no time limit, so one interrupt ends it. */
 bool adb_pull(struct adb *adb, const char *device_path, const char *path);
 
 #define adb_fail(adb, ...) fail(&(adb)->error, UNSTACK_SYSTEM, __VA_ARGS__)

@@ -1,4 +1,4 @@
-/* Bringing the trace home. `am profile stop` returns before it is written, so only its contents tell when it is. */
+/* Pulls the trace. `am profile stop` returns before the file is written, so only its contents show that it is whole. */
 #include "base/scan.h"
 #include "profile/record/record.h"
 
@@ -10,7 +10,7 @@ static const char *free_path(struct arena *arena, struct slice stem) {
     return path;
 }
 
-/* Before recording, so that nobody acts out a scene for a file that cannot be written. */
+/* Before recording, so that no recording is lost to a file that cannot be written. */
 bool record_prepare_file(struct recording *recording) {
     struct adb *adb = &recording->adb;
     const char *path = recording->options->output;
@@ -64,7 +64,7 @@ static bool pull(struct recording *recording, struct fetch *fetch) {
     return true;
 }
 
-/* A file is pulled only when it rests, and once for each size, since it may be large. */
+/* A file is pulled only when its size is steady, and once for each size, since it may be large. */
 static bool poll_file(struct recording *recording, struct fetch *fetch, bool *is_over) {
     uint64_t old_size = fetch->size;
     /* In this order, a size that follows a death is final. */

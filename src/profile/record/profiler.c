@@ -143,7 +143,7 @@ static const char *quoted_serial(struct adb *adb) {
     return arena_take(&adb->arena, &quoted).data;
 }
 
-/* After one step that gets no answer the rest are only told, since each might wait out its time limit. */
+/* Once a step gets no answer, the rest are skipped with a remark, since each might wait out its time limit. */
 void record_clean_up_device(struct recording *recording) {
     struct adb *adb = &recording->adb;
     bool answers = !recording->is_profiling || record_stop(recording);

@@ -1,4 +1,4 @@
-/* The parts of `unstack trace record`. Those that return bool have set the error in `adb` when false. */
+/* The steps of recording a method trace through adb. A function that returns false has set the error in `adb`. */
 #ifndef PROFILE_RECORD_RECORD_H
 #define PROFILE_RECORD_RECORD_H
 
@@ -26,7 +26,7 @@ struct recording {
 
     /* What has to be undone on the device. */
     bool is_profiling, has_device_file;
-    bool is_device_file_needed; /* it holds what has not come home */
+    bool is_device_file_needed; /* the device's file has not been pulled yet */
     const char *old_buffer_mb;
 
     struct new_file file;
@@ -50,7 +50,7 @@ bool record_find_app(struct recording *recording); /* its pid; for a launch, its
 bool record_await_launch(struct recording *recording);
 bool record_check_life(struct recording *recording); /* sets `has_died` */
 
-/* Its activities: activity.c */
+/* The app's activities: activity.c */
 
 #define LAUNCHER_INTENT "-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER"
 
@@ -67,12 +67,12 @@ bool record_find_launcher(struct recording *recording, struct device_activity *l
 
 bool record_choose_activity(struct recording *recording); /* sets `component` and `process` for a launch */
 
-/* Whether it may be traced: permission.c */
+/* Whether the app may be traced: permission.c */
 
 bool record_list_processes(struct adb *adb);
 bool record_fail_untraceable(struct recording *recording);
 
-/* For a launch, where `am` may start the app untraced and say nothing. An app whose flags are not told passes. */
+/* For a launch, where `am` may start the app untraced and say nothing. An app whose flags are unknown passes. */
 bool record_check_permission(struct recording *recording);
 
 /* The profiler: profiler.c */

@@ -63,7 +63,7 @@ static bool filters_methods(const struct trace_view *view) {
     return view->arguments->filter.includes.count || view->arguments->filter.excludes.count;
 }
 
-/* The job's threads and window, without --include and --exclude. Free it either way. */
+/* Selects the view's threads and window, without --include and --exclude. Free `whole` after a failure too. */
 static bool select_every_method(const struct trace_view *view, struct selection *whole) {
     struct trace_filter filter = view->arguments->filter;
     filter.includes.count = filter.excludes.count = 0;

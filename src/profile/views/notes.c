@@ -1,4 +1,4 @@
-/* What a reader of a trace's figures should know. Every view says it. */
+/* The caveats about a trace's figures, which every view reports. */
 #include "base/bounds.h"
 #include "profile/stack.h"
 #include "profile/views/view.h"

@@ -77,7 +77,7 @@ struct thread_walk {
     size_t method_count;
 };
 
-/* Under recursion a moment counts once towards a method's total. */
+/* Time in nested recursive calls counts once towards a method's total. */
 static bool sum_path(void *context, const struct tree_node *node, bool is_leaving) {
     struct thread_walk *walk = context;
     struct method_sum *sum = &walk->data->sums[node->method];

@@ -25,7 +25,7 @@ static void cut_to_limit(struct page_spans *spans) {
     spans->longest_dropped = spans->kept.items[spans->limit].duration;
 }
 
-/* After a cut, the first span that it dropped sets the bar. */
+/* After a cut, a span shorter than the longest dropped one cannot be kept. */
 static bool offer(struct page_spans *spans, struct page_span span) {
     spans->offered++;
     if (span.duration < spans->longest_dropped)

@@ -1,4 +1,4 @@
-/* The boxes that the charts of `unstack trace view` draw: the longest so many, each with all of its callers. */
+/* The boxes that the charts of `unstack trace view` draw: the `limit` longest, each with all of its callers. */
 #ifndef PROFILE_VIEWS_PAGE_SPANS_H
 #define PROFILE_VIEWS_PAGE_SPANS_H
 

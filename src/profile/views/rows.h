@@ -16,7 +16,7 @@ struct method_row {
 
 typedef ARRAY_OF(struct method_row) row_list;
 
-/* Appends a row for each method that was called, and frees `costs`. False when out of memory, or if that is NULL. */
+/* Appends a row for each method that was called, and frees `costs`. False when out of memory, or if `costs` is NULL. */
 bool rows_add(row_list *rows, const struct trace *trace, struct cost *costs);
 
 /* Sorts by how far the figure that --sort names has moved from the old cost, and cuts to --limit. */

@@ -1,4 +1,4 @@
-/* How times, methods and threads are spelt. */
+/* How times, methods and threads are printed. */
 #include "profile/views/view.h"
 
 const char *clock_name(enum trace_clock clock) {

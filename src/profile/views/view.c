@@ -1,4 +1,4 @@
-/* Opening a job's traces, and its output and progress. */
+/* Opens a view's traces, and writes its output. */
 #include "profile/views/view.h"
 
 enum { DRAIN_BYTES = 1 << 16 };

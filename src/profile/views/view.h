@@ -1,11 +1,14 @@
-/* What the subcommands of `unstack trace` share. Those that return bool have set the job's error when false. */
+/*
+ * Views of a trace: listings, tables, exports and the page. A `struct trace_view` holds the open traces and the output
+ * of one of them. A function that returns false has set the view's error, unless memory ran out.
+ */
 #ifndef PROFILE_VIEWS_VIEW_H
 #define PROFILE_VIEWS_VIEW_H
 
 #include "platform/sink.h"
 #include "profile/replay.h"
 
-/* Of a stack that is printed again for each folded line or match, so that the output is not the square of the input. */
+/* Bounds a stack that is printed again for each folded line or match, so that the output cannot grow quadratically. */
 enum { MAX_REPEATED_FRAMES = 4096 };
 
 enum sort_key { SORT_SELF, SORT_TOTAL, SORT_CALLS };
@@ -39,13 +42,13 @@ struct trace_view {
     void (*before_write)(void *context, int stream);
 };
 
-/* Set `arguments`, `sink` and any callbacks, and zero the rest, before the first of these. */
+/* Opens a trace as one of the view's inputs. First set `arguments`, `sink` and any callbacks, and zero the rest. */
 bool view_open(struct trace_view *view, struct trace_input *input, const char *path, const slice_list *symbols);
 
 /* Writes the rest of the output, or else remarks on the error, and frees the view. Returns whether all went well. */
 bool view_end(struct trace_view *view, bool is_ok);
 
-/* Writes the output once there is much of it. Its last byte stays, since JSON's commas depend on it. */
+/* Writes the output if it has grown large. The last byte stays, since JSON's commas depend on it. */
 bool view_drain(struct trace_view *view);
 bool view_flush(struct trace_view *view);
 
@@ -57,9 +60,9 @@ bool view_write_file(struct trace_view *view, const char *path, bool (*write)(st
 bool view_write_own_file(struct trace_view *view, const char *path, bool (*write)(struct trace_view *, const void *),
                          const void *context);
 
-/* Tells `tell` each thing that a reader of the trace's figures should know, as a sentence. */
+/* Calls `on_note` with each caveat about the trace's figures, as a sentence. */
 void trace_notes(const struct trace *trace, void (*on_note)(void *context, const char *note), void *context);
-void remark_on_trace(const struct trace *trace, const char *path, const struct sink *sink); /* each of those */
+void remark_on_trace(const struct trace *trace, const char *path, const struct sink *sink); /* with each caveat */
 
 /* Each output that names methods says so if the names of either trace are unverified. */
 bool view_has_unverified_names(const struct trace_view *view);
@@ -78,7 +81,7 @@ static inline uint64_t microseconds(uint64_t ns) {
     return ns / 1000 + (ns % 1000 >= 500);
 }
 
-/* The subcommands */
+/* The views, named after the subcommands of `unstack trace` */
 
 bool view_info(struct trace_view *view);
 bool view_calls(struct trace_view *view);
