@@ -5,7 +5,7 @@
 #include "formats/inflate.h"
 #include "formats/json/reader.h"
 #include "fuzz.h"
-#include "input/structured/protobuf.h"
+#include "input/structured/tombstone.h"
 #include "platform/text.h"
 #include "unstack/unstack.h"
 
@@ -244,7 +244,7 @@ static bool may_be_json(struct slice log) {
 static void require_every_line(struct slice log, enum feeding feeding) {
     bool is_text = !text_is_utf16(log) && !slice_starts(log, "\x1f\x8b");
     log = is_text ? text_without_bom(log) : NO_SLICE;
-    if (!is_text || protobuf_is_tombstone(log) || may_be_json(log))
+    if (!is_text || tombstone_starts(log) || may_be_json(log))
         return;
     struct unstack_symbols *none = unstack_symbols_new();
     struct result result = decode(none, (struct unstack_options){0}, log, feeding);

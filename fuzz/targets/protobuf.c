@@ -1,12 +1,12 @@
-/* A protobuf tombstone, as the text that it stands for and then as a report. */
-#include "input/structured/protobuf.h"
+/* A protobuf tombstone, as JSON and as text. */
 #include "base/scan.h"
 #include "formats/json/reader.h"
 #include "fuzz.h"
+#include "input/structured/tombstone.h"
 #include "unstack/unstack.h"
 
-/* An empty thread is three bytes, and its text repeats the process's name. */
-enum { MAX_BYTES = 4096, MAX_GROWTH = 256, HEADER_BYTES = 256 };
+/* A line feed in a log message is one byte, and the text repeats its time and tag, which may be all escapes. */
+enum { MAX_BYTES = 4096, MAX_GROWTH = 1100, HEADER_BYTES = 256 };
 
 static bool require_json(void *context, const char *bytes, size_t size, struct unstack_error *error) {
     (void)context;
@@ -16,21 +16,32 @@ static bool require_json(void *context, const char *bytes, size_t size, struct u
     return true;
 }
 
-void fuzz_one(struct slice input) {
-    struct printout out = {.piece_bytes = SIZE_MAX};
-    struct unstack_error error;
-    if (input.size > MAX_BYTES || !protobuf_is_tombstone(input))
-        return;
-    bool is_whole = protobuf_to_text(input, &out, &error);
-    REQUIRE(is_whole || error.code == UNSTACK_DAMAGED);
-    REQUIRE(out.text.size <= HEADER_BYTES + input.size * MAX_GROWTH);
-    buffer_free(&out.text);
+static bool count_bytes(void *total, const char *bytes, size_t size, struct unstack_error *error) {
+    (void)bytes;
+    (void)error;
+    *(size_t *)total += size;
+    return true;
+}
 
+static bool decode(struct slice input, struct unstack_options options) {
+    struct unstack_error error;
     struct unstack_symbols *symbols = unstack_symbols_new();
-    struct unstack_options options = {.size = sizeof options, .write = require_json, .format = UNSTACK_JSON};
+    options.size = sizeof options;
     struct unstack_decoder *decoder = unstack_decoder_new(symbols, &options, &error);
     REQUIRE(unstack_decoder_feed(decoder, input.data, input.size, &error));
-    REQUIRE(unstack_decoder_finish(decoder, &error) == is_whole);
+    bool is_whole = unstack_decoder_finish(decoder, &error);
+    REQUIRE(is_whole || error.code == UNSTACK_DAMAGED);
     unstack_decoder_free(decoder);
     unstack_symbols_free(symbols);
+    return is_whole;
+}
+
+void fuzz_one(struct slice input) {
+    size_t text_bytes = 0;
+    if (input.size > MAX_BYTES || !tombstone_starts(input))
+        return;
+    bool is_whole = decode(input, (struct unstack_options){.write = require_json, .format = UNSTACK_JSON});
+    struct unstack_options as_text = {.write = count_bytes, .context = &text_bytes, .omit_summary = true};
+    REQUIRE(decode(input, as_text) == is_whole);
+    REQUIRE(text_bytes <= HEADER_BYTES + input.size * MAX_GROWTH);
 }

@@ -1,4 +1,4 @@
-/* Joins the stages: logs -> resolve -> diagnose -> render. */
+/* Joins the stages: input -> resolve -> diagnose -> render. */
 #include "api/decoder.h"
 
 #include "diagnose/diagnose.h"
@@ -82,6 +82,8 @@ static void remark_on_doubts(const struct unstack_decoder *decoder, struct repor
 static bool begin_report(void *context, struct report *report, struct unstack_error *error) {
     struct unstack_decoder *decoder = context;
     bool has_library = report->modules.count > 0;
+    if (report->layout != LAYOUT_OWN_LINES)
+        render_frame_texts(report);
     if (!resolve_report(report, decoder->symbols, &decoder->options, error) ||
         !diagnose_report(report, decoder->symbols, &decoder->options, error))
         return false;
@@ -108,18 +110,27 @@ static void remark_on_long_line(const struct unstack_decoder *decoder, uint64_t 
     remark(decoder, slice_of(limit.message));
 }
 
+static void count_frame(struct unstack_decoder *decoder, const struct frame *frame) {
+    decoder->frames++;
+    if (!frame_needs_symbols(frame))
+        return;
+    decoder->unresolved += frame->status != STATUS_RESOLVED;
+    decoder->unverified += frame->status == STATUS_RESOLVED && !frame->is_verified;
+    decoder->lacks_symbols |= frame->status == STATUS_MISSING || frame->status == STATUS_MISMATCH;
+}
+
+static bool write_if_due(struct unstack_decoder *decoder, struct unstack_error *error) {
+    return (decoder->out.size < WRITE_AT_BYTES && decoder->drain_error.code == UNSTACK_OK) || write_out(decoder, error);
+}
+
 static bool take_line(void *context, const struct log_line *line, struct unstack_error *error) {
     struct unstack_decoder *decoder = context;
     const struct frame *frame = line->frame;
     if (line->is_unfinished && !decoder->is_inside_long_line)
         remark_on_long_line(decoder, line->number);
     decoder->is_inside_long_line = line->is_unfinished;
-    decoder->frames += frame != NULL;
-    if (frame && frame_needs_symbols(frame)) {
-        decoder->unresolved += frame->status != STATUS_RESOLVED;
-        decoder->unverified += frame->status == STATUS_RESOLVED && !frame->is_verified;
-        decoder->lacks_symbols |= frame->status == STATUS_MISSING || frame->status == STATUS_MISMATCH;
-    }
+    if (frame)
+        count_frame(decoder, frame);
     if (decoder->is_after_summary && line->text.size)
         buffer_add_byte(&decoder->out, '\n');
     decoder->is_after_summary = false;
@@ -127,7 +138,19 @@ static bool take_line(void *context, const struct log_line *line, struct unstack
         render_log_text(canvas_of(decoder), line->text);
     else if (decoder->options.format == UNSTACK_TEXT)
         render_line(canvas_of(decoder), line->text, frame, line->mention);
-    return (decoder->out.size < WRITE_AT_BYTES && decoder->drain_error.code == UNSTACK_OK) || write_out(decoder, error);
+    return write_if_due(decoder, error);
+}
+
+static bool take_whole_report(void *context, const struct report *report, struct unstack_error *error) {
+    struct unstack_decoder *decoder = context;
+    for (size_t i = 0; i < report->frames.count; i++)
+        count_frame(decoder, report->frames.items[i]);
+    if (decoder->is_after_summary)
+        buffer_add_byte(&decoder->out, '\n');
+    decoder->is_after_summary = false;
+    if (decoder->options.format == UNSTACK_TEXT)
+        render_device_log(canvas_of(decoder), report);
+    return write_if_due(decoder, error);
 }
 
 static bool end_report(void *context, const struct report *report, struct unstack_error *error) {
@@ -152,7 +175,8 @@ struct unstack_decoder *unstack_decoder_new(struct unstack_symbols *symbols, con
     if (decoder) {
         decoder->symbols = symbols;
         memcpy(&decoder->options, options, options->size < sizeof *options ? options->size : sizeof *options);
-        decoder->reader = reader_new((struct report_sink){begin_report, take_line, NULL, end_report, decoder});
+        decoder->reader =
+            reader_new((struct report_sink){begin_report, take_line, take_whole_report, end_report, decoder});
         decoder->input = input_new(decoder->reader);
     }
     if (decoder && decoder->reader && decoder->input)

@@ -3,7 +3,7 @@
 #include "base/bounds.h"
 #include "base/scan.h"
 #include "formats/json/writer.h"
-#include "input/structured/json_log.h"
+#include "input/structured/json_values.h"
 #include "platform/os.h"
 #include "platform/text.h"
 #include "symbols/search/symbols.h"

@@ -4,13 +4,13 @@
 #include "base/scan.h"
 #include "formats/inflate.h"
 #include "formats/json/reader.h"
-#include "input/structured/protobuf.h"
+#include "input/structured/tombstone.h"
 #include "input/text/lines.h"
 #include "platform/text.h"
 
 #include <inttypes.h>
 
-enum { TELLING_BYTES = 256, MAX_LAYERS = 3, PIECE_BYTES = 64 * 1024 };
+enum { SIGNATURE_BYTES = 256, MAX_LAYERS = 3, PIECE_BYTES = 64 * 1024 };
 
 enum form { FORM_UNKNOWN, FORM_TEXT, FORM_UTF16, FORM_GZIP, FORM_JSON, FORM_PROTOBUF };
 
@@ -31,7 +31,7 @@ struct input *input_new(struct reader *reader) {
 }
 
 static bool fail_too_large(struct unstack_error *error) {
-    return fail(error, UNSTACK_LIMIT, "a gzip, JSON or protobuf log may have %" PRIu64 " MiB at most, also as text",
+    return fail(error, UNSTACK_LIMIT, "a gzip, JSON or protobuf log may have %" PRIu64 " MiB at most",
                 MAX_WHOLE_LOG_BYTES >> 20);
 }
 
@@ -39,41 +39,6 @@ static bool read_text(struct input *input, enum outlook outlook, struct unstack_
     struct slice rest = buffer_slice(&input->pending);
     bool done = cut_lines(&input->cutter, &rest, outlook, error);
     buffer_drop(&input->pending, input->pending.size - rest.size);
-    return done;
-}
-
-typedef bool text_printer(struct slice source, struct printout *out, struct unstack_error *damage);
-
-struct printed_lines {
-    struct line_cutter cutter;
-    struct unstack_error *error;
-};
-
-static bool take_printed(void *context, struct slice *text) {
-    struct printed_lines *lines = context;
-    return cut_lines(&lines->cutter, text, MORE_COMES, lines->error);
-}
-
-/*
- * Reads the text that JSON or protobuf stands for. Text much larger than its source is first only measured, so that it
- * is refused before any of it is decoded, and is then printed again in pieces.
- */
-static bool read_printed(struct input *input, text_printer *print, struct slice source, struct unstack_error *damage,
-                         struct unstack_error *error) {
-    struct printed_lines lines = {{.reader = input->cutter.reader, .is_unnumbered = true}, error};
-    struct printout out = {.piece_bytes = source.size + MAX_LINE_BYTES};
-    print(source, &out, damage);
-    if (out.passed_bytes && !out.text.failed && !printout_is_too_large(&out)) {
-        buffer_free(&out.text);
-        out = (struct printout){.piece_bytes = 2 * MAX_LINE_BYTES, .take = take_printed, .context = &lines};
-        print(source, &out, damage);
-    }
-    struct slice rest = buffer_slice(&out.text);
-    bool done = !out.has_take_failed && (!out.text.failed || fail_no_memory(error)) &&
-                (!printout_is_too_large(&out) || fail_too_large(error)) &&
-                cut_lines(&lines.cutter, &rest, NO_MORE, error);
-    line_cutter_free(&lines.cutter);
-    buffer_free(&out.text);
     return done;
 }
 
@@ -92,10 +57,10 @@ static bool read_json(struct input *input, enum outlook outlook, struct unstack_
     const size_t end = trimmed.size ? (size_t)(trimmed.data - all.data) + trimmed.size : 0;
     struct slice rest = slice_first(all, end);
     for (struct slice after = rest; json_log_starts(rest) && json_next_value(&after, &value); rest = after) {
-        if (!read_printed(input, json_log_to_text, value, &input->damage, error))
-            return false;
-        if (input->damage.code != UNSTACK_OK)
+        if (!json_parse(value, &value, &input->damage))
             break;
+        if (!json_log_read(input->cutter.reader, value, (struct json_log_place){0}, error))
+            return false;
     }
     bool is_json = json_log_starts(rest);
     drop_json(input, rest.size ? end - rest.size : all.size);
@@ -142,12 +107,6 @@ static bool read_gzip(struct input *input, struct unstack_error *error) {
     return report_damage(done, &damage, error);
 }
 
-static bool read_protobuf(struct input *input, struct unstack_error *error) {
-    struct unstack_error damage = {0};
-    bool done = read_printed(input, protobuf_to_text, buffer_slice(&input->pending), &damage, error);
-    return report_damage(done, &damage, error);
-}
-
 static bool add_layer(struct input *input, enum form form, struct unstack_error *error) {
     if (input->layer == MAX_LAYERS)
         return fail(error, UNSTACK_LIMIT, "it is packed more than %d times over", MAX_LAYERS);
@@ -170,21 +129,21 @@ static bool refuse_what_is_no_log(struct slice head, struct unstack_error *error
 }
 
 /* Only the first bytes count, so that the result is the same however many have come. */
-static bool tell_form(struct input *input, struct unstack_error *error) {
-    struct slice start = slice_first(buffer_slice(&input->pending), TELLING_BYTES), head = text_without_bom(start);
+static bool detect_form(struct input *input, struct unstack_error *error) {
+    struct slice start = slice_first(buffer_slice(&input->pending), SIGNATURE_BYTES), head = text_without_bom(start);
     if (slice_starts(start, "\x1f\x8b"))
         return add_layer(input, FORM_GZIP, error);
     if (text_is_utf16(start))
         return add_layer(input, FORM_UTF16, error);
     if (!refuse_what_is_no_log(head, error))
         return false;
-    input->form = protobuf_is_tombstone(head) ? FORM_PROTOBUF : json_log_starts(head) ? FORM_JSON : FORM_TEXT;
+    input->form = tombstone_starts(head) ? FORM_PROTOBUF : json_log_starts(head) ? FORM_JSON : FORM_TEXT;
     buffer_drop(&input->pending, start.size - head.size);
     return true;
 }
 
 static bool advance(struct input *input, struct unstack_error *error) {
-    if (input->form == FORM_UNKNOWN && !tell_form(input, error))
+    if (input->form == FORM_UNKNOWN && !detect_form(input, error))
         return false;
     if (input->form == FORM_TEXT)
         return read_text(input, MORE_COMES, error);
@@ -199,7 +158,7 @@ static bool advance(struct input *input, struct unstack_error *error) {
 /* Without this, a long line that comes in small pieces would be searched again for each. */
 static bool needs_more(const struct input *input, struct slice latest) {
     if (input->form == FORM_UNKNOWN)
-        return input->pending.size < TELLING_BYTES;
+        return input->pending.size < SIGNATURE_BYTES;
     return input->form == FORM_TEXT && !slice_contains(latest, "\n") && !slice_contains(latest, "\r") &&
            input->pending.size <= MAX_LINE_BYTES;
 }
@@ -230,7 +189,7 @@ bool input_finish(struct input *input, struct unstack_error *error) {
     if (input->form == FORM_GZIP)
         return read_gzip(input, error);
     if (input->form == FORM_PROTOBUF)
-        return read_protobuf(input, error);
+        return tombstone_read(input->cutter.reader, buffer_slice(&input->pending), error);
     bool done = (input->form == FORM_JSON ? read_json : read_text)(input, NO_MORE, error);
     return report_damage(done, &input->damage, error);
 }

@@ -1,6 +1,6 @@
 /*
- * Bytes in, lines out. The first bytes tell what an input is: text, UTF-16 text, gzip, JSON or a protobuf tombstone.
- * The last two become the text log that they stand for, so that one reader serves all.
+ * Bytes in, lines and reports out. The first bytes tell what an input is: text, UTF-16 text, gzip, JSON or a protobuf
+ * tombstone. text/ reads lines; structured/ fills a report from fields. Both pass their results through one reader.
  */
 #ifndef INPUT_INPUT_H
 #define INPUT_INPUT_H

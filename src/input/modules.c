@@ -45,6 +45,7 @@ struct linker {
     struct table ids;     /* by file_key(); `hex` is empty where two builds share a path */
     struct table modules; /* by file_key() or name, and build ID */
     struct buffer key;
+    bool is_quoted; /* the frame being visited stands in a message, and is no evidence about other stacks */
 };
 
 static void remember(struct linker *linker, struct table *table, void *value) {
@@ -121,7 +122,8 @@ static void gather_evidence(struct linker *linker, struct frame *frame) {
     note_pointer_size(&linker->builder->report, frame);
     if (frame->printed.kind == ADDRESS_ABSOLUTE)
         place_in_memory_map(linker->builder, frame);
-    learn_id(linker, &frame->file);
+    if (!linker->is_quoted)
+        learn_id(linker, &frame->file);
 }
 
 static void join_module(struct linker *linker, struct frame *frame) {
@@ -132,6 +134,8 @@ static void join_module(struct linker *linker, struct frame *frame) {
         buffer_add(&linker->key, library_name(frame->file.path));
     }
     buffer_printf(&linker->key, " %.*s", SLICE_ARG(frame->file.id.hex));
+    if (linker->is_quoted && !frame->file.id.hex.size)
+        buffer_add_text(&linker->key, "quoted");
     frame->module = table_get(&linker->modules, buffer_slice(&linker->key));
     if (!frame->module)
         frame->module = new_module(linker, &frame->file);
@@ -141,9 +145,13 @@ static void join_module(struct linker *linker, struct frame *frame) {
 
 static void each_native_frame(struct linker *linker, void (*visit)(struct linker *, struct frame *)) {
     const struct report *report = &linker->builder->report;
-    for (size_t i = 0; i < report->frames.count; i++)
-        if (report->frames.items[i]->kind == FRAME_NATIVE && !frame_is_symbolized(report->frames.items[i]))
-            visit(linker, report->frames.items[i]);
+    for (size_t i = 0; i < report->stacks.count; i++) {
+        const struct stack *stack = report->stacks.items[i];
+        linker->is_quoted = stack->is_quoted;
+        for (size_t j = 0; j < stack->frames.count; j++)
+            if (stack->frames.items[j]->kind == FRAME_NATIVE && !frame_is_symbolized(stack->frames.items[j]))
+                visit(linker, stack->frames.items[j]);
+    }
 }
 
 void builder_settle_modules(struct report_builder *builder) {

@@ -24,6 +24,7 @@ struct device_file {
     struct slice path;
     struct build_id id;
     enum abi abi;
+    bool is_deleted;     /* the kernel's "(deleted)"; set by protobuf and JSON, whose text is made from the model */
     uint64_t map_offset; /* "(offset N)"; 0 if not printed */
 };
 

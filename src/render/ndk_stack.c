@@ -37,12 +37,12 @@ void render_ndk_stack(struct canvas canvas, const struct report *report) {
     buffer_add_text(canvas.out, "********** Crash dump: **********\n");
     if (report->fingerprint.size) {
         buffer_add_text(canvas.out, "Build fingerprint: ");
-        render_log_text(canvas, report->fingerprint);
+        render_log_text(canvas, slice_before(report->fingerprint, "\n"));
         buffer_add_byte(canvas.out, '\n');
     }
     if (report->abort_message.size) {
         buffer_add_text(canvas.out, "Abort message: '");
-        render_log_text(canvas, report->abort_message);
+        render_log_text(canvas, slice_before(report->abort_message, "\n"));
         buffer_add_text(canvas.out, "'\n");
     }
     for (size_t i = 0; i < report->frames.count; i++)

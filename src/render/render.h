@@ -27,6 +27,12 @@ void render_rewritten(struct canvas canvas, const struct frame *frame);
 /* Text from the log, which is passed on byte for byte unless a terminal would act on it. */
 void render_log_text(struct canvas canvas, struct slice text);
 
+/* Sets the `text` of the frames that came as fields. Call it before a report with no lines of its own is resolved. */
+void render_frame_texts(struct report *report);
+
+/* Such a report in its device's layout, with source frames. */
+void render_device_log(struct canvas canvas, const struct report *report);
+
 /* What happened, where, and why any frame stayed raw. */
 void render_summary(struct canvas canvas, const struct report *report);
 
@@ -42,10 +48,10 @@ void paint(struct canvas canvas, enum ink ink, struct slice text);
 void paint_start(struct canvas canvas, enum ink ink);
 void paint_stop(struct canvas canvas, enum ink ink);
 
-/* "file:line:column" */
 /* The frame's status unless it is resolved, and whether it is unverified. */
 void render_doubts(struct canvas canvas, const struct frame *frame);
 
+/* "file:line:column" */
 void render_position(struct canvas canvas, const struct source_frame *source);
 
 /* "function  file:line:column" */

@@ -1,12 +1,13 @@
 #include "input/structured/json_log.h"
 
-#include "base/array.h"
 #include "base/bounds.h"
-#include "base/scan.h"
-#include "input/text/layout.h"
+#include "base/utf8.h"
+#include "input/structured/hiappevent.h"
+#include "input/structured/json_values.h"
+#include "input/text/lines.h"
 #include "input/text/prefix.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 #include <time.h>
 
 bool json_log_starts(struct slice head) {
@@ -16,165 +17,55 @@ bool json_log_starts(struct slice head) {
     return scan_text(&head, "{") && (slice_trim(head).size == 0 || slice_starts(slice_trim(head), "\""));
 }
 
-void json_log_add_text(struct buffer *text, struct slice string) {
-    size_t start = text->size;
-    json_add_text(text, string);
-    for (size_t at; (at = slice_find_byte(slice_from(buffer_slice(text), start), '\0')) != NOT_FOUND; start += at)
-        text->data[start + at] = ' ';
-}
+struct json_log {
+    struct line_cutter cutter;
+    struct buffer text, tag;
+};
 
-static bool has_text(struct slice value) {
-    return json_is_string(value) && !slice_is(value, "\"\"");
-}
-
-/* Some pipelines quote every number. */
-static uint64_t count_in(struct slice value) {
-    uint64_t count;
-    if (!scan_text(&value, "\"")) {
-        json_count(value, &count);
-        return count;
-    }
-    return scan_decimal(&value, &count) && slice_is(value, "\"") ? count : 0;
+static bool read_string(struct json_log *log, struct slice string, struct unstack_error *error) {
+    struct slice text = json_log_text(&log->text, string);
+    log->cutter.ends = ENDS_UNTOLD;
+    return log->text.failed ? fail_no_memory(error) : cut_lines(&log->cutter, &text, NO_MORE, error);
 }
 
 /* Android Studio's export */
 
-/* As `logcat -v threadtime`, in UTC. */
-static void print_logcat_prefix(struct slice header, struct buffer *text) {
-    struct slice timestamp, level, tag, pid, tid, whole_seconds, nanos;
-    JSON_FIELDS(header, {"timestamp", &timestamp}, {"logLevel", &level}, {"tag", &tag}, {"pid", &pid}, {"tid", &tid});
+enum { TIME_BYTES = 32 };
+
+/* As logcat prints it, in UTC. */
+static struct slice format_time(struct slice timestamp, char text[TIME_BYTES]) {
+    struct slice whole_seconds, nanos;
     JSON_FIELDS(timestamp, {"seconds", &whole_seconds}, {"nanos", &nanos});
-    time_t seconds = (time_t)(count_in(whole_seconds) & UINT32_MAX);
+    time_t seconds = (time_t)(json_log_count(whole_seconds) & UINT32_MAX);
     struct tm parts = {0};
-    char stamp[32] = "";
-    if (gmtime_r(&seconds, &parts))
-        strftime(stamp, sizeof stamp, "%m-%d %H:%M:%S", &parts);
-    buffer_printf(text, "%s.%03" PRIu64 " %5" PRIu64 " %5" PRIu64 " %c ", stamp, count_in(nanos) / 1000000,
-                  count_in(pid), count_in(tid), has_text(level) && is_letter(level.data[1]) ? level.data[1] : 'I');
-    size_t start = text->size;
-    json_log_add_text(text, tag);
-    size_t size = slice_first(slice_from(buffer_slice(text), start), MAX_LOG_TAG_LENGTH - strlen(": ")).size;
-    text->size = start + size;
-    buffer_add(text, slice_from(slice_of("        "), size));
-    buffer_add_text(text, ": ");
+    size_t size = gmtime_r(&seconds, &parts) ? strftime(text, TIME_BYTES, "%m-%d %H:%M:%S", &parts) : 0;
+    snprintf(text + size, TIME_BYTES - size, ".%03u", (unsigned)(json_log_count(nanos) / 1000000 % 1000));
+    return slice_of(text);
 }
 
-static void print_logcat(struct slice entries, struct printout *out) {
-    struct buffer *text = &out->text;
-    struct buffer prefix = {0}, lines = {0};
-    for (struct slice entry, header, message; printout_goes_on(out) && json_next_item(&entries, &entry);) {
-        JSON_FIELDS(entry, {"header", &header}, {"message", &message});
-        prefix.size = lines.size = 0;
-        print_logcat_prefix(header, &prefix);
-        json_log_add_text(&lines, message);
-        struct slice rest = buffer_slice(&lines);
-        do {
-            buffer_add(text, buffer_slice(&prefix));
-            buffer_add(text, scan_line(&rest));
-            buffer_add_byte(text, '\n');
-        } while (rest.size && printout_goes_on(out));
-    }
-    text->failed |= prefix.failed || lines.failed;
-    buffer_free(&prefix);
-    buffer_free(&lines);
+static bool read_logcat_entry(struct json_log *log, struct slice fields, struct unstack_error *error) {
+    struct slice header, message, timestamp, level, tag, pid, tid;
+    char time[TIME_BYTES];
+    JSON_FIELDS(fields, {"header", &header}, {"message", &message});
+    JSON_FIELDS(header, {"timestamp", &timestamp}, {"logLevel", &level}, {"tag", &tag}, {"pid", &pid}, {"tid", &tid});
+    char letter = scan_peek(slice_from(level, 1));
+    struct log_entry entry = {.time = format_time(timestamp, time),
+                              .pid = json_log_count(pid),
+                              .tid = json_log_count(tid),
+                              .level = (char)(json_is_string(level) && is_letter(letter) ? letter : 'I'),
+                              .tag = utf8_first(json_log_text(&log->tag, tag), MAX_LOG_TAG_LENGTH),
+                              .message = json_log_text(&log->text, message)};
+    return log->text.failed || log->tag.failed ? fail_no_memory(error) : cut_log_entry(&log->cutter, &entry, error);
 }
 
-/* HiAppEvent */
-
-static void print_between(struct buffer *text, const char *before, struct slice string, const char *after) {
-    buffer_add_text(text, before);
-    json_log_add_text(text, string);
-    buffer_add_text(text, after);
-}
-
-static void print_fact(struct buffer *text, const char *label, struct slice string) {
-    if (!has_text(string))
-        return;
-    print_between(text, label, string, "");
-    if (!slice_ends(buffer_slice(text), "\n"))
-        buffer_add_byte(text, '\n');
-}
-
-static void print_event_frame(struct slice frame, unsigned index, struct buffer *text) {
-    struct slice pc, symbol, file, offset, build_id, package, line, column;
-    JSON_FIELDS(frame, {"pc", &pc}, {"symbol", &symbol}, {"file", &file}, {"offset", &offset}, {"buildId", &build_id},
-                {"packageName", &package}, {"line", &line}, {"column", &column});
-    buffer_printf(text, "#%02u", index);
-    if (!pc.size) {
-        print_between(text, " at ", symbol, " ");
-        print_between(text, "", package, has_text(package) ? " " : "");
-        print_between(text, "(", file, ":");
-        buffer_printf(text, "%" PRIu64 ":%" PRIu64 ")\n", count_in(line), count_in(column));
-        return;
-    }
-    print_between(text, " pc ", pc, " ");
-    json_log_add_text(text, file);
-    if (has_text(symbol) && offset.size) {
-        print_between(text, "(", symbol, "+");
-        buffer_printf(text, "%" PRIu64 ")", count_in(offset));
-    }
-    if (has_text(build_id))
-        print_between(text, "(", build_id, ")");
-    buffer_add_byte(text, '\n');
-}
-
-static void print_event_thread(struct slice thread, struct printout *out) {
-    struct buffer *text = &out->text;
-    struct slice frames, tid, name;
-    unsigned index = 0;
-    JSON_FIELDS(thread, {"frames", &frames}, {"tid", &tid}, {"thread_name", &name});
-    if (!frames.size)
-        return;
-    buffer_printf(text, "Tid:%" PRIu64, count_in(tid));
-    print_between(text, ", Name:", name, "\n");
-    for (struct slice frame; printout_goes_on(out) && json_next_item(&frames, &frame);)
-        print_event_frame(frame, index++, text);
-}
-
-static void print_signal(struct slice signal, struct buffer *text) {
-    struct slice number, code, address;
-    uint64_t count;
-    JSON_FIELDS(signal, {"signo", &number}, {"code", &code}, {"address", &address});
-    bool is_negative = scan_text(&code, "-");
-    buffer_printf(text, "Reason:Signal:%s", layout_signal_name(count_in(number)));
-    if (json_count(code, &count))
-        buffer_printf(text, "(%s%" PRIu64 ")", is_negative ? "-" : "", count);
-    print_fact(text, "@", address);
-    if (!has_text(address))
-        buffer_add_byte(text, '\n');
-}
-
-static void print_exception(struct slice exception, struct printout *out) {
-    struct buffer *text = &out->text;
-    struct slice signal, name, message, stack;
-    JSON_FIELDS(exception, {"signal", &signal}, {"name", &name}, {"message", &message}, {"stack", &stack});
-    if (signal.size)
-        print_signal(signal, text);
-    print_fact(text, "Reason:", name);
-    print_fact(text, stack.size ? "Error message:" : "LastFatalMessage:", message);
-    print_fact(text, "Stacktrace:\n", stack);
-    print_event_thread(exception, out);
-}
-
-/* As the cppcrash, jscrash or appfreeze log of the same event. */
-static void print_event(struct slice event, struct printout *out) {
-    struct buffer *text = &out->text;
-    struct slice bundle, version, release_type, exception, threads, files, hilog, item;
-    JSON_FIELDS(event, {"bundle_name", &bundle}, {"bundle_version", &version}, {"release_type", &release_type},
-                {"exception", &exception}, {"threads", &threads}, {"external_log", &files}, {"hilog", &hilog});
-    buffer_add_text(text, "Generated by HiviewDFX (HiAppEvent)\n");
-    print_fact(text, "Module name:", bundle);
-    print_fact(text, "Version:", version);
-    print_fact(text, "ReleaseType:", release_type);
-    print_exception(exception.size ? exception : event, out);
-    while (printout_goes_on(out) && json_next_item(&threads, &item))
-        print_event_thread(item, out);
-    while (printout_goes_on(out) && json_next_item(&files, &item))
-        print_fact(text, "Full log on the device:", item);
-    if (json_item_count(hilog))
-        buffer_add_text(text, "HiLog:\n");
-    while (printout_goes_on(out) && json_next_item(&hilog, &item))
-        print_fact(text, "", item);
+static bool read_export_or_event(struct json_log *log, struct slice object, struct unstack_error *error) {
+    struct slice entries = json_member(object, "logcatMessages");
+    if (!entries.size)
+        return hiappevent_read(log->cutter.reader, object, log->cutter.place.line_number, error);
+    for (struct slice entry; json_next_item(&entries, &entry);)
+        if (!read_logcat_entry(log, entry, error))
+            return false;
+    return true;
 }
 
 /* Any JSON */
@@ -188,7 +79,7 @@ static bool is_closing(char byte) {
 }
 
 /* Finds the exports and events in one pass. Asking each object for its members would take depth times size. */
-struct finder {
+struct object_search {
     struct slice rest;
     slice_list found; /* the outermost ones, in order */
     bool failed;
@@ -209,63 +100,67 @@ static bool marks_known_object(struct slice key, struct slice value_start, bool 
  * Consumes the array or object that `opening` starts, and returns whether the object, or the array's first item, has a
  * "pc". json_parse() has bounded the depth.
  */
-static bool find_known_objects(struct finder *finder, struct slice opening) {
-    size_t count_before = finder->found.count, index = 0;
+static bool find_known_objects(struct object_search *search, struct slice opening) {
+    size_t count_before = search->found.count, index = 0;
     bool is_known = false, has_pc = false;
-    for (struct slice token, key = NO_SLICE; json_next_token(&finder->rest, &token) && !is_closing(*token.data);) {
+    for (struct slice token, key = NO_SLICE; json_next_token(&search->rest, &token) && !is_closing(*token.data);) {
         if (slice_is(token, ","))
             continue;
-        if (scan_colon(&finder->rest)) {
+        if (scan_colon(&search->rest)) {
             key = token;
             continue;
         }
-        bool value_has_pc = is_opening(*token.data) && find_known_objects(finder, token);
+        bool value_has_pc = is_opening(*token.data) && find_known_objects(search, token);
         has_pc |= key.size ? json_text_is(key, "pc") : index++ == 0 && value_has_pc && json_is_object(token);
         is_known |= key.size && marks_known_object(key, token, value_has_pc);
     }
     if (is_known) {
-        struct slice object = {opening.data, (size_t)(finder->rest.data - opening.data)};
-        finder->found.count = count_before;
-        finder->failed |= !ARRAY_PUSH(&finder->found, object);
+        struct slice object = {opening.data, (size_t)(search->rest.data - opening.data)};
+        search->found.count = count_before;
+        search->failed |= !ARRAY_PUSH(&search->found, object);
     }
     return has_pc;
 }
 
-/* Those that are not keys. */
-static void print_strings(struct slice json, struct printout *out) {
-    for (struct slice token; printout_goes_on(out) && json_next_token(&json, &token);)
-        if (!scan_colon(&json))
-            print_fact(&out->text, "", token);
-}
-
-bool json_log_to_text(struct slice json, struct printout *out, struct unstack_error *error) {
-    if (!json_parse(json, &json, error))
-        return false;
-    struct finder finder = {.rest = slice_from(json, 1)};
-    if (is_opening(scan_peek(json)))
-        find_known_objects(&finder, slice_first(json, 1));
-    for (size_t i = 0; i < finder.found.count && printout_goes_on(out); i++) {
-        struct slice object = finder.found.items[i], entries = json_member(object, "logcatMessages");
-        size_t start = (size_t)(object.data - json.data);
-        print_strings(slice_first(json, start), out);
-        json = slice_from(json, start + object.size);
-        if (entries.size)
-            print_logcat(entries, out);
-        else
-            print_event(object, out);
-    }
-    print_strings(json, out);
-    out->text.failed |= finder.failed;
-    free(finder.found.items);
+/* Reads every string but the keys. */
+static bool read_strings(struct json_log *log, struct slice json, struct unstack_error *error) {
+    for (struct slice token; json_next_token(&json, &token);)
+        if (!scan_colon(&json) && json_is_string(token) && !read_string(log, token, error))
+            return false;
     return true;
 }
 
-bool json_log_event_in(struct slice line, struct printout *out) {
+bool json_log_read(struct reader *reader, struct slice json, struct json_log_place place, struct unstack_error *error) {
+    struct json_log log = {.cutter = {.reader = reader, .is_in_json = true, .place = place}};
+    struct object_search search = {.rest = slice_from(json, 1)};
+    if (is_opening(scan_peek(json)))
+        find_known_objects(&search, slice_first(json, 1));
+    bool done = !search.failed || fail_no_memory(error);
+    for (size_t i = 0; done && i < search.found.count; i++) {
+        struct slice object = search.found.items[i];
+        size_t start = (size_t)(object.data - json.data);
+        done = read_strings(&log, slice_first(json, start), error) && read_export_or_event(&log, object, error);
+        json = slice_from(json, start + object.size);
+    }
+    done = done && read_strings(&log, json, error);
+    free(search.found.items);
+    line_cutter_free(&log.cutter);
+    buffer_free(&log.text);
+    buffer_free(&log.tag);
+    return done;
+}
+
+/* Text that only looks like JSON is no error: it has been read as text. */
+static struct slice checked_json(struct slice text) {
+    struct unstack_error ignored;
+    json_parse(text, &text, &ignored);
+    return text;
+}
+
+struct slice json_log_event_in(struct slice line) {
     static const char *const signs[] = {"\"frames\":[", "\"frames\": [", "\"stack\":\"", "\"stack\": \"", NULL};
-    struct slice rest = slice_from(line, slice_find_byte(line, '{')), event;
-    struct unstack_error then_it_is_text;
-    return rest.size && slice_any(rest, slice_contains, signs) && json_next_value(&rest, &event) &&
-           json_log_to_text(event, out, &then_it_is_text);
+    struct slice rest = slice_from(line, slice_find_byte(line, '{'));
+    return rest.size && slice_any(rest, slice_contains, signs) ? checked_json(rest) : NO_SLICE;
 }
 
 /* Indented JSON opens a value at a line's end and closes it at a line's start. */
@@ -285,13 +180,11 @@ static void follow_depth(struct indented_event *event, struct slice message) {
     buffer_add(&event->json, message);
 }
 
-void indented_event_add(struct indented_event *event, struct slice line, struct printout *out) {
-    struct unstack_error then_it_is_text;
+struct slice indented_event_add(struct indented_event *event, struct slice line) {
     if (event->depth == 0 && slice_find_byte(line, '{') == NOT_FOUND && !slice_ends(line, "["))
-        return;
+        return NO_SLICE;
     follow_depth(event, prefix_parse(line).message);
-    out->text.failed |= event->json.failed;
     /* The lines of other stacks have been read as text. */
-    if (event->depth == 0 && slice_contains(buffer_slice(&event->json), "\"pc\""))
-        json_log_to_text(buffer_slice(&event->json), out, &then_it_is_text);
+    struct slice json = buffer_slice(&event->json);
+    return event->depth == 0 && slice_contains(json, "\"pc\"") ? checked_json(json) : NO_SLICE;
 }

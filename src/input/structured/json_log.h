@@ -1,21 +1,23 @@
-/* Logs that come as JSON: Android Studio's export, HarmonyOS's HiAppEvent, and any other that holds a log's text. */
+/* Logs that come as JSON: HarmonyOS's HiAppEvent, Android Studio's export, and any other that holds a log's text. */
 #ifndef INPUT_STRUCTURED_JSON_LOG_H
 #define INPUT_STRUCTURED_JSON_LOG_H
 
-#include "formats/json/reader.h"
-#include "input/structured/printout.h"
+#include "input/text/reader.h"
 
 /* Whether the text starts as an object with a member, or an array of such objects, does. */
 bool json_log_starts(struct slice head);
 
-/* Appends a JSON string as a log's text, in which a NUL reads as a blank. */
-void json_log_add_text(struct buffer *text, struct slice string);
+/* Where a JSON value stands. Zeroed, it is the input itself. */
+struct json_log_place {
+    bool is_in_text; /* its strings are then not searched for more JSON */
+    uint64_t line_number;
+};
 
-/* Prints the text log that one value stands for. A lack of memory marks the printout's text. */
-bool json_log_to_text(struct slice json, struct printout *out, struct unstack_error *error);
+/* Reads a value that json_parse() has checked. Events become reports, and all other strings lines of a log. */
+bool json_log_read(struct reader *reader, struct slice json, struct json_log_place place, struct unstack_error *error);
 
-/* The same for a HiAppEvent that an app has printed into a line of its own log. False if there is none. */
-bool json_log_event_in(struct slice line, struct printout *out);
+/* The checked JSON of an event that an app has printed into a line of its own log, or nothing. */
+struct slice json_log_event_in(struct slice line);
 
 /* An event that is spread over lines of text, as under a title or in a code fence. A zeroed one is ready. */
 struct indented_event {
@@ -23,7 +25,7 @@ struct indented_event {
     size_t depth;
 };
 
-/* Takes each line in turn, and prints the text log of an event with native frames at its last. */
-void indented_event_add(struct indented_event *event, struct slice line, struct printout *out);
+/* Takes each line in turn. At the last line of an event with native frames, returns its checked JSON. */
+struct slice indented_event_add(struct indented_event *event, struct slice line);
 
 #endif

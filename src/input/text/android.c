@@ -42,7 +42,7 @@ static bool read_unity_frame(struct slice message, struct parsed_frame *parsed) 
 }
 
 /* 'google/sargo/sargo:10/QQ1A.200205.003/6293851:userdebug/dev-keys' */
-static void take_fingerprint(struct report_builder *builder, struct ruled_line line) {
+void layout_take_fingerprint(struct report_builder *builder, struct ruled_line line) {
     struct slice release = slice_after(line.value, ":");
     uint64_t version = 0;
     builder_keep_first(builder, &builder->report.fingerprint, line.value);
@@ -169,7 +169,7 @@ static const struct line_rule rules[] = {
     /* First, since the message may quote any other line. */
     {.text = "Abort message:", .effect = LINE_OPENS, .take = layout_take_abort_message},
     {.text = "*** *** *** *** ***", .effect = LINE_BANNER, .is_anywhere = true},
-    {.text = "Build fingerprint:", .effect = LINE_HEADS, .take = take_fingerprint, .is_anywhere = true},
+    {.text = "Build fingerprint:", .effect = LINE_HEADS, .take = layout_take_fingerprint, .is_anywhere = true},
     {.text = "ABI:", .effect = LINE_OPENS, .take = layout_take_abi},
     {.text = "ABI: '", .effect = LINE_OPENS, .take = take_quoted_abi, .is_anywhere = true},
     {.text = "Cmdline:", .take = layout_take_package},

@@ -64,6 +64,12 @@ static void take_stacktrace(struct report_builder *builder, struct ruled_line li
     builder->origin = POSITION_TRANSLATED;
 }
 
+static const char no_source_map[] = "Cannot get SourceMap info", no_source_map_yet[] = "SourceMap is not initialized";
+
+bool layout_announces_raw_stack(struct slice message) {
+    return slice_contains(message, no_source_map) || slice_contains(message, no_source_map_yet);
+}
+
 static void take_raw_stack(struct report_builder *builder, struct ruled_line line) {
     take_platform(builder, line);
     builder->origin = POSITION_GENERATED;
@@ -111,8 +117,8 @@ static const struct line_rule rules[] = {
     {.text = "ReleaseType:", .take = take_release_type},
     {.text = "Error name:", .effect = LINE_HEADS, .take = take_reason},
     {.text = "Stacktrace:", .effect = LINE_OPENS, .take = take_stacktrace},
-    {.text = "Cannot get SourceMap info", .effect = LINE_OPENS, .take = take_raw_stack, .is_anywhere = true},
-    {.text = "SourceMap is not initialized", .effect = LINE_OPENS, .take = take_raw_stack, .is_anywhere = true},
+    {.text = no_source_map, .effect = LINE_OPENS, .take = take_raw_stack, .is_anywhere = true},
+    {.text = no_source_map_yet, .effect = LINE_OPENS, .take = take_raw_stack, .is_anywhere = true},
     {.text = "HybridStack:", .take = layout_take_heading},
     {.text = "AsyncStack:", .take = layout_take_heading},
     {.text = "submitter#", .take = layout_take_heading},

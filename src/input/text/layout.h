@@ -97,8 +97,12 @@ const char *layout_signal_name(uint64_t number);
 /* Takes the finding if the line is a sanitizer's "ERROR:". In sanitizer.c. */
 void layout_note_finding(struct report_builder *builder, struct slice message);
 
+/* Whether the line says that the ArkTS frames beneath it were not translated. In harmonyos.c. */
+bool layout_announces_raw_stack(struct slice message);
+
 /* Handlers that fit any family's table. */
 void layout_take_abi(struct report_builder *builder, struct ruled_line line);
+void layout_take_fingerprint(struct report_builder *builder, struct ruled_line line); /* in android.c */
 void layout_take_package(struct report_builder *builder, struct ruled_line line);
 void layout_take_version(struct report_builder *builder, struct ruled_line line);
 void layout_take_abort_message(struct report_builder *builder, struct ruled_line line);

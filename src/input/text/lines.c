@@ -44,8 +44,8 @@ static bool scan_log_line(enum line_ends ends, struct slice *text, enum outlook 
 
 static bool add_beneath(struct line_cutter *cutter, struct slice text, uint64_t number, struct unstack_error *error) {
     while (text.size)
-        if (!reader_add_line(cutter->reader, (struct log_line){.text = scan_line(&text), .number = number}, NULL, 0,
-                             error))
+        if (!reader_add_line(cutter->reader, (struct log_line){.text = scan_line(&text), .number = number},
+                             cutter->entry, 0, error))
             return false;
     return true;
 }
@@ -61,51 +61,44 @@ static bool may_hold_more(struct slice line) {
            slice_ends(line, "[") || slice_find_byte(line, '&') != NOT_FOUND;
 }
 
+static bool add_event(struct line_cutter *cutter, struct slice json, uint64_t number, struct unstack_error *error) {
+    return json.size == 0 || json_log_read(cutter->reader, json, (struct json_log_place){true, number}, error);
+}
+
 /* Adds the frames that the line holds or completes, other than as a line of their own. */
-static void spell_out(struct line_cutter *cutter, struct slice line, struct printout *out) {
-    struct buffer *text = &out->text;
+static bool add_inner_frames(struct line_cutter *cutter, struct slice line, uint64_t number,
+                             struct unstack_error *error) {
     line = line_unpaste(line, &cutter->scratch);
-    text->failed |= cutter->scratch.failed;
-    indented_event_add(&cutter->event, line, out);
-    if (json_log_event_in(line, out) || (slice_ends(line, "'") && layout_is_abort_message(prefix_parse(line).message)))
-        return;
-    if (frames_share_line(line))
-        frames_to_lines(line, text);
-    else if (managed_frames_share_line(line))
-        managed_frames_to_lines(line, text);
+    struct slice indented = indented_event_add(&cutter->event, line), event = json_log_event_in(line);
+    cutter->split.size = 0;
+    if (event.size == 0 && !(slice_ends(line, "'") && layout_is_abort_message(prefix_parse(line).message))) {
+        if (frames_share_line(line))
+            frames_to_lines(line, &cutter->split);
+        else if (managed_frames_share_line(line))
+            managed_frames_to_lines(line, &cutter->split);
+    }
+    if (cutter->scratch.failed || cutter->event.json.failed || cutter->split.failed)
+        return fail_no_memory(error);
+    return add_event(cutter, indented, number, error) && add_event(cutter, event, number, error) &&
+           add_beneath(cutter, buffer_slice(&cutter->split), number, error);
 }
 
-struct beneath {
-    struct line_cutter *cutter;
-    uint64_t number;
-    struct unstack_error *error;
-};
-
-static bool take_spelt_out(void *context, struct slice *text) {
-    const struct beneath *beneath = context;
-    struct slice lines = *text;
-    *text = NO_SLICE;
-    return add_beneath(beneath->cutter, lines, beneath->number, beneath->error);
+static uint64_t next_number(const struct line_cutter *cutter) {
+    return cutter->is_in_json ? cutter->place.line_number : cutter->line_count + 1;
 }
 
-static bool add_spelt_out(struct line_cutter *cutter, struct log_line line, struct unstack_error *error) {
-    struct beneath beneath = {cutter, line.number, error};
-    struct printout out = {.piece_bytes = MAX_LINE_BYTES, .take = take_spelt_out, .context = &beneath};
-    spell_out(cutter, line.text, &out);
-    bool done = !out.has_take_failed && (!out.text.failed || fail_no_memory(error)) &&
-                add_beneath(cutter, buffer_slice(&out.text), line.number, error);
-    buffer_free(&out.text);
-    return done;
-}
-
-static bool add_line(struct line_cutter *cutter, struct log_line line, struct unstack_error *error) {
-    line.number = cutter->is_unnumbered ? 0 : cutter->line_count + 1;
+/* The first `prefix_size` bytes are an entry's prefix, and are not read. */
+static bool add_line(struct line_cutter *cutter, struct log_line line, size_t prefix_size,
+                     struct unstack_error *error) {
+    line.number = next_number(cutter);
     line.is_unread |= line.is_unfinished || cutter->is_inside_long_line;
     cutter->line_count += !line.is_unfinished;
     cutter->is_inside_long_line = line.is_unfinished;
-    if (!reader_add_line(cutter->reader, line, NULL, 0, error))
+    if (!reader_add_line(cutter->reader, line, cutter->entry, prefix_size, error))
         return false;
-    return line.is_unread || (!cutter->event.depth && !may_hold_more(line.text)) || add_spelt_out(cutter, line, error);
+    struct slice message = slice_from(line.text, prefix_size);
+    return line.is_unread || cutter->place.is_in_text || (!cutter->event.depth && !may_hold_more(message)) ||
+           add_inner_frames(cutter, message, line.number, error);
 }
 
 /* How many lines, from `first` on, make one; 0 if more text is needed to tell. */
@@ -124,12 +117,12 @@ static unsigned count_wrapped(struct line_cutter *cutter, struct log_line first,
 static bool add_wrapped(struct line_cutter *cutter, struct slice *text, enum outlook outlook,
                         struct unstack_error *error) {
     const struct wrapping *wrapping = &cutter->wrapping;
-    uint64_t number = cutter->is_unnumbered ? 0 : cutter->line_count + 1;
+    uint64_t number = next_number(cutter);
     for (unsigned i = 0; i < wrapping->best_lines; i++) {
         struct log_line line;
         scan_log_line(cutter->ends, text, outlook, &line);
         line.is_unread = true;
-        if (!add_line(cutter, line, error))
+        if (!add_line(cutter, line, 0, error))
             return false;
     }
     return add_beneath(cutter, slice_first(buffer_slice(&wrapping->text), wrapping->best_size), number, error);
@@ -147,13 +140,36 @@ bool cut_lines(struct line_cutter *cutter, struct slice *text, enum outlook outl
             break;
         if (count > 1)
             rest = *text;
-        if (!(count > 1 ? add_wrapped(cutter, &rest, outlook, error) : add_line(cutter, line, error)))
+        if (!(count > 1 ? add_wrapped(cutter, &rest, outlook, error) : add_line(cutter, line, 0, error)))
             return false;
     }
     return true;
 }
 
+bool cut_log_entry(struct line_cutter *cutter, const struct log_entry *entry, struct unstack_error *error) {
+    struct buffer *text = &cutter->prefixed;
+    text->size = 0;
+    log_entry_add_prefix(text, entry);
+    const size_t prefix_size = text->size;
+    struct slice rest = entry->message;
+    bool done;
+    cutter->entry = entry;
+    do {
+        struct log_line line;
+        scan_log_line(ENDS_IN_FEEDS, &rest, NO_MORE, &line);
+        text->size = prefix_size;
+        buffer_add(text, line.text);
+        size_t shown = cutter->is_inside_long_line ? 0 : prefix_size;
+        line.text = slice_from(buffer_slice(text), prefix_size - shown);
+        done = text->failed ? fail_no_memory(error) : add_line(cutter, line, shown, error);
+    } while (done && rest.size);
+    cutter->entry = NULL;
+    return done;
+}
+
 void line_cutter_free(struct line_cutter *cutter) {
+    buffer_free(&cutter->split);
+    buffer_free(&cutter->prefixed);
     wrapping_free(&cutter->wrapping);
     buffer_free(&cutter->event.json);
     buffer_free(&cutter->scratch);
