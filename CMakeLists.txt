@@ -66,6 +66,8 @@ if(APPLE)
   target_link_libraries(unstack_core PUBLIC iconv)
 endif()
 include(cmake/Demangler.cmake)
+include(cmake/Unwinder.cmake)
+target_link_libraries(unstack_core PUBLIC unstack_unwind)
 
 # The library that others link. It exports what include/unstack/ marks UNSTACK_API, and nothing else.
 add_library(unstack_library SHARED)

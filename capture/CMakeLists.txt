@@ -6,7 +6,7 @@ string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}" is_top_
 option(UNSTACK_CAPTURE_SHARED "Build libunstack_capture as a shared library" OFF)
 option(UNSTACK_CAPTURE_INSTALL "Add the rules that install it" ${is_top_level})
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c unwind/*.c)
 
 # The NDK's jni.h is on the compiler's own path. HarmonyOS has no Java.
 if(NOT ANDROID AND NOT OHOS)
@@ -30,13 +30,13 @@ add_library(unstack::capture ALIAS unstack_capture)
 
 set_target_properties(unstack_capture PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
                       EXPORT_NAME capture INTERPROCEDURAL_OPTIMIZATION OFF)
-target_include_directories(unstack_capture PRIVATE src PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+target_include_directories(unstack_capture PRIVATE . src PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:include>)
 if(UNSTACK_JNI_INCLUDE)
   target_include_directories(unstack_capture SYSTEM PUBLIC $<BUILD_INTERFACE:${UNSTACK_JNI_INCLUDE}>
                              $<BUILD_INTERFACE:${UNSTACK_JNI_INCLUDE}/linux>)
 endif()
-target_compile_definitions(unstack_capture PRIVATE _GNU_SOURCE)
+target_compile_definitions(unstack_capture PRIVATE _GNU_SOURCE UNWIND_NATIVE_ONLY)
 target_compile_options(unstack_capture PRIVATE -fno-omit-frame-pointer)
 # The crash handler's time goes to system calls, so its code is kept small.
 set(crash_sources ${sources})

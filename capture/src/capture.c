@@ -9,14 +9,14 @@
 
 __attribute__((noinline)) size_t unstack_capture(uintptr_t *pcs, size_t capacity) {
     struct unstack_stack stack = {.pcs = pcs, .capacity = capacity};
-    struct registers registers;
+    struct unwind_registers registers;
     registers_of_caller(&registers);
     unstack__walk_own(&registers, &stack);
     return stack.count;
 }
 
 __attribute__((noinline)) void unstack_capture_stack(struct unstack_stack *stack) {
-    struct registers registers;
+    struct unwind_registers registers;
     registers_of_caller(&registers);
     unstack__walk_own(&registers, stack);
 }
@@ -26,7 +26,7 @@ void unstack_capture_context(const void *ucontext, struct unstack_stack *stack) 
 }
 
 __attribute__((noinline)) int unstack_capture_thread(int tid, unsigned timeout_ms, struct unstack_stack *stack) {
-    struct registers registers;
+    struct unwind_registers registers;
     const void *ucontext;
     if (tid == unstack__own_tid()) {
         registers_of_caller(&registers);

@@ -174,7 +174,7 @@ size_t unstack_format_java(JavaVM *vm, char *out, size_t size) {
 __attribute__((noinline)) size_t unstack_format_mixed(JavaVM *vm, char *out, size_t size) {
     uintptr_t pcs[MAX_FRAMES];
     struct unstack_stack stack = {.pcs = pcs, .capacity = MAX_FRAMES};
-    struct registers registers;
+    struct unwind_registers registers;
     registers_of_caller(&registers);
     unstack__walk_own(&registers, &stack);
     return format(vm, &stack, out, size);

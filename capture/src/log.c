@@ -44,7 +44,7 @@ __attribute__((noinline)) void unstack_log(const char *tag) {
     char line[MAX_LINE_LENGTH];
     struct unstack_stack stack = {.pcs = pcs, .capacity = MAX_FRAMES};
     struct log log = {.text = {line, sizeof line, 0, take_line}, .tag = tag ? tag : "unstack"};
-    struct registers registers;
+    struct unwind_registers registers;
     int saved_errno = errno;
     registers_of_caller(&registers);
     unstack__walk_own(&registers, &stack);

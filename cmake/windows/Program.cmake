@@ -8,7 +8,8 @@ file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DI
 list(FILTER program_sources EXCLUDE REGEX "^(src|tools)/(platform/posix|bootimg|serve)/")
 add_executable(unstack ${program_sources})
 target_include_directories(unstack PRIVATE include src .)
-target_link_libraries(unstack PRIVATE windows_libraries)
+include(${PROJECT_SOURCE_DIR}/cmake/Unwinder.cmake)
+target_link_libraries(unstack PRIVATE unstack_unwind windows_libraries)
 # MinGW's isnan() and its kin convert to float in a branch that is not taken.
 target_compile_options(unstack PRIVATE -Wno-float-conversion)
 # Stacks are as large as Linux's, for which the limits on recursion were chosen.

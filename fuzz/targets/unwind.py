@@ -5,8 +5,8 @@ import struct
 from collections.abc import Iterable
 from pathlib import Path
 
-BASE, IS_INTERRUPTED, IS_ARM_TABLE = 0x10000, 1, 2
-TABLES = [(".eh_frame_hdr", ".eh_frame", 0), (".ARM.exidx", ".ARM.extab", IS_ARM_TABLE)]
+BASE, IS_INTERRUPTED, IS_ARM = 0x10000, 1, 2
+TABLES = [(".eh_frame_hdr", ".eh_frame", 0), (".ARM.exidx", ".ARM.extab", IS_ARM)]
 sections = runpy.run_path(str(Path(__file__).with_name("elf_sections.py")))["sections"]
 
 

@@ -57,7 +57,7 @@ def test_the_library_holds_nothing_that_only_commands_need():
 def test_the_device_library_s_includes_run_one_way():
     layers = ["handler", "report", "process", "unwind"]
     for name, text in CAPTURE.items():
-        folder = name.split("/")[1]
+        folder = name.removeprefix("src/").partition("/")[0]
         allowed = layers[layers.index(folder) :] if folder in layers else layers
         assert set(re.findall(r'#include "([^/"]+)', text)) <= {*allowed, "unstack"}, name
 

@@ -4,9 +4,6 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 file(GLOB helpers CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM helpers ${tests})
-if(NOT TARGET unstack_capture)
-  list(FILTER tests EXCLUDE REGEX test_unwind)
-endif()
 add_library(unit_helpers OBJECT ${helpers})
 target_link_libraries(unit_helpers PRIVATE unstack_core PkgConfig::CMOCKA)
 
@@ -37,9 +34,4 @@ set_target_properties(no_memory PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BI
 target_compile_options(test_binary_threads PRIVATE -g)
 target_compile_options(test_api_threads PRIVATE -g)
 
-if(TARGET unstack_capture)
-  # Compiled in, so that the sanitizers see it.
-  file(GLOB unwinder ${PROJECT_SOURCE_DIR}/capture/src/unwind/*.c)
-  target_sources(test_unwind_tables PRIVATE ${unwinder})
-  target_include_directories(test_unwind_tables PRIVATE ${PROJECT_SOURCE_DIR}/capture/src ${PROJECT_SOURCE_DIR}/capture/include)
-endif()
+target_compile_definitions(test_unwind_dumps PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/unwind")

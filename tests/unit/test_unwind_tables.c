@@ -1,16 +1,17 @@
 /* The unwinder is a pure function, so its tables can be written here byte by byte, whatever the host's processor. */
 #include "unit.h"
 
-#include "unwind/unwind.h"
+#include "base/array.h"
+#include "unwind/internal.h"
 
 enum { BASE = 0x10000, CODE = 0x20000, STACK = BASE + 0x200, SIZE = 0x400 };
 
 struct fake {
-    struct memory memory;
+    struct unwind_memory memory;
     uint8_t bytes[SIZE];
 };
 
-static bool read_fake(struct memory *memory, uintptr_t address, void *out, size_t size) {
+static bool read_fake(struct unwind_memory *memory, unwind_word address, void *out, size_t size) {
     bool is_inside = address - BASE <= SIZE && size <= SIZE - (address - BASE);
     if (is_inside)
         memcpy(out, ((struct fake *)memory)->bytes + (address - BASE), size);
@@ -23,20 +24,24 @@ static void put32(struct fake *fake, size_t offset, uint32_t value) {
 
 #define BYTES(text) text, sizeof(text) - 1
 
-static bool evaluate(const char *code, size_t size, uintptr_t *result) {
-    struct fake fake = {{read_fake}, {(uint8_t)size}};
-    struct registers registers = {{[3] = 1000, [4] = STACK}};
-    uintptr_t cfa = 500;
+static bool evaluate_on(enum unwind_arch arch, const char *code, size_t size, unwind_word *result) {
+    struct fake fake = {{.read = read_fake, .arch = arch}, {(uint8_t)size}};
+    struct unwind_registers registers = {{[3] = 1000, [4] = STACK}};
+    unwind_word cfa = 500;
     memcpy(fake.bytes + 1, code, size);
     put32(&fake, STACK - BASE, 0x1234);
     return unstack__evaluate(&fake.memory, BASE, &registers, &cfa, result);
+}
+
+static bool evaluate(const char *code, size_t size, unwind_word *result) {
+    return evaluate_on(UNWIND_X86_64_ARCH, code, size, result);
 }
 
 UNIT_TEST(expressions) {
     static const struct {
         const char *code;
         size_t size;
-        intptr_t result;
+        unwind_offset result;
     } cases[] = {
         {BYTES(""), 500},
         {BYTES("\x73\x7e"), 998},                 /* breg3 -2 */
@@ -51,14 +56,16 @@ UNIT_TEST(expressions) {
         {BYTES("\x31\x28\x01\x00\x39\x2f\x00\x00"), 500}, /* lit1, bra over lit9, skip */
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        uintptr_t result;
+        unwind_word result;
         assert_true(evaluate(cases[i].code, cases[i].size, &result));
         assert_int_equal(result, cases[i].result);
+        assert_true(evaluate_on(UNWIND_X86_ARCH, cases[i].code, cases[i].size, &result));
+        assert_int_equal(result, (uint32_t)cases[i].result);
     }
 }
 
 UNIT_TEST(expressions_that_cannot_be_run) {
-    uintptr_t result;
+    unwind_word result;
     assert_false(evaluate(BYTES("\x2f\xfd\xff"), &result));     /* for ever */
     assert_false(evaluate(BYTES("\x2f\x10\x00"), &result));     /* out of the block */
     assert_false(evaluate(BYTES("\x30\x1b"), &result));         /* by zero */
@@ -70,7 +77,7 @@ UNIT_TEST(expressions_that_cannot_be_run) {
 /* An index of one function, CODE to CODE + 0x100, with a CIE whose data factor is -8 and whose return column is 8. */
 static struct fake eh_frame(const char *program, size_t size) {
     enum { CIE = 0x20, FDE = 0x40 };
-    struct fake fake = {{read_fake}, "\x01\x1b\x03\x3b"};
+    struct fake fake = {{.read = read_fake, .arch = UNWIND_X86_64_ARCH}, "\x01\x1b\x03\x3b"};
     put32(&fake, 8, 1);
     put32(&fake, 12, CODE - BASE);
     put32(&fake, 16, FDE);
@@ -88,22 +95,22 @@ UNIT_TEST(a_frame_program) {
     struct fake fake =
         eh_frame(BYTES("\x41\x0e\x10\x86\x02\x44\x0a\x0e\x08\xc6\x09\x03\x02\x02\x02\x0b\x16\x05\x01\x30"));
     const struct unwind_table table = {BASE, 20};
-    struct row row;
-    assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE, &row), ROW_FROM_TABLE);
+    struct unwind_row row;
+    assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE, &row), UNWIND_ROW_FROM_TABLE);
     assert_true(row.is_signal_frame && row.cfa_register == 7 && row.cfa_value == 8 && row.values[8] == -8);
     unstack__eh_frame_row(&fake.memory, table, CODE + 6, &row);
-    assert_true(row.cfa_value == 8 && row.rules[6] == RULE_SAME && row.rules[3] == RULE_IN_REGISTER);
+    assert_true(row.cfa_value == 8 && row.rules[6] == UNWIND_RULE_SAME && row.rules[3] == UNWIND_RULE_IN_REGISTER);
     unstack__eh_frame_row(&fake.memory, table, CODE + 7, &row);
-    assert_true(row.cfa_value == 16 && row.values[6] == -16 && row.rules[3] == RULE_SAME &&
-                row.rules[5] == RULE_IS_EXPRESSION);
-    assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE + 0x100, &row), ROW_GUESSED);
-    assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE - 1, &row), ROW_GUESSED);
+    assert_true(row.cfa_value == 16 && row.values[6] == -16 && row.rules[3] == UNWIND_RULE_SAME &&
+                row.rules[5] == UNWIND_RULE_IS_EXPRESSION);
+    assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE + 0x100, &row), UNWIND_ROW_GUESSED);
+    assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE - 1, &row), UNWIND_ROW_GUESSED);
     fake = eh_frame(BYTES("\x0b"));
-    assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE, &row), ROW_BAD_TABLE);
+    assert_int_equal(unstack__eh_frame_row(&fake.memory, table, CODE, &row), UNWIND_ROW_BAD_TABLE);
 }
 
-static enum row_kind exidx_row(uint32_t entry, uint32_t first, uint32_t second, struct row *row) {
-    struct fake fake = {{read_fake}, {0}};
+static enum unwind_row_kind exidx_row(uint32_t entry, uint32_t first, uint32_t second, struct unwind_row *row) {
+    struct fake fake = {{.read = read_fake, .arch = UNWIND_ARM_ARCH}, {0}};
     put32(&fake, 0, CODE - BASE);
     put32(&fake, 4, entry);
     put32(&fake, 8, first);
@@ -113,21 +120,21 @@ static enum row_kind exidx_row(uint32_t entry, uint32_t first, uint32_t second, 
 
 UNIT_TEST(arm_tables) {
     enum { IN_NEXT_WORD = 4 };
-    struct row row;
+    struct unwind_row row;
     /* add sp, 12; pop {r4, r5, lr} */
-    assert_int_equal(exidx_row(0x8002a9b0, 0, 0, &row), ROW_FROM_TABLE);
+    assert_int_equal(exidx_row(0x8002a9b0, 0, 0, &row), UNWIND_ROW_FROM_TABLE);
     assert_true(row.cfa_register == 13 && row.cfa_value == 24 && row.values[4] == -12 && row.values[14] == -4);
     /* mov sp, r7; sub sp, 24; vpop {d8, d9}; pop {r7, lr} */
-    assert_int_equal(exidx_row(IN_NEXT_WORD, 0x81019745, 0xc9818408, &row), ROW_FROM_TABLE);
+    assert_int_equal(exidx_row(IN_NEXT_WORD, 0x81019745, 0xc9818408, &row), UNWIND_ROW_FROM_TABLE);
     assert_true(row.cfa_register == 7 && row.cfa_value == 0 && row.values[7] == -8 && row.return_register == 14);
     /* After a personality routine's address: add sp, 0x208 */
-    assert_int_equal(exidx_row(IN_NEXT_WORD, 0x100, 0x00b201b0, &row), ROW_FROM_TABLE);
+    assert_int_equal(exidx_row(IN_NEXT_WORD, 0x100, 0x00b201b0, &row), UNWIND_ROW_FROM_TABLE);
     assert_int_equal(row.cfa_value, 0x208);
-    assert_int_equal(exidx_row(1, 0, 0, &row), ROW_GUESSED);
-    assert_int_equal(exidx_row(0x808000b0, 0, 0, &row), ROW_BAD_TABLE);
+    assert_int_equal(exidx_row(1, 0, 0, &row), UNWIND_ROW_GUESSED);
+    assert_int_equal(exidx_row(0x808000b0, 0, 0, &row), UNWIND_ROW_BAD_TABLE);
 }
 
-static void row_from_fake(struct unwinder *unwinder, struct frame_place place, struct row *row) {
+static void row_from_fake(struct unwinder *unwinder, struct unwind_place place, struct unwind_row *row) {
     unstack__make_row(unwinder->memory, &(struct unwind_table){BASE, 20}, place, row);
 }
 
@@ -135,18 +142,21 @@ UNIT_TEST(damaged_tables_and_stacks_end_a_walk_with_a_reason) {
     uint32_t chance = 1;
     for (int round = 0; round < 20000; round++) {
         struct fake fake = eh_frame(BYTES("\x41\x0e\x10\x86\x02\x0a\x0f\x02\x77\x10\x10\x03\x02\x77\x00\x0b\x00\x00"));
-        struct registers registers = {{[REG_SP] = STACK, [REG_FP] = STACK, [REG_PC] = CODE + 9}};
-        uintptr_t pcs[8];
-        struct unstack_stack stack = {.pcs = pcs, .capacity = COUNT_OF(pcs)};
-        struct row row;
+        struct unwind_registers registers = {
+            {[UNWIND_X86_64_SP] = STACK, [UNWIND_X86_64_FP] = STACK, [UNWIND_X86_64_PC] = CODE + 9}};
+        struct unwind_row row;
         for (int damage = 0; damage < 4; damage++) {
             chance = chance * 1664525 + 1013904223;
             fake.bytes[(chance >> 8) % 0x68] = (uint8_t)(chance >> 24);
         }
-        unstack__walk(&(struct unwinder){&fake.memory, row_from_fake}, &registers, true, &stack);
-        assert_in_range(stack.count, 1, COUNT_OF(pcs));
-        assert_in_range(stack.end, UNSTACK_END_OUTERMOST, UNSTACK_END_UNREADABLE);
-        assert_in_range(exidx_row(chance, chance * 31, chance * 77, &row), ROW_FROM_TABLE, ROW_BAD_TABLE);
+        struct unwinder unwinder = {&fake.memory, row_from_fake};
+        struct unwind_walk walk = unwind_start(&unwinder, &registers, true);
+        size_t count = 0;
+        while (count < 8 && unstack__next_frame(&walk))
+            count++;
+        assert_true(count > 0);
+        assert_in_range(walk.end, UNSTACK_END_OUTERMOST, UNSTACK_END_UNREADABLE);
+        assert_in_range(exidx_row(chance, chance * 31, chance * 77, &row), UNWIND_ROW_FROM_TABLE, UNWIND_ROW_BAD_TABLE);
     }
 }
 

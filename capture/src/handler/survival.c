@@ -20,7 +20,7 @@ void unstack__snapshot_context(struct snapshot *snapshot, const void *ucontext) 
 }
 
 __attribute__((noinline)) void unstack__snapshot_caller(struct snapshot *snapshot) {
-    struct registers registers = {0};
+    struct unwind_registers registers = {0};
     registers_of_caller(&registers);
     snapshot->sp = registers.r[REG_SP];
     snapshot->stack = empty_stack(snapshot);

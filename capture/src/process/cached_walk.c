@@ -39,19 +39,19 @@ static bool is_words(intptr_t bytes, intptr_t least, intptr_t most) {
     return bytes % WORD == 0 && bytes >= least * WORD && bytes <= most * WORD;
 }
 
-static union step step_of(const struct row *row) {
-    if (row->kind == ROW_FROM_TABLE && row->rules[row->return_register] == RULE_UNDEFINED)
+static union step step_of(const struct unwind_row *row) {
+    if (row->kind == UNWIND_ROW_FROM_TABLE && row->rules[row->return_register] == UNWIND_RULE_UNDEFINED)
         return (union step){.flags = IS_OUTERMOST};
-    if (row->kind == ROW_NO_CODE)
+    if (row->kind == UNWIND_ROW_NO_CODE)
         return (union step){.flags = IS_NO_CODE};
-    bool saves_fp = row->rules[REG_FP] == RULE_AT_OFFSET, is_from_fp = row->cfa_register == REG_FP;
+    bool saves_fp = row->rules[REG_FP] == UNWIND_RULE_AT_OFFSET, is_from_fp = row->cfa_register == REG_FP;
     uintptr_t saved_at = (uintptr_t)row->values[row->return_register];
     intptr_t to_return = (intptr_t)((uintptr_t)row->cfa_value + saved_at), to_cfa = (intptr_t)-saved_at;
     intptr_t to_fp = saves_fp ? (intptr_t)(saved_at - (uintptr_t)row->values[REG_FP]) : 0;
-    bool has_simple_rules = row->kind != ROW_BAD_TABLE && !row->is_signal_frame &&
-                            (is_from_fp || row->cfa_register == REG_SP) && row->rules[REG_SP] == RULE_SAME &&
-                            row->rules[row->return_register] == RULE_AT_OFFSET &&
-                            (saves_fp || row->rules[REG_FP] == RULE_SAME);
+    bool has_simple_rules = row->kind != UNWIND_ROW_BAD_TABLE && !row->is_signal_frame &&
+                            (is_from_fp || row->cfa_register == REG_SP) && row->rules[REG_SP] == UNWIND_RULE_SAME &&
+                            row->rules[row->return_register] == UNWIND_RULE_AT_OFFSET &&
+                            (saves_fp || row->rules[REG_FP] == UNWIND_RULE_SAME);
     /* All that a step reads lies between its base and its CFA, so the walk need check only those two. */
     if (!has_simple_rules || !is_words(to_return, 0, UINT16_MAX) || !is_words(to_cfa, 1, UINT8_MAX) ||
         !is_words(to_fp, saves_fp, UINT8_MAX) || to_fp > to_return)
@@ -59,7 +59,8 @@ static union step step_of(const struct row *row) {
     return (union step){.return_words = (uint16_t)(to_return / WORD),
                         .cfa_words = (uint8_t)(to_cfa / WORD),
                         .fp_words = (uint8_t)(to_fp / WORD),
-                        .flags = (uint16_t)((is_from_fp ? FROM_FP : 0) | (row->kind == ROW_GUESSED ? IS_GUESS : 0))};
+                        .flags =
+                            (uint16_t)((is_from_fp ? FROM_FP : 0) | (row->kind == UNWIND_ROW_GUESSED ? IS_GUESS : 0))};
 }
 
 static inline bool read_slot(const struct slot *slot, uint64_t key, union step *step) {
@@ -80,12 +81,12 @@ static inline uint64_t epoch_salt(void) {
 /* The newcomer takes the first of its two slots, and what was there moves to the second. */
 __attribute__((noinline)) static union step learn_step(struct cached_unwinder *cached, uintptr_t pc, bool is_guessed) {
     struct slot *first = &slots[index_of(pc)], *second = &slots[index_of(pc) ^ 1];
-    struct row row;
-    cached->unwinder.find_row(&cached->unwinder, (struct frame_place){.pc = pc, .is_guessed = is_guessed}, &row);
+    struct unwind_row row;
+    cached->unwinder.find_row(&cached->unwinder, (struct unwind_place){.pc = pc, .is_guessed = is_guessed}, &row);
     uint64_t key = pc ^ epoch_salt();
     union step step = step_of(&row), old;
     step.ticket = cached->ticket;
-    if (row.kind == ROW_NO_CODE || step.ticket == NO_TICKET)
+    if (row.kind == UNWIND_ROW_NO_CODE || step.ticket == NO_TICKET)
         return step;
     if (!read_slot(first, key, &old)) {
         atomic_store_explicit(&second->check, atomic_load(&first->check), memory_order_relaxed);
@@ -150,7 +151,7 @@ static bool finish(struct unstack_stack *stack, enum unstack_end end) {
 }
 
 /* Gives what unstack__walk() would, or returns false if it takes more than three registers to tell. */
-static bool walk_quickly(struct cached_unwinder *cached, const struct registers *registers,
+static bool walk_quickly(struct cached_unwinder *cached, const struct unwind_registers *registers,
                          struct unstack_stack *stack) {
     struct position at = {registers->r[REG_PC], registers->r[REG_SP], registers->r[REG_FP]};
     *stack = (struct unstack_stack){.pcs = stack->pcs, .capacity = stack->capacity, .certain = SIZE_MAX};
@@ -169,7 +170,8 @@ static bool walk_quickly(struct cached_unwinder *cached, const struct registers 
         is_guessed = step.flags & IS_GUESS;
         if (is_guessed && stack->certain > stack->count)
             stack->certain = stack->count;
-        if ((is_guessed && at.fp - at.sp >= MAX_GUESSED_FRAME) || !take_step(&at, step, cached->memory.trusted_high))
+        if ((is_guessed && at.fp - at.sp >= UNWIND_MAX_GUESSED_FRAME) ||
+            !take_step(&at, step, cached->memory.trusted_high))
             return is_guessed && finish(stack, UNSTACK_END_NO_TABLE);
         size_t room = stack->capacity - stack->count;
         size_t more =
@@ -179,7 +181,25 @@ static bool walk_quickly(struct cached_unwinder *cached, const struct registers 
     }
 }
 
-void unstack__walk_own(struct registers *registers, struct unstack_stack *stack) {
+void unstack__walk(struct unwinder *unwinder, struct unwind_registers *registers, bool is_interrupted,
+                   struct unstack_stack *stack) {
+    struct unwind_walk walk = unwind_start(unwinder, registers, is_interrupted);
+    stack->count = stack->certain = 0;
+    stack->starts_interrupted = is_interrupted;
+    for (bool is_listed = is_interrupted; unstack__next_frame(&walk); is_listed = true) {
+        if (is_listed && stack->count == stack->capacity) {
+            walk.end = UNSTACK_END_FULL;
+            break;
+        }
+        if (is_listed)
+            stack->pcs[stack->count++] = plain_pc(walk.place.pc);
+        if (walk.is_certain)
+            stack->certain = stack->count;
+    }
+    stack->end = walk.end;
+}
+
+void unstack__walk_own(struct unwind_registers *registers, struct unstack_stack *stack) {
     struct cached_unwinder cached;
     uintptr_t sp = registers->r[REG_SP], high = unstack__stack_end(sp);
     unstack__cached_unwinder_init(&cached, sp, high);
@@ -191,7 +211,7 @@ void unstack__walk_own(struct registers *registers, struct unstack_stack *stack)
 
 void unstack__walk_context(const void *ucontext, bool is_own_thread, struct unstack_stack *stack) {
     struct cached_unwinder cached;
-    struct registers registers;
+    struct unwind_registers registers;
     int saved_errno = errno;
     unstack__registers_of_context(ucontext, &registers);
     uintptr_t sp = registers.r[REG_SP];

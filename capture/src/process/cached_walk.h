@@ -6,10 +6,15 @@
 #ifndef PROCESS_CACHED_WALK_H
 #define PROCESS_CACHED_WALK_H
 
-#include "unwind/unwind.h"
+#include "process/machine.h"
+
+/* The walk with all registers. They are of an interrupted frame, or else of the capturing function, which is left out.
+ */
+void unstack__walk(struct unwinder *unwinder, struct unwind_registers *registers, bool is_interrupted,
+                   struct unstack_stack *stack);
 
 /* From the registers of the function that captures, which is left out. */
-void unstack__walk_own(struct registers *registers, struct unstack_stack *stack);
+void unstack__walk_own(struct unwind_registers *registers, struct unstack_stack *stack);
 
 /* From a ucontext_t of this thread, or of one that stands still. */
 void unstack__walk_context(const void *ucontext, bool is_own_thread, struct unstack_stack *stack);

@@ -14,7 +14,7 @@ enum { PT_UNWIND_TABLE = PT_GNU_EH_FRAME };
 
 enum { MAX_NOTES = 64, MAX_DYNAMIC_ENTRIES = 4096, MAX_SYMBOLS = 1 << 22, SYMBOLS_PER_READ = 48 };
 
-static void find_build_id(struct module *module, struct memory *memory, const ElfW(Phdr) * notes) {
+static void find_build_id(struct module *module, struct unwind_memory *memory, const ElfW(Phdr) * notes) {
     struct cursor cursor = cursor_at(memory, module->bias + notes->p_vaddr);
     struct cursor all = unstack__split(&cursor, notes->p_memsz);
     for (size_t count = 0; all.at < all.end && count < MAX_NOTES; count++) {
@@ -30,7 +30,7 @@ static void find_build_id(struct module *module, struct memory *memory, const El
     }
 }
 
-static bool read_segment(struct memory *memory, uintptr_t header, const ElfW(Ehdr) * elf, size_t index,
+static bool read_segment(struct unwind_memory *memory, uintptr_t header, const ElfW(Ehdr) * elf, size_t index,
                          ElfW(Phdr) * segment) {
     return index < elf->e_phnum &&
            memory->read(memory, header + elf->e_phoff + index * sizeof *segment, segment, sizeof *segment);
@@ -52,7 +52,7 @@ static bool trim_to_segment(struct module *module, const ElfW(Phdr) * segment) {
 
 /* A small library's code is mapped from offset 0 as well, so it takes the arithmetic to tell which copy is the header.
  */
-static bool find_bias(struct module *module, struct memory *memory, const ElfW(Ehdr) * elf, uintptr_t header,
+static bool find_bias(struct module *module, struct unwind_memory *memory, const ElfW(Ehdr) * elf, uintptr_t header,
                       uint64_t header_offset) {
     ElfW(Phdr) segment;
     bool has_bias = false;
@@ -69,13 +69,14 @@ static bool find_bias(struct module *module, struct memory *memory, const ElfW(E
     return false;
 }
 
-static bool read_header(struct memory *memory, uintptr_t header, ElfW(Ehdr) * elf) {
+static bool read_header(struct unwind_memory *memory, uintptr_t header, ElfW(Ehdr) * elf) {
     return memory->read(memory, header, elf, sizeof *elf) && memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0 &&
            elf->e_phentsize == sizeof(ElfW(Phdr));
 }
 
 /* The bias must be known. */
-static void read_segments(struct module *module, struct memory *memory, const ElfW(Ehdr) * elf, uintptr_t header) {
+static void read_segments(struct module *module, struct unwind_memory *memory, const ElfW(Ehdr) * elf,
+                          uintptr_t header) {
     ElfW(Phdr) segment;
     module->kind = MODULE_ELF;
     module->header = header;
@@ -101,7 +102,8 @@ bool unstack__read_image(struct module *module, uintptr_t header, uint64_t heade
 }
 
 /* One mapping holds all of a copied image's code, so it is trimmed to the span of the executable segments. */
-static bool find_copied_code(struct module *module, struct memory *memory, const ElfW(Ehdr) * elf, uintptr_t header) {
+static bool find_copied_code(struct module *module, struct unwind_memory *memory, const ElfW(Ehdr) * elf,
+                             uintptr_t header) {
     ElfW(Phdr) segment, code = {0};
     for (size_t i = 0, loads = 0; read_segment(memory, header, elf, i, &segment); i++) {
         if (segment.p_type != PT_LOAD)
@@ -137,7 +139,7 @@ bool unstack__read_copied_image(struct module *module) {
     return false;
 }
 
-static void read_name(struct memory *memory, uintptr_t address, char *name, size_t size) {
+static void read_name(struct unwind_memory *memory, uintptr_t address, char *name, size_t size) {
     struct cursor cursor = cursor_at(memory, address);
     for (size_t i = 0; i == 0 || name[i - 1]; i++)
         name[i] = (char)(i + 1 < size ? cursor_u8(&cursor) : 0);
@@ -171,7 +173,7 @@ struct dynamic {
     uintptr_t symbols, strings, hash, gnu_hash, soname;
 };
 
-static struct dynamic read_dynamic(const struct module *module, struct memory *memory) {
+static struct dynamic read_dynamic(const struct module *module, struct unwind_memory *memory) {
     struct dynamic dynamic = {0};
     struct cursor cursor = cursor_at(memory, module->dynamic);
     for (size_t count = 0; count < MAX_DYNAMIC_ENTRIES; count++) {
@@ -191,7 +193,7 @@ static struct dynamic read_dynamic(const struct module *module, struct memory *m
 }
 
 /* Only the hash tables tell how many symbols there are: the GNU one by the end of its last chain. */
-static size_t count_symbols(const struct dynamic *dynamic, struct memory *memory) {
+static size_t count_symbols(const struct dynamic *dynamic, struct unwind_memory *memory) {
     struct cursor cursor = cursor_at(memory, dynamic->hash ? dynamic->hash : dynamic->gnu_hash);
     uint32_t buckets = cursor_u32(&cursor), first = cursor_u32(&cursor), last = 0;
     if (dynamic->hash)

@@ -71,7 +71,7 @@ bool unstack__read_checked(uintptr_t address, void *out, size_t size) {
     return true;
 }
 
-static bool read_process(struct memory *interface, uintptr_t address, void *out, size_t size) {
+static bool read_process(struct unwind_memory *interface, uintptr_t address, void *out, size_t size) {
     struct process_memory *memory = (struct process_memory *)interface;
     uintptr_t offset = address % sizeof memory->block, block = address - offset;
     if (address >= memory->trusted_low && address < memory->trusted_high && size <= memory->trusted_high - address) {

@@ -2,7 +2,8 @@
 #ifndef PROCESS_KERNEL_H
 #define PROCESS_KERNEL_H
 
-#include "unwind/memory.h"
+#include "process/machine.h"
+#include "unwind/cursor.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -16,7 +17,7 @@ bool unstack__read_checked(uintptr_t address, void *out, size_t size);
 /* Checked reads, a block at a time because each costs a system call. Reads within [trusted_low, trusted_high) are
  * direct. */
 struct process_memory {
-    struct memory memory;
+    struct unwind_memory memory;
     uintptr_t trusted_low, trusted_high;
     uintptr_t block_address; /* 0 if the block is empty */
     char block[256];

@@ -5,7 +5,7 @@
 #ifndef PROCESS_MODULE_H
 #define PROCESS_MODULE_H
 
-#include "unwind/unwind.h"
+#include "process/machine.h"
 
 enum { MAX_BUILD_ID_LENGTH = 32, PATH_BYTES = 320 };
 

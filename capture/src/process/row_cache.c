@@ -16,7 +16,7 @@ struct label {
 static struct slot {
     atomic_uint version;
     struct label label;
-    struct row row;
+    struct unwind_row row;
 } slots[SLOTS];
 
 bool unstack__check_ticket(struct cached_unwinder *cached, module_ticket ticket) {
@@ -27,19 +27,19 @@ bool unstack__check_ticket(struct cached_unwinder *cached, module_ticket ticket)
     return true;
 }
 
-void unstack__row_in_module(struct memory *memory, const struct module *module, struct frame_place place,
-                            struct row *row) {
+void unstack__row_in_module(struct unwind_memory *memory, const struct module *module, struct unwind_place place,
+                            struct unwind_row *row) {
     unstack__make_row(memory, module->kind == MODULE_NO_CODE ? NULL : &module->table, place, row);
     /* On arm and with musl, no table says that a program's entry point has no caller. */
-    if (row->kind == ROW_GUESSED && plain_pc(place.pc) - plain_pc(getauxval(AT_ENTRY)) < ENTRY_CODE_BYTES &&
+    if (row->kind == UNWIND_ROW_GUESSED && plain_pc(place.pc) - plain_pc(getauxval(AT_ENTRY)) < ENTRY_CODE_BYTES &&
         !place.is_guessed) {
-        row->kind = ROW_FROM_TABLE;
-        row->rules[row->return_register] = RULE_UNDEFINED;
+        row->kind = UNWIND_ROW_FROM_TABLE;
+        row->rules[row->return_register] = UNWIND_RULE_UNDEFINED;
     }
 }
 
-static bool read_slot(struct cached_unwinder *cached, const struct slot *slot, struct frame_place place,
-                      struct row *row) {
+static bool read_slot(struct cached_unwinder *cached, const struct slot *slot, struct unwind_place place,
+                      struct unwind_row *row) {
     struct label label;
     unsigned version = versioned_read(&slot->version, &slot->label, &label, sizeof label);
     cached->ticket = label.ticket;
@@ -49,14 +49,14 @@ static bool read_slot(struct cached_unwinder *cached, const struct slot *slot, s
 }
 
 /* Apart, so that the module's room on the stack is taken only on a miss. */
-__attribute__((noinline)) static void make_row(struct cached_unwinder *cached, struct frame_place place,
-                                               struct row *row) {
+__attribute__((noinline)) static void make_row(struct cached_unwinder *cached, struct unwind_place place,
+                                               struct unwind_row *row) {
     struct module module;
     cached->ticket = unstack__cached_module(plain_pc(place.pc) - !place.is_interrupted, place.is_guessed, &module);
     unstack__row_in_module(&cached->memory.memory, &module, place, row);
 }
 
-static void find_row(struct unwinder *unwinder, struct frame_place place, struct row *row) {
+static void find_row(struct unwinder *unwinder, struct unwind_place place, struct unwind_row *row) {
     struct cached_unwinder *cached = (struct cached_unwinder *)unwinder;
     place.pc = plain_pc(place.pc) | (place.pc & 1);
     size_t index = (place.pc / MIN_CALL_LENGTH ^ place.pc / SLOTS) % SLOTS;
@@ -64,7 +64,7 @@ static void find_row(struct unwinder *unwinder, struct frame_place place, struct
         return;
     make_row(cached, place, row);
     struct slot *slot = &slots[index ^ (atomic_load(&slots[index].version) > atomic_load(&slots[index ^ 1].version))];
-    if (row->kind == ROW_NO_CODE || cached->ticket == NO_TICKET || !versioned_begin(&slot->version))
+    if (row->kind == UNWIND_ROW_NO_CODE || cached->ticket == NO_TICKET || !versioned_begin(&slot->version))
         return;
     slot->label = (struct label){place.pc, place.is_interrupted, cached->ticket, unstack__module_epoch()};
     slot->row = *row;

@@ -21,7 +21,7 @@ void unstack__cached_unwinder_init(struct cached_unwinder *cached, uintptr_t low
 bool unstack__check_ticket(struct cached_unwinder *cached, module_ticket ticket);
 
 /* Makes a row for a module that the caller has found. */
-void unstack__row_in_module(struct memory *memory, const struct module *module, struct frame_place place,
-                            struct row *row);
+void unstack__row_in_module(struct unwind_memory *memory, const struct module *module, struct unwind_place place,
+                            struct unwind_row *row);
 
 #endif

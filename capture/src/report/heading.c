@@ -96,7 +96,7 @@ static void put_timestamp(struct text *text) {
 }
 
 static void put_registers(struct text *text, const void *ucontext) {
-    struct registers registers;
+    struct unwind_registers registers;
     unstack__registers_of_context(ucontext, &registers);
     for (unsigned reg = 0; reg < REG_COUNT; reg++) {
         const char *name = unstack__register_name(reg);

@@ -47,7 +47,7 @@ static void find_module(struct module_finder *finder, uintptr_t address, struct 
     *module = low < writer->module_count && modules[low].start <= address ? modules[low] : (struct module){0};
 }
 
-static void find_row(struct unwinder *unwinder, struct frame_place place, struct row *row) {
+static void find_row(struct unwinder *unwinder, struct unwind_place place, struct unwind_row *row) {
     struct module module;
     find_module(&((struct fresh_unwinder *)unwinder)->writer->finder, plain_pc(place.pc) - !place.is_interrupted,
                 &module);
@@ -57,7 +57,7 @@ static void find_row(struct unwinder *unwinder, struct frame_place place, struct
 static struct unstack_stack walk(struct writer *writer, const void *ucontext) {
     struct fresh_unwinder fresh = {.unwinder = {&fresh.memory.memory, find_row}, .writer = writer};
     struct unstack_stack stack = {.pcs = writer->crash->room->pcs, .capacity = MAX_FRAMES};
-    struct registers registers;
+    struct unwind_registers registers;
     unstack__memory_init(&fresh.memory, 0, 0);
     unstack__registers_of_context(ucontext, &registers);
     unstack__walk(&fresh.unwinder, &registers, true, &stack);

@@ -37,63 +37,64 @@ enum { MAX_REMEMBERED = 3, MAX_INSTRUCTIONS = 1 << 20 };
 struct program {
     const struct frame_entry *entry;
     struct cursor code;
-    uintptr_t location;
-    struct row *row;
-    struct row initial, remembered[MAX_REMEMBERED];
+    unwind_word location;
+    struct unwind_row *row;
+    struct unwind_row initial, remembered[MAX_REMEMBERED];
     size_t depth;
 };
 
 /* Vector registers have rules too, which no caller's frame depends on. */
-static void set_rule(struct program *program, uintptr_t reg, enum rule rule, intptr_t value) {
-    if (reg < REG_COUNT) {
+static void set_rule(struct program *program, unwind_word reg, enum unwind_rule rule, unwind_offset value) {
+    if (is_register(program->code.memory, reg)) {
         program->row->rules[reg] = (uint8_t)rule;
         program->row->values[reg] = value;
     }
 }
 
-static void restore_rule(struct program *program, uintptr_t reg) {
-    if (reg < REG_COUNT)
+static void restore_rule(struct program *program, unwind_word reg) {
+    if (is_register(program->code.memory, reg))
         set_rule(program, reg, program->initial.rules[reg], program->initial.values[reg]);
 }
 
-static intptr_t read_factored(struct program *program, bool is_signed) {
-    uintptr_t count = is_signed ? (uintptr_t)unstack__read_sleb(&program->code) : unstack__read_uleb(&program->code);
-    return (intptr_t)(count * (uintptr_t)program->entry->data_factor);
+static unwind_offset read_factored(struct program *program, bool is_signed) {
+    unwind_word count =
+        is_signed ? (unwind_word)unstack__read_sleb(&program->code) : unstack__read_uleb(&program->code);
+    return (unwind_offset)(count * (unwind_word)program->entry->data_factor);
 }
 
-static intptr_t skip_expression(struct program *program) {
-    uintptr_t start = program->code.at;
+static unwind_offset skip_expression(struct program *program) {
+    unwind_word start = program->code.at;
     unstack__split(&program->code, unstack__read_uleb(&program->code));
-    return (intptr_t)start;
+    return (unwind_offset)start;
 }
 
 static void run_register_instruction(struct program *program, unsigned opcode) {
-    uintptr_t reg = unstack__read_uleb(&program->code);
+    unwind_word reg = unstack__read_uleb(&program->code);
     switch (opcode) {
     case CFA_OFFSET_EXTENDED:
     case CFA_OFFSET_EXTENDED_SF:
-        set_rule(program, reg, RULE_AT_OFFSET, read_factored(program, opcode == CFA_OFFSET_EXTENDED_SF));
+        set_rule(program, reg, UNWIND_RULE_AT_OFFSET, read_factored(program, opcode == CFA_OFFSET_EXTENDED_SF));
         break;
     case CFA_NEGATIVE_OFFSET_EXTENDED:
-        set_rule(program, reg, RULE_AT_OFFSET, (intptr_t)-(uintptr_t)read_factored(program, false));
+        set_rule(program, reg, UNWIND_RULE_AT_OFFSET, (unwind_offset) - (unwind_word)read_factored(program, false));
         break;
     case CFA_VAL_OFFSET:
     case CFA_VAL_OFFSET_SF:
-        set_rule(program, reg, RULE_IS_OFFSET, read_factored(program, opcode == CFA_VAL_OFFSET_SF));
+        set_rule(program, reg, UNWIND_RULE_IS_OFFSET, read_factored(program, opcode == CFA_VAL_OFFSET_SF));
         break;
     case CFA_RESTORE_EXTENDED:
         restore_rule(program, reg);
         break;
     case CFA_UNDEFINED:
     case CFA_SAME_VALUE:
-        set_rule(program, reg, opcode == CFA_UNDEFINED ? RULE_UNDEFINED : RULE_SAME, 0);
+        set_rule(program, reg, opcode == CFA_UNDEFINED ? UNWIND_RULE_UNDEFINED : UNWIND_RULE_SAME, 0);
         break;
     case CFA_REGISTER:
-        set_rule(program, reg, RULE_IN_REGISTER, (intptr_t)unstack__read_uleb(&program->code));
+        set_rule(program, reg, UNWIND_RULE_IN_REGISTER, (unwind_offset)unstack__read_uleb(&program->code));
         break;
     case CFA_EXPRESSION:
     case CFA_VAL_EXPRESSION:
-        set_rule(program, reg, opcode == CFA_EXPRESSION ? RULE_AT_EXPRESSION : RULE_IS_EXPRESSION,
+        set_rule(program, reg, opcode == CFA_EXPRESSION ? UNWIND_RULE_AT_EXPRESSION : UNWIND_RULE_IS_EXPRESSION,
                  skip_expression(program));
         break;
     case CFA_ARGS_SIZE:
@@ -104,15 +105,15 @@ static void run_register_instruction(struct program *program, unsigned opcode) {
 }
 
 static void define_cfa(struct program *program, unsigned opcode) {
-    struct row *row = program->row;
+    struct unwind_row *row = program->row;
     if (opcode == CFA_DEF_CFA || opcode == CFA_DEF_CFA_SF || opcode == CFA_DEF_CFA_REGISTER) {
-        uintptr_t reg = unstack__read_uleb(&program->code);
+        unwind_word reg = unstack__read_uleb(&program->code);
         row->cfa_register = (uint8_t)reg;
-        if (reg >= REG_COUNT)
+        if (!is_register(program->code.memory, reg))
             cursor_fail(&program->code);
     }
     if (opcode == CFA_DEF_CFA || opcode == CFA_DEF_CFA_OFFSET)
-        row->cfa_value = (intptr_t)unstack__read_uleb(&program->code);
+        row->cfa_value = (unwind_offset)unstack__read_uleb(&program->code);
     else if (opcode != CFA_DEF_CFA_REGISTER)
         row->cfa_value = read_factored(program, true);
 }
@@ -130,7 +131,7 @@ static void run_instruction(struct program *program, unsigned opcode) {
     case CFA_ADVANCE_LOC2:
     case CFA_ADVANCE_LOC4:
         program->location +=
-            (uintptr_t)unstack__read_unsigned(&program->code, (size_t)1 << (opcode - CFA_ADVANCE_LOC1)) *
+            (unwind_word)unstack__read_unsigned(&program->code, (size_t)1 << (opcode - CFA_ADVANCE_LOC1)) *
             program->entry->code_factor;
         break;
     case CFA_REMEMBER_STATE:
@@ -153,7 +154,7 @@ static void run_instruction(struct program *program, unsigned opcode) {
         define_cfa(program, opcode);
         break;
     case CFA_DEF_CFA_EXPRESSION:
-        program->row->cfa_register = REG_COUNT;
+        program->row->cfa_register = UNWIND_CFA_IS_EXPRESSION;
         program->row->cfa_value = skip_expression(program);
         break;
     default:
@@ -161,7 +162,7 @@ static void run_instruction(struct program *program, unsigned opcode) {
     }
 }
 
-static bool run(struct program *program, struct cursor code, uintptr_t address) {
+static bool run(struct program *program, struct cursor code, unwind_word address) {
     program->code = code;
     for (size_t count = 0; program->code.at < code.end && program->location <= address; count++) {
         unsigned opcode = cursor_u8(&program->code), operand = opcode & OPERAND_BITS;
@@ -170,7 +171,7 @@ static bool run(struct program *program, struct cursor code, uintptr_t address) 
         if (opcode >= CFA_RESTORE)
             restore_rule(program, operand);
         else if (opcode >= CFA_OFFSET)
-            set_rule(program, operand, RULE_AT_OFFSET, read_factored(program, false));
+            set_rule(program, operand, UNWIND_RULE_AT_OFFSET, read_factored(program, false));
         else if (opcode >= CFA_ADVANCE_LOC)
             program->location += operand * program->entry->code_factor;
         else
@@ -179,10 +180,11 @@ static bool run(struct program *program, struct cursor code, uintptr_t address) 
     return !program->code.failed;
 }
 
-bool unstack__run_frame_program(struct frame_entry *entry, uintptr_t address, struct row *row) {
+bool unstack__run_frame_program(struct frame_entry *entry, unwind_word address, struct unwind_row *row) {
     struct program program = {.entry = entry, .location = entry->start, .row = row};
-    *row = (struct row){
-        .cfa_register = REG_SP, .return_register = entry->return_register, .is_signal_frame = entry->is_signal_frame};
+    *row = (struct unwind_row){.cfa_register = abi_of(entry->program.memory).sp,
+                               .return_register = entry->return_register,
+                               .is_signal_frame = entry->is_signal_frame};
     if (!run(&program, entry->common_program, address))
         return false;
     program.initial = *row;

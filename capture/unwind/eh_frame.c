@@ -6,36 +6,36 @@ enum { PE_SLEB = 9, PE_S16, PE_S32, PE_S64 };
 enum { PE_FORMAT = 0x0f, PE_BASE = 0x70, PE_FROM_HERE = 0x10, PE_FROM_TABLE = 0x30 };
 enum { MAX_AUGMENTATION_LENGTH = 8, INDEX_ROW_BYTES = 8 };
 
-static uintptr_t read_value(struct cursor *cursor, unsigned format) {
+static unwind_word read_value(struct cursor *cursor, unsigned format) {
     switch (format) {
     case PE_WORD:
-        return (uintptr_t)unstack__read_unsigned(cursor, WORD);
+        return (unwind_word)unstack__read_unsigned(cursor, abi_of(cursor->memory).word_size);
     case PE_ULEB:
         return unstack__read_uleb(cursor);
     case PE_SLEB:
-        return (uintptr_t)unstack__read_sleb(cursor);
+        return (unwind_word)unstack__read_sleb(cursor);
     case PE_U16:
     case PE_U32:
     case PE_U64:
-        return (uintptr_t)unstack__read_unsigned(cursor, (size_t)2 << (format - PE_U16));
+        return (unwind_word)unstack__read_unsigned(cursor, (size_t)2 << (format - PE_U16));
     case PE_S16:
     case PE_S32:
     case PE_S64:
-        return (uintptr_t)unstack__read_signed(cursor, (size_t)2 << (format - PE_S16));
+        return (unwind_word)unstack__read_signed(cursor, (size_t)2 << (format - PE_S16));
     default:
         cursor_fail(cursor);
         return 0;
     }
 }
 
-uintptr_t unstack__read_encoded(struct cursor *cursor, uint8_t encoding) {
-    uintptr_t base = (encoding & PE_BASE) == PE_FROM_HERE ? cursor->at : 0;
+unwind_word unstack__read_encoded(struct cursor *cursor, uint8_t encoding) {
+    unwind_word base = (encoding & PE_BASE) == PE_FROM_HERE ? cursor->at : 0;
     if ((encoding & PE_BASE) > PE_FROM_HERE)
         cursor_fail(cursor);
-    return base + read_value(cursor, encoding & PE_FORMAT);
+    return wrapped(cursor->memory, base + read_value(cursor, encoding & PE_FORMAT));
 }
 
-static struct cursor record_at(struct memory *memory, uintptr_t address) {
+static struct cursor record_at(struct unwind_memory *memory, unwind_word address) {
     struct cursor cursor = cursor_at(memory, address);
     uint32_t size = cursor_u32(&cursor);
     return unstack__split(&cursor, size == UINT32_MAX ? unstack__read_unsigned(&cursor, 8) : size);
@@ -66,17 +66,17 @@ static bool read_common(struct cursor record, struct frame_entry *entry) {
         unstack__split(&record, 2);
     entry->code_factor = unstack__read_uleb(&record);
     entry->data_factor = unstack__read_sleb(&record);
-    uintptr_t return_register = version == 1 ? cursor_u8(&record) : unstack__read_uleb(&record);
+    unwind_word return_register = version == 1 ? cursor_u8(&record) : unstack__read_uleb(&record);
     entry->return_register = (uint8_t)return_register;
     bool is_understood = letters[0] == 'z' ? read_augmentation(&record, letters + 1, entry) : !letters[0];
     entry->common_program = record;
-    return is_understood && id == 0 && !letters[MAX_AUGMENTATION_LENGTH - 1] && return_register < REG_COUNT &&
-           !record.failed;
+    return is_understood && id == 0 && !letters[MAX_AUGMENTATION_LENGTH - 1] &&
+           is_register(record.memory, return_register) && !record.failed;
 }
 
-static bool read_entry(struct memory *memory, uintptr_t address, struct frame_entry *entry) {
+static bool read_entry(struct unwind_memory *memory, unwind_word address, struct frame_entry *entry) {
     struct cursor record = record_at(memory, address);
-    uintptr_t here = record.at;
+    unwind_word here = record.at;
     if (!read_common(record_at(memory, here - cursor_u32(&record)), entry))
         return false;
     entry->start = unstack__read_encoded(&record, entry->encoding);
@@ -88,35 +88,35 @@ static bool read_entry(struct memory *memory, uintptr_t address, struct frame_en
 }
 
 /* Sets `entry` to the address of the last entry that starts at or before `address`, or to 0. */
-static bool search_index(struct memory *memory, uintptr_t table, uintptr_t address, uintptr_t *entry) {
+static bool search_index(struct unwind_memory *memory, unwind_word table, unwind_word address, unwind_word *entry) {
     struct cursor cursor = cursor_at(memory, table);
     uint8_t version = cursor_u8(&cursor), pointer_encoding = cursor_u8(&cursor), count_encoding = cursor_u8(&cursor);
     /* Every linker writes its index in this one encoding. */
     if (version != 1 || cursor_u8(&cursor) != (PE_FROM_TABLE | PE_S32))
         return false;
     read_value(&cursor, pointer_encoding & PE_FORMAT);
-    uintptr_t high = unstack__read_encoded(&cursor, count_encoding), rows = cursor.at;
+    unwind_word high = unstack__read_encoded(&cursor, count_encoding), rows = cursor.at;
     *entry = 0;
-    for (uintptr_t low = 0; low < high && !cursor.failed;) {
-        uintptr_t middle = low + (high - low) / 2;
+    for (unwind_word low = 0; low < high && !cursor.failed;) {
+        unwind_word middle = low + (high - low) / 2;
         cursor.at = rows + middle * INDEX_ROW_BYTES;
-        if (table + read_value(&cursor, PE_S32) > address) {
+        if (wrapped(memory, table + read_value(&cursor, PE_S32)) > address) {
             high = middle;
         } else {
-            *entry = table + read_value(&cursor, PE_S32);
+            *entry = wrapped(memory, table + read_value(&cursor, PE_S32));
             low = middle + 1;
         }
     }
     return !cursor.failed;
 }
 
-enum row_kind unstack__eh_frame_row(struct memory *memory, struct unwind_table table, uintptr_t address,
-                                    struct row *row) {
+enum unwind_row_kind unstack__eh_frame_row(struct unwind_memory *memory, struct unwind_table table, unwind_word address,
+                                           struct unwind_row *row) {
     struct frame_entry entry = {0};
-    uintptr_t found;
+    unwind_word found;
     if (!search_index(memory, table.address, address, &found) || (found && !read_entry(memory, found, &entry)))
-        return ROW_BAD_TABLE;
+        return UNWIND_ROW_BAD_TABLE;
     if (address - entry.start >= entry.size)
-        return ROW_GUESSED;
-    return unstack__run_frame_program(&entry, address, row) ? ROW_FROM_TABLE : ROW_BAD_TABLE;
+        return UNWIND_ROW_GUESSED;
+    return unstack__run_frame_program(&entry, address, row) ? UNWIND_ROW_FROM_TABLE : UNWIND_ROW_BAD_TABLE;
 }

@@ -1,4 +1,4 @@
-#include "unwind/memory.h"
+#include "unwind/cursor.h"
 
 uint64_t unstack__read_unsigned(struct cursor *cursor, size_t size) {
     uint64_t value = 0;
@@ -28,12 +28,12 @@ static uint64_t read_leb(struct cursor *cursor, bool is_signed) {
     return 0;
 }
 
-uintptr_t unstack__read_uleb(struct cursor *cursor) {
-    return (uintptr_t)read_leb(cursor, false);
+unwind_word unstack__read_uleb(struct cursor *cursor) {
+    return (unwind_word)read_leb(cursor, false);
 }
 
-intptr_t unstack__read_sleb(struct cursor *cursor) {
-    return (intptr_t)read_leb(cursor, true);
+unwind_offset unstack__read_sleb(struct cursor *cursor) {
+    return (unwind_offset)read_leb(cursor, true);
 }
 
 struct cursor unstack__split(struct cursor *cursor, uint64_t size) {
@@ -42,6 +42,6 @@ struct cursor unstack__split(struct cursor *cursor, uint64_t size) {
         return *cursor;
     }
     struct cursor part = *cursor;
-    part.end = cursor->at += (uintptr_t)size;
+    part.end = cursor->at += (unwind_word)size;
     return part;
 }

@@ -1,57 +1,40 @@
-/* The processor that this library is built for. Registers have their DWARF numbers. */
-#ifndef UNWIND_MACHINE_H
-#define UNWIND_MACHINE_H
+/* The processor that this library is built for: its registers, and how to read them from a context. */
+#ifndef PROCESS_MACHINE_H
+#define PROCESS_MACHINE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "unwind/unwind.h"
+
+#ifndef UNWIND_NATIVE_ONLY
+#error "compile every file of unstack_capture with -DUNWIND_NATIVE_ONLY, as its CMakeLists.txt does"
+#endif
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define WORD ((intptr_t)sizeof(uintptr_t))
 
-/* REG_LINK is where a call leaves its return address, and MIN_CALL_LENGTH how far before that the call still is. */
+/* MIN_CALL_LENGTH is subtracted from a return address to get an address inside the call. */
 #if defined(__x86_64__)
 #define ABI_NAME "x86_64"
-enum { REG_FP = 6, REG_SP = 7, REG_PC = 16, REG_LINK = REG_PC, MIN_CALL_LENGTH = 1 };
+enum { MIN_CALL_LENGTH = 1 };
 #elif defined(__i386__)
 #define ABI_NAME "x86"
-enum { REG_FP = 5, REG_SP = 4, REG_PC = 8, REG_LINK = REG_PC, MIN_CALL_LENGTH = 1 };
+enum { MIN_CALL_LENGTH = 1 };
 #elif defined(__aarch64__)
 #define ABI_NAME "arm64"
-enum { REG_FP = 29, REG_SP = 31, REG_PC = 32, REG_LINK = 30, MIN_CALL_LENGTH = 4 };
-#elif defined(__arm__)
+enum { MIN_CALL_LENGTH = 4 };
+#else
 #define ABI_NAME "arm"
-enum { REG_THUMB_FP = 7, REG_ARM_FP = 11, REG_SP = 13, REG_PC = 15, REG_LINK = 14, MIN_CALL_LENGTH = 2 };
+enum { MIN_CALL_LENGTH = 2 };
+#endif
+
+enum { REG_SP = UNWIND_NATIVE(SP), REG_PC = UNWIND_NATIVE(PC), REG_COUNT };
 #ifdef __thumb__
-#define REG_FP REG_THUMB_FP
+enum { REG_FP = UNWIND_THUMB_FP };
 #else
-#define REG_FP REG_ARM_FP
+enum { REG_FP = UNWIND_NATIVE(FP) };
 #endif
-#else
-#error "unstack_capture supports arm64, arm, x86-64 and x86"
-#endif
-
-enum { REG_COUNT = REG_PC + 1 };
-
-struct registers {
-    uintptr_t r[REG_COUNT];
-};
-
-/* Without a pointer signature or the Thumb bit. */
-static inline uintptr_t plain_pc(uintptr_t pc) {
-#if defined(__aarch64__)
-    register uintptr_t link __asm__("x30") = pc;
-    __asm__("hint #7" : "+r"(link)); /* XPACLRI, which older cores pass over */
-    return link;
-#elif defined(__arm__)
-    return pc & ~(uintptr_t)1;
-#else
-    return pc;
-#endif
-}
 
 /* Saves what unwinding needs of the calling function's registers. The others are left as they were. */
-static inline __attribute__((always_inline)) void registers_of_caller(struct registers *registers) {
+static inline __attribute__((always_inline)) void registers_of_caller(struct unwind_registers *registers) {
 #if defined(__x86_64__)
     __asm__ volatile("movq %%rbx, 24(%0); movq %%rbp, 48(%0); movq %%rsp, 56(%0); movq %%r12, 96(%0)\n"
                      "movq %%r13, 104(%0); movq %%r14, 112(%0); movq %%r15, 120(%0)\n"
@@ -86,7 +69,7 @@ static inline __attribute__((always_inline)) void registers_of_caller(struct reg
 intptr_t unstack__context_offset(unsigned reg);
 
 uintptr_t unstack__context_register(const void *ucontext, unsigned reg);
-void unstack__registers_of_context(const void *ucontext, struct registers *registers);
+void unstack__registers_of_context(const void *ucontext, struct unwind_registers *registers);
 
 /* As a tombstone names it. */
 const char *unstack__register_name(unsigned reg);

@@ -1,25 +1,13 @@
-#include "unwind/machine.h"
+#include "process/machine.h"
 
 #include <string.h>
 #include <ucontext.h>
 
 /* C libraries name the members of mcontext_t differently, but all follow the kernel's layout. */
-static unsigned word_in_mcontext(unsigned reg) {
-#if defined(__x86_64__)
-    static const uint8_t words[REG_COUNT] = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16};
-    return words[reg];
-#elif defined(__i386__)
-    static const uint8_t words[REG_COUNT] = {11, 10, 9, 8, 7, 6, 5, 4, 14};
-    return words[reg];
-#elif defined(__aarch64__)
-    return 1 + reg;
-#else
-    return 3 + reg;
-#endif
-}
+_Static_assert(offsetof(ucontext_t, uc_mcontext) == UNWIND_NATIVE(MCONTEXT), "ucontext_t is not the kernel's");
 
 intptr_t unstack__context_offset(unsigned reg) {
-    return (intptr_t)offsetof(ucontext_t, uc_mcontext) + WORD * (intptr_t)word_in_mcontext(reg);
+    return (intptr_t)unwind_context_offset(UNWIND_NATIVE(ARCH), reg);
 }
 
 uintptr_t unstack__context_register(const void *ucontext, unsigned reg) {
@@ -28,7 +16,7 @@ uintptr_t unstack__context_register(const void *ucontext, unsigned reg) {
     return value;
 }
 
-void unstack__registers_of_context(const void *ucontext, struct registers *registers) {
+void unstack__registers_of_context(const void *ucontext, struct unwind_registers *registers) {
     for (unsigned reg = 0; reg < REG_COUNT; reg++)
         registers->r[reg] = unstack__context_register(ucontext, reg);
 }

@@ -1,5 +1,5 @@
 /* The DWARF expressions that unwind tables may hold (DWARF 5, section 2.5.1). */
-#include "unwind/unwind.h"
+#include "unwind/internal.h"
 
 enum { OP_ADDR = 0x03, OP_DEREF = 0x06 };
 enum {
@@ -50,48 +50,48 @@ enum { STACK_WORDS = 16, MAX_STEPS = 1000 };
 
 struct evaluation {
     struct cursor code;
-    uintptr_t start;
-    const struct registers *registers;
-    uintptr_t stack[STACK_WORDS];
+    unwind_word start;
+    const struct unwind_registers *registers;
+    unwind_word stack[STACK_WORDS];
     size_t depth;
 };
 
-static void push(struct evaluation *state, uintptr_t value) {
+static void push(struct evaluation *state, unwind_word value) {
     if (state->depth < STACK_WORDS)
-        state->stack[state->depth++] = value;
+        state->stack[state->depth++] = wrapped(state->code.memory, value);
     else
         cursor_fail(&state->code);
 }
 
-static uintptr_t peek(struct evaluation *state, size_t below_top) {
+static unwind_word peek(struct evaluation *state, size_t below_top) {
     if (below_top < state->depth)
         return state->stack[state->depth - 1 - below_top];
     cursor_fail(&state->code);
     return 0;
 }
 
-static uintptr_t pop(struct evaluation *state) {
-    uintptr_t value = peek(state, 0);
+static unwind_word pop(struct evaluation *state) {
+    unwind_word value = peek(state, 0);
     state->depth -= state->depth > 0;
     return value;
 }
 
-static void push_register(struct evaluation *state, uintptr_t reg, bool has_offset) {
-    if (reg < REG_COUNT)
-        push(state, state->registers->r[reg] + (uintptr_t)(has_offset ? unstack__read_sleb(&state->code) : 0));
+static void push_register(struct evaluation *state, unwind_word reg, bool has_offset) {
+    if (is_register(state->code.memory, reg))
+        push(state, state->registers->r[reg] + (unwind_word)(has_offset ? unstack__read_sleb(&state->code) : 0));
     else
         cursor_fail(&state->code);
 }
 
 static void dereference(struct evaluation *state, size_t size) {
     struct cursor target = cursor_at(state->code.memory, pop(state));
-    push(state, (uintptr_t)unstack__read_unsigned(&target, size));
+    push(state, (unwind_word)unstack__read_unsigned(&target, size));
     if (target.failed)
         cursor_fail(&state->code);
 }
 
 static void branch(struct evaluation *state, bool is_taken) {
-    uintptr_t distance = (uintptr_t)unstack__read_signed(&state->code, 2), target = state->code.at + distance;
+    unwind_word distance = (unwind_word)unstack__read_signed(&state->code, 2), target = state->code.at + distance;
     if (target < state->start || target > state->code.end)
         cursor_fail(&state->code);
     else if (is_taken && !state->code.failed)
@@ -100,7 +100,7 @@ static void branch(struct evaluation *state, bool is_taken) {
 
 /* Moves the top of the stack down, beneath the `count` values under it. */
 static void sink_top(struct evaluation *state, size_t count) {
-    uintptr_t top = peek(state, 0);
+    unwind_word top = peek(state, 0);
     peek(state, count);
     for (size_t i = 1; i <= count && !state->code.failed; i++) {
         state->stack[state->depth - i] = state->stack[state->depth - i - 1];
@@ -108,18 +108,20 @@ static void sink_top(struct evaluation *state, size_t count) {
     }
 }
 
-static bool compare(unsigned opcode, intptr_t a, intptr_t b) {
+static bool compare(unsigned opcode, unwind_offset a, unwind_offset b) {
     bool if_less = opcode == OP_LT || opcode == OP_LE || opcode == OP_NE;
     bool if_greater = opcode == OP_GT || opcode == OP_GE || opcode == OP_NE;
     return a < b ? if_less : a > b ? if_greater : opcode == OP_EQ || opcode == OP_GE || opcode == OP_LE;
 }
 
-static uintptr_t combine(struct evaluation *state, unsigned opcode, uintptr_t a, uintptr_t b) {
-    uintptr_t last_bit = WORD * 8 - 1;
+static unwind_word combine(struct evaluation *state, unsigned opcode, unwind_word a, unwind_word b) {
+    const struct unwind_memory *memory = state->code.memory;
+    unwind_word last_bit = abi_of(memory).word_size * 8u - 1;
+    unwind_offset signed_a = sign_extended(memory, a), signed_b = sign_extended(memory, b);
     if (opcode >= OP_EQ && opcode <= OP_NE)
-        return compare(opcode, (intptr_t)a, (intptr_t)b);
+        return compare(opcode, signed_a, signed_b);
     if (opcode == OP_DIV && b)
-        return (intptr_t)b == -1 ? -a : (uintptr_t)((intptr_t)a / (intptr_t)b);
+        return signed_b == -1 ? -a : (unwind_word)(signed_a / signed_b);
     if (opcode == OP_MOD && b)
         return a % b;
     switch (opcode) {
@@ -140,7 +142,7 @@ static uintptr_t combine(struct evaluation *state, unsigned opcode, uintptr_t a,
     case OP_SHR:
         return b > last_bit ? 0 : a >> b;
     case OP_SHRA:
-        return (uintptr_t)((intptr_t)a >> (b > last_bit ? last_bit : b));
+        return (unwind_word)(signed_a >> (b > last_bit ? last_bit : b));
     default:
         cursor_fail(&state->code);
         return 0;
@@ -148,9 +150,9 @@ static uintptr_t combine(struct evaluation *state, unsigned opcode, uintptr_t a,
 }
 
 static void run_arithmetic(struct evaluation *state, unsigned opcode) {
-    uintptr_t top = pop(state);
+    unwind_word top = pop(state);
     if (opcode == OP_ABS || opcode == OP_NEG)
-        push(state, opcode == OP_NEG || (intptr_t)top < 0 ? -top : top);
+        push(state, opcode == OP_NEG || sign_extended(state->code.memory, top) < 0 ? -top : top);
     else if (opcode == OP_NOT)
         push(state, ~top);
     else if (opcode == OP_PLUS_UCONST)
@@ -159,11 +161,11 @@ static void run_arithmetic(struct evaluation *state, unsigned opcode) {
         push(state, combine(state, opcode, pop(state), top));
 }
 
-static uintptr_t read_constant(struct cursor *code, unsigned opcode) {
+static unwind_word read_constant(struct cursor *code, unsigned opcode) {
     if (opcode == OP_CONSTU || opcode == OP_CONSTS)
-        return opcode == OP_CONSTU ? unstack__read_uleb(code) : (uintptr_t)unstack__read_sleb(code);
-    size_t size = opcode == OP_ADDR ? WORD : (size_t)1 << ((opcode - OP_CONST1U) / 2);
-    return (uintptr_t)(opcode % 2 ? (uint64_t)unstack__read_signed(code, size) : unstack__read_unsigned(code, size));
+        return opcode == OP_CONSTU ? unstack__read_uleb(code) : (unwind_word)unstack__read_sleb(code);
+    size_t size = opcode == OP_ADDR ? abi_of(code->memory).word_size : (size_t)1 << ((opcode - OP_CONST1U) / 2);
+    return (unwind_word)(opcode % 2 ? (uint64_t)unstack__read_signed(code, size) : unstack__read_unsigned(code, size));
 }
 
 static void run(struct evaluation *state, unsigned opcode) {
@@ -176,7 +178,7 @@ static void run(struct evaluation *state, unsigned opcode) {
     else if (opcode == OP_REGX || opcode == OP_BREGX)
         push_register(state, unstack__read_uleb(&state->code), opcode == OP_BREGX);
     else if (opcode == OP_DEREF || opcode == OP_DEREF_SIZE)
-        dereference(state, opcode == OP_DEREF ? WORD : cursor_u8(&state->code));
+        dereference(state, opcode == OP_DEREF ? abi_of(state->code.memory).word_size : cursor_u8(&state->code));
     else if (opcode == OP_DUP || opcode == OP_OVER || opcode == OP_PICK)
         push(state, peek(state, opcode == OP_PICK ? cursor_u8(&state->code) : opcode == OP_OVER));
     else if (opcode == OP_SWAP || opcode == OP_ROT)
@@ -187,8 +189,8 @@ static void run(struct evaluation *state, unsigned opcode) {
         run_arithmetic(state, opcode);
 }
 
-bool unstack__evaluate(struct memory *memory, uintptr_t expression, const struct registers *registers,
-                       const uintptr_t *cfa, uintptr_t *result) {
+bool unstack__evaluate(struct unwind_memory *memory, unwind_word expression, const struct unwind_registers *registers,
+                       const unwind_word *cfa, unwind_word *result) {
     struct cursor block = cursor_at(memory, expression);
     struct evaluation state = {.code = unstack__split(&block, unstack__read_uleb(&block)), .registers = registers};
     state.start = state.code.at;
