@@ -35,7 +35,7 @@ __attribute__((noinline)) int unstack_capture_thread(int tid, unsigned timeout_m
     }
     int saved_errno = errno;
     *stack = (struct unstack_stack){.pcs = stack->pcs, .capacity = stack->capacity, .end = UNSTACK_END_UNREADABLE};
-    /* One more, because the clock may be about to tick. */
+    /* One extra millisecond, because the clock may be about to tick. */
     int error = unstack__hold_thread(tid, unstack__now_ms() + timeout_ms + 1, &ucontext);
     if (!error) {
         unstack__walk_context(ucontext, false, stack);

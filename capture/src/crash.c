@@ -10,7 +10,9 @@
 static pthread_mutex_t installing = PTHREAD_MUTEX_INITIALIZER;
 static bool is_installed;
 
-/* ART and libjsig put the runtime before us by themselves. This is for a HotSpot whose handler we displace. */
+/*
+ * ART and libjsig run the runtime's handler before ours. This finds the filter of a HotSpot whose handler we displace.
+ */
 static runtime_filter *filter_for(const struct sigaction *displaced) {
     runtime_filter *filter;
     Dl_info owner, runtime;
@@ -20,7 +22,7 @@ static runtime_filter *filter_for(const struct sigaction *displaced) {
     return is_runtimes ? filter : NULL;
 }
 
-/* Returns 0 if any was taken, EALREADY if all were ours, or the first error. */
+/* Returns 0 if any signal was taken over, EALREADY if all were ours already, or the first error. */
 static int take_signals(void) {
     int result = EALREADY;
     for (size_t i = 0; i < FATAL_SIGNALS; i++) {
@@ -32,7 +34,7 @@ static int take_signals(void) {
 
 static void give_signals_back(void) {
     for (size_t i = 0; i < FATAL_SIGNALS; i++)
-        unstack__give_signal_back(unstack__fatal_signals[i]);
+        unstack__restore_signal(unstack__fatal_signals[i]);
 }
 
 struct folder_choice {
@@ -56,7 +58,7 @@ static int install(const char *directory) {
     int error = state ? unstack_crash_prepare_thread() : ENOMEM;
     if (error)
         return error;
-    unstack__settle_all_incidents(state, false);
+    unstack__close_survived_incidents(state, false);
     bool has_survived = unstack__take_survival_flag();
     if (is_installed) {
         unstack__watch_exceptions();
@@ -88,7 +90,7 @@ static void free_reserve(void *unused) {
 static void leave(bool is_exiting) {
     struct crash_state *state = unstack__own_state(false);
     if (state)
-        unstack__settle_all_incidents(state, is_exiting);
+        unstack__close_survived_incidents(state, is_exiting);
     give_signals_back();
     if (state)
         unstack__run_locked(state, free_reserve, NULL);
@@ -107,8 +109,8 @@ void unstack_crash_uninstall(void) {
 }
 
 /*
- * Last of all destructors, so that theirs are still covered. A thread that exits must not cut a report short. A child
- * of vfork() that calls exit() comes here too, so only the process that installed changes what is in memory.
+ * Runs after all other destructors, so that their crashes are still reported. It waits for a report in progress. A
+ * child of vfork() that calls exit() comes here too, so only the process that installed changes any state.
  */
 __attribute__((destructor(101))) static void unload(void) {
     if (is_installed)

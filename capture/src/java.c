@@ -57,27 +57,27 @@ static bool put_native_run(struct merge *merge) {
     return merge->next > first;
 }
 
-/* Each JNI call must be followed by this before the next. Running out of memory is all that can go wrong. */
-static bool went_well(JNIEnv *env, const void *result) {
+/* Checks for an exception, which JNI requires between calls. Only running out of memory can fail here. */
+static bool jni_succeeded(JNIEnv *env, const void *result) {
     return !(*env)->ExceptionCheck(env) && result;
 }
 
 static bool find_method(JNIEnv *env, jclass owner, const char *name, const char *signature, jmethodID *method) {
     *method = (*env)->GetMethodID(env, owner, name, signature);
-    return went_well(env, *method);
+    return jni_succeeded(env, *method);
 }
 
 static bool get_elements(struct elements *elements) {
     JNIEnv *env = elements->env;
     jmethodID create, get_stack_trace;
     jclass throwable = (*env)->FindClass(env, "java/lang/Throwable");
-    if (!went_well(env, throwable) || !find_method(env, throwable, "<init>", "()V", &create) ||
+    if (!jni_succeeded(env, throwable) || !find_method(env, throwable, "<init>", "()V", &create) ||
         !find_method(env, throwable, "getStackTrace", "()[Ljava/lang/StackTraceElement;", &get_stack_trace))
         return false;
     jobject here = (*env)->NewObject(env, throwable, create);
-    elements->all = went_well(env, here) ? (*env)->CallObjectMethod(env, here, get_stack_trace) : NULL;
-    jclass element = went_well(env, elements->all) ? (*env)->FindClass(env, "java/lang/StackTraceElement") : NULL;
-    return went_well(env, element) &&
+    elements->all = jni_succeeded(env, here) ? (*env)->CallObjectMethod(env, here, get_stack_trace) : NULL;
+    jclass element = jni_succeeded(env, elements->all) ? (*env)->FindClass(env, "java/lang/StackTraceElement") : NULL;
+    return jni_succeeded(env, element) &&
            find_method(env, element, "toString", "()Ljava/lang/String;", &elements->to_string) &&
            find_method(env, element, "getClassName", "()Ljava/lang/String;", &elements->class_name) &&
            find_method(env, element, "isNativeMethod", "()Z", &elements->is_native);
@@ -87,7 +87,7 @@ static bool get_elements(struct elements *elements) {
 static bool get_text(JNIEnv *env, jobject element, jmethodID method, char *out, size_t size) {
     struct text text = {out, size, 0, NULL};
     jstring string = (*env)->CallObjectMethod(env, element, method);
-    const char *bytes = went_well(env, string) ? (*env)->GetStringUTFChars(env, string, NULL) : NULL;
+    const char *bytes = jni_succeeded(env, string) ? (*env)->GetStringUTFChars(env, string, NULL) : NULL;
     if (!bytes)
         return false;
     unstack__put(&text, bytes);
@@ -102,7 +102,7 @@ static bool put_element(struct merge *merge, const struct elements *elements, jo
     JNIEnv *env = elements->env;
     char line[MAX_LINE_LENGTH];
     bool is_native = (*env)->CallBooleanMethod(env, element, elements->is_native);
-    if (!went_well(env, element) || !get_text(env, element, elements->class_name, line, sizeof line))
+    if (!jni_succeeded(env, element) || !get_text(env, element, elements->class_name, line, sizeof line))
         return false;
     /* The VM implements its own packages' native methods, so those have no run. */
     if (merge->native && (is_first || (is_native && !starts_with_any(line, vm_packages))) && !put_native_run(merge))
@@ -125,14 +125,14 @@ static const char *put_elements(struct merge *merge, JNIEnv *env) {
     jsize count = is_whole ? (*env)->GetArrayLength(env, elements.all) : 0;
     for (jsize i = 0; i < count && is_whole; i++) {
         jobject element = (*env)->GetObjectArrayElement(env, elements.all, i);
-        is_whole = went_well(env, element) && put_element(merge, &elements, element, i == 0);
+        is_whole = jni_succeeded(env, element) && put_element(merge, &elements, element, i == 0);
         (*env)->DeleteLocalRef(env, element);
     }
     (*env)->PopLocalFrame(env, NULL);
     return !is_whole ? no_memory : count ? NULL : "this thread is running no Java code";
 }
 
-/* With an exception pending, almost no JNI call is allowed, so it is set aside. */
+/* With an exception pending, almost no JNI call is allowed, so it is cleared and thrown again afterwards. */
 static const char *put_java_frames(struct merge *merge, JavaVM *vm) {
     JNIEnv *env;
     if (!vm || (*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_1_6) != JNI_OK)

@@ -81,7 +81,7 @@ static struct link *link_before(int number, const struct sigaction *earlier, run
     return link;
 }
 
-/* The earlier handler runs inside ours, so ours asks for what it asked: the system's needs the fault address's tag. */
+/* The earlier handler runs inside ours, so ours copies its flags: debuggerd's needs the fault address's tag. */
 static int put_in_front(const struct link *link) {
     if (!link)
         return ENOSPC;
@@ -98,7 +98,7 @@ int unstack__take_signal(int number, runtime_filter *(*filter_for)(const struct 
     struct sigaction current = {0};
     if (sigaction(number, NULL, &current) != 0)
         return errno;
-    /* Whoever saves and restores a handler with signal() loses its flags. */
+    /* Code that saves and restores a handler with signal() loses its flags. */
     const struct link *link = link_at(number, &current);
     if (link)
         return current.sa_flags & SA_SIGINFO ? EALREADY : put_in_front(link);
@@ -110,7 +110,7 @@ static const struct link *link_in_front(int number) {
     return sigaction(number, NULL, &current) == 0 ? link_at(number, &current) : NULL;
 }
 
-void unstack__give_signal_back(int number) {
+void unstack__restore_signal(int number) {
     const struct link *link = link_in_front(number);
     if (link)
         sigaction(number, &link->earlier, NULL);
@@ -122,7 +122,7 @@ void unstack__note_survival(int number, unsigned links) {
             atomic_store(&chain_of(number)->links[i].was_survived, true);
 }
 
-/* The list may hold the links of another copy of this library. In a context that someone made up, it is anything. */
+/* The list may hold links of another copy of this library, or garbage if the context did not come from the kernel. */
 static bool has_visited(const void *ucontext, const void *first, size_t size) {
     struct visit visit = {(const struct visit *)((const ucontext_t *)ucontext)->uc_link, NULL};
     for (size_t i = 0; i < MAX_VISITS && visit.outer; i++) {
@@ -134,12 +134,12 @@ static bool has_visited(const void *ucontext, const void *first, size_t size) {
     return false;
 }
 
-bool unstack__is_passed_back(const void *ucontext) {
+bool unstack__is_reentry(const void *ucontext) {
     return has_visited(ucontext, chains, sizeof chains);
 }
 
-/* A handler that installs itself twice, once on each side of us, calls the link that calls it. */
-struct link *unstack__link_due(struct link *link, const void *ucontext) {
+/* A handler that is installed both before and after ours calls the link that calls it. This breaks the cycle. */
+struct link *unstack__next_link(struct link *link, const void *ucontext) {
     struct chain *chain = chain_of(link->number);
     for (; has_visited(ucontext, link, sizeof *link); link--)
         if (link == chain->links)
@@ -160,7 +160,9 @@ static bool recurs(const siginfo_t *info) {
     return is_fault && info->si_code > 0 && info->si_code != SI_KERNEL && !is_late;
 }
 
-/* A fault recurs. Anything else is queued with its own siginfo, and arrives with the crash's own registers. */
+/*
+ * A fault recurs on return. Any other signal is queued again with its siginfo, and arrives with the crash's registers.
+ */
 void unstack__raise_fatally(const struct link *link, siginfo_t *info) {
     const struct sigaction by_default = {.sa_handler = SIG_DFL};
     int number = link->number, pid = unstack__own_pid(), tid = unstack__own_tid();

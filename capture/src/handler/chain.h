@@ -1,7 +1,7 @@
 /*
- * Our places among a signal's handlers. Signal-safe.
+ * Our handlers in a signal's chain of handlers. Signal-safe.
  *
- * A link is one place, with the action that it displaced. Each has an entry point of its own, so that we can go in
+ * A link is one handler, with the action that it displaced. Each has an entry point of its own, so that we can go in
  * front again of a handler that has replaced us: whether or not it calls the link that it found, no call goes round in
  * a circle. A link's action never changes, which lets a child of vfork() share the links with its parent.
  */
@@ -17,30 +17,33 @@ extern const int unstack__fatal_signals[FATAL_SIGNALS];
 typedef int runtime_filter(int number, siginfo_t *info, void *ucontext, int abort_if_unknown);
 
 struct link {
-    atomic_int number; /* the signal's; set last */
+    atomic_int number; /* the signal; set last */
     unsigned index;    /* among that signal's links */
     struct sigaction earlier;
     runtime_filter *filter;
     atomic_bool was_survived;
 };
 
-/* Where each link leads. In handler.c. */
+/* The handler that every link's entry point calls. In handler.c. */
 void unstack__on_signal(struct link *link, siginfo_t *info, void *ucontext);
 
-/* Goes in front. Returns 0, EALREADY if we are there, or another errno value. `filter_for` may be NULL. */
+/*
+ * Installs a link in front of the current handler. Returns 0, EALREADY if a link is in front already, or another errno
+ * value. `filter_for` may be NULL.
+ */
 int unstack__take_signal(int number, runtime_filter *(*filter_for)(const struct sigaction *displaced));
 
-/* Puts back what we displaced, unless a later handler is in front. */
-void unstack__give_signal_back(int number);
+/* Restores the displaced action, unless a later handler is in front of ours. */
+void unstack__restore_signal(int number);
 
 /* Notes that the earlier handlers of these links, a bit for each index, let the app carry on. */
 void unstack__note_survival(int number, unsigned links);
 
 /* Whether this delivery of the signal has been through a link already. */
-bool unstack__is_passed_back(const void *ucontext);
+bool unstack__is_reentry(const void *ucontext);
 
-/* The link whose earlier action is due: `link`, unless handlers that call each other have had its turn already. */
-struct link *unstack__link_due(struct link *link, const void *ucontext);
+/* The link whose earlier action to call: `link`, unless this delivery has been through it already. */
+struct link *unstack__next_link(struct link *link, const void *ucontext);
 
 /* Whether the link's earlier action is to end the process. */
 bool unstack__is_fatal(const struct link *link, const siginfo_t *info);

@@ -20,7 +20,7 @@ enum { CHECK_INTERVAL_MS = 100 };
 
 static atomic_bool is_reporting;
 
-/* Its destructor tells of a thread that ends with an incident open. */
+/* This key's destructor notices a thread that ends with an incident open. */
 static pthread_key_t thread_end_key;
 static atomic_int key_owner; /* the process that made the key, or 0 */
 
@@ -31,23 +31,23 @@ static signal_set fatal_signal_set(void) {
     return set;
 }
 
-/* An earlier handler that replaces "itself" replaces us. We go in front of what it has put there. */
+/* An earlier handler that reinstalls or resets its action replaces ours, so ours is installed in front again. */
 static void retake_if_changed(int number, void (*handler_before)(int)) {
     if (atomic_load(&is_reporting) && unstack__current_handler(number) != handler_before)
         unstack__take_signal(number, NULL);
 }
 
 /* Returns the calling thread's incident if it is still open. */
-static struct incident *settle(struct crash_state *state, void *ucontext, enum occasion occasion) {
+static struct incident *check_own_incident(struct crash_state *state, void *ucontext, enum trigger trigger) {
     struct incident *incident = unstack__own_incident(state);
     if (!incident)
         return NULL;
     int number = incident->number;
     void (*handler_before)(int) = incident->handler_before;
     bool blocks_tripwire = incident->blocks_tripwire;
-    if (!unstack__settle_incident(state, incident, ucontext, occasion))
+    if (!unstack__close_if_survived(state, incident, ucontext, trigger))
         return incident;
-    if (occasion == AT_TRIPWIRE)
+    if (trigger == AT_TRIPWIRE)
         retake_if_changed(number, handler_before);
     /* A plain longjmp() keeps the handler's mask. */
     if (blocks_tripwire)
@@ -56,11 +56,11 @@ static struct incident *settle(struct crash_state *state, void *ucontext, enum o
 }
 
 static void on_tripwire(void *ucontext) {
-    settle(unstack__own_state(false), ucontext, AT_TRIPWIRE);
+    check_own_incident(unstack__own_state(false), ucontext, AT_TRIPWIRE);
 }
 
 static void on_timer(void *ucontext) {
-    settle(unstack__own_state(false), ucontext, AT_INTERRUPT);
+    check_own_incident(unstack__own_state(false), ucontext, AT_INTERRUPT);
 }
 
 static void on_thread_end(void *unused) {
@@ -68,7 +68,7 @@ static void on_thread_end(void *unused) {
     struct incident *incident = unstack__own_incident(state);
     (void)unused;
     if (incident && !incident->is_fatal)
-        unstack__withdraw_incident(state, incident);
+        unstack__close_incident(state, incident);
 }
 
 static void set_timer(struct incident *incident, int clock) {
@@ -110,7 +110,7 @@ static void check_for_abort(void *argument) {
 }
 
 /* Handlers end the process by changing the action, and then queueing the signal again or letting the fault recur. */
-static void judge_return(struct crash_state *state, struct incident *incident, const struct link *link) {
+static void classify_return(struct crash_state *state, struct incident *incident, const struct link *link) {
     int number = incident->number;
     signal_set queued = unstack__pending_signals() & fatal_signal_set() & ~unstack__context_mask(incident->ucontext);
     void (*handler)(int) = unstack__current_handler(number);
@@ -125,24 +125,24 @@ static void judge_return(struct crash_state *state, struct incident *incident, c
     struct abort_check check = {incident->ucontext, NOT_ABORTING};
     if (number == SIGABRT && !incident->is_fatal)
         unstack__run_locked(state, check_for_abort, &check);
-    incident->is_given_up = incident->is_fatal || incident->expected || check.result == ABORTING;
+    incident->is_likely_fatal = incident->is_fatal || incident->expected || check.result == ABORTING;
     if (!incident->is_fatal)
         retake_if_changed(number, incident->handler_before);
-    if (incident->is_given_up)
+    if (incident->is_likely_fatal)
         unstack__report_incident(state, incident, NULL);
     if (incident->is_fatal)
         return;
     if (!incident->expected && check.result == NOT_ABORTING) {
-        unstack__withdraw_incident(state, incident);
+        unstack__close_incident(state, incident);
         return;
     }
     set_timer(incident, CLOCK_MONOTONIC);
-    atomic_store(&incident->is_handed, true);
+    atomic_store(&incident->is_forwarded, true);
 }
 
 /* `is_outermost` is false for a signal that reaches us again from inside the earlier handler. */
-static void hand_over(struct crash_state *state, struct incident *incident, const struct link *link, siginfo_t *info,
-                      void *ucontext, bool is_outermost) {
+static void forward_signal(struct crash_state *state, struct incident *incident, const struct link *link,
+                           siginfo_t *info, void *ucontext, bool is_outermost) {
     if (unstack__is_fatal(link, info)) {
         incident->is_fatal = true;
         unstack__report_incident(state, incident, NULL);
@@ -156,18 +156,18 @@ static void hand_over(struct crash_state *state, struct incident *incident, cons
         return;
     }
     signal_set blocked = watch_for_jump(incident, link, ucontext);
-    atomic_store(&incident->is_handed, true);
+    atomic_store(&incident->is_forwarded, true);
     unstack__call_earlier(link, info, ucontext, blocked, &incident->handler_before);
     unstack__discard_signal(TRIPWIRE_SIGNAL);
-    /* A handler that works on a stack of its own may have been taken for gone. */
+    /* A handler that runs on its own stack looks as if it had jumped out, so the incident may be closed already. */
     if (incident->tid != unstack__own_tid())
         return;
-    atomic_store(&incident->is_handed, false);
+    atomic_store(&incident->is_forwarded, false);
     incident->blocks_tripwire = false;
     unstack__stop_timer(incident->timer);
     incident->timer = NO_TIMER;
     if (!incident->is_fatal)
-        judge_return(state, incident, link);
+        classify_return(state, incident, link);
 }
 
 static bool is_repeat(const struct incident *incident, int number, const void *ucontext) {
@@ -181,18 +181,18 @@ static bool handle(const struct link *link, siginfo_t *info, void *ucontext) {
     if (!state || atomic_load(&state->live.holder) == unstack__own_tid())
         return false;
     struct incident *incident = unstack__own_incident(state);
-    bool is_passed_back = unstack__is_passed_back(ucontext), is_outermost = false;
+    bool is_passed_back = unstack__is_reentry(ucontext), is_outermost = false;
     if (incident && !is_passed_back && is_repeat(incident, link->number, ucontext)) {
         incident->number = link->number;
-        unstack__place_incident(incident, info, ucontext);
+        unstack__record_signal_frame(incident, info, ucontext);
         is_outermost = true;
     } else if (!is_passed_back) {
-        incident = settle(state, ucontext, AT_FATAL_SIGNAL);
+        incident = check_own_incident(state, ucontext, AT_FATAL_SIGNAL);
         is_outermost = !incident;
         incident = incident ? incident : unstack__open_incident(state, link, info, ucontext);
     }
     if (incident)
-        hand_over(state, incident, link, info, ucontext, is_outermost);
+        forward_signal(state, incident, link, info, ucontext, is_outermost);
     return incident;
 }
 
@@ -201,7 +201,7 @@ void unstack__on_signal(struct link *link, siginfo_t *info, void *ucontext) {
     if (!link->filter || !link->filter(link->number, info, ucontext, false)) {
         /* A later handler that calls ours has a mask of its own. */
         signal_set before = unstack__mask_signals(SIG_SETMASK, ALL_SIGNALS);
-        link = unstack__link_due(link, ucontext);
+        link = unstack__next_link(link, ucontext);
         bool is_handled = handle(link, info, ucontext);
         if (!is_handled && unstack__is_fatal(link, info))
             unstack__raise_fatally(link, info);
@@ -219,7 +219,7 @@ void unstack__set_reporting(bool is_on) {
     atomic_store(&is_reporting, is_on);
 }
 
-/* A child of vfork() that calls exit() runs its parent's destructors. */
+/* A child of vfork() that calls exit() runs its parent's destructors, and must not delete the parent's key. */
 void unstack__stop_watching_threads(void) {
     if (atomic_compare_exchange_strong(&key_owner, &(int){unstack__own_pid()}, 0))
         pthread_key_delete(thread_end_key);

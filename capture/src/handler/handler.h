@@ -1,4 +1,4 @@
-/* The crash handler's switch. None of these is signal-safe. */
+/* Turning the crash handler on and off. None of these is signal-safe. */
 #ifndef HANDLER_HANDLER_H
 #define HANDLER_HANDLER_H
 

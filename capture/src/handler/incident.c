@@ -7,7 +7,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-/* What is handed to a function that runs under the lock. */
+/* The argument of a function that runs under the lock. */
 struct job {
     struct crash_state *state;
     struct incident *incident;
@@ -16,7 +16,7 @@ struct job {
     bool is_overdue;
     const void *ucontext;
     const struct snapshot *snapshot;
-    enum occasion occasion;
+    enum trigger trigger;
     bool is_done;
 };
 
@@ -34,7 +34,7 @@ struct incident *unstack__own_incident(struct crash_state *state) {
     return NULL;
 }
 
-void unstack__place_incident(struct incident *incident, const siginfo_t *info, const void *ucontext) {
+void unstack__record_signal_frame(struct incident *incident, const siginfo_t *info, const void *ucontext) {
     const stack_t *signal_stack = &((const ucontext_t *)ucontext)->uc_stack;
     bool is_on_it = (uintptr_t)ucontext - (uintptr_t)signal_stack->ss_sp < signal_stack->ss_size;
     incident->info = info;
@@ -63,8 +63,8 @@ static void withdraw(struct crash_state *state, struct incident *incident) {
     if (incident->number == SIGABRT)
         unstack__dismiss_abort_message(incident->tid);
     atomic_store(&has_survived, true);
-    atomic_store(&incident->is_handed, false);
-    atomic_store(&incident->is_given_up, false);
+    atomic_store(&incident->is_forwarded, false);
+    atomic_store(&incident->is_likely_fatal, false);
     atomic_store(&incident->tid, 0);
     unstack__set_and_wake(&state->live.closed, (int)((unsigned)state->live.closed + 1));
 }
@@ -72,7 +72,7 @@ static void withdraw(struct crash_state *state, struct incident *incident) {
 static bool has_other_thread_survived(struct incident *incident) {
     struct snapshot snapshot;
     const void *ucontext;
-    incident->was_asked = true;
+    incident->was_checked = true;
     if (unstack__hold_thread(incident->tid, unstack__now_ms() + ANSWER_MS, &ucontext) != 0)
         return !unstack__has_thread(incident->tid);
     unstack__snapshot_context(&snapshot, ucontext);
@@ -86,18 +86,20 @@ static bool is_others(const struct incident *incident) {
     return tid && tid != unstack__own_tid();
 }
 
-/* Asking interrupts what may be another reporter at work, so each thread is asked once unless `insists`. */
-static void settle_others(struct crash_state *state, enum report_kind least, bool insists) {
+/*
+ * Checking a thread interrupts it, perhaps inside another crash reporter, so each is checked once unless `may_repeat`.
+ */
+static void close_others_survived(struct crash_state *state, enum report_kind least, bool may_repeat) {
     for (struct incident *other = state->live.incidents; other < state->live.incidents + MAX_INCIDENTS; other++)
-        if (is_others(other) && other->is_handed && other->report >= least && !other->is_fatal &&
-            (insists || !other->was_asked) && has_other_thread_survived(other))
+        if (is_others(other) && other->is_forwarded && other->report >= least && !other->is_fatal &&
+            (may_repeat || !other->was_checked) && has_other_thread_survived(other))
             withdraw(state, other);
 }
 
-/* `counts_unwritten` includes one whose handler has given up, and whose full report is yet to come. */
+/* `counts_unwritten` includes an incident that is likely fatal and has no full report yet. */
 static bool has_other_crash(const struct crash_state *state, bool counts_unwritten) {
     for (const struct incident *other = state->live.incidents; other < state->live.incidents + MAX_INCIDENTS; other++)
-        if (is_others(other) && (other->report == REPORT_FULL || (counts_unwritten && other->is_given_up)))
+        if (is_others(other) && (other->report == REPORT_FULL || (counts_unwritten && other->is_likely_fatal)))
             return true;
     return false;
 }
@@ -105,12 +107,12 @@ static bool has_other_crash(const struct crash_state *state, bool counts_unwritt
 /* Those threads would have survived, had the process not been ending for another reason. */
 static void delete_others_brief_reports(struct crash_state *state) {
     for (struct incident *other = state->live.incidents; other < state->live.incidents + MAX_INCIDENTS; other++)
-        if (is_others(other) && other->report == REPORT_BRIEF && !other->is_given_up)
+        if (is_others(other) && other->report == REPORT_BRIEF && !other->is_likely_fatal)
             delete_report(state, other);
 }
 
 static void put_full_report(struct crash_state *state, const struct incident *incident, const struct crash *crash) {
-    /* A fault in this code gets through, so that the system still hears of a crash. A sent signal could come again. */
+    /* Faults stay unblocked, so that the system still sees a crash in this code. A sent signal could come again. */
     signal_set faults = signal_bit(SIGSEGV) | signal_bit(SIGBUS);
     if ((crash->info->si_code > 0 || incident->number == SIGABRT) && !(unstack__pending_signals() & faults))
         unstack__mask_signals(SIG_UNBLOCK, faults);
@@ -119,14 +121,17 @@ static void put_full_report(struct crash_state *state, const struct incident *in
     unstack__mask_signals(SIG_BLOCK, faults);
     if (incident->number == SIGABRT)
         unstack__dismiss_abort_message(incident->tid);
-    /* An earlier handler may need a lock that a stopped thread holds. Without one, a thread might exit first. */
+    /*
+     * An earlier handler may need a lock that a stopped thread holds. With no such handler, the threads stay stopped,
+     * so that none exits the process first.
+     */
     if (!incident->is_fatal)
-        unstack__resume_all_threads(&state->room.threads);
+        unstack__resume_all_threads(&state->buffers.threads);
 }
 
 static void write_report(struct crash_state *state, struct incident *incident, enum report_kind kind) {
     char command[256], path[REPORT_PATH_BYTES];
-    const struct crash crash = {incident->info, incident->ucontext, command, state->live.waiting, &state->room};
+    const struct crash crash = {incident->info, incident->ucontext, command, state->live.waiting, &state->buffers};
     unstack__crash_file_open(&state->file, path, kind == REPORT_BRIEF);
     /* Read now, because an app's process is renamed after it starts. */
     unstack__read_first_line("/proc/self/cmdline", command, sizeof command);
@@ -155,12 +160,12 @@ static enum report_kind kind_for(const struct link *link) {
 static void try_report(void *argument) {
     struct job *job = argument;
     struct crash_state *state = job->state;
-    settle_others(state, REPORT_FULL, job->is_overdue);
+    close_others_survived(state, REPORT_FULL, job->is_overdue);
     /* Another thread may have survived the same handler while this one waited. */
     job->kind = kind_for(job->link);
-    bool is_second = has_other_crash(state, !job->incident->is_given_up);
+    bool is_second = has_other_crash(state, !job->incident->is_likely_fatal);
     /* Once the process is exiting, there may be no time to delete the report of a signal that is survived. */
-    bool is_too_late = state->live.is_exiting && !job->incident->is_fatal && !job->incident->is_given_up;
+    bool is_too_late = state->live.is_exiting && !job->incident->is_fatal && !job->incident->is_likely_fatal;
     if (!is_too_late && (!is_second || (job->kind == REPORT_FULL && job->is_overdue)))
         write_report(state, job->incident, job->kind);
     job->is_done = is_too_late || job->kind == REPORT_BRIEF || job->incident->report == REPORT_FULL;
@@ -172,9 +177,9 @@ static void try_settle(void *argument) {
     if (job->ucontext)
         unstack__snapshot_context(&snapshot, job->ucontext);
     const struct snapshot *evidence = job->ucontext ? &snapshot : job->snapshot;
-    /* Another thread may have settled it meanwhile. */
+    /* Another thread may have closed the incident meanwhile. */
     job->is_done = job->incident->tid != unstack__own_tid();
-    if (!job->is_done && (!evidence || unstack__has_survived(job->incident, evidence, job->occasion))) {
+    if (!job->is_done && (!evidence || unstack__has_survived(job->incident, evidence, job->trigger))) {
         withdraw(job->state, job->incident);
         job->is_done = true;
     }
@@ -184,7 +189,7 @@ static void try_settle_others(void *argument) {
     struct job *job = argument;
     if (job->state->live.is_exiting)
         delete_others_brief_reports(job->state);
-    settle_others(job->state, job->kind, job->is_overdue);
+    close_others_survived(job->state, job->kind, job->is_overdue);
     job->is_done = !has_other_crash(job->state, true);
 }
 
@@ -208,7 +213,7 @@ static struct incident *claim_incident(struct crash_state *state) {
         for (size_t i = 0; i < MAX_INCIDENTS; i++)
             if (atomic_compare_exchange_strong(&state->live.incidents[i].tid, &(int){0}, tid))
                 return &state->live.incidents[i];
-        /* If none is closed by its own thread, they may have been survived unnoticed. */
+        /* If no thread closes its incident in time, some may have survived their signals unnoticed. */
         if (!unstack__wait_while(&state->live.closed, closed, unstack__now_ms() + ANSWER_MS))
             unstack__run_locked(state, try_settle_others, &(struct job){.state = state});
         has_time = unstack__now_ms() < deadline_ms;
@@ -224,8 +229,8 @@ struct incident *unstack__open_incident(struct crash_state *state, const struct 
     incident->number = link->number;
     incident->links = 0;
     incident->timer = NO_TIMER;
-    incident->was_asked = incident->blocks_tripwire = false;
-    unstack__place_incident(incident, info, ucontext);
+    incident->was_checked = incident->blocks_tripwire = false;
+    unstack__record_signal_frame(incident, info, ucontext);
     return incident;
 }
 
@@ -241,21 +246,21 @@ void unstack__report_incident(struct crash_state *state, struct incident *incide
     atomic_store(&waiting->tid, 0);
 }
 
-void unstack__withdraw_incident(struct crash_state *state, struct incident *incident) {
+void unstack__close_incident(struct crash_state *state, struct incident *incident) {
     unstack__run_locked(state, try_settle, &(struct job){.state = state, .incident = incident});
 }
 
-bool unstack__settle_incident(struct crash_state *state, struct incident *incident, const void *ucontext,
-                              enum occasion occasion) {
-    struct job job = {.state = state, .incident = incident, .ucontext = ucontext, .occasion = occasion};
-    atomic_store(&incident->is_handed, false);
+bool unstack__close_if_survived(struct crash_state *state, struct incident *incident, const void *ucontext,
+                                enum trigger trigger) {
+    struct job job = {.state = state, .incident = incident, .ucontext = ucontext, .trigger = trigger};
+    atomic_store(&incident->is_forwarded, false);
     unstack__run_locked(state, try_settle, &job);
     if (!job.is_done)
-        atomic_store(&incident->is_handed, true);
+        atomic_store(&incident->is_forwarded, true);
     return job.is_done;
 }
 
-void unstack__settle_all_incidents(struct crash_state *state, bool is_exiting) {
+void unstack__close_survived_incidents(struct crash_state *state, bool is_exiting) {
     struct snapshot snapshot;
     struct job own = {.state = state, .incident = unstack__own_incident(state), .snapshot = &snapshot, .is_done = true};
     if (own.incident) {

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* None is ever unmapped: a handler may be running in it while another thread uninstalls. */
+/* No state is ever unmapped: a handler may be running on its stack while another thread uninstalls. */
 static struct crash_state *_Atomic states;
 
 static struct crash_state *find_state(int pid) {
@@ -25,7 +25,7 @@ static void reuse_if_abandoned(struct crash_state *state, int pid) {
         !atomic_compare_exchange_strong(&state->pid, &owner, -pid))
         return;
     memset(&state->live, 0, sizeof state->live);
-    memset(&state->room.threads, 0, sizeof state->room.threads);
+    memset(&state->buffers.threads, 0, sizeof state->buffers.threads);
     unstack__set_and_wake(&state->pid, pid);
 }
 
@@ -67,8 +67,7 @@ static bool lock(struct crash_state *state) {
     return true;
 }
 
-/* Once we are off the signal stack, the kernel takes that for unused, and would put another signal's frame over ours.
- */
+/* After we leave the signal stack, the kernel takes it for unused, and would put another signal's frame over ours. */
 bool unstack__run_locked(struct crash_state *state, void (*work)(void *), void *argument) {
     signal_set before = unstack__mask_signals(SIG_SETMASK, ALL_SIGNALS);
     bool is_locked = lock(state);

@@ -15,11 +15,11 @@ enum report_kind { REPORT_NONE, REPORT_BRIEF, REPORT_FULL };
 
 /* A signal that a thread has received, and is not yet known to have survived. */
 struct incident {
-    atomic_int tid;          /* 0 if this one is free */
-    atomic_bool is_handed;   /* its thread is outside our code, so that another may interrupt it to judge it */
-    atomic_bool is_given_up; /* that handler has returned, and seems to mean the process to end */
-    atomic_bool is_fatal;    /* it will end */
-    bool was_asked;          /* another thread has interrupted this one to judge it */
+    atomic_int tid;              /* 0 if the slot is free */
+    atomic_bool is_forwarded;    /* its thread is outside our code, so another may interrupt it to check for survival */
+    atomic_bool is_likely_fatal; /* that handler has returned, and seems to be ending the process */
+    atomic_bool is_fatal;        /* the process will end */
+    bool was_checked;            /* another thread has interrupted this one to check for survival */
     enum report_kind report;
 
     int number;
@@ -27,7 +27,7 @@ struct incident {
     const void *ucontext;
     uintptr_t pc, sp;
     uintptr_t signal_stack, signal_stack_size; /* 0 if the handler ran on the thread's own */
-    unsigned links;                            /* a bit for the index of each that it went through */
+    unsigned links;                            /* a bit for each link that the signal went through */
     void (*handler_before)(int);
 
     int timer;
@@ -50,12 +50,12 @@ struct crash_state {
 
     char paths[MAX_INCIDENTS][REPORT_PATH_BYTES];
     struct crash_file file;
-    struct tombstone_room room;
+    struct tombstone_buffers buffers;
     /* Android's signal stacks have as little as 8 KB. */
     _Alignas(16) char stack[HANDLER_STACK_BYTES];
 };
 
-/* NULL if there is no memory for it, or if it does not exist and `may_create` is false. */
+/* This process's state. NULL if memory ran out, or if it does not exist and `may_create` is false. */
 struct crash_state *unstack__own_state(bool may_create);
 
 /*

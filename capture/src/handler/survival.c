@@ -6,7 +6,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-/* How far abort() and siglongjmp() can be from their system call, with a signal chain's wrappers between. */
+/* How many frames abort() and siglongjmp() can be from their system call, with a signal chain's wrappers between. */
 enum { NEAR_FRAMES = 6, MAX_ABORT_BYTES = 512 };
 
 static struct unstack_stack empty_stack(struct snapshot *snapshot) {
@@ -74,7 +74,7 @@ static bool is_signal_frame_intact(const struct incident *incident) {
            sp == incident->sp;
 }
 
-bool unstack__has_survived(const struct incident *incident, const struct snapshot *snapshot, enum occasion occasion) {
+bool unstack__has_survived(const struct incident *incident, const struct snapshot *snapshot, enum trigger trigger) {
     static const char *const names[] = {"siglongjmp",        "longjmp",        "_longjmp", "__longjmp_chk",
                                         "__libc_siglongjmp", "__libc_longjmp", NULL};
     static atomic_uintptr_t in_longjmp;
@@ -87,13 +87,13 @@ bool unstack__has_survived(const struct incident *incident, const struct snapsho
     while (handler_frames < stack->count && stack->pcs[handler_frames] != incident->pc)
         handler_frames++;
     /* glibc's and bionic's siglongjmp() restore the mask first, and jump after. */
-    if (occasion == AT_TRIPWIRE && is_near(snapshot, handler_frames, names, &in_longjmp))
+    if (trigger == AT_TRIPWIRE && is_near(snapshot, handler_frames, names, &in_longjmp))
         return true;
-    bool is_about_to_recur = incident->expected && occasion != AT_FATAL_SIGNAL && stack->count &&
+    bool is_about_to_recur = incident->expected && trigger != AT_FATAL_SIGNAL && stack->count &&
                              stack->pcs[0] == incident->pc && snapshot->sp == incident->sp;
     if (handler_frames < stack->count || is_about_to_recur)
         return false;
-    if (incident->number == SIGABRT && occasion != AT_FATAL_SIGNAL && unstack__aborting(snapshot) == ABORTING)
+    if (incident->number == SIGABRT && trigger != AT_FATAL_SIGNAL && unstack__aborting(snapshot) == ABORTING)
         return false;
     if (incident->signal_stack)
         return snapshot->sp - incident->signal_stack >= incident->signal_stack_size;

@@ -13,11 +13,11 @@ struct snapshot {
 void unstack__snapshot_context(struct snapshot *snapshot, const void *ucontext);
 void unstack__snapshot_caller(struct snapshot *snapshot);
 
-/* What the snapshot was taken at. */
-enum occasion { AT_INTERRUPT, AT_TRIPWIRE, AT_FATAL_SIGNAL };
+/* The event at which the snapshot was taken. */
+enum trigger { AT_INTERRUPT, AT_TRIPWIRE, AT_FATAL_SIGNAL };
 
 /* False if the thread is still in a handler of the incident's signal, or if that cannot be told. */
-bool unstack__has_survived(const struct incident *incident, const struct snapshot *snapshot, enum occasion occasion);
+bool unstack__has_survived(const struct incident *incident, const struct snapshot *snapshot, enum trigger trigger);
 
 /* Whether the thread is in abort(), which ends the process even after a handler has returned. */
 enum aborting { NOT_ABORTING, MAYBE_ABORTING, ABORTING };

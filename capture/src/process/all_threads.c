@@ -39,7 +39,7 @@ static void add_thread(struct all_threads *threads, const char *name) {
     atomic_store(&threads->list[threads->count++].tid, tid);
 }
 
-/* opendir() allocates. */
+/* Reads /proc/self/task by system calls, because opendir() allocates. */
 static void list_threads(struct all_threads *threads) {
     enum { RECORD_SIZE_AT = 16, NAME_AT = 19 };
     _Alignas(8) char records[1024];
@@ -66,7 +66,7 @@ static bool await_change(struct all_threads *threads, int *stopped, uint64_t *de
     return unstack__now_ms() < *deadline_ms;
 }
 
-void unstack__stop_all_threads(struct all_threads *threads, bool (*is_excused)(const void *context, int tid),
+void unstack__stop_all_threads(struct all_threads *threads, bool (*should_skip)(const void *context, int tid),
                                const void *context) {
     int stopped = 0;
     list_threads(threads);
@@ -79,12 +79,13 @@ void unstack__stop_all_threads(struct all_threads *threads, bool (*is_excused)(c
         unstack__interrupt(threads->list[i].tid, INTERRUPT_STOP, answer);
     uint64_t deadline_ms = unstack__now_ms() + ANSWER_MS;
     for (struct stopped_thread *thread = threads->list; thread < threads->list + threads->count; thread++)
-        while (!atomic_load(&thread->ucontext) && !is_excused(context, thread->tid) && unstack__has_thread(thread->tid))
+        while (!atomic_load(&thread->ucontext) && !should_skip(context, thread->tid) &&
+               unstack__has_thread(thread->tid))
             if (!await_change(threads, &stopped, &deadline_ms))
                 return;
 }
 
-/* Waits for them to leave our handler, which would otherwise top their stacks in the system's tombstone. */
+/* Waits for the threads to leave our handler, which would otherwise top their stacks in the system's tombstone. */
 void unstack__resume_all_threads(struct all_threads *threads) {
     uint64_t deadline_ms = unstack__now_ms() + ANSWER_MS;
     if (threads->round % 2)

@@ -20,8 +20,8 @@ struct all_threads {
     struct stopped_thread list[MAX_THREADS];
 };
 
-/* Returns when each thread has stopped, has ended or `is_excused`, or when no more of them answer. */
-void unstack__stop_all_threads(struct all_threads *threads, bool (*is_excused)(const void *context, int tid),
+/* Returns when each thread has stopped, has ended or `should_skip`, or when no more of them answer. */
+void unstack__stop_all_threads(struct all_threads *threads, bool (*should_skip)(const void *context, int tid),
                                const void *context);
 void unstack__resume_all_threads(struct all_threads *threads);
 

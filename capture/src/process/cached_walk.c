@@ -24,7 +24,7 @@ union step {
         uint8_t cfa_words;     /* from there up to the CFA */
         uint8_t fp_words;      /* from there down to the saved frame pointer; 0 if it was not saved */
         uint16_t flags;
-        module_ticket ticket;
+        module_handle handle;
     };
     uint64_t word;
 };
@@ -68,7 +68,7 @@ static inline bool read_slot(const struct slot *slot, uint64_t key, union step *
     return (atomic_load_explicit(&slot->check, memory_order_relaxed) ^ step->word) == key;
 }
 
-/* No mixing: each cycle here delays the next frame, and low bits are as good as random. */
+/* No hashing: each cycle here delays the next frame, and a pc's low bits are as good as random. */
 static inline size_t index_of(uintptr_t pc) {
     return pc / MIN_CALL_LENGTH % SLOTS;
 }
@@ -78,15 +78,15 @@ static inline uint64_t epoch_salt(void) {
     return (uint64_t)(unstack__module_epoch() | 0x8000) << 48;
 }
 
-/* The newcomer takes the first of its two slots, and what was there moves to the second. */
-__attribute__((noinline)) static union step learn_step(struct cached_unwinder *cached, uintptr_t pc, bool is_guessed) {
+/* Makes a step and caches it in the first of its two slots, whose old entry moves to the second. */
+__attribute__((noinline)) static union step make_step(struct cached_unwinder *cached, uintptr_t pc, bool is_guessed) {
     struct slot *first = &slots[index_of(pc)], *second = &slots[index_of(pc) ^ 1];
     struct unwind_row row;
     cached->unwinder.find_row(&cached->unwinder, (struct unwind_place){.pc = pc, .is_guessed = is_guessed}, &row);
     uint64_t key = pc ^ epoch_salt();
     union step step = step_of(&row), old;
-    step.ticket = cached->ticket;
-    if (row.kind == UNWIND_ROW_NO_CODE || step.ticket == NO_TICKET)
+    step.handle = cached->handle;
+    if (row.kind == UNWIND_ROW_NO_CODE || step.handle == NO_HANDLE)
         return step;
     if (!read_slot(first, key, &old)) {
         atomic_store_explicit(&second->check, atomic_load(&first->check), memory_order_relaxed);
@@ -101,9 +101,9 @@ static union step find_step(struct cached_unwinder *cached, uintptr_t pc, bool i
     uint64_t key = pc ^ epoch_salt();
     union step step;
     bool is_cached = read_slot(&slots[index_of(pc)], key, &step) || read_slot(&slots[index_of(pc) ^ 1], key, &step);
-    return is_cached && (!step.ticket || unstack__check_ticket(cached, step.ticket))
+    return is_cached && (!step.handle || unstack__check_handle(cached, step.handle))
                ? step
-               : learn_step(cached, pc, is_guessed);
+               : make_step(cached, pc, is_guessed);
 }
 
 struct position {
@@ -126,11 +126,11 @@ NOT_SANITIZED static inline bool take_step(struct position *at, union step step,
     return true;
 }
 
-/* Nearly all of a walk: frames that are cached, have tables, and need no check of their module but `ticket`'s. */
-NOT_SANITIZED static size_t run_ahead(struct position *position, uintptr_t high, module_ticket ticket, uintptr_t *pcs,
-                                      size_t room) {
-    const uint64_t salt = epoch_salt(), wanted = (union step){.ticket = ticket}.word;
-    const uint64_t mask = (union step){.flags = (uint16_t)~FROM_FP, .ticket = UINT16_MAX}.word;
+/* The hot loop: frames that are cached, have tables, and belong to the module `handle`, which is checked already. */
+NOT_SANITIZED static size_t walk_cached_frames(struct position *position, uintptr_t high, module_handle handle,
+                                               uintptr_t *pcs, size_t room) {
+    const uint64_t salt = epoch_salt(), wanted = (union step){.handle = handle}.word;
+    const uint64_t mask = (union step){.flags = (uint16_t)~FROM_FP, .handle = UINT16_MAX}.word;
     struct position at = *position;
     size_t count = 0;
     for (union step step; count < room; count++) {
@@ -150,7 +150,7 @@ static bool finish(struct unstack_stack *stack, enum unstack_end end) {
     return true;
 }
 
-/* Gives what unstack__walk() would, or returns false if it takes more than three registers to tell. */
+/* Gives the same stack as unstack__walk(), or returns false if a frame needs more than pc, sp and fp. */
 static bool walk_quickly(struct cached_unwinder *cached, const struct unwind_registers *registers,
                          struct unstack_stack *stack) {
     struct position at = {registers->r[REG_PC], registers->r[REG_SP], registers->r[REG_FP]};
@@ -175,7 +175,8 @@ static bool walk_quickly(struct cached_unwinder *cached, const struct unwind_reg
             return is_guessed && finish(stack, UNSTACK_END_NO_TABLE);
         size_t room = stack->capacity - stack->count;
         size_t more =
-            room ? run_ahead(&at, cached->memory.trusted_high, step.ticket, stack->pcs + stack->count, room) : 0;
+            room ? walk_cached_frames(&at, cached->memory.trusted_high, step.handle, stack->pcs + stack->count, room)
+                 : 0;
         stack->count += more;
         is_guessed &= more == 0;
     }

@@ -1,5 +1,5 @@
 /*
- * The everyday walk. Rows are cached by address. Most say no more than "the frame is this large, and the return address
+ * The fast walk. Rows are cached by address. Most say no more than "the frame is this large, and the return address
  * and the frame pointer lie there", which fits one word: a stack of such frames is walked with three registers.
  * Any other frame sends the walk back to its start, to go through the cached rows with all registers.
  */

@@ -4,13 +4,13 @@
 
 #include "process/module.h"
 
-/* Asks the loader, so it is for a constructor alone. The others are signal-safe. */
+/* Calls dl_iterate_phdr(), so only a constructor may use it. The other functions are signal-safe. */
 void unstack__list_early_modules(void);
 
 bool unstack__is_early(const struct module *module);
 void unstack__unlist_early(const struct module *module);
 
-/* Needs no descriptor, as the map does. `module` is empty if none of them has code at `address`. */
+/* Finds an early module without opening /proc/self/maps. `module` is empty if none has code at `address`. */
 void unstack__find_early(uintptr_t address, struct module *module);
 
 #endif

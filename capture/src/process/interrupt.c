@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A signal of ours carries the address of one of these. */
+/* Our signals carry the address of an element of this array, which tells them from other senders'. */
 static interrupt_handler *_Atomic handlers[INTERRUPT_KINDS];
 
 static struct taken_signal {
@@ -28,14 +28,14 @@ static void on_signal(int number, siginfo_t *info, void *ucontext) {
     errno = saved_errno;
 }
 
-/* It stays installed, because a thread that blocks the signal may take it long after. */
+/* The handler stays installed, because a thread that blocks the signal may receive it much later. */
 static int install(int number) {
     struct sigaction current, action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     if (sigaction(number, NULL, &current) != 0)
         return errno;
     if (current.sa_sigaction == on_signal)
         return 0;
-    /* A handler that came after ours may call ours, so only the first one found is passed to. */
+    /* A later handler may call ours, so other senders' signals go only to the first handler that we displaced. */
     if (!atomic_exchange(&taken_signal(number)->is_taken, true))
         taken_signal(number)->previous = current;
     return sigaction(number, &action, NULL) == 0 ? 0 : errno;

@@ -4,7 +4,7 @@
 
 #include "process/kernel.h"
 
-/* Clear of those that bionic, HarmonyOS, HotSpot and qemu use. */
+/* Avoids the real-time signals that bionic, HarmonyOS, HotSpot and qemu use. */
 #define INTERRUPT_SIGNAL (SIGRTMAX - 5)
 #define TRIPWIRE_SIGNAL (SIGRTMAX - 6)
 

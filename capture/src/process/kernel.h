@@ -1,4 +1,4 @@
-/* What is asked of the kernel directly, because some C library lacks it or makes it unsafe in a handler. */
+/* Direct system calls, for functions that some C library lacks or makes unsafe in a handler. */
 #ifndef PROCESS_KERNEL_H
 #define PROCESS_KERNEL_H
 
@@ -25,7 +25,7 @@ struct process_memory {
 
 void unstack__memory_init(struct process_memory *memory, uintptr_t trusted_low, uintptr_t trusted_high);
 
-/* Other frames' words are no business of a sanitizer's. */
+/* For functions that read other frames' memory, which a sanitizer would report. */
 #if defined(__clang__)
 #define NOT_SANITIZED __attribute__((no_sanitize("address", "hwaddress", "memory", "thread")))
 #else
@@ -43,7 +43,7 @@ int unstack__own_tid(void);
 /* False for a thread that has ended, and in a forked child for one of its parent's. */
 bool unstack__has_thread(int tid);
 
-/* As the C library's, which may end a cancelled thread, and which an app may have hooked in order to capture. */
+/* Raw versions of the C library's functions, which may end a cancelled thread, or be hooked by an app that captures. */
 int unstack__open(const char *path, int flags);
 long unstack__read(int descriptor, void *out, size_t size);
 long unstack__write(int descriptor, const void *bytes, size_t size);
@@ -78,7 +78,7 @@ void unstack__discard_signal(int number);
 signal_set unstack__context_mask(const void *ucontext);
 void unstack__set_context_mask(void *ucontext, signal_set signals);
 
-/* Calls it as the kernel would. False if the action is no function. */
+/* Calls a signal handler as the kernel would. False if the action is SIG_DFL or SIG_IGN. */
 bool unstack__call_handler(const struct sigaction *action, int number, siginfo_t *info, void *ucontext);
 
 #endif

@@ -60,20 +60,20 @@ struct module_finder {
 /* The cache */
 
 /*
- * Names a cached module, so that what was learned from it can be checked later. It is 0 for a module that was loaded
+ * Identifies a cached module, so that rows made from it can be validated later. It is 0 for a module that was loaded
  * before this library was: such modules are checked only when an address in them is new.
  */
-typedef uint16_t module_ticket;
+typedef uint16_t module_handle;
 
-enum { NO_TICKET = UINT16_MAX }; /* nothing learned from the module may be kept */
+enum { NO_HANDLE = UINT16_MAX }; /* nothing learned from the module may be kept */
 
 /* A guessed address is often no address at all, so a recent "no code there" is good enough for one. */
-module_ticket unstack__cached_module(uintptr_t address, bool is_guessed, struct module *module);
+module_handle unstack__cached_module(uintptr_t address, bool is_guessed, struct module *module);
 
-/* One checked read. */
-bool unstack__ticket_holds(module_ticket ticket);
+/* Whether the module is still loaded. Costs one checked read. */
+bool unstack__is_still_loaded(module_handle handle);
 
-/* Counts the times that a module with ticket 0 turned out to be gone. */
+/* Counts the times that a module with handle 0 turned out to be gone. */
 unsigned unstack__module_epoch(void);
 
 struct module_finder *unstack__cache_finder(void);

@@ -9,7 +9,7 @@ enum {
     SLOTS = 128,
     MARK_BYTES = 32,
     UNMARKED_LIFE_MS = 1000, /* a JIT's memory, and a gap, have no bytes to be known by */
-    TICKET_VERSIONS = UINT16_MAX / SLOTS,
+    HANDLE_VERSIONS = UINT16_MAX / SLOTS,
 };
 
 struct summary {
@@ -35,10 +35,13 @@ static void empty(struct slot *slot) {
     }
 }
 
-/* The one moment when asking the loader is safe. */
+/* Lists the loaded modules at start-up, the only moment when calling the loader is safe. */
 __attribute__((constructor(101))) static void note_early_modules(void) {
     unstack__list_early_modules();
-    /* A hook in malloc() may have captured already. What it met would count as loaded late, and be checked for ever. */
+    /*
+     * A hook in malloc() may have captured already. The modules that it cached would count as late, and be checked for
+     * ever.
+     */
     for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
         empty(slot);
 }
@@ -69,31 +72,31 @@ static struct summary summary_of(const struct module *module) {
     return summary;
 }
 
-static module_ticket ticket_for(const struct slot *slot, unsigned version) {
-    return (module_ticket)(1 + version / 2 % TICKET_VERSIONS * SLOTS + (size_t)(slot - slots));
+static module_handle handle_for(const struct slot *slot, unsigned version) {
+    return (module_handle)(1 + version / 2 % HANDLE_VERSIONS * SLOTS + (size_t)(slot - slots));
 }
 
 /* Without a build ID, two builds may differ in nothing but their tables. */
-static module_ticket ticket_to_give(const struct slot *slot, const struct summary *summary, unsigned version) {
-    return summary->is_early ? 0 : summary->is_nameless ? NO_TICKET : ticket_for(slot, version);
+static module_handle handle_to_return(const struct slot *slot, const struct summary *summary, unsigned version) {
+    return summary->is_early ? 0 : summary->is_nameless ? NO_HANDLE : handle_for(slot, version);
 }
 
-bool unstack__ticket_holds(module_ticket ticket) {
-    const struct slot *slot = &slots[(ticket - 1u) % SLOTS];
+bool unstack__is_still_loaded(module_handle handle) {
+    const struct slot *slot = &slots[(handle - 1u) % SLOTS];
     struct summary summary;
     unsigned version = versioned_read(&slot->version, &slot->summary, &summary, sizeof summary);
-    return version && ticket_for(slot, version) == ticket && is_unchanged(&summary);
+    return version && handle_for(slot, version) == handle && is_unchanged(&summary);
 }
 
-static module_ticket store(struct slot *slot, const struct module *module) {
+static module_handle store(struct slot *slot, const struct module *module) {
     struct summary summary = summary_of(module);
     unsigned version = versioned_begin(&slot->version);
     if (!version)
-        return NO_TICKET;
+        return NO_HANDLE;
     slot->summary = summary;
     slot->module = *module;
     versioned_end(&slot->version);
-    return ticket_to_give(slot, &summary, version);
+    return handle_to_return(slot, &summary, version);
 }
 
 static void forget_early(const struct module *module) {
@@ -101,7 +104,7 @@ static void forget_early(const struct module *module) {
     atomic_fetch_add(&epoch, 1);
 }
 
-module_ticket unstack__cached_module(uintptr_t address, bool is_guessed, struct module *module) {
+module_handle unstack__cached_module(uintptr_t address, bool is_guessed, struct module *module) {
     struct slot *outdated = NULL;
     for (struct slot *slot = slots; slot < slots + SLOTS; slot++) {
         struct summary summary;
@@ -110,7 +113,7 @@ module_ticket unstack__cached_module(uintptr_t address, bool is_guessed, struct 
             versioned_read(&slot->version, &slot->module, module, sizeof *module) != version)
             continue;
         if ((summary.is_code || is_guessed) && is_unchanged(&summary))
-            return ticket_to_give(slot, &summary, version);
+            return handle_to_return(slot, &summary, version);
         if (summary.is_early)
             forget_early(module);
         outdated = outdated ? outdated : slot;
@@ -118,7 +121,7 @@ module_ticket unstack__cached_module(uintptr_t address, bool is_guessed, struct 
     unstack__scan_for_module(address, module);
     /* The map could not be read, and that is not worth a slot that holds a module. */
     if (module->start == module->end)
-        return NO_TICKET;
+        return NO_HANDLE;
     return store(outdated ? outdated : &slots[atomic_fetch_add(&next_slot, 1) % SLOTS], module);
 }
 
@@ -128,7 +131,7 @@ unsigned unstack__module_epoch(void) {
 
 static void find_in_cache(struct module_finder *finder, uintptr_t address, struct module *module) {
     (void)finder;
-    if (unstack__cached_module(address, false, module) == NO_TICKET)
+    if (unstack__cached_module(address, false, module) == NO_HANDLE)
         unstack__scan_for_module(address, module);
 }
 

@@ -9,7 +9,7 @@ enum { SLOTS = 512, ENTRY_CODE_BYTES = 128 };
 struct label {
     uintptr_t pc;
     bool is_interrupted;
-    module_ticket ticket;
+    module_handle handle;
     unsigned epoch;
 };
 
@@ -19,11 +19,11 @@ static struct slot {
     struct unwind_row row;
 } slots[SLOTS];
 
-bool unstack__check_ticket(struct cached_unwinder *cached, module_ticket ticket) {
-    module_ticket *remembered = &cached->checked[ticket % REMEMBERED_TICKETS];
-    if (ticket && *remembered != ticket && !unstack__ticket_holds(ticket))
+bool unstack__check_handle(struct cached_unwinder *cached, module_handle handle) {
+    module_handle *remembered = &cached->checked[handle % REMEMBERED_HANDLES];
+    if (handle && *remembered != handle && !unstack__is_still_loaded(handle))
         return false;
-    *remembered = ticket ? ticket : *remembered;
+    *remembered = handle ? handle : *remembered;
     return true;
 }
 
@@ -42,17 +42,17 @@ static bool read_slot(struct cached_unwinder *cached, const struct slot *slot, s
                       struct unwind_row *row) {
     struct label label;
     unsigned version = versioned_read(&slot->version, &slot->label, &label, sizeof label);
-    cached->ticket = label.ticket;
+    cached->handle = label.handle;
     return version && label.pc == place.pc && label.is_interrupted == place.is_interrupted &&
-           label.epoch == unstack__module_epoch() && unstack__check_ticket(cached, label.ticket) &&
+           label.epoch == unstack__module_epoch() && unstack__check_handle(cached, label.handle) &&
            versioned_read(&slot->version, &slot->row, row, sizeof *row) == version;
 }
 
-/* Apart, so that the module's room on the stack is taken only on a miss. */
+/* Not inlined, so that the module takes stack space only on a miss. */
 __attribute__((noinline)) static void make_row(struct cached_unwinder *cached, struct unwind_place place,
                                                struct unwind_row *row) {
     struct module module;
-    cached->ticket = unstack__cached_module(plain_pc(place.pc) - !place.is_interrupted, place.is_guessed, &module);
+    cached->handle = unstack__cached_module(plain_pc(place.pc) - !place.is_interrupted, place.is_guessed, &module);
     unstack__row_in_module(&cached->memory.memory, &module, place, row);
 }
 
@@ -64,9 +64,9 @@ static void find_row(struct unwinder *unwinder, struct unwind_place place, struc
         return;
     make_row(cached, place, row);
     struct slot *slot = &slots[index ^ (atomic_load(&slots[index].version) > atomic_load(&slots[index ^ 1].version))];
-    if (row->kind == UNWIND_ROW_NO_CODE || cached->ticket == NO_TICKET || !versioned_begin(&slot->version))
+    if (row->kind == UNWIND_ROW_NO_CODE || cached->handle == NO_HANDLE || !versioned_begin(&slot->version))
         return;
-    slot->label = (struct label){place.pc, place.is_interrupted, cached->ticket, unstack__module_epoch()};
+    slot->label = (struct label){place.pc, place.is_interrupted, cached->handle, unstack__module_epoch()};
     slot->row = *row;
     versioned_end(&slot->version);
 }

@@ -60,7 +60,7 @@ int unstack__hold_thread(int tid, uint64_t deadline_ms, const void **ucontext) {
     atomic_store(&channel.state, tid);
     int error = unstack__interrupt(tid, INTERRUPT_HOLD, answer);
     error = error ? error : await_answer(tid, deadline_ms);
-    /* The thread may answer just as we give up. Then it is ours after all. */
+    /* The thread may answer just as the wait times out. Then it is held after all. */
     if (error && atomic_compare_exchange_strong(&channel.state, &tid, RESERVED)) {
         unstack__set_and_wake(&channel.state, FREE);
         return error;

@@ -160,7 +160,7 @@ void unstack__crash_file_close(struct crash_file *file) {
     file->descriptor = -1;
 }
 
-/* What the disk refuses goes to standard error, unless nobody reads that. */
+/* A line that cannot be written to the file goes to standard error, if that can be written. */
 static void take_line(struct text *text, size_t length) {
     struct crash_file *file = (struct crash_file *)text;
     struct pollfd standard_error = {.fd = STDERR_FILENO, .events = POLLOUT};

@@ -89,7 +89,7 @@ static const char *find_std_exception(const struct type_info *type, const char *
 static const char *what(const struct type_info *type) {
     typedef const char *what_method(const void *exception);
     unsigned bases_left = MAX_BASES;
-    /* With both runtimes loaded, each answers only for its own exceptions. */
+    /* With both runtimes loaded, each knows only its own exceptions. */
     const char *object = __cxa_current_primary_exception ? __cxa_current_primary_exception() : NULL;
     object = object ? object : object_in_libstdcxx();
     if (object && strcmp(type->name, "PKc") == 0) /* throw "text" */

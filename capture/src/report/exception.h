@@ -7,7 +7,7 @@
 void unstack__watch_exceptions(void);
 void unstack__unwatch_exceptions(void);
 
-/* Its type and what(), or NULL. These two are signal-safe. */
+/* The exception's type and what(), or NULL. These two are signal-safe. */
 const char *unstack__uncaught_exception(int tid);
 void unstack__forget_exception(int tid);
 

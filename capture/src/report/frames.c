@@ -8,7 +8,7 @@
 
 enum { MAX_NAME_LENGTH = 512 };
 
-/* A C++ runtime that is linked statically is found by this alone. */
+/* Only this weak reference finds a statically linked C++ runtime. */
 extern demangler __cxa_demangle __attribute__((weak, visibility("default")));
 
 demangler *unstack__find_demangler(void) {
@@ -65,7 +65,7 @@ static void put_function(struct frame_printer printer, const struct module *modu
         free(readable);
 }
 
-/* A signal's return code is not called, and the frame after it made no call. */
+/* False for a signal trampoline, which nothing called, and for the interrupted frame after it. */
 static bool is_return_address(const struct unstack_stack *stack, size_t index) {
     struct process_memory process;
     unstack__memory_init(&process, 0, 0);

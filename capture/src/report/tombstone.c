@@ -25,13 +25,13 @@ static bool keep_module(void *context, const struct module *module) {
     struct writer *writer = context;
     writer->has_more_modules = writer->module_count == MAX_MODULES;
     if (!writer->has_more_modules)
-        writer->crash->room->modules[writer->module_count++] = *module;
+        writer->crash->buffers->modules[writer->module_count++] = *module;
     return !writer->has_more_modules;
 }
 
 static void find_module(struct module_finder *finder, uintptr_t address, struct module *module) {
     const struct writer *writer = (const struct writer *)finder;
-    const struct module *modules = writer->crash->room->modules;
+    const struct module *modules = writer->crash->buffers->modules;
     size_t low = 0;
     if (writer->module_count == 0 || (writer->has_more_modules && address >= modules[MAX_MODULES - 1].end)) {
         unstack__find_early(address, module);
@@ -56,7 +56,7 @@ static void find_row(struct unwinder *unwinder, struct unwind_place place, struc
 
 static struct unstack_stack walk(struct writer *writer, const void *ucontext) {
     struct fresh_unwinder fresh = {.unwinder = {&fresh.memory.memory, find_row}, .writer = writer};
-    struct unstack_stack stack = {.pcs = writer->crash->room->pcs, .capacity = MAX_FRAMES};
+    struct unstack_stack stack = {.pcs = writer->crash->buffers->pcs, .capacity = MAX_FRAMES};
     struct unwind_registers registers;
     unstack__memory_init(&fresh.memory, 0, 0);
     unstack__registers_of_context(ucontext, &registers);
@@ -115,8 +115,8 @@ static void put_modules(const struct writer *writer) {
     struct text *text = writer->text;
     unstack__put(text, writer->module_count ? "\nmemory map (code only):\n"
                                             : "\n(no modules: /proc/self/maps cannot be read)\n");
-    for (const struct module *module = writer->crash->room->modules;
-         module < writer->crash->room->modules + writer->module_count; module++) {
+    for (const struct module *module = writer->crash->buffers->modules;
+         module < writer->crash->buffers->modules + writer->module_count; module++) {
         unstack__put(text, "    ");
         unstack__put_hex(text, module->start, 2 * WORD);
         unstack__put(text, "-");
@@ -137,7 +137,7 @@ static void put_modules(const struct writer *writer) {
 void unstack__put_tombstone(struct text *text, const struct crash *crash) {
     struct writer writer = {{find_module}, text, crash, 0, false};
     struct module module;
-    struct all_threads *threads = &crash->room->threads;
+    struct all_threads *threads = &crash->buffers->threads;
     unstack__put_heading(text, crash);
     unstack__each_module(&module, keep_module, &writer);
     put_backtrace(&writer, crash->ucontext);
@@ -151,7 +151,7 @@ void unstack__put_tombstone(struct text *text, const struct crash *crash) {
 }
 
 void unstack__put_brief_tombstone(struct text *text, const struct crash *crash) {
-    struct unstack_stack stack = {.pcs = crash->room->pcs, .capacity = MAX_FRAMES};
+    struct unstack_stack stack = {.pcs = crash->buffers->pcs, .capacity = MAX_FRAMES};
     unstack__put_heading(text, crash);
     unstack__walk_context(crash->ucontext, false, &stack);
     put_stack((struct frame_printer){text, unstack__cache_finder(), NULL, true}, &stack);

@@ -16,8 +16,8 @@ struct concurrent_crash {
     const void *ucontext;
 };
 
-/* Reserved at install. */
-struct tombstone_room {
+/* Working memory for a report, reserved at install. */
+struct tombstone_buffers {
     struct module modules[MAX_MODULES];
     uintptr_t pcs[MAX_FRAMES];
     struct all_threads threads;
@@ -28,7 +28,7 @@ struct crash {
     const void *ucontext;
     const char *command;
     const struct concurrent_crash *others; /* MAX_CONCURRENT_CRASHES of them */
-    struct tombstone_room *room;
+    struct tombstone_buffers *buffers;
 };
 
 /* Leaves the other threads stopped, for the caller to resume. */
