@@ -46,22 +46,21 @@ static void build_over(const struct image *stock) {
 }
 
 static bool has_small_ramdisks(const struct image *image) {
-    struct allowance allowance = {.limit = MAX_EXPANDED_BYTES};
+    struct expansion_budget budget = {.limit = MAX_EXPANDED_BYTES};
     bool is_small = true;
     for (size_t i = 0; is_small && i < image->ramdisk_count; i++) {
         struct buffer plain = {0};
         struct unstack_error error;
-        is_small =
-            compression_expand(image->ramdisks[i].bytes, &allowance, &plain, &error) || error.code != UNSTACK_LIMIT;
+        is_small = compression_expand(image->ramdisks[i].bytes, &budget, &plain, &error) || error.code != UNSTACK_LIMIT;
         buffer_free(&plain);
     }
     return is_small;
 }
 
-typedef bool command(struct job *job, const struct bootimg_request *request, struct unstack_error *error);
+typedef bool command(struct bootimg_job *job, const struct bootimg_request *request, struct unstack_error *error);
 
 static bool run(command *chosen, const char *input, const char *output) {
-    struct job job = {0};
+    struct bootimg_job job = {0};
     struct unstack_error error;
     bool done = chosen(&job, &(struct bootimg_request){.input = input, .output = output}, &error);
     REQUIRE(slice_find_byte(buffer_slice(&job.results), '\x1b') == NOT_FOUND);

@@ -67,10 +67,10 @@ void fuzz_one(struct slice input) {
     struct run_request request = {.path = path,
                                   .words = arguments,
                                   .max_trace_bytes = TRACE_BYTES,
-                                  .options = {.most_steps = STEPS,
-                                              .most_depth = DEPTH,
-                                              .most_heap_bytes = HEAP_BYTES,
-                                              .most_output_bytes = OUTPUT_BYTES}};
+                                  .options = {.max_steps = STEPS,
+                                              .max_depth = DEPTH,
+                                              .max_heap_bytes = HEAP_BYTES,
+                                              .max_output_bytes = OUTPUT_BYTES}};
     while (words.size)
         add_word(&request, &arena, scan_line(&words));
     if (request.method)

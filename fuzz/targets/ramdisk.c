@@ -7,7 +7,7 @@ enum { MAX_EXPANDED_BYTES = 32 << 10, PAGE_BYTES = 2048 };
 
 static bool open_small(struct slice stored, struct ramdisk *ramdisk) {
     struct unstack_error error;
-    return ramdisk_open(stored, &(struct allowance){.limit = MAX_EXPANDED_BYTES}, ramdisk, &error);
+    return ramdisk_open(stored, &(struct expansion_budget){.limit = MAX_EXPANDED_BYTES}, ramdisk, &error);
 }
 
 /* Of header version 0, which states no Android. */
@@ -36,8 +36,8 @@ static bool sets_debuggable(const struct ramdisk *ramdisk, const char *path) {
 static void require_edit(const struct ramdisk *before, struct slice stored) {
     struct ramdisk after = {0};
     struct unstack_error error;
-    struct allowance allowance = compression_allowance(stored);
-    REQUIRE(ramdisk_open(stored, &allowance, &after, &error) && after.entries.count >= before->entries.count);
+    struct expansion_budget budget = compression_budget(stored);
+    REQUIRE(ramdisk_open(stored, &budget, &after, &error) && after.entries.count >= before->entries.count);
     for (size_t i = 0; i < before->entries.count; i++) {
         const struct ramdisk_entry *old = &before->entries.items[i], *new = &after.entries.items[i];
         REQUIRE(slice_equal(old->path, new->path));
@@ -49,7 +49,7 @@ static void require_edit(const struct ramdisk *before, struct slice stored) {
 }
 
 static void make_debuggable(struct slice stored, const struct ramdisk *before, unsigned android) {
-    struct job job = {0};
+    struct bootimg_job job = {0};
     struct unstack_error error;
     struct bootimg_request request = {.release = {android, 0, "given"}};
     if (android == 11)

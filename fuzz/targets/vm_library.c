@@ -363,10 +363,10 @@ void fuzz_one(struct slice input) {
     bool stresses = cursor_u8(&script.input) % 2;
     struct dex_set no_app = {0};
     struct vm_options options = {.set = &no_app,
-                                 .most_steps = stresses ? STEPS_UNDER_STRESS : STEPS,
-                                 .most_depth = DEPTH,
-                                 .most_heap_bytes = HEAP_BYTES,
-                                 .most_output_bytes = OUTPUT_BYTES,
+                                 .max_steps = stresses ? STEPS_UNDER_STRESS : STEPS,
+                                 .max_depth = DEPTH,
+                                 .max_heap_bytes = HEAP_BYTES,
+                                 .max_output_bytes = OUTPUT_BYTES,
                                  .stresses_collector = stresses,
                                  .write = take_output,
                                  .context = &script};

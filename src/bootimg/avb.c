@@ -34,7 +34,7 @@ bool avb_read(struct slice file, struct avb *avb, struct unstack_error *error) {
            fail(error, UNSTACK_DAMAGED, "the AVB footer puts vbmeta inside the image");
 }
 
-/* They lie in the auxiliary block, which follows the header and the block of signatures. */
+/* The descriptors lie in the auxiliary block, which follows the header and the authentication block. */
 static struct cursor descriptors_of(struct slice vbmeta) {
     struct cursor sizes = cursor_at(vbmeta, VBMETA_BLOCK_SIZES_AT), place = cursor_at(vbmeta, VBMETA_DESCRIPTORS_AT);
     struct cursor blocks = cursor_at(vbmeta, VBMETA_HEADER_BYTES);

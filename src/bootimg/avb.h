@@ -10,7 +10,7 @@
 
 /* Borrows the file's bytes. */
 struct avb {
-    struct slice footer; /* empty if there is none */
+    struct slice footer; /* empty if the file has no footer */
     struct slice vbmeta;
     uint64_t image_size, vbmeta_offset;
 };

@@ -1,4 +1,4 @@
-/* The four things that `unstack bootimg` does. Their errors name the file. */
+/* The subcommands of `unstack bootimg`. Their errors name the file. */
 #ifndef BOOTIMG_COMMANDS_H
 #define BOOTIMG_COMMANDS_H
 
@@ -7,13 +7,13 @@
 
 struct bootimg_request {
     const char *input, *output;
-    const char *policy;     /* for `debuggable`; may be NULL */
-    struct release release; /* for `debuggable`; if unknown, the image is asked */
+    const char *policy;             /* for `debuggable`; may be NULL */
+    struct android_release release; /* for `debuggable`; if unknown, it is read from the image */
 };
 
-bool bootimg_info(struct job *job, const struct bootimg_request *request, struct unstack_error *error);
-bool bootimg_unpack(struct job *job, const struct bootimg_request *request, struct unstack_error *error);
-bool bootimg_repack(struct job *job, const struct bootimg_request *request, struct unstack_error *error);
-bool bootimg_debuggable(struct job *job, const struct bootimg_request *request, struct unstack_error *error);
+bool bootimg_info(struct bootimg_job *job, const struct bootimg_request *request, struct unstack_error *error);
+bool bootimg_unpack(struct bootimg_job *job, const struct bootimg_request *request, struct unstack_error *error);
+bool bootimg_repack(struct bootimg_job *job, const struct bootimg_request *request, struct unstack_error *error);
+bool bootimg_debuggable(struct bootimg_job *job, const struct bootimg_request *request, struct unstack_error *error);
 
 #endif

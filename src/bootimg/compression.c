@@ -26,13 +26,13 @@ static bool copy(struct slice bytes, struct buffer *out, struct unstack_error *e
     return !out->failed || fail_no_memory(error);
 }
 
-/* Each expand_*() gives up soon after `out` has passed `limit`, and leaves it to the caller to say so. */
+/* Each expand_*() stops soon after `out` has passed `limit`. The caller reports that as an error. */
 
 static bool expand_plain(struct slice stored, uint64_t limit, struct buffer *out, struct unstack_error *error) {
     return copy(slice_first(stored, (size_t)limit + 1), out, error);
 }
 
-/* Not inflate_gzip(), which passes over whatever follows the stream: writing the ramdisk back would lose that. */
+/* inflate_gzip() ignores bytes after the stream, which writing the ramdisk back would then lose. */
 static bool expand_gzip(struct slice stored, uint64_t limit, struct buffer *out, struct unstack_error *error) {
     for (; slice_starts(stored, GZIP_MAGIC); scan_while(&stored, is_zero_byte))
         if (!inflate_gzip_member(&stored, limit, out, error))
@@ -91,7 +91,7 @@ static bool pack_lz4(struct slice plain, struct buffer *out, struct unstack_erro
     return !out->failed || fail_no_memory(error);
 }
 
-/* The last matches everything. */
+/* The last row matches any bytes. */
 static const struct compression {
     const char *magic, *name;
     bool (*expand)(struct slice stored, uint64_t limit, struct buffer *out, struct unstack_error *error);
@@ -125,21 +125,21 @@ const char *compression_name(struct slice stored) {
     return compression_of(stored)->name;
 }
 
-struct allowance compression_allowance(struct slice ramdisk_section) {
-    return (struct allowance){.limit = expansion_limit(ramdisk_section.size, MAX_RAMDISK_BYTES)};
+struct expansion_budget compression_budget(struct slice ramdisk_section) {
+    return (struct expansion_budget){.limit = expansion_limit(ramdisk_section.size, MAX_RAMDISK_BYTES)};
 }
 
-bool compression_expand(struct slice stored, struct allowance *allowance, struct buffer *out,
+bool compression_expand(struct slice stored, struct expansion_budget *budget, struct buffer *out,
                         struct unstack_error *error) {
     const struct compression *found = compression_of(stored);
     if (!found->expand)
         return fail_unread(found, error);
-    uint64_t left = allowance->limit - allowance->used;
+    uint64_t left = budget->limit - budget->used;
     bool done = found->expand(stored, left, out, error);
     if (out->size > left)
         return fail(error, UNSTACK_LIMIT, "it expands past the limit of %" PRIu64 " MiB for this image's ramdisks",
-                    allowance->limit / MEBIBYTES(1));
-    allowance->used += out->size;
+                    budget->limit / MEBIBYTES(1));
+    budget->used += out->size;
     return done;
 }
 

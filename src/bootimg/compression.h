@@ -1,22 +1,22 @@
-/* The compressions of ramdisks. A kernel reads only those that it was built with, so a ramdisk keeps the one it has. */
+/* Ramdisk compression. A kernel reads only the formats that it was built with, so a ramdisk keeps its format. */
 #ifndef BOOTIMG_COMPRESSION_H
 #define BOOTIMG_COMPRESSION_H
 
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Such as "gzip". It also names some that are not read. */
+/* The format's name, such as "gzip". It also recognises some formats that cannot be expanded. */
 const char *compression_name(struct slice stored);
 
-/* The bytes that the ramdisks of one image may expand to, between them. */
-struct allowance {
+/* The total number of bytes that an image's ramdisks may expand to. */
+struct expansion_budget {
     uint64_t limit, used;
 };
 
-struct allowance compression_allowance(struct slice ramdisk_section);
+struct expansion_budget compression_budget(struct slice ramdisk_section);
 
-/* Fills the empty buffer `out`. The error is UNSTACK_UNSUPPORTED if `stored` may be sound but is of another kind. */
-bool compression_expand(struct slice stored, struct allowance *allowance, struct buffer *out,
+/* Fills the empty buffer `out`. The error is UNSTACK_UNSUPPORTED if `stored` is in an unsupported format. */
+bool compression_expand(struct slice stored, struct expansion_budget *budget, struct buffer *out,
                         struct unstack_error *error);
 
 /* Fills the empty buffer `out` with `plain`, compressed the way that `model` is. */

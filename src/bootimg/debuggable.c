@@ -11,21 +11,21 @@
 #define FIRST_STAGE "first_stage_ramdisk"
 #define POLICY_NAME "userdebug_plat_sepolicy.cil"
 
-struct edit {
-    struct job *job;
+struct ramdisk_edit {
+    struct bootimg_job *job;
     struct image image;
     struct ramdisk ramdisk;
-    struct release release;
+    struct android_release release;
     struct slice policy; /* empty if there is none */
 };
 
 #define refuse(error, ...) fail(error, UNSTACK_UNSUPPORTED, __VA_ARGS__)
 
-static void add_remark(struct edit *edit, const char *text) {
+static void add_remark(struct ramdisk_edit *edit, const char *text) {
     buffer_printf(&edit->job->remarks, "%s\n", text);
 }
 
-/* A normal boot may leave out a vendor_boot's recovery and module ramdisks. Later ones are unpacked over earlier. */
+/* A normal boot may skip a vendor_boot's recovery and module ramdisks. Later ramdisks overwrite earlier ones' files. */
 static bool choose_ramdisk(const struct image *image, size_t *chosen, struct unstack_error *error) {
     *chosen = NOT_FOUND;
     for (size_t i = 0; i < image->ramdisk_count; i++) {
@@ -47,7 +47,7 @@ static bool holds_recovery(const struct ramdisk *ramdisk) {
     return ramdisk_find(ramdisk, "sbin/recovery") || ramdisk_find(ramdisk, "system/bin/recovery");
 }
 
-static bool put_file(struct edit *edit, const char *path, struct slice data, struct unstack_error *error) {
+static bool put_file(struct ramdisk_edit *edit, const char *path, struct slice data, struct unstack_error *error) {
     const struct ramdisk_entry *old = ramdisk_find(&edit->ramdisk, path);
     struct buffer *out = &edit->job->results;
     buffer_add_text(out, !old ? "  added   /" : slice_equal(old->data, data) ? "  kept    /" : "  edited  /");
@@ -56,7 +56,7 @@ static bool put_file(struct edit *edit, const char *path, struct slice data, str
     return edit->job->arena.failed ? fail_no_memory(error) : ramdisk_put(&edit->ramdisk, path, ENTRY_FILE, data, error);
 }
 
-static bool put_text(struct edit *edit, const char *path, struct buffer *text, struct unstack_error *error) {
+static bool put_text(struct ramdisk_edit *edit, const char *path, struct buffer *text, struct unstack_error *error) {
     bool done = text->failed ? fail_no_memory(error) : put_file(edit, path, buffer_slice(text), error);
     buffer_free(text);
     return done;
@@ -64,7 +64,8 @@ static bool put_text(struct edit *edit, const char *path, struct buffer *text, s
 
 /* Android 9 and earlier */
 
-static const struct ramdisk_entry *find_default_properties(const struct edit *edit, struct unstack_error *error) {
+static const struct ramdisk_entry *find_default_properties(const struct ramdisk_edit *edit,
+                                                           struct unstack_error *error) {
     const struct ramdisk *ramdisk = &edit->ramdisk;
     bool is_split = edit->release.major >= 8;
     const char *path = is_split && ramdisk_find(ramdisk, "prop.default") ? "prop.default" : "default.prop";
@@ -82,7 +83,7 @@ static const struct ramdisk_entry *find_default_properties(const struct edit *ed
     return NULL;
 }
 
-static bool edit_default_properties(struct edit *edit, struct unstack_error *error) {
+static bool edit_default_properties(struct ramdisk_edit *edit, struct unstack_error *error) {
     if (edit->image.is_vendor)
         return refuse(error, "Android %u does not load a vendor_boot image", edit->release.major);
     if (edit->policy.size)
@@ -104,12 +105,12 @@ static bool edit_default_properties(struct edit *edit, struct unstack_error *err
 
 /* Android 10 and later */
 
-static const char *path_under(struct edit *edit, const char *folder, const char *name) {
+static const char *path_under(struct ramdisk_edit *edit, const char *folder, const char *name) {
     struct slice path = arena_printf(&edit->job->arena, "%s%s", folder, name);
     return path.size ? path.data : "";
 }
 
-static bool put_debug_properties(struct edit *edit, const char *path, struct unstack_error *error) {
+static bool put_debug_properties(struct ramdisk_edit *edit, const char *path, struct unstack_error *error) {
     const struct ramdisk_entry *old = ramdisk_file(&edit->ramdisk, path);
     struct buffer text = {0};
     buffer_add(&text, old ? old->data : NO_SLICE);
@@ -121,7 +122,7 @@ static bool put_debug_properties(struct edit *edit, const char *path, struct uns
     return put_text(edit, path, &text, error);
 }
 
-static bool put_debug_files(struct edit *edit, const char *folder, struct unstack_error *error) {
+static bool put_debug_files(struct ramdisk_edit *edit, const char *folder, struct unstack_error *error) {
     return put_file(edit, path_under(edit, folder, "force_debuggable"), NO_SLICE, error) &&
            put_debug_properties(edit, path_under(edit, folder, "adb_debug.prop"), error) &&
            (!edit->policy.size || put_file(edit, path_under(edit, folder, POLICY_NAME), edit->policy, error));
@@ -131,8 +132,8 @@ static bool put_debug_files(struct edit *edit, const char *folder, struct unstac
  * Up to 12.0, first-stage init sets INIT_FORCE_DEBUGGABLE only if it can copy both the properties and the policy.
  * Without the policy the phone boots on the platform's, but never loads /adb_debug.prop.
  */
-static bool settle_policy(struct edit *edit, struct unstack_error *error) {
-    struct release release = edit->release;
+static bool add_policy(struct ramdisk_edit *edit, struct unstack_error *error) {
+    struct android_release release = edit->release;
     if (edit->policy.size || release.major > 12 || (release.major == 12 && release.minor > 0))
         return true;
     const struct ramdisk_entry *own = ramdisk_file(&edit->ramdisk, POLICY_NAME);
@@ -149,17 +150,17 @@ static bool settle_policy(struct edit *edit, struct unstack_error *error) {
 }
 
 /*
- * With androidboot.force_normal_boot=1, Android 10 and 11 enter this folder before they look. The bootloader passes
- * that, so where the image cannot rule it out the files go in both places.
+ * With androidboot.force_normal_boot=1, Android 10 and 11 switch root to /first_stage_ramdisk before they look for the
+ * debug files. The bootloader passes that flag, so unless the image rules it out, the files go in both places.
  */
-static bool may_enter_first_stage(const struct edit *edit) {
+static bool may_enter_first_stage(const struct ramdisk_edit *edit) {
     return edit->release.major <= 11 &&
            (edit->image.version >= 3 || ramdisk_find(&edit->ramdisk, FIRST_STAGE) || holds_recovery(&edit->ramdisk) ||
             slice_contains(slice_of(edit->image.cmdline), "androidboot.force_normal_boot=1"));
 }
 
-static bool make_debug_ramdisk(struct edit *edit, struct unstack_error *error) {
-    if (!settle_policy(edit, error) || !put_debug_files(edit, "", error))
+static bool make_debug_ramdisk(struct ramdisk_edit *edit, struct unstack_error *error) {
+    if (!add_policy(edit, error) || !put_debug_files(edit, "", error))
         return false;
     if (edit->release.major >= 14)
         add_remark(edit, "from Android 14, ro.debuggable=1 does not open apps to a debugger; `am profile` needs none");
@@ -169,15 +170,15 @@ static bool make_debug_ramdisk(struct edit *edit, struct unstack_error *error) {
 
 /* Every release */
 
-static bool edit_ramdisk(struct edit *edit, struct slice stored, struct unstack_error *error) {
+static bool edit_ramdisk(struct ramdisk_edit *edit, struct slice stored, struct unstack_error *error) {
     if (slice_contains(slice_of(edit->image.cmdline), "skip_initramfs"))
         return refuse(error, "its command line has skip_initramfs, so the kernel does not use the ramdisk");
-    struct allowance allowance = compression_allowance(edit->image.sections[SECTION_RAMDISK].bytes);
-    if (!ramdisk_open(stored, &allowance, &edit->ramdisk, error))
+    struct expansion_budget budget = compression_budget(edit->image.sections[SECTION_RAMDISK].bytes);
+    if (!ramdisk_open(stored, &budget, &edit->ramdisk, error))
         return fail_within(error, "the ramdisk");
     if (!edit->release.major)
-        edit->release = release_of(&edit->image, &edit->ramdisk);
-    struct release release = edit->release;
+        edit->release = android_release_of(&edit->image, &edit->ramdisk);
+    struct android_release release = edit->release;
     if (!release.major)
         return refuse(error, "it does not say which Android it is for, and the edit depends on that; give --android "
                              "what `adb shell getprop ro.build.version.release` prints");
@@ -185,14 +186,14 @@ static bool edit_ramdisk(struct edit *edit, struct slice stored, struct unstack_
     return release.major <= 9 ? edit_default_properties(edit, error) : make_debug_ramdisk(edit, error);
 }
 
-static bool read_policy(struct edit *edit, const char *path, struct unstack_error *error) {
+static bool read_policy(struct ramdisk_edit *edit, const char *path, struct unstack_error *error) {
     if (!job_read(edit->job, path, &edit->policy, error) || !job_clean_text(edit->job, path, &edit->policy, error))
         return false;
     return (slice_contains(edit->policy, "(") && slice_find_byte(edit->policy, '\0') == NOT_FOUND) ||
            fail(error, UNSTACK_INVALID, "%s: not a policy in CIL text, such as plat_sepolicy.cil", path);
 }
 
-static bool write_edited(struct edit *edit, size_t index, const char *output, struct unstack_error *error) {
+static bool write_edited(struct ramdisk_edit *edit, size_t index, const char *output, struct unstack_error *error) {
     struct image_parts parts = image_parts_of(&edit->image);
     struct buffer packed = {0};
     bool done = true;
@@ -207,8 +208,8 @@ static bool write_edited(struct edit *edit, size_t index, const char *output, st
     return done;
 }
 
-bool bootimg_debuggable(struct job *job, const struct bootimg_request *request, struct unstack_error *error) {
-    struct edit edit = {.job = job, .release = request->release};
+bool bootimg_debuggable(struct bootimg_job *job, const struct bootimg_request *request, struct unstack_error *error) {
+    struct ramdisk_edit edit = {.job = job, .release = request->release};
     size_t index;
     if (!job_read_image(job, request->input, &edit.image, error) ||
         (request->policy && !read_policy(&edit, request->policy, error)))
@@ -218,7 +219,7 @@ bool bootimg_debuggable(struct job *job, const struct bootimg_request *request, 
     bool done =
         is_ready ? write_edited(&edit, index, request->output, error) : fail_within(error, "%s", request->input);
     if (!done)
-        job->results.size = 0; /* it lists edits that reached no file */
+        job->results.size = 0; /* the edits listed there were never written */
     ramdisk_free(&edit.ramdisk);
     return done;
 }

@@ -11,12 +11,12 @@
 #define CMDLINE_NAME "cmdline"
 
 struct bootimg_folder {
-    struct job *job;
+    struct bootimg_job *job;
     const char *path;
     const char *image_path;
     struct image image;
     struct buffer plain[MAX_RAMDISKS]; /* the stock ramdisks, expanded */
-    bool is_expanded[MAX_RAMDISKS];    /* else it is of a kind that is not read, and is passed on as stored */
+    bool is_expanded[MAX_RAMDISKS];    /* false for an unsupported format, which is copied as stored */
     struct buffer packed[MAX_RAMDISKS];
 };
 
@@ -40,17 +40,16 @@ static const char *ramdisk_path(const struct bootimg_folder *folder, size_t inde
     return name.size ? path_in(folder, name.data) : "";
 }
 
-static bool has_own_file(enum section_kind kind) {
+static bool has_own_file(enum image_section_kind kind) {
     return kind != SECTION_RAMDISK && kind != SECTION_RAMDISK_TABLE;
 }
 
 static bool read_stock(struct bootimg_folder *folder, struct unstack_error *error) {
     if (!job_read_image(folder->job, folder->image_path, &folder->image, error))
         return false;
-    struct allowance allowance = compression_allowance(folder->image.sections[SECTION_RAMDISK].bytes);
+    struct expansion_budget budget = compression_budget(folder->image.sections[SECTION_RAMDISK].bytes);
     for (size_t i = 0; i < folder->image.ramdisk_count; i++) {
-        folder->is_expanded[i] =
-            compression_expand(folder->image.ramdisks[i].bytes, &allowance, &folder->plain[i], error);
+        folder->is_expanded[i] = compression_expand(folder->image.ramdisks[i].bytes, &budget, &folder->plain[i], error);
         if (!folder->is_expanded[i] && error->code != UNSTACK_UNSUPPORTED)
             return fail_within(error, "%s: ramdisk %zu", folder->image_path, i);
     }
@@ -81,7 +80,7 @@ static bool write_part(struct bootimg_folder *folder, const char *path, struct s
 
 static bool write_parts(struct bootimg_folder *folder, struct unstack_error *error) {
     const struct image *image = &folder->image;
-    for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
+    for (enum image_section_kind kind = 0; kind < SECTION_KINDS; kind++)
         if (has_own_file(kind) && image->sections[kind].bytes.size &&
             !write_part(folder, path_in(folder, section_name(kind)), image->sections[kind].bytes, error))
             return false;
@@ -89,24 +88,24 @@ static bool write_parts(struct bootimg_folder *folder, struct unstack_error *err
         if (!write_part(folder, ramdisk_path(folder, i),
                         folder->is_expanded[i] ? buffer_slice(&folder->plain[i]) : image->ramdisks[i].bytes, error))
             return false;
-    /* The stock image goes last, so that a folder left unfinished is not taken for a whole one. */
+    /* The stock image is written last, so that an unfinished folder is not taken for a complete one. */
     struct slice cmdline = arena_printf(&folder->job->arena, "%s\n", image->cmdline);
     return write_part(folder, path_in(folder, CMDLINE_NAME), cmdline, error) &&
            write_part(folder, path_in(folder, STOCK_NAME), image->file, error);
 }
 
-bool bootimg_unpack(struct job *job, const struct bootimg_request *request, struct unstack_error *error) {
+bool bootimg_unpack(struct bootimg_job *job, const struct bootimg_request *request, struct unstack_error *error) {
     struct bootimg_folder folder = {.job = job, .path = request->output, .image_path = request->input};
     bool done = read_stock(&folder, error) && make_empty_folder(folder.path, error) && write_parts(&folder, error);
     folder_free(&folder);
     return done;
 }
 
-static bool read_section(struct bootimg_folder *folder, enum section_kind kind, struct slice *bytes,
+static bool read_section(struct bootimg_folder *folder, enum image_section_kind kind, struct slice *bytes,
                          struct unstack_error *error) {
     const char *path = path_in(folder, section_name(kind));
     struct slice stock = folder->image.sections[kind].bytes;
-    /* The header would have no load address for it. */
+    /* The header has no load address for a section that the stock image lacks. */
     if (!stock.size)
         return !file_exists(path) ||
                fail(error, UNSTACK_INVALID, "%s: the stock image has no such part to replace", path);
@@ -133,7 +132,9 @@ static bool read_ramdisk(struct bootimg_folder *folder, size_t index, struct sli
     return true;
 }
 
-/* What pasting brings along, such as a no-break space or a second line, would reach the kernel unseen. */
+/*
+ * Rejects characters that pasting adds, such as a no-break space or a line break: they would reach the kernel unseen.
+ */
 static bool check_cmdline(struct slice text, struct slice stock, const char *path, struct unstack_error *error) {
     for (size_t i = 0; i < text.size; i++) {
         char byte = text.data[i];
@@ -147,7 +148,7 @@ static bool check_cmdline(struct slice text, struct slice stock, const char *pat
     return true;
 }
 
-/* `text` is the stock command line, and stays that unless the file says something else. */
+/* `text` holds the stock command line, and is replaced only if the file differs. */
 static bool read_cmdline(struct bootimg_folder *folder, struct slice *text, struct unstack_error *error) {
     const char *path = path_in(folder, CMDLINE_NAME);
     struct slice stock = *text, given;
@@ -164,7 +165,7 @@ static bool read_cmdline(struct bootimg_folder *folder, struct slice *text, stru
 
 static bool pack_parts(struct bootimg_folder *folder, const char *output, struct unstack_error *error) {
     struct image_parts parts = image_parts_of(&folder->image);
-    for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
+    for (enum image_section_kind kind = 0; kind < SECTION_KINDS; kind++)
         if (has_own_file(kind) && !read_section(folder, kind, &parts.sections[kind], error))
             return false;
     for (size_t i = 0; i < folder->image.ramdisk_count; i++)
@@ -174,7 +175,7 @@ static bool pack_parts(struct bootimg_folder *folder, const char *output, struct
            job_write_image(folder->job, output, &folder->image, &parts, error);
 }
 
-bool bootimg_repack(struct job *job, const struct bootimg_request *request, struct unstack_error *error) {
+bool bootimg_repack(struct bootimg_job *job, const struct bootimg_request *request, struct unstack_error *error) {
     struct bootimg_folder folder = {.job = job, .path = request->input};
     folder.image_path = path_in(&folder, STOCK_NAME);
     if (!file_exists(folder.image_path))

@@ -44,7 +44,7 @@ static const struct header_layout vendor_v4_layout = {
     VENDOR_FIELDS,
     .size_at = {VENDOR_SIZES, [SECTION_RAMDISK_TABLE] = 2112, [SECTION_BOOTCONFIG] = 2124}};
 
-const char *section_name(enum section_kind kind) {
+const char *section_name(enum image_section_kind kind) {
     static const char *const names[SECTION_KINDS] = {
         "kernel", "ramdisk", "second", "dt", "recovery_dtbo", "dtb", "signature", "ramdisk_table", "bootconfig"};
     return names[kind];
@@ -104,8 +104,8 @@ static bool read_header(struct image *image, struct cursor *body, struct unstack
 }
 
 static bool read_sections(struct image *image, struct cursor *body, struct unstack_error *error) {
-    for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++) {
-        struct section *section = &image->sections[kind];
+    for (enum image_section_kind kind = 0; kind < SECTION_KINDS; kind++) {
+        struct image_section *section = &image->sections[kind];
         size_t size_at = image->layout->size_at[kind], size = size_at ? number_at(image->header, size_at) : 0;
         if (size > cursor_left(body))
             return fail(error, UNSTACK_DAMAGED,
@@ -121,7 +121,7 @@ static bool read_sections(struct image *image, struct cursor *body, struct unsta
     return true;
 }
 
-/* `section` stands at the end of the ramdisk before. */
+/* `section` is positioned at the end of the previous ramdisk. */
 static bool read_table_entry(struct cursor entry, struct cursor *section, struct stored_ramdisk *ramdisk) {
     uint32_t size = cursor_u32(&entry);
     ramdisk->offset = cursor_u32(&entry);

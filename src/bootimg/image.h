@@ -10,8 +10,8 @@
 #include "base/bounds.h"
 #include "bootimg/avb.h"
 
-/* Every header version keeps those that it has in this order. */
-enum section_kind {
+/* The order of sections in the file. Each header version has a subset. */
+enum image_section_kind {
     SECTION_KERNEL,
     SECTION_RAMDISK,
     SECTION_SECOND,
@@ -28,14 +28,14 @@ struct header_field {
     size_t at, size;
 };
 
-/* Where one header version keeps things. An offset of 0 means that it has no such field. */
+/* The field offsets of one header version. An offset of 0 means that the version has no such field. */
 struct header_layout {
     size_t size, os_version_at, id_at, dtbo_offset_at;
     struct header_field board, cmdline[2];
     size_t size_at[SECTION_KINDS];
 };
 
-struct section {
+struct image_section {
     struct slice bytes, padding;
     size_t offset;
 };
@@ -62,7 +62,7 @@ struct image {
     uint32_t version, page_size, os_version;
     struct slice board;
     char cmdline[CMDLINE_BYTES + 1];
-    struct section sections[SECTION_KINDS];
+    struct image_section sections[SECTION_KINDS];
     struct stored_ramdisk ramdisks[MAX_RAMDISKS];
     size_t ramdisk_count;
     size_t table_entry_size; /* 0 if no table lists the ramdisks */
@@ -72,20 +72,20 @@ struct image {
 bool image_read(struct slice file, struct image *image, struct unstack_error *error);
 
 /* Also the name of the section's file in an unpacked folder. */
-const char *section_name(enum section_kind kind);
+const char *section_name(enum image_section_kind kind);
 
 static inline bool image_is_init_boot(const struct image *image) {
     return !image->is_vendor && image->version >= 4 && !image->sections[SECTION_KERNEL].bytes.size;
 }
 
-/* What a new image is to hold, borrowed. The ramdisk section and its table are made from `ramdisks`. */
+/* The contents of a new image, borrowed. The ramdisk section and its table are made from `ramdisks`. */
 struct image_parts {
     struct slice sections[SECTION_KINDS], ramdisks[MAX_RAMDISKS], cmdline;
 };
 
 struct image_parts image_parts_of(const struct image *image);
 
-/* Fills the empty buffer `out`. With the stock image's own parts, that gives its file back. */
+/* Fills the empty buffer `out`. The stock image's own parts reproduce its file exactly. */
 bool image_build(const struct image *stock, const struct image_parts *parts, struct buffer *out,
                  struct unstack_error *error);
 

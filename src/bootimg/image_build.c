@@ -25,9 +25,9 @@ static void join_ramdisks(const struct image *stock, const struct image_parts *p
     buffer_add(section, slice_from(stock_section, end));
 }
 
-static bool add_section(const struct image *stock, enum section_kind kind, struct slice bytes, struct buffer *out,
+static bool add_section(const struct image *stock, enum image_section_kind kind, struct slice bytes, struct buffer *out,
                         struct unstack_error *error) {
-    const struct section *old = &stock->sections[kind];
+    const struct image_section *old = &stock->sections[kind];
     bool is_resized = bytes.size != old->bytes.size;
     if (bytes.size > UINT32_MAX)
         return fail(error, UNSTACK_LIMIT, "the %s is larger than the 4 GiB that a header can state",
@@ -45,12 +45,12 @@ static bool add_section(const struct image *stock, enum section_kind kind, struc
     return true;
 }
 
-struct ids {
+struct image_ids {
     uint8_t sha1[ID_BYTES], sha256[ID_BYTES];
 };
 
-static struct ids ids_of(const struct header_layout *layout, const struct slice *sections) {
-    struct ids ids = {0};
+static struct image_ids ids_of(const struct header_layout *layout, const struct slice *sections) {
+    struct image_ids ids = {0};
     SHA1_CTX sha1;
     SHA2_CTX sha256;
     SHA1Init(&sha1);
@@ -68,7 +68,7 @@ static struct ids ids_of(const struct header_layout *layout, const struct slice 
     return ids;
 }
 
-/* Makers compute the id in their own ways, so it is left alone while it still stands for the same sections. */
+/* Vendors compute the id in their own ways, so it is kept unless the sections that it hashes have changed. */
 static void patch_id(const struct image *stock, const struct slice *sections, struct buffer *out) {
     struct image_parts old = image_parts_of(stock);
     bool is_changed = false;
@@ -76,7 +76,7 @@ static void patch_id(const struct image *stock, const struct slice *sections, st
         is_changed = is_changed || !slice_equal(sections[kind], old.sections[kind]);
     if (!is_changed)
         return;
-    struct ids before = ids_of(stock->layout, old.sections), after = ids_of(stock->layout, sections);
+    struct image_ids before = ids_of(stock->layout, old.sections), after = ids_of(stock->layout, sections);
     bool is_sha256 = slice_has_prefix(slice_from(stock->header, stock->layout->id_at),
                                       (struct slice){(const char *)before.sha256, ID_BYTES});
     patch_field(out, stock->layout->id_at, ID_BYTES,
@@ -113,7 +113,7 @@ static bool assemble(const struct image *stock, const struct image_parts *parts,
     buffer_add(out, stock->header);
     if (!patch_cmdline(stock, parts->cmdline, out, error))
         return false;
-    for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
+    for (enum image_section_kind kind = 0; kind < SECTION_KINDS; kind++)
         if (stock->layout->size_at[kind] && !add_section(stock, kind, parts->sections[kind], out, error))
             return false;
     if (stock->layout->id_at)

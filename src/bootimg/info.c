@@ -34,8 +34,8 @@ static void describe_header(const struct image *image, struct buffer *out) {
 }
 
 static void describe_sections(const struct image *image, struct buffer *out) {
-    for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++) {
-        const struct section *section = &image->sections[kind];
+    for (enum image_section_kind kind = 0; kind < SECTION_KINDS; kind++) {
+        const struct image_section *section = &image->sections[kind];
         if (!section->bytes.size)
             continue;
         add_label(out, section_name(kind));
@@ -65,10 +65,10 @@ static void name_ramdisk(const struct image *image, size_t index, struct buffer 
                   stored->bytes.size);
 }
 
-/* One of a kind that is not read is described as such; only damage is a failure. */
-static bool describe_ramdisk(struct slice stored, struct allowance *allowance, struct ramdisk *ramdisk,
+/* A ramdisk in an unsupported format is described as such. Only a damaged ramdisk is an error. */
+static bool describe_ramdisk(struct slice stored, struct expansion_budget *budget, struct ramdisk *ramdisk,
                              struct buffer *out, struct unstack_error *error) {
-    if (!ramdisk_open(stored, allowance, ramdisk, error)) {
+    if (!ramdisk_open(stored, budget, ramdisk, error)) {
         ramdisk_free(ramdisk);
         buffer_printf(out, "not read: %s\n", stored.size ? error->message : "it is empty");
         return error->code == UNSTACK_UNSUPPORTED;
@@ -80,22 +80,22 @@ static bool describe_ramdisk(struct slice stored, struct allowance *allowance, s
     return true;
 }
 
-bool bootimg_info(struct job *job, const struct bootimg_request *request, struct unstack_error *error) {
+bool bootimg_info(struct bootimg_job *job, const struct bootimg_request *request, struct unstack_error *error) {
     struct image image;
     struct buffer *out = &job->results;
     if (!job_read_image(job, request->input, &image, error))
         return false;
     describe_header(&image, out);
     describe_sections(&image, out);
-    struct allowance allowance = compression_allowance(image.sections[SECTION_RAMDISK].bytes);
+    struct expansion_budget budget = compression_budget(image.sections[SECTION_RAMDISK].bytes);
     struct ramdisk ramdisk = {0};
-    struct release release = release_of(&image, &ramdisk);
+    struct android_release release = android_release_of(&image, &ramdisk);
     for (size_t i = 0; i < image.ramdisk_count; i++) {
         name_ramdisk(&image, i, out);
-        if (!describe_ramdisk(image.ramdisks[i].bytes, &allowance, &ramdisk, out, error))
+        if (!describe_ramdisk(image.ramdisks[i].bytes, &budget, &ramdisk, out, error))
             return fail_within(error, "%s: ramdisk %zu", request->input, i);
         if (i == 0 || !release.major)
-            release = release_of(&image, &ramdisk);
+            release = android_release_of(&image, &ramdisk);
         ramdisk_free(&ramdisk);
     }
     add_label(out, "Android");

@@ -3,7 +3,7 @@
 #include "base/scan.h"
 #include "platform/text.h"
 
-void job_free(struct job *job) {
+void job_free(struct bootimg_job *job) {
     for (size_t i = 0; i < job->inputs.count; i++)
         file_unmap(&job->inputs.items[i]);
     free(job->inputs.items);
@@ -12,7 +12,7 @@ void job_free(struct job *job) {
     buffer_free(&job->remarks);
 }
 
-bool job_read(struct job *job, const char *path, struct slice *bytes, struct unstack_error *error) {
+bool job_read(struct bootimg_job *job, const char *path, struct slice *bytes, struct unstack_error *error) {
     struct mapped_file file;
     if (!file_map(path, &file, error))
         return false;
@@ -23,12 +23,12 @@ bool job_read(struct job *job, const char *path, struct slice *bytes, struct uns
     return fail_no_memory(error);
 }
 
-bool job_read_image(struct job *job, const char *path, struct image *image, struct unstack_error *error) {
+bool job_read_image(struct bootimg_job *job, const char *path, struct image *image, struct unstack_error *error) {
     struct slice bytes;
     return job_read(job, path, &bytes, error) && (image_read(bytes, image, error) || fail_within(error, "%s", path));
 }
 
-/* Even the last line ends in one, since a bootloader appends its own lines to a bootconfig. */
+/* The last line gets a line feed too, since a bootloader appends its own lines to a bootconfig. */
 static struct slice with_line_feeds(struct arena *arena, struct slice text) {
     struct buffer lines = {0};
     while (text.size) {
@@ -39,7 +39,7 @@ static struct slice with_line_feeds(struct arena *arena, struct slice text) {
     return arena_take(arena, &lines);
 }
 
-bool job_clean_text(struct job *job, const char *path, struct slice *text, struct unstack_error *error) {
+bool job_clean_text(struct bootimg_job *job, const char *path, struct slice *text, struct unstack_error *error) {
     struct buffer utf8 = {0};
     bool is_utf16 = text_is_utf16(*text);
     bool done = !is_utf16 || text_from_utf16(*text, &utf8, error) || fail_within(error, "%s", path);
@@ -48,7 +48,7 @@ bool job_clean_text(struct job *job, const char *path, struct slice *text, struc
     return done && (!job->arena.failed || fail_no_memory(error));
 }
 
-static bool may_write(const struct job *job, const char *path, struct unstack_error *error) {
+static bool may_write(const struct bootimg_job *job, const char *path, struct unstack_error *error) {
     if (job->arena.failed)
         return fail_no_memory(error);
     for (size_t i = 0; i < job->inputs.count; i++)
@@ -60,7 +60,7 @@ static bool may_write(const struct job *job, const char *path, struct unstack_er
            fail(error, UNSTACK_INVALID, "%s: not a regular file; images are never written to a device", path);
 }
 
-bool job_write(struct job *job, const char *path, struct slice bytes, struct unstack_error *error) {
+bool job_write(struct bootimg_job *job, const char *path, struct slice bytes, struct unstack_error *error) {
     struct new_file file;
     if (!may_write(job, path, error) || !new_file_start(&file, path, error))
         return false;
@@ -71,7 +71,7 @@ bool job_write(struct job *job, const char *path, struct slice bytes, struct uns
     return false;
 }
 
-static void tell_written(struct job *job, const char *path, const struct image *stock, struct slice written) {
+static void tell_written(struct bootimg_job *job, const char *path, const struct image *stock, struct slice written) {
     bool is_same = slice_equal(written, stock->file);
     buffer_add_text(&job->results, "Wrote ");
     buffer_add_inert(&job->results, slice_of(path));
@@ -83,8 +83,8 @@ static void tell_written(struct job *job, const char *path, const struct image *
                                              : "the new image is not signed");
 }
 
-bool job_write_image(struct job *job, const char *path, const struct image *stock, const struct image_parts *parts,
-                     struct unstack_error *error) {
+bool job_write_image(struct bootimg_job *job, const char *path, const struct image *stock,
+                     const struct image_parts *parts, struct unstack_error *error) {
     struct buffer built = {0};
     bool done = (image_build(stock, parts, &built, error) || fail_within(error, "%s", path)) &&
                 job_write(job, path, buffer_slice(&built), error);

@@ -6,28 +6,28 @@
 #include "bootimg/image.h"
 #include "platform/os.h"
 
-/* One command's inputs, and what it has to tell. A zeroed one is ready. */
-struct job {
+/* One command's open inputs and pending output. Zero it to start. */
+struct bootimg_job {
     ARRAY_OF(struct mapped_file) inputs;
     struct arena arena;
     struct buffer results; /* for standard output, and safe for a terminal */
     struct buffer remarks; /* one to a line */
 };
 
-void job_free(struct job *job);
+void job_free(struct bootimg_job *job);
 
-/* What these two give lives as long as the job. */
-bool job_read(struct job *job, const char *path, struct slice *bytes, struct unstack_error *error);
-bool job_read_image(struct job *job, const char *path, struct image *image, struct unstack_error *error);
+/* The results of these two live as long as the job. */
+bool job_read(struct bootimg_job *job, const char *path, struct slice *bytes, struct unstack_error *error);
+bool job_read_image(struct bootimg_job *job, const char *path, struct image *image, struct unstack_error *error);
 
 /* Undoes what editors do to the text that was read from `path`: UTF-16, a BOM, and other line ends than LF. */
-bool job_clean_text(struct job *job, const char *path, struct slice *text, struct unstack_error *error);
+bool job_clean_text(struct bootimg_job *job, const char *path, struct slice *text, struct unstack_error *error);
 
 /* Writes a regular file, whole or not at all. It refuses an input, by whatever name, and a device. */
-bool job_write(struct job *job, const char *path, struct slice bytes, struct unstack_error *error);
+bool job_write(struct bootimg_job *job, const char *path, struct slice bytes, struct unstack_error *error);
 
-/* Builds the image and writes it, and remarks on the signatures that a change has broken. */
-bool job_write_image(struct job *job, const char *path, const struct image *stock, const struct image_parts *parts,
-                     struct unstack_error *error);
+/* Builds the image and writes it, with a remark for each signature that the change has broken. */
+bool job_write_image(struct bootimg_job *job, const char *path, const struct image *stock,
+                     const struct image_parts *parts, struct unstack_error *error);
 
 #endif

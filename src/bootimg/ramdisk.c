@@ -10,7 +10,7 @@
 
 enum { NEWC_ALIGNMENT = 4, NEW_FILE_PERMISSIONS = 0644, NEW_FOLDER_PERMISSIONS = 0755 };
 
-/* libarchive compares each entry that has several links, folders too, with all such that its reader has met. */
+/* libarchive compares each multi-link entry, folders too, with all earlier ones. A fresh reader bounds that cost. */
 enum { ENTRIES_PER_READER = 256 };
 
 static struct slice folder_of(struct slice path) {
@@ -18,8 +18,10 @@ static struct slice folder_of(struct slice path) {
     return slice_first(path, slash == NOT_FOUND ? 0 : slash);
 }
 
-/* Goes from the folder `start` along `steps`, so that "./a", "/a" and "b/../a" all come out as "a". A NUL follows. */
-static struct slice walk(struct arena *arena, struct slice start, struct slice steps) {
+/*
+ * Resolves the path `steps` against the folder `start`, so that "./a", "/a" and "b/../a" all give "a". A NUL follows.
+ */
+static struct slice resolve_path(struct arena *arena, struct slice start, struct slice steps) {
     steps = slice_first(steps, slice_find_byte(steps, '\0'));
     char *path = arena_alloc(arena, start.size + strlen("/") + steps.size + 1, 1);
     if (!path)
@@ -53,7 +55,7 @@ static bool add_entry(struct ramdisk *ramdisk, struct archive_entry *header, siz
                       struct unstack_error *error) {
     size_t size = (size_t)archive_entry_size(header);
     struct ramdisk_entry entry = {
-        .path = walk(&ramdisk->arena, slice_of(""), slice_of(archive_entry_pathname(header))),
+        .path = resolve_path(&ramdisk->arena, slice_of(""), slice_of(archive_entry_pathname(header))),
         .data = slice_first(slice_from(buffer_slice(&ramdisk->archive), end - round_up(size, NEWC_ALIGNMENT)), size),
         .kind = kind_of(header),
         .is_hard_link = kind_of(header) == ENTRY_FILE && archive_entry_nlink(header) > 1,
@@ -65,7 +67,7 @@ static bool add_entry(struct ramdisk *ramdisk, struct archive_entry *header, siz
         .end = end,
     };
     if (entry.kind == ENTRY_LINK && !ramdisk->arena.failed)
-        entry.target = walk(&ramdisk->arena, folder_of(entry.path), entry.data);
+        entry.target = resolve_path(&ramdisk->arena, folder_of(entry.path), entry.data);
     if (ramdisk->entries.count >= MAX_ARCHIVE_ENTRIES)
         return fail(error, UNSTACK_LIMIT, "it has more entries than the limit of %d", MAX_ARCHIVE_ENTRIES);
     return (!ramdisk->arena.failed && ARRAY_PUSH(&ramdisk->entries, entry)) || fail_no_memory(error);
@@ -76,8 +78,8 @@ bool ramdisk_is_newc(struct slice archive) {
 }
 
 /*
- * libarchive takes memory for as long a name as a header states, before it looks whether there is one. And it searches
- * past a damaged header for another, which the kernel does not.
+ * Checks a header before libarchive sees it. libarchive allocates for the stated name length before checking it, and
+ * scans past a damaged header for another, which the kernel does not.
  */
 static bool starts_entry(struct slice bytes) {
     enum { HEADER_BYTES = 110, NAME_SIZE_AT = 94, FIELD_DIGITS = 8 };
@@ -113,7 +115,7 @@ static bool take_entries(struct ramdisk *ramdisk, struct archive *reader, struct
             return false;
         start = end;
     }
-    /* This is also how it refuses a link's target of over 1 MiB. */
+    /* libarchive also reports ENOMEM for a link target of over 1 MiB. */
     if (archive_errno(reader) == ENOMEM && archive_error_string(reader))
         return fail(error, UNSTACK_NO_MEMORY, "libarchive denies it the memory: %s", archive_error_string(reader));
     return fail(error, UNSTACK_DAMAGED, "its cpio archive is cut short or malformed at offset %#zx", base + start);
@@ -135,9 +137,9 @@ static bool index_entries(struct ramdisk *ramdisk, struct unstack_error *error) 
     return true;
 }
 
-bool ramdisk_open(struct slice stored, struct allowance *allowance, struct ramdisk *ramdisk,
+bool ramdisk_open(struct slice stored, struct expansion_budget *budget, struct ramdisk *ramdisk,
                   struct unstack_error *error) {
-    return compression_expand(stored, allowance, &ramdisk->archive, error) && index_entries(ramdisk, error);
+    return compression_expand(stored, budget, &ramdisk->archive, error) && index_entries(ramdisk, error);
 }
 
 void ramdisk_free(struct ramdisk *ramdisk) {
@@ -193,7 +195,7 @@ static bool write_entry(const struct ramdisk_entry *entry, struct buffer *out, s
         const char *cause = writer ? archive_error_string(writer) : NULL;
         error_set(error, UNSTACK_SYSTEM, "cannot add /%s: %s", entry->path.data, cause ? cause : "out of memory");
     }
-    /* Closing writes a trailer, and the archive has its own. */
+    /* Closing the writer adds a trailer, which is dropped: the archive has its own. */
     size_t end = out->size;
     archive_write_free(writer);
     archive_entry_free(header);
@@ -201,7 +203,7 @@ static bool write_entry(const struct ramdisk_entry *entry, struct buffer *out, s
     return done;
 }
 
-/* Puts the entry in place of the bytes from its start to its end. */
+/* Replaces the archive's bytes between the entry's `start` and `end` with the entry. */
 static bool splice_entry(struct ramdisk *ramdisk, const struct ramdisk_entry *entry, struct unstack_error *error) {
     struct buffer edited = {0};
     buffer_add(&edited, slice_first(buffer_slice(&ramdisk->archive), entry->start));

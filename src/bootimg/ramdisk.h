@@ -12,7 +12,7 @@
 
 enum entry_kind { ENTRY_FILE, ENTRY_FOLDER, ENTRY_LINK, ENTRY_OTHER };
 
-enum { MAX_LINKS_FOLLOWED = 40 }; /* as by the kernel */
+enum { MAX_LINKS_FOLLOWED = 40 }; /* the kernel's limit */
 
 /* Valid until the next edit. */
 struct ramdisk_entry {
@@ -25,7 +25,7 @@ struct ramdisk_entry {
     size_t start, end; /* in the archive */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed ramdisk is empty. */
 struct ramdisk {
     struct buffer archive;
     struct arena arena;
@@ -35,7 +35,7 @@ struct ramdisk {
 };
 
 /* Fills an empty ramdisk, which is to be freed even after a failure. */
-bool ramdisk_open(struct slice stored, struct allowance *allowance, struct ramdisk *ramdisk,
+bool ramdisk_open(struct slice stored, struct expansion_budget *budget, struct ramdisk *ramdisk,
                   struct unstack_error *error);
 void ramdisk_free(struct ramdisk *ramdisk);
 

@@ -5,14 +5,14 @@
 
 enum { FIELD_MASK = 0x7f, MAJOR_SHIFT = 25, MINOR_SHIFT = 18 };
 
-struct release release_named(struct slice text, const char *source) {
+struct android_release android_release_parse(struct slice text, const char *source) {
     uint64_t numbers[3] = {0};
     if (slice_is(text, "12L") || slice_is(text, "12l"))
-        return (struct release){12, 1, source};
+        return (struct android_release){12, 1, source};
     for (size_t i = 0; i < COUNT_OF(numbers) && text.size; i++)
         if ((i && !scan_text(&text, ".")) || !scan_decimal(&text, &numbers[i]) || numbers[i] > FIELD_MASK)
-            return (struct release){0};
-    return (struct release){text.size ? 0 : (unsigned)numbers[0], (unsigned)numbers[1], source};
+            return (struct android_release){0};
+    return (struct android_release){text.size ? 0 : (unsigned)numbers[0], (unsigned)numbers[1], source};
 }
 
 /* A generic ramdisk has properties of its own, and a recovery ramdisk has the system's. */
@@ -27,28 +27,29 @@ static struct slice build_property(const struct ramdisk *ramdisk, const char *ge
     return value;
 }
 
-static struct release stated_release(const struct image *image, const struct ramdisk *ramdisk) {
-    struct release found = {image->os_version >> MAJOR_SHIFT, image->os_version >> MINOR_SHIFT & FIELD_MASK,
-                            "from the header"};
+static struct android_release stated_release(const struct image *image, const struct ramdisk *ramdisk) {
+    struct android_release found = {image->os_version >> MAJOR_SHIFT, image->os_version >> MINOR_SHIFT & FIELD_MASK,
+                                    "from the header"};
     if (!found.major)
-        found = release_named(build_property(ramdisk, "ro.bootimage.build.version.release", "ro.build.version.release"),
-                              "from the ramdisk's properties");
+        found = android_release_parse(
+            build_property(ramdisk, "ro.bootimage.build.version.release", "ro.build.version.release"),
+            "from the ramdisk's properties");
     if (!found.major)
-        found = release_named(avb_os_version(&image->avb), "from the AVB properties");
+        found = android_release_parse(avb_os_version(&image->avb), "from the AVB properties");
     return found;
 }
 
-struct release release_of(const struct image *image, const struct ramdisk *ramdisk) {
-    struct release found = stated_release(image, ramdisk);
+struct android_release android_release_of(const struct image *image, const struct ramdisk *ramdisk) {
+    struct android_release found = stated_release(image, ramdisk);
     /* 12L calls itself 12 everywhere but in its API level. */
     if (found.major == 12 &&
         slice_is(build_property(ramdisk, "ro.bootimage.build.version.sdk", "ro.build.version.sdk"), "32"))
-        return (struct release){12, 1, "from the ramdisk's API level"};
+        return (struct android_release){12, 1, "from the ramdisk's API level"};
     if (found.major)
         return found;
     if (image_is_init_boot(image))
-        return (struct release){13, 0, "or later, since it is an init_boot image"};
+        return (struct android_release){13, 0, "or later, since it is an init_boot image"};
     if (image->version == 0 && ramdisk_file(ramdisk, "default.prop") && !ramdisk_find(ramdisk, "prop.default"))
-        return (struct release){7, 0, "or earlier, a guess from the oldest header and /default.prop"};
+        return (struct android_release){7, 0, "or earlier, a guess from the oldest header and /default.prop"};
     return found;
 }

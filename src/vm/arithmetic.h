@@ -25,7 +25,7 @@ static inline uint64_t bits_of_double(double value) {
     return (uint64_t)vm_double(value).j;
 }
 
-/* The divisor is not 0. The most negative number over -1 wraps to itself. */
+/* The divisor must not be 0. INT_MIN / -1 wraps to INT_MIN. */
 
 static inline uint32_t divide_ints(int32_t dividend, int32_t divisor) {
     return divisor == -1 ? -(uint32_t)dividend : (uint32_t)(dividend / divisor);
@@ -43,7 +43,7 @@ static inline uint64_t remainder_of_longs(int64_t dividend, int64_t divisor) {
     return divisor == -1 ? 0 : (uint64_t)(dividend % divisor);
 }
 
-/* NaN becomes 0, and what is out of range becomes the nearest end. */
+/* NaN becomes 0, and a value out of range is clamped. */
 
 static inline int32_t int_from_double(double value) {
     if (isnan(value))

@@ -15,7 +15,7 @@
 #define MAX_VM_VERIFIER_BYTES MEBIBYTES(256)  /* for one method */
 #define MAX_VM_C_STACK_BYTES MEBIBYTES(32)    /* for calls that pass through natives and initialisers */
 #define MAX_VM_STOP_LINE_BYTES MEBIBYTES(64)  /* of line tables, read for the stack of a run that has stopped */
-#define MAX_VM_OVERDRAFT_BYTES MEBIBYTES(1)   /* of heap, past its limit, to make an OutOfMemoryError */
+#define MAX_VM_RESERVE_BYTES MEBIBYTES(1)     /* of heap, past its limit, to make an OutOfMemoryError */
 #define MAX_VM_REPORT_BYTES MEBIBYTES(16)     /* of heap, past its limit, to print an uncaught exception */
 
 enum {
@@ -33,11 +33,11 @@ enum {
     MAX_VM_PATTERN_LOOPS = 64,
 };
 
-/* What work other than an instruction costs in steps, so that the limit on steps also bounds the time. */
+/* The cost in steps of work other than an instruction, so that the limit on steps also bounds the time. */
 enum { STEPS_OF_NATIVE_CALL = 8, STEPS_OF_ALLOCATION = 16, STEPS_OF_LOOKUP = 16, STEPS_OF_THROW = 64 };
 enum { STEPS_OF_REAL_TEXT = 512, BYTES_PER_STEP = 16 };
 
-/* A call clears its frame, and pays for that when it ends. */
+/* A call clears its frame's registers, and is charged for that on return. */
 enum { REGISTERS_PER_STEP = 32 };
 
 #endif

@@ -1,4 +1,4 @@
-/* Calls that cross between C and bytecode. Here each value is held to the type that its descriptor gives it. */
+/* Calls between C and bytecode. Each value that crosses is checked against its descriptor's type. */
 #include "vm/machine.h"
 
 enum { MAX_NATIVE_PARAMETERS = 20 }; /* Map.of() with ten pairs */
@@ -18,16 +18,16 @@ ALWAYS_INLINE void push_frame(struct vm *vm, struct vm_method *method) {
     *++vm->frame = (struct vm_frame){method, registers, method->ops};
 }
 
-/* A result that is a reference is no longer kept when this returns. */
+/* A returned reference is no longer a GC root when this returns. */
 ALWAYS_INLINE union vm_value run_native(struct vm *vm, struct vm_method *method, const union vm_value *args) {
     size_t scope = vm->heap.kept.count;
     push_frame(vm, method);
     vm->steps_left -= STEPS_OF_NATIVE_CALL;
     if (UNLIKELY(vm->options.listeners))
-        vm_announce(vm, VM_ENTERED, method);
+        vm_notify_listener(vm, VM_ENTERED, method);
     union vm_value result = method->function(vm, args);
     if (UNLIKELY(vm->options.listeners))
-        vm_announce(vm, VM_EXITED, method);
+        vm_notify_listener(vm, VM_EXITED, method);
     vm->frame--;
     if (vm->heap.kept.count > scope)
         vm_release(vm, scope);

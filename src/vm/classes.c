@@ -18,15 +18,15 @@ static const struct primitive *primitive_described(struct slice descriptor) {
     return NULL;
 }
 
-/* Only the platform defines such a class, so its supertypes are never the app's. */
-static bool is_of_platform(const struct vm_class *class) {
+/* Whether only the platform may define the class, so that its supertypes are never the app's. */
+static bool is_platform_class(const struct vm_class *class) {
     static const char *const packages[] = {"java.",    "javax.",       "android.", "dalvik.", "org.json.",
                                            "org.w3c.", "org.xmlpull.", "org.xml.", NULL};
     struct slice name = slice_of(class->name);
     return slice_any(name, slice_starts, packages) && !slice_starts(name, "android.support.");
 }
 
-static void inherit_doubts(struct vm_class *class, struct vm_class *supertype, bool is_super) {
+static void inherit_missing_supertypes(struct vm_class *class, struct vm_class *supertype, bool is_super) {
     bool is_unknown = supertype->origin == ORIGIN_MISSING && class->origin == ORIGIN_APP;
     if (is_super)
         class->unknown_super = is_unknown ? supertype : supertype->unknown_super;
@@ -62,7 +62,7 @@ static void add_interface(struct vm *vm, struct vm_class *class, struct vm_class
     for (size_t i = 0; i < interface->interfaces.count; i++)
         list_interface(vm, class, interface->interfaces.items[i]);
     list_interface(vm, class, interface);
-    inherit_doubts(class, interface, false);
+    inherit_missing_supertypes(class, interface, false);
 }
 
 static _Noreturn void stop_too_deep(struct vm *vm, const struct vm_class *class) {
@@ -84,7 +84,7 @@ static void set_super(struct vm *vm, struct vm_class *class, struct vm_class *su
         VM_PUSH(vm, &class->references, super->references.items[i]);
     for (size_t i = 0; i < super->interfaces.count; i++)
         VM_PUSH(vm, &class->interfaces, super->interfaces.items[i]);
-    inherit_doubts(class, super, true);
+    inherit_missing_supertypes(class, super, true);
 }
 
 static struct slice descriptor_of(struct vm *vm, struct slice name) {
@@ -125,7 +125,7 @@ static void define_from_library(struct vm *vm, struct vm_class *class, const str
         VM_PUSH(vm, &class->references, declaration->references[i]);
 }
 
-/* As on Android, the first DEX file that has the class wins. One that cannot be read might have been it. */
+/* As on Android, the first DEX file that has the class wins. An unreadable file stops the search: it might have it. */
 static bool find_definition(struct vm *vm, struct vm_class *class) {
     struct dex_set *set = vm->options.set;
     mutf8_from_utf8(class->descriptor, &vm->text);
@@ -195,7 +195,7 @@ static void define(struct vm *vm, struct vm_class *class) {
         vm_add_fields(vm, class);
     } else {
         set_super(vm, class, vm->object_class);
-        class->unknown_of_app = is_of_platform(class) ? NULL : class;
+        class->unknown_of_app = is_platform_class(class) ? NULL : class;
     }
     class->ancestors = vm_permanent(vm, class->depth + 1, sizeof(void *));
     for (struct vm_class *ancestor = class; ancestor; ancestor = ancestor->super)

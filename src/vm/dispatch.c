@@ -5,7 +5,7 @@ static bool is_overridable(const struct vm_method *method) {
     return method && !(method->flags & (VM_STATIC | VM_PRIVATE));
 }
 
-/* What the class's own chain says. `*unknown` is set if that ends at a missing class, which may have the method. */
+/* Searches the class and its superclasses. Sets `*unknown` on reaching a missing class, which may have the method. */
 static struct vm_method *find_in_superclasses(struct vm *vm, struct vm_class *class, const struct vm_symbol *symbol,
                                               bool is_static, bool skips_private, struct vm_class **unknown) {
     for (; class; class = class->super) {
@@ -31,7 +31,7 @@ static bool is_overridden(struct vm *vm, const struct vm_class *class, const str
     return false;
 }
 
-/* The one default that no other interface of the class overrides; else an abstract method, or NULL. */
+/* Returns the default method that no other interface of the class overrides; else an abstract method, or NULL. */
 static struct vm_method *find_in_interfaces(struct vm *vm, const struct vm_class *class,
                                             const struct vm_symbol *symbol) {
     struct vm_method *found = NULL;
@@ -49,8 +49,8 @@ static struct vm_method *find_in_interfaces(struct vm *vm, const struct vm_class
     return found;
 }
 
-/* The class to name when a method is not found: the nearest one that we know only in part, or not at all. */
-static struct vm_class *class_to_blame(struct vm *vm, struct vm_class *class) {
+/* The class to name when a method is not found: the nearest superclass that is missing or only partly implemented. */
+static struct vm_class *incomplete_superclass(struct vm *vm, struct vm_class *class) {
     for (struct vm_class *ancestor = class; ancestor && ancestor != vm->object_class; ancestor = ancestor->super)
         if (ancestor->origin != ORIGIN_APP)
             return ancestor;
@@ -66,8 +66,8 @@ static struct vm_method *find_method(struct vm *vm, struct vm_class *class, cons
     if (method || unknown || is_static)
         return method;
     method = find_in_interfaces(vm, class, symbol);
-    /* The library's part of the class may have on Android what it lacks here. */
-    bool may_lack = class_to_blame(vm, class)->origin != ORIGIN_APP || class->unknown_interface;
+    /* A library superclass may have the method on Android, though it lacks it here. */
+    bool may_lack = incomplete_superclass(vm, class)->origin != ORIGIN_APP || class->unknown_interface;
     return method && method->flags & VM_ABSTRACT && may_lack ? NULL : method;
 }
 
@@ -88,7 +88,7 @@ struct vm_method *vm_resolve_method(struct vm *vm, struct vm_class *class, const
         method = vm_declared_method(vm, at, symbol, false);
     }
     if (!method)
-        vm_stop_lacking(vm, class_to_blame(vm, class), symbol);
+        vm_stop_missing(vm, incomplete_superclass(vm, class), symbol);
     return checked(vm, method, is_static);
 }
 
@@ -104,7 +104,7 @@ union vm_value vm_call_exact(struct vm *vm, struct vm_class *class, const char *
     const struct vm_symbol *symbol = vm_literal_selector(vm, signature)->symbol;
     struct vm_method *method = find_method(vm, class, symbol, false, false);
     if (!method)
-        vm_stop_lacking(vm, class_to_blame(vm, class), symbol);
+        vm_stop_missing(vm, incomplete_superclass(vm, class), symbol);
     return vm_call(vm, method, args);
 }
 
@@ -114,7 +114,7 @@ static bool share_package(const struct vm_class *one, const struct vm_class *oth
            (end == NOT_FOUND || slice_has_prefix(other->descriptor, slice_first(one->descriptor, end)));
 }
 
-/* Only its own package overrides such a method, until a class there makes it public or protected. */
+/* A package-private method is overridden only within its package, until a class there makes it public or protected. */
 static struct vm_method *select_in_package(struct vm *vm, const struct vm_class *receiver, struct vm_method *base) {
     struct vm_method *selected = base;
     for (uint32_t depth = base->class->depth + 1; depth <= receiver->depth; depth++) {
@@ -149,7 +149,7 @@ static struct vm_method *select_method(struct vm *vm, struct vm_class *receiver,
         return select_in_package(vm, receiver, named);
     struct vm_method *method = find_method(vm, receiver, selector->symbol, false, true);
     if (!method && !(named && named->stub))
-        vm_stop_lacking(vm, class_to_blame(vm, receiver), selector->symbol);
+        vm_stop_missing(vm, incomplete_superclass(vm, receiver), selector->symbol);
     return method ? method : named;
 }
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-void vm_announce(struct vm *vm, enum vm_event event, const struct vm_method *method) {
+void vm_notify_listener(struct vm *vm, enum vm_event event, const struct vm_method *method) {
     for (const struct vm_listener *listener = vm->options.listeners; listener; listener = listener->next)
         listener->hear(listener->context, event, &method->name);
 }
@@ -12,20 +12,20 @@ void vm_unwind_to(struct vm *vm, const struct vm_frame *frame) {
     for (; vm->frame > frame; vm->frame--) {
         const struct vm_method *method = vm->frame->method;
         if (vm->frame->op)
-            vm->steps_left -=
-                vm->frame->op - method->ops + 1 + (int64_t)(method->frame_size / REGISTERS_PER_STEP) - method->deposit;
-        vm_announce(vm, VM_UNWOUND, method);
+            vm->steps_left -= vm->frame->op - method->ops + 1 + (int64_t)(method->frame_size / REGISTERS_PER_STEP) -
+                              method->entry_charge;
+        vm_notify_listener(vm, VM_UNWOUND, method);
     }
 }
 
 void vm_throw(struct vm *vm, struct vm_throwable *throwable) {
     vm->thrown = vm_not_null(vm, throwable);
-    vm->heap.is_overdrawn = false;
+    vm->heap.uses_reserve = false;
     vm_charge(vm, STEPS_OF_THROW);
     longjmp(vm->catcher->jump, 1);
 }
 
-/* No code runs here, so this works at the limit of depth too. */
+/* Runs no constructor, so it also works at the limit on call depth. */
 struct vm_throwable *vm_new_throwable(struct vm *vm, const char *class_name, struct slice message) {
     struct vm_class *class = vm_class(vm, class_name);
     if (!is_subclass(class, vm->throwable_class))
@@ -84,7 +84,7 @@ static bool catches(struct vm *vm, const struct vm_method *method, struct vm_han
         return true;
     if (!handler->class)
         handler->class = vm_class_at(vm, method->class->dex, handler->type);
-    /* What is thrown is known to be a Throwable, so none of its superclasses is missing. */
+    /* The thrown object is a Throwable, so none of its superclasses is missing. */
     return is_subclass(vm_class_of(vm->thrown), handler->class);
 }
 

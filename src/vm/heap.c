@@ -8,7 +8,7 @@
 #endif
 
 enum {
-    BOOKKEEPING_BYTES = 16, /* what malloc() and the list of objects add to each */
+    BOOKKEEPING_BYTES = 16, /* per object, for malloc() and the list of objects */
     MIN_GROWTH = 1 << 20,
 };
 
@@ -91,26 +91,26 @@ static void collect(struct vm *vm) {
         mark_members(vm, heap->unscanned.items[--heap->unscanned.count]);
     sweep(heap);
     uint64_t next = 2 * heap->bytes + MIN_GROWTH;
-    heap->next_collection = next < vm->options.most_heap_bytes ? next : vm->options.most_heap_bytes;
+    heap->next_collection = next < vm->options.max_heap_bytes ? next : vm->options.max_heap_bytes;
     if (vm->options.stresses_collector)
         heap->next_collection = 0;
     vm_charge(vm, 4 * (uint64_t)heap->objects.count);
 }
 
 static _Noreturn void throw_out_of_memory(struct vm *vm, uint64_t size) {
-    if (vm->heap.is_overdrawn)
+    if (vm->heap.uses_reserve)
         vm_stop(vm, UNSTACK_LIMIT, "the heap stays full at its limit of %" PRIu64 " bytes; --max-heap raises it",
-                vm->options.most_heap_bytes);
-    vm->heap.is_overdrawn = true; /* until the throw */
+                vm->options.max_heap_bytes);
+    vm->heap.uses_reserve = true; /* until the throw */
     vm_throw_new(vm, "java.lang.OutOfMemoryError",
                  "Failed to allocate %" PRIu64 " bytes in a heap of %" PRIu64 "; --max-heap raises it", size,
-                 vm->options.most_heap_bytes);
+                 vm->options.max_heap_bytes);
 }
 
 static void make_room(struct vm *vm, uint64_t size) {
     collect(vm);
-    uint64_t overdraft = vm->heap.is_overdrawn ? MAX_VM_OVERDRAFT_BYTES : 0, needed = vm->heap.bytes + size;
-    if (size > SIZE_MAX || (needed > overdraft && needed - overdraft > vm->options.most_heap_bytes))
+    uint64_t reserve = vm->heap.uses_reserve ? MAX_VM_RESERVE_BYTES : 0, needed = vm->heap.bytes + size;
+    if (size > SIZE_MAX || (needed > reserve && needed - reserve > vm->options.max_heap_bytes))
         throw_out_of_memory(vm, size);
 }
 
@@ -143,7 +143,7 @@ struct vm_array *vm_allocate_array(struct vm *vm, struct vm_class *class, int64_
     struct vm_array *array = allocate(vm, class, sizeof *array + (uint64_t)length * element_size);
     array->length = (int32_t)length;
 #if HAS_ADDRESS_SANITIZER
-    /* So that it sees an index of -1. */
+    /* Lets AddressSanitizer catch an index of -1. */
     ASAN_POISON_MEMORY_REGION(&array->length + 1, (size_t)((char *)array->elements - (char *)(&array->length + 1)));
 #endif
     return array;
@@ -208,7 +208,7 @@ struct buffer *vm_buffer(struct vm *vm) {
 }
 
 void vm_reserve(struct vm *vm, struct buffer *buffer, uint64_t more) {
-    uint64_t most = vm->options.most_heap_bytes;
+    uint64_t most = vm->options.max_heap_bytes;
     if (more > most || buffer->size > most - more || more > SIZE_MAX)
         throw_out_of_memory(vm, more);
     vm_charge(vm, more / BYTES_PER_STEP);
@@ -219,7 +219,7 @@ size_t vm_scope(const struct vm *vm) {
     return vm->heap.kept.count;
 }
 
-/* False if memory ran out for one of the buffers, so that what was made of it is wrong. */
+/* False if a released buffer had run out of memory, which makes any result built from it wrong. */
 static bool release(struct vm_heap *heap, size_t scope) {
     bool is_whole = true;
     while (heap->kept.count > scope) {

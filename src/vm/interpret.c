@@ -1,9 +1,10 @@
 /*
  * The interpreter loop. A call from bytecode to bytecode pushes a frame and goes on in the same loop.
  *
- * Steps are counted exactly, but only where control jumps: a return pays for its distance from the method's start, and
- * a jump gives back what it skips, or pays again for what it repeats. So a frame runs on credit, up to its method's
- * length. A deep stack would multiply that, so a long method pays its length on entry, and gets it back as it ends.
+ * Steps are counted exactly, but only where control jumps: a return is charged its distance from the method's start, a
+ * forward jump refunds what it skips, and a backward jump is charged for what it repeats. So the count lags by up to a
+ * method's length for each frame. A deep stack would multiply that lag, so a long method is charged its length on
+ * entry, and refunded on exit.
  */
 #include "formats/dex/opcodes.h"
 #include "vm/arithmetic.h"
@@ -12,7 +13,7 @@
 /* The first arguments of the helpers that may fault. */
 #define AT vm, frame, op
 
-/* Leaves the loop's place in the frame, for whatever may throw, stop, or look at the stack. */
+/* Saves the current op in the frame, before anything that may throw, stop, or read the stack. */
 #define SAVE() (frame->op = op)
 
 ALWAYS_INLINE struct vm_object *object_for(struct vm *vm, struct vm_frame *frame, struct vm_op *op, vm_register value) {
@@ -129,7 +130,7 @@ static _Noreturn void throw_object(struct vm *vm, struct vm_object *object) {
     vm_throw(vm, (struct vm_throwable *)object);
 }
 
-/* What a stale register held must not look alive. Whole blocks are quicker than a call to memset(). */
+/* The collector must not take a stale register for a reference. Clearing whole blocks is quicker than memset(). */
 ALWAYS_INLINE void clear_registers(vm_register *registers, uint32_t count) {
     enum { BLOCK = 8 };
     memset(registers, 0, BLOCK * sizeof *registers);
@@ -159,7 +160,9 @@ ALWAYS_INLINE void clear_registers(vm_register *registers, uint32_t count) {
 #define SET_DOUBLE(value) SET_LONG(bits_of_double(value))
 #define LABEL_ADDRESS(name) &&name, /* NOLINT(bugprone-macro-parentheses): a label */
 
-/* Each instruction jumps to the next by itself, which GCC and Clang allow, and which processors predict far better. */
+/*
+ * Threaded dispatch through computed gotos, a GCC and Clang extension that processors predict far better than a switch.
+ */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wpedantic"
 
@@ -176,13 +179,13 @@ __attribute__((noinline)) static void run(struct vm *vm, const struct vm_frame *
 NOP: NEXT();
 LINK: SAVE(); RUN(vm_link(vm, frame->method, op));
 REFUSED: SAVE(); vm_unsupported(vm, "the instruction %s", dex_opcodes[op->opcode].name);
-DEPOSIT: add_steps(AT, -op->literal); NEXT();
-HEAR_ENTRY: vm_announce(vm, VM_ENTERED, frame->method); NEXT();
+CHARGE_ENTRY: add_steps(AT, -op->literal); NEXT();
+HEAR_ENTRY: vm_notify_listener(vm, VM_ENTERED, frame->method); NEXT();
 HEAR_EXIT:
-    /* The return that follows must not stop the run, or its frame would be heard to end twice. */
+    /* The return that follows must not stop the run, or the listener would see its frame end twice. */
     add_steps(AT, -op[1].literal);
     vm->steps_left += op[1].literal;
-    vm_announce(vm, VM_EXITED, frame->method);
+    vm_notify_listener(vm, VM_EXITED, frame->method);
     NEXT();
 
 MOVE: SET(r[op->b]);

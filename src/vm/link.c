@@ -8,8 +8,8 @@ static enum vm_op_code settle(struct vm_op *op, enum vm_op_code code) {
 }
 
 /* While the class's initialiser runs, the instruction stays unlinked: if that fails, each later use must throw. */
-static enum vm_op_code settle_when_ready(struct vm *vm, struct vm_op *op, enum vm_op_code code,
-                                         struct vm_class *class) {
+static enum vm_op_code link_when_initialized(struct vm *vm, struct vm_op *op, enum vm_op_code code,
+                                             struct vm_class *class) {
     vm_initialize(vm, class);
     return class->state == CLASS_READY ? settle(op, code) : code;
 }
@@ -19,7 +19,7 @@ static enum vm_op_code link_type(struct vm *vm, const struct dex *dex, struct vm
         if (!op->class)
             op->class = vm_class_at(vm, dex, (uint32_t)op->literal);
         vm_check_instantiable(vm, op->class);
-        return settle_when_ready(vm, op, OP_NEW_INSTANCE, op->class);
+        return link_when_initialized(vm, op, OP_NEW_INSTANCE, op->class);
     }
     struct vm_class *class = vm_class_at(vm, dex, (uint32_t)op->literal);
     if (op->opcode == DALVIK_CONST_CLASS) {
@@ -84,7 +84,7 @@ static enum vm_op_code link_static_field(struct vm *vm, const struct dex *dex, s
         code = OP_SGET_LIBRARY;
     else if (is_put)
         code = op->opcode - DALVIK_SPUT >= VARIANT_BOOLEAN ? OP_SPUT_NARROW : is_wide ? OP_SPUT_WIDE : OP_SPUT;
-    return settle_when_ready(vm, op, code, field->class);
+    return link_when_initialized(vm, op, code, field->class);
 }
 
 /* In a class, `super` means the caller's own superclass, whichever ancestor the instruction names. */
@@ -114,7 +114,7 @@ static enum vm_op_code link_call(struct vm *vm, const struct vm_method *caller, 
     if (kind != INVOKE_STATIC)
         return settle(op, OP_INVOKE_DIRECT);
     return site->target->stub ? settle(op, OP_INVOKE_STATIC)
-                              : settle_when_ready(vm, op, OP_INVOKE_STATIC, site->target->class);
+                              : link_when_initialized(vm, op, OP_INVOKE_STATIC, site->target->class);
 }
 
 static enum vm_op_code link_op(struct vm *vm, const struct vm_method *method, struct vm_op *op) {

@@ -1,4 +1,4 @@
-/* What the parts of the machine share. Like those of native.h, these functions do not return when they fail. */
+/* The interpreter's internal types and functions. As in native.h, a function that fails leaves by longjmp(). */
 #ifndef VM_MACHINE_H
 #define VM_MACHINE_H
 
@@ -17,7 +17,7 @@
 /* An object's `shape` is one of these, or the size of an element in an array of primitives. */
 enum { SHAPE_INSTANCE = 0, SHAPE_REFERENCES = 16 };
 
-/* A method's "name(I)V" or a field's "name:I", held once. */
+/* An interned method signature, "name(I)V", or field signature, "name:I". */
 struct vm_symbol {
     uint32_t id;
     struct slice text, name, type; /* `type` is a method's descriptor. A NUL follows each. */
@@ -29,8 +29,8 @@ enum vm_class_state { CLASS_LOADING, CLASS_LOADED, CLASS_INITIALIZING, CLASS_REA
 typedef ARRAY_OF(struct vm_class *) vm_class_list;
 
 struct vm_class {
-    struct vm_class **ancestors; /* from Object to itself */
-    uint32_t depth;              /* its own index there */
+    struct vm_class **ancestors; /* the superclass chain, from Object down to this class */
+    uint32_t depth;              /* this class's index in `ancestors` */
     uint32_t id, flags;
     enum vm_origin origin;
     enum vm_class_state state;
@@ -43,7 +43,7 @@ struct vm_class {
     vm_class_list interfaces; /* with the inherited ones, each after those that it extends */
     struct vm_class *last_supertype;
 
-    /* Supertypes that the app names and nobody defines. The last is one that is not the platform's. */
+    /* Supertypes that the app names but no file defines. The last member is one outside the platform's packages. */
     struct vm_class *unknown_super, *unknown_interface, *unknown_of_app;
 
     /* An instance is the library's struct, with pointers at `references`, and then the app's fields as registers. */
@@ -52,7 +52,7 @@ struct vm_class {
     ARRAY_OF(struct vm_field *) statics; /* in the file's order */
 
     struct vm_mirror *mirror;
-    struct vm_throwable *failure; /* of its initialiser */
+    struct vm_throwable *failure; /* what <clinit> threw */
     const struct vm_library_class *declaration;
     struct dex *dex;
     struct dex_class definition;
@@ -71,7 +71,7 @@ struct vm_field {
 struct vm_method {
     struct vm_op *ops; /* NULL until it is translated, and for a native */
     uint32_t frame_size, first_argument;
-    uint32_t deposit; /* the steps that it pays on entry: see interpret.c */
+    uint32_t entry_charge; /* steps charged on entry: see interpret.c */
     uint32_t flags, code_offset;
     struct vm_class *class;
     const struct vm_symbol *symbol;
@@ -87,7 +87,7 @@ struct vm_method {
     ARRAY_OF(struct vm_handler) handlers;
 };
 
-/* What a virtual call names. */
+/* The method that a virtual call names, before dispatch. */
 struct vm_selector {
     uint32_t id;
     struct vm_class *class; /* NULL in a native's call */
@@ -97,10 +97,10 @@ struct vm_selector {
 struct vm_frame {
     struct vm_method *method;
     vm_register *registers;
-    struct vm_op *op; /* where it stands, whenever anything but the loop is running; NULL in a native */
+    struct vm_op *op; /* the current op, valid outside the interpreter loop; NULL in a native */
 };
 
-/* Where a throw lands. */
+/* A longjmp() target for exceptions. */
 struct vm_catcher {
     jmp_buf jump;
     struct vm_catcher *outer;
@@ -118,7 +118,7 @@ struct vm_heap {
     ARRAY_OF(struct vm_kept) kept;
     uint64_t bytes, next_collection;
     uint32_t last_identity;
-    bool is_overdrawn; /* while an OutOfMemoryError is being made */
+    bool uses_reserve; /* while an OutOfMemoryError is being made */
     struct table strings;
 };
 
@@ -136,12 +136,12 @@ struct vm {
     ARRAY_OF(struct vm_method *) methods;
     ARRAY_OF(struct vm_field *) fields;
     ARRAY_OF(struct vm_selector *) selectors;
-    /* Each gives a position in one of those lists, from 1, for a pair of ids or the address of a literal. */
+    /* Each maps a pair of ids, or a literal's address, to a 1-based index in one of the lists above. */
     struct id_map declared_methods, declared_fields, selected_methods, named_selectors;
     struct id_map literal_classes, literal_selectors;
     unsigned loading_depth;
 
-    struct arena arena, scratch; /* the second lasts for one translation */
+    struct arena arena, scratch; /* `scratch` lasts for one translation */
     uint64_t metadata_bytes, scratch_bytes, output_bytes;
     struct buffer text; /* for a name under construction */
     uintptr_t c_stack_start;
@@ -158,7 +158,7 @@ static inline uint64_t id_pair(uint32_t first, uint32_t second) {
 
 _Noreturn void vm_stop(struct vm *vm, enum unstack_error_code code, const char *format, ...) PRINTF_LIKE(3, 4);
 _Noreturn void vm_malformed(struct vm *vm, const char *format, ...) PRINTF_LIKE(2, 3);
-_Noreturn void vm_stop_lacking(struct vm *vm, const struct vm_class *class, const struct vm_symbol *member);
+_Noreturn void vm_stop_missing(struct vm *vm, const struct vm_class *class, const struct vm_symbol *member);
 _Noreturn void vm_out_of_steps(struct vm *vm);
 
 /* As vm_shown_class(): "x.Y.m(I)V" or "x.Y.f:I". */
@@ -192,7 +192,7 @@ struct slice vm_permanent_text(struct vm *vm, struct slice text);
     (vm_count_metadata(vm, 2 * ARRAY_ITEM_SIZE(array)),                                                                \
      vm_require_memory(vm, ARENA_PUSH(&(vm)->arena, array, __VA_ARGS__)))
 
-/* The contents of vm->text, which the next look-up of anything overwrites. */
+/* Returns the contents of vm->text, valid until the next look-up. */
 struct slice vm_take_text(struct vm *vm);
 
 /* heap.c and strings.c */
@@ -239,7 +239,7 @@ void vm_load_methods(struct vm *vm, struct vm_class *class);
 void vm_prepare(struct vm *vm, struct vm_method *method);
 struct vm_field *vm_find_field(struct vm *vm, struct vm_class *class, const struct vm_symbol *symbol);
 
-/* The class's own, or a stub in its place, or NULL. */
+/* The method that the class itself declares, or the stub that replaces it, or NULL. */
 struct vm_method *vm_declared_method(struct vm *vm, struct vm_class *class, const struct vm_symbol *symbol,
                                      bool is_static);
 
@@ -269,15 +269,15 @@ void vm_call_native_at(struct vm *vm, struct vm_method *method, const struct vm_
 
 /* exceptions.c, faults.c and stacks.c */
 
-void vm_announce(struct vm *vm, enum vm_event event, const struct vm_method *method);
+void vm_notify_listener(struct vm *vm, enum vm_event event, const struct vm_method *method);
 void vm_unwind_to(struct vm *vm, const struct vm_frame *frame);
 struct vm_throwable *vm_new_throwable(struct vm *vm, const char *class_name, struct slice message);
 _Noreturn void vm_overflow_stack(struct vm *vm);
 
-/* Pops frames until one has a handler for vm->thrown, and moves it there. False once `entry` too is popped. */
+/* Pops frames until one has a handler for vm->thrown, and jumps to the handler. False if `entry` was popped too. */
 bool vm_find_handler(struct vm *vm, const struct vm_frame *entry);
 
-/* For the top frame's instruction, which cannot use what `value` holds as its object or its array. */
+/* Throws for the top frame's instruction, whose object or array operand `value` is null or of the wrong type. */
 _Noreturn void vm_fault(struct vm *vm, vm_register value);
 _Noreturn void vm_fault_index(struct vm *vm, const struct vm_array *array, int32_t index);
 void vm_describe_stack(struct vm *vm, struct buffer *out);

@@ -45,7 +45,7 @@ struct slice vm_next_type(struct vm *vm, struct slice *types) {
 }
 
 static struct vm_stub *stub_for(struct vm *vm, const struct vm_class *class, const struct vm_symbol *symbol) {
-    /* The last one given wins. */
+    /* Of several stubs for one member, the last wins. */
     for (size_t i = vm->options.stub_count; i-- > 0;) {
         struct vm_stub *stub = &vm->options.stubs[i];
         if (slice_is(stub->class_name, class->name) && stub->member.size >= symbol->name.size &&
@@ -127,7 +127,7 @@ struct vm_field *vm_find_field(struct vm *vm, struct vm_class *class, const stru
         if (ancestor == class->unknown_super)
             lacking = ancestor;
     }
-    vm_stop_lacking(vm, lacking, symbol);
+    vm_stop_missing(vm, lacking, symbol);
 }
 
 union vm_value *vm_static(struct vm *vm, const char *class_name, const char *name) {

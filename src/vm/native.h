@@ -105,12 +105,12 @@ struct vm_mirror { /* java.lang.Class. Bytecode cannot make one, so `class` is a
     struct vm_class *class;
 };
 
-struct vm_throwable { /* the machine makes its own exceptions without a constructor, and sets the first three */
+struct vm_throwable { /* the VM's own exceptions run no constructor: it sets the first three */
     struct vm_object object;
     struct vm_string *message;
     struct vm_throwable *cause;
     struct vm_array *backtrace;             /* from vm_backtrace() */
-    struct vm_array *suppressed, *elements; /* the library's, as is the next */
+    struct vm_array *suppressed, *elements; /* this and `elements` belong to the library */
     bool has_cause;
 };
 
@@ -133,7 +133,7 @@ enum vm_access { /* as in a DEX file */
 /* args[0] is the receiver, unless the method is static. */
 typedef union vm_value vm_function(struct vm *vm, const union vm_value *args);
 
-/* All are public. An abstract method need not be listed: a call is dispatched on its signature alone. */
+/* A method of a library class, always public. Abstract methods need not be listed: dispatch goes by signature alone. */
 struct vm_native {
     const char *signature; /* "indexOf(Ljava/lang/String;I)I", "<init>()V", or "<clinit>()V", which is static */
     vm_function *function; /* NULL hides an inherited method that would be wrong here: a call stops the run */
@@ -152,7 +152,7 @@ struct vm_library_class {
     const char *super;      /* NULL for java.lang.Object */
     const char *interfaces; /* separated by spaces; may be NULL */
     uint32_t flags;         /* VM_FINAL, VM_ABSTRACT, VM_INTERFACE, VM_ENUM */
-    bool is_fallback;       /* it is no part of Android, so the app's own copy wins */
+    bool is_fallback;       /* not part of Android, so the app's own copy wins */
     uint32_t size;          /* of the struct, which starts with the superclass's; 0 if it adds nothing */
     uint16_t references[VM_MAX_REFERENCES]; /* offsets of the pointers to objects that it adds */
     const struct vm_native *methods;        /* ends in {0}; may be NULL. An interface's are defaults or static. */
@@ -174,7 +174,7 @@ void vm_describe_throwable(struct vm *vm, struct vm_throwable *throwable, struct
 
 /* Classes */
 
-/* Never NULL: a class that nobody defines is a placeholder, which stops the run when something depends on it. */
+/* Never NULL: an undefined class gets a placeholder, which stops the run when something depends on it. */
 struct vm_class *vm_class(struct vm *vm, const char *name);
 struct vm_class *vm_find_class(struct vm *vm, struct slice name); /* no primitive; NULL if nobody defines it */
 struct vm_class *vm_array_class(struct vm *vm, struct vm_class *element);
@@ -188,7 +188,7 @@ bool vm_class_is_library(const struct vm_class *class);
 struct vm_mirror *vm_class_mirror(struct vm *vm, struct vm_class *class);
 void vm_initialize(struct vm *vm, struct vm_class *class);
 
-/* For a stop's message, never for the program: the source's name, if that is known. It is kept like a buffer. */
+/* The deobfuscated name, if known: for error messages, never for the program. It lives as long as a vm_buffer(). */
 const char *vm_shown_class(struct vm *vm, const struct vm_class *class);
 
 /* Whether the class is declared inside another. If so, appends its simple name, which is empty if it is anonymous. */
@@ -218,7 +218,7 @@ int32_t vm_identity_hash(struct vm *vm, void *object); /* the same in every run 
 
 void *vm_keep(struct vm *vm, void *object);
 
-/* For loops: vm_release() lets go of all that was kept, allocated or returned since vm_scope(), buffers too. */
+/* For loops: vm_release() unroots all objects and frees all buffers that were obtained since vm_scope(). */
 size_t vm_scope(const struct vm *vm);
 void vm_release(struct vm *vm, size_t scope);
 
@@ -264,7 +264,7 @@ _Noreturn void vm_throw_new(struct vm *vm, const char *class_name, const char *f
 _Noreturn void vm_throw_plain(struct vm *vm, const char *class_name); /* with no message */
 void *vm_not_null(struct vm *vm, void *object);                       /* else NullPointerException */
 
-/* Ends the run, past every handler, with "unsupported: ..." and the stack. For whatever would be a guess. */
+/* Ends the run, past every handler, with "unsupported: ..." and the stack. Use it instead of guessing a result. */
 _Noreturn void vm_unsupported(struct vm *vm, const char *format, ...) PRINTF_LIKE(2, 3);
 _Noreturn void vm_exit(struct vm *vm, int32_t status); /* System.exit() */
 
@@ -281,7 +281,9 @@ struct vm_place {
     int32_t line;     /* or VM_NATIVE_LINE. With no line table it is the dex pc and `file` is NULL, as on Android. */
 };
 
-/* The stack, innermost first, less the frames on top that construct `throwable` or fill in its trace. That may be NULL.
+/*
+ * The stack, innermost first, without the frames that construct `throwable` or fill in its trace. `throwable` may be
+ * NULL.
  */
 struct vm_array *vm_backtrace(struct vm *vm, const struct vm_throwable *throwable);
 int32_t vm_backtrace_depth(const struct vm_array *backtrace); /* 0 for NULL */

@@ -10,7 +10,7 @@
 /* Each group from CMPL_FLOAT on is in the order of Dalvik's opcodes, which translate.c relies on. */
 /* clang-format off */
 #define VM_OPS(X) \
-    X(NOP) X(LINK) X(REFUSED) X(DEPOSIT) X(HEAR_ENTRY) X(HEAR_EXIT) \
+    X(NOP) X(LINK) X(REFUSED) X(CHARGE_ENTRY) X(HEAR_ENTRY) X(HEAR_EXIT) \
     X(MOVE) X(MOVE_WIDE) X(MOVE_EXCEPTION) X(RETURN_VOID) X(RETURN) X(RETURN_WIDE) \
     X(CONST) X(CONST_WIDE) X(CONST_OBJECT) X(MONITOR_ENTER) X(MONITOR_EXIT) X(CHECK_CAST) X(INSTANCE_OF) \
     X(ARRAY_LENGTH) X(NEW_INSTANCE) X(NEW_ARRAY) X(FILLED_NEW_ARRAY) X(FILL_ARRAY) X(THROW) \
@@ -114,7 +114,7 @@ struct vm_op {
 
 /* A call, or a filled-new-array. */
 struct vm_site {
-    struct vm_class *class; /* the last receiver's, for which `target` holds; or the array's */
+    struct vm_class *class; /* inline cache: the receiver class that `target` is for; or the array's class */
     struct vm_method *target;
     const struct vm_symbol *symbol;
     struct vm_selector *selector;
@@ -142,7 +142,7 @@ struct vm_handler {
     struct vm_class *class;
 };
 
-/* Each frame ends in two registers of its own, for a result that nothing takes. */
+/* Each frame has two extra registers, which receive unused results. */
 enum { SPARE_REGISTERS = 2 };
 
 #endif

@@ -31,7 +31,7 @@ int32_t vm_backtrace_depth(const struct vm_array *backtrace) {
     return backtrace ? backtrace->length / WORDS_PER_FRAME : 0;
 }
 
-/* A damaged line table counts as none, because this also serves to report other damage. */
+/* A damaged line table is treated as absent, because this function also serves to report other damage. */
 static struct vm_place place_of(struct vm *vm, const struct vm_method *method, uint32_t pc) {
     struct vm_place place = {method->class->name, method->name.name, method->class->file, VM_NATIVE_LINE};
     struct unstack_error ignored;

@@ -1,4 +1,4 @@
-/* Strings: making them, holding constants once, and converting between UTF-16 and UTF-8. */
+/* Strings: allocation, interning, and conversion between UTF-16 and UTF-8. */
 #include "formats/dex/mutf8.h"
 #include "vm/machine.h"
 
@@ -41,7 +41,7 @@ struct vm_string *vm_intern(struct vm *vm, struct vm_string *string) {
     struct vm_string *known = table_get(&vm->heap.strings, key);
     if (known)
         return known;
-    /* The key must outlast a constructor that malformed code runs on the string a second time. */
+    /* Pin the table's key: malformed code may run a constructor on the string again, and replace its chars. */
     vm_pin(vm, string->chars);
     vm_require_memory(vm, table_put(&vm->heap.strings, key, string));
     return vm_pin(vm, string);

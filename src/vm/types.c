@@ -1,4 +1,4 @@
-/* Questions about classes. An answer that depends on a class that nobody defines stops the run. */
+/* Subtype checks and other queries on classes. The run stops if an answer depends on a missing class. */
 #include "formats/dex/nesting.h"
 #include "vm/machine.h"
 
@@ -74,7 +74,7 @@ void vm_check_instantiable(struct vm *vm, struct vm_class *class) {
 }
 
 /* The missing supertype of `class` that might extend `of`, if there is one. */
-static const struct vm_class *doubt_about(const struct vm_class *class, const struct vm_class *of) {
+static const struct vm_class *missing_supertype(const struct vm_class *class, const struct vm_class *of) {
     while (class->element && of->element)
         class = class->element, of = of->element;
     if (of->flags & VM_FINAL)
@@ -105,7 +105,7 @@ static bool is_known_subtype(struct vm *vm, const struct vm_class *class, const 
 
 enum vm_answer vm_ask_subtype(struct vm *vm, struct vm_class *class, struct vm_class *of) {
     if (!is_known_subtype(vm, class, of))
-        return doubt_about(class, of) ? ANSWER_UNKNOWN : ANSWER_NO;
+        return missing_supertype(class, of) ? ANSWER_UNKNOWN : ANSWER_NO;
     class->last_supertype = of;
     return ANSWER_YES;
 }
@@ -115,7 +115,7 @@ bool vm_is_subtype(struct vm *vm, struct vm_class *class, struct vm_class *of) {
     if (answer == ANSWER_UNKNOWN)
         vm_stop(vm, UNSTACK_UNSUPPORTED,
                 "whether %s is a %s depends on %s, which is in neither the app nor the core library",
-                vm_shown_class(vm, class), vm_shown_class(vm, of), vm_shown_class(vm, doubt_about(class, of)));
+                vm_shown_class(vm, class), vm_shown_class(vm, of), vm_shown_class(vm, missing_supertype(class, of)));
     return answer == ANSWER_YES;
 }
 

@@ -105,7 +105,7 @@ static struct vm_array *parse_hex_bytes(struct literal literal) {
     return array;
 }
 
-/* Up to the next comma outside brackets and quotes. `*has_more` says whether there was one. */
+/* Takes the text up to the next comma outside brackets and quotes. `*has_more` says whether a comma followed. */
 static struct slice next_element(struct slice *list, bool *has_more) {
     size_t size = 0, depth = 0;
     for (bool is_quoted = false; size < list->size && (is_quoted || depth || list->data[size] != ','); size++) {
@@ -195,7 +195,7 @@ static void *parse_enum(struct literal literal) {
     refuse(literal, buffer_text(names));
 }
 
-/* An object of a missing class has nothing to construct. It is there for its methods to be stubbed. */
+/* An object of a missing class gets no constructor call. It exists so that its methods can be stubbed. */
 static void *parse_new(struct literal literal) {
     if (!slice_is(literal.text, "new"))
         refuse(literal, "null, or new for a default-constructed one");

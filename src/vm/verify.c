@@ -4,13 +4,13 @@
  */
 #include "base/scan.h"
 #include "formats/dex/opcodes.h"
-#include "vm/draft.h"
+#include "vm/translation.h"
 
-/* What a register may be used as. Where paths meet, it keeps what all of them allow. */
+/* The uses that a register allows. Where paths merge, these are intersected. */
 enum { AS_NUMBER = 1, AS_REFERENCE = 2, AS_LOW_HALF = 4, AS_HIGH_HALF = 8 };
 
 struct verifier {
-    const struct vm_draft *draft;
+    const struct vm_translation *translation;
     uint32_t register_count;
     uint8_t *registers; /* before the current op */
     uint8_t **at_block; /* for each op that starts a block, once it is reached */
@@ -20,7 +20,7 @@ struct verifier {
 };
 
 static _Noreturn void reject(const struct verifier *verifier, const char *why) {
-    vm_reject(verifier->draft, verifier->op->pc, why);
+    vm_reject(verifier->translation, verifier->op->pc, why);
 }
 
 static void check_range(const struct verifier *verifier, uint32_t number, char kind) {
@@ -53,9 +53,9 @@ static void define(const struct verifier *verifier, uint32_t number, char kind) 
 static void flow_to(struct verifier *verifier, int64_t index) {
     uint8_t **known = &verifier->at_block[index];
     bool has_changed = !*known;
-    vm_charge(verifier->draft->vm, 1 + verifier->register_count / 4);
+    vm_charge(verifier->translation->vm, 1 + verifier->register_count / 4);
     if (!*known) {
-        *known = vm_draft_memory(verifier->draft, verifier->register_count, 1);
+        *known = vm_method_scratch(verifier->translation, verifier->register_count, 1);
         memcpy(*known, verifier->registers, verifier->register_count);
     }
     for (uint32_t i = 0; i < verifier->register_count; i++) {
@@ -95,8 +95,8 @@ static const char *operands_of_access(unsigned opcode) {
 }
 
 static const char *operands_of(const struct vm_op *op) {
-    /* Each row holds up to the next. */
-    static const struct row {
+    /* Each row covers the codes up to the next row's. */
+    static const struct operand_row {
         uint8_t first;
         char operands[5];
     } rows[] = {
@@ -123,7 +123,7 @@ static const char *operands_of(const struct vm_op *op) {
         return operands_of_arithmetic(op->code);
     if (op->opcode >= DALVIK_AGET && op->opcode < DALVIK_INVOKE_VIRTUAL)
         return operands_of_access(op->opcode);
-    const struct row *row = rows + COUNT_OF(rows) - 1;
+    const struct operand_row *row = rows + COUNT_OF(rows) - 1;
     while (row->first > op->opcode)
         row--;
     return row->operands;
@@ -141,7 +141,7 @@ static void check_operands(const struct verifier *verifier, const struct vm_op *
         verifier->registers[op->a] = AS_NUMBER | AS_REFERENCE; /* a zero is null too */
 }
 
-/* As on Android, a register that is good for nothing may still be copied. */
+/* As on Android, a register with conflicting types may still be copied. */
 static void check_move(const struct verifier *verifier, const struct vm_op *op) {
     check_range(verifier, op->a > op->b ? op->a : op->b, 'I');
     if (verifier->registers[op->b])
@@ -155,13 +155,13 @@ static void check_equality(const struct verifier *verifier, uint32_t left, uint3
         reject(verifier, "the registers cannot be compared");
 }
 
-/* 0 for a word, 1 for a wide one and 2 for a reference, as the opcodes of move-result and return count. */
+/* 0 for a word, 1 for a wide value and 2 for a reference: the order of the move-result and return opcodes. */
 static int variant_of(char kind) {
     return kind == 'V' ? -1 : is_reference_kind(kind) ? VARIANT_OBJECT : is_wide_kind(kind);
 }
 
 static void check_return(const struct verifier *verifier, const struct vm_op *op) {
-    char kind = verifier->draft->method->result->kind;
+    char kind = verifier->translation->method->result->kind;
     if (op->opcode != DALVIK_RETURN_VOID + 1 + variant_of(kind))
         reject(verifier, "it returns another type than it declares");
     if (kind != 'V')
@@ -179,11 +179,11 @@ static void use_argument(const struct verifier *verifier, const struct vm_site *
 
 /* Returns the kind of the result. */
 static char check_arguments(const struct verifier *verifier, const struct vm_op *op) {
-    struct vm *vm = verifier->draft->vm;
+    struct vm *vm = verifier->translation->vm;
     uint32_t used = 0;
     if (op->opcode == DALVIK_FILLED_NEW_ARRAY) {
         struct slice type;
-        vm_require(vm, dex_type(verifier->draft->method->class->dex, (uint32_t)op->literal, &type, vm_error(vm)));
+        vm_require(vm, dex_type(verifier->translation->method->class->dex, (uint32_t)op->literal, &type, vm_error(vm)));
         while (used < op->site->count)
             use_argument(verifier, op->site, &used, is_reference_kind(scan_peek(slice_from(type, 1))) ? 'L' : 'I');
         return 'L';
@@ -201,14 +201,14 @@ static char check_arguments(const struct verifier *verifier, const struct vm_op 
 
 static void check_call(const struct verifier *verifier, const struct vm_op *op) {
     char kind = check_arguments(verifier, op);
-    unsigned move = verifier->draft->takes[op - verifier->draft->ops];
+    unsigned move = verifier->translation->fused_result[op - verifier->translation->ops];
     if (move && (int)move != DALVIK_MOVE_RESULT + variant_of(kind))
         reject(verifier, "the result is of another type than its move-result");
     if (move)
         define(verifier, op->a, kind);
 }
 
-/* Compilers rely on the others never reaching a handler. */
+/* Only these ops can reach a handler, and compilers rely on that. */
 static bool may_throw(const struct vm_op *op) {
     static const uint8_t divisions[] = {OP_DIV_INT,  OP_REM_INT,     OP_DIV_LONG,
                                         OP_REM_LONG, OP_DIV_LITERAL, OP_REM_LITERAL};
@@ -217,8 +217,8 @@ static bool may_throw(const struct vm_op *op) {
 }
 
 static void flow_to_handlers(struct verifier *verifier, uint32_t pc) {
-    const struct vm_method *method = verifier->draft->method;
-    vm_charge(verifier->draft->vm, method->handlers.count);
+    const struct vm_method *method = verifier->translation->method;
+    vm_charge(verifier->translation->vm, method->handlers.count);
     for (size_t i = 0; i < method->handlers.count; i++)
         if (pc >= method->handlers.items[i].start && pc < method->handlers.items[i].end)
             flow_to(verifier, method->handlers.items[i].target);
@@ -226,7 +226,7 @@ static void flow_to_handlers(struct verifier *verifier, uint32_t pc) {
 
 /* Returns whether control may go on to the next op. */
 static bool follow_jumps(struct verifier *verifier, const struct vm_op *op) {
-    int64_t index = op - verifier->draft->ops;
+    int64_t index = op - verifier->translation->ops;
     if (op->code == OP_GOTO || (op->code >= OP_IF_EQ && op->code <= OP_IF_LEZ))
         flow_to(verifier, index + op->literal);
     if (op->code == OP_PACKED_SWITCH || op->code == OP_SPARSE_SWITCH)
@@ -237,7 +237,7 @@ static bool follow_jumps(struct verifier *verifier, const struct vm_op *op) {
 
 static bool check_op(struct verifier *verifier, const struct vm_op *op) {
     verifier->op = op;
-    vm_charge(verifier->draft->vm, STEPS_OF_LOOKUP);
+    vm_charge(verifier->translation->vm, STEPS_OF_LOOKUP);
     if (op->code == OP_REFUSED && op->opcode == DALVIK_NOP)
         reject(verifier, "control runs out of the instructions");
     if (op->code == OP_REFUSED)
@@ -264,21 +264,22 @@ static bool check_op(struct verifier *verifier, const struct vm_op *op) {
 static void check_block(struct verifier *verifier, uint32_t index) {
     verifier->is_pending[index] = false;
     memcpy(verifier->registers, verifier->at_block[index], verifier->register_count);
-    while (check_op(verifier, &verifier->draft->ops[index++])) {
-        if (verifier->draft->starts_block[index]) {
+    while (check_op(verifier, &verifier->translation->ops[index++])) {
+        if (verifier->translation->starts_block[index]) {
             flow_to(verifier, index);
             return;
         }
     }
 }
 
-void vm_verify(const struct vm_draft *draft) {
-    const struct vm_method *method = draft->method;
-    struct verifier verifier = {.draft = draft, .register_count = method->code.registers, .op = draft->ops};
-    verifier.registers = vm_draft_memory(draft, verifier.register_count, 1);
-    verifier.at_block = vm_draft_memory(draft, draft->count, sizeof *verifier.at_block);
-    verifier.pending = vm_draft_memory(draft, draft->count, sizeof *verifier.pending);
-    verifier.is_pending = vm_draft_memory(draft, draft->count, sizeof *verifier.is_pending);
+void vm_verify(const struct vm_translation *translation) {
+    const struct vm_method *method = translation->method;
+    struct verifier verifier = {
+        .translation = translation, .register_count = method->code.registers, .op = translation->ops};
+    verifier.registers = vm_method_scratch(translation, verifier.register_count, 1);
+    verifier.at_block = vm_method_scratch(translation, translation->count, sizeof *verifier.at_block);
+    verifier.pending = vm_method_scratch(translation, translation->count, sizeof *verifier.pending);
+    verifier.is_pending = vm_method_scratch(translation, translation->count, sizeof *verifier.is_pending);
     for (uint32_t i = 0, number = method->first_argument; i < method->parameter_count; i++) {
         define(&verifier, number, method->parameters[i]->kind);
         number += registers_of_kind(method->parameters[i]->kind);

@@ -1,4 +1,4 @@
-/* A machine's life: its start, its limits, and the ways in which a run ends. */
+/* Starting the VM, enforcing its limits, and ending a run. */
 #include "vm/machine.h"
 
 #include <inttypes.h>
@@ -78,7 +78,7 @@ const char *vm_shown_member(struct vm *vm, const struct vm_class *class, const s
     return shown_name(vm, class->name, member->text);
 }
 
-void vm_stop_lacking(struct vm *vm, const struct vm_class *class, const struct vm_symbol *member) {
+void vm_stop_missing(struct vm *vm, const struct vm_class *class, const struct vm_symbol *member) {
     buffer_printf(&vm->outcome->lacking, "%s.%s", class->name, member->text.data);
     vm_stop(vm, UNSTACK_UNSUPPORTED, "the %s %s is in neither the app nor the core library",
             slice_starts(member->type, "(") ? "method" : "field", vm_shown_member(vm, class, member));
@@ -91,7 +91,7 @@ void vm_exit(struct vm *vm, int32_t status) {
 
 void vm_out_of_steps(struct vm *vm) {
     vm_stop(vm, UNSTACK_LIMIT, "the run passed the limit of %" PRIu64 " steps; --max-steps raises it",
-            vm->options.most_steps);
+            vm->options.max_steps);
 }
 
 void vm_charge(struct vm *vm, uint64_t steps) {
@@ -101,13 +101,13 @@ void vm_charge(struct vm *vm, uint64_t steps) {
 }
 
 void vm_write(struct vm *vm, enum vm_stream stream, struct slice bytes) {
-    uint64_t room = vm->options.most_output_bytes - vm->output_bytes;
+    uint64_t room = vm->options.max_output_bytes - vm->output_bytes;
     struct slice allowed = bytes.size > room ? slice_first(bytes, (size_t)room) : bytes;
     vm->output_bytes += allowed.size;
     vm_require(vm, vm->options.write(vm->options.context, stream, allowed, vm_error(vm)));
     if (allowed.size < bytes.size)
         vm_stop(vm, UNSTACK_LIMIT, "the output passed the limit of %" PRIu64 " bytes; --max-output raises it",
-                vm->options.most_output_bytes);
+                vm->options.max_output_bytes);
 }
 
 void vm_count_metadata(struct vm *vm, uint64_t bytes) {
@@ -162,9 +162,9 @@ static void run_body(struct vm_run *run) {
     if (!run->uncaught)
         return;
     vm->outcome->end = VM_THREW;
-    /* Printing needs room, also when the exception says that there is none. */
-    if (vm->options.most_heap_bytes < UINT64_MAX - MAX_VM_REPORT_BYTES)
-        vm->options.most_heap_bytes += MAX_VM_REPORT_BYTES;
+    /* Printing the exception needs heap, even when it is an OutOfMemoryError. */
+    if (vm->options.max_heap_bytes < UINT64_MAX - MAX_VM_REPORT_BYTES)
+        vm->options.max_heap_bytes += MAX_VM_REPORT_BYTES;
     if (vm_try(vm, describe_uncaught, run)) {
         vm->outcome->stack.size = 0;
         buffer_printf(&vm->outcome->stack, "%s (which threw again as it was printed)\n",
@@ -184,7 +184,7 @@ static void *run_on_own_stack(void *context) {
 /* Pages that are never touched cost nothing, so the stacks have their full size from the start and never move. */
 static bool make_stacks(struct vm *vm) {
     const size_t usual_frame = 64, largest_frame = UINT16_MAX + 1;
-    size_t depth = (size_t)(vm->options.most_depth < MAX_VM_DEPTH ? vm->options.most_depth : MAX_VM_DEPTH);
+    size_t depth = (size_t)(vm->options.max_depth < MAX_VM_DEPTH ? vm->options.max_depth : MAX_VM_DEPTH);
     size_t registers = depth * usual_frame + 2 * largest_frame;
     vm->frames = calloc(depth + 1, sizeof *vm->frames);
     vm->registers = calloc(registers + usual_frame, sizeof *vm->registers); /* frames are cleared in whole blocks */
@@ -213,9 +213,9 @@ static void free_machine(struct vm *vm) {
 
 void vm_run(const struct vm_options *options, void (*body)(struct vm *vm, void *context), void *context,
             struct vm_outcome *outcome) {
-    const uint64_t endless = INT64_MAX / 2; /* a jump forward gives steps back for a while */
+    const uint64_t endless = INT64_MAX / 2; /* leaves room for the refunds of forward jumps */
     struct vm vm = {.options = *options, .outcome = outcome};
-    vm.steps_left = (int64_t)(options->most_steps < endless ? options->most_steps : endless);
+    vm.steps_left = (int64_t)(options->max_steps < endless ? options->max_steps : endless);
     struct vm_run run = {.vm = &vm, .body = body, .context = context};
     bool has_run = make_stacks(&vm) && call_with_stack(MAX_VM_C_STACK_BYTES + SPARE_C_STACK, run_on_own_stack, &run);
     if (!vm_free_heap(&vm) || !has_run || outcome->stack.failed || outcome->lacking.failed) {

@@ -24,7 +24,7 @@ struct vm_listener {
     const struct vm_listener *next;
 };
 
-/* The value of every method or static field of this name, whether or not anything defines it. */
+/* Overrides the value of every method or static field of this name, whether or not it is defined. */
 struct vm_stub {
     struct slice class_name, member; /* `member` may go on with the start of a descriptor: "get(I" */
     struct slice value;              /* as for vm_parse_value() */
@@ -33,14 +33,13 @@ struct vm_stub {
 
 struct vm_options {
     struct dex_set *set;
-    uint64_t most_steps, most_depth, most_heap_bytes, most_output_bytes;
+    uint64_t max_steps, max_depth, max_heap_bytes, max_output_bytes;
     bool stresses_collector; /* collect at every allocation */
     struct vm_stub *stubs;
     size_t stub_count;
     const struct vm_listener *listeners;
     bool (*write)(void *context, enum vm_stream stream, struct slice bytes, struct unstack_error *error);
-    /* Appends the name under which a stop shows "x.Y", or with a `member` such as "m(I)V" or "f:I", that. May be NULL.
-     */
+    /* Appends the display name of class "x.Y", or of its `member` such as "m(I)V" or "f:I", for errors. May be NULL. */
     void (*add_shown_name)(void *context, struct slice class_name, struct slice member, struct buffer *out);
     void *context;
 };
@@ -52,7 +51,7 @@ struct vm_outcome {
     enum vm_end end;
     int32_t status;             /* VM_CALLED_EXIT */
     struct unstack_error error; /* VM_STOPPED; UNSTACK_INVALID blames an argument or a stub */
-    struct buffer lacking;      /* VM_STOPPED for want of this "x.Y.m(I)V" or "x.Y.f:I", which a stub could supply */
+    struct buffer lacking;      /* VM_STOPPED: the missing "x.Y.m(I)V" or "x.Y.f:I", which a stub could supply */
     struct buffer stack;        /* VM_THREW: what printStackTrace() prints. VM_STOPPED: only the "\tat" lines. */
 };
 

@@ -30,7 +30,7 @@ static const char help[] =
 static const struct bootimg_subcommand {
     const char *name, *operands;
     bool has_output, has_android_options;
-    bool (*run)(struct job *job, const struct bootimg_request *request, struct unstack_error *error);
+    bool (*run)(struct bootimg_job *job, const struct bootimg_request *request, struct unstack_error *error);
 } subcommands[] = {
     {"info", "IMAGE", false, false, bootimg_info},
     {"unpack", "IMAGE -o FOLDER", true, false, bootimg_unpack},
@@ -42,7 +42,7 @@ static const struct bootimg_subcommand {
 enum { LIKELY_API_LEVEL = 23 };
 
 static int run(const struct bootimg_subcommand *command, const struct bootimg_request *request) {
-    struct job job = {0};
+    struct bootimg_job job = {0};
     struct unstack_error error, later;
     bool done = command->run(&job, request, &error);
     done = flush_output(&job.results, done ? &error : &later) && done;
@@ -77,8 +77,8 @@ static int dispatch(struct bootimg_request *request, int count, char **words) {
 }
 
 static const char *take_release(struct option_value value) {
-    struct release *release = value.place;
-    *release = release_named(value.text, "from --android");
+    struct android_release *release = value.place;
+    *release = android_release_parse(value.text, "from --android");
     return release->major && release->major < LIKELY_API_LEVEL ? NULL : "a version such as 11 or 12.1";
 }
 

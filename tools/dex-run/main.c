@@ -59,19 +59,19 @@ static int run(struct run_request *request, const struct command_line *line) {
 
 int main(int argc, char **argv) {
     struct run_request request = {.max_trace_bytes = DEFAULT_VM_TRACE_BYTES,
-                                  .options = {.most_steps = DEFAULT_VM_STEPS,
-                                              .most_depth = DEFAULT_VM_DEPTH,
-                                              .most_heap_bytes = DEFAULT_VM_HEAP_BYTES,
-                                              .most_output_bytes = DEFAULT_VM_OUTPUT_BYTES}};
+                                  .options = {.max_steps = DEFAULT_VM_STEPS,
+                                              .max_depth = DEFAULT_VM_DEPTH,
+                                              .max_heap_bytes = DEFAULT_VM_HEAP_BYTES,
+                                              .max_output_bytes = DEFAULT_VM_OUTPUT_BYTES}};
     const struct command_option options[] = {
         {"symbols", 's', .take = take_slices, .place = &request.symbols},
         {"stub", .take = take_stub, .place = &request},
         {"trace", .path = &request.trace_path},
         {"gc-stress", .flag = &request.options.stresses_collector},
-        {"max-steps", .number = &request.options.most_steps, .min = 1},
-        {"max-depth", .number = &request.options.most_depth, .min = 1, .max = MAX_VM_DEPTH},
-        {"max-heap", .bytes = &request.options.most_heap_bytes},
-        {"max-output", .bytes = &request.options.most_output_bytes},
+        {"max-steps", .number = &request.options.max_steps, .min = 1},
+        {"max-depth", .number = &request.options.max_depth, .min = 1, .max = MAX_VM_DEPTH},
+        {"max-heap", .bytes = &request.options.max_heap_bytes},
+        {"max-output", .bytes = &request.options.max_output_bytes},
         {"max-trace", .bytes = &request.max_trace_bytes},
         {"help", 'h', .prints = help},
         {0},

@@ -6,8 +6,7 @@
 
 enum { MIN_MERGED = 32 };
 
-/* Takes the run that the items start with, and inserts the rest by bisection: for few items, Java's very comparisons.
- */
+/* Binary insertion after the initial sorted run. For few items, it makes the same comparisons as Java. */
 static void insertion_sort(struct vm *vm, void **items, int32_t count, void *comparator) {
     bool is_falling = object_compare(vm, comparator, items[1], items[0]) < 0;
     int32_t sorted = 2;
@@ -48,7 +47,7 @@ static void merge_sort(struct vm *vm, void **items, void **spare, int32_t count,
     }
 }
 
-/* It sorts a copy, which the comparator cannot reach. */
+/* Sorts a copy, so that the comparator cannot change the items meanwhile. */
 void sort_objects(struct vm *vm, struct vm_array *array, int32_t from, int32_t to, void *comparator) {
     int32_t count = to - from;
     if (count < 2)
@@ -100,9 +99,9 @@ NATIVE(fill) {
 
 static void *extreme(struct vm *vm, void *collection, void *comparator, int sign) {
     void *iterator = ASK(collection, "iterator()" ITERATOR).ref;
-    void **best = ITEMS(vm_new_array(vm, OBJECT_ARRAY, 1)); /* it must outlive the walk's steps */
+    void **best = ITEMS(vm_new_array(vm, OBJECT_ARRAY, 1)); /* a GC root across the loop */
     *best = ASK(iterator, "next()" OBJECT).ref;
-    for (struct walk walk = walk_with(vm, iterator); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_with(vm, iterator); walk_next(vm, &walk);)
         if ((int64_t)object_compare(vm, comparator, walk.item, *best) * sign > 0)
             *best = walk.item;
     return *best;
@@ -121,7 +120,7 @@ static int32_t search(struct vm *vm, void *list, void *key, void *comparator) {
 
 NATIVE(frequency) {
     uint32_t count = 0;
-    for (struct walk walk = walk_over(vm, REF(0)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_over(vm, REF(0)); walk_next(vm, &walk);)
         count += object_equals(vm, REF(1), walk.item);
     return vm_int((int32_t)count);
 }

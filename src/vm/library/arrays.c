@@ -118,7 +118,7 @@ static void fill_range(struct vm *vm, struct vm_array *array, int32_t from, int3
 PERFORMS(fill, fill_range(vm, REF(0), 0, ARRAY(0)->length, args[1]))
 PERFORMS(fill_between, fill_range(vm, checked(vm, ARRAY(0), INT(1), INT(2)), INT(1), INT(2), args[3]))
 
-/* Nested arrays recur through the machine, whose limit on depth then catches an array that holds itself. */
+/* Recurses through the VM, whose depth limit then catches an array that contains itself. */
 static union vm_value nested(struct vm *vm, const char *name, void *a, void *b) {
     return vm_call_exact(vm, vm_class(vm, "java.util.Arrays"), name, (union vm_value[]){vm_ref(a), vm_ref(b)});
 }
@@ -150,15 +150,15 @@ static int32_t array_hash(struct vm *vm, struct vm_array *array, bool is_deep) {
     return hash;
 }
 
-struct nesting {
+struct array_nesting {
     const struct vm_array *array;
-    const struct nesting *outer;
+    const struct array_nesting *outer;
 };
 
-static void add_array(struct vm *vm, struct builder *out, struct vm_array *array, bool is_deep,
-                      const struct nesting *outer) {
+static void add_array(struct vm *vm, struct string_builder *out, struct vm_array *array, bool is_deep,
+                      const struct array_nesting *outer) {
     int depth = 0;
-    for (const struct nesting *level = outer; level; level = level->outer, depth++)
+    for (const struct array_nesting *level = outer; level; level = level->outer, depth++)
         if (level->array == array) {
             builder_add_ascii(vm, out, "[...]");
             return;
@@ -171,7 +171,7 @@ static void add_array(struct vm *vm, struct builder *out, struct vm_array *array
     for (int32_t i = 0; i < array->length; i++, vm_release(vm, scope)) {
         builder_add_ascii(vm, out, i ? ", " : "");
         if (is_deep && kind_of(array) == 'L' && is_array(ITEMS(array)[i]))
-            add_array(vm, out, vm_keep(vm, ITEMS(array)[i]), true, &(struct nesting){array, outer});
+            add_array(vm, out, vm_keep(vm, ITEMS(array)[i]), true, &(struct array_nesting){array, outer});
         else
             builder_add_object(vm, out, string_of_value(vm, kind_of(array), element(array, i)));
     }
@@ -181,7 +181,7 @@ static void add_array(struct vm *vm, struct builder *out, struct vm_array *array
 static struct vm_string *array_string(struct vm *vm, struct vm_array *array, bool is_deep) {
     if (!array)
         return string_of(vm, "null");
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     add_array(vm, out, array, is_deep, NULL);
     return builder_string(vm, out);
 }

@@ -4,11 +4,11 @@
 #define ENCODER "Ljava/util/Base64$Encoder;"
 #define DECODER "Ljava/util/Base64$Decoder;"
 
-/* Android's flags serve both. */
-enum option { NO_PADDING = 1, NO_WRAP = 2, CRLF = 4, URL_SAFE = 8 };
+/* android.util.Base64's flags, used here for both classes. */
+enum base64_flag { NO_PADDING = 1, NO_WRAP = 2, CRLF = 4, URL_SAFE = 8 };
 enum { GROUPS_PER_LINE = 19 };
 
-struct coder {
+struct base64_coder {
     struct vm_object object;
     int32_t options;
 };
@@ -62,13 +62,13 @@ static struct vm_array *decode(struct vm *vm, struct slice text, int32_t options
     return bytes_of(vm, buffer_slice(out));
 }
 
-static struct coder *coder_new(struct vm *vm, const char *class_name, int32_t options) {
-    struct coder *coder = vm_new(vm, class_name);
+static struct base64_coder *coder_new(struct vm *vm, const char *class_name, int32_t options) {
+    struct base64_coder *coder = vm_new(vm, class_name);
     coder->options = options | NO_WRAP;
     return coder;
 }
 
-#define OPTIONS (SELF(coder)->options)
+#define OPTIONS (SELF(base64_coder)->options)
 #define WHOLE(n) bytes_all(ARRAY(n))
 #define WHOLE_TEXT(n) bytes_all(charset_encode(vm, charset_default(vm), TEXT(n)))
 #define PART bytes_part(vm, OUTSIDE_ARRAY, REF(0), INT(1), INT(2))
@@ -110,8 +110,8 @@ static const struct vm_native android_methods[] = {
 
 const struct vm_library_class base64_classes[] = {
     {.name = "java.util.Base64", .methods = factories},
-    {.name = "java.util.Base64$Encoder", FIELDS(coder, 0), .methods = encoder_methods},
-    {.name = "java.util.Base64$Decoder", FIELDS(coder, 0), .methods = decoder_methods},
+    {.name = "java.util.Base64$Encoder", FIELDS(base64_coder, 0), .methods = encoder_methods},
+    {.name = "java.util.Base64$Decoder", FIELDS(base64_coder, 0), .methods = decoder_methods},
     {.name = "android.util.Base64", .methods = android_methods},
     {0},
 };

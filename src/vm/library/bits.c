@@ -53,7 +53,7 @@ static int64_t length_of(struct vm *vm, const struct bit_set *set) {
     return length;
 }
 
-/* How many bits a loop over both sets must visit, which this pays for. */
+/* Returns how many bits a loop over both sets must visit, and charges the steps for that loop. */
 static int64_t span_of(struct vm *vm, const struct bit_set *one, const struct bit_set *other) {
     int64_t span = capacity(one) > capacity(other) ? capacity(one) : capacity(other);
     vm_charge(vm, (uint64_t)span);
@@ -108,7 +108,7 @@ NATIVE(bits_equals) {
 
 NATIVE(bits_to_string) {
     char number[NUMBER_TEXT_BYTES];
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     builder_add_ascii(vm, out, "{");
     for (int64_t i = -1; (i = next_bit(vm, REF(0), i + 1, true)) >= 0;) {
         builder_add_ascii(vm, out, out->length > 1 ? ", " : "");
@@ -144,12 +144,12 @@ static const struct vm_native bit_set_methods[] = {
     {0},
 };
 
-struct checksum {
+struct crc32_object {
     struct vm_object object;
     uint32_t value;
 };
 
-static void add_to_checksum(struct vm *vm, struct checksum *checksum, struct slice bytes) {
+static void add_to_checksum(struct vm *vm, struct crc32_object *checksum, struct slice bytes) {
     const uint32_t polynomial = 0xedb88320;
     uint32_t remainder = ~checksum->value;
     vm_charge(vm, (uint64_t)bytes.size * 4);
@@ -164,8 +164,8 @@ static void add_to_checksum(struct vm *vm, struct checksum *checksum, struct sli
 PERFORMS(checksum_add_byte, add_to_checksum(vm, REF(0), (struct slice){&(char){(char)INT(1)}, 1}))
 PERFORMS(checksum_add_all, add_to_checksum(vm, REF(0), bytes_all(ARRAY(1))))
 PERFORMS(checksum_add_part, add_to_checksum(vm, REF(0), bytes_part(vm, OUTSIDE_ARRAY, REF(1), INT(2), INT(3))))
-PERFORMS(checksum_reset, SELF(checksum)->value = 0)
-RETURNS(checksum_value, vm_long(SELF(checksum)->value))
+PERFORMS(checksum_reset, SELF(crc32_object)->value = 0)
+RETURNS(checksum_value, vm_long(SELF(crc32_object)->value))
 
 static const struct vm_native checksum_methods[] = {
     METHOD("<init>()V", native_nothing),
@@ -184,7 +184,7 @@ const struct vm_library_class bit_classes[] = {
      .methods = bit_set_methods},
     {.name = "java.util.zip.CRC32",
      .interfaces = "java.util.zip.Checksum",
-     FIELDS(checksum, 0),
+     FIELDS(crc32_object, 0),
      .methods = checksum_methods},
     INTERFACE("java.util.zip.Checksum", NULL, NULL),
     {0},

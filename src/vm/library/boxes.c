@@ -12,7 +12,7 @@ static const struct box_type {
     {'B', "java.lang.Byte", "byte"},       {'S', "java.lang.Short", "short"},
 };
 
-/* Bytecode can read any static field, so the array is out of its reach in an object. */
+/* Bytecode can read any static field, so the cache's array is hidden inside an object. */
 struct box_cache {
     struct vm_object object;
     struct vm_array *boxes;
@@ -126,7 +126,7 @@ static union vm_value parsed(struct vm *vm, char kind, struct vm_string *string,
 PERFORMS(box_init, BOXED(0) = args[1])
 RETURNS(box_value, BOXED(0))
 
-/* What every box has, first as functions and then as rows of its table. */
+/* The methods common to all boxes: first their functions, then their table rows. */
 #define DEFINE_BOX(name, kind)                                                                                         \
     PERFORMS(name##_start, start_class(vm, kind))                                                                      \
     RETURNS_REF(name##_box, box_of(vm, kind, args[0]))                                                                 \
@@ -159,7 +159,7 @@ static union vm_value decoded(struct vm *vm, char kind, struct vm_string *string
     struct vm_text text = vm_text_of(vm, string);
     const char *ascii = utf8_of(vm, text), *body = ascii + (*ascii == '-' || *ascii == '+');
     int32_t prefix = *body == '#' ? 1 : *body == '0' && (body[1] == 'x' || body[1] == 'X') ? 2 : 0;
-    struct builder *digits = builder_new(vm);
+    struct string_builder *digits = builder_new(vm);
     builder_add_ascii(vm, digits, *ascii == '-' ? "-" : "+");
     builder_add(vm, digits, text_part(text, (int32_t)(body - ascii) + prefix, text.length));
     return parsed(vm, kind, builder_string(vm, digits), prefix ? 16 : *body == '0' ? 8 : 10);

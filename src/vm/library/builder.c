@@ -3,21 +3,21 @@
 
 #define BUILT builder_text(REF(0))
 
-struct builder *builder_new(struct vm *vm) {
+struct string_builder *builder_new(struct vm *vm) {
     return vm_new(vm, "java.lang.StringBuilder");
 }
 
-struct vm_text builder_text(const struct builder *builder) {
+struct vm_text builder_text(const struct string_builder *builder) {
     static const uint16_t nothing[1];
     return (struct vm_text){builder->chars ? UNITS(builder->chars) : nothing, builder->length};
 }
 
-struct vm_string *builder_string(struct vm *vm, const struct builder *builder) {
+struct vm_string *builder_string(struct vm *vm, const struct string_builder *builder) {
     return string_of_text(vm, builder_text(builder));
 }
 
 /* Replaces the units between `from` and `to` by a gap, which the caller fills. */
-static uint16_t *open_gap(struct vm *vm, struct builder *builder, int32_t from, int32_t to, int64_t size) {
+static uint16_t *open_gap(struct vm *vm, struct string_builder *builder, int32_t from, int32_t to, int64_t size) {
     int64_t length = builder->length - (to - from) + size;
     vm_charge(vm, 1 + (uint64_t)(size + builder->length - to) / 8);
     if (!builder->chars)
@@ -30,28 +30,28 @@ static uint16_t *open_gap(struct vm *vm, struct builder *builder, int32_t from, 
     return units + from;
 }
 
-static void splice(struct vm *vm, struct builder *builder, int32_t from, int32_t to, struct vm_text text) {
+static void splice(struct vm *vm, struct string_builder *builder, int32_t from, int32_t to, struct vm_text text) {
     to = to > builder->length ? builder->length : to;
     require_range(vm, OUTSIDE_STRING, from, to, builder->length);
     memcpy(open_gap(vm, builder, from, to, text.length), text.units, (size_t)text.length * sizeof *text.units);
 }
 
-void builder_add(struct vm *vm, struct builder *builder, struct vm_text text) {
+void builder_add(struct vm *vm, struct string_builder *builder, struct vm_text text) {
     splice(vm, builder, builder->length, builder->length, text);
 }
 
-void builder_add_ascii(struct vm *vm, struct builder *builder, const char *text) {
+void builder_add_ascii(struct vm *vm, struct string_builder *builder, const char *text) {
     for (uint16_t *gap = open_gap(vm, builder, builder->length, builder->length, (int64_t)strlen(text)); *text; text++)
         *gap++ = (uint8_t)*text;
 }
 
-void builder_repeat(struct vm *vm, struct builder *builder, uint16_t unit, int64_t count) {
+void builder_repeat(struct vm *vm, struct string_builder *builder, uint16_t unit, int64_t count) {
     uint16_t *gap = open_gap(vm, builder, builder->length, builder->length, count > 0 ? count : 0);
     for (int64_t i = 0; i < count; i++)
         gap[i] = unit;
 }
 
-void builder_add_code_point(struct vm *vm, struct builder *builder, int32_t code_point) {
+void builder_add_code_point(struct vm *vm, struct string_builder *builder, int32_t code_point) {
     if (code_point < 0 || code_point > 0x10ffff)
         vm_throw_new(vm, ILLEGAL_ARGUMENT, "Not a valid Unicode code point: 0x%X", (unsigned)code_point);
     uint16_t units[2];
@@ -63,7 +63,7 @@ static struct vm_text text_of_value(struct vm *vm, char kind, union vm_value val
     return vm_text_of(vm, string ? string : string_of(vm, "null"));
 }
 
-void builder_add_object(struct vm *vm, struct builder *builder, void *object) {
+void builder_add_object(struct vm *vm, struct string_builder *builder, void *object) {
     builder_add(vm, builder, text_of_value(vm, 'L', vm_ref(object)));
 }
 
@@ -71,22 +71,22 @@ static struct vm_text chars_or_null(struct vm *vm, void *char_sequence) {
     return text_of_chars(vm, char_sequence ? char_sequence : string_of(vm, "null"));
 }
 
-static void add_part(struct vm *vm, struct builder *builder, struct vm_text text, int32_t from, int64_t to) {
+static void add_part(struct vm *vm, struct string_builder *builder, struct vm_text text, int32_t from, int64_t to) {
     require_range(vm, OUT_OF_BOUNDS, from, to, text.length);
     builder_add(vm, builder, text_part(text, from, (int32_t)to));
 }
 
-static void add_integer(struct vm *vm, struct builder *builder, int64_t value) {
+static void add_integer(struct vm *vm, struct string_builder *builder, int64_t value) {
     char text[NUMBER_TEXT_BYTES];
     builder_add_ascii(vm, builder, integer_text(value, true, 10, text));
 }
 
-static uint16_t *unit_at(struct vm *vm, struct builder *builder, int32_t index) {
+static uint16_t *unit_at(struct vm *vm, struct string_builder *builder, int32_t index) {
     require_index(vm, OUTSIDE_STRING, index, builder->length);
     return UNITS(builder->chars) + index;
 }
 
-static struct vm_string *built_part(struct vm *vm, struct builder *builder, int32_t from, int32_t to) {
+static struct vm_string *built_part(struct vm *vm, struct string_builder *builder, int32_t from, int32_t to) {
     require_range(vm, OUTSIDE_STRING, from, to, builder->length);
     return string_of_text(vm, text_part(builder_text(builder), from, to));
 }
@@ -116,11 +116,11 @@ RETURNS_SELF(insert_array, splice(vm, REF(0), INT(1), INT(1), text_of_value(vm, 
 RETURNS_SELF(replace_range, splice(vm, REF(0), INT(1), INT(2), TEXT(3)))
 RETURNS_SELF(delete_range, splice(vm, REF(0), INT(1), INT(2), (struct vm_text){&(uint16_t){0}, 0}))
 RETURNS_SELF(delete_char, (unit_at(vm, REF(0), INT(1)), open_gap(vm, REF(0), INT(1), INT(1) + 1, 0)))
-RETURNS_INT(length, SELF(builder)->length)
+RETURNS_INT(length, SELF(string_builder)->length)
 RETURNS_INT(char_at, *unit_at(vm, REF(0), INT(1)))
 PERFORMS(set_char_at, *unit_at(vm, REF(0), INT(1)) = (uint16_t)INT(2))
 RETURNS_REF(to_string, builder_string(vm, REF(0)))
-RETURNS_REF(substring_from, built_part(vm, REF(0), INT(1), SELF(builder)->length))
+RETURNS_REF(substring_from, built_part(vm, REF(0), INT(1), SELF(string_builder)->length))
 RETURNS_REF(substring_between, built_part(vm, REF(0), INT(1), INT(2)))
 RETURNS_INT(index_of, text_find(vm, BUILT, TEXT(1), 0, 1))
 RETURNS_INT(index_from, text_find(vm, BUILT, TEXT(1), INT(2), 1))
@@ -133,7 +133,7 @@ NATIVE(init_capacity) {
 }
 
 NATIVE(set_length) {
-    struct builder *self = REF(0);
+    struct string_builder *self = REF(0);
     require_range(vm, OUTSIDE_STRING, 0, INT(1), INT32_MAX);
     builder_repeat(vm, self, 0, INT(1) - self->length);
     self->length = INT(1);
@@ -194,7 +194,7 @@ static const struct vm_native buffer_methods[] = {CHAINED_METHODS(LANG(StringBuf
 
 #define BUILDER_CLASS                                                                                                  \
     .interfaces = "java.lang.CharSequence java.lang.Appendable java.lang.Comparable " SERIALIZABLE, .flags = VM_FINAL, \
-    FIELDS(builder, AT(builder, chars)), .more_methods = common_methods
+    FIELDS(string_builder, AT(string_builder, chars)), .more_methods = common_methods
 
 const struct vm_library_class builder_classes[] = {
     {.name = "java.lang.StringBuilder", .methods = builder_methods, BUILDER_CLASS},

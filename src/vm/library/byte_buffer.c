@@ -54,7 +54,7 @@ static void set_limit(struct vm *vm, struct byte_buffer *buffer, int32_t limit) 
     buffer->position = buffer->position < limit ? buffer->position : limit;
 }
 
-/* The next bytes, which the position then passes. */
+/* Returns the next `count` bytes, and advances the position past them. */
 static uint8_t *take(struct vm *vm, struct byte_buffer *buffer, size_t count, const char *exception) {
     if (count > (size_t)(buffer->limit - buffer->position))
         vm_throw_plain(vm, exception);

@@ -1,16 +1,16 @@
 /* Character's static methods, for the parts of Unicode on which all of Android's versions agree. */
 #include "vm/library/library.h"
 
-enum category { OTHER, DIGIT, UPPER, LOWER, CASELESS_LETTER };
+enum unicode_category { OTHER, DIGIT, UPPER, LOWER, CASELESS_LETTER };
 
-struct range {
+struct unicode_range {
     int32_t first, last;
-    enum category category;
+    enum unicode_category category;
     int32_t to_other_case;
 };
 
 /* clang-format off */
-static const struct range ranges[] = {
+static const struct unicode_range ranges[] = {
     /* ASCII and Latin-1 */
     {0, '/', OTHER, 0}, {'0', '9', DIGIT, 0}, {':', '@', OTHER, 0}, {'A', 'Z', UPPER, 32}, {'[', '`', OTHER, 0},
     {'a', 'z', LOWER, -32}, {'{', 0xa9, OTHER, 0}, {0xab, 0xb4, OTHER, 0}, {0xb5, 0xb5, LOWER, 0x39c - 0xb5},
@@ -34,7 +34,7 @@ static const struct range ranges[] = {
 };
 /* clang-format on */
 
-static const struct range *range_of(struct vm *vm, int32_t code_point) {
+static const struct unicode_range *range_of(struct vm *vm, int32_t code_point) {
     if (code_point < 0 || code_point > 0x10ffff)
         return &ranges[0];
     for (size_t i = 0; i < COUNT_OF(ranges) && ranges[i].first <= code_point; i++)
@@ -44,12 +44,12 @@ static const struct range *range_of(struct vm *vm, int32_t code_point) {
 }
 
 int32_t character_upper(struct vm *vm, int32_t code_point) {
-    const struct range *range = range_of(vm, code_point);
+    const struct unicode_range *range = range_of(vm, code_point);
     return code_point + (range->category == LOWER ? range->to_other_case : 0);
 }
 
 int32_t character_lower(struct vm *vm, int32_t code_point) {
-    const struct range *range = range_of(vm, code_point);
+    const struct unicode_range *range = range_of(vm, code_point);
     return code_point + (range->category == UPPER ? range->to_other_case : 0);
 }
 
@@ -98,12 +98,12 @@ RETURNS_INT(numeric_value, INT(0) < 0x80 || CATEGORY == UPPER || CATEGORY == LOW
                                : (vm_unsupported(vm, "the numeric value of U+%04X", (unsigned)INT(0)), 0))
 
 NATIVE(to_chars) {
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     builder_add_code_point(vm, out, INT(0));
     return vm_ref(array_resized(vm, out->chars, out->length));
 }
 
-/* It reads only the units that it needs, since a loop over a long text calls it for each. */
+/* Reads only the units that it needs, since a loop over a long text calls this for each character. */
 static int32_t code_point_from(struct vm *vm, void *chars, int32_t index, int direction) {
     uint16_t units[2];
     bool is_forward = direction > 0;

@@ -5,7 +5,7 @@
 
 #define STANDARD "java.nio.charset.StandardCharsets"
 
-enum encoding { UTF_8, US_ASCII, ISO_8859_1, UTF_16BE, UTF_16LE, UTF_16, UTF_32BE, UTF_32LE, ENCODING_COUNT };
+enum charset_encoding { UTF_8, US_ASCII, ISO_8859_1, UTF_16BE, UTF_16LE, UTF_16, UTF_32BE, UTF_32LE, ENCODING_COUNT };
 enum { REPLACEMENT = 0xfffd, BYTE_ORDER_MARK = 0xfeff };
 
 static const struct {
@@ -23,7 +23,7 @@ static const struct {
 
 struct charset {
     struct vm_object object;
-    enum encoding encoding;
+    enum charset_encoding encoding;
 };
 
 struct vm_array *bytes_of(struct vm *vm, struct slice bytes) {
@@ -51,19 +51,19 @@ void *charset_named(struct vm *vm, struct vm_string *name) {
 }
 
 /* OkHttp and Okio look UTF-32 up as they start, and seldom use it. */
-static enum encoding usable_encoding(struct vm *vm, void *charset) {
-    enum encoding encoding = ((struct charset *)vm_not_null(vm, charset))->encoding;
+static enum charset_encoding usable_encoding(struct vm *vm, void *charset) {
+    enum charset_encoding encoding = ((struct charset *)vm_not_null(vm, charset))->encoding;
     if (encoding >= UTF_32BE)
         vm_unsupported(vm, "text in UTF-32");
     return encoding;
 }
 
-static void add_unit(struct buffer *out, int32_t unit, enum encoding encoding) {
+static void add_unit(struct buffer *out, int32_t unit, enum charset_encoding encoding) {
     buffer_add_byte(out, (char)(encoding == UTF_16LE ? unit : unit >> 8));
     buffer_add_byte(out, (char)(encoding == UTF_16LE ? unit >> 8 : unit));
 }
 
-static void add_encoded(struct buffer *out, int32_t code_point, enum encoding encoding) {
+static void add_encoded(struct buffer *out, int32_t code_point, enum charset_encoding encoding) {
     uint16_t units[2];
     struct vm_text text =
         code_point_text(encoding >= UTF_16BE && code_point >> 11 == 0x1b ? REPLACEMENT : code_point, units);
@@ -77,7 +77,7 @@ static void add_encoded(struct buffer *out, int32_t code_point, enum encoding en
 }
 
 struct vm_array *charset_encode(struct vm *vm, void *charset, struct vm_text text) {
-    enum encoding encoding = usable_encoding(vm, charset);
+    enum charset_encoding encoding = usable_encoding(vm, charset);
     struct buffer *out = vm_buffer(vm);
     vm_charge(vm, (uint64_t)text.length);
     vm_reserve(vm, out, (uint64_t)text.length * 3 + 2);
@@ -102,7 +102,7 @@ static size_t malformed_size(struct vm *vm, struct slice bytes) {
     return size;
 }
 
-static void decode_utf8(struct vm *vm, struct builder *out, struct slice bytes) {
+static void decode_utf8(struct vm *vm, struct string_builder *out, struct slice bytes) {
     while (bytes.size) {
         size_t size = utf8_size(bytes);
         int32_t code_point = (uint8_t)bytes.data[0] & (size == 1 ? 0x7f : 0x7f >> size);
@@ -113,7 +113,8 @@ static void decode_utf8(struct vm *vm, struct builder *out, struct slice bytes) 
     }
 }
 
-static void decode_utf16(struct vm *vm, struct builder *out, struct slice bytes, enum encoding encoding) {
+static void decode_utf16(struct vm *vm, struct string_builder *out, struct slice bytes,
+                         enum charset_encoding encoding) {
     if (encoding == UTF_16 && (slice_starts(bytes, "\xff\xfe") || slice_starts(bytes, "\xfe\xff"))) {
         encoding = bytes.data[0] == '\xff' ? UTF_16LE : UTF_16BE;
         bytes = slice_from(bytes, 2);
@@ -129,8 +130,8 @@ static void decode_utf16(struct vm *vm, struct builder *out, struct slice bytes,
 }
 
 struct vm_string *charset_decode(struct vm *vm, void *charset, struct slice bytes) {
-    enum encoding encoding = usable_encoding(vm, charset);
-    struct builder *out = builder_new(vm);
+    enum charset_encoding encoding = usable_encoding(vm, charset);
+    struct string_builder *out = builder_new(vm);
     if (encoding == UTF_8)
         decode_utf8(vm, out, bytes);
     else if (encoding >= UTF_16BE)
@@ -143,7 +144,7 @@ struct vm_string *charset_decode(struct vm *vm, void *charset, struct slice byte
 }
 
 NATIVE(standard_start) {
-    for (enum encoding i = UTF_8; i < ENCODING_COUNT; i++) {
+    for (enum charset_encoding i = UTF_8; i < ENCODING_COUNT; i++) {
         struct charset *charset = vm_new(vm, "java.nio.charset.StandardCharset");
         charset->encoding = i;
         vm_static(vm, STANDARD, encodings[i].field)->ref = charset;

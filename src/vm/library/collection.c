@@ -19,15 +19,15 @@ void require_unchanged(struct vm *vm, uint32_t changes, uint32_t expected) {
         vm_throw_plain(vm, CONCURRENT_MODIFICATION);
 }
 
-struct walk walk_with(struct vm *vm, void *iterator) {
-    return (struct walk){iterator, NULL, vm_scope(vm)};
+struct java_iteration walk_with(struct vm *vm, void *iterator) {
+    return (struct java_iteration){iterator, NULL, vm_scope(vm)};
 }
 
-struct walk walk_over(struct vm *vm, void *iterable) {
+struct java_iteration walk_over(struct vm *vm, void *iterable) {
     return walk_with(vm, ASK(iterable, "iterator()" ITERATOR).ref);
 }
 
-bool walk_next(struct vm *vm, struct walk *walk) {
+bool walk_next(struct vm *vm, struct java_iteration *walk) {
     vm_release(vm, walk->scope);
     if (!ASK(walk->iterator, "hasNext()Z").i)
         return false;
@@ -35,7 +35,7 @@ bool walk_next(struct vm *vm, struct walk *walk) {
     return true;
 }
 
-static struct walk walk_own(struct vm *vm, void *self) {
+static struct java_iteration walk_own(struct vm *vm, void *self) {
     return walk_with(vm, OWN("iterator()" ITERATOR, vm_ref(self)).ref);
 }
 
@@ -46,7 +46,7 @@ struct vm_array *array_of_collection(struct vm *vm, void *collection) {
     return copy;
 }
 
-static void feed(struct vm *vm, void *consumer, struct walk walk) {
+static void feed(struct vm *vm, void *consumer, struct java_iteration walk) {
     vm_not_null(vm, consumer);
     while (walk_next(vm, &walk))
         ACCEPT(consumer, walk.item);
@@ -55,12 +55,12 @@ static void feed(struct vm *vm, void *consumer, struct walk walk) {
 PERFORMS(for_each_remaining, feed(vm, REF(1), walk_with(vm, REF(0))))
 PERFORMS(for_each, feed(vm, REF(1), walk_own(vm, REF(0))))
 
-/* Removes the items for which `judge` gives that answer to `question`. */
-static bool remove_where(struct vm *vm, void *self, void *judge, const char *question, bool answer) {
+/* Calls a boolean method of `filter` with each item, and removes the items for which it gives the chosen result. */
+static bool remove_where(struct vm *vm, void *self, void *filter, const char *question, bool answer) {
     bool changed = false;
-    vm_not_null(vm, judge);
-    for (struct walk walk = walk_own(vm, self); walk_next(vm, &walk);)
-        if ((ASK1(judge, question, walk.item).i != 0) == answer) {
+    vm_not_null(vm, filter);
+    for (struct java_iteration walk = walk_own(vm, self); walk_next(vm, &walk);)
+        if ((ASK1(filter, question, walk.item).i != 0) == answer) {
             ASK(walk.iterator, "remove()V");
             changed = true;
         }
@@ -74,7 +74,7 @@ RETURNS_INT(is_empty, OWN("size()I", args[0]).i == 0)
 
 /* The iterator, just past the first equal item, or NULL. */
 static void *seek(struct vm *vm, void *self, void *item) {
-    for (struct walk walk = walk_own(vm, self); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_own(vm, self); walk_next(vm, &walk);)
         if (object_equals(vm, item, walk.item))
             return walk.iterator;
     return NULL;
@@ -90,13 +90,13 @@ NATIVE(remove_item) {
 }
 
 NATIVE(clear) {
-    for (struct walk walk = walk_own(vm, REF(0)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_own(vm, REF(0)); walk_next(vm, &walk);)
         ASK(walk.iterator, "remove()V");
     return VM_VOID;
 }
 
 NATIVE(contains_all) {
-    for (struct walk walk = walk_over(vm, REF(1)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_over(vm, REF(1)); walk_next(vm, &walk);)
         if (!CONTAINS(REF(0), walk.item))
             return vm_int(false);
     return vm_int(true);
@@ -104,14 +104,14 @@ NATIVE(contains_all) {
 
 SHARED_NATIVE(collection_add_all) {
     bool changed = false;
-    for (struct walk walk = walk_over(vm, REF(1)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_over(vm, REF(1)); walk_next(vm, &walk);)
         changed |= ADD(REF(0), walk.item) != 0;
     return vm_int(changed);
 }
 
 SHARED_NATIVE(collection_to_array) {
     struct vector *gathered = vm_new(vm, "java.util.ArrayList");
-    for (struct walk walk = walk_own(vm, REF(0)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_own(vm, REF(0)); walk_next(vm, &walk);)
         vector_insert(vm, gathered, gathered->size, walk.item);
     return ASK(gathered, "toArray()[" OBJECT);
 }
@@ -127,10 +127,10 @@ SHARED_NATIVE(collection_to_typed_array) {
 }
 
 SHARED_NATIVE(collection_to_string) {
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     const char *separator = "";
     builder_add_ascii(vm, out, "[");
-    for (struct walk walk = walk_over(vm, REF(0)); walk_next(vm, &walk); separator = ", ") {
+    for (struct java_iteration walk = walk_over(vm, REF(0)); walk_next(vm, &walk); separator = ", ") {
         builder_add_ascii(vm, out, separator);
         builder_add_object(vm, out, walk.item == REF(0) ? string_of(vm, "(this Collection)") : walk.item);
     }
@@ -189,17 +189,17 @@ NATIVE(set_equals) {
 
 NATIVE(set_hash_code) {
     uint32_t sum = 0;
-    for (struct walk walk = walk_over(vm, REF(0)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_over(vm, REF(0)); walk_next(vm, &walk);)
         sum += (uint32_t)object_hash(vm, walk.item);
     return vm_int((int32_t)sum);
 }
 
-/* Which side is asked shows when the two disagree on equality, as a set that ignores case does. */
+/* Which side's contains() is called matters when they disagree on equality, as a set that ignores case does. */
 NATIVE(set_remove_all) {
     if (SIZE_OF(REF(0)) <= SIZE_OF(REF(1)))
         return remove_all(vm, args);
     bool changed = false;
-    for (struct walk walk = walk_over(vm, REF(1)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_over(vm, REF(1)); walk_next(vm, &walk);)
         changed |= ASK1(REF(0), "remove(" OBJECT ")Z", walk.item).i != 0;
     return vm_int(changed);
 }

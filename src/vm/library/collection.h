@@ -44,7 +44,7 @@ void *iterator_projected(struct vm *vm, void *iterator, enum projection projecti
 
 /* list.c */
 
-struct counted { /* AbstractList, and the start of a vector */
+struct abstract_list { /* AbstractList, and the start of a vector */
     struct vm_object object;
     uint32_t changes;
 };
@@ -54,7 +54,7 @@ void *fixed_list_new(struct vm *vm, const char *class_name, struct vm_array *ite
 /* vector.c: the storage of ArrayList, LinkedList, ArrayDeque and PriorityQueue. It grows at both ends. */
 
 struct vector {
-    struct counted counted;
+    struct abstract_list counted;
     struct vm_array *items;
     void *comparator;
     int32_t head, size;
@@ -66,20 +66,20 @@ void *vector_remove(struct vm *vm, struct vector *vector, int32_t index);
 
 /* map.c */
 
-struct entry {
+struct java_entry {
     struct vm_object object;
     void *key, *value;
 };
 
-struct view { /* of a map; a HashSet or a TreeSet is a view of keys that owns its map */
+struct map_view { /* of a map; a HashSet or a TreeSet is a view of keys that owns its map */
     struct vm_object object;
     void *map;
 };
 
-struct entry *entry_new(struct vm *vm, const char *class_name, void *key, void *value);
-struct entry *entry_frozen(struct vm *vm, void *entry); /* an immutable copy, or NULL for NULL */
-struct view *view_new(struct vm *vm, const char *class_name, void *map);
-struct walk walk_entries(struct vm *vm, void *map);
+struct java_entry *entry_new(struct vm *vm, const char *class_name, void *key, void *value);
+struct java_entry *entry_frozen(struct vm *vm, void *entry); /* an immutable copy, or NULL for NULL */
+struct map_view *view_new(struct vm *vm, const char *class_name, void *map);
+struct java_iteration walk_entries(struct vm *vm, void *map);
 SHARED_NATIVE(map_entry_view); /* entrySet() of a map that has ENTRY_ITERATOR */
 SHARED_NATIVE(map_put_all);
 #define ENTRY_ITERATOR "$entries()" ITERATOR
@@ -92,7 +92,7 @@ extern const struct vm_native list_factories[], map_factories[], read_only_facto
 
 void *hash_map_new(struct vm *vm, const char *class_name, int32_t capacity, float load_factor);
 void hash_map_hide_order(void *map);
-struct entry *hash_map_entry(struct vm *vm, void *map, void *key);
+struct java_entry *hash_map_entry(struct vm *vm, void *map, void *key);
 
 /* compute() and its like grow and fill a HashMap otherwise than put() does. For other maps these do nothing. */
 enum remapping { REMAP_ALWAYS, REMAP_IF_ABSENT, REMAP_IF_PRESENT, REMAP_MERGE };

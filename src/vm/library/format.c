@@ -4,12 +4,21 @@
 #include <math.h>
 #include <stdio.h>
 
-enum flag { LEFT = 1, ALTERNATE = 2, PLUS = 4, SPACE = 8, ZEROS = 16, GROUPS = 32, PARENTHESES = 64, PREVIOUS = 128 };
+enum format_flag {
+    LEFT = 1,
+    ALTERNATE = 2,
+    PLUS = 4,
+    SPACE = 8,
+    ZEROS = 16,
+    GROUPS = 32,
+    PARENTHESES = 64,
+    PREVIOUS = 128
+};
 enum { ABSENT = -1 };
 
 static const char flag_letters[] = "-#+ 0,(<";
 
-struct specifier {
+struct format_specifier {
     struct vm_text source;
     int32_t argument, width, precision;
     int flags;
@@ -35,8 +44,8 @@ static int32_t read_number(struct vm *vm, struct vm_text text, int32_t *at) {
     return value;
 }
 
-/* Java throws one of several exceptions for flags that do not fit. Which one is not worth a table. */
-static bool is_supported(const struct specifier *s) {
+/* Java throws one of several exceptions for flags that do not fit. Those cases stop the run instead. */
+static bool is_supported(const struct format_specifier *s) {
     char c = s->conversion;
     int allowed = c == 'd' || c == 'f'   ? ~ALTERNATE
                   : c == 'e'             ? ~(ALTERNATE | GROUPS)
@@ -48,9 +57,9 @@ static bool is_supported(const struct specifier *s) {
            (~s->flags & (LEFT | ZEROS)) && (~s->flags & (PLUS | SPACE)) && s->argument != 0;
 }
 
-static struct specifier read_specifier(struct vm *vm, struct vm_text text) {
+static struct format_specifier read_specifier(struct vm *vm, struct vm_text text) {
     int32_t at = 1;
-    struct specifier s = {.argument = read_number(vm, text, &at), .precision = ABSENT};
+    struct format_specifier s = {.argument = read_number(vm, text, &at), .precision = ABSENT};
     if (s.argument != ABSENT && peek(text, at) == '$') {
         at++;
     } else {
@@ -83,8 +92,8 @@ static struct specifier read_specifier(struct vm *vm, struct vm_text text) {
     return s;
 }
 
-static void add_digits(struct vm *vm, struct builder *out, const struct decimal *decimal, int32_t from, int32_t to,
-                       bool has_groups) {
+static void add_digits(struct vm *vm, struct string_builder *out, const struct decimal *decimal, int32_t from,
+                       int32_t to, bool has_groups) {
     for (int32_t i = from; i < to; i++) {
         if (has_groups && i > from && (to - i) % 3 == 0)
             builder_add_ascii(vm, out, ",");
@@ -92,7 +101,7 @@ static void add_digits(struct vm *vm, struct builder *out, const struct decimal 
     }
 }
 
-static void add_real(struct vm *vm, struct builder *out, const struct specifier *s, double value) {
+static void add_real(struct vm *vm, struct string_builder *out, const struct format_specifier *s, double value) {
     int32_t precision = s->precision == ABSENT ? 6 : s->precision;
     vm_charge(vm, STEPS_OF_REAL_TEXT);
     struct decimal decimal = decimal_of(value, false);
@@ -108,7 +117,8 @@ static void add_real(struct vm *vm, struct builder *out, const struct specifier 
     }
 }
 
-static void add_whole(struct vm *vm, struct builder *out, const struct specifier *s, char kind, int64_t value) {
+static void add_whole(struct vm *vm, struct string_builder *out, const struct format_specifier *s, char kind,
+                      int64_t value) {
     char text[NUMBER_TEXT_BYTES];
     uint64_t mask = kind == 'B' ? 0xff : kind == 'S' ? 0xffff : kind == 'I' ? UINT32_MAX : UINT64_MAX;
     struct decimal digits = {0};
@@ -119,8 +129,8 @@ static void add_whole(struct vm *vm, struct builder *out, const struct specifier
     add_digits(vm, out, &digits, 0, digits.count, s->flags & GROUPS);
 }
 
-static struct vm_string *number_text(struct vm *vm, const struct specifier *s, char kind, union vm_value value) {
-    struct builder *digits = builder_new(vm), *out = builder_new(vm);
+static struct vm_string *number_text(struct vm *vm, const struct format_specifier *s, char kind, union vm_value value) {
+    struct string_builder *digits = builder_new(vm), *out = builder_new(vm);
     bool is_real = kind == 'F' || kind == 'D';
     double real = kind == 'F' ? value.f : kind == 'D' ? value.d : kind == 'J' ? (double)value.j : value.i;
     bool is_negative = signbit(real) && (is_real || s->conversion == 'd'),
@@ -147,7 +157,7 @@ static struct vm_string *number_text(struct vm *vm, const struct specifier *s, c
     return builder_string(vm, out);
 }
 
-static struct vm_string *converted(struct vm *vm, const struct specifier *s, void *object) {
+static struct vm_string *converted(struct vm *vm, const struct format_specifier *s, void *object) {
     char kind = box_kind(vm, object), text[NUMBER_TEXT_BYTES];
     if (s->conversion == 'b')
         return string_of_value(vm, 'Z', object && kind == 'Z' ? ((struct box *)object)->value : vm_int(object != NULL));
@@ -171,7 +181,7 @@ static struct vm_string *converted(struct vm *vm, const struct specifier *s, voi
     return string_of_text(vm, code_point_text(value.i, (uint16_t[2]){0}));
 }
 
-static void add_field(struct vm *vm, struct builder *out, const struct specifier *s, void *object) {
+static void add_field(struct vm *vm, struct string_builder *out, const struct format_specifier *s, void *object) {
     struct vm_text text = vm_text_of(vm, converted(vm, s, object));
     if (s->precision != ABSENT && s->precision < text.length && (!object || strchr("bhs", s->conversion)))
         text.length = s->precision;
@@ -190,7 +200,7 @@ static void check_syntax(struct vm *vm, struct vm_text text) {
 
 struct vm_string *string_format(struct vm *vm, struct vm_string *format, struct vm_array *values) {
     struct vm_text text = vm_text_of(vm, format);
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     int32_t used = 0, index = ABSENT;
     vm_charge(vm, (uint64_t)text.length);
     check_syntax(vm, text);
@@ -200,7 +210,7 @@ struct vm_string *string_format(struct vm *vm, struct vm_string *format, struct 
             text = text_part(text, 1, text.length);
             continue;
         }
-        struct specifier s = read_specifier(vm, text);
+        struct format_specifier s = read_specifier(vm, text);
 
         text = text_part(text, s.source.length, text.length);
         if (s.conversion == '%' || s.conversion == 'n') {

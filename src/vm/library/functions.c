@@ -6,7 +6,7 @@
 #define SECOND (SELF(closure)->second)
 #define OPTIONAL UTIL(Optional)
 
-/* What a default method makes: one or two functions, and the native that joins them. Its class gives the interface. */
+/* The result of a default method such as andThen(): one or two functions, and the native that combines them. */
 struct closure {
     struct vm_object object;
     void *first, *second;
@@ -167,7 +167,7 @@ NATIVE(optional_or_throw) {
 }
 
 NATIVE(optional_to_string) {
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     builder_add_ascii(vm, out, PRESENT ? "Optional[" : "Optional.empty");
     if (PRESENT) {
         builder_add_object(vm, out, PRESENT);

@@ -11,17 +11,17 @@
 
 enum { DEFAULT_BUCKETS = 16, MAX_BUCKETS = 1 << 30, CROWDED_BUCKET = 8, MIN_BUCKETS_FOR_TREES = 64 };
 
-struct node {
-    struct entry entry;
-    struct node *next;          /* in the bucket */
-    struct node *older, *newer; /* every map keeps this list, and a linked one iterates by it */
+struct hash_node {
+    struct java_entry entry;
+    struct hash_node *next;          /* in the bucket */
+    struct hash_node *older, *newer; /* insertion order, which only a LinkedHashMap iterates by */
     uint32_t hash;
 };
 
 struct hash_map {
     struct vm_object object;
     struct vm_array *buckets;
-    struct node *eldest, *youngest;
+    struct hash_node *eldest, *youngest;
     int32_t size;
     int32_t threshold; /* before there are buckets, how many to start with */
     float load_factor;
@@ -58,8 +58,8 @@ void hash_map_hide_order(void *map) {
     ((struct hash_map *)map)->is_order_hidden = true;
 }
 
-static struct node **bucket_of(const struct hash_map *map, uint32_t hash) {
-    return VM_ELEMENTS(struct node *, map->buckets) + (hash & (uint32_t)(map->buckets->length - 1));
+static struct hash_node **bucket_of(const struct hash_map *map, uint32_t hash) {
+    return VM_ELEMENTS(struct hash_node *, map->buckets) + (hash & (uint32_t)(map->buckets->length - 1));
 }
 
 static void grow(struct vm *vm, struct hash_map *map) {
@@ -69,8 +69,8 @@ static void grow(struct vm *vm, struct hash_map *map) {
     double threshold = old && old->length >= DEFAULT_BUCKETS ? 2.0 * map->threshold : (float)count * map->load_factor;
     map->threshold = (int32_t)saturated(threshold, 0, INT32_MAX);
     for (int32_t i = 0; old && i < old->length; i++) {
-        struct node **ends[] = {bucket_of(map, (uint32_t)i), bucket_of(map, (uint32_t)(i + old->length))};
-        for (struct node *node = ITEMS(old)[i]; node; node = node->next) {
+        struct hash_node **ends[] = {bucket_of(map, (uint32_t)i), bucket_of(map, (uint32_t)(i + old->length))};
+        for (struct hash_node *node = ITEMS(old)[i]; node; node = node->next) {
             bool is_high = node->hash & (uint32_t)old->length;
             *ends[is_high] = node;
             ends[is_high] = &node->next;
@@ -84,26 +84,27 @@ static uint32_t spread_hash(struct vm *vm, const struct hash_map *map, void *key
     return hash ^ hash >> 16;
 }
 
-static struct node *find_hashed(struct vm *vm, struct hash_map *map, void *key, uint32_t hash) {
-    for (struct node *node = map->buckets ? *bucket_of(map, hash) : NULL; node; node = node->next) {
+static struct hash_node *find_hashed(struct vm *vm, struct hash_map *map, void *key, uint32_t hash) {
+    for (struct hash_node *node = map->buckets ? *bucket_of(map, hash) : NULL; node; node = node->next) {
         vm_charge(vm, 1);
-        if (node->hash == hash && object_equals(vm, key, ((struct node *)vm_keep(vm, node))->entry.key))
+        if (node->hash == hash && object_equals(vm, key, ((struct hash_node *)vm_keep(vm, node))->entry.key))
             return node;
     }
     return NULL;
 }
 
-static struct node *find(struct vm *vm, struct hash_map *map, void *key) {
+static struct hash_node *find(struct vm *vm, struct hash_map *map, void *key) {
     return find_hashed(vm, map, key, spread_hash(vm, map, key));
 }
 
-struct entry *hash_map_entry(struct vm *vm, void *map, void *key) {
-    return (struct entry *)find(vm, map, key);
+struct java_entry *hash_map_entry(struct vm *vm, void *map, void *key) {
+    return (struct java_entry *)find(vm, map, key);
 }
 
 /* A callback may have removed the node since it was found. */
-static struct node **link_to(struct vm *vm, struct hash_map *map, const struct node *node) {
-    for (struct node **link = map->buckets ? bucket_of(map, node->hash) : NULL; link && *link; link = &(*link)->next) {
+static struct hash_node **link_to(struct vm *vm, struct hash_map *map, const struct hash_node *node) {
+    for (struct hash_node **link = map->buckets ? bucket_of(map, node->hash) : NULL; link && *link;
+         link = &(*link)->next) {
         vm_charge(vm, 1);
         if (*link == node)
             return link;
@@ -111,21 +112,21 @@ static struct node **link_to(struct vm *vm, struct hash_map *map, const struct n
     return NULL;
 }
 
-static void leave_list(struct hash_map *map, struct node *node) {
+static void leave_list(struct hash_map *map, struct hash_node *node) {
     *(node->older ? &node->older->newer : &map->eldest) = node->newer;
     *(node->newer ? &node->newer->older : &map->youngest) = node->older;
     node->older = node->newer = NULL;
     map->changes++;
 }
 
-static void join_list(struct hash_map *map, struct node *node) {
+static void join_list(struct hash_map *map, struct hash_node *node) {
     node->older = map->youngest;
     *(node->older ? &node->older->newer : &map->eldest) = node;
     map->youngest = node;
     map->changes++;
 }
 
-static struct node *touched(struct vm *vm, struct hash_map *map, struct node *node) {
+static struct hash_node *touched(struct vm *vm, struct hash_map *map, struct hash_node *node) {
     if (node && map->is_access_ordered && node != map->youngest && link_to(vm, map, node)) {
         leave_list(map, node);
         join_list(map, node);
@@ -133,8 +134,8 @@ static struct node *touched(struct vm *vm, struct hash_map *map, struct node *no
     return node;
 }
 
-static struct node *removed(struct vm *vm, struct hash_map *map, struct node *node) {
-    struct node **link = node ? link_to(vm, map, node) : NULL;
+static struct hash_node *removed(struct vm *vm, struct hash_map *map, struct hash_node *node) {
+    struct hash_node **link = node ? link_to(vm, map, node) : NULL;
     if (link) {
         *link = node->next;
         leave_list(map, node);
@@ -147,8 +148,8 @@ static struct node *removed(struct vm *vm, struct hash_map *map, struct node *no
 static void insert(struct vm *vm, struct hash_map *map, void *key, void *value, uint32_t hash, bool is_computed) {
     if (!map->buckets)
         grow(vm, map);
-    struct node *node = (struct node *)entry_new(vm, "java.util.HashMap$Node", key, value);
-    struct node **first = bucket_of(map, hash), **end = first;
+    struct hash_node *node = (struct hash_node *)entry_new(vm, "java.util.HashMap$Node", key, value);
+    struct hash_node **first = bucket_of(map, hash), **end = first;
     int32_t crowd = is_computed;
     for (; *end; end = &(*end)->next)
         crowd++;
@@ -163,7 +164,7 @@ static void insert(struct vm *vm, struct hash_map *map, void *key, void *value, 
         map->is_order_hidden = true; /* Java makes a tree of the bucket, and reorders it as the tree turns */
     if (!is_computed && map->size > map->threshold)
         grow(vm, map);
-    struct node *eldest = map->is_linked ? vm_keep(vm, map->eldest) : NULL;
+    struct hash_node *eldest = map->is_linked ? vm_keep(vm, map->eldest) : NULL;
     if (eldest && ASK1(map, "removeEldestEntry(" ENTRY ")Z", eldest).i)
         removed(vm, map, eldest);
 }
@@ -172,7 +173,7 @@ static void *store(struct vm *vm, struct hash_map *map, void *key, void *value, 
     if (map->is_concurrent)
         vm_not_null(vm, value);
     uint32_t hash = spread_hash(vm, map, key);
-    struct node *node = touched(vm, map, find_hashed(vm, map, key, hash));
+    struct hash_node *node = touched(vm, map, find_hashed(vm, map, key, hash));
     if (!node) {
         insert(vm, map, key, value, hash, is_computed);
         return NULL;
@@ -195,14 +196,14 @@ bool hash_map_after_remap(struct vm *vm, void *map, uint32_t changes, void *key,
     if (!vm_is_instance(vm, map, "java.util.HashMap"))
         return false;
     struct hash_map *self = map;
-    if (!self->is_access_ordered) /* there, the look-up of the old value counts as a change */
+    if (!self->is_access_ordered) /* in access order, looking up the old value counts as a change */
         require_unchanged(vm, self->changes, changes);
     if (value)
         store(vm, self, key, value, true);
     return value != NULL;
 }
 
-static void *value_or_null(const struct node *node) {
+static void *value_or_null(const struct hash_node *node) {
     return node ? node->entry.value : NULL;
 }
 
@@ -234,10 +235,10 @@ NATIVE(has_value) {
     if (HASH_MAP->is_concurrent)
         NOT_NULL(1);
     size_t scope = vm_scope(vm);
-    for (struct node *node = HASH_MAP->eldest; node; node = node->newer) {
+    for (struct hash_node *node = HASH_MAP->eldest; node; node = node->newer) {
         vm_release(vm, scope);
         vm_charge(vm, 1);
-        if (object_equals(vm, REF(1), ((struct node *)vm_keep(vm, node))->entry.value))
+        if (object_equals(vm, REF(1), ((struct hash_node *)vm_keep(vm, node))->entry.value))
             return vm_int(true);
     }
     return vm_int(false);
@@ -268,17 +269,17 @@ RETURNS_REF(remove_key, value_or_null(removed(vm, REF(0), find(vm, REF(0), REF(1
 struct node_cursor {
     struct vm_object object;
     struct hash_map *map;
-    struct node *next, *last;
+    struct hash_node *next, *last;
     uint32_t expected;
 };
 
-static struct node *node_after(struct vm *vm, const struct hash_map *map, const struct node *node) {
+static struct hash_node *node_after(struct vm *vm, const struct hash_map *map, const struct hash_node *node) {
     if (map->is_linked)
         return node ? node->newer : map->eldest;
     if (!map->size || (node && node->next))
         return node ? node->next : NULL;
-    struct node **first = bucket_of(map, 0), **end = first + map->buckets->length;
-    struct node **start = node ? bucket_of(map, node->hash) + 1 : first, **at = start;
+    struct hash_node **first = bucket_of(map, 0), **end = first + map->buckets->length;
+    struct hash_node **start = node ? bucket_of(map, node->hash) + 1 : first, **at = start;
     while (at < end && !*at)
         at++;
     vm_charge(vm, (uint64_t)(at - start) / 8);
@@ -368,7 +369,7 @@ const struct vm_library_class hash_map_classes[] = {
     {.name = CONCURRENT_MAP, .interfaces = "java.util.concurrent.ConcurrentMap " SERIALIZABLE, HASH_MAP_CLASS},
     {.name = "java.util.HashMap$Node",
      .super = "java.util.AbstractMap$SimpleEntry",
-     FIELDS(node, AT(node, next), AT(node, older), AT(node, newer))},
+     FIELDS(hash_node, AT(hash_node, next), AT(hash_node, older), AT(hash_node, newer))},
     {.name = "java.util.HashMap$EntryIterator",
      .interfaces = "java.util.Iterator",
      FIELDS(node_cursor, AT(node_cursor, map), AT(node_cursor, next), AT(node_cursor, last)),

@@ -28,7 +28,7 @@ static void check_parameter(struct vm *vm, const char *exception, void *value, v
 }
 
 static struct vm_string *joined(struct vm *vm, void *first, void *second) {
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     builder_add_object(vm, out, first);
     builder_add_object(vm, out, second);
     return builder_string(vm, out);

@@ -28,7 +28,7 @@
 #define OUTSIDE_STRING "java.lang.StringIndexOutOfBoundsException"
 #define NO_SUCH_ELEMENT "java.util.NoSuchElementException"
 
-/* A method's head. In its body, these name the arguments. */
+/* Declares a native method. The macros after it name the arguments in its body. */
 #define SHARED_NATIVE(name)                                                                                            \
     union vm_value name(struct vm *vm __attribute__((unused)), const union vm_value *args __attribute__((unused)))
 #define NATIVE(name) static SHARED_NATIVE(name)
@@ -125,20 +125,20 @@ static inline struct vm_text code_point_text(int32_t code_point, uint16_t units[
 
 /* builder.c: a StringBuilder, in which natives make text too, so that the heap's limit holds. */
 
-struct builder {
+struct string_builder {
     struct vm_object object;
     struct vm_array *chars;
     int32_t length;
 };
 
-struct builder *builder_new(struct vm *vm);
-struct vm_text builder_text(const struct builder *builder); /* valid until it changes */
-void builder_add(struct vm *vm, struct builder *builder, struct vm_text text);
-void builder_add_ascii(struct vm *vm, struct builder *builder, const char *text);
-void builder_add_code_point(struct vm *vm, struct builder *builder, int32_t code_point);
-void builder_add_object(struct vm *vm, struct builder *builder, void *object);
-void builder_repeat(struct vm *vm, struct builder *builder, uint16_t unit, int64_t count);
-struct vm_string *builder_string(struct vm *vm, const struct builder *builder);
+struct string_builder *builder_new(struct vm *vm);
+struct vm_text builder_text(const struct string_builder *builder); /* valid until it changes */
+void builder_add(struct vm *vm, struct string_builder *builder, struct vm_text text);
+void builder_add_ascii(struct vm *vm, struct string_builder *builder, const char *text);
+void builder_add_code_point(struct vm *vm, struct string_builder *builder, int32_t code_point);
+void builder_add_object(struct vm *vm, struct string_builder *builder, void *object);
+void builder_repeat(struct vm *vm, struct string_builder *builder, uint16_t unit, int64_t count);
+struct vm_string *builder_string(struct vm *vm, const struct string_builder *builder);
 
 /* character.c. Each stops the run for a character that its table lacks. */
 
@@ -180,8 +180,9 @@ double parse_real(struct vm *vm, struct vm_string *string, bool is_float);
 
 /* Other files */
 
-struct vm_array *stack_trace_elements(struct vm *vm, struct vm_throwable *throwable); /* its own: do not change it */
-struct vm_string *stack_trace_string(struct vm *vm, struct vm_throwable *throwable);  /* empty for null */
+struct vm_array *stack_trace_elements(struct vm *vm,
+                                      struct vm_throwable *throwable); /* the throwable's own array: read only */
+struct vm_string *stack_trace_string(struct vm *vm, struct vm_throwable *throwable); /* empty for null */
 void *standard_stream_new(struct vm *vm, enum vm_stream stream);
 struct vm_string *string_format(struct vm *vm, struct vm_string *format, struct vm_array *values);
 struct vm_array *bytes_of(struct vm *vm, struct slice bytes);
@@ -200,16 +201,16 @@ static inline struct slice bytes_all(struct vm_array *bytes) {
     return (struct slice){VM_ELEMENTS(char, bytes), (size_t)bytes->length};
 }
 
-/* collection.c: for (struct walk walk = walk_over(vm, items); walk_next(vm, &walk);) use(walk.item); */
+/* collection.c: for (struct java_iteration walk = walk_over(vm, items); walk_next(vm, &walk);) use(walk.item); */
 
-struct walk {
+struct java_iteration {
     void *iterator, *item;
-    size_t scope; /* each step lets go of what the one before it made */
+    size_t scope; /* each step unroots what the previous step allocated */
 };
 
-struct walk walk_over(struct vm *vm, void *iterable);
-struct walk walk_with(struct vm *vm, void *iterator);
-bool walk_next(struct vm *vm, struct walk *walk);
+struct java_iteration walk_over(struct vm *vm, void *iterable);
+struct java_iteration walk_with(struct vm *vm, void *iterator);
+bool walk_next(struct vm *vm, struct java_iteration *walk);
 void *list_of_array(struct vm *vm, struct vm_array *array); /* as Arrays.asList() */
 
 /* Each file's table of classes. */

@@ -9,7 +9,7 @@
 
 struct list_cursor {
     struct vm_object object;
-    struct counted *list;
+    struct abstract_list *list;
     int32_t next, last; /* `last` is -1 when there is nothing to remove or set */
     int32_t known_size;
     uint32_t expected;
@@ -21,7 +21,7 @@ static void resume(struct vm *vm, struct list_cursor *cursor) {
     cursor->expected = cursor->list->changes;
 }
 
-static struct list_cursor *cursor_new(struct vm *vm, struct counted *list, int32_t index) {
+static struct list_cursor *cursor_new(struct vm *vm, struct abstract_list *list, int32_t index) {
     struct list_cursor *cursor = vm_new(vm, "java.util.AbstractList$ListItr");
     cursor->list = list;
     cursor->next = index;
@@ -95,14 +95,14 @@ static const struct vm_native cursor_methods[] = {
 };
 
 struct sublist {
-    struct counted counted;
-    struct counted *parent;
+    struct abstract_list counted;
+    struct abstract_list *parent;
     int32_t offset, size;
     uint32_t expected;
 };
 
 static struct sublist *unchanged(struct vm *vm, struct sublist *sublist) {
-    require_unchanged(vm, ((struct counted *)vm_not_null(vm, sublist->parent))->changes, sublist->expected);
+    require_unchanged(vm, ((struct abstract_list *)vm_not_null(vm, sublist->parent))->changes, sublist->expected);
     return sublist;
 }
 
@@ -185,7 +185,7 @@ NATIVE(list_equals) {
     if (REF(0) == REF(1) || !vm_is_instance(vm, REF(1), "java.util.List"))
         return vm_int(REF(0) == REF(1));
     void *other = ASK(REF(1), "iterator()" ITERATOR).ref;
-    for (struct walk walk = walk_with(vm, cursor_new(vm, REF(0), 0)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_with(vm, cursor_new(vm, REF(0), 0)); walk_next(vm, &walk);)
         if (!ASK(other, "hasNext()Z").i || !object_equals(vm, walk.item, ASK(other, "next()" OBJECT).ref))
             return vm_int(false);
     return vm_int(!ASK(other, "hasNext()Z").i);
@@ -193,7 +193,7 @@ NATIVE(list_equals) {
 
 NATIVE(list_hash_code) {
     int32_t hash = 1;
-    for (struct walk walk = walk_over(vm, REF(0)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_over(vm, REF(0)); walk_next(vm, &walk);)
         hash = hash_step(hash, object_hash(vm, walk.item));
     return vm_int(hash);
 }
@@ -225,13 +225,14 @@ NATIVE(list_sort) {
     for (int32_t i = 0; i < items->length; i++, vm_release(vm, scope))
         OWN_SET(REF(0), i, ITEMS(items)[i]);
     if (vm_is_instance(vm, REF(0), "java.util.ArrayList"))
-        SELF(counted)->changes++;
+        SELF(abstract_list)->changes++;
     return VM_VOID;
 }
 
 NATIVE(list_replace_all) {
     NOT_NULL(1);
-    for (struct walk walk = walk_with(vm, OWN("listIterator()" LIST_ITERATOR, args[0]).ref); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_with(vm, OWN("listIterator()" LIST_ITERATOR, args[0]).ref);
+         walk_next(vm, &walk);)
         ASK1(walk.iterator, "set(" OBJECT ")V", APPLY(REF(1), walk.item));
     return VM_VOID;
 }
@@ -241,7 +242,7 @@ static const struct vm_native list_defaults[] = {METHOD("sort(" COMPARATOR ")V",
                                                  {0}};
 
 struct fixed_list {
-    struct counted counted;
+    struct abstract_list counted;
     struct vm_array *items;
 };
 
@@ -300,7 +301,7 @@ const struct vm_library_class list_classes[] = {
      .super = "java.util.AbstractCollection",
      .interfaces = "java.util.List",
      .flags = VM_ABSTRACT,
-     FIELDS(counted, 0),
+     FIELDS(abstract_list, 0),
      .methods = list_methods},
     {.name = "java.util.AbstractList$ListItr",
      .interfaces = "java.util.ListIterator",

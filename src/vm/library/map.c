@@ -7,21 +7,21 @@
 #define OWN_PUT(value) OWN("put(" OBJECT OBJECT ")" OBJECT, args[0], args[1], vm_ref(value)).ref
 #define OWN_REMOVE OWN("remove(" OBJECT ")" OBJECT, args[0], args[1])
 
-struct entry *entry_new(struct vm *vm, const char *class_name, void *key, void *value) {
-    struct entry *entry = vm_new(vm, class_name);
+struct java_entry *entry_new(struct vm *vm, const char *class_name, void *key, void *value) {
+    struct java_entry *entry = vm_new(vm, class_name);
     entry->key = key;
     entry->value = value;
     return entry;
 }
 
-struct entry *entry_frozen(struct vm *vm, void *entry) {
+struct java_entry *entry_frozen(struct vm *vm, void *entry) {
     if (!vm_keep(vm, entry))
         return NULL;
     void *key = KEY_OF(entry);
     return entry_new(vm, "java.util.AbstractMap$SimpleImmutableEntry", key, VALUE_OF(entry));
 }
 
-static void add_pair(struct vm *vm, struct builder *out, void *entry, void *map) {
+static void add_pair(struct vm *vm, struct string_builder *out, void *entry, void *map) {
     void *key = KEY_OF(entry), *value = VALUE_OF(entry);
     builder_add_object(vm, out, map && key == map ? string_of(vm, "(this Map)") : key);
     builder_add_ascii(vm, out, "=");
@@ -29,21 +29,21 @@ static void add_pair(struct vm *vm, struct builder *out, void *entry, void *map)
 }
 
 NATIVE(entry_to_string) {
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     add_pair(vm, out, REF(0), NULL);
     return vm_ref(builder_string(vm, out));
 }
 
 NATIVE(entry_set_value) {
-    void *old = SELF(entry)->value;
-    SELF(entry)->value = REF(1);
+    void *old = SELF(java_entry)->value;
+    SELF(java_entry)->value = REF(1);
     return vm_ref(old);
 }
 
-PERFORMS(entry_init, (SELF(entry)->key = REF(1), SELF(entry)->value = REF(2)))
-RETURNS_REF(entry_key, SELF(entry)->key)
-RETURNS_REF(entry_value, SELF(entry)->value)
-RETURNS_INT(entry_hash_code, object_hash(vm, SELF(entry)->key) ^ object_hash(vm, SELF(entry)->value))
+PERFORMS(entry_init, (SELF(java_entry)->key = REF(1), SELF(java_entry)->value = REF(2)))
+RETURNS_REF(entry_key, SELF(java_entry)->key)
+RETURNS_REF(entry_value, SELF(java_entry)->value)
+RETURNS_INT(entry_hash_code, object_hash(vm, SELF(java_entry)->key) ^ object_hash(vm, SELF(java_entry)->value))
 RETURNS_INT(entry_equals, vm_is_instance(vm, REF(1), "java.util.Map$Entry") &&
                               object_equals(vm, KEY_OF(REF(0)), KEY_OF(REF(1))) &&
                               object_equals(vm, VALUE_OF(REF(0)), VALUE_OF(REF(1))))
@@ -61,13 +61,13 @@ static const struct vm_native mutable_entry_methods[] = {METHOD("setValue(" OBJE
 static const struct vm_native frozen_entry_methods[] = {
     METHOD("setValue(" OBJECT ")" OBJECT, native_unsupported_operation), {0}};
 
-struct view *view_new(struct vm *vm, const char *class_name, void *map) {
-    struct view *view = vm_new(vm, class_name);
+struct map_view *view_new(struct vm *vm, const char *class_name, void *map) {
+    struct map_view *view = vm_new(vm, class_name);
     view->map = map;
     return view;
 }
 
-struct walk walk_entries(struct vm *vm, void *map) {
+struct java_iteration walk_entries(struct vm *vm, void *map) {
     return walk_over(vm, OWN("entrySet()" SET, vm_ref(map)).ref);
 }
 
@@ -75,25 +75,25 @@ SHARED_NATIVE(map_entry_view) {
     return vm_ref(view_new(vm, "java.util.AbstractMap$EntrySet", REF(0)));
 }
 
-#define VIEWED vm_ref(SELF(view)->map)
+#define VIEWED vm_ref(SELF(map_view)->map)
 
 RETURNS(view_size, OWN("size()I", VIEWED))
 RETURNS(view_clear, OWN("clear()V", VIEWED))
 RETURNS(entries_iterator, OWN(ENTRY_ITERATOR, VIEWED))
-RETURNS_REF(values_iterator, iterator_projected(vm, walk_entries(vm, SELF(view)->map).iterator, PROJECT_VALUES))
+RETURNS_REF(values_iterator, iterator_projected(vm, walk_entries(vm, SELF(map_view)->map).iterator, PROJECT_VALUES))
 
 static const struct vm_native entries_methods[] = {
     METHOD("size()I", view_size), METHOD("clear()V", view_clear), METHOD("iterator()" ITERATOR, entries_iterator), {0}};
 static const struct vm_native values_methods[] = {
     METHOD("size()I", view_size), METHOD("clear()V", view_clear), METHOD("iterator()" ITERATOR, values_iterator), {0}};
 
-/* The walk, stopped at the first entry with that key or value; with none, its item is NULL. */
-static struct walk seek(struct vm *vm, void *map, void *wanted, bool is_key) {
-    struct walk walk = walk_entries(vm, map);
+/* Returns a walk stopped at the first entry with that key or value. Its item is NULL if there is no such entry. */
+static struct java_iteration seek(struct vm *vm, void *map, void *wanted, bool is_key) {
+    struct java_iteration walk = walk_entries(vm, map);
     while (walk_next(vm, &walk))
         if (object_equals(vm, wanted, is_key ? KEY_OF(walk.item) : VALUE_OF(walk.item)))
             return walk;
-    return (struct walk){0};
+    return (struct java_iteration){0};
 }
 
 NATIVE(map_get) {
@@ -102,7 +102,7 @@ NATIVE(map_get) {
 }
 
 NATIVE(map_remove) {
-    struct walk walk = seek(vm, REF(0), REF(1), true);
+    struct java_iteration walk = seek(vm, REF(0), REF(1), true);
     if (!walk.item)
         return vm_ref(NULL);
     void *value = VALUE_OF(walk.item);
@@ -111,13 +111,13 @@ NATIVE(map_remove) {
 }
 
 SHARED_NATIVE(map_put_all) {
-    for (struct walk walk = walk_over(vm, ASK(REF(1), "entrySet()" SET).ref); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_over(vm, ASK(REF(1), "entrySet()" SET).ref); walk_next(vm, &walk);)
         OWN("put(" OBJECT OBJECT ")" OBJECT, args[0], vm_ref(KEY_OF(walk.item)), vm_ref(VALUE_OF(walk.item)));
     return VM_VOID;
 }
 
 NATIVE(other_has_all) {
-    for (struct walk walk = walk_entries(vm, REF(0)); walk_next(vm, &walk);) {
+    for (struct java_iteration walk = walk_entries(vm, REF(0)); walk_next(vm, &walk);) {
         void *key = KEY_OF(walk.item), *value = VALUE_OF(walk.item);
         if (!object_equals(vm, value, ASK1(REF(1), "get(" OBJECT ")" OBJECT, key).ref) ||
             (!value && !ASK1(REF(1), "containsKey(" OBJECT ")Z", key).i))
@@ -128,16 +128,16 @@ NATIVE(other_has_all) {
 
 NATIVE(map_hash_code) {
     uint32_t sum = 0;
-    for (struct walk walk = walk_entries(vm, REF(0)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_entries(vm, REF(0)); walk_next(vm, &walk);)
         sum += (uint32_t)object_hash(vm, walk.item);
     return vm_int((int32_t)sum);
 }
 
 NATIVE(map_to_string) {
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     const char *separator = "";
     builder_add_ascii(vm, out, "{");
-    for (struct walk walk = walk_entries(vm, REF(0)); walk_next(vm, &walk); separator = ", ") {
+    for (struct java_iteration walk = walk_entries(vm, REF(0)); walk_next(vm, &walk); separator = ", ") {
         builder_add_ascii(vm, out, separator);
         add_pair(vm, out, walk.item, REF(0));
     }
@@ -186,8 +186,8 @@ NATIVE(put_if_absent) {
 }
 
 static bool maps_to(struct vm *vm, const union vm_value *args) {
-    if (vm_is_instance(vm, REF(0), "java.util.HashMap")) { /* get() would reorder one that is kept by access */
-        struct entry *entry = hash_map_entry(vm, REF(0), REF(1));
+    if (vm_is_instance(vm, REF(0), "java.util.HashMap")) { /* get() would reorder an access-ordered map */
+        struct java_entry *entry = hash_map_entry(vm, REF(0), REF(1));
         return entry && object_equals(vm, entry->value, REF(2));
     }
     return object_equals(vm, OWN_GET, REF(2)) && OWN_HAS_KEY;
@@ -226,14 +226,14 @@ RETURNS(merge, remap(vm, args, REMAP_MERGE))
 
 NATIVE(for_each) {
     NOT_NULL(1);
-    for (struct walk walk = walk_entries(vm, REF(0)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_entries(vm, REF(0)); walk_next(vm, &walk);)
         ASK2(REF(1), "accept(" OBJECT OBJECT ")V", KEY_OF(walk.item), VALUE_OF(walk.item));
     return VM_VOID;
 }
 
 NATIVE(replace_all) {
     NOT_NULL(1);
-    for (struct walk walk = walk_entries(vm, REF(0)); walk_next(vm, &walk);)
+    for (struct java_iteration walk = walk_entries(vm, REF(0)); walk_next(vm, &walk);)
         ASK1(walk.item, "setValue(" OBJECT ")" OBJECT, APPLY2(REF(1), KEY_OF(walk.item), VALUE_OF(walk.item)));
     return VM_VOID;
 }
@@ -254,7 +254,7 @@ static const struct vm_native map_defaults[] = {
 };
 
 #define ENTRY_CLASS                                                                                                    \
-    .interfaces = "java.util.Map$Entry " SERIALIZABLE, FIELDS(entry, AT(entry, key), AT(entry, value)),                \
+    .interfaces = "java.util.Map$Entry " SERIALIZABLE, FIELDS(java_entry, AT(java_entry, key), AT(java_entry, value)), \
     .more_methods = entry_methods
 
 const struct vm_library_class map_classes[] = {
@@ -267,11 +267,11 @@ const struct vm_library_class map_classes[] = {
     {.name = "java.util.AbstractMap$SimpleImmutableEntry", ENTRY_CLASS, .methods = frozen_entry_methods},
     {.name = "java.util.AbstractMap$EntrySet",
      .super = "java.util.AbstractSet",
-     FIELDS(view, AT(view, map)),
+     FIELDS(map_view, AT(map_view, map)),
      .methods = entries_methods},
     {.name = "java.util.AbstractMap$Values",
      .super = "java.util.AbstractCollection",
-     FIELDS(view, AT(view, map)),
+     FIELDS(map_view, AT(map_view, map)),
      .methods = values_methods},
     {0},
 };

@@ -100,7 +100,7 @@ RETURNS(to_degrees, vm_double(DOUBLE(0) * (180 / PI)))
 /* glibc's cbrt() misses whole roots, such as that of 27. */
 RETURNS(math_cbrt, vm_double((double)cbrtl(DOUBLE(0))))
 
-/* C makes 1 of these powers of one, and Java NaN. */
+/* For 1 or -1 to an infinite or NaN power, C may return 1 where Java returns NaN. */
 RETURNS(math_pow, vm_double(fabs(DOUBLE(0)) == 1 && !isfinite(DOUBLE(1)) ? NAN : pow(DOUBLE(0), DOUBLE(1))))
 
 static const struct vm_native functions_from_c[] = {FROM_C(ROW_FROM_C){0}};

@@ -73,7 +73,7 @@ NATIVE(object_clone) {
     return vm_ref(vm_clone(vm, REF(0)));
 }
 
-/* With one thread nobody waits, so only the check is left. */
+/* No other thread can be waiting, so this only checks that the monitor is held. */
 NATIVE(object_notify) {
     if (!SELF(vm_object)->lock_count)
         vm_throw_plain(vm, "java.lang.IllegalMonitorStateException");
@@ -171,7 +171,7 @@ NATIVE(class_simple_name) {
         name = slice_of(buffer_text(nested));
     else if (slice_contains(name, "."))
         name = slice_after_last(name, ".");
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     builder_add_object(vm, out, vm_string_from_utf8(vm, name));
     while (dimensions--)
         builder_add_ascii(vm, out, "[]");
@@ -226,7 +226,7 @@ struct constant {
     int32_t ordinal;
 };
 
-/* One for each enum that was asked for its constants, in a list that lives as long as the run. */
+/* The cached constants of one enum, in a list that lives as long as the run. */
 struct enum_record {
     struct vm_object object;
     struct enum_record *next;
@@ -257,7 +257,7 @@ struct vm_array *enum_constants(struct vm *vm, struct vm_mirror *type) {
     struct vm_class *class = ((struct vm_mirror *)vm_not_null(vm, type))->class;
     if (!is_enum(vm, class))
         return NULL;
-    /* As on Android, values() answers: R8 keeps it, while it may drop a constant's field. */
+    /* As on Android, the constants come from values(): R8 keeps that method, but may drop a constant's field. */
     const char *signature = values_signature(vm, class);
     void *constants = vm_not_null(vm, vm_call_exact(vm, class, signature, &VM_VOID).ref);
     return vm_clone(vm, vm_cast(vm, constants, "[Ljava.lang.Enum;"));

@@ -16,7 +16,7 @@ enum pattern_flag {
 };
 
 /* Jumps count from the step itself, so that code can be moved and copied. */
-enum step_kind {
+enum pattern_step_kind {
     STEP_RANGE,      /* a character from a to b */
     STEP_NAMED,      /* a character of \d, \S..., by its letter a; or '.' */
     STEP_CLASS,      /* a character of one of the next a - 1 steps; with b, of none */
@@ -30,8 +30,8 @@ enum step_kind {
     STEP_DONE,       /* a is set at the end of the whole pattern */
 };
 
-struct step {
-    enum step_kind kind;
+struct pattern_step {
+    enum pattern_step_kind kind;
     int32_t a, b, flags;
 };
 
@@ -41,19 +41,19 @@ enum {
     PATTERN_SLOTS = PATTERN_GROUP_SLOTS + MAX_VM_PATTERN_LOOPS
 };
 
-struct pattern {
+struct java_pattern {
     struct vm_object object;
     struct vm_string *source;
-    struct vm_array *steps; /* bytes that hold struct step */
+    struct vm_array *steps; /* bytes that hold struct pattern_step */
     int32_t flags, groups;
 };
 
-struct pattern *pattern_compile(struct vm *vm, struct vm_string *source, int32_t flags);
+struct java_pattern *pattern_compile(struct vm *vm, struct vm_string *source, int32_t flags);
 
 enum anchoring { MATCH_ANYWHERE, MATCH_START, MATCH_WHOLE };
 
 /* Searches from `start`. `slots` has PATTERN_SLOTS places, and gets the groups, with -1 for those that took no part. */
-bool pattern_match(struct vm *vm, const struct pattern *pattern, struct vm_text text, int32_t start,
+bool pattern_match(struct vm *vm, const struct java_pattern *pattern, struct vm_text text, int32_t start,
                    enum anchoring anchoring, int32_t *slots);
 
 #endif

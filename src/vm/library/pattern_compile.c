@@ -2,7 +2,7 @@
 
 enum { END = -1, UNLIMITED = -1 };
 
-struct compiler {
+struct pattern_compiler {
     struct vm *vm;
     struct vm_text source;
     struct buffer *code;
@@ -10,21 +10,21 @@ struct compiler {
     bool is_quoting;
 };
 
-static _Noreturn void refuse(struct compiler *c) {
+static _Noreturn void refuse(struct pattern_compiler *c) {
     vm_unsupported(c->vm, "the regular expression %.200s, near index %d", utf8_of(c->vm, c->source), c->at);
 }
 
-static void require_within(struct compiler *c, int32_t count, int32_t limit, const char *what) {
+static void require_within(struct pattern_compiler *c, int32_t count, int32_t limit, const char *what) {
     if (count > limit)
         vm_unsupported(c->vm, "the regular expression %.200s passes the limit of %d %s", utf8_of(c->vm, c->source),
                        limit, what);
 }
 
-static int32_t peek(const struct compiler *c) {
+static int32_t peek(const struct pattern_compiler *c) {
     return c->at < c->source.length ? text_code_point(c->source, c->at) : END;
 }
 
-static int32_t next(struct compiler *c) {
+static int32_t next(struct pattern_compiler *c) {
     int32_t code_point = peek(c);
     if (code_point == END)
         refuse(c);
@@ -32,7 +32,7 @@ static int32_t next(struct compiler *c) {
     return code_point;
 }
 
-static bool take(struct compiler *c, const char *text) {
+static bool take(struct pattern_compiler *c, const char *text) {
     int32_t at = c->at;
     for (; *text; text++, at++)
         if (at == c->source.length || c->source.units[at] != *text)
@@ -45,15 +45,15 @@ static bool is_among(int32_t code_point, const char *set) {
     return code_point > 0 && code_point < 0x80 && strchr(set, code_point);
 }
 
-static int32_t here(const struct compiler *c) {
-    return (int32_t)(c->code->size / sizeof(struct step));
+static int32_t here(const struct pattern_compiler *c) {
+    return (int32_t)(c->code->size / sizeof(struct pattern_step));
 }
 
-static struct step *step_at(const struct compiler *c, int32_t index) {
-    return (struct step *)c->code->data + index;
+static struct pattern_step *step_at(const struct pattern_compiler *c, int32_t index) {
+    return (struct pattern_step *)c->code->data + index;
 }
 
-static void insert(struct compiler *c, int32_t index, struct step step) {
+static void insert(struct pattern_compiler *c, int32_t index, struct pattern_step step) {
     require_within(c, here(c) + 1, MAX_VM_PATTERN_STEPS, "steps");
     vm_reserve(c->vm, c->code, sizeof step);
     vm_charge(c->vm, 1 + (uint64_t)(here(c) - index) / 8);
@@ -62,26 +62,26 @@ static void insert(struct compiler *c, int32_t index, struct step step) {
     c->code->size += sizeof step;
 }
 
-static void emit(struct compiler *c, enum step_kind kind, int32_t a, int32_t b) {
-    insert(c, here(c), (struct step){kind, a, b, c->flags});
+static void emit(struct pattern_compiler *c, enum pattern_step_kind kind, int32_t a, int32_t b) {
+    insert(c, here(c), (struct pattern_step){kind, a, b, c->flags});
 }
 
-static void enclose(struct compiler *c, int32_t start, int32_t how) {
+static void enclose(struct pattern_compiler *c, int32_t start, int32_t how) {
     emit(c, STEP_DONE, 0, 0);
-    insert(c, start, (struct step){STEP_ENCLOSED, here(c) + 1 - start, how, 0});
+    insert(c, start, (struct pattern_step){STEP_ENCLOSED, here(c) + 1 - start, how, 0});
 }
 
-static int32_t number(struct compiler *c, int32_t radix, int least_digits, int most_digits) {
+static int32_t number(struct pattern_compiler *c, int32_t radix, int least_digits, int max_digits) {
     int32_t value = 0, count = 0;
-    for (; count < most_digits && peek(c) < 0x80 && character_digit(c->vm, peek(c), radix) >= 0; count++)
+    for (; count < max_digits && peek(c) < 0x80 && character_digit(c->vm, peek(c), radix) >= 0; count++)
         value = value * radix + character_digit(c->vm, next(c), radix);
     if (count < least_digits)
         refuse(c);
     return value;
 }
 
-/* After a backslash: the character that it stands for. */
-static int32_t escaped(struct compiler *c) {
+/* Reads the escape after a backslash, and returns the character that it stands for. */
+static int32_t escaped(struct pattern_compiler *c) {
     static const char letters[] = "tnrfae", meanings[] = "\t\n\r\f\a\033";
     int32_t letter = next(c);
     if (is_among(letter, letters))
@@ -95,7 +95,7 @@ static int32_t escaped(struct compiler *c) {
     return letter;
 }
 
-static bool take_named(struct compiler *c) {
+static bool take_named(struct pattern_compiler *c) {
     if (!take(c, "\\"))
         return false;
     if (!is_among(peek(c), "dDsSwW")) {
@@ -106,13 +106,13 @@ static bool take_named(struct compiler *c) {
     return true;
 }
 
-static int32_t class_character(struct compiler *c) {
+static int32_t class_character(struct pattern_compiler *c) {
     if (is_among(peek(c), "[]") || take(c, "&&") || take(c, "--"))
         refuse(c);
     return take(c, "\\") ? escaped(c) : next(c);
 }
 
-static void character_class(struct compiler *c) {
+static void character_class(struct pattern_compiler *c) {
     int32_t start = here(c);
     emit(c, STEP_CLASS, 0, take(c, "^"));
     do {
@@ -130,9 +130,9 @@ static void character_class(struct compiler *c) {
     step_at(c, start)->a = here(c) - start;
 }
 
-static void alternatives(struct compiler *c);
+static void alternatives(struct pattern_compiler *c);
 
-static void read_flags(struct compiler *c) {
+static void read_flags(struct pattern_compiler *c) {
     for (bool is_on = true; is_among(peek(c), "ims-");) {
         int32_t letter = next(c), flag = letter == 'i'   ? PATTERN_IGNORES_CASE
                                          : letter == 'm' ? PATTERN_MULTILINE
@@ -144,7 +144,7 @@ static void read_flags(struct compiler *c) {
     }
 }
 
-static void group(struct compiler *c) {
+static void group(struct pattern_compiler *c) {
     int32_t start = here(c), outer_flags = c->flags, index = 0, how = 0;
     if (!take(c, "?")) {
         index = ++c->groups;
@@ -171,7 +171,7 @@ static void group(struct compiler *c) {
         enclose(c, start, how);
 }
 
-static void atom(struct compiler *c) {
+static void atom(struct pattern_compiler *c) {
     if (!c->is_quoting && take_named(c))
         return;
     int32_t first = next(c);
@@ -195,21 +195,21 @@ static void atom(struct compiler *c) {
     }
 }
 
-static void emit_copy(struct compiler *c, const struct buffer *body) {
-    for (size_t i = 0; i < body->size / sizeof(struct step); i++)
-        insert(c, here(c), ((const struct step *)body->data)[i]);
+static void emit_copy(struct pattern_compiler *c, const struct buffer *body) {
+    for (size_t i = 0; i < body->size / sizeof(struct pattern_step); i++)
+        insert(c, here(c), ((const struct pattern_step *)body->data)[i]);
 }
 
-static void repeat(struct compiler *c, int32_t start, int32_t least, int32_t most, bool is_lazy) {
+static void repeat(struct pattern_compiler *c, int32_t start, int32_t least, int32_t most, bool is_lazy) {
     int32_t size = here(c) - start;
     struct buffer *body = vm_buffer(c->vm);
-    vm_reserve(c->vm, body, (size_t)size * sizeof(struct step));
-    buffer_add(body, slice_from(buffer_slice(c->code), (size_t)start * sizeof(struct step)));
+    vm_reserve(c->vm, body, (size_t)size * sizeof(struct pattern_step));
+    buffer_add(body, slice_from(buffer_slice(c->code), (size_t)start * sizeof(struct pattern_step)));
     c->code->size -= body->size;
     for (int32_t i = 0; i < least; i++)
         emit_copy(c, body);
     for (int32_t left = most - least; left > 0; left--) {
-        int32_t skip = (int32_t)((int64_t)left * (size + 1)); /* if it is too far, so is the code too long */
+        int32_t skip = (int32_t)((int64_t)left * (size + 1)); /* overflows only if the code is too long */
         emit(c, STEP_FORK, is_lazy ? skip : 1, is_lazy ? 1 : skip);
         emit_copy(c, body);
     }
@@ -223,7 +223,7 @@ static void repeat(struct compiler *c, int32_t start, int32_t least, int32_t mos
     emit(c, STEP_JUMP, -(size + 3), 0);
 }
 
-static void quantifier(struct compiler *c, int32_t start) {
+static void quantifier(struct pattern_compiler *c, int32_t start) {
     int32_t sign = next(c), least = sign == '+', most = sign == '?' ? 1 : UNLIMITED;
     if (sign == '{') {
         least = number(c, 10, 1, 4);
@@ -241,12 +241,12 @@ static void quantifier(struct compiler *c, int32_t start) {
         enclose(c, start, '>');
 }
 
-static void follow_quoting(struct compiler *c) {
+static void follow_quoting(struct pattern_compiler *c) {
     while (!(c->flags & PATTERN_LITERAL) && take(c, c->is_quoting ? "\\E" : "\\Q"))
         c->is_quoting = !c->is_quoting;
 }
 
-static void sequence(struct compiler *c) {
+static void sequence(struct pattern_compiler *c) {
     for (follow_quoting(c); peek(c) != END && (c->is_quoting || !is_among(peek(c), "|)")); follow_quoting(c)) {
         int32_t start = here(c);
         atom(c);
@@ -256,11 +256,11 @@ static void sequence(struct compiler *c) {
     }
 }
 
-static void alternatives(struct compiler *c) {
+static void alternatives(struct pattern_compiler *c) {
     int32_t start = here(c);
     sequence(c);
     while (take(c, "|")) {
-        insert(c, start, (struct step){STEP_FORK, 1, here(c) + 2 - start, 0});
+        insert(c, start, (struct pattern_step){STEP_FORK, 1, here(c) + 2 - start, 0});
         int32_t jump = here(c);
         emit(c, STEP_JUMP, 0, 0);
         sequence(c);
@@ -268,13 +268,13 @@ static void alternatives(struct compiler *c) {
     }
 }
 
-struct pattern *pattern_compile(struct vm *vm, struct vm_string *source, int32_t flags) {
-    struct compiler c = {.vm = vm,
-                         .source = vm_text_of(vm, source),
-                         .code = vm_buffer(vm),
-                         .flags = flags,
-                         .next_slot = PATTERN_GROUP_SLOTS,
-                         .is_quoting = flags & PATTERN_LITERAL};
+struct java_pattern *pattern_compile(struct vm *vm, struct vm_string *source, int32_t flags) {
+    struct pattern_compiler c = {.vm = vm,
+                                 .source = vm_text_of(vm, source),
+                                 .code = vm_buffer(vm),
+                                 .flags = flags,
+                                 .next_slot = PATTERN_GROUP_SLOTS,
+                                 .is_quoting = flags & PATTERN_LITERAL};
     if (flags & ~(PATTERN_IGNORES_CASE | PATTERN_MULTILINE | PATTERN_LITERAL | PATTERN_DOT_ALL | PATTERN_UNICODE_CASE))
         vm_unsupported(vm, "the flags %#x of a regular expression", (unsigned)flags);
     vm_charge(vm, (uint64_t)c.source.length);
@@ -282,7 +282,7 @@ struct pattern *pattern_compile(struct vm *vm, struct vm_string *source, int32_t
     if (peek(&c) != END)
         refuse(&c);
     emit(&c, STEP_DONE, true, 0);
-    struct pattern *pattern = vm_new(vm, "java.util.regex.Pattern");
+    struct java_pattern *pattern = vm_new(vm, "java.util.regex.Pattern");
     pattern->source = source;
     pattern->steps = bytes_of(vm, buffer_slice(c.code));
     pattern->flags = flags;

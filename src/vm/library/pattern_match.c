@@ -2,37 +2,37 @@
 
 enum { FAILED = -1, UNDO = -1 };
 
-/* A fork's other way, or with UNDO for a step, a slot's earlier position. */
-struct choice {
+/* A backtracking entry: a fork's alternative or, if its step is UNDO, a slot's earlier position. */
+struct backtrack_entry {
     int32_t step, position, slot;
 };
 
-struct matching {
+struct pattern_run {
     struct vm *vm;
-    const struct step *steps;
+    const struct pattern_step *steps;
     struct vm_text text;
     int32_t *slots;
     struct buffer *choices;
     bool must_reach_end;
 };
 
-static _Noreturn void disputed(struct matching *m, int32_t c) {
+static _Noreturn void disputed(struct pattern_run *m, int32_t c) {
     vm_unsupported(m->vm, "a regular expression that Android and the JVM may match differently at U+%04X", (unsigned)c);
 }
 
-static bool is_line_end(struct matching *m, int32_t c) {
+static bool is_line_end(struct pattern_run *m, int32_t c) {
     if (c == '\v' || c == '\f')
         disputed(m, c);
     return c == '\n' || c == '\r' || c == 0x85 || c == 0x2028 || c == 0x2029;
 }
 
-static bool is_word(struct matching *m, int32_t c) {
+static bool is_word(struct pattern_run *m, int32_t c) {
     if (c >= 0x80)
         disputed(m, c);
     return c == '_' || character_digit(m->vm, c, 36) >= 0;
 }
 
-static bool is_named(struct matching *m, const struct step *step, int32_t c) {
+static bool is_named(struct pattern_run *m, const struct pattern_step *step, int32_t c) {
     if (step->a == '.')
         return (step->flags & PATTERN_DOT_ALL) || !is_line_end(m, c);
     int32_t letter = step->a | 0x20;
@@ -45,7 +45,7 @@ static bool is_named(struct matching *m, const struct step *step, int32_t c) {
     return is_in == (letter == step->a);
 }
 
-static bool accepts(struct matching *m, const struct step *step, int32_t c) {
+static bool accepts(struct pattern_run *m, const struct pattern_step *step, int32_t c) {
     if (step->kind == STEP_NAMED)
         return is_named(m, step, c);
     if (step->kind == STEP_CLASS) {
@@ -63,7 +63,7 @@ static bool accepts(struct matching *m, const struct step *step, int32_t c) {
     return other >= step->a && other <= step->b;
 }
 
-static bool is_edge(struct matching *m, const struct step *step, int32_t at) {
+static bool is_edge(struct pattern_run *m, const struct pattern_step *step, int32_t at) {
     const uint16_t *units = m->text.units;
     int32_t left = m->text.length - at;
     bool by_line = step->a < 'A' && (step->flags & PATTERN_MULTILINE);
@@ -84,38 +84,38 @@ static bool is_edge(struct matching *m, const struct step *step, int32_t at) {
     }
 }
 
-static void push(struct matching *m, struct choice choice) {
+static void push(struct pattern_run *m, struct backtrack_entry choice) {
     if (m->choices->capacity - m->choices->size <= sizeof choice)
         vm_reserve(m->vm, m->choices, m->choices->size + 32 * sizeof choice);
     buffer_add(m->choices, (struct slice){(const char *)&choice, sizeof choice});
 }
 
-static struct choice *choice_at(struct matching *m, size_t offset) {
-    return (struct choice *)(m->choices->data + offset);
+static struct backtrack_entry *choice_at(struct pattern_run *m, size_t offset) {
+    return (struct backtrack_entry *)(m->choices->data + offset);
 }
 
-/* Undoes back to the last fork above `floor`, and returns its other way, or UNDO if there is none. */
-static struct choice backtrack(struct matching *m, size_t floor) {
+/* Backtracks to the last fork above `floor`, and returns its alternative, or UNDO if there is no fork. */
+static struct backtrack_entry backtrack(struct pattern_run *m, size_t floor) {
     while (m->choices->size > floor) {
-        struct choice choice = *choice_at(m, m->choices->size -= sizeof choice);
+        struct backtrack_entry choice = *choice_at(m, m->choices->size -= sizeof choice);
         if (choice.step != UNDO)
             return choice;
         m->slots[choice.slot] = choice.position;
     }
-    return (struct choice){UNDO, FAILED, 0};
+    return (struct backtrack_entry){UNDO, FAILED, 0};
 }
 
-static void drop_forks(struct matching *m, size_t floor) {
+static void drop_forks(struct pattern_run *m, size_t floor) {
     size_t kept = floor;
-    for (size_t at = floor; at < m->choices->size; at += sizeof(struct choice))
+    for (size_t at = floor; at < m->choices->size; at += sizeof(struct backtrack_entry))
         if (choice_at(m, at)->step == UNDO) {
             *choice_at(m, kept) = *choice_at(m, at);
-            kept += sizeof(struct choice);
+            kept += sizeof(struct backtrack_entry);
         }
     m->choices->size = kept;
 }
 
-static int32_t after_repeat(struct matching *m, int32_t group, int32_t at) {
+static int32_t after_repeat(struct pattern_run *m, int32_t group, int32_t at) {
     int32_t start = m->slots[(size_t)group * 2], size = m->slots[group * 2 + 1] - start;
     if (start < 0 || size < 0 || size > m->text.length - at)
         return FAILED;
@@ -123,12 +123,12 @@ static int32_t after_repeat(struct matching *m, int32_t group, int32_t at) {
     return memcmp(m->text.units + start, m->text.units + at, (size_t)size * sizeof(uint16_t)) == 0 ? at + size : FAILED;
 }
 
-static int32_t run(struct matching *m, int32_t index, int32_t at);
+static int32_t run(struct pattern_run *m, int32_t index, int32_t at);
 
 /* Takes the step at *index, and returns the position after it. */
-static int32_t advance(struct matching *m, int32_t *index, int32_t at) {
+static int32_t advance(struct pattern_run *m, int32_t *index, int32_t at) {
     int32_t from = *index;
-    const struct step *step = &m->steps[from];
+    const struct pattern_step *step = &m->steps[from];
     bool jumps =
         step->kind == STEP_CLASS || step->kind == STEP_FORK || step->kind == STEP_JUMP || step->kind == STEP_ENCLOSED;
     *index += jumps ? step->a : step->kind == STEP_IF_STALLED && m->slots[step->a] == at ? step->b : 1;
@@ -144,10 +144,10 @@ static int32_t advance(struct matching *m, int32_t *index, int32_t at) {
     case STEP_REPEAT_OF:
         return after_repeat(m, step->a, at);
     case STEP_FORK:
-        push(m, (struct choice){from + step->b, at, 0});
+        push(m, (struct backtrack_entry){from + step->b, at, 0});
         return at;
     case STEP_SAVE:
-        push(m, (struct choice){UNDO, m->slots[step->a], step->a});
+        push(m, (struct backtrack_entry){UNDO, m->slots[step->a], step->a});
         m->slots[step->a] = at;
         return at;
     case STEP_ENCLOSED: {
@@ -161,14 +161,14 @@ static int32_t advance(struct matching *m, int32_t *index, int32_t at) {
     }
 }
 
-static int32_t run(struct matching *m, int32_t index, int32_t at) {
+static int32_t run(struct pattern_run *m, int32_t index, int32_t at) {
     size_t floor = m->choices->size;
     while (m->steps[index].kind != STEP_DONE || (m->steps[index].a && m->must_reach_end && at < m->text.length)) {
         vm_charge(m->vm, 1);
         at = advance(m, &index, at);
         if (at != FAILED)
             continue;
-        struct choice choice = backtrack(m, floor);
+        struct backtrack_entry choice = backtrack(m, floor);
         if (choice.step == UNDO)
             return FAILED;
         index = choice.step;
@@ -178,11 +178,12 @@ static int32_t run(struct matching *m, int32_t index, int32_t at) {
     return at;
 }
 
-bool pattern_match(struct vm *vm, const struct pattern *pattern, struct vm_text text, int32_t start,
+bool pattern_match(struct vm *vm, const struct java_pattern *pattern, struct vm_text text, int32_t start,
                    enum anchoring anchoring, int32_t *slots) {
     struct vm_array *steps = vm_not_null(vm, pattern->steps);
     size_t scope = vm_scope(vm);
-    struct matching m = {vm, VM_ELEMENTS(struct step, steps), text, slots, vm_buffer(vm), anchoring == MATCH_WHOLE};
+    struct pattern_run m = {
+        vm, VM_ELEMENTS(struct pattern_step, steps), text, slots, vm_buffer(vm), anchoring == MATCH_WHOLE};
     memset(slots, 0xff, PATTERN_SLOTS * sizeof *slots);
     for (int32_t at = start; at <= text.length; at++) {
         bool splits_pair = at > 0 && text_code_point(text, at - 1) > 0xffff;

@@ -1,4 +1,4 @@
-/* Random, whose algorithms its documentation fixes. One with no seed can be made, and stops the run when it is used. */
+/* java.util.Random, whose documentation fixes its algorithms. Drawing from an unseeded Random stops the run. */
 #include "vm/library/library.h"
 
 #define MULTIPLIER UINT64_C(0x5deece66d)

@@ -7,17 +7,17 @@
 #define READ_ONLY_RANDOM_LIST COLLECTIONS "$UnmodifiableRandomAccessList"
 #define READ_ONLY_SET COLLECTIONS "$UnmodifiableSet"
 #define READ_ONLY_MAP COLLECTIONS "$UnmodifiableMap"
-#define WRAPPER SELF(wrapper)
+#define WRAPPER SELF(read_only_view)
 #define REFUSED(signature) METHOD(signature, native_unsupported_operation)
 
-struct wrapper {
+struct read_only_view {
     struct vm_object object;
     void *inner;
     bool rejects_null, holds_entries;
 };
 
-static struct wrapper *wrap(struct vm *vm, const char *class_name, void *inner, bool rejects_null) {
-    struct wrapper *wrapper = vm_new(vm, class_name);
+static struct read_only_view *wrap(struct vm *vm, const char *class_name, void *inner, bool rejects_null) {
+    struct read_only_view *wrapper = vm_new(vm, class_name);
     wrapper->inner = vm_not_null(vm, inner);
     wrapper->rejects_null = rejects_null;
     return wrapper;
@@ -59,7 +59,7 @@ RETURNS_REF(values,
             wrap(vm, READ_ONLY_COLLECTION, ASK(WRAPPER->inner, "values()" COLLECTION).ref, WRAPPER->rejects_null))
 
 NATIVE(entries) {
-    struct wrapper *set = wrap(vm, READ_ONLY_SET, ASK(WRAPPER->inner, "entrySet()" SET).ref, false);
+    struct read_only_view *set = wrap(vm, READ_ONLY_SET, ASK(WRAPPER->inner, "entrySet()" SET).ref, false);
     set->holds_entries = true;
     return vm_ref(set);
 }
@@ -148,7 +148,7 @@ static void *tiny_map(struct vm *vm, const union vm_value *entry, int32_t count)
     return wrap(vm, COLLECTIONS "$SingletonMap", tiny_set(vm, entry, count), false);
 }
 
-static struct entry *frozen_pair(struct vm *vm, void *key, void *value) {
+static struct java_entry *frozen_pair(struct vm *vm, void *key, void *value) {
     return entry_new(vm, "java.util.AbstractMap$SimpleImmutableEntry", key, value);
 }
 
@@ -244,7 +244,7 @@ const struct vm_native list_factories[] = {STATIC("of([" OBJECT ")" LIST, list_o
 static const struct vm_native set_factories[] = {STATIC("of([" OBJECT ")" SET, set_of_many), EACH_COUNT(SET_OF){0}};
 const struct vm_native map_factories[] = {STATIC("entry(" OBJECT OBJECT ")" ENTRY, map_entry), EACH_COUNT(MAP_OF){0}};
 
-#define WRAPPER_FIELDS FIELDS(wrapper, AT(wrapper, inner))
+#define WRAPPER_FIELDS FIELDS(read_only_view, AT(read_only_view, inner))
 
 const struct vm_library_class read_only_classes[] = {
     INTERFACE("java.util.Set", "java.util.Collection", set_factories),

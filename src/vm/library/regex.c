@@ -5,9 +5,9 @@
 #define PATTERN "Ljava/util/regex/Pattern;"
 #define MATCHER "Ljava/util/regex/Matcher;"
 
-struct matcher {
+struct java_matcher {
     struct vm_object object;
-    struct pattern *pattern;
+    struct java_pattern *pattern;
     struct vm_string *input;
     int32_t from, to; /* the region */
     int32_t resume;   /* where find() goes on; like the slots, it counts from the region's start */
@@ -16,7 +16,7 @@ struct matcher {
     bool has_match;
 };
 
-static struct matcher *reset(struct vm *vm, struct matcher *matcher, int32_t from, int32_t to) {
+static struct java_matcher *reset(struct vm *vm, struct java_matcher *matcher, int32_t from, int32_t to) {
     require_range(vm, OUT_OF_BOUNDS, from, to, vm_text_of(vm, matcher->input).length);
     matcher->from = from;
     matcher->to = to;
@@ -25,19 +25,19 @@ static struct matcher *reset(struct vm *vm, struct matcher *matcher, int32_t fro
     return matcher;
 }
 
-static struct matcher *rewound(struct vm *vm, struct matcher *matcher) {
+static struct java_matcher *rewound(struct vm *vm, struct java_matcher *matcher) {
     return reset(vm, matcher, 0, vm_text_of(vm, matcher->input).length);
 }
 
-static struct matcher *matcher_new(struct vm *vm, struct pattern *pattern, void *input) {
-    struct matcher *matcher = vm_new(vm, "java.util.regex.Matcher");
+static struct java_matcher *matcher_new(struct vm *vm, struct java_pattern *pattern, void *input) {
+    struct java_matcher *matcher = vm_new(vm, "java.util.regex.Matcher");
     matcher->pattern = pattern;
     matcher->input =
         vm_is_instance(vm, input, "java.lang.String") ? input : string_of_text(vm, text_of_chars(vm, input));
     return rewound(vm, matcher);
 }
 
-static bool search(struct vm *vm, struct matcher *matcher, enum anchoring anchoring) {
+static bool search(struct vm *vm, struct java_matcher *matcher, enum anchoring anchoring) {
     struct vm_text region = text_part(vm_text_of(vm, matcher->input), matcher->from, matcher->to);
     int32_t *slots = matcher->slots;
     if (matcher->has_match && anchoring != MATCH_ANYWHERE && slots[1] >= 0) /* usePattern() clears the slots */
@@ -50,7 +50,7 @@ static bool search(struct vm *vm, struct matcher *matcher, enum anchoring anchor
     return matcher->has_match;
 }
 
-static int32_t boundary(struct vm *vm, const struct matcher *matcher, int32_t group, bool is_end) {
+static int32_t boundary(struct vm *vm, const struct java_matcher *matcher, int32_t group, bool is_end) {
     if (!matcher->has_match)
         vm_throw_new(vm, ILLEGAL_STATE, "No successful match so far");
     if (group < 0 || group > matcher->pattern->groups)
@@ -59,12 +59,12 @@ static int32_t boundary(struct vm *vm, const struct matcher *matcher, int32_t gr
     return at < 0 ? -1 : matcher->from + at;
 }
 
-static struct vm_string *input_part(struct vm *vm, const struct matcher *matcher, int32_t from, int32_t to) {
+static struct vm_string *input_part(struct vm *vm, const struct java_matcher *matcher, int32_t from, int32_t to) {
     require_range(vm, OUT_OF_BOUNDS, from, to, vm_text_of(vm, matcher->input).length);
     return string_of_text(vm, text_part(vm_text_of(vm, matcher->input), from, to));
 }
 
-static struct vm_string *group_text(struct vm *vm, const struct matcher *matcher, int32_t group) {
+static struct vm_string *group_text(struct vm *vm, const struct java_matcher *matcher, int32_t group) {
     int32_t end = boundary(vm, matcher, group, true);
     return end < 0 ? NULL : input_part(vm, matcher, boundary(vm, matcher, group, false), end);
 }
@@ -83,9 +83,9 @@ static int32_t referenced_group(struct vm *vm, struct vm_text text, int32_t *at,
     return group;
 }
 
-static void add_replacement(struct vm *vm, struct matcher *matcher, struct builder *out,
+static void add_replacement(struct vm *vm, struct java_matcher *matcher, struct string_builder *out,
                             struct vm_string *replacement) {
-    struct builder *piece = builder_new(vm); /* a faulty replacement adds nothing */
+    struct string_builder *piece = builder_new(vm); /* a faulty replacement adds nothing */
     builder_add_object(vm, piece, input_part(vm, matcher, matcher->appended, boundary(vm, matcher, 0, false)));
     struct vm_text text = vm_text_of(vm, replacement);
     for (int32_t at = 0; at < text.length;) {
@@ -104,20 +104,21 @@ static void add_replacement(struct vm *vm, struct matcher *matcher, struct build
     matcher->appended = boundary(vm, matcher, 0, true);
 }
 
-static struct builder *add_tail(struct vm *vm, struct matcher *matcher, struct builder *out) {
+static struct string_builder *add_tail(struct vm *vm, struct java_matcher *matcher, struct string_builder *out) {
     builder_add_object(vm, out, input_part(vm, matcher, matcher->appended, vm_text_of(vm, matcher->input).length));
     return out;
 }
 
-static struct vm_string *replaced(struct vm *vm, struct matcher *matcher, struct vm_string *replacement, int32_t most) {
-    struct builder *out = builder_new(vm);
+static struct vm_string *replaced(struct vm *vm, struct java_matcher *matcher, struct vm_string *replacement,
+                                  int32_t most) {
+    struct string_builder *out = builder_new(vm);
     rewound(vm, matcher);
     for (size_t scope = vm_scope(vm); most-- > 0 && search(vm, matcher, MATCH_ANYWHERE); vm_release(vm, scope))
         add_replacement(vm, matcher, out, replacement);
     return builder_string(vm, add_tail(vm, matcher, out));
 }
 
-static struct vm_array *split(struct vm *vm, struct matcher *matcher, int32_t limit) {
+static struct vm_array *split(struct vm *vm, struct java_matcher *matcher, int32_t limit) {
     struct vector *parts = vm_new(vm, "java.util.ArrayList");
     int32_t done = 0;
     for (size_t scope = vm_scope(vm); (limit <= 0 || parts->size < limit - 1) && search(vm, matcher, MATCH_ANYWHERE);
@@ -154,7 +155,7 @@ static void *replace_text(struct vm *vm, void *string, const char *old, const ch
 }
 
 NATIVE(quote) {
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     builder_add_ascii(vm, out, "\\Q");
     builder_add_object(vm, out, replace_text(vm, REF(0), "\\E", "\\E\\\\E\\Q"));
     builder_add_ascii(vm, out, "\\E");
@@ -163,7 +164,7 @@ NATIVE(quote) {
 
 RETURNS_REF(compile, pattern_compile(vm, REF(0), 0))
 RETURNS_REF(compile_with, pattern_compile(vm, REF(0), INT(1)))
-RETURNS_REF(source, SELF(pattern)->source)
+RETURNS_REF(source, SELF(java_pattern)->source)
 RETURNS_REF(new_matcher, matcher_new(vm, REF(0), REF(1)))
 RETURNS_INT(matches_once, search(vm, matcher_new(vm, pattern_compile(vm, REF(0), 0), REF(1)), MATCH_WHOLE))
 RETURNS_REF(split_all, split(vm, matcher_new(vm, REF(0), REF(1)), 0))
@@ -183,15 +184,15 @@ static const struct vm_native pattern_methods[] = {
 };
 
 NATIVE(find_from) {
-    require_range(vm, OUT_OF_BOUNDS, 0, INT(1), vm_text_of(vm, SELF(matcher)->input).length);
+    require_range(vm, OUT_OF_BOUNDS, 0, INT(1), vm_text_of(vm, SELF(java_matcher)->input).length);
     rewound(vm, REF(0))->resume = INT(1);
     if (!search(vm, REF(0), MATCH_ANYWHERE))
         rewound(vm, REF(0));
-    return vm_int(SELF(matcher)->has_match);
+    return vm_int(SELF(java_matcher)->has_match);
 }
 
 NATIVE(use_pattern) {
-    struct matcher *self = REF(0);
+    struct java_matcher *self = REF(0);
     if (!REF(1))
         vm_throw_new(vm, ILLEGAL_ARGUMENT, "Pattern cannot be null");
     self->pattern = REF(1);
@@ -204,14 +205,14 @@ RETURNS_INT(matches, search(vm, REF(0), MATCH_WHOLE))
 RETURNS_INT(looking_at, search(vm, REF(0), MATCH_START))
 RETURNS_REF(whole_match, group_text(vm, REF(0), 0))
 RETURNS_REF(group, group_text(vm, REF(0), INT(1)))
-RETURNS_INT(group_count, ((struct pattern *)vm_not_null(vm, SELF(matcher)->pattern))->groups)
+RETURNS_INT(group_count, ((struct java_pattern *)vm_not_null(vm, SELF(java_matcher)->pattern))->groups)
 RETURNS_INT(start, boundary(vm, REF(0), 0, false))
 RETURNS_INT(end, boundary(vm, REF(0), 0, true))
 RETURNS_INT(group_start, boundary(vm, REF(0), INT(1), false))
 RETURNS_INT(group_end, boundary(vm, REF(0), INT(1), true))
 RETURNS_REF(restart, rewound(vm, REF(0)))
 RETURNS_REF(set_region, reset(vm, REF(0), INT(1), INT(2)))
-RETURNS_REF(get_pattern, SELF(matcher)->pattern)
+RETURNS_REF(get_pattern, SELF(java_matcher)->pattern)
 RETURNS_REF(replace_all, replaced(vm, REF(0), REF(1), INT32_MAX))
 RETURNS_REF(replace_first, replaced(vm, REF(0), NOT_NULL(1), 1))
 RETURNS_SELF(append_replacement, add_replacement(vm, REF(0), NOT_NULL(1), REF(2)))
@@ -248,12 +249,12 @@ const struct vm_library_class regex_classes[] = {
     {.name = "java.util.regex.Pattern",
      .interfaces = SERIALIZABLE,
      .flags = VM_FINAL,
-     FIELDS(pattern, AT(pattern, source), AT(pattern, steps)),
+     FIELDS(java_pattern, AT(java_pattern, source), AT(java_pattern, steps)),
      .methods = pattern_methods},
     {.name = "java.util.regex.Matcher",
      .interfaces = "java.util.regex.MatchResult",
      .flags = VM_FINAL,
-     FIELDS(matcher, AT(matcher, pattern), AT(matcher, input)),
+     FIELDS(java_matcher, AT(java_matcher, pattern), AT(java_matcher, input)),
      .methods = matcher_methods},
     {0},
 };

@@ -1,7 +1,7 @@
 /* The sets, each of which is the keys of a map. */
 #include "vm/library/collection.h"
 
-#define KEYS_OF (SELF(view)->map)
+#define KEYS_OF (SELF(map_view)->map)
 #define BACKING vm_ref(KEYS_OF)
 #define SORTED_SET UTIL(SortedSet)
 #define NAVIGABLE_SET UTIL(NavigableSet)
@@ -16,7 +16,7 @@ RETURNS_REF(iterator, iterator_projected(vm, walk_entries(vm, KEYS_OF).iterator,
 RETURNS_INT(add, !OWN("put(" OBJECT OBJECT ")" OBJECT, BACKING, args[1], BACKING).ref) /* any value but null would do */
 
 NATIVE(clone) {
-    struct view *copy = vm_clone(vm, REF(0));
+    struct map_view *copy = vm_clone(vm, REF(0));
     copy->map = ASK(KEYS_OF, "clone()" OBJECT).ref;
     return vm_ref(copy);
 }
@@ -26,7 +26,7 @@ NATIVE(clone) {
         METHOD("remove(" OBJECT ")Z", remove_key), METHOD("iterator()" ITERATOR, iterator)
 #define OWNER_METHODS METHOD("add(" OBJECT ")Z", add), METHOD("clone()" OBJECT, clone)
 
-static void start_hashed(struct vm *vm, struct view *set, int32_t capacity, float load_factor) {
+static void start_hashed(struct vm *vm, struct map_view *set, int32_t capacity, float load_factor) {
     bool is_linked = vm_is_instance(vm, set, "java.util.LinkedHashSet");
     set->map = hash_map_new(vm, is_linked ? "java.util.LinkedHashMap" : "java.util.HashMap", capacity, load_factor);
 }
@@ -153,7 +153,7 @@ static const struct vm_native enum_set_factories[] = {
     {0},
 };
 
-#define SET_CLASS .super = "java.util.AbstractSet", FIELDS(view, AT(view, map))
+#define SET_CLASS .super = "java.util.AbstractSet", FIELDS(map_view, AT(map_view, map))
 
 const struct vm_library_class set_classes[] = {
     INTERFACE("java.util.SortedSet", "java.util.Set", NULL),

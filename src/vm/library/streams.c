@@ -5,19 +5,19 @@
 #define PRINT_WRITER "Ljava/io/PrintWriter;"
 
 /* A PrintStream writes to a standard stream, and a PrintWriter to its writer. */
-struct printer {
+struct print_stream {
     struct vm_object object;
     void *writer;
     enum vm_stream stream;
 };
 
 void *standard_stream_new(struct vm *vm, enum vm_stream stream) {
-    struct printer *printer = vm_new(vm, "java.io.PrintStream");
+    struct print_stream *printer = vm_new(vm, "java.io.PrintStream");
     printer->stream = stream;
     return printer;
 }
 
-static void emit(struct vm *vm, struct printer *printer, struct vm_string *string) {
+static void emit(struct vm *vm, struct print_stream *printer, struct vm_string *string) {
     string = string ? string : string_of(vm, "null");
     if (printer->writer) {
         VM_CALL(vm, "write(" STRING "II)V", vm_ref(printer->writer), vm_ref(string), vm_int(0),
@@ -43,14 +43,14 @@ DEFINE_PRINT(chars, '[')
 DEFINE_PRINT(object, 'L')
 RETURNS_SELF(print_format, emit(vm, REF(0), string_format(vm, REF(1), REF(2))))
 RETURNS_SELF(print_local_format, emit(vm, REF(0), string_format(vm, REF(2), REF(3))))
-PERFORMS(print_byte, vm_write(vm, SELF(printer)->stream, (struct slice){&(char){(char)INT(1)}, 1}))
-PERFORMS(print_bytes, vm_write(vm, SELF(printer)->stream, bytes_part(vm, OUT_OF_BOUNDS, REF(1), INT(2), INT(3))))
-PERFORMS(print_writer_init, SELF(printer)->writer = NOT_NULL(1))
-PERFORMS(print_writer_flush, ASK(SELF(printer)->writer, "flush()V"))
+PERFORMS(print_byte, vm_write(vm, SELF(print_stream)->stream, (struct slice){&(char){(char)INT(1)}, 1}))
+PERFORMS(print_bytes, vm_write(vm, SELF(print_stream)->stream, bytes_part(vm, OUT_OF_BOUNDS, REF(1), INT(2), INT(3))))
+PERFORMS(print_writer_init, SELF(print_stream)->writer = NOT_NULL(1))
+PERFORMS(print_writer_flush, ASK(SELF(print_stream)->writer, "flush()V"))
 
 NATIVE(print_writer_close) {
-    ASK(SELF(printer)->writer, "close()V");
-    SELF(printer)->writer = vm_new(vm, "java.io.StringWriter"); /* later text goes nowhere */
+    ASK(SELF(print_stream)->writer, "close()V");
+    SELF(print_stream)->writer = vm_new(vm, "java.io.StringWriter"); /* later text goes nowhere */
     return VM_VOID;
 }
 
@@ -89,10 +89,10 @@ static const struct vm_native print_writer_methods[] = {
 
 struct string_writer {
     struct vm_object object;
-    struct builder *text;
+    struct string_builder *text;
 };
 
-static struct builder *written(struct vm *vm, struct string_writer *writer) {
+static struct string_builder *written(struct vm *vm, struct string_writer *writer) {
     if (!writer->text)
         writer->text = builder_new(vm);
     return writer->text;
@@ -186,7 +186,7 @@ const struct vm_library_class stream_classes[] = {
     {.name = "java.io.PrintStream",
      .super = "java.io.FilterOutputStream",
      .interfaces = "java.lang.Appendable",
-     FIELDS(printer, AT(printer, writer)),
+     FIELDS(print_stream, AT(print_stream, writer)),
      .methods = print_stream_methods,
      .more_methods = print_methods},
     {.name = "java.io.ByteArrayOutputStream",
@@ -202,7 +202,7 @@ const struct vm_library_class stream_classes[] = {
      .methods = string_writer_methods},
     {.name = "java.io.PrintWriter",
      .super = "java.io.Writer",
-     FIELDS(printer, AT(printer, writer)),
+     FIELDS(print_stream, AT(print_stream, writer)),
      .methods = print_writer_methods,
      .more_methods = print_methods},
     {0},

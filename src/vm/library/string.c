@@ -38,7 +38,7 @@ struct vm_string *string_of_value(struct vm *vm, char kind, union vm_value value
 struct vm_text text_of_chars(struct vm *vm, void *char_sequence) {
     if (vm_class_is_library(vm_class_of(vm_not_null(vm, char_sequence))))
         return vm_text_of(vm, string_of_object(vm, char_sequence));
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     for (int32_t i = 0, length = ASK(char_sequence, "length()I").i; i < length; i++)
         builder_repeat(vm, out, (uint16_t)VM_CALL(vm, "charAt(I)C", vm_ref(char_sequence), vm_int(i)).i, 1);
     return builder_text(out);
@@ -147,7 +147,7 @@ PERFORMS(init_range_named, adopt(vm, REF(0), charset_decode(vm, charset_named(vm
 
 NATIVE(init_code_points) {
     require_range(vm, OUTSIDE_STRING, INT(2), (int64_t)INT(2) + INT(3), ARRAY(1)->length);
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     for (int32_t i = 0; i < INT(3); i++)
         builder_add_code_point(vm, out, VM_ELEMENTS(int32_t, ARRAY(1))[INT(2) + i]);
     adopt(vm, REF(0), builder_string(vm, out));
@@ -261,7 +261,7 @@ RETURNS_INT(is_blank, vm_text_of(vm, strip(vm, args).ref).length == 0)
 static struct vm_string *with_case(struct vm *vm, struct vm_string *string, bool is_upper) {
     enum { SHARP_S = 0xdf, CAPITAL_SIGMA = 0x3a3 };
     struct vm_text text = vm_text_of(vm, string);
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     for (int32_t i = 0; i < text.length;) {
         int32_t code_point = text_code_point(text, i);
         i += code_point_units(code_point);
@@ -286,7 +286,7 @@ static struct vm_string *replaced(struct vm *vm, struct vm_string *string, void 
     int32_t done = 0, at = text_find(vm, text, old, 0, 1);
     if (at < 0)
         return string;
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     while (at >= 0) {
         builder_add(vm, out, text_part(text, done, at));
         builder_add(vm, out, new);
@@ -301,7 +301,7 @@ RETURNS_REF(replace, replaced(vm, REF(0), REF(1), REF(2)))
 RETURNS_REF(replace_char, replaced(vm, REF(0), string_of_value(vm, 'C', args[1]), string_of_value(vm, 'C', args[2])))
 
 NATIVE(concat) {
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     builder_add(vm, out, TEXT(0));
     builder_add(vm, out, TEXT(1));
     return TEXT(1).length ? vm_ref(builder_string(vm, out)) : args[0];
@@ -310,7 +310,7 @@ NATIVE(concat) {
 NATIVE(repeat) {
     if (INT(1) < 0)
         vm_throw_new(vm, ILLEGAL_ARGUMENT, "count is negative: %d", INT(1));
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     for (int32_t i = 0; i < INT(1) && TEXT(0).length; i++)
         builder_add(vm, out, TEXT(0));
     return vm_ref(builder_string(vm, out));
@@ -318,9 +318,9 @@ NATIVE(repeat) {
 
 static struct vm_string *joined(struct vm *vm, void *separator, void *parts) {
     struct vm_text between = text_of_chars(vm, separator);
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     bool is_first = true;
-    for (struct walk walk = walk_over(vm, parts); walk_next(vm, &walk); is_first = false) {
+    for (struct java_iteration walk = walk_over(vm, parts); walk_next(vm, &walk); is_first = false) {
         if (!is_first)
             builder_add(vm, out, between);
         builder_add_object(vm, out, vm_cast(vm, walk.item, "java.lang.CharSequence"));

@@ -122,7 +122,7 @@ static const struct vm_native locale_methods[] = {
 
 /* Writes as logcat's "tag" format does. Android returns a count that is only promised to be positive. */
 static int32_t write_log(struct vm *vm, const char *level, void *tag, void *message, void *thrown) {
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     builder_add_ascii(vm, out, level);
     builder_add_object(vm, out, tag);
     builder_add_ascii(vm, out, ": ");

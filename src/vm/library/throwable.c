@@ -6,14 +6,14 @@
 #define THROWABLE_ARRAY "[Ljava.lang.Throwable;"
 #define THROWN SELF(vm_throwable)
 
-struct element {
+struct trace_element {
     struct vm_object object;
     struct vm_string *class_name, *method, *file;
     int32_t line;
 };
 
 NATIVE(element_init) {
-    struct element *self = REF(0);
+    struct trace_element *self = REF(0);
     self->class_name = NOT_NULL(1);
     self->method = NOT_NULL(2);
     self->file = REF(3);
@@ -21,22 +21,22 @@ NATIVE(element_init) {
     return VM_VOID;
 }
 
-RETURNS_REF(element_class, SELF(element)->class_name)
-RETURNS_REF(element_method, SELF(element)->method)
-RETURNS_REF(element_file, SELF(element)->file)
-RETURNS_INT(element_line, SELF(element)->line)
-RETURNS_INT(element_is_native, SELF(element)->line == VM_NATIVE_LINE)
+RETURNS_REF(element_class, SELF(trace_element)->class_name)
+RETURNS_REF(element_method, SELF(trace_element)->method)
+RETURNS_REF(element_file, SELF(trace_element)->file)
+RETURNS_INT(element_line, SELF(trace_element)->line)
+RETURNS_INT(element_is_native, SELF(trace_element)->line == VM_NATIVE_LINE)
 
 NATIVE(element_equals) {
-    struct element *a = REF(0), *b = REF(1);
+    struct trace_element *a = REF(0), *b = REF(1);
     return vm_int(b && vm_class_of(a) == vm_class_of(b) && a->line == b->line &&
                   object_equals(vm, a->method, b->method) && object_equals(vm, a->class_name, b->class_name) &&
                   object_equals(vm, a->file, b->file));
 }
 
 NATIVE(element_to_string) {
-    struct element *self = REF(0);
-    struct builder *out = builder_new(vm);
+    struct trace_element *self = REF(0);
+    struct string_builder *out = builder_new(vm);
     builder_add_object(vm, out, self->class_name);
     builder_add_ascii(vm, out, ".");
     builder_add_object(vm, out, self->method);
@@ -69,7 +69,7 @@ struct vm_array *stack_trace_elements(struct vm *vm, struct vm_throwable *throwa
         struct vm_array *elements = vm_new_array(vm, ELEMENT_ARRAY, vm_backtrace_depth(throwable->backtrace));
         for (int32_t i = 0; i < elements->length; i++) {
             struct vm_place place = vm_backtrace_place(vm, throwable->backtrace, i);
-            struct element *element = ITEMS(elements)[i] = vm_new(vm, "java.lang.StackTraceElement");
+            struct trace_element *element = ITEMS(elements)[i] = vm_new(vm, "java.lang.StackTraceElement");
             element->class_name = string_of(vm, place.class_name);
             element->method = string_of(vm, place.method);
             element->file = place.file ? string_of(vm, place.file) : NULL;
@@ -135,7 +135,7 @@ NATIVE(add_suppressed) {
 
 NATIVE(throwable_to_string) {
     struct vm_string *message = ASK(REF(0), "getLocalizedMessage()" STRING).ref;
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     builder_add_object(vm, out, string_of(vm, vm_class_name(vm_class_of(REF(0)))));
     if (message) {
         builder_add_ascii(vm, out, ": ");
@@ -144,12 +144,12 @@ NATIVE(throwable_to_string) {
     return vm_ref(builder_string(vm, out));
 }
 
-struct printing {
-    struct builder *out;
+struct trace_printer {
+    struct string_builder *out;
     struct buffer *seen; /* the addresses of the throwables so far, which are kept alive */
 };
 
-static void print_line(struct vm *vm, struct builder *out, int depth, const char *before, void *object,
+static void print_line(struct vm *vm, struct string_builder *out, int depth, const char *before, void *object,
                        const char *after) {
     size_t scope = vm_scope(vm);
     builder_repeat(vm, out, '\t', depth);
@@ -169,7 +169,7 @@ static bool was_seen(struct vm *vm, struct buffer *seen, void *throwable) {
     return false;
 }
 
-static void print_frames(struct vm *vm, struct builder *out, int depth, struct vm_array *frames,
+static void print_frames(struct vm *vm, struct string_builder *out, int depth, struct vm_array *frames,
                          struct vm_array *outer) {
     int32_t own = frames->length;
     for (int32_t other = outer ? outer->length : 0; own > 0 && other > 0; own--, other--)
@@ -181,7 +181,7 @@ static void print_frames(struct vm *vm, struct builder *out, int depth, struct v
         print_line(vm, out, depth + 1, "... ", box_of(vm, 'I', vm_int(frames->length - own)), " more\n");
 }
 
-static void print_chain(struct vm *vm, struct printing *printing, struct vm_throwable *throwable,
+static void print_chain(struct vm *vm, struct trace_printer *printing, struct vm_throwable *throwable,
                         struct vm_array *outer, int depth) {
     if (depth > MAX_VM_PRINTED_NESTING)
         vm_unsupported(vm, "printing suppressed exceptions nested deeper than the limit of %d", MAX_VM_PRINTED_NESTING);
@@ -203,7 +203,7 @@ static void print_chain(struct vm *vm, struct printing *printing, struct vm_thro
 }
 
 struct vm_string *stack_trace_string(struct vm *vm, struct vm_throwable *throwable) {
-    struct printing printing = {builder_new(vm), vm_buffer(vm)};
+    struct trace_printer printing = {builder_new(vm), vm_buffer(vm)};
     print_chain(vm, &printing, throwable, NULL, 0);
     return builder_string(vm, printing.out);
 }
@@ -259,7 +259,7 @@ const struct vm_library_class throwable_classes[] = {
     {.name = "java.lang.StackTraceElement",
      .interfaces = SERIALIZABLE,
      .flags = VM_FINAL,
-     FIELDS(element, AT(element, class_name), AT(element, method), AT(element, file)),
+     FIELDS(trace_element, AT(trace_element, class_name), AT(trace_element, method), AT(trace_element, file)),
      .methods = element_methods},
     {.name = "java.lang.Throwable",
      .interfaces = SERIALIZABLE,

@@ -4,7 +4,7 @@
 #define UNIT_CLASS "java.util.concurrent.TimeUnit"
 #define UNIT "Ljava/util/concurrent/TimeUnit;"
 
-enum unit { NANOS, MICROS, MILLIS, SECONDS, MINUTES, HOURS, DAYS, UNIT_COUNT };
+enum time_unit { NANOS, MICROS, MILLIS, SECONDS, MINUTES, HOURS, DAYS, UNIT_COUNT };
 
 static const struct {
     const char *name;
@@ -30,13 +30,13 @@ NATIVE(unit_values) {
     return vm_ref(all);
 }
 
-static enum unit unit_of(struct vm *vm, void *constant) {
+static enum time_unit unit_of(struct vm *vm, void *constant) {
     int32_t ordinal = ASK(constant, "ordinal()I").i;
     require_index(vm, OUT_OF_BOUNDS, ordinal, UNIT_COUNT);
-    return (enum unit)ordinal;
+    return (enum time_unit)ordinal;
 }
 
-static union vm_value converted(int64_t amount, enum unit from, enum unit to) {
+static union vm_value converted(int64_t amount, enum time_unit from, enum time_unit to) {
     if (from < to)
         return vm_long(amount / (units[to].nanoseconds / units[from].nanoseconds));
     int64_t product;

@@ -75,7 +75,7 @@ static const struct vm_native tokenizer_methods[] = {
 struct joiner {
     struct vm_object object;
     struct vm_string *delimiter, *prefix, *suffix, *if_empty;
-    struct builder *items; /* NULL until one is added */
+    struct string_builder *items; /* NULL until one is added */
 };
 
 static struct vm_string *snapshot(struct vm *vm, void *char_sequence) {
@@ -91,7 +91,7 @@ static void start_joiner(struct vm *vm, struct joiner *self, void *delimiter, vo
 static struct vm_string *joined_text(struct vm *vm, const struct joiner *self) {
     if (!self->items && self->if_empty)
         return self->if_empty;
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     builder_add(vm, out, vm_text_of(vm, self->prefix));
     if (self->items)
         builder_add(vm, out, builder_text(self->items));

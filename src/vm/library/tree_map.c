@@ -5,9 +5,9 @@
 #define SORTED_MAP UTIL(SortedMap)
 #define NAVIGABLE_MAP UTIL(NavigableMap)
 
-enum side { LOW, HIGH };
+enum tree_side { LOW, HIGH };
 
-struct bound {
+struct tree_bound {
     void *key;
     bool is_set, is_inclusive;
 };
@@ -17,7 +17,7 @@ struct tree_map {
     struct vector *entries;
     void *comparator;
     struct vm_mirror *key_type; /* of an EnumMap */
-    struct bound bounds[2];
+    struct tree_bound bounds[2];
     bool is_descending;
 };
 
@@ -28,7 +28,7 @@ static struct vector *entries_of(struct vm *vm, struct tree_map *map) {
     return map->entries;
 }
 
-static struct entry *entry_at(struct vm *vm, struct tree_map *map, int32_t index) {
+static struct java_entry *entry_at(struct vm *vm, struct tree_map *map, int32_t index) {
     return vm_keep(vm, *vector_at(vm, entries_of(vm, map), index));
 }
 
@@ -57,16 +57,16 @@ static int32_t rank(struct vm *vm, struct tree_map *map, void *key, bool counts_
     return low;
 }
 
-static int32_t edge(struct vm *vm, struct tree_map *map, enum side side) {
-    struct bound bound = map->bounds[side];
+static int32_t edge(struct vm *vm, struct tree_map *map, enum tree_side side) {
+    struct tree_bound bound = map->bounds[side];
     if (!bound.is_set)
         return side == LOW ? 0 : entries_of(vm, map)->size;
     return rank(vm, map, bound.key, bound.is_inclusive == (side == HIGH));
 }
 
 static bool is_within(struct vm *vm, struct tree_map *map, void *key, bool allows_open_ends) {
-    for (enum side side = LOW; side <= HIGH; side++) {
-        struct bound bound = map->bounds[side];
+    for (enum tree_side side = LOW; side <= HIGH; side++) {
+        struct tree_bound bound = map->bounds[side];
         int32_t order = bound.is_set ? object_compare(vm, map->comparator, key, bound.key) : 0;
         if (bound.is_set && (order ? (order > 0) == (side == HIGH) : !bound.is_inclusive && !allows_open_ends))
             return false;
@@ -92,15 +92,15 @@ static int32_t index_of(struct vm *vm, struct tree_map *map, void *key) {
     return is_at(vm, map, key, index) ? index : -1;
 }
 
-static struct entry *entry_or_null(struct vm *vm, struct tree_map *map, int32_t index, bool removes) {
+static struct java_entry *entry_or_null(struct vm *vm, struct tree_map *map, int32_t index, bool removes) {
     return index < 0 ? NULL : removes ? vector_remove(vm, entries_of(vm, map), index) : entry_at(vm, map, index);
 }
 
-static void *value_or_null(const struct entry *entry) {
+static void *value_or_null(const struct java_entry *entry) {
     return entry ? entry->value : NULL;
 }
 
-static void *key_or_null(const struct entry *entry) {
+static void *key_or_null(const struct java_entry *entry) {
     return entry ? entry->key : NULL;
 }
 
@@ -207,7 +207,8 @@ static const struct vm_native storage_methods[] = {
 };
 
 /* The nearest entry at or past the `start` bound, going forwards or backwards in the map's own direction. */
-static struct entry *nearest(struct vm *vm, struct tree_map *map, struct bound start, bool is_forward, bool removes) {
+static struct java_entry *nearest(struct vm *vm, struct tree_map *map, struct tree_bound start, bool is_forward,
+                                  bool removes) {
     int32_t low = edge(vm, map, LOW), high = edge(vm, map, HIGH);
     bool is_rising = is_forward != map->is_descending;
     if (start.is_set) {
@@ -219,14 +220,14 @@ static struct entry *nearest(struct vm *vm, struct tree_map *map, struct bound s
     return entry_or_null(vm, map, low >= high ? -1 : is_rising ? low : high - 1, removes);
 }
 
-static void *required_key(struct vm *vm, const struct entry *entry) {
+static void *required_key(struct vm *vm, const struct java_entry *entry) {
     if (!entry)
         vm_throw_plain(vm, NO_SUCH_ELEMENT);
     return entry->key;
 }
 
-#define UNBOUNDED ((struct bound){0})
-#define BOUND(n, is_inclusive) ((struct bound){REF(n), true, is_inclusive})
+#define UNBOUNDED ((struct tree_bound){0})
+#define BOUND(n, is_inclusive) ((struct tree_bound){REF(n), true, is_inclusive})
 #define DEFINE_END(name, is_forward)                                                                                   \
     RETURNS_REF(name##_key, required_key(vm, nearest(vm, REF(0), UNBOUNDED, is_forward, false)))                       \
     RETURNS_REF(name##_entry, entry_frozen(vm, nearest(vm, REF(0), UNBOUNDED, is_forward, false)))                     \
@@ -244,19 +245,19 @@ DEFINE_NEAR(higher, true, false)
 DEFINE_NEAR(floor, false, true)
 DEFINE_NEAR(lower, false, false)
 
-static struct tree_map *submap(struct vm *vm, struct tree_map *map, struct bound from, struct bound to) {
+static struct tree_map *submap(struct vm *vm, struct tree_map *map, struct tree_bound from, struct tree_bound to) {
     struct tree_map *part = tree_map_new(vm, map->comparator);
-    struct bound given[] = {map->is_descending ? to : from, map->is_descending ? from : to};
+    struct tree_bound given[] = {map->is_descending ? to : from, map->is_descending ? from : to};
     part->entries = entries_of(vm, map);
     part->is_descending = map->is_descending;
-    for (enum side side = LOW; side <= HIGH; side++) {
+    for (enum tree_side side = LOW; side <= HIGH; side++) {
         if (given[side].is_set && !is_within(vm, map, given[side].key, !given[side].is_inclusive))
             vm_throw_new(vm, ILLEGAL_ARGUMENT, "%s out of range",
                          (side == LOW) != map->is_descending ? "fromKey" : "toKey");
         part->bounds[side] = given[side].is_set ? given[side] : map->bounds[side];
     }
-    const struct bound *low = &part->bounds[!part->bounds[LOW].is_set],
-                       *high = &part->bounds[part->bounds[HIGH].is_set];
+    const struct tree_bound *low = &part->bounds[!part->bounds[LOW].is_set],
+                            *high = &part->bounds[part->bounds[HIGH].is_set];
     if (low->is_set && object_compare(vm, map->comparator, low->key, high->key) > 0)
         vm_throw_new(vm, ILLEGAL_ARGUMENT, "fromKey > toKey");
     return part;

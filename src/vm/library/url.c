@@ -12,7 +12,7 @@ static bool is_unreserved(struct vm *vm, uint16_t unit) {
 NATIVE(url_encode) {
     void *charset = charset_named(vm, REF(1));
     struct vm_text text = TEXT(0);
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     size_t scope = vm_scope(vm);
     for (int32_t at = 0; at < text.length; vm_release(vm, scope)) {
         int32_t start = at++;
@@ -46,7 +46,7 @@ static int32_t hex_digit(struct vm *vm, struct vm_text text, int32_t at) {
 NATIVE(url_decode) {
     void *charset = charset_named(vm, REF(1));
     struct vm_text text = TEXT(0);
-    struct builder *out = builder_new(vm);
+    struct string_builder *out = builder_new(vm);
     struct buffer *bytes = vm_buffer(vm);
     vm_reserve(vm, bytes, (uint64_t)text.length / 3);
     size_t scope = vm_scope(vm);

@@ -197,8 +197,10 @@ static int32_t sink(struct vm *vm, struct vector *heap, int32_t at) {
     return at;
 }
 
-/* Where `item` would rise to from `at`. It moves nothing, so a comparison that throws leaves the heap whole. */
-static int32_t risen_place(struct vm *vm, struct vector *heap, int32_t at, void *item) {
+/*
+ * The index to which `item` would sift up from `at`. Nothing moves, so a comparison that throws leaves the heap intact.
+ */
+static int32_t sift_up_index(struct vm *vm, struct vector *heap, int32_t at, void *item) {
     while (at > 0 && object_compare(vm, heap->comparator, item, *vector_at(vm, heap, (at - 1) / 2)) < 0)
         at = (at - 1) / 2;
     return at;
@@ -221,7 +223,7 @@ static void *heap_remove(struct vm *vm, struct vector *heap, int32_t index) {
     if (index == heap->size || sink(vm, heap, index) != index)
         return NULL;
     void *moved = vm_keep(vm, *vector_at(vm, heap, index));
-    int32_t place = risen_place(vm, heap, index, moved);
+    int32_t place = sift_up_index(vm, heap, index, moved);
     rise(vm, heap, index, place);
     return place < index ? moved : NULL;
 }
@@ -229,7 +231,7 @@ static void *heap_remove(struct vm *vm, struct vector *heap, int32_t index) {
 NATIVE(heap_offer) {
     if (!VECTOR->comparator)
         vm_cast(vm, REF(1), "java.lang.Comparable");
-    int32_t place = risen_place(vm, REF(0), VECTOR->size, NOT_NULL(1));
+    int32_t place = sift_up_index(vm, REF(0), VECTOR->size, NOT_NULL(1));
     add_last(vm, args);
     rise(vm, REF(0), VECTOR->size - 1, place);
     return vm_int(true);
@@ -256,11 +258,11 @@ NATIVE(heap_init_capacity) {
     return VM_VOID;
 }
 
-static bool heap_remove_where(struct vm *vm, struct vector *heap, void *judge, const char *question, bool answer) {
+static bool heap_remove_where(struct vm *vm, struct vector *heap, void *filter, const char *question, bool answer) {
     struct vector *kept = vm_new(vm, "java.util.ArrayList");
-    vm_not_null(vm, judge);
-    for (struct walk walk = walk_over(vm, heap); walk_next(vm, &walk);)
-        if ((ASK1(judge, question, walk.item).i != 0) != answer)
+    vm_not_null(vm, filter);
+    for (struct java_iteration walk = walk_over(vm, heap); walk_next(vm, &walk);)
+        if ((ASK1(filter, question, walk.item).i != 0) != answer)
             vector_insert(vm, kept, kept->size, walk.item);
     if (kept->size == heap->size)
         return false;
@@ -281,16 +283,16 @@ RETURNS_INT(heap_retain_all, heap_remove_where(vm, REF(0), REF(1), "contains(" O
 struct queue_cursor {
     struct vm_object object;
     struct vector *queue;
-    struct vector *overtakers; /* of a heap: items that a removal moved behind the cursor. They come last. */
+    struct vector *deferred_items; /* of a heap: items that a removal moved behind the cursor. They come last. */
     void *last;
     int32_t visited;
     uint32_t expected;
-    bool is_backwards, is_heap, is_among_overtakers;
+    bool is_backwards, is_heap, is_among_deferred;
 };
 
 static struct queue_cursor *queue_cursor_new(struct vm *vm, struct vector *queue, bool is_backwards) {
     struct queue_cursor *cursor = vm_new(vm, "java.util.ArrayDeque$DeqIterator");
-    cursor->overtakers = vm_new(vm, "java.util.ArrayList");
+    cursor->deferred_items = vm_new(vm, "java.util.ArrayList");
     cursor->queue = queue;
     cursor->expected = queue->counted.changes;
     cursor->is_backwards = is_backwards;
@@ -302,7 +304,7 @@ static bool has_next(struct vm *vm, struct queue_cursor *cursor) {
     vm_not_null(vm, cursor->queue);
     if (!cursor->is_heap && cursor->queue->counted.changes != cursor->expected)
         vm_unsupported(vm, "iterating an ArrayDeque that changed, which Java notices only at times");
-    return cursor->visited < cursor->queue->size || cursor->overtakers->size;
+    return cursor->visited < cursor->queue->size || cursor->deferred_items->size;
 }
 
 static int32_t last_index(const struct queue_cursor *cursor) {
@@ -315,10 +317,10 @@ NATIVE(queue_cursor_next) {
     require_unchanged(vm, self->queue->counted.changes, self->expected);
     if (!has_more)
         vm_throw_plain(vm, NO_SUCH_ELEMENT);
-    self->is_among_overtakers = self->visited >= self->queue->size;
-    self->visited += !self->is_among_overtakers;
-    self->last = self->is_among_overtakers ? vector_remove(vm, self->overtakers, 0)
-                                           : *vector_at(vm, self->queue, last_index(self));
+    self->is_among_deferred = self->visited >= self->queue->size;
+    self->visited += !self->is_among_deferred;
+    self->last = self->is_among_deferred ? vector_remove(vm, self->deferred_items, 0)
+                                         : *vector_at(vm, self->queue, last_index(self));
     return vm_ref(self->last);
 }
 
@@ -328,14 +330,14 @@ NATIVE(queue_cursor_remove) {
     require_unchanged(vm, self->queue->counted.changes, self->expected);
     if (!self->last)
         vm_throw_plain(vm, ILLEGAL_STATE);
-    int32_t index = self->is_among_overtakers ? 0 : last_index(self);
+    int32_t index = self->is_among_deferred ? 0 : last_index(self);
     for (; *vector_at(vm, self->queue, index) != self->last; index++)
         vm_charge(vm, 1);
-    void *overtaker =
+    void *deferred_item =
         self->is_heap ? heap_remove(vm, self->queue, index) : (vector_remove(vm, self->queue, index), NULL);
-    if (!self->is_among_overtakers && overtaker)
-        vector_insert(vm, self->overtakers, self->overtakers->size, overtaker);
-    else if (!self->is_among_overtakers)
+    if (!self->is_among_deferred && deferred_item)
+        vector_insert(vm, self->deferred_items, self->deferred_items->size, deferred_item);
+    else if (!self->is_among_deferred)
         self->visited--;
     self->last = NULL;
     self->expected = self->queue->counted.changes;
@@ -417,7 +419,7 @@ const struct vm_library_class vector_classes[] = {
      .methods = heap_methods},
     {.name = "java.util.ArrayDeque$DeqIterator",
      .interfaces = "java.util.Iterator",
-     FIELDS(queue_cursor, AT(queue_cursor, queue), AT(queue_cursor, overtakers), AT(queue_cursor, last)),
+     FIELDS(queue_cursor, AT(queue_cursor, queue), AT(queue_cursor, deferred_items), AT(queue_cursor, last)),
      .methods = cursor_methods},
     {0},
 };
