@@ -2,20 +2,10 @@
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, afterEach, test } from "node:test";
-import { folder, openFile, PHONE, startBrowser, unstack } from "./tools.js";
+import { test } from "node:test";
+import { folder, pageOpener, PHONE, unstack } from "./tools.js";
 
-const browser = await startBrowser();
-after(() => browser.close());
-
-/** @type {Awaited<ReturnType<typeof openFile>>[]} */
-const opened = [];
-afterEach(async () => {
-  for (const { page, problems } of opened.splice(0)) {
-    await page.close();
-    assert.deepEqual(problems, []);
-  }
-});
+const openPage = await pageOpener();
 
 writeFileSync(join(folder, "mapping.txt"), "# compiler: R8\nshop.Cart -> a.b:\n    1:4:void pay():11:14 -> c\n");
 
@@ -24,8 +14,7 @@ async function group(name, logs, settings = {}) {
   mkdirSync(join(folder, name));
   logs.forEach((log, i) => writeFileSync(join(folder, name, `${i}.txt`), log));
   unstack("group", name, "-s", "mapping.txt", "--html", `${name}.html`);
-  opened.unshift(await openFile(browser, `${name}.html`, settings));
-  return opened[0].page;
+  return openPage(`${name}.html`, settings);
 }
 
 /** @param {string} method */

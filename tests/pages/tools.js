@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
+import { after, afterEach } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
@@ -74,4 +75,23 @@ export async function openFile(browser, path, settings = {}) {
   await page.route(/^https?:/, (route) => (problems.push(route.request().url()), route.abort()));
   await page.goto(pathToFileURL(resolve(folder, path)).href);
   return { page, problems };
+}
+
+/** Starts a browser for one file of tests, and returns a function that opens pages. Each is checked after its test. */
+export async function pageOpener() {
+  const browser = await startBrowser();
+  /** @type {Awaited<ReturnType<typeof openFile>>[]} */
+  const opened = [];
+  after(() => browser.close());
+  afterEach(async () => {
+    for (const { page, problems } of opened.splice(0)) {
+      await page.close();
+      assert.deepEqual(problems, []);
+    }
+  });
+  /** @param {string} path @param {import("playwright-core").BrowserContextOptions} [settings] */
+  return async (path, settings) => {
+    opened.unshift(await openFile(browser, path, settings));
+    return opened[0].page;
+  };
 }

@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, afterEach, test } from "node:test";
-import { ENTER, EXIT, folder, openFile, PHONE, startBrowser, THROW, unstackTrace, writeTrace } from "./tools.js";
+import { test } from "node:test";
+import { ENTER, EXIT, folder, pageOpener, PHONE, THROW, unstackTrace, writeTrace } from "./tools.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -18,23 +18,12 @@ writeTrace("tap.trace", {
   ],
 });
 
-const browser = await startBrowser();
-after(() => browser.close());
-
-/** @type {Awaited<ReturnType<typeof openFile>>[]} */
-const opened = [];
-afterEach(async () => {
-  for (const { page, problems } of opened.splice(0)) {
-    await page.close();
-    assert.deepEqual(problems, []);
-  }
-});
+const openPage = await pageOpener();
 
 /** @param {string[]} words */
 async function view(...words) {
   unstackTrace("view", ...words, "-o", "page.html");
-  opened.unshift(await openFile(browser, "page.html"));
-  return opened[0].page;
+  return openPage("page.html");
 }
 
 /** Points at a row of the chart, at a share of its width. @param {Page} page @param {number} share @param {number} row */
@@ -59,8 +48,7 @@ async function tableRows(page) {
 
 test("the page is named after the trace, and gives the clock and the notes", async () => {
   assert.match(unstackTrace("view", "tap.trace").stderr, /wrote tap\.html/);
-  opened.push(await openFile(browser, "tap.html"));
-  const { page } = opened[0];
+  const page = await openPage("tap.html");
   assert.match(await page.innerText("#summary"), /^wall clock · 5 calls · 2 threads · 12\.000 ms/);
   assert.match(await page.innerText("#notes"), /overflow|full/);
   assert.equal(await page.isVisible("#bounds"), false);
@@ -226,8 +214,7 @@ test("each thread's table is that of `trace top`, under recursion too", async ()
 
 test("on a phone, boxes carry their times, a tap tells the rest, and fingers move and zoom", async () => {
   unstackTrace("view", "tap.trace", "-o", "phone.html");
-  opened.push(await openFile(browser, "phone.html", PHONE));
-  const { page } = opened[0];
+  const page = await openPage("phone.html", PHONE);
   const labels = await page.evaluateHandle(() => {
     /** @type {string[]} */
     const drawn = [];
@@ -270,8 +257,7 @@ test("on a phone, the table's names have the whole width and its figures are not
   const methods = ["androidx.appcompat.widget.AppCompatTextHelper\tapplyCompoundDrawablesTints"];
   writeTrace("wide.trace", { threads: ["main"], methods, events: [[0, 0, ENTER, 0], [0, 0, EXIT, 123456789]] });
   unstackTrace("view", "wide.trace");
-  opened.push(await openFile(browser, "wide.html", PHONE));
-  const { page } = opened[0];
+  const page = await openPage("wide.html", PHONE);
   await page.tap("#show-top");
   const cells = await page.locator("#rows td").evaluateAll((all) =>
     all.map((cell) => ({ width: cell.clientWidth, isWhole: cell.scrollWidth <= cell.clientWidth && cell.getBoundingClientRect().right <= 360 })));
