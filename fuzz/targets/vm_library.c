@@ -346,7 +346,7 @@ static void run_script(struct vm *vm, void *context) {
         if (thrown && choose(vm, 8) == 1)
             *any_slot(vm) = thrown;
         vm_release(vm, scope);
-        REQUIRE(vm->frame == vm->frames && vm->heap.bytes <= HEAP_BYTES + MAX_VM_OVERDRAFT_BYTES + sizeof *thrown);
+        REQUIRE(vm->frame == vm->frames && vm->heap.bytes <= HEAP_BYTES + MAX_VM_RESERVE_BYTES + sizeof *thrown);
     }
 }
 
