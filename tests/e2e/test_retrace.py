@@ -232,7 +232,7 @@ def test_overloads_that_are_printed_as_a_chain_get_a_remark():
 
 
 def test_a_regex_that_gives_up_loses_no_line():
-    done = retrace("a" * 40 + "cb\na.a", "-regex", "(*MAX_MATCH=1000)(a+)+b|a\\.a", status=1)
+    done = retrace("a" * 40 + "cb\na.a", "-regex", "(*LIMIT_MATCH=1000)(a+)+b|a\\.a", status=1)
     assert done.out == "a" * 40 + "cb\na.a\n" and "gave up" in done.err
 
 
