@@ -5,6 +5,8 @@
 #include "formats/inflate.h"
 #include "formats/json/reader.h"
 #include "fuzz.h"
+#include "input/input.h"
+#include "input/report_builder.h"
 #include "input/structured/tombstone.h"
 #include "platform/text.h"
 #include "unstack/unstack.h"
@@ -256,6 +258,66 @@ static void require_every_line(struct slice log, enum feeding feeding) {
     unstack_symbols_free(none);
 }
 
+/* The model of the process, most of which no output shows. */
+
+static void require_sound_thread(const struct thread *thread) {
+    for (size_t i = 0; i < thread->memory.count; i++) {
+        const struct memory_range *range = &thread->memory.items[i];
+        REQUIRE(range->bytes.size && range->bytes.size <= UINT64_MAX - range->address);
+        REQUIRE(range->bytes.size <= MAX_PROCESS_PART_BYTES);
+    }
+    for (size_t i = 0; i < thread->locks.count; i++)
+        REQUIRE(!thread->locks.items[i].frame || thread->locks.items[i].frame->text.size);
+}
+
+static bool has_thread(const struct process *process, const struct thread *thread) {
+    for (size_t i = 0; i < process->threads.count; i++)
+        if (process->threads.items[i] == thread)
+            return true;
+    return false;
+}
+
+static bool require_sound_process(void *context, struct report *report, struct unstack_error *error) {
+    const struct process *process = &report->process;
+    bool is_survived = report->event == EVENT_DUMP || report->event == EVENT_LOGGED_EXCEPTION;
+    (void)context, (void)error;
+    for (size_t i = 0; i < report->stacks.count; i++) {
+        const struct stack *stack = report->stacks.items[i];
+        REQUIRE(!stack->thread || has_thread(process, stack->thread));
+        REQUIRE(!is_survived || !stack->crashed);
+    }
+    for (size_t i = 0; i < process->threads.count; i++)
+        require_sound_thread(process->threads.items[i]);
+    for (size_t i = 0; i < process->mappings.count; i++) {
+        const struct memory_mapping *row = &process->mappings.items[i];
+        REQUIRE(row->start < row->end && (i == 0 || row[-1].start <= row->start));
+    }
+    return true;
+}
+
+static bool skip_line(void *context, const struct log_line *line, struct unstack_error *error) {
+    (void)context, (void)line, (void)error;
+    return true;
+}
+
+static bool skip_report(void *context, const struct report *report, struct unstack_error *error) {
+    (void)context, (void)report, (void)error;
+    return true;
+}
+
+static void require_sound_processes(struct slice log) {
+    struct unstack_error error;
+    struct reader *reader = reader_new((struct report_sink){
+        .begin = require_sound_process, .line = skip_line, .whole = skip_report, .end = skip_report});
+    struct input *input = input_new(reader);
+    REQUIRE(reader && input);
+    if (input_feed(input, log, &error))
+        input_finish(input, &error);
+    reader_close_reports(reader, &error);
+    input_free(input);
+    reader_free(reader);
+}
+
 static bool inflates_far(struct slice log) {
     struct buffer text = {0};
     struct unstack_error error;
@@ -283,6 +345,7 @@ void fuzz_one(struct slice input) {
         return;
     symbols = symbols ? symbols : write_symbols();
     struct unstack_options options = choices[input.size % COUNT_OF(choices)];
+    require_sound_processes(input);
     struct result whole = decode(symbols, options, input, AT_ONCE);
     if (options.for_terminal || options.format == UNSTACK_JSON)
         require_no_control(buffer_slice(&whole.out));

@@ -56,17 +56,11 @@ static void settle_dump(struct report_builder *builder) {
     struct slice checker = slice_starts(builder->cause.code, "SI_") ? NO_SLICE : builder->cause.code;
     report->cause_message = report->abort_message.size ? report->abort_message : checker;
     report->cause_type = slice_of(report->cause_message.size ? "Non-fatal warning" : "Requested dump");
-    for (size_t i = 0; i < report->stacks.count; i++)
-        report->stacks.items[i]->crashed = false;
 }
 
-void builder_settle_cause(struct report_builder *builder) {
+static void settle_failure(struct report_builder *builder) {
     const struct cause_evidence *cause = &builder->cause;
     struct report *report = &builder->report;
-    if (cause->is_dump) {
-        settle_dump(builder);
-        return;
-    }
     report->finding_type = cause->finding_type;
     report->cause_type = cause->signal.size ? cause->signal : cause->finding_type;
     if (report->cause_type.size == 0)
@@ -79,7 +73,47 @@ void builder_settle_cause(struct report_builder *builder) {
         report->cause_type = exception->thrown;
         report->cause_message = mention_message(exception);
     }
-    bool is_crash = report->cause_type.size && !slice_is(report->cause_type, "ANR");
-    if (is_crash && !report_main_stack(report)->crashed)
+}
+
+/* HarmonyOS's reasons are such as THREAD_BLOCK_6S, APP_INPUT_BLOCK and LIFECYCLE_TIMEOUT. */
+static bool is_hang(struct slice type) {
+    static const char *const words[] = {"_BLOCK", "FREEZE", "_TIMEOUT", "NO_DRAW", NULL};
+    return slice_is(type, "ANR") || slice_any(type, slice_contains, words);
+}
+
+/* UBSan and ThreadSanitizer go on after a finding, unless they were told to stop. */
+static bool is_fatal_finding(const struct cause_evidence *cause) {
+    return cause->finding_type.size && !slice_is(cause->finding_type, "undefined-behavior") &&
+           !slice_starts(cause->finding, "ThreadSanitizer");
+}
+
+static enum event_kind choose_event(const struct report_builder *builder) {
+    const struct cause_evidence *cause = &builder->cause;
+    const struct report *report = &builder->report;
+    if (cause->is_dump)
+        return EVENT_DUMP;
+    if (cause->signal.size || is_fatal_finding(cause))
+        return EVENT_CRASH;
+    if (is_hang(cause->other_type))
+        return EVENT_HANG;
+    if (cause->is_fatal)
+        return EVENT_CRASH;
+    bool is_caught = cause->is_non_fatal || (cause->is_logged_by_app && !report_main_stack(report)->crashed);
+    return report->cause_exception && is_caught ? EVENT_LOGGED_EXCEPTION : EVENT_UNKNOWN;
+}
+
+void builder_settle_cause(struct report_builder *builder) {
+    struct report *report = &builder->report;
+    if (builder->cause.is_dump)
+        settle_dump(builder);
+    else
+        settle_failure(builder);
+    if (report->event == EVENT_UNKNOWN)
+        report->event = choose_event(builder);
+    if (report->event == EVENT_DUMP || report->event == EVENT_LOGGED_EXCEPTION) {
+        for (size_t i = 0; i < report->stacks.count; i++)
+            report->stacks.items[i]->crashed = false;
+    } else if (report->cause_type.size && !slice_is(report->cause_type, "ANR") && !report_main_stack(report)->crashed) {
         report->stacks.items[0]->crashed = true;
+    }
 }

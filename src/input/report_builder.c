@@ -1,4 +1,4 @@
-/* Sorts frames into stacks. */
+/* Adds stacks, frames and exceptions to a report. */
 #include "input/report_builder.h"
 
 #include "base/bounds.h"
@@ -68,8 +68,11 @@ static struct stack *start_stack(struct report_builder *builder, const struct pa
     if (!parsed->title.size && takes_heading(builder, parsed)) {
         stack->title = builder->heading;
         stack->crashed = builder->heading_crashed;
-        stack->thread = builder->heading_thread;
         builder->has_heading = false;
+    }
+    if (!parsed->title.size && !builder->has_heading) {
+        stack->thread = builder->heading_thread;
+        builder->heading_thread = NULL;
     }
     if (builder->exception && parsed->span.size) {
         stack->exception = builder->exception;

@@ -32,7 +32,8 @@ struct cause_evidence {
     struct slice other_type;            /* "ANR", or the reason of a freeze or a jscrash */
     bool is_dump;                       /* the signal only asked for the stacks, and the process lived on */
     bool is_fatal;                      /* a line such as "FATAL EXCEPTION" says that the process died */
-    bool is_logged;                     /* a line or its tag says that the app caught the exception */
+    bool is_non_fatal;                  /* a reporter's heading says that it did not */
+    bool is_logged_by_app;              /* the stack has the tag and level of ordinary logging */
     bool has_fault_address, has_stack_pointer;
     uint64_t fault_address, stack_pointer; /* the stack pointer counts only if the crashed thread has no registers */
 };
@@ -67,16 +68,16 @@ enum process_part {
 };
 enum { MAX_PROCESS_PART_BYTES = 2 << 20 };
 
-/* The section of a text log that the next lines belong to. */
-enum log_section { SECTION_NONE, SECTION_MEMORY, SECTION_STACK, SECTION_DESCRIPTORS };
+/* The kind of rows that the next lines of a text log may be. */
+enum log_section { SECTION_NONE, SECTION_REGISTERS, SECTION_MEMORY, SECTION_STACK, SECTION_DESCRIPTORS };
 
-/* Where a text log's details of the process go. */
+/* Where the rows of a text log go. */
 struct detail_state {
     struct thread *thread; /* of the latest thread heading, or NULL */
-    bool has_stack;        /* that thread has its stack */
     enum log_section section;
-    struct slice memory_label, log_buffer;
     struct thread *memory_thread;
+    struct slice memory_label, log_buffer;
+    bool has_whole_log; /* a tombstone quotes the log's last lines, and later all of it */
 };
 
 struct report_builder {
@@ -97,8 +98,8 @@ struct report_builder {
     bool has_heading; /* the next frame starts a stack, with this title */
     struct slice heading;
     bool heading_crashed;
-    struct thread *heading_thread;
-    struct mention *exception; /* a line that counts as an exception if a managed frame follows */
+    struct thread *heading_thread; /* of the next stack, with or without a heading */
+    struct mention *exception;     /* a line that counts as an exception if a managed frame follows */
     enum likelihood exception_likelihood;
     const struct mention *frameless_exception; /* the first, if a cause came before any frame */
     size_t suppressed_indent;                  /* of the suppressed exception being read, or 0 */

@@ -35,7 +35,7 @@ struct cpu_register {
 
 /* Bytes that the device copied from the process, such as those near a register. */
 struct memory_range {
-    uint64_t address;
+    uint64_t address; /* without a tag in its top byte */
     struct slice bytes;
     struct slice label; /* the register that points there, "stack", or the device's own words */
 };

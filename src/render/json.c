@@ -55,12 +55,21 @@ static void add_frame(struct buffer *out, const struct report *report, const str
     json_close(out, '}');
 }
 
+static void add_thread(struct buffer *out, const struct thread *thread) {
+    json_open(out, "thread", '{');
+    json_number_or_null(out, "id", thread ? thread->id : 0);
+    json_string_or_null(out, "name", thread ? thread->name : NO_SLICE);
+    json_string_or_null(out, "state", thread ? thread->state : NO_SLICE);
+    json_close(out, '}');
+}
+
 /* Each frame repeats its module's name and its reason, so a report can be thousands of times its log. */
 static void add_stack(struct canvas canvas, const struct report *report, const struct stack *stack) {
     struct buffer *out = canvas.out;
     json_open(out, NULL, '{');
     json_string_or_null(out, "title", stack->title);
     json_bool(out, "crashed", stack->crashed);
+    add_thread(out, stack->thread);
     json_open(out, "frames", '[');
     for (size_t i = 0; i < stack->frames.count && canvas_goes_on(canvas); i++)
         add_frame(out, report, stack->frames.items[i]);
@@ -110,6 +119,7 @@ void render_json(struct canvas canvas, const struct report *report) {
         json_raw(out, "id", canvas.options->id);
     json_string_or_null(out, "input", slice_of(canvas.options->input));
     add_pair(out, "app", "package", report->package, "version", report->version);
+    json_string_or_null(out, "event", slice_of(event_kind_name(report->event)));
     add_pair(out, "cause", "type", report->cause_type, "message", report->cause_message);
     add_first_app_frame(out, &report->first_app_frame);
     json_open(out, "stacks", '[');

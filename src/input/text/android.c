@@ -93,8 +93,23 @@ static bool names_thread(struct slice value) {
 static void take_thread(struct report_builder *builder, struct ruled_line line) {
     struct slice name = slice_before(slice_after(line.value, ", name"), ">>>");
     scan_text(&name, ":"); /* which Dart leaves out */
-    builder_heading(builder, name, builder->frame_count == 0);
+    layout_thread_heading(builder, layout_number_after(line.value, "tid:"), name, builder->frame_count == 0);
+    layout_take_pid(builder, line);
     layout_take_package(builder, (struct ruled_line){.value = slice_after(line.value, ">>>")});
+}
+
+/* xCrash: "Crash type: 'native'", 'java' or 'anr'. */
+static void take_crash_type(struct report_builder *builder, struct ruled_line line) {
+    if (slice_is(line.value, "'anr'"))
+        builder->cause.other_type = slice_of("ANR");
+    else
+        builder->cause.is_fatal = true;
+}
+
+/* xCrash prints the Java stack of a thread that crashed in native code after that thread's other details. */
+static void take_java_stack_heading(struct report_builder *builder, struct ruled_line line) {
+    (void)line;
+    builder->heading_thread = builder->details.thread;
 }
 
 static bool names_thread_and_process(struct slice value) {
@@ -134,12 +149,12 @@ static bool is_signal_and_address(struct slice value) {
 
 /* Crashlytics: "Crashed: Thread: SIGSEGV  0x0000000000000008". */
 static void take_crashlytics_heading(struct report_builder *builder, struct ruled_line line) {
-    builder_heading(builder, slice_before(line.value, ":"), true);
+    layout_thread_heading(builder, 0, slice_before(line.value, ":"), true);
     take_bare_signal(builder, line);
 }
 
 static void take_anr_start(struct report_builder *builder, struct ruled_line line) {
-    (void)line;
+    layout_take_pid(builder, line);
     builder->report.platform = PLATFORM_ANDROID;
     builder->cause.other_type = slice_of("ANR");
 }
@@ -154,10 +169,42 @@ static bool is_thread_header(struct slice value) {
     return slice_contains(after, "tid=") || slice_contains(after, "Tid=") || slice_contains(after, "prio=");
 }
 
-/* "main" prio=5 tid=1 Blocked */
+/* The Play Console prints a thread's heading twice, first in short. */
+static void start_anr_thread(struct report_builder *builder, uint64_t id, uint64_t runtime_id, struct slice name,
+                             struct slice state) {
+    struct thread *thread = builder->heading_thread;
+    if (!thread || !runtime_id || thread->runtime_id != runtime_id)
+        thread = layout_thread_heading(builder, id, name, slice_is(name, "main") && builder->cause.other_type.size);
+    if (!thread)
+        return;
+    thread->runtime_id = runtime_id <= UINT32_MAX ? (uint32_t)runtime_id : 0;
+    builder_keep_first(builder, &thread->state, state);
+}
+
+/* "main" prio=5 tid=1 Blocked, or from debuggerd: "main" sysTid=4825 */
 static void take_anr_thread(struct report_builder *builder, struct ruled_line line) {
-    struct slice name = slice_before_last(line.value, "\"");
-    builder_heading(builder, name, slice_is(name, "main") && builder->cause.other_type.size);
+    struct slice fields = slice_after_last(line.value, "\""), rest = slice_after(fields, " tid=");
+    uint64_t runtime_id = 0;
+    bool has_state = scan_decimal(&rest, &runtime_id) && scan_blanks(&rest);
+    start_anr_thread(builder, layout_number_after(fields, "sysTid="), runtime_id, slice_before_last(line.value, "\""),
+                     has_state ? scan_while(&rest, is_letter) : NO_SLICE);
+}
+
+static bool names_system_thread(struct slice value) {
+    return is_digit(scan_peek(value)) && slice_contains(value, " systid=");
+}
+
+/* Crashlytics: "main (blocked):tid=1 systid=4825" */
+static void take_crashlytics_thread(struct report_builder *builder, struct ruled_line line) {
+    struct slice head = slice_before(line.message, "):tid=");
+    start_anr_thread(builder, layout_number_after(line.value, "systid="), layout_number_after(line.message, "):tid="),
+                     slice_before_last(head, " ("), slice_after_last(head, " ("));
+}
+
+/* | sysTid=4825 nice=-10 cgrp=top-app */
+static void take_system_thread_id(struct report_builder *builder, struct ruled_line line) {
+    if (builder->heading_thread && !builder->heading_thread->id)
+        scan_decimal(&line.value, &builder->heading_thread->id);
 }
 
 static bool is_register_value(struct slice value) {
@@ -195,15 +242,12 @@ static const struct line_rule rules[] = {
     {.text = "Cause:", .take = take_explanation},
     {.text = "Abort message:", .effect = LINE_OPENS, .take = layout_take_abort_message, .is_anywhere = true},
     {.text = "sp ", .take = layout_take_stack_pointer, .is_anywhere = true, .applies = is_register_value},
-    {.text = "allocated by thread", .take = layout_take_heading},
-    {.text = "deallocated by thread", .take = layout_take_heading},
-    {.text = "--------- tail end of log", .take = layout_take_quoted_log},
-    {.text = "--------- log ", .take = layout_take_quoted_log},
 
     {.text = "----- pid ", .effect = LINE_BANNER, .take = take_anr_start},
     {.text = "----- end ", .take = take_anr_end},
     {.text = "Cmd line:", .take = layout_take_package},
     {.text = "\"", .effect = LINE_OPENS, .take = take_anr_thread, .applies = is_thread_header},
+    {.text = "| sysTid=", .take = take_system_thread_id},
 
     {.text = "(text,", .effect = LINE_DIVIDES, .is_anywhere = true, .applies = is_entry_size},
     {.text = "(compressed text,", .effect = LINE_DIVIDES, .is_anywhere = true, .applies = is_entry_size},
@@ -213,10 +257,17 @@ static const struct line_rule rules[] = {
     {.text = "Scripting Backend '", .take = take_own_unwinder, .is_anywhere = true}, /* Unity */
     {.text = "App ID:", .take = layout_take_package},
     {.text = "App version:", .take = layout_take_version},
-    {.text = "logcat:", .take = layout_take_quoted_log},
+    {.text = "Crash type:", .take = take_crash_type},
+    {.text = "pid:", .take = layout_take_pid},
+    {.text = "java stacktrace:", .take = take_java_stack_heading},
 
     {.text = "# Application:", .effect = LINE_HEADS, .take = layout_take_package},
     {.text = "# Version:", .take = layout_take_version},
+    {.text = "):tid=",
+     .effect = LINE_OPENS,
+     .take = take_crashlytics_thread,
+     .is_anywhere = true,
+     .applies = names_system_thread},
     {.text = "Crashed:", .effect = LINE_HEADS, .take = take_crashlytics_heading},
     {.text = "SIG", .effect = LINE_HEADS_LOOSE, .take = take_bare_signal, .applies = is_bare_signal},
     {.text = ": SIG",

@@ -35,6 +35,7 @@ static bool is_thread_number(struct slice value) {
 
 static void take_thread(struct report_builder *builder, struct ruled_line line) {
     builder_heading(builder, slice_before(line.message, " ("), slice_contains(line.value, "(crashed)"));
+    layout_start_thread(builder, 0, NO_SLICE); /* its number is only its place in the dump */
     builder->cause.is_dump |= slice_contains(line.value, "(requested dump");
 }
 

@@ -38,6 +38,11 @@ static void take_reason(struct report_builder *builder, struct ruled_line line) 
         builder->cause.explanation = slice_of("stack overflow");
 }
 
+static void take_error_name(struct report_builder *builder, struct ruled_line line) {
+    builder->cause.is_fatal = true;
+    take_reason(builder, line);
+}
+
 static bool is_harmonyos_reason(struct slice value) {
     return slice_starts(value, "Signal:SIG") || slice_starts(value, "Signal:DEBUG SIGNAL");
 }
@@ -46,12 +51,29 @@ static bool is_harmonyos_reason(struct slice value) {
 static void take_thread(struct report_builder *builder, struct ruled_line line) {
     struct slice name = slice_after(line.value, "Name:");
     bool is_first = builder->report.stacks.count == 0 && builder->cause.signal.size + builder->cause.other_type.size;
-    builder_heading(builder, name, is_first);
+    layout_thread_heading(builder, layout_number_after(line.message, "Tid:"), name, is_first);
+}
+
+/* ThreadInfo:state=SLEEP, utime=1, stime=2 */
+static void take_thread_state(struct report_builder *builder, struct ruled_line line) {
+    if (builder->heading_thread)
+        builder_keep_first(builder, &builder->heading_thread->state, slice_before(line.value, ","));
+}
+
+static bool names_kernel_thread(struct slice value) {
+    return slice_contains(value, ", tid=") && slice_contains(value, ", state=");
+}
+
+/* [AB_01] name=example.shop, tid=7296, state=RUNNING, sctime=52.347423958, pid=7296 */
+static void take_kernel_thread(struct report_builder *builder, struct ruled_line line) {
+    layout_start_thread(builder, layout_number_after(line.value, ", tid="), slice_before(line.value, ", tid="));
+    take_thread_state(builder, (struct ruled_line){.value = slice_after(line.value, ", state=")});
+    layout_take_pid(builder, (struct ruled_line){.value = slice_after(line.value, ", pid=")});
 }
 
 /* OpenHarmony 3.2 prints the crashed thread alone. */
 static void take_only_thread(struct report_builder *builder, struct ruled_line line) {
-    builder_heading(builder, line.value, builder->cause.signal.size && !builder->frame_count);
+    layout_thread_heading(builder, 0, line.value, builder->cause.signal.size && !builder->frame_count);
 }
 
 static bool names_thread(struct slice value) {
@@ -115,7 +137,7 @@ static const struct line_rule rules[] = {
     {.text = "Reason:", .take = take_reason},
     {.text = "LastFatalMessage:", .effect = LINE_OPENS, .take = layout_take_abort_message},
     {.text = "ReleaseType:", .take = take_release_type},
-    {.text = "Error name:", .effect = LINE_HEADS, .take = take_reason},
+    {.text = "Error name:", .effect = LINE_HEADS, .take = take_error_name},
     {.text = "Stacktrace:", .effect = LINE_OPENS, .take = take_stacktrace},
     {.text = no_source_map, .effect = LINE_OPENS, .take = take_raw_stack, .is_anywhere = true},
     {.text = no_source_map_yet, .effect = LINE_OPENS, .take = take_raw_stack, .is_anywhere = true},
@@ -127,9 +149,12 @@ static const struct line_rule rules[] = {
     {.text = "Thread name:", .take = take_only_thread},
     {.text = "========SubmitterStacktrace", .take = take_submitter},
     {.text = " sp:", .take = layout_take_stack_pointer, .is_anywhere = true},
-    {.text = "HiLog:", .take = layout_take_quoted_log},
+    {.text = "Pid:", .take = layout_take_pid},
+    {.text = "ThreadInfo:state=", .take = take_thread_state},
+    {.text = "state=", .take = take_thread_state},
 
     {.text = "[data abort][signum=", .effect = LINE_OPENS, .take = take_signal_number, .is_anywhere = true},
+    {.text = "] name=", .take = take_kernel_thread, .is_anywhere = true, .applies = names_kernel_thread},
     {.text = "Dump Start (signum:", .effect = LINE_HEADS, .take = take_signal_number, .is_anywhere = true},
     {.text = "[transaction start]", .effect = LINE_HEADS, .take = take_platform, .is_anywhere = true},
     {0},

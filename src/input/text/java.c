@@ -211,6 +211,17 @@ static void take_thrown(struct report_builder *builder, struct ruled_line line) 
     builder->exception = add_exception(builder, line, true);
 }
 
+/* Crashlytics's headings say whether the app died. */
+static void take_fatal_thrown(struct report_builder *builder, struct ruled_line line) {
+    builder->cause.is_fatal = true;
+    take_thrown(builder, line);
+}
+
+static void take_non_fatal_thrown(struct report_builder *builder, struct ruled_line line) {
+    builder->cause.is_non_fatal = true;
+    take_thrown(builder, line);
+}
+
 /* Only its indentation tells that a cause is a suppressed exception's. */
 static void take_cause(struct report_builder *builder, struct ruled_line line) {
     keep_frameless_exception(builder);
@@ -228,10 +239,6 @@ static void take_suppressed(struct report_builder *builder, struct ruled_line li
         builder->suppressed_indent = indent_of(line, "Suppressed:");
     if (builder->exception)
         builder->exception->role = MENTION_SUPPRESSED;
-}
-
-static bool is_empty(struct slice value) {
-    return value.size == 0;
 }
 
 /* Bugly gives the cause a line of its own. */
@@ -293,19 +300,21 @@ static void take_circular_reference(struct report_builder *builder, struct ruled
 static void take_fatal_exception(struct report_builder *builder, struct ruled_line line) {
     builder->report.platform = PLATFORM_ANDROID;
     builder->exception = NULL;
-    builder_heading(builder, line.value, true);
+    builder->cause.is_fatal = true;
+    layout_thread_heading(builder, prefix_is_uncaught_handler(line.prefix) ? line.prefix->tid : 0, line.value, true);
 }
 
 /* Exception in thread "main" a.b: message */
 static void take_uncaught(struct report_builder *builder, struct ruled_line line) {
-    builder_heading(builder, slice_before(line.value, "\" "), true);
+    layout_thread_heading(builder, 0, slice_before(line.value, "\" "), true);
     line.value = slice_after(line.value, "\" ");
-    take_thrown(builder, line);
+    take_fatal_thrown(builder, line);
 }
 
 /* Process: com.example.shop, PID: 4825 */
 static void take_process(struct report_builder *builder, struct ruled_line line) {
     layout_take_package(builder, (struct ruled_line){.value = slice_before(line.value, ",")});
+    layout_take_pid(builder, (struct ruled_line){.value = slice_after(line.value, ", PID: ")});
 }
 
 /* Locks */
@@ -314,8 +323,42 @@ static bool names_lock(struct slice value) {
     return slice_contains(value, "> (a ");
 }
 
+/* ART prints "held by thread 5", and Dalvik "held by tid=5" or "held by threadid=5". */
+static uint32_t owner_of_lock(struct slice text) {
+    struct slice owner = slice_after(text, " held by ");
+    uint64_t id = layout_number_after(owner, slice_starts(owner, "thread ") ? " " : "=");
+    return id <= UINT32_MAX ? (uint32_t)id : 0;
+}
+
+/* "- waiting to lock <0x0d3a2f0a> (a java.lang.Object) held by thread 5", or "- waiting on an unknown object" */
 static void take_lock(struct report_builder *builder, struct ruled_line line) {
+    static const char *const uses[] = {[MONITOR_LOCKED] = "- locked ",
+                                       [MONITOR_WAITING_TO_LOCK] = "- waiting to lock ",
+                                       [MONITOR_WAITING_ON] = "- waiting on ",
+                                       [MONITOR_SLEEPING_ON] = "- sleeping on "};
+    size_t use = 0;
+    while (use < COUNT_OF(uses) && !slice_starts(line.message, uses[use]))
+        use++;
+    if (use == COUNT_OF(uses))
+        return;
+    struct thread_lock lock = {
+        .use = (enum monitor_use)use,
+        .class_name = slice_before(slice_after(line.message, "> (a "), ")"),
+        .owner_runtime_id = owner_of_lock(line.message),
+    };
+    struct slice object = slice_after(line.message, "<");
+    scan_text(&object, "@addr=");
+    scan_0x(&object, &lock.object);
+    const struct stack *stack = builder->tails[0].stack;
+    if (stack && stack->thread == builder->details.thread)
+        lock.frame = stack->frames.items[stack->frames.count - 1];
+    builder_add_lock(builder, builder->details.thread, lock);
+}
+
+/* The lock's class may need restoring. */
+static void take_named_lock(struct report_builder *builder, struct ruled_line line) {
     builder_add_mention(builder, (struct mention){.is_certain = true}, line.whole, line.message);
+    take_lock(builder, line);
 }
 
 static const struct line_rule rules[] = {
@@ -323,12 +366,12 @@ static const struct line_rule rules[] = {
     {.text = "Exception in thread \"", .effect = LINE_HEADS_LOOSE, .take = take_uncaught, .is_anywhere = true},
     {.text = "Process:", .take = take_process},
     {.text = "Caused by:", .effect = LINE_OPENS, .take = take_cause, .is_anywhere = true, .applies = is_class},
-    {.text = "Caused by:", .take = announce_cause, .applies = is_empty},
+    {.text = "Caused by:", .take = announce_cause, .applies = layout_is_empty},
     {.text = "Caused by ", .effect = LINE_OPENS, .take = take_cause, .applies = is_class},
     {.text = "Suppressed:", .effect = LINE_OPENS, .take = take_suppressed, .is_anywhere = true, .applies = is_class},
     {.text = "[CIRCULAR REFERENCE:", .take = take_circular_reference, .is_anywhere = true, .applies = is_class},
-    {.text = "Fatal Exception:", .effect = LINE_HEADS_LOOSE, .take = take_thrown, .applies = is_class},
-    {.text = "Non-fatal Exception:", .effect = LINE_HEADS_LOOSE, .take = take_thrown, .applies = is_class},
+    {.text = "Fatal Exception:", .effect = LINE_HEADS_LOOSE, .take = take_fatal_thrown, .applies = is_class},
+    {.text = "Non-fatal Exception:", .effect = LINE_HEADS_LOOSE, .take = take_non_fatal_thrown, .applies = is_class},
     {.text = "Exception ", .effect = LINE_HEADS_LOOSE, .take = take_thrown, .applies = may_be_exception},
     {.text = "Pending exception", .effect = LINE_OPENS, .take = take_thrown, .applies = is_class},
     {.text = "with pending exception",
@@ -336,10 +379,10 @@ static const struct line_rule rules[] = {
      .take = take_thrown,
      .is_anywhere = true,
      .applies = is_class},
-    {.text = "- ", .effect = LINE_CONTINUES, .take = take_lock, .applies = names_lock},
-    {.text = "- waiting ", .effect = LINE_CONTINUES},
-    {.text = "- sleeping ", .effect = LINE_CONTINUES},
-    {.text = "- locked ", .effect = LINE_CONTINUES},
+    {.text = "- ", .effect = LINE_CONTINUES, .take = take_named_lock, .applies = names_lock},
+    {.text = "- waiting ", .effect = LINE_CONTINUES, .take = take_lock},
+    {.text = "- sleeping ", .effect = LINE_CONTINUES, .take = take_lock},
+    {.text = "- locked ", .effect = LINE_CONTINUES, .take = take_lock},
     {.text = "(Coroutine ", .effect = LINE_CONTINUES},
     {.text = "... ", .take = take_elision, .applies = counts_frames},
     {.text = "", .effect = LINE_HEADS_LOOSE, .take = take_exception, .applies = is_likely_exception},

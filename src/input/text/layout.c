@@ -4,17 +4,8 @@
 
 /* The stricter layouts come first. A finding inside an abort message counts as a finding. */
 const struct layout_family *const layout_families[] = {
-    &pc_column_family,
-    &dart_family,
-    &sanitizer_family,
-    &harmonyos_family,
-    &android_family,
-    &breakpad_family,
-    &backtrace_family,
-    &memory_map_family,
-    &script_family,
-    &java_family,
-    NULL,
+    &pc_column_family, &dart_family,      &details_family,    &sanitizer_family, &harmonyos_family, &android_family,
+    &breakpad_family,  &backtrace_family, &memory_map_family, &script_family,    &java_family,      NULL,
 };
 
 static bool may_hold_frame(const struct layout_family *family, struct slice message) {
@@ -155,7 +146,19 @@ void layout_take_heading(struct report_builder *builder, struct ruled_line line)
     builder_heading(builder, slice_first(line.message, line.message.size - slice_ends(line.message, ":")), false);
 }
 
-void layout_take_quoted_log(struct report_builder *builder, struct ruled_line line) {
-    (void)line;
-    builder->quotes_log = true;
+void layout_take_pid(struct report_builder *builder, struct ruled_line line) {
+    if (!builder->report.process.pid)
+        scan_decimal(&line.value, &builder->report.process.pid);
+}
+
+bool layout_is_empty(struct slice value) {
+    return value.size == 0;
+}
+
+uint64_t layout_number_after(struct slice text, const char *label) {
+    uint64_t number = 0;
+    text = slice_after(text, label);
+    scan_blanks(&text);
+    scan_decimal(&text, &number);
+    return number;
 }

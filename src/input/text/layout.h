@@ -6,6 +6,7 @@
 #define INPUT_TEXT_LAYOUT_H
 
 #include "input/report_builder.h"
+#include "input/text/prefix.h"
 
 /* What a line does to the report of its process. */
 enum line_effect {
@@ -23,6 +24,7 @@ struct ruled_line {
     struct slice message;
     struct slice value;                  /* what follows the rule's text */
     struct slice printed, printed_trail; /* the line with all that looks pasted left in, and its blanks or fence */
+    const struct prefix *prefix;
 };
 
 /* The printed line from where `part` starts in `whole`; nothing if the line had to be mended before that. */
@@ -44,8 +46,8 @@ struct layout_family {
     const char *marks; /* each frame holds one of these bytes, which spares most lines the reader; may be NULL */
 };
 
-extern const struct layout_family android_family, backtrace_family, breakpad_family, dart_family, harmonyos_family,
-    java_family, script_family, memory_map_family, pc_column_family, sanitizer_family;
+extern const struct layout_family android_family, backtrace_family, breakpad_family, dart_family, details_family,
+    harmonyos_family, java_family, script_family, memory_map_family, pc_column_family, sanitizer_family;
 
 /* In the order in which they are tried. NULL ends the list. */
 extern const struct layout_family *const layout_families[];
@@ -100,6 +102,21 @@ void layout_note_finding(struct report_builder *builder, struct slice message);
 /* Whether the line says that the ArkTS frames beneath it were not translated. In harmonyos.c. */
 bool layout_announces_raw_stack(struct slice message);
 
+/* Makes this the thread of the next stack and of the rows that follow. NULL at the limit. These are in details.c. */
+struct thread *layout_start_thread(struct report_builder *builder, uint64_t id, struct slice name);
+
+/* The same, with the thread's name as the stack's title. */
+struct thread *layout_thread_heading(struct report_builder *builder, uint64_t id, struct slice name, bool crashed);
+
+/* Takes the message if it is a row of registers, of a memory dump or of open files. Give it every line of a report. */
+bool layout_take_row(struct report_builder *builder, struct slice message);
+
+/* Takes a line of the device's log that the report quotes. */
+void layout_take_log_entry(struct report_builder *builder, const struct prefix *prefix);
+
+/* The decimal number after the first `label`, or 0. */
+uint64_t layout_number_after(struct slice text, const char *label);
+
 /* Handlers that fit any family's table. */
 void layout_take_abi(struct report_builder *builder, struct ruled_line line);
 void layout_take_fingerprint(struct report_builder *builder, struct ruled_line line); /* in android.c */
@@ -108,6 +125,9 @@ void layout_take_version(struct report_builder *builder, struct ruled_line line)
 void layout_take_abort_message(struct report_builder *builder, struct ruled_line line);
 void layout_take_stack_pointer(struct report_builder *builder, struct ruled_line line);
 void layout_take_heading(struct report_builder *builder, struct ruled_line line);
-void layout_take_quoted_log(struct report_builder *builder, struct ruled_line line);
+void layout_take_pid(struct report_builder *builder, struct ruled_line line);
+
+/* A test that fits any family's table: the rule's text is the whole message. */
+bool layout_is_empty(struct slice value);
 
 #endif

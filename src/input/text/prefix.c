@@ -50,29 +50,35 @@ static bool scan_brief(struct slice *text, struct prefix *prefix) {
     if (!is_level(slice_first(*text, 1)) || scan_peek(slice_from(*text, 1)) != '/' || !scan_tag(text, &tag))
         return false;
     struct slice pid = slice_trim(slice_after_last(tag, "("));
-    scan_decimal(&pid, &prefix->pid);
+    prefix->level = tag.data[0];
+    prefix->tag = slice_from(scan_decimal(&pid, &prefix->pid) ? slice_before_last(tag, "(") : tag, 2);
     return true;
 }
 
 /* [uid] 8126  8126 F DEBUG   : */
 static bool scan_threadtime(struct slice *text, struct prefix *prefix) {
-    struct slice pid = scan_word(text), tid = scan_word(text), level = scan_word(text), tag;
+    struct slice pid = scan_word(text), tid = scan_word(text), level = scan_word(text);
     if (!is_level(level)) {
         pid = tid;
         tid = level;
         level = scan_word(text);
     }
+    prefix->level = scan_peek(level);
     return is_level(level) && scan_decimal(&pid, &prefix->pid) && scan_decimal(&tid, &prefix->tid) && !pid.size &&
-           !tid.size && scan_tag(text, &tag);
+           !tid.size && scan_tag(text, &prefix->tag);
 }
 
 /* Android Studio's "81-82/package F/DEBUG: ", and the columns "81-82  TAG  package  F" of it and of DevEco. */
 static bool scan_ide(struct slice *text, struct prefix *prefix) {
     if (!scan_decimal(text, &prefix->pid) || !scan_text(text, "-") || !scan_decimal(text, &prefix->tid))
         return false;
-    for (int column = 0; column < MAX_COLUMNS; column++)
-        if (is_level(scan_word(text)) || scan_brief(text, prefix))
+    for (int column = 0; column < MAX_COLUMNS; column++) {
+        struct slice word = scan_word(text);
+        prefix->tag = column ? prefix->tag : word;
+        prefix->level = scan_peek(word);
+        if (is_level(word) || scan_brief(text, prefix))
             return true;
+    }
     return false;
 }
 
@@ -85,6 +91,9 @@ static bool scan_long(struct slice *text, struct prefix *prefix) {
         return false;
     scan_blanks(text);
     prefix->is_for_next = scan_decimal(text, &prefix->tid);
+    struct slice level_and_tag = slice_trim(slice_before_last(*text, "]"));
+    prefix->level = scan_peek(level_and_tag);
+    prefix->tag = slice_from(level_and_tag, 2);
     *text = NO_SLICE;
     return prefix->is_for_next;
 }
@@ -140,10 +149,19 @@ struct prefix prefix_parse(struct slice line) {
         struct prefix prefix = bare;
         struct slice rest = stamped;
         if (layouts[i](&rest, &prefix)) {
+            prefix.time = slice_first(whole, whole.size - stamped.size);
+            prefix.tag = slice_trim(prefix.tag);
             prefix.message = without_art_position(slice_trim(rest));
             return prefix;
         }
     }
     bare.message = whole;
     return bare;
+}
+
+bool prefix_is_ordinary_logging(const struct prefix *prefix) {
+    static const char *const reporters[] = {
+        "AndroidRuntime",   "DEBUG", "ACRA", "crash", "Crash", "CRASH", "ncaught", "fatal", "Fatal", "FATAL", "Bugly",
+        "ExceptionHandler", NULL};
+    return prefix->level && strchr("VDIWE", prefix->level) && !slice_any(prefix->tag, slice_contains, reporters);
 }

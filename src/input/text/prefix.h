@@ -10,12 +10,22 @@
 enum { MAX_LOG_TAG_LENGTH = 128 };
 
 struct prefix {
-    uint64_t pid, tid;             /* 0 if not told */
+    uint64_t pid, tid; /* 0 if not told */
+    struct slice time, tag;
+    char level;                    /* logcat's letter, or 0 */
     bool is_for_next;              /* `logcat -v long` gives the prefix a line of its own */
     struct slice message;          /* trimmed */
     struct slice opening, closing; /* the code fences that were taken off the line */
 };
 
 struct prefix prefix_parse(struct slice line);
+
+/* Whether the line is from Android's handler of uncaught exceptions, which runs on the thread that crashed. */
+static inline bool prefix_is_uncaught_handler(const struct prefix *prefix) {
+    return prefix->level == 'E' && slice_is(prefix->tag, "AndroidRuntime");
+}
+
+/* Whether the line is an app's ordinary logging: it has a level, which is not fatal, and no crash reporter's tag. */
+bool prefix_is_ordinary_logging(const struct prefix *prefix);
 
 #endif

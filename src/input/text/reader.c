@@ -32,9 +32,10 @@ struct reader {
     uint64_t max_held_bytes;
     struct open_report open[MAX_OPEN_REPORTS]; /* the oldest first */
     size_t open_count;
-    struct prefix previous; /* what a line without a prefix inherits */
-    uint64_t filled_run;    /* lines since the last blank one */
-    bool has_sink_failed;   /* midway through `held`, which is then only fit to be freed */
+    struct prefix previous;                /* what a line without a prefix inherits */
+    char previous_tag[MAX_LOG_TAG_LENGTH]; /* holds `previous.tag` where that is for the next lines */
+    uint64_t filled_run;                   /* lines since the last blank one */
+    bool has_sink_failed;                  /* midway through `held`, which is then only fit to be freed */
     struct markup markup;
     struct rule_index rules;
     bool is_fenced, is_html; /* a code fence is open, and it is a web page's */
@@ -124,11 +125,21 @@ static bool close_finished_reports(struct reader *reader, bool is_end, struct un
 
 /* An IDE prints the prefix of a long message on its first line alone, and `logcat -v long` on the line before. */
 static void inherit_prefix(struct reader *reader, struct prefix *prefix) {
+    struct prefix *previous = &reader->previous;
     if (prefix->pid) {
-        reader->previous = *prefix;
-    } else if (reader->previous.is_for_next || report_of(reader, reader->previous.pid)) {
-        prefix->pid = reader->previous.pid;
-        prefix->tid = reader->previous.tid;
+        *previous = (struct prefix){.pid = prefix->pid, .tid = prefix->tid, .is_for_next = prefix->is_for_next};
+        if (prefix->is_for_next && prefix->tag.size && prefix->tag.size <= sizeof reader->previous_tag) {
+            previous->tag =
+                (struct slice){memcpy(reader->previous_tag, prefix->tag.data, prefix->tag.size), prefix->tag.size};
+            previous->level = prefix->level;
+        }
+    } else if (previous->is_for_next || report_of(reader, previous->pid)) {
+        prefix->pid = previous->pid;
+        prefix->tid = previous->tid;
+        if (previous->level) {
+            prefix->level = previous->level;
+            prefix->tag = previous->tag;
+        }
     }
 }
 
@@ -142,6 +153,8 @@ static bool is_mere_spacing(struct reader *reader, const struct prefix *prefix) 
 static void find_frame_or_rule(struct reader *reader, struct parsed_line *reading) {
     struct slice message = reading->prefix.message;
     const struct open_report *open = report_of(reader, reading->prefix.pid);
+    if (open && layout_take_row(open->builder, message))
+        return;
     bool in_sanitizer_report = open && open->builder->cause.finding_type.size;
     bool may_be_frame = !layout_is_abort_message(message) && !frames_share_line(message);
     reading->is_frame =
@@ -203,6 +216,7 @@ static void understand(struct reader *reader, struct slice text, struct parsed_l
     if (reading->rule && reading->rule->effect == LINE_BANNER) {
         unprefixed->builder->quotes_log = reading->is_quoted_log = false;
     } else {
+        layout_take_log_entry(unprefixed->builder, prefix);
         reading->rule = NULL;
         prefix->pid = 0;
     }
@@ -244,9 +258,17 @@ static bool make_way(struct reader *reader, const struct parsed_line *reading, s
     return true;
 }
 
+/* The tag and level of an exception's line, or of its first frame, tell whether the app caught it. */
+static void note_logger(struct report_builder *builder, const struct prefix *prefix) {
+    builder->cause.is_fatal |= prefix_is_uncaught_handler(prefix);
+    if (prefix->level)
+        builder->cause.is_logged_by_app = prefix_is_ordinary_logging(prefix);
+}
+
 static void add_to_report(struct open_report *open, struct parsed_line *reading, uint64_t position,
                           struct held_line *line) {
     const struct report *report = &open->builder->report;
+    bool has_frames = open->builder->frame_count;
     if (reading->is_frame) {
         open->builder->is_pasted |= reading->is_pasted;
         reading->parsed.frame.log_line = line->line.number;
@@ -255,12 +277,14 @@ static void add_to_report(struct open_report *open, struct parsed_line *reading,
         builder_add_gap(open->builder, reading->prefix.tid);
     }
     size_t mentions = report->mentions.count;
-    struct ruled_line ruled = {reading->text, reading->prefix.message, reading->value, reading->printed,
-                               reading->printed_trail};
+    struct ruled_line ruled = {reading->text,    reading->prefix.message, reading->value,
+                               reading->printed, reading->printed_trail,  &reading->prefix};
     if (reading->rule && reading->rule->take)
         reading->rule->take(open->builder, ruled);
     if (report->mentions.count > mentions)
         line->line.mention = report->mentions.items[mentions];
+    if (!has_frames && (line->line.frame || line->line.mention))
+        note_logger(open->builder, &reading->prefix);
     open->has_banner = (open->has_banner || effect_of(reading) == LINE_BANNER) && !open->builder->is_survived;
     /* After a banner, whatever the process prints is the report: registers, memory, open files. */
     if (reading->is_frame || reading->rule || open->has_banner || (!open->pid && open->builder->cause.signal.size)) {
