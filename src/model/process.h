@@ -80,7 +80,7 @@ struct open_descriptor {
     struct slice path, owner; /* the owner is fdsan's */
 };
 
-/* A line of the device's log that the report quotes. `buffer` is logcat's, such as "main". */
+/* A line of the device's log from before the event. `buffer` is logcat's, such as "main". */
 struct log_entry {
     struct slice buffer, time, tag, message;
     uint64_t pid, tid;

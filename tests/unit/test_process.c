@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "input/input.h"
-#include "input/report_builder.h"
+#include "input/text/log_history.h"
 
 #define BANNER "*** *** *** *** *** *** *** *** *** *** *** *** *** *** *** ***\n"
 #define SEGV "signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x10\n"
@@ -154,6 +154,29 @@ UNIT_TEST(a_tombstone_in_logcat_among_other_lines) {
     buffer_free(&log);
 }
 
+static void check_history(const struct report *report) {
+    assert_int_equal(report->process.log.count, MAX_HISTORY_REPORT_LINES);
+    const struct log_entry *last = &report->process.log.items[MAX_HISTORY_REPORT_LINES - 1];
+    assert_slice(last[-1].message, "step 996");
+    assert_slice(last->message, "step 998");
+    assert_slice(last->tag, "Shop");
+}
+
+UNIT_TEST(a_crash_in_logcat_takes_the_earlier_lines_of_its_process) {
+    static const char *const crashes[] = {
+        "F/DEBUG( 90): " BANNER "F/DEBUG( 90): pid: 70, tid: 71, name: pay\nF/DEBUG( 90): " FRAME,
+        "E/AndroidRuntime( 70): FATAL EXCEPTION: main\nE/AndroidRuntime( 70): Process: com.example.shop, PID: 70\n"
+        "E/AndroidRuntime( 70): at shop.Cart.pay(Cart.java:3)\n"};
+    for (size_t crash = 0; crash < COUNT_OF(crashes); crash++) {
+        struct buffer log = {0};
+        for (int i = 0; i < 1000; i++)
+            buffer_printf(&log, "I/Shop( %d): step %d\n", i % 2 ? 80 : 70, i);
+        buffer_add_text(&log, crashes[crash]);
+        read_log(buffer_slice(&log), check_history);
+        buffer_free(&log);
+    }
+}
+
 static void check_old_tombstone(const struct report *report) {
     const struct thread *thread = report->stacks.items[0]->thread;
     assert_int_equal(thread->registers.count, 7);
@@ -275,6 +298,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tombstone),
         cmocka_unit_test(a_tombstone_in_logcat_among_other_lines),
+        cmocka_unit_test(a_crash_in_logcat_takes_the_earlier_lines_of_its_process),
         cmocka_unit_test(a_32_bit_tombstone_with_a_stack_dump),
         cmocka_unit_test(registers_without_a_thread_heading),
         cmocka_unit_test(a_cppcrash),

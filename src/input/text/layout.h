@@ -111,7 +111,7 @@ struct thread *layout_thread_heading(struct report_builder *builder, uint64_t id
 /* Takes the message if it is a row of registers, of a memory dump or of open files. Give it every line of a report. */
 bool layout_take_row(struct report_builder *builder, struct slice message);
 
-/* Takes a line of the device's log that the report quotes. */
+/* Takes a line of the device's log, which the report quotes or which came before it. */
 void layout_take_log_entry(struct report_builder *builder, const struct prefix *prefix);
 
 /* The decimal number after the first `label`, or 0. */

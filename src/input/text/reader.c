@@ -5,6 +5,7 @@
 #include "base/scan.h"
 #include "input/text/held_lines.h"
 #include "input/text/layout.h"
+#include "input/text/log_history.h"
 #include "input/text/markup.h"
 #include "input/text/prefix.h"
 #include "input/text/rule_index.h"
@@ -24,6 +25,7 @@ struct open_report {
     uint64_t last_line, last_news; /* positions in the input */
     unsigned waited_ms;            /* since the last news */
     unsigned age_ms;
+    uint64_t history_count; /* before its first line */
 };
 
 struct reader {
@@ -37,6 +39,7 @@ struct reader {
     uint64_t filled_run;                   /* lines since the last blank one */
     bool has_sink_failed;                  /* midway through `held`, which is then only fit to be freed */
     struct markup markup;
+    struct log_history history;
     struct rule_index rules;
     bool is_fenced, is_html; /* a code fence is open, and it is a web page's */
     struct buffer scratch, colourless;
@@ -50,7 +53,7 @@ struct parsed_line {
     const struct log_entry *entry; /* see reader_add_line() */
     size_t prefix_size;
     struct prefix prefix;
-    bool is_quoted_log;
+    bool has_own_prefix, is_quoted_log;
     bool is_framing; /* it does not end a stack, as the prefix and the blank line of `logcat -v long` do not */
     bool is_frame;
     struct parsed_frame parsed;
@@ -192,6 +195,8 @@ static struct prefix prefix_of_entry(struct slice text, struct parsed_line *read
     struct prefix prefix = prefix_parse(slice_from(reading->text, reading->prefix_size));
     prefix.pid = reading->entry->pid;
     prefix.tid = reading->entry->tid;
+    prefix.level = reading->entry->level;
+    prefix.tag = reading->entry->tag;
     prefix.is_for_next = false;
     return prefix;
 }
@@ -203,6 +208,7 @@ static void understand(struct reader *reader, struct slice text, struct parsed_l
     keep_printed(reader, text, reading);
     const struct open_report *unprefixed = report_of(reader, 0);
     reading->is_quoted_log = prefix->pid && unprefixed && unprefixed->builder->quotes_log;
+    reading->has_own_prefix = prefix->pid && !prefix->is_for_next && !reading->is_quoted_log;
     if (!reading->is_quoted_log)
         inherit_prefix(reader, prefix);
     reading->is_framing = is_mere_spacing(reader, prefix);
@@ -254,7 +260,8 @@ static bool make_way(struct reader *reader, const struct parsed_line *reading, s
     line->begins = calloc(1, sizeof *line->begins);
     if (!line->begins)
         return fail_no_memory(error);
-    reader->open[reader->open_count++] = (struct open_report){.builder = line->begins, .pid = reading->prefix.pid};
+    reader->open[reader->open_count++] = (struct open_report){
+        .builder = line->begins, .pid = reading->prefix.pid, .history_count = reader->history.count};
     return true;
 }
 
@@ -311,13 +318,17 @@ bool reader_add_line(struct reader *reader, struct log_line line, const struct l
         return false;
     struct open_report *open = report_of(reader, reading.prefix.pid);
     if (open) {
+        bool had_pid = open->builder->report.process.pid;
         add_to_report(open, &reading, held_lines_next(&reader->held), &held);
+        if (!had_pid && open->pid && open->builder->report.process.pid)
+            log_history_copy(&reader->history, open->history_count, open->builder);
         held_lines_count_builder(&reader->held, open->builder);
     }
     if (open && held.line.frame && reader->markup.has_overflowed)
         remark_on_markup(reader, &open->builder->report);
     if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->colourless.failed ||
-        reader->markup.arena.failed)
+        reader->markup.arena.failed ||
+        (reading.has_own_prefix && !log_history_add(&reader->history, reading.prefix.pid, reading.text)))
         return fail_no_memory(error);
     return close_finished_reports(reader, false, error);
 }
@@ -366,6 +377,7 @@ void reader_free(struct reader *reader) {
         builder_free(reader->open[i].builder);
     held_lines_free(&reader->held);
     markup_free(&reader->markup);
+    log_history_free(&reader->history);
     rule_index_free(&reader->rules);
     buffer_free(&reader->scratch);
     buffer_free(&reader->colourless);
