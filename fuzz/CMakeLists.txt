@@ -11,7 +11,7 @@ target_include_directories(fuzz_subjects PUBLIC . .. ../include ../src)
 target_link_libraries(fuzz_subjects PUBLIC $<TARGET_PROPERTY:unstack_core,INTERFACE_LINK_LIBRARIES> PkgConfig::BOOTIMG
                                            PkgConfig::SERVE ${RETRACE_LINK_LIBRARIES} m)
 # support.c tells why.
-target_link_options(fuzz_subjects PUBLIC LINKER:--wrap,file_map,--wrap,file_unmap,--wrap,file_shed_pages)
+target_link_options(fuzz_subjects PUBLIC LINKER:--wrap,file_map,--wrap,file_unmap,--wrap,file_release_pages)
 
 file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
 foreach(source ${targets})

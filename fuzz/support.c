@@ -88,7 +88,7 @@ bool __real_file_map(const char *path, struct mapped_file *file, struct unstack_
 bool __wrap_file_map(const char *path, struct mapped_file *file, struct unstack_error *error);
 void __real_file_unmap(struct mapped_file *file);
 void __wrap_file_unmap(struct mapped_file *file);
-void __wrap_file_shed_pages(const struct mapped_file *file, struct slice part);
+void __wrap_file_release_pages(const struct mapped_file *file, struct slice part);
 
 bool __wrap_file_map(const char *path, struct mapped_file *file, struct unstack_error *error) {
     struct mapped_file mapped = {0};
@@ -108,6 +108,6 @@ void __wrap_file_unmap(struct mapped_file *file) {
     *file = (struct mapped_file){0};
 }
 
-void __wrap_file_shed_pages(const struct mapped_file *file, struct slice part) {
+void __wrap_file_release_pages(const struct mapped_file *file, struct slice part) {
     (void)file, (void)part;
 }

@@ -1,4 +1,4 @@
-/* For users of the decoder within this project, who want the reports themselves. */
+/* Decoder functions for this project's own programs, beyond the public API. */
 #ifndef API_DECODER_H
 #define API_DECODER_H
 
@@ -18,7 +18,7 @@ void decoder_remark_on_doubts(struct unstack_decoder *decoder);
 bool decoder_lacks_symbols(const struct unstack_decoder *decoder);
 
 /*
- * From now on a report ends early where it and those held with it would take more than about this. A long line of
+ * From now on a report ends early once the reports in memory would take about `bytes` together. A long line of
  * output may be written in pieces, which split no path.
  */
 void decoder_limit_memory(struct unstack_decoder *decoder, uint64_t bytes);

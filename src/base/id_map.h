@@ -17,7 +17,7 @@ struct id_map {
     uint64_t multiplier;
 };
 
-/* The key's slot, or the free one where it would go. The map has a capacity. */
+/* The key's slot, or the free one where it would go. The map's capacity must not be 0. */
 static inline struct id_slot *id_map_slot(const struct id_map *map, uint64_t key) {
     size_t at = (size_t)((key * map->multiplier) >> (__builtin_clzll(map->capacity) + 1));
     while (map->slots[at & (map->capacity - 1)].value && map->slots[at & (map->capacity - 1)].key != key)

@@ -40,7 +40,7 @@ static inline bool scan_text(struct slice *text, const char *wanted) {
     return true;
 }
 
-/* These three return what they consumed, which may be nothing. This one is inline so that `test` is too. */
+/* The next three return what they consumed, which may be nothing. scan_while() is inline so that `test` is too. */
 static inline struct slice scan_while(struct slice *text, bool (*test)(char)) {
     size_t size = 0;
     while (size < text->size && test(text->data[size]))

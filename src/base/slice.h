@@ -1,4 +1,4 @@
-/* A borrowed run of bytes or text. It never ends in a NUL by promise: a mapped file can change under its reader. */
+/* A borrowed run of bytes or text. Never rely on a NUL after it: a mapped file can change under its reader. */
 #ifndef BASE_SLICE_H
 #define BASE_SLICE_H
 

@@ -1,4 +1,4 @@
-/* A hash table from borrowed keys to pointers. A zeroed one is empty. Many threads may read one that none writes. */
+/* A hash table from borrowed keys to pointers. A zeroed table is empty. Threads may share it if none writes. */
 #ifndef BASE_TABLE_H
 #define BASE_TABLE_H
 

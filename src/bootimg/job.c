@@ -52,7 +52,7 @@ static bool may_write(const struct bootimg_job *job, const char *path, struct un
     if (job->arena.failed)
         return fail_no_memory(error);
     for (size_t i = 0; i < job->inputs.count; i++)
-        if (!new_file_spares(path, &job->inputs.items[i].stamp, error))
+        if (!new_file_check_not_input(path, &job->inputs.items[i].stamp, error))
             return false;
     struct file_stamp there;
     struct unstack_error absent;

@@ -24,7 +24,7 @@ static void hear(void *context, enum vm_event event, const struct vm_method_name
 static bool spares(const struct run *run, const char *input) {
     struct file_stamp stamp;
     return file_stamp(input, &stamp, &run->inspector->error) &&
-           new_file_spares(run->request->trace_path, &stamp, &run->inspector->error);
+           new_file_check_not_input(run->request->trace_path, &stamp, &run->inspector->error);
 }
 
 /* The file is made first, so that a long run is not lost to a path that cannot be written. */

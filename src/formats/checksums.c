@@ -59,7 +59,8 @@ static bool blocks_fit(const struct checksums *checksums, size_t start, size_t e
         if (!block_fits(checksums, at / BLOCK_BYTES))
             return false;
         if (at > start && (at - start) % SHED_BYTES == 0)
-            file_shed_pages(&checksums->file, (struct slice){checksums->file.bytes.data + at - SHED_BYTES, SHED_BYTES});
+            file_release_pages(&checksums->file,
+                               (struct slice){checksums->file.bytes.data + at - SHED_BYTES, SHED_BYTES});
     }
     return true;
 }

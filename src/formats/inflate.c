@@ -54,7 +54,7 @@ char *inflate_sized(enum packing packing, struct slice packed, uint64_t size, st
     }
     char *out = malloc((size_t)size + 1);
     if (out)
-        memory_expect_filling(out, (size_t)size);
+        memory_prefer_large_pages(out, (size_t)size);
     if (out ? unpack(packing, packed, out, (size_t)size, error) : fail_no_memory(error))
         return out;
     free(out);

@@ -1,25 +1,25 @@
-/* What keeps a long-lived process within its machine. */
+/* Limits on the memory and the threads of a long-lived process. */
 #ifndef PLATFORM_CAPACITY_H
 #define PLATFORM_CAPACITY_H
 
 #include "platform/os.h"
 
-/* The machine's, or the container's if that is less. UINT64_MAX if the system does not tell. */
+/* The bytes of memory of the machine, or of the container if that is less. UINT64_MAX if the system does not tell. */
 uint64_t memory_installed(void);
 
 /* Returns freed memory to the system. An allocator may otherwise keep a peak for each of its threads' heaps. */
-void memory_give_back(void);
+void memory_trim(void);
 
-/* A lock that several threads may hold at once. */
-struct turns {
+/* A counting semaphore: up to `count` threads may hold it at once. */
+struct semaphore {
     struct lock lock;
     pthread_cond_t freed;
     size_t left;
 };
 
-void turns_init(struct turns *turns, size_t count);
-void turns_take(struct turns *turns);
-void turns_give(struct turns *turns);
-void turns_destroy(struct turns *turns);
+void semaphore_init(struct semaphore *semaphore, size_t count);
+void semaphore_acquire(struct semaphore *semaphore);
+void semaphore_release(struct semaphore *semaphore);
+void semaphore_free(struct semaphore *semaphore);
 
 #endif

@@ -1,3 +1,4 @@
+/* Foreign text in a file's name. */
 #ifndef PLATFORM_FILE_NAME_H
 #define PLATFORM_FILE_NAME_H
 

@@ -8,7 +8,7 @@ bool file_is_unchanged(const char *path, const struct file_stamp *stamp) {
            now.size == stamp->size && now.modified_ns == stamp->modified_ns && now.changed_ns == stamp->changed_ns;
 }
 
-bool new_file_spares(const char *path, const struct file_stamp *input, struct unstack_error *error) {
+bool new_file_check_not_input(const char *path, const struct file_stamp *input, struct unstack_error *error) {
     struct file_stamp there;
     struct unstack_error absent;
     /* The folders come first: until "new" is made, "new/../input" does not show which file it names. */

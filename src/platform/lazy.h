@@ -17,7 +17,7 @@ struct lazy_pool {
     ARRAY_OF(void *) adopted;
 };
 
-/* A zeroed one is not built yet. */
+/* One such table. A zeroed struct is not built yet. */
 struct lazy {
     _Atomic(void *) value;
     const struct kept_error *failure;
@@ -57,7 +57,7 @@ void *lazy_take(struct lazy_pool *pool, void **items, size_t count, size_t size,
     lazy_take(pool, (void **)&(array)->items, (array)->count, ARRAY_ITEM_SIZE(array), error)
 #define LAZY_NEW(pool, type, error) ((type *)lazy_alloc(pool, 1, sizeof(type), error))
 
-/* For a table that is usable in part: keeps the first error in *kept. False if it is, or meets, a lack of memory. */
+/* For a table that is usable in part: keeps the first error in *kept. False if memory ran out, before or now. */
 bool lazy_keep_error(struct lazy_pool *pool, const struct kept_error **kept, struct unstack_error *error);
 
 /* True if nothing was kept, else false with that error. */

@@ -4,10 +4,10 @@
 
 #include "platform/os.h"
 
-/* Lets go of the pages that hold `part`, if it lies in that file. They come back when they are read. */
-void file_shed_pages(const struct mapped_file *file, struct slice part);
+/* Drops the resident pages of `part`, if it lies in the mapped file. A later read faults them in again. */
+void file_release_pages(const struct mapped_file *file, struct slice part);
 
-/* Says that all of a block is about to be written, so that a large one may get large pages and far fewer faults. */
-void memory_expect_filling(void *block, size_t size);
+/* Asks for large pages, and so far fewer faults, for a large block that is about to be written whole. */
+void memory_prefer_large_pages(void *block, size_t size);
 
 #endif

@@ -1,4 +1,4 @@
-/* Every call to the operating system. Paths are UTF-8, and errors name them. */
+/* Files, folders, streams, time and threads, on POSIX and Windows. Paths are UTF-8, and errors name them. */
 #ifndef PLATFORM_OS_H
 #define PLATFORM_OS_H
 
@@ -22,12 +22,12 @@ struct file_stamp {
 
 bool file_stamp(const char *path, struct file_stamp *stamp, struct unstack_error *error);
 bool file_exists(const char *path);
-bool file_is_absent(const char *path); /* for certain, and not merely out of reach */
+bool file_is_absent(const char *path); /* true only if it surely does not exist, not if access fails */
 
 /* Replaces `to` in one step. */
 bool file_move(const char *from, const char *to, struct unstack_error *error);
 
-/* A file, a link or an empty folder. One that is not there is fine. */
+/* Removes a file, a link or an empty folder. A path that does not exist is no error. */
 bool file_remove(const char *path, struct unstack_error *error);
 
 /*
@@ -49,9 +49,9 @@ struct mapped_file {
 
 /* Maps a regular file; anything else, such as a FIFO, is refused without blocking. No descriptor stays open. */
 bool file_map(const char *path, struct mapped_file *file, struct unstack_error *error);
-void file_unmap(struct mapped_file *file); /* also of a zeroed one */
+void file_unmap(struct mapped_file *file); /* a zeroed struct is allowed */
 
-/* Whether a mapped file cannot be overwritten. If so, whoever waits for input lets go of files first. */
+/* Whether a mapped file cannot be overwritten. If so, a program unmaps its files before it waits for input. */
 #ifdef _WIN32
 #define MAPPING_LOCKS_FILE true
 #else
@@ -73,7 +73,8 @@ void os_survive_truncation(void);
  */
 void os_survive_size_limit(void);
 
-/* How the name of a new file starts until it is whole. A process that is killed leaves one behind. */
+/* A new file is written under a temporary name, its draft, which starts with this. A killed process leaves it behind.
+ */
 #define DRAFT_PREFIX ".unstack-"
 
 /* A file that appears whole or not at all. Its folders are made as needed. `path` must outlive it. */
@@ -87,10 +88,11 @@ bool new_file_start(struct new_file *file, const char *path, struct unstack_erro
 bool new_file_commit(struct new_file *file, struct unstack_error *error);
 void new_file_discard(struct new_file *file);
 
-/* Those three, for bytes that are all at hand. */
+/* Starts, writes and commits a new file in one call. */
 bool file_write_whole(const char *path, struct slice bytes, struct unstack_error *error);
 
-/* Fails if what is there is no regular file. For a path that the user did not choose: a pipe could wait for ever. */
+/* Fails if the path exists and is no regular file. Use it for paths that the user did not choose: a pipe could block.
+ */
 bool file_is_replaceable(const char *path, struct unstack_error *error);
 
 /*
@@ -100,17 +102,17 @@ bool file_is_replaceable(const char *path, struct unstack_error *error);
 void new_file_guard(struct new_file *file);
 
 /* Fails if a new file at `path` would replace `input`. Makes the path's folders, as new_file_start() would. */
-bool new_file_spares(const char *path, const struct file_stamp *input, struct unstack_error *error);
+bool new_file_check_not_input(const char *path, const struct file_stamp *input, struct unstack_error *error);
 
 /* Folders */
 
-/* With its parents. One that is there already is fine. */
+/* Makes the folder and its parents. A folder that exists is no error. */
 bool folder_make(struct slice path, struct unstack_error *error);
 
-/* Waits until the names in a folder would outlast a loss of power. One that is not there is fine. */
+/* Waits until the names in a folder would outlast a loss of power. A missing folder is no error. */
 bool folder_make_durable(const char *path, struct unstack_error *error);
 
-bool folder_is_real(const char *path); /* and not a link to one */
+bool folder_is_real(const char *path); /* a folder, and not a link to a folder */
 
 /* The user's home, into an empty buffer. False if the environment does not say. */
 bool folder_of_home(struct buffer *path);
@@ -126,7 +128,7 @@ bool folder_list(const char *path, folder_visitor *visit, void *context, struct 
 
 /* Streams */
 
-enum { STREAM_INPUT, STREAM_OUTPUT, STREAM_REMARKS };
+enum { STREAM_INPUT, STREAM_OUTPUT, STREAM_ERRORS };
 
 bool stream_open(const char *path, int *stream, struct unstack_error *error);
 void stream_close(int stream);
@@ -142,7 +144,7 @@ bool stream_make_durable(int stream, const char *name, struct unstack_error *err
 bool stream_wait(int stream, unsigned milliseconds);
 bool stream_is_terminal(int stream);
 
-/* Before a read: whether to let go of mapped files, because it may take long and they would hold up a build. */
+/* Before a read: whether to unmap files, because the read may take long and a build could not replace them. */
 static inline bool should_unmap_before_reading(int stream) {
     enum { SILENCE_MS = 100 };
     return MAPPING_LOCKS_FILE && !stream_wait(stream, SILENCE_MS);
@@ -151,14 +153,14 @@ static inline bool should_unmap_before_reading(int stream) {
 /* Programs */
 
 /* Replaces this process with the program `name` from the folder of its own real path. Returns only on failure. */
-void os_become_sibling(const char *name, char **argv, struct unstack_error *error);
+void os_exec_sibling(const char *name, char **argv, struct unstack_error *error);
 
 /* Time and threads */
 
-/* From an arbitrary start; never goes back. */
+/* A monotonic clock, from an arbitrary start. */
 uint64_t clock_ns(void);
 
-/* Since 1970. */
+/* Microseconds since 1970. */
 uint64_t calendar_us(void);
 
 /* Appends "2026-01-31 12:00", in UTC. */

@@ -1,4 +1,4 @@
-/* Running other programs, and outliving an interrupt for long enough to tidy up. */
+/* Running other programs, and catching interrupts so that there is time to clean up. */
 #ifndef PLATFORM_PROCESS_H
 #define PLATFORM_PROCESS_H
 
@@ -7,24 +7,24 @@
 
 enum process_end { PROCESS_EXITED, PROCESS_KILLED, PROCESS_TIMED_OUT, PROCESS_NOT_FOUND };
 
-/* Zero it and set what is wanted. It may be run again; each run starts with empty buffers. */
-struct process {
-    unsigned limit_ms;    /* after which it is killed; 0 for no limit */
-    bool is_shielded;     /* from the terminal's Ctrl-C, by a process group of its own */
-    const char *variable; /* "NAME=value", which it gets in place of ours; or NULL */
+/* A program to run. Zero the struct and set the first members. Each run starts with empty buffers. */
+struct child_process {
+    unsigned limit_ms;    /* the child is killed after this time; 0 for no limit */
+    bool is_shielded;     /* the child gets its own process group, which Ctrl-C does not reach */
+    const char *variable; /* "NAME=value", set in the child's environment; or NULL */
 
-    struct buffer output, remarks; /* its standard output and standard error */
+    struct buffer output, remarks; /* the child's standard output and standard error */
     enum process_end end;
-    int status; /* if it exited */
+    int status; /* for PROCESS_EXITED */
 };
 
 /*
  * Runs arguments[0], found on PATH, with no shell and no input, and waits for it. The list ends in NULL.
- * True if the program exited by itself, whatever its status. An interrupt that is caught meanwhile kills it; a shielded
- * one takes two.
+ * True if the program exited by itself, whatever its status. An interrupt that is caught meanwhile kills the child; a
+ * shielded child is killed by the second.
  */
-bool process_run(struct process *process, const char *const *arguments, struct unstack_error *error);
-void process_free(struct process *process);
+bool process_run(struct child_process *process, const char *const *arguments, struct unstack_error *error);
+void process_free(struct child_process *process);
 
 /*
  * From now on, Ctrl-C, a hang-up and SIGTERM are only counted, and a closed pipe is only an error.

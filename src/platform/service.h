@@ -21,7 +21,7 @@ bool listener_start(const struct listener *listener, struct unstack_error *error
 void socket_send_last(int stream, struct slice bytes);
 
 /* Ends both directions, which wakes a thread that waits on it. The stream stays open. */
-void socket_cut(int stream);
+void socket_shutdown(int stream);
 
 enum host_kind { HOST_NAME, HOST_LOOPBACK_ADDRESS, HOST_OTHER_ADDRESS };
 
@@ -35,20 +35,20 @@ const char *folder_of_temporary_files(void);
 bool folder_make_unique(char *path, struct unstack_error *error);
 
 /*
- * Takes the only lock on a folder, until *stream is closed or the process dies. False if it is a link or another
- * user's, if the lock is taken, or if the folder was removed meanwhile.
+ * Takes the only lock on a folder, until *stream is closed or the process dies. False if the folder is a link or
+ * another user's, if the lock is taken, or if the folder was removed meanwhile.
  */
 bool folder_lock(const char *path, int *stream, struct unstack_error *error);
 
 /* Opens a file for writing that must not be there yet. */
 bool stream_create(const char *path, int *stream, struct unstack_error *error);
 
-/* Opens a temporary file that has no name, so that it goes with the stream or the process. */
+/* Opens a temporary file that has no name, so that closing the stream or ending the process deletes it. */
 bool stream_create_nameless(int *stream, struct unstack_error *error);
 
 bool stream_size(int stream, const char *name, uint64_t *size, struct unstack_error *error);
 
-/* While they are held, interrupts pass over this thread, and for good over the threads that it starts. */
+/* Blocks or unblocks interrupts for this thread. Threads that it starts while they are blocked inherit that. */
 void interrupts_hold(bool is_held);
 
 /* Raises the process's limit on open streams to `count`, if it is lower. False if the system does not allow that. */

@@ -1,4 +1,4 @@
-/* Remembers bytes under keys, in bounded memory, for many threads at once. */
+/* A thread-safe cache from byte strings to byte strings, in bounded memory. */
 #ifndef PLATFORM_SHARED_CACHE_H
 #define PLATFORM_SHARED_CACHE_H
 
@@ -6,24 +6,24 @@
 #include "base/table.h"
 #include "platform/os.h"
 
-/* Keys are spread over shelves so that threads seldom meet. A full shelf is emptied. */
+/* Keys are spread over shards so that threads seldom contend for a lock. A full shard is emptied. */
 struct shared_cache {
-    size_t shelf_bytes;
-    struct cache_shelf {
+    size_t shard_bytes;
+    struct cache_shard {
         struct lock lock;
         struct arena arena;
         struct table by_key;
         size_t bytes;
-    } shelves[16];
+    } shards[16];
 };
 
-void shared_cache_init(struct shared_cache *cache, size_t most_bytes);
+void shared_cache_init(struct shared_cache *cache, size_t max_bytes);
 void shared_cache_free(struct shared_cache *cache);
 
 /* Sets `value` to a copy in `arena`, if the key is known. */
-bool shared_cache_recall(struct shared_cache *cache, struct slice key, struct arena *arena, struct slice *value);
+bool shared_cache_get(struct shared_cache *cache, struct slice key, struct arena *arena, struct slice *value);
 
-/* Copies both. Without memory for that, the key is just not remembered. */
-void shared_cache_remember(struct shared_cache *cache, struct slice key, struct slice value);
+/* Copies the key and the value. If memory runs out, nothing is cached. */
+void shared_cache_put(struct shared_cache *cache, struct slice key, struct slice value);
 
 #endif

@@ -9,7 +9,7 @@
 struct canvas {
     struct buffer *out;
     const struct unstack_options *options;
-    /* Unless NULL, it may take text out of `out` between frames. If it fails, the caller must discard the output. */
+    /* Called between frames, unless NULL, to take text out of `out`. After a failure the output must be discarded. */
     bool (*drain)(void *context);
     void *context;
 };
@@ -18,7 +18,7 @@ static inline bool canvas_goes_on(struct canvas canvas) {
     return !canvas.drain || canvas.drain(canvas.context);
 }
 
-/* A line of the log with its line end. Its frame or its mention, both of which may be NULL, is restored. */
+/* Prints a log line and a line end, with the source of its frame or the real names of its mention; both may be NULL. */
 void render_line(struct canvas canvas, struct slice line, const struct frame *frame, const struct mention *mention);
 
 /* The lines that replace a managed frame's, in its own language's layout so that IDEs link them. */
@@ -30,7 +30,7 @@ void render_log_text(struct canvas canvas, struct slice text);
 /* Sets the `text` of the frames that came as fields. Call it before a report with no lines of its own is resolved. */
 void render_frame_texts(struct report *report);
 
-/* Such a report in its device's layout, with source frames. */
+/* A report with no lines of its own, in its device's layout, with source frames. */
 void render_device_log(struct canvas canvas, const struct report *report);
 
 /* What happened, where, and why any frame stayed raw. */
@@ -39,11 +39,11 @@ void render_summary(struct canvas canvas, const struct report *report);
 void render_json(struct canvas canvas, const struct report *report);
 void render_ndk_stack(struct canvas canvas, const struct report *report);
 
-/* Shared by the two text renderers. */
+/* Shared by the text renderers. */
 
 enum ink { INK_PLAIN, INK_STRONG, INK_QUIET, INK_PLACE, INK_WARNING, INK_ALARM };
 
-/* Adds foreign text, made harmless, in colour if that is on. */
+/* Adds foreign text with its control characters spelt out, in colour if that is on. */
 void paint(struct canvas canvas, enum ink ink, struct slice text);
 void paint_start(struct canvas canvas, enum ink ink);
 void paint_stop(struct canvas canvas, enum ink ink);

@@ -19,7 +19,7 @@ static struct slice readable_name(struct shared_cache *names, struct slice name,
     struct slice readable;
     if (!is_mangled(name))
         return arena_copy(arena, name);
-    if (names && shared_cache_recall(names, name, arena, &readable))
+    if (names && shared_cache_get(names, name, arena, &readable))
         return readable;
     /* A copy, because the name may lie in a file that is changing, and a wrong pair would outlast that file. */
     name = names ? arena_copy(arena, name) : name;
@@ -27,7 +27,7 @@ static struct slice readable_name(struct shared_cache *names, struct slice name,
     demangle(name, &text);
     readable = arena_take(arena, &text);
     if (names && !arena->failed)
-        shared_cache_remember(names, name, readable);
+        shared_cache_put(names, name, readable);
     return readable;
 }
 
@@ -86,7 +86,7 @@ static void remember(struct shared_cache *chains, struct slice key, struct nativ
         pack_chain(&bytes, answer->chain);
     }
     if (!bytes.failed)
-        shared_cache_remember(chains, key, buffer_slice(&bytes));
+        shared_cache_put(chains, key, buffer_slice(&bytes));
     buffer_free(&bytes);
 }
 
@@ -149,7 +149,7 @@ bool find_native_answers(const struct resolver *resolver, struct binary *binary,
     const uint64_t identity[] = {(uintptr_t)binary, binary_info(binary)->opened_ns, address};
     struct slice key = {(const char *)identity, sizeof identity}, packed;
     const bool caches = is_worth_caching(symbols);
-    if (caches && shared_cache_recall(&symbols->chains, key, arena, &packed)) {
+    if (caches && shared_cache_get(&symbols->chains, key, arena, &packed)) {
         *answers = unpack(packed, arena);
         return true;
     }

@@ -105,7 +105,7 @@ void connections_expire(struct connections *all) {
             all->tally.timed_out++;
             end_with(connection, all->too_slow);
         } else {
-            socket_cut(connection->stream);
+            socket_shutdown(connection->stream);
             connection->phase = PHASE_ENDED;
         }
     }

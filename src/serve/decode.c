@@ -222,7 +222,7 @@ static bool settle_in(enum lane lane, struct request *request) {
     struct served_decoding job = {.request = request,
                                   .reply_limit = limit < lanes[lane].reply_bytes ? limit : lanes[lane].reply_bytes,
                                   .is_text = slice_is(request_parameter(request, "format"), "text")};
-    turns_take(&request->server->lanes[lane]);
+    semaphore_acquire(&request->server->lanes[lane]);
     if (check_store(request, &release) && inflate_log(&job))
         decode_log(&job, release.size ? release.data : NULL);
     if (!job.is_reply_too_large)
@@ -231,8 +231,8 @@ static bool settle_in(enum lane lane, struct request *request) {
     if (lane == LANE_LARGE)
         buffer_free(&request->log);
     if (lane == LANE_LARGE || reply_size(&request->reply) > GIVE_BACK_BYTES)
-        memory_give_back();
-    turns_give(&request->server->lanes[lane]);
+        memory_trim();
+    semaphore_release(&request->server->lanes[lane]);
     if (!job.is_reply_too_large)
         return true;
     reply_free(&request->reply);

@@ -26,7 +26,7 @@ struct server {
     struct metrics metrics;
     struct buffer too_slow;
 
-    struct turns lanes[LANE_COUNT];
+    struct semaphore lanes[LANE_COUNT];
     struct lock upload_turn;
 
     struct lock held_lock;

@@ -45,9 +45,9 @@ static bool prepare(struct server *server, struct unstack_error *error) {
     const struct serve_limits *limits = &server->settings->limits;
     lock_init(&server->metrics.lock);
     lock_init(&server->held_lock);
-    turns_init(&server->lanes[LANE_SMALL], SIZE_MAX);
-    turns_init(&server->lanes[LANE_MEDIUM], MEDIUM_LOGS_AT_ONCE);
-    turns_init(&server->lanes[LANE_LARGE], 1);
+    semaphore_init(&server->lanes[LANE_SMALL], SIZE_MAX);
+    semaphore_init(&server->lanes[LANE_MEDIUM], MEDIUM_LOGS_AT_ONCE);
+    semaphore_init(&server->lanes[LANE_LARGE], 1);
     lock_init(&server->upload_turn);
     spell_timeout(&server->too_slow, limits->idle_seconds);
     bool has_memory = connections_init(&server->connections, (size_t)limits->connections, limits->idle_seconds,
@@ -103,7 +103,7 @@ size_t server_tend(struct server *server) {
 void server_drain(struct server *server) {
     connections_drain(&server->connections);
     /* It may not be closed while libmicrohttpd runs, but new clients should be refused rather than left waiting. */
-    socket_cut(MHD_quiesce_daemon(server->daemon));
+    socket_shutdown(MHD_quiesce_daemon(server->daemon));
 }
 
 void server_free(struct server *server) {
@@ -114,7 +114,7 @@ void server_free(struct server *server) {
     lock_destroy(&server->metrics.lock);
     lock_destroy(&server->held_lock);
     for (size_t i = 0; i < LANE_COUNT; i++)
-        turns_destroy(&server->lanes[i]);
+        semaphore_free(&server->lanes[i]);
     lock_destroy(&server->upload_turn);
     buffer_free(&server->too_slow);
     free(server);

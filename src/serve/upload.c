@@ -139,7 +139,7 @@ void upload_answer(struct request *request) {
     lock_acquire(&request->server->upload_turn);
     if (check_inflated_size(request))
         add_to_store(request);
-    memory_give_back();
+    memory_trim();
     lock_release(&request->server->upload_turn);
 }
 

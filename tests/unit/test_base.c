@@ -184,7 +184,7 @@ UNIT_TEST(a_mapped_file_that_is_truncated_reads_as_zeros) {
 
 UNIT_TEST(a_program_that_hangs_is_killed_at_its_limit) {
     struct unstack_error error;
-    struct process process = {.limit_ms = 50, .is_shielded = true};
+    struct child_process process = {.limit_ms = 50, .is_shielded = true};
     assert_false(process_run(&process, (const char *const[]){"sleep", "600", NULL}, &error));
     assert_string_equal(error.message, "sleep did not finish within 0.05 s");
     process_free(&process);

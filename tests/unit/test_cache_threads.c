@@ -1,4 +1,4 @@
-/* The shared cache under several threads, while its shelves fill up and are emptied. */
+/* The shared cache under several threads, while its shards fill up and are emptied. */
 #include "platform/shared_cache.h"
 #include "unit.h"
 
@@ -18,11 +18,11 @@ static void ask(void *context, size_t part) {
         size_t number = (i * i + part) % KEYS;
         struct slice key = arena_printf(&arena, "key %zu", number), got;
         struct slice wanted = arena_printf(&arena, "%*zu", (int)number, number);
-        if (shared_cache_recall(&race->cache, key, &arena, &got)) {
+        if (shared_cache_get(&race->cache, key, &arena, &got)) {
             race->hits++;
             race->wrong += !slice_equal(got, wanted);
         } else {
-            shared_cache_remember(&race->cache, key, wanted);
+            shared_cache_put(&race->cache, key, wanted);
         }
     }
     arena_free(&arena);
@@ -34,8 +34,8 @@ UNIT_TEST(a_key_gives_its_own_value_within_the_bound) {
     size_t bytes = 0;
     shared_cache_init(&race.cache, MAX_BYTES);
     run_in_parallel(THREADS, ask, &race);
-    for (size_t i = 0; i < COUNT_OF(race.cache.shelves); i++)
-        bytes += race.cache.shelves[i].bytes;
+    for (size_t i = 0; i < COUNT_OF(race.cache.shards); i++)
+        bytes += race.cache.shards[i].bytes;
     assert_true(race.hits > 0 && race.hits < THREADS * ROUNDS - KEYS && bytes <= MAX_BYTES);
     assert_int_equal(race.wrong, 0);
     shared_cache_free(&race.cache);

@@ -28,7 +28,7 @@ static void print_remark(void *context, const char *message) {
 }
 
 const struct sink console = {STREAM_OUTPUT, "standard output", print_remark, NULL};
-const struct sink console_errors = {STREAM_REMARKS, "standard error", print_remark, NULL};
+const struct sink console_errors = {STREAM_ERRORS, "standard error", print_remark, NULL};
 
 int point_to_help(const char *command) {
     remark("see `unstack %s --help`", command);

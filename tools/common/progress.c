@@ -13,7 +13,7 @@ static void show_on_terminal(const char *text) {
 }
 
 struct progress progress_start(void) {
-    return (struct progress){.may_show = stream_is_terminal(STREAM_REMARKS), .next_ns = clock_ns() + FIRST_NS};
+    return (struct progress){.may_show = stream_is_terminal(STREAM_ERRORS), .next_ns = clock_ns() + FIRST_NS};
 }
 
 void progress_show(struct progress *progress, const char *format, ...) {

@@ -80,7 +80,7 @@ static bool decode_input(struct hstack_command *command, struct unstack_error *e
         return false;
     if (input.kind == FILE_FOLDER)
         return decode_folder(command, error);
-    if (command->output && !new_file_spares(command->output, &input, error))
+    if (command->output && !new_file_check_not_input(command->output, &input, error))
         return false;
     bool exists = command->output && file_stamp(command->output, &output, error);
     if (exists ? output.kind != FILE_FOLDER : slice_contains(path_name(target), "."))

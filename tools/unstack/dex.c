@@ -117,7 +117,7 @@ static int dispatch(struct dex_arguments *arguments, int count, char **words) {
 /* The interpreter is a program of its own, so that the other commands start without it. */
 static int become_runner(char **argv) {
     struct unstack_error error;
-    os_become_sibling("unstack-run", argv, &error);
+    os_exec_sibling("unstack-run", argv, &error);
     remark("cannot run `unstack dex run`: %s", error.message);
     return EXIT_BAD_INPUT;
 }

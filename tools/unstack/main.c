@@ -12,7 +12,7 @@ static int sibling_main(int argc, char **argv) {
     struct unstack_error error;
     (void)argc;
     snprintf(name, sizeof name, "unstack-%s", argv[0]);
-    os_become_sibling(name, argv, &error);
+    os_exec_sibling(name, argv, &error);
     remark("cannot run `unstack %s`: %s", argv[0], error.message);
     return EXIT_BAD_INPUT;
 }

@@ -8,17 +8,17 @@
 /* A frame needs several strings at once, each in a buffer of its own. */
 enum slot { SLOT_TEXT, SLOT_NAME, SLOT_SYMBOL, SLOT_FILE, SLOT_COUNT };
 
-struct event_reader {
+struct hiappevent_reader {
     struct structured_report out;
     struct buffer texts[SLOT_COUNT];
 };
 
-static struct slice text_of(struct event_reader *reader, struct slice string) {
+static struct slice text_of(struct hiappevent_reader *reader, struct slice string) {
     return json_log_text(&reader->texts[SLOT_TEXT], string);
 }
 
 /* An event may have passed through a chat or a web page, which leave their marks in names. */
-static struct slice name_in(struct event_reader *reader, enum slot slot, struct slice string) {
+static struct slice name_in(struct hiappevent_reader *reader, enum slot slot, struct slice string) {
     struct buffer *name = &reader->texts[slot];
     struct slice text = text_of(reader, string);
     if (line_unpaste(text, name).data == text.data) {
@@ -28,15 +28,15 @@ static struct slice name_in(struct event_reader *reader, enum slot slot, struct 
     return slice_trim(buffer_slice(name));
 }
 
-static struct slice keep(struct event_reader *reader, struct slice string) {
+static struct slice keep(struct hiappevent_reader *reader, struct slice string) {
     return structured_keep(&reader->out, name_in(reader, SLOT_NAME, string));
 }
 
-static bool next_item(struct event_reader *reader, struct slice *array, struct slice *item) {
+static bool next_item(struct hiappevent_reader *reader, struct slice *array, struct slice *item) {
     return json_next_item(array, item) && structured_has_room(&reader->out);
 }
 
-static bool read_hex(struct event_reader *reader, struct slice string, uint64_t *number) {
+static bool read_hex(struct hiappevent_reader *reader, struct slice string, uint64_t *number) {
     struct slice digits = name_in(reader, SLOT_NAME, string);
     return scan_hex(&digits, number) && digits.size == 0;
 }
@@ -46,7 +46,7 @@ static uint32_t position_in(struct slice number) {
     return count < UINT32_MAX ? (uint32_t)count : 0;
 }
 
-static void read_frame(struct event_reader *reader, struct slice fields) {
+static void read_frame(struct hiappevent_reader *reader, struct slice fields) {
     struct slice pc, symbol, file, offset, build_id, package, line, column;
     JSON_FIELDS(fields, {"pc", &pc}, {"symbol", &symbol}, {"file", &file}, {"offset", &offset}, {"buildId", &build_id},
                 {"packageName", &package}, {"line", &line}, {"column", &column});
@@ -75,7 +75,7 @@ static void read_frame(struct event_reader *reader, struct slice fields) {
     }
 }
 
-static void read_thread(struct event_reader *reader, struct slice fields, bool crashed) {
+static void read_thread(struct hiappevent_reader *reader, struct slice fields, bool crashed) {
     struct slice frames, tid, name;
     JSON_FIELDS(fields, {"frames", &frames}, {"tid", &tid}, {"thread_name", &name});
     if (!frames.size ||
@@ -96,7 +96,7 @@ static struct slice main_thread_in(struct slice threads, uint64_t pid) {
     return first;
 }
 
-static void read_threads(struct event_reader *reader, struct slice threads) {
+static void read_threads(struct hiappevent_reader *reader, struct slice threads) {
     const struct report *report = reader->out.report;
     /* A freeze lists its threads apart from the exception. */
     struct slice blamed = report->event == EVENT_HANG && report->stacks.count == 0
@@ -108,7 +108,7 @@ static void read_threads(struct event_reader *reader, struct slice threads) {
             read_thread(reader, thread, false);
 }
 
-static void read_signal(struct event_reader *reader, struct slice fields) {
+static void read_signal(struct hiappevent_reader *reader, struct slice fields) {
     struct slice number, code, address;
     JSON_FIELDS(fields, {"signo", &number}, {"code", &code}, {"address", &address});
     struct signal_info signal = {.number = (int32_t)(json_log_count(number) & INT32_MAX)};
@@ -137,7 +137,7 @@ static struct log_entry hilog_entry(struct slice line) {
     return entry;
 }
 
-static void read_exception(struct event_reader *reader, struct slice exception, bool has_crash_type,
+static void read_exception(struct hiappevent_reader *reader, struct slice exception, bool has_crash_type,
                            struct slice threads) {
     struct structured_report *out = &reader->out;
     struct slice signal, name, message, stack;
@@ -157,7 +157,7 @@ static void read_exception(struct event_reader *reader, struct slice exception, 
 }
 
 bool hiappevent_read(struct reader *reader, struct slice event, uint64_t log_line, struct unstack_error *error) {
-    struct event_reader state = {0};
+    struct hiappevent_reader state = {0};
     struct slice bundle, version, release_type, crash_type, pid, exception, threads, paths, hilog, item;
     JSON_FIELDS(event, {"bundle_name", &bundle}, {"bundle_version", &version}, {"release_type", &release_type},
                 {"crash_type", &crash_type}, {"pid", &pid}, {"exception", &exception}, {"threads", &threads},

@@ -1,4 +1,4 @@
-/* Memory and turns on POSIX systems. */
+/* Memory and semaphores on POSIX systems. */
 #include "platform/capacity.h"
 
 #include "base/scan.h"
@@ -29,34 +29,34 @@ uint64_t memory_installed(void) {
     return bytes;
 }
 
-void memory_give_back(void) {
+void memory_trim(void) {
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
 }
 
-void turns_init(struct turns *turns, size_t count) {
-    lock_init(&turns->lock);
-    pthread_cond_init(&turns->freed, NULL);
-    turns->left = count;
+void semaphore_init(struct semaphore *semaphore, size_t count) {
+    lock_init(&semaphore->lock);
+    pthread_cond_init(&semaphore->freed, NULL);
+    semaphore->left = count;
 }
 
-void turns_take(struct turns *turns) {
-    lock_acquire(&turns->lock);
-    while (!turns->left)
-        pthread_cond_wait(&turns->freed, &turns->lock.mutex);
-    turns->left--;
-    lock_release(&turns->lock);
+void semaphore_acquire(struct semaphore *semaphore) {
+    lock_acquire(&semaphore->lock);
+    while (!semaphore->left)
+        pthread_cond_wait(&semaphore->freed, &semaphore->lock.mutex);
+    semaphore->left--;
+    lock_release(&semaphore->lock);
 }
 
-void turns_give(struct turns *turns) {
-    lock_acquire(&turns->lock);
-    turns->left++;
-    pthread_cond_signal(&turns->freed);
-    lock_release(&turns->lock);
+void semaphore_release(struct semaphore *semaphore) {
+    lock_acquire(&semaphore->lock);
+    semaphore->left++;
+    pthread_cond_signal(&semaphore->freed);
+    lock_release(&semaphore->lock);
 }
 
-void turns_destroy(struct turns *turns) {
-    pthread_cond_destroy(&turns->freed);
-    lock_destroy(&turns->lock);
+void semaphore_free(struct semaphore *semaphore) {
+    pthread_cond_destroy(&semaphore->freed);
+    lock_destroy(&semaphore->lock);
 }

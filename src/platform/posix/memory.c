@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-void file_shed_pages(const struct mapped_file *file, struct slice part) {
+void file_release_pages(const struct mapped_file *file, struct slice part) {
     size_t start = (uintptr_t)part.data - (uintptr_t)file->bytes.data, page = (size_t)sysconf(_SC_PAGESIZE);
     if (start >= file->bytes.size || part.size > file->bytes.size - start)
         return;
@@ -15,7 +15,7 @@ void file_shed_pages(const struct mapped_file *file, struct slice part) {
         madvise((void *)(file->bytes.data + start), end - start, MADV_DONTNEED);
 }
 
-void memory_expect_filling(void *block, size_t size) {
+void memory_prefer_large_pages(void *block, size_t size) {
 #ifdef MADV_HUGEPAGE
     const size_t large_page = 2 << 20, before_first = -(uintptr_t)block % large_page;
     if (size >= before_first + large_page)

@@ -47,7 +47,7 @@ static const char **environment_with(const char *variable) {
 }
 
 /* These two return an errno value, or 0, as posix_spawn() does. */
-static int spawn_with(const posix_spawn_file_actions_t *actions, const struct process *process,
+static int spawn_with(const posix_spawn_file_actions_t *actions, const struct child_process *process,
                       const char *const *arguments, pid_t *child) {
     posix_spawnattr_t attributes;
     int problem = posix_spawnattr_init(&attributes);
@@ -66,7 +66,7 @@ static int spawn_with(const posix_spawn_file_actions_t *actions, const struct pr
     return problem;
 }
 
-static int spawn(const int *writers, const struct process *process, const char *const *arguments, pid_t *child) {
+static int spawn(const int *writers, const struct child_process *process, const char *const *arguments, pid_t *child) {
     posix_spawn_file_actions_t actions;
     int problem = posix_spawn_file_actions_init(&actions);
     if (problem)
@@ -90,7 +90,7 @@ static void read_pipe(int *reader, struct buffer *into) {
 }
 
 /* False if the pipes had nothing to say for that long. */
-static bool read_pipes(struct process *process, struct pollfd *readers, int wait_ms) {
+static bool read_pipes(struct child_process *process, struct pollfd *readers, int wait_ms) {
     int ready = poll(readers, PIPES, wait_ms);
     for (int i = 0; i < PIPES && ready > 0; i++)
         if (readers[i].revents)
@@ -99,7 +99,7 @@ static bool read_pipes(struct process *process, struct pollfd *readers, int wait
 }
 
 /* Waits for the child and not for the pipes' ends, which a daemon that it started may hold open for ever. */
-static enum process_end follow(struct process *process, pid_t child, struct pollfd *readers) {
+static enum process_end follow(struct child_process *process, pid_t child, struct pollfd *readers) {
     uint64_t deadline = process->limit_ms ? clock_ns() + (uint64_t)process->limit_ms * 1000000 : UINT64_MAX;
     unsigned earlier_interrupts = interrupts_caught();
     int status = 0;
@@ -120,7 +120,7 @@ static enum process_end follow(struct process *process, pid_t child, struct poll
     return ended == child && WIFEXITED(status) ? PROCESS_EXITED : PROCESS_KILLED;
 }
 
-static int spawn_and_follow(struct process *process, const char *const *arguments) {
+static int spawn_and_follow(struct child_process *process, const char *const *arguments) {
     struct pollfd readers[PIPES] = {{.fd = -1, .events = POLLIN}, {.fd = -1, .events = POLLIN}};
     int writers[PIPES] = {-1, -1};
     pid_t child = 0;
@@ -135,7 +135,7 @@ static int spawn_and_follow(struct process *process, const char *const *argument
     return problem;
 }
 
-bool process_run(struct process *process, const char *const *arguments, struct unstack_error *error) {
+bool process_run(struct child_process *process, const char *const *arguments, struct unstack_error *error) {
     process->output.size = process->remarks.size = 0;
     /* An ignored SIGCHLD is inherited, and would leave no status to wait for. */
     signal(SIGCHLD, SIG_DFL);
@@ -152,7 +152,7 @@ bool process_run(struct process *process, const char *const *arguments, struct u
     return process->end == PROCESS_EXITED || fail(error, UNSTACK_SYSTEM, "%s was ended by a signal", arguments[0]);
 }
 
-void process_free(struct process *process) {
+void process_free(struct child_process *process) {
     buffer_free(&process->output);
     buffer_free(&process->remarks);
 }

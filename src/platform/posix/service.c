@@ -83,7 +83,7 @@ void socket_send_last(int stream, struct slice bytes) {
     shutdown(stream, SHUT_WR);
 }
 
-void socket_cut(int stream) {
+void socket_shutdown(int stream) {
     shutdown(stream, SHUT_RDWR);
 }
 

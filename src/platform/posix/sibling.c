@@ -29,7 +29,7 @@ static void run_instead(const char *path, char **argv, struct unstack_error *err
         error_set_errno(error, path);
 }
 
-void os_become_sibling(const char *name, char **argv, struct unstack_error *error) {
+void os_exec_sibling(const char *name, char **argv, struct unstack_error *error) {
     struct buffer path = {0};
     if (own_real_path(&path, error)) {
         path.size = path_folder(buffer_slice(&path)).size;

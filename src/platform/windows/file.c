@@ -163,14 +163,14 @@ void file_unmap(struct mapped_file *file) {
 }
 
 /* Unlocking pages that are not locked takes them out of the working set. */
-void file_shed_pages(const struct mapped_file *file, struct slice part) {
+void file_release_pages(const struct mapped_file *file, struct slice part) {
     size_t start = (uintptr_t)part.data - (uintptr_t)file->bytes.data;
     if (part.size && start < file->bytes.size && part.size <= file->bytes.size - start)
         VirtualUnlock((void *)part.data, part.size);
 }
 
 /* Large pages need a privilege that users lack. */
-void memory_expect_filling(void *block, size_t size) {
+void memory_prefer_large_pages(void *block, size_t size) {
     (void)block;
     (void)size;
 }

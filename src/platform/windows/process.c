@@ -107,12 +107,13 @@ static void *environment_with(const char *variable) {
     return block.data;
 }
 
-static HANDLE spawn(const char *program, const char *const *arguments, const struct process *process, HANDLE *streams) {
+static HANDLE spawn(const char *program, const char *const *arguments, const struct child_process *process,
+                    HANDLE *streams) {
     STARTUPINFOEXW start = {.StartupInfo = {.cb = sizeof start,
                                             .dwFlags = STARTF_USESTDHANDLES,
                                             .hStdInput = streams[STREAM_INPUT],
                                             .hStdOutput = streams[STREAM_OUTPUT],
-                                            .hStdError = streams[STREAM_REMARKS]},
+                                            .hStdError = streams[STREAM_ERRORS]},
                             .lpAttributeList = list_of_inherited(streams)};
     PROCESS_INFORMATION child = {0};
     wchar_t *path = wide_of(slice_of(program)), *line = command_line_of(arguments);
@@ -142,13 +143,13 @@ static bool read_pipe(HANDLE pipe, struct buffer *into) {
 }
 
 /* False if the pipes had nothing to say. */
-static bool read_pipes(struct process *process, const HANDLE *pipes) {
+static bool read_pipes(struct child_process *process, const HANDLE *pipes) {
     bool has_output = read_pipe(pipes[STREAM_OUTPUT], &process->output);
-    return read_pipe(pipes[STREAM_REMARKS], &process->remarks) || has_output;
+    return read_pipe(pipes[STREAM_ERRORS], &process->remarks) || has_output;
 }
 
 /* Waits for the child and not for the pipes' ends, which a daemon that it started may hold open for ever. */
-static enum process_end follow(struct process *process, HANDLE child, const HANDLE *pipes) {
+static enum process_end follow(struct child_process *process, HANDLE child, const HANDLE *pipes) {
     uint64_t deadline = process->limit_ms ? clock_ns() + (uint64_t)process->limit_ms * 1000000 : UINT64_MAX;
     unsigned earlier_interrupts = interrupts_caught();
     while (WaitForSingleObject(child, read_pipes(process, pipes) ? 0 : IDLE_MS) == WAIT_TIMEOUT) {
@@ -168,7 +169,7 @@ static enum process_end follow(struct process *process, HANDLE child, const HAND
     return status >> 28 == 0xc ? PROCESS_KILLED : PROCESS_EXITED;
 }
 
-static bool spawn_and_follow(struct process *process, const char *program, const char *const *arguments) {
+static bool spawn_and_follow(struct child_process *process, const char *program, const char *const *arguments) {
     struct plumbing pipes = {0};
     HANDLE child = open_plumbing(&pipes) ? spawn(program, arguments, process, pipes.theirs) : NULL;
     for (int i = 0; i < STREAMS; i++)
@@ -180,7 +181,7 @@ static bool spawn_and_follow(struct process *process, const char *program, const
     return child;
 }
 
-bool process_run(struct process *process, const char *const *arguments, struct unstack_error *error) {
+bool process_run(struct child_process *process, const char *const *arguments, struct unstack_error *error) {
     struct buffer program = {0};
     process->output.size = process->remarks.size = 0;
     process->end = PROCESS_NOT_FOUND;
@@ -198,7 +199,7 @@ bool process_run(struct process *process, const char *const *arguments, struct u
     return process->end == PROCESS_EXITED || fail(error, UNSTACK_SYSTEM, "%s crashed or was interrupted", arguments[0]);
 }
 
-void process_free(struct process *process) {
+void process_free(struct child_process *process) {
     buffer_free(&process->output);
     buffer_free(&process->remarks);
 }

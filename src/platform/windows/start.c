@@ -10,7 +10,7 @@ int wmain(int argc, wchar_t **wide_argv);
 int unstack_run_main(int argc, char **argv);
 
 /* unstack.exe is one file, so a sibling is either linked in or left out. */
-void os_become_sibling(const char *name, char **argv, struct unstack_error *error) {
+void os_exec_sibling(const char *name, char **argv, struct unstack_error *error) {
     int argc = 0;
     while (argv[argc])
         argc++;

@@ -16,7 +16,7 @@
 void error_set_windows(struct unstack_error *error, const char *what);
 #define fail_windows(error, what) (error_set_windows(error, what), failed())
 
-/* These two return memory to be freed, or NULL with a last error. */
+/* wide_of() and wide_path_of() return memory to be freed, or NULL with a last error. */
 wchar_t *wide_of(struct slice text);
 wchar_t *wide_path_of(const char *path); /* absolute and after \\?\, so that any length will do */
 
@@ -25,7 +25,7 @@ void buffer_add_wide(struct buffer *out, const wchar_t *text, size_t count);
 /* Appends a variable of the environment. False if it is absent or empty. */
 bool buffer_add_variable(struct buffer *out, const wchar_t *name);
 
-/* These keep the last error. */
+/* These functions leave GetLastError() as it is. */
 void wide_free(wchar_t *text);
 void handle_close(HANDLE handle);
 

@@ -68,7 +68,7 @@ static bool write_bytes(struct trace_view *view, const void *buffer) {
     return true;
 }
 
-static bool run_dot(struct process *dot, const char *source_path, struct unstack_error *error) {
+static bool run_dot(struct child_process *dot, const char *source_path, struct unstack_error *error) {
     const char *const arguments[] = {"dot", "-Tpng", source_path, NULL};
     if (!process_run(dot, arguments, error))
         return dot->end == PROCESS_NOT_FOUND ? fail(error, UNSTACK_SYSTEM, "-g needs Graphviz, and no dot is on PATH")
@@ -80,7 +80,7 @@ static bool run_dot(struct process *dot, const char *source_path, struct unstack
 }
 
 static bool draw(struct trace_view *view, const char *source_path, const char *image_path) {
-    struct process dot = {0};
+    struct child_process dot = {0};
     bool is_drawn = run_dot(&dot, source_path, &view->error)
                         ? view_write_file(view, image_path, write_bytes, &dot.output)
                         : fail_within(&view->error, "%s", image_path);

@@ -7,7 +7,7 @@ enum { ANSWER_LIMIT_MS = 30000 };
 
 /* Commands with a time limit are shielded, so that one Ctrl-C cannot cut off the one that stops the profiler. */
 static bool run(struct adb *adb, const char *const *arguments, unsigned limit_ms) {
-    struct process *process = &adb->process;
+    struct child_process *process = &adb->process;
     process->limit_ms = limit_ms;
     process->is_shielded = limit_ms != 0;
     adb->reply = NO_SLICE;

@@ -12,7 +12,7 @@ struct adb {
     const struct sink *sink;
     const char *serial;
     struct slice reply; /* all that the last command printed, trimmed; valid until the next command */
-    struct process process;
+    struct child_process process;
     struct arena arena;
     struct unstack_error error;
 };

@@ -57,7 +57,7 @@ bool view_flush(struct trace_view *view) {
 bool view_write_file(struct trace_view *view, const char *path, bool (*write)(struct trace_view *, const void *),
                      const void *context) {
     struct new_file file;
-    if (!view_flush(view) || !new_file_spares(path, &view->input.trace.file.stamp, &view->error) ||
+    if (!view_flush(view) || !new_file_check_not_input(path, &view->input.trace.file.stamp, &view->error) ||
         !new_file_start(&file, path, &view->error))
         return false;
     new_file_guard(&file);

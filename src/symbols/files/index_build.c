@@ -59,9 +59,9 @@ static bool add_answer(void *context, uint64_t low, uint64_t high, const struct 
 static void shed_pages(void *context, struct slice bytes) {
     struct index_build_worker *worker = context;
     const struct elf_file *companion = atomic_load(&worker->files.companions);
-    file_shed_pages(&worker->debug->storage.mapping, bytes);
+    file_release_pages(&worker->debug->storage.mapping, bytes);
     if (companion)
-        file_shed_pages(&companion->storage.mapping, bytes);
+        file_release_pages(&companion->storage.mapping, bytes);
 }
 
 static bool draft_unit(struct build_job *job, struct index_build_worker *worker, size_t number,

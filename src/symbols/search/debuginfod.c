@@ -14,7 +14,7 @@ void debuginfod_forget(struct debuginfod *client) {
 
 /* The path, or an empty one. NULL after a failure. */
 static const char *ask(struct debuginfod *client, struct slice id_hex, struct unstack_error *error) {
-    struct process process = {.variable = client->servers.variable.data};
+    struct child_process process = {.variable = client->servers.variable.data};
     const char *arguments[] = {"debuginfod-find", "debuginfo", id_hex.data, NULL};
     const char *path = NULL;
     bool has_run = process_run(&process, arguments, error);
