@@ -14,7 +14,7 @@ static void search_stack(struct report *report, const struct stack *stack, struc
         first->frame = frame;
         first->source = NULL;
         for (size_t j = 0; j < frame->source.count && !first->source; j++)
-            if (source_ownership(report, frame, &frame->source.frames[j], scratch).owner == OWNER_APP)
+            if (source_owner(report, frame, &frame->source.frames[j], scratch) == OWNER_APP)
                 first->source = &frame->source.frames[j];
         return;
     }

@@ -62,23 +62,35 @@ bool frame_is_raw(const struct frame *frame) {
     return frame->status != STATUS_RESOLVED && (chain.count == 0 || !chain.frames[chain.count - 1].function.size);
 }
 
-struct ownership source_ownership(const struct report *report, const struct frame *frame,
-                                  const struct source_frame *source, struct buffer *scratch) {
-    const struct ownership of_file = {frame->file_owner, frame->in_app ? SCOPE_IN_APP : SCOPE_PLATFORM};
-    if (frame->kind != FRAME_NATIVE && !is_java(frame))
-        return of_file;
-    const size_t start = scratch->size;
-    frame_add_function(scratch, frame, source);
-    const struct ownership of_function = ownership_of(NAME_FUNCTION, slice_from(buffer_slice(scratch), start));
-    scratch->size = start;
-    if (of_function.scope == SCOPE_PLUMBING || (of_function.owner != OWNER_APP && frame->in_app))
-        return of_function;
+struct ownership source_file_ownership(const struct report *report, const struct frame *frame,
+                                       const struct source_frame *source) {
+    const struct ownership of_frame = {frame->file_owner, frame->in_app ? SCOPE_IN_APP : SCOPE_PLATFORM};
     if (!source || !frame->in_app)
-        return of_file;
+        return of_frame;
     if (is_java(frame))
         return report_class_ownership(report, source->function);
-    const struct ownership of_source = ownership_of_source(source->file);
-    return of_source.owner == OWNER_APP ? of_file : of_source;
+    const struct ownership of_source = frame->kind == FRAME_NATIVE ? ownership_of_source(source->file) : of_frame;
+    return of_source.owner == OWNER_APP ? of_frame : of_source;
+}
+
+struct ownership function_ownership(const struct frame *frame, struct slice plain_name, struct ownership of_file) {
+    if (frame->kind != FRAME_NATIVE && !is_java(frame))
+        return of_file;
+    const struct ownership of_name = ownership_of(NAME_FUNCTION, plain_name);
+    return (struct ownership){of_file.owner == OWNER_APP ? of_name.owner : of_file.owner,
+                              of_name.scope > of_file.scope ? of_name.scope : of_file.scope};
+}
+
+enum owner source_owner(const struct report *report, const struct frame *frame, const struct source_frame *source,
+                        struct buffer *scratch) {
+    const struct ownership of_file = source_file_ownership(report, frame, source);
+    if (of_file.owner != OWNER_APP)
+        return of_file.owner;
+    const size_t start = scratch->size;
+    frame_add_function(scratch, frame, source);
+    const enum owner owner = function_ownership(frame, slice_from(buffer_slice(scratch), start), of_file).owner;
+    scratch->size = start;
+    return owner;
 }
 
 /* The outermost function is asked first: it is most often the app's, and it speaks for the chain if none is. */
@@ -86,7 +98,7 @@ static enum owner chain_owner(const struct report *report, const struct frame *f
                               struct buffer *scratch) {
     enum owner outermost = OWNER_RUNTIME; /* a compiler made up the code of an empty chain */
     for (size_t i = chain.count; i-- > 0;) {
-        const enum owner owner = source_ownership(report, frame, &chain.frames[i], scratch).owner;
+        const enum owner owner = source_owner(report, frame, &chain.frames[i], scratch);
         if (owner == OWNER_APP)
             return owner;
         if (i + 1 == chain.count)
@@ -105,7 +117,7 @@ enum owner frame_owner(const struct report *report, const struct frame *frame, s
     if (frame->is_generated)
         return OWNER_RUNTIME;
     if (frame_is_raw(frame))
-        return is_jump_to_nowhere(frame) ? OWNER_SYSTEM : source_ownership(report, frame, NULL, scratch).owner;
+        return is_jump_to_nowhere(frame) ? OWNER_SYSTEM : source_owner(report, frame, NULL, scratch);
     if (frame->alternatives.count == 0)
         return chain_owner(report, frame, frame->source, scratch);
     enum owner nearest = OWNER_SYSTEM;

@@ -15,8 +15,13 @@
 enum owner frame_owner(const struct report *report, const struct frame *frame, struct buffer *scratch);
 
 /* Of one entry of the frame's chains, or with a NULL `source` of the name that the log printed. */
-struct ownership source_ownership(const struct report *report, const struct frame *frame,
-                                  const struct source_frame *source, struct buffer *scratch);
+enum owner source_owner(const struct report *report, const struct frame *frame, const struct source_frame *source,
+                        struct buffer *scratch);
+
+/* The two steps of source_owner(), for a caller that needs the name too. Spelling a C++ name is the costly part. */
+struct ownership source_file_ownership(const struct report *report, const struct frame *frame,
+                                       const struct source_frame *source);
+struct ownership function_ownership(const struct frame *frame, struct slice plain_name, struct ownership of_file);
 
 /* Whether the user should have symbols for the frame, so that --strict fails without them. */
 bool frame_needs_symbols(const struct frame *frame);

@@ -13,9 +13,13 @@ static bool is_operator_sign(char byte) {
 
 /* Past the bracket that `rest` starts with, and all within it. Within parentheses, < and > may be operators. */
 static void skip_brackets(struct slice *rest) {
+    static const bool is_bracket[UINT8_MAX + 1] = {
+        ['('] = true, [')'] = true, ['['] = true, [']'] = true, ['{'] = true, ['}'] = true, ['<'] = true, ['>'] = true};
     size_t others = 0, angles = 0, size = 0;
     do {
         char byte = rest->data[size++];
+        if (!is_bracket[(uint8_t)byte])
+            continue;
         if (byte == '(' || byte == '[' || byte == '{')
             others++;
         else if ((byte == ')' || byte == ']' || byte == '}') && others)

@@ -33,14 +33,25 @@ struct signature_walk {
     bool is_unverified; /* an unverified file has named a frame so far, and so decided whether that frame counts */
 };
 
-/* `source` is NULL for the name that the log printed. */
-static bool is_in_reach(struct signature_walk *walk, const struct frame *frame, const struct source_frame *source) {
-    const struct ownership ownership = source_ownership(walk->report, frame, source, &walk->name);
+static bool is_in_reach(const struct signature_walk *walk, struct ownership ownership) {
     if (walk->reach == REACH_APP && walk->count == 0)
-        return frame == walk->report->first_app_frame.frame && ownership.owner == OWNER_APP;
+        return ownership.owner == OWNER_APP;
     if (walk->reach <= REACH_IN_APP)
         return ownership.scope == SCOPE_IN_APP;
     return ownership.scope != SCOPE_PLUMBING || walk->reach == REACH_PLUMBING;
+}
+
+/* Appends the function's name to `walk->name` if it counts. `source` is NULL for the name that the log printed. */
+static bool add_if_in_reach(struct signature_walk *walk, const struct frame *frame, const struct source_frame *source) {
+    const struct ownership of_file = source_file_ownership(walk->report, frame, source);
+    const size_t start = walk->name.size;
+    if (!is_in_reach(walk, of_file))
+        return false;
+    frame_add_function(&walk->name, frame, source);
+    if (is_in_reach(walk, function_ownership(frame, slice_from(buffer_slice(&walk->name), start), of_file)))
+        return true;
+    walk->name.size = start;
+    return false;
 }
 
 /* Takes the function whose name is in `walk->name`. */
@@ -80,9 +91,8 @@ static unsigned doubts_of_raw(const struct frame *frame) {
 }
 
 static void take_raw_frame(struct signature_walk *walk, const struct frame *frame) {
-    if (!is_in_reach(walk, frame, NULL))
+    if (!add_if_in_reach(walk, frame, NULL))
         return;
-    frame_add_function(&walk->name, frame, NULL);
     if (walk->name.size == 0)
         add_nameless(&walk->name, frame);
     take_name(walk, NULL, doubts_of_raw(frame));
@@ -91,22 +101,16 @@ static void take_raw_frame(struct signature_walk *walk, const struct frame *fram
 /* Inlined calls count as frames, since each build inlines others. */
 static void take_chain(struct signature_walk *walk, const struct frame *frame, struct source_chain chain,
                        unsigned doubts) {
-    for (size_t i = 0; i < chain.count; i++) {
-        if (!is_in_reach(walk, frame, &chain.frames[i]))
-            continue;
-        frame_add_function(&walk->name, frame, &chain.frames[i]);
-        take_name(walk, frame->alternatives.count ? NULL : &chain.frames[i], doubts);
-    }
+    for (size_t i = 0; i < chain.count; i++)
+        if (add_if_in_reach(walk, frame, &chain.frames[i]))
+            take_name(walk, frame->alternatives.count ? NULL : &chain.frames[i], doubts);
 }
 
 /* The chain's functions that count, each followed by a line feed. */
 static struct slice spell_chain(struct signature_walk *walk, const struct frame *frame, struct source_chain chain) {
-    for (size_t i = 0; i < chain.count; i++) {
-        if (!is_in_reach(walk, frame, &chain.frames[i]))
-            continue;
-        frame_add_function(&walk->name, frame, &chain.frames[i]);
-        buffer_add_byte(&walk->name, '\n');
-    }
+    for (size_t i = 0; i < chain.count; i++)
+        if (add_if_in_reach(walk, frame, &chain.frames[i]))
+            buffer_add_byte(&walk->name, '\n');
     struct slice spelt = arena_copy(&walk->report->arena, buffer_slice(&walk->name));
     walk->name.size = 0;
     return spelt;
@@ -161,6 +165,8 @@ static void take_frame(struct signature_walk *walk, const struct frame *frame) {
     if (is_skipped)
         return;
     walk->lacks_top |= walk->count == 0 && is_outlined(frame, chain);
+    if (walk->reach == REACH_APP && walk->count == 0 && frame != walk->report->first_app_frame.frame)
+        return;
     if (frame_is_raw(frame))
         take_raw_frame(walk, frame);
     else if (frame->alternatives.count > 1 && !do_alternatives_agree(walk, frame))

@@ -43,25 +43,31 @@ __attribute__((constructor)) static void index_rules(void) {
     }
 }
 
-struct ownership ownership_of(enum name_kind kind, struct slice name) {
-    struct ownership found = {OWNER_APP, SCOPE_IN_APP};
-    size_t longest = 0;
-    for (size_t at = 0; at + 1 < name.size; at++) {
-        if (!(by_start.open_starts[(uint8_t)name.data[at]] & 1U << kind) && at)
-            continue;
-        const struct slice rest = slice_from(name, at);
-        for (uint16_t i = *bucket_of(kind, rest.data); i; i = by_start.patterns[i].next) {
-            const struct owner_pattern *pattern = &by_start.patterns[i];
-            const struct owner_rule *rule = &owner_rules[pattern->rule];
-            if ((pattern->has_open_start || at == 0) && (pattern->has_open_end || pattern->size == rest.size) &&
-                rule->kind == kind && pattern->size > longest &&
-                slice_has_prefix(rest, (struct slice){pattern->text, pattern->size})) {
-                longest = pattern->size;
-                found = (struct ownership){rule->owner, rule->scope};
-            }
-        }
+/* The longest pattern that matches from the start of `rest`, or NULL. `rest` has two bytes or more. */
+static const struct owner_pattern *longest_match(enum name_kind kind, struct slice rest, bool is_whole_name) {
+    const struct owner_pattern *longest = NULL;
+    for (uint16_t i = *bucket_of(kind, rest.data); i; i = by_start.patterns[i].next) {
+        const struct owner_pattern *pattern = &by_start.patterns[i];
+        const size_t size = pattern->size;
+        if (size <= rest.size && rest.data[size - 1] == pattern->text[size - 1] &&
+            (pattern->has_open_start || is_whole_name) && (pattern->has_open_end || size == rest.size) &&
+            owner_rules[pattern->rule].kind == kind && (!longest || size > longest->size) &&
+            memcmp(rest.data, pattern->text, size) == 0)
+            longest = pattern;
     }
-    return found;
+    return longest;
+}
+
+struct ownership ownership_of(enum name_kind kind, struct slice name) {
+    for (size_t at = 0; at + 1 < name.size;) {
+        const struct owner_pattern *match = longest_match(kind, slice_from(name, at), at == 0);
+        if (match)
+            return (struct ownership){owner_rules[match->rule].owner, owner_rules[match->rule].scope};
+        do
+            at++;
+        while (at < name.size && !(by_start.open_starts[(uint8_t)name.data[at]] & 1U << kind));
+    }
+    return (struct ownership){OWNER_APP, SCOPE_IN_APP};
 }
 
 static bool is_system_path(struct slice path) {

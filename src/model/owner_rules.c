@@ -93,7 +93,9 @@ const struct owner_rule owner_rules[] = {
      "*/include/c++/*, */usr/include/*, */sysroot/*, */compiler-rt/*, */libcxx/*, */libcxxabi/*, */libunwind/*, "
      "*/libsanitizer/*, */rustc/*"},
     /* Bionic, and glibc as its build names its files. */
-    {NAME_NATIVE_SOURCE, OWNER_SYSTEM, SCOPE_PLATFORM, "*bionic/libc/*, *../csu/*, *../sysdeps/*, *../nptl/*, nptl/*"},
+    {NAME_NATIVE_SOURCE, OWNER_SYSTEM, SCOPE_PLATFORM,
+     "bionic/libc/*, */bionic/libc/*, ../csu/*, */../csu/*, ../sysdeps/*, */../sysdeps/*, nptl/*, ../nptl/*, "
+     "*/../nptl/*"},
 
     /* Dart compiles its own library, Flutter's framework and pub's packages into the app's libapp.so. */
     {NAME_DART_SOURCE, OWNER_RUNTIME, SCOPE_PLATFORM,

@@ -10,7 +10,7 @@ struct owner_rule {
     const char *patterns; /* separated by ", "; each has two bytes or more, and may start or end with a wild `*` */
 };
 
-/* Ends with a row without patterns. Of the patterns that match a name, the longest decides. */
+/* Ends with a row without patterns. The leftmost match in a name decides, and of those the longest. */
 extern const struct owner_rule owner_rules[];
 
 #endif
