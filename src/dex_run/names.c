@@ -11,8 +11,9 @@ static bool weigh_method(void *context, const struct dex_visit *visit) {
 
 static bool weigh_class(void *context, const struct dex_visit *visit) {
     struct run *run = context;
-    return run->choice.fits + run->choice.misfits >= ENOUGH_WEIGHED_METHODS ||
-           !r8_class(run->mapping, visit->class_name).size || dex_each_method(run->inspector, visit, weigh_method, run);
+    return run->choice.weighed >= ENOUGH_WEIGHED_METHODS ||
+           !mapping_choice_has_class(&run->choice, visit->class_name) ||
+           dex_each_method(run->inspector, visit, weigh_method, run);
 }
 
 bool run_open_mapping(struct run *run) {
@@ -20,18 +21,15 @@ bool run_open_mapping(struct run *run) {
     struct slice map_id = NO_SLICE;
     if (run->request->symbols.count == 0)
         return true;
-    for (size_t i = 0; i < run->request->symbols.count; i++)
-        if (!mapping_choice_add(&run->choice, run->request->symbols.items[i].data, error))
-            return false;
-    if (!dex_set_map_id(&run->inspector->set, &map_id, error) || !mapping_choose(&run->choice, map_id, error))
+    if (!dex_set_map_id(&run->inspector->set, &map_id, error) ||
+        !mapping_choice_find(&run->choice, &run->request->symbols, map_id, error) ||
+        !(map_id.size || dex_each_class(run->inspector, weigh_class, run)) ||
+        !mapping_choice_settle(&run->choice, error))
         return false;
     run->mapping = run->choice.chosen->mapping;
-    if (run->choice.is_verified)
-        return true;
-    if (!dex_each_class(run->inspector, weigh_class, run) || !mapping_choice_check_fit(&run->choice, error))
-        return false;
-    sink_remark(run->inspector->sink, "names come from %s (unverified: the app has no map ID)",
-                run->choice.chosen->path.data);
+    if (!map_id.size)
+        sink_remark(run->inspector->sink, "names come from %s (unverified: the app has no map ID)",
+                    run->choice.chosen->path.data);
     return true;
 }
 

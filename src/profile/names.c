@@ -1,7 +1,7 @@
 #include "profile/names.h"
 
 #include "base/scan.h"
-#include "symbols/search/mapping_choice.h"
+#include "formats/r8/r8.h"
 
 struct slice trace_map_id(const struct trace *trace) {
     for (size_t i = 0; i < trace->methods.count; i++) {
@@ -45,7 +45,7 @@ static bool restore_method(struct restorer *restorer, struct trace_method *metho
     struct r8_frame kept = {.class_name = original, .name = query.name};
     if (members.count)
         rename_method(restorer, method, members);
-    else if (original.size && (restorer->has_map_id || query.name.size > MAX_GIVEN_NAME_LENGTH))
+    else if (original.size && (restorer->has_map_id || query.name.size > MAX_R8_NAME_LENGTH))
         rename_method(restorer, method, (struct r8_chain){&kept, 1});
     else
         restorer->counts->missing += original.size && !slice_equal(original, query.class_name);

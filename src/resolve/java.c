@@ -1,5 +1,6 @@
 /* Chooses the R8 or ProGuard mapping for a report's Java and DEX frames. */
 #include "resolve/java_frame.h"
+#include "symbols/search/mapping_choice.h"
 
 #define MAPPING_NAME "mapping.txt"
 #define MAPPING_ADVICE "pass this release's build/outputs/mapping/VARIANT/mapping.txt, or its AAB, with -s"
@@ -17,18 +18,13 @@ struct java_group {
     document_list chosen;
 };
 
-struct score {
-    size_t misfits, strangers, explained; /* a stranger's class is not in the mapping, whatever its name */
-    bool renames;
-};
-
 static bool is_chosen_by_id(const struct java_group *group) {
     return group->map_id.size && !group->is_id_a_guess;
 }
 
-static struct score score_of(const struct java_group *group, const struct document *mapping) {
+static struct mapping_score score_of(const struct java_group *group, const struct document *mapping) {
     struct retracer retracer = {.resolver = group->resolver, .mapping = mapping};
-    struct score score = {0};
+    struct mapping_score score = {0};
     for (size_t i = 0; i < group->frames.count; i++) {
         const struct r8_query *query = &group->frames.items[i].places.items[0].query;
         struct r8_answer answer;
@@ -36,28 +32,22 @@ static struct score score_of(const struct java_group *group, const struct docume
         if (!retrace_place(&retracer, &group->frames.items[i], 0, &answer, &told_later))
             continue;
         score.misfits += is_misfit(query, &answer);
-        score.strangers += answer.fit == R8_UNKNOWN_CLASS;
+        score.unknown_classes += answer.fit == R8_UNKNOWN_CLASS;
         score.explained += answer.fit == R8_EXPLAINED;
         score.renames |= answer.fit != R8_UNKNOWN_CLASS && !slice_equal(answer.class_name, query->class_name);
     }
     return score;
 }
 
-/* A mapping that lacks what another has is another build's. Nothing else may break a tie. */
-static struct score choose_mappings(struct java_group *group) {
-    struct score best = {0};
-    for (size_t i = 0; i < group->documents.found.count; i++) {
-        struct score score = score_of(group, group->documents.found.items[i]);
-        size_t faults = score.misfits + score.strangers, fewest = best.misfits + best.strangers;
-        if (i > 0 && faults > fewest)
-            continue;
-        if (i == 0 || faults < fewest) {
-            group->chosen.count = 0;
-            best = score;
-        }
-        ARENA_PUSH(&group->resolver->report->arena, &group->chosen, group->documents.found.items[i]);
-    }
-    return best;
+static struct mapping_score choose_mappings(struct java_group *group) {
+    struct arena *arena = &group->resolver->report->arena;
+    const struct documents *mappings = &group->documents;
+    struct mapping_score *scores = ARENA_NEW(arena, struct mapping_score, mappings->found.count);
+    if (!scores)
+        return (struct mapping_score){0};
+    for (size_t i = 0; i < mappings->found.count; i++)
+        scores[i] = score_of(group, mappings->found.items[i]);
+    return mappings_keep_best(mappings, scores, arena, &group->chosen);
 }
 
 static struct slice why_no_mapping(const struct java_group *group) {
@@ -199,10 +189,10 @@ static void leave_unmapped_lines(const struct java_group *group, struct slice do
 
 static void resolve_group(struct java_group *group) {
     struct report *report = group->resolver->report;
-    struct score score = choose_mappings(group);
+    struct mapping_score score = choose_mappings(group);
     bool is_obfuscated = is_chosen_by_id(group) || score.renames || shows_obfuscation(&group->frames);
     bool was_named = group->chosen.count == 1 && group->chosen.items[0]->was_named;
-    bool has_faults = score.misfits + score.strangers > 0;
+    bool has_faults = score.misfits + score.unknown_classes > 0;
     struct slice shifted = is_obfuscated || group->chosen.count ? NO_SLICE : why_lines_may_be_shifted(group);
     if (shifted.size) {
         leave_unmapped_lines(group, shifted);
@@ -215,7 +205,7 @@ static void resolve_group(struct java_group *group) {
         apply_mappings(group, slice_of(is_obfuscated || was_named
                                            ? ""
                                            : "nothing shows that this log is of the build that the mapping is for"));
-    } else if (score.strangers < group->frames.count) {
+    } else if (score.unknown_classes < group->frames.count) {
         apply_mappings(group, slice_of("the mapping does not explain every frame, so it may be another build's"));
     } else {
         leave_obfuscated(
@@ -362,7 +352,7 @@ static void doubt_lost_names(struct report *report) {
 /* No frame and no module can carry the doubt here. */
 static void restore_mentions_alone(const struct java_group *group) {
     struct report *report = group->resolver->report;
-    document_list found = {.items = group->documents.found.items, .count = group->documents.found.count};
+    document_list found = group->documents.found;
     if (restore_mentions(report, found.items, found.count) && !provenance_of_mappings(group, &found).is_confirmed)
         report_remark(report, list_documents(report, "unverified: the names in exceptions and locks come from",
                                              found.items, found.count));

@@ -7,9 +7,8 @@ bool is_boot_class(struct slice name) {
 }
 
 bool is_short_name(struct slice name) {
-    enum { MAX_LENGTH = 2 };
     struct slice simple = slice_contains(name, ".") ? slice_after_last(name, ".") : name;
-    return slice_before(simple, "$").size <= MAX_LENGTH && is_letter(scan_peek(simple));
+    return slice_before(simple, "$").size <= MAX_R8_NAME_LENGTH && is_letter(scan_peek(simple));
 }
 
 /* A debug build has the odd "Unknown Source" too, in bridges and lambdas, but then other frames have real files. */

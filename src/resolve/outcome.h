@@ -51,7 +51,6 @@ struct ranked_document {
     size_t rank;
 };
 typedef ARRAY_OF(struct ranked_document) ranked_list;
-typedef ARRAY_OF(struct document *) document_list;
 
 /* Those of the highest rank. A rank comes from names and paths, which cannot tell one release from another. */
 document_list best_ranked(struct report *report, const ranked_list *ranked);

@@ -188,6 +188,8 @@ def test_names_are_restored_by_their_signatures(tmp_path):
     assert "unverified" in done.err and "may be of another build" in done.err
     write(tmp_path / "shop/app/build/outputs/mapping/beta/mapping.txt", MAPPING.replace("Cart", "Bag"))
     assert "tells these mappings apart" in unstack("trace", "top", path, "-s", tmp_path / "shop", status=1).err
+    write(tmp_path / "shop/app/build/outputs/mapping/beta/mapping.txt", MAPPING.replace("-> a.b:", "-> a.c:"))
+    assert "com.shop.Cart.add" in unstack("trace", "top", path, "-s", tmp_path / "shop").out
 
 
 VIEWS = [

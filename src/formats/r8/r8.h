@@ -14,6 +14,9 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* A name that R8 or ProGuard generates is this short, in all but huge classes and packages. */
+enum { MAX_R8_NAME_LENGTH = 2 };
+
 /* The file */
 
 /* What the comments at the top say. The slices point into the caller's bytes, and are empty where nothing is said. */

@@ -3,11 +3,12 @@
 #include "profile/views/view.h"
 #include "symbols/search/mapping_choice.h"
 
-static bool choose(struct trace_view *view, const struct trace *trace, struct mapping_choice *choice) {
-    bool is_ok = mapping_choose(choice, trace_map_id(trace), &view->error);
+static bool choose(struct trace_view *view, const struct trace *trace, const slice_list *symbols,
+                   struct mapping_choice *choice) {
+    bool is_ok = mapping_choice_find(choice, symbols, trace_map_id(trace), &view->error);
     for (size_t i = 0; is_ok && i < trace->methods.count; i++)
         is_ok = mapping_choice_weigh(choice, trace->methods.items[i].name, &view->error);
-    return (is_ok && mapping_choice_check_fit(choice, &view->error)) || fail_within(&view->error, "%s", trace->path);
+    return (is_ok && mapping_choice_settle(choice, &view->error)) || fail_within(&view->error, "%s", trace->path);
 }
 
 static bool apply(struct trace_view *view, struct trace *trace, const struct mapping_choice *choice) {
@@ -29,10 +30,7 @@ static bool apply(struct trace_view *view, struct trace *trace, const struct map
 
 bool view_restore_names(struct trace_view *view, struct trace *trace, const slice_list *symbols) {
     struct mapping_choice choice = {.sink = &view->sink};
-    bool is_ok = true;
-    for (size_t i = 0; is_ok && i < symbols->count; i++)
-        is_ok = mapping_choice_add(&choice, symbols->items[i].data, &view->error);
-    is_ok = is_ok && choose(view, trace, &choice) && apply(view, trace, &choice);
+    bool is_ok = choose(view, trace, symbols, &choice) && apply(view, trace, &choice);
     mapping_choice_free(&choice);
     return is_ok;
 }

@@ -19,8 +19,10 @@ struct other_mapping {
     struct slice path, map_id;
 };
 
+typedef ARRAY_OF(struct document *) document_list;
+
 struct documents {
-    ARRAY_OF(struct document *) found;
+    document_list found;
     ARRAY_OF(struct provenance) provenances; /* of each found one, unless the query has a map ID */
     ARRAY_OF(struct other_mapping) others;
     struct slice damage;      /* of a file that should have been one */
