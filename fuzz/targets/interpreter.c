@@ -64,13 +64,12 @@ void fuzz_one(struct slice input) {
     struct slice words = words_in(input);
     const char *path = fuzz_file("app", slice_first(input, input.size - words.size - (words.size < input.size)));
     char *arguments[MAX_WORDS];
-    struct run_request request = {.path = path,
-                                  .words = arguments,
-                                  .max_trace_bytes = TRACE_BYTES,
-                                  .options = {.max_steps = STEPS,
-                                              .max_depth = DEPTH,
-                                              .max_heap_bytes = HEAP_BYTES,
-                                              .max_output_bytes = OUTPUT_BYTES}};
+    struct run_request request = {
+        .path = path,
+        .words = arguments,
+        .max_trace_bytes = TRACE_BYTES,
+        .options = {
+            .max_steps = STEPS, .max_depth = DEPTH, .max_heap_bytes = HEAP_BYTES, .max_output_bytes = OUTPUT_BYTES}};
     while (words.size)
         add_word(&request, &arena, scan_line(&words));
     if (request.method)
