@@ -13,12 +13,14 @@
 
 enum unwind_arch { UNWIND_ARM64_ARCH, UNWIND_ARM_ARCH, UNWIND_X86_64_ARCH, UNWIND_X86_ARCH };
 
-/* LINK is the column of the return address. PC is the last register. MCONTEXT is uc_mcontext's offset in ucontext_t. */
-enum { UNWIND_ARM64_FP = 29, UNWIND_ARM64_LINK, UNWIND_ARM64_SP, UNWIND_ARM64_PC, UNWIND_ARM64_MCONTEXT = 176 };
-enum { UNWIND_ARM_FP = 11, UNWIND_ARM_SP = 13, UNWIND_ARM_LINK, UNWIND_ARM_PC, UNWIND_ARM_MCONTEXT = 20 };
-enum { UNWIND_X86_64_FP = 6, UNWIND_X86_64_SP, UNWIND_X86_64_PC = 16, UNWIND_X86_64_MCONTEXT = 40 };
-enum { UNWIND_X86_SP = 4, UNWIND_X86_FP, UNWIND_X86_PC = 8, UNWIND_X86_MCONTEXT = 20 };
-enum { UNWIND_THUMB_FP = 7 };
+/* PC is always the last register. x86 has no link register: its tables put the return address in PC's column. */
+enum { UNWIND_ARM64_FP = 29, UNWIND_ARM64_LINK = 30, UNWIND_ARM64_SP = 31, UNWIND_ARM64_PC = 32 };
+enum { UNWIND_THUMB_FP = 7, UNWIND_ARM_FP = 11, UNWIND_ARM_SP = 13, UNWIND_ARM_LINK = 14, UNWIND_ARM_PC = 15 };
+enum { UNWIND_X86_64_FP = 6, UNWIND_X86_64_SP = 7, UNWIND_X86_64_PC = 16 };
+enum { UNWIND_X86_SP = 4, UNWIND_X86_FP = 5, UNWIND_X86_PC = 8 };
+
+/* The offset of uc_mcontext in ucontext_t. */
+enum { UNWIND_ARM64_MCONTEXT = 176, UNWIND_ARM_MCONTEXT = 20, UNWIND_X86_64_MCONTEXT = 40, UNWIND_X86_MCONTEXT = 20 };
 
 struct unwind_abi {
     uint8_t word_size, fp, sp, link, pc;

@@ -26,7 +26,7 @@ enum { MIN_CALL_LENGTH = 4 };
 enum { MIN_CALL_LENGTH = 2 };
 #endif
 
-enum { REG_SP = UNWIND_NATIVE(SP), REG_PC = UNWIND_NATIVE(PC), REG_COUNT };
+enum { REG_SP = UNWIND_NATIVE(SP), REG_PC = UNWIND_NATIVE(PC), REG_COUNT = REG_PC + 1 };
 #ifdef __thumb__
 enum { REG_FP = UNWIND_THUMB_FP };
 #else
