@@ -39,7 +39,10 @@ static void follow_causes(struct report *report, struct buffer *scratch) {
 bool diagnose_report(struct report *report, struct unstack_symbols *symbols, const struct unstack_options *options,
                      struct unstack_error *error) {
     struct buffer scratch = {0};
-    search_stack(report, report_main_stack(report), &scratch);
+    const struct stack *main_stack = report_main_stack(report);
+    /* Where the crashed thread has no frames, another thread's or a logged stack must not take the blame. */
+    if (main_stack->crashed || report->event != EVENT_CRASH || report->layout == LAYOUT_OWN_LINES)
+        search_stack(report, main_stack, &scratch);
     follow_causes(report, &scratch);
     report->arena.failed |= scratch.failed;
     buffer_free(&scratch);

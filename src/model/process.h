@@ -10,6 +10,7 @@
 #include "base/build_id.h"
 
 struct frame;
+struct mention;
 
 enum event_kind {
     EVENT_UNKNOWN, /* the input does not say what became of the process */
@@ -84,8 +85,10 @@ struct open_descriptor {
 struct log_entry {
     struct slice buffer, time, tag, message;
     uint64_t pid, tid;
-    char level;                /* logcat's letter, or 0 */
-    const struct frame *frame; /* that the message holds, where the input has no lines; else NULL */
+    char level; /* logcat's letter, or 0 */
+    /* What the message holds, if anything. Set only where the input has no lines of its own. */
+    const struct frame *frame;
+    const struct mention *mention;
 };
 
 /* Appends all but the message, as `logcat -v threadtime` lays it out. Control characters are spelt out. */

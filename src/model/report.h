@@ -180,7 +180,8 @@ enum report_layout { LAYOUT_OWN_LINES, LAYOUT_TOMBSTONE, LAYOUT_FAULT_LOG };
 /* A line of a protobuf or JSON string that holds text which the device printed. */
 struct quoted_line {
     struct slice text;
-    const struct frame *frame; /* or NULL */
+    const struct frame *frame;     /* or NULL */
+    const struct mention *mention; /* or NULL */
 };
 typedef ARRAY_OF(struct quoted_line) quoted_lines;
 

@@ -107,7 +107,7 @@ static void add_quoted(struct device_log *log, const char *before, const quoted_
         buffer_add_text(log->out, i ? "" : before);
         buffer_add(&log->line, line->text);
         buffer_add_text(&log->line, is_last && !line->frame ? after : "");
-        render_line(log->canvas, buffer_slice(&log->line), line->frame, NULL);
+        render_line(log->canvas, buffer_slice(&log->line), line->frame, line->mention);
         if (is_last && line->frame)
             add_field(log->out, "", slice_of(after), "\n");
     }
@@ -121,7 +121,7 @@ static void add_log_entries(struct device_log *log) {
             add_field(log->out, "--------- log ", entry->buffer, "\n");
         if (entry->level)
             log_entry_add_prefix(log->out, entry);
-        render_line(log->canvas, entry->message, entry->frame, NULL);
+        render_line(log->canvas, entry->message, entry->frame, entry->mention);
     }
 }
 

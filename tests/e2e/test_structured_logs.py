@@ -108,9 +108,26 @@ def test_a_sanitizer_s_stacks_in_the_abort_message_are_decoded_apart():
 
 
 def test_another_thread_does_not_stand_in_for_a_crashed_one_without_frames():
-    other = message(f1=72, f2=message(f2="idle", f4=message(f1=16, f6="/system/lib64/libc.so")))
+    other = message(f1=72, f2=message(f2="idle", f4=message(f1=16, f6=APP + "/lib/arm64/libshop.so")))
     log = message(f1=1, f6=71, f10=message(f1=11), f16=[other, message(f1=71, f2=message(f2="main"))])
     assert facts(log)[1:] == ("SIGSEGV", [])
+    assert "first_in_app" not in reports(log)[0]
+
+
+@pytest.mark.parametrize(("field", "lead"), [("abort", "JNI NewString called with pending exception "), ("log", "")])
+def test_a_java_stack_in_a_message_is_retraced(tmp_path, field, lead):
+    names = "shop.Declined -> a.e:\nshop.Cart -> a.b:\n    1:1:void pay():12:12 -> c\n"
+    log = tombstone(**{field: lead + "a.e: no funds\n  at a.b.c(SourceFile:1)\nend"})
+    out = unstack("-s", write(tmp_path / "mapping.txt", names), stdin=log).out
+    assert lead + "shop.Declined: no funds\n" in out and "  at shop.Cart.pay(Cart.java:12)\n" in out
+    assert facts(log) == facts(tombstone())
+
+
+def test_an_event_is_shown_as_its_fault_log():
+    line = "07-19 18:18:24.681 13115 13115 I C01320/JSENV: started: yes"
+    out = unstack("-s", library(), stdin=json.dumps(hiappevent() | {"pid": 7, "hilog": [line, "bare"]})).out
+    assert "Version:2\nPid:7\nReason:Signal:SIGSEGV(1)@0x0000000000000000\nTid:7, Name:ui\n#00 pc " in out
+    assert f"HiLog:\n{line}\nbare\n" in out
 
 
 def test_a_freeze_blames_the_main_thread():

@@ -3,7 +3,7 @@
 #include "input/structured/json_values.h"
 #include "input/structured/structured_report.h"
 #include "input/text/layout.h"
-#include "input/text/unpaste.h"
+#include "input/text/prefix.h"
 
 /* A frame needs several strings at once, each in a buffer of its own. */
 enum slot { SLOT_TEXT, SLOT_NAME, SLOT_SYMBOL, SLOT_FILE, SLOT_COUNT };
@@ -121,20 +121,17 @@ static void read_signal(struct hiappevent_reader *reader, struct slice fields) {
     builder_take_signal_info(reader->out.builder, signal);
 }
 
-/* "07-19 18:18:24.681 13115 13115 I C01320/JSENV: message". A line of another shape is all message. */
+/* A line without hilog's prefix is all message. */
 static struct log_entry hilog_entry(struct slice line) {
-    struct slice rest = line, date = scan_word(&rest), time = scan_word(&rest);
-    struct log_entry entry = {0};
-    bool has_ids = is_digit(scan_peek(date)) && scan_decimal(&rest, &entry.pid) && scan_blanks(&rest) &&
-                   scan_decimal(&rest, &entry.tid);
-    struct slice level = scan_word(&rest);
-    if (!has_ids || level.size != 1 || !is_letter(*level.data) || !slice_contains(rest, ": "))
+    struct prefix prefix = prefix_parse(line);
+    if (!prefix.level)
         return (struct log_entry){.message = line};
-    entry.time = (struct slice){date.data, (size_t)(time.data + time.size - date.data)};
-    entry.level = *level.data;
-    entry.tag = slice_before(rest, ": ");
-    entry.message = slice_after(rest, ": ");
-    return entry;
+    return (struct log_entry){.time = prefix.time,
+                              .tag = prefix.tag,
+                              .message = prefix.message,
+                              .pid = prefix.pid,
+                              .tid = prefix.tid,
+                              .level = prefix.level};
 }
 
 static void read_exception(struct hiappevent_reader *reader, struct slice exception, bool has_crash_type,

@@ -95,19 +95,18 @@ static const struct frame *read_quoted_frame(struct structured_report *out, stru
     return is_frame ? add_parsed(out, parsed, line) : NULL;
 }
 
-/* A line between frames ends their stack, unless it is a frame without a position or a lock. "Words:" title the next.
+/*
+ * A line between frames ends their stack, unless it is a frame without a position or a lock. "Words:" title the next.
+ * Returns the exception that the line names, or NULL.
  */
-static void pass_quoted_line(struct structured_report *out, struct slice line, const char *default_title) {
-    line = slice_trim(line);
-    if (slice_starts(line, "at ") || slice_starts(line, "- "))
-        return;
-    struct slice title = slice_ends(line, ":") ? slice_first(line, line.size - 1) : slice_of(default_title);
+static const struct mention *pass_quoted_line(struct structured_report *out, struct slice line,
+                                              const char *default_title) {
+    struct slice message = slice_trim(line);
+    if (slice_starts(message, "at ") || slice_starts(message, "- "))
+        return NULL;
+    struct slice title = slice_ends(message, ":") ? slice_first(message, message.size - 1) : slice_of(default_title);
     structured_start_stack(out, (struct stack){.title = title, .is_quoted = true});
-}
-
-static void keep_line(struct structured_report *out, quoted_lines *lines, struct slice line,
-                      const struct frame *frame) {
-    ARENA_PUSH(&out->report->arena, lines, (struct quoted_line){line, frame});
+    return out->report->platform == PLATFORM_ANDROID ? layout_note_quoted_exception(out->builder, line) : NULL;
 }
 
 void structured_add_stack_text(struct structured_report *out, struct slice text, bool crashed) {
@@ -121,7 +120,7 @@ void structured_add_stack_text(struct structured_report *out, struct slice text,
             out->builder->origin = POSITION_GENERATED;
         else if (!frame && out->builder->frame_count > frames_before)
             pass_quoted_line(out, line, NULL);
-        keep_line(out, &out->report->stack_lines, line, frame);
+        ARENA_PUSH(&out->report->arena, &out->report->stack_lines, (struct quoted_line){line, frame, NULL});
     }
     out->builder->origin = POSITION_UNTOLD;
 }
@@ -133,11 +132,10 @@ void structured_add_abort_message(struct structured_report *out, struct slice me
     while (message.size && (lines->count == 0 || structured_has_room(out))) {
         struct slice line = scan_quoted_line(&message);
         const struct frame *frame = lines->count ? read_quoted_frame(out, line) : NULL;
-        if (!frame)
-            pass_quoted_line(out, line, "in the message");
+        const struct mention *mention = frame ? NULL : pass_quoted_line(out, line, "in the message");
         if (!frame && !out->builder->cause.other_type.size)
             layout_note_finding(out->builder, line);
-        keep_line(out, lines, line, frame);
+        ARENA_PUSH(&out->report->arena, lines, (struct quoted_line){line, frame, mention});
     }
 }
 
@@ -157,8 +155,7 @@ void structured_add_log(struct structured_report *out, struct log_entry entry) {
             return;
         struct log_entry *kept = &process->log.items[count];
         kept->frame = read_quoted_frame(out, kept->message);
-        if (!kept->frame)
-            pass_quoted_line(out, kept->message, "in the log");
+        kept->mention = kept->frame ? NULL : pass_quoted_line(out, kept->message, "in the log");
     } while (rest.size && structured_has_room(out));
 }
 

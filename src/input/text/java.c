@@ -192,6 +192,18 @@ static struct mention *add_exception(struct report_builder *builder, struct rule
     return kept;
 }
 
+const struct mention *layout_note_quoted_exception(struct report_builder *builder, struct slice line) {
+    static const char *const labels[] = {"Caused by: ", "Suppressed: ", "ending exception "};
+    struct slice value = line;
+    for (size_t i = 0; i < COUNT_OF(labels) && value.size == line.size; i++)
+        value = slice_contains(line, labels[i]) ? slice_after(line, labels[i]) : line;
+    value = slice_trim(value);
+    builder->exception = is_likely_exception(value)
+                             ? add_exception(builder, (struct ruled_line){.whole = line, .value = value}, false)
+                             : NULL;
+    return builder->exception;
+}
+
 /* An exception needs no frames of its own to be the one that was thrown. */
 static void keep_frameless_exception(struct report_builder *builder) {
     struct mention *waiting = builder->exception;

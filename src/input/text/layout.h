@@ -99,6 +99,9 @@ const char *layout_signal_name(uint64_t number);
 /* Takes the finding if the line is a sanitizer's "ERROR:". In sanitizer.c. */
 void layout_note_finding(struct report_builder *builder, struct slice message);
 
+/* For a line of a protobuf string: the Java exception that it names if frames follow, or NULL. In java.c. */
+const struct mention *layout_note_quoted_exception(struct report_builder *builder, struct slice line);
+
 /* Whether the line says that the ArkTS frames beneath it were not translated. In harmonyos.c. */
 bool layout_announces_raw_stack(struct slice message);
 
