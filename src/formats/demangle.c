@@ -29,7 +29,7 @@ struct demangle_attempt {
     size_t spent;
 };
 
-/* The hooks have no argument to carry it. It is set only during a call of demangle(). */
+/* The current attempt, for the hooks, which take no context argument. It is set only during a call of demangle(). */
 static _Thread_local struct demangle_attempt *current;
 
 #ifdef UNSTACK_LLVM_DEMANGLER

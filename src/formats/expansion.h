@@ -6,7 +6,7 @@
 
 enum { MAX_EXPANSION_RATIO = 100, MAX_EXPANSION_LEAST_MIB = 128 };
 
-/* Whole mebibytes, unless it is `most`. */
+/* The limit for a file of `packed_size`: whole mebibytes, but no more than `most`. */
 static inline uint64_t expansion_limit(uint64_t packed_size, uint64_t most) {
     uint64_t mebibytes = packed_size * MAX_EXPANSION_RATIO / MEBIBYTES(1);
     uint64_t limit = MEBIBYTES(mebibytes > MAX_EXPANSION_LEAST_MIB ? mebibytes : MAX_EXPANSION_LEAST_MIB);

@@ -15,8 +15,10 @@ static inline bool path_is_absolute(struct slice path) {
            (path.size > 2 && is_letter(path.data[0]) && path.data[1] == ':' && path_is_separator(path.data[2]));
 }
 
-/* \\server\x, or a device. Windows would offer the user's credentials to that server, so it is not opened on a file's
- * word. */
+/*
+ * \\server\x, or a device. Windows would send the user's credentials there, so a path that a file records is not
+ * opened.
+ */
 static inline bool path_is_remote(struct slice path) {
     return path_is_separator(scan_peek(path)) &&
            (path_is_separator(scan_peek(slice_from(path, 1))) || slice_starts(slice_from(path, 1), "??"));

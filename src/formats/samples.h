@@ -4,8 +4,7 @@
 
 #include "base/slice.h"
 
-/* One CRC-32 over eight pieces, evenly spaced from the first byte to the last, so they hold the headers at both ends.
- */
+/* One CRC-32 over eight evenly spaced pieces, which include the headers at both ends of the file. */
 uint32_t crc_of_samples(struct slice bytes, size_t piece_size);
 
 #endif

@@ -7,13 +7,13 @@ struct code_ranges {
     size_t count;
 };
 
-struct code_ranges_collection {
+struct code_range_builder {
     const struct dex *dex;
     ARRAY_OF(struct dex_code_range) ranges;
     uint64_t member_bytes;
 };
 
-static bool collect_method(struct code_ranges_collection *collection, uint32_t class_index, struct dex_member method,
+static bool collect_method(struct code_range_builder *collection, uint32_t class_index, struct dex_member method,
                            struct unstack_error *error) {
     struct dex_code code;
     if (!dex_code(collection->dex, method.code_offset, &code, error))
@@ -22,7 +22,7 @@ static bool collect_method(struct code_ranges_collection *collection, uint32_t c
     return range.start == range.end || ARRAY_PUSH(&collection->ranges, range) || fail_no_memory(error);
 }
 
-static bool collect_class(struct code_ranges_collection *collection, uint32_t index, struct unstack_error *error) {
+static bool collect_class(struct code_range_builder *collection, uint32_t index, struct unstack_error *error) {
     struct dex_class definition;
     if (!dex_class(collection->dex, index, &definition, error))
         return false;
@@ -45,7 +45,7 @@ static int compare_ranges(const void *first, const void *second) {
 
 static void *build_ranges(void *context, struct unstack_error *error) {
     struct dex *dex = context;
-    struct code_ranges_collection collection = {.dex = dex};
+    struct code_range_builder collection = {.dex = dex};
     struct code_ranges *table = LAZY_NEW(&dex->pool, struct code_ranges, error);
     bool ok = table;
     for (uint32_t i = 0; ok && i < dex->tables[DEX_CLASSES].count; i++)

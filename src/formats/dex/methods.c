@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-struct methods_search {
+struct dex_method_search {
     struct dex_methods *found;
     struct slice descriptor, name; /* as a DEX file spells them */
     struct dex_entry *entry;
@@ -14,7 +14,7 @@ struct methods_search {
     struct buffer scratch;
 };
 
-static bool copy_text(struct methods_search *search, dex_text_writer *write, uint32_t index, struct slice *text,
+static bool copy_text(struct dex_method_search *search, dex_text_writer *write, uint32_t index, struct slice *text,
                       struct unstack_error *error) {
     search->scratch.size = 0;
     if (!write(search->dex, index, &search->scratch, error))
@@ -24,7 +24,7 @@ static bool copy_text(struct methods_search *search, dex_text_writer *write, uin
     return !(search->scratch.failed || search->found->arena->failed) || fail_no_memory(error);
 }
 
-static bool add_method(struct methods_search *search, const struct dex_class *owner, struct dex_member member,
+static bool add_method(struct dex_method_search *search, const struct dex_class *owner, struct dex_member member,
                        struct unstack_error *error) {
     struct dex_methods *found = search->found;
     struct dex_method method = {.entry = search->entry, .dex = search->dex, .member = member};
@@ -43,7 +43,7 @@ static bool add_method(struct methods_search *search, const struct dex_class *ow
            (ARENA_PUSH(found->arena, &found->list, method) || fail_no_memory(error));
 }
 
-static bool add_overloads(struct methods_search *search, const struct dex_class *owner, uint32_t name,
+static bool add_overloads(struct dex_method_search *search, const struct dex_class *owner, uint32_t name,
                           struct unstack_error *error) {
     struct dex_members members = dex_members_of(search->dex, owner);
     while (dex_next_method(&members)) {
@@ -57,7 +57,7 @@ static bool add_overloads(struct methods_search *search, const struct dex_class 
     return dex_members_check(&members, error);
 }
 
-static bool search_file(struct methods_search *search, struct unstack_error *error) {
+static bool search_file(struct dex_method_search *search, struct unstack_error *error) {
     uint32_t class_index, name;
     struct dex_class owner;
     if (!dex_find_class(search->dex, search->descriptor, &class_index, error))
@@ -67,7 +67,7 @@ static bool search_file(struct methods_search *search, struct unstack_error *err
                                            (name == DEX_NO_INDEX || add_overloads(search, &owner, name, error)));
 }
 
-static bool search_entry(struct dex_set *set, struct methods_search *search, struct unstack_error *error) {
+static bool search_entry(struct dex_set *set, struct dex_method_search *search, struct unstack_error *error) {
     const struct dex_files *files = dex_set_files(set, search->entry, error);
     for (size_t i = 0; files && i < files->list.count; i++) {
         search->dex = files->list.items[i];
@@ -77,7 +77,7 @@ static bool search_entry(struct dex_set *set, struct methods_search *search, str
     return files;
 }
 
-static bool search_set(struct dex_set *set, const struct dex_entry *only, struct methods_search *search,
+static bool search_set(struct dex_set *set, const struct dex_entry *only, struct dex_method_search *search,
                        struct unstack_error *error) {
     bool ok = true;
     for (size_t i = 0; i < set->entries.count; i++) {
@@ -98,16 +98,16 @@ bool dex_methods_named(struct dex_set *set, struct dex_entry *entry, struct slic
     dex_add_descriptor_of(slice_before_last(name, "."), &keys);
     size_t descriptor_size = keys.size;
     mutf8_from_utf8(slice_after_last(name, "."), &keys);
-    struct methods_search search = {.found = found,
-                                    .descriptor = slice_first(buffer_slice(&keys), descriptor_size),
-                                    .name = slice_from(buffer_slice(&keys), descriptor_size)};
+    struct dex_method_search search = {.found = found,
+                                       .descriptor = slice_first(buffer_slice(&keys), descriptor_size),
+                                       .name = slice_from(buffer_slice(&keys), descriptor_size)};
     bool ok = keys.failed ? fail_no_memory(error) : search_set(set, entry, &search, error);
     buffer_free(&search.scratch);
     buffer_free(&keys);
     return ok;
 }
 
-static bool add_covering(struct methods_search *search, uint64_t offset, struct unstack_error *error) {
+static bool add_covering(struct dex_method_search *search, uint64_t offset, struct unstack_error *error) {
     const struct dex_code_range *ranges;
     size_t count;
     if (!dex_code_ranges_at(search->dex, offset, &ranges, &count, error))
@@ -124,7 +124,7 @@ static bool add_covering(struct methods_search *search, uint64_t offset, struct 
 bool dex_methods_at(struct dex_set *set, struct dex_entry *entry, uint64_t offset, struct dex_methods *found,
                     struct unstack_error *error) {
     const struct dex_files *files = dex_set_files(set, entry, error);
-    struct methods_search search = {.found = found, .entry = entry};
+    struct dex_method_search search = {.found = found, .entry = entry};
     bool ok = files;
     for (size_t i = 0; ok && i < files->list.count; i++) {
         search.dex = files->list.items[i];

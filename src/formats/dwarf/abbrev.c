@@ -66,7 +66,7 @@ static enum field field_of(uint64_t attribute, uint32_t tag) {
 }
 
 /* False at the end of an entry's attributes. */
-static inline bool read_attribute(struct cursor *cursor, uint64_t *name, struct step *step) {
+static inline bool read_attribute(struct cursor *cursor, uint64_t *name, struct abbrev_step *step) {
     *name = cursor_uleb(cursor);
     uint64_t form = cursor_uleb(cursor);
     step->form = form < UINT16_MAX ? (uint16_t)form : UINT16_MAX;
@@ -78,9 +78,9 @@ static uint8_t add_sizes(uint8_t a, uint8_t b) {
     return a + b < VARIABLE_SIZE ? (uint8_t)(a + b) : VARIABLE_SIZE;
 }
 
-static bool compile(struct cursor *cursor, struct encoding encoding, struct abbrev *abbrev, struct step *steps,
-                    struct unstack_error *error) {
-    struct step step;
+static bool compile(struct cursor *cursor, struct dwarf_encoding encoding, struct abbrev *abbrev,
+                    struct abbrev_step *steps, struct unstack_error *error) {
+    struct abbrev_step step;
     uint64_t name;
     for (size_t count = 0; read_attribute(cursor, &name, &step); count++) {
         if (count == MAX_DWARF_ATTRIBUTES)
@@ -90,7 +90,7 @@ static bool compile(struct cursor *cursor, struct encoding encoding, struct abbr
         step.field = (uint8_t)(step.form == DW_FORM_data16 ? FIELD_IGNORED : field_of(name, abbrev->tag));
         abbrev->fields |= 1U << step.field;
         abbrev->size = add_sizes(abbrev->size, step.size);
-        struct step *last = abbrev->step_count ? &steps[abbrev->step_count - 1] : NULL;
+        struct abbrev_step *last = abbrev->step_count ? &steps[abbrev->step_count - 1] : NULL;
         if (last && last->field == FIELD_IGNORED && step.field == FIELD_IGNORED &&
             add_sizes(last->size, step.size) != VARIABLE_SIZE)
             last->size = add_sizes(last->size, step.size);
@@ -101,7 +101,7 @@ static bool compile(struct cursor *cursor, struct encoding encoding, struct abbr
 }
 
 static void skip_attributes(struct cursor *cursor) {
-    struct step step;
+    struct abbrev_step step;
     uint64_t name;
     while (read_attribute(cursor, &name, &step)) {
     }
@@ -113,9 +113,9 @@ static int by_code(const void *a, const void *b) {
 
 typedef ARRAY_OF(struct abbrev) abbrev_list;
 
-static bool read_entries(struct cursor *cursor, struct encoding encoding, uint64_t only, abbrev_list *list,
+static bool read_entries(struct cursor *cursor, struct dwarf_encoding encoding, uint64_t only, abbrev_list *list,
                          struct lazy_pool *pool, struct unstack_error *error) {
-    struct step steps[MAX_DWARF_ATTRIBUTES];
+    struct abbrev_step steps[MAX_DWARF_ATTRIBUTES];
     bool is_sorted = true;
     for (uint64_t code; !(only && list->count) && cursor_left(cursor) && (code = cursor_uleb(cursor));) {
         struct abbrev abbrev = {.code = code, .tag = (uint32_t)cursor_uleb(cursor)};
@@ -136,7 +136,7 @@ static bool read_entries(struct cursor *cursor, struct encoding encoding, uint64
     return cursor_check(cursor, ".debug_abbrev", error);
 }
 
-struct abbrev_table *abbrev_table_read(struct cursor *cursor, struct encoding encoding, uint64_t only,
+struct abbrev_table *abbrev_table_read(struct cursor *cursor, struct dwarf_encoding encoding, uint64_t only,
                                        struct lazy_pool *pool, struct unstack_error *error) {
     abbrev_list list = {0};
     struct abbrev_table *table = LAZY_NEW(pool, struct abbrev_table, error);

@@ -35,7 +35,7 @@ enum field {
     FIELD_IGNORED,
 };
 
-struct step {
+struct abbrev_step {
     uint32_t constant; /* of DW_FORM_implicit_const: a file, a line or a size */
     uint16_t form;
     uint8_t size; /* or VARIABLE_SIZE */
@@ -44,7 +44,7 @@ struct step {
 
 struct abbrev {
     uint64_t code;
-    const struct step *steps;
+    const struct abbrev_step *steps;
     uint32_t tag;
     uint32_t fields; /* a bit for each that is present */
     uint8_t size;    /* of all attributes, or VARIABLE_SIZE */
@@ -62,7 +62,7 @@ static inline bool abbrev_has(const struct abbrev *abbrev, enum field field) {
 }
 
 /* For builders of `pool`. Reads the table at `cursor`; or, if `only` is not 0, just that code's entry. */
-struct abbrev_table *abbrev_table_read(struct cursor *cursor, struct encoding encoding, uint64_t only,
+struct abbrev_table *abbrev_table_read(struct cursor *cursor, struct dwarf_encoding encoding, uint64_t only,
                                        struct lazy_pool *pool, struct unstack_error *error);
 
 const struct abbrev *abbrev_search(const struct abbrev_table *table, uint64_t code);

@@ -16,7 +16,7 @@ static bool names_callee(const struct abbrev *abbrev) {
 
 /* Moves `place` from the caller's entry to the callee's, or sets its unit to NULL. */
 static bool follow_call_site(struct die_place *place, uint64_t address, struct unstack_error *error) {
-    struct unit *unit = place->unit;
+    struct dwarf_unit *unit = place->unit;
     struct cursor cursor;
     struct die die;
     uint64_t return_pc;

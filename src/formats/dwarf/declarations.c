@@ -2,7 +2,7 @@
 #include "formats/dwarf/line.h"
 
 struct file_number {
-    struct unit *unit; /* whose line table numbers the file; NULL if no file is given */
+    struct dwarf_unit *unit; /* whose line table numbers the file; NULL if no file is given */
     uint64_t number;
 };
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* Constant sizes, so that each read is one load. */
-static inline uint64_t read_constant(struct cursor *cursor, const struct step *step) {
+static inline uint64_t read_constant(struct cursor *cursor, const struct abbrev_step *step) {
     switch (step->size) {
     case 0:
         return step->constant;
@@ -21,9 +21,9 @@ static inline uint64_t read_constant(struct cursor *cursor, const struct step *s
     }
 }
 
-void die_read(const struct unit *unit, struct cursor *cursor, const struct abbrev *abbrev, struct die *die) {
+void die_read(const struct dwarf_unit *unit, struct cursor *cursor, const struct abbrev *abbrev, struct die *die) {
     die->abbrev = abbrev;
-    for (const struct step *step = abbrev->steps, *end = step + abbrev->step_count; step < end; step++) {
+    for (const struct abbrev_step *step = abbrev->steps, *end = step + abbrev->step_count; step < end; step++) {
         if (step->size == VARIABLE_SIZE)
             die->values[step->field] = form_read(cursor, step->form, unit->encoding);
         else if (step->field == FIELD_IGNORED)
@@ -49,14 +49,14 @@ static bool is_local_reference(struct value value) {
     return value.form >= DW_FORM_ref1 && value.form <= DW_FORM_ref_udata;
 }
 
-bool die_skip_children(const struct unit *unit, struct cursor *cursor, const struct die *die) {
+bool die_skip_children(const struct dwarf_unit *unit, struct cursor *cursor, const struct die *die) {
     struct value sibling = die_value(die, FIELD_SIBLING);
     uint64_t distance = unit->offset + sibling.number - cursor_position(cursor);
     return is_local_reference(sibling) && distance <= cursor_left(cursor) && cursor_skip(cursor, distance);
 }
 
-static bool read_indexed(struct dwarf_file *file, enum section section, uint64_t base, uint64_t index, size_t size,
-                         uint64_t *number, struct unstack_error *error) {
+static bool read_indexed(struct dwarf_file *file, enum dwarf_section section, uint64_t base, uint64_t index,
+                         size_t size, uint64_t *number, struct unstack_error *error) {
     struct slice bytes;
     if (!file_section(file, section, &bytes, error))
         return false;
@@ -83,7 +83,7 @@ static bool take_long_string(struct dwarf *dwarf, struct cursor *cursor, struct 
            fail_no_memory(error);
 }
 
-bool file_string(struct dwarf_file *file, enum section section, uint64_t offset, struct slice *text,
+bool file_string(struct dwarf_file *file, enum dwarf_section section, uint64_t offset, struct slice *text,
                  struct unstack_error *error) {
     struct slice bytes;
     if (!file || !file_section(file, section, &bytes, error) || !dwarf_spend(file->dwarf, 0, error))
@@ -99,12 +99,13 @@ bool file_string(struct dwarf_file *file, enum section section, uint64_t offset,
     return file_check(file, section, &cursor, error);
 }
 
-static bool fail_form(const struct unit *unit, struct value value, const char *wanted, struct unstack_error *error) {
+static bool fail_form(const struct dwarf_unit *unit, struct value value, const char *wanted,
+                      struct unstack_error *error) {
     return fail(error, UNSTACK_DAMAGED, "the unit at offset %#" PRIx64 " has form %#" PRIx32 " where %s belongs",
                 unit->offset, value.form, wanted);
 }
 
-bool value_string(struct unit *unit, struct value value, struct slice *text, struct unstack_error *error) {
+bool value_string(struct dwarf_unit *unit, struct value value, struct slice *text, struct unstack_error *error) {
     uint64_t offset = value.number;
     *text = NO_SLICE;
     switch (value.form) {
@@ -138,13 +139,13 @@ bool value_is_address(struct value value) {
            value.form == DW_FORM_LLVM_addrx_offset || (value.form >= DW_FORM_addrx1 && value.form <= DW_FORM_addrx4);
 }
 
-bool value_address(struct unit *unit, struct value value, uint64_t *address, struct unstack_error *error) {
+bool value_address(struct dwarf_unit *unit, struct value value, uint64_t *address, struct unstack_error *error) {
     *address = value.number;
     if (value.form == DW_FORM_addr)
         return true;
     if (!value_is_address(value))
         return fail_form(unit, value, "an address", error);
-    const struct unit *linked = unit->skeleton ? unit->skeleton : unit;
+    const struct dwarf_unit *linked = unit->skeleton ? unit->skeleton : unit;
     if (!read_indexed(linked->file, DEBUG_ADDR, linked->root.addr_base, value.number, unit->encoding.address_size,
                       address, error))
         return false;
@@ -153,7 +154,7 @@ bool value_address(struct unit *unit, struct value value, uint64_t *address, str
 }
 
 static int locate_offset(const void *wanted, const void *item) {
-    const struct unit *unit = item;
+    const struct dwarf_unit *unit = item;
     uint64_t offset = *(const uint64_t *)wanted;
     return offset < unit->offset ? -1 : offset >= cursor_position(&unit->entries) + cursor_left(&unit->entries);
 }
@@ -169,7 +170,7 @@ static bool find_place(struct dwarf_file *file, uint64_t offset, struct die_plac
 }
 
 bool value_follow(struct die_place *place, struct value value, struct unstack_error *error) {
-    struct unit *unit = place->unit;
+    struct dwarf_unit *unit = place->unit;
     switch (value.form) {
     case DW_FORM_ref_addr:
         return find_place(unit->file, value.number, place, error);

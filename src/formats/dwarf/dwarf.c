@@ -35,7 +35,8 @@ void dwarf_close(struct dwarf *dwarf) {
 }
 
 /* DWARF 2 cannot state the addresses of a unit with several sections, but its line program shows them. */
-static bool add_ranges_by_lines(struct unit *unit, size_t owner, range_list *ranges, struct unstack_error *error) {
+static bool add_ranges_by_lines(struct dwarf_unit *unit, size_t owner, range_list *ranges,
+                                struct unstack_error *error) {
     const struct line_table *lines = lazy_get_nested(unit_pool(unit), &unit->lines, line_table_build, unit, error);
     for (size_t i = 0; lines && i < lines->sequences.count; i++) {
         struct range sequence = lines->sequences.ranges[i];
@@ -45,7 +46,7 @@ static bool add_ranges_by_lines(struct unit *unit, size_t owner, range_list *ran
     return lines && lazy_check(lines->damage, error);
 }
 
-static bool add_unit_ranges(struct unit *unit, size_t owner, range_list *ranges, struct unstack_error *error) {
+static bool add_unit_ranges(struct dwarf_unit *unit, size_t owner, range_list *ranges, struct unstack_error *error) {
     const struct unit_root *root = &unit->root;
     if (root->tag != DW_TAG_compile_unit && root->tag != DW_TAG_skeleton_unit)
         return true;
@@ -75,7 +76,7 @@ const struct unit_map *dwarf_unit_map(struct dwarf *dwarf, struct unstack_error 
     return lazy_get(&dwarf->pool, &dwarf->unit_map, build_unit_map, dwarf, error);
 }
 
-bool dwarf_unit_at(struct dwarf *dwarf, uint64_t address, struct unit **unit, struct unstack_error *error) {
+bool dwarf_unit_at(struct dwarf *dwarf, uint64_t address, struct dwarf_unit **unit, struct unstack_error *error) {
     const struct unit_map *map = dwarf_unit_map(dwarf, error);
     size_t index = map ? range_map_find(&map->map, address) : NOT_FOUND;
     *unit = index == NOT_FOUND ? NULL : &map->units[index];
@@ -99,7 +100,7 @@ static bool note(struct dwarf_query *query, bool ok) {
     return ok;
 }
 
-static void place_innermost(struct dwarf_query *query, struct unit *unit) {
+static void place_innermost(struct dwarf_query *query, struct dwarf_unit *unit) {
     struct inline_frame *frame = &query->chain->frames[0];
     struct line_row row;
     *frame = (struct inline_frame){0};
@@ -115,7 +116,7 @@ static void place_innermost(struct dwarf_query *query, struct unit *unit) {
     query->chain->count = 1;
 }
 
-static void name_last_frame(struct dwarf_query *query, struct unit *unit, struct scope *scope) {
+static void name_last_frame(struct dwarf_query *query, struct dwarf_unit *unit, struct scope *scope) {
     const struct scope_name *name = scope_name(unit, scope, query->error);
     query->chain->has_linkage_name = note(query, name) && name->is_linkage_name;
     query->chain->frames[query->chain->count - 1].function = name ? name->text : NO_SLICE;
@@ -135,7 +136,7 @@ static void add_caller(struct dwarf_query *query, const struct inlined_call *cal
         note(query, line_table_path(query->lines, call->file, &frame->file, query->error));
 }
 
-static void add_functions(struct dwarf_query *query, struct unit *unit) {
+static void add_functions(struct dwarf_query *query, struct dwarf_unit *unit) {
     struct function *function;
     struct inlined_call *call;
     if (!note(query, unit_function_at(unit, query->probe, &function, query->error)) || !function)
@@ -150,12 +151,13 @@ static void add_functions(struct dwarf_query *query, struct unit *unit) {
         note(query, function_check_lines(unit, function, query->lines, query->error));
 }
 
-struct unit *unit_with_entries(struct unit *unit, struct unstack_error *error) {
+struct dwarf_unit *unit_with_entries(struct dwarf_unit *unit, struct unstack_error *error) {
     return unit->root.dwo_name.form ? lazy_get(&unit->file->dwarf->pool, &unit->split, unit_find_split, unit, error)
                                     : unit;
 }
 
-bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *chain, struct unstack_error *error) {
+bool unit_lookup(struct dwarf_unit *unit, struct probe *probe, struct inline_chain *chain,
+                 struct unstack_error *error) {
     struct dwarf_query query; /* not zeroed, for the size of its spare error */
     query.probe = probe;
     query.chain = chain;
@@ -182,8 +184,8 @@ bool dwarf_lookup(struct dwarf *dwarf, uint64_t address, struct inline_chain *ch
     return map && lazy_check(map->damage, error);
 }
 
-static bool seek_split_unit(struct dwarf *dwarf, struct unit *unit, struct unstack_error *error) {
-    const struct unit *split = lazy_get_nested(&dwarf->pool, &unit->split, unit_find_split, unit, error);
+static bool seek_split_unit(struct dwarf *dwarf, struct dwarf_unit *unit, struct unstack_error *error) {
+    const struct dwarf_unit *split = lazy_get_nested(&dwarf->pool, &unit->split, unit_find_split, unit, error);
     return split && unit_check_age(split, error);
 }
 
@@ -196,7 +198,7 @@ bool dwarf_seek_companions(struct dwarf *dwarf, struct unstack_error *error) {
     const struct unit_list *units = file_units(&dwarf->main, ok ? error : &later_error);
     ok = ok && units;
     for (size_t i = 0; units && i < units->count; i++) {
-        struct unit *unit = &units->items[i];
+        struct dwarf_unit *unit = &units->items[i];
         if (unit->root.dwo_name.form)
             ok = seek_split_unit(dwarf, unit, ok ? error : &later_error) && ok;
     }

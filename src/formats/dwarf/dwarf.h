@@ -25,13 +25,13 @@ enum split_doubt {
     DOUBT_STORED,    /* one of those when it was stored */
 };
 
-/* A file on offer. Whoever keeps it open offers the same struct again, so that the asker need not read it again. */
+/* A candidate file. If it stays open, the same struct is offered again, so that the reader need not parse it again. */
 struct companion {
     struct elf *elf;
     const char *path;
     enum split_doubt doubt; /* for the unit that is being sought */
-    bool has_rivals;        /* so each unit must ask again, although a package holds them all */
-    void *notes;            /* the asker's; NULL at first */
+    bool has_rivals;        /* other files may be newer, so each unit must search again even if this .dwp has it */
+    void *notes;            /* for the reader's own use; NULL at first */
 };
 
 struct companion_request {

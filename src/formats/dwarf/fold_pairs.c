@@ -16,33 +16,36 @@ struct sequence {
 };
 
 /* A function that may have its code at the address. */
-struct fold_pairs_candidate {
+struct fold_candidate {
     struct definition *definition;
     struct scope_name name;
     struct declaration declared;
     bool is_certain; /* by its address or its symbol; else it may be any function that the linker dropped */
 };
 
-struct fold_pairs_pairing {
+struct fold_pairing {
     const struct fold_query *query;
-    struct unit *unit; /* with the entries */
+    struct dwarf_unit *unit; /* with the entries */
     struct line_table *lines;
     struct arena arena;
     ARRAY_OF(struct sequence *) sequences;
-    ARRAY_OF(struct fold_pairs_candidate) candidates;
+    ARRAY_OF(struct fold_candidate) candidates;
     const struct call_table *calls;       /* of the candidate at hand */
     ARRAY_OF(struct declaration) inlined; /* for each of those calls */
     struct inline_chain chain;
     struct unstack_error passing;
 };
 
-/* Damage is passed over. Every call that may fail is given `passing`, and its result goes through here. */
-static bool note(struct fold_pairs_pairing *pairing, bool ok) {
+/*
+ * Ignores damage but not a lack of memory. Every call that may fail is given `passing`, and its result goes through
+ * here.
+ */
+static bool note(struct fold_pairing *pairing, bool ok) {
     pairing->arena.failed |= !ok && pairing->passing.code == UNSTACK_NO_MEMORY;
     return ok;
 }
 
-static struct slice path_of(struct fold_pairs_pairing *pairing, uint64_t file) {
+static struct slice path_of(struct fold_pairing *pairing, uint64_t file) {
     struct slice path = NO_SLICE;
     return note(pairing, line_table_path(pairing->lines, file, &path, &pairing->passing)) ? path : NO_SLICE;
 }
@@ -55,7 +58,7 @@ static uint32_t distance(const struct declaration *declared, struct slice file, 
 
 /* Sequences */
 
-static void add_sequence(struct fold_pairs_pairing *pairing, struct line_reader reader) {
+static void add_sequence(struct fold_pairing *pairing, struct line_reader reader) {
     const struct fold_query *query = pairing->query;
     struct sequence *sequence = ARENA_NEW(&pairing->arena, struct sequence, 1);
     struct line_row found = reader.row;
@@ -78,10 +81,10 @@ static void add_sequence(struct fold_pairs_pairing *pairing, struct line_reader 
 
 /* Candidates */
 
-static void add_candidate(struct fold_pairs_pairing *pairing, struct definition *definition) {
+static void add_candidate(struct fold_pairing *pairing, struct definition *definition) {
     const struct fold_query *query = pairing->query;
     struct die_place place = {pairing->unit, definition->function.scope.offset};
-    struct fold_pairs_candidate candidate = {.definition = definition, .is_certain = definition->code == CODE_LINKED};
+    struct fold_candidate candidate = {.definition = definition, .is_certain = definition->code == CODE_LINKED};
     if (pairing->candidates.count == MAX_FOLDED_FUNCTIONS ||
         !note(pairing, die_name(place, &candidate.name, &pairing->passing)))
         return;
@@ -102,7 +105,7 @@ static void add_candidate(struct fold_pairs_pairing *pairing, struct definition 
     }
 }
 
-static void add_candidates(struct fold_pairs_pairing *pairing) {
+static void add_candidates(struct fold_pairing *pairing) {
     const struct fold_query *query = pairing->query;
     const struct definitions *all = unit_definitions(pairing->unit, &pairing->passing);
     if (!note(pairing, all))
@@ -118,7 +121,7 @@ static void add_candidates(struct fold_pairs_pairing *pairing) {
             add_candidate(pairing, one);
 }
 
-static void read_inlined(struct fold_pairs_pairing *pairing, struct fold_pairs_candidate *candidate) {
+static void read_inlined(struct fold_pairing *pairing, struct fold_candidate *candidate) {
     pairing->calls = function_calls(pairing->unit, &candidate->definition->function, &pairing->passing);
     pairing->inlined.count = 0;
     note(pairing, pairing->calls);
@@ -132,7 +135,7 @@ static void read_inlined(struct fold_pairs_pairing *pairing, struct fold_pairs_c
 
 /* Pairs */
 
-static uint32_t to_inlined(const struct fold_pairs_pairing *pairing, size_t most, struct slice file, uint32_t line) {
+static uint32_t to_inlined(const struct fold_pairing *pairing, size_t most, struct slice file, uint32_t line) {
     uint32_t nearest = UINT32_MAX;
     for (size_t i = 0; i < pairing->inlined.count && i < most; i++) {
         uint32_t below = distance(&pairing->inlined.items[i], file, line);
@@ -147,7 +150,7 @@ struct misfit {
     uint32_t foreign_rows;
 };
 
-static struct misfit misfit_of(const struct fold_pairs_pairing *pairing, const struct fold_pairs_candidate *candidate,
+static struct misfit misfit_of(const struct fold_pairing *pairing, const struct fold_candidate *candidate,
                                const struct sequence *sequence) {
     struct misfit misfit = {UINT32_MAX, 0};
     for (const struct source_row *row = sequence->rows; row < sequence->rows + sequence->row_count; row++) {
@@ -162,8 +165,7 @@ static struct misfit misfit_of(const struct fold_pairs_pairing *pairing, const s
 }
 
 /* Among equals, such as the instances of a template, one that is still free. NULL if none suits. */
-static struct sequence *best_sequence(const struct fold_pairs_pairing *pairing,
-                                      const struct fold_pairs_candidate *candidate) {
+static struct sequence *best_sequence(const struct fold_pairing *pairing, const struct fold_candidate *candidate) {
     struct sequence *best = NULL;
     uint64_t least = UINT64_MAX;
     bool is_only_pair = pairing->sequences.count == 1 && pairing->candidates.count == 1;
@@ -184,12 +186,12 @@ static struct sequence *best_sequence(const struct fold_pairs_pairing *pairing,
 
 /* Chains */
 
-static struct slice name_of(struct fold_pairs_pairing *pairing, struct inlined_call *call) {
+static struct slice name_of(struct fold_pairing *pairing, struct inlined_call *call) {
     const struct scope_name *name = scope_name(pairing->unit, &call->scope, &pairing->passing);
     return note(pairing, name) ? name->text : NO_SLICE;
 }
 
-static void add_callers(struct fold_pairs_pairing *pairing, struct inlined_call *call) {
+static void add_callers(struct fold_pairing *pairing, struct inlined_call *call) {
     struct inline_chain *chain = &pairing->chain;
     for (; call && chain->count < MAX_INLINE_DEPTH; call = call->caller) {
         chain->frames[chain->count - 1].function = name_of(pairing, call);
@@ -201,7 +203,7 @@ static void add_callers(struct fold_pairs_pairing *pairing, struct inlined_call 
 }
 
 /* If the row's function was inlined several times, nothing tells which call it is, so the caller gets no line. */
-static void infer_callers(struct fold_pairs_pairing *pairing, const struct fold_pairs_candidate *candidate) {
+static void infer_callers(struct fold_pairing *pairing, const struct fold_candidate *candidate) {
     struct inline_chain *chain = &pairing->chain;
     struct inline_frame row = chain->frames[0];
     uint32_t nearest = to_inlined(pairing, SIZE_MAX, row.file, row.line);
@@ -220,7 +222,7 @@ static void infer_callers(struct fold_pairs_pairing *pairing, const struct fold_
     }
 }
 
-static bool visit_candidate(struct fold_pairs_pairing *pairing, struct fold_pairs_candidate *candidate) {
+static bool visit_candidate(struct fold_pairing *pairing, struct fold_candidate *candidate) {
     const struct fold_query *query = pairing->query;
     struct inline_chain *chain = &pairing->chain;
     read_inlined(pairing, candidate);
@@ -249,7 +251,7 @@ static bool visit_candidate(struct fold_pairs_pairing *pairing, struct fold_pair
     return query->visit(query->context, &function);
 }
 
-static bool visit_all(struct fold_pairs_pairing *pairing) {
+static bool visit_all(struct fold_pairing *pairing) {
     const struct fold_query *query = pairing->query;
     for (size_t i = 0; i < pairing->candidates.count; i++)
         if (!visit_candidate(pairing, &pairing->candidates.items[i]))
@@ -263,8 +265,9 @@ static bool visit_all(struct fold_pairs_pairing *pairing) {
     return true;
 }
 
-bool unit_visit_folded(struct unit *unit, uint64_t start, const struct fold_query *query, struct unstack_error *error) {
-    struct fold_pairs_pairing pairing = {.query = query};
+bool unit_visit_folded(struct dwarf_unit *unit, uint64_t start, const struct fold_query *query,
+                       struct unstack_error *error) {
+    struct fold_pairing pairing = {.query = query};
     pairing.lines = lazy_get(unit_pool(unit), &unit->lines, line_table_build, unit, &pairing.passing);
     for (size_t i = 0; note(&pairing, pairing.lines) && i < pairing.lines->sequence_count; i++) {
         struct line_reader reader = line_reader_start(pairing.lines, i, 0);

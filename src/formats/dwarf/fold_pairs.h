@@ -7,6 +7,7 @@
 #include "formats/dwarf/scopes.h"
 
 /* For the sequences that begin at `start`. False once the visitor has stopped. A lack of memory is left in `error`. */
-bool unit_visit_folded(struct unit *unit, uint64_t start, const struct fold_query *query, struct unstack_error *error);
+bool unit_visit_folded(struct dwarf_unit *unit, uint64_t start, const struct fold_query *query,
+                       struct unstack_error *error);
 
 #endif

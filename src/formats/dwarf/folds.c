@@ -3,7 +3,7 @@
 
 /* Where sequences may start, sorted. The owners are units. */
 struct sequence_starts {
-    struct unit *units;
+    struct dwarf_unit *units;
     const struct range *items;
     size_t count;
 };
@@ -12,10 +12,10 @@ struct sequence_starts {
  * Running every line program would take most of a second in a large library. Each sequence holds a DW_LNE_set_address,
  * whose bytes are found far sooner; a chance match only makes a unit's program run in vain.
  */
-static bool add_starts(struct unit *unit, size_t owner, range_list *starts, struct unstack_error *error) {
+static bool add_starts(struct dwarf_unit *unit, size_t owner, range_list *starts, struct unstack_error *error) {
     const char opcode[] = {DW_LNS_extended, (char)(1 + unit->encoding.address_size), DW_LNE_set_address};
     struct dwarf *dwarf = unit->file->dwarf;
-    struct encoding encoding = unit->encoding;
+    struct dwarf_encoding encoding = unit->encoding;
     struct slice section;
     if (!file_section(unit->file, DEBUG_LINE, &section, error))
         return false;
@@ -40,7 +40,7 @@ static void *build_starts(void *context, struct unstack_error *error) {
     range_list starts = {0};
     bool ok = table;
     for (size_t i = 0; ok && i < units->count; i++) {
-        struct unit *unit = &units->items[i];
+        struct dwarf_unit *unit = &units->items[i];
         bool has_code = unit->root.tag == DW_TAG_compile_unit || unit->root.tag == DW_TAG_skeleton_unit;
         if (has_code && unit->root.stmt_list.form)
             ok = add_starts(unit, i, &starts, error) || error->code != UNSTACK_NO_MEMORY;
@@ -52,7 +52,7 @@ static void *build_starts(void *context, struct unstack_error *error) {
 }
 
 /* A linker folds whole sections, so the sequence may start before the function. */
-static uint64_t sequence_start(struct unit *unit, const struct fold_query *query, struct unstack_error *error) {
+static uint64_t sequence_start(struct dwarf_unit *unit, const struct fold_query *query, struct unstack_error *error) {
     const struct line_table *lines =
         unit ? lazy_get(unit_pool(unit), &unit->lines, line_table_build, unit, error) : NULL;
     size_t sequence = lines ? range_map_find(&lines->sequences, query->address) : NOT_FOUND;
@@ -60,7 +60,7 @@ static uint64_t sequence_start(struct unit *unit, const struct fold_query *query
 }
 
 /* The part of the table for the address's sequence. *home is the unit that claims the address, or NULL. */
-static struct sequence_starts starts_at(struct dwarf *dwarf, const struct fold_query *query, struct unit **home,
+static struct sequence_starts starts_at(struct dwarf *dwarf, const struct fold_query *query, struct dwarf_unit **home,
                                         struct unstack_error *error) {
     error->code = UNSTACK_OK;
     uint64_t start = dwarf_unit_at(dwarf, query->address, home, error) ? sequence_start(*home, query, error) : 0;
@@ -77,18 +77,18 @@ static struct sequence_starts starts_at(struct dwarf *dwarf, const struct fold_q
 
 bool dwarf_may_be_folded(struct dwarf *dwarf, const struct fold_query *query, bool *is_shared,
                          struct unstack_error *error) {
-    struct unit *home;
+    struct dwarf_unit *home;
     *is_shared = starts_at(dwarf, query, &home, error).count > 1;
     return error->code != UNSTACK_NO_MEMORY;
 }
 
-static const struct definitions *definitions_of(struct unit **unit, struct unstack_error *error) {
+static const struct definitions *definitions_of(struct dwarf_unit **unit, struct unstack_error *error) {
     *unit = *unit ? unit_with_entries(*unit, error) : NULL;
     return *unit ? unit_definitions(*unit, error) : NULL;
 }
 
 /* Without a symbol, the entry that the linker kept tells how far the function reaches. */
-static void take_extent(struct unit *home, struct fold_query *query, struct unstack_error *error) {
+static void take_extent(struct dwarf_unit *home, struct fold_query *query, struct unstack_error *error) {
     const struct definitions *definitions = query->size ? NULL : definitions_of(&home, error);
     for (size_t i = 0; definitions && i < definitions->range_count && !query->size; i++) {
         struct range range = definitions->ranges[i];
@@ -100,7 +100,7 @@ static void take_extent(struct unit *home, struct fold_query *query, struct unst
 }
 
 bool dwarf_visit_folded(struct dwarf *dwarf, const struct fold_query *query, struct unstack_error *error) {
-    struct unit *home;
+    struct dwarf_unit *home;
     struct sequence_starts starts = starts_at(dwarf, query, &home, error);
     struct fold_query sized = *query;
     bool goes_on = error->code != UNSTACK_NO_MEMORY;
@@ -113,7 +113,7 @@ bool dwarf_visit_folded(struct dwarf *dwarf, const struct fold_query *query, str
 }
 
 bool dwarf_visit_codeless(struct dwarf *dwarf, const struct fold_query *query, struct unstack_error *error) {
-    struct unit *unit;
+    struct dwarf_unit *unit;
     error->code = UNSTACK_OK;
     const struct definitions *definitions =
         dwarf_unit_at(dwarf, query->address, &unit, error) ? definitions_of(&unit, error) : NULL;

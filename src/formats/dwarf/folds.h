@@ -14,7 +14,7 @@
 
 /* Tells one function's entry from another's, for as long as the reader is open. Zeroed if there is no entry. */
 struct function_key {
-    struct unit *unit;
+    struct dwarf_unit *unit;
     uint64_t offset;
     const void *origin; /* shared with the call sites of its unit that call it */
 };

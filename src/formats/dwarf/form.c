@@ -1,6 +1,6 @@
 #include "formats/dwarf/form.h"
 
-uint8_t form_size(uint64_t form, struct encoding encoding) {
+uint8_t form_size(uint64_t form, struct dwarf_encoding encoding) {
     switch (form) {
     case DW_FORM_flag_present:
     case DW_FORM_implicit_const:
@@ -63,7 +63,7 @@ static struct value read_fixed(struct cursor *cursor, uint64_t form, uint8_t siz
                     : (struct value){cursor_uint(cursor, (size_t)size), (uint32_t)form, 0};
 }
 
-struct value form_read(struct cursor *cursor, uint64_t form, struct encoding encoding) {
+struct value form_read(struct cursor *cursor, uint64_t form, struct dwarf_encoding encoding) {
     while (form == DW_FORM_indirect)
         form = cursor_uleb(cursor);
     struct value value = {cursor_position(cursor), (uint32_t)form, 0};
@@ -102,7 +102,7 @@ struct value form_read(struct cursor *cursor, uint64_t form, struct encoding enc
     }
 }
 
-struct cursor form_split_unit(struct cursor *section, struct encoding *encoding) {
+struct cursor form_split_unit(struct cursor *section, struct dwarf_encoding *encoding) {
     uint64_t length = cursor_u32(section);
     encoding->offset_size = length == UINT32_MAX ? 8 : 4;
     return cursor_split(section, length == UINT32_MAX ? cursor_u64(section) : length);

@@ -6,7 +6,7 @@
 #include "formats/dwarf/constants.h"
 
 /* What the size of a form depends on. */
-struct encoding {
+struct dwarf_encoding {
     uint8_t version, address_size, offset_size;
 };
 
@@ -20,12 +20,12 @@ struct value {
 enum { VARIABLE_SIZE = UINT8_MAX };
 
 /* In bytes, or VARIABLE_SIZE, also for an unknown form. */
-uint8_t form_size(uint64_t form, struct encoding encoding);
+uint8_t form_size(uint64_t form, struct dwarf_encoding encoding);
 
 /* An unknown form fails the cursor, as nothing after it can be found. */
-struct value form_read(struct cursor *cursor, uint64_t form, struct encoding encoding);
+struct value form_read(struct cursor *cursor, uint64_t form, struct dwarf_encoding encoding);
 
 /* Consumes a unit or table that starts with its length, which also tells 32-bit from 64-bit DWARF. */
-struct cursor form_split_unit(struct cursor *section, struct encoding *encoding);
+struct cursor form_split_unit(struct cursor *section, struct dwarf_encoding *encoding);
 
 #endif

@@ -35,8 +35,8 @@ struct line_names {
 };
 
 struct line_table {
-    struct unit *unit;
-    struct encoding encoding;
+    struct dwarf_unit *unit;
+    struct dwarf_encoding encoding;
     struct line_names folders, files;
     struct line_program program;
     struct range_map sequences;    /* owners index `sequence_starts` */

@@ -22,7 +22,7 @@ static bool read_old_names(struct cursor *cursor, bool are_files, file_list *lis
     return false;
 }
 
-static bool read_described_names(struct cursor *cursor, struct encoding encoding, file_list *list) {
+static bool read_described_names(struct cursor *cursor, struct dwarf_encoding encoding, file_list *list) {
     struct {
         uint64_t content, form;
     } columns[UINT8_MAX];
@@ -79,7 +79,7 @@ static void read_opcodes(struct cursor *header, uint8_t version, struct line_pro
 }
 
 bool line_header_read(struct line_table *table, struct unstack_error *error) {
-    struct unit *unit = table->unit;
+    struct dwarf_unit *unit = table->unit;
     struct slice bytes;
     if (!file_section(unit->file, DEBUG_LINE, &bytes, error))
         return false;

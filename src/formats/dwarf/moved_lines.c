@@ -24,17 +24,17 @@ static bool read_start(struct die_place place, uint64_t *start, struct unstack_e
     return ok;
 }
 
-struct moved_lines_opening {
+struct function_opening {
     struct line_row row; /* without a line if the function starts with inlined code */
     bool is_brace;       /* rather than the first statement, which the compiler may have taken from anywhere */
 };
 
 /* Clang gives the opening brace no column. GCC gives it a row of its own, ahead of the first statement's. */
-static struct moved_lines_opening find_opening(const struct line_table *lines, const struct call_table *calls,
-                                               uint64_t start) {
+static struct function_opening find_opening(const struct line_table *lines, const struct call_table *calls,
+                                            uint64_t start) {
     size_t sequence = range_map_find(&lines->sequences, start);
     if (sequence == NOT_FOUND || lines->sequence_count > lines->sequences.count) /* which folding would confuse */
-        return (struct moved_lines_opening){0};
+        return (struct function_opening){0};
     struct line_reader reader = line_reader_start(lines, sequence, start);
     struct line_row first = {0};
     size_t rows = 0;
@@ -43,8 +43,8 @@ static struct moved_lines_opening find_opening(const struct line_table *lines, c
             first = reader.row;
     while (reader.row.address <= start && line_reader_next(&reader));
     bool is_brace = rows > 1 || first.column == 0;
-    return is_brace || range_map_find(&calls->map, start) == NOT_FOUND ? (struct moved_lines_opening){first, is_brace}
-                                                                       : (struct moved_lines_opening){0};
+    return is_brace || range_map_find(&calls->map, start) == NOT_FOUND ? (struct function_opening){first, is_brace}
+                                                                       : (struct function_opening){0};
 }
 
 static bool judge(struct die_place place, const struct call_table *calls, struct line_table *lines, bool *has_moved,
@@ -54,7 +54,7 @@ static bool judge(struct die_place place, const struct call_table *calls, struct
     uint64_t start = 0;
     if (!read_start(place, &start, error) || !die_declaration(place, &declared, error))
         return false;
-    struct moved_lines_opening opening = find_opening(lines, calls, start);
+    struct function_opening opening = find_opening(lines, calls, start);
     if (!opening.row.line || !declared.line || opening.row.line == declared.line)
         return true;
     if (!line_table_path(lines, opening.row.file, &file, error))
@@ -71,7 +71,7 @@ static bool judge(struct die_place place, const struct call_table *calls, struct
     return true;
 }
 
-bool function_check_lines(struct unit *split, struct function *function, struct line_table *lines,
+bool function_check_lines(struct dwarf_unit *split, struct function *function, struct line_table *lines,
                           struct unstack_error *error) {
     struct call_table *calls = function_calls(split, function, error);
     const struct scope_name *name = calls ? scope_name(split, &function->scope, error) : NULL;

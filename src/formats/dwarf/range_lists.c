@@ -1,8 +1,8 @@
 /* The addresses of an entry: one run, or a list in .debug_ranges or .debug_rnglists. */
 #include "formats/dwarf/unit.h"
 
-struct range_lists_reader {
-    struct unit *unit;
+struct range_list_reader {
+    struct dwarf_unit *unit;
     struct cursor cursor;
     uint64_t base;
     bool is_base_dropped; /* offsets from a tombstone could otherwise reach live code */
@@ -11,30 +11,30 @@ struct range_lists_reader {
     struct unstack_error *error;
 };
 
-static bool add(struct range_lists_reader *reader, uint64_t low, uint64_t high) {
+static bool add(struct range_list_reader *reader, uint64_t low, uint64_t high) {
     return low >= high || !dwarf_is_code(reader->unit->file->dwarf, low) ||
            ARRAY_PUSH(reader->list, (struct range){low, high, reader->owner}) || fail_no_memory(reader->error);
 }
 
-static bool add_from_base(struct range_lists_reader *reader, uint64_t start, uint64_t end) {
+static bool add_from_base(struct range_list_reader *reader, uint64_t start, uint64_t end) {
     return reader->is_base_dropped || add(reader, reader->base + start, reader->base + end);
 }
 
-static void set_base(struct range_lists_reader *reader, uint64_t base, bool zero_is_absolute) {
+static void set_base(struct range_list_reader *reader, uint64_t base, bool zero_is_absolute) {
     reader->base = base;
     reader->is_base_dropped = !(base == 0 && zero_is_absolute) && !dwarf_is_code(reader->unit->file->dwarf, base);
 }
 
-static uint64_t read_address(struct range_lists_reader *reader) {
+static uint64_t read_address(struct range_list_reader *reader) {
     return reader->unit->encoding.address_size == 8 ? cursor_u64(&reader->cursor) : cursor_u32(&reader->cursor);
 }
 
-static bool read_indexed_address(struct range_lists_reader *reader, uint64_t *address) {
+static bool read_indexed_address(struct range_list_reader *reader, uint64_t *address) {
     struct value index = {cursor_uleb(&reader->cursor), DW_FORM_addrx, 0};
     return value_address(reader->unit, index, address, reader->error);
 }
 
-static bool read_pairs(struct range_lists_reader *reader) {
+static bool read_pairs(struct range_list_reader *reader) {
     uint64_t base_marker = reader->unit->encoding.address_size == 8 ? UINT64_MAX : UINT32_MAX;
     for (;;) {
         uint64_t start = read_address(reader), end = read_address(reader);
@@ -47,7 +47,7 @@ static bool read_pairs(struct range_lists_reader *reader) {
     }
 }
 
-static bool read_entry(struct range_lists_reader *reader, uint8_t kind) {
+static bool read_entry(struct range_list_reader *reader, uint8_t kind) {
     struct cursor *cursor = &reader->cursor;
     uint64_t start = 0, end = 0;
     if (kind <= DW_RLE_startx_length && !read_indexed_address(reader, &start))
@@ -75,14 +75,14 @@ static bool read_entry(struct range_lists_reader *reader, uint8_t kind) {
     }
 }
 
-static bool read_entries(struct range_lists_reader *reader) {
+static bool read_entries(struct range_list_reader *reader) {
     for (uint8_t kind; (kind = cursor_u8(&reader->cursor)) != DW_RLE_end_of_list;)
         if (!read_entry(reader, kind))
             return false;
     return true;
 }
 
-static struct cursor list_start(const struct unit *unit, struct slice section, struct value list) {
+static struct cursor list_start(const struct dwarf_unit *unit, struct slice section, struct value list) {
     if (list.form != DW_FORM_rnglistx) {
         bool is_rebased = unit->skeleton && unit->encoding.version < 5;
         return cursor_at(section, list.number + (is_rebased ? unit->skeleton->root.split_ranges_base : 0));
@@ -93,9 +93,9 @@ static struct cursor list_start(const struct unit *unit, struct slice section, s
     return cursor_ok(&offsets) ? start : offsets;
 }
 
-static bool add_list(struct range_lists_reader *reader, struct value list) {
-    struct unit *unit = reader->unit, *linked = unit->skeleton ? unit->skeleton : unit;
-    enum section section = unit->encoding.version < 5 ? DEBUG_RANGES : DEBUG_RNGLISTS;
+static bool add_list(struct range_list_reader *reader, struct value list) {
+    struct dwarf_unit *unit = reader->unit, *linked = unit->skeleton ? unit->skeleton : unit;
+    enum dwarf_section section = unit->encoding.version < 5 ? DEBUG_RANGES : DEBUG_RNGLISTS;
     struct dwarf_file *file = section == DEBUG_RANGES ? linked->file : unit->file;
     struct slice bytes;
     if (!file_section(file, section, &bytes, reader->error) || !dwarf_spend(file->dwarf, 0, reader->error))
@@ -109,9 +109,9 @@ static bool add_list(struct range_lists_reader *reader, struct value list) {
            file_check(file, section, &reader->cursor, reader->error);
 }
 
-bool unit_add_ranges(struct unit *unit, struct value low_pc, struct value high_pc, struct value ranges, size_t owner,
-                     range_list *list, struct unstack_error *error) {
-    struct range_lists_reader reader = {.unit = unit, .owner = owner, .list = list, .error = error};
+bool unit_add_ranges(struct dwarf_unit *unit, struct value low_pc, struct value high_pc, struct value ranges,
+                     size_t owner, range_list *list, struct unstack_error *error) {
+    struct range_list_reader reader = {.unit = unit, .owner = owner, .list = list, .error = error};
     uint64_t low, high;
     if (ranges.form)
         return add_list(&reader, ranges);

@@ -4,7 +4,7 @@ static bool has_addresses(const struct abbrev *abbrev) {
     return abbrev_has(abbrev, FIELD_HIGH_PC) || abbrev_has(abbrev, FIELD_RANGES);
 }
 
-static bool add_ranges(struct unit *unit, const struct die *die, size_t owner, range_list *list,
+static bool add_ranges(struct dwarf_unit *unit, const struct die *die, size_t owner, range_list *list,
                        struct unstack_error *error) {
     return unit_add_ranges(unit, die_value(die, FIELD_LOW_PC), die_value(die, FIELD_HIGH_PC),
                            die_value(die, FIELD_RANGES), owner, list, error);
@@ -20,8 +20,8 @@ struct function_table {
 };
 
 struct function_scan {
-    struct unit *unit;
-    bool may_leap; /* over the children of types and functions, which seldom hold a function's code */
+    struct dwarf_unit *unit;
+    bool skips_children; /* skip the children of types and functions, which seldom hold code */
     bool has_leapt;
     ARRAY_OF(struct function) functions;
     range_list ranges;
@@ -43,7 +43,7 @@ static bool is_worth_leaping(const struct abbrev *abbrev) {
 }
 
 static bool scan_functions(struct function_scan *scan, struct unstack_error *error) {
-    struct unit *unit = scan->unit;
+    struct dwarf_unit *unit = scan->unit;
     struct cursor cursor;
     struct die die;
     if (!unit_entries_at(unit, cursor_position(&unit->entries), &cursor, error))
@@ -54,7 +54,7 @@ static bool scan_functions(struct function_scan *scan, struct unstack_error *err
         if (!abbrev)
             continue;
         bool is_function = abbrev->tag == DW_TAG_subprogram && has_addresses(abbrev);
-        bool leaps = scan->may_leap && is_worth_leaping(abbrev);
+        bool leaps = scan->skips_children && is_worth_leaping(abbrev);
         if (!is_function && !leaps) {
             die_skip(unit, &cursor, abbrev);
             continue;
@@ -67,8 +67,8 @@ static bool scan_functions(struct function_scan *scan, struct unstack_error *err
     return file_check(unit->file, DEBUG_INFO, &cursor, error);
 }
 
-static void *build_functions(struct unit *unit, bool may_leap, struct unstack_error *error) {
-    struct function_scan scan = {.unit = unit, .may_leap = may_leap};
+static void *build_functions(struct dwarf_unit *unit, bool skips_children, struct unstack_error *error) {
+    struct function_scan scan = {.unit = unit, .skips_children = skips_children};
     struct lazy_pool *pool = unit_pool(unit);
     struct function_table *table = LAZY_NEW(pool, struct function_table, error);
     bool ok = table && (scan_functions(&scan, error) || lazy_keep_error(pool, &table->damage, error)) &&
@@ -91,7 +91,8 @@ static void *build_all_functions(void *unit, struct unstack_error *error) {
 }
 
 /* Nested functions, and GCC's lambdas and local classes, are found by a second scan that only a miss pays for. */
-bool unit_function_at(struct unit *unit, struct probe *probe, struct function **function, struct unstack_error *error) {
+bool unit_function_at(struct dwarf_unit *unit, struct probe *probe, struct function **function,
+                      struct unstack_error *error) {
     struct lazy_pool *pool = unit_pool(unit);
     struct function_table *table = lazy_get(pool, &unit->outer_functions, build_outer_functions, unit, error);
     size_t index = table ? range_map_probe(&table->map, probe) : NOT_FOUND;
@@ -122,7 +123,7 @@ static bool add_definition(struct definition_scan *scan, struct die_place place,
     return ARRAY_PUSH(&scan->definitions, definition) || fail_no_memory(error);
 }
 
-static bool scan_definitions(struct definition_scan *scan, struct unit *unit, struct unstack_error *error) {
+static bool scan_definitions(struct definition_scan *scan, struct dwarf_unit *unit, struct unstack_error *error) {
     struct cursor cursor;
     struct die die;
     if (!unit_entries_at(unit, cursor_position(&unit->entries), &cursor, error))
@@ -153,14 +154,14 @@ static void *build_definitions(void *unit, struct unstack_error *error) {
     return table && table->items && table->ranges ? table : NULL;
 }
 
-const struct definitions *unit_definitions(struct unit *unit, struct unstack_error *error) {
+const struct definitions *unit_definitions(struct dwarf_unit *unit, struct unstack_error *error) {
     return lazy_get(unit_pool(unit), &unit->definitions, build_definitions, unit, error);
 }
 
 /* Inlined calls */
 
 struct call_scan {
-    struct unit *unit;
+    struct dwarf_unit *unit;
     const struct function *function;
     struct cursor cursor;
     ARRAY_OF(struct inlined_call *) calls;
@@ -245,13 +246,13 @@ static void *build_calls(void *context, struct unstack_error *error) {
     return table && table->calls ? table : NULL;
 }
 
-struct call_table *function_calls(struct unit *unit, struct function *function, struct unstack_error *error) {
+struct call_table *function_calls(struct dwarf_unit *unit, struct function *function, struct unstack_error *error) {
     struct call_scan scan = {.unit = unit, .function = function};
     return lazy_get(unit_pool(unit), &function->calls, build_calls, &scan, error);
 }
 
-bool function_call_at(struct unit *unit, struct function *function, struct probe *probe, struct inlined_call **call,
-                      struct unstack_error *error) {
+bool function_call_at(struct dwarf_unit *unit, struct function *function, struct probe *probe,
+                      struct inlined_call **call, struct unstack_error *error) {
     const struct call_table *table = function_calls(unit, function, error);
     size_t index = table ? range_map_probe(&table->map, probe) : NOT_FOUND;
     *call = index == NOT_FOUND ? NULL : table->calls[index];
@@ -298,7 +299,7 @@ static void *build_name(void *context, struct unstack_error *error) {
     return name && find_name(*place, name, error) ? name : NULL;
 }
 
-const struct scope_name *scope_name(struct unit *unit, struct scope *scope, struct unstack_error *error) {
+const struct scope_name *scope_name(struct dwarf_unit *unit, struct scope *scope, struct unstack_error *error) {
     struct die_place place = {unit, scope->offset};
     return lazy_get(unit_pool(unit), &scope->name, build_name, &place, error);
 }

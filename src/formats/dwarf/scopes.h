@@ -28,9 +28,10 @@ struct inlined_call {
 };
 
 /* Each sets its result to NULL if there is none. The call is the innermost one. */
-bool unit_function_at(struct unit *unit, struct probe *probe, struct function **function, struct unstack_error *error);
-bool function_call_at(struct unit *unit, struct function *function, struct probe *probe, struct inlined_call **call,
+bool unit_function_at(struct dwarf_unit *unit, struct probe *probe, struct function **function,
                       struct unstack_error *error);
+bool function_call_at(struct dwarf_unit *unit, struct function *function, struct probe *probe,
+                      struct inlined_call **call, struct unstack_error *error);
 
 /* A function that the unit defines, whether or not it has code in the file. */
 struct definition {
@@ -46,7 +47,7 @@ struct definitions {
     size_t range_count;
 };
 
-const struct definitions *unit_definitions(struct unit *unit, struct unstack_error *error);
+const struct definitions *unit_definitions(struct dwarf_unit *unit, struct unstack_error *error);
 
 struct call_table {
     struct inlined_call **calls; /* each after its caller */
@@ -55,16 +56,16 @@ struct call_table {
     atomic_int lines_verdict; /* for moved_lines.c */
 };
 
-struct call_table *function_calls(struct unit *unit, struct function *function, struct unstack_error *error);
+struct call_table *function_calls(struct dwarf_unit *unit, struct function *function, struct unstack_error *error);
 
-const struct scope_name *scope_name(struct unit *unit, struct scope *scope, struct unstack_error *error);
+const struct scope_name *scope_name(struct dwarf_unit *unit, struct scope *scope, struct unstack_error *error);
 
 /* The same, for an entry that has no scope to keep the name in. */
 bool die_name(struct die_place place, struct scope_name *name, struct unstack_error *error);
 
 /* Fails if a function of a split unit contradicts the library's own lines. In moved_lines.c. */
 struct line_table;
-bool function_check_lines(struct unit *split, struct function *function, struct line_table *lines,
+bool function_check_lines(struct dwarf_unit *split, struct function *function, struct line_table *lines,
                           struct unstack_error *error);
 
 #endif

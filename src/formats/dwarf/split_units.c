@@ -15,8 +15,8 @@ struct split_source {
     struct dwarf_file whole;
     bool is_package;
     struct package_index index;
-    ARRAY_OF(const struct unit *) units; /* of a .dwo */
-    struct id_map unit_numbers;          /* from 1, by ID */
+    ARRAY_OF(const struct dwarf_unit *) units; /* of a .dwo */
+    struct id_map unit_numbers;                /* from 1, by ID */
     const struct kept_error *damage;
 };
 
@@ -27,8 +27,8 @@ static struct dwarf_file *new_share(struct split_source *source, struct unstack_
     return file_new(share, error);
 }
 
-static struct unit *fail_absent(const struct unit *skeleton, const struct kept_error *damage,
-                                struct unstack_error *error) {
+static struct dwarf_unit *fail_absent(const struct dwarf_unit *skeleton, const struct kept_error *damage,
+                                      struct unstack_error *error) {
     if (lazy_check(damage, error))
         error_set(error, UNSTACK_MISMATCH, "it is from another build: no unit in it has the ID %016" PRIx64,
                   skeleton->dwo_id);
@@ -45,7 +45,7 @@ static bool add_units(struct split_source *source, struct elf_section *info, str
     dwarf_earn(file->dwarf, file->sections[DEBUG_INFO]);
     const struct unit_list *units = file_units(file, error);
     for (size_t i = 0; units && i < units->count; i++) {
-        const struct unit *unit = &units->items[i];
+        const struct dwarf_unit *unit = &units->items[i];
         if (id_map_get(&source->unit_numbers, unit->dwo_id))
             continue;
         if (!ARRAY_PUSH(&source->units, unit) ||
@@ -70,13 +70,13 @@ static bool read_object(struct split_source *source, struct unstack_error *error
 }
 
 /* A copy, since a source file that is linked twice has two skeletons of one ID, and each gives its own addresses. */
-static struct unit *pick_from_object(struct split_source *source, const struct unit *skeleton,
-                                     struct unstack_error *error) {
+static struct dwarf_unit *pick_from_object(struct split_source *source, const struct dwarf_unit *skeleton,
+                                           struct unstack_error *error) {
     struct dwarf *dwarf = source->whole.dwarf;
     uint32_t number = id_map_get(&source->unit_numbers, skeleton->dwo_id);
     if (!number)
         return fail_absent(skeleton, source->damage, error);
-    const struct unit *unit = source->units.items[number - 1];
+    const struct dwarf_unit *unit = source->units.items[number - 1];
     return dwarf_spend(dwarf, cursor_left(&unit->entries), error)
                ? lazy_copy(&dwarf->pool, unit, 1, sizeof *unit, error)
                : NULL;
@@ -117,7 +117,7 @@ static uint32_t find_row(const struct package_index *index, uint64_t id) {
     return 0;
 }
 
-static enum section section_of_column(uint32_t column, uint32_t version) {
+static enum dwarf_section section_of_column(uint32_t column, uint32_t version) {
     switch (column) {
     case DW_SECT_INFO:
         return DEBUG_INFO;
@@ -135,7 +135,7 @@ static bool narrow_to_row(struct dwarf_file *file, struct package_index index, u
     cursor_skip(&index.offsets, (uint64_t)(row - 1) * index.column_count * 4);
     cursor_skip(&index.sizes, (uint64_t)(row - 1) * index.column_count * 4);
     while (cursor_left(&index.columns)) {
-        enum section section = section_of_column(cursor_u32(&index.columns), index.version);
+        enum dwarf_section section = section_of_column(cursor_u32(&index.columns), index.version);
         uint32_t offset = cursor_u32(&index.offsets), size = cursor_u32(&index.sizes);
         struct slice whole;
         if (section == SECTION_COUNT)
@@ -151,8 +151,8 @@ static bool narrow_to_row(struct dwarf_file *file, struct package_index index, u
     return cursor_check(&index.sizes, ".debug_cu_index", error);
 }
 
-static struct unit *pick_from_package(struct split_source *source, const struct unit *skeleton,
-                                      struct unstack_error *error) {
+static struct dwarf_unit *pick_from_package(struct split_source *source, const struct dwarf_unit *skeleton,
+                                            struct unstack_error *error) {
     uint32_t row = source->damage ? 0 : find_row(&source->index, skeleton->dwo_id);
     if (!row)
         return fail_absent(skeleton, source->damage, error);
@@ -195,12 +195,13 @@ void dwarf_free_split_sources(struct dwarf *dwarf) {
 }
 
 struct split_search {
-    struct unit *skeleton;
-    struct unit *found;
+    struct dwarf_unit *skeleton;
+    struct dwarf_unit *found;
 };
 
 static bool pick(struct split_search *search, struct split_source *source, struct unstack_error *error) {
-    struct unit *unit = (source->is_package ? pick_from_package : pick_from_object)(source, search->skeleton, error);
+    struct dwarf_unit *unit =
+        (source->is_package ? pick_from_package : pick_from_object)(source, search->skeleton, error);
     if (!unit)
         return false;
     /* The ID does not cover the version, and the two versions number addresses and source files differently. */
@@ -227,7 +228,7 @@ static bool accept_split(void *asker, struct companion *offered, struct unstack_
 }
 
 void *unit_find_split(void *skeleton, struct unstack_error *error) {
-    struct unit *unit = skeleton;
+    struct dwarf_unit *unit = skeleton;
     struct dwarf *dwarf = unit->file->dwarf;
     struct split_search search = {.skeleton = unit};
     struct companion_request request = {.kind = COMPANION_SPLIT, .accept = accept_split, .asker = &search};
@@ -239,7 +240,7 @@ void *unit_find_split(void *skeleton, struct unstack_error *error) {
     return found ? search.found : NULL;
 }
 
-bool unit_check_age(const struct unit *split, struct unstack_error *error) {
+bool unit_check_age(const struct dwarf_unit *split, struct unstack_error *error) {
     static const char *const causes[] = {[DOUBT_REWRITTEN] = "was written after the library",
                                          [DOUBT_OUTDATED] = "was packed before the library was linked",
                                          [DOUBT_STORED] = "was not of the library's age when it was stored"};

@@ -23,7 +23,8 @@ struct dwarf_file *file_new(struct dwarf_file file, struct unstack_error *error)
     return lazy_copy(&file.dwarf->pool, &file, 1, sizeof file, error);
 }
 
-bool file_section(struct dwarf_file *file, enum section section, struct slice *bytes, struct unstack_error *error) {
+bool file_section(struct dwarf_file *file, enum dwarf_section section, struct slice *bytes,
+                  struct unstack_error *error) {
     *bytes = NO_SLICE;
     if (!file->is_loaded[section] && file->whole)
         file = file->whole;
@@ -38,7 +39,7 @@ bool file_section(struct dwarf_file *file, enum section section, struct slice *b
     return true;
 }
 
-bool file_check(const struct dwarf_file *file, enum section section, const struct cursor *cursor,
+bool file_check(const struct dwarf_file *file, enum dwarf_section section, const struct cursor *cursor,
                 struct unstack_error *error) {
     return cursor_check(cursor, section_names[section][file->is_split], error) || fail_in(file, error);
 }
@@ -56,7 +57,7 @@ bool dwarf_spend(struct dwarf *dwarf, uint64_t bytes, struct unstack_error *erro
                 MAX_REREADING);
 }
 
-static struct abbrev_table *read_abbrevs(struct unit *unit, uint64_t only, struct unstack_error *error) {
+static struct abbrev_table *read_abbrevs(struct dwarf_unit *unit, uint64_t only, struct unstack_error *error) {
     struct slice section;
     if (!file_section(unit->file, DEBUG_ABBREV, &section, error) || !dwarf_spend(unit->file->dwarf, 0, error))
         return NULL;
@@ -70,7 +71,7 @@ static struct abbrev_table *read_abbrevs(struct unit *unit, uint64_t only, struc
 }
 
 /* After LTO or dwz, many units share one table. */
-static bool load_abbrevs(struct unit *unit, struct unstack_error *error) {
+static bool load_abbrevs(struct dwarf_unit *unit, struct unstack_error *error) {
     struct dwarf *dwarf = unit->file->dwarf;
     uint64_t identity[] = {(uintptr_t)unit->file, unit->abbrev_offset, 0};
     memcpy(&identity[2], &unit->encoding, sizeof unit->encoding);
@@ -88,7 +89,7 @@ static bool load_abbrevs(struct unit *unit, struct unstack_error *error) {
     return true;
 }
 
-bool unit_entries_at(struct unit *unit, uint64_t offset, struct cursor *cursor, struct unstack_error *error) {
+bool unit_entries_at(struct dwarf_unit *unit, uint64_t offset, struct cursor *cursor, struct unstack_error *error) {
     *cursor = unit->entries;
     cursor_skip(cursor, offset - cursor_position(cursor)); /* an offset before the unit wraps round, and fails */
     return file_check(unit->file, DEBUG_INFO, cursor, error) && (unit->abbrevs || load_abbrevs(unit, error));
@@ -99,7 +100,7 @@ static bool is_c(uint64_t language) {
            language == DW_LANG_C17;
 }
 
-static void keep_root(struct unit *unit, const struct die *die) {
+static void keep_root(struct dwarf_unit *unit, const struct die *die) {
     unit->root = (struct unit_root){.tag = die->abbrev->tag,
                                     .is_c = is_c(die_value(die, FIELD_LANGUAGE).number),
                                     .addr_base = die_value(die, FIELD_ADDR_BASE).number,
@@ -123,7 +124,7 @@ static void keep_root(struct unit *unit, const struct die *die) {
 }
 
 /* Compiles only the one abbreviation, since most units are never looked into. */
-static bool read_root(struct unit *unit, struct unstack_error *error) {
+static bool read_root(struct dwarf_unit *unit, struct unstack_error *error) {
     struct cursor cursor = unit->entries;
     uint64_t code = cursor_uleb(&cursor);
     if (!code)
@@ -143,7 +144,7 @@ static bool read_root(struct unit *unit, struct unstack_error *error) {
             value_address(unit, unit->root.low_pc, &unit->root.base_address, error));
 }
 
-static bool read_header(struct unit *unit, uint8_t *type, struct unstack_error *error) {
+static bool read_header(struct dwarf_unit *unit, uint8_t *type, struct unstack_error *error) {
     struct cursor *cursor = &unit->entries;
     uint16_t version = cursor_u16(cursor);
     if (cursor_ok(cursor) && (version < 2 || version > 5)) {
@@ -165,10 +166,10 @@ static bool read_header(struct unit *unit, uint8_t *type, struct unstack_error *
     return file_check(unit->file, DEBUG_INFO, cursor, error);
 }
 
-typedef ARRAY_OF(struct unit) unit_array;
+typedef ARRAY_OF(struct dwarf_unit) unit_array;
 
 static bool add_unit(struct dwarf_file *file, struct cursor *section, unit_array *units, struct unstack_error *error) {
-    struct unit unit = {.file = file, .offset = cursor_position(section)};
+    struct dwarf_unit unit = {.file = file, .offset = cursor_position(section)};
     uint8_t type = 0;
     unit.entries = form_split_unit(section, &unit.encoding);
     if (!read_header(&unit, &type, error))

@@ -12,7 +12,7 @@
 #include "formats/dwarf/dwarf.h"
 #include "formats/ranges.h"
 
-enum section {
+enum dwarf_section {
     DEBUG_INFO,
     DEBUG_ABBREV,
     DEBUG_STR,
@@ -59,20 +59,20 @@ struct unit_root {
     struct value low_pc, high_pc, ranges, stmt_list, comp_dir, dwo_name;
 };
 
-struct unit {
+struct dwarf_unit {
     struct dwarf_file *file;
-    struct encoding encoding;
+    struct dwarf_encoding encoding;
     uint64_t offset, abbrev_offset, dwo_id;
     struct cursor entries; /* positions count from the start of .debug_info */
     struct unit_root root;
-    struct unit *skeleton; /* of a split unit: its stub in the main file */
+    struct dwarf_unit *skeleton; /* of a split unit: its stub in the main file */
     enum split_doubt doubt;
     const struct abbrev_table *abbrevs;
     struct lazy split, lines, outer_functions, all_functions, definitions;
 };
 
 struct unit_list {
-    struct unit *items; /* by offset; without type units and damaged ones */
+    struct dwarf_unit *items; /* by offset; without type units and damaged ones */
     size_t count;
     const struct kept_error *damage;
 };
@@ -85,18 +85,18 @@ struct die {
 
 /* Where an entry is. */
 struct die_place {
-    struct unit *unit;
+    struct dwarf_unit *unit;
     uint64_t offset;
 };
 
-static inline struct lazy_pool *unit_pool(const struct unit *unit) {
+static inline struct lazy_pool *unit_pool(const struct dwarf_unit *unit) {
     return unit->file->dwarf->unit_tables;
 }
 
 /* dwarf.c: for any thread, but not for builders */
 
 struct unit_map {
-    struct unit *units;
+    struct dwarf_unit *units;
     struct range_map map;
     const struct kept_error *damage; /* an address that no unit claims may belong to the damaged one */
 };
@@ -104,13 +104,13 @@ struct unit_map {
 const struct unit_map *dwarf_unit_map(struct dwarf *dwarf, struct unstack_error *error);
 
 /* The answer for an address that the map gives to `unit`. */
-bool unit_lookup(struct unit *unit, struct probe *probe, struct inline_chain *chain, struct unstack_error *error);
+bool unit_lookup(struct dwarf_unit *unit, struct probe *probe, struct inline_chain *chain, struct unstack_error *error);
 
 /* The unit that holds this one's entries: itself, or its split unit. */
-struct unit *unit_with_entries(struct unit *unit, struct unstack_error *error);
+struct dwarf_unit *unit_with_entries(struct dwarf_unit *unit, struct unstack_error *error);
 
 /* Sets *unit to the one that claims the address, or NULL. False only without memory. */
-bool dwarf_unit_at(struct dwarf *dwarf, uint64_t address, struct unit **unit, struct unstack_error *error);
+bool dwarf_unit_at(struct dwarf *dwarf, uint64_t address, struct dwarf_unit **unit, struct unstack_error *error);
 
 /* declarations.c: for any thread, but not for builders */
 
@@ -126,10 +126,11 @@ bool die_declaration(struct die_place place, struct declaration *declaration, st
 
 struct dwarf_file *file_new(struct dwarf_file file, struct unstack_error *error);
 
-bool file_section(struct dwarf_file *file, enum section section, struct slice *bytes, struct unstack_error *error);
+bool file_section(struct dwarf_file *file, enum dwarf_section section, struct slice *bytes,
+                  struct unstack_error *error);
 
 /* cursor_check(), for a cursor over one of the file's sections. */
-bool file_check(const struct dwarf_file *file, enum section section, const struct cursor *cursor,
+bool file_check(const struct dwarf_file *file, enum dwarf_section section, const struct cursor *cursor,
                 struct unstack_error *error);
 
 /*
@@ -144,12 +145,12 @@ enum { ORDINARY_STRING_BYTES = 1024 }; /* a shorter one costs nothing */
 const struct unit_list *file_units(struct dwarf_file *file, struct unstack_error *error);
 
 /* A cursor from that entry to the unit's end. Loads the abbreviations, which die_begin() needs. */
-bool unit_entries_at(struct unit *unit, uint64_t offset, struct cursor *cursor, struct unstack_error *error);
+bool unit_entries_at(struct dwarf_unit *unit, uint64_t offset, struct cursor *cursor, struct unstack_error *error);
 
 /* die.c */
 
 /* NULL at the end of a list of children, and when the cursor fails. Then either skip or read the attributes. */
-static inline const struct abbrev *die_begin(const struct unit *unit, struct cursor *cursor) {
+static inline const struct abbrev *die_begin(const struct dwarf_unit *unit, struct cursor *cursor) {
     uint64_t code = cursor_uleb(cursor);
     const struct abbrev *abbrev = code ? abbrev_find(unit->abbrevs, code) : NULL;
     if (UNLIKELY(code && !abbrev))
@@ -157,9 +158,9 @@ static inline const struct abbrev *die_begin(const struct unit *unit, struct cur
     return abbrev;
 }
 
-void die_read(const struct unit *unit, struct cursor *cursor, const struct abbrev *abbrev, struct die *die);
+void die_read(const struct dwarf_unit *unit, struct cursor *cursor, const struct abbrev *abbrev, struct die *die);
 
-static inline void die_skip(const struct unit *unit, struct cursor *cursor, const struct abbrev *abbrev) {
+static inline void die_skip(const struct dwarf_unit *unit, struct cursor *cursor, const struct abbrev *abbrev) {
     struct die unwanted;
     if (abbrev->size != VARIABLE_SIZE)
         cursor_skip(cursor, (uint64_t)abbrev->size);
@@ -174,15 +175,15 @@ static inline struct value die_value(const struct die *die, enum field field) {
 bool die_read_at(struct die_place place, struct die *die, struct unstack_error *error);
 
 /* Moves past the children of the entry just read, if it tells where they end. */
-bool die_skip_children(const struct unit *unit, struct cursor *cursor, const struct die *die);
+bool die_skip_children(const struct dwarf_unit *unit, struct cursor *cursor, const struct die *die);
 
 /* `file` is NULL if seeking it has failed, and set the error. */
-bool file_string(struct dwarf_file *file, enum section section, uint64_t offset, struct slice *text,
+bool file_string(struct dwarf_file *file, enum dwarf_section section, uint64_t offset, struct slice *text,
                  struct unstack_error *error);
 
 /* No value gives no text. */
-bool value_string(struct unit *unit, struct value value, struct slice *text, struct unstack_error *error);
-bool value_address(struct unit *unit, struct value value, uint64_t *address, struct unstack_error *error);
+bool value_string(struct dwarf_unit *unit, struct value value, struct slice *text, struct unstack_error *error);
+bool value_address(struct dwarf_unit *unit, struct value value, uint64_t *address, struct unstack_error *error);
 bool value_is_address(struct value value);
 
 /* Moves `place`, whose entry holds `value`, to the entry referred to; its unit is NULL if that is in a type unit. */
@@ -196,8 +197,8 @@ static inline bool dwarf_is_code(const struct dwarf *dwarf, uint64_t address) {
 }
 
 /* Appends the addresses that those attributes of an entry give, except for dropped code. */
-bool unit_add_ranges(struct unit *unit, struct value low_pc, struct value high_pc, struct value ranges, size_t owner,
-                     range_list *list, struct unstack_error *error);
+bool unit_add_ranges(struct dwarf_unit *unit, struct value low_pc, struct value high_pc, struct value ranges,
+                     size_t owner, range_list *list, struct unstack_error *error);
 
 /* supplement.c */
 
@@ -209,7 +210,7 @@ struct dwarf_file *dwarf_supplement(struct dwarf *dwarf, struct unstack_error *e
 void *unit_find_split(void *skeleton, struct unstack_error *error);
 
 /* Fails for a split unit that is in doubt for its file's age. */
-bool unit_check_age(const struct unit *split, struct unstack_error *error);
+bool unit_check_age(const struct dwarf_unit *split, struct unstack_error *error);
 void dwarf_free_split_sources(struct dwarf *dwarf);
 
 #endif

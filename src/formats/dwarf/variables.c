@@ -12,7 +12,7 @@ struct variable_scan {
 };
 
 /* The operand of a location that starts with a fixed address, or no value. */
-static struct value fixed_address(const struct unit *unit, struct value location) {
+static struct value fixed_address(const struct dwarf_unit *unit, struct value location) {
     struct cursor section = cursor_at(unit->file->sections[DEBUG_INFO], location.number);
     struct cursor expression = cursor_split(&section, location.form == DW_FORM_block ? location.extra : 0);
     uint8_t operation = cursor_u8(&expression);
@@ -30,7 +30,7 @@ static bool add_variable(struct variable_scan *scan, struct die_place place, str
             fail_no_memory(error));
 }
 
-static bool scan_unit(struct variable_scan *scan, struct unit *unit, struct unstack_error *error) {
+static bool scan_unit(struct variable_scan *scan, struct dwarf_unit *unit, struct unstack_error *error) {
     struct cursor cursor;
     struct die die;
     if (unit->root.dwo_name.form)

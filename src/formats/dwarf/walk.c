@@ -34,7 +34,7 @@ void walk_plan_free(struct walk_plan *plan) {
 }
 
 struct dwarf_walk {
-    struct unit *unit;
+    struct dwarf_unit *unit;
     struct walk_visitor visitor;
     bool is_past_limit; /* then each further look-up in the unit could cost as much again */
     struct inline_chain chain;
@@ -56,7 +56,7 @@ static bool walk_range(struct dwarf_walk *walk, struct range range, struct unsta
     return true;
 }
 
-static void leave_unit(struct unit *unit, struct walk_visitor visitor) {
+static void leave_unit(struct dwarf_unit *unit, struct walk_visitor visitor) {
     struct cursor entries = unit->entries;
     unit->lines = unit->outer_functions = unit->all_functions = (struct lazy){0};
     visitor.leave(visitor.context, cursor_bytes(&entries, cursor_left(&entries)));
@@ -77,7 +77,7 @@ bool dwarf_walk_unit(struct dwarf *dwarf, const struct walk_plan *plan, size_t n
     dwarf->unit_tables = &tables;
     while (range < end && walk_range(&walk, *range, error))
         range++;
-    struct unit *split = atomic_load(&walk.unit->split.value);
+    struct dwarf_unit *split = atomic_load(&walk.unit->split.value);
     if (split)
         leave_unit(split, visitor);
     leave_unit(walk.unit, visitor);

@@ -41,7 +41,7 @@ struct unit_draft {
 
 void unit_draft_free(struct unit_draft *draft);
 
-/* What is needed only while a draft is filled. Start with a zeroed one, and set `draft`. */
+/* The state for filling one draft. Zero it, and set `draft`. */
 struct draft_builder {
     struct unit_draft *draft;
     struct id_map texts;          /* by the address of the borrowed bytes */

@@ -16,7 +16,7 @@ struct index {
 
 enum index_outcome {
     INDEX_ANSWERED,
-    INDEX_DEFERRED, /* the original failed here when the index was built, so it must be asked again */
+    INDEX_DEFERRED, /* the look-up failed here when the index was built, so ask the ELF file */
     INDEX_DAMAGED,
 };
 

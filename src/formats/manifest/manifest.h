@@ -27,7 +27,7 @@ bool manifest_of_archive(struct slice archive, struct arena *arena, struct app_i
 bool manifest_of_binary_xml(struct slice xml, struct arena *arena, struct app_identity *app,
                             struct unstack_error *error);
 
-/* The rest are in project.c. What they cannot read tells nothing, and a lack of memory marks the arena. */
+/* The rest are in project.c. An unreadable file gives an empty result, and a lack of memory marks the arena. */
 
 /* The files that mark the root of a project or of a module. NULL ends the list. */
 extern const char *const project_signs[];

@@ -90,8 +90,8 @@ static bool list_classes(struct class_list *list, struct slice text, struct unst
 }
 
 static void note_twin(struct mapped_class *class, const struct mapped_class *twin) {
-    class->twin_line = twin ? twin->line_number : 0;
-    class->is_original_in_doubt = twin && (twin->twin_line || !slice_equal(class->original, twin->original));
+    class->duplicate_line = twin ? twin->line_number : 0;
+    class->is_original_in_doubt = twin && (twin->duplicate_line || !slice_equal(class->original, twin->original));
 }
 
 static void *fill_table(struct class_list *list, enum class_key key, struct unstack_error *error) {

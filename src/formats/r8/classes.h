@@ -12,9 +12,9 @@ struct mapped_class {
     const char *start; /* of the class's line */
     struct slice body; /* the lines between this class's line and the next's */
     size_t line_number;
-    size_t twin_line;          /* of the nearest earlier class with the same shipped name, which is a fault; or 0 */
+    size_t duplicate_line;     /* of the nearest earlier class with the same shipped name, which is a fault; or 0 */
     enum map_version version;  /* in force at the class's line */
-    bool is_original_in_doubt; /* because of its twins */
+    bool is_original_in_doubt; /* because of its duplicates */
     struct lazy members;
 };
 

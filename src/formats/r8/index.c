@@ -27,7 +27,7 @@ struct bucket {
 struct r8_record {
     uint32_t hash[CLASS_KEY_COUNT], earlier[CLASS_KEY_COUNT];
     uint32_t text_at, text_size, text_crc;
-    uint32_t line_number, twin_line;
+    uint32_t line_number, duplicate_line;
     uint16_t version, is_original_in_doubt;
     uint32_t check;
 };
@@ -87,7 +87,7 @@ static struct r8_record record_of(const struct mapped_class *class, struct slice
                               .text_size = (uint32_t)lines.size,
                               .text_crc = crc_of(0, lines),
                               .line_number = (uint32_t)class->line_number,
-                              .twin_line = (uint32_t)class->twin_line,
+                              .duplicate_line = (uint32_t)class->duplicate_line,
                               .version = (uint16_t)class->version,
                               .is_original_in_doubt = class->is_original_in_doubt};
 }
@@ -126,7 +126,7 @@ bool class_index_make(const struct class_list *list, struct buffer *out) {
 
 /* Reading */
 
-/* It is the copy that is checked, since the file may change. */
+/* The entry is copied before it is checked, since the file may change. */
 static bool read_entry(struct slice bytes, uint32_t header_check, uint64_t at, void *entry, size_t size) {
     struct cursor file = cursor_at(bytes, at);
     struct slice stored = cursor_bytes(&file, size);
@@ -179,7 +179,7 @@ static void *load_class(void *context, struct unstack_error *error) {
     struct mapped_class class = {.start = lines.data,
                                  .body = lines,
                                  .line_number = record->line_number,
-                                 .twin_line = record->twin_line,
+                                 .duplicate_line = record->duplicate_line,
                                  .version = (enum map_version)record->version,
                                  .is_original_in_doubt = record->is_original_in_doubt};
     if (crc_of(0, lines) == record->text_crc && class_read_line(slice_trim(scan_line(&class.body)), &class))

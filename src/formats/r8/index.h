@@ -9,7 +9,7 @@ struct class_index {
     struct slice unknown_version;
     enum r8_hash_fit hash_fit;
     uint32_t class_count, header_check;
-    atomic_bool is_given_up; /* for the owner to set */
+    atomic_bool is_given_up; /* set by the mapping once the index proves damaged */
     struct lazy_pool pool;
     struct lazy classes[]; /* each becomes a struct mapped_class when it is first found */
 };

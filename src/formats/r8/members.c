@@ -205,9 +205,9 @@ static void arrange_lines(struct class_parser *parser) {
 static void *parse_class(void *context, struct unstack_error *error) {
     struct class_parser *parser = context;
     const struct mapped_class *class = parser->class;
-    if (class->twin_line) {
+    if (class->duplicate_line) {
         error_set(error, UNSTACK_DAMAGED, "line %zu: the name %.*s was already given on line %zu", class->line_number,
-                  SLICE_ARG(class->shipped), class->twin_line);
+                  SLICE_ARG(class->shipped), class->duplicate_line);
         return NULL;
     }
     /* A copy, because a sorted table must not change with the file. */

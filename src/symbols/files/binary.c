@@ -14,7 +14,7 @@ struct binary {
     struct file_set files;
     struct lazy_pool pool;
     struct lazy debug, tables, code_names, data_names;
-    struct kept_index index;
+    struct index_cache index;
 };
 
 /* Where the binary's debug data turned out to be. */
@@ -50,8 +50,8 @@ static bool describe(struct binary *binary, struct unstack_error *error) {
     return true;
 }
 
-static original_describer describe_original;
-static original_namer list_names;
+static index_source_getter get_index_source;
+static index_names_getter list_names;
 
 static struct binary *wrap(struct elf_file *file, const struct companion_search *search, struct unstack_error *error) {
     if (!file)
@@ -64,7 +64,7 @@ static struct binary *wrap(struct elf_file *file, const struct companion_search 
     }
     atomic_init(&binary->references, 1);
     lazy_pool_init(&binary->pool);
-    kept_index_init(&binary->index, describe_original, list_names, binary);
+    index_cache_init(&binary->index, get_index_source, list_names, binary);
     binary->files.main = file;
     if (search)
         binary->files.search = *search;
@@ -95,7 +95,7 @@ void binary_release(struct binary *binary) {
     const struct debug_data *debug = atomic_load(&binary->debug.value);
     if (debug)
         dwarf_close(debug->dwarf);
-    kept_index_close(&binary->index);
+    index_cache_close(&binary->index);
     file_set_close_companions(&binary->files);
     elf_file_close(binary->files.main);
     lazy_pool_free(&binary->pool);
@@ -107,14 +107,14 @@ const struct binary_info *binary_info(const struct binary *binary) {
 }
 
 bool binary_is_current(struct binary *binary) {
-    return file_set_is_current(&binary->files) && kept_index_is_current(&binary->index);
+    return file_set_is_current(&binary->files) && index_cache_is_current(&binary->index);
 }
 
 struct slice binary_code(const struct binary *binary, uint64_t address, size_t size) {
     const struct elf *elf = &binary->files.main->elf;
     struct slice code = binary->info.has_code ? slice_first(elf_bytes_at(elf, address, PF_X), size) : NO_SLICE;
-    struct unstack_error rot;
-    return checksums_check(&elf->checksums, code, &rot) ? code : NO_SLICE;
+    struct unstack_error corruption;
+    return checksums_check(&elf->checksums, code, &corruption) ? code : NO_SLICE;
 }
 
 bool binary_section(const struct binary *binary, const char *name, uint64_t *address, uint64_t *size) {
@@ -205,11 +205,11 @@ enum binary_detail binary_detail(struct binary *binary) {
     return has_names ? DETAIL_NAMES : DETAIL_EXPORTS;
 }
 
-static bool describe_original(void *context, struct original *original, struct unstack_error *error) {
+static bool get_index_source(void *context, struct index_source *original, struct unstack_error *error) {
     struct binary *binary = context;
     const struct debug_data *debug = debug_data(binary, error);
     if (debug)
-        *original = (struct original){.files = &binary->files, .debug = debug->file, .has_dwarf = debug->dwarf};
+        *original = (struct index_source){.files = &binary->files, .debug = debug->file, .has_dwarf = debug->dwarf};
     return debug || fail_in(binary, error);
 }
 
@@ -227,7 +227,7 @@ void binary_keep_index(struct binary *binary) {
 
 bool binary_write_index(struct binary *binary, struct unstack_error *error) {
     return binary->files.main->is_on_disk
-               ? kept_index_write(&binary->index, error)
+               ? index_cache_write(&binary->index, error)
                : fail(error, UNSTACK_UNSUPPORTED, "%s: an archive's entry cannot have an index", binary->info.path);
 }
 
@@ -236,14 +236,14 @@ static bool ask_dwarf(struct binary *binary, uint64_t address, struct inline_cha
     const struct debug_data *debug = debug_data(binary, error);
     if (!debug || !lazy_check(debug->refusal, error))
         return fail_in(binary, error);
-    const struct index *index = kept_index_get(&binary->index);
-    if (index && kept_index_answered(&binary->index, index, index_lookup(index, address, chain)))
+    const struct index *index = index_cache_get(&binary->index);
+    if (index && index_cache_answered(&binary->index, index, index_lookup(index, address, chain)))
         return true;
     return !debug->dwarf || dwarf_lookup(debug->dwarf, address, chain, error) ||
            fail_within(error, "%s", debug->file->path);
 }
 
-/* The few frames of one crash are named sooner by a pass over the symbols each than by sorting them all. */
+/* For the few frames of one crash, a linear pass over the symbols for each is quicker than sorting them all. */
 static bool takes_a_pass(struct binary *binary) {
     enum { MAX_PASSES = 8 };
     return !atomic_load(&binary->code_names.value) && atomic_fetch_add(&binary->symbol_passes, 1) < MAX_PASSES;
@@ -251,8 +251,8 @@ static bool takes_a_pass(struct binary *binary) {
 
 static bool find_symbol(struct binary *binary, uint64_t address, struct binary_symbol *symbol,
                         struct unstack_error *error) {
-    const struct index *index = kept_index_get(&binary->index);
-    if (index && kept_index_answered(&binary->index, index, stored_names_find(index, address, symbol)))
+    const struct index *index = index_cache_get(&binary->index);
+    if (index && index_cache_answered(&binary->index, index, stored_names_find(index, address, symbol)))
         return true;
     const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
     if (!tables)
@@ -291,46 +291,46 @@ bool binary_lookup(struct binary *binary, uint64_t address, struct inline_chain 
 
 bool binary_symbols_at(struct binary *binary, uint64_t address, symbol_visitor *visit, void *context,
                        struct unstack_error *error) {
-    const struct index *index = kept_index_get(&binary->index);
-    if (index && kept_index_answered(&binary->index, index, stored_names_visit(index, address, visit, context)))
+    const struct index *index = index_cache_get(&binary->index);
+    if (index && index_cache_answered(&binary->index, index, stored_names_visit(index, address, visit, context)))
         return true;
     const struct name_index *names = code_names(binary, error);
     return (names && name_index_visit(names, address, visit, context, error)) || fail_in(binary, error);
 }
 
-/* Whether an address has two symbols that are not plainly aliases. */
-struct crowd {
+/* Finds out whether an address has two symbols whose names are not those of one function. */
+struct alias_check {
     struct arena *arena;
     struct slice first;
-    bool is_crowded;
+    bool has_distinct;
 };
 
-static bool join_crowd(void *context, const struct binary_symbol *symbol) {
-    struct crowd *crowd = context;
-    crowd->is_crowded = crowd->first.size && !are_aliases(crowd->first, symbol->name, crowd->arena);
-    crowd->first = symbol->name;
-    return !crowd->is_crowded;
+static bool check_alias(void *context, const struct binary_symbol *symbol) {
+    struct alias_check *check = context;
+    check->has_distinct = check->first.size && !are_aliases(check->first, symbol->name, check->arena);
+    check->first = symbol->name;
+    return !check->has_distinct;
 }
 
-static bool join_crowd_in_pass(void *crowd, const struct binary_symbol *symbol, size_t object) {
+static bool check_alias_in_pass(void *check, const struct binary_symbol *symbol, size_t object) {
     (void)object;
-    return join_crowd(crowd, symbol);
+    return check_alias(check, symbol);
 }
 
 /* The symbols rule a fold out for nearly every address, which spares reading the lines of other units. */
 static bool may_be_folded(struct binary *binary, uint64_t address, struct arena *arena, struct unstack_error *error) {
-    struct crowd crowd = {.arena = arena};
-    const struct index *index = kept_index_get(&binary->index);
-    if (index && kept_index_answered(&binary->index, index, stored_names_visit(index, address, join_crowd, &crowd)))
-        return crowd.is_crowded || !(index->footer.flags & SYMBOLS_KEEP_FOLDED);
+    struct alias_check check = {.arena = arena};
+    const struct index *index = index_cache_get(&binary->index);
+    if (index && index_cache_answered(&binary->index, index, stored_names_visit(index, address, check_alias, &check)))
+        return check.has_distinct || !(index->footer.flags & SYMBOLS_KEEP_FOLDED);
     const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
     if (!tables || !tables->keeps_folded)
         return tables;
     if (takes_a_pass(binary))
-        name_tables_visit_at(tables, NULL, address, false, join_crowd_in_pass, &crowd);
+        name_tables_visit_at(tables, NULL, address, false, check_alias_in_pass, &check);
     else
-        binary_symbols_at(binary, address, join_crowd, &crowd, error);
-    return crowd.is_crowded;
+        binary_symbols_at(binary, address, check_alias, &check, error);
+    return check.has_distinct;
 }
 
 bool binary_fold_at(struct binary *binary, uint64_t address, struct fold *fold, struct unstack_error *error) {

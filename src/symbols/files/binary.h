@@ -24,9 +24,9 @@ struct companion_search {
     /* Calls `offer` with the path of each file called `name`, until that returns true; with NULL if memory ran out. */
     void (*find)(void *context, struct slice name, bool (*offer)(void *asker, const char *path), void *asker);
     void *context;
-    /* Appends the path of a file with this ID, from afar, or nothing. May be NULL. */
+    /* Asks debuginfod for this build ID and appends the downloaded file's path, if any. May be NULL. */
     void (*fetch)(void *context, struct slice id_hex, struct buffer *path);
-    /* The binary is a stranger's, so no path that it records is tried: only a store's places, and these functions. */
+    /* For an untrusted binary: the paths that it records are never tried, only a store's and these functions'. */
     bool is_confined;
     /* As `find`, for the entries of archives. May be NULL, and `open_entry` with it. */
     void (*find_entries)(void *context, struct slice name, bool (*offer)(void *asker, const char *path), void *asker);
@@ -68,7 +68,7 @@ struct binary_info {
     struct slice soname;                   /* may be empty */
     const struct binary_segment *segments; /* the PT_LOAD entries, in order */
     size_t segment_count;
-    uint64_t opened_ns; /* tells it from an earlier binary at the same place in memory */
+    uint64_t opened_ns; /* distinguishes it from an earlier binary that had the same address */
 };
 
 const struct binary_info *binary_info(const struct binary *binary);
@@ -77,7 +77,7 @@ const struct binary_info *binary_info(const struct binary *binary);
 enum binary_detail { DETAIL_EXPORTS, DETAIL_NAMES, DETAIL_LINES };
 enum binary_detail binary_detail(struct binary *binary);
 
-/* Whether each file that has been mapped for this binary is still as it was. An archive is its opener's to check. */
+/* Whether every file mapped for this binary is unchanged. For an archive's entry, the caller checks the archive. */
 bool binary_is_current(struct binary *binary);
 
 /*

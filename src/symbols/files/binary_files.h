@@ -1,4 +1,4 @@
-/* The ELF files that one binary holds open: itself, and the companions that were sought and accepted. */
+/* The ELF files that one binary keeps open: itself and its companions (debug file, dwz file, .dwo and .dwp). */
 #ifndef SYMBOLS_FILES_BINARY_FILES_H
 #define SYMBOLS_FILES_BINARY_FILES_H
 
@@ -11,9 +11,9 @@ struct elf_file {
     struct file_bytes storage;
     struct elf elf;
     struct companion offer;
-    bool is_on_disk;  /* under `path`, unlike an archive's entry */
-    bool was_sought;  /* as a companion, of this kind, by this name and perhaps by this ID */
-    bool was_doubted; /* by a unit that took it */
+    bool is_on_disk;  /* at `path`; false for an archive's entry */
+    bool was_sought;  /* accepted as a companion, with the kind, name and ID below */
+    bool was_doubted; /* a unit that uses this split file found its age suspect */
     enum companion_kind kind;
     struct slice sought_name, sought_id;
     char path[];
@@ -47,7 +47,7 @@ struct file_set {
     } candidates;
 };
 
-/* The one with this key, which is new if there was none. NULL when out of memory. */
+/* Finds or adds the candidate with this key. NULL when out of memory. */
 struct split_candidate *file_set_candidate(struct file_set *files, struct slice key);
 
 void file_set_add(struct file_set *files, struct elf_file *file);
@@ -55,15 +55,15 @@ bool file_set_is_current(struct file_set *files);
 void file_set_close_companions(struct file_set *files);
 
 /*
- * Offers the conventional places, and then what the search knows, until one is accepted; that file joins the set.
- * `referrer` is the file that names the companion. If none was found at all, the error's code is UNSTACK_SYSTEM.
+ * Tries the conventional places, then the search's files, until the request accepts a file, which joins the set.
+ * `referrer` is the file that names the companion. If no file was found at all, the error's code is UNSTACK_SYSTEM.
  */
 struct elf_file *companion_find(struct file_set *files, const struct elf_file *referrer,
                                 const struct companion_request *request, struct unstack_error *error);
 
 /* Sets `path` to where a store keeps a library's companion. Those that share a name are numbered from 1. */
 #define PARTS_SUFFIX ".parts"
-#define DOUBT_SUFFIX ".doubt" /* of an empty file beside a stored companion that was doubted */
+#define DOUBT_SUFFIX ".doubt" /* of an empty file that marks a stored split file as possibly stale */
 void companion_part_path(struct buffer *path, const char *library, struct slice name, size_t number);
 
 /* The library or program itself. */

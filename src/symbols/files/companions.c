@@ -9,25 +9,26 @@
 
 static const char debug_root[] = "/usr/lib/debug";
 
-static void try_path(struct debug_file_search *finder, struct slice root, struct slice folder, struct slice name) {
-    finder->path.size = 0;
-    path_append(&finder->path, root);
-    path_append(&finder->path, folder);
-    path_append(&finder->path, name);
+static void try_path(struct debug_file_search *search, struct slice root, struct slice folder, struct slice name) {
+    search->path.size = 0;
+    path_append(&search->path, root);
+    path_append(&search->path, folder);
+    path_append(&search->path, name);
     if (name.size)
-        debug_file_search_offer(finder, buffer_text(&finder->path));
+        debug_file_search_offer(search, buffer_text(&search->path));
 }
 
-/* For a place that the binary's own text leads to, or that lies outside its folder. */
-static void try_trusting(struct debug_file_search *finder, struct slice root, struct slice folder, struct slice name) {
-    if (!finder->files->search.is_confined)
-        try_path(finder, root, folder, name);
+/* For a path that the binary records, or that lies outside its folder. An untrusted binary gets neither. */
+static void try_unless_confined(struct debug_file_search *search, struct slice root, struct slice folder,
+                                struct slice name) {
+    if (!search->files->search.is_confined)
+        try_path(search, root, folder, name);
 }
 
-static void try_search(struct debug_file_search *finder, struct slice name) {
-    const struct companion_search *search = &finder->files->search;
-    if (search->find && name.size && !debug_file_search_is_over(finder))
-        search->find(search->context, name, debug_file_search_offer, finder);
+static void try_search(struct debug_file_search *search, struct slice name) {
+    const struct companion_search *hooks = &search->files->search;
+    if (hooks->find && name.size && !debug_file_search_is_over(search))
+        hooks->find(hooks->context, name, debug_file_search_offer, search);
 }
 
 /* With its last separator, so that the root is not empty. */
@@ -36,22 +37,22 @@ static struct slice folder_of(const struct elf_file *file) {
     return slice_first(path, path.size - path_name(path).size);
 }
 
-/* Leaves the file's path within a tree in `finder->name`. */
-static void try_build_id_trees(struct debug_file_search *finder) {
-    struct slice id = finder->request->build_id;
-    finder->name.size = 0;
+/* Leaves the file's path within a tree in `search->name`. */
+static void try_build_id_trees(struct debug_file_search *search) {
+    struct slice id = search->request->build_id;
+    search->name.size = 0;
     if (id.size < 2)
         return;
-    buffer_add_text(&finder->name, ".build-id/");
-    buffer_add_hex_bytes(&finder->name, slice_first(id, 1));
-    buffer_add_byte(&finder->name, '/');
-    buffer_add_hex_bytes(&finder->name, slice_from(id, 1));
-    buffer_add_text(&finder->name, ".debug");
-    try_path(finder, NO_SLICE, folder_of(finder->files->main), buffer_slice(&finder->name));
-    try_trusting(finder, NO_SLICE, slice_of(debug_root), buffer_slice(&finder->name));
-    struct slice tree = path_folder(path_folder(slice_of(finder->files->main->path)));
-    if (finder->request->kind == COMPANION_SUPPLEMENT && slice_is(path_name(tree), ".build-id"))
-        try_path(finder, NO_SLICE, tree, slice_after(buffer_slice(&finder->name), "/"));
+    buffer_add_text(&search->name, ".build-id/");
+    buffer_add_hex_bytes(&search->name, slice_first(id, 1));
+    buffer_add_byte(&search->name, '/');
+    buffer_add_hex_bytes(&search->name, slice_from(id, 1));
+    buffer_add_text(&search->name, ".debug");
+    try_path(search, NO_SLICE, folder_of(search->files->main), buffer_slice(&search->name));
+    try_unless_confined(search, NO_SLICE, slice_of(debug_root), buffer_slice(&search->name));
+    struct slice tree = path_folder(path_folder(slice_of(search->files->main->path)));
+    if (search->request->kind == COMPANION_SUPPLEMENT && slice_is(path_name(tree), ".build-id"))
+        try_path(search, NO_SLICE, tree, slice_after(buffer_slice(&search->name), "/"));
 }
 
 void companion_part_path(struct buffer *path, const char *library, struct slice name, size_t number) {
@@ -62,104 +63,104 @@ void companion_part_path(struct buffer *path, const char *library, struct slice 
     buffer_add(path, name);
 }
 
-static void try_stored_parts(struct debug_file_search *finder) {
-    finder->name.size = 0;
-    buffer_add_file_name(&finder->name, path_name(finder->request->path));
-    struct slice name = buffer_slice(&finder->name);
-    for (size_t number = 1; name.size && !debug_file_search_is_over(finder); number++) {
-        companion_part_path(&finder->path, finder->files->main->path, name, number);
-        if (!file_exists(buffer_text(&finder->path)))
+static void try_stored_parts(struct debug_file_search *search) {
+    search->name.size = 0;
+    buffer_add_file_name(&search->name, path_name(search->request->path));
+    struct slice name = buffer_slice(&search->name);
+    for (size_t number = 1; name.size && !debug_file_search_is_over(search); number++) {
+        companion_part_path(&search->path, search->files->main->path, name, number);
+        if (!file_exists(buffer_text(&search->path)))
             break;
-        debug_file_search_offer(finder, buffer_text(&finder->path));
+        debug_file_search_offer(search, buffer_text(&search->path));
     }
 }
 
-static void try_fetching(struct debug_file_search *finder) {
-    const struct companion_search *search = &finder->files->search;
-    if (!search->fetch || finder->request->kind != COMPANION_SUPPLEMENT || debug_file_search_is_over(finder))
+static void try_fetching(struct debug_file_search *search) {
+    const struct companion_search *hooks = &search->files->search;
+    if (!hooks->fetch || search->request->kind != COMPANION_SUPPLEMENT || debug_file_search_is_over(search))
         return;
-    finder->name.size = finder->path.size = 0;
-    buffer_add_hex_bytes(&finder->name, finder->request->build_id);
-    search->fetch(search->context, buffer_slice(&finder->name), &finder->path);
-    debug_file_search_offer(finder, buffer_text(&finder->path));
+    search->name.size = search->path.size = 0;
+    buffer_add_hex_bytes(&search->name, search->request->build_id);
+    hooks->fetch(hooks->context, buffer_slice(&search->name), &search->path);
+    debug_file_search_offer(search, buffer_text(&search->path));
 }
 
-static void try_linked_file(struct debug_file_search *finder, const struct elf_file *referrer) {
-    struct slice path = finder->request->path, folder = folder_of(referrer), name = path_name(path);
-    if (finder->request->kind == COMPANION_SUPPLEMENT && !path_is_remote(path))
-        try_trusting(finder, NO_SLICE, path_is_absolute(path) ? NO_SLICE : folder, path);
-    try_trusting(finder, NO_SLICE, folder, name);
-    try_trusting(finder, folder, slice_of(".debug"), name);
-    try_build_id_trees(finder);
+static void try_linked_file(struct debug_file_search *search, const struct elf_file *referrer) {
+    struct slice path = search->request->path, folder = folder_of(referrer), name = path_name(path);
+    if (search->request->kind == COMPANION_SUPPLEMENT && !path_is_remote(path))
+        try_unless_confined(search, NO_SLICE, path_is_absolute(path) ? NO_SLICE : folder, path);
+    try_unless_confined(search, NO_SLICE, folder, name);
+    try_unless_confined(search, folder, slice_of(".debug"), name);
+    try_build_id_trees(search);
     if (scan_peek(folder) == '/')
-        try_trusting(finder, slice_of(debug_root), slice_from(folder, 1), name);
-    try_search(finder, name);
-    try_search(finder, path_name(buffer_slice(&finder->name)));
+        try_unless_confined(search, slice_of(debug_root), slice_from(folder, 1), name);
+    try_search(search, name);
+    try_search(search, path_name(buffer_slice(&search->name)));
     /* A debug file in an archive is matched by its build ID, without inflating every library of that name. */
-    if (finder->request->kind == COMPANION_SUPPLEMENT) {
-        debug_file_search_offer_entries(finder, name, NO_SLICE);
-        debug_file_search_offer_entries(finder, path_name(buffer_slice(&finder->name)), NO_SLICE);
+    if (search->request->kind == COMPANION_SUPPLEMENT) {
+        debug_file_search_offer_entries(search, name, NO_SLICE);
+        debug_file_search_offer_entries(search, path_name(buffer_slice(&search->name)), NO_SLICE);
     }
-    try_fetching(finder);
+    try_fetching(search);
 }
 
 /* libx.so.debug and libx.so.dbg share the package of libx.so. */
-static struct slice package_name(struct debug_file_search *finder, const struct elf_file *file) {
+static struct slice package_name(struct debug_file_search *search, const struct elf_file *file) {
     static const char *const debug_suffixes[] = {".debug", ".dbg", NULL};
     struct slice name = path_name(slice_of(file->path));
-    finder->name.size = 0;
-    buffer_add(&finder->name, slice_any(name, slice_ends, debug_suffixes) ? slice_before_last(name, ".") : name);
-    buffer_add_text(&finder->name, ".dwp");
-    return buffer_slice(&finder->name);
+    search->name.size = 0;
+    buffer_add(&search->name, slice_any(name, slice_ends, debug_suffixes) ? slice_before_last(name, ".") : name);
+    buffer_add_text(&search->name, ".dwp");
+    return buffer_slice(&search->name);
 }
 
 /* Only the one beside the library: each ABI has a large package of that name. */
-static void try_package_entry(struct debug_file_search *finder, const struct elf_file *file) {
-    struct slice name = package_name(finder, file);
-    finder->path.size = 0;
-    buffer_add(&finder->path, folder_of(file));
-    buffer_add(&finder->path, name);
-    debug_file_search_offer_entries(finder, slice_contains(name, "!") ? slice_after_last(name, "!") : name,
-                                    buffer_slice(&finder->path));
+static void try_package_entry(struct debug_file_search *search, const struct elf_file *file) {
+    struct slice name = package_name(search, file);
+    search->path.size = 0;
+    buffer_add(&search->path, folder_of(file));
+    buffer_add(&search->path, name);
+    debug_file_search_offer_entries(search, slice_contains(name, "!") ? slice_after_last(name, "!") : name,
+                                    buffer_slice(&search->path));
 }
 
 /* Where the compiler wrote the .dwo, and so where the next build writes its own. */
-static const char *recorded_path(struct debug_file_search *finder) {
-    struct slice path = finder->request->path, folder = path_is_absolute(path) ? NO_SLICE : finder->request->folder;
-    finder->path.size = 0;
-    if (path.size && !finder->files->search.is_confined && !path_is_remote(path_is_absolute(path) ? path : folder)) {
-        path_append(&finder->path, folder);
-        path_append(&finder->path, path);
+static const char *recorded_path(struct debug_file_search *search) {
+    struct slice path = search->request->path, folder = path_is_absolute(path) ? NO_SLICE : search->request->folder;
+    search->path.size = 0;
+    if (path.size && !search->files->search.is_confined && !path_is_remote(path_is_absolute(path) ? path : folder)) {
+        path_append(&search->path, folder);
+        path_append(&search->path, path);
     }
-    return buffer_text(&finder->path);
+    return buffer_text(&search->path);
 }
 
-static void try_split_places(struct debug_file_search *finder, const struct elf_file *referrer) {
-    const struct elf_file *main_file = finder->files->main;
-    struct slice path = finder->request->path;
-    finder->path.size = 0;
-    buffer_printf(&finder->path, "%s.dwp", main_file->path);
-    debug_file_search_offer(finder, buffer_text(&finder->path));
-    try_path(finder, NO_SLICE, folder_of(main_file), package_name(finder, main_file));
+static void try_split_places(struct debug_file_search *search, const struct elf_file *referrer) {
+    const struct elf_file *main_file = search->files->main;
+    struct slice path = search->request->path;
+    search->path.size = 0;
+    buffer_printf(&search->path, "%s.dwp", main_file->path);
+    debug_file_search_offer(search, buffer_text(&search->path));
+    try_path(search, NO_SLICE, folder_of(main_file), package_name(search, main_file));
     if (referrer != main_file)
-        try_path(finder, NO_SLICE, folder_of(referrer), package_name(finder, referrer));
-    debug_file_search_offer(finder, recorded_path(finder));
+        try_path(search, NO_SLICE, folder_of(referrer), package_name(search, referrer));
+    debug_file_search_offer(search, recorded_path(search));
     if (!path_is_absolute(path))
-        try_trusting(finder, NO_SLICE, folder_of(referrer), path);
-    try_trusting(finder, NO_SLICE, folder_of(referrer), path_name(path));
-    try_search(finder, package_name(finder, main_file));
-    try_search(finder, path_name(path));
+        try_unless_confined(search, NO_SLICE, folder_of(referrer), path);
+    try_unless_confined(search, NO_SLICE, folder_of(referrer), path_name(path));
+    try_search(search, package_name(search, main_file));
+    try_search(search, path_name(path));
     if (!main_file->is_on_disk)
-        try_package_entry(finder, main_file);
-    debug_file_search_offer_entries(finder, path_name(path), NO_SLICE);
+        try_package_entry(search, main_file);
+    debug_file_search_offer_entries(search, path_name(path), NO_SLICE);
 }
 
-static void try_split_file(struct debug_file_search *finder, const struct elf_file *referrer) {
-    debug_file_search_take_times(finder, referrer, recorded_path(finder));
-    try_split_places(finder, referrer);
-    finder->is_second_round = true;
-    if (finder->has_put_off && !debug_file_search_is_over(finder))
-        try_split_places(finder, referrer);
+static void try_split_file(struct debug_file_search *search, const struct elf_file *referrer) {
+    debug_file_search_take_times(search, referrer, recorded_path(search));
+    try_split_places(search, referrer);
+    search->is_second_round = true;
+    if (search->has_deferred && !debug_file_search_is_over(search))
+        try_split_places(search, referrer);
 }
 
 /* A store of the first format has no checksums. */
@@ -171,20 +172,20 @@ struct elf_file *companion_find(struct file_set *files, const struct elf_file *r
                                 const struct companion_request *request, struct unstack_error *error) {
     static const char *const roles[] = {
         [COMPANION_DEBUG] = "debug file", [COMPANION_SUPPLEMENT] = "dwz file", [COMPANION_SPLIT] = "split DWARF file"};
-    struct debug_file_search finder = {
+    struct debug_file_search search = {
         .files = files, .request = request, .refusal = error, .is_stored = is_stored(files->main)};
     error->code = UNSTACK_OK;
-    try_stored_parts(&finder);
-    (request->kind == COMPANION_SPLIT ? try_split_file : try_linked_file)(&finder, referrer);
-    if (finder.path.failed || finder.name.failed)
+    try_stored_parts(&search);
+    (request->kind == COMPANION_SPLIT ? try_split_file : try_linked_file)(&search, referrer);
+    if (search.path.failed || search.name.failed)
         fail_no_memory(error);
     else if (error->code != UNSTACK_OK)
         error_prefix(error, "its %s was refused", roles[request->kind]);
-    else if (!finder.found)
+    else if (!search.found)
         error_set(error, UNSTACK_SYSTEM, "its %s %.*s was not found", roles[request->kind], SLICE_ARG(request->path));
-    buffer_free(&finder.path);
-    buffer_free(&finder.name);
-    return finder.found;
+    buffer_free(&search.path);
+    buffer_free(&search.name);
+    return search.found;
 }
 
 struct debug_link {
@@ -202,7 +203,7 @@ static bool fail_other_id(struct slice found, struct slice wanted, struct unstac
     return false;
 }
 
-/* IDs where both have one: the CRC reads the whole file, and no longer holds once that is recompressed. */
+/* Build IDs are preferred to the CRC, which needs the whole file read and breaks when the file is recompressed. */
 static bool accept_debug_file(void *asker, struct companion *offered, struct unstack_error *error) {
     const struct debug_link *link = asker;
     struct elf *elf = offered->elf;

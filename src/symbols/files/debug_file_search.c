@@ -2,57 +2,57 @@
 
 #include <inttypes.h>
 
-bool debug_file_search_is_over(const struct debug_file_search *finder) {
-    return finder->found || finder->is_past_limit || finder->refusal->code == UNSTACK_NO_MEMORY ||
-           finder->path.failed || finder->name.failed;
+bool debug_file_search_is_over(const struct debug_file_search *search) {
+    return search->found || search->is_past_limit || search->refusal->code == UNSTACK_NO_MEMORY ||
+           search->path.failed || search->name.failed;
 }
 
-static bool is_accepted(const struct debug_file_search *finder, struct elf_file *file, struct unstack_error *error) {
-    return finder->request->accept(finder->request->asker, &file->offer, error) ||
+static bool is_accepted(const struct debug_file_search *search, struct elf_file *file, struct unstack_error *error) {
+    return search->request->accept(search->request->asker, &file->offer, error) ||
            (!slice_starts(slice_of(error->message), file->path) && fail_within(error, "%s", file->path));
 }
 
-static void take(struct debug_file_search *finder, struct elf_file *file) {
-    finder->found = file;
+static void take(struct debug_file_search *search, struct elf_file *file) {
+    search->found = file;
     file->was_doubted |= file->offer.doubt != DOUBT_NONE;
     if (file->was_sought)
         return;
     file->was_sought = true;
-    file->kind = finder->request->kind;
-    file->sought_name = path_name(finder->request->path);
-    file->sought_id = finder->request->build_id;
-    file_set_add(finder->files, file);
+    file->kind = search->request->kind;
+    file->sought_name = path_name(search->request->path);
+    file->sought_id = search->request->build_id;
+    file_set_add(search->files, file);
 }
 
-static void count_wrong_offer(struct debug_file_search *finder) {
-    if (finder->request->kind != COMPANION_SPLIT || debug_file_search_is_over(finder) ||
-        ++finder->files->candidates.wrong_offers <= MAX_WRONG_SPLIT_FILES)
+static void count_wrong_offer(struct debug_file_search *search) {
+    if (search->request->kind != COMPANION_SPLIT || debug_file_search_is_over(search) ||
+        ++search->files->candidates.wrong_offers <= MAX_WRONG_SPLIT_FILES)
         return;
-    finder->is_past_limit = true;
-    error_set(finder->refusal, UNSTACK_LIMIT, "the library's units have tried more than the limit of %d wrong files",
+    search->is_past_limit = true;
+    error_set(search->refusal, UNSTACK_LIMIT, "the library's units have tried more than the limit of %d wrong files",
               MAX_WRONG_SPLIT_FILES);
 }
 
-static void refuse(struct debug_file_search *finder, const struct unstack_error *error) {
-    if (finder->refusal->code == UNSTACK_OK || finder->refusal->code == UNSTACK_SYSTEM ||
+static void refuse(struct debug_file_search *search, const struct unstack_error *error) {
+    if (search->refusal->code == UNSTACK_OK || search->refusal->code == UNSTACK_SYSTEM ||
         error->code == UNSTACK_NO_MEMORY || error->code == UNSTACK_LIMIT)
-        *finder->refusal = *error;
-    count_wrong_offer(finder);
+        *search->refusal = *error;
+    count_wrong_offer(search);
 }
 
-static struct elf_file *open_offered(struct debug_file_search *finder, const char *path, bool is_entry,
+static struct elf_file *open_offered(struct debug_file_search *search, const char *path, bool is_entry,
                                      struct unstack_error *error) {
-    const struct companion_search *search = &finder->files->search;
+    const struct companion_search *hooks = &search->files->search;
     if (is_entry)
-        return search->open_entry(search->context, finder->entry_name, path, &finder->entry_place, error);
+        return hooks->open_entry(hooks->context, search->entry_name, path, &search->entry_place, error);
     struct elf_file *file = elf_file_open(path, error);
     if (!file && error->code == UNSTACK_SYSTEM)
         error->code = UNSTACK_UNSUPPORTED; /* a file that may not be read must not pass for one that is not there */
     return file;
 }
 
-/* A file on disk has any number of paths, so it goes by its identity; and by its name, which a store keeps it under. */
-static struct split_candidate *candidate_at(struct debug_file_search *finder, const char *path, bool is_entry) {
+/* A file on disk is keyed by its inode, since it may have many paths, and by its name, which a store preserves. */
+static struct split_candidate *candidate_at(struct debug_file_search *search, const char *path, bool is_entry) {
     struct file_stamp stamp;
     struct unstack_error told_on_opening;
     struct buffer key = {0};
@@ -62,7 +62,7 @@ static struct split_candidate *candidate_at(struct debug_file_search *finder, co
                       SLICE_ARG(path_name(slice_of(path))));
     else
         buffer_printf(&key, "at %s", path);
-    struct split_candidate *candidate = key.failed ? NULL : file_set_candidate(finder->files, buffer_slice(&key));
+    struct split_candidate *candidate = key.failed ? NULL : file_set_candidate(search->files, buffer_slice(&key));
     buffer_free(&key);
     if (candidate && has_time) {
         candidate->has_time = true;
@@ -84,124 +84,124 @@ static bool is_package(const char *path) {
     return slice_ends(slice_of(path), ".dwp");
 }
 
-static enum split_doubt doubt_about(struct debug_file_search *finder, const struct split_candidate *candidate,
+static enum split_doubt doubt_about(struct debug_file_search *search, const struct split_candidate *candidate,
                                     const char *path) {
-    if (finder->is_stored) {
+    if (search->is_stored) {
         struct buffer mark = {0};
         buffer_printf(&mark, "%s" DOUBT_SUFFIX, path);
         bool is_marked = file_exists(buffer_text(&mark));
-        finder->name.failed |= mark.failed;
+        search->name.failed |= mark.failed;
         buffer_free(&mark);
         if (is_marked)
             return DOUBT_STORED;
     }
     int64_t packed_s = candidate->file->storage.written_s;
-    if (packed_s && is_package(path) && finder->files->main->storage.written_s > packed_s + LEEWAY_SECONDS)
+    if (packed_s && is_package(path) && search->files->main->storage.written_s > packed_s + LEEWAY_SECONDS)
         return DOUBT_OUTDATED;
-    if (!finder->has_link_time || !candidate->has_time)
+    if (!search->has_link_time || !candidate->has_time)
         return DOUBT_NONE;
-    if (candidate == finder->object)
-        return is_long_after(candidate->modified_ns, finder->link_ns) ? DOUBT_REWRITTEN : DOUBT_NONE;
+    if (candidate == search->object)
+        return is_long_after(candidate->modified_ns, search->link_ns) ? DOUBT_REWRITTEN : DOUBT_NONE;
     /* A package is up to date for a unit that has not been compiled since. */
-    bool is_up_to_date = finder->object && finder->object->modified_ns <= candidate->modified_ns;
-    bool is_old = !finder->is_stored && is_package(path) && is_long_after(finder->link_ns, candidate->modified_ns);
+    bool is_up_to_date = search->object && search->object->modified_ns <= candidate->modified_ns;
+    bool is_old = !search->is_stored && is_package(path) && is_long_after(search->link_ns, candidate->modified_ns);
     return is_old && !is_up_to_date ? DOUBT_OUTDATED : DOUBT_NONE;
 }
 
 /* A package that is older than the library gives way to a .dwo that was written between the two. */
-static bool puts_off(struct debug_file_search *finder, const struct split_candidate *candidate, const char *path) {
-    if (finder->is_second_round || !finder->has_link_time || !candidate->has_time)
+static bool defers(struct debug_file_search *search, const struct split_candidate *candidate, const char *path) {
+    if (search->is_second_round || !search->has_link_time || !candidate->has_time)
         return false;
-    if (!finder->is_stored && is_package(path) && candidate->modified_ns < finder->link_ns) {
-        finder->package_ns = finder->has_old_package ? finder->package_ns : candidate->modified_ns;
-        return finder->has_old_package = true;
+    if (!search->is_stored && is_package(path) && candidate->modified_ns < search->link_ns) {
+        search->package_ns = search->has_old_package ? search->package_ns : candidate->modified_ns;
+        return search->has_old_package = true;
     }
-    if (finder->has_old_package && !is_package(path))
-        return candidate->modified_ns <= finder->package_ns || candidate->modified_ns > finder->link_ns;
-    return candidate == finder->object && is_long_after(candidate->modified_ns, finder->link_ns);
+    if (search->has_old_package && !is_package(path))
+        return candidate->modified_ns <= search->package_ns || candidate->modified_ns > search->link_ns;
+    return candidate == search->object && is_long_after(candidate->modified_ns, search->link_ns);
 }
 
-void debug_file_search_take_times(struct debug_file_search *finder, const struct elf_file *referrer,
+void debug_file_search_take_times(struct debug_file_search *search, const struct elf_file *referrer,
                                   const char *object_path) {
-    finder->has_link_time = referrer->is_on_disk;
-    finder->link_ns = referrer->storage.mapping.stamp.modified_ns;
-    if (debug_file_search_is_over(finder) || !file_exists(object_path))
+    search->has_link_time = referrer->is_on_disk;
+    search->link_ns = referrer->storage.mapping.stamp.modified_ns;
+    if (debug_file_search_is_over(search) || !file_exists(object_path))
         return;
-    finder->object = candidate_at(finder, object_path, false);
-    if (!finder->object)
-        fail_no_memory(finder->refusal);
+    search->object = candidate_at(search, object_path, false);
+    if (!search->object)
+        fail_no_memory(search->refusal);
 }
 
 /* Offers */
 
-static bool open_candidate(struct debug_file_search *finder, struct split_candidate *candidate, const char *path,
+static bool open_candidate(struct debug_file_search *search, struct split_candidate *candidate, const char *path,
                            bool is_entry, struct unstack_error *error) {
     if (candidate->failure) {
         *error = *candidate->failure;
         return false;
     }
     if (!candidate->file)
-        candidate->file = open_offered(finder, path, is_entry, error);
-    if (candidate->file && finder->request->kind == COMPANION_SPLIT) {
-        candidate->file->offer.doubt = doubt_about(finder, candidate, path);
-        candidate->file->offer.has_rivals = finder->is_second_round;
+        candidate->file = open_offered(search, path, is_entry, error);
+    if (candidate->file && search->request->kind == COMPANION_SPLIT) {
+        candidate->file->offer.doubt = doubt_about(search, candidate, path);
+        candidate->file->offer.has_rivals = search->is_second_round;
     }
     if (candidate->file || !candidate->was_tried || error->code == UNSTACK_NO_MEMORY)
         return candidate->file;
-    candidate->failure = ARENA_NEW(&finder->files->candidates.arena, struct unstack_error, 1);
+    candidate->failure = ARENA_NEW(&search->files->candidates.arena, struct unstack_error, 1);
     if (candidate->failure)
         *candidate->failure = *error;
     return false;
 }
 
 /* Most refused files are another build's, and wanted by no other unit. So they stay open only from the second time. */
-static void consider(struct debug_file_search *finder, struct split_candidate *candidate, const char *path,
+static void consider(struct debug_file_search *search, struct split_candidate *candidate, const char *path,
                      bool is_entry) {
     struct unstack_error error;
-    if (open_candidate(finder, candidate, path, is_entry, &error) && is_accepted(finder, candidate->file, &error))
-        take(finder, candidate->file);
+    if (open_candidate(search, candidate, path, is_entry, &error) && is_accepted(search, candidate->file, &error))
+        take(search, candidate->file);
     else
-        refuse(finder, &error);
-    if (!finder->found && !candidate->was_tried && candidate->file) {
+        refuse(search, &error);
+    if (!search->found && !candidate->was_tried && candidate->file) {
         elf_file_close(candidate->file);
         candidate->file = NULL;
     }
     candidate->was_tried = true;
 }
 
-static bool offer_any(struct debug_file_search *finder, const char *path, bool is_entry) {
+static bool offer_any(struct debug_file_search *search, const char *path, bool is_entry) {
     struct split_candidate passing = {0}, *candidate = NULL;
-    if (debug_file_search_is_over(finder) || (path && !is_entry && !file_exists(path)))
-        return debug_file_search_is_over(finder);
+    if (debug_file_search_is_over(search) || (path && !is_entry && !file_exists(path)))
+        return debug_file_search_is_over(search);
     if (path)
-        candidate = finder->request->kind == COMPANION_SPLIT ? candidate_at(finder, path, is_entry) : &passing;
+        candidate = search->request->kind == COMPANION_SPLIT ? candidate_at(search, path, is_entry) : &passing;
     if (!candidate) {
-        fail_no_memory(finder->refusal);
-    } else if (puts_off(finder, candidate, path)) {
-        finder->has_put_off = true;
-        count_wrong_offer(finder);
+        fail_no_memory(search->refusal);
+    } else if (defers(search, candidate, path)) {
+        search->has_deferred = true;
+        count_wrong_offer(search);
     } else {
-        consider(finder, candidate, path, is_entry);
+        consider(search, candidate, path, is_entry);
     }
-    return debug_file_search_is_over(finder);
+    return debug_file_search_is_over(search);
 }
 
-bool debug_file_search_offer(void *finder, const char *path) {
-    return offer_any(finder, path, false);
+bool debug_file_search_offer(void *search, const char *path) {
+    return offer_any(search, path, false);
 }
 
 static bool offer_entry(void *asker, const char *path) {
-    struct debug_file_search *finder = asker;
-    if (!path || !finder->entry_path.size || slice_is(finder->entry_path, path))
-        return offer_any(finder, path, true);
-    count_wrong_offer(finder);
-    return debug_file_search_is_over(finder);
+    struct debug_file_search *search = asker;
+    if (!path || !search->entry_path.size || slice_is(search->entry_path, path))
+        return offer_any(search, path, true);
+    count_wrong_offer(search);
+    return debug_file_search_is_over(search);
 }
 
-void debug_file_search_offer_entries(struct debug_file_search *finder, struct slice name, struct slice path) {
-    const struct companion_search *search = &finder->files->search;
-    finder->entry_name = name;
-    finder->entry_path = path;
-    if (search->find_entries && name.size && !debug_file_search_is_over(finder))
-        search->find_entries(search->context, name, offer_entry, finder);
+void debug_file_search_offer_entries(struct debug_file_search *search, struct slice name, struct slice path) {
+    const struct companion_search *hooks = &search->files->search;
+    search->entry_name = name;
+    search->entry_path = path;
+    if (hooks->find_entries && name.size && !debug_file_search_is_over(search))
+        hooks->find_entries(hooks->context, name, offer_entry, search);
 }

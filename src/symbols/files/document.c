@@ -25,7 +25,7 @@ bool document_identify(struct slice head, enum document_kind *kind, struct buffe
                        struct unstack_error *error) {
     struct buffer utf8 = {0};
     bool is_utf16 = text_is_utf16(head);
-    /* Damage is told when the file is opened. */
+    /* Damage is reported when the file is opened. */
     bool is_read = !is_utf16 || text_from_utf16(head, &utf8, error) || error->code == UNSTACK_DAMAGED;
     if (slice_starts(head, "dex\n") || slice_starts(head, "cdex") || slice_starts(head, "vdex") || zip_starts(head))
         *kind = DOCUMENT_DEX;

@@ -1,6 +1,6 @@
 /*
- * A file that answers for managed frames. It is counted, and what it holds never changes once published, so threads
- * share it without a lock.
+ * A document is any symbol file for Java, ArkTS or JavaScript frames: an R8 mapping, DEX files or their archive, a
+ * source map, or a name cache. It is reference-counted and immutable, so threads share it without a lock.
  */
 #ifndef SYMBOLS_FILES_DOCUMENT_H
 #define SYMBOLS_FILES_DOCUMENT_H
@@ -51,14 +51,14 @@ enum { DOCUMENT_HEAD_BYTES = 4096 };
 /* By a file's first bytes; any archive may hold DEX files. Appends a mapping's ID, if it has one, to `map_id`. */
 bool document_identify(struct slice head, enum document_kind *kind, struct buffer *map_id, struct unstack_error *error);
 
-/* For a file of no known kind: fails if it is text whose start was spoilt by saving or pasting. */
+/* For a file of no known kind: fails if it looks like a mapping that was mangled by saving or pasting. */
 bool document_check_as_written(struct slice head, struct unstack_error *error);
 
 struct listed_file;
 
 /*
- * Returns one reference. Errors name the file. A mapping whose file `keeps_index` is read through "<path>.index"; one
- * that is missing, or proves outdated or damaged now or later, is written again if it can be, and no error is told.
+ * Returns one reference. Errors name the file. If the file `keeps_index`, a mapping is read through "<path>.index",
+ * which is silently rewritten if it is missing, outdated or damaged.
  */
 struct document *document_open(struct listed_file *file, enum document_kind kind, struct unstack_error *error);
 struct document *document_retain(struct document *document);
@@ -66,7 +66,7 @@ void document_release(struct document *document); /* NULL is allowed */
 
 bool document_is_current(const struct document *document);
 
-/* Makes "<path>.index" right for a mapping, and leaves it untouched if all of it is. Does nothing for other kinds. */
+/* Writes a mapping's "<path>.index", unless it is correct already. Does nothing for other kinds. */
 bool document_write_index(struct document *document, struct unstack_error *error);
 
 #endif

@@ -3,11 +3,11 @@
 #include "formats/dwarf/walk.h"
 #include "platform/memory.h"
 
-/* Each holds a unit's tables, and writing is serial, so more would add memory and little speed. */
+/* Each worker holds a unit's tables, and writing is serial, so more workers would add memory and little speed. */
 enum { MAX_WORKERS = 4 };
 
-/* Each has a reader and companions of its own, so that none waits for another's tables or keeps them afterwards. */
-struct index_build_worker {
+/* Each worker has its own DWARF reader and companions, so that it never waits for another's tables. */
+struct index_worker {
     struct elf_file *debug;
     struct file_set files; /* borrows the main one */
     struct dwarf *dwarf;
@@ -22,7 +22,7 @@ struct unit_job {
 struct build_job {
     struct index_writer *writer;
     struct walk_plan plan;
-    struct index_build_worker *workers;
+    struct index_worker *workers;
     struct unit_job *units;
     struct lock lock; /* for all below, and `is_drafted` */
     size_t next_to_draft, next_to_write;
@@ -31,12 +31,11 @@ struct build_job {
 };
 
 static bool find_companion(void *context, const struct companion_request *request, struct unstack_error *error) {
-    struct index_build_worker *worker = context;
+    struct index_worker *worker = context;
     return companion_find(&worker->files, worker->debug, request, error);
 }
 
-static bool worker_open(struct index_build_worker *worker, const struct original *original,
-                        struct unstack_error *error) {
+static bool worker_open(struct index_worker *worker, const struct index_source *original, struct unstack_error *error) {
     worker->debug = original->debug;
     worker->files.main = original->files->main;
     worker->files.search = original->files->search;
@@ -44,28 +43,27 @@ static bool worker_open(struct index_build_worker *worker, const struct original
     return worker->dwarf;
 }
 
-static void worker_close(struct index_build_worker *worker) {
+static void worker_close(struct index_worker *worker) {
     dwarf_close(worker->dwarf);
     file_set_close_companions(&worker->files);
 }
 
 static bool add_answer(void *context, uint64_t low, uint64_t high, const struct inline_chain *chain,
                        struct unstack_error *error) {
-    struct index_build_worker *worker = context;
+    struct index_worker *worker = context;
     return draft_builder_add(&worker->draft_builder, low, high, chain, error);
 }
 
 /* A split unit usually lies in the .dwo or .dwp that was found last. If not, its pages just stay. */
 static void shed_pages(void *context, struct slice bytes) {
-    struct index_build_worker *worker = context;
+    struct index_worker *worker = context;
     const struct elf_file *companion = atomic_load(&worker->files.companions);
     file_release_pages(&worker->debug->storage.mapping, bytes);
     if (companion)
         file_release_pages(&companion->storage.mapping, bytes);
 }
 
-static bool draft_unit(struct build_job *job, struct index_build_worker *worker, size_t number,
-                       struct unstack_error *error) {
+static bool draft_unit(struct build_job *job, struct index_worker *worker, size_t number, struct unstack_error *error) {
     worker->draft_builder = (struct draft_builder){.draft = &job->units[number].draft};
     bool ok = dwarf_walk_unit(worker->dwarf, &job->plan, number, (struct walk_visitor){add_answer, shed_pages, worker},
                               error);
@@ -120,7 +118,7 @@ static bool run_workers(struct build_job *job, size_t count) {
     return !job->has_failed;
 }
 
-static bool add_dwarf(struct index_writer *writer, const struct original *original, struct unstack_error *error) {
+static bool add_dwarf(struct index_writer *writer, const struct index_source *original, struct unstack_error *error) {
     size_t count = processor_count();
     count = count < MAX_WORKERS ? count : MAX_WORKERS;
     struct build_job job = {.writer = writer, .workers = calloc(count, sizeof *job.workers), .error = error};
@@ -151,7 +149,7 @@ static bool add_symbols(struct index_writer *writer, const struct name_index *na
     return true;
 }
 
-bool index_build(struct index_writer *writer, const struct original *original, const struct name_index *names,
+bool index_build(struct index_writer *writer, const struct index_source *original, const struct name_index *names,
                  struct unstack_error *error) {
     return (!original->has_dwarf || add_dwarf(writer, original, error)) && add_symbols(writer, names, error) &&
            index_writer_finish(writer, error);

@@ -5,15 +5,15 @@
 #include "formats/index/writer.h"
 #include "symbols/files/binary_names.h"
 
-/* The files that an index stands for. */
-struct original {
+/* The files that an index is built from. */
+struct index_source {
     struct file_set *files;
     struct elf_file *debug; /* the main file, its debug file, or NULL */
     bool has_dwarf;
 };
 
-/* Adds everything and finishes the index. Without `names`, symbols are left to the original. */
-bool index_build(struct index_writer *writer, const struct original *original, const struct name_index *names,
+/* Writes the whole index. If `names` is NULL, symbol look-ups are deferred to the ELF file. */
+bool index_build(struct index_writer *writer, const struct index_source *original, const struct name_index *names,
                  struct unstack_error *error);
 
 #endif

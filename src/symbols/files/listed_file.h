@@ -19,18 +19,18 @@ struct listed_file {
     bool has_stamp;
     struct file_stamp stamp; /* from when it was first read */
 
-    /* What a first look inside has shown. */
+    /* Cached from the first bytes, when the file is probed as a library... */
     bool is_probed, is_binary, is_problem_told;
     enum abi abi;
     struct slice build_id;
-    bool is_sniffed; /* for managed code */
+    bool is_identified; /* ...and as a document */
     enum document_kind kind;
     struct slice map_id;
-    /* Of an APK or the like, once built_apps.c has asked. */
+    /* Cached by built_apps.c, for an APK, AAB or HAP. */
     struct app_identity *app;
     bool is_marker_read;
     struct slice marked_map_id;
-    /* Why it cannot be used as a library, and as a document; each names the file. A log can ask for it as either. */
+    /* Why the file cannot be used as a library, and as a document. Each message names the file. */
     struct slice problem, document_problem;
 
     /* Of a file in a store. */
@@ -51,7 +51,7 @@ struct listed_file *listed_file_on_disk(struct listed_file *file);
 bool listed_file_head(struct listed_file *file, char *out, size_t size, struct slice *head,
                       struct unstack_error *error);
 
-/* All its bytes: mapped where they lie as they are, else inflated. */
+/* Loads the whole file: mapped if it is uncompressed, else inflated. */
 bool listed_file_load(struct listed_file *file, struct file_bytes *storage, struct unstack_error *error);
 
 #endif

@@ -51,45 +51,45 @@ static bool layout_differs(const struct elf *one, const struct elf *other) {
 }
 
 static bool bytes_differ(const struct elf *one, const struct elf *other, uint64_t address, uint64_t size,
-                         enum thoroughness thoroughness) {
+                         enum code_comparison comparison) {
     const struct slice mine = slice_first(elf_bytes_at(one, address, PF_X), (size_t)size);
     const struct slice theirs = slice_first(elf_bytes_at(other, address, PF_X), (size_t)size);
     const size_t step =
-        thoroughness == COMPARE_SAMPLES && mine.size / SAMPLES > PIECE_BYTES ? mine.size / SAMPLES : PIECE_BYTES;
-    struct unstack_error rot;
+        comparison == COMPARE_SAMPLES && mine.size / SAMPLES > PIECE_BYTES ? mine.size / SAMPLES : PIECE_BYTES;
+    struct unstack_error corruption;
     for (size_t at = 0; at < mine.size; at += step) {
         struct slice a = slice_first(slice_from(mine, at), PIECE_BYTES);
         struct slice b = slice_first(slice_from(theirs, at), PIECE_BYTES);
-        if (!slice_equal(a, b) && checksums_check(&one->checksums, a, &rot) &&
-            checksums_check(&other->checksums, b, &rot))
+        if (!slice_equal(a, b) && checksums_check(&one->checksums, a, &corruption) &&
+            checksums_check(&other->checksums, b, &corruption))
             return true;
     }
     return false;
 }
 
 /* Without sections, the code is known only by its segments. The first may start with headers that stripping changes. */
-static bool segments_differ(const struct elf *one, const struct elf *other, enum thoroughness thoroughness) {
+static bool segments_differ(const struct elf *one, const struct elf *other, enum code_comparison comparison) {
     const uint64_t headers_end = one->header.segments_at + one->header.segment_count * one->header.segment_size;
     for (size_t i = 0; i < one->segment_count; i++) {
         const struct elf_segment *segment = &one->segments[i];
         if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
-            bytes_differ(one, other, segment->address + (segment->offset ? 0 : headers_end), SIZE_MAX, thoroughness))
+            bytes_differ(one, other, segment->address + (segment->offset ? 0 : headers_end), SIZE_MAX, comparison))
             return true;
     }
     return false;
 }
 
-bool code_differs(const struct elf *one, const struct elf *other, enum thoroughness thoroughness) {
+bool code_differs(const struct elf *one, const struct elf *other, enum code_comparison comparison) {
     if (one->header.abi != other->header.abi || layout_differs(one, other))
         return true;
     if (!elf_has_code(one) || !elf_has_code(other))
         return false;
     const struct elf *guide = has_code_sections(one) ? one : other;
     if (!has_code_sections(guide))
-        return segments_differ(one, other, thoroughness);
+        return segments_differ(one, other, comparison);
     size_t place = 0;
     for (const struct elf_section_header *section; (section = next_code_section(guide, &place));)
-        if (bytes_differ(one, other, section->address, section->size, thoroughness))
+        if (bytes_differ(one, other, section->address, section->size, comparison))
             return true;
     return false;
 }
@@ -110,6 +110,7 @@ bool lines_differ(const struct elf *one, const struct elf *other) {
     bool differs = elf_has_code(one) || elf_has_code(other)
                        ? crc_of_samples(mine, PIECE_BYTES) != crc_of_samples(theirs, PIECE_BYTES)
                        : !slice_equal(mine, theirs);
-    struct unstack_error rot;
-    return differs && checksums_check(&one->checksums, mine, &rot) && checksums_check(&other->checksums, theirs, &rot);
+    struct unstack_error corruption;
+    return differs && checksums_check(&one->checksums, mine, &corruption) &&
+           checksums_check(&other->checksums, theirs, &corruption);
 }

@@ -26,7 +26,7 @@ static struct slice id_of(struct arena *arena, const struct app_identity *app, c
     return slice_first(digest_of(arena, arena_take(arena, &text)), RELEASE_ID_DIGITS);
 }
 
-static struct slice folder_of(struct writer *writer, const struct app_identity *app, const item_list *items) {
+static struct slice folder_of(struct store_writer *writer, const struct app_identity *app, const item_list *items) {
     struct slice id = id_of(&writer->arena, app, items);
     struct slice name =
         arena_printf(&writer->arena, "%.*s%s%.*s%s%.*s", SLICE_ARG(app->package), app->package.size ? "-" : "",
@@ -56,7 +56,7 @@ static bool gains_libraries(struct arena *arena, struct release *release, const 
 
 /* Its files */
 
-static bool index_mapping(struct writer *writer, struct slice path) {
+static bool index_mapping(struct store_writer *writer, struct slice path) {
     struct listed_file file = {.path = path};
     struct document *mapping = document_open(&file, DOCUMENT_MAPPING, writer->error);
     bool is_indexed = mapping && document_write_index(mapping, writer->error);
@@ -64,7 +64,7 @@ static bool index_mapping(struct writer *writer, struct slice path) {
     return is_indexed;
 }
 
-static bool put_item(struct writer *writer, struct slice path, const struct imported *item) {
+static bool put_item(struct store_writer *writer, struct slice path, const struct imported *item) {
     struct found_library library;
     struct unstack_error told_when_found;
     if (item->document)
@@ -73,7 +73,7 @@ static bool put_item(struct writer *writer, struct slice path, const struct impo
                                                                     : fail_no_memory(writer->error);
 }
 
-static bool put_files(struct writer *writer, const struct release *release, const item_list *items) {
+static bool put_files(struct store_writer *writer, const struct release *release, const item_list *items) {
     struct table by_contents = {0};
     bool is_ok = true;
     for (size_t i = 0; is_ok && i < items->count; i++)
@@ -90,7 +90,7 @@ static bool put_files(struct writer *writer, const struct release *release, cons
 }
 
 /* The originals are safe by now, so a failure here loses nothing. */
-static void index_file(struct writer *writer, struct slice path, enum document_kind kind) {
+static void index_file(struct store_writer *writer, struct slice path, enum document_kind kind) {
     if (!path.size || (kind != DOCUMENT_NONE && kind != DOCUMENT_MAPPING))
         return;
     if (!(kind == DOCUMENT_MAPPING ? index_mapping : library_index)(writer, path))
@@ -98,11 +98,11 @@ static void index_file(struct writer *writer, struct slice path, enum document_k
 }
 
 static void index_files(struct import *import, const struct release *release) {
-    struct writer *writer = import->writer;
+    struct store_writer *writer = import->writer;
     for (size_t i = 0; i < release->libraries.count; i++) {
         const struct release_library *library = &release->libraries.items[i];
         struct slice path = store_variant_path(&writer->arena, writer->store, library, ".debug");
-        if (library->name.size && import_meet(import, path, NO_SLICE))
+        if (library->name.size && import_note_path(import, path, NO_SLICE))
             index_file(writer, path, DOCUMENT_NONE);
     }
     for (size_t i = 0; i < release->files.count; i++) {
@@ -113,7 +113,7 @@ static void index_files(struct import *import, const struct release *release) {
 
 /* Releases */
 
-static bool put_new_release(struct writer *writer, struct release *release, const item_list *items) {
+static bool put_new_release(struct store_writer *writer, struct release *release, const item_list *items) {
     gains_libraries(&writer->arena, release, items);
     for (size_t i = 0; i < items->count; i++)
         if (!items->items[i]->library.id_hex.size)
@@ -122,14 +122,14 @@ static bool put_new_release(struct writer *writer, struct release *release, cons
            writer_rename_record(writer, release, PENDING_RECORD, RELEASE_RECORD);
 }
 
-static bool mend_release(struct writer *writer, struct release *release, const item_list *items) {
+static bool repair_release(struct store_writer *writer, struct release *release, const item_list *items) {
     writer_note_folders(writer, arena_printf(&writer->arena, "%s/" RELEASE_RECORD, release->folder.data));
     return put_files(writer, release, items) &&
            (!gains_libraries(&writer->arena, release, items) ||
             (writer_sync(writer) && writer_put_record(writer, release, RELEASE_RECORD)));
 }
 
-static void remark_on_left_over(struct writer *writer, const struct release *release) {
+static void remark_on_stale(struct store_writer *writer, const struct release *release) {
     struct buffer title = {0};
     release_describe(release, &title);
     writer_remark(
@@ -139,10 +139,10 @@ static void remark_on_left_over(struct writer *writer, const struct release *rel
         arena_take(&writer->arena, &title).data);
 }
 
-static bool put_release(struct import *import, const struct lot *lot, bool has_new_libraries) {
-    struct writer *writer = import->writer;
+static bool put_release(struct import *import, const struct planned_release *planned, bool has_new_libraries) {
+    struct store_writer *writer = import->writer;
     struct release new_release = {
-        .folder = folder_of(writer, &lot->app, &lot->items), .app = lot->app, .added_us = calendar_us()};
+        .folder = folder_of(writer, &planned->app, &planned->items), .app = planned->app, .added_us = calendar_us()};
     struct unstack_error then_it_is_new;
     const size_t changes = writer->changes;
     if (writer->arena.failed)
@@ -151,26 +151,26 @@ static bool put_release(struct import *import, const struct lot *lot, bool has_n
     if (!known && !writer_may_pass_over(writer, &then_it_is_new))
         return fail_no_memory(writer->error);
     struct release *release = known ? known : &new_release;
-    if (!(known ? mend_release : put_new_release)(writer, release, &lot->items))
+    if (!(known ? repair_release : put_new_release)(writer, release, &planned->items))
         return false;
     index_files(import, release);
-    if (!known && lot->is_left_over)
-        remark_on_left_over(writer, release);
+    if (!known && planned->is_stale)
+        remark_on_stale(writer, release);
     if (writer->listener.release)
         writer->listener.release(writer->listener.context, release, has_new_libraries || writer->changes > changes, 0);
     return true;
 }
 
 static bool put_releases(struct import *import, const struct store_addition *addition) {
-    struct writer *writer = import->writer;
+    struct store_writer *writer = import->writer;
     const bool has_new_libraries = writer->changes > 0;
     if (import->items.count == 0)
         return fail(writer->error, UNSTACK_INVALID,
                     "%s%s: found no library, mapping, source map, name cache or APK to keep", addition->paths[0],
                     addition->path_count > 1 ? " and the rest" : "");
-    lot_list lots = sort_into_releases(import, &addition->app);
-    for (size_t i = 0; i < lots.count; i++)
-        if (lots.items[i]->items.count && !put_release(import, lots.items[i], has_new_libraries))
+    planned_list releases = plan_releases(import, &addition->app);
+    for (size_t i = 0; i < releases.count; i++)
+        if (releases.items[i]->items.count && !put_release(import, releases.items[i], has_new_libraries))
             return false;
     if (!writer_sync(writer))
         return false;
@@ -183,10 +183,10 @@ static bool put_releases(struct import *import, const struct store_addition *add
 
 bool store_add(const char *store, const struct store_addition *addition, struct store_listener listener,
                struct unstack_error *error) {
-    struct writer writer;
+    struct store_writer writer;
     struct import import = {0};
     bool is_added = writer_open(&writer, store, listener, error) && import_gather(&import, &writer, addition) &&
-                    import_mend_store(&import) && put_releases(&import, addition);
+                    import_repair_store(&import) && put_releases(&import, addition);
     import_free(&import);
     writer_close(&writer);
     return is_added;

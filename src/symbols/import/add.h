@@ -8,7 +8,7 @@ struct store_addition {
     const char *const *paths; /* files, archives and folders */
     size_t path_count;
     struct app_identity app; /* overrides what the files tell */
-    bool is_confined;        /* they are a stranger's: nothing but themselves and the store is read */
+    bool is_confined;        /* the files are untrusted, so nothing but they and the store is read */
 };
 
 /* Makes the store if need be. It fails if the store cannot be written, or if there is nothing to keep. */

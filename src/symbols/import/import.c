@@ -1,4 +1,4 @@
-/* It searches as decoding does, so a store keeps what decoding would have used. */
+/* Collects the files for `store add`. It searches as decoding does, so a store keeps what decoding would have used. */
 #include "symbols/import/import.h"
 
 #include "formats/dex/set.h"
@@ -12,7 +12,7 @@ struct slice digest_of(struct arena *arena, struct slice bytes) {
     return arena_copy(arena, slice_of(hex.digits));
 }
 
-slice_list *import_meet(struct import *import, struct slice key, struct slice path) {
+slice_list *import_note_path(struct import *import, struct slice key, struct slice path) {
     struct arena *arena = &import->writer->arena;
     slice_list *known = table_get(&import->seen, key), *paths = known ? known : ARENA_NEW(arena, slice_list, 1);
     arena->failed |=
@@ -80,7 +80,7 @@ static void keep_document(struct import *import, struct document *document) {
     /* A map's folder says which build it is of, and which name cache is its own, so each copy of one is kept. */
     const bool is_kept_once = document->kind == DOCUMENT_MAPPING || document->kind == DOCUMENT_DEX;
     struct slice key = is_kept_once ? item.file.sha256 : arena_printf(arena, "item %zu", import->items.count);
-    item.origins = is_needed(document) ? import_meet(import, key, document->path) : NULL;
+    item.origins = is_needed(document) ? import_note_path(import, key, document->path) : NULL;
     if (!item.origins)
         return;
     item.file.path = import_place_file(import, document->path);
@@ -117,7 +117,7 @@ static void gather_documents(struct import *import, struct symbol_request *reque
 }
 
 static bool add_roots(struct import *import, const struct store_addition *addition) {
-    struct writer *writer = import->writer;
+    struct store_writer *writer = import->writer;
     for (size_t i = 0; i < addition->path_count; i++) {
         if (store_is_at(slice_of(addition->paths[i])))
             return fail(writer->error, UNSTACK_INVALID, "%s: this is a store itself", addition->paths[i]);
@@ -130,7 +130,7 @@ static bool add_roots(struct import *import, const struct store_addition *additi
     return symbols_relist(import->symbols, writer->error);
 }
 
-bool import_gather(struct import *import, struct writer *writer, const struct store_addition *addition) {
+bool import_gather(struct import *import, struct store_writer *writer, const struct store_addition *addition) {
     static const enum file_role roles[] = {FILE_LIBRARY, FILE_BY_ID, FILE_UNKNOWN};
     static const enum document_kind kinds[] = {DOCUMENT_DEX, DOCUMENT_MAPPING, DOCUMENT_ARK_MAP, DOCUMENT_NAME_CACHE,
                                                DOCUMENT_JS_MAP};

@@ -15,7 +15,7 @@ struct imported {
     slice_list *origins;     /* the paths at which it was found */
     bool has_lines;          /* of a library with an ID: this add brought them */
     bool is_refused;
-    bool predates_version; /* that its project has now */
+    bool predates_version; /* the file is older than its project's current version */
 };
 
 /* An APK, an AAB, or a HAP, which is not kept itself. */
@@ -31,7 +31,7 @@ struct packed_library {
 };
 
 struct import {
-    struct writer *writer;
+    struct store_writer *writer;
     struct unstack_symbols *symbols;
     ARRAY_OF(struct imported) items;
     ARRAY_OF(struct package_file) packages;
@@ -40,26 +40,29 @@ struct import {
     struct table places; /* how many files have asked for each path */
 };
 
-bool import_gather(struct import *import, struct writer *writer, const struct store_addition *addition);
+bool import_gather(struct import *import, struct store_writer *writer, const struct store_addition *addition);
 void import_free(struct import *import);
 
-/* Notes a path under the key, which must live in the writer's arena. Returns the key's paths if it is new, else NULL.
+/*
+ * Records a path under `key`, which must live in the writer's arena. Returns the key's paths if it is new, else NULL.
  */
-slice_list *import_meet(struct import *import, struct slice key, struct slice path);
+slice_list *import_note_path(struct import *import, struct slice key, struct slice path);
 
 /* A path within a release's folder that no other file of the import has. */
 struct slice import_place_file(struct import *import, struct slice path);
 
 bool import_libraries(struct import *import, const file_list *files);
 
-/* After all libraries: a stripped copy fits each variant with its code, and is of the one whose lines came with it. */
+/*
+ * Call last. A stripped copy fits every variant with its code, so it joins the variant whose lines were added with it.
+ */
 bool import_match_variants(struct import *import);
 
-/* In repair.c. Replaces the stored copies of the import's files that are spoilt, and drops those that prove so. */
-bool import_mend_store(struct import *import);
+/* In repair.c. Replaces damaged stored copies of the import's files, and drops imported files that prove truncated. */
+bool import_repair_store(struct import *import);
 
 /* Of an item without a build ID. */
-struct source imported_source(const struct imported *item);
+struct store_source imported_source(const struct imported *item);
 
 /* SHA-256, in hexadecimal. */
 struct slice digest_of(struct arena *arena, struct slice bytes);

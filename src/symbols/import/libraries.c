@@ -8,7 +8,7 @@ static struct slice own_name(const struct listed_file *file) {
     return name.size ? name : path_name(file->path);
 }
 
-/* Whether logs could call it so, which they never do with a build ID or with what a download was saved as. */
+/* Whether a log could use this name. Logs never name a library by its build ID, or by the name of a download. */
 static bool is_library_name(struct slice name) {
     return slice_contains(name, ".so") || slice_starts(library_stem(name), "lib");
 }
@@ -19,7 +19,7 @@ static void add_library(struct import *import, const struct listed_file *file, s
     struct slice key = arena_printf(arena, "%s %d %.*s", release_library_key(arena, &item.library).data, item.has_lines,
                                     SLICE_ARG(library_stem(name)));
     item.library.name = arena_copy(arena, name);
-    item.origins = import_meet(import, key, file->path);
+    item.origins = import_note_path(import, key, file->path);
     if (item.origins)
         ARENA_PUSH(arena, &import->items, item);
 }
@@ -53,7 +53,7 @@ static bool keep_by_id(struct import *import, const struct listed_file *file, co
     return true;
 }
 
-/* Its name is all that a log can know it by. */
+/* For a library without a build ID, which a log can identify only by name. */
 static void keep_by_name(struct import *import, const struct listed_file *file, struct binary *binary,
                          struct slice bytes) {
     struct arena *arena = &import->writer->arena;
@@ -63,7 +63,7 @@ static void keep_by_name(struct import *import, const struct listed_file *file, 
     struct imported item = {.file.sha256 = digest_of(arena, bytes), .binary = binary};
     struct slice key =
         arena_printf(arena, "%s library %.*s", item.file.sha256.data, SLICE_ARG(library_stem(own_name(file))));
-    item.origins = import_meet(import, key, file->path);
+    item.origins = import_note_path(import, key, file->path);
     if (!item.origins)
         return;
     item.file.path = import_place_file(import, path);
@@ -72,7 +72,7 @@ static void keep_by_name(struct import *import, const struct listed_file *file, 
 }
 
 static bool keep_library(struct import *import, const struct listed_file *file, struct binary *binary) {
-    struct writer *writer = import->writer;
+    struct store_writer *writer = import->writer;
     const struct binary_info *info = binary_info(binary);
     const struct slice bytes = binary_file(binary)->storage.bytes;
     struct found_library found;

@@ -6,15 +6,15 @@
 
 typedef ARRAY_OF(const struct imported *) item_list;
 
-struct lot {
+struct planned_release {
     struct app_identity app;
-    item_list items;   /* may be none */
-    bool is_left_over; /* from an earlier build, since a later version of its package was found too */
+    item_list items; /* may be none */
+    bool is_stale;   /* from an earlier build, since a later version of its package was found too */
 };
 
-typedef ARRAY_OF(struct lot *) lot_list;
+typedef ARRAY_OF(struct planned_release *) planned_list;
 
 /* In the writer's arena, which a lack of memory marks. `given` overrides what the files tell. */
-lot_list sort_into_releases(const struct import *import, const struct app_identity *given);
+planned_list plan_releases(const struct import *import, const struct app_identity *given);
 
 #endif

@@ -1,12 +1,12 @@
-/* A file may lie in many releases. Each copy of it is mended, whichever release it is now added to. */
+/* A file may lie in many releases. Every damaged copy of it is replaced, whichever release it is now added to. */
 #include "formats/r8/r8.h"
 #include "symbols/files/listed_file.h"
 #include "symbols/import/import.h"
 #include "symbols/store/write/libraries.h"
 
-struct source imported_source(const struct imported *item) {
+struct store_source imported_source(const struct imported *item) {
     const struct document *document = item->document;
-    return document ? (struct source){document->storage.bytes, document->on_disk.data, document->stamp}
+    return document ? (struct store_source){document->storage.bytes, document->on_disk.data, document->stamp}
                     : library_source(binary_file(item->binary));
 }
 
@@ -23,9 +23,9 @@ static void refuse(struct import *import, struct imported *item, const struct do
     item->is_refused = true;
 }
 
-/* Whether the stored mapping, which has the item's map ID and other contents, is a spoilt copy of it. */
-static bool is_bettered(struct import *import, struct slice path, const struct release_file *file,
-                        struct imported *item) {
+/* Whether the stored mapping, which has the item's map ID and other contents, is a damaged copy of the item. */
+static bool is_damaged_copy(struct import *import, struct slice path, const struct release_file *file,
+                            struct imported *item) {
     struct listed_file listed = {.path = path, .sha256 = file->sha256};
     struct unstack_error error;
     struct document *stored = document_open(&listed, DOCUMENT_MAPPING, &error);
@@ -34,9 +34,9 @@ static bool is_bettered(struct import *import, struct slice path, const struct r
                r8_hash_fit(item->document->mapping) != R8_NO_HASH;
     if (is_cut_copy(item->document, stored))
         refuse(import, item, stored);
-    bool is_spoilt = stored->alteration.size || is_cut_copy(stored, item->document);
+    bool is_damaged = stored->alteration.size || is_cut_copy(stored, item->document);
     document_release(stored);
-    return is_spoilt && !item->is_refused;
+    return is_damaged && !item->is_refused;
 }
 
 struct item_tables {
@@ -44,9 +44,9 @@ struct item_tables {
     struct table by_map_id; /* the longest mapping of each */
 };
 
-static bool mend_file(struct import *import, const struct item_tables *items, const struct release *release,
-                      struct release_file *file) {
-    struct writer *writer = import->writer;
+static bool repair_file(struct import *import, const struct item_tables *items, const struct release *release,
+                        struct release_file *file) {
+    struct store_writer *writer = import->writer;
     struct imported *same = table_get(&items->by_contents, file->sha256);
     struct imported *namesake = table_get(&items->by_map_id, file->map_id);
     if (!same && !namesake)
@@ -54,7 +54,7 @@ static bool mend_file(struct import *import, const struct item_tables *items, co
     struct slice path = arena_printf(&writer->arena, "%s/%s", release->folder.data, file->path.data);
     if (same)
         return writer_keep(writer, path, imported_source(same));
-    if (!is_bettered(import, path, file, namesake))
+    if (!is_damaged_copy(import, path, file, namesake))
         return true;
     file->sha256 = namesake->file.sha256;
     return writer_keep(writer, path, imported_source(namesake)) && writer_sync(writer) &&
@@ -87,8 +87,8 @@ static void drop_refused(struct import *import) {
     import->items.count = kept;
 }
 
-bool import_mend_store(struct import *import) {
-    struct writer *writer = import->writer;
+bool import_repair_store(struct import *import) {
+    struct store_writer *writer = import->writer;
     struct item_tables items = {0};
     release_list releases = {0};
     list_items(import, &items);
@@ -97,7 +97,7 @@ bool import_mend_store(struct import *import) {
     bool is_ok = true;
     for (size_t i = 0; is_ok && i < releases.count; i++)
         for (size_t j = 0; is_ok && j < releases.items[i]->files.count; j++)
-            is_ok = mend_file(import, &items, releases.items[i], &releases.items[i]->files.items[j]);
+            is_ok = repair_file(import, &items, releases.items[i], &releases.items[i]->files.items[j]);
     table_free(&items.by_contents);
     table_free(&items.by_map_id);
     drop_refused(import);

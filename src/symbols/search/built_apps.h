@@ -6,10 +6,10 @@
 
 /* How the file is tied to the apps, from the weakest tie to the strongest. */
 enum app_tie {
-    TIE_NEARBY,   /* they were merely found in the same search */
-    TIE_SETTINGS, /* its project names the app, but may have moved on since the file was built */
-    TIE_BUILD,    /* the build that wrote the file wrote them */
-    TIE_PACKED,   /* they hold the file, or carry its map ID */
+    TIE_NEARBY,   /* the apps were only found in the same search */
+    TIE_SETTINGS, /* the file's project names the app, but may have changed since the file was built */
+    TIE_BUILD,    /* the build that wrote the file also wrote the apps */
+    TIE_PACKED,   /* the apps contain the file, or carry its map ID */
 };
 
 /* There are several where a build makes an APK for each ABI. */

@@ -158,7 +158,7 @@ static void list_named_file(struct catalog *catalog, struct slice root) {
     if (!file)
         return;
     file->was_named = true;
-    /* A library's faults were told when it was added. */
+    /* A library's faults were reported by unstack_symbols_add(). */
     file->is_problem_told = is_elf || file_role_of(root) == FILE_LIBRARY || size == 0;
     if (role == FILE_LIBRARY)
         ARENA_PUSH(&catalog->arena, &catalog->named, file);

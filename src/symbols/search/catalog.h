@@ -16,7 +16,7 @@ struct catalog {
     file_list named;      /* what the user gave one by one, except archives */
     struct table by_stem; /* of file_list; a FILE_BY_ID is filed under its ID in hexadecimal */
     struct table by_name; /* of file_list; unlike `by_stem`, it never changes after the listing */
-    slice_list problems;  /* not yet told to the user */
+    slice_list problems;  /* not yet reported */
 
     bool is_probed[FILE_ROLE_COUNT];
     file_list binaries; /* the probed files that are ELF */
@@ -45,13 +45,13 @@ struct listed_file *catalog_add_file(struct catalog *catalog, struct slice path,
 /* For the listing: adds the entries of the archives that it has found. In catalog_archives.c. */
 void catalog_list_archives(struct catalog *catalog);
 
-/* Never NULL. */
+/* The files with this library_stem(), or with this build ID in hexadecimal. Never NULL. */
 const file_list *catalog_with_stem(const struct catalog *catalog, struct slice stem);
 
 /* The files of this name that may complete a library. Never NULL. */
 const file_list *catalog_with_name(const struct catalog *catalog, struct slice name);
 
-/* The stem must live as long as the catalog. */
+/* Adds the file to `by_stem`. The stem must live as long as the catalog. */
 void catalog_file_under(struct catalog *catalog, struct slice stem, struct listed_file *file);
 
 /* The libraries in an archive that was not listed with the rest. They stay out of the catalog's lists. */
@@ -59,13 +59,13 @@ const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file 
 
 void catalog_add_problem(struct catalog *catalog, const struct unstack_error *error);
 
-/* Moves what went wrong in the listing to the report's remarks. */
+/* Passes the listing's problems to the request as remarks, once. */
 void catalog_tell_problems(struct catalog *catalog, struct symbol_request *request);
 
-/* Remembers why the file cannot be used. */
+/* Sets *problem, a member of a listed file, to the error's message. */
 void catalog_note_problem(struct catalog *catalog, struct slice *problem, const struct unstack_error *error);
 
-/* That reason, in the request's arena. The first report to meet it gets it as a remark too. */
+/* Copies `problem` to the request's arena. The first request that meets the file also gets it as a remark. */
 struct slice listed_file_tell_problem(struct listed_file *file, struct slice problem, struct symbol_request *request);
 
 #endif

@@ -5,7 +5,7 @@
 enum { MAX_ARCHIVE_DEPTH = 3 };
 
 /* A small archive can hold the same large one many times over, so the inner ones share their limits. */
-struct catalog_archives_listing {
+struct archive_listing {
     struct catalog *catalog;
     struct buffer path;
     uint64_t inner_bytes, inner_entries;
@@ -15,7 +15,7 @@ struct catalog_archives_listing {
 };
 
 static bool wants_entry(void *context, struct slice name) {
-    struct catalog_archives_listing *listing = context;
+    struct archive_listing *listing = context;
     listing->inner_entries += listing->archive->archive != NULL;
     if (listing->inner_entries > MAX_ARCHIVE_ENTRIES && listing->archive->archive)
         return false;
@@ -26,7 +26,7 @@ static bool wants_entry(void *context, struct slice name) {
 }
 
 static void add_entry(void *context, struct slice name, const struct zip_entry *entry) {
-    struct catalog_archives_listing *listing = context;
+    struct archive_listing *listing = context;
     listing->path.size = 0;
     buffer_add(&listing->path, listing->archive->path);
     buffer_add_byte(&listing->path, '!');
@@ -47,7 +47,7 @@ static unsigned depth_of(const struct listed_file *archive) {
 }
 
 /* They are weighed by their stated sizes, before any is inflated. */
-static bool check_inner_archives(struct catalog_archives_listing *listing, size_t first, struct unstack_error *error) {
+static bool check_inner_archives(struct archive_listing *listing, size_t first, struct unstack_error *error) {
     const file_list *archives = &listing->catalog->by_role[FILE_ARCHIVE];
     uint64_t bytes = listing->inner_bytes;
     if (first < archives->count && depth_of(listing->archive) == MAX_ARCHIVE_DEPTH)
@@ -62,7 +62,7 @@ static bool check_inner_archives(struct catalog_archives_listing *listing, size_
     return true;
 }
 
-static bool list_entries(struct catalog_archives_listing *listing, struct unstack_error *error) {
+static bool list_entries(struct archive_listing *listing, struct unstack_error *error) {
     struct listed_file *archive = listing->archive;
     struct file_bytes storage;
     if (!listed_file_load(archive, &storage, error))
@@ -78,7 +78,7 @@ static bool list_entries(struct catalog_archives_listing *listing, struct unstac
     return done || fail_within(error, "%s", archive->path.data);
 }
 
-static void list_archive(struct catalog_archives_listing *listing, struct listed_file *archive) {
+static void list_archive(struct archive_listing *listing, struct listed_file *archive) {
     struct catalog *catalog = listing->catalog;
     struct unstack_error error;
     const size_t first_inner = catalog->by_role[FILE_ARCHIVE].count;
@@ -95,7 +95,7 @@ static void list_archive(struct catalog_archives_listing *listing, struct listed
 }
 
 void catalog_list_archives(struct catalog *catalog) {
-    struct catalog_archives_listing listing = {.catalog = catalog};
+    struct archive_listing listing = {.catalog = catalog};
     file_list *archives = &catalog->by_role[FILE_ARCHIVE];
     for (size_t i = 0; i < archives->count && !catalog->arena.failed; i++) {
         if (archives->items[i]->archive && listing.inner_entries > MAX_ARCHIVE_ENTRIES)
@@ -115,7 +115,7 @@ static bool is_library_entry(void *context, struct slice name) {
 }
 
 static void add_own_entry(void *context, struct slice name, const struct zip_entry *entry) {
-    const struct catalog_archives_listing *listing = context;
+    const struct archive_listing *listing = context;
     struct arena *arena = &listing->catalog->arena;
     struct listed_file *file = ARENA_NEW(arena, struct listed_file, 1);
     if (file && ARENA_PUSH(arena, &listing->archive->entries, file))
@@ -126,7 +126,7 @@ static void add_own_entry(void *context, struct slice name, const struct zip_ent
 }
 
 const file_list *catalog_entries_of(struct catalog *catalog, struct listed_file *archive) {
-    struct catalog_archives_listing listing = {.catalog = catalog, .archive = archive};
+    struct archive_listing listing = {.catalog = catalog, .archive = archive};
     struct file_bytes storage = {0};
     struct unstack_error error;
     if (!archive->has_entries &&

@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-/* It has a lock of its own. What it has learned, a failure too, holds for ten minutes. */
+/* Thread-safe. Answers, and failures too, are cached for ten minutes. */
 struct debuginfod {
     struct debuginfod_servers servers;
     struct lock lock;
@@ -20,13 +20,16 @@ struct debuginfod {
     uint64_t first_answer_ns;
 };
 
-/* Appends the file's path if a server has it. False, the first time only, if the program or the servers fail. */
+/*
+ * Appends the downloaded file's path, if a server has it. Only the first failure of the program or a server is
+ * reported.
+ */
 bool debuginfod_fetch(struct debuginfod *client, struct slice id_hex, struct buffer *path, struct unstack_error *error);
 
-/* Which servers were asked, as a remark: once, after the first question. Else nothing. */
+/* A remark that says which servers were asked. It is returned once, after the first query; otherwise it is empty. */
 struct slice debuginfod_notice(struct debuginfod *client);
 
-/* Forgets all that it has learned, and frees that. */
+/* Empties the cache. */
 void debuginfod_forget(struct debuginfod *client);
 
 #endif

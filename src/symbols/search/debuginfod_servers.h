@@ -9,7 +9,7 @@ struct debuginfod_servers {
     struct slice notice;   /* for the user, when an ID is first missing; may be empty */
 };
 
-/* Those of `urls` that are no distribution's. `packaged_urls` are the ones that the system's elfutils package names. */
+/* Keeps the `urls` that are not a Linux distribution's. `packaged_urls` are those that the elfutils package sets. */
 struct debuginfod_servers debuginfod_servers_choose(struct slice urls, struct slice packaged_urls, struct arena *arena);
 
 struct debuginfod_servers debuginfod_servers_of_environment(struct arena *arena);

@@ -9,10 +9,10 @@ struct document_search {
     struct document_query query;
     struct documents *documents;
     bool saw_change;
-    bool is_version_stored; /* the log's, and no map ID can tell better */
+    bool is_version_stored; /* a store has the log's version, and the log has no map ID */
 };
 
-/* A file with one of the tools' own names is taken at its word, so that damage to it is reported. */
+/* A file with a build tool's own name is assumed to be of that kind, so that damage to it is reported. */
 static enum document_kind kind_by_name(const struct listed_file *file) {
     struct slice name = path_name(file->path);
     if (slice_ends(name, "sourceMaps.map"))
@@ -38,10 +38,10 @@ static void probe(const struct document_search *search, struct listed_file *file
     struct catalog *catalog = search->symbols->catalog;
     struct buffer map_id = {0};
     struct unstack_error error;
-    if (file->is_sniffed)
+    if (file->is_identified)
         return;
     uint64_t start = clock_ns();
-    file->is_sniffed = true;
+    file->is_identified = true;
     if (!read_kind(file, &map_id, &error)) {
         catalog_note_problem(catalog, &file->document_problem, &error);
         listed_file_tell_problem(file, file->document_problem, search->request);
@@ -79,7 +79,7 @@ static void open_document(struct document_search *search, struct listed_file *fi
             keep_document(search, file, document, provenance);
             return;
         }
-        /* The listing has told of a damaged archive already. */
+        /* The listing has already reported a damaged archive. */
         if (file_role_of(file->path) == FILE_ARCHIVE && error.code != UNSTACK_NO_MEMORY)
             return;
         catalog_note_problem(search->symbols->catalog, &file->document_problem, &error);
@@ -87,7 +87,7 @@ static void open_document(struct document_search *search, struct listed_file *fi
     search->documents->damage = listed_file_tell_problem(file, file->document_problem, search->request);
 }
 
-/* A project that may have moved on is no rival of the log's own release. One that has kept the version is. */
+/* A project whose version has changed yields to the stored release of the log's version. */
 static void weigh_and_open(struct document_search *search, struct listed_file *file) {
     bool is_arkts = file->kind == DOCUMENT_ARK_MAP || file->kind == DOCUMENT_NAME_CACHE;
     struct provenance_query query = {file->path, file->map_id, file->was_named, is_arkts};

@@ -1,4 +1,4 @@
-/* Which of the user's files could answer for managed frames. */
+/* Finds the mappings, DEX files, source maps and name caches that may fit a log. */
 #ifndef SYMBOLS_SEARCH_DOCUMENT_SEARCH_H
 #define SYMBOLS_SEARCH_DOCUMENT_SEARCH_H
 
@@ -11,7 +11,7 @@ struct document_query {
     struct slice map_id; /* for mappings: only those with this ID, if it is given */
     struct slice script; /* for JavaScript maps: the name of the file that ran; empty for all */
     bool is_update;      /* the app downloaded the script, so the app's version says nothing of its map */
-    bool wants_all;      /* those of unusual names too, even where one has the usual name */
+    bool wants_all;      /* also look at files of unusual names when one of the usual name exists */
 };
 
 /* A mapping that was passed over, unopened, for having another ID. */
@@ -23,23 +23,22 @@ typedef ARRAY_OF(struct document *) document_list;
 
 struct documents {
     document_list found;
-    ARRAY_OF(struct provenance) provenances; /* of each found one, unless the query has a map ID */
+    ARRAY_OF(struct provenance) provenances; /* parallel to `found`; zeroed if the query has a map ID */
     ARRAY_OF(struct other_mapping) others;
-    struct slice damage;      /* of a file that should have been one */
-    struct slice passed_over; /* if none was found: why the stores' other releases do not answer */
-    struct slice refusal;     /* why the first file that the evidence contradicts was set aside */
-    size_t named_releases;    /* if all are of stored releases that the log or the user names: how many */
+    struct slice damage;      /* why a file of this kind cannot be read */
+    struct slice passed_over; /* if none was found: why the stores' other releases were not used */
+    struct slice refusal;     /* why the first file that the evidence contradicts was rejected */
+    size_t named_releases;    /* how many stored releases the log or the user names, if all files are theirs */
 };
 
 /*
- * Fills `documents`, in the request's arena: the files that the user named and those of the usual names, or failing
- * that, any of the right contents; and those of the stored releases that fit the report. Thread-safe. Running out of
- * memory marks the request's arena.
+ * Finds the files that the user named, those of the usual names (failing that, any with the right contents), and those
+ * of the stored releases that fit the request. Thread-safe. Running out of memory marks the request's arena.
  */
 void symbols_find_documents(struct unstack_symbols *symbols, struct symbol_request *request,
                             struct document_query query, struct documents *documents);
 
-/* The best that can be said of those files in `used` that were found here. They give the same answer. */
+/* The strongest provenance among the `used` files, which all gave the same answer. */
 struct provenance documents_provenance(const struct documents *documents, struct document *const *used, size_t count);
 
 bool documents_are_current(const struct documents *documents);

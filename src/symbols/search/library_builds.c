@@ -114,7 +114,7 @@ static bool is_of_build(const struct build *build, struct binary *copy) {
            !lines_differ(&binary_file(build->symbols)->elf, elf);
 }
 
-/* A store has told its own variants apart, and more thoroughly. */
+/* A store has already separated its variants, by a full comparison. */
 static bool is_of_variant(const struct variant *variant, const struct listed_file *file, struct binary *copy) {
     if (file->variant_path.size && slice_equal(path_folder(variant->stored_as), path_folder(file->variant_path)))
         return slice_equal(variant->stored_as, file->variant_path);
@@ -163,7 +163,7 @@ static void add_filed_copies(struct id_search *of_id, struct slice whole_id) {
     add_copies(of_id, filed);
 }
 
-/* The stores' records tell which whole IDs a part may belong to. */
+/* For a partial build ID: the stores' release records list the whole IDs. */
 static void add_copies_by_part(struct id_search *of_id) {
     struct library_search *search = of_id->search;
     file_list files = stores_choose(search->catalog, search->request, (struct stored_query){.id = of_id->id}).files;
@@ -181,7 +181,7 @@ static void add_fetched_copy(struct id_search *of_id) {
     struct listed_file *file = NULL;
     if (!debuginfod_fetch(&search->symbols->debuginfod, id.hex, &path, &error))
         request_remark(search->request, slice_of(error.message));
-    /* One that has been filed before was no use. */
+    /* If the cached download is in the catalog already, it was tried above and has no lines. */
     const file_list *filed = catalog_with_stem(search->catalog, id.hex);
     if (path.size && !(filed->count && slice_equal(filed->items[filed->count - 1]->path, buffer_slice(&path))))
         file = ARENA_NEW(&search->catalog->arena, struct listed_file, 1);
@@ -193,8 +193,7 @@ static void add_fetched_copy(struct id_search *of_id) {
     buffer_free(&path);
 }
 
-/* Debug files that differ only in their lines share one library, and the first must not win for having been given it.
- */
+/* Debug files that differ only in their lines share one library. Each gets its code, so that none wins by order. */
 static void share_code(struct id_search *of_id, struct build *build) {
     for (size_t i = 0; i < of_id->variants.count && !binary_info(build->code)->has_code; i++) {
         struct binary *code = of_id->variants.items[i].build.code;

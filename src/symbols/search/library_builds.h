@@ -1,4 +1,7 @@
-/* For library_search.c: from a file that may answer, to the best copies of its build. All of this needs the lock. */
+/*
+ * For library_search.c: groups candidate files into builds, and keeps each build's best copies. Needs the symbols'
+ * lock.
+ */
 #ifndef SYMBOLS_SEARCH_LIBRARY_BUILDS_H
 #define SYMBOLS_SEARCH_LIBRARY_BUILDS_H
 
@@ -14,15 +17,15 @@ struct library_search {
     bool saw_change; /* a file is no longer what the catalog says */
 };
 
-/* A first look inside. If the file `is_expected` to be a library and is none, it gets a problem that says why. */
+/* Reads the file's ABI and build ID. If it `is_expected` to be a library and is not, sets its `problem`. */
 void search_probe(const struct library_search *search, struct listed_file *file, bool is_expected);
 void search_probe_all(const struct library_search *search, enum file_role role);
 
-/* A new reference, or NULL; then the file has a problem. */
+/* Returns a new reference, or NULL and sets the file's `problem`. */
 struct binary *search_open_binary(const struct library_search *search, struct listed_file *file);
 void search_tell_problem(const struct library_search *search, struct listed_file *file);
 
-/* False from the first changed file on. */
+/* False once any file has changed since it was listed. */
 bool search_is_current(struct library_search *search, struct listed_file *file);
 
 /* These add a build to the matches, if there is one and it is new; several if one ID has different code or lines. */

@@ -49,7 +49,7 @@ static struct stored_choice choose_stored(struct library_search *search, struct 
     return choice;
 }
 
-/* Whether the user's choice of release has settled it. */
+/* Returns true if the user chose the release, so that no other file counts. */
 static bool consider_stored(struct library_search *search) {
     struct stored_query query = {.stem = library_stem(search->query.name)};
     struct stored_choice stored = query.stem.size ? choose_stored(search, query) : (struct stored_choice){0};
@@ -122,7 +122,7 @@ static void consider_any_stored(struct library_search *search) {
     consider_any_of(search, &files);
 }
 
-/* To choose a release is to name its files. */
+/* The files of a release that the user chose count as named. */
 static void consider_any_named(struct library_search *search) {
     consider_any_of(search, &search->catalog->named);
     if (search->request->chosen_release.size)
@@ -162,13 +162,13 @@ static void search_once(struct library_search *search) {
     if (!search->query.id.hex.size || search->matches->builds.count)
         return;
     search_add_build_by_id(search, search->query.id);
-    /* Only now are the stores' records worth reading: for the builds that it is not, or one without an ID. */
+    /* The stores' records are read only after a miss, to name the other builds or to find a library without an ID. */
     if (search->matches->builds.count == 0 && search->query.in_app)
         consider_stored(search);
 }
 
 /* Only a build ID proves that nothing better can have been built since. */
-static bool could_be_bettered(const struct library_search *search) {
+static bool may_improve(const struct library_search *search) {
     const struct library_matches *matches = search->matches;
     return search->query.in_app && (!search->query.id.hex.size || matches->builds.count == 0 ||
                                     binary_detail(matches->builds.items[0].symbols) != DETAIL_LINES);
@@ -180,7 +180,7 @@ static bool search_locked(struct library_search *search, struct unstack_error *e
     if (symbols_lack_listing(symbols) && !symbols_relist(symbols, error))
         return false;
     search_once(search);
-    for (int i = 0; i < MAX_LISTINGS && (search->saw_change || (may_be_stale && could_be_bettered(search))); i++) {
+    for (int i = 0; i < MAX_LISTINGS && (search->saw_change || (may_be_stale && may_improve(search))); i++) {
         if (!symbols_relist(symbols, error))
             return false;
         may_be_stale = false;

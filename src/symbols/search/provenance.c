@@ -31,8 +31,11 @@ static bool may_be_logged_app(const struct app_identity *app, const struct symbo
            is_or_extends(logged, app->package) || is_or_extends(app->package, logged);
 }
 
-/* Such as last month's APK beside today's AAB. The APKs for each ABI have one version name, and codes of their own. */
-static bool is_left_over(const struct built_apps *built, const struct app_identity *app) {
+/*
+ * An app is stale if the same build folder holds a later version, such as last month's APK beside today's AAB. The APKs
+ * for each ABI share a version name and differ in their codes.
+ */
+static bool is_stale(const struct built_apps *built, const struct app_identity *app) {
     for (size_t i = 0; i < built->apps.count && built->tie == TIE_BUILD; i++) {
         const struct app_identity *other = &built->apps.items[i];
         if (other->version_code > app->version_code && slice_equal(other->package, app->package) &&
@@ -75,7 +78,7 @@ static struct provenance weigh(const struct built_apps *built, struct symbol_req
     for (size_t i = 0; i < built->apps.count; i++) {
         const struct app_identity *app = &built->apps.items[i];
         enum version_fit fit = version_fit_of(app, &request->app);
-        if (is_left_over(built, app))
+        if (is_stale(built, app))
             continue;
         if (fit == VERSION_SAME && built->tie >= TIE_BUILD && app->package.size &&
             slice_equal(app->package, request->app.package))

@@ -1,4 +1,4 @@
-/* A file that no ID ties to the log fits any build. The app and version that it was built for may tell more. */
+/* Evidence for or against a file that no ID ties to the log: the app and the version that the file was built for. */
 #ifndef SYMBOLS_SEARCH_PROVENANCE_H
 #define SYMBOLS_SEARCH_PROVENANCE_H
 
@@ -11,13 +11,13 @@ struct provenance {
     bool is_confirmed;      /* by the same package and version */
     struct slice objection; /* what speaks against the file, in the request's arena; it names the file */
     bool is_other_version;  /* the objection is to the version, rather than to the app */
-    bool is_refuted;        /* the objection is proof, so the file must not answer */
+    bool is_refuted;        /* the objection is proof, so the file must not be used */
 };
 
 struct provenance_query {
     struct slice path;   /* of a listed or stored file */
     struct slice map_id; /* of a mapping that has one */
-    bool was_named;      /* by the user, whose word stands against that of the project around the file */
+    bool was_named;      /* by the user, which overrides what the surrounding project says */
     bool is_arkts;
 };
 

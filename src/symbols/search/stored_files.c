@@ -171,53 +171,53 @@ static bool has_answer(const struct release *release, const struct stored_query 
     return false;
 }
 
-struct chooser {
+struct stored_search {
     struct catalog *catalog;
     struct symbol_request *request;
     struct stored_query query;
     struct stored_choice choice;
 };
 
-static void take_file(struct chooser *chooser, const struct release *release, const struct release_file *stored) {
-    struct arena *arena = chooser->request->arena;
+static void take_file(struct stored_search *search, const struct release *release, const struct release_file *stored) {
+    struct arena *arena = search->request->arena;
     struct listed_file *file =
-        entry_for(chooser->catalog, arena_printf(arena, "%s/%s", release->folder.data, stored->path.data));
+        entry_for(search->catalog, arena_printf(arena, "%s/%s", release->folder.data, stored->path.data));
     if (!file)
         return;
     file->release = release_id(release);
-    file->is_sniffed = true;
+    file->is_identified = true;
     file->kind = stored->kind;
     file->map_id = stored->map_id;
     file->sha256 = stored->sha256;
-    ARENA_PUSH(arena, &chooser->choice.files, file);
+    ARENA_PUSH(arena, &search->choice.files, file);
 }
 
-static void take_library(struct chooser *chooser, const struct release *release,
+static void take_library(struct stored_search *search, const struct release *release,
                          const struct release_library *library) {
-    struct arena *arena = chooser->request->arena;
+    struct arena *arena = search->request->arena;
     struct slice path = store_variant_path(arena, release_store(release), library, ".debug");
-    struct listed_file *file = path.size ? entry_for(chooser->catalog, path) : NULL;
+    struct listed_file *file = path.size ? entry_for(search->catalog, path) : NULL;
     if (file)
-        ARENA_PUSH(arena, &chooser->choice.files, file);
+        ARENA_PUSH(arena, &search->choice.files, file);
 }
 
-static void take_wanted(struct chooser *chooser, const struct release *release) {
+static void take_wanted(struct stored_search *search, const struct release *release) {
     for (size_t i = 0; i < release->libraries.count; i++)
-        if (is_wanted_library(&release->libraries.items[i], &chooser->query))
-            take_library(chooser, release, &release->libraries.items[i]);
+        if (is_wanted_library(&release->libraries.items[i], &search->query))
+            take_library(search, release, &release->libraries.items[i]);
     for (size_t i = 0; i < release->files.count; i++)
-        if (is_wanted_file(&release->files.items[i], &chooser->query))
-            take_file(chooser, release, &release->files.items[i]);
+        if (is_wanted_file(&release->files.items[i], &search->query))
+            take_file(search, release, &release->files.items[i]);
 }
 
-static void take_by_ids(struct chooser *chooser, const struct release *release) {
-    const struct stored_query *query = &chooser->query;
+static void take_by_ids(struct stored_search *search, const struct release *release) {
+    const struct stored_query *query = &search->query;
     for (size_t i = 0; query->id.hex.size && i < release->libraries.count; i++)
         if (build_id_matches_hex(query->id, release->libraries.items[i].id_hex))
-            take_library(chooser, release, &release->libraries.items[i]);
+            take_library(search, release, &release->libraries.items[i]);
     for (size_t i = 0; query->map_id.size && i < release->files.count; i++)
         if (release->files.items[i].kind == query->kind && slice_equal(release->files.items[i].map_id, query->map_id))
-            take_file(chooser, release, &release->files.items[i]);
+            take_file(search, release, &release->files.items[i]);
 }
 
 /* The newest first. */
@@ -242,40 +242,40 @@ static struct slice why_passed_over(struct symbol_request *request, const releas
                         SLICE_ARG(logged_version(request)), SLICE_ARG(list));
 }
 
-static void take_by_release(struct chooser *chooser, const release_list *releases) {
-    struct symbol_request *request = chooser->request;
+static void take_by_release(struct stored_search *search, const release_list *releases) {
+    struct symbol_request *request = search->request;
     release_list best = {0};
     enum release_fit best_fit = FIT_OTHER_VERSION;
     const bool is_app_stored = has_package(releases, request->app.package);
     for (size_t i = 0; i < releases->count; i++) {
         enum release_fit fit = fit_of(releases->items[i], request, is_app_stored);
-        if (fit < best_fit || !has_answer(releases->items[i], &chooser->query))
+        if (fit < best_fit || !has_answer(releases->items[i], &search->query))
             continue;
         best.count = fit > best_fit ? 0 : best.count;
         best_fit = fit;
         ARENA_PUSH(request->arena, &best, releases->items[i]);
     }
     if (best_fit == FIT_OTHER_VERSION) {
-        chooser->choice.passed_over = best.count ? why_passed_over(request, &best) : NO_SLICE;
+        search->choice.passed_over = best.count ? why_passed_over(request, &best) : NO_SLICE;
         return;
     }
     for (size_t i = 0; i < best.count; i++)
-        take_wanted(chooser, best.items[i]);
-    chooser->choice.named_releases = best_fit == FIT_NAMED ? best.count : 0;
-    chooser->choice.is_users_choice = request->chosen_release.size > 0;
+        take_wanted(search, best.items[i]);
+    search->choice.named_releases = best_fit == FIT_NAMED ? best.count : 0;
+    search->choice.is_users_choice = request->chosen_release.size > 0;
     if (!request->chosen_release.size || best.count > 1)
         request->possible_releases = describe_all(request->arena, &best, " or ");
 }
 
 struct stored_choice stores_choose(struct catalog *catalog, struct symbol_request *request, struct stored_query query) {
-    struct chooser chooser = {.catalog = catalog, .request = request, .query = query};
+    struct stored_search search = {.catalog = catalog, .request = request, .query = query};
     const release_list *releases = releases_of(catalog);
     for (size_t i = 0; i < releases->count; i++)
-        take_by_ids(&chooser, releases->items[i]);
-    if (!chooser.choice.files.count && !query.id.hex.size)
-        take_by_release(&chooser, releases);
+        take_by_ids(&search, releases->items[i]);
+    if (!search.choice.files.count && !query.id.hex.size)
+        take_by_release(&search, releases);
     catalog_tell_problems(catalog, request);
-    return chooser.choice;
+    return search.choice;
 }
 
 file_list stores_libraries_in(struct catalog *catalog, struct symbol_request *request, const file_list *apps) {

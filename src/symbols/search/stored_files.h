@@ -9,25 +9,25 @@
 #include "symbols/search/catalog.h"
 #include "symbols/store/store.h"
 
-/* Afterwards catalog_with_stem() of the ID gives the stores' copies too. */
+/* Adds the stores' copies of this build ID to the catalog, for catalog_with_stem(). */
 void stores_file_library(struct catalog *catalog, struct slice id_hex);
 
 struct stored_query {
     enum document_kind kind; /* DOCUMENT_NONE for libraries */
     struct slice stem;       /* of a library or a JavaScript map; empty for all of the kind */
-    struct slice map_id;     /* that mappings have, in any release */
-    struct build_id id;      /* the same for libraries */
+    struct slice map_id;     /* selects mappings in any release */
+    struct build_id id;      /* selects libraries in any release */
 };
 
 /* In the request's arena. */
 struct stored_choice {
     file_list files;
-    size_t named_releases;    /* how many they are of, if the log's version or the user names those; else 0 */
-    bool is_users_choice;     /* the user does, so files that are merely found elsewhere do not count */
+    size_t named_releases;    /* the number of their releases, if the log or the user names those; else 0 */
+    bool is_users_choice;     /* the user chose the release, so files found elsewhere do not count */
     struct slice passed_over; /* why there are none, if other releases have some */
 };
 
-/* The files of the releases that may be the report's. If those are several, they are noted in the report. */
+/* The files of the releases that may be the log's. Sets the request's `possible_releases`. */
 struct stored_choice stores_choose(struct catalog *catalog, struct symbol_request *request, struct stored_query query);
 
 /* The libraries within APKs that stores_choose() gave. */

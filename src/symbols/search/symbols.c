@@ -5,7 +5,7 @@
 #include "symbols/files/binary_files.h"
 #include "symbols/search/stored_files.h"
 
-/* Looking again may take a ninth of the time at most, however many frames miss. */
+/* Listing again may take at most a ninth of the running time, however many frames miss. */
 enum { REST_PER_LISTING = 8 };
 
 struct unstack_symbols *unstack_symbols_new(void) {

@@ -1,6 +1,6 @@
 /*
- * The places where symbols lie, and the files that are open from them. Many threads share one of these: a search holds
- * `lock`, and what it hands out is counted and never changes, so that look-ups need no lock.
+ * The search paths, and the files that are open from them. Threads share this: a search holds `lock`, and returns files
+ * that are reference-counted and immutable, so that look-ups need no lock.
  */
 #ifndef SYMBOLS_SEARCH_SYMBOLS_H
 #define SYMBOLS_SEARCH_SYMBOLS_H
@@ -29,14 +29,17 @@ struct unstack_symbols {
     slice_list roots;
     slice_list folders; /* the roots that are folders, as absolute paths; no store is among them */
     bool ignores_stores;
-    bool is_confined; /* the files are a stranger's: nothing outside the roots is read on their word */
+    bool is_confined; /* the files are untrusted, so no path outside the roots is followed */
     struct debuginfod debuginfod;
 
     struct lock lock;
     struct open_file open[MAX_OPEN_FILES];
     uint64_t uses;
 
-    /* Replaced under both locks. A binary that seeks its .dwo takes only this one: a search may be waiting for it. */
+    /*
+     * The catalog is replaced under both locks. A search for a .dwo takes only this lock, since the holder of `lock`
+     * may be waiting for that .dwo.
+     */
     struct lock catalog_lock;
     struct catalog *catalog;
 
@@ -45,18 +48,17 @@ struct unstack_symbols {
     atomic_uint lookups;
 };
 
-/* Whether a store among the roots has a release of this name. True if memory runs out, which a search tells. */
+/* Whether a store among the roots has a release of this name. True if memory runs out; the next search reports that. */
 bool symbols_have_release(struct unstack_symbols *symbols, const char *name);
 
-/* Before a wait for input: lets go of the open files, on a system where they could not be rebuilt otherwise. */
+/* Call before waiting for input. Closes the open files on Windows, where a mapped file cannot be rebuilt. */
 void symbols_unlock_files(struct unstack_symbols *symbols);
 
 /* All of these need `lock`. */
 
-/* Lets go of the open files. */
 void symbols_close_files(struct unstack_symbols *symbols);
 
-/* Whether there is none, or only one that a lack of memory has left incomplete. */
+/* Whether the catalog is missing, or incomplete for lack of memory. */
 static inline bool symbols_lack_listing(const struct unstack_symbols *symbols) {
     return !symbols->catalog || symbols->catalog->arena.failed;
 }
@@ -64,10 +66,10 @@ static inline bool symbols_lack_listing(const struct unstack_symbols *symbols) {
 /* Lists the roots again. */
 bool symbols_relist(struct unstack_symbols *symbols, struct unstack_error *error);
 
-/* Whether the listing is old enough, for what it cost, that a miss is worth another look. */
+/* Whether the catalog is old enough, relative to the time that it took, to be listed again after a miss. */
 bool symbols_may_be_stale(const struct unstack_symbols *symbols);
 
-/* A new reference to the file's binary. When too many are open, the one unused for longest is let go. */
+/* A new reference to the file's binary. When too many are open, the least recently used is closed. */
 struct binary *symbols_open_binary(struct unstack_symbols *symbols, struct listed_file *file,
                                    struct unstack_error *error);
 

@@ -1,4 +1,4 @@
-/* Reading a symbol store, whose layout docs/store.md gives. Readers take no lock. src/store/ does the writing. */
+/* Reading a symbol store, whose layout docs/store-format.md gives. Readers take no lock. write/ changes a store. */
 #ifndef SYMBOLS_STORE_STORE_H
 #define SYMBOLS_STORE_STORE_H
 
@@ -11,7 +11,7 @@
 #define RELEASE_RECORD "release.json"
 enum { STORE_VERSION = 1, RELEASE_ID_DIGITS = 12 };
 
-/* One in the release's own folder. */
+/* A file in the release's own folder. */
 struct release_file {
     struct slice path;       /* from that folder */
     enum document_kind kind; /* DOCUMENT_NONE for a library without a build ID */
@@ -19,7 +19,7 @@ struct release_file {
     bool was_named; /* by the user, so its name may be anything */
 };
 
-/* One in the .build-id tree. A dwz file has no name. */
+/* A library in the .build-id tree. A dwz file has no name. */
 struct release_library {
     struct slice name, id_hex;
     enum abi abi;
@@ -43,10 +43,10 @@ typedef ARRAY_OF(struct release *) release_list;
 /* Fails for a store that this program cannot read. A folder that is no store is no failure. */
 bool store_detect(struct slice folder, bool *is_store, struct unstack_error *error);
 
-/* Of any version. */
+/* Whether the folder is a store of any version. */
 bool store_is_at(struct slice folder);
 
-/* The user's own, which may not exist yet. False if the environment names no home for it. */
+/* The user's default store, which may not exist yet. False if the environment gives no data folder. */
 bool store_default_path(struct buffer *path);
 
 /* Whether text from a log or a record is safe as a build ID in a path or on a command line. */
@@ -63,7 +63,7 @@ struct slice store_variant_path(struct arena *arena, struct slice store, const s
 typedef ARRAY_OF(uint64_t) variant_list;
 variant_list store_variants(struct arena *arena, struct slice store, struct slice id_hex);
 
-/* Hears of each release that cannot be read. */
+/* Is called for each release that cannot be read. */
 struct problem_sink {
     void (*tell)(void *context, const struct unstack_error *problem);
     void *context;

@@ -24,7 +24,7 @@ static const struct elf_file *next_companion(const struct found_library *found, 
 }
 
 /* Sources in different folders may share a name, and so do their .dwo files. Each takes the next free number. */
-static struct slice part_path(struct writer *writer, struct slice library, const struct elf_file *part) {
+static struct slice part_path(struct store_writer *writer, struct slice library, const struct elf_file *part) {
     struct buffer text = {0};
     struct slice rotted = NO_SLICE;
     buffer_add_file_name(&text, part->sought_name);
@@ -36,13 +36,13 @@ static struct slice part_path(struct writer *writer, struct slice library, const
             return path;
         if (!file_exists(path.data))
             return rotted.size ? rotted : path;
-        if (!rotted.size && writer_finds_rot(writer, path))
+        if (!rotted.size && writer_finds_corruption(writer, path))
             rotted = path;
     }
 }
 
-/* A package lies where gdb and LLVM look for it. */
-static struct slice path_of(struct writer *writer, struct slice library, const struct elf_file *file) {
+/* Store the .dwp beside the library, where gdb and LLVM look for it. */
+static struct slice path_of(struct store_writer *writer, struct slice library, const struct elf_file *file) {
     struct arena *arena = &writer->arena;
     struct slice by_id = store_library_path(arena, writer->store, arena_hex(arena, file->sought_id), ".debug");
     if (file->kind == COMPANION_SUPPLEMENT && by_id.size && is_in_tree(library))
@@ -53,20 +53,21 @@ static struct slice path_of(struct writer *writer, struct slice library, const s
     return part_path(writer, library, file);
 }
 
-static struct slice doubt_path(struct writer *writer, struct slice path) {
+static struct slice doubt_path(struct store_writer *writer, struct slice path) {
     return arena_printf(&writer->arena, "%s" DOUBT_SUFFIX, path.data);
 }
 
 /* A file's age is lost in the store, so a doubt about it is kept as a mark, until the same file comes without one. */
-static bool put_one(struct writer *writer, struct slice path, const struct elf_file *file) {
+static bool put_one(struct store_writer *writer, struct slice path, const struct elf_file *file) {
     uint64_t bytes = 0;
     bool is_marked = file->was_doubted && !writer_once_held(writer, path, file->storage.bytes);
-    return (!is_marked || writer_put(writer, doubt_path(writer, path), (struct source){0})) &&
+    return (!is_marked || writer_put(writer, doubt_path(writer, path), (struct store_source){0})) &&
            writer_keep(writer, path, library_source(file)) &&
            (file->was_doubted || writer_remove(writer, doubt_path(writer, path), false, &bytes));
 }
 
-static bool put_all(struct writer *writer, struct slice library, const struct found_library *found, bool replaces) {
+static bool put_all(struct store_writer *writer, struct slice library, const struct found_library *found,
+                    bool replaces) {
     for (const struct elf_file *file = NULL; (file = next_companion(found, file, library));) {
         struct slice path = path_of(writer, library, file);
         if (writer->arena.failed)
@@ -76,19 +77,19 @@ static bool put_all(struct writer *writer, struct slice library, const struct fo
             !writer_expect_library(writer, &dwz_file))
             return false;
         bool is_taken = file_exists(path.data) && !writer_once_held(writer, path, file->storage.bytes) &&
-                        !writer_finds_rot(writer, path);
+                        !writer_finds_corruption(writer, path);
         if ((replaces || !is_taken) && !put_one(writer, path, file))
             return false;
     }
     return true;
 }
 
-bool companions_fill(struct writer *writer, struct slice path, const struct found_library *library) {
+bool companions_fill(struct store_writer *writer, struct slice path, const struct found_library *library) {
     return put_all(writer, path, library, false);
 }
 
 /* A file without checksums does not count: it was stored before answers were compared. */
-static bool are_all_stored(struct writer *writer, struct slice library, const struct found_library *found) {
+static bool are_all_stored(struct store_writer *writer, struct slice library, const struct found_library *found) {
     for (const struct elf_file *file = NULL; (file = next_companion(found, file, library));) {
         struct slice path = path_of(writer, library, file);
         if (writer->arena.failed || !writer_has_checksums_of(writer, path, file->storage.bytes) ||
@@ -107,32 +108,32 @@ static bool has_doubted(const struct found_library *found, struct slice library)
 }
 
 /* The offered companions are all that the library needs, and the stored ones would be tried first. */
-static bool remove_rivals(struct writer *writer, struct slice library) {
+static bool remove_rivals(struct store_writer *writer, struct slice library) {
     uint64_t bytes = 0;
     return writer_remove(writer, arena_printf(&writer->arena, "%s" PARTS_SUFFIX, library.data), false, &bytes) &&
            writer_remove_kept(writer, arena_printf(&writer->arena, "%s.dwp", library.data), false, &bytes);
 }
 
-bool companions_settle(struct writer *writer, struct slice path, const struct found_library *library) {
+bool companions_settle(struct store_writer *writer, struct slice path, const struct found_library *library) {
     struct binary *stored;
-    enum standing standing = STANDING_EQUAL;
+    enum copy_rank rank = COPY_EQUAL;
     if (are_all_stored(writer, path, library))
         return true;
     if (!library_open_stored(path, &stored, writer->error))
         return false;
-    bool is_compared = !stored || compare_answers(library->binary, stored, &standing, writer->error);
+    bool is_compared = !stored || compare_answers(library->binary, stored, &rank, writer->error);
     binary_release(stored);
     if (!is_compared)
         return false;
     const bool is_doubted = has_doubted(library, path);
-    if (standing == STANDING_DAMAGED || (is_doubted && standing != STANDING_BETTER)) {
-        writer_remark(writer, standing == STANDING_DAMAGED && !is_doubted,
+    if (rank == COPY_DAMAGED || (is_doubted && rank != COPY_BETTER)) {
+        writer_remark(writer, rank == COPY_DAMAGED && !is_doubted,
                       "%s: its companion files are %s, so the stored ones stay", library->files->main->path,
                       is_doubted ? "in doubt" : "damaged");
         return true;
     }
     /* An index holds the companions' answers without knowing them. A reader may write one at any moment. */
-    const bool wins = standing == STANDING_BETTER || standing == STANDING_CONFLICT;
+    const bool wins = rank == COPY_BETTER || rank == COPY_CONFLICT;
     const size_t changes = writer->changes;
     return (!wins || writer_drop_index(writer, path)) &&
            (!wins || !library->is_complete || remove_rivals(writer, path)) && put_all(writer, path, library, wins) &&

@@ -4,7 +4,7 @@
 
 enum { MAX_PROBES = 1 << 20 };
 
-enum detail detail_of(const struct elf_file *file) {
+enum elf_detail detail_of(const struct elf_file *file) {
     if (!file)
         return HOLDS_NOTHING;
     if (dwarf_is_in(&file->elf))
@@ -14,8 +14,8 @@ enum detail detail_of(const struct elf_file *file) {
     return elf_section(&file->elf, ".gnu_debugdata") ? HOLDS_MINI_DEBUG_INFO : HOLDS_EXPORTS;
 }
 
-static enum standing standing_by(uint64_t offered, uint64_t stored) {
-    return offered > stored ? STANDING_BETTER : offered < stored ? STANDING_WORSE : STANDING_EQUAL;
+static enum copy_rank rank_by(uint64_t offered, uint64_t stored) {
+    return offered > stored ? COPY_BETTER : offered < stored ? COPY_WORSE : COPY_EQUAL;
 }
 
 /* Answers */
@@ -57,8 +57,7 @@ static bool chains_conflict(const struct inline_chain *one, const struct inline_
     return false;
 }
 
-bool compare_answers(struct binary *offered, struct binary *stored, enum standing *standing,
-                     struct unstack_error *error) {
+bool compare_answers(struct binary *offered, struct binary *stored, enum copy_rank *rank, struct unstack_error *error) {
     struct comparison_tally ours = {.binary = stored}, theirs = {.binary = offered};
     uint64_t low, high;
     bool has_conflict = false;
@@ -71,11 +70,11 @@ bool compare_answers(struct binary *offered, struct binary *stored, enum standin
     }
     /* Damage here and there still beats having no lines at all. */
     if (theirs.damaged_answers > ours.damaged_answers && (has_conflict || theirs.facts <= ours.facts))
-        *standing = STANDING_DAMAGED;
+        *rank = COPY_DAMAGED;
     else if (theirs.damaged_answers < ours.damaged_answers && (has_conflict || theirs.facts >= ours.facts))
-        *standing = STANDING_BETTER;
+        *rank = COPY_BETTER;
     else
-        *standing = has_conflict ? STANDING_CONFLICT : standing_by(theirs.facts, ours.facts);
+        *rank = has_conflict ? COPY_CONFLICT : rank_by(theirs.facts, ours.facts);
     return true;
 }
 
@@ -120,7 +119,7 @@ static uint64_t symbol_count(struct binary *binary, const struct elf_file *file,
     return table ? 1 + table->header.size : elf_section(&file->elf, ".gnu_debugdata") != NULL;
 }
 
-bool compare_copies(struct binary *offered, struct elf_file *best, struct binary *stored, enum standing *standing,
+bool compare_copies(struct binary *offered, struct elf_file *best, struct binary *stored, enum copy_rank *rank,
                     struct unstack_error *error) {
     struct elf_file *kept = binary_file(stored);
     bool has_ours, has_theirs;
@@ -128,19 +127,19 @@ bool compare_copies(struct binary *offered, struct elf_file *best, struct binary
         !holds_dwarf_of(&kept->elf, &best->elf, &has_theirs, error))
         return false;
     struct unstack_error of_offered = {0}, of_stored = {0};
-    const enum standing by_symbols =
-        standing_by(symbol_count(offered, best, &of_offered), symbol_count(stored, kept, &of_stored));
+    const enum copy_rank by_symbols =
+        rank_by(symbol_count(offered, best, &of_offered), symbol_count(stored, kept, &of_stored));
     if (of_offered.code == UNSTACK_NO_MEMORY || of_stored.code == UNSTACK_NO_MEMORY)
         return fail_no_memory(error);
     const bool offers_lines = detail_of(best) == HOLDS_LINES, has_lines = detail_of(kept) == HOLDS_LINES;
-    if (offers_lines != has_lines && by_symbols != (offers_lines ? STANDING_WORSE : STANDING_BETTER)) {
-        *standing = standing_by(offers_lines, has_lines);
+    if (offers_lines != has_lines && by_symbols != (offers_lines ? COPY_WORSE : COPY_BETTER)) {
+        *rank = rank_by(offers_lines, has_lines);
         return true;
     }
-    *standing = STANDING_EQUAL;
-    if (!(has_ours && has_theirs) && !compare_answers(offered, stored, standing, error))
+    *rank = COPY_EQUAL;
+    if (!(has_ours && has_theirs) && !compare_answers(offered, stored, rank, error))
         return false;
-    if (*standing == STANDING_EQUAL)
-        *standing = by_symbols == STANDING_EQUAL ? standing_by(has_ours, has_theirs) : by_symbols;
+    if (*rank == COPY_EQUAL)
+        *rank = by_symbols == COPY_EQUAL ? rank_by(has_ours, has_theirs) : by_symbols;
     return true;
 }

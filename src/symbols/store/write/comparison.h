@@ -4,28 +4,27 @@
 
 #include "symbols/files/binary_files.h"
 
-/* Of the offered copy, beside the stored one. */
-enum standing {
-    STANDING_DAMAGED, /* it fails where the stored one does not */
-    STANDING_WORSE,
-    STANDING_EQUAL,
-    STANDING_BETTER,
-    STANDING_CONFLICT, /* neither is damaged, and they give different lines or names */
+/* How the new copy compares with the stored one. */
+enum copy_rank {
+    COPY_DAMAGED, /* it fails where the stored one does not */
+    COPY_WORSE,
+    COPY_EQUAL,
+    COPY_BETTER,
+    COPY_CONFLICT, /* neither is damaged, and they give different lines or names */
 };
 
-enum detail { HOLDS_NOTHING, HOLDS_EXPORTS, HOLDS_MINI_DEBUG_INFO, HOLDS_NAMES, HOLDS_LINES };
+enum elf_detail { HOLDS_NOTHING, HOLDS_EXPORTS, HOLDS_MINI_DEBUG_INFO, HOLDS_NAMES, HOLDS_LINES };
 
-/* By the sections that it has. `file` may be NULL. */
-enum detail detail_of(const struct elf_file *file);
+/* What the file holds, judged by its sections. `file` may be NULL. */
+enum elf_detail detail_of(const struct elf_file *file);
 
 /* These fail only when memory runs out. */
 
 /* Looks up addresses all over the code in both, through their companions. */
-bool compare_answers(struct binary *offered, struct binary *stored, enum standing *standing,
-                     struct unstack_error *error);
+bool compare_answers(struct binary *offered, struct binary *stored, enum copy_rank *rank, struct unstack_error *error);
 
 /* `best` is the offered library's debug file, or itself. The look-ups are spared where the sections settle it. */
-bool compare_copies(struct binary *offered, struct elf_file *best, struct binary *stored, enum standing *standing,
+bool compare_copies(struct binary *offered, struct elf_file *best, struct binary *stored, enum copy_rank *rank,
                     struct unstack_error *error);
 
 #endif

@@ -9,8 +9,9 @@ bool library_gather(struct binary *binary, struct found_library *library, struct
     return library->is_complete || lack->code != UNSTACK_NO_MEMORY;
 }
 
-struct source library_source(const struct elf_file *file) {
-    return (struct source){file->storage.bytes, file->is_on_disk ? file->path : NULL, file->storage.mapping.stamp};
+struct store_source library_source(const struct elf_file *file) {
+    return (struct store_source){file->storage.bytes, file->is_on_disk ? file->path : NULL,
+                                 file->storage.mapping.stamp};
 }
 
 bool library_open_stored(struct slice path, struct binary **binary, struct unstack_error *error) {
@@ -23,29 +24,29 @@ bool library_open_stored(struct slice path, struct binary **binary, struct unsta
 
 /* Placing a copy */
 
-struct offer {
-    struct writer *writer;
+struct new_copy {
+    struct store_writer *writer;
     const struct found_library *library;
     struct elf_file *main, *best; /* the latter is the debug file, if there is one */
     struct slice id_hex;
 };
 
 /* One variant of a build ID, and what the offer means for it. */
-struct slot {
+struct variant_slot {
     uint64_t variant;
     struct slice path, code_path;
     struct binary *best, *code; /* NULL if missing or unreadable */
-    enum standing standing;
-    bool is_rotted;
+    enum copy_rank rank;
+    bool is_corrupt;
 };
 
-static void slot_close(struct slot *slot) {
+static void slot_close(struct variant_slot *slot) {
     binary_release(slot->best);
     binary_release(slot->code);
     slot->best = slot->code = NULL;
 }
 
-static bool open_copy(const struct offer *offer, struct slice path, struct binary **binary) {
+static bool open_copy(const struct new_copy *offer, struct slice path, struct binary **binary) {
     if (!library_open_stored(path, binary, offer->writer->error))
         return false;
     if (*binary && !slice_equal(arena_hex(&offer->writer->arena, binary_info(*binary)->build_id), offer->id_hex)) {
@@ -55,50 +56,50 @@ static bool open_copy(const struct offer *offer, struct slice path, struct binar
     return true;
 }
 
-static bool slot_open(const struct offer *offer, uint64_t variant, struct slot *slot) {
-    struct writer *writer = offer->writer;
+static bool slot_open(const struct new_copy *offer, uint64_t variant, struct variant_slot *slot) {
+    struct store_writer *writer = offer->writer;
     const struct release_library library = {.id_hex = offer->id_hex, .variant = variant};
-    *slot = (struct slot){.variant = variant,
-                          .path = store_variant_path(&writer->arena, writer->store, &library, ".debug"),
-                          .code_path = store_variant_path(&writer->arena, writer->store, &library, ""),
-                          .standing = STANDING_BETTER};
+    *slot = (struct variant_slot){.variant = variant,
+                                  .path = store_variant_path(&writer->arena, writer->store, &library, ".debug"),
+                                  .code_path = store_variant_path(&writer->arena, writer->store, &library, ""),
+                                  .rank = COPY_BETTER};
     return open_copy(offer, slot->path, &slot->best) && open_copy(offer, slot->code_path, &slot->code);
 }
 
-static bool has_other_code(const struct offer *offer, struct binary *stored) {
+static bool has_other_code(const struct new_copy *offer, struct binary *stored) {
     return stored && code_differs(&offer->main->elf, &binary_file(stored)->elf, COMPARE_ALL);
 }
 
-static bool judge(const struct offer *offer, struct slot *slot) {
-    struct writer *writer = offer->writer;
+static bool judge(const struct new_copy *offer, struct variant_slot *slot) {
+    struct store_writer *writer = offer->writer;
     if (has_other_code(offer, slot->best) || has_other_code(offer, slot->code))
-        slot->standing = STANDING_CONFLICT;
-    if (!slot->best || slot->standing == STANDING_CONFLICT)
+        slot->rank = COPY_CONFLICT;
+    if (!slot->best || slot->rank == COPY_CONFLICT)
         return true;
     const struct elf_file *stored = binary_file(slot->best);
-    struct unstack_error rot;
+    struct unstack_error corruption;
     /* What is left of the lines, and the index, may still be worth more than a stripped copy. */
-    slot->is_rotted = !checksums_check_all(&stored->elf.checksums, &rot);
-    if (slot->is_rotted) {
-        slot->standing = detail_of(offer->best) >= detail_of(stored) ? STANDING_BETTER : STANDING_WORSE;
+    slot->is_corrupt = !checksums_check_all(&stored->elf.checksums, &corruption);
+    if (slot->is_corrupt) {
+        slot->rank = detail_of(offer->best) >= detail_of(stored) ? COPY_BETTER : COPY_WORSE;
         return true;
     }
-    if (!compare_copies(offer->library->binary, offer->best, slot->best, &slot->standing, writer->error))
+    if (!compare_copies(offer->library->binary, offer->best, slot->best, &slot->rank, writer->error))
         return false;
-    /* Without checksums, rot shows only as a difference from the same file, fresh from its build. */
+    /* Without checksums, corruption shows only as a difference from a fresh copy of the same file. */
     if (!checksums_are_usable(stored->elf.checksums.table) && stored->elf.bytes.size == offer->best->elf.bytes.size &&
-        (slot->standing == STANDING_CONFLICT || slot->standing == STANDING_EQUAL))
-        slot->standing = STANDING_BETTER;
+        (slot->rank == COPY_CONFLICT || slot->rank == COPY_EQUAL))
+        slot->rank = COPY_BETTER;
     return true;
 }
 
-static bool was_stored_as(const struct offer *offer, const struct slot *slot) {
+static bool was_stored_as(const struct new_copy *offer, const struct variant_slot *slot) {
     return writer_once_held(offer->writer, slot->path, offer->best->storage.bytes);
 }
 
 /* The variant that this very file was stored as, else the first with its code and lines, else a new one. */
-static bool choose_slot(const struct offer *offer, struct slot *slot) {
-    struct writer *writer = offer->writer;
+static bool choose_slot(const struct new_copy *offer, struct variant_slot *slot) {
+    struct store_writer *writer = offer->writer;
     const variant_list variants = store_variants(&writer->arena, writer->store, offer->id_hex);
     for (size_t i = 0; i < variants.count; i++) {
         if (!slot_open(offer, variants.items[i], slot))
@@ -112,7 +113,7 @@ static bool choose_slot(const struct offer *offer, struct slot *slot) {
         if (!slot_open(offer, variants.items[i], slot) || !judge(offer, slot))
             return false;
         /* Of several variants, one that cannot be read may have any code. */
-        if (slot->standing != STANDING_CONFLICT && (slot->best || slot->code || variants.count == 1))
+        if (slot->rank != COPY_CONFLICT && (slot->best || slot->code || variants.count == 1))
             return true;
         unused += variants.items[i] == unused;
         slot_close(slot);
@@ -125,31 +126,31 @@ static bool has_code(const struct elf_file *file) {
 }
 
 /* Repairing an address needs the machine code, which a debug file lacks. */
-static bool put_code(const struct offer *offer, const struct slot *slot, bool replaces) {
-    struct writer *writer = offer->writer;
+static bool put_code(const struct new_copy *offer, const struct variant_slot *slot, bool replaces) {
+    struct store_writer *writer = offer->writer;
     const struct elf_file *stored = slot->best ? binary_file(slot->best) : NULL, *code = offer->main;
-    struct unstack_error rot;
+    struct unstack_error corruption;
     if (has_code(replaces ? offer->best : stored))
         return true;
-    if (!has_code(code) && replaces && has_code(stored) && checksums_check_all(&stored->elf.checksums, &rot))
+    if (!has_code(code) && replaces && has_code(stored) && checksums_check_all(&stored->elf.checksums, &corruption))
         code = stored;
-    if (!has_code(code) || (slot->code && !writer_finds_rot(writer, slot->code_path) &&
+    if (!has_code(code) || (slot->code && !writer_finds_corruption(writer, slot->code_path) &&
                             !writer_once_held(writer, slot->code_path, code->storage.bytes)))
         return true;
     return writer_keep(writer, slot->code_path, library_source(code));
 }
 
-static bool mark_variants(const struct offer *offer) {
-    struct writer *writer = offer->writer;
+static bool mark_variants(const struct new_copy *offer) {
+    struct store_writer *writer = offer->writer;
     struct slice path = store_library_path(&writer->arena, writer->store, offer->id_hex, VARIANTS_SUFFIX);
-    return writer_put(writer, path, (struct source){0}) && writer_sync(writer);
+    return writer_put(writer, path, (struct store_source){0}) && writer_sync(writer);
 }
 
-static void remark_on_slot(const struct offer *offer, const struct slot *slot) {
-    if (slot->standing == STANDING_DAMAGED)
+static void remark_on_slot(const struct new_copy *offer, const struct variant_slot *slot) {
+    if (slot->rank == COPY_DAMAGED)
         writer_remark(offer->writer, true, "%s: its debug data is damaged, so the stored copy stays",
                       offer->best->path);
-    else if (slot->is_rotted && slot->standing == STANDING_WORSE)
+    else if (slot->is_corrupt && slot->rank == COPY_WORSE)
         writer_remark(offer->writer, false, "%s: " CHANGED_IN_STORE ", with its debug data", slot->path.data);
     else if (slot->variant > 1 && !file_exists(slot->path.data))
         writer_remark(offer->writer, false, "%s: the store has other code or lines under its build ID; both are kept",
@@ -157,9 +158,9 @@ static void remark_on_slot(const struct offer *offer, const struct slot *slot) {
 }
 
 /* The companions come first, so that no reader meets the library's first lines without them. */
-static bool fill_slot(const struct offer *offer, struct slot *slot) {
-    struct writer *writer = offer->writer;
-    const bool replaces = slot->standing == STANDING_BETTER;
+static bool fill_slot(const struct new_copy *offer, struct variant_slot *slot) {
+    struct store_writer *writer = offer->writer;
+    const bool replaces = slot->rank == COPY_BETTER;
     const bool is_first = slot->best ? detail_of(binary_file(slot->best)) < HOLDS_LINES : !file_exists(slot->path.data);
     remark_on_slot(offer, slot);
     writer_note_folders(writer, slot->path);
@@ -172,13 +173,13 @@ static bool fill_slot(const struct offer *offer, struct slot *slot) {
     if (replaces && ((is_first && !companions_fill(writer, slot->path, offer->library)) ||
                      !writer_keep(writer, slot->path, library_source(offer->best))))
         return false;
-    return slot->standing == STANDING_DAMAGED || companions_settle(writer, slot->path, offer->library);
+    return slot->rank == COPY_DAMAGED || companions_settle(writer, slot->path, offer->library);
 }
 
-bool library_put(struct writer *writer, const struct found_library *library, uint64_t *variant) {
+bool library_put(struct store_writer *writer, const struct found_library *library, uint64_t *variant) {
     struct elf_file *main = library->files->main;
-    struct offer offer = {writer, library, main, main, arena_hex(&writer->arena, main->elf.build_id)};
-    struct slot slot = {0};
+    struct new_copy offer = {writer, library, main, main, arena_hex(&writer->arena, main->elf.build_id)};
+    struct variant_slot slot = {0};
     for (struct elf_file *file = atomic_load(&library->files->companions); file; file = file->next)
         if (file->was_sought && file->kind == COMPANION_DEBUG && file->elf.build_id.size)
             offer.best = file;
@@ -189,16 +190,16 @@ bool library_put(struct writer *writer, const struct found_library *library, uin
     return is_put;
 }
 
-bool library_move_to_variant(struct writer *writer, struct release_library *library,
+bool library_move_to_variant(struct store_writer *writer, struct release_library *library,
                              const struct release_library *other) {
-    struct offer offer = {.writer = writer, .id_hex = library->id_hex};
-    struct slot from = {0}, to = {0};
+    struct new_copy offer = {.writer = writer, .id_hex = library->id_hex};
+    struct variant_slot from = {0}, to = {0};
     bool is_ok = slot_open(&offer, library->variant, &from) && slot_open(&offer, other->variant, &to);
     if (is_ok && from.best && to.best) {
         offer.main = offer.best = binary_file(from.code ? from.code : from.best);
         if (!has_other_code(&offer, to.best) && !has_other_code(&offer, to.code)) {
             library->variant = other->variant;
-            is_ok = writer_finds_rot(writer, slice_of(offer.main->path)) || put_code(&offer, &to, false);
+            is_ok = writer_finds_corruption(writer, slice_of(offer.main->path)) || put_code(&offer, &to, false);
         }
     }
     slot_close(&from);
@@ -206,14 +207,14 @@ bool library_move_to_variant(struct writer *writer, struct release_library *libr
     return is_ok;
 }
 
-bool library_put_at(struct writer *writer, struct slice path, const struct found_library *library) {
+bool library_put_at(struct store_writer *writer, struct slice path, const struct found_library *library) {
     return (!path.size || file_exists(path.data) || companions_fill(writer, path, library)) &&
            writer_keep(writer, path, library_source(library->files->main)) && companions_settle(writer, path, library);
 }
 
 /* Indexing, removing and describing */
 
-bool library_index(struct writer *writer, struct slice path) {
+bool library_index(struct store_writer *writer, struct slice path) {
     struct binary *binary =
         binary_open(path.data, &(struct companion_search){.is_confined = writer->is_confined}, writer->error);
     bool is_indexed = binary && binary_write_index(binary, writer->error);
@@ -221,7 +222,8 @@ bool library_index(struct writer *writer, struct slice path) {
     return is_indexed;
 }
 
-bool library_remove(struct writer *writer, const struct release_library *library, bool is_dry_run, uint64_t *bytes) {
+bool library_remove(struct store_writer *writer, const struct release_library *library, bool is_dry_run,
+                    uint64_t *bytes) {
     static const char *const suffixes[] = {".debug", "", ".debug.dwp", (".debug.dwp" DOUBT_SUFFIX),
                                            (".debug" PARTS_SUFFIX)};
     struct arena *arena = &writer->arena;

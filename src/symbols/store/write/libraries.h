@@ -15,34 +15,35 @@ struct found_library {
 /* Seeks the companions. False only when memory runs out; else `lack` says why the library is not complete. */
 bool library_gather(struct binary *binary, struct found_library *library, struct unstack_error *lack);
 
-struct source library_source(const struct elf_file *file);
+struct store_source library_source(const struct elf_file *file);
 
-/* Files the library under its build ID, where it betters what is there. Sets *variant to that of its code. */
-bool library_put(struct writer *writer, const struct found_library *library, uint64_t *variant);
+/* Stores the library under its build ID, unless a better copy is there. Sets *variant to that of its code. */
+bool library_put(struct store_writer *writer, const struct found_library *library, uint64_t *variant);
 
-/* Makes `library` of the other's variant, and gives that a copy of its code, unless their code differs. */
-bool library_move_to_variant(struct writer *writer, struct release_library *library,
+/* Moves `library` to the variant of `other`, which gains a copy of its code. Does nothing if their code differs. */
+bool library_move_to_variant(struct store_writer *writer, struct release_library *library,
                              const struct release_library *other);
 
 /* For a library without a build ID, which lies in its release's folder. */
-bool library_put_at(struct writer *writer, struct slice path, const struct found_library *library);
+bool library_put_at(struct store_writer *writer, struct slice path, const struct found_library *library);
 
-/* Leaves a good index as it is. */
-bool library_index(struct writer *writer, struct slice path);
+/* Writes the library's index, unless that is correct already. */
+bool library_index(struct store_writer *writer, struct slice path);
 
-/* With its code, index and companions; but a dwz file is a library of its own. */
-bool library_remove(struct writer *writer, const struct release_library *library, bool is_dry_run, uint64_t *bytes);
+/* Removes the library with its code, index and companions. A dwz file counts as a library of its own. */
+bool library_remove(struct store_writer *writer, const struct release_library *library, bool is_dry_run,
+                    uint64_t *bytes);
 
 /*
- * Sets *binary to NULL for a stored library that is missing or too damaged to open. One that is out of reach for now
- * may be the best copy there is, so that is a failure. It finds only the companions in the store.
+ * Sets *binary to NULL if the stored library is missing or too damaged to open. A file that is only unreadable for now
+ * may be the best copy, so that is a failure. Companions are sought only in the store.
  */
 bool library_open_stored(struct slice path, struct binary **binary, struct unstack_error *error);
 
-/* In companions.c. For the library at `path`, each where it has none yet. */
-bool companions_fill(struct writer *writer, struct slice path, const struct found_library *library);
+/* In companions.c. Stores the companions that the library at `path` lacks. */
+bool companions_fill(struct store_writer *writer, struct slice path, const struct found_library *library);
 
-/* Once the library lies at `path`: keeps the companions that answer better, or as well and later. */
-bool companions_settle(struct writer *writer, struct slice path, const struct found_library *library);
+/* Once the library is at `path`: replaces its stored companions by the new ones, unless those answer worse. */
+bool companions_settle(struct store_writer *writer, struct slice path, const struct found_library *library);
 
 #endif

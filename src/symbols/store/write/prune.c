@@ -3,7 +3,7 @@
 #include "symbols/store/write/retention.h"
 
 struct pruner {
-    struct writer writer;
+    struct store_writer writer;
     const struct store_pruning *pruning;
     struct table keepers; /* by release_library_key(): the newest release that stays and has that library */
     struct table removed; /* the same keys */
@@ -19,7 +19,7 @@ static void spare_library(struct pruner *pruner, const struct release_library *l
         arena->failed |= !table_put(&pruner->keepers, release_library_key(arena, library), keeper);
 }
 
-/* Returns those that go, the newest first. */
+/* Returns the releases to remove, the newest first. */
 static release_list choose(struct pruner *pruner, const release_list *releases) {
     const bool *stays = releases_that_stay(&pruner->writer, releases, pruner->pruning);
     release_list doomed = {0};
@@ -40,7 +40,7 @@ static bool lists_id(const struct release *release, struct slice id_hex) {
     return false;
 }
 
-static bool bequeath(struct pruner *pruner, const struct release_library *dwz_file, struct release *heir) {
+static bool pass_on(struct pruner *pruner, const struct release_library *dwz_file, struct release *heir) {
     if (lists_id(heir, dwz_file->id_hex))
         return true;
     spare_library(pruner, dwz_file, heir);
@@ -49,13 +49,13 @@ static bool bequeath(struct pruner *pruner, const struct release_library *dwz_fi
 }
 
 /* A release that brought a library stripped does not list the dwz file of the better copy, which it now needs. */
-static bool bequeath_dwz_files(struct pruner *pruner, const struct release *release) {
+static bool pass_on_dwz_files(struct pruner *pruner, const struct release *release) {
     for (size_t i = 0; i < release->libraries.count; i++) {
         const struct release_library *dwz_file = &release->libraries.items[i];
         for (size_t j = 0; library_is_dwz_file(dwz_file) && j < release->libraries.count; j++) {
             const struct release_library *library = &release->libraries.items[j];
             struct release *heir = library->name.size ? keeper_of(pruner, library) : NULL;
-            if (heir && !bequeath(pruner, dwz_file, heir))
+            if (heir && !pass_on(pruner, dwz_file, heir))
                 return false;
         }
     }
@@ -76,15 +76,15 @@ static bool remove_libraries(struct pruner *pruner, const struct release *releas
     return true;
 }
 
-struct emptying {
-    struct writer *writer;
+struct folder_removal {
+    struct store_writer *writer;
     struct slice folder;
     uint64_t *bytes;
     bool is_ok;
 };
 
 static bool remove_unless_record(void *context, const char *name, enum file_kind kind) {
-    struct emptying *emptying = context;
+    struct folder_removal *emptying = context;
     struct slice path = arena_printf(&emptying->writer->arena, "%s/%s", emptying->folder.data, name);
     (void)kind;
     emptying->is_ok = !strcmp(name, PENDING_RECORD) || writer_remove(emptying->writer, path, false, emptying->bytes);
@@ -96,11 +96,11 @@ static bool remove_unless_record(void *context, const char *name, enum file_kind
  * Where its folder is a link, only that goes: what it leads to is not the store's.
  */
 static bool remove_release(struct pruner *pruner, const struct release *release, bool is_whole) {
-    struct writer *writer = &pruner->writer;
+    struct store_writer *writer = &pruner->writer;
     const bool is_dry_run = pruner->pruning->is_dry_run;
     const bool empties = !is_dry_run && folder_is_real(release->folder.data);
     uint64_t bytes = 0;
-    struct emptying emptying = {writer, release->folder, &bytes, true};
+    struct folder_removal emptying = {writer, release->folder, &bytes, true};
     if (is_whole && empties && !writer_rename_record(writer, release, RELEASE_RECORD, PENDING_RECORD))
         return false;
     if (!remove_libraries(pruner, release, &bytes))
@@ -115,8 +115,8 @@ static bool remove_release(struct pruner *pruner, const struct release *release,
     return true;
 }
 
-/* Those that a killed process was adding or removing. */
-static release_list unfinished_releases(struct writer *writer) {
+/* The releases that a killed process was adding or removing. */
+static release_list unfinished_releases(struct store_writer *writer) {
     release_list pending = {0}, unfinished = {0};
     store_read_records(writer->store, PENDING_RECORD, &writer->arena, &pending, writer->listener);
     for (size_t i = 0; i < pending.count; i++) {
@@ -128,7 +128,7 @@ static release_list unfinished_releases(struct writer *writer) {
 }
 
 static bool prune_open_store(struct pruner *pruner) {
-    struct writer *writer = &pruner->writer;
+    struct store_writer *writer = &pruner->writer;
     release_list releases = {0};
     if (store_read_records(writer->store, RELEASE_RECORD, &writer->arena, &releases, writer->listener))
         return fail(writer->error, UNSTACK_DAMAGED,
@@ -138,9 +138,9 @@ static bool prune_open_store(struct pruner *pruner) {
     release_list doomed = choose(pruner, &releases), unfinished = unfinished_releases(writer);
     bool is_ok = true;
     for (size_t i = 0; is_ok && i < doomed.count; i++)
-        is_ok = bequeath_dwz_files(pruner, doomed.items[i]);
+        is_ok = pass_on_dwz_files(pruner, doomed.items[i]);
     for (size_t i = 0; is_ok && i < unfinished.count; i++)
-        is_ok = bequeath_dwz_files(pruner, unfinished.items[i]);
+        is_ok = pass_on_dwz_files(pruner, unfinished.items[i]);
     if (writer->arena.failed)
         return fail_no_memory(writer->error);
     for (size_t i = doomed.count; is_ok && i-- > 0;)

@@ -6,7 +6,7 @@
 enum { MAX_STORE_DEPTH = 2 * MAX_FOLDER_DEPTH };
 
 struct removal {
-    struct writer *writer;
+    struct store_writer *writer;
     struct buffer path;
     unsigned depth;
     bool only_drafts, is_dry_run, is_ok;
@@ -47,7 +47,7 @@ static bool remove_path(struct removal *removal) {
     return removal->is_dry_run || stays || file_remove(buffer_text(&removal->path), error);
 }
 
-bool writer_remove(struct writer *writer, struct slice path, bool is_dry_run, uint64_t *bytes) {
+bool writer_remove(struct store_writer *writer, struct slice path, bool is_dry_run, uint64_t *bytes) {
     struct removal removal = {.writer = writer, .is_dry_run = is_dry_run, .is_ok = true};
     buffer_add(&removal.path, path);
     bool is_removed = writer->arena.failed ? fail_no_memory(writer->error) : remove_path(&removal);
@@ -57,7 +57,7 @@ bool writer_remove(struct writer *writer, struct slice path, bool is_dry_run, ui
 }
 
 /* A reader that is rebuilding an index may lose its draft too, which costs it nothing but the index. */
-bool writer_sweep(struct writer *writer) {
+bool writer_sweep(struct store_writer *writer) {
     struct removal removal = {.writer = writer, .only_drafts = true, .is_ok = true};
     buffer_add(&removal.path, writer->store);
     bool is_swept = folder_list(writer->store.data, remove_entry, &removal, writer->error) && removal.is_ok;

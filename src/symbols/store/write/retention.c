@@ -19,7 +19,7 @@ struct retention_candidate {
 };
 
 struct retention {
-    struct writer *writer;
+    struct store_writer *writer;
     struct arena *arena;
     const struct store_pruning *pruning;
     struct retention_candidate *candidates;
@@ -248,7 +248,7 @@ static void note_other_spellings(struct retention *retention, const struct app_i
     }
 }
 
-/* Where a version lacks a kind of file, its package's releases of unknown version answer for it. */
+/* Where a version lacks a kind of file, decoding takes it from the package's releases of unknown version. */
 static void note_needs(struct retention *retention, const struct retention_candidate *candidate) {
     static const enum document_kind kinds[] = {DOCUMENT_MAPPING, DOCUMENT_ARK_MAP, DOCUMENT_NAME_CACHE,
                                                DOCUMENT_JS_MAP};
@@ -304,7 +304,7 @@ static void keep_what_is_needed(struct retention *retention) {
     }
 }
 
-const bool *releases_that_stay(struct writer *writer, const release_list *releases,
+const bool *releases_that_stay(struct store_writer *writer, const release_list *releases,
                                const struct store_pruning *pruning) {
     struct arena *arena = &writer->arena;
     struct retention retention = {.writer = writer,

@@ -5,7 +5,7 @@
 #include "symbols/store/write/writer.h"
 
 /* One flag for each release, in the writer's arena, which a lack of memory marks. */
-const bool *releases_that_stay(struct writer *writer, const release_list *releases,
+const bool *releases_that_stay(struct store_writer *writer, const release_list *releases,
                                const struct store_pruning *pruning);
 
 #endif

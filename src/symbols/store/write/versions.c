@@ -94,9 +94,9 @@ static int compare_versions(const struct app_version *one, const struct app_vers
 }
 
 /* Comparisons across these groups can go in a circle, so each is sorted alone and they are then merged. */
-enum versions_group { BY_CODE_AND_NAME, BY_CODE, BY_NAME, BY_TIME, GROUP_COUNT };
+enum version_group { BY_CODE_AND_NAME, BY_CODE, BY_NAME, BY_TIME, GROUP_COUNT };
 
-static enum versions_group group_of(const struct app_version *version) {
+static enum version_group group_of(const struct app_version *version) {
     struct version_name name;
     const bool has_order = read_name(version->name, &name);
     return version->code ? (has_order ? BY_CODE_AND_NAME : BY_CODE) : has_order ? BY_NAME : BY_TIME;
@@ -111,7 +111,7 @@ static void mark_newest(version_list *versions, uint64_t count) {
     size_t next[GROUP_COUNT] = {0}, end[GROUP_COUNT] = {0};
     ARRAY_SORT(versions, newest_first_in_groups);
     for (size_t i = 0; i < versions->count; i++) {
-        enum versions_group group = group_of(versions->items[i]);
+        enum version_group group = group_of(versions->items[i]);
         next[group] = end[group] ? next[group] : i;
         end[group] = i + 1;
     }

@@ -1,11 +1,12 @@
-/* Changing a symbol store. symbols/store/store.h reads one, and docs/store.md gives the layout and the order of writes.
+/*
+ * Changing a symbol store. docs/store-format.md gives the layout and the order of writes. For adding, see import/add.h.
  */
 #ifndef SYMBOLS_STORE_WRITE_WRITE_H
 #define SYMBOLS_STORE_WRITE_WRITE_H
 
 #include "symbols/store/store.h"
 
-/* Each may be NULL. */
+/* Either callback may be NULL. */
 struct store_listener {
     /* A release that was kept, or found there already; or that is pruned, with the bytes that this frees. */
     void (*release)(void *context, const struct release *release, bool is_change, uint64_t bytes);
@@ -14,7 +15,7 @@ struct store_listener {
     void *context;
 };
 
-/* A release goes if it meets each condition that is set. */
+/* A release is removed if it meets each condition that is set. */
 struct store_pruning {
     bool has_keep, has_age;
     uint64_t keep;   /* the newest versions of each app */

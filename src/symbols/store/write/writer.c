@@ -3,7 +3,7 @@
 #define LOCK_NAME "lock"
 #define BUSY_NAME "busy" /* is there from a writer's first change until it ends, so the next can tell that it died */
 
-void writer_remark(struct writer *writer, bool is_fault, const char *format, ...) {
+void writer_remark(struct store_writer *writer, bool is_fault, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     struct slice message = arena_vprintf(&writer->arena, format, arguments);
@@ -12,16 +12,16 @@ void writer_remark(struct writer *writer, bool is_fault, const char *format, ...
         writer->listener.remark(writer->listener.context, message.data, is_fault);
 }
 
-bool writer_may_pass_over(struct writer *writer, const struct unstack_error *error) {
+bool writer_may_pass_over(struct store_writer *writer, const struct unstack_error *error) {
     writer->arena.failed |= error->code == UNSTACK_NO_MEMORY;
     return error->code != UNSTACK_NO_MEMORY;
 }
 
-static const char *in_store(struct writer *writer, const char *name) {
+static const char *in_store(struct store_writer *writer, const char *name) {
     return arena_printf(&writer->arena, "%s/%s", writer->store.data, name).data;
 }
 
-static bool note_stranger(void *has_stranger, const char *name, enum file_kind kind) {
+static bool note_foreign_file(void *has_stranger, const char *name, enum file_kind kind) {
     static const char *const harmless[] = {LOCK_NAME, "lost+found", ".DS_Store", "desktop.ini", ".gitkeep", NULL};
     (void)kind;
     *(bool *)has_stranger =
@@ -31,7 +31,7 @@ static bool note_stranger(void *has_stranger, const char *name, enum file_kind k
 
 bool store_check_place(struct slice store, struct unstack_error *error) {
     bool has_stranger = false, is_store;
-    if (!file_is_absent(store.data) && !folder_list(store.data, note_stranger, &has_stranger, error))
+    if (!file_is_absent(store.data) && !folder_list(store.data, note_foreign_file, &has_stranger, error))
         return false;
     /* The mark is made before all else, so one that is not there now was not made meanwhile. */
     if (!store_detect(store, &is_store, error))
@@ -41,7 +41,7 @@ bool store_check_place(struct slice store, struct unstack_error *error) {
 }
 
 /* A new name needs each folder on the way to it, and an earlier writer may have died before it synced one. */
-void writer_note_folders(struct writer *writer, struct slice path) {
+void writer_note_folders(struct store_writer *writer, struct slice path) {
     while (path.size > writer->store.size) {
         path = path_folder(path);
         if (table_get(&writer->is_unsynced, path))
@@ -52,7 +52,7 @@ void writer_note_folders(struct writer *writer, struct slice path) {
     }
 }
 
-bool writer_sync(struct writer *writer) {
+bool writer_sync(struct store_writer *writer) {
     if (writer->arena.failed)
         return fail_no_memory(writer->error);
     for (size_t i = 0; i < writer->unsynced.count; i++)
@@ -63,8 +63,8 @@ bool writer_sync(struct writer *writer) {
     return true;
 }
 
-/* Any of them may be new. Those that cannot be read are not. */
-static bool sync_parents(struct writer *writer) {
+/* Any parent folder may be new, and so needs syncing. An unreadable one is not new. */
+static bool sync_parents(struct store_writer *writer) {
     struct buffer path = {0};
     struct unstack_error unreadable;
     bool is_found = file_real_path(writer->store.data, &path, writer->error);
@@ -76,7 +76,7 @@ static bool sync_parents(struct writer *writer) {
     return is_found;
 }
 
-static bool write_whole(struct writer *writer, const char *path, struct source source) {
+static bool write_whole(struct store_writer *writer, const char *path, struct store_source source) {
     struct new_file file;
     if (!file_is_replaceable(path, writer->error) || !new_file_start(&file, path, writer->error))
         return false;
@@ -90,7 +90,7 @@ static bool write_whole(struct writer *writer, const char *path, struct source s
     return false;
 }
 
-static bool take_lock(struct writer *writer, const char *path) {
+static bool take_lock(struct store_writer *writer, const char *path) {
     writer->is_locked = file_lock(path, false, &writer->lock, writer->error);
     if (!writer->is_locked && writer->error->code == UNSTACK_LIMIT) {
         writer_remark(writer, false, "%s: waiting for another process that is changing the store", writer->store.data);
@@ -99,9 +99,9 @@ static bool take_lock(struct writer *writer, const char *path) {
     return writer->is_locked;
 }
 
-bool writer_open(struct writer *writer, const char *store, struct store_listener listener,
+bool writer_open(struct store_writer *writer, const char *store, struct store_listener listener,
                  struct unstack_error *error) {
-    *writer = (struct writer){.listener = listener, .error = error};
+    *writer = (struct store_writer){.listener = listener, .error = error};
     writer->store = arena_copy(&writer->arena, slice_of(store));
     struct slice mark = arena_printf(&writer->arena, STORE_MARK_TEXT "%d\n", STORE_VERSION);
     const char *lock_path = in_store(writer, LOCK_NAME), *mark_path = in_store(writer, STORE_MARK);
@@ -112,7 +112,7 @@ bool writer_open(struct writer *writer, const char *store, struct store_listener
         return false;
     if (!store_is_at(writer->store))
         return writer_sweep(writer) && sync_parents(writer) &&
-               write_whole(writer, mark_path, (struct source){.bytes = mark}) &&
+               write_whole(writer, mark_path, (struct store_source){.bytes = mark}) &&
                folder_make_durable(writer->store.data, error);
     writer->is_marked_busy = file_exists(writer->busy_path);
     return !writer->is_marked_busy || writer_sweep(writer);
@@ -120,7 +120,7 @@ bool writer_open(struct writer *writer, const char *store, struct store_listener
 
 bool store_recover(const char *store, struct unstack_error *error) {
     const struct store_pruning keeps_all = {.has_age = true, .age_us = UINT64_MAX};
-    struct writer probe = {.store = slice_of(store)};
+    struct store_writer probe = {.store = slice_of(store)};
     const char *lock_path = in_store(&probe, LOCK_NAME), *busy_path = in_store(&probe, BUSY_NAME);
     release_list pending = {0};
     bool is_store = !probe.arena.failed && store_is_at(probe.store);
@@ -134,7 +134,7 @@ bool store_recover(const char *store, struct unstack_error *error) {
     return !has_dead_writer || store_prune(store, &keeps_all, (struct store_listener){0}, error);
 }
 
-void writer_close(struct writer *writer) {
+void writer_close(struct store_writer *writer) {
     struct unstack_error costs_only_a_sweep;
     if (writer->is_marked_busy)
         file_remove(writer->busy_path, &costs_only_a_sweep);
@@ -144,7 +144,7 @@ void writer_close(struct writer *writer) {
     arena_free(&writer->arena);
 }
 
-static bool mark_busy(struct writer *writer) {
+static bool mark_busy(struct store_writer *writer) {
     int stream;
     if (writer->is_marked_busy)
         return true;
@@ -155,7 +155,7 @@ static bool mark_busy(struct writer *writer) {
     return true;
 }
 
-bool writer_put(struct writer *writer, struct slice path, struct source source) {
+bool writer_put(struct store_writer *writer, struct slice path, struct store_source source) {
     writer_note_folders(writer, path);
     if (writer->arena.failed)
         return fail_no_memory(writer->error);
@@ -165,20 +165,21 @@ bool writer_put(struct writer *writer, struct slice path, struct source source) 
     return mark_busy(writer) && write_whole(writer, path.data, source);
 }
 
-bool writer_put_record(struct writer *writer, const struct release *release, const char *name) {
+bool writer_put_record(struct store_writer *writer, const struct release *release, const char *name) {
     struct buffer json = {0};
     release_write_record(release, &writer->arena, &json);
     writer->arena.failed |= json.failed;
     bool is_put = writer_put(writer, arena_printf(&writer->arena, "%s/%s", release->folder.data, name),
-                             (struct source){.bytes = buffer_slice(&json)});
+                             (struct store_source){.bytes = buffer_slice(&json)});
     buffer_free(&json);
     return is_put;
 }
 
-bool writer_rename_record(struct writer *writer, const struct release *release, const char *from, const char *to) {
+bool writer_rename_record(struct store_writer *writer, const struct release *release, const char *from,
+                          const char *to) {
     struct slice old_path = arena_printf(&writer->arena, "%s/%s", release->folder.data, from);
     struct slice new_path = arena_printf(&writer->arena, "%s/%s", release->folder.data, to);
-    /* The rename says that all before it is whole, and lets what follows be removed, so neither may overtake it. */
+    /* The rename commits the earlier writes and allows later removals, so the disk is synced on both sides of it. */
     if (!writer_sync(writer) || !file_move(old_path.data, new_path.data, writer->error))
         return false;
     writer_note_folders(writer, new_path);
