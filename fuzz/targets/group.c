@@ -6,7 +6,7 @@
 #include "group/groups.h"
 
 static bool take_report(void *groups, struct report *report, struct unstack_error *error) {
-    return groups_add(groups, report, (struct origin){.label = slice_of("crash.log")}, error);
+    return groups_add(groups, report, (struct log_origin){.label = slice_of("crash.log")}, error);
 }
 
 static bool refuse_output(void *context, const char *bytes, size_t size, struct unstack_error *error) {
@@ -23,7 +23,7 @@ static void group_log(struct groups *groups, struct slice log) {
     REQUIRE(decoder);
     decoder_divert(decoder, take_report);
     if (!unstack_decoder_feed(decoder, log.data, log.size, &error) || !unstack_decoder_finish(decoder, &error))
-        REQUIRE(groups_add_bad_log(groups, (struct origin){0}, error.message, &error));
+        REQUIRE(groups_add_bad_log(groups, (struct log_origin){0}, error.message, &error));
     unstack_decoder_free(decoder);
     unstack_symbols_free(symbols);
 }

@@ -23,7 +23,7 @@ static bool note_failure(const struct quoter *quoter, const struct unstack_error
     return false;
 }
 
-/* Nothing if there is no such file. */
+/* Empty if there is no such file. */
 static struct slice real_path_of(const struct quoter *quoter, const char *path) {
     struct buffer real = {0};
     struct unstack_error error;

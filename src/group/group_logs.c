@@ -19,7 +19,7 @@ struct group_run {
 struct group_worker {
     struct group_run *run;
     struct queued_log log;
-    struct origin origin;
+    struct log_origin origin;
     struct buffer label;
 };
 
@@ -58,7 +58,7 @@ static bool group_log(struct group_worker *worker, struct unstack_error *error) 
     struct decoding decoding = {.symbols = run->queue->symbols, .options = *run->options, .take = take_report};
     decoding.options.remark = on_remark;
     decoding.options.context = worker;
-    worker->origin = (struct origin){.sequence = worker->log.sequence};
+    worker->origin = (struct log_origin){.sequence = worker->log.sequence};
     if (!run->queue->has_records) {
         decoding.options.input = input_name(worker->log.path);
         worker->origin.label = slice_of(decoding.options.input);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <sha2.h>
 
-const struct mark group_marks[] = {
+const struct group_mark group_marks[] = {
     {DOUBT_UNRESOLVED, "unresolved",
      "A top frame is raw, obfuscated, ambiguous, a guess or without a line, so this group may lack other builds' "
      "reports of its bug, or hold several bugs. Decode one of its logs to see why."},
@@ -47,15 +47,15 @@ static struct group *group_for(struct groups *groups, struct slice key) {
     return !groups->arena.failed && table_put(&groups->by_key, group->key, group) ? group : NULL;
 }
 
-/* A group never moves, so its list's address tells that list's tallies from all others. */
+/* A group never moves, so the address of its list can be part of a tally's key. */
 static bool count_in(struct groups *groups, tally_list *list, struct report *report, struct slice package,
                      struct slice value) {
     struct slice key =
         arena_printf(&report->arena, "%p %.*s\n%.*s", (void *)list, SLICE_ARG(package), SLICE_ARG(value));
-    struct tally *tally = table_get(&groups->tallies, key);
+    struct group_tally *tally = table_get(&groups->tallies, key);
     if (!tally) {
         key = arena_copy(&groups->arena, key);
-        tally = ARENA_NEW(&groups->arena, struct tally, 1);
+        tally = ARENA_NEW(&groups->arena, struct group_tally, 1);
         if (!tally || !key.size || !table_put(&groups->tallies, key, tally) || !ARENA_PUSH(&groups->arena, list, tally))
             return false;
         tally->package = arena_copy(&groups->arena, package);
@@ -74,7 +74,7 @@ static bool take_as_first(const struct groups *groups, struct group *group, cons
     return !group->message.failed && !group->example.failed;
 }
 
-static struct origin keep_origin(struct groups *groups, struct origin origin) {
+static struct log_origin keep_origin(struct groups *groups, struct log_origin origin) {
     struct slice label = arena_copy(&groups->arena, origin.label);
     origin.id = slice_equal(origin.id, label) ? label : arena_copy(&groups->arena, origin.id);
     origin.label = label;
@@ -82,7 +82,7 @@ static struct origin keep_origin(struct groups *groups, struct origin origin) {
 }
 
 static bool add_locked(struct groups *groups, struct report *report, const struct signature *signature,
-                       struct origin origin) {
+                       struct log_origin origin) {
     struct group *group = group_for(groups, signature->key);
     origin = keep_origin(groups, origin);
     if (!group || !ARRAY_PUSH(&group->inputs, origin) ||
@@ -97,7 +97,7 @@ static bool add_locked(struct groups *groups, struct report *report, const struc
     return !groups->arena.failed && (!is_first || take_as_first(groups, group, report, signature));
 }
 
-bool groups_add(struct groups *groups, struct report *report, struct origin origin, struct unstack_error *error) {
+bool groups_add(struct groups *groups, struct report *report, struct log_origin origin, struct unstack_error *error) {
     struct signature signature = signature_of(report, groups->frame_count);
     lock_acquire(&groups->lock);
     bool is_added = !report->arena.failed && add_locked(groups, report, &signature, origin);
@@ -105,7 +105,7 @@ bool groups_add(struct groups *groups, struct report *report, struct origin orig
     return is_added || fail_no_memory(error);
 }
 
-bool groups_add_bad_log(struct groups *groups, struct origin origin, const char *why, struct unstack_error *error) {
+bool groups_add_bad_log(struct groups *groups, struct log_origin origin, const char *why, struct unstack_error *error) {
     lock_acquire(&groups->lock);
     origin = keep_origin(groups, origin);
     struct bad_log bad = {origin, arena_copy(&groups->arena, slice_of(why))};
@@ -120,13 +120,13 @@ static int by_size(const void *a, const void *b) {
                                       : strcmp(one->fingerprint, other->fingerprint);
 }
 
-/* Also of a struct bad_log, which starts with its origin. */
+/* Compares origins, or struct bad_logs, which start with their origin. */
 static int by_sequence(const void *a, const void *b) {
-    return COMPARE(((const struct origin *)a)->sequence, ((const struct origin *)b)->sequence);
+    return COMPARE(((const struct log_origin *)a)->sequence, ((const struct log_origin *)b)->sequence);
 }
 
 static int by_count(const void *a, const void *b) {
-    const struct tally *one = *(struct tally *const *)a, *other = *(struct tally *const *)b;
+    const struct group_tally *one = *(struct group_tally *const *)a, *other = *(struct group_tally *const *)b;
     int order = COMPARE(other->count, one->count);
     order = order ? order : slice_compare(other->value, one->value);
     return order ? order : slice_compare(one->package, other->package);
@@ -168,7 +168,7 @@ void group_add_callers(struct buffer *out, const struct group *group) {
 
 static void add_tallies(struct buffer *out, const tally_list *list, size_t most) {
     for (size_t i = 0; i < list->count && i < most; i++) {
-        const struct tally *tally = list->items[i];
+        const struct group_tally *tally = list->items[i];
         bool is_shared = false;
         for (size_t j = 0; j < list->count && j < most; j++)
             is_shared |= !slice_equal(list->items[j]->package, tally->package);

@@ -1,4 +1,4 @@
-/* Reports sorted into bugs. Many threads may add to one of these, and the result does not depend on their order. */
+/* Reports sorted into bugs. Many threads may add reports, and the result does not depend on their order. */
 #ifndef GROUP_GROUPS_H
 #define GROUP_GROUPS_H
 
@@ -9,27 +9,27 @@
 enum { FINGERPRINT_DIGITS = 16 };
 
 /* Where a report came from. */
-struct origin {
+struct log_origin {
     uint64_t sequence;  /* of its log, among all */
     struct slice label; /* for people; a file's path */
     struct slice id;    /* of a record, as JSON */
 };
 
 /* How many of a group's reports have one version, or one place. */
-struct tally {
+struct group_tally {
     struct slice package; /* of a version */
     struct slice value;
     uint64_t count;
 };
 
-typedef ARRAY_OF(struct tally *) tally_list;
+typedef ARRAY_OF(struct group_tally *) tally_list;
 
 struct group {
     struct slice key;
     char fingerprint[FINGERPRINT_DIGITS + 1];
     uint64_t count;
     unsigned doubts; /* of any of its reports */
-    ARRAY_OF(struct origin) inputs;
+    ARRAY_OF(struct log_origin) inputs;
     tally_list versions, places; /* the commonest first */
 
     /* Of its first report. */
@@ -38,7 +38,7 @@ struct group {
 };
 
 struct bad_log {
-    struct origin origin;
+    struct log_origin origin;
     struct slice error;
 };
 
@@ -58,8 +58,8 @@ void groups_init(struct groups *groups, size_t frame_count, bool wants_examples)
 void groups_free(struct groups *groups);
 
 /* Both copy what they keep, and fail only when memory runs out. */
-bool groups_add(struct groups *groups, struct report *report, struct origin origin, struct unstack_error *error);
-bool groups_add_bad_log(struct groups *groups, struct origin origin, const char *why, struct unstack_error *error);
+bool groups_add(struct groups *groups, struct report *report, struct log_origin origin, struct unstack_error *error);
+bool groups_add_bad_log(struct groups *groups, struct log_origin origin, const char *why, struct unstack_error *error);
 
 /* After the last addition: puts the largest group first, and each group's inputs in their order. */
 void groups_sort(struct groups *groups);
@@ -71,12 +71,12 @@ static inline struct slice group_cause(const struct group *group) {
     return slice_before(group->key, "\n");
 }
 
-/* The commonest; empty if none is known. */
+/* The group's commonest place; empty if none is known. */
 static inline struct slice group_place(const struct group *group) {
     return group->places.count ? group->places.items[0]->value : NO_SLICE;
 }
 
-/* One to a line. */
+/* The group's functions, one to a line. */
 static inline struct slice group_functions(const struct group *group) {
     return slice_after(group->key, "\n");
 }
@@ -94,13 +94,13 @@ void page_add_example(struct buffer *out, const struct report *report, const str
 void groups_add_totals(struct buffer *out, const struct groups *groups);
 
 /* The word that marks a group with a doubt, and what it means. */
-struct mark {
-    enum doubt doubt;
+struct group_mark {
+    enum signature_doubt doubt;
     const char *word, *meaning;
 };
 
 /* Ends with a row of zeros. */
-extern const struct mark group_marks[];
+extern const struct group_mark group_marks[];
 
 /* The functions after the title's. */
 void group_add_callers(struct buffer *out, const struct group *group);

@@ -46,7 +46,7 @@ static void add_escaped(struct buffer *out, struct slice text) {
     buffer_add_text(out, text.size > MAX_TEXT_BYTES ? "\u2026" : "");
 }
 
-/* Nothing for no text. */
+/* Adds nothing if the text is empty. */
 static void add_between(struct buffer *out, const char *open, struct slice text, const char *close) {
     if (text.size == 0)
         return;
@@ -87,7 +87,7 @@ static void add_frame(struct buffer *out, const struct report *report, const str
     buffer_add_text(out, "</li>\n");
 }
 
-/* The top, unless the app's first frame, which names the bug, would then be cut off. */
+/* The example starts at the top of the stack, unless that would cut off the app's first frame. */
 static size_t first_shown_frame(const struct report *report, const struct stack *stack) {
     size_t own = 0;
     while (own < stack->frames.count && stack->frames.items[own] != report->first_app_frame.frame)
@@ -119,7 +119,7 @@ static void add_summary(struct buffer *out, const struct groups *groups, const s
     group_add_title(text, group);
     add_between(out, "<b>", buffer_slice(text), "</b>");
     add_between(out, " <span class=\"faint\">", group_place(group), "</span>");
-    for (const struct mark *mark = group_marks; mark->doubt; mark++)
+    for (const struct group_mark *mark = group_marks; mark->doubt; mark++)
         if (group->doubts & mark->doubt)
             buffer_printf(out, " <mark>%s</mark>", mark->word);
     text->size = 0;
@@ -139,7 +139,7 @@ static void add_facts(struct buffer *out, const struct group *group) {
     const char *fingerprint = group->fingerprint;
     buffer_printf(out, "<div class=\"anchor\" id=\"%s\"></div>", fingerprint);
     buffer_printf(out, "<dl><dt>Fingerprint</dt><dd><a href=\"#%s\">%s</a></dd>", fingerprint, fingerprint);
-    for (const struct mark *mark = group_marks; mark->doubt; mark++)
+    for (const struct group_mark *mark = group_marks; mark->doubt; mark++)
         if (group->doubts & mark->doubt)
             buffer_printf(out, "<dt><mark>%s</mark></dt><dd>%s</dd>", mark->word, mark->meaning);
     buffer_add_text(out, "<dt>Logs</dt><dd>");

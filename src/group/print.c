@@ -8,7 +8,7 @@
 
 enum { MAX_TALLIES = 4, MAX_MESSAGE_BYTES = 160 };
 
-/* Takes what is in `text`. */
+/* Prints `text` as a labelled line, and empties it. */
 static void add_detail(struct buffer *out, const char *label, struct buffer *text) {
     if (text->size) {
         buffer_printf(out, "%34s%s", "", label);
@@ -28,7 +28,7 @@ static void add_row(const struct groups *groups, const struct group *group, stru
                   100.0 * (double)group->count / (double)groups->reports, group->fingerprint);
     group_add_title(text, group);
     buffer_printf(text, "%s%.*s", group->places.count ? "  " : "", SLICE_ARG(group_place(group)));
-    for (const struct mark *mark = group_marks; mark->doubt; mark++)
+    for (const struct group_mark *mark = group_marks; mark->doubt; mark++)
         if (group->doubts & mark->doubt)
             buffer_printf(text, "  (%s)", mark->word);
     buffer_add_inert(out, buffer_slice(text));
@@ -57,7 +57,7 @@ void groups_print_table(const struct groups *groups, struct buffer *out) {
     buffer_add_byte(out, '\n');
     groups_add_totals(out, groups);
     buffer_add_byte(out, '\n');
-    for (const struct mark *mark = group_marks; mark->doubt; mark++)
+    for (const struct group_mark *mark = group_marks; mark->doubt; mark++)
         if (doubts & mark->doubt)
             buffer_printf(out, "(%s): %s\n", mark->word, mark->meaning);
     out->failed |= text.failed;
@@ -95,7 +95,7 @@ static void add_json_places(struct buffer *out, const struct group *group) {
     json_close(out, ']');
 }
 
-static void add_json_origin(struct buffer *out, const char *name, const struct origin *origin) {
+static void add_json_origin(struct buffer *out, const char *name, const struct log_origin *origin) {
     if (origin->id.size)
         json_raw(out, name, origin->id.data);
     else

@@ -107,19 +107,19 @@ static void take_chain(struct signature_walk *walk, const struct frame *frame, s
 }
 
 /* The chain's functions that count, each followed by a line feed. */
-static struct slice spell_chain(struct signature_walk *walk, const struct frame *frame, struct source_chain chain) {
+static struct slice list_chain(struct signature_walk *walk, const struct frame *frame, struct source_chain chain) {
     for (size_t i = 0; i < chain.count; i++)
         if (add_if_in_reach(walk, frame, &chain.frames[i]))
             buffer_add_byte(&walk->name, '\n');
-    struct slice spelt = arena_copy(&walk->report->arena, buffer_slice(&walk->name));
+    struct slice listed = arena_copy(&walk->report->arena, buffer_slice(&walk->name));
     walk->name.size = 0;
-    return spelt;
+    return listed;
 }
 
 static bool do_alternatives_agree(struct signature_walk *walk, const struct frame *frame) {
-    struct slice first = spell_chain(walk, frame, frame->alternatives.items[0]);
+    struct slice first = list_chain(walk, frame, frame->alternatives.items[0]);
     for (size_t i = 1; i < frame->alternatives.count; i++)
-        if (!slice_equal(spell_chain(walk, frame, frame->alternatives.items[i]), first))
+        if (!slice_equal(list_chain(walk, frame, frame->alternatives.items[i]), first))
             return false;
     return true;
 }
@@ -130,7 +130,7 @@ static void take_alternatives(struct signature_walk *walk, const struct frame *f
     struct slice names[MAX_NAMED];
     size_t count = 0;
     for (size_t i = 0; i < frame->alternatives.count && count < MAX_NAMED; i++) {
-        names[count] = slice_before(spell_chain(walk, frame, frame->alternatives.items[i]), "\n");
+        names[count] = slice_before(list_chain(walk, frame, frame->alternatives.items[i]), "\n");
         size_t earlier = 0;
         while (!slice_equal(names[earlier], names[count]))
             earlier++;
@@ -141,7 +141,7 @@ static void take_alternatives(struct signature_walk *walk, const struct frame *f
     take_name(walk, NULL, frame->in_app ? DOUBT_UNRESOLVED : 0);
 }
 
-/* Alternatives here agree on the functions. Native code without a line does not tell which calls were inlined. */
+/* For a frame whose alternatives agree on the functions. Native code without a line hides its inlined calls. */
 static unsigned doubts_of_named(const struct frame *frame) {
     bool are_names_sure = frame->status == STATUS_RESOLVED ||
                           (frame->status == STATUS_AMBIGUOUS && frame->alternatives.count > 1) ||
@@ -212,7 +212,7 @@ static int by_name(const void *a, const void *b) {
 }
 
 /* A stack runs out anywhere in a cycle of calls, or in whatever the cycle calls, so the cycle itself is the bug. */
-static void settle_cycle(struct signature_walk *walk, enum overflow overflow) {
+static void sort_cycle(struct signature_walk *walk, enum overflow overflow) {
     size_t cycle = 0;
     for (size_t i = 0; i < walk->count && (overflow == OVERFLOW_SURE || i == cycle); i++)
         if (walk->functions[i].count >= RECURRING)
@@ -267,7 +267,7 @@ static bool has_unverified_cause(const struct report *report) {
     return true;
 }
 
-static void spell_key(struct signature_walk *walk, struct slice cause, size_t frame_count,
+static void build_key(struct signature_walk *walk, struct slice cause, size_t frame_count,
                       struct signature *signature) {
     struct buffer *key = &walk->name;
     signature->doubts |= walk->lacks_top ? DOUBT_UNRESOLVED : 0;
@@ -301,8 +301,8 @@ struct signature signature_of(struct report *report, size_t frame_count) {
         take_stack(&walk, signature.stack, overflow, frame_count);
     }
     if (overflow != OVERFLOW_NO)
-        settle_cycle(&walk, overflow);
-    spell_key(&walk, cause, frame_count, &signature);
+        sort_cycle(&walk, overflow);
+    build_key(&walk, cause, frame_count, &signature);
     report->arena.failed |= walk.name.failed;
     buffer_free(&walk.name);
     return signature;

@@ -7,7 +7,7 @@
 enum { DEFAULT_SIGNATURE_FRAMES = 3, MAX_SIGNATURE_FRAMES = 64 };
 
 /* Why a signature may be wrong, as bits. */
-enum doubt {
+enum signature_doubt {
     DOUBT_UNRESOLVED = 1, /* a name is raw or a guess, so the same bug in another build may get another key */
     DOUBT_MISMATCH = 2,   /* the only symbols found were another build's */
     DOUBT_UNVERIFIED = 4, /* a name comes from a file that nothing shows to be this build's */

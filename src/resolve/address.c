@@ -1,6 +1,6 @@
 #include "resolve/address.h"
 
-/* Android's arm64 kernels give a process 39 bits. With 48, the nine above cancel out when a base is subtracted. */
+/* Android's arm64 kernels give a process 39 bits. With 48, the nine higher bits cancel when a base is subtracted. */
 #define ARM64_ADDRESS_MASK ((UINT64_C(1) << 39) - 1)
 
 static uint64_t page_of(uint64_t address) {
@@ -39,11 +39,11 @@ bool is_in_code(const struct binary *binary, uint64_t address) {
     for (size_t i = 0; i < info->segment_count; i++)
         if (info->segments[i].is_code && address - info->segments[i].address < info->segments[i].memory_size)
             return true;
-    /* A debug file without program headers cannot say. */
+    /* A debug file without program headers does not tell where the code is. */
     return code_segment(binary).memory_size == 0;
 }
 
-uint64_t reading_shift(enum reading reading, const struct binary *binary, const struct module *module) {
+uint64_t reading_shift(enum pc_reading reading, const struct binary *binary, const struct module *module) {
     struct binary_segment code = code_segment(binary);
     switch (reading) {
     case READ_FILE_OFFSET:
@@ -113,7 +113,7 @@ bool place_frame(const struct placement *placement, const struct frame *frame, s
     placed->role = role_of(placement, frame);
     /* A backtrace taken in a signal handler lists the interrupted instruction among its return addresses. */
     if (placed->role == ROLE_RETURN && placed->address >= shortest_call[abi] &&
-        follows_call(binary, placed->printed) != ANSWER_NO)
+        follows_call(binary, placed->printed) != CALL_ABSENT)
         placed->address -= shortest_call[abi];
     return true;
 }

@@ -5,8 +5,8 @@
 #include "resolve/symbol_names.h"
 #include "symbols/search/library_search.h"
 
-/* What the "pc" column holds. */
-enum reading {
+/* How to read the "pc" column, whose meaning differs among Android versions. */
+enum pc_reading {
     READ_AS_PRINTED,
     READ_FILE_OFFSET, /* Android 9 and 10 */
     READ_MAP_OFFSET,  /* Android 8.1 and older */
@@ -19,7 +19,7 @@ struct placement {
     const struct build *build;
     const struct named_symbols *named;
     struct arena *arena; /* the report's */
-    enum reading reading;
+    enum pc_reading reading;
     uint64_t shift;       /* added to the "pc" column */
     bool starts_at_fault; /* so the first frame is no return address, whatever the others are */
     bool has_bias;
@@ -36,7 +36,7 @@ struct placed_frame {
 bool place_frame(const struct placement *placement, const struct frame *frame, struct placed_frame *placed);
 
 /* What a reading adds to the "pc" column. */
-uint64_t reading_shift(enum reading reading, const struct binary *binary, const struct module *module);
+uint64_t reading_shift(enum pc_reading reading, const struct binary *binary, const struct module *module);
 
 /* The first executable segment, with the file offset that it has in the library as shipped. Zeroed if there is none. */
 struct binary_segment code_segment(const struct binary *binary);

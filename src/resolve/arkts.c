@@ -7,7 +7,7 @@
 #define CACHE_NAME "nameCache.json"
 #define CACHE_ADVICE "pass this release's " CACHE_NAME ", or its app-symbol.zip, with -s"
 
-/* One frame on its way through one map. */
+/* The state of one frame's translation through one map. */
 struct arkts_translation {
     const struct arkts_files *files;
     struct source_frame at;
@@ -23,7 +23,7 @@ static struct ownership ownership_of_arkts(struct slice file) {
     return ownership_of(NAME_ARKTS_FILE, is_in_module ? NO_SLICE : file);
 }
 
-/* A source's path is relative to the project. Keys have been that too, but the later forms are unmistakable. */
+/* Whether the file is surely a key of sourceMaps.map. Old keys look like source paths, but the later forms do not. */
 static bool is_plainly_a_key(struct slice file) {
     return slice_contains(file, "|") || (slice_contains(file, "/cache/") && slice_contains(file, "/build/"));
 }
@@ -32,7 +32,7 @@ static bool is_plainly_a_key(struct slice file) {
 static bool is_key_of_other_source(const struct arkts_files *files, struct slice file) {
     document_list maps = arkts_maps_with(files, file);
     const struct source_map *map;
-    struct unstack_error error = {0}; /* damage is told when the map is used */
+    struct unstack_error error = {0}; /* damage is reported when the map is used */
     bool has_map = maps.count && merged_map_get(&maps.items[0]->index, file, &map, &error);
     files->resolver->report->arena.failed |= !has_map && error.code == UNSTACK_NO_MEMORY;
     return has_map && map->sources.count == 1 && !slice_equal(path_name(map->sources.items[0].path), path_name(file));
@@ -58,7 +58,7 @@ static bool is_generated_code(const struct arkts_translation *translation, const
         (near && near->line == at->line - 1))
         return false;
     uint32_t last = map->segments.count ? map->segments.items[map->segments.count - 1].line + 1 : 0;
-    /* The registration only calls. A crash in an unnamed function out there is rather a sign of a stale map. */
+    /* A page's registration only calls others, so a crash in an unnamed function there points to a stale map. */
     bool is_registration = at->line > last && !translation->is_innermost &&
                            (slice_is(at->function, "anonymous") || slice_is(at->function, "func_main_0"));
     return (is_registration || slice_any(at->function, slice_is, members)) &&
@@ -147,7 +147,7 @@ static void translate_in_har(struct arkts_translation *translation, document_lis
                              struct outcome *outcome) {
     struct outcome stays_in_har = *outcome;
     struct arkts_translation packaged = *translation;
-    /* What the host's name cache lacks, the HAR's may have. */
+    /* The HAR's own name cache may have a name that the host module's lacks. */
     translation->note = NO_SLICE;
     translation->lacks_cache = false;
     if (!translate(translation, maps.items[0], key, false, &stays_in_har)) {
@@ -202,15 +202,15 @@ static struct arkts_translation start_at(const struct arkts_files *files, const 
         .at = {place->function, place->file, place->line, place->column, NO_SLICE, NO_SLICE}};
 }
 
-/* After the frame is settled: the name is only as good as the cache that gave it. */
-static void weigh_name(const struct arkts_translation *translation, struct frame *frame) {
+/* Call after frame_settle(). A restored name is only as trustworthy as the name cache that gave it. */
+static void apply_cache_provenance(const struct arkts_translation *translation, struct frame *frame) {
     const struct documents *caches = &translation->files->caches;
     struct report *report = translation->files->resolver->report;
     if (translation->cache) {
         struct provenance provenance = documents_provenance(caches, &translation->cache, 1);
         provenance.is_confirmed &= frame->is_verified;
         provenance.objection = frame->status == STATUS_RESOLVED ? provenance.objection : NO_SLICE;
-        frame_weigh(report, frame, provenance);
+        frame_apply_provenance(report, frame, provenance);
     }
     if (!translation->lacks_cache)
         return;
@@ -248,8 +248,8 @@ static void translate_frame(const struct arkts_files *files, struct frame *frame
                                 : NO_SLICE,
                  doubt);
     frame->is_generated = translation.is_generated && frame->source.count;
-    frame_weigh(report, frame, provenance);
-    weigh_name(&translation, frame);
+    frame_apply_provenance(report, frame, provenance);
+    apply_cache_provenance(&translation, frame);
 }
 
 /* Old builds use the source's path as the key, so an untranslated frame looks like a translated one. */
@@ -285,7 +285,7 @@ static void keep_position(const struct arkts_files *files, struct frame *frame) 
     else if (!frame->module && (translation.lacks_cache || translation.doubt.size))
         frame_join_module(report, frame, slice_of(CACHE_NAME), NO_SLICE);
     frame_add_doubt(report, frame, translation.doubt);
-    weigh_name(&translation, frame);
+    apply_cache_provenance(&translation, frame);
 }
 
 static void explain_no_map(const struct arkts_files *files, struct frame *frame) {
@@ -360,7 +360,7 @@ bool resolve_arkts(const struct resolver *resolver) {
             keep_position(&files, frame);
     }
     bool is_current = documents_are_current(&files.maps) && documents_are_current(&files.caches);
-    note_set_aside(report, files.maps.refusal.size ? &files.maps : &files.caches);
+    note_rejected_file(report, files.maps.refusal.size ? &files.maps : &files.caches);
     documents_release(&files.maps);
     documents_release(&files.caches);
     return is_current;

@@ -1,9 +1,9 @@
 #include "resolve/arkts_maps.h"
 
-enum flavour { FLAVOUR_PREVIEW, FLAVOUR_DEBUG, FLAVOUR_UNTOLD, FLAVOUR_RELEASE };
+enum hvigor_build_mode { FLAVOUR_PREVIEW, FLAVOUR_DEBUG, FLAVOUR_UNTOLD, FLAVOUR_RELEASE };
 
 /* Only hvigor's own folders count: the user's may be called anything. */
-static enum flavour flavour_of(struct slice path) {
+static enum hvigor_build_mode build_mode_of(struct slice path) {
     static const char *const release[] = {"esmodule/release/", "symbol/release/", "app-symbol.zip!", NULL};
     static const char *const debug[] = {"esmodule/debug/", "loader_out/", "symbol/debug/", ".hap!", ".hsp!", NULL};
     if (slice_contains(path, ".preview/"))
@@ -15,10 +15,10 @@ static enum flavour flavour_of(struct slice path) {
 
 static int rank_of(const struct report *report, const struct document *map) {
     enum { NAMED_BY_USER = 8 };
-    enum flavour flavour = flavour_of(map->path);
-    if (report->is_debug_build && flavour != FLAVOUR_PREVIEW)
-        flavour = FLAVOUR_RELEASE + FLAVOUR_DEBUG - flavour;
-    return (int)flavour + (map->was_named && slice_equal(map->path, map->on_disk) ? NAMED_BY_USER : 0);
+    enum hvigor_build_mode mode = build_mode_of(map->path);
+    if (report->is_debug_build && mode != FLAVOUR_PREVIEW)
+        mode = FLAVOUR_RELEASE + FLAVOUR_DEBUG - mode;
+    return (int)mode + (map->was_named && slice_equal(map->path, map->on_disk) ? NAMED_BY_USER : 0);
 }
 
 document_list arkts_maps_with(const struct arkts_files *files, struct slice key) {
@@ -51,7 +51,7 @@ static size_t shared_start(struct slice a, struct slice b) {
     return size;
 }
 
-/* A cache that was stored with maps of its own belongs to those. */
+/* A name cache that was stored with source maps applies only to those maps. */
 static bool is_of_other_release(const struct arkts_files *files, const struct document *cache,
                                 const struct document *map) {
     if (!map || cache->was_named || slice_equal(cache->release, map->release))

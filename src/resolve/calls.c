@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 
-/* Zero, which is no call on any of these machines, where there is no code. */
+/* Returns zero where there is no code; zero is not a call in any of these instruction sets. */
 static uint32_t code_at(const struct binary *binary, uint64_t address, size_t size) {
     struct cursor cursor = cursor_over(binary_code(binary, address, size));
     return (uint32_t)cursor_uint(&cursor, size);
@@ -58,30 +58,30 @@ static bool is_x86(enum abi abi) {
     return abi == ABI_X86 || abi == ABI_X86_64;
 }
 
-static enum answer answer(bool is_so) {
-    return is_so ? ANSWER_YES : ANSWER_NO;
+static enum call_check call_check_of(bool is_so) {
+    return is_so ? CALL_FOUND : CALL_ABSENT;
 }
 
-enum answer follows_call(const struct binary *binary, uint64_t address) {
+enum call_check follows_call(const struct binary *binary, uint64_t address) {
     enum abi abi = binary_info(binary)->abi;
     if (binary_code(binary, address - 1, 1).size == 0)
-        return ANSWER_UNKNOWN;
+        return CALL_UNKNOWN;
     if (abi == ABI_ARM64)
-        return answer(address % 4 == 0 && is_arm64_call(code_at(binary, address - 4, 4)));
+        return call_check_of(address % 4 == 0 && is_arm64_call(code_at(binary, address - 4, 4)));
     if (abi == ABI_ARM)
-        return answer(arm_call_ends_at(binary, address));
-    return is_x86(abi) ? answer(x86_call_ends_at(binary, address)) : ANSWER_UNKNOWN;
+        return call_check_of(arm_call_ends_at(binary, address));
+    return is_x86(abi) ? call_check_of(x86_call_ends_at(binary, address)) : CALL_UNKNOWN;
 }
 
-enum answer is_within_call(const struct binary *binary, uint64_t address) {
+enum call_check is_within_call(const struct binary *binary, uint64_t address) {
     enum abi abi = binary_info(binary)->abi;
     if (binary_code(binary, address, 1).size == 0)
-        return ANSWER_UNKNOWN;
+        return CALL_UNKNOWN;
     if (abi == ABI_ARM64)
-        return answer(is_arm64_call(code_at(binary, address & ~(uint64_t)3, 4)));
+        return call_check_of(is_arm64_call(code_at(binary, address & ~(uint64_t)3, 4)));
     if (abi == ABI_ARM)
-        return answer(arm_call_ends_at(binary, address + 2) || arm_call_ends_at(binary, address + 4));
-    /* Unwinders step back one byte on x86, and a person to the call's start. */
-    return is_x86(abi) ? answer(x86_call_ends_at(binary, address + 1) || x86_call_starts_at(binary, address))
-                       : ANSWER_UNKNOWN;
+        return call_check_of(arm_call_ends_at(binary, address + 2) || arm_call_ends_at(binary, address + 4));
+    /* On x86 an unwinder points one byte before the return address, and a person at the call's first byte. */
+    return is_x86(abi) ? call_check_of(x86_call_ends_at(binary, address + 1) || x86_call_starts_at(binary, address))
+                       : CALL_UNKNOWN;
 }

@@ -4,32 +4,32 @@
  * code that only the device has.
  */
 #include "formats/dex/methods.h"
-#include "resolve/shipped.h"
+#include "resolve/obfuscated_frames.h"
 
-/* How surely a method is the frame's, in rising order. */
-enum likeness { UNLIKE, AT_INSTRUCTION, AT_INVOKE, AT_SAME_OFFSET, AT_SAME_INVOKE };
+/* How well a DEX method matches the frame, from worst to best. */
+enum dex_match { NO_MATCH, AT_INSTRUCTION, AT_INVOKE, AT_SAME_OFFSET, AT_SAME_INVOKE };
 
 struct dex_candidate {
     struct dex_method method;
     uint64_t pc;
 };
 
-/* What one app has for one frame. */
-struct sought {
-    enum likeness likeness;
+/* The methods of one app that match one frame best. */
+struct dex_lookup {
+    enum dex_match match;
     ARRAY_OF(struct dex_candidate) best;
     bool has_name;
 };
 
-static bool has_neighbour(const shipped_list *frames, size_t index, const char *const *symbols) {
-    const struct shipped_frame *shipped = &frames->items[index];
-    struct frame *const *all = shipped->stack->frames.items;
-    size_t at = shipped->position, count = shipped->stack->frames.count;
+static bool has_neighbour(const obfuscated_list *frames, size_t index, const char *const *symbols) {
+    const struct obfuscated_frame *obfuscated = &frames->items[index];
+    struct frame *const *all = obfuscated->stack->frames.items;
+    size_t at = obfuscated->position, count = obfuscated->stack->frames.count;
     return (at > 0 && slice_any(all[at - 1]->printed.symbol, slice_starts, symbols)) ||
            (at + 1 < count && slice_any(all[at + 1]->printed.symbol, slice_starts, symbols));
 }
 
-static bool is_interpreted(const shipped_list *frames, size_t index) {
+static bool is_interpreted(const obfuscated_list *frames, size_t index) {
     static const char *const interpreters[] = {
         "nterp_", "Nterp", "mterp_", "ExecuteMterp", "ExecuteNterp", "ExecuteSwitchImpl", NULL};
     static const char *const compiled[] = {".odex", ".oat", ".art", NULL};
@@ -61,18 +61,18 @@ static bool has_offset(const struct frame *frame, const struct dex_entry *entry,
            pc == entry->zip.offset % LARGE_PAGE_BYTES + offset;
 }
 
-static enum likeness likeness_of(const struct frame *frame, const struct dex_candidate *candidate) {
+static enum dex_match match_of(const struct frame *frame, const struct dex_candidate *candidate) {
     const struct dex_method *method = &candidate->method;
     enum dex_pc_kind kind = DEX_PC_PAST_END;
-    struct unstack_error then_it_is_unlike;
+    struct unstack_error ignored_damage;
     if (frame->printed.symbol_offset % DEX_UNIT_BYTES ||
-        !dex_pc_kind(&method->code, candidate->pc, &kind, &then_it_is_unlike) || kind < DEX_PC_INSTRUCTION)
-        return UNLIKE;
+        !dex_pc_kind(&method->code, candidate->pc, &kind, &ignored_damage) || kind < DEX_PC_INSTRUCTION)
+        return NO_MATCH;
     if (has_offset(frame, method->entry, method->code.offset + candidate->pc * DEX_UNIT_BYTES))
         return kind == DEX_PC_INVOKE ? AT_SAME_INVOKE : AT_SAME_OFFSET;
-    /* Other places depend on how the APK was packed or compiled, but this one is exact. */
+    /* Other offsets depend on how the APK was packed or compiled, but that of an extracted entry is exact. */
     if (extracted_entry(frame).size)
-        return UNLIKE;
+        return NO_MATCH;
     return kind == DEX_PC_INVOKE ? AT_INVOKE : AT_INSTRUCTION;
 }
 
@@ -87,25 +87,25 @@ static bool find_methods(struct dex_set *set, const struct frame *frame, struct 
     return true;
 }
 
-static struct sought seek(struct report *report, const struct document *app, const struct frame *frame) {
+static struct dex_lookup look_up_method(struct report *report, const struct document *app, const struct frame *frame) {
     struct dex_methods found = {.arena = &report->arena};
     struct unstack_error error;
     if (!find_methods(app->dex, frame, &found, &error))
         outcome_of_damage(report, app, &error);
-    struct sought sought = {.has_name = found.list.count > 0};
+    struct dex_lookup lookup = {.has_name = found.list.count > 0};
     for (size_t i = 0; i < found.list.count; i++) {
         const struct dex_method *method = &found.list.items[i];
         uint64_t bytes =
             frame->printed.symbol.size ? frame->printed.symbol_offset : frame->printed.number - method->code.offset;
         struct dex_candidate candidate = {*method, bytes / DEX_UNIT_BYTES};
-        enum likeness likeness = likeness_of(frame, &candidate);
-        if (likeness == UNLIKE || likeness < sought.likeness)
+        enum dex_match match = match_of(frame, &candidate);
+        if (match == NO_MATCH || match < lookup.match)
             continue;
-        sought.best.count = likeness > sought.likeness ? 0 : sought.best.count;
-        sought.likeness = likeness;
-        ARENA_PUSH(&report->arena, &sought.best, candidate);
+        lookup.best.count = match > lookup.match ? 0 : lookup.best.count;
+        lookup.match = match;
+        ARENA_PUSH(&report->arena, &lookup.best, candidate);
     }
-    return sought;
+    return lookup;
 }
 
 struct slice map_id_of_app(struct report *report, const struct document *app) {
@@ -117,14 +117,15 @@ struct slice map_id_of_app(struct report *report, const struct document *app) {
 }
 
 /* A project holds a debug and a release APK at least. The frames together tell which one ran. */
-static document_list likeliest_apps(struct report *report, const shipped_list *frames, const struct documents *apps) {
+static document_list likeliest_apps(struct report *report, const obfuscated_list *frames,
+                                    const struct documents *apps) {
     document_list best = {0};
     for (size_t i = 0, best_score = 0; i < apps->found.count; i++) {
         struct document *app = apps->found.items[i];
         size_t score = 0;
         for (size_t j = 0; j < frames->count && apps->found.count > 1; j++)
             if (frames->items[j].frame->kind == FRAME_DEX && is_interpreted(frames, j))
-                score += seek(report, app, frames->items[j].frame).likeness;
+                score += look_up_method(report, app, frames->items[j].frame).match;
         if (score < best_score || app->dex->entries.count == 0)
             continue;
         best.count = score > best_score ? 0 : best.count;
@@ -134,39 +135,39 @@ static document_list likeliest_apps(struct report *report, const shipped_list *f
     return best;
 }
 
-static void add_name_alone(struct report *report, struct shipped_frame *shipped, struct slice why_no_line) {
-    struct slice name = frame_dex_method(shipped->frame);
-    struct shipped_place place = {.query = {.class_name = slice_before_last(name, "."),
-                                            .method = slice_after_last(name, "."),
-                                            .position = R8_ANYWHERE}};
-    shipped->why_no_line = shipped->frame->reason = why_no_line;
+static void add_name_alone(struct report *report, struct obfuscated_frame *obfuscated, struct slice why_no_line) {
+    struct slice name = frame_dex_method(obfuscated->frame);
+    struct obfuscated_position place = {.query = {.class_name = slice_before_last(name, "."),
+                                                  .method = slice_after_last(name, "."),
+                                                  .position = R8_ANYWHERE}};
+    obfuscated->why_no_line = obfuscated->frame->reason = why_no_line;
     if (place.query.method.size)
-        ARENA_PUSH(&report->arena, &shipped->places, place);
+        ARENA_PUSH(&report->arena, &obfuscated->places, place);
 }
 
-static void add_place(struct report *report, struct shipped_frame *shipped, const struct document *app,
+static void add_place(struct report *report, struct obfuscated_frame *obfuscated, const struct document *app,
                       const struct dex_candidate *candidate) {
     const struct dex_method *method = &candidate->method;
     struct unstack_error error;
     int64_t line = DEX_NO_ROW;
-    struct shipped_place place = {.query = {.class_name = method->class_name,
-                                            .method = method->name,
-                                            .file = method->source_file,
-                                            .descriptor = method->descriptor,
-                                            .position = R8_AT_LINE}};
-    if (!shipped->why_no_line.size && !dex_line_at(&method->code, candidate->pc, &line, &error))
-        shipped->why_no_line = outcome_of_damage(report, app, &error).reason;
-    if (shipped->why_no_line.size)
+    struct obfuscated_position place = {.query = {.class_name = method->class_name,
+                                                  .method = method->name,
+                                                  .file = method->source_file,
+                                                  .descriptor = method->descriptor,
+                                                  .position = R8_AT_LINE}};
+    if (!obfuscated->why_no_line.size && !dex_line_at(&method->code, candidate->pc, &line, &error))
+        obfuscated->why_no_line = outcome_of_damage(report, app, &error).reason;
+    if (obfuscated->why_no_line.size)
         place.query.position = R8_ANYWHERE;
     place.is_line_a_pc = line == DEX_NO_ROW;
     place.query.line = place.is_line_a_pc ? candidate->pc : (uint64_t)line;
-    ARENA_PUSH(&report->arena, &shipped->places, place);
+    ARENA_PUSH(&report->arena, &obfuscated->places, place);
 }
 
-static void explain_no_method(const struct resolver *resolver, struct shipped_frame *shipped,
+static void explain_no_method(const struct resolver *resolver, struct obfuscated_frame *obfuscated,
                               const struct documents *apps, const struct document *other_build) {
     struct report *report = resolver->report;
-    struct frame *frame = shipped->frame;
+    struct frame *frame = obfuscated->frame;
     if (other_build && frame->in_app) {
         frame->status = STATUS_MISMATCH;
         frame->reason = arena_printf(
@@ -180,64 +181,64 @@ static void explain_no_method(const struct resolver *resolver, struct shipped_fr
                          slice_of("APK or DEX file that has these methods"),
                          "pass the APK or AAB that was installed with -s");
     if (!frame->in_app || !apps->refusal.size)
-        add_name_alone(report, shipped,
+        add_name_alone(report, obfuscated,
                        frame->in_app ? frame->reason : slice_of("the platform's DEX file is not at hand"));
 }
 
-static void place_interpreted(const struct resolver *resolver, shipped_list *frames, size_t index,
+static void place_interpreted(const struct resolver *resolver, obfuscated_list *frames, size_t index,
                               const document_list *likeliest, const struct documents *apps) {
     static const char *const switch_interpreter[] = {"ExecuteSwitchImplAsm", NULL};
     struct report *report = resolver->report;
-    struct shipped_frame *shipped = &frames->items[index];
+    struct obfuscated_frame *obfuscated = &frames->items[index];
     const struct document *other_build = NULL;
-    if (shipped->frame->printed.symbol_offset == 0 && has_neighbour(frames, index, switch_interpreter))
-        shipped->why_no_line = slice_of("this interpreter records only which method runs, not where");
+    if (obfuscated->frame->printed.symbol_offset == 0 && has_neighbour(frames, index, switch_interpreter))
+        obfuscated->why_no_line = slice_of("this interpreter records only which method runs, not where");
     for (size_t i = 0; i < likeliest->count; i++) {
         const struct document *app = likeliest->items[i];
-        struct sought sought = seek(report, app, shipped->frame);
-        other_build = sought.has_name ? app : other_build;
-        if (sought.best.count == 0)
+        struct dex_lookup lookup = look_up_method(report, app, obfuscated->frame);
+        other_build = lookup.has_name ? app : other_build;
+        if (lookup.best.count == 0)
             continue;
         struct slice id = map_id_of_app(report, app);
-        shipped->map_id = shipped->places.count == 0 || slice_equal(id, shipped->map_id) ? id : NO_SLICE;
-        struct module *module = shipped->places.count ? NULL : frame_join_document(report, shipped->frame, app);
-        if (module && sought.likeness >= AT_SAME_OFFSET)
+        obfuscated->map_id = obfuscated->places.count == 0 || slice_equal(id, obfuscated->map_id) ? id : NO_SLICE;
+        struct module *module = obfuscated->places.count ? NULL : frame_join_document(report, obfuscated->frame, app);
+        if (module && lookup.match >= AT_SAME_OFFSET)
             module->matched_by = MATCHED_BY_SYMBOL_OFFSETS;
         if (module) {
-            shipped->is_from_app = true;
-            shipped->provenance = documents_provenance(apps, &likeliest->items[i], 1);
-            module->is_verified |= sought.likeness >= AT_SAME_OFFSET || shipped->provenance.is_confirmed;
+            obfuscated->is_from_app = true;
+            obfuscated->provenance = documents_provenance(apps, &likeliest->items[i], 1);
+            module->is_verified |= lookup.match >= AT_SAME_OFFSET || obfuscated->provenance.is_confirmed;
         }
-        for (size_t j = 0; j < sought.best.count; j++)
-            add_place(report, shipped, app, &sought.best.items[j]);
+        for (size_t j = 0; j < lookup.best.count; j++)
+            add_place(report, obfuscated, app, &lookup.best.items[j]);
     }
-    if (shipped->places.count == 0)
-        explain_no_method(resolver, shipped, apps, other_build);
+    if (obfuscated->places.count == 0)
+        explain_no_method(resolver, obfuscated, apps, other_build);
 }
 
-void place_dex_frames(const struct resolver *resolver, shipped_list *frames, const struct documents *apps) {
+void place_dex_frames(const struct resolver *resolver, obfuscated_list *frames, const struct documents *apps) {
     document_list likeliest = likeliest_apps(resolver->report, frames, apps);
     for (size_t i = 0; i < frames->count; i++) {
-        struct shipped_frame *shipped = &frames->items[i];
-        struct frame *frame = shipped->frame;
+        struct obfuscated_frame *obfuscated = &frames->items[i];
+        struct frame *frame = obfuscated->frame;
         struct slice path = frame->file.path, name = frame_dex_method(frame);
         if (frame->kind != FRAME_DEX)
             continue;
         /* The JIT's memory belongs to no file, so there the class alone tells whose code it is. */
         bool is_in_file = slice_contains(path, "/") && !slice_contains(path, "jit-");
         bool has_class = slice_contains(name, ".") && !slice_starts(name, "?");
-        bool is_runtimes = !has_class && (slice_contains(path, "jit-") || slice_starts(name, "art_"));
-        shipped->is_foreign = is_runtimes || is_boot_class(name) ||
-                              (is_in_file && ownership_of_file(path, path_name(path)).scope != SCOPE_IN_APP);
-        frame_set_ownership(frame, is_runtimes           ? RUNTIME_OWNERSHIP
-                                   : shipped->is_foreign ? SYSTEM_OWNERSHIP
-                                                         : report_class_ownership(resolver->report, name));
+        bool is_runtime_code = !has_class && (slice_contains(path, "jit-") || slice_starts(name, "art_"));
+        obfuscated->is_foreign = is_runtime_code || is_boot_class(name) ||
+                                 (is_in_file && ownership_of_file(path, path_name(path)).scope != SCOPE_IN_APP);
+        frame_set_ownership(frame, is_runtime_code          ? RUNTIME_OWNERSHIP
+                                   : obfuscated->is_foreign ? SYSTEM_OWNERSHIP
+                                                            : report_class_ownership(resolver->report, name));
         if (is_interpreted(frames, i))
             place_interpreted(resolver, frames, i, &likeliest, apps);
         else
-            add_name_alone(resolver->report, shipped, slice_of("compiled on the device, where its lines stay"));
+            add_name_alone(resolver->report, obfuscated, slice_of("compiled on the device, where its lines stay"));
     }
-    /* One frame's offset speaks for the whole app. */
+    /* An offset that matches in one frame verifies the app for all of its frames. */
     for (size_t i = 0; i < frames->count; i++) {
         const struct module *module = frames->items[i].frame->module;
         if (frames->items[i].is_from_app && module->is_verified)

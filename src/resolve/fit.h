@@ -4,36 +4,36 @@
 
 #include "resolve/load_address.h"
 
-struct evidence {
+struct fit_evidence {
     size_t outside;                       /* frames that lie in no code */
-    size_t agreeing, covering, differing; /* of those with a symbol; see enum symbol_verdict */
-    size_t callers, at_calls;             /* of those where the code can tell */
+    size_t agreeing, covering, differing; /* counts of the frames with a symbol; see enum symbol_verdict */
+    size_t callers, at_calls;             /* counts of the frames whose code could be checked */
 };
 
-struct fit {
+struct build_fit {
     struct placement placement;
     struct named_symbols named;
     struct load_addresses loads;
-    struct evidence evidence;
+    struct fit_evidence evidence;
     bool is_reading_unsure;
 };
 
 /* `fit` points into itself, so it must stay where it is until fit_release(). */
-void fit_build(struct fit *fit, const struct build *build, struct report *report, const struct module *module,
+void fit_build(struct build_fit *fit, const struct build *build, struct report *report, const struct module *module,
                const struct unstack_options *options);
-void fit_release(struct fit *fit);
+void fit_release(struct build_fit *fit);
 
-static inline const char *fit_path(const struct fit *fit) {
+static inline const char *fit_path(const struct build_fit *fit) {
     return binary_info(fit->placement.build->symbols)->path;
 }
 
 /* Whether the log's own symbols show that this is another build. */
-bool fit_is_refuted(const struct fit *fit, bool has_id);
+bool fit_is_refuted(const struct build_fit *fit, bool has_id);
 
-/* Whether they show that this is the build, and its code does not speak against that. */
-bool fit_is_confirmed(const struct fit *fit, const struct module *module);
+/* Whether the log's symbols show that this is the right build, and its code does not contradict them. */
+bool fit_is_confirmed(const struct build_fit *fit, const struct module *module);
 
 /* 1 if the callers lie at calls, -1 if most do not, 0 if fewer than `least_callers` can be judged. */
-int calls_verdict(const struct evidence *evidence, size_t least_callers);
+int calls_verdict(const struct fit_evidence *evidence, size_t least_callers);
 
 #endif

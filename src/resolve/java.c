@@ -7,13 +7,13 @@
 
 enum { MAX_MAP_IDS = 64 }; /* in one report, each of which costs a search and a pass over the frames */
 
-/* The frames that need one mapping, and the mappings that it could be. */
+/* The frames that need the same mapping, and the candidates for that mapping. */
 struct java_group {
     const struct resolver *resolver;
-    shipped_list frames;
+    obfuscated_list frames;
     struct slice map_id;     /* empty if nothing tells it */
-    bool is_id_a_guess;      /* it is that of an app that was merely found, which need not be the one that ran */
-    struct provenance of_id; /* confirmed if the log gives it; else that of the app that does */
+    bool is_id_a_guess;      /* `map_id` comes from an app that the search found, which may not be the one that ran */
+    struct provenance of_id; /* confirmed if the log gives the ID; else that of the app that holds the ID */
     struct documents documents;
     document_list chosen;
 };
@@ -28,8 +28,8 @@ static struct mapping_score score_of(const struct java_group *group, const struc
     for (size_t i = 0; i < group->frames.count; i++) {
         const struct r8_query *query = &group->frames.items[i].places.items[0].query;
         struct r8_answer answer;
-        struct outcome told_later;
-        if (!retrace_place(&retracer, &group->frames.items[i], 0, &answer, &told_later))
+        struct outcome ignored_damage;
+        if (!retrace_place(&retracer, &group->frames.items[i], 0, &answer, &ignored_damage))
             continue;
         score.misfits += is_misfit(query, &answer);
         score.unknown_classes += answer.fit == R8_UNKNOWN_CLASS;
@@ -67,16 +67,16 @@ static void leave_obfuscated(const struct java_group *group, struct slice mismat
                                                             SLICE_ARG(group->map_id))
                                              : slice_of("R8 or ProGuard mapping");
     for (size_t i = 0; i < group->frames.count; i++) {
-        const struct shipped_frame *shipped = &group->frames.items[i];
-        struct frame *frame = shipped->frame;
+        const struct obfuscated_frame *obfuscated = &group->frames.items[i];
+        struct frame *frame = obfuscated->frame;
         frame_lacks_file(group->resolver, frame, &group->documents, slice_of(MAPPING_NAME), wanted, MAPPING_ADVICE);
         frame->status = mismatch.size ? STATUS_MISMATCH : frame->status;
         frame->reason = mismatch.size ? mismatch : frame->reason;
-        /* The shipped line is what a later retrace needs, and the log does not have it. */
-        if (frame->kind == FRAME_DEX && !mismatch.size && shipped->places.items[0].query.position == R8_AT_LINE)
-            take_as_shipped(group->resolver, shipped,
-                            arena_printf(&group->resolver->report->arena, "names and lines are as shipped: %.*s",
-                                         SLICE_ARG(frame->reason)));
+        /* A later retrace needs the obfuscated line, which the log does not have. */
+        if (frame->kind == FRAME_DEX && !mismatch.size && obfuscated->places.items[0].query.position == R8_AT_LINE)
+            take_as_compiled(group->resolver, obfuscated,
+                             arena_printf(&group->resolver->report->arena, "names and lines are as shipped: %.*s",
+                                          SLICE_ARG(frame->reason)));
     }
 }
 
@@ -98,10 +98,10 @@ static struct provenance provenance_of_mappings(const struct java_group *group, 
                               : documents_provenance(&group->documents, mappings->items, mappings->count);
 }
 
-/* A DEX frame rests on its app too, unless a map ID ties that to the mapping. */
-static struct provenance provenance_of_frame(struct provenance of_mapping, const struct shipped_frame *shipped) {
-    bool is_app_weaker = shipped->is_from_app && !shipped->map_id.size && !shipped->provenance.is_confirmed;
-    return is_app_weaker && !of_mapping.objection.size ? shipped->provenance : of_mapping;
+/* A DEX frame's answer also depends on the app's file, unless a map ID ties that file to the mapping. */
+static struct provenance provenance_of_frame(struct provenance of_mapping, const struct obfuscated_frame *obfuscated) {
+    bool is_app_weaker = obfuscated->is_from_app && !obfuscated->map_id.size && !obfuscated->provenance.is_confirmed;
+    return is_app_weaker && !of_mapping.objection.size ? obfuscated->provenance : of_mapping;
 }
 
 static void apply_mappings(const struct java_group *group, struct slice doubt) {
@@ -122,7 +122,7 @@ static void apply_mappings(const struct java_group *group, struct slice doubt) {
     for (size_t i = 0; i < group->frames.count; i++) {
         struct frame *frame = group->frames.items[i].frame;
         frame_settle(report, frame, ambiguity, doubt);
-        frame_weigh(report, frame, provenance_of_frame(provenance, &group->frames.items[i]));
+        frame_apply_provenance(report, frame, provenance_of_frame(provenance, &group->frames.items[i]));
         mark_ownership(group->resolver, frame);
         struct module *module = is_one ? frame_join_document(report, frame, group->chosen.items[0])
                                        : frame_join_module(report, frame, slice_of(MAPPING_NAME), NO_SLICE);
@@ -144,7 +144,7 @@ static void apply_mappings(const struct java_group *group, struct slice doubt) {
         restore_mentions(report, group->chosen.items, is_one ? 1 : group->chosen.count);
 }
 
-/* A class that the mapping renames is in the log by its own name. */
+/* Whether the log has the original name of a class that the mapping renames. */
 static bool shows_original_name(const struct java_group *group) {
     for (size_t i = 0; i < group->frames.count; i++)
         if (r8_renames(group->chosen.items[0]->mapping, group->frames.items[i].places.items[0].query.class_name))
@@ -158,7 +158,7 @@ static void leave_as_printed(const struct java_group *group, bool may_be_release
     for (size_t i = 0; i < group->frames.count; i++) {
         struct frame *frame = group->frames.items[i].frame;
         bool is_in_doubt = may_be_release && r8_class(group->chosen.items[0]->mapping, frame->place.owner).size;
-        take_as_shipped(group->resolver, &group->frames.items[i], is_in_doubt ? doubt : NO_SLICE);
+        take_as_compiled(group->resolver, &group->frames.items[i], is_in_doubt ? doubt : NO_SLICE);
         struct module *module =
             is_in_doubt ? frame_join_document(group->resolver->report, frame, group->chosen.items[0]) : NULL;
         if (module)
@@ -179,7 +179,7 @@ static struct slice why_lines_may_be_shifted(const struct java_group *group) {
 
 static void leave_unmapped_lines(const struct java_group *group, struct slice doubt) {
     for (size_t i = 0; i < group->frames.count; i++) {
-        take_as_shipped(group->resolver, &group->frames.items[i], doubt);
+        take_as_compiled(group->resolver, &group->frames.items[i], doubt);
         struct module *module =
             frame_join_module(group->resolver->report, group->frames.items[i].frame, slice_of(MAPPING_NAME), NO_SLICE);
         if (module)
@@ -240,7 +240,7 @@ static bool has_map_id(const struct documents *mappings, struct slice id) {
     return false;
 }
 
-/* The one ID that the apps carry, if they agree. Without `may_be_new`, those that no mapping has are passed over. */
+/* The map ID that all the apps carry, if they agree. Without `may_be_new`, IDs that no mapping has are skipped. */
 static struct slice agreed_map_id(const struct java_group *group, const struct documents *apps, bool only_named,
                                   bool may_be_new) {
     struct slice agreed = NO_SLICE;
@@ -257,7 +257,7 @@ static struct slice agreed_map_id(const struct java_group *group, const struct d
     return agreed;
 }
 
-static struct provenance provenance_of_carriers(const struct java_group *group, const struct documents *apps) {
+static struct provenance provenance_of_apps_with_id(const struct java_group *group, const struct documents *apps) {
     struct report *report = group->resolver->report;
     document_list carriers = {0};
     for (size_t i = 0; i < apps->found.count; i++)
@@ -268,16 +268,16 @@ static struct provenance provenance_of_carriers(const struct java_group *group, 
 }
 
 /*
- * R8 marks an app with its mapping's ID. An app that the user named decides, and so does the stored app of the log's
- * version against stored mappings of no version. One that was merely found may only narrow.
+ * R8 marks an app with its mapping's ID. That ID decides if the user named the app, or if it is the stored app of the
+ * log's version and the stored mappings have no version. Any other app's ID only narrows the candidates.
  */
-static void ask_the_apps(struct java_group *group, const struct documents *apps) {
+static void take_map_id_from_apps(struct java_group *group, const struct documents *apps) {
     const struct documents *mappings = &group->documents;
     bool any_named = false;
     for (size_t i = 0; i < apps->found.count; i++)
         any_named |= apps->found.items[i]->was_named;
     bool decides = any_named || (apps->named_releases && !mappings->named_releases && is_all_stored(mappings));
-    /* That one release was stored with its APK, and another without, says nothing of which crashed. */
+    /* A release is no likelier to have crashed because it was stored with its APK. */
     bool is_one_release = !spans_releases(mappings) || (apps->named_releases == 1 && mappings->named_releases == 0);
     if (mappings->found.count == 0 || !(decides || (mappings->found.count > 1 && is_one_release)))
         return;
@@ -285,12 +285,12 @@ static void ask_the_apps(struct java_group *group, const struct documents *apps)
     group->is_id_a_guess = !any_named;
     if (!group->map_id.size)
         return;
-    group->of_id = provenance_of_carriers(group, apps);
+    group->of_id = provenance_of_apps_with_id(group, apps);
     find_mappings(group);
 }
 
-/* Takes the frames with the first ID out of `rest`, and those with none unless another ID may serve them better. */
-static struct java_group take_group(const struct resolver *resolver, shipped_list *rest) {
+/* Moves the frames with the first map ID out of `rest`, and those without an ID unless another ID may suit them. */
+static struct java_group take_group(const struct resolver *resolver, obfuscated_list *rest) {
     struct java_group group = {.resolver = resolver};
     bool has_other_id = false;
     for (size_t i = 0; i < rest->count; i++) {
@@ -313,12 +313,12 @@ static struct java_group take_group(const struct resolver *resolver, shipped_lis
     return group;
 }
 
-/* Leaves the frames that a mapping may have more to say of. */
-static void settle_foreign_frames(const struct resolver *resolver, shipped_list *frames) {
+/* Settles the frames that no mapping applies to, and keeps the rest in the list. */
+static void settle_foreign_frames(const struct resolver *resolver, obfuscated_list *frames) {
     size_t kept = 0;
     for (size_t i = 0; i < frames->count; i++) {
         if (frames->items[i].places.count && frames->items[i].is_foreign)
-            take_as_shipped(resolver, &frames->items[i], NO_SLICE);
+            take_as_compiled(resolver, &frames->items[i], NO_SLICE);
         else if (frames->items[i].places.count)
             frames->items[kept++] = frames->items[i];
     }
@@ -326,13 +326,14 @@ static void settle_foreign_frames(const struct resolver *resolver, shipped_list 
 }
 
 /* A store may hold a thousand apps, and a log that tells its map ID needs none of them. */
-static bool needs_apps(const shipped_list *frames) {
+static bool needs_apps(const obfuscated_list *frames) {
     struct slice id = NO_SLICE;
     bool has_one_id = true;
     for (size_t i = 0; i < frames->count; i++) {
-        const struct shipped_frame *shipped = &frames->items[i];
-        id = id.size ? id : shipped->map_id;
-        has_one_id &= shipped->frame->kind != FRAME_DEX && (!shipped->map_id.size || slice_equal(shipped->map_id, id));
+        const struct obfuscated_frame *obfuscated = &frames->items[i];
+        id = id.size ? id : obfuscated->map_id;
+        has_one_id &=
+            obfuscated->frame->kind != FRAME_DEX && (!obfuscated->map_id.size || slice_equal(obfuscated->map_id, id));
     }
     return !id.size || !has_one_id;
 }
@@ -349,7 +350,7 @@ static void doubt_lost_names(struct report *report) {
                             slice_of("the method's name is lost, as on a web page, and was taken to be <init>"));
 }
 
-/* No frame and no module can carry the doubt here. */
+/* The doubt becomes a remark, since there is no frame or module to attach it to. */
 static void restore_mentions_alone(const struct java_group *group) {
     struct report *report = group->resolver->report;
     document_list found = group->documents.found;
@@ -360,7 +361,7 @@ static void restore_mentions_alone(const struct java_group *group) {
 
 bool resolve_java(const struct resolver *resolver) {
     struct documents apps = {0};
-    shipped_list frames = collect_shipped_frames(resolver);
+    obfuscated_list frames = collect_obfuscated_frames(resolver);
     if (needs_apps(&frames))
         symbols_find_documents(resolver->symbols, resolver->request, (struct document_query){.kind = DOCUMENT_DEX},
                                &apps);
@@ -372,13 +373,13 @@ bool resolve_java(const struct resolver *resolver) {
     do {
         struct java_group group = take_group(resolver, &frames);
         if (group.map_id.size == 0)
-            ask_the_apps(&group, &apps);
+            take_map_id_from_apps(&group, &apps);
         if (group.frames.count)
             resolve_group(&group);
         else if (documents_are_current(&group.documents))
             restore_mentions_alone(&group);
         is_current &= documents_are_current(&group.documents);
-        note_set_aside(resolver->report, &group.documents);
+        note_rejected_file(resolver->report, &group.documents);
         documents_release(&group.documents);
     } while (frames.count && ++group_count < MAX_MAP_IDS);
     for (size_t i = 0; i < frames.count; i++)

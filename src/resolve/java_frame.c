@@ -2,19 +2,19 @@
 
 #include "formats/bounds.h"
 
-bool retrace_place(struct retracer *retracer, const struct shipped_frame *shipped, size_t place,
+bool retrace_place(struct retracer *retracer, const struct obfuscated_frame *obfuscated, size_t place,
                    struct r8_answer *answer, struct outcome *damage) {
     struct report *report = retracer->resolver->report;
-    struct r8_query query = shipped->places.items[place].query;
+    struct r8_query query = obfuscated->places.items[place].query;
     struct unstack_error error;
-    if (shipped->position == 0)
-        query.thrown = shipped->stack->exception ? shipped->stack->exception->thrown : NO_SLICE;
+    if (obfuscated->position == 0)
+        query.thrown = obfuscated->stack->exception ? obfuscated->stack->exception->thrown : NO_SLICE;
     else
         query.carry = retracer->carry;
     bool done = r8_retrace(retracer->mapping->mapping, &query, &report->arena, answer, &error);
     if (!done)
         *damage = outcome_of_damage(report, retracer->mapping, &error);
-    if (place + 1 == shipped->places.count)
+    if (place + 1 == obfuscated->places.count)
         retracer->carry = place == 0 ? answer->carry : (struct r8_carry){0};
     return done;
 }
@@ -31,37 +31,38 @@ static struct source_frame source_of(struct arena *arena, struct slice class_nam
     return (struct source_frame){.function = function, .file = file, .short_file = file, .line = (uint32_t)line};
 }
 
-static struct outcome with_status(const struct shipped_frame *shipped, struct source_chain chain) {
+static struct outcome with_status(const struct obfuscated_frame *obfuscated, struct source_chain chain) {
     struct outcome outcome = {.status = STATUS_RESOLVED, .chain = chain};
     if (chain.count && chain.frames[0].line == 0) {
         outcome.status = STATUS_NAME_ONLY;
         outcome.reason =
-            shipped->why_no_line.size ? shipped->why_no_line : slice_of("there is no line number for this frame");
+            obfuscated->why_no_line.size ? obfuscated->why_no_line : slice_of("there is no line number for this frame");
     }
     return outcome;
 }
 
-static struct outcome as_shipped(const struct resolver *resolver, const struct shipped_frame *shipped, size_t index) {
-    const struct shipped_place *place = &shipped->places.items[index];
+static struct outcome as_compiled(const struct resolver *resolver, const struct obfuscated_frame *obfuscated,
+                                  size_t index) {
+    const struct obfuscated_position *place = &obfuscated->places.items[index];
     const struct r8_query *query = &place->query;
     uint64_t line = query->position == R8_AT_LINE && !place->is_line_a_pc ? query->line : 0;
     struct source_frame source =
         source_of(&resolver->report->arena, query->class_name, query->method, query->file, line);
-    return with_status(shipped, chain_of(resolver, source));
+    return with_status(obfuscated, chain_of(resolver, source));
 }
 
-static struct outcome as_mapped(struct arena *arena, const struct shipped_frame *shipped, size_t index,
+static struct outcome as_mapped(struct arena *arena, const struct obfuscated_frame *obfuscated, size_t index,
                                 const struct r8_chain *found) {
     struct source_chain chain = {ARENA_NEW(arena, struct source_frame, found->count), 0};
-    bool repeats_pc = found->count && found->frames[0].is_line_repeated && shipped->places.items[index].is_line_a_pc;
+    bool repeats_pc = found->count && found->frames[0].is_line_repeated && obfuscated->places.items[index].is_line_a_pc;
     /* A DEX file shows that there is no line. "Unknown Source:8" could also be a line whose file was stripped. */
-    bool hides_line = repeats_pc && shipped->frame->kind == FRAME_DEX;
+    bool hides_line = repeats_pc && obfuscated->frame->kind == FRAME_DEX;
     for (; chain.frames && chain.count < found->count; chain.count++) {
         const struct r8_frame *frame = &found->frames[chain.count];
         chain.frames[chain.count] =
             source_of(arena, frame->class_name, frame->name, frame->file, hides_line ? 0 : frame->line);
     }
-    struct outcome outcome = with_status(shipped, chain);
+    struct outcome outcome = with_status(obfuscated, chain);
     if (repeats_pc && outcome.status == STATUS_RESOLVED) {
         outcome.status = STATUS_APPROXIMATE;
         outcome.reason = slice_of("the mapping has no lines for this method, so the number may be a bytecode offset");
@@ -69,22 +70,23 @@ static struct outcome as_mapped(struct arena *arena, const struct shipped_frame 
     return outcome;
 }
 
-static void add_answer(struct retracer *retracer, const struct shipped_frame *shipped, size_t index,
+static void add_answer(struct retracer *retracer, const struct obfuscated_frame *obfuscated, size_t index,
                        const struct r8_answer *answer) {
     struct report *report = retracer->resolver->report;
-    const struct r8_query *query = &shipped->places.items[index].query;
+    const struct r8_query *query = &obfuscated->places.items[index].query;
     bool misfits = is_misfit(query, answer) && !(retracer->is_chosen_by_id && answer->fit == R8_UNKNOWN_METHOD);
     if (answer->fit == R8_UNKNOWN_CLASS) {
         struct outcome unmapped = {.status = STATUS_UNMAPPED, .reason = slice_of("the mapping has no such class")};
-        frame_add_outcome(report, shipped->frame, misfits ? unmapped : as_shipped(retracer->resolver, shipped, index));
+        frame_add_outcome(report, obfuscated->frame,
+                          misfits ? unmapped : as_compiled(retracer->resolver, obfuscated, index));
     }
     for (size_t i = 0; i < answer->count; i++) {
-        struct outcome outcome = as_mapped(&report->arena, shipped, index, &answer->alternatives[i]);
+        struct outcome outcome = as_mapped(&report->arena, obfuscated, index, &answer->alternatives[i]);
         if (misfits) {
             outcome.status = STATUS_APPROXIMATE;
             outcome.reason = slice_of("the mapping has no such method or line, so only the class is restored");
         }
-        frame_add_outcome(report, shipped->frame, outcome);
+        frame_add_outcome(report, obfuscated->frame, outcome);
     }
     const char *path = retracer->mapping->path.data;
     if (answer->is_cut_short)
@@ -97,22 +99,22 @@ static void add_answer(struct retracer *retracer, const struct shipped_frame *sh
                                  "%s: a rewriteFrame rule removes more frames than there are, and was ignored", path));
 }
 
-void add_mapped_outcomes(struct retracer *retracer, const struct shipped_frame *shipped) {
-    for (size_t i = 0; i < shipped->places.count; i++) {
+void add_mapped_outcomes(struct retracer *retracer, const struct obfuscated_frame *obfuscated) {
+    for (size_t i = 0; i < obfuscated->places.count; i++) {
         struct r8_answer answer;
         struct outcome damage;
-        if (retrace_place(retracer, shipped, i, &answer, &damage))
-            add_answer(retracer, shipped, i, &answer);
+        if (retrace_place(retracer, obfuscated, i, &answer, &damage))
+            add_answer(retracer, obfuscated, i, &answer);
         else
-            frame_add_outcome(retracer->resolver->report, shipped->frame, damage);
+            frame_add_outcome(retracer->resolver->report, obfuscated->frame, damage);
     }
 }
 
-void take_as_shipped(const struct resolver *resolver, const struct shipped_frame *shipped, struct slice doubt) {
-    struct frame *frame = shipped->frame;
-    for (size_t i = 0; i < shipped->places.count; i++)
-        frame_add_outcome(resolver->report, frame, as_shipped(resolver, shipped, i));
+void take_as_compiled(const struct resolver *resolver, const struct obfuscated_frame *obfuscated, struct slice doubt) {
+    struct frame *frame = obfuscated->frame;
+    for (size_t i = 0; i < obfuscated->places.count; i++)
+        frame_add_outcome(resolver->report, frame, as_compiled(resolver, obfuscated, i));
     frame_settle(resolver->report, frame, slice_of("several overloads fit this offset"), doubt);
-    frame_weigh(resolver->report, frame, shipped->provenance);
+    frame_apply_provenance(resolver->report, frame, obfuscated->provenance);
     frame->is_as_printed = frame->kind == FRAME_JAVA || (frame->source.count && !frame->source.frames[0].file.size);
 }

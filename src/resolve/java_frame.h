@@ -2,9 +2,9 @@
 #ifndef RESOLVE_JAVA_FRAME_H
 #define RESOLVE_JAVA_FRAME_H
 
-#include "resolve/shipped.h"
+#include "resolve/obfuscated_frames.h"
 
-/* One mapping going down a stack, since an outline's frame passes its position to the next. */
+/* The state of one mapping along a stack: an outline's frame passes its position to the next frame. */
 struct retracer {
     const struct resolver *resolver;
     const struct document *mapping;
@@ -12,17 +12,17 @@ struct retracer {
     struct r8_carry carry;
 };
 
-/* False after damage, with the outcome that says so. */
-bool retrace_place(struct retracer *retracer, const struct shipped_frame *shipped, size_t place,
+/* Returns false if the mapping is damaged, and then fills in `damage`. */
+bool retrace_place(struct retracer *retracer, const struct obfuscated_frame *obfuscated, size_t place,
                    struct r8_answer *answer, struct outcome *damage);
 
 /* Whether the answer shows that the mapping may not be this build's. */
 bool is_misfit(const struct r8_query *query, const struct r8_answer *answer);
 
 /* Adds what the mapping says of the frame to its outcomes. */
-void add_mapped_outcomes(struct retracer *retracer, const struct shipped_frame *shipped);
+void add_mapped_outcomes(struct retracer *retracer, const struct obfuscated_frame *obfuscated);
 
-/* Settles the frame with its shipped names. `doubt` may be empty. */
-void take_as_shipped(const struct resolver *resolver, const struct shipped_frame *shipped, struct slice doubt);
+/* Settles the frame with the names that it has in the DEX file. `doubt` may be empty. */
+void take_as_compiled(const struct resolver *resolver, const struct obfuscated_frame *obfuscated, struct slice doubt);
 
 #endif

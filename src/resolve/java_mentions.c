@@ -1,5 +1,5 @@
 /* The class names in exceptions, in their messages, and in the lock lines of ANR traces. */
-#include "resolve/shipped.h"
+#include "resolve/obfuscated_frames.h"
 
 static struct mention restored_with(struct report *report, const struct document *document, size_t index) {
     struct mention mention = *report->mentions.items[index];

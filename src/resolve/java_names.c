@@ -1,6 +1,6 @@
 /* What the names in a Java frame suggest: whose class it is, and whether it was obfuscated. */
 #include "base/scan.h"
-#include "resolve/shipped.h"
+#include "resolve/obfuscated_frames.h"
 
 bool is_boot_class(struct slice name) {
     return ownership_of(NAME_CLASS, name).owner == OWNER_SYSTEM;
@@ -12,7 +12,7 @@ bool is_short_name(struct slice name) {
 }
 
 /* A debug build has the odd "Unknown Source" too, in bridges and lambdas, but then other frames have real files. */
-bool shows_obfuscation(const shipped_list *frames) {
+bool shows_obfuscation(const obfuscated_list *frames) {
     bool has_real_file = false, lacks_file = false;
     for (size_t i = 0; i < frames->count; i++) {
         if (frames->items[i].is_foreign || frames->items[i].places.count == 0)

@@ -34,7 +34,7 @@ static struct outcome look_up(const struct resolver *resolver, const struct sour
 }
 
 /* An instruction that the map lists without a source is Metro's start-up code or one of Babel's helpers. */
-static bool is_bundlers_own(const struct source_map *map, const struct frame *frame) {
+static bool is_bundler_code(const struct source_map *map, const struct frame *frame) {
     struct map_position position = script_locate(map, frame);
     return map->lists_instructions && position.segment && !position.is_misfit;
 }
@@ -46,12 +46,12 @@ static void resolve_frame(const struct resolver *resolver, const struct map_choi
         frame_add_outcome(report, frame, look_up(resolver, choice->maps.items[i]->js_map, frame));
     frame_join_document(report, frame, choice->maps.items[0]);
     frame_settle(report, frame, ambiguity, NO_SLICE);
-    frame_weigh(report, frame, choice->provenance);
+    frame_apply_provenance(report, frame, choice->provenance);
     if (frame->source.count) {
         const struct ownership of_source = ownership_of(NAME_SCRIPT_SOURCE, frame->source.frames[0].file);
         if (of_source.owner != OWNER_APP)
             frame_set_ownership(frame, of_source);
-    } else if (frame->status == STATUS_UNMAPPED && is_bundlers_own(choice->maps.items[0]->js_map, frame)) {
+    } else if (frame->status == STATUS_UNMAPPED && is_bundler_code(choice->maps.items[0]->js_map, frame)) {
         frame_set_ownership(frame, RUNTIME_OWNERSHIP);
     }
 }
@@ -89,7 +89,7 @@ static void resolve_script(const struct resolver *resolver, struct script_maps *
         module_add_note(report, module, choice.note);
 }
 
-/* A map is judged by all of a script's frames together. */
+/* Groups the frames by script, since a map is judged by all of a script's frames together. */
 static script_list sort_into_scripts(const struct resolver *resolver, struct table *names) {
     struct report *report = resolver->report;
     struct table by_path = {0};

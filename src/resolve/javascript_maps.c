@@ -107,13 +107,13 @@ static size_t rank_of(const struct script_maps *maps, const struct document *map
 
 /* Evidence */
 
-struct javascript_maps_candidate {
+struct map_candidate {
     struct document *map;
     size_t rank, misfits;
     bool is_confirmed;
-    struct slice objection; /* what shows that it is not this script's */
+    struct slice objection; /* why the map cannot be this script's */
 };
-typedef ARRAY_OF(struct javascript_maps_candidate) candidate_list;
+typedef ARRAY_OF(struct map_candidate) candidate_list;
 
 /* Whether the text starts with the ID, in either case and with or without its hyphens. */
 static bool starts_with_id(struct slice text, struct slice id) {
@@ -143,7 +143,7 @@ static bool has_id_of(const struct script *script, const struct source_map *map)
  * Positions that fit never confirm a map, because an edit that moves lines can leave the generated code as it was.
  * A few misfits do not refute one: Hermes records no position for some calls that it makes up itself.
  */
-static void weigh(struct arena *arena, struct javascript_maps_candidate *candidate, const struct script *script) {
+static void check_candidate(struct arena *arena, struct map_candidate *candidate, const struct script *script) {
     const struct source_map *map = candidate->map->js_map;
     size_t count = script->frames.count, covered = 0;
     for (size_t i = 0; i < count; i++) {
@@ -169,13 +169,13 @@ static void add_candidates(const struct script_maps *maps, const struct document
     size_t earlier = candidates->count;
     for (size_t i = 0; i < documents->found.count; i++) {
         struct document *map = documents->found.items[i];
-        struct javascript_maps_candidate candidate = {
+        struct map_candidate candidate = {
             .map = map, .rank = rank_of(maps, map, script), .is_confirmed = has_id_of(script, map->js_map)};
         bool is_new = candidate.rank || candidate.is_confirmed;
         for (size_t j = 0; j < earlier && is_new; j++)
             is_new = !slice_equal(candidates->items[j].map->path, map->path);
         if (is_new) {
-            weigh(arena, &candidate, script);
+            check_candidate(arena, &candidate, script);
             ARENA_PUSH(arena, candidates, candidate);
         }
     }
@@ -184,7 +184,7 @@ static void add_candidates(const struct script_maps *maps, const struct document
 /* Whether names or an ID have settled on a map, so that the other maps need not be opened. */
 static bool has_clear_answer(const candidate_list *candidates) {
     for (size_t i = 0; i < candidates->count; i++) {
-        const struct javascript_maps_candidate *one = &candidates->items[i];
+        const struct map_candidate *one = &candidates->items[i];
         if (!one->objection.size && (one->is_confirmed || one->rank > BY_GUESS))
             return true;
     }
@@ -196,10 +196,10 @@ static bool has_clear_answer(const candidate_list *candidates) {
 static struct map_choice choose(struct report *report, struct arena *scratch, const candidate_list *candidates,
                                 const struct script *script) {
     struct map_choice choice = {0};
-    const struct javascript_maps_candidate *refused = NULL;
+    const struct map_candidate *refused = NULL;
     size_t fewest_misfits = SIZE_MAX, best_rank = 0;
     for (size_t i = 0; i < candidates->count; i++) {
-        const struct javascript_maps_candidate *one = &candidates->items[i];
+        const struct map_candidate *one = &candidates->items[i];
         if (one->objection.size && (!refused || one->rank > refused->rank))
             refused = one;
         choice.is_confirmed |= one->is_confirmed && !one->objection.size;
@@ -208,7 +208,7 @@ static struct map_choice choose(struct report *report, struct arena *scratch, co
     }
     ranked_list ranked = {0};
     for (size_t i = 0; i < candidates->count; i++) {
-        const struct javascript_maps_candidate *one = &candidates->items[i];
+        const struct map_candidate *one = &candidates->items[i];
         if (one->objection.size || (choice.is_confirmed ? !one->is_confirmed : one->misfits > fewest_misfits))
             continue;
         ARENA_PUSH(scratch, &ranked, ((struct ranked_document){one->map, one->rank}));
@@ -228,7 +228,7 @@ static struct map_choice choose(struct report *report, struct arena *scratch, co
 
 static void close_documents(struct script_maps *maps, struct documents *documents) {
     maps->saw_change |= !documents_are_current(documents);
-    note_set_aside(maps->resolver->report, documents);
+    note_rejected_file(maps->resolver->report, documents);
     documents_release(documents);
 }
 
@@ -241,9 +241,9 @@ struct map_choice script_choose_maps(struct script_maps *maps, const struct scri
     struct report *report = maps->resolver->report;
     struct arena scratch = {0};
     struct script distinct = without_repeats(&scratch, script);
-    if (!maps->sought.size || !slice_equal(maps->sought, script->name)) {
+    if (!maps->searched_name.size || !slice_equal(maps->searched_name, script->name)) {
         close_documents(maps, &maps->by_name);
-        maps->sought = script->name;
+        maps->searched_name = script->name;
         find_maps(maps, script->name, &maps->by_name);
     }
     candidate_list candidates = {0};

@@ -16,9 +16,9 @@ struct script {
 struct script_maps {
     const struct resolver *resolver;
     struct table script_names; /* of all the report's scripts; the caller fills it */
-    bool has_update;           /* among them; the caller sets it */
+    bool has_update;           /* one of those scripts was downloaded; the caller sets this */
 
-    struct slice sought; /* the script's name that `by_name` was found for */
+    struct slice searched_name; /* the script's name that `by_name` was found for */
     struct documents by_name, all;
     bool has_all, saw_change;
 };
@@ -32,7 +32,7 @@ struct map_choice {
     const struct documents *searched;
 };
 
-/* The choice holds until the next one is made. */
+/* The result is valid until the next call. */
 struct map_choice script_choose_maps(struct script_maps *maps, const struct script *script);
 
 /* False if a file changed while it was read. */

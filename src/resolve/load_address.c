@@ -11,7 +11,7 @@ static void span_of(const struct frame *frame, const struct binary_symbol *symbo
     /* One more, because a call may be a function's last instruction. */
     *size = symbol->size + 1;
     if (frame->printed.has_symbol_offset) {
-        /* An offset pins the address, but for a Thumb bit in either of the two that it was taken between. */
+        /* A symbol offset fixes the address, except for a Thumb bit in the pc or in the symbol. */
         bool may_be_thumb = abi == ABI_ARM;
         *first += frame->printed.symbol_offset - may_be_thumb;
         *size = may_be_thumb ? 3 : 1;

@@ -1,41 +1,42 @@
-/* Chooses among the builds that could be a module. */
+/* Chooses a module's build among the candidates that the search found. */
 #include "resolve/native_frame.h"
 #include "resolve/native_reasons.h"
 
 #include <inttypes.h>
 
-static bool has_lines(const struct fit *fit) {
+static bool has_lines(const struct build_fit *fit) {
     return binary_detail(fit->placement.build->symbols) == DETAIL_LINES;
 }
 
-static bool is_vouched_for(const struct fit *fit) {
+static bool has_symbol_evidence(const struct build_fit *fit) {
     return fit->evidence.agreeing || fit->loads.source == LOAD_INFERRED;
 }
 
-/* Each kind of evidence outweighs all after it. */
-static int rank_of(const struct fit *fit) {
-    return (fit->evidence.outside == 0) * 8 + is_vouched_for(fit) * 4 + calls_verdict(&fit->evidence, 2) + 1;
+/* Each kind of evidence outweighs all the kinds that follow it. */
+static int rank_of(const struct build_fit *fit) {
+    return (fit->evidence.outside == 0) * 8 + has_symbol_evidence(fit) * 4 + calls_verdict(&fit->evidence, 2) + 1;
 }
 
-/* For a library that the log does not name. */
-static bool is_worth_guessing(const struct choice *choice, const struct fit *fit) {
+/* Whether a build fits well enough to be guessed for a library that the log does not name. */
+static bool is_worth_guessing(const struct native_choice *choice, const struct build_fit *fit) {
     bool is_abi_known = choice->module->file.abi || choice->resolver->report->abi;
-    return fit->evidence.outside == 0 && (is_vouched_for(fit) || calls_verdict(&fit->evidence, 2) + is_abi_known > 0);
+    return fit->evidence.outside == 0 &&
+           (has_symbol_evidence(fit) || calls_verdict(&fit->evidence, 2) + is_abi_known > 0);
 }
 
-static void choose_fits(struct choice *choice, const struct fit *fits, const struct library_matches *matches,
-                        bool has_id) {
+static void choose_fits(struct native_choice *choice, const struct build_fit *fits,
+                        const struct library_matches *matches, bool has_id) {
     int best = -1;
     bool best_has_lines = false;
     for (size_t i = 0; i < matches->builds.count; i++) {
-        const struct fit *fit = &fits[i];
+        const struct build_fit *fit = &fits[i];
         int rank = rank_of(fit);
         if (fit_is_refuted(fit, has_id) || (matches->is_any_library && !is_worth_guessing(choice, fit)) || rank < best)
             continue;
         if (rank > best || choice->fits.count == 0) {
             choice->doubt = NO_SLICE;
         } else if (has_lines(fit) != best_has_lines) {
-            const struct fit *stripped = has_lines(fit) ? choice->fits.items[0] : fit;
+            const struct build_fit *stripped = has_lines(fit) ? choice->fits.items[0] : fit;
             choice->doubt =
                 arena_printf(choice->arena, "%s, a stripped copy of another build, fits too", fit_path(stripped));
             if (best_has_lines)
@@ -50,7 +51,7 @@ static void choose_fits(struct choice *choice, const struct fit *fits, const str
     }
 }
 
-/* Without an offset, the frames of all an APK's libraries look alike, and a symbol speaks for its own frame only. */
+/* Without a map offset, the frames of an APK's libraries share one module, and a symbol confirms only its own frame. */
 static bool may_mix_libraries(const struct module *module) {
     for (size_t i = 0; i < module->frames.count && module->file.map_offset == 0; i++)
         if (!module->frames.items[i]->printed.has_symbol_offset)
@@ -58,9 +59,10 @@ static bool may_mix_libraries(const struct module *module) {
     return false;
 }
 
-static struct slice doubt_about(const struct choice *choice, const struct library_matches *matches, bool has_id) {
-    const struct fit *fit = choice->fits.items[0];
-    if (matches->is_any_library && (!is_vouched_for(fit) || may_mix_libraries(choice->module)))
+static struct slice doubt_about(const struct native_choice *choice, const struct library_matches *matches,
+                                bool has_id) {
+    const struct build_fit *fit = choice->fits.items[0];
+    if (matches->is_any_library && (!has_symbol_evidence(fit) || may_mix_libraries(choice->module)))
         return slice_of("the log does not name the library; this one was chosen because the addresses fit it");
     if (fit->loads.source == LOAD_DISPUTED)
         return slice_of(
@@ -75,8 +77,8 @@ static struct slice doubt_about(const struct choice *choice, const struct librar
     return choice->doubt;
 }
 
-static struct slice ambiguity_of(struct choice *choice, bool has_id) {
-    const struct fit *fit = choice->fits.items[0];
+static struct slice ambiguity_of(struct native_choice *choice, bool has_id) {
+    const struct build_fit *fit = choice->fits.items[0];
     struct buffer text = {0};
     if (choice->fits.count > 1) {
         buffer_printf(&text, "%s, and %zu files fit it equally",
@@ -94,9 +96,9 @@ static struct slice ambiguity_of(struct choice *choice, bool has_id) {
     return arena_take(choice->arena, &text);
 }
 
-static void describe_match(struct choice *choice, bool has_id) {
+static void describe_match(struct native_choice *choice, bool has_id) {
     struct module *module = choice->module;
-    const struct fit *fit = choice->fits.items[0];
+    const struct build_fit *fit = choice->fits.items[0];
     const struct binary_info *info = binary_info(fit->placement.build->code);
     module->matched_by = has_id                          ? MATCHED_BY_BUILD_ID
                          : fit_is_confirmed(fit, module) ? MATCHED_BY_SYMBOL_OFFSETS
@@ -111,8 +113,8 @@ static void describe_match(struct choice *choice, bool has_id) {
 
 static void resolve_with(const struct resolver *resolver, struct module *module,
                          const struct library_matches *matches) {
-    struct choice choice = {.resolver = resolver, .module = module, .arena = &resolver->report->arena};
-    struct fit *fits = ARENA_NEW(choice.arena, struct fit, matches->builds.count);
+    struct native_choice choice = {.resolver = resolver, .module = module, .arena = &resolver->report->arena};
+    struct build_fit *fits = ARENA_NEW(choice.arena, struct build_fit, matches->builds.count);
     if (!fits)
         return;
     for (size_t i = 0; i < matches->builds.count; i++)

@@ -4,7 +4,7 @@
 #include "formats/demangle.h"
 #include "symbols/search/symbols.h"
 
-/* One crash would only pay for filling the caches. */
+/* A run that decodes one crash would fill the caches and never use them. */
 enum { LOOKUPS_BEFORE_CACHING = 256 };
 
 static bool is_worth_caching(struct unstack_symbols *symbols) {
@@ -21,7 +21,7 @@ static struct slice readable_name(struct shared_cache *names, struct slice name,
         return arena_copy(arena, name);
     if (names && shared_cache_get(names, name, arena, &readable))
         return readable;
-    /* A copy, because the name may lie in a file that is changing, and a wrong pair would outlast that file. */
+    /* Copy the name first: its file may be changing, and a wrong cache entry would outlast that file. */
     name = names ? arena_copy(arena, name) : name;
     struct buffer text = {0};
     demangle(name, &text);

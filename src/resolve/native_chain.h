@@ -21,7 +21,7 @@ struct native_answers {
 bool find_native_answers(const struct resolver *resolver, struct binary *binary, uint64_t address,
                          struct native_answers *answers, struct unstack_error *error);
 
-/* The one of several answers that the call at `call_address` is to, or NULL. `caller` is that call's own answer's. */
+/* The answer whose function the call at `call_address` calls, or NULL. `caller` is the function with that call. */
 const struct native_answer *answer_called_from(const struct resolver *resolver, struct binary *binary,
                                                uint64_t call_address, struct function_key caller,
                                                struct native_answers answers);

@@ -3,13 +3,13 @@
 #include "resolve/native_reasons.h"
 #include "resolve/outcome.h"
 
-static void ask_for_base(struct choice *choice) {
+static void ask_for_base(struct native_choice *choice) {
     choice->module->advice =
         arena_printf(choice->arena, "give its load address, dladdr()'s dli_fbase, with --base %.*s=ADDRESS",
                      SLICE_ARG(choice->module->name));
 }
 
-static void judge(struct choice *choice, const struct build *build, uint64_t address, struct outcome *outcome) {
+static void judge(struct native_choice *choice, const struct build *build, uint64_t address, struct outcome *outcome) {
     const struct source_chain *chain = &outcome->chain;
     const char *path = binary_info(build->symbols)->path;
     enum binary_detail detail = binary_detail(build->symbols);
@@ -34,7 +34,7 @@ static void judge(struct choice *choice, const struct build *build, uint64_t add
     }
 }
 
-static void note_damage(struct choice *choice, const struct unstack_error *error, struct outcome *outcome) {
+static void note_damage(struct native_choice *choice, const struct unstack_error *error, struct outcome *outcome) {
     struct report *report = choice->resolver->report;
     const struct source_chain *chain = &outcome->chain;
     outcome->reason = arena_copy(choice->arena, slice_of(error->message));
@@ -52,7 +52,7 @@ static void note_damage(struct choice *choice, const struct unstack_error *error
     report_remark(report, outcome->reason);
 }
 
-static struct outcome unplaced(struct choice *choice, const struct fit *fit, const struct frame *frame) {
+static struct outcome unplaced(struct native_choice *choice, const struct build_fit *fit, const struct frame *frame) {
     if (frame->printed.kind == ADDRESS_FROM_SYMBOL)
         return (struct outcome){.status = STATUS_UNMAPPED,
                                 .reason = arena_printf(choice->arena, "%s has no symbol %.*s", fit_path(fit),
@@ -71,7 +71,7 @@ struct known_caller {
     struct function_key key;
 };
 
-/* What one frame has gathered so far. */
+/* The state of one frame's look-up. */
 struct frame_job {
     struct frame *frame;
     struct known_caller caller;
@@ -79,7 +79,8 @@ struct frame_job {
     size_t folded; /* how many functions remain possible; 0 unless several do */
 };
 
-static void add_answers(struct choice *choice, const struct build *build, uint64_t address, struct frame_job *job) {
+static void add_answers(struct native_choice *choice, const struct build *build, uint64_t address,
+                        struct frame_job *job) {
     const struct resolver *resolver = choice->resolver;
     struct native_answers answers;
     struct unstack_error error;
@@ -109,7 +110,7 @@ static void add_answers(struct choice *choice, const struct build *build, uint64
     }
 }
 
-static void add_outcomes(struct choice *choice, const struct fit *fit, struct frame_job *job) {
+static void add_outcomes(struct native_choice *choice, const struct build_fit *fit, struct frame_job *job) {
     struct frame *frame = job->frame;
     struct placement placement = fit->placement;
     struct placed_frame placed = {0};
@@ -126,7 +127,7 @@ static void add_outcomes(struct choice *choice, const struct fit *fit, struct fr
     }
 }
 
-static struct slice ambiguity_of(const struct choice *choice, const struct frame_job *job) {
+static struct slice ambiguity_of(const struct native_choice *choice, const struct frame_job *job) {
     if (choice->ambiguity.size || !job->folded)
         return choice->ambiguity;
     size_t shown = job->frame->alternatives.count;
@@ -137,19 +138,20 @@ static struct slice ambiguity_of(const struct choice *choice, const struct frame
                : reason;
 }
 
-/* Too few such frames to show that the log holds return addresses may each be one, or be where a signal struck. */
-static struct slice doubt_about(const struct choice *choice, const struct frame *frame) {
-    const struct fit *fit = choice->fits.items[0];
+/* Such a frame may be a return address or where a signal struck, and there are too few of them to tell which. */
+static struct slice doubt_about(const struct native_choice *choice, const struct frame *frame) {
+    const struct build_fit *fit = choice->fits.items[0];
     const struct binary *code = fit->placement.build->code;
     bool is_suspect = !choice->doubt.size && fit->evidence.at_calls < fit->evidence.callers && frame->has_address &&
                       frame->printed.role == ROLE_CALL && fit->placement.reading != READ_UNADJUSTED;
-    return is_suspect && is_within_call(code, frame->address) == ANSWER_NO &&
-                   follows_call(code, frame->address) == ANSWER_YES
+    return is_suspect && is_within_call(code, frame->address) == CALL_ABSENT &&
+                   follows_call(code, frame->address) == CALL_FOUND
                ? slice_of("this caller lies just after a call; if that is a return address, the call's line is meant")
                : choice->doubt;
 }
 
-static struct known_caller resolve_frame(struct choice *choice, struct frame *frame, struct known_caller caller) {
+static struct known_caller resolve_frame(struct native_choice *choice, struct frame *frame,
+                                         struct known_caller caller) {
     struct frame_job job = {.frame = frame, .caller = caller};
     for (size_t i = 0; i < choice->fits.count; i++)
         add_outcomes(choice, choice->fits.items[i], &job);
@@ -166,8 +168,8 @@ static struct known_caller resolve_frame(struct choice *choice, struct frame *fr
     return (struct known_caller){is_known ? frame : NULL, job.key};
 }
 
-/* Callers come first. */
-void resolve_native_frames(struct choice *choice) {
+/* Resolves from the outermost frame inwards, since a caller tells which of several folded functions it calls. */
+void resolve_native_frames(struct native_choice *choice) {
     struct known_caller caller = {0};
     for (size_t i = choice->module->frames.count; i-- > 0;)
         caller = resolve_frame(choice, choice->module->frames.items[i], caller);

@@ -102,7 +102,7 @@ static enum frame_status add_mismatch(struct buffer *text, const struct resolver
 }
 
 /* A store holds libraries that are never listed, and a file that was named may be anything. */
-static const char *what_is_there(struct unstack_symbols *symbols) {
+static const char *describe_found_files(struct unstack_symbols *symbols) {
     const char *words = "";
     lock_acquire(&symbols->lock);
     const struct catalog *catalog = symbols->catalog;
@@ -120,7 +120,7 @@ static void add_not_found(struct buffer *text, const struct resolver *resolver, 
     add_wanted(text, resolver, module);
     buffer_add(text, places_searched(resolver));
     if (module->in_app)
-        buffer_add_text(text, what_is_there(resolver->symbols));
+        buffer_add_text(text, describe_found_files(resolver->symbols));
     if (symbols->roots.count)
         advise_on_debug_data(resolver, module);
     else
@@ -156,7 +156,7 @@ void explain_no_build(const struct resolver *resolver, struct module *module, co
     set_all(module, status, arena_take(&resolver->report->arena, &text));
 }
 
-void note_placement(const struct resolver *resolver, struct module *module, const struct fit *fit) {
+void note_placement(const struct resolver *resolver, struct module *module, const struct build_fit *fit) {
     static const char *const offsets[] = {
         [READ_FILE_OFFSET] = "file offsets, as Android 9 and 10 print them",
         [READ_MAP_OFFSET] = "offsets into the code's mapping, as Android 8.1 and older print them",

@@ -1,4 +1,4 @@
-/* The words for native frames that stay raw: what was looked for, what was found, and what to do. */
+/* The messages for native frames without symbols: what was looked for, what was found, and what to do. */
 #ifndef RESOLVE_NATIVE_REASONS_H
 #define RESOLVE_NATIVE_REASONS_H
 
@@ -12,6 +12,6 @@ void explain_no_build(const struct resolver *resolver, struct module *module, co
 void advise_on_debug_data(const struct resolver *resolver, struct module *module);
 
 /* Sets the module's note, if its addresses were repaired or its load address inferred. */
-void note_placement(const struct resolver *resolver, struct module *module, const struct fit *fit);
+void note_placement(const struct resolver *resolver, struct module *module, const struct build_fit *fit);
 
 #endif

@@ -59,7 +59,7 @@ void frame_settle(struct report *report, struct frame *frame, struct slice ambig
     frame_add_doubt(report, frame, doubt);
 }
 
-void frame_weigh(struct report *report, struct frame *frame, struct provenance provenance) {
+void frame_apply_provenance(struct report *report, struct frame *frame, struct provenance provenance) {
     frame->is_verified = provenance.is_confirmed;
     frame_add_doubt(report, frame, provenance.objection);
 }
@@ -72,7 +72,7 @@ void frame_take_as_printed(const struct resolver *resolver, struct frame *frame)
     frame->status = STATUS_RESOLVED;
 }
 
-/* A log can name any number of scripts, so only the latest are compared, and an earlier one is listed again. */
+/* A log can name any number of scripts, so only the latest modules are searched; an older one is added again. */
 static struct module *find_module(const struct report *report, struct slice name, struct slice path) {
     for (size_t age = 1; age <= report->modules.count && age <= RECENT_MODULES; age++) {
         struct module *module = report->modules.items[report->modules.count - age];
@@ -148,7 +148,7 @@ void module_add_note(struct report *report, struct module *module, struct slice 
                                     module->note.size ? "; " : "", SLICE_ARG(note));
 }
 
-void note_set_aside(struct report *report, const struct documents *documents) {
+void note_rejected_file(struct report *report, const struct documents *documents) {
     if (!documents->refusal.size)
         return;
     struct slice note = arena_printf(&report->arena, "a file was ignored: %.*s", SLICE_ARG(documents->refusal));

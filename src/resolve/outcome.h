@@ -1,4 +1,4 @@
-/* What every kind of frame does with its answers: several that differ make it ambiguous, and a doubt approximate. */
+/* Turns a frame's answers into its status: answers that differ make it ambiguous, and a doubt makes it approximate. */
 #ifndef RESOLVE_OUTCOME_H
 #define RESOLVE_OUTCOME_H
 
@@ -24,26 +24,26 @@ void frame_make_ambiguous(struct frame *frame, struct slice reason);
 /* Makes a resolved frame approximate. `doubt` may be empty. */
 void frame_add_doubt(struct report *report, struct frame *frame, struct slice doubt);
 
-/* After the last answer. `ambiguity` is the reason if they differ. `doubt` may be empty. */
+/* Sets the status after the last answer. `ambiguity` is the reason if the answers differ. `doubt` may be empty. */
 void frame_settle(struct report *report, struct frame *frame, struct slice ambiguity, struct slice doubt);
 
-/* After that: verifies the frame if its file is confirmed, and doubts it if something speaks against the file. */
-void frame_weigh(struct report *report, struct frame *frame, struct provenance provenance);
+/* After frame_settle(): verifies the frame if its file is confirmed, and adds any objection to the file as a doubt. */
+void frame_apply_provenance(struct report *report, struct frame *frame, struct provenance provenance);
 
-/* The log's own words are the answer: the script is the platform's, or the device has translated it. */
+/* Takes the printed position as the source: the script is the platform's, or the device has translated it. */
 void frame_take_as_printed(const struct resolver *resolver, struct frame *frame);
 
 /* Puts a managed frame in the report's module of this name and file, which may be empty. NULL if memory ran out. */
 struct module *frame_join_module(struct report *report, struct frame *frame, struct slice name, struct slice path);
 
-/* The same, for a file that answers for the frame. */
+/* The same, with the name and path of the mapping or map that resolved the frame. */
 struct module *frame_join_document(struct report *report, struct frame *frame, const struct document *document);
 
-/* Leaves a frame raw for want of a file: `documents` met a damaged or a wrong one, or `wanted` was found nowhere. */
+/* Marks a frame as lacking its file: the search met a damaged or a wrong file, or did not find `wanted`. */
 void frame_lacks_file(const struct resolver *resolver, struct frame *frame, const struct documents *documents,
                       struct slice name, struct slice wanted, const char *advice);
 
-/* The outcome of a look-up that met damage, of which the user is also told. */
+/* The outcome of a look-up in a damaged file. Also adds a remark to the report. */
 struct outcome outcome_of_damage(struct report *report, const struct document *document, struct unstack_error *error);
 
 struct ranked_document {
@@ -52,14 +52,14 @@ struct ranked_document {
 };
 typedef ARRAY_OF(struct ranked_document) ranked_list;
 
-/* Those of the highest rank. A rank comes from names and paths, which cannot tell one release from another. */
+/* The documents of the highest rank. A rank comes from names and paths, so it cannot tell releases apart. */
 document_list best_ranked(struct report *report, const ranked_list *ranked);
 
 /* Adds a sentence to the module's note, once. */
 void module_add_note(struct report *report, struct module *module, struct slice note);
 
-/* Tells of a file that was set aside, under the modules that the found ones answer for. */
-void note_set_aside(struct report *report, const struct documents *documents);
+/* Notes a file that the search rejected, on each module that was resolved with one of the accepted files. */
+void note_rejected_file(struct report *report, const struct documents *documents);
 
 /* " in PLACE, PLACE", the places that were searched, or that there are none. */
 struct slice places_searched(const struct resolver *resolver);

@@ -52,7 +52,7 @@ static void take_symbolized_frames(const struct resolver *resolver) {
     }
 }
 
-/* This waits until now, because an exception's name may have been restored. */
+/* Names the cause and the stacks after their exceptions. Runs last, since a mapping may have restored the names. */
 static void name_by_exceptions(struct report *report) {
     static const char *const labels[] = {[MENTION_BY_ITSELF] = "",
                                          [MENTION_CAUSE] = "Caused by: ",

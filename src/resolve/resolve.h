@@ -28,14 +28,14 @@ bool resolve_arkts(const struct resolver *resolver);
 bool resolve_javascript(const struct resolver *resolver);
 bool resolve_java(const struct resolver *resolver); /* and DEX */
 
-/* A file that a build rewrote while we read it may have given anything, so its frames are resolved again. */
+/* A file that a build rewrote while it was read may have given wrong answers, so its frames are resolved again. */
 enum { MAX_ATTEMPTS = 3 };
 void frame_forget_answer(struct frame *frame);
 
 /* Sets `is_verified` on the modules and frames. */
 void verify_answers(const struct resolver *resolver);
 
-/* The path for people; see `short_file`. */
+/* Makes a source_frame's `short_file`. */
 struct slice shorten_source_path(const struct resolver *resolver, struct slice path);
 
 #endif

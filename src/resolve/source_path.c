@@ -13,7 +13,7 @@ static struct slice first_part(struct slice path) {
 }
 
 /* Removes each "./" and "folder/../", in place. A Windows compiler writes either separator, often in one path. */
-static struct slice without_detours(char *path, size_t size) {
+static struct slice normalize_path(char *path, size_t size) {
     size_t kept = 0;
     for (struct slice rest = {path, size}; rest.size;) {
         struct slice part = first_part(rest);
@@ -34,7 +34,7 @@ static struct slice without_detours(char *path, size_t size) {
 struct slice shorten_source_path(const struct resolver *resolver, struct slice path) {
     if (slice_contains(path, "./") || slice_contains(path, ".\\")) {
         path = arena_copy(&resolver->report->arena, path);
-        path = path.size ? without_detours((char *)path.data, path.size) : path;
+        path = path.size ? normalize_path((char *)path.data, path.size) : path;
     }
     struct slice rest;
     for (size_t i = 0; i < resolver->symbols->folders.count; i++)

@@ -24,7 +24,7 @@ static bool has_word(struct slice name, struct slice word) {
     return false;
 }
 
-/* A mangled name holds most words as they are, which spares demangling it, and it alone holds Rust's hash. */
+/* Search the mangled name first: it holds most identifiers unchanged, and it alone holds Rust's hash. */
 static bool is_word_of(struct slice name, struct slice word, struct buffer *scratch) {
     if (!word.size || has_word(name, word))
         return true;
@@ -34,10 +34,10 @@ static bool is_word_of(struct slice name, struct slice word, struct buffer *scra
 }
 
 /*
- * Demanglers differ in blanks, brackets and the spelling of lambdas and standard types, but keep the identifiers.
- * The last two of the program's own, a function's and its class's, are telling enough beside an address.
+ * Demanglers differ in blanks, brackets and the spelling of lambdas and standard types, but keep the identifiers. With
+ * an address, the last two identifiers (the function's and its class's) are enough to compare.
  */
-static bool shares_telling_words(struct slice printed, struct slice name, struct buffer *scratch) {
+static bool shares_last_identifiers(struct slice printed, struct slice name, struct buffer *scratch) {
     static const char *const common[] = {"void",     "int",    "bool",    "long",   "char",    "unsigned",
                                          "const",    "std",    "auto",    "string", "istream", "ostream",
                                          "iostream", "lambda", "unnamed", "type",   NULL};
@@ -64,7 +64,7 @@ static bool is_printed_as(struct slice name, struct slice printed, struct buffer
     size_t at = slice_search(own, stem);
     if (at <= 1 && (at + stem.size == own.size || stem.size >= MIN_CUT_NAME_LENGTH))
         return true;
-    return !slice_starts(printed, "_Z") && shares_telling_words(printed, name, scratch);
+    return !slice_starts(printed, "_Z") && shares_last_identifiers(printed, name, scratch);
 }
 
 struct symbol_test {
@@ -106,8 +106,8 @@ static bool names_other_function(struct binary *binary, struct symbol_test *test
            (binary_each_symbol(binary, seek_name, &unseen, error) && !unseen.size);
 }
 
-enum symbol_verdict weigh_symbol(struct binary *binary, const struct native_address *printed, uint64_t pc,
-                                 uint64_t within, struct arena *arena) {
+enum symbol_verdict compare_symbol(struct binary *binary, const struct native_address *printed, uint64_t pc,
+                                   uint64_t within, struct arena *arena) {
     /* The Play Console prints this offset for frames that have any other. */
     enum { PLAY_FALSE_OFFSET = 4096 };
     /* A return address less one loses another byte with the Thumb bit. A tombstone leaves out an offset of 0. */
@@ -116,7 +116,7 @@ enum symbol_verdict weigh_symbol(struct binary *binary, const struct native_addr
                                .slack = binary_info(binary)->abi == ABI_ARM ? 2 : 1,
                                .needs_start =
                                    printed->has_symbol_offset && printed->symbol_offset != PLAY_FALSE_OFFSET};
-    struct unstack_error error; /* damage is told by the look-up */
+    struct unstack_error error; /* the look-up reports any damage */
     error.code = UNSTACK_OK;
     bool ok = binary_symbols_at(binary, within, test_symbol, &test, &error);
     /* Old unwinders name the nearest exported function, which may have ended well before the address. */
@@ -137,7 +137,7 @@ static bool needs_symbol(const struct frame *frame) {
     return frame->printed.symbol.size && (kind == ADDRESS_ABSOLUTE || kind == ADDRESS_FROM_SYMBOL);
 }
 
-struct symbol_names_collection {
+struct symbol_collector {
     struct named_symbols *named;
     struct arena *arena;
     bool has_demangled_names;
@@ -145,7 +145,7 @@ struct symbol_names_collection {
 };
 
 static bool collect(void *context, const struct binary_symbol *symbol) {
-    struct symbol_names_collection *collection = context;
+    struct symbol_collector *collection = context;
     symbol_list *list = table_get(&collection->named->lists, symbol->name);
     if (!list && collection->has_demangled_names) {
         collection->demangled.size = 0;
@@ -160,8 +160,8 @@ static bool collect(void *context, const struct binary_symbol *symbol) {
 
 struct named_symbols named_symbols_find(struct binary *binary, const struct module *module, struct arena *arena) {
     struct named_symbols named = {0};
-    struct symbol_names_collection collection = {.named = &named, .arena = arena};
-    struct unstack_error error; /* damage is told by the look-up */
+    struct symbol_collector collection = {.named = &named, .arena = arena};
+    struct unstack_error error; /* the look-up reports any damage */
     for (size_t i = 0; i < module->frames.count; i++) {
         struct slice name = module->frames.items[i]->printed.symbol;
         if (!needs_symbol(module->frames.items[i]) || table_get(&named.lists, name))

@@ -1,4 +1,4 @@
-/* The symbol names that a device printed, held against those in a file. */
+/* Compares the symbol names that a device printed with those in a file. */
 #ifndef RESOLVE_SYMBOL_NAMES_H
 #define RESOLVE_SYMBOL_NAMES_H
 
@@ -14,11 +14,11 @@ enum symbol_verdict {
 };
 
 /*
- * Holds a frame's symbol against the file. `pc` is the ELF address that the log points at, and `within` the one that is
- * looked up. Marks the arena when memory runs out.
+ * Checks a frame's symbol against the file. `pc` is the ELF address that the log points at, and `within` the address
+ * that is looked up. Marks the arena when memory runs out.
  */
-enum symbol_verdict weigh_symbol(struct binary *binary, const struct native_address *printed, uint64_t pc,
-                                 uint64_t within, struct arena *arena);
+enum symbol_verdict compare_symbol(struct binary *binary, const struct native_address *printed, uint64_t pc,
+                                   uint64_t within, struct arena *arena);
 
 typedef ARRAY_OF(struct binary_symbol) symbol_list;
 

@@ -61,7 +61,7 @@ static const struct module *refused_library(const struct report *report) {
     return NULL;
 }
 
-/* A project that was rebuilt under the same version shows that by its libraries alone. */
+/* Only the libraries' build IDs show that a project was rebuilt under the same version. */
 static void doubt_file_beside(struct report *report, struct module *module, const struct module *refused) {
     struct slice doubt = arena_printf(&report->arena, "the %.*s at hand is another build's, so this file may be too",
                                       SLICE_ARG(module_label(refused)));

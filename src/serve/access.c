@@ -1,4 +1,4 @@
-/* Who may ask. docs/serve.md gives the rules and their reasons. */
+/* Access control. docs/serve.md gives the rules and their reasons. */
 #include "base/scan.h"
 #include "serve/request.h"
 
@@ -42,7 +42,7 @@ static bool is_from_another_site(const struct request *request, struct slice hos
     return !is_public && (slice_is(site, "cross-site") || slice_is(site, "same-site"));
 }
 
-/* Its time depends on the length of the guess alone. */
+/* Compares in a time that depends only on the length of the guess. */
 static bool is_secret(struct slice guess, struct slice secret) {
     volatile size_t difference = guess.size ^ secret.size;
     for (size_t i = 0; i < guess.size; i++)
@@ -66,6 +66,6 @@ bool access_is_granted(struct request *request) {
         return refuse(request, MHD_HTTP_FORBIDDEN, "requests from another site's page are refused (--allow-host)");
     if (!settings->token.size || (request->route && request->route->is_public) || has_token(request, settings->token))
         return true;
-    request->reply.headers[0] = (struct header){"WWW-Authenticate", "Bearer realm=\"unstack\""};
+    request->reply.headers[0] = (struct reply_header){"WWW-Authenticate", "Bearer realm=\"unstack\""};
     return refuse(request, MHD_HTTP_UNAUTHORIZED, "send this server's token as `Authorization: Bearer TOKEN`");
 }

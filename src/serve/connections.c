@@ -16,8 +16,8 @@ static size_t slot_count(const struct connections *all) {
     return all->limit + SURPLUS_CONNECTIONS;
 }
 
-bool connections_init(struct connections *all, size_t limit, uint64_t idle_seconds, struct slice too_slow) {
-    *all = (struct connections){.limit = limit, .idle_ns = idle_seconds * SECOND_NS, .too_slow = too_slow};
+bool connections_init(struct connections *all, size_t limit, uint64_t idle_seconds, struct slice timeout_reply) {
+    *all = (struct connections){.limit = limit, .idle_ns = idle_seconds * SECOND_NS, .timeout_reply = timeout_reply};
     lock_init(&all->lock);
     all->slots = calloc(slot_count(all), sizeof *all->slots);
     return all->slots;
@@ -28,7 +28,7 @@ void connections_destroy(struct connections *all) {
     free(all->slots);
 }
 
-static uint64_t patience_ns(const struct connections *all, const struct connection *connection) {
+static uint64_t timeout_ns(const struct connections *all, const struct connection *connection) {
     return all->is_draining ? DRAIN_GRACE_NS : connection->is_surplus ? SECOND_NS : all->idle_ns;
 }
 
@@ -39,7 +39,7 @@ struct connection *connection_open(struct connections *all, int stream) {
         connection = all->slots[i].phase == PHASE_FREE ? &all->slots[i] : NULL;
     if (connection) {
         *connection = (struct connection){stream, all->admitted == all->limit, PHASE_NEW, 0};
-        connection->deadline_ns = clock_ns() + patience_ns(all, connection);
+        connection->deadline_ns = clock_ns() + timeout_ns(all, connection);
         all->admitted += !connection->is_surplus;
         all->tally.open++;
     }
@@ -60,8 +60,8 @@ static uint64_t deadline_for(const struct connections *all, const struct connect
     uint64_t now = clock_ns(), earned = bytes * (SECOND_NS / MIN_BYTES_PER_SECOND);
     if (phase == PHASE_WORKING)
         return UINT64_MAX;
-    if (phase == PHASE_RESTING)
-        return now + patience_ns(all, connection);
+    if (phase == PHASE_IDLE)
+        return now + timeout_ns(all, connection);
     if (phase == PHASE_RECEIVING && connection->phase == PHASE_RECEIVING)
         return earlier(connection->deadline_ns + earned, now + all->idle_ns);
     return now + all->idle_ns + earned;
@@ -98,12 +98,12 @@ void connections_expire(struct connections *all) {
     for (struct connection *connection = all->slots; connection < all->slots + slot_count(all); connection++) {
         if (connection->phase == PHASE_FREE || now < connection->deadline_ns)
             continue;
-        /* A client that rests could take a reply for that of its next request. */
+        /* An idle client could mistake a reply for the answer to its next request. */
         bool is_owed_reply = connection->phase == PHASE_RECEIVING ||
                              (connection->phase == PHASE_NEW && !connection->is_surplus && !all->is_draining);
         if (is_owed_reply) {
             all->tally.timed_out++;
-            end_with(connection, all->too_slow);
+            end_with(connection, all->timeout_reply);
         } else {
             socket_shutdown(connection->stream);
             connection->phase = PHASE_ENDED;
@@ -112,9 +112,9 @@ void connections_expire(struct connections *all) {
     lock_release(&all->lock);
 }
 
-struct connection_tally connections_tally(struct connections *all) {
+struct connection_counts connections_count(struct connections *all) {
     lock_acquire(&all->lock);
-    struct connection_tally tally = all->tally;
+    struct connection_counts tally = all->tally;
     lock_release(&all->lock);
     return tally;
 }
@@ -123,7 +123,7 @@ void connections_drain(struct connections *all) {
     lock_acquire(&all->lock);
     all->is_draining = true;
     for (struct connection *connection = all->slots; connection < all->slots + slot_count(all); connection++)
-        if (connection->phase == PHASE_NEW || connection->phase == PHASE_RESTING)
+        if (connection->phase == PHASE_NEW || connection->phase == PHASE_IDLE)
             connection->deadline_ns = earlier(connection->deadline_ns, clock_ns() + DRAIN_GRACE_NS);
     lock_release(&all->lock);
 }

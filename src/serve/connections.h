@@ -1,6 +1,6 @@
 /*
- * The open connections and their deadlines. libmicrohttpd's own timeout starts anew with every byte, so a sender that
- * drips would keep its place for ever, and its limit on connections turns a client away without a word.
+ * The open connections and their deadlines. libmicrohttpd's own timeout restarts with every byte, so a slow sender
+ * could hold a connection for ever, and its limit on connections drops a client without a reply.
  */
 #ifndef SERVE_CONNECTIONS_H
 #define SERVE_CONNECTIONS_H
@@ -8,14 +8,14 @@
 #include "platform/os.h"
 
 enum {
-    SURPLUS_CONNECTIONS = 64, /* accepted past the limit, only to be told so */
+    SURPLUS_CONNECTIONS = 64, /* accepted past the limit, only to be sent an error */
     MIN_BYTES_PER_SECOND = 4096,
 };
 
 enum connection_phase {
     PHASE_FREE,
     PHASE_NEW,       /* no request has come yet */
-    PHASE_RESTING,   /* between requests */
+    PHASE_IDLE,      /* between requests */
     PHASE_RECEIVING, /* a body */
     PHASE_WORKING,   /* the client waits for us, so there is no deadline */
     PHASE_SENDING,
@@ -29,39 +29,40 @@ struct connection {
     uint64_t deadline_ns;
 };
 
-struct connection_tally {
+struct connection_counts {
     size_t open;
-    uint64_t timed_out; /* ever sent `too_slow`; counted under the lock that sends it, so such a client finds itself */
+    uint64_t
+        timed_out; /* in all; counted under the lock that sends the reply, so the client sees its own timeout here */
 };
 
 struct connections {
     struct lock lock; /* for every member that changes, in the connections too */
     struct connection *slots;
     size_t limit, admitted;
-    struct connection_tally tally;
+    struct connection_counts tally;
     uint64_t idle_ns;
-    struct slice too_slow; /* the whole reply to a client whose time is up */
+    struct slice timeout_reply; /* the whole reply to a client whose time is up */
     bool is_draining;
 };
 
-bool connections_init(struct connections *all, size_t limit, uint64_t idle_seconds, struct slice too_slow);
+bool connections_init(struct connections *all, size_t limit, uint64_t idle_seconds, struct slice timeout_reply);
 void connections_destroy(struct connections *all);
 
-/* NULL if even the surplus places are taken. The stream must stay open until connection_close(). */
+/* NULL if even the surplus slots are taken. The stream must stay open until connection_close(). */
 struct connection *connection_open(struct connections *all, int stream);
 void connection_close(struct connections *all, struct connection *connection);
 
-/* `bytes` are those that have just come, or that are to be sent; they earn time. False if it has ended already. */
+/* `bytes`, just received or about to be sent, extend the deadline. False if the connection has already ended. */
 bool connection_enter(struct connections *all, struct connection *connection, enum connection_phase phase,
                       uint64_t bytes);
 
-/* Sends a whole reply by itself. What still comes is read for a moment, since a reset could make the client lose it. */
+/* Sends a whole reply without libmicrohttpd. Input is drained for a moment, since a reset could lose the reply. */
 void connection_end_with(struct connections *all, struct connection *connection, struct slice reply);
 
-/* Ends those whose time is up. */
+/* Ends the connections that are past their deadline. */
 void connections_expire(struct connections *all);
 
-struct connection_tally connections_tally(struct connections *all);
+struct connection_counts connections_count(struct connections *all);
 void connections_drain(struct connections *all);
 bool connections_are_draining(struct connections *all);
 

@@ -6,12 +6,12 @@
 #include "serve/request.h"
 
 enum { PIECE_BYTES = 64 * 1024, MAX_GZIP_LAYERS = 3 };
-enum { GIVE_BACK_BYTES = 1 << 20 }; /* after a smaller reply it would cost more time than it saves memory */
-enum { SPILL_BYTES = 1 << 20 };     /* a larger reply waits in a file */
-enum { REPORT_BYTES = 32 << 20 };   /* for the reports that are held at once, on top of the log's own size */
-enum { MAX_REMARK_BYTES = 2048 };   /* a proxy may allow all of a reply's headers only 4 KiB */
+enum { MIN_BYTES_TO_TRIM = 1 << 20 }; /* trimming the heap after a smaller reply costs more than it saves */
+enum { SPILL_BYTES = 1 << 20 };       /* a larger reply waits in a file */
+enum { REPORT_BYTES = 32 << 20 };     /* for the reports that are held at once, on top of the log's own size */
+enum { MAX_REMARK_BYTES = 2048 };     /* a proxy may allow all of a reply's headers only 4 KiB */
 
-/* What each lane takes. A log whose reply outgrows its lane starts again in the next. */
+/* The limits of each lane. A log whose reply outgrows its lane starts again in the next. */
 static const struct {
     uint64_t log_bytes, reply_bytes;
 } lanes[LANE_COUNT] = {
@@ -20,7 +20,7 @@ static const struct {
     [LANE_LARGE] = {UINT64_MAX, UINT64_MAX},
 };
 
-struct served_decoding {
+struct decode_job {
     struct request *request;
     uint64_t reply_limit;
     bool is_text, is_reply_too_large;
@@ -52,8 +52,8 @@ static bool is_gzip(const struct buffer *log) {
     return slice_starts(buffer_slice(log), "\x1f\x8b");
 }
 
-/* The decoder would do this too, but within the command line's far higher limit. */
-static bool inflate_log(struct served_decoding *job) {
+/* The decoder could inflate the log itself, but only under the command line's far higher limit. */
+static bool inflate_log(struct decode_job *job) {
     struct request *request = job->request;
     uint64_t limit = request->server->settings->limits.inflated_log_bytes;
     for (unsigned layer = 0; is_gzip(&request->log); layer++) {
@@ -77,7 +77,7 @@ static bool inflate_log(struct served_decoding *job) {
 }
 
 static bool write_reply(void *context, const char *bytes, size_t size, struct unstack_error *error) {
-    struct served_decoding *job = context;
+    struct decode_job *job = context;
     const struct server *server = job->request->server;
     struct reply *reply = &job->request->reply;
     struct buffer *body = &reply->body;
@@ -105,8 +105,8 @@ static void escape_non_ascii(struct buffer *json) {
     *json = ascii;
 }
 
-static void hear_remark(void *context, const char *message) {
-    struct served_decoding *job = context;
+static void collect_remark(void *context, const char *message) {
+    struct decode_job *job = context;
     const struct server *server = job->request->server;
     struct buffer hidden = {0}, quoted = {0};
     server->settings->remark(message);
@@ -121,16 +121,16 @@ static void hear_remark(void *context, const char *message) {
     buffer_free(&quoted);
 }
 
-/* In a header, since a client takes each line of the body for a report. */
-static void add_remarks(const struct served_decoding *job) {
+/* Remarks go in a header, since a client takes each line of the body for a report. */
+static void add_remarks(const struct decode_job *job) {
     struct request *request = job->request;
     request->arena.failed |= job->remarks.failed;
     if (job->remarks.size)
-        request->reply.headers[request->reply.headers[0].name ? 1 : 0] = (struct header){
+        request->reply.headers[request->reply.headers[0].name ? 1 : 0] = (struct reply_header){
             "X-Unstack-Remarks", arena_printf(&request->arena, "[%.*s]", SLICE_ARG(buffer_slice(&job->remarks))).data};
 }
 
-/* In pieces, since the decoder copies what it is fed. */
+/* Feeds the log in pieces, since the decoder copies what it is fed. */
 static bool feed(struct unstack_decoder *decoder, struct slice log, struct unstack_error *error) {
     for (; log.size; log = slice_from(log, PIECE_BYTES))
         if (!unstack_decoder_feed(decoder, log.data, slice_first(log, PIECE_BYTES).size, error))
@@ -138,11 +138,11 @@ static bool feed(struct unstack_decoder *decoder, struct slice log, struct unsta
     return unstack_decoder_finish(decoder, error);
 }
 
-static bool run_decoder(struct served_decoding *job, const char *release, size_t *frames, struct unstack_error *error) {
+static bool run_decoder(struct decode_job *job, const char *release, size_t *frames, struct unstack_error *error) {
     struct server *server = job->request->server;
     struct unstack_options options = {.size = sizeof options,
                                       .write = write_reply,
-                                      .remark = hear_remark,
+                                      .remark = collect_remark,
                                       .context = job,
                                       .format = job->is_text ? UNSTACK_TEXT : UNSTACK_JSON,
                                       .release = release};
@@ -158,7 +158,7 @@ static bool run_decoder(struct served_decoding *job, const char *release, size_t
     return is_decoded;
 }
 
-static void add_damage(const struct served_decoding *job) {
+static void add_damage(const struct decode_job *job) {
     struct buffer *body = &job->request->reply.body;
     if (job->is_text) {
         buffer_printf(body, "\nunstack: %s\n", job->damage.message);
@@ -169,7 +169,7 @@ static void add_damage(const struct served_decoding *job) {
     }
 }
 
-static bool decode_log(struct served_decoding *job, const char *release) {
+static bool decode_log(struct decode_job *job, const char *release) {
     struct request *request = job->request;
     struct unstack_error error;
     size_t frames = 0;
@@ -215,13 +215,13 @@ static enum lane lane_for(const struct buffer *log) {
     return lane;
 }
 
-/* False if only the lane's own limit kept it from an answer or a refusal. */
-static bool settle_in(enum lane lane, struct request *request) {
+/* Returns false if the reply outgrew this lane, so that the next lane should be tried. */
+static bool decode_in_lane(enum lane lane, struct request *request) {
     uint64_t limit = request->server->settings->limits.reply_bytes;
     struct slice release = request_parameter(request, "release");
-    struct served_decoding job = {.request = request,
-                                  .reply_limit = limit < lanes[lane].reply_bytes ? limit : lanes[lane].reply_bytes,
-                                  .is_text = slice_is(request_parameter(request, "format"), "text")};
+    struct decode_job job = {.request = request,
+                             .reply_limit = limit < lanes[lane].reply_bytes ? limit : lanes[lane].reply_bytes,
+                             .is_text = slice_is(request_parameter(request, "format"), "text")};
     semaphore_acquire(&request->server->lanes[lane]);
     if (check_store(request, &release) && inflate_log(&job))
         decode_log(&job, release.size ? release.data : NULL);
@@ -230,7 +230,7 @@ static bool settle_in(enum lane lane, struct request *request) {
     buffer_free(&job.remarks);
     if (lane == LANE_LARGE)
         buffer_free(&request->log);
-    if (lane == LANE_LARGE || reply_size(&request->reply) > GIVE_BACK_BYTES)
+    if (lane == LANE_LARGE || reply_size(&request->reply) > MIN_BYTES_TO_TRIM)
         memory_trim();
     semaphore_release(&request->server->lanes[lane]);
     if (!job.is_reply_too_large)
@@ -243,6 +243,6 @@ static bool settle_in(enum lane lane, struct request *request) {
 
 void decode_answer(struct request *request) {
     enum lane lane = lane_for(&request->log);
-    while (!settle_in(lane, request))
+    while (!decode_in_lane(lane, request))
         lane++;
 }

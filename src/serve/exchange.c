@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-/* One that cannot be read is left to libmicrohttpd, which refuses it. */
+/* A malformed Content-Length is left to libmicrohttpd, which refuses it. */
 static uint64_t declared_size(const struct request *request) {
     struct slice digits = request_header(request, "Content-Length");
     uint64_t size;
@@ -26,7 +26,7 @@ static void end_route(struct request *request) {
     buffer_free(&request->log);
 }
 
-/* Before the reply goes out, so that a client which has it finds the request counted and tidied away. */
+/* Runs before the reply is sent, so that a client with its reply finds the request counted and cleaned up. */
 static void conclude(struct request *request) {
     static const char no_route[] = "other";
     end_route(request);
@@ -52,7 +52,7 @@ static bool send_reply(struct request *request) {
 static void interrupt_body(struct request *request) {
     struct buffer wire = {0};
     conclude(request);
-    reply_spell(&request->reply, &wire);
+    reply_serialize(&request->reply, &wire);
     connection_end_with(&request->server->connections, request->connection, buffer_slice(&wire));
     buffer_free(&wire);
 }
@@ -60,13 +60,13 @@ static void interrupt_body(struct request *request) {
 static bool check_room(struct request *request) {
     if (!request->connection->is_surplus)
         return true;
-    request->reply.headers[0] = (struct header){"Retry-After", "1"};
+    request->reply.headers[0] = (struct reply_header){"Retry-After", "1"};
     return refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
                   "this server is at its limit of %" PRIu64 " connections (--max-connections); try again",
                   request->server->settings->limits.connections);
 }
 
-/* A misspelt `release` would otherwise file symbols under no version, or decode with another's, without a word. */
+/* Unknown parameters are refused: a misspelt `release` would silently store or use the wrong version's symbols. */
 static bool check_parameters(struct request *request) {
     const struct route *route = request->route;
     if (request->arena.failed)
@@ -85,7 +85,7 @@ static bool check_route(struct request *request, struct slice method) {
     if (!route)
         return refuse(request, MHD_HTTP_NOT_FOUND, "no such route; /openapi.json lists them");
     if (!slice_is(method, route->method) && (route->take || !slice_is(method, "HEAD"))) {
-        request->reply.headers[0] = (struct header){"Allow", route->take ? route->method : "GET, HEAD"};
+        request->reply.headers[0] = (struct reply_header){"Allow", route->take ? route->method : "GET, HEAD"};
         return refuse(request, MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes %s", route->path, route->method);
     }
     if (!route->take)
@@ -157,7 +157,7 @@ void exchange_finish(void *server, struct MHD_Connection *http, void **state, en
     (void)reason;
     if (!request)
         return;
-    enter(request, PHASE_RESTING, 0);
+    enter(request, PHASE_IDLE, 0);
     end_route(request);
     request_hold(request, 0);
     reply_free(&request->reply);

@@ -8,20 +8,20 @@
 
 enum { MAX_ARCHIVE_DEPTH = 3, MAGIC_BYTES = 4 }; /* the store opens none that lies deeper */
 
-struct inflated_size_tally {
+struct size_budget {
     uint64_t left;
     bool is_over;
 };
 
-struct archive {
-    struct inflated_size_tally *tally;
+struct counted_archive {
+    struct size_budget *tally;
     struct slice bytes;
     unsigned depth;
 };
 
-static void count_file(struct inflated_size_tally *tally, struct slice file, unsigned depth);
+static void count_file(struct size_budget *tally, struct slice file, unsigned depth);
 
-static void count(struct inflated_size_tally *tally, uint64_t bytes) {
+static void count(struct size_budget *tally, uint64_t bytes) {
     tally->is_over |= bytes > tally->left;
     tally->left -= tally->is_over ? 0 : bytes;
 }
@@ -30,7 +30,7 @@ static bool is_elf(struct slice head) {
     return slice_starts(head, "\177ELF");
 }
 
-static void count_sections(struct inflated_size_tally *tally, struct slice file) {
+static void count_sections(struct size_budget *tally, struct slice file) {
     struct elf elf;
     struct unstack_error told_by_the_store;
     if (elf_open(&elf, file, &told_by_the_store))
@@ -41,11 +41,11 @@ static void count_sections(struct inflated_size_tally *tally, struct slice file)
 
 static bool wants_entry(void *archive, struct slice name) {
     (void)name;
-    return !((struct archive *)archive)->tally->is_over;
+    return !((struct counted_archive *)archive)->tally->is_over;
 }
 
 static void count_entry(void *context, struct slice name, const struct zip_entry *entry) {
-    const struct archive *archive = context;
+    const struct counted_archive *archive = context;
     char magic[MAGIC_BYTES];
     struct unstack_error told_by_the_store;
     count(archive->tally, entry->size);
@@ -59,8 +59,8 @@ static void count_entry(void *context, struct slice name, const struct zip_entry
     free(bytes);
 }
 
-static void count_file(struct inflated_size_tally *tally, struct slice file, unsigned depth) {
-    struct archive archive = {tally, file, depth};
+static void count_file(struct size_budget *tally, struct slice file, unsigned depth) {
+    struct counted_archive archive = {tally, file, depth};
     struct unstack_error told_by_the_store;
     if (is_elf(file))
         count_sections(tally, file);
@@ -69,7 +69,7 @@ static void count_file(struct inflated_size_tally *tally, struct slice file, uns
 }
 
 bool inflates_within(struct slice file, uint64_t limit) {
-    struct inflated_size_tally tally = {.left = limit};
+    struct size_budget tally = {.left = limit};
     count_file(&tally, file, 0);
     return !tally.is_over;
 }

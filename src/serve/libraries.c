@@ -7,7 +7,9 @@
 
 typedef bool elf_test(const struct elf *elf);
 
-/* A lack of memory marks the arena, since clients remember a 404. They would keep a file that has rotted, too. */
+/*
+ * Checks the file, since clients would cache a damaged one. They cache a 404 too, so a lack of memory marks the arena.
+ */
 static bool file_passes(const char *path, elf_test *test, struct arena *arena) {
     struct unstack_error error = {0};
     struct elf_file *file = elf_file_open(path, &error);
@@ -29,9 +31,9 @@ static void send_file(struct request *request, struct slice path) {
     }
     reply->type = "application/octet-stream";
     reply->headers[0] =
-        (struct header){"X-DEBUGINFOD-SIZE", arena_printf(&request->arena, "%" PRIu64, reply->file_size).data};
+        (struct reply_header){"X-DEBUGINFOD-SIZE", arena_printf(&request->arena, "%" PRIu64, reply->file_size).data};
     reply->headers[1] =
-        (struct header){"X-DEBUGINFOD-FILE", slice_from(path, request->server->store.root.size + 1).data};
+        (struct reply_header){"X-DEBUGINFOD-FILE", slice_from(path, request->server->store.root.size + 1).data};
 }
 
 static void send_copy(struct request *request, elf_test *is_wanted, const char *what) {
@@ -55,8 +57,10 @@ static void send_copy(struct request *request, elf_test *is_wanted, const char *
     request_set_error(request, MHD_HTTP_NOT_FOUND, "the store has no %s with this build ID", what);
 }
 
-/* Clients cache what they get, so a stripped copy would hide a better one that comes later. dwz's file may hold only
- * strings. */
+/*
+ * Clients cache what they get, so a stripped copy would hide a better one that is stored later. A supplementary file
+ * from dwz may hold only strings.
+ */
 static bool has_debug_data(const struct elf *elf) {
     return dwarf_is_in(elf) || elf_section(elf, ".debug_str");
 }

@@ -61,7 +61,7 @@ static void add_durations(struct buffer *out, const struct route_metrics *route)
     buffer_printf(out, DURATION "_count{route=\"%s\"} %" PRIu64 "\n", route->label, count);
 }
 
-void metrics_write(struct metrics *metrics, struct connection_tally connections, struct buffer *out) {
+void metrics_write(struct metrics *metrics, struct connection_counts connections, struct buffer *out) {
     lock_acquire(&metrics->lock);
     add_heading(out, "unstack_requests_total", "counter", "Requests that were answered.");
     for (const struct route_metrics *route = metrics->routes; route->label; route++)

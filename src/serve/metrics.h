@@ -24,6 +24,6 @@ struct metrics {
 void metrics_count_request(struct metrics *metrics, const char *label, unsigned status, uint64_t duration_ns);
 void metrics_count_frames(struct metrics *metrics, size_t frames, size_t unresolved);
 
-void metrics_write(struct metrics *metrics, struct connection_tally connections, struct buffer *out);
+void metrics_write(struct metrics *metrics, struct connection_counts connections, struct buffer *out);
 
 #endif

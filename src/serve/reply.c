@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-static const struct header common_headers[] = {
+static const struct reply_header common_headers[] = {
     {"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
                                 "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
                                 "require-trusted-types-for 'script'"},
@@ -47,7 +47,7 @@ static struct MHD_Response *hand_over_body(struct reply *reply) {
     return response;
 }
 
-static bool add_headers(struct MHD_Response *response, const struct header *headers, size_t count) {
+static bool add_headers(struct MHD_Response *response, const struct reply_header *headers, size_t count) {
     for (size_t i = 0; i < count && headers[i].name; i++)
         if (MHD_add_response_header(response, headers[i].name, headers[i].value) != MHD_YES)
             return false;
@@ -55,7 +55,7 @@ static bool add_headers(struct MHD_Response *response, const struct header *head
 }
 
 bool reply_queue(struct reply *reply, struct MHD_Connection *http, bool is_last) {
-    const struct header framing[] = {{"Content-Type", reply->type}, {is_last ? "Connection" : NULL, "close"}};
+    const struct reply_header framing[] = {{"Content-Type", reply->type}, {is_last ? "Connection" : NULL, "close"}};
     struct MHD_Response *response = hand_over_body(reply);
     if (!response)
         return false;
@@ -67,16 +67,16 @@ bool reply_queue(struct reply *reply, struct MHD_Connection *http, bool is_last)
     return is_queued;
 }
 
-static void spell_headers(struct buffer *out, const struct header *headers, size_t count) {
+static void serialize_headers(struct buffer *out, const struct reply_header *headers, size_t count) {
     for (size_t i = 0; i < count && headers[i].name; i++)
         buffer_printf(out, "%s: %s\r\n", headers[i].name, headers[i].value);
 }
 
-void reply_spell(const struct reply *reply, struct buffer *out) {
+void reply_serialize(const struct reply *reply, struct buffer *out) {
     buffer_printf(out, "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Type: %s\r\nContent-Length: %zu\r\n",
                   reply->status, MHD_get_reason_phrase_for(reply->status), reply->type, reply->body.size);
-    spell_headers(out, reply->headers, COUNT_OF(reply->headers));
-    spell_headers(out, common_headers, COUNT_OF(common_headers));
+    serialize_headers(out, reply->headers, COUNT_OF(reply->headers));
+    serialize_headers(out, common_headers, COUNT_OF(common_headers));
     buffer_add_text(out, "\r\n");
     buffer_add(out, buffer_slice(&reply->body));
 }

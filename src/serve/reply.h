@@ -1,4 +1,4 @@
-/* A reply under construction, and its two ways out. */
+/* A reply under construction. libmicrohttpd sends it, or else it is serialized and sent directly. */
 #ifndef SERVE_REPLY_H
 #define SERVE_REPLY_H
 
@@ -12,14 +12,14 @@
 
 enum { MAX_OWN_HEADERS = 2 };
 
-struct header {
+struct reply_header {
     const char *name, *value;
 };
 
 struct reply {
     unsigned status;
     const char *type;
-    struct header headers[MAX_OWN_HEADERS]; /* beside those that every reply has */
+    struct reply_header headers[MAX_OWN_HEADERS]; /* beside those that every reply has */
     struct buffer body;
 
     bool is_file; /* in place of `body`; the reply owns the stream */
@@ -33,7 +33,7 @@ static inline uint64_t reply_size(const struct reply *reply) {
 }
 
 /*
- * Moves the body to the end of a temporary file, which is then the reply's; the last addition needs that too. Where no
+ * Moves the body to the end of the reply's temporary file. Once called, call it again after the last addition. Where no
  * such file can be made, as on a read-only system, the body stays in memory.
  */
 bool reply_spill(struct reply *reply, struct unstack_error *error);
@@ -44,8 +44,8 @@ void reply_set_error(struct reply *reply, unsigned status, struct slice message)
 /* Hands the body or the file over to libmicrohttpd. */
 bool reply_queue(struct reply *reply, struct MHD_Connection *http, bool is_last);
 
-/* As it goes over the wire, for the moments at which libmicrohttpd takes no reply: before and within a request. */
-void reply_spell(const struct reply *reply, struct buffer *out);
+/* Appends the reply as HTTP, for when libmicrohttpd accepts none: before a request, and while its body arrives. */
+void reply_serialize(const struct reply *reply, struct buffer *out);
 
 void reply_free(struct reply *reply);
 

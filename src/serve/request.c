@@ -13,14 +13,13 @@ static struct slice unescaped(struct arena *arena, struct slice text) {
     return slice_of(text.data);
 }
 
-/* libmicrohttpd would read "+" as a blank, as in a form. Versions such as 1.2.0+45 and libc++_shared.so need it kept.
- */
+/* libmicrohttpd would read "+" as a blank, as in a form, and so break 1.2.0+45 and libc++_shared.so. */
 void request_read_query(struct request *request, struct slice target) {
     struct arena *arena = &request->arena;
     for (struct slice query = slice_after(target, "?"); query.size; query = slice_after(query, "&")) {
         struct slice pair = slice_before(query, "&");
-        struct parameter parameter = {unescaped(arena, slice_before(pair, "=")),
-                                      unescaped(arena, slice_after(pair, "="))};
+        struct query_parameter parameter = {unescaped(arena, slice_before(pair, "=")),
+                                            unescaped(arena, slice_after(pair, "="))};
         if (parameter.name.size)
             ARENA_PUSH(arena, &request->parameters, parameter);
     }
@@ -72,7 +71,7 @@ bool refuse_size(struct request *request, const char *what, uint64_t limit, cons
                   what, is_round ? limit / MEBIBYTES(1) : limit, is_round ? "MiB" : "bytes", option);
 }
 
-/* A request that is alone always has room, so that the limits on one log are the only ones that it meets. */
+/* The only request that holds memory is never refused here, so that it meets only the limits on one log. */
 bool request_hold(struct request *request, uint64_t bytes) {
     struct server *server = request->server;
     if (bytes == request->held_bytes)
@@ -87,7 +86,7 @@ bool request_hold(struct request *request, uint64_t bytes) {
     lock_release(&server->held_lock);
     if (has_room)
         return true;
-    request->reply.headers[0] = (struct header){"Retry-After", "1"};
+    request->reply.headers[0] = (struct reply_header){"Retry-After", "1"};
     return refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
                   "this server is busy with other large logs (--max-held); try again");
 }

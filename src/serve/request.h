@@ -24,17 +24,17 @@ struct server {
     struct served_store store;
     struct connections connections;
     struct metrics metrics;
-    struct buffer too_slow;
+    struct buffer timeout_reply;
 
     struct semaphore lanes[LANE_COUNT];
-    struct lock upload_turn;
+    struct lock upload_lock;
 
     struct lock held_lock;
-    uint64_t held_bytes; /* the sum of the requests' */
+    uint64_t held_bytes; /* the sum of all requests' `held_bytes` */
 };
 
-struct parameter {
-    struct slice name, value; /* C strings too */
+struct query_parameter {
+    struct slice name, value; /* both end in NUL */
 };
 
 struct request {
@@ -43,7 +43,7 @@ struct request {
     struct connection *connection;
     const struct route *route; /* NULL if there is none */
     struct slice path;         /* its `data` is NULL until the headers are there */
-    ARRAY_OF(struct parameter) parameters;
+    ARRAY_OF(struct query_parameter) parameters;
     uint64_t start_ns, received;
     uint64_t held_bytes; /* of its log, and then of its reply */
     struct arena arena;
@@ -73,20 +73,20 @@ struct route {
 /* Takes the parameters from the target as the client sent it. A lack of memory marks the request's arena. */
 void request_read_query(struct request *request, struct slice target);
 
-/* These are C strings too. One that is absent is empty, and its `data` is NULL. */
+/* Both results end in NUL. An absent header or parameter is empty, and its `data` is NULL. */
 struct slice request_header(const struct request *request, const char *name);
 struct slice request_parameter(const struct request *request, const char *name);
 
 void request_set_error(struct request *request, unsigned status, const char *format, ...) PRINTF_LIKE(3, 4);
 #define refuse(...) (request_set_error(__VA_ARGS__), failed())
 
-/* With the status that fits the error's code. A fault of the server's own is told to the operator too. */
+/* Refuses with the HTTP status that fits the error's code. A fault of the server is also logged. */
 bool refuse_for(struct request *request, const struct unstack_error *error);
 
 /* Says that `what` is past a limit, and which option sets that. */
 bool refuse_size(struct request *request, const char *what, uint64_t limit, const char *option);
 
-/* Counts this many bytes as the request's, in place of the earlier count. Only more than before can be refused. */
+/* Sets how much memory the request holds. Only an increase can be refused. */
 bool request_hold(struct request *request, uint64_t bytes);
 
 /* In routes.c */

@@ -18,10 +18,10 @@ static void health_answer(struct request *request) {
 static void metrics_answer(struct request *request) {
     struct server *server = request->server;
     request->reply.type = "text/plain; version=0.0.4; charset=utf-8";
-    metrics_write(&server->metrics, connections_tally(&server->connections), &request->reply.body);
+    metrics_write(&server->metrics, connections_count(&server->connections), &request->reply.body);
 }
 
-static void tell_operator(void *request, const char *message, bool is_fault) {
+static void log_remark(void *request, const char *message, bool is_fault) {
     (void)is_fault;
     ((struct request *)request)->server->settings->remark(message);
 }
@@ -29,7 +29,7 @@ static void tell_operator(void *request, const char *message, bool is_fault) {
 static void releases_answer(struct request *request) {
     release_list releases = {0};
     struct unstack_error error;
-    struct store_listener listener = {.remark = tell_operator, .context = request};
+    struct store_listener listener = {.remark = log_remark, .context = request};
     if (store_list(request->server->store.root.data, &request->arena, &releases, listener, &error)) {
         store_write_json(&releases, &request->reply.body);
         buffer_add_byte(&request->reply.body, '\n');

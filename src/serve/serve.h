@@ -26,9 +26,9 @@ struct server;
 struct server *server_start(const struct serve_settings *settings, struct unstack_error *error);
 
 /* Drops the connections whose time is up, and returns how many are left. Call it several times a second. */
-size_t server_tend(struct server *server);
+size_t server_expire_connections(struct server *server);
 
-/* Takes no more connections, and closes each of the others after its request in flight. */
+/* Accepts no more connections, and closes each open one after its current request. */
 void server_drain(struct server *server);
 
 /* Only after server_drain(). */

@@ -5,7 +5,7 @@
 #include "formats/json/writer.h"
 #include "symbols/store/write/writer.h"
 
-static struct slice spelt_for_json(struct arena *arena, struct slice text) {
+static struct slice json_escaped(struct arena *arena, struct slice text) {
     struct buffer quoted = {0};
     json_string(&quoted, NULL, text);
     struct slice spelt = arena_copy(arena, slice_before_last(slice_from(buffer_slice(&quoted), 1), "\""));
@@ -20,9 +20,9 @@ bool served_store_open(struct served_store *store, const char *path, struct unst
     if (!store->symbols)
         return fail_no_memory(error);
     struct arena *arena = &store->symbols->arena;
-    /* A store at /data must not cost the log's own /data/app/... its start. */
+    /* Hiding a store at /data must not cut the start off a log's /data/app/... paths. */
     store->root = arena_printf(arena, "%s/./.", path);
-    store->root_in_json = spelt_for_json(arena, store->root);
+    store->root_in_json = json_escaped(arena, store->root);
     store->symbols->is_confined = true;
     /* unstack_symbols_add() would refuse a store that is not made yet. */
     if (!ARENA_PUSH(arena, &store->symbols->roots, store->root) || arena->failed)
@@ -43,8 +43,8 @@ static bool relist(struct unstack_symbols *symbols, struct unstack_error *error)
 }
 
 /*
- * Decoding looks again by itself only after a miss, and an older release can answer in place of a new one.
- * Each writer ends by removing a file from the store's own folder, so that folder's stamp tells of every change.
+ * Decoding lists the store again only after a miss, so an older release could be used in place of a new one. Every
+ * writer ends by removing a file from the store's top folder, so that folder's stamp shows every change.
  */
 bool served_store_refresh(struct served_store *store, struct unstack_error *error) {
     struct file_stamp now;

@@ -1,12 +1,11 @@
-/* The store as the service sees it: it may not exist yet, others change it, and its place is not the clients' business.
- */
+/* The service's symbol store. It may not exist yet, other processes change it, and its path is hidden from clients. */
 #ifndef SERVE_SERVED_STORE_H
 #define SERVE_SERVED_STORE_H
 
 #include "symbols/search/symbols.h"
 
 struct served_store {
-    struct slice root; /* a C string too: its path, spelt so that no text of a log is taken for it */
+    struct slice root; /* its path, ending in NUL, and spelt so that no text of a log is mistaken for it */
     struct slice root_in_json;
     struct unstack_symbols *symbols;
 

@@ -23,18 +23,18 @@ static void note_connection(void *context, struct MHD_Connection *http, void **s
         connection_close(all, *state);
 }
 
-static void spell_timeout(struct buffer *out, uint64_t idle_seconds) {
+static void build_timeout_reply(struct buffer *out, uint64_t idle_seconds) {
     struct buffer message = {0};
     struct reply reply = {0};
     buffer_printf(&message, "the request came too slowly: %" PRIu64 " s (--idle-timeout) behind %d bytes a second",
                   idle_seconds, MIN_BYTES_PER_SECOND);
     reply_set_error(&reply, MHD_HTTP_REQUEST_TIMEOUT, buffer_slice(&message));
-    reply_spell(&reply, out);
+    reply_serialize(&reply, out);
     reply_free(&reply);
     buffer_free(&message);
 }
 
-static void clear_away_killed_uploads(const struct serve_settings *settings) {
+static void remove_stale_uploads(const struct serve_settings *settings) {
     struct unstack_error error;
     upload_folders_sweep();
     if (!store_recover(settings->store, &error))
@@ -48,14 +48,14 @@ static bool prepare(struct server *server, struct unstack_error *error) {
     semaphore_init(&server->lanes[LANE_SMALL], SIZE_MAX);
     semaphore_init(&server->lanes[LANE_MEDIUM], MEDIUM_LOGS_AT_ONCE);
     semaphore_init(&server->lanes[LANE_LARGE], 1);
-    lock_init(&server->upload_turn);
-    spell_timeout(&server->too_slow, limits->idle_seconds);
+    lock_init(&server->upload_lock);
+    build_timeout_reply(&server->timeout_reply, limits->idle_seconds);
     bool has_memory = connections_init(&server->connections, (size_t)limits->connections, limits->idle_seconds,
-                                       buffer_slice(&server->too_slow));
+                                       buffer_slice(&server->timeout_reply));
     if (!served_store_open(&server->store, server->settings->store, error))
         return false;
-    clear_away_killed_uploads(server->settings);
-    /* Each has its socket, and may have a file and the lock on its folder. */
+    remove_stale_uploads(server->settings);
+    /* Each connection has its socket, and may have an upload's file and the lock on its folder. */
     if (!streams_allow(3 * limits->connections + SURPLUS_CONNECTIONS + SPARE_STREAMS))
         return fail(error, UNSTACK_LIMIT, "the system allows too few open files for %" PRIu64 " connections",
                     limits->connections);
@@ -95,14 +95,14 @@ struct server *server_start(const struct serve_settings *settings, struct unstac
     return NULL;
 }
 
-size_t server_tend(struct server *server) {
+size_t server_expire_connections(struct server *server) {
     connections_expire(&server->connections);
-    return connections_tally(&server->connections).open;
+    return connections_count(&server->connections).open;
 }
 
 void server_drain(struct server *server) {
     connections_drain(&server->connections);
-    /* It may not be closed while libmicrohttpd runs, but new clients should be refused rather than left waiting. */
+    /* The listener cannot be closed while libmicrohttpd runs, but new clients should be refused, not left waiting. */
     socket_shutdown(MHD_quiesce_daemon(server->daemon));
 }
 
@@ -115,7 +115,7 @@ void server_free(struct server *server) {
     lock_destroy(&server->held_lock);
     for (size_t i = 0; i < LANE_COUNT; i++)
         semaphore_free(&server->lanes[i]);
-    lock_destroy(&server->upload_turn);
-    buffer_free(&server->too_slow);
+    lock_destroy(&server->upload_lock);
+    buffer_free(&server->timeout_reply);
     free(server);
 }

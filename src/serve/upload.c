@@ -107,7 +107,7 @@ static void write_outcome(struct upload *upload, struct reply *reply, struct are
                     arena_printf(arena, "%zu more remarks are left out", upload->remark_count - MAX_REMARKS));
     reply->status = upload->is_change ? MHD_HTTP_CREATED : MHD_HTTP_OK;
     json_open(&reply->body, NULL, '{');
-    /* As `store add` fails after keeping the rest, so that a pipeline notices. */
+    /* Like `store add`, keep the good files and still fail, so that a pipeline notices. */
     if (upload->first_fault.size) {
         reply->status = MHD_HTTP_UNPROCESSABLE_CONTENT;
         json_string(&reply->body, "error", upload->first_fault);
@@ -136,11 +136,11 @@ static void add_to_store(struct request *request) {
 }
 
 void upload_answer(struct request *request) {
-    lock_acquire(&request->server->upload_turn);
+    lock_acquire(&request->server->upload_lock);
     if (check_inflated_size(request))
         add_to_store(request);
     memory_trim();
-    lock_release(&request->server->upload_turn);
+    lock_release(&request->server->upload_lock);
 }
 
 void upload_end(struct request *request) {

@@ -1,6 +1,6 @@
 /*
- * The temporary folder of one upload. Its server holds a lock on it, which ends with the process, so any server can
- * tell a folder that a killed one left from a folder in use.
+ * The temporary folder of one upload. The server locks it, and the lock ends with the process, so any server can tell a
+ * folder in use from one that a killed server left behind.
  */
 #ifndef SERVE_UPLOAD_FOLDER_H
 #define SERVE_UPLOAD_FOLDER_H
@@ -15,10 +15,10 @@ struct upload_folder {
     int lock;
 };
 
-/* Fills in a zeroed one. Call upload_folder_remove() whether or not this succeeds. */
+/* `folder` must be zeroed. Call upload_folder_remove() whether or not this succeeds. */
 bool upload_folder_make(struct upload_folder *folder, struct arena *arena, struct unstack_error *error);
 
-/* With `file`, the path of the file in it, if that is not empty. It needs no memory. */
+/* Removes the folder, and the file in it at the path `file` unless that is empty. Allocates nothing. */
 bool upload_folder_remove(struct upload_folder *folder, struct slice file, struct unstack_error *error);
 
 /* Removes this user's folders that no server holds. */

@@ -113,12 +113,12 @@ static int bind_address(struct serve_command *command) {
 
 static void serve_until_interrupted(struct server *server) {
     while (!interrupts_caught()) {
-        server_tend(server);
+        server_expire_connections(server);
         sleep_ms(TEND_EVERY_MS);
     }
     server_drain(server);
     remark("stopping after the requests in flight; a second signal stops at once");
-    while (server_tend(server)) {
+    while (server_expire_connections(server)) {
         if (interrupts_caught() > 1)
             os_exit_at_once(EXIT_BAD_INPUT);
         sleep_ms(TEND_EVERY_MS);
@@ -145,7 +145,7 @@ static int serve(struct serve_command *command) {
     return EXIT_DONE;
 }
 
-static void tell_operator(const char *message) {
+static void log_remark(const char *message) {
     remark("%s", message);
 }
 
@@ -153,7 +153,7 @@ int main(int argc, char **argv) {
     /* A token that was read from a file may end in a line feed, which no header can carry. */
     struct slice token = slice_trim(slice_of(getenv("UNSTACK_TOKEN")));
     struct serve_command command = {.line.command = "serve",
-                                    .settings = {.token = token, .limits = default_limits(), .remark = tell_operator},
+                                    .settings = {.token = token, .limits = default_limits(), .remark = log_remark},
                                     .address = "127.0.0.1:8642"};
     unstack_survive_truncation();
     os_survive_size_limit();

@@ -14,7 +14,7 @@
 /** @typedef {{status: string, verified: boolean, module: string | null, text: string, source?: Source}} FirstAppFrame */
 /**
  * @typedef {{app: {package: string | null, version: string | null}, cause: Cause, root_cause?: Cause,
- *   first_in_app?: FirstAppFrame, stacks: Stack[], modules: Module[]}} CrashReport
+ *   event: string | null, first_in_app?: FirstAppFrame, stacks: Stack[], modules: Module[]}} CrashReport
  */
 
 const NO_CAUSE = "The log states no cause";
@@ -52,8 +52,8 @@ function isCentral(report, stack) {
 }
 
 /** In an ANR or a freeze, `crashed` marks the main thread. @param {CrashReport} report */
-function failureWord({ cause }) {
-  return /^(ANR$|[A-Z_]*(_BLOCK|FREEZE|_TIMEOUT)[A-Z_\d]*$)/.test(cause.type ?? "") ? "not responding" : "crashed";
+function failureWord({ event }) {
+  return event === "hang" ? "not responding" : "crashed";
 }
 
 /** @param {Source} source */
