@@ -103,7 +103,10 @@ def test_a_sanitizer_s_stacks_in_the_abort_message_are_decoded_apart():
     text = f"==70==ERROR: HWAddressSanitizer: tag-mismatch on address 0x8\nfreed by thread T0 here:\n{frame}\n"
     (report,) = reports(tombstone(abort=text), library())
     assert report["cause"] == {"type": "SIGABRT", "message": "HWAddressSanitizer: tag-mismatch on address 0x8"}
-    assert [(s["title"], s["crashed"]) for s in report["stacks"]] == [("plain", True), ("freed by thread T0 here", False)]
+    assert [(s["title"], s["crashed"]) for s in report["stacks"]] == [
+        ("plain", True),
+        ("freed by thread T0 here", False),
+    ]
     assert shop.lines_of(frames_of(report)) == [*shop.wanted(), shop.wanted()[1]]
 
 
