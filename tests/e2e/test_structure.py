@@ -93,3 +93,11 @@ def test_the_library_exports_its_header_and_nothing_else():
     declared = re.findall(r"UNSTACK_API [^(;]*?(unstack_\w+)\(", (ROOT / "include/unstack/unstack.h").read_text())
     exported = tool("nm", "-D", "--defined-only", "-j", UNSTACK.with_name("libunstack.so")).split()
     assert sorted(exported) == sorted(declared)
+
+
+def test_no_type_name_is_declared_in_two_folders():
+    folders = {}
+    for name, text in SOURCES.items():
+        for tag in re.findall(r"\b(?:struct|union|enum) (\w+) \{", without_prose(text)):
+            folders.setdefault(tag, set()).add(name.rpartition("/")[0])
+    assert {tag: places for tag, places in folders.items() if len(places) > 1} == {}
