@@ -6,7 +6,7 @@
 #include "input/text/prefix.h"
 
 /* A frame needs several strings at once, each in a buffer of its own. */
-enum slot { SLOT_TEXT, SLOT_NAME, SLOT_SYMBOL, SLOT_FILE, SLOT_COUNT };
+enum text_slot { SLOT_TEXT, SLOT_NAME, SLOT_SYMBOL, SLOT_FILE, SLOT_COUNT };
 
 struct hiappevent_reader {
     struct structured_report out;
@@ -18,7 +18,7 @@ static struct slice text_of(struct hiappevent_reader *reader, struct slice strin
 }
 
 /* An event may have passed through a chat or a web page, which leave their marks in names. */
-static struct slice name_in(struct hiappevent_reader *reader, enum slot slot, struct slice string) {
+static struct slice name_in(struct hiappevent_reader *reader, enum text_slot slot, struct slice string) {
     struct buffer *name = &reader->texts[slot];
     struct slice text = text_of(reader, string);
     if (line_unpaste(text, name).data == text.data) {
