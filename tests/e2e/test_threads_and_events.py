@@ -63,6 +63,12 @@ CASES = {
         "crash",
         [(True, UNTOLD)],
     ),
+    "jscrash of OpenHarmony 3.2": (
+        HARMONYOS + "Error message: no\nStacktrace:\n    at pay (/ets/pages/a.ets:3:4)\n",
+        "crash",
+        [(True, UNTOLD)],
+    ),
+    "a pthread_t is no ID": ("pid: 70, tid: 140336450273344, name ui\n" + NATIVE, None, [(True, (None, "ui", None))]),
     "uncaught": (
         logged("FATAL EXCEPTION: pay\n" + THROWN + "Caused by: " + THROWN, "E", "AndroidRuntime"),
         "crash",

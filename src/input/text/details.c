@@ -4,6 +4,7 @@
 
 enum {
     MAX_SEARCHED_THREADS = 1024, /* a later thread that is listed twice is added twice */
+    MAX_THREAD_ID = 1 << 22,     /* Linux's PID_MAX_LIMIT. Dart may print a pthread_t in place of an ID */
     MAX_REGISTER_NAME_LENGTH = 8,
     MAX_ROW_REGISTERS = 8,
     MAX_LABEL_LENGTH = 32,
@@ -15,6 +16,7 @@ enum {
 /* The thread with this ID, which is added if it is new. An ID of 0 is always new. */
 static struct thread *find_thread(struct report_builder *builder, uint64_t id, struct slice name) {
     const struct process *process = &builder->report.process;
+    id = id <= MAX_THREAD_ID ? id : 0;
     for (size_t i = 0; id && i < process->threads.count && i < MAX_SEARCHED_THREADS; i++) {
         if (process->threads.items[i]->id == id) {
             builder_keep_first(builder, &process->threads.items[i]->name, name);

@@ -84,6 +84,7 @@ static bool names_thread(struct slice value) {
 static void take_stacktrace(struct report_builder *builder, struct ruled_line line) {
     (void)line;
     builder->origin = POSITION_TRANSLATED;
+    builder->cause.is_fatal |= builder->report.platform == PLATFORM_HARMONYOS; /* OpenHarmony 3.2 gives no reason */
 }
 
 static const char no_source_map[] = "Cannot get SourceMap info", no_source_map_yet[] = "SourceMap is not initialized";
