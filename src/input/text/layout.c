@@ -84,6 +84,8 @@ enum frame_kind layout_kind_of(const struct frame *frame) {
     static const char *const dex_files[] = {".vdex", ".odex", ".oat", ".dex", ".jar", ".art", NULL};
     static const char *const dex_memory[] = {"anon:dalvik-", "ashmem/dalvik-", "memfd:jit-", "memfd:/jit-", NULL};
     struct slice path = frame->file.path;
+    if (slice_ends(path, ".so")) /* spares most frames the searches below */
+        return FRAME_NATIVE;
     if (slice_any(path, slice_ends, ark_files))
         return FRAME_ARKTS;
     if (slice_any(path, slice_ends, dex_files) || slice_any(path, slice_contains, dex_memory))
