@@ -7,7 +7,7 @@
 
 #include "model/report.h"
 
-/* A frame as one line tells it. Its text is borrowed from that line. */
+/* A frame as parsed from one line. Its text is borrowed from that line. */
 struct parsed_frame {
     struct frame frame;
     bool has_own_unwinder; /* as in the report */
@@ -32,7 +32,7 @@ struct cause_evidence {
     struct slice other_type;            /* "ANR", or the reason of a freeze or a jscrash */
     bool is_dump;                       /* the signal only asked for the stacks, and the process lived on */
     bool is_fatal;                      /* a line such as "FATAL EXCEPTION" says that the process died */
-    bool is_non_fatal;                  /* a reporter's heading says that it did not */
+    bool is_non_fatal;                  /* a reporter's heading says that the process lived on */
     bool is_logged_by_app;              /* the stack has the tag and level of ordinary logging */
     bool has_fault_address, has_stack_pointer;
     uint64_t fault_address, stack_pointer; /* the stack pointer counts only if the crashed thread has no registers */

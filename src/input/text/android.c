@@ -2,7 +2,7 @@
 #include "base/scan.h"
 #include "input/text/layout.h"
 
-enum { MIN_UNITY_ADDRESS_LENGTH = 8, MAX_COMPARED_NAME_LENGTH = 256, HIGHEST_ANDROID_VERSION = 99 };
+enum { MIN_UNITY_ADDRESS_LENGTH = 8, MAX_COMPARED_NAME_LENGTH = 256, MAX_ANDROID_VERSION = 99 };
 
 /* "0x5a0c34(Native Method)", or without the 0x. */
 static bool read_unity_address(struct slice call, struct native_address *address) {
@@ -47,7 +47,7 @@ void layout_take_fingerprint(struct report_builder *builder, struct ruled_line l
     uint64_t version = 0;
     builder_keep_first(builder, &builder->report.fingerprint, line.value);
     builder->report.platform = PLATFORM_ANDROID;
-    if (scan_decimal(&release, &version) && version <= HIGHEST_ANDROID_VERSION)
+    if (scan_decimal(&release, &version) && version <= MAX_ANDROID_VERSION)
         builder->report.android_version = (unsigned)version;
 }
 
@@ -57,7 +57,7 @@ static bool names_package_and_code(struct slice value) {
     return scan_text(&value, "v") && scan_decimal(&value, &code);
 }
 
-/* DropBox: "Package: com.example.shop v21 (2.1)". Of several that share a process, any may have crashed. */
+/* DropBox: "Package: com.example.shop v21 (2.1)". If several packages share the process, any may have crashed. */
 static void take_dropbox_package(struct report_builder *builder, struct ruled_line line) {
     struct report *report = &builder->report;
     report->platform = PLATFORM_ANDROID;

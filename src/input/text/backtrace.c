@@ -3,7 +3,7 @@
 #include "input/text/layout.h"
 
 /* Code is never mapped this low, and it keeps "#3: 42 items" from being a frame. */
-enum { LOWEST_ADDRESS = 0x8000, MIN_ADDRESS_LENGTH = 7 };
+enum { MIN_CODE_ADDRESS = 0x8000, MIN_ADDRESS_LENGTH = 7 };
 
 /* What a logger may have put before the path is left out. */
 static struct slice path_at_end(struct slice text) {
@@ -39,7 +39,7 @@ static bool read_glibc_frame(struct slice message, struct parsed_frame *parsed) 
     }
     address->symbol = slice_before_last(inside, "+");
     address->has_symbol_offset = scan_0x(&offset, &address->symbol_offset);
-    return path.size && (address->has_symbol_offset || (inside.size == 0 && address->number >= LOWEST_ADDRESS));
+    return path.size && (address->has_symbol_offset || (inside.size == 0 && address->number >= MIN_CODE_ADDRESS));
 }
 
 /* printf's %p, its %u, or its %d, which turns the upper half of a 32-bit space negative. */
@@ -51,7 +51,7 @@ static bool read_absolute(struct slice word, uint64_t *address) {
         return false;
     if (is_negative)
         *address = (uint32_t)-*address;
-    return *address >= LOWEST_ADDRESS;
+    return *address >= MIN_CODE_ADDRESS;
 }
 
 /* The recipe built on _Unwind_Backtrace and dladdr: "#3: 3047840152  _Z18dvmFindClassNoInitPKc  libdvm.so". */

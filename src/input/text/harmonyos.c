@@ -98,7 +98,7 @@ static void take_raw_stack(struct report_builder *builder, struct ruled_line lin
     builder->origin = POSITION_GENERATED;
 }
 
-/* Beneath a stack, the same word may be about the phone or a library. */
+/* Beneath a stack, "Version:" may be the phone's or a library's. */
 static void take_version(struct report_builder *builder, struct ruled_line line) {
     if (!builder->frame_count)
         layout_take_version(builder, line);

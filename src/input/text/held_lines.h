@@ -7,11 +7,11 @@
 #include "input/text/reader.h"
 
 struct held_line {
-    struct log_line line; /* its text has the right size, and lies in `text` after that of the lines before */
+    struct log_line line; /* only the size of its text is valid: the bytes are in held_lines.text, in order */
     struct report_builder *begins, *ends;
 };
 
-/* A zeroed one is empty. It owns a builder from the line that the builder `ends` on. */
+/* Zero it before use. The queue owns a builder once a line names it in `ends`. */
 struct held_lines {
     ARRAY_OF(struct held_line) lines;
     struct buffer text;
@@ -33,7 +33,7 @@ static inline size_t held_lines_bytes(const struct held_lines *held) {
     return held->text.size + held->lines.count * sizeof(struct held_line) + held->builder_count * SMALL_REPORT_BYTES;
 }
 
-/* Call it after each change to a builder that is open. */
+/* Updates the count of memory. Call it after each change to an open builder. */
 static inline void held_lines_count_builder(struct held_lines *held, struct report_builder *builder) {
     size_t bytes = sizeof *builder + 2 * builder->report.arena.bytes; /* resolving takes about as much again */
     held->builder_bytes += bytes - builder->counted_bytes;

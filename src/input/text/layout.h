@@ -11,19 +11,20 @@
 /* What a line does to the report of its process. */
 enum line_effect {
     LINE_ADDS,        /* adds to an open report; without one it is ordinary text */
-    LINE_CONTINUES,   /* the same, and stands between the frames of one stack */
+    LINE_CONTINUES,   /* like LINE_ADDS, and may stand between the frames of one stack */
     LINE_OPENS,       /* opens a report if there is none */
-    LINE_HEADS_LOOSE, /* also ends one that is nothing but stacks and exceptions */
-    LINE_HEADS,       /* also ends one that has frames, since this line comes before the frames */
+    LINE_HEADS_LOOSE, /* also ends a report that is nothing but stacks and exceptions */
+    LINE_HEADS,       /* also ends any report that has frames, since this line precedes its own frames */
     LINE_BANNER,      /* also ends one that has a banner of its own */
     LINE_DIVIDES,     /* ends any report, so that one without frames leaves no facts to the next */
 };
 
+/* A line that matched a rule. */
 struct ruled_line {
     struct slice whole;
     struct slice message;
     struct slice value;                  /* what follows the rule's text */
-    struct slice printed, printed_trail; /* the line with all that looks pasted left in, and its blanks or fence */
+    struct slice printed, printed_trail; /* the line before line_unpaste(), and its trailing blanks or code fence */
     const struct prefix *prefix;
 };
 
@@ -59,9 +60,9 @@ bool layout_is_abort_message(struct slice message);
 
 /* Pieces that several families share. */
 
-enum { MIN_BUILD_ID_LENGTH = 8 }; /* digits of one that was cut */
+enum { MIN_BUILD_ID_LENGTH = 8 }; /* the fewest digits that count as a truncated build ID */
 
-/* Finds the next "#12" in `text`, sets the parsed's index and text, and consumes the blanks after it. */
+/* Finds the next "#12" in `text`, sets the frame's index and text, and consumes the blanks after it. */
 bool layout_next_index(struct slice *text, struct parsed_frame *parsed);
 
 /* The text from the first place where `word` stands by itself, or nothing. */
@@ -72,7 +73,7 @@ struct slice layout_without_closing_marks(struct slice text);
 
 bool layout_is_in_java_name(char byte);
 
-/* Whether what stands in a Java frame's brackets could be nothing else. In java.c. */
+/* Whether the text in a frame's brackets can only be Java's, as "Cart.kt:3" or "Native Method" is. In java.c. */
 bool layout_is_java_source(const struct printed_place *place);
 
 /* Cuts "(BuildId: 9f3c...)", and whatever follows it, off the end of `text`. */
@@ -93,7 +94,7 @@ void layout_take_signal(struct report_builder *builder, struct slice text);
 /* The code of the signal that was taken: its name, its number, or both. */
 void layout_take_signal_code(struct report_builder *builder, struct slice text);
 
-/* By Linux's numbers, whatever this host's are. Empty for a signal that is no crash. */
+/* The name for one of Linux's signal numbers, on any host. Empty for a signal that is no crash. */
 const char *layout_signal_name(uint64_t number);
 
 /* Takes the finding if the line is a sanitizer's "ERROR:". In sanitizer.c. */
@@ -108,10 +109,10 @@ bool layout_announces_raw_stack(struct slice message);
 /* Makes this the thread of the next stack and of the rows that follow. NULL at the limit. These are in details.c. */
 struct thread *layout_start_thread(struct report_builder *builder, uint64_t id, struct slice name);
 
-/* The same, with the thread's name as the stack's title. */
+/* Like layout_start_thread(), and makes the thread's name the stack's title. */
 struct thread *layout_thread_heading(struct report_builder *builder, uint64_t id, struct slice name, bool crashed);
 
-/* Takes the message if it is a row of registers, of a memory dump or of open files. Give it every line of a report. */
+/* Takes the message if it is a row of registers, of a memory dump or of open files. Any other line ends the rows. */
 bool layout_take_row(struct report_builder *builder, struct slice message);
 
 /* Takes a line of the device's log, which the report quotes or which came before it. */

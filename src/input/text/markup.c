@@ -36,7 +36,7 @@ static void declare_segment(struct markup *markup, uint64_t pid, struct slice fi
     ARENA_PUSH(&markup->arena, &markup->segments, segment);
 }
 
-/* A lack of memory must outlast this. */
+/* Keeps the arena's `failed` flag, which the reader has yet to check. */
 static void forget_all(struct markup *markup) {
     bool has_failed = markup->arena.failed;
     markup_free(markup);
@@ -53,7 +53,7 @@ static void reset(struct markup *markup, uint64_t pid) {
         forget_all(markup);
 }
 
-/* The latest declaration wins. An address in none stays absolute. */
+/* The latest declaration wins. An address outside every segment stays absolute. */
 static void place(const struct markup *markup, uint64_t pid, struct frame *frame) {
     const struct markup_segment *segment = NULL;
     for (size_t i = markup->segments.count; i-- > 0 && !segment;)
@@ -73,7 +73,7 @@ static void place(const struct markup *markup, uint64_t pid, struct frame *frame
 static void read_address(struct slice fields, bool in_sanitizer_report, struct native_address *address) {
     address->kind = ADDRESS_ABSOLUTE;
     address->number = next_number(&fields);
-    /* Without a suffix the format means a return address, but the sanitizers print ones that they have adjusted. */
+    /* Without a suffix the format means a return address, but the sanitizers print adjusted addresses. */
     if (slice_is(fields, "pc") || (fields.size == 0 && in_sanitizer_report))
         address->role = ROLE_INTERRUPTED;
     else

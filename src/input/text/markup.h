@@ -20,12 +20,12 @@ struct markup_segment {
     uint64_t pid, module, start, size, elf_address;
 };
 
-/* A zeroed one is empty. */
+/* Zero it before use. */
 struct markup {
     struct arena arena;
     ARRAY_OF(struct markup_module) modules;
     ARRAY_OF(struct markup_segment) segments;
-    bool has_overflowed; /* so that declarations were forgotten */
+    bool has_overflowed; /* declarations were dropped at MAX_MARKUP_DECLARATIONS */
 };
 
 /* Takes in the message's declarations, and returns whether it also holds a frame. */

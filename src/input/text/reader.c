@@ -22,8 +22,8 @@ struct open_report {
     struct report_builder *builder;
     uint64_t pid; /* of the process that printed it; 0 in a log without prefixes */
     bool has_banner;
-    uint64_t last_line, last_news; /* positions in the input */
-    unsigned waited_ms;            /* since the last news */
+    uint64_t last_line, last_activity; /* positions in the input */
+    unsigned waited_ms;                /* since `last_activity` */
     unsigned age_ms;
     uint64_t history_count; /* before its first line */
 };
@@ -37,7 +37,7 @@ struct reader {
     struct prefix previous;                /* what a line without a prefix inherits */
     char previous_tag[MAX_LOG_TAG_LENGTH]; /* holds `previous.tag` where that is for the next lines */
     uint64_t filled_run;                   /* lines since the last blank one */
-    bool has_sink_failed;                  /* midway through `held`, which is then only fit to be freed */
+    bool has_sink_failed;                  /* `held` is then half released, and may only be freed */
     struct markup markup;
     struct log_history history;
     struct rule_index rules;
@@ -45,16 +45,16 @@ struct reader {
     struct buffer scratch, colourless;
 };
 
-/* One line, understood. */
+/* What the reader found in one line. */
 struct parsed_line {
-    struct slice text;                   /* as it was typed */
+    struct slice text;                   /* after line_unpaste() */
     struct slice printed, printed_trail; /* see struct ruled_line */
     bool is_pasted;
     const struct log_entry *entry; /* see reader_add_line() */
     size_t prefix_size;
     struct prefix prefix;
     bool has_own_prefix, is_quoted_log;
-    bool is_framing; /* it does not end a stack, as the prefix and the blank line of `logcat -v long` do not */
+    bool is_framing; /* the line ends no stack: the prefix line or the blank line of `logcat -v long` */
     bool is_frame;
     struct parsed_frame parsed;
     const struct line_rule *rule;
@@ -93,7 +93,7 @@ static bool close_report(struct reader *reader, struct open_report *open, struct
     return !builder->report.arena.failed || fail_no_memory(error);
 }
 
-/* What the report's later lines tell is lost to it, so the user hears of that. */
+/* The report will lack the facts in its later lines, so the user is told. */
 static void remark_on_limit(struct report_builder *builder, uint64_t limit, const char *unit) {
     report_remark(&builder->report, arena_printf(&builder->report.arena,
                                                  "a report ends early, at the limit of %" PRIu64 " %s", limit, unit));
@@ -113,7 +113,7 @@ static bool meets_limit(const struct reader *reader, const struct open_report *o
 
 static bool is_over(const struct reader *reader, const struct open_report *open) {
     return open->builder->is_complete || open->waited_ms >= REPORT_SILENCE_MS || open->age_ms >= REPORT_LIFE_MS ||
-           held_lines_next(&reader->held) - open->last_news > REPORT_SILENCE_LINES;
+           held_lines_next(&reader->held) - open->last_activity > REPORT_SILENCE_LINES;
 }
 
 static bool close_finished_reports(struct reader *reader, bool is_end, struct unstack_error *error) {
@@ -147,89 +147,89 @@ static void inherit_prefix(struct reader *reader, struct prefix *prefix) {
 }
 
 /* Editors and chats that meet a doubled carriage return put a blank line after every line. */
-static bool is_mere_spacing(struct reader *reader, const struct prefix *prefix) {
+static bool is_spacing_line(struct reader *reader, const struct prefix *prefix) {
     bool is_blank_line = prefix->message.size == 0, is_spacing = is_blank_line && reader->filled_run == 1;
     reader->filled_run = is_blank_line ? 0 : reader->filled_run + 1;
     return is_spacing || (is_blank_line && reader->previous.is_for_next);
 }
 
-static void find_frame_or_rule(struct reader *reader, struct parsed_line *reading) {
-    struct slice message = reading->prefix.message;
-    const struct open_report *open = report_of(reader, reading->prefix.pid);
+static void find_frame_or_rule(struct reader *reader, struct parsed_line *current) {
+    struct slice message = current->prefix.message;
+    const struct open_report *open = report_of(reader, current->prefix.pid);
     if (open && layout_take_row(open->builder, message))
         return;
     bool in_sanitizer_report = open && open->builder->cause.finding_type.size;
     bool may_be_frame = !layout_is_abort_message(message) && !frames_share_line(message);
-    reading->is_frame =
-        (may_be_frame && layout_read_frame(message, &reading->parsed)) ||
-        markup_read(&reader->markup, reading->prefix.pid, message, in_sanitizer_report, &reading->parsed);
-    if (reading->is_frame)
+    current->is_frame =
+        (may_be_frame && layout_read_frame(message, &current->parsed)) ||
+        markup_read(&reader->markup, current->prefix.pid, message, in_sanitizer_report, &current->parsed);
+    if (current->is_frame)
         return;
-    const struct line_rule *rule = rule_index_find(&reader->rules, message, &reading->value);
-    reading->is_frame =
-        may_be_frame && (!rule || rule->effect == LINE_CONTINUES) && managed_frame_within(message, &reading->parsed);
-    reading->rule = reading->is_frame ? NULL : rule;
+    const struct line_rule *rule = rule_index_find(&reader->rules, message, &current->value);
+    current->is_frame =
+        may_be_frame && (!rule || rule->effect == LINE_CONTINUES) && managed_frame_within(message, &current->parsed);
+    current->rule = current->is_frame ? NULL : rule;
 }
 
 /* What looks like a closing fence is the message's own text, unless one was opened. */
-static void keep_printed(struct reader *reader, struct slice text, struct parsed_line *reading) {
-    const struct prefix *prefix = &reading->prefix;
-    text = reading->text.data == text.data ? text : line_without_colours(text, &reader->colourless);
+static void keep_printed(struct reader *reader, struct slice text, struct parsed_line *current) {
+    const struct prefix *prefix = &current->prefix;
+    text = current->text.data == text.data ? text : line_without_colours(text, &reader->colourless);
     bool is_fenced = reader->is_fenced || prefix->opening.size;
     bool is_lone_closing = reader->is_fenced && prefix->opening.size && !prefix->message.size;
     reader->is_html = (reader->is_html && reader->is_fenced) || slice_starts(prefix->opening, "<");
     reader->is_fenced = is_fenced && !prefix->closing.size && !is_lone_closing;
-    reading->is_pasted = reader->is_html || text.size != reading->text.size;
-    reading->printed = text;
-    while (reading->printed.size && is_blank(text.data[reading->printed.size - 1]))
-        reading->printed.size--;
-    if ((is_fenced || slice_is(prefix->closing, "[0m")) && slice_has_suffix(reading->printed, prefix->closing))
-        reading->printed.size -= prefix->closing.size;
-    reading->printed_trail = slice_from(text, reading->printed.size);
+    current->is_pasted = reader->is_html || text.size != current->text.size;
+    current->printed = text;
+    while (current->printed.size && is_blank(text.data[current->printed.size - 1]))
+        current->printed.size--;
+    if ((is_fenced || slice_is(prefix->closing, "[0m")) && slice_has_suffix(current->printed, prefix->closing))
+        current->printed.size -= prefix->closing.size;
+    current->printed_trail = slice_from(text, current->printed.size);
 }
 
 /* The entry's process and thread stand, whatever its tag or its message looks like. */
-static struct prefix prefix_of_entry(struct slice text, struct parsed_line *reading) {
-    if (!slice_has_prefix(reading->text, slice_first(text, reading->prefix_size)))
-        reading->text = text;
-    struct prefix prefix = prefix_parse(slice_from(reading->text, reading->prefix_size));
-    prefix.pid = reading->entry->pid;
-    prefix.tid = reading->entry->tid;
-    prefix.level = reading->entry->level;
-    prefix.tag = reading->entry->tag;
+static struct prefix prefix_of_entry(struct slice text, struct parsed_line *current) {
+    if (!slice_has_prefix(current->text, slice_first(text, current->prefix_size)))
+        current->text = text;
+    struct prefix prefix = prefix_parse(slice_from(current->text, current->prefix_size));
+    prefix.pid = current->entry->pid;
+    prefix.tid = current->entry->tid;
+    prefix.level = current->entry->level;
+    prefix.tag = current->entry->tag;
     prefix.is_for_next = false;
     return prefix;
 }
 
-static void understand(struct reader *reader, struct slice text, struct parsed_line *reading) {
-    struct prefix *prefix = &reading->prefix;
-    reading->text = line_unpaste(text, &reader->scratch);
-    *prefix = reading->entry ? prefix_of_entry(text, reading) : prefix_parse(reading->text);
-    keep_printed(reader, text, reading);
+static void parse_line(struct reader *reader, struct slice text, struct parsed_line *current) {
+    struct prefix *prefix = &current->prefix;
+    current->text = line_unpaste(text, &reader->scratch);
+    *prefix = current->entry ? prefix_of_entry(text, current) : prefix_parse(current->text);
+    keep_printed(reader, text, current);
     const struct open_report *unprefixed = report_of(reader, 0);
-    reading->is_quoted_log = prefix->pid && unprefixed && unprefixed->builder->quotes_log;
-    reading->has_own_prefix = prefix->pid && !prefix->is_for_next && !reading->is_quoted_log;
-    if (!reading->is_quoted_log)
+    current->is_quoted_log = prefix->pid && unprefixed && unprefixed->builder->quotes_log;
+    current->has_own_prefix = prefix->pid && !prefix->is_for_next && !current->is_quoted_log;
+    if (!current->is_quoted_log)
         inherit_prefix(reader, prefix);
-    reading->is_framing = is_mere_spacing(reader, prefix);
-    /* Its exceptions follow with its frames, so they must not count twice. */
+    current->is_framing = is_spacing_line(reader, prefix);
+    /* Such a line is repeated beneath as separate lines, so its exceptions must not count here too. */
     if (managed_frames_share_line(prefix->message) && !layout_is_abort_message(prefix->message))
         return;
-    find_frame_or_rule(reader, reading);
-    if (!unprefixed || !reading->is_quoted_log)
+    find_frame_or_rule(reader, current);
+    if (!unprefixed || !current->is_quoted_log)
         return;
     /* A quoted log repeats the facts of its report, unless another crash's banner shows that the quotation is over. */
-    if (reading->rule && reading->rule->effect == LINE_BANNER) {
-        unprefixed->builder->quotes_log = reading->is_quoted_log = false;
+    if (current->rule && current->rule->effect == LINE_BANNER) {
+        unprefixed->builder->quotes_log = current->is_quoted_log = false;
     } else {
         layout_take_log_entry(unprefixed->builder, prefix);
-        reading->rule = NULL;
+        current->rule = NULL;
         prefix->pid = 0;
     }
 }
 
-static enum line_effect effect_of(const struct parsed_line *reading) {
-    return reading->is_frame ? LINE_OPENS : reading->rule ? reading->rule->effect : LINE_ADDS;
+static enum line_effect effect_of(const struct parsed_line *current) {
+    return current->is_frame ? LINE_OPENS : current->rule ? current->rule->effect : LINE_ADDS;
 }
 
 static bool ends(enum line_effect effect, const struct open_report *open) {
@@ -245,10 +245,10 @@ static bool ends(enum line_effect effect, const struct open_report *open) {
 }
 
 /* Closes the report that the line ends, and opens the one that it begins. */
-static bool make_way(struct reader *reader, const struct parsed_line *reading, struct held_line *line,
-                     struct unstack_error *error) {
-    enum line_effect effect = effect_of(reading);
-    struct open_report *open = report_of(reader, reading->prefix.pid);
+static bool switch_report(struct reader *reader, const struct parsed_line *current, struct held_line *line,
+                          struct unstack_error *error) {
+    enum line_effect effect = effect_of(current);
+    struct open_report *open = report_of(reader, current->prefix.pid);
     if (effect < LINE_OPENS || (open && !ends(effect, open)))
         return true;
     if (!open && reader->open_count == MAX_OPEN_REPORTS) {
@@ -261,7 +261,7 @@ static bool make_way(struct reader *reader, const struct parsed_line *reading, s
     if (!line->begins)
         return fail_no_memory(error);
     reader->open[reader->open_count++] = (struct open_report){
-        .builder = line->begins, .pid = reading->prefix.pid, .history_count = reader->history.count};
+        .builder = line->begins, .pid = current->prefix.pid, .history_count = reader->history.count};
     return true;
 }
 
@@ -272,33 +272,33 @@ static void note_logger(struct report_builder *builder, const struct prefix *pre
         builder->cause.is_logged_by_app = prefix_is_ordinary_logging(prefix);
 }
 
-static void add_to_report(struct open_report *open, struct parsed_line *reading, uint64_t position,
+static void add_to_report(struct open_report *open, struct parsed_line *current, uint64_t position,
                           struct held_line *line) {
     const struct report *report = &open->builder->report;
     bool has_frames = open->builder->frame_count;
-    if (reading->is_frame) {
-        open->builder->is_pasted |= reading->is_pasted;
-        reading->parsed.frame.log_line = line->line.number;
-        line->line.frame = builder_add_frame(open->builder, &reading->parsed, reading->text, reading->prefix.tid);
-    } else if (!reading->is_framing && effect_of(reading) != LINE_CONTINUES) {
-        builder_add_gap(open->builder, reading->prefix.tid);
+    if (current->is_frame) {
+        open->builder->is_pasted |= current->is_pasted;
+        current->parsed.frame.log_line = line->line.number;
+        line->line.frame = builder_add_frame(open->builder, &current->parsed, current->text, current->prefix.tid);
+    } else if (!current->is_framing && effect_of(current) != LINE_CONTINUES) {
+        builder_add_gap(open->builder, current->prefix.tid);
     }
     size_t mentions = report->mentions.count;
-    struct ruled_line ruled = {reading->text,    reading->prefix.message, reading->value,
-                               reading->printed, reading->printed_trail,  &reading->prefix};
-    if (reading->rule && reading->rule->take)
-        reading->rule->take(open->builder, ruled);
+    struct ruled_line ruled = {current->text,    current->prefix.message, current->value,
+                               current->printed, current->printed_trail,  &current->prefix};
+    if (current->rule && current->rule->take)
+        current->rule->take(open->builder, ruled);
     if (report->mentions.count > mentions)
         line->line.mention = report->mentions.items[mentions];
     if (!has_frames && (line->line.frame || line->line.mention))
-        note_logger(open->builder, &reading->prefix);
-    open->has_banner = (open->has_banner || effect_of(reading) == LINE_BANNER) && !open->builder->is_survived;
+        note_logger(open->builder, &current->prefix);
+    open->has_banner = (open->has_banner || effect_of(current) == LINE_BANNER) && !open->builder->is_survived;
     /* After a banner, whatever the process prints is the report: registers, memory, open files. */
-    if (reading->is_frame || reading->rule || open->has_banner || (!open->pid && open->builder->cause.signal.size)) {
-        open->last_news = position;
+    if (current->is_frame || current->rule || open->has_banner || (!open->pid && open->builder->cause.signal.size)) {
+        open->last_activity = position;
         open->waited_ms = 0;
     }
-    if (position - open->last_news <= TRAILING_LINES)
+    if (position - open->last_activity <= TRAILING_LINES)
         open->last_line = position;
 }
 
@@ -311,15 +311,15 @@ static void remark_on_markup(struct reader *reader, struct report *report) {
 bool reader_add_line(struct reader *reader, struct log_line line, const struct log_entry *entry, size_t prefix_size,
                      struct unstack_error *error) {
     struct held_line held = {.line = line};
-    struct parsed_line reading = {.is_framing = line.is_unread, .entry = entry, .prefix_size = prefix_size};
+    struct parsed_line current = {.is_framing = line.is_unread, .entry = entry, .prefix_size = prefix_size};
     if (!line.is_unread)
-        understand(reader, line.text, &reading);
-    if (!make_way(reader, &reading, &held, error))
+        parse_line(reader, line.text, &current);
+    if (!switch_report(reader, &current, &held, error))
         return false;
-    struct open_report *open = report_of(reader, reading.prefix.pid);
+    struct open_report *open = report_of(reader, current.prefix.pid);
     if (open) {
         bool had_pid = open->builder->report.process.pid;
-        add_to_report(open, &reading, held_lines_next(&reader->held), &held);
+        add_to_report(open, &current, held_lines_next(&reader->held), &held);
         if (!had_pid && open->pid && open->builder->report.process.pid)
             log_history_copy(&reader->history, open->history_count, open->builder);
         held_lines_count_builder(&reader->held, open->builder);
@@ -328,7 +328,7 @@ bool reader_add_line(struct reader *reader, struct log_line line, const struct l
         remark_on_markup(reader, &open->builder->report);
     if (!held_lines_add(&reader->held, held) || reader->scratch.failed || reader->colourless.failed ||
         reader->markup.arena.failed ||
-        (reading.has_own_prefix && !log_history_add(&reader->history, reading.prefix.pid, reading.text)))
+        (current.has_own_prefix && !log_history_add(&reader->history, current.prefix.pid, current.text)))
         return fail_no_memory(error);
     return close_finished_reports(reader, false, error);
 }

@@ -3,7 +3,7 @@
  *
  * Evidence comes late: build IDs may follow the stack, and repairing an address needs all of its library's frames.
  * So from a report's first line on, lines are held until that report closes, and then passed on in their order.
- * Reports of different processes may be open at once. One closes at the next one's banner, after REPORT_SILENCE_MS of
+ * Reports of different processes may be open at once. A report closes at the next banner, after REPORT_SILENCE_MS of
  * waiting or some thousands of lines with nothing for it, at a cap on its size or age, or at the end of the input.
  */
 #ifndef INPUT_TEXT_READER_H
@@ -21,8 +21,8 @@ struct log_line {
     struct slice text;  /* without its line end */
     uint64_t number;    /* from 1; 0 where the input has no lines */
     bool is_unfinished; /* a piece of a line that is past the limit */
-    bool is_unread;     /* it is only passed on */
-    /* What the reader found in it, if anything. */
+    bool is_unread;     /* the reader passes the line on without parsing it */
+    /* What the reader found in the line, if anything. */
     const struct frame *frame;
     const struct mention *mention;
 };

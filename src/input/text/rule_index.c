@@ -4,7 +4,7 @@
 
 enum { SET_BITS = 64 };
 
-/* A text that has ended asks nothing of the byte at this place. */
+/* A rule whose text is shorter than `place` matches any byte there. */
 static void add_to_sets(uint64_t sets[256], struct slice text, size_t place, uint64_t bit) {
     if (place < text.size) {
         sets[(uint8_t)text.data[place]] |= bit;

@@ -9,7 +9,7 @@
 
 enum { INDEXED_BYTES = 4 };
 
-/* Rule n has bit n % 64 in each set. Sharing a bit costs a try now and then, and never an answer. */
+/* Rule n has bit n % 64 in each set. Rules that share a bit are all tried, which costs time but no match. */
 struct rule_index {
     ARRAY_OF(const struct line_rule *) rules;
     uint64_t at_start[256];                /* the rules that a message with this first byte may start with */

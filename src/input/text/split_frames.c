@@ -106,7 +106,7 @@ static bool is_in_word(char byte) {
     return is_letter(byte) || (uint8_t)byte >= 0x80;
 }
 
-/* The line from its first word on. An HTML tag or a spelt-out tab is none. */
+/* The line from its first word on. An HTML tag or a spelt-out tab is no word. */
 static struct slice from_first_word(struct slice line) {
     while (line.size && !is_in_word(line.data[0])) {
         if (scan_text(&line, "<")) {

@@ -10,7 +10,7 @@
 /* Whether the line holds more than one numbered native frame. */
 bool frames_share_line(struct slice line);
 
-/* Adds each of those frames as a line. */
+/* Appends each native frame of the line to `text`, as a line of its own. */
 void frames_to_lines(struct slice line, struct buffer *text);
 
 /* The same for Java, ArkTS and JavaScript frames, whose exceptions and causes become lines too. */
@@ -19,7 +19,7 @@ void managed_frames_to_lines(struct slice line, struct buffer *text);
 
 /*
  * Finds a managed frame that other text follows, such as a person's remark or a table's next column.
- * With words before it too, it is only quoted in a message, and is no frame.
+ * A frame with words on both sides is only quoted in a message, and does not count.
  */
 bool managed_frame_within(struct slice line, struct parsed_frame *parsed);
 

@@ -4,7 +4,7 @@
 #include "base/utf8.h"
 #include "formats/colour_code.h"
 
-/* For a byte and the one after it, or for blocks of them. Most "<" and "&" belong to C++ names. */
+/* Whether pasting may have added these two bytes, or blocks of bytes. Most "<" and "&" belong to C++ names. */
 #define MAY_START_ADDITION(byte, next)                                                                                 \
     (((byte) < 0) | ((byte) == '\033') | ((byte) == '[') | (((byte) == '<') & (((next) == 'b') | ((next) == 'h'))) |   \
      (((byte) == '&') & (((next) >= 'a') | ((next) == '#'))))
@@ -27,7 +27,7 @@ static bool is_within(uint32_t code, uint32_t first, uint32_t last) {
     return code >= first && code <= last;
 }
 
-/* Of the character of two or three bytes that starts the text; 0 for any other. */
+/* The code point that starts the text, if it takes two or three bytes; else 0. */
 static uint32_t scan_code_point(struct slice *text) {
     size_t size = utf8_size(*text);
     if (size != 2 && size != 3)

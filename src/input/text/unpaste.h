@@ -6,11 +6,11 @@
 
 /*
  * The line without colour codes, odd spaces, invisible marks, HTML entities, and links made of names such as java.net.
- * That is `line` itself if it has none, and else all of `scratch`.
+ * Returns `line` itself if it is clean, and else the contents of `scratch`.
  */
 struct slice line_unpaste(struct slice line, struct buffer *scratch);
 
-/* The same, but only colour codes go. */
+/* Like line_unpaste(), but removes only colour codes. */
 struct slice line_without_colours(struct slice line, struct buffer *scratch);
 
 #endif

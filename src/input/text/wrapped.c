@@ -7,8 +7,8 @@
 
 enum {
     NARROWEST_MAIL = 60,
-    NARROWEST_CONSOLE = 79, /* a console breaks anywhere. Mail breaks at a blank, and its lines are shorter */
-    WIDEST_CONSOLE = 400,
+    MIN_CONSOLE_WIDTH = 79, /* a console breaks anywhere. Mail breaks at a blank, and its lines are shorter */
+    MAX_CONSOLE_WIDTH = 400,
 };
 
 /* PowerShell's and the command prompt's defaults; some programs leave the last column free. */
@@ -64,7 +64,7 @@ static bool holds_numbered_frame(struct slice message) {
     return layout_read_frame(message, &parsed) && parsed.has_index;
 }
 
-/* It shares the line's time stamp or indentation, is empty, or starts as a frame or logcat's "I/Tag" does. */
+/* `after` shares the line's time stamp or indentation, is empty, or starts as a frame or logcat's "I/Tag" does. */
 bool wrapping_is_ruled_out(struct slice line, struct slice after) {
     enum { COMPARED = 4 };
     if (line.size >= COMPARED && after.size >= COMPARED && line.data[0] != '>' &&
@@ -82,7 +82,7 @@ static bool had_blank(const struct wrapping *wrapping, struct slice next) {
     struct slice text = buffer_slice(&wrapping->text), last = slice_after_last(text, " "), first = scan_word(&next);
     bool ends_address =
         is_number(last) && !is_number(first) && slice_ends(slice_trim(slice_before_last(text, " ")), "pc");
-    return wrapping->last_width < NARROWEST_CONSOLE || ends_address || slice_any(text, slice_ends, words);
+    return wrapping->last_width < MIN_CONSOLE_WIDTH || ends_address || slice_any(text, slice_ends, words);
 }
 
 /* After the path of an app's own file, only an entry in it or a bracket can follow. */
@@ -96,7 +96,7 @@ bool wrapping_start(struct wrapping *wrapping, struct slice line) {
     wrapping->lines = wrapping->best_lines = 1;
     wrapping->last_width = line.size;
     wrapping->text.size = 0;
-    if (line.size > WIDEST_CONSOLE)
+    if (line.size > MAX_CONSOLE_WIDTH)
         return false;
     line = line_unpaste(line, &wrapping->scratch);
     if (slice_find_byte(line, '#') == NOT_FOUND && !layout_from_word(line, "at").size && !slice_ends(line, "at") &&
@@ -109,7 +109,7 @@ bool wrapping_start(struct wrapping *wrapping, struct slice line) {
 
 bool wrapping_add(struct wrapping *wrapping, struct slice line) {
     const size_t width = line.size;
-    if (width > WIDEST_CONSOLE || wrapping->lines == MAX_WRAPPED_LINES)
+    if (width > MAX_CONSOLE_WIDTH || wrapping->lines == MAX_WRAPPED_LINES)
         return false;
     line = line_unpaste(line, &wrapping->scratch);
     struct slice text = slice_trim(buffer_slice(&wrapping->text));

@@ -9,16 +9,16 @@
 
 enum { MAX_WRAPPED_LINES = 16 };
 
-/* A zeroed one is ready. */
+/* The lines joined so far. Zero it before use. */
 struct wrapping {
     struct buffer text, scratch;
-    size_t first_size, last_width; /* of the first line in `text`, and of the latest as it came */
+    size_t first_size, last_width; /* of the first line in `text`, and of the latest line in the log */
     unsigned lines, detail;
     unsigned best_lines; /* how many lines make the best frame; 1 if the first needs no other */
     size_t best_size;    /* of that frame in `text` */
 };
 
-/* A quick test that spares most lines the rest: the text after the line plainly starts something new. */
+/* A quick test that rules out most lines: the text after the line plainly starts something new. */
 bool wrapping_is_ruled_out(struct slice line, struct slice after);
 
 /* Whether the line may hold the start of a frame. If so, offer the following ones to wrapping_add(). */
