@@ -68,15 +68,19 @@ static void extend_range(struct report_builder *builder, struct memory_range *ra
 void builder_add_memory(struct report_builder *builder, struct thread *thread, struct memory_range range) {
     if (!thread || !range.bytes.size || range.bytes.size > UINT64_MAX - range.address)
         return;
-    struct memory_range *last = thread->memory.count ? &thread->memory.items[thread->memory.count - 1] : NULL;
-    if (last && last->address + last->bytes.size == range.address && slice_equal(last->label, range.label)) {
-        extend_range(builder, last, range.bytes);
-    } else if (has_room(builder, PROCESS_MEMORY, sizeof range + range.label.size)) {
-        struct memory_range kept = {.address = range.address, .label = builder_keep(builder, range.label)};
-        extend_range(builder, &kept, range.bytes);
-        if (kept.bytes.size)
-            ARENA_PUSH(&builder->report.arena, &thread->memory, kept);
+    if (thread->memory.count) {
+        struct memory_range *last = &thread->memory.items[thread->memory.count - 1];
+        if (last->address + last->bytes.size == range.address && slice_equal(last->label, range.label)) {
+            extend_range(builder, last, range.bytes);
+            return;
+        }
     }
+    if (!has_room(builder, PROCESS_MEMORY, sizeof range + range.label.size))
+        return;
+    struct memory_range kept = {.address = range.address, .label = builder_keep(builder, range.label)};
+    extend_range(builder, &kept, range.bytes);
+    if (kept.bytes.size)
+        ARENA_PUSH(&builder->report.arena, &thread->memory, kept);
 }
 
 void builder_add_mapping(struct report_builder *builder, struct memory_mapping mapping) {

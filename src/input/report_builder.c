@@ -166,7 +166,7 @@ struct frame *builder_add_frame(struct report_builder *builder, const struct par
     struct stack *stack =
         !takes_heading(builder, parsed) && continues(tail, parsed) ? tail->stack : start_stack(builder, parsed);
     struct frame *frame = builder_append_frame(builder, stack, &parsed->frame);
-    if (!frame)
+    if (!stack || !frame)
         return NULL;
     if (stack->frames.count > 1 && parsed->has_index && parsed->index - tail->index > 1)
         stack->frames.items[stack->frames.count - 2]->caller = NULL;

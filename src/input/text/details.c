@@ -86,8 +86,8 @@ static bool take_registers(struct report_builder *builder, struct slice text, bo
     size_t count = 0;
     if (!is_letter(scan_peek(text)))
         return false;
-    while (text.size)
-        if (count == MAX_ROW_REGISTERS || !scan_register(&text, &row[count++]))
+    for (; text.size; count++)
+        if (count == MAX_ROW_REGISTERS || !scan_register(&text, &row[count]))
             return false;
     /* By itself, "Uid:20010045" looks like a register. */
     if (is_first_row && count == 1)
