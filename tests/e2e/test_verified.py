@@ -142,6 +142,14 @@ def test_an_app_that_an_earlier_build_left_says_nothing(tmp_path):
     assert verdict(dropbox(THROWN), build) == DOUBTED
 
 
+def test_the_high_code_of_an_old_apk_for_one_abi_does_not_verify_a_new_mapping(tmp_path):
+    build = gradle(tmp_path / "build", "1.0", 4010, None)
+    (apk := build / "outputs/apk/release/app-release.apk").rename(apk.with_name("app-arm64-v8a-release.apk"))
+    gradle(build, "1.1", 11, "Cart")
+    assert verdict(dropbox(THROWN, "1.1", 11), build) == VERIFIED
+    assert verdict(dropbox(THROWN, "1.0", 4010), build) == REFUSED
+
+
 def test_a_map_id_ties_a_mapping_to_an_app_anywhere(tmp_path):
     build = gradle(tmp_path / "build", "2.1", 21, "Cart", map_id="aaaaaaa")
     apk = copy(build / "outputs/apk/release/app-release.apk", tmp_path / "kept/shop.apk")

@@ -5,7 +5,7 @@
  */
 #include "symbols/import/release_plan.h"
 
-#include "symbols/store/write/versions.h"
+#include "symbols/store/versions.h"
 
 struct release_plan {
     const struct import *import;
@@ -80,16 +80,10 @@ static bool names_its_app(const struct release_plan *plan, const struct imported
     return app_is_known(&item->app) && (item->file.kind == DOCUMENT_DEX || item->predates_version || !was_built);
 }
 
-/* The APKs for each ABI have one name for their version, and codes of their own. */
 static bool is_stale(const struct release_plan *plan, const struct app_identity *app) {
-    const struct app_version own = {.name = app->version, .code = app->version_code};
-    for (size_t i = 0; i < plan->releases.count; i++) {
-        const struct app_identity *other = &plan->releases.items[i]->app;
-        const struct app_version rival = {.name = other->version, .code = other->version_code};
-        if (slice_equal(other->package, app->package) && !slice_equal(rival.name, own.name) &&
-            (rival.code > own.code ? !version_outruns_code(&own, &rival) : version_outruns_code(&rival, &own)))
+    for (size_t i = 0; i < plan->releases.count; i++)
+        if (app_is_superseded(app, &plan->releases.items[i]->app))
             return true;
-    }
     return false;
 }
 

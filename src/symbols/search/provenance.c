@@ -3,6 +3,7 @@
 #include "symbols/search/built_apps.h"
 #include "symbols/search/stored_files.h"
 #include "symbols/store/version_fit.h"
+#include "symbols/store/versions.h"
 
 #include <inttypes.h>
 
@@ -31,17 +32,11 @@ static bool may_be_logged_app(const struct app_identity *app, const struct symbo
            is_or_extends(logged, app->package) || is_or_extends(app->package, logged);
 }
 
-/*
- * An app is stale if the same build folder holds a later version, such as last month's APK beside today's AAB. The APKs
- * for each ABI share a version name and differ in their codes.
- */
+/* Such as last month's APK beside today's AAB, in one build folder. */
 static bool is_stale(const struct built_apps *built, const struct app_identity *app) {
-    for (size_t i = 0; i < built->apps.count && built->tie == TIE_BUILD; i++) {
-        const struct app_identity *other = &built->apps.items[i];
-        if (other->version_code > app->version_code && slice_equal(other->package, app->package) &&
-            !slice_equal(other->version, app->version))
+    for (size_t i = 0; i < built->apps.count && built->tie == TIE_BUILD; i++)
+        if (app_is_superseded(app, &built->apps.items[i]))
             return true;
-    }
     return false;
 }
 

@@ -5,7 +5,7 @@
 #include "formats/r8/r8.h"
 #include "symbols/files/listed_file.h"
 #include "symbols/store/version_fit.h"
-#include "symbols/store/write/versions.h"
+#include "symbols/store/versions.h"
 
 #include <inttypes.h>
 

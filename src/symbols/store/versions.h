@@ -1,8 +1,8 @@
 /* Which versions of an app are the newest. */
-#ifndef SYMBOLS_STORE_WRITE_VERSIONS_H
-#define SYMBOLS_STORE_WRITE_VERSIONS_H
+#ifndef SYMBOLS_STORE_VERSIONS_H
+#define SYMBOLS_STORE_VERSIONS_H
 
-#include "base/array.h"
+#include "formats/manifest/manifest.h"
 
 struct app_version {
     struct slice name; /* may be empty */
@@ -19,8 +19,8 @@ typedef ARRAY_OF(struct app_version *) version_list;
  */
 void versions_mark_newest(version_list *versions, uint64_t count);
 
-/* Whether `one` is the later by its name, though its code is far lower. */
-bool version_outruns_code(const struct app_version *one, const struct app_version *other);
+/* Whether `other` is a later version of the same app. The APKs for each ABI share a name, and are one version. */
+bool app_is_superseded(const struct app_identity *app, const struct app_identity *other);
 
 /* By Gradle's names for the file and its folder. */
 static inline bool is_debug_apk(struct slice path) {

@@ -1,4 +1,4 @@
-#include "symbols/store/write/versions.h"
+#include "symbols/store/versions.h"
 
 #include "base/scan.h"
 
@@ -126,10 +126,17 @@ static void mark_newest(version_list *versions, uint64_t count) {
     }
 }
 
-/* An APK for one ABI has a code such as 4010, where the next version's AAB has 11. */
-bool version_outruns_code(const struct app_version *one, const struct app_version *other) {
+/* Whether `one` is later by name, though its code is far lower: an ABI's APK has 4010 where the next AAB has 11. */
+static bool version_outruns_code(const struct app_version *one, const struct app_version *other) {
     enum { MIN_RATIO = 10 };
     return one->code && other->code / MIN_RATIO >= one->code && compare_names(one->name, other->name) > 0;
+}
+
+bool app_is_superseded(const struct app_identity *app, const struct app_identity *other) {
+    const struct app_version own = {.name = app->version, .code = app->version_code};
+    const struct app_version rival = {.name = other->version, .code = other->version_code};
+    return slice_equal(other->package, app->package) && !slice_equal(rival.name, own.name) &&
+           (rival.code > own.code ? !version_outruns_code(&own, &rival) : version_outruns_code(&rival, &own));
 }
 
 static bool has_codes_of_two_scales(const version_list *versions) {
