@@ -2,6 +2,8 @@
 #include "formats/checksums.h"
 #include "fuzz.h"
 
+#include <stdlib.h>
+
 void fuzz_one(struct slice input) {
     struct unstack_error error;
     struct buffer table = {0}, changed = {0};
@@ -14,7 +16,11 @@ void fuzz_one(struct slice input) {
     if (input.size) {
         const size_t at = (uint8_t)input.data[0] * (input.size - 1) / UINT8_MAX;
         changed.data[at] ^= 1;
-        REQUIRE(!checksums_check(&checksums, (struct slice){changed.data + at, 1}, &error));
+        const struct slice part = {changed.data + at, 1};
+        REQUIRE(!checksums_check(&checksums, part, &error) && checksums_remember_passed(&checksums));
+        /* Neither the blocks that pass nor a failure may mark the changed block as passed. */
+        REQUIRE(!checksums_check_all(&checksums, &error) && !checksums_check(&checksums, part, &error));
+        free(checksums.passed);
     }
     buffer_free(&table);
     buffer_free(&changed);
