@@ -295,7 +295,7 @@ struct signature signature_of(struct report *report, size_t frame_count) {
     walk.name = (struct buffer){0};
     walk.count = 0;
     walk.lacks_top = walk.is_unverified = false;
-    for (unsigned reach = signature.stack == report->first_app_frame.stack ? REACH_APP : REACH_IN_APP;
+    for (unsigned reach = report->first_app_frame.frame ? REACH_APP : REACH_IN_APP;
          walk.count == 0 && reach <= REACH_PLUMBING; reach++) {
         walk.reach = (enum signature_reach)reach;
         take_stack(&walk, signature.stack, overflow, frame_count);

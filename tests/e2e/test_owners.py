@@ -75,7 +75,9 @@ def test_the_user_s_patterns_and_the_app_s_package_overrule_the_table():
     log = java("okhttp3.Call.execute", "shop.Till.checkout")
     assert [frame["owner"] for frame in shop.decode(log, flags=["--app", "okhttp3."])] == ["app", "library"]
     assert title(log, "--app", "okhttp3.") == "shop.E in okhttp3.Call.execute"
-    sample = "FATAL EXCEPTION: main\nProcess: io.sentry.sample, PID: 7\n" + java("io.sentry.Hub.a1", "io.sentry.sample.M.go")
+    sample = "FATAL EXCEPTION: main\nProcess: io.sentry.sample, PID: 7\n" + java(
+        "io.sentry.Hub.a1", "io.sentry.sample.M.go"
+    )
     assert [frame["owner"] for frame in shop.decode(sample)] == ["reporter", "app"]
 
 
