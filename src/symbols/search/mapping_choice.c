@@ -89,7 +89,7 @@ bool mapping_choice_settle(struct mapping_choice *choice, struct unstack_error *
     enum { FITS_PER_TOLERATED_MISFIT = 10 };
     document_list best = {0};
     const struct mapping_score score = mappings_keep_best(&choice->mappings, choice->scores, &choice->arena, &best);
-    if (choice->arena.failed)
+    if (best.count == 0 || choice->arena.failed)
         return fail_no_memory(error);
     /* Mappings with one ID are copies. */
     if (best.count > 1 && !choice->is_verified) {

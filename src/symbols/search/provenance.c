@@ -68,7 +68,7 @@ static struct provenance object_to(const struct app_identity *app, enum app_tie 
 
 static struct provenance weigh(const struct built_apps *built, struct symbol_request *request,
                                struct provenance_query query) {
-    const struct app_identity *against = NULL;
+    size_t against = NOT_FOUND;
     bool may_fit = false;
     for (size_t i = 0; i < built->apps.count; i++) {
         const struct app_identity *app = &built->apps.items[i];
@@ -79,9 +79,10 @@ static struct provenance weigh(const struct built_apps *built, struct symbol_req
             slice_equal(app->package, request->app.package))
             return (struct provenance){.is_confirmed = true};
         may_fit |= fit != VERSION_OTHER && may_be_logged_app(app, request);
-        against = !against || may_be_logged_app(app, request) ? app : against;
+        against = against == NOT_FOUND || may_be_logged_app(app, request) ? i : against;
     }
-    return against && !may_fit ? object_to(against, built->tie, request, query) : (struct provenance){0};
+    return against != NOT_FOUND && !may_fit ? object_to(&built->apps.items[against], built->tie, request, query)
+                                            : (struct provenance){0};
 }
 
 struct provenance provenance_of(struct unstack_symbols *symbols, struct symbol_request *request,
