@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/scan.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -61,6 +63,13 @@ struct slice arena_take(struct arena *arena, struct buffer *buffer) {
     arena->failed |= buffer->failed;
     buffer_free(buffer);
     return kept;
+}
+
+struct slice arena_lower_case(struct arena *arena, struct slice text) {
+    struct slice copy = arena_copy(arena, text);
+    for (size_t i = 0; i < copy.size; i++)
+        ((char *)copy.data)[i] = ascii_lower(copy.data[i]);
+    return copy;
 }
 
 struct slice arena_hex(struct arena *arena, struct slice bytes) {

@@ -26,7 +26,8 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size);
 struct slice arena_copy(struct arena *arena, struct slice text);
 struct slice arena_take(struct arena *arena,
                         struct buffer *buffer); /* frees the buffer; if it had failed, so does the arena */
-struct slice arena_hex(struct arena *arena, struct slice bytes); /* in lower case */
+struct slice arena_lower_case(struct arena *arena, struct slice text); /* a copy; only ASCII letters change */
+struct slice arena_hex(struct arena *arena, struct slice bytes);       /* in lower case */
 struct slice arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 struct slice arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 

@@ -37,6 +37,11 @@ static inline void buffer_add_byte(struct buffer *buffer, char byte) {
         buffer->data[buffer->size++] = byte;
 }
 
+/* The low `size` bytes, little-endian as every host is. */
+static inline void buffer_add_uint(struct buffer *buffer, uint64_t value, size_t size) {
+    buffer_add(buffer, (struct slice){(const char *)&value, size});
+}
+
 static inline struct slice buffer_slice(const struct buffer *buffer) {
     return (struct slice){buffer->data, buffer->size};
 }

@@ -11,10 +11,10 @@ struct slice scan_word(struct slice *text) {
     return word;
 }
 
-struct slice scan_line(struct slice *text) {
-    struct slice line = slice_first(*text, slice_find_byte(*text, '\n'));
-    *text = slice_from(*text, line.size + 1);
-    return line;
+struct slice scan_field(struct slice *text, char separator) {
+    struct slice field = slice_first(*text, slice_find_byte(*text, separator));
+    *text = slice_from(*text, field.size + 1);
+    return field;
 }
 
 static bool scan_number(struct slice *text, size_t skip, unsigned radix, uint64_t *value) {
@@ -41,4 +41,11 @@ bool scan_0x(struct slice *text, uint64_t *value) {
 
 bool scan_hex(struct slice *text, uint64_t *value) {
     return scan_0x(text, value) || scan_number(text, 0, 16, value);
+}
+
+int compare_in_any_case(struct slice one, struct slice other) {
+    for (size_t i = 0; i < one.size && i < other.size; i++)
+        if (ascii_lower(one.data[i]) != ascii_lower(other.data[i]))
+            return COMPARE(ascii_lower(one.data[i]), ascii_lower(other.data[i]));
+    return COMPARE(one.size, other.size);
 }

@@ -12,6 +12,10 @@ static inline bool is_letter(char byte) {
     return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
 
+static inline bool is_alphanumeric(char byte) {
+    return is_letter(byte) || is_digit(byte);
+}
+
 static inline char ascii_lower(char byte) {
     return (char)(is_letter(byte) ? byte | ('a' - 'A') : byte);
 }
@@ -51,7 +55,11 @@ static inline struct slice scan_while(struct slice *text, bool (*test)(char)) {
 }
 
 struct slice scan_word(struct slice *text); /* up to the next blank; blanks on both sides are consumed too */
-struct slice scan_line(struct slice *text); /* the line feed is consumed but not returned */
+struct slice scan_field(struct slice *text, char separator); /* the separator is consumed but not returned */
+
+static inline struct slice scan_line(struct slice *text) {
+    return scan_field(text, '\n');
+}
 
 static inline bool scan_blanks(struct slice *text) {
     return scan_while(text, is_blank).size > 0;
@@ -66,5 +74,7 @@ bool scan_0x(struct slice *text, uint64_t *value);  /* only with 0x */
 static inline bool slice_all(struct slice text, bool (*test)(char)) {
     return scan_while(&text, test).size > 0 && text.size == 0;
 }
+
+int compare_in_any_case(struct slice one, struct slice other); /* of ASCII letters */
 
 #endif

@@ -55,6 +55,10 @@ struct slice slice_after_last(struct slice slice, const char *mark) {
     return past(slice, slice_find_last(slice, mark), mark);
 }
 
+struct slice slice_last_part(struct slice slice, const char *mark) {
+    return slice_contains(slice, mark) ? slice_after_last(slice, mark) : slice;
+}
+
 bool slice_any(struct slice slice, bool (*test)(struct slice, const char *), const char *const *texts) {
     for (; *texts; texts++)
         if (test(slice, *texts))

@@ -79,6 +79,7 @@ struct slice slice_before(struct slice slice, const char *mark);
 struct slice slice_after(struct slice slice, const char *mark);
 struct slice slice_before_last(struct slice slice, const char *mark);
 struct slice slice_after_last(struct slice slice, const char *mark);
+struct slice slice_last_part(struct slice slice, const char *mark); /* likewise, but all of it without the mark */
 
 /* Whether `test` holds for one of `texts`, a list that ends in NULL: slice_any(name, slice_ends, suffixes). */
 bool slice_any(struct slice slice, bool (*test)(struct slice, const char *), const char *const *texts);

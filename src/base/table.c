@@ -58,6 +58,15 @@ bool table_put(struct table *table, struct slice key, void *value) {
     return true;
 }
 
+void *table_get_or_add(struct table *table, struct slice key, struct arena *arena, size_t size) {
+    void *value = table_get(table, key);
+    if (!value) {
+        value = arena_alloc(arena, 1, size);
+        arena->failed |= !value || !table_put(table, key, value);
+    }
+    return value;
+}
+
 void table_free(struct table *table) {
     free(table->slots);
     *table = (struct table){0};

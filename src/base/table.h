@@ -2,7 +2,7 @@
 #ifndef BASE_TABLE_H
 #define BASE_TABLE_H
 
-#include "base/slice.h"
+#include "base/arena.h"
 
 struct table_slot {
     struct slice key;
@@ -20,6 +20,9 @@ void *table_get(const struct table *table, struct slice key);
 
 /* Adds or replaces. The key's bytes must outlive the table, and `value` is not NULL. False when out of memory. */
 bool table_put(struct table *table, struct slice key, void *value);
+
+/* The value for `key`, or else a new one of `size` zero bytes. NULL when out of memory, which marks the arena. */
+void *table_get_or_add(struct table *table, struct slice key, struct arena *arena, size_t size);
 
 void table_free(struct table *table);
 

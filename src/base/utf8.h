@@ -31,6 +31,17 @@ static inline uint32_t utf8_next(struct slice *text) {
     return code;
 }
 
+enum { MAX_UTF8_BYTES = 4 };
+
+static inline struct slice utf8_encode(uint32_t code, char bytes[MAX_UTF8_BYTES]) {
+    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
+    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    for (size_t i = size - 1; i > 0; i--, code >>= 6)
+        bytes[i] = (char)(0x80 | (code & 0x3f));
+    bytes[0] = (char)(leads[size - 1] | code);
+    return (struct slice){bytes, size};
+}
+
 /* At most `size` bytes from the start, which do not end within a character. */
 static inline struct slice utf8_first(struct slice text, size_t size) {
     while (size && size < text.size && ((uint8_t)text.data[size] & 0xc0) == 0x80)

@@ -4,7 +4,7 @@
 #include "formats/demangle.h"
 
 static bool is_in_word(char byte) {
-    return is_letter(byte) || is_digit(byte) || byte == '_' || byte == '$' || (uint8_t)byte >= 0x80;
+    return is_alphanumeric(byte) || byte == '_' || byte == '$' || (uint8_t)byte >= 0x80;
 }
 
 static bool is_operator_sign(char byte) {

@@ -55,13 +55,9 @@ static void rank(struct ranking *ranking, struct slice name, size_t distance) {
     memcpy(ranking->items[at].name, name.data, name.size);
 }
 
-static struct slice last_part(struct slice name) {
-    return slice_contains(name, ".") ? slice_after_last(name, ".") : name;
-}
-
 /* People leave out or misremember the package, and write Outer.Inner for Outer$Inner. */
 static void rank_class(struct similar_names *similar, struct slice name) {
-    struct slice wanted = last_part(similar->class_name), simple = last_part(name);
+    struct slice wanted = slice_last_part(similar->class_name, "."), simple = slice_last_part(name, ".");
     size_t distance = edit_distance(simple, wanted);
     if (slice_contains(simple, "$"))
         distance = smaller(distance, edit_distance(slice_after_last(simple, "$"), wanted));
@@ -71,8 +67,8 @@ static void rank_class(struct similar_names *similar, struct slice name) {
 
 static bool rank_method(void *context, const struct dex_visit *visit) {
     struct similar_names *similar = context;
-    struct slice name = last_part(visit->name);
-    rank(&similar->methods, name, edit_distance(name, last_part(similar->name)));
+    struct slice name = slice_last_part(visit->name, ".");
+    rank(&similar->methods, name, edit_distance(name, slice_last_part(similar->name, ".")));
     return true;
 }
 
@@ -98,7 +94,7 @@ static void explain(const struct similar_names *similar, struct buffer *out) {
                       SLICE_ARG(similar->name));
     } else if (similar->has_class) {
         buffer_printf(out, "%.*s defines no method %.*s", SLICE_ARG(similar->class_name),
-                      SLICE_ARG(last_part(similar->name)));
+                      SLICE_ARG(slice_last_part(similar->name, ".")));
         add_ranking(out, &similar->methods);
     } else {
         buffer_printf(out, "no class %.*s", SLICE_ARG(similar->class_name));

@@ -10,28 +10,33 @@
 
 enum { BLOCK_BYTES = 4096, CRC_BYTES = 4, HEADER_BYTES = sizeof MAGIC + sizeof(uint64_t), SHED_BYTES = 4 << 20 };
 
-static uint32_t crc_of(struct slice bytes) {
-    return libdeflate_crc32(0, bytes.data, bytes.size);
+uint32_t crc_of(uint32_t seed, struct slice bytes) {
+    return bytes.size ? libdeflate_crc32(seed, bytes.data, bytes.size) : seed;
 }
 
-static void add_crc(struct buffer *table, struct slice bytes) {
-    uint32_t crc = crc_of(bytes);
-    buffer_add(table, (struct slice){(const char *)&crc, sizeof crc});
+uint32_t crc_of_samples(struct slice bytes, size_t piece_size) {
+    enum { PIECES = 8 };
+    uint64_t last_start = bytes.size > piece_size ? bytes.size - piece_size : 0;
+    uint32_t crc = 0;
+    for (uint64_t i = 0; i < PIECES && bytes.size; i++) {
+        struct slice piece = slice_first(slice_from(bytes, (size_t)(last_start * i / (PIECES - 1))), piece_size);
+        crc = crc_of(crc, piece);
+    }
+    return crc;
 }
 
 void checksums_make(struct slice bytes, struct buffer *table) {
-    uint64_t size = bytes.size;
     buffer_add(table, (struct slice){MAGIC, sizeof MAGIC});
-    buffer_add(table, (struct slice){(const char *)&size, sizeof size});
+    buffer_add_uint(table, bytes.size, sizeof(uint64_t));
     for (; bytes.size; bytes = slice_from(bytes, BLOCK_BYTES))
-        add_crc(table, slice_first(bytes, BLOCK_BYTES));
-    add_crc(table, buffer_slice(table));
+        buffer_add_uint(table, crc_of(0, slice_first(bytes, BLOCK_BYTES)), CRC_BYTES);
+    buffer_add_uint(table, crc_of(0, buffer_slice(table)), CRC_BYTES);
 }
 
 bool checksums_are_usable(struct slice table) {
     struct cursor end = cursor_at(table, table.size - CRC_BYTES);
     return table.size >= HEADER_BYTES + CRC_BYTES && slice_has_prefix(table, (struct slice){MAGIC, sizeof MAGIC}) &&
-           cursor_u32(&end) == crc_of(slice_first(table, table.size - CRC_BYTES));
+           cursor_u32(&end) == crc_of(0, slice_first(table, table.size - CRC_BYTES));
 }
 
 bool checksums_remember_passed(struct checksums *checksums) {
@@ -45,7 +50,7 @@ static bool block_fits(const struct checksums *checksums, size_t block) {
     if (passed && atomic_load_explicit(passed, memory_order_relaxed) & bit)
         return true;
     struct cursor crc = cursor_at(checksums->table, HEADER_BYTES + block * CRC_BYTES);
-    if (cursor_u32(&crc) != crc_of(slice_first(slice_from(checksums->file.bytes, block * BLOCK_BYTES), BLOCK_BYTES)))
+    if (cursor_u32(&crc) != crc_of(0, slice_first(slice_from(checksums->file.bytes, block * BLOCK_BYTES), BLOCK_BYTES)))
         return false;
     if (passed)
         atomic_fetch_or_explicit(passed, bit, memory_order_relaxed);

@@ -34,4 +34,9 @@ static inline bool checksums_check_all(const struct checksums *checksums, struct
 /* Whether the table is whole and of this version. */
 bool checksums_are_usable(struct slice table);
 
+uint32_t crc_of(uint32_t seed, struct slice bytes);
+
+/* Identifies a large file cheaply: one CRC-32 over eight evenly spaced pieces, with the headers at both ends. */
+uint32_t crc_of_samples(struct slice bytes, size_t piece_size);
+
 #endif

@@ -86,10 +86,7 @@ static struct stack *start_stack(struct report_builder *builder, const struct pa
 struct device_file device_file_copy(struct arena *arena, struct device_file file) {
     size_t excess = file.path.size > MAX_DEVICE_PATH_LENGTH ? file.path.size - MAX_DEVICE_PATH_LENGTH : 0;
     file.path = arena_copy(arena, slice_trim(slice_from(file.path, excess)));
-    file.id.hex = arena_copy(arena, slice_first(file.id.hex, MAX_BUILD_ID_LENGTH));
-    char *digits = (char *)file.id.hex.data;
-    for (size_t i = 0; i < file.id.hex.size; i++)
-        digits[i] = ascii_lower(digits[i]);
+    file.id.hex = arena_lower_case(arena, slice_first(file.id.hex, MAX_BUILD_ID_LENGTH));
     return file;
 }
 

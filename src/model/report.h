@@ -245,7 +245,7 @@ static inline bool frame_is_unverified(const struct frame *frame) {
 /* A DEX frame's "package.Class.method", without the types that old versions of ART print around it. */
 static inline struct slice frame_dex_method(const struct frame *frame) {
     struct slice name = slice_before(frame->printed.symbol, "(");
-    return slice_contains(name, " ") ? slice_after_last(name, " ") : name;
+    return slice_last_part(name, " ");
 }
 
 /* The module's name, for people. */

@@ -6,7 +6,7 @@
 #include "base/scan.h"
 
 static inline bool is_plain_to_shell(char byte) {
-    return is_letter(byte) || is_digit(byte) || slice_find_byte(slice_of("_-./:"), byte) != NOT_FOUND;
+    return is_alphanumeric(byte) || slice_find_byte(slice_of("_-./:"), byte) != NOT_FOUND;
 }
 
 /* In single quotes if need be, so that it is one word and nothing in it acts. */

@@ -11,7 +11,7 @@ struct callers_callees_search {
 static struct call_edge *edge_of(struct callers_callees_search *search, enum relation relation, uint32_t chosen,
                                  uint32_t other) {
     call_edge_list *list = &search->edges->lists[chosen][relation];
-    uint64_t pair = (uint64_t)chosen << 32 | other;
+    uint64_t pair = id_pair(chosen, other);
     size_t place = id_map_get(&search->places[relation], pair);
     if (place)
         return &list->items[place - 1];

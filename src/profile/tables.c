@@ -63,12 +63,6 @@ void tables_name_thread(struct trace *trace, uint32_t id, struct slice name) {
         trace->threads.items[number - 1].name = cut_to_limit(trace, name);
 }
 
-static struct slice next_field(struct slice *fields) {
-    struct slice field = slice_first(*fields, slice_find_byte(*fields, '\t'));
-    *fields = slice_from(*fields, field.size + 1);
-    return field;
-}
-
 /* Dalvik spells classes with slashes. */
 static struct slice dotted_name(struct arena *arena, struct slice class_name, struct slice method) {
     char *name = arena_alloc(arena, class_name.size + 1 + method.size, 1);
@@ -84,12 +78,12 @@ static struct slice dotted_name(struct arena *arena, struct slice class_name, st
 void tables_name_method(struct trace *trace, uint64_t id, struct slice fields) {
     const struct slice line = cut_to_limit(trace, scan_line(&fields));
     fields = line;
-    struct slice class_name = next_field(&fields);
-    struct slice name = next_field(&fields);
+    struct slice class_name = scan_field(&fields, '\t');
+    struct slice name = scan_field(&fields, '\t');
     if (!class_name.size || !name.size || id_map_get(&trace->method_ids, id))
         return;
-    struct trace_method method = {.signature = next_field(&fields)};
-    method.file = next_field(&fields);
+    struct trace_method method = {.signature = scan_field(&fields, '\t')};
+    method.file = scan_field(&fields, '\t');
 
     /* The oldest lines are "class, source, line", where the first field holds the method's name too. */
     if (!method.file.size && method.signature.size && !slice_starts(method.signature, "(")) {

@@ -11,10 +11,6 @@ struct tree_builder {
     uint32_t *current;            /* by thread */
 };
 
-static uint64_t child_key(uint32_t parent, uint32_t method) {
-    return (uint64_t)parent << 32 | method;
-}
-
 /* `displaced` is the child that the new one pushes out of the newest, or 0. */
 static uint32_t add_child(struct tree_builder *builder, uint32_t parent, uint32_t method, uint32_t displaced) {
     struct call_tree *tree = builder->tree;
@@ -23,7 +19,7 @@ static uint32_t add_child(struct tree_builder *builder, uint32_t parent, uint32_
     if (index == UINT32_MAX || !ARRAY_PUSH(&tree->nodes, child))
         return 0;
     tree->nodes.items[parent].first_child = index;
-    uint64_t key = child_key(parent, tree->nodes.items[displaced].method);
+    uint64_t key = id_pair(parent, tree->nodes.items[displaced].method);
     return !displaced || id_map_put(&builder->older_children, key, displaced) ? index : 0;
 }
 
@@ -36,7 +32,7 @@ static uint32_t find_or_add_child(struct tree_builder *builder, uint32_t parent,
         if (seen == LISTED_CHILDREN)
             break;
     }
-    uint32_t older = child ? id_map_get(&builder->older_children, child_key(parent, method)) : 0;
+    uint32_t older = child ? id_map_get(&builder->older_children, id_pair(parent, method)) : 0;
     return older ? older : add_child(builder, parent, method, child);
 }
 

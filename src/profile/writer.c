@@ -6,10 +6,6 @@
 
 enum { VERSION = 2, HEADER_BYTES = 32, RECORD_BYTES = 10, THREAD = 1, ACTION_BITS = 2 };
 
-static void add_number(struct buffer *out, uint64_t value, size_t size) {
-    buffer_add(out, (struct slice){(const char *)&value, size}); /* every host is little-endian */
-}
-
 /* A tab or a line's end in a name would break the table. */
 static void add_column(struct buffer *out, struct slice text) {
     buffer_add_byte(out, '\t');
@@ -35,9 +31,9 @@ void trace_writer_add_event(struct trace_writer *writer, uint32_t method_id, enu
     if (writer->records.size == 0)
         writer->first_us = time_us;
     writer->last_us = time_us;
-    add_number(&writer->records, THREAD, sizeof(uint16_t));
-    add_number(&writer->records, method_id << ACTION_BITS | action, sizeof(uint32_t));
-    add_number(&writer->records, time_us - writer->first_us, sizeof(uint32_t));
+    buffer_add_uint(&writer->records, THREAD, sizeof(uint16_t));
+    buffer_add_uint(&writer->records, method_id << ACTION_BITS | action, sizeof(uint32_t));
+    buffer_add_uint(&writer->records, time_us - writer->first_us, sizeof(uint32_t));
 }
 
 static void add_head(const struct trace_writer *writer, struct buffer *out) {
@@ -50,11 +46,11 @@ static void add_head(const struct trace_writer *writer, struct buffer *out) {
                   THREAD);
     buffer_add(out, buffer_slice(&writer->methods));
     buffer_add_text(out, "*end\nSLOW");
-    add_number(out, VERSION, sizeof(uint16_t));
-    add_number(out, HEADER_BYTES, sizeof(uint16_t));
-    add_number(out, writer->first_us, sizeof(uint64_t));
-    add_number(out, 0, sizeof(uint64_t));
-    add_number(out, 0, sizeof(uint64_t));
+    buffer_add_uint(out, VERSION, sizeof(uint16_t));
+    buffer_add_uint(out, HEADER_BYTES, sizeof(uint16_t));
+    buffer_add_uint(out, writer->first_us, sizeof(uint64_t));
+    buffer_add_uint(out, 0, sizeof(uint64_t));
+    buffer_add_uint(out, 0, sizeof(uint64_t));
 }
 
 bool trace_writer_save(const struct trace_writer *writer, int stream, const char *name, struct unstack_error *error) {

@@ -7,7 +7,7 @@ bool is_boot_class(struct slice name) {
 }
 
 bool is_short_name(struct slice name) {
-    struct slice simple = slice_contains(name, ".") ? slice_after_last(name, ".") : name;
+    struct slice simple = slice_last_part(name, ".");
     return slice_before(simple, "$").size <= MAX_R8_NAME_LENGTH && is_letter(scan_peek(simple));
 }
 

@@ -49,13 +49,8 @@ static struct source_chain keep_chain(const struct resolver *resolver, const str
 
 /* An answer in the cache is a key, numbers of 32 bits, and texts that each have such a size and end in NUL. */
 
-static void pack_number(struct buffer *packed, size_t number) {
-    uint32_t narrow = (uint32_t)number;
-    buffer_add(packed, (struct slice){(const char *)&narrow, sizeof narrow});
-}
-
 static void pack_text(struct buffer *packed, struct slice text) {
-    pack_number(packed, text.size);
+    buffer_add_uint(packed, text.size, sizeof(uint32_t));
     buffer_add(packed, text);
     buffer_add_byte(packed, '\0');
 }
@@ -67,10 +62,10 @@ static struct slice unpack_text(struct cursor *packed) {
 }
 
 static void pack_chain(struct buffer *packed, struct source_chain chain) {
-    pack_number(packed, chain.count);
+    buffer_add_uint(packed, chain.count, sizeof(uint32_t));
     for (const struct source_frame *frame = chain.frames; frame < chain.frames + chain.count; frame++) {
-        pack_number(packed, frame->line);
-        pack_number(packed, frame->column);
+        buffer_add_uint(packed, frame->line, sizeof(uint32_t));
+        buffer_add_uint(packed, frame->column, sizeof(uint32_t));
         pack_text(packed, frame->function);
         pack_text(packed, frame->file);
         pack_text(packed, slice_equal(frame->short_file, frame->file) ? NO_SLICE : frame->short_file);
@@ -79,10 +74,10 @@ static void pack_chain(struct buffer *packed, struct source_chain chain) {
 
 static void remember(struct shared_cache *chains, struct slice key, struct native_answers answers) {
     struct buffer bytes = {0};
-    pack_number(&bytes, answers.count);
+    buffer_add_uint(&bytes, answers.count, sizeof(uint32_t));
     for (const struct native_answer *answer = answers.items; answer < answers.items + answers.count; answer++) {
         buffer_add(&bytes, (struct slice){(const char *)&answer->key, sizeof answer->key});
-        pack_number(&bytes, answer->is_inferred);
+        buffer_add_uint(&bytes, answer->is_inferred, sizeof(uint32_t));
         pack_chain(&bytes, answer->chain);
     }
     if (!bytes.failed)

@@ -4,7 +4,7 @@
 #include "formats/demangle.h"
 
 static bool is_in_identifier(char byte) {
-    return is_letter(byte) || is_digit(byte) || byte == '_' || byte == '$';
+    return is_alphanumeric(byte) || byte == '_' || byte == '$';
 }
 
 static bool is_between_identifiers(char byte) {

@@ -13,10 +13,6 @@ const struct piece *pieces_find(const struct pieces *pieces, enum piece_kind kin
 }
 
 /* The JVM puts "loader/module@version/" before a class. */
-static struct slice without_module(struct slice name) {
-    return slice_contains(name, "/") ? slice_after_last(name, "/") : name;
-}
-
 void pieces_add(struct pieces *pieces, enum piece_kind kind, struct slice text) {
     const struct slice *last = pieces->count ? &pieces->items[pieces->count - 1].text : NULL;
     bool is_class = kind == PIECE_CLASS || kind == PIECE_SLASHED_CLASS;
@@ -24,7 +20,7 @@ void pieces_add(struct pieces *pieces, enum piece_kind kind, struct slice text) 
     if (pieces->has_overflowed || (last && text.data < last->data + last->size) ||
         (is_class && (slice_is(text, "Suppressed") || pieces_find(pieces, PIECE_CLASS, PIECE_SLASHED_CLASS))))
         return;
-    pieces->items[pieces->count++] = (struct piece){kind, kind == PIECE_CLASS ? without_module(text) : text};
+    pieces->items[pieces->count++] = (struct piece){kind, kind == PIECE_CLASS ? slice_last_part(text, "/") : text};
 }
 
 void pieces_add_source(struct pieces *pieces, struct slice file_and_line) {

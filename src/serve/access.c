@@ -2,13 +2,6 @@
 #include "base/scan.h"
 #include "serve/request.h"
 
-static bool equal_in_any_case(struct slice a, struct slice b) {
-    size_t at = 0;
-    while (at < a.size && at < b.size && ascii_lower(a.data[at]) == ascii_lower(b.data[at]))
-        at++;
-    return at == a.size && at == b.size;
-}
-
 static struct slice without_port(struct slice authority) {
     return scan_text(&authority, "[") ? slice_before(authority, "]") : slice_before(authority, ":");
 }
@@ -16,9 +9,9 @@ static struct slice without_port(struct slice authority) {
 /* Rebinding needs a name that the attacker controls, so an address in digits is safe. */
 static bool is_known_host(const struct serve_settings *settings, struct slice authority) {
     struct slice name = without_port(authority);
-    bool is_known = host_kind_of(name) != HOST_NAME || equal_in_any_case(name, slice_of("localhost"));
+    bool is_known = host_kind_of(name) != HOST_NAME || compare_in_any_case(name, slice_of("localhost")) == 0;
     for (size_t i = 0; i < settings->allowed_hosts.count; i++)
-        is_known |= equal_in_any_case(name, without_port(settings->allowed_hosts.items[i]));
+        is_known |= compare_in_any_case(name, without_port(settings->allowed_hosts.items[i])) == 0;
     /* A server on the network cannot know all its names. It has a token, which a rebound page lacks. */
     return is_known || (!settings->listener.is_loopback && settings->allowed_hosts.count == 0);
 }
@@ -27,9 +20,9 @@ static bool is_known_host(const struct serve_settings *settings, struct slice au
 static bool is_own_origin(const struct serve_settings *settings, struct slice origin, struct slice host) {
     if (!scan_text(&origin, "http://") && !scan_text(&origin, "https://"))
         return false;
-    bool is_own = equal_in_any_case(origin, host);
+    bool is_own = compare_in_any_case(origin, host) == 0;
     for (size_t i = 0; i < settings->allowed_hosts.count; i++)
-        is_own |= equal_in_any_case(origin, settings->allowed_hosts.items[i]);
+        is_own |= compare_in_any_case(origin, settings->allowed_hosts.items[i]) == 0;
     return is_own;
 }
 
@@ -52,7 +45,8 @@ static bool is_secret(struct slice guess, struct slice secret) {
 
 static bool has_token(const struct request *request, struct slice token) {
     struct slice credentials = request_header(request, "Authorization");
-    return equal_in_any_case(scan_word(&credentials), slice_of("Bearer")) && is_secret(slice_trim(credentials), token);
+    return compare_in_any_case(scan_word(&credentials), slice_of("Bearer")) == 0 &&
+           is_secret(slice_trim(credentials), token);
 }
 
 bool access_is_granted(struct request *request) {

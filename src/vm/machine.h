@@ -150,10 +150,6 @@ struct vm {
     jmp_buf stop;
 };
 
-static inline uint64_t id_pair(uint32_t first, uint32_t second) {
-    return (uint64_t)first << 32 | second;
-}
-
 /* vm.c */
 
 _Noreturn void vm_stop(struct vm *vm, enum unstack_error_code code, const char *format, ...) PRINTF_LIKE(3, 4);

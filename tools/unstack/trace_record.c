@@ -165,7 +165,7 @@ static const char *take_clock(struct option_value value) {
 }
 
 static bool is_name_byte(char byte) {
-    return is_letter(byte) || is_digit(byte) || byte == '_' || byte == '.' || byte == ':';
+    return is_alphanumeric(byte) || byte == '_' || byte == '.' || byte == ':';
 }
 
 static int take_operands(struct record_options *options, int count, char **operands) {

@@ -36,11 +36,11 @@ uint32_t mutf8_next_character(struct cursor *text) {
 }
 
 void buffer_add_character(struct buffer *out, uint32_t character) {
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    unsigned more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < SUPPLEMENTARY ? 2 : 3;
-    buffer_add_byte(out, (char)(leads[more] | character >> 6 * more));
-    while (more-- > 0)
-        buffer_add_byte(out, (char)(0x80 | (character >> 6 * more & 0x3f)));
+    char bytes[MAX_UTF8_BYTES];
+    if (character < 0x80)
+        buffer_add_byte(out, (char)character);
+    else
+        buffer_add(out, utf8_encode(character, bytes));
 }
 
 void mutf8_to_utf8(struct slice text, struct buffer *out) {
@@ -54,22 +54,16 @@ void mutf8_to_utf8(struct slice text, struct buffer *out) {
     }
 }
 
-static void add_surrogate_pair(struct cursor *text, struct buffer *out) {
-    uint32_t character = cursor_u8(text) & 7U;
-    for (int i = 0; i < 3; i++)
-        character = character << 6 | (cursor_u8(text) & 0x3fU);
-    buffer_add_character(out, HIGH_SURROGATES + ((character - SUPPLEMENTARY) >> 10 & 0x3ff));
-    buffer_add_character(out, LOW_SURROGATES + (character & 0x3ff));
-}
-
 void mutf8_from_utf8(struct slice text, struct buffer *out) {
-    for (struct cursor rest = cursor_over(text); cursor_left(&rest);) {
-        if (utf8_size(slice_from(text, cursor_position(&rest))) == 4) {
-            add_surrogate_pair(&rest, out);
-            continue;
+    while (text.size) {
+        if (utf8_size(text) == 4) {
+            uint32_t character = utf8_next(&text);
+            buffer_add_character(out, HIGH_SURROGATES + ((character - SUPPLEMENTARY) >> 10));
+            buffer_add_character(out, LOW_SURROGATES + (character & 0x3ff));
+        } else {
+            buffer_add(out, *text.data ? slice_first(text, 1) : slice_of("\xc0\x80"));
+            text = slice_from(text, 1);
         }
-        char byte = (char)cursor_u8(&rest);
-        buffer_add(out, byte ? (struct slice){&byte, 1} : slice_of("\xc0\x80"));
     }
 }
 

@@ -14,7 +14,7 @@ static bool send_blocks(struct index_output *output, size_t size, struct unstack
     struct slice bytes = slice_first(buffer_slice(&output->pending), size);
     for (size_t at = 0; at < size; at += INDEX_BLOCK_BYTES) {
         struct slice block = slice_first(slice_from(bytes, at), INDEX_BLOCK_BYTES);
-        put_uint(&output->checksums, libdeflate_crc32(0, block.data, block.size), 4);
+        buffer_add_uint(&output->checksums, libdeflate_crc32(0, block.data, block.size), 4);
     }
     if (!send(output, bytes, error))
         return false;
@@ -30,8 +30,8 @@ bool output_flush(struct index_output *output, struct unstack_error *error) {
 }
 
 static void put_table(struct buffer *out, struct index_table table) {
-    put_uint(out, table.offset, 4);
-    put_uint(out, table.count, 4);
+    buffer_add_uint(out, table.offset, 4);
+    buffer_add_uint(out, table.count, 4);
 }
 
 bool output_finish(struct index_output *output, struct index_footer *footer, struct unstack_error *error) {
@@ -40,13 +40,13 @@ bool output_finish(struct index_output *output, struct index_footer *footer, str
     if (!send_blocks(output, output->pending.size, error))
         return false;
     size_t start = tail->size;
-    put_uint(tail, footer->body_size, 4);
-    put_uint(tail, footer->flags, 4);
+    buffer_add_uint(tail, footer->body_size, 4);
+    buffer_add_uint(tail, footer->flags, 4);
     put_table(tail, footer->runs);
     put_table(tail, footer->symbols);
-    put_uint(tail, footer->deferred, 8);
+    buffer_add_uint(tail, footer->deferred, 8);
     struct slice fields = slice_from(buffer_slice(tail), start);
-    put_uint(tail, libdeflate_crc32(0, fields.data, fields.size), 4);
+    buffer_add_uint(tail, libdeflate_crc32(0, fields.data, fields.size), 4);
     return tail->failed ? fail_no_memory(error) : send(output, buffer_slice(tail), error);
 }
 

@@ -35,10 +35,6 @@ bool output_finish(struct index_output *output, struct index_footer *footer, str
 
 void output_free(struct index_output *output);
 
-static inline void put_uint(struct buffer *out, uint64_t value, size_t size) {
-    buffer_add(out, (struct slice){(const char *)&value, size});
-}
-
 static inline void put_uleb(struct buffer *out, uint64_t value) {
     if (!buffer_reserve(out, INDEX_NUMBER_BYTES))
         return;

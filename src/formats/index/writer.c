@@ -6,7 +6,7 @@ enum { ROWS_PER_RUN = 24 };
 void index_writer_start(struct index_writer *writer, struct index_sink sink, struct slice identity) {
     *writer = (struct index_writer){.output.sink = sink};
     buffer_add_text(&writer->output.pending, INDEX_MAGIC);
-    put_uint(&writer->output.pending, INDEX_VERSION, 4);
+    buffer_add_uint(&writer->output.pending, INDEX_VERSION, 4);
     put_sized(&writer->output.pending, identity);
 }
 
@@ -66,7 +66,7 @@ static uint32_t add_scope(struct transfer *transfer, const struct draft_scope *s
         put_uleb(out, scope->call.column);
         put_uleb(out, scope->call.discriminator);
     } else {
-        put_uint(out, scope->has_linkage_name, 1);
+        buffer_add_uint(out, scope->has_linkage_name, 1);
     }
     return offset;
 }
@@ -83,7 +83,7 @@ static void put_row(struct buffer *out, const struct draft_row *last, const stru
     unsigned flags = (row->scope != last->scope ? ROW_HAS_SCOPE : 0) |
                      (row->place.file != last->place.file ? ROW_HAS_FILE : 0) |
                      (row->place.discriminator ? ROW_HAS_DISCRIMINATOR : 0);
-    put_uint(out, flags, 1);
+    buffer_add_uint(out, flags, 1);
     put_uleb(out, row->high - row->low);
     if (flags & ROW_HAS_SCOPE)
         put_step(out, last->scope, row->scope);
@@ -137,11 +137,11 @@ bool index_writer_add_symbol(struct index_writer *writer, const struct index_sym
     struct buffer *out = &writer->symbols;
     unsigned flags = (symbol->rank.is_sized ? SYMBOL_IS_SIZED : 0) | (symbol->rank.is_global ? SYMBOL_IS_GLOBAL : 0);
     writer->symbol_reach = symbol->end > writer->symbol_reach ? symbol->end : writer->symbol_reach;
-    put_uint(out, symbol->rank.address, 8);
-    put_uint(out, symbol->end, 8);
-    put_uint(out, writer->symbol_reach, 8);
-    put_uint(out, add_text(writer, symbol->name), 4);
-    put_uint(out, flags, 4);
+    buffer_add_uint(out, symbol->rank.address, 8);
+    buffer_add_uint(out, symbol->end, 8);
+    buffer_add_uint(out, writer->symbol_reach, 8);
+    buffer_add_uint(out, add_text(writer, symbol->name), 4);
+    buffer_add_uint(out, flags, 4);
     return output_flush(&writer->output, error);
 }
 
@@ -164,8 +164,8 @@ bool index_writer_finish(struct index_writer *writer, struct unstack_error *erro
     if (!ranges_sort(&writer->runs))
         return fail_no_memory(error);
     for (size_t i = 0; i < writer->runs.count; i++) {
-        put_uint(&runs, writer->runs.items[i].low, 8);
-        put_uint(&runs, writer->runs.items[i].owner, 4);
+        buffer_add_uint(&runs, writer->runs.items[i].low, 8);
+        buffer_add_uint(&runs, writer->runs.items[i].owner, 4);
     }
     writer->footer.runs = add_table(&writer->output, &runs, INDEX_RUN_BYTES);
     writer->footer.symbols = add_table(&writer->output, &writer->symbols, INDEX_SYMBOL_BYTES);

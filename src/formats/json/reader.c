@@ -1,9 +1,11 @@
 #include "formats/json/reader.h"
 
+#include "base/utf8.h"
+
 /* Stepping */
 
 static bool is_in_scalar(char byte) {
-    return is_digit(byte) || is_letter(byte) || byte == '-' || byte == '+' || byte == '.';
+    return is_alphanumeric(byte) || byte == '-' || byte == '+' || byte == '.';
 }
 
 /* The position after the string that opens at `start`, or NOT_FOUND. */
@@ -62,14 +64,9 @@ bool json_next_value(struct slice *text, struct slice *value) {
     return take(text, rest, has_end_mark ? nested_end(rest) : scalar_end(rest), value);
 }
 
-static bool scan_mark(struct slice *text, const char *mark) {
-    scan_while(text, json_is_white);
-    return scan_text(text, mark);
-}
-
 bool json_next_item(struct slice *array, struct slice *item) {
     struct slice rest = *array;
-    if (!(scan_mark(&rest, ",") || scan_text(&rest, "[")) || !json_next_value(&rest, item))
+    if (!(json_scan_mark(&rest, ",") || scan_text(&rest, "[")) || !json_next_value(&rest, item))
         return false;
     *array = rest;
     return true;
@@ -77,8 +74,8 @@ bool json_next_item(struct slice *array, struct slice *item) {
 
 bool json_next_member(struct slice *object, struct slice *key, struct slice *value) {
     struct slice rest = *object;
-    if (!(scan_mark(&rest, ",") || scan_text(&rest, "{")) || !json_next_value(&rest, key) || !json_is_string(*key) ||
-        !scan_mark(&rest, ":") || !json_next_value(&rest, value))
+    if (!(json_scan_mark(&rest, ",") || scan_text(&rest, "{")) || !json_next_value(&rest, key) ||
+        !json_is_string(*key) || !json_scan_mark(&rest, ":") || !json_next_value(&rest, value))
         return false;
     *object = rest;
     return true;
@@ -86,7 +83,7 @@ bool json_next_member(struct slice *object, struct slice *key, struct slice *val
 
 /* Strings */
 
-enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_BITS = 10, MAX_UTF8_BYTES = 4 };
+enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_BITS = 10 };
 
 static struct slice between_quotes(struct slice string) {
     return json_is_string(string) ? slice_from(slice_first(string, string.size - 1), 1) : NO_SLICE;
@@ -121,22 +118,13 @@ static bool scan_code_point(struct slice *text, uint32_t *code) {
     return true;
 }
 
-static struct slice encode_utf8(uint32_t code, char bytes[MAX_UTF8_BYTES]) {
-    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        bytes[i] = (char)(0x80 | (code & 0x3f));
-    bytes[0] = (char)(leads[size - 1] | code);
-    return (struct slice){bytes, size};
-}
-
 /* Consumes one escape, or the text up to the next, and returns what it stands for, which is never longer. */
 static struct slice next_piece(struct slice *escaped, char spare[MAX_UTF8_BYTES]) {
     static const char letters[] = "n\"\\/bfrt", meanings[] = "\n\"\\/\b\f\r\t";
     struct slice piece = slice_first(*escaped, slice_find_byte(*escaped, '\\'));
     uint32_t code;
     if (piece.size == 0 && scan_code_point(escaped, &code))
-        return encode_utf8(code, spare);
+        return utf8_encode(code, spare);
     size_t size = piece.size;
     if (size == 0) {
         size_t place = slice_find_byte(slice_of(letters), scan_peek(slice_from(*escaped, 1)));

@@ -44,6 +44,11 @@ static inline bool json_is_white(char byte) {
     return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
 }
 
+static inline bool json_scan_mark(struct slice *text, const char *mark) {
+    scan_while(text, json_is_white);
+    return scan_text(text, mark);
+}
+
 /* Stepping. Each of these consumes white space and what it names, or returns false and consumes nothing. */
 
 bool json_next_token(struct slice *text, struct slice *token); /* a string, a number, a literal, or one other byte */

@@ -24,7 +24,7 @@ const char *const project_signs[] = {
 };
 
 static bool is_word_byte(char byte) {
-    return is_letter(byte) || is_digit(byte) || byte == '_';
+    return is_alphanumeric(byte) || byte == '_';
 }
 
 /* Up to the closing quote, with its escapes as they are. */

@@ -144,7 +144,7 @@ static void consider(struct name_cache_search *search, struct slice key, struct 
     uint64_t first = 0, last = 0;
     bool has_range = take_range(&key, &first, &last) && search->query.line;
     bool is_named = slice_equal(obfuscated, search->query.name);
-    struct slice original = slice_contains(key, "#") ? slice_after_last(key, "#") : key;
+    struct slice original = slice_last_part(key, "#");
     if (slice_is(original, "__function"))
         return;
     if (!has_range && is_named)

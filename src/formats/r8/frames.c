@@ -40,7 +40,7 @@ static size_t text_size_of(const struct r8_frame *frame) {
 static struct slice inferred_file(struct arena *arena, struct slice class_name, struct slice printed) {
     if (slice_is(printed, "Native Method") || slice_is(printed, "Native method"))
         return arena_copy(arena, printed);
-    struct slice name = slice_contains(class_name, ".") ? slice_after_last(class_name, ".") : class_name;
+    struct slice name = slice_last_part(class_name, ".");
     name = slice_first(name, 1 + slice_before(slice_from(name, 1), "$").size);
     struct slice extension = slice_after_last(printed, ".");
     bool is_kotlin = slice_is(extension, "kt");

@@ -2,9 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/scan.h"
-#include "formats/samples.h"
-
-#include <libdeflate.h>
+#include "formats/checksums.h"
 
 /* Raise the version also when classes.c or hash.c would judge the same text differently. */
 enum { VERSION = 2, SAMPLE_BYTES = 1024 };
@@ -35,10 +33,6 @@ struct r8_record {
 _Static_assert(sizeof(struct r8_index_header) == 40 && sizeof(struct bucket) == 12 && sizeof(struct r8_record) == 44,
                "padding");
 
-static uint32_t crc_of(uint32_t seed, struct slice bytes) {
-    return bytes.size ? libdeflate_crc32(seed, bytes.data, bytes.size) : seed;
-}
-
 /* The seed makes an entry fail its check at any other place, and in the index of any other text. */
 static uint32_t check_of(uint32_t header_check, uint64_t at, const void *entry, size_t size) {
     return crc_of(header_check ^ (uint32_t)at, (struct slice){entry, size - sizeof(uint32_t)});
@@ -62,7 +56,7 @@ static uint64_t record_at(uint32_t class_count, uint64_t number) {
 static void add_entry(struct buffer *out, uint32_t header_check, const void *entry, size_t size) {
     uint32_t check = check_of(header_check, out->size, entry, size);
     buffer_add(out, (struct slice){entry, size - sizeof check});
-    buffer_add(out, (struct slice){(const char *)&check, sizeof check});
+    buffer_add_uint(out, check, sizeof check);
 }
 
 static struct r8_index_header header_of(const struct class_list *list) {

@@ -5,7 +5,7 @@
 #include "platform/text.h"
 
 static bool is_in_class_name(char byte) {
-    return is_letter(byte) || is_digit(byte) || (byte & 0x80) || (byte && strchr("._$-+", byte));
+    return is_alphanumeric(byte) || (byte & 0x80) || (byte && strchr("._$-+", byte));
 }
 
 static void read_header_comment(struct slice comment, struct slice rest, struct r8_header *header) {

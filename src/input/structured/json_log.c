@@ -85,11 +85,6 @@ struct object_search {
     bool failed;
 };
 
-static bool scan_colon(struct slice *text) {
-    scan_while(text, json_is_white);
-    return scan_text(text, ":");
-}
-
 static bool marks_known_object(struct slice key, struct slice value_start, bool value_has_pc) {
     return json_text_is(key, "logcatMessages") || json_text_is(key, "crash_type") ||
            (json_is_object(value_start) && json_text_is(key, "exception")) ||
@@ -106,7 +101,7 @@ static bool find_known_objects(struct object_search *search, struct slice openin
     for (struct slice token, key = NO_SLICE; json_next_token(&search->rest, &token) && !is_closing(*token.data);) {
         if (slice_is(token, ","))
             continue;
-        if (scan_colon(&search->rest)) {
+        if (json_scan_mark(&search->rest, ":")) {
             key = token;
             continue;
         }
@@ -125,7 +120,7 @@ static bool find_known_objects(struct object_search *search, struct slice openin
 /* Reads every string but the keys. */
 static bool read_strings(struct json_log *log, struct slice json, struct unstack_error *error) {
     for (struct slice token; json_next_token(&json, &token);)
-        if (!scan_colon(&json) && json_is_string(token) && !read_string(log, token, error))
+        if (!json_scan_mark(&json, ":") && json_is_string(token) && !read_string(log, token, error))
             return false;
     return true;
 }

@@ -57,13 +57,9 @@ static size_t scan_machine_word(struct slice *text, uint64_t *word) {
 
 /* Registers */
 
-static bool is_in_register_name(char byte) {
-    return is_letter(byte) || is_digit(byte);
-}
-
 /* Android's "x0  0000007b23b80000", HarmonyOS's "x0:...", its kernel's "X0=..." and Breakpad's "x0 = 0x...". */
 static bool scan_register(struct slice *text, struct cpu_register *found) {
-    found->name = scan_while(text, is_in_register_name);
+    found->name = scan_while(text, is_alphanumeric);
     if (!found->name.size || found->name.size > MAX_REGISTER_NAME_LENGTH)
         return false;
     scan_blanks(text);
@@ -132,7 +128,7 @@ static void start_memory(struct report_builder *builder, enum log_section sectio
 /* HarmonyOS heads each dump with "x1([anon:stack:1291]):". */
 static bool take_register_label(struct report_builder *builder, struct slice text) {
     enum { MAX_NAME_LENGTH = 3 };
-    struct slice name = scan_while(&text, is_in_register_name);
+    struct slice name = scan_while(&text, is_alphanumeric);
     if (!name.size || name.size > MAX_NAME_LENGTH ||
         !(slice_is(text, ":") || (slice_starts(text, "(") && slice_ends(text, "):"))))
         return false;

@@ -68,7 +68,7 @@ struct build_id layout_take_build_id(struct slice *text) {
 }
 
 bool layout_is_in_java_name(char byte) {
-    return is_letter(byte) || is_digit(byte) || (uint8_t)byte >= 0x80 || (byte && strchr("._$<>-", byte));
+    return is_alphanumeric(byte) || (uint8_t)byte >= 0x80 || (byte && strchr("._$<>-", byte));
 }
 
 /* a.b.c, but not the foo.cold or foo.llvm.123 of a C compiler. */

@@ -3,14 +3,8 @@
 #include "base/bounds.h"
 #include "base/scan.h"
 
-static struct slice next_field(struct slice *fields) {
-    struct slice field = slice_before(*fields, ":");
-    *fields = slice_after(*fields, ":");
-    return field;
-}
-
 static uint64_t next_number(struct slice *fields) {
-    struct slice field = next_field(fields);
+    struct slice field = scan_field(fields, ':');
     uint64_t number = 0;
     if (!scan_0x(&field, &number))
         scan_decimal(&field, &number);
@@ -29,9 +23,9 @@ static void declare_segment(struct markup *markup, uint64_t pid, struct slice fi
     struct markup_segment segment = {.pid = pid};
     segment.start = next_number(&fields);
     segment.size = next_number(&fields);
-    next_field(&fields);
+    scan_field(&fields, ':');
     segment.module = next_number(&fields);
-    next_field(&fields);
+    scan_field(&fields, ':');
     segment.elf_address = next_number(&fields);
     ARENA_PUSH(&markup->arena, &markup->segments, segment);
 }
@@ -83,7 +77,7 @@ static void read_address(struct slice fields, bool in_sanitizer_report, struct n
 bool markup_read(struct markup *markup, uint64_t pid, struct slice message, bool in_sanitizer_report,
                  struct parsed_frame *parsed) {
     while ((message = slice_from(message, slice_find(message, "{{{"))).size && slice_contains(message, "}}}")) {
-        struct slice fields = slice_before(slice_from(message, strlen("{{{")), "}}}"), tag = next_field(&fields);
+        struct slice fields = slice_before(slice_from(message, strlen("{{{")), "}}}"), tag = scan_field(&fields, ':');
         if (markup->modules.count + markup->segments.count > MAX_MARKUP_DECLARATIONS) {
             forget_all(markup);
             markup->has_overflowed = true;

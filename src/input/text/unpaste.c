@@ -30,13 +30,7 @@ static bool is_within(uint32_t code, uint32_t first, uint32_t last) {
 /* The code point that starts the text, if it takes two or three bytes; else 0. */
 static uint32_t scan_code_point(struct slice *text) {
     size_t size = utf8_size(*text);
-    if (size != 2 && size != 3)
-        return 0;
-    uint32_t code = (uint8_t)text->data[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++)
-        code = code << 6 | ((uint8_t)text->data[i] & 0x3f);
-    *text = slice_from(*text, size);
-    return code;
+    return size == 2 || size == 3 ? utf8_next(text) : 0;
 }
 
 /* Each of these consumes one addition, and gives the text that it stands for. A failure may consume anything. */
@@ -88,7 +82,7 @@ static bool scan_entity(struct slice *text, struct slice *typed) {
 }
 
 static bool is_in_link(char byte) {
-    return is_letter(byte) || is_digit(byte) || byte == '.' || byte == '_' || byte == '-';
+    return is_alphanumeric(byte) || byte == '.' || byte == '_' || byte == '-';
 }
 
 /* The name in "http://NAME/", or nothing. */

@@ -55,13 +55,6 @@ struct wild_part {
     struct slice before, pattern, after;
 };
 
-static struct slice in_lower_case(struct arena *arena, struct slice text) {
-    struct slice copy = arena_copy(arena, text);
-    for (size_t i = 0; i < copy.size; i++)
-        ((char *)copy.data)[i] = ascii_lower(copy.data[i]);
-    return copy;
-}
-
 static void add_matches(struct expansion *expansion, struct slice path);
 
 static bool try_entry(void *context, const char *name, enum file_kind kind) {
@@ -69,7 +62,7 @@ static bool try_entry(void *context, const char *name, enum file_kind kind) {
     struct arena *arena = &part->expansion->arena;
     bool is_hidden = name[0] == '.' && part->pattern.data[0] != '.';
     if (!is_hidden && (kind == FILE_FOLDER || !part->after.size) && !slice_has_wildcards(slice_of(name)) &&
-        slice_matches(in_lower_case(arena, slice_of(name)), part->pattern))
+        slice_matches(arena_lower_case(arena, slice_of(name)), part->pattern))
         add_matches(part->expansion, arena_printf(arena, "%s%s%s", part->before.data, name, part->after.data));
     return !arena->failed;
 }
@@ -83,7 +76,7 @@ static void add_matches(struct expansion *expansion, struct slice path) {
         end = end_of_part(path, start);
     }
     struct wild_part part = {expansion, arena_copy(arena, slice_first(path, start)),
-                             in_lower_case(arena, slice_from(slice_first(path, end), start)), slice_from(path, end)};
+                             arena_lower_case(arena, slice_from(slice_first(path, end), start)), slice_from(path, end)};
     struct unstack_error then_nothing_matches;
     if (slice_has_wildcards(part.pattern))
         folder_list(part.before.size ? part.before.data : ".", try_entry, &part, &then_nothing_matches);

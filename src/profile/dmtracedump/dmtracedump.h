@@ -69,10 +69,6 @@ static inline double percent(uint64_t part, uint64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static inline int larger_first(uint64_t a, uint64_t b) {
-    return COMPARE(b, a);
-}
-
 /* Views */
 
 bool write_event_dump(struct trace_view *view);

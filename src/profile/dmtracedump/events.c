@@ -121,7 +121,7 @@ static void add_label_text(struct dump *dump, uint64_t id) {
 static uint32_t make_label(struct dump *dump, uint64_t id) {
     struct buffer *labels = &dump->labels;
     uint32_t size = 0;
-    buffer_add(labels, (struct slice){(const char *)&size, sizeof size});
+    buffer_add_uint(labels, size, sizeof size);
     size_t place = labels->size;
     add_label_text(dump, id);
     if (!buffer_reserve(labels, LABEL_COPY) || labels->failed || labels->size > UINT32_MAX)

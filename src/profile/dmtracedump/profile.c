@@ -46,7 +46,7 @@ static uint32_t method_at(const struct profile_builder *builder, const struct tr
 
 static bool link_to(struct profile *profile, link_list *links, struct id_map *places, uint32_t from, uint32_t to,
                     const struct cost *cost) {
-    uint64_t pair = (uint64_t)from << 32 | to;
+    uint64_t pair = id_pair(from, to);
     size_t place = id_map_get(places, pair);
     if (!place) {
         place = links->count + 1;
@@ -119,17 +119,17 @@ static int compare_names(const struct profile_method *a, const struct profile_me
 
 static int by_time(const void *left, const void *right) {
     const struct profile_link *a = left, *b = right;
-    return a->time != b->time ? larger_first(a->time, b->time) : compare_names(a->other, b->other);
+    return a->time != b->time ? COMPARE(b->time, a->time) : compare_names(a->other, b->other);
 }
 
 static int by_inclusive(const void *left, const void *right) {
     const struct profile_method *a = *(struct profile_method *const *)left, *b = *(struct profile_method *const *)right;
-    return a->inclusive != b->inclusive ? larger_first(a->inclusive, b->inclusive) : compare_names(a, b);
+    return a->inclusive != b->inclusive ? COMPARE(b->inclusive, a->inclusive) : compare_names(a, b);
 }
 
 static int by_exclusive(const void *left, const void *right) {
     const struct profile_method *a = *(struct profile_method *const *)left, *b = *(struct profile_method *const *)right;
-    return a->exclusive != b->exclusive ? larger_first(a->exclusive, b->exclusive) : compare_names(a, b);
+    return a->exclusive != b->exclusive ? COMPARE(b->exclusive, a->exclusive) : compare_names(a, b);
 }
 
 static struct slice group_name(const struct profile_method *method, enum grouping grouping) {
@@ -153,7 +153,7 @@ static int by_name(const void *left, const void *right) {
 /* Ties go by the class of the first member, even between groups of one name, as in dmtracedump. */
 static int by_group_time(const void *left, const void *right) {
     const struct profile_group *a = left, *b = right;
-    int order = larger_first(a->exclusive, b->exclusive);
+    int order = COMPARE(b->exclusive, a->exclusive);
     order = order ? order : slice_compare(a->members[0]->full_name.class_name, b->members[0]->full_name.class_name);
     return order ? order : COMPARE(a->members[0]->id, b->members[0]->id);
 }

@@ -89,7 +89,7 @@ static void add_file_name(struct buffer *path, const struct trace_thread *thread
     buffer_add_byte(path, '-');
     for (size_t i = 0; i < thread->name.size && i < MAX_NAME_BYTES; i++) {
         char byte = thread->name.data[i];
-        buffer_add_byte(path, (char)(is_letter(byte) || is_digit(byte) || byte == '-' ? byte : '_'));
+        buffer_add_byte(path, (char)(is_alphanumeric(byte) || byte == '-' ? byte : '_'));
     }
 }
 

@@ -1,13 +1,13 @@
 #include "symbols/files/binary_index.h"
 
-#include "formats/samples.h"
+#include "formats/checksums.h"
 
 /* Identity */
 
 static void put_identity(struct buffer *out, const struct elf *elf) {
     enum { SAMPLE_BYTES = 4096 };
-    put_uint(out, elf->bytes.size, 8);
-    put_uint(out, crc_of_samples(elf->bytes, SAMPLE_BYTES), 4);
+    buffer_add_uint(out, elf->bytes.size, 8);
+    buffer_add_uint(out, crc_of_samples(elf->bytes, SAMPLE_BYTES), 4);
     put_sized(out, elf->build_id);
 }
 

@@ -120,8 +120,7 @@ static void try_package_entry(struct debug_file_search *search, const struct elf
     search->path.size = 0;
     buffer_add(&search->path, folder_of(file));
     buffer_add(&search->path, name);
-    debug_file_search_offer_entries(search, slice_contains(name, "!") ? slice_after_last(name, "!") : name,
-                                    buffer_slice(&search->path));
+    debug_file_search_offer_entries(search, slice_last_part(name, "!"), buffer_slice(&search->path));
 }
 
 /* Where the compiler wrote the .dwo, and so where the next build writes its own. */

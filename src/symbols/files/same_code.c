@@ -1,6 +1,6 @@
 #include "symbols/files/same_code.h"
 
-#include "formats/samples.h"
+#include "formats/checksums.h"
 
 enum { PIECE_BYTES = 4096, SAMPLES = 8 };
 

@@ -48,23 +48,12 @@ static struct slice stored_path(struct import *import, struct slice path) {
     return arena_take(&import->writer->arena, &stored);
 }
 
-/* Some file systems take names that differ in case for one. */
-static struct slice folded(struct arena *arena, struct slice path) {
-    char *copy = ARENA_NEW(arena, char, path.size);
-    for (size_t i = 0; copy && i < path.size; i++)
-        copy[i] = ascii_lower(path.data[i]);
-    return (struct slice){copy, copy ? path.size : 0};
-}
-
 struct slice import_place_file(struct import *import, struct slice path) {
     struct arena *arena = &import->writer->arena;
-    struct slice stored = stored_path(import, path), key = folded(arena, stored);
-    size_t *count = table_get(&import->places, key);
-    if (count)
-        return arena_printf(arena, "files%zu%s", ++*count, stored.data);
-    count = ARENA_NEW(arena, size_t, 1);
-    arena->failed |= !count || !table_put(&import->places, key, count);
-    if (count)
-        *count = 1;
+    /* Some file systems take names that differ in case for one. */
+    struct slice stored = stored_path(import, path), key = arena_lower_case(arena, stored);
+    size_t *count = table_get_or_add(&import->places, key, arena, sizeof *count);
+    if (count && ++*count > 1)
+        return arena_printf(arena, "files%zu%s", *count, stored.data);
     return arena_printf(arena, "files%s", stored.data);
 }

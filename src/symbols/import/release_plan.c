@@ -52,11 +52,7 @@ static struct planned_release *release_of(struct release_plan *plan, struct app_
 }
 
 static void tie(struct release_plan *plan, struct slice id, struct planned_release *planned) {
-    planned_list *releases = table_get(&plan->by_id, id);
-    if (!releases) {
-        releases = ARENA_NEW(plan->arena, planned_list, 1);
-        plan->arena->failed |= !releases || !table_put(&plan->by_id, id, releases);
-    }
+    planned_list *releases = table_get_or_add(&plan->by_id, id, plan->arena, sizeof *releases);
     if (releases)
         ARENA_PUSH(plan->arena, releases, planned);
 }

@@ -15,11 +15,7 @@ void catalog_add_problem(struct catalog *catalog, const struct unstack_error *er
 }
 
 static void file_under(struct catalog *catalog, struct table *table, struct slice key, struct listed_file *file) {
-    file_list *files = table_get(table, key);
-    if (!files) {
-        files = ARENA_NEW(&catalog->arena, file_list, 1);
-        catalog->arena.failed |= !files || !table_put(table, key, files);
-    }
+    file_list *files = table_get_or_add(table, key, &catalog->arena, sizeof *files);
     if (files)
         ARENA_PUSH(&catalog->arena, files, file);
 }

@@ -24,7 +24,7 @@ static struct slice next_url(struct slice *urls) {
 /* The host and the port, without the user and the password. */
 static struct slice authority_of(struct slice url) {
     struct slice authority = slice_before(slice_contains(url, "://") ? slice_after(url, "://") : url, "/");
-    return slice_contains(authority, "@") ? slice_after_last(authority, "@") : authority;
+    return slice_last_part(authority, "@");
 }
 
 static bool is_public_server(struct slice url) {

@@ -15,12 +15,8 @@ static bool is_in_numbers(char byte) {
     return is_digit(byte) || byte == '.';
 }
 
-static bool is_in_word(char byte) {
-    return is_digit(byte) || is_letter(byte);
-}
-
 static bool is_separator(char byte) {
-    return !is_in_word(byte);
+    return !is_alphanumeric(byte);
 }
 
 static bool is_zero(char byte) {
@@ -45,13 +41,6 @@ static int compare_numbers(struct slice one, struct slice other) {
     return one.size != other.size ? COMPARE(one.size, other.size) : slice_compare(one, other);
 }
 
-static int compare_letters(struct slice one, struct slice other) {
-    for (size_t i = 0; i < one.size && i < other.size; i++)
-        if (ascii_lower(one.data[i]) != ascii_lower(other.data[i]))
-            return COMPARE(ascii_lower(one.data[i]), ascii_lower(other.data[i]));
-    return COMPARE(one.size, other.size);
-}
-
 /* Run by run of digits or letters, so that rc10 follows rc9. A run that is missing counts as 0. */
 static int compare_runs(struct slice one, struct slice other) {
     int order = 0;
@@ -59,7 +48,7 @@ static int compare_runs(struct slice one, struct slice other) {
         scan_while(&one, is_separator);
         scan_while(&other, is_separator);
         if (is_letter(scan_peek(one)) || is_letter(scan_peek(other)))
-            order = compare_letters(scan_while(&one, is_letter), scan_while(&other, is_letter));
+            order = compare_in_any_case(scan_while(&one, is_letter), scan_while(&other, is_letter));
         else
             order = compare_numbers(scan_while(&one, is_digit), scan_while(&other, is_digit));
     }
