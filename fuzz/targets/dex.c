@@ -49,7 +49,7 @@ static bool visit_method(void *context, const struct dex_visit *visit) {
         return true;
     survey->name.size = 0;
     buffer_add(&survey->name, visit->name);
-    dex_methods_named(&survey->inspector->set, NULL, visit->name, &found, &survey->inspector->error);
+    dex_methods_named(&survey->inspector->set, visit->name, &found, &survey->inspector->error);
     if (found.list.count) {
         check_lines(&found.list.items[0].code);
         check_place(&survey->inspector->set, found.list.items, &arena);

@@ -24,7 +24,7 @@ static void mutate_entry(uint8_t *data, size_t size, unsigned seed) {
     struct unstack_error error;
     size_t start = 0, end = size;
     if (dex_set_open(&set, dex_starts(input) ? input : NO_SLICE, &error))
-        dex_methods_named(&set, NULL, slice_before(slice_before(words_in(input), "\n"), "("), &found, &error);
+        dex_methods_named(&set, slice_before(slice_before(words_in(input), "\n"), "("), &found, &error);
     if (found.list.count) {
         const struct dex_code *code = &found.list.items[0].code;
         start = code->offset - CODE_HEADER_BYTES;

@@ -25,12 +25,12 @@ static inline struct id_slot *id_map_slot(const struct id_map *map, uint64_t key
     return &map->slots[at & (map->capacity - 1)];
 }
 
-/* 0 if the key is not there. */
 /* One key for two numbers. */
 static inline uint64_t id_pair(uint32_t first, uint32_t second) {
     return (uint64_t)first << 32 | second;
 }
 
+/* 0 if the key is not there. */
 static inline uint32_t id_map_get(const struct id_map *map, uint64_t key) {
     return map->capacity ? id_map_slot(map, key)->value : 0;
 }

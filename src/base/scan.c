@@ -1,5 +1,7 @@
 #include "base/scan.h"
 
+#include "base/compiler.h"
+
 static bool is_not_blank(char byte) {
     return !is_blank(byte);
 }

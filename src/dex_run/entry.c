@@ -1,5 +1,4 @@
 /* The method that the user means: choosing among overloads, making its arguments, and printing its result. */
-#include "base/scan.h"
 #include "dex_run/run.h"
 #include "formats/dex/bounds.h"
 
@@ -19,7 +18,7 @@ static size_t count_parameters(struct slice descriptor) {
 
 static bool find_shipped(struct run *run, struct slice name, run_members *found) {
     struct dex_methods methods = {.arena = &run->arena, .wants_bodiless = true};
-    if (!dex_methods_named(&run->inspector->set, NULL, name, &methods, &run->inspector->error) &&
+    if (!dex_methods_named(&run->inspector->set, name, &methods, &run->inspector->error) &&
         (!methods.list.count || run->inspector->error.code == UNSTACK_NO_MEMORY))
         return false;
     for (size_t i = 0; i < methods.list.count; i++) {

@@ -69,7 +69,7 @@ bool dex_show_target(struct dex_inspector *inspector, const void *context) {
     const struct dex_target *target = context;
     struct arena arena = {0};
     struct dex_methods found = {.arena = &arena, .wants_bodiless = true};
-    bool ok = dex_methods_named(&inspector->set, NULL, target->name, &found, &inspector->error);
+    bool ok = dex_methods_named(&inspector->set, target->name, &found, &inspector->error);
     if (found.list.count) {
         if (!ok)
             dex_inspector_report(inspector);

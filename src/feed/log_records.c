@@ -1,7 +1,6 @@
 #include "feed/log_records.h"
 
 #include "base/bounds.h"
-#include "base/scan.h"
 #include "formats/json/writer.h"
 #include "input/structured/json_values.h"
 #include "platform/os.h"

@@ -1,7 +1,6 @@
 #include "input/input.h"
 
 #include "base/bounds.h"
-#include "base/scan.h"
 #include "formats/inflate.h"
 #include "formats/json/reader.h"
 #include "input/structured/tombstone.h"

@@ -1,6 +1,5 @@
 /* Gathers a report's native frames by library, with the build IDs and load addresses that other lines gave. */
 #include "base/buffer.h"
-#include "base/scan.h"
 #include "base/table.h"
 #include "input/report_builder.h"
 

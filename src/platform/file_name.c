@@ -1,4 +1,4 @@
-#include "platform/file_name.h"
+#include "platform/paths.h"
 
 #include "base/scan.h"
 #include "base/utf8.h"

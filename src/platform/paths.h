@@ -16,4 +16,10 @@ bool path_is_within(struct slice path, struct slice folder, struct slice *rest);
  */
 void arguments_expand_wildcards(int *argc, char ***argv);
 
+/*
+ * Appends foreign text as one part of a path that every system accepts, and that leads nowhere else.
+ * An ordinary name stays as it is. Stored files are found by this spelling, so it must never change.
+ */
+void buffer_add_file_name(struct buffer *path, struct slice name);
+
 #endif

@@ -1,7 +1,6 @@
 #include "profile/names.h"
 
 #include "base/scan.h"
-#include "formats/r8/r8.h"
 
 struct slice trace_map_id(const struct trace *trace) {
     for (size_t i = 0; i < trace->methods.count; i++) {

@@ -79,7 +79,7 @@ static enum dex_match match_of(const struct frame *frame, const struct dex_candi
 static bool find_methods(struct dex_set *set, const struct frame *frame, struct dex_methods *found,
                          struct unstack_error *error) {
     if (frame->printed.symbol.size)
-        return dex_methods_named(set, NULL, frame_dex_method(frame), found, error);
+        return dex_methods_named(set, frame_dex_method(frame), found, error);
     for (size_t i = 0; i < set->entries.count; i++)
         if (is_entry(&set->entries.items[i], extracted_entry(frame)) &&
             !dex_methods_at(set, &set->entries.items[i], frame->printed.number, found, error))

@@ -12,7 +12,6 @@ const struct piece *pieces_find(const struct pieces *pieces, enum piece_kind kin
     return NULL;
 }
 
-/* The JVM puts "loader/module@version/" before a class. */
 void pieces_add(struct pieces *pieces, enum piece_kind kind, struct slice text) {
     const struct slice *last = pieces->count ? &pieces->items[pieces->count - 1].text : NULL;
     bool is_class = kind == PIECE_CLASS || kind == PIECE_SLASHED_CLASS;
@@ -20,6 +19,7 @@ void pieces_add(struct pieces *pieces, enum piece_kind kind, struct slice text) 
     if (pieces->has_overflowed || (last && text.data < last->data + last->size) ||
         (is_class && (slice_is(text, "Suppressed") || pieces_find(pieces, PIECE_CLASS, PIECE_SLASHED_CLASS))))
         return;
+    /* The JVM puts "loader/module@version/" before a class. */
     pieces->items[pieces->count++] = (struct piece){kind, kind == PIECE_CLASS ? slice_last_part(text, "/") : text};
 }
 

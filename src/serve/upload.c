@@ -1,6 +1,6 @@
 /* POST /api/symbols */
 #include "formats/json/writer.h"
-#include "platform/file_name.h"
+#include "platform/paths.h"
 #include "serve/inflated_size.h"
 #include "serve/request.h"
 #include "serve/upload_folder.h"

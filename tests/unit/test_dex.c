@@ -25,7 +25,7 @@ static void close_sample(struct fixture *fixture) {
 
 static size_t count_named(struct fixture *fixture, const char *name) {
     fixture->found.list.count = 0;
-    assert_true(dex_methods_named(&fixture->set, NULL, slice_of(name), &fixture->found, &fixture->error));
+    assert_true(dex_methods_named(&fixture->set, slice_of(name), &fixture->found, &fixture->error));
     return fixture->found.list.count;
 }
 
@@ -143,7 +143,7 @@ UNIT_TEST(modified_utf8_converts_both_ways_and_sorts_by_units) {
 
 static bool ask_everything(struct dex_set *set, struct dex_methods *found, struct unstack_error *error) {
     struct slice id;
-    bool ok = dex_methods_named(set, NULL, slice_of("x.Y.m"), found, error) &&
+    bool ok = dex_methods_named(set, slice_of("x.Y.m"), found, error) &&
               dex_methods_at(set, set->entries.items, SAMPLE_CODE_OFFSET, found, error);
     for (size_t i = 0; ok && i < found->list.count; i++) {
         enum dex_pc_kind kind;

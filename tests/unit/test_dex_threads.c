@@ -16,7 +16,7 @@ static void *work(void *context) {
     struct arena arena = {0};
     struct dex_methods found = {.arena = &arena};
     struct unstack_error error;
-    if (dex_methods_named(worker->set, NULL, slice_of("x.Y.m"), &found, &error) &&
+    if (dex_methods_named(worker->set, slice_of("x.Y.m"), &found, &error) &&
         dex_methods_at(worker->set, worker->set->entries.items, SAMPLE_CODE_OFFSET, &found, &error))
         worker->found = found.list.count;
     arena_free(&arena);

@@ -1,5 +1,4 @@
 /* unstack group */
-#include "base/scan.h"
 #include "group/group_logs.h"
 #include "tools/common/progress.h"
 #include "tools/common/session.h"

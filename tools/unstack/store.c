@@ -2,7 +2,6 @@
 #include "symbols/import/add.h"
 
 #include "base/scan.h"
-#include "formats/json/writer.h"
 #include "tools/common/options.h"
 
 #include <inttypes.h>

@@ -11,7 +11,7 @@ bool dex_code(const struct dex *dex, uint32_t code_offset, struct dex_code *code
     struct cursor item = cursor_at(dex->bytes, code_offset);
     code->registers = cursor_u16(&item);
     code->ins = cursor_u16(&item);
-    code->outs = cursor_u16(&item);
+    cursor_u16(&item); /* outs_size */
     code->try_count = cursor_u16(&item);
     code->debug_offset = cursor_u32(&item);
     uint64_t units = cursor_u32(&item);

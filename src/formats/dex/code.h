@@ -12,7 +12,7 @@ struct dex_code {
     struct slice instructions;
     uint32_t offset; /* of the first instruction in `file`; 0 for a method without code */
     uint32_t debug_offset;
-    uint16_t registers, ins, outs, try_count;
+    uint16_t registers, ins, try_count;
 };
 
 /* `code_offset` is a member's. If that is 0, the code is empty. */

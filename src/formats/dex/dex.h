@@ -92,4 +92,10 @@ bool dex_find_type(const struct dex *dex, struct slice descriptor, uint32_t *ind
 /* How many strings sort before `text`; those that start with it come next. */
 bool dex_strings_before(const struct dex *dex, struct slice text, uint32_t *count, struct unstack_error *error);
 
+/*
+ * The ID of the mapping that was written with this file, where it lies in the file. It is empty if there is none, if
+ * R8's markers disagree, and for the desugared library, which R8 shrinks by itself with a mapping of its own.
+ */
+bool dex_map_id(const struct dex *dex, struct slice *id, struct unstack_error *error);
+
 #endif

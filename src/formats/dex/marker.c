@@ -1,7 +1,7 @@
-#include "formats/dex/marker.h"
-
+/* The note that R8 leaves among a DEX file's strings: ~~R8{"backend":"dex",...,"pg-map-id":"9f3c2a1",...} */
 #include "base/scan.h"
 #include "formats/dex/bounds.h"
+#include "formats/dex/dex.h"
 #include "formats/json/reader.h"
 
 /* A library that R8 shrank to class files brings its own marker along, which says nothing of this build. */

@@ -77,13 +77,12 @@ static bool search_entry(struct dex_set *set, struct dex_method_search *search, 
     return files;
 }
 
-static bool search_set(struct dex_set *set, const struct dex_entry *only, struct dex_method_search *search,
-                       struct unstack_error *error) {
+static bool search_set(struct dex_set *set, struct dex_method_search *search, struct unstack_error *error) {
     bool ok = true;
     for (size_t i = 0; i < set->entries.count; i++) {
         struct unstack_error latest;
         search->entry = &set->entries.items[i];
-        if ((only && only != search->entry) || search_entry(set, search, &latest))
+        if (search_entry(set, search, &latest))
             continue;
         if (ok || latest.code == UNSTACK_NO_MEMORY)
             *error = latest;
@@ -92,8 +91,7 @@ static bool search_set(struct dex_set *set, const struct dex_entry *only, struct
     return ok;
 }
 
-bool dex_methods_named(struct dex_set *set, struct dex_entry *entry, struct slice name, struct dex_methods *found,
-                       struct unstack_error *error) {
+bool dex_methods_named(struct dex_set *set, struct slice name, struct dex_methods *found, struct unstack_error *error) {
     struct buffer keys = {0};
     dex_add_descriptor_of(slice_before_last(name, "."), &keys);
     size_t descriptor_size = keys.size;
@@ -101,7 +99,7 @@ bool dex_methods_named(struct dex_set *set, struct dex_entry *entry, struct slic
     struct dex_method_search search = {.found = found,
                                        .descriptor = slice_first(buffer_slice(&keys), descriptor_size),
                                        .name = slice_from(buffer_slice(&keys), descriptor_size)};
-    bool ok = keys.failed ? fail_no_memory(error) : search_set(set, entry, &search, error);
+    bool ok = keys.failed ? fail_no_memory(error) : search_set(set, &search, error);
     buffer_free(&search.scratch);
     buffer_free(&keys);
     return ok;

@@ -2,7 +2,7 @@
  * Finding the method of a frame in a set, by its name or by its place. For `(x.Y.m+4)`:
  *
  *     struct dex_methods found = {.arena = arena};
- *     dex_methods_named(set, NULL, slice_of("x.Y.m"), &found, error);
+ *     dex_methods_named(set, slice_of("x.Y.m"), &found, error);
  *     ...for each of found.list: dex_pc_kind(&method->code, 4 / DEX_UNIT_BYTES, ...), then dex_line_at()...
  */
 #ifndef FORMATS_DEX_METHODS_H
@@ -33,12 +33,11 @@ struct dex_methods {
 };
 
 /*
- * The overloads of `x.Y.m`, by binary search, in one entry, or in all if `entry` is NULL. Finding none is no error.
+ * The overloads of `x.Y.m`, by binary search, in all entries. Finding none is no error.
  * An entry that cannot be read does not hide the others: the result is then false with the first error, and `found`
  * holds what there was.
  */
-bool dex_methods_named(struct dex_set *set, struct dex_entry *entry, struct slice name, struct dex_methods *found,
-                       struct unstack_error *error);
+bool dex_methods_named(struct dex_set *set, struct slice name, struct dex_methods *found, struct unstack_error *error);
 
 /* The method whose instructions cover `offset` in the entry, once inflated; several if they share that body. */
 bool dex_methods_at(struct dex_set *set, struct dex_entry *entry, uint64_t offset, struct dex_methods *found,

@@ -2,7 +2,7 @@
 
 #include "base/scan.h"
 #include "formats/dex/bounds.h"
-#include "formats/dex/marker.h"
+#include "formats/dex/dex.h"
 
 #include <inttypes.h>
 

@@ -47,7 +47,7 @@ bool dex_entry_checksums_fit(const struct dex_entry *entry);
 /* Puts the entry's name, if it has one, before the error. Returns false. */
 bool dex_entry_blame(const struct dex_entry *entry, struct unstack_error *error);
 
-/* The `pg-map-id` of the first file that has one (see marker.h), or nothing. It lives as long as the set. */
+/* The `pg-map-id` of the first file that has one (see dex_map_id()), or nothing. It lives as long as the set. */
 bool dex_set_map_id(struct dex_set *set, struct slice *id, struct unstack_error *error);
 
 #endif

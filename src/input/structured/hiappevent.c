@@ -1,4 +1,5 @@
-#include "input/structured/hiappevent.h"
+/* The parameters of HarmonyOS's APP_CRASH and APP_FREEZE events. */
+#include "input/structured/json_log.h"
 
 #include "input/structured/json_values.h"
 #include "input/structured/structured_report.h"

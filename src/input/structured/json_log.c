@@ -2,7 +2,6 @@
 
 #include "base/bounds.h"
 #include "base/utf8.h"
-#include "input/structured/hiappevent.h"
 #include "input/structured/json_values.h"
 #include "input/text/lines.h"
 #include "input/text/prefix.h"

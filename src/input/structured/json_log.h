@@ -28,4 +28,7 @@ struct indented_event {
 /* Takes each line in turn. At the last line of an event with native frames, returns its checked JSON. */
 struct slice indented_event_add(struct indented_event *event, struct slice line);
 
+/* Reads the checked parameters of an APP_CRASH or APP_FREEZE event. `log_line` is that of the text around it, or 0. */
+bool hiappevent_read(struct reader *reader, struct slice event, uint64_t log_line, struct unstack_error *error);
+
 #endif

@@ -2,7 +2,7 @@
 #include "symbols/files/debug_file_search.h"
 
 #include "formats/paths.h"
-#include "platform/file_name.h"
+#include "platform/paths.h"
 #include "symbols/files/same_code.h"
 
 #include <libdeflate.h>

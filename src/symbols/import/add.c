@@ -1,5 +1,5 @@
 /* Writes each release that `store add` has found. */
-#include "platform/file_name.h"
+#include "platform/paths.h"
 #include "symbols/import/release_plan.h"
 #include "symbols/store/write/libraries.h"
 

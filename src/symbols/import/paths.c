@@ -1,7 +1,6 @@
 /* Where a file lies within its release's folder. */
+#include "platform/paths.h"
 #include "base/bounds.h"
-#include "base/scan.h"
-#include "platform/file_name.h"
 #include "symbols/import/import.h"
 
 static struct slice last_two_parts(struct slice path) {

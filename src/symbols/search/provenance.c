@@ -2,7 +2,6 @@
 
 #include "symbols/search/built_apps.h"
 #include "symbols/search/stored_files.h"
-#include "symbols/store/version_fit.h"
 #include "symbols/store/versions.h"
 
 #include <inttypes.h>

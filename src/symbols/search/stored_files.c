@@ -2,7 +2,7 @@
 
 #include "platform/paths.h"
 #include "symbols/search/provenance.h"
-#include "symbols/store/version_fit.h"
+#include "symbols/store/versions.h"
 
 enum { MAX_RELEASES_NAMED = 8 };
 

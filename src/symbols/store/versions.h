@@ -1,4 +1,4 @@
-/* Which versions of an app are the newest. */
+/* Compares an app's versions, which logs, manifests and users spell in different ways, and finds the newest. */
 #ifndef SYMBOLS_STORE_VERSIONS_H
 #define SYMBOLS_STORE_VERSIONS_H
 
@@ -26,5 +26,13 @@ bool app_is_superseded(const struct app_identity *app, const struct app_identity
 static inline bool is_debug_apk(struct slice path) {
     return slice_is(path_name(path_folder(path)), "debug") || slice_ends(path, "-debug.apk");
 }
+
+enum version_fit { VERSION_OTHER, VERSION_UNKNOWN, VERSION_SAME };
+
+/* Whether the app is of the version that the log gives. */
+enum version_fit version_fit_of(const struct app_identity *app, const struct app_identity *logged);
+
+/* Whether what was given to `store add --release` is this version with its code: "2.1 (21)", "2.1+21" or "21". */
+enum version_fit version_fit_of_label(struct slice label, struct slice name, uint64_t code);
 
 #endif

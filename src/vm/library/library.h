@@ -103,7 +103,6 @@ struct vm_text text_of_chars(struct vm *vm, void *char_sequence);
 const char *utf8_of(struct vm *vm, struct vm_text text); /* lives as a vm_buffer() does; a NUL becomes ? */
 int32_t text_find(struct vm *vm, struct vm_text text, struct vm_text wanted, int32_t from, int direction);
 int32_t text_code_point(struct vm_text text, int32_t index);
-int32_t text_code_point_before(struct vm_text text, int32_t index);
 
 static inline struct vm_text text_part(struct vm_text text, int32_t from, int32_t to) {
     return (struct vm_text){text.units + from, to - from};

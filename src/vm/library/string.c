@@ -60,7 +60,7 @@ int32_t text_code_point(struct vm_text text, int32_t index) {
     return high >> 10 == 0x36 && low >> 10 == 0x37 ? 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff)) : high;
 }
 
-int32_t text_code_point_before(struct vm_text text, int32_t index) {
+static int32_t text_code_point_before(struct vm_text text, int32_t index) {
     return index >= 2 && text_code_point(text, index - 2) > 0xffff ? text_code_point(text, index - 2)
                                                                    : text.units[index - 1];
 }

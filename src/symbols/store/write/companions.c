@@ -2,7 +2,7 @@
  * A stored library's .dwo, .dwp, dwz and debug files. A split unit's ID survives an edit that only moves lines, so
  * the store may hold a stale one, or be offered one. Answers decide, as they do between copies of a library.
  */
-#include "platform/file_name.h"
+#include "platform/paths.h"
 #include "symbols/store/write/comparison.h"
 #include "symbols/store/write/libraries.h"
 

@@ -1,6 +1,5 @@
 /* Removing old releases, with the libraries that no other release has. */
 #include "symbols/store/write/libraries.h"
-#include "symbols/store/write/retention.h"
 
 struct pruner {
     struct store_writer writer;

@@ -1,10 +1,9 @@
 /* A release stays for its version or its age, and then so does each release that its crashes are decoded with. */
-#include "symbols/store/write/retention.h"
+#include "symbols/store/write/writer.h"
 
 #include "formats/dex/set.h"
 #include "formats/r8/r8.h"
 #include "symbols/files/listed_file.h"
-#include "symbols/store/version_fit.h"
 #include "symbols/store/versions.h"
 
 #include <inttypes.h>

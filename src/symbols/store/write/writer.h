@@ -86,4 +86,8 @@ bool writer_may_pass_over(struct store_writer *writer, const struct unstack_erro
 
 void writer_remark(struct store_writer *writer, bool is_fault, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* In retention.c: whether a pruning keeps each release. In the writer's arena, which a lack of memory marks. */
+const bool *releases_that_stay(struct store_writer *writer, const release_list *releases,
+                               const struct store_pruning *pruning);
+
 #endif
