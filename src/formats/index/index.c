@@ -206,6 +206,7 @@ bool index_next_symbol(struct symbol_search *search, struct index_symbol *symbol
         } else if (covers) {
             symbol->rank = (struct symbol_rank){address, flags & SYMBOL_IS_SIZED, flags & SYMBOL_IS_GLOBAL};
             symbol->end = end;
+            symbol->is_versioned = flags & SYMBOL_IS_VERSIONED;
             return true;
         } else if (reach <= search->address || address < search->floor) {
             search->position = 0;

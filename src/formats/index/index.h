@@ -43,6 +43,7 @@ struct index_symbol {
     struct slice name;
     struct symbol_rank rank;
     uint64_t end;
+    bool is_versioned;
 };
 
 struct symbol_search {

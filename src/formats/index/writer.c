@@ -135,7 +135,8 @@ bool index_writer_add_draft(struct index_writer *writer, const struct unit_draft
 bool index_writer_add_symbol(struct index_writer *writer, const struct index_symbol *symbol,
                              struct unstack_error *error) {
     struct buffer *out = &writer->symbols;
-    unsigned flags = (symbol->rank.is_sized ? SYMBOL_IS_SIZED : 0) | (symbol->rank.is_global ? SYMBOL_IS_GLOBAL : 0);
+    unsigned flags = (symbol->rank.is_sized ? SYMBOL_IS_SIZED : 0) | (symbol->rank.is_global ? SYMBOL_IS_GLOBAL : 0) |
+                     (symbol->is_versioned ? SYMBOL_IS_VERSIONED : 0);
     writer->symbol_reach = symbol->end > writer->symbol_reach ? symbol->end : writer->symbol_reach;
     buffer_add_uint(out, symbol->rank.address, 8);
     buffer_add_uint(out, symbol->end, 8);

@@ -302,14 +302,16 @@ bool binary_symbols_at(struct binary *binary, uint64_t address, symbol_visitor *
 struct alias_check {
     struct arena *arena;
     struct slice first;
-    bool has_distinct;
+    bool has_distinct, has_versioned;
 };
 
 static bool check_alias(void *context, const struct binary_symbol *symbol) {
     struct alias_check *check = context;
-    check->has_distinct = check->first.size && !are_aliases(check->first, symbol->name, check->arena);
+    check->has_distinct =
+        check->has_distinct || (check->first.size && !are_aliases(check->first, symbol->name, check->arena));
+    check->has_versioned |= symbol->is_versioned;
     check->first = symbol->name;
-    return !check->has_distinct;
+    return true;
 }
 
 static bool check_alias_in_pass(void *check, const struct binary_symbol *symbol, size_t object) {
@@ -317,12 +319,26 @@ static bool check_alias_in_pass(void *check, const struct binary_symbol *symbol,
     return check_alias(check, symbol);
 }
 
+/* gold leaves a note, and LLD and mold a comment. */
+static bool is_linked_by_gnu_ld(struct elf *elf) {
+    struct slice comment;
+    struct unstack_error then_it_is_unknown;
+    return elf_contents(elf, elf_section(elf, ".comment"), &comment, &then_it_is_unknown) &&
+           slice_contains(comment, "GCC") && !slice_contains(comment, "LLD") && !slice_contains(comment, "mold") &&
+           !elf_section(elf, ".note.gnu.gold-version");
+}
+
+/* GNU ld folds nothing, so the names around a name@VERSION are the aliases that .symver needs. */
+static bool shows_several_functions(const struct binary *binary, const struct alias_check *check) {
+    return check->has_distinct && !(check->has_versioned && is_linked_by_gnu_ld(&binary->files.main->elf));
+}
+
 /* The symbols rule a fold out for nearly every address, which spares reading the lines of other units. */
 static bool may_be_folded(struct binary *binary, uint64_t address, struct arena *arena, struct unstack_error *error) {
     struct alias_check check = {.arena = arena};
     const struct index *index = index_cache_get(&binary->index);
     if (index && index_cache_answered(&binary->index, index, stored_names_visit(index, address, check_alias, &check)))
-        return check.has_distinct || !(index->footer.flags & SYMBOLS_KEEP_FOLDED);
+        return shows_several_functions(binary, &check) || !(index->footer.flags & SYMBOLS_KEEP_FOLDED);
     const struct name_tables *tables = lazy_get(&binary->pool, &binary->tables, open_tables, binary, error);
     if (!tables || !tables->keeps_folded)
         return tables;
@@ -330,7 +346,7 @@ static bool may_be_folded(struct binary *binary, uint64_t address, struct arena 
         name_tables_visit_at(tables, NULL, address, false, check_alias_in_pass, &check);
     else
         binary_symbols_at(binary, address, check_alias, &check, error);
-    return check.has_distinct;
+    return shows_several_functions(binary, &check);
 }
 
 bool binary_fold_at(struct binary *binary, uint64_t address, struct fold *fold, struct unstack_error *error) {

@@ -90,6 +90,7 @@ bool binary_lookup(struct binary *binary, uint64_t address, struct inline_chain 
 struct binary_symbol {
     struct slice name; /* mangled, without a version */
     uint64_t address, size;
+    bool is_versioned; /* its name went on with @VERSION */
 };
 
 /* Return false to stop. */

@@ -45,9 +45,22 @@ static struct slice readable_stem(struct slice name, struct arena *arena) {
     return arena_take(arena, &text);
 }
 
+/* GCC also gives a function with a parameter pack its old mangling, with I for J, which the demangler cannot read. */
+static bool are_manglings_of_pack(struct slice one, struct slice other) {
+    for (size_t i = 0; i < one.size && one.size == other.size; i++)
+        if (one.data[i] != other.data[i] && !(strchr("IJ", one.data[i]) && strchr("IJ", other.data[i])) &&
+            !(i && strchr("CD", one.data[i - 1]) && strchr("12", one.data[i]) && strchr("12", other.data[i])))
+            return false;
+    return one.size == other.size;
+}
+
 /* Equal names may be those of two static functions. */
 bool are_aliases(struct slice one, struct slice other, struct arena *arena) {
-    return !slice_equal(one, other) && slice_equal(readable_stem(one, arena), readable_stem(other, arena));
+    if (slice_equal(one, other))
+        return false;
+    struct slice readable = readable_stem(one, arena), other_readable = readable_stem(other, arena);
+    return slice_equal(readable, other_readable) ||
+           ((is_mangled(readable) || is_mangled(other_readable)) && are_manglings_of_pack(one, other));
 }
 
 /* Symbols */

@@ -72,8 +72,11 @@ static bool read_symbol(const struct name_tables *tables, size_t number, struct 
                                        : elf_symbol_read(&tables->exports, number - tables->full.count, symbol);
 }
 
-static struct slice name_of(const struct name_tables *tables, size_t number, const struct elf_symbol *symbol) {
-    return elf_symbol_name(number < tables->full.count ? &tables->full : &tables->exports, symbol);
+static struct binary_symbol symbol_at(const struct name_tables *tables, size_t number,
+                                      const struct elf_symbol *symbol) {
+    const struct elf_symbols *table = number < tables->full.count ? &tables->full : &tables->exports;
+    struct slice name = elf_symbol_name(table, symbol), rest = slice_from(table->names, symbol->name_at + name.size);
+    return (struct binary_symbol){name, symbol->address, symbol->size, slice_starts(rest, "@")};
 }
 
 static bool is_within_limit(const struct name_tables *tables, uint64_t read, struct unstack_error *error) {
@@ -91,7 +94,7 @@ bool name_tables_visit(const struct name_tables *tables, symbol_visitor *visit, 
     for (size_t i = 0; i < symbol_count(tables); i++) {
         if (!read_symbol(tables, i, &symbol))
             continue;
-        struct binary_symbol found = {name_of(tables, i, &symbol), symbol.address, symbol.size};
+        struct binary_symbol found = symbol_at(tables, i, &symbol);
         read += found.name.size;
         if (!is_within_limit(tables, read, error))
             return false;
@@ -122,7 +125,7 @@ bool name_tables_find(const struct name_tables *tables, uint64_t address, struct
         }
     }
     if (best != NOT_FOUND)
-        *symbol = (struct binary_symbol){name_of(tables, best, &chosen), chosen.address, chosen.size};
+        *symbol = symbol_at(tables, best, &chosen);
     return best != NOT_FOUND;
 }
 
@@ -131,7 +134,7 @@ static bool visit_member(const struct name_tables *tables, size_t number, bool w
     struct elf_symbol symbol;
     if (!read_symbol(tables, number, &symbol) || !symbol.is_code || !symbol.size)
         return true;
-    struct binary_symbol found = {name_of(tables, number, &symbol), symbol.address, symbol.size};
+    struct binary_symbol found = symbol_at(tables, number, &symbol);
     return visit(context, &found,
                  wants_objects && number < tables->full.count ? elf_symbol_object(&tables->full, number) : NOT_FOUND);
 }
@@ -212,7 +215,9 @@ static const struct range *next_cover(const struct name_index *index, uint64_t a
 
 static struct binary_symbol describe(const struct name_index *index, const struct range *range,
                                      const struct elf_symbol *symbol) {
-    return (struct binary_symbol){name_of(index->tables, range->owner, symbol), range->low, range->high - range->low};
+    struct binary_symbol found = symbol_at(index->tables, range->owner, symbol);
+    found.size = range->high - range->low;
+    return found;
 }
 
 bool name_index_visit(const struct name_index *index, uint64_t address, symbol_visitor *visit, void *context,
@@ -281,12 +286,14 @@ bool name_index_get(const struct name_index *index, size_t position, struct inde
         return false;
     const struct range *range = &index->ranges[position];
     read_symbol(index->tables, range->owner, &entry);
-    *symbol = (struct index_symbol){name_of(index->tables, range->owner, &entry), rank_of(range, &entry), range->high};
+    struct binary_symbol found = symbol_at(index->tables, range->owner, &entry);
+    *symbol = (struct index_symbol){found.name, rank_of(range, &entry), range->high, found.is_versioned};
     return true;
 }
 
 static struct binary_symbol describe_stored(const struct index_symbol *symbol) {
-    return (struct binary_symbol){symbol->name, symbol->rank.address, symbol->end - symbol->rank.address};
+    return (struct binary_symbol){symbol->name, symbol->rank.address, symbol->end - symbol->rank.address,
+                                  symbol->is_versioned};
 }
 
 enum index_outcome stored_names_find(const struct index *index, uint64_t address, struct binary_symbol *symbol) {
