@@ -299,9 +299,7 @@ def test_a_built_hap_tells_the_version_and_what_is_set_aside_is_named(tmp_path):
     add(android)
     add(harmony)
     gradle(android, "2.1", 21, "New")
-    assert (
-        "ignored: the log is of version 2.0, and" in unstack("-s", android, "-s", STORE, stdin=of_version("2.0")).out
-    )
+    assert "ignored: the log is of version 2.0, and" in unstack("-s", android, "-s", STORE, stdin=of_version("2.0")).out
     hvigor(harmony, "1.3", 22, "refund")
     log = f"Module name:{PACKAGE}\nVersion:1.2\nStacktrace:\n{ARK_FRAME}"
     releases.hap(tmp_path / "neighbour", "1.2")
