@@ -82,7 +82,7 @@ def test_a_failing_server_or_a_missing_client_is_told_once(debuginfod):
 
 @pytest.fixture
 def client(tmp_path):
-    """Decodes with a stand-in for debuginfod-find. Returns the words that it found in DEBUGINFOD_URLS, and the remarks."""
+    """Decodes with a stand-in for debuginfod-find. Returns the words of its DEBUGINFOD_URLS, and the remarks."""
     told = tmp_path / "told"
     script = f'#!/bin/sh\necho "$DEBUGINFOD_URLS" >"{told}"\necho "No such file or directory" >&2\nexit 1\n'
     write(tmp_path / "bin/debuginfod-find", script).chmod(0o755)
