@@ -15,6 +15,12 @@ SIGCHAIN = next(Path("/usr/lib").glob("*/android/libsigchain.so.0"), None)
 NATIVE = ["x86_64", "musl"]
 
 
+def when_written(path):
+    """A name has only milliseconds. Within one, a child's report comes before that of the parent that waited for it."""
+    milliseconds, pid = map(int, re.findall(r"\d+", path.name)[:2])
+    return milliseconds, -pid
+
+
 def play(target, script, folder, before=()):
     """Returns the finished process and its reports' texts, oldest first."""
     if target == "x86" and re.search(r"(threads|background):\d+ probe( |$)", script):
@@ -22,7 +28,7 @@ def play(target, script, folder, before=()):
     numbers = {name: int(getattr(signal, name)) for name in FATAL} | {"EALREADY": errno.EALREADY}
     steps = re.sub(r"[A-Z]+", lambda name: str(numbers[name[0]]), script).split()
     done = run(target, build(target, "signals.c"), folder, *steps, before=before)
-    return done, [path.read_text() for path in sorted(folder.glob("*"))]
+    return done, [path.read_text() for path in sorted(folder.glob("*"), key=when_written)]
 
 
 def crashes(target, texts):
