@@ -153,8 +153,12 @@ def test_frames_alone_are_unverified(app):
 
 def test_frames_alone_do_not_choose_among_builds_in_silence(app, later):
     frames = "\n".join(re.findall(r"#\d+ abs.*", stacks_of(later)["inlined"]))
-    first = decode(frames, app / "build/obfuscated", later)[0]
-    assert first["status"] == "ambiguous"
+    earlier = app / "build/obfuscated"
+    assert decode(frames, earlier / SYMBOLS, later / SYMBOLS)[0]["status"] == "ambiguous"
+    # With the libraries' code at hand, the callers lie at calls in one build only.
+    first = decode(frames, earlier, later)[0]
+    assert (first["status"], first["verified"]) == ("resolved", False)
+    assert Path(first["source"][0]["file"]).is_relative_to(later.parents[1])
 
 
 def test_another_builds_symbols_are_refused(app, later):
