@@ -16,7 +16,7 @@ LLVM = subprocess.check_output([ROOT / "scripts/llvm-version"], text=True).strip
 # The counters lie in a mapped file, so a process that is killed, or that crashes on purpose, still leaves them.
 FLAGS = "-fprofile-instr-generate -fcoverage-mapping -mllvm -runtime-counter-relocation -Qunused-arguments"
 # Other targets than x86-64 with glibc, and tests that map a plug-in by hand or at a set address, which counters upset.
-NOT_COUNTED = "musl or x86] or x86- or [arm or -arm or thumb or unloaded_ones_address or from_an_apk"
+NOT_COUNTED = "musl or x86] or x86- or [arm or -arm or thumb or unloaded_ones_address or from_an_apk or 16_kb"
 
 
 def run(*command: str | Path, **env: str) -> None:
