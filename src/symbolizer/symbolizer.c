@@ -60,6 +60,8 @@ static void remark_on_folding(struct symbolizer *symbolizer, const struct batch_
         !module_locate(query->module, query->address, &address))
         return;
     symbolizer->checked++;
+    if (binary_is_linked_by_gnu_ld(query->module->binary))
+        return;
     if (!binary_fold_at(query->module->binary, address, &fold, &error))
         remark_on_failure(symbolizer, &error);
     else if (fold.functions.count > 1)

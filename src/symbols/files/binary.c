@@ -320,7 +320,8 @@ static bool check_alias_in_pass(void *check, const struct binary_symbol *symbol,
 }
 
 /* gold leaves a note, and LLD and mold a comment. */
-static bool is_linked_by_gnu_ld(struct elf *elf) {
+bool binary_is_linked_by_gnu_ld(const struct binary *binary) {
+    struct elf *elf = &binary->files.main->elf;
     struct slice comment;
     struct unstack_error then_it_is_unknown;
     return elf_contents(elf, elf_section(elf, ".comment"), &comment, &then_it_is_unknown) &&
@@ -330,7 +331,7 @@ static bool is_linked_by_gnu_ld(struct elf *elf) {
 
 /* GNU ld folds nothing, so the names around a name@VERSION are the aliases that .symver needs. */
 static bool shows_several_functions(const struct binary *binary, const struct alias_check *check) {
-    return check->has_distinct && !(check->has_versioned && is_linked_by_gnu_ld(&binary->files.main->elf));
+    return check->has_distinct && !(check->has_versioned && binary_is_linked_by_gnu_ld(binary));
 }
 
 /* The symbols rule a fold out for nearly every address, which spares reading the lines of other units. */

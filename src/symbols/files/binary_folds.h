@@ -17,6 +17,9 @@ struct fold {
 /* Fills `fold`, whose arena the caller frees. Aliases of one function count once. Fails only without memory. */
 bool binary_fold_at(struct binary *binary, uint64_t address, struct fold *fold, struct unstack_error *error);
 
+/* GNU ld cannot fold code, though GCC may still merge two functions of one file. */
+bool binary_is_linked_by_gnu_ld(const struct binary *binary);
+
 /* As dwarf_find_callee(). */
 bool binary_callee_at(struct binary *binary, uint64_t address, struct function_key caller, struct callee *callee,
                       struct unstack_error *error);
