@@ -59,4 +59,8 @@ bool elf_has_code(const struct elf *elf);
 /* The span that holds all of the file's code; empty if its headers show none. */
 void elf_code_span(const struct elf *elf, uint64_t *low, uint64_t *high);
 
+static inline bool elf_is_linked_by_gold(const struct elf *elf) {
+    return elf_section(elf, ".note.gnu.gold-version");
+}
+
 #endif

@@ -326,7 +326,7 @@ bool binary_is_linked_by_gnu_ld(const struct binary *binary) {
     struct unstack_error then_it_is_unknown;
     return elf_contents(elf, elf_section(elf, ".comment"), &comment, &then_it_is_unknown) &&
            slice_contains(comment, "GCC") && !slice_contains(comment, "LLD") && !slice_contains(comment, "mold") &&
-           !elf_section(elf, ".note.gnu.gold-version");
+           !elf_is_linked_by_gold(elf);
 }
 
 /* GNU ld folds nothing, so the names around a name@VERSION are the aliases that .symver needs. */

@@ -43,7 +43,7 @@ static bool open_full_table(struct file_set *files, struct elf_file *debug, stru
         tables->exports.count = 0;
         tables->is_complete = true;
         /* gold drops the local symbols of the sections that it folds. */
-        tables->keeps_folded = elf_symbols_have_objects(&tables->full) && !elf_section(elf, ".note.gnu.gold-version");
+        tables->keeps_folded = elf_symbols_have_objects(&tables->full) && !elf_is_linked_by_gold(elf);
         return true;
     }
     if (!elf_contents(elf, elf_section(elf, ".gnu_debugdata"), &packed, error))
